@@ -1,0 +1,68 @@
+"""What every solver in this package returns."""
+
+import warnings
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any
+
+import numpy as np
+
+from smo.errors import BadInput, NotConverged
+from smo.inputs import Inputs, read_rows
+
+
+class Status(StrEnum):
+    CONVERGED = "converged"
+    STALLED = "stalled"
+    OUT_OF_ITERATIONS = "out of iterations"
+    NOT_SEPARABLE = "not separable"
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    """The classifier sign f(x), with f(x) = Σ α_i y_i K(x_i, x) + b."""
+
+    alpha: np.ndarray
+    w: np.ndarray | None  # None for a non-linear kernel
+    b: float
+    status: Status
+    iterations: int
+    violation: float  # of the most violating pair, over all rows
+    objective: float  # the dual value Σα − ½ ΣΣ α_i α_j y_i y_j K(x_i, x_j)
+    inputs: Inputs = field(repr=False)
+
+    @property
+    def converged(self) -> bool:
+        return self.status is Status.CONVERGED
+
+    @property
+    def classes(self) -> np.ndarray:
+        """The labels of −1 and +1."""
+        return self.inputs.classes
+
+    @property
+    def support(self) -> np.ndarray:
+        return np.flatnonzero(self.alpha)
+
+    def decision_function(self, Z: Any) -> np.ndarray:
+        X, support = self.inputs.X, self.support
+        Z = read_rows(Z, "Z")
+        if Z.shape[1] != X.shape[1]:
+            raise BadInput(f"Z has {Z.shape[1]} columns, but the training data had {X.shape[1]}")
+        if self.w is not None:
+            return Z @ self.w + self.b
+        coef = (self.alpha * self.inputs.y)[support]
+        return self.inputs.kernel.matrix(Z, X, support) @ coef + self.b
+
+    def predict(self, Z: Any) -> np.ndarray:
+        return self.classes[(self.decision_function(Z) >= 0).astype(int)]
+
+    def warn_unless_converged(self, tol: float) -> None:
+        """Call from a public solver: the warning points at that solver's caller."""
+        if not self.converged:
+            warnings.warn(
+                f"SMO did not converge: {self.status} after {self.iterations} steps, "
+                f"with a KKT violation of {self.violation:.3g} (tol={tol:g})",
+                NotConverged,
+                stacklevel=3,
+            )
