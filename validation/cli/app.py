@@ -1,0 +1,117 @@
+"""The commands, and the one place where their errors become exit statuses."""
+
+import functools
+import importlib
+import io
+import os
+import sys
+import traceback
+from collections.abc import Callable, Sequence
+from typing import Annotated, Any
+
+import typer
+
+from qp_svm.errors import BadInput, SolverFailed
+from validation.cli.options import with_data_options
+from validation.output import plain
+
+# Each is the function of that name in the module of that name.
+COMMANDS = ("solve", "check", "explain", "trace")
+
+BAD_INPUT, CANNOT_JUDGE, CRASHED, INTERRUPTED, PIPE_CLOSED = 2, 3, 70, 130, 141
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run `qp-svm` with these arguments and return its exit status."""
+    arguments = list(sys.argv[1:] if argv is None else argv)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")  # α on a terminal that lacks it
+    named = [name for name in COMMANDS if name in arguments[:1]]
+    try:
+        _build_app(named or COMMANDS)(arguments, prog_name="qp-svm")
+    except SystemExit as stop:
+        return stop.code if isinstance(stop.code, int) else CRASHED
+    except (Exception, KeyboardInterrupt) as error:
+        return _report(error)
+    return 0
+
+
+def _build_app(commands: Sequence[str]) -> typer.Typer:
+    app = typer.Typer(
+        add_completion=False,
+        no_args_is_help=True,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    )
+    app.callback()(_root)
+    for name in commands:
+        command = getattr(importlib.import_module(f"validation.cli.{name}"), name)
+        app.command(name)(_guarded(with_data_options(command)))
+    return app
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"qp-svm {version('qp-svm')}")
+        raise typer.Exit
+
+
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Is my SVM solver right? Proved optima, worked derivations, and a verdict with its cause.
+
+    Exit status: 0 passed, 1 a check failed, 2 bad input or usage, 3 cannot judge, 70 our bug.
+    """
+
+
+def _guarded(command: Callable[..., None]) -> Callable[..., None]:
+    """Catch errors before Typer does: it gives several of them status 1, "a check failed"."""
+
+    @functools.wraps(command)
+    def run(**arguments: Any) -> None:
+        try:
+            try:
+                command(**arguments)
+            finally:
+                sys.stdout.flush()
+        except (typer.Exit, typer.BadParameter):
+            raise
+        except SystemExit as stop:
+            if isinstance(stop.__context__, BrokenPipeError):  # Rich's way to end
+                raise typer.Exit(PIPE_CLOSED) from None
+            raise
+        except (Exception, KeyboardInterrupt) as error:
+            raise typer.Exit(_report(error)) from None
+
+    return run
+
+
+def _report(error: BaseException) -> int:
+    """Tell the user what happened, and return the exit status for it."""
+    match error:
+        case KeyboardInterrupt():
+            status, message = INTERRUPTED, "interrupted"
+        case BrokenPipeError():
+            # Python would otherwise complain when it flushes at exit.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            return PIPE_CLOSED
+        case OSError(filename=str(name), strerror=str(cause)):
+            status, message = BAD_INPUT, f"{name}: {cause}"
+        case BadInput() | OSError():
+            status, message = BAD_INPUT, str(error)
+        case MemoryError():
+            status, message = BAD_INPUT, "the problem does not fit in this machine's memory"
+        case SolverFailed():
+            status, message = CANNOT_JUDGE, str(error)
+        case _:
+            traceback.print_exception(error)
+            status, message = CRASHED, "internal error: a bug in qp-svm, and not a verdict"
+    print(f"qp-svm: {plain(message)}", file=sys.stderr)
+    return status

@@ -1,0 +1,196 @@
+"""The options that all commands share, and the way from them to a `Problem`.
+
+A command asks for all the data options with one parameter:
+
+    def solve(data: DataOptions, as_json: JsonOption = False, html: HtmlOption = None) -> None:
+        loaded = data.load()
+"""
+
+import functools
+import inspect
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from qp_svm.errors import BadInput
+
+if TYPE_CHECKING:
+    from qp_svm import Problem
+    from validation.readers import Dataset
+
+JsonOption = Annotated[
+    bool, typer.Option("--json", help="Print JSON, and nothing else, to standard output.")
+]
+HtmlOption = Annotated[
+    Path | None,
+    typer.Option("--html", metavar="FILE", help="Also write one self-contained page."),
+]
+
+
+def _option(name: str, metavar: str, text: str, *aliases: str) -> Any:
+    return typer.Option(name, *aliases, metavar=metavar, help=text, show_default=False)
+
+
+@dataclass(frozen=True)
+class Loaded:
+    """A problem, with an account of where it came from."""
+
+    problem: "Problem"
+    dataset: "Dataset"
+    source: Path | None
+
+    @property
+    def name(self) -> str:
+        return "--points" if self.source is None else str(self.source)
+
+    @property
+    def description(self) -> str:
+        """What was read, on one line. It holds the user's text, so it is not markup."""
+        from validation.output import plain
+
+        return plain(f"{self.name}: {self.dataset.describe()}")
+
+    def as_json(self) -> dict[str, Any]:
+        return {"source": self.source and str(self.source), **self.dataset.as_json()}
+
+
+@dataclass(frozen=True)
+class DataOptions:
+    """The options as typed: None stands for one that was not given."""
+
+    path: Annotated[
+        Path | None,
+        typer.Argument(
+            metavar="[DATA]",
+            help="CSV, TSV, columns, LIBSVM text, ARFF or .npz; plain or gzipped.",
+            show_default=False,
+        ),
+    ] = None
+    points: Annotated[
+        str | None,
+        _option("--points", "TEXT", 'In place of DATA, label last: "3,3,+1; 4,3,+1; 1,1/3,-1".'),
+    ] = None
+    C: Annotated[
+        str | None,
+        _option("-C", "NUMBER", "Price of slack; inf for the hard margin. Default 1.", "--C"),
+    ] = None
+    kernel: Annotated[
+        str | None,
+        _option("--kernel", "NAME", "linear (the default), poly, rbf, sigmoid or precomputed."),
+    ] = None
+    gamma: Annotated[
+        str | None,
+        _option("--gamma", "NUMBER", "The kernel's γ: a number, scale (the default) or auto."),
+    ] = None
+    degree: Annotated[
+        int | None, _option("--degree", "N", "d in (γ x·z + coef0)^d. Default 3.")
+    ] = None
+    coef0: Annotated[
+        str | None, _option("--coef0", "NUMBER", "The constant of poly and sigmoid. Default 0.")
+    ] = None
+    label: Annotated[
+        str | None,
+        _option("--label", "COLUMN", "The label column: a name, a number from 1, first or last."),
+    ] = None
+    positive: Annotated[
+        str | None, _option("--positive", "CLASS", "The class that is +1, against all the rest.")
+    ] = None
+    ignore: Annotated[
+        str | None,
+        _option("--ignore", "COLUMNS", "Columns to leave out: names or numbers, with commas."),
+    ] = None
+    header: Annotated[
+        bool | None,
+        typer.Option(
+            "--header/--no-header",
+            help="Whether the first row names the columns. Default: as it looks.",
+            show_default=False,
+        ),
+    ] = None
+    decimal: Annotated[
+        str | None,
+        _option("--decimal", "MARK", "point or comma, where 1.234 or 1,234 could be either."),
+    ] = None
+    encoding: Annotated[
+        str, _option("--encoding", "NAME", "The text encoding of DATA. Default UTF-8.")
+    ] = "utf-8"
+
+    @property
+    def given(self) -> bool:
+        """Whether there is any data: `check` runs without."""
+        return self.path is not None or self.points is not None
+
+    @property
+    def inputs(self) -> list[Path]:
+        """The files that no output may replace."""
+        return [] if self.path is None else [self.path]
+
+    def parameters(self) -> dict[str, Any]:
+        """Those keywords of `Problem` that the user gave, with exact numbers."""
+        infinite = dict.fromkeys(("inf", "+inf", "infinity", "∞"), math.inf)
+        parameters = {
+            "C": _number("-C", self.C, infinite),
+            "kernel": self.kernel and self.kernel.lower(),
+            "gamma": _number("--gamma", self.gamma, {"scale": "scale", "auto": "auto"}),
+            "degree": self.degree,
+            "coef0": _number("--coef0", self.coef0, {}),
+        }
+        return {name: value for name, value in parameters.items() if value is not None}
+
+    def load(self) -> Loaded:
+        from qp_svm import Problem
+        from validation.readers import Hints, read_data, read_points
+
+        parameters = self.parameters()
+        self._refuse_unused(parameters)
+        hints = Hints(
+            self.label, self.positive, self.ignore, self.header, self.decimal, self.encoding
+        )
+        if self.path is not None and self.points is not None:
+            raise BadInput("give a data file or --points, not both")
+        if self.path is not None:
+            dataset = read_data(self.path, hints)
+        elif self.points is not None:
+            dataset = read_points(self.points, hints)
+        else:
+            raise BadInput('give a data file, or --points "3,3,+1; 4,3,+1; 1,1,-1"')
+        return Loaded(Problem(dataset.X, dataset.y, **parameters), dataset, self.path)
+
+    def _refuse_unused(self, parameters: dict[str, Any]) -> None:
+        """A kernel's parameter with no --kernel would silently give the linear answer."""
+        unused = [name for name in ("gamma", "degree", "coef0") if name in parameters]
+        if unused and self.kernel is None:
+            raise BadInput(f"--{unused[0]} needs --kernel: the default, linear, does not use it")
+
+
+def _number(option: str, text: str | None, words: dict[str, Any]) -> Any:
+    from qp_svm.numerals import to_fraction
+
+    if text is None:
+        return None
+    if text.strip().lower() in words:
+        return words[text.strip().lower()]
+    try:
+        return to_fraction(text)
+    except BadInput as error:
+        raise BadInput(f"{option}: {error}") from None
+
+
+def with_data_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Show Typer the fields of `DataOptions` in place of the command's first parameter."""
+    shared = inspect.signature(DataOptions).parameters
+    _, *own = inspect.signature(command, eval_str=True).parameters.values()
+
+    @functools.wraps(command)
+    def run(**arguments: Any) -> None:
+        data = DataOptions(**{name: arguments.pop(name) for name in shared})
+        command(data, **arguments)
+
+    parameters = [p.replace(kind=p.KEYWORD_ONLY) for p in (*shared.values(), *own)]
+    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    run.__annotations__ = {p.name: p.annotation for p in parameters}
+    return run

@@ -1,0 +1,118 @@
+"""Getting results out: whole files, strict JSON, harmless text and a progress bar."""
+
+import json
+import math
+import os
+import secrets
+import shutil
+import sys
+import unicodedata
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from qp_svm.errors import BadInput
+
+FORMAT_VERSION = 1
+
+_DIRECTION_MARKS = frozenset("\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069")
+
+
+def plain(text: object, keep: str = "") -> str:
+    """The text with control characters spelt out, except for those in `keep`, such as "\\n"."""
+
+    def acts(character: str) -> bool:
+        category = unicodedata.category(character)
+        return category in ("Cc", "Cs", "Zl", "Zp") or character in _DIRECTION_MARKS
+
+    return "".join(
+        c.encode("unicode_escape").decode() if acts(c) and c not in keep else c for c in str(text)
+    )
+
+
+def json_text(content: Mapping[str, Any]) -> str:
+    """Strict JSON with its format version. ±∞ is written "inf" or "-inf", and NaN null."""
+    return json.dumps(_jsonable({"format_version": FORMAT_VERSION, **content}), indent=2) + "\n"
+
+
+def print_json(content: Mapping[str, Any]) -> None:
+    sys.stdout.write(json_text(content))
+
+
+def _jsonable(value: Any) -> Any:
+    if hasattr(value, "tolist"):  # NumPy's arrays and scalars
+        value = value.tolist()
+    if isinstance(value, Mapping):
+        return {key: _jsonable(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_jsonable(item) for item in value]
+    if isinstance(value, float) and not math.isfinite(value):
+        return None if math.isnan(value) else str(value)
+    return value
+
+
+def require_writable(path: Path | None, inputs: Iterable[Path | None] = ()) -> None:
+    """Refuse, before any long work, an output that could not be written or is an input."""
+    if path is None:
+        return
+    if path.is_dir():
+        raise BadInput(f"cannot write {path}: it is a folder")
+    if path.exists():
+        if any(given and given.exists() and path.samefile(given) for given in inputs):
+            raise BadInput(f"will not write over {path}: it is an input")
+        if not os.access(path, os.W_OK):
+            raise BadInput(f"cannot write {path}: it is read-only")
+        if not path.is_file():
+            return
+    folder = Path(os.path.realpath(path)).parent
+    if not folder.is_dir():
+        raise BadInput(f"cannot write {path}: there is no folder {path.parent}")
+    if not os.access(folder, os.W_OK):
+        raise BadInput(f"cannot write {path}: its folder is read-only")
+
+
+def write_whole(path: Path, text: str, inputs: Iterable[Path | None] = ()) -> None:
+    """Write the file whole or not at all, and never over one of `inputs`."""
+    require_writable(path, inputs)
+    content = text.encode("utf-8", "backslashreplace")
+    if path.exists() and not path.is_file():  # a pipe or a device must not be replaced
+        path.write_bytes(content)
+        return
+    target = Path(os.path.realpath(path))
+    draft = target.with_name(f".qp-svm-{secrets.token_hex(8)}")
+    try:
+        with draft.open("xb") as file:
+            file.write(content)
+        if target.exists():
+            shutil.copymode(target, draft)
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def progress(description: str, total: int | None = None) -> Iterator[Callable[..., None]]:
+    """A bar on standard error, if that is a terminal; it pulses when there is no total.
+
+    Yields `advance(description=None, steps=1)`.
+    """
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+
+    with Progress(
+        BarColumn(),
+        TaskProgressColumn("{task.completed}/{task.total}"),
+        TimeElapsedColumn(),
+        TextColumn("{task.description}", markup=False),
+        console=Console(stderr=True),
+        transient=True,
+        redirect_stdout=False,
+        disable=not sys.stderr.isatty(),
+    ) as bar:
+        task = bar.add_task(plain(description), total=total)
+
+        def advance(description: str | None = None, steps: int = 1) -> None:
+            bar.update(task, advance=steps, description=description and plain(description))
+
+        yield advance
