@@ -1,0 +1,69 @@
+"""A named problem, and the choice of some among many."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from typing import Literal
+
+from qp_svm import Problem
+from qp_svm.errors import BadInput
+
+
+@dataclass(frozen=True)
+class Case:
+    """A problem, with the reason why it is worth solving."""
+
+    name: str
+    reason: str = field(repr=False)
+    problem: Problem = field(repr=False)
+
+    def __str__(self) -> str:
+        return self.name
+
+
+def select(
+    cases: Iterable[Case],
+    *,
+    kernel: str | None = None,
+    name: str | Sequence[str] = (),
+    exclude: str | Sequence[str] = (),
+    min_rows: int = 0,
+    max_rows: int | None = None,
+    margin: Literal["hard", "soft"] | None = None,
+    weighted: bool | None = None,
+) -> list[Case]:
+    """The cases that meet every condition given. An empty choice is a mistake, and is refused."""
+    if margin not in (None, "hard", "soft"):
+        raise BadInput(f"margin must be 'hard' or 'soft', not {margin!r}")
+    cases = list(cases)
+    wanted = _named(cases, name) if name else {case.name for case in cases}
+    wanted -= _named(cases, exclude)
+    chosen = [
+        case
+        for case in cases
+        if case.name in wanted
+        and kernel in (None, case.problem.kernel)
+        and min_rows <= case.problem.n_rows <= (math.inf if max_rows is None else max_rows)
+        and margin in (None, "hard" if math.isinf(case.problem.C) else "soft")
+        and weighted in (None, case.problem.sample_weight is not None)
+    ]
+    if not chosen:
+        raise BadInput(f"none of the {len(cases)} cases fits the selection")
+    return chosen
+
+
+def _named(cases: list[Case], patterns: str | Sequence[str]) -> set[str]:
+    """A pattern is a whole name, or failing that a glob, or failing that a part of names."""
+    names = {case.name for case in cases}
+    found: set[str] = set()
+    for pattern in [patterns] if isinstance(patterns, str) else patterns:
+        matches = (
+            ({pattern} & names)
+            or {name for name in names if fnmatchcase(name, pattern)}
+            or {name for name in names if pattern in name}
+        )
+        if not matches:
+            raise BadInput(f"no case has a name like {pattern!r}")
+        found |= matches
+    return found
