@@ -1,0 +1,43 @@
+"""Pages for people: one document model, rendered to the terminal, to HTML and to LaTeX."""
+
+from qp_svm.display.document import (
+    Block,
+    Code,
+    Document,
+    Figure,
+    Formula,
+    Heading,
+    Inline,
+    Math,
+    Matrix,
+    Paragraph,
+    Strong,
+    Table,
+    prose,
+    say,
+)
+from qp_svm.display.html import to_html, to_html_fragment
+from qp_svm.display.latex import to_latex
+from qp_svm.display.terminal import print_document, to_text
+
+__all__ = [
+    "Block",
+    "Code",
+    "Document",
+    "Figure",
+    "Formula",
+    "Heading",
+    "Inline",
+    "Math",
+    "Matrix",
+    "Paragraph",
+    "Strong",
+    "Table",
+    "print_document",
+    "prose",
+    "say",
+    "to_html",
+    "to_html_fragment",
+    "to_latex",
+    "to_text",
+]

@@ -1,0 +1,101 @@
+"""A document as one HTML page that needs nothing else: no script, no font, no network."""
+
+from __future__ import annotations
+
+import io
+import re
+from html import escape
+from importlib.resources import files
+from itertools import groupby
+
+from qp_svm.display import document as doc
+from qp_svm.display.mathml import to_mathml
+
+FIGURE_INCHES = (5.4, 4.3)
+
+
+def to_html(document: doc.Document) -> str:
+    return (
+        '<!DOCTYPE html>\n<html lang="en">\n<head>\n<meta charset="utf-8">\n'
+        '<meta name="viewport" content="width=device-width, initial-scale=1">\n'
+        f"<title>{_inline(document.title)}</title>\n{_style()}\n</head>\n"
+        f'<body class="qp-svm-page">\n{_body(document)}\n</body>\n</html>\n'
+    )
+
+
+def to_html_fragment(document: doc.Document) -> str:
+    """For a notebook: the styles reach nothing outside the fragment."""
+    return f"{_style()}\n{_body(document)}"
+
+
+def to_svg(figure: doc.Figure) -> str:
+    """The picture as an SVG file. Pyplot is not involved, so no window or backend is touched."""
+    import matplotlib
+    from matplotlib.figure import Figure
+
+    canvas = Figure(figsize=FIGURE_INCHES, layout="constrained")
+    figure.draw(canvas.add_subplot())
+    buffer = io.StringIO()
+    no_metadata = dict.fromkeys(("Creator", "Date", "Format", "Type"))
+    with matplotlib.rc_context({"svg.hashsalt": "qp-svm"}):  # the same input gives the same page
+        canvas.savefig(buffer, format="svg", dpi=150, metadata=no_metadata)
+    return buffer.getvalue()
+
+
+def _style() -> str:
+    return f"<style>\n{files(__package__).joinpath('page.css').read_text('utf-8')}</style>"
+
+
+def _body(document: doc.Document) -> str:
+    parts = [f"<h1>{_inline(document.title)}</h1>"]
+    for are_figures, blocks in groupby(document.blocks, lambda b: isinstance(b, doc.Figure)):
+        markup = "\n".join(map(_block, blocks))
+        parts.append(f'<div class="figures">{markup}</div>' if are_figures else markup)
+    # The two classes after ours stop a notebook's MathJax from reading users' dollar signs.
+    return '<div class="qp-svm tex2jax_ignore mathjax_ignore">\n' + "\n".join(parts) + "\n</div>"
+
+
+def _block(block: doc.Block) -> str:
+    match block:
+        case doc.Heading(text, level):
+            return f"<h{level + 1}>{_inline(text)}</h{level + 1}>"
+        case doc.Paragraph(text):
+            return f"<p>{_inline(text)}</p>"
+        case doc.Formula(source):
+            lines = (f"<div>{to_mathml(line, display=True)}</div>" for line in source.splitlines())
+            return f'<div class="formula">{"".join(lines)}</div>'
+        case doc.Matrix(name, entries):
+            cells = (_row("td", list(map(doc.Math, row)), "r" * len(row)) for row in entries)
+            return (
+                f'<div class="matrix">{to_mathml(name + " =")}<table>{"".join(cells)}</table></div>'
+            )
+        case doc.Table(header, rows):
+            body = "\n".join(_row("td", list(row), block.sides) for row in rows)
+            head = _row("th", list(header), block.sides)
+            return f'<div class="table"><table><thead>{head}</thead>\n{body}</table></div>'
+        case doc.Code(text):
+            return f"<pre>{_inline(text)}</pre>"
+        case doc.Figure(_, caption):
+            svg = to_svg(block)
+            # Inside HTML an SVG needs no prolog or namespaces, and its groups' ids would repeat.
+            svg = re.sub(
+                r' xmlns(:xlink)?="[^"]*"|(?<=<g) id="[^"]*"', "", svg[svg.index("<svg") :]
+            )
+            return f"<figure>{svg}<figcaption>{_inline(caption)}</figcaption></figure>"
+
+
+def _row(tag: str, cells: list[doc.Inline], sides: str) -> str:
+    pairs = zip(cells, sides, strict=True)
+    return "<tr>" + "".join(f'<{tag} class="{s}">{_inline(c)}</{tag}>' for c, s in pairs) + "</tr>"
+
+
+def _inline(text: doc.Inline) -> str:
+    return "".join(map(_span, doc.spans(text)))
+
+
+def _span(span: doc.Span) -> str:
+    if isinstance(span, doc.Math):
+        return to_mathml(span.source)
+    if isinstance(span, doc.Strong):
+        return f'<strong class="{span.tone}">{_span(span.text)}</strong>'
+    return escape(doc.visible(span))

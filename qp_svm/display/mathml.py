@@ -1,0 +1,102 @@
+"""A formula as MathML, which every current browser typesets with no script and no download."""
+
+from __future__ import annotations
+
+from html import escape
+
+from qp_svm.display.notation import (
+    PRODUCTS,
+    RELATIONS,
+    SIGNS,
+    Group,
+    Node,
+    Ratio,
+    Root,
+    Scripts,
+    Token,
+    is_symbol,
+    parse,
+)
+
+_SPACE_AROUND = dict.fromkeys(RELATIONS, 0.28) | dict.fromkeys(SIGNS, 0.22)
+_SPACE_AROUND |= dict.fromkeys(PRODUCTS, 0.11)
+_THIN = '<mspace width="0.17em"></mspace>'
+
+
+def to_mathml(source: str, display: bool = False) -> str:
+    """Browsers do not break a <math> element, so a long formula is written as several."""
+    nodes = _without_spaces(parse(source))
+    pieces = [""]
+    for i, (node, markup) in enumerate(zip(nodes, _row(nodes), strict=True)):
+        pieces[-1] += markup
+        is_gap = isinstance(node, Token) and node.kind == "gap"
+        if is_gap or (is_symbol(node, RELATIONS + SIGNS + ",") and not _is_prefix(nodes, i)):
+            pieces.append("")
+    opening = '<math displaystyle="true">' if display else "<math>"
+    return "<wbr>".join(f"{opening}{piece}</math>" for piece in pieces if piece)
+
+
+def _without_spaces(nodes: list[Node]) -> list[Node]:
+    return [node for node in nodes if node != Token("space", " ")]
+
+
+def _is_prefix(nodes: list[Node], i: int) -> bool:
+    """Whether nodes[i] is the sign of what follows, as in −2, and not an operation."""
+    if not is_symbol(nodes[i], SIGNS):
+        return False
+    before = nodes[i - 1] if i else None
+    follows_words = isinstance(before, Token) and before.kind in ("gap", "words")
+    return (
+        before is None or follows_words or is_symbol(before, RELATIONS + SIGNS + PRODUCTS + ",([")
+    )
+
+
+def _row(nodes: list[Node], tight: bool = False) -> list[str]:
+    return [_node(node, tight or _is_prefix(nodes, i)) for i, node in enumerate(nodes)]
+
+
+def _node(node: Node, tight: bool = False) -> str:
+    match node:
+        case Token():
+            return _token(node, tight)
+        case Group(nodes, opener, closer):
+            inside = "".join(_row(_without_spaces(nodes), tight))
+            if opener:
+                stretchy = "true" if "<mfrac>" in inside else "false"
+                bracket = f'<mo stretchy="{stretchy}" lspace="0" rspace="0">{{}}</mo>'
+                inside = bracket.format(opener) + inside + bracket.format(closer)
+            return f"<mrow>{inside}</mrow>"
+        case Ratio(top, bottom):
+            return f"<mfrac>{_node(top)}{_node(bottom)}</mfrac>"
+        case Root(inside):
+            return f"<msqrt>{_node(inside)}</msqrt>"
+        case Scripts(base, below, above):
+            is_function = isinstance(base, Token) and base.kind == "function"
+            down, up = ("under", "over") if is_function or is_symbol(base, "Σ") else ("sub", "sup")
+            tag = "m" + (down if below else "") + (up if above else "")
+            parts = "".join(_node(part, tight=True) for part in (base, below, above) if part)
+            return f"<{tag}>{parts}</{tag}>" + (_THIN if is_function else "")
+
+
+def _token(token: Token, tight: bool) -> str:
+    text = escape(token.text)
+    if token.kind == "number":
+        digits, _, exponent = text.partition("e")
+        if not exponent:
+            return f"<mn>{text}</mn>"
+        power = int(exponent.replace("−", "-"))
+        return _node(Group(parse(f"{digits}×10^{{{power}}}")))
+    if token.kind == "words":
+        return f"<mtext>{text.replace(' ', '&nbsp;')}</mtext>"
+    if token.kind in ("letter", "function"):
+        return f"<mi>{text}</mi>"
+    if token.kind == "gap":
+        return '<mspace width="1em"></mspace>'
+    if text == "½":
+        return "<mfrac><mn>1</mn><mn>2</mn></mfrac>"
+    if text == "Σ":
+        return '<mo lspace="0.08em" rspace="0.17em">∑</mo>'
+    left = 0 if tight else _SPACE_AROUND.get(token.text, 0)
+    right = 0.22 if text in ",:" and not tight else left
+    text = text.replace("*", "∗")
+    return f'<mo stretchy="false" lspace="{left}em" rspace="{right}em">{text}</mo>'

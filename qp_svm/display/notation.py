@@ -1,0 +1,125 @@
+"""The notation that formulas are written in: Unicode, as on paper, and five marks.
+
+    x_i  x_{12}  w^2  α^*     subscripts and superscripts
+    3/4  {2}/{‖w‖}            fractions: two whole numbers, or two groups
+    √2  √{a + b}              square roots
+    "subject to"              words
+    two spaces                a wide gap
+
+Every other character stands for itself, and round and square brackets must pair up.
+"""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+RELATIONS = "=≈≠<>≤≥∈⇒⇔"
+SIGNS = "+−±"
+PRODUCTS = "·×"
+_CLOSER = {"(": ")", "[": "]", "{": "}"}
+_LONGEST_UNBROKEN = 40  # nodes; a longer bracket must be free to wrap, so it does not stretch
+_TOKEN = re.compile(
+    r'(?P<ratio>\d+/\d+(?![\d.]))|(?P<number>\d+(?:\.\d+)?(?:e[+−-]?\d+)?)|"(?P<words>[^"]*)"'
+    r"|(?P<function>min|max|sign|exp|tanh)|(?P<gap>  +)|(?P<space> )|(?P<letter>[A-Za-zα-ω])"
+    r"|(?P<symbol>.)"
+)
+
+
+@dataclass(frozen=True)
+class Token:
+    kind: Literal["number", "words", "function", "gap", "space", "letter", "symbol"]
+    text: str
+
+
+@dataclass(frozen=True)
+class Group:
+    """Nodes between brackets; both are empty for a group in braces."""
+
+    nodes: list[Node]
+    opener: str = ""
+    closer: str = ""
+
+
+@dataclass(frozen=True)
+class Ratio:
+    top: Node
+    bottom: Node
+
+
+@dataclass(frozen=True)
+class Root:
+    inside: Node
+
+
+@dataclass(frozen=True)
+class Scripts:
+    base: Node
+    below: Node | None = None
+    above: Node | None = None
+
+
+Node = Token | Group | Ratio | Root | Scripts
+
+
+def parse(source: str) -> list[Node]:
+    """The formula as a tree. Raises ValueError where the source breaks the rules above."""
+    pending = [_leaf(match) for match in _TOKEN.finditer(source)][::-1]
+    try:
+        return _sequence(pending, closer=None)
+    except IndexError:
+        raise ValueError(f"unfinished formula: {source}") from None
+
+
+def is_symbol(node: Node | None, among: str) -> bool:
+    return isinstance(node, Token) and node.kind == "symbol" and node.text in among
+
+
+def _leaf(match: re.Match[str]) -> Node:
+    kind = str(match.lastgroup)
+    text = match[kind]
+    if kind == "ratio":
+        top, bottom = text.split("/")
+        return Ratio(Token("number", top), Token("number", bottom))
+    return Token(kind, text if kind == "words" else text.replace("-", "−"))  # type: ignore[arg-type]
+
+
+def _sequence(pending: list[Node], closer: str | None) -> list[Node]:
+    nodes: list[Node] = []
+    while pending or closer:
+        if closer and is_symbol(pending[-1], closer):
+            pending.pop()
+            break
+        node = _scripted(pending)
+        if isinstance(node, Group) and node.opener and len(node.nodes) > _LONGEST_UNBROKEN:
+            nodes += [Token("symbol", node.opener), *node.nodes, Token("symbol", node.closer)]
+        else:
+            nodes.append(node)
+    return nodes
+
+
+def _scripted(pending: list[Node]) -> Node:
+    base = _atom(pending)
+    scripts: dict[Node, Node] = {}
+    while pending and is_symbol(pending[-1], "_^"):
+        mark = pending.pop()
+        scripts[mark] = _atom(pending)
+    if not scripts:
+        return base
+    return Scripts(base, scripts.get(Token("symbol", "_")), scripts.get(Token("symbol", "^")))
+
+
+def _atom(pending: list[Node]) -> Node:
+    node = pending.pop()
+    if is_symbol(node, "√"):
+        return Root(_atom(pending))
+    if not (isinstance(node, Token) and is_symbol(node, "([{")):
+        return node
+    nodes = _sequence(pending, _CLOSER[node.text])
+    if node.text != "{":
+        return Group(nodes, node.text, _CLOSER[node.text])
+    if len(pending) > 1 and is_symbol(pending[-1], "/") and is_symbol(pending[-2], "{"):
+        pending.pop()
+        return Ratio(Group(nodes), _atom(pending))
+    return Group(nodes)
