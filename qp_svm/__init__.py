@@ -1,0 +1,55 @@
+"""What is true: the SVM's three quadratic programs, and their proved optimum."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from qp_svm.errors import BadInput, IndefiniteKernel, NotSeparable, SolverFailed, TooLarge
+
+if TYPE_CHECKING:
+    from qp_svm import margins
+    from qp_svm.problem import Problem
+    from qp_svm.programs.backend import Solution
+    from qp_svm.programs.hard_margin import hard_margin_primal
+    from qp_svm.programs.lagrange_dual import dual
+    from qp_svm.programs.soft_margin import soft_margin_primal
+    from qp_svm.solving import solve
+    from qp_svm.truth import Truth
+
+__all__ = [
+    "BadInput",
+    "IndefiniteKernel",
+    "NotSeparable",
+    "Problem",
+    "Solution",
+    "SolverFailed",
+    "TooLarge",
+    "Truth",
+    "dual",
+    "hard_margin_primal",
+    "margins",
+    "soft_margin_primal",
+    "solve",
+]
+
+# Imported at first use: CVXPY alone takes a second.
+_HOMES = {
+    "Problem": "problem",
+    "Solution": "programs.backend",
+    "Truth": "truth",
+    "dual": "programs.lagrange_dual",
+    "hard_margin_primal": "programs.hard_margin",
+    "soft_margin_primal": "programs.soft_margin",
+    "solve": "solving",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name == "margins":
+        return import_module("qp_svm.margins")
+    if name not in _HOMES:
+        raise AttributeError(f"module 'qp_svm' has no attribute {name!r}")
+    return getattr(import_module(f"qp_svm.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,140 @@
+"""Turn what users pass as data into checked arrays, keeping exact values where floats lose them."""
+
+from __future__ import annotations
+
+import reprlib
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from qp_svm.errors import BadInput
+from qp_svm.limits import MAX_MAGNITUDE, require_size
+from qp_svm.numerals import to_fraction
+
+Floats = NDArray[np.float64]
+Indices = NDArray[np.intp]
+Mask = NDArray[np.bool_]
+Objects = NDArray[Any]  # of exact numbers
+
+
+@dataclass(frozen=True, eq=False)
+class Numbers:
+    """An array as floats and, if it was given as fractions or numerals, as those too."""
+
+    floats: Floats
+    fractions: Objects | None = None
+
+    @property
+    def given(self) -> NDArray[Any]:
+        return self.floats if self.fractions is None else self.fractions
+
+    def distinct(self) -> tuple[list[Fraction], Indices]:
+        """The exact values that occur, and each cell's place among them."""
+        if self.fractions is not None:
+            return list(self.fractions.flat), np.arange(self.floats.size).reshape(self.floats.shape)
+        values = np.unique(self.floats)
+        return [to_fraction(x) for x in values.tolist()], np.searchsorted(values, self.floats)
+
+    def exact(self) -> Objects:
+        values, places = self.distinct()
+        return np.array(values, dtype=object)[places]
+
+
+def read_matrix(values: Any, name: str) -> Numbers:
+    """A table of finite numbers, one row a point."""
+    if len(getattr(values, "shape", ())) == 2:
+        require_size(*values.shape)
+    array = _as_array(values.toarray() if hasattr(values, "toarray") else values, name)
+    if array.ndim != 2:
+        hint = "; for one feature, use reshape(-1, 1)" if array.ndim == 1 and array.size else ""
+        raise BadInput(f"{name} must be a table of rows × features, not shape {array.shape}{hint}")
+    require_size(*array.shape)
+    return _read_numbers(array, name)
+
+
+def read_weights(values: Any, n_rows: int) -> Numbers:
+    weights = _read_numbers(_one_per_row(values, n_rows, "sample_weight"), "sample_weight")
+    if (negative := np.flatnonzero(weights.floats < 0)).size:
+        raise BadInput(f"sample_weight is negative in row {negative[0] + 1}")
+    return weights
+
+
+def read_labels(values: Any, n_rows: int) -> tuple[Floats, tuple[Any, Any]]:
+    """The labels as ±1, and the two classes. The class that sorts last is +1."""
+    labels = _one_per_row(values, n_rows, "y").tolist()
+    for row, label in enumerate(labels, 1):
+        if label is None or (isinstance(label, float) and not np.isfinite(label)):
+            raise BadInput(f"y has no label in row {row}: found {label}")
+    try:
+        classes = sorted(set(labels))
+    except TypeError:
+        raise BadInput("y mixes labels that cannot be sorted, or has missing ones") from None
+    if len(classes) != 2:
+        found = "only one" if len(classes) == 1 else f"{len(classes):,}"
+        raise BadInput(f"y must hold two classes, and has {found}: {reprlib.repr(classes)}")
+    y = np.array([1.0 if label == classes[1] else -1.0 for label in labels])
+    y.flags.writeable = False
+    return y, (classes[0], classes[1])
+
+
+def read_positive(value: Any, name: str) -> Fraction:
+    number = read_scalar(value, name)
+    if number <= 0:
+        raise BadInput(f"{name} must be positive, not {reprlib.repr(value)}")
+    if number < 1 / MAX_MAGNITUDE:
+        raise BadInput(f"{name} is too small: the limit is {1 / MAX_MAGNITUDE:g}")
+    return number
+
+
+def read_scalar(value: Any, name: str) -> Fraction:
+    try:
+        number = to_fraction(value)
+    except BadInput as error:
+        raise BadInput(f"{name}: {error}") from None
+    if abs(number) > MAX_MAGNITUDE:
+        raise BadInput(f"{name} is too large: the limit is {MAX_MAGNITUDE:g}")
+    return number
+
+
+def _as_array(values: Any, name: str) -> NDArray[Any]:
+    try:
+        array = np.asarray(values)
+    except ValueError:
+        raise BadInput(f"the rows of {name} differ in length") from None
+    if np.ma.is_masked(values):
+        raise BadInput(f"{name} has masked (missing) values")
+    # NumPy turns a list that mixes numbers and text into text, padded to the longest.
+    return np.asarray(values, dtype=object) if array.dtype.kind == "U" else array
+
+
+def _one_per_row(values: Any, n_rows: int, name: str) -> NDArray[Any]:
+    array = _as_array(values, name)
+    if array.shape not in {(n_rows,), (n_rows, 1), (1, n_rows)}:
+        raise BadInput(f"{name} must have one value for each of {n_rows} rows, not {array.shape}")
+    return array.reshape(n_rows)
+
+
+def _read_numbers(array: NDArray[Any], name: str) -> Numbers:
+    def place(index: Any) -> str:
+        column = f", column {index[1] + 1}" if array.ndim == 2 else ""
+        return f"{name}, row {index[0] + 1}{column}"
+
+    if array.dtype.kind not in "biufO":
+        raise BadInput(f"{name} must hold real numbers, not {array.dtype}")
+    long_integers = array.dtype.kind in "iu" and np.abs(array, dtype=float).max(initial=0) >= 2**53
+    fractions = None
+    if array.dtype.kind == "O" or long_integers:
+        fractions = np.empty(array.shape, dtype=object)
+        for index, value in np.ndenumerate(array):
+            fractions[index] = read_scalar(value, place(index))
+        array = fractions
+    floats = np.array(array, dtype=np.float64, order="C")
+    if not -MAX_MAGNITUDE <= floats.min(initial=0) <= floats.max(initial=0) <= MAX_MAGNITUDE:
+        index = tuple(np.argwhere(~(np.abs(floats) <= MAX_MAGNITUDE))[0])
+        read_scalar(floats[index], place(index))  # raises, with the cause
+    floats += 0.0  # −0.0 becomes 0.0, so that equal rows have equal bytes
+    floats.flags.writeable = False
+    return Numbers(floats, fractions)

@@ -1,0 +1,171 @@
+"""Kernels in float64.
+
+linear   K(x, z) = x·z
+poly     K(x, z) = (γ x·z + coef0)^degree
+rbf      K(x, z) = exp(−γ ‖x − z‖²)
+sigmoid  K(x, z) = tanh(γ x·z + coef0)
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from qp_svm.arrays import Floats, Indices, Numbers, read_matrix
+from qp_svm.errors import BadInput, IndefiniteKernel
+from qp_svm.limits import MAX_MAGNITUDE
+
+if TYPE_CHECKING:
+    from qp_svm.problem import Problem
+
+EPSILON = float(np.finfo(np.float64).eps)
+TILE_ENTRIES = 2**21
+
+
+def gram(problem: Problem, Z: Any = None, columns: Any = None) -> Floats:
+    """K(z, x_j) for the rows z of Z (by default X) and the training rows j in `columns`."""
+    points = problem.X if Z is None else read_points(problem, Z).floats
+    return _block(problem, points, slice(None) if columns is None else np.asarray(columns, int))
+
+
+def diagonal(problem: Problem) -> Floats:
+    """K(x_i, x_i) for every row."""
+    X = problem.X
+    if problem.kernel == "precomputed":
+        return X.diagonal().copy()
+    if problem.kernel == "rbf":
+        return np.ones(problem.n_rows)
+    if callable(problem.kernel):
+        tiles = (slice(start, start + 256) for start in range(0, problem.n_rows, 256))
+        return np.concatenate([_block(problem, X[tile], tile).diagonal() for tile in tiles])
+    return _of_products(problem, np.einsum("ij,ij->i", X, X))
+
+
+def kernel_sum(problem: Problem, coef: Floats, Z: Any = None) -> Floats:
+    """Σ_j coef_j K(z, x_j) for the rows z of Z (by default X), in tiles."""
+    points = problem.X if Z is None else read_points(problem, Z).floats
+    if problem.kernel == "linear":
+        return points @ (coef @ problem.X)
+    columns = np.flatnonzero(coef)
+    return np.concatenate([K @ coef[columns] for K in _tiles(problem, points, columns)])
+
+
+def kernel_sum_magnitude(problem: Problem, coef: Floats, Z: Any = None) -> Floats:
+    """The sum of the absolute terms in `kernel_sum`: the scale of its rounding error."""
+    points = problem.X if Z is None else read_points(problem, Z).floats
+    if problem.kernel == "linear":
+        return np.abs(points) @ (np.abs(coef) @ np.abs(problem.X))
+    columns = np.flatnonzero(coef)
+    sizes = np.abs(coef[columns])
+    return np.concatenate([np.abs(K) @ sizes for K in _tiles(problem, points, columns)])
+
+
+def read_points(problem: Problem, Z: Any) -> Numbers:
+    """Points at which to evaluate the kernel against the training rows."""
+    Z_numbers = read_matrix(Z, "Z")
+    if (width := Z_numbers.floats.shape[1]) != problem.n_features:
+        each = "training row" if problem.kernel == "precomputed" else "feature"
+        raise BadInput(f"Z has {width} columns, not {problem.n_features}: one for each {each}")
+    return Z_numbers
+
+
+def require_usable(problem: Problem) -> None:
+    """Refuse a kernel that overflows on this data, or a Gram matrix that cannot be one."""
+    if problem.kernel == "precomputed":
+        if problem.n_rows != problem.n_features:
+            raise BadInput(f"a precomputed Gram matrix must be square, not {problem.X.shape}")
+        _require_symmetric(problem.X)
+    elif problem.kernel in ("linear", "poly"):
+        largest = np.einsum("ij,ij->i", problem.X, problem.X).max()
+        with np.errstate(over="ignore"):
+            bound = np.abs(_of_products(problem, np.array([largest, -largest]))).max()
+        if not bound <= MAX_MAGNITUDE:
+            raise BadInput(
+                f"the {problem.kernel} kernel overflows: its values pass {MAX_MAGNITUDE:g}; "
+                "scale the features down"
+            )
+
+
+def is_semidefinite_by_theory(problem: Problem) -> bool:
+    return problem.kernel in ("linear", "rbf") or (problem.kernel == "poly" and problem.coef0 >= 0)
+
+
+def require_semidefinite(problem: Problem) -> float:
+    """Refuse an indefinite kernel; return how far rounding alone has put an eigenvalue below 0."""
+    if is_semidefinite_by_theory(problem):
+        return 0.0
+    rows = np.flatnonzero(problem.upper)
+    K = gram(problem, problem.X[rows], rows)
+    _require_symmetric(K)
+    lowest = float(np.linalg.eigvalsh((K + K.T) / 2)[0])
+    # An error of ε |K_ij| in each entry moves an eigenvalue by at most ε ‖K‖ (Frobenius).
+    if lowest < -max(_entry_rounding(K), len(K) * EPSILON) * np.linalg.norm(K):
+        raise IndefiniteKernel(lowest)
+    return max(-lowest, 0.0)
+
+
+def _entry_rounding(K: Floats) -> float:
+    """The relative error that computing a kernel value leaves, in the precision that K shows."""
+    # Whole numbers and halves fit float32 too, but with their last bits unused.
+    significands = np.frexp(K)[0] * 2**24
+    single = (significands % 1 == 0).all() and (significands % 16 != 0).any()
+    return 4 * float(np.finfo(np.float32).eps) if single else 1e3 * EPSILON
+
+
+def _require_symmetric(K: Floats) -> None:
+    asymmetry = np.abs(K - K.T)
+    i, j = np.unravel_index(asymmetry.argmax(), K.shape)
+    if asymmetry[i, j] and asymmetry[i, j] > _entry_rounding(K) * np.abs(K).max():
+        raise BadInput(
+            f"the Gram matrix is not symmetric: row {i + 1}, column {j + 1} holds {K[i, j]}, "
+            f"but row {j + 1}, column {i + 1} holds {K[j, i]}"
+        )
+
+
+def _tiles(problem: Problem, Z: Floats, columns: Indices) -> Iterator[Floats]:
+    height = max(256, TILE_ENTRIES // max(len(columns), 1))
+    for start in range(0, max(len(Z), 1), height):
+        yield _block(problem, Z[start : start + height], columns)
+
+
+def _block(problem: Problem, Z: Floats, columns: Indices | slice) -> Floats:
+    if problem.kernel == "precomputed":
+        return Z[:, columns]
+    X = problem.X[columns]
+    if not len(X) or not len(Z):
+        return np.zeros((len(Z), len(X)))
+    if callable(problem.kernel):
+        K = read_matrix(problem.kernel(Z, X), "the kernel function's result").floats
+        if K.shape != (len(Z), len(X)):
+            raise BadInput(f"kernel(A, B) must return shape {(len(Z), len(X))}, not {K.shape}")
+        return K
+    if problem.kernel == "rbf":
+        exponents = _squared_distances(Z, X, problem.gamma)
+        with np.errstate(over="ignore"):
+            exponents *= -problem.gamma
+        return np.exp(exponents, out=exponents)
+    return _of_products(problem, Z @ X.T)
+
+
+def _of_products(problem: Problem, products: Floats) -> Floats:
+    if problem.kernel == "linear":
+        return products
+    inner = problem.gamma * products + problem.coef0
+    return inner**problem.degree if problem.kernel == "poly" else np.tanh(inner)
+
+
+def _squared_distances(Z: Floats, X: Floats, gamma: float) -> Floats:
+    centre = X.mean(axis=0)
+    A, B = Z - centre, X - centre
+    norms_A, norms_B = np.einsum("ij,ij->i", A, A), np.einsum("ij,ij->i", B, B)
+    # ‖a‖² + ‖b‖² − 2a·b is fast, but its rounding error reaches K multiplied by γ‖b‖².
+    if norms_B.max() > 100 / gamma:
+        from scipy.spatial.distance import cdist
+
+        return cdist(Z, X, "sqeuclidean")
+    distances = A @ (-2 * B.T)
+    distances += norms_A[:, None]
+    distances += norms_B
+    return np.maximum(distances, 0, out=distances)
