@@ -1,0 +1,1 @@
+"""The set of all optimal α."""

@@ -1,0 +1,82 @@
+"""The set of optima for the rbf kernel.
+
+Its Gram matrix on distinct points is positive definite, so the optimum fixes the total α at each
+point. All that can vary is how equal rows share their total.
+"""
+
+from __future__ import annotations
+
+from functools import cached_property
+
+import numpy as np
+from flint import fmpq
+
+from qp_svm.arrays import Indices, Objects
+from qp_svm.optima.base import Optima
+from qp_svm.problem import Problem
+from qp_svm.proof.eigenvalue import coefficient_error
+from qp_svm.proof.enclosure import Bounds
+from qp_svm.proof.kernel import PreciseKernel
+from qp_svm.proof.rationals import rationals
+
+
+def beyond_margin(problem: Problem, bounds: Bounds) -> Objects:
+    """y_i f(x_i) − 1 for the middle b, each within twice `bounds.error` of the optimum's."""
+    return problem.y.astype(int) * ((bounds.b_low + bounds.b_high) / 2 - bounds.t)
+
+
+def equal_rows(problem: Problem, rows: Indices) -> list[Indices]:
+    """The rows in groups that have the same point and label."""
+    groups: dict[tuple[int, float], list[int]] = {}
+    for i in rows:
+        groups.setdefault((problem.first_copy[i], problem.y[i]), []).append(i)
+    return [np.array(group) for group in groups.values()]
+
+
+def sharing(problem: Problem, rows: Indices) -> tuple[Indices, Objects]:
+    """The equalities that keep each group of equal rows at its total."""
+    groups = [group for group in equal_rows(problem, rows) if len(group) > 1]
+    member_of = np.repeat(np.arange(len(groups)), [len(group) for group in groups])
+    T = np.array([fmpq(0), fmpq(1)])[(member_of == np.arange(len(groups))[:, None]).astype(int)]
+    return np.concatenate([rows[:0], *groups]), T
+
+
+class EnclosedOptima(Optima):
+    def __init__(self, kernel: PreciseKernel, alpha: Objects, bounds: Bounds) -> None:
+        problem = kernel.problem
+        self._beyond = beyond_margin(problem, bounds)
+        near = (abs(self._beyond) <= 2 * bounds.error) & (problem.upper > 0)
+        super().__init__(problem, alpha, np.flatnonzero(near))
+        self._precision, self._w_error = kernel.precision, bounds.w_error
+
+    def equalities(self) -> tuple[Indices, Objects]:
+        return sharing(self.problem, self.near_margin)
+
+    @cached_property
+    def on_margin(self) -> Indices:
+        """The rows whose total α* is proved to lie strictly between its bounds."""
+        problem, alpha, none = self.problem, self.alpha, self.near_margin[:0]
+        groups = equal_rows(problem, self.near_margin)
+        C = None if problem.exact.C is None else rationals(problem.exact.upper)
+        # α − α* must be 0 off the margin, so that it is confined to distinct points near it.
+        off = np.setdiff1d(np.flatnonzero(problem.upper), self.near_margin)
+        fixed = 0 if C is None else np.where(self._beyond[off] > 0, 0, C[off])
+        points = np.unique(problem.first_copy[self.near_margin])
+        if not groups or len(points) < len(groups) or (alpha[off] != fixed).any():
+            return none
+        error = coefficient_error(PreciseKernel(problem, self._precision), points, self._w_error)
+        if error is None:
+            return none
+        free = [
+            rows
+            for rows in groups
+            if error < alpha[rows].sum() and (C is None or error < (C[rows] - alpha[rows]).sum())
+        ]
+        return np.sort(np.concatenate([none, *free]))
+
+    @cached_property
+    def is_unique(self) -> bool | None:
+        shared = self._equalities[0]
+        if not len(shared):
+            return True
+        return False if np.isin(shared, self.on_margin).any() else None

@@ -1,0 +1,45 @@
+"""The point of a polytope that is nearest to a given one in the max norm, in float64."""
+
+from __future__ import annotations
+
+import numpy as np
+from scipy import sparse
+from scipy.optimize import linprog
+
+from qp_svm.arrays import Floats
+from qp_svm.kernels import EPSILON
+
+FAR = 1e6  # in units of the distance: a bound so far away cannot matter
+
+
+def nearest_point(A: Floats, inside: Floats, upper: Floats, target: Floats) -> Floats:
+    """The x with Ax = A·inside and 0 ≤ x ≤ upper that minimises max |x_i − target_i|.
+
+    An LP solver's tolerance is about 1e-7 of its data, and the distance may be 1e-12 of α. So
+    the target is projected on to the equalities first, and the LP finds only what is left.
+    """
+    A = A / np.abs(A).max(axis=1, keepdims=True)
+    Q = np.linalg.qr(A.T)[0]
+    projected = target - Q @ (Q.T @ (target - inside))
+    clipped = np.clip(projected, 0, upper)
+    unit = np.abs(np.concatenate([target - projected, clipped - projected])).max()
+    rounding = 8 * EPSILON * np.sqrt(len(target)) * max(inside.max(), np.abs(target).max())
+    if unit <= rounding:
+        return clipped
+
+    # Minimise s over u = (x − projected) / unit and s, subject to |u − wanted| ≤ s and Au = 0.
+    m, wanted = len(target), (target - projected) / unit
+    low, high = (-rounding - projected) / unit, (upper + rounding - projected) / unit
+    bounds = np.column_stack([np.maximum(low, -FAR), np.minimum(high, FAR)])
+    identity, ones = sparse.eye_array(m), np.ones((m, 1))
+    result = linprog(
+        c=np.append(np.zeros(m), 1),
+        A_ub=sparse.block_array([[identity, -ones], [-identity, -ones]]),
+        b_ub=np.concatenate([wanted, -wanted]),
+        A_eq=sparse.csr_array(np.column_stack([A, np.zeros(len(A))])),
+        b_eq=np.zeros(len(A)),
+        bounds=[*bounds, (0, None)],
+    )
+    if result.x is None:
+        return inside
+    return np.clip(projected + unit * result.x[:m], 0, upper)

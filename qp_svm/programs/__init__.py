@@ -1,0 +1,1 @@
+"""The three quadratic programs, each stated literally in CVXPY."""

@@ -1,0 +1,1 @@
+"""Verification. Nothing here knows how a candidate was found."""

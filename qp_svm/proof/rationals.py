@@ -1,0 +1,39 @@
+"""Conversions between Python's numbers and FLINT's rationals (fmpq) and balls (arb)."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+from flint import arb, fmpq
+
+from qp_svm.arrays import Floats, Objects
+from qp_svm.errors import BadInput
+from qp_svm.numerals import to_fraction
+
+
+def rational(value: Any) -> fmpq:
+    """An exact number as it is, a float as its shortest decimal, and a ball as its midpoint."""
+    if isinstance(value, fmpq):
+        return value
+    if isinstance(value, arb):
+        return value.mid().fmpq()
+    exact = to_fraction(value)
+    return fmpq(exact.numerator, exact.denominator)
+
+
+def rationals(values: Iterable[Any]) -> Objects:
+    return np.array([rational(value) for value in values], dtype=object)
+
+
+def fraction(value: fmpq) -> Fraction:
+    return Fraction(int(value.p), int(value.q))
+
+
+def floats(values: Iterable[Any]) -> Floats:
+    try:
+        return np.array([float(value) for value in values])
+    except OverflowError:
+        raise BadInput("the answer overflows float64; rescale the features") from None

@@ -1,0 +1,1 @@
+"""Finding a candidate optimum. Nothing here is trusted: `qp_svm.proof` checks the result."""

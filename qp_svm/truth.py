@@ -1,0 +1,213 @@
+"""The ground truth for one problem: its optimum, the level of proof, and the set of all optima."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+from flint import ctx, fmpq
+
+from qp_svm.arrays import Floats, Indices, Numbers, Objects
+from qp_svm.errors import BadInput
+from qp_svm.kernels import EPSILON, kernel_sum, kernel_sum_magnitude, read_points
+from qp_svm.optima.base import Optima
+from qp_svm.problem import Problem
+from qp_svm.proof.kernel import PRECISION, PreciseKernel, precise_kernel
+from qp_svm.proof.rationals import floats, fraction, rational
+
+Interval = tuple[Fraction, Fraction]
+DECISION_ACCURACY = 1e-12
+
+
+class ExactAnswer:
+    """The optimum as `Fraction`s. They can be long, so each is converted when first asked for."""
+
+    def __init__(
+        self,
+        alpha: Objects,
+        w: Objects | None,
+        b: tuple[fmpq, fmpq, fmpq],
+        objective: fmpq,
+        w_squared: fmpq,
+        f: Objects,
+    ) -> None:
+        self._alpha, self._w, self._f = alpha, w, f
+        low, self.b, high = map(fraction, b)
+        self.b_interval = (low, high)
+        self.objective, self.w_norm_squared = fraction(objective), fraction(w_squared)
+
+    @cached_property
+    def alpha(self) -> list[Fraction]:
+        return list(map(fraction, self._alpha))
+
+    @cached_property
+    def w(self) -> list[Fraction] | None:
+        return None if self._w is None else list(map(fraction, self._w))
+
+    @cached_property
+    def decision_values(self) -> list[Fraction]:
+        return list(map(fraction, self._f))
+
+
+@dataclass(frozen=True)
+class Enclosure:
+    """Intervals that are proved to hold the objective and each end of b's interval."""
+
+    objective: Interval
+    b_low: Interval
+    b_high: Interval
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Truth:
+    """A problem's optimum. Each float is the nearest to a more precise value.
+
+    `alpha` is one optimum, and `b` the middle of `b_interval`. `decision_values` is f on the
+    training rows. Before rounding, they and b are within `decision_error` of the optimum's, and
+    w is within `w_error` of w*. `duality_gap` is relative to the objective. `note` says why a
+    truth is only numerical.
+    """
+
+    problem: Problem
+    proof: Literal["exact", "enclosure", "numerical"]
+    alpha: Floats
+    w: Floats | None
+    b: float
+    b_interval: tuple[float, float]
+    objective: float
+    w_norm: float
+    decision_values: Floats
+    precise_b: fmpq
+    optima: Optima
+    exact: ExactAnswer | None = None
+    enclosure: Enclosure | None = None
+    decision_error: float = 0.0
+    w_error: float = 0.0
+    duality_gap: float = 0.0
+    note: str = ""
+    precision: int = PRECISION
+
+    @property
+    def margin(self) -> float:
+        """1 / ‖w‖."""
+        return 1 / self.w_norm if self.w_norm else math.inf
+
+    @property
+    def support(self) -> Indices:
+        """The rows with α > 0."""
+        return np.flatnonzero(self.alpha)
+
+    @property
+    def on_margin(self) -> Indices:
+        """The rows proved to have y f(x) = 1 (at level numerical, measured to)."""
+        return self.optima.on_margin
+
+    @property
+    def undecided(self) -> Indices:
+        """The rows too near the margin for ball arithmetic to say whether they are on it."""
+        return np.setdiff1d(self.optima.near_margin, self.on_margin)
+
+    @property
+    def alpha_unique(self) -> bool | None:
+        """Whether `alpha` is the only optimum; None if that is undecided."""
+        return self.optima.is_unique
+
+    def alpha_range(self) -> Floats:
+        """Each α_i's least and greatest value over all optima; outer bounds at level numerical."""
+        return self.optima.float_ranges()
+
+    def exact_alpha_range(self) -> list[Interval]:
+        """`alpha_range` as fractions, which are exact at level exact."""
+        return [(fraction(low), fraction(high)) for low, high in self.optima.ranges]
+
+    def nearest_optimum(self, alpha: Any) -> Floats:
+        """The optimal α whose largest difference from this one is least."""
+        alpha = np.asarray(alpha, dtype=float)
+        if alpha.shape != self.alpha.shape or not np.isfinite(alpha).all():
+            raise BadInput(f"α must be {len(self.alpha)} finite numbers")
+        return self.optima.nearest(alpha)
+
+    def optimum_within(
+        self, low: Sequence[Fraction | None], high: Sequence[Fraction | None]
+    ) -> list[Fraction] | None:
+        """An optimal α with low_i ≤ α_i ≤ high_i for every row (None is no bound), if any."""
+        ends = ([None if end is None else rational(end) for end in side] for side in (low, high))
+        alpha = self.optima.within(*ends)
+        return None if alpha is None else list(map(fraction, alpha))
+
+    def smallest_C(self) -> Fraction | float:
+        """The smallest C that gives the hard-margin answer. Raises `NotSeparable` if none does."""
+        if math.isfinite(self.problem.C):
+            from qp_svm.solving import solve
+
+            return solve(self.problem.replace(C=math.inf)).smallest_C()
+        C = self.optima.smallest_C()
+        return fraction(C) if self.exact else float(C)
+
+    def decision_function(self, Z: Any) -> Floats:
+        """f(z) for each row of Z, to 1e-12 (relative, where |f| > 1) for a proved truth."""
+        return self._decisions(Z, DECISION_ACCURACY)
+
+    def predict(self, Z: Any) -> Floats:
+        """sign f(z) as ±1, where sign 0 is +1. `problem.classes` names the two."""
+        return np.where(self._decisions(Z, math.inf) >= -self._tie(), 1.0, -1.0)
+
+    def plot(self, ax: Any = None) -> Any:
+        from qp_svm.display import plot_truth
+
+        return plot_truth(self, ax)
+
+    def _repr_html_(self) -> str:
+        from qp_svm.display import truth_html
+
+        return truth_html(self)
+
+    def __repr__(self) -> str:
+        return (
+            f"<Truth ({self.proof}): objective {self.objective:.15g}, b = {self.b:.12g}, "
+            f"{len(self.support)} support vectors>"
+        )
+
+    def _tie(self) -> float:
+        return self.decision_error if self.enclosure else 0.0
+
+    def _decisions(self, Z: Any, accuracy: float) -> Floats:
+        """In float64, then precisely where rounding could change the sign or exceed `accuracy`."""
+        problem, points = self.problem, read_points(self.problem, Z)
+        Z, coef = points.floats, self.alpha * problem.y
+        if self.w is None:
+            f, terms = kernel_sum(problem, coef, Z), kernel_sum_magnitude(problem, coef, Z)
+        else:
+            f, terms = Z @ self.w, np.abs(Z) @ np.abs(self.w)
+        f += self.b
+        if problem.kernel not in ("linear", "poly", "rbf"):
+            return f
+        rounding = self._rounding(Z, terms)
+        rows = np.flatnonzero(~(rounding < np.minimum(abs(f), accuracy * np.maximum(abs(f), 1))))
+        if rows.size:
+            kernel = precise_kernel(problem)
+            if kernel.precision != self.precision:
+                kernel = PreciseKernel(problem, self.precision)
+            doubtful = Numbers(
+                Z[rows], None if points.fractions is None else points.fractions[rows]
+            )
+            sums = kernel.times_at(doubtful, self.optima.alpha * problem.y.astype(int))
+            with ctx.workprec(self.precision):
+                f[rows] = floats(sums + self.precise_b)
+        return f
+
+    def _rounding(self, Z: Floats, terms: Floats) -> Floats:
+        """An estimate of float64's error in f, from rounding the data as well as from the sum."""
+        problem, X = self.problem, self.problem.X[self.support]
+        reach = np.linalg.norm(X, axis=1)
+        if problem.kernel == "poly":
+            inner = problem.gamma * np.linalg.norm(Z, axis=1) * reach.max() + abs(problem.coef0)
+            terms = problem.degree * inner**problem.degree * self.alpha.sum()
+        elif problem.kernel == "rbf":
+            terms = terms * (1 + 4 * math.sqrt(problem.gamma) * reach.max())
+        return 4 * EPSILON * (terms + abs(self.b))
