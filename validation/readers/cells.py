@@ -1,0 +1,96 @@
+"""What one cell means: a number in either spelling, a missing value, or text."""
+
+import math
+import re
+from collections.abc import Iterable, Sequence
+from fractions import Fraction
+
+from qp_svm.errors import BadInput
+from qp_svm.numerals import to_fraction
+
+POINT, COMMA = ".", ","
+
+
+def _spelling(mark: str, group: str) -> re.Pattern[str]:
+    whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:[{group}'’\u00a0\u202f]\d{{3}})+)"
+    return re.compile(rf"[-+−]?(?:{whole}(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][-+−]?\d+)?")
+
+
+_SPELLING = {POINT: _spelling(POINT, COMMA), COMMA: _spelling(COMMA, POINT)}
+_TO_PYTHON = {
+    mark: str.maketrans(mark + "−", ".-", group + "'’\u00a0\u202f")
+    for mark, group in ((POINT, COMMA), (COMMA, POINT))
+}
+_FRACTION = re.compile(r"[-+−]?\d+ ?/ ?\d+")
+_EITHER_WAY = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")  # 1.234: about one, or a thousand?
+_SMALL_WHOLE = re.compile(r"[-+−]?[1-9]\d{0,2}")
+_MISSING = re.compile(
+    r"|\?|n/?a|<na>|null|[-+]?(nan|inf|infinity)|#n/a|#[a-z/0]+[!?]|##+", re.IGNORECASE
+)
+
+
+def is_missing(cell: str) -> bool:
+    """Whether the cell is empty, or says that there is no finite value."""
+    return bool(_MISSING.fullmatch(cell))
+
+
+def is_number(cell: str) -> bool:
+    """Whether the cell is a number with either decimal mark."""
+    return any(pattern.fullmatch(cell) for pattern in (*_SPELLING.values(), _FRACTION))
+
+
+def number(cell: str, mark: str) -> float | Fraction:
+    """The cell's value, or NaN. A decimal becomes the nearest float, as in an array."""
+    if _SPELLING[mark].fullmatch(cell):
+        return float(cell.translate(_TO_PYTHON[mark]))
+    if _FRACTION.fullmatch(cell):
+        try:
+            value = to_fraction(cell.replace("−", "-").replace(" ", ""))
+            float(value)
+        except (BadInput, OverflowError):
+            return math.nan
+        return value
+    return math.nan
+
+
+def decimal_mark(columns: Iterable[Sequence[str]], usual: str | None) -> tuple[str, bool]:
+    """The decimal mark, and whether the cells prove it.
+
+    The first cell that has only one reading settles it. Where none does, the `usual` mark is taken
+    (None: whichever is there), unless 2.341 stands in one column with a whole number like 758.
+    """
+    seen, doubtful = set(), False
+    for column in columns:
+        either_way = whole = False
+        for cell in column:
+            if _EITHER_WAY.fullmatch(cell):
+                either_way = True
+                seen.add(cell[-4])
+            elif POINT in cell or COMMA in cell:
+                fitting = [mark for mark, pattern in _SPELLING.items() if pattern.fullmatch(cell)]
+                if len(fitting) == 1:
+                    return fitting[0], True
+            else:
+                whole = whole or bool(_SMALL_WHOLE.fullmatch(cell))
+        doubtful |= either_way and whole
+    if usual is not None:
+        return usual, True
+    if len(seen) == 1 and not doubtful:
+        return seen.pop(), True
+    return POINT, not seen
+
+
+def doubtful_row(column: Sequence[str], mark: str, proved: bool) -> int | None:
+    """The first row whose 1,234 or 1.234 could only be guessed at.
+
+    It has thousands if its column holds a number like 1,234.5 or 1,234,567 too.
+    """
+    group = COMMA if mark == POINT else POINT
+    first = None
+    for row, cell in enumerate(column):
+        if _EITHER_WAY.fullmatch(cell):
+            if first is None and (group in cell or not proved):
+                first = row
+        elif group in cell and _SPELLING[mark].fullmatch(cell):
+            return None
+    return first

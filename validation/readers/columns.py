@@ -1,0 +1,67 @@
+"""From a table to features and labels."""
+
+import numpy as np
+
+from qp_svm.errors import BadInput
+from validation.readers import roles
+from validation.readers.dataset import Dataset, Hints, listed, quoted
+from validation.readers.labels import two_classes
+from validation.readers.table import Column, Table
+
+
+def dataset_from_table(table: Table, hints: Hints, guess_indexes: bool = True) -> Dataset:
+    every = table.columns(hints.decimal)
+    label = None if hints.label is None else roles.named_column(every, hints.label, "--label")
+    keep_all = hints.ignore is not None and hints.ignore.strip().lower() in ("", "none")
+    ignored = [] if keep_all or hints.ignore is None else hints.ignore.split(",")
+    left_out = {roles.named_column(every, name, "--ignore"): "--ignore" for name in ignored}
+    if label in left_out:
+        raise BadInput(f"{label} cannot be both the --label and in --ignore")
+    empty = (table.cells == "").all(axis=0)
+    left_out |= {c: "empty" for c in every if empty[c.index] and not c.name and c is not label}
+    columns = [column for column in every if column not in left_out]
+
+    if guess_indexes and not keep_all:
+        for column in columns:
+            # With one feature only, 1, 2, 3... is that feature, unless its name says otherwise.
+            first = column is columns[0] and len(columns) > 2
+            if column is not label and roles.numbers_the_rows(column, first):
+                left_out[column] = "an index"
+        columns = [column for column in columns if column not in left_out]
+    if len(columns) < 2:
+        raise BadInput("it needs a feature column beside the label")
+
+    label = label or roles.label_by_name(columns)
+    by_place = label is None
+    label = label or roles.label_by_place(columns)
+    if by_place and table.names is None and hints.header is None:
+        _refuse_header_as_class(label)
+    features = [column for column in columns if column is not label]
+    X = _matrix(features)
+    advice = "; if it is not the label, name that with --label" if by_place else ""
+    labels = two_classes(label, hints.positive, advice)
+    notes = [f"{column} ({why})" for column, why in left_out.items()]
+    notes = table.notes + [f"left out {listed(notes)}"] * bool(notes)
+    names = [column.name for column in features] if table.names else None
+    return Dataset(X, labels, table.format, str(label), names, notes)
+
+
+def _matrix(features: list[Column]) -> np.ndarray:
+    X = np.column_stack([column.require_numbers() for column in features])
+    if any(column.fractions for column in features):
+        X = X.astype(object)
+        for k, column in enumerate(features):
+            for row, fraction in column.fractions.items():
+                X[row, k] = fraction
+    return X
+
+
+def _refuse_header_as_class(label: Column) -> None:
+    """The header 2019,2020,result reads as a row whose class no other row has."""
+    word = label.cells[0]
+    lone = np.isnan(label.values[0]) and (label.cells == word).sum() == 1
+    if lone and word and label.distinct > 2 and len(label.cells) > 2 * label.distinct:
+        raise BadInput(
+            f"{label.place(0)}: no other row has the label {quoted(word)}; "
+            "if the row is a header give --header, and otherwise --no-header"
+        )

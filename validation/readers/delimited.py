@@ -1,0 +1,111 @@
+"""CSV, TSV and space-padded columns: from lines to rows of cells."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+from qp_svm.errors import BadInput
+from validation.readers import cells
+from validation.readers.dataset import Hints, counted, listed, quoted
+from validation.readers.header import find_header
+from validation.readers.source import Line, Text
+from validation.readers.table import Row, Table, gather
+
+_FORMATS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
+# "#N/A,1,2" and "#,x1,x2" are rows: a cell, not a remark, starts with the sign.
+_COMMENT = re.compile(r"\s*(#(?![,;\t]|N/A|[A-Z/0]+[!?]|#+[,;\t])|%|//|```|sep=.\W*$)")
+_SEVERAL_NUMBERS = re.compile(r"[-+−\d.eE]*[\s,;|][-+−\d.eE\s,;|]*")
+
+
+def read_delimited(text: Text, hints: Hints) -> Table:
+    head = [line for line in text.head if not _COMMENT.match(line[1])]
+    separator = _find_separator([line for _, line in head])
+    sample = list(_rows(head, separator, []))
+    width = _width([row for _, row in sample])
+    header = find_header(sample, width, dict(text.head), separator == " ", hints.header)
+
+    comments: list[int] = []
+    body = (row for row in _rows(text, separator, comments) if row[0] >= header.first_data_line)
+    table, lines = gather(body, header.width, text.count)
+    skipped = sorted({*header.titles, *comments} - {header.line})
+    notes = [] if header.line is None else [f"header on line {header.line}"]
+    if skipped:
+        where = listed([str(line) for line in skipped])
+        notes.append(f"skipped {counted(len(skipped), 'title or comment line')} ({where})")
+    usual_mark = None if separator == ";" else cells.POINT
+    return Table(f"columns ({_FORMATS[separator]})", table, lines, header.names, notes, usual_mark)
+
+
+def split(line: str, separator: str, quote: str = '"') -> list[str]:
+    """One line's cells. A row never spans lines, so a stray quote cannot swallow other rows."""
+    if separator == " ":
+        line = " ".join(line.strip().split("\t"))
+    if quote in line:
+        tidy = line if separator == " " else re.sub(rf"{quote} +(?=[{separator}]|$)", quote, line)
+        reader = csv.reader(
+            [tidy], delimiter=separator, quotechar=quote, skipinitialspace=True, strict=True
+        )
+        try:
+            return next(reader)
+        except csv.Error:
+            pass  # The quote stays in its cell, where it is reported with its row and column.
+    return line.split(None if separator == " " else separator)
+
+
+def _rows(lines: Iterable[Line], separator: str, comments: list[int]) -> Iterator[Row]:
+    for number, line in lines:
+        if _COMMENT.match(line):
+            comments.append(number)
+        elif "".join(row := split(line, separator)).strip():
+            yield number, row
+
+
+def _find_separator(lines: list[str]) -> str:
+    """The separator that cuts out numbers and leaves no "2,3" in one piece; the earlier if tied."""
+
+    def faults(separator: str) -> tuple[bool, ...]:
+        rows = [split(line, separator) for line in lines[len(lines) // 2 :][:20]]
+        widths = [len(row) for row in rows]
+        rows = [[cell.strip() for cell in row[:100]] for row in rows]
+
+        def mostly(flags: Iterable[bool]) -> bool:
+            return 2 * sum(flags) > len(rows)
+
+        return (
+            mostly(width < 2 for width in widths),
+            mostly(not any(map(cells.is_number, row)) for row in rows),
+            mostly(any(map(_holds_several_numbers, row)) for row in rows),
+            separator == "\t" and len(set(widths)) > 1 and _spaces_fit(lines),
+        )
+
+    if not lines:
+        raise BadInput("it has no rows of data")
+    separator = min(_FORMATS, key=faults)
+    if faults(separator)[0]:
+        raise BadInput(
+            f"found one column only, in {quoted(lines[-1])}: a row needs its features and its "
+            "label, with commas, semicolons, tabs or spaces between them"
+        )
+    return separator
+
+
+def _holds_several_numbers(cell: str) -> bool:
+    return bool(_SEVERAL_NUMBERS.fullmatch(cell)) and not cells.is_number(cell)
+
+
+def _spaces_fit(lines: list[str]) -> bool:
+    """Whether tabs only pad the columns, as spaces would."""
+    return any("\t\t" in line.strip() for line in lines) and (
+        len({len(line.split()) for line in lines[1:]}) == 1
+    )
+
+
+def _width(rows: list[list[str]]) -> int:
+    """The commonest number of cells, less those that trailing separators add."""
+    if not rows:
+        raise BadInput("it has no rows of data")
+    filled = [max(k for k, cell in enumerate(row, 1) if cell.strip()) for row in rows]
+    with_numbers = [row for row in rows if any(cells.is_number(cell.strip()) for cell in row)]
+    [(commonest, _)] = Counter(map(len, with_numbers or rows)).most_common(1)
+    return max(width for width in filled if width <= commonest)

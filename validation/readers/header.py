@@ -1,0 +1,164 @@
+"""Tell titles and the header from the data. In doubt a row is data, so a fault in it is named."""
+
+import re
+from dataclasses import dataclass, field
+
+from qp_svm.errors import BadInput
+from validation.readers import cells
+from validation.readers.dataset import counted
+from validation.readers.roles import LABEL_NAMES
+from validation.readers.table import Row
+
+
+@dataclass(frozen=True)
+class Header:
+    first_data_line: int
+    width: int
+    line: int | None = None
+    names: list[str] | None = None
+    titles: list[int] = field(default_factory=list)
+
+
+class _Body:
+    """What the data looks like, judged by the later rows of the sample."""
+
+    def __init__(self, rows: list[Row], width: int) -> None:
+        self.width = width
+        self.rows = [row for _, row in rows if len(row) >= width]
+        later = self.rows[len(self.rows) // 2 :][-20:]
+        self.numeric = {
+            k for k in range(width) if 2 * sum(cells.is_number(r[k]) for r in later) >= len(later)
+        }
+
+    def is_complete(self, row: list[str]) -> bool:
+        return len(row) >= self.width and all(cells.is_number(row[k]) for k in self.numeric)
+
+    def others(self, row: list[str], k: int) -> set[str]:
+        """The values of column k in the complete rows but this one."""
+        return {r[k].casefold() for r in self.rows if r is not row and cells.is_number(r[self.key])}
+
+    @property
+    def key(self) -> int:
+        return min(self.numeric, default=0)
+
+    def is_foreign(self, row: list[str], k: int) -> bool:
+        """Whether the rest of column k has two classes without this row's cell."""
+        others = self.others(row, k)
+        return len(others) >= 2 and row[k].casefold() not in others
+
+    def could_be_data(self, row: list[str]) -> bool:
+        """Whether any cell is what a data row, however damaged, would hold."""
+        return any(
+            cells.is_number(cell)
+            or (cell != "" and cells.is_missing(cell) and cell not in ("NA", "Na"))
+            or (cell != "" and k not in self.numeric and cell.casefold() in self.others(row, k))
+            for k, cell in enumerate(row[: self.width])
+        ) or all(map(cells.is_missing, row))
+
+    def has_numbers_for_names(self, row: list[str]) -> bool:
+        """Headers such as 2019,2020,class, or the 0,1,2 that pandas gives unnamed columns."""
+        if len(row) < self.width:
+            return False
+        if any(
+            _names_label([c]) and self.is_foreign(row, k) for k, c in enumerate(row[: self.width])
+        ):
+            return True
+        names = [cell for cell in row if cell and not cell.startswith("Unnamed")]
+        counting = [cell == str(k) for k, cell in enumerate(names)]
+        if len(names) < 3 or not all(counting[:-1]) or cells.is_missing(names[-1]):
+            return False
+        return len(names) >= 6 or not row[0] or self.is_foreign(row, self.width - 1)
+
+
+def find_header(
+    sample: list[Row], width: int, lines: dict[int, str], spaced: bool, header: bool | None
+) -> Header:
+    """`sample` holds the first rows, `lines` their text and the comments', by line number."""
+    rows = [(number, [cell.strip() for cell in row]) for number, row in sample]
+    body = _Body(rows, width)
+    complete = next((k for k, (_, row) in enumerate(rows) if body.is_complete(row)), len(rows) - 1)
+    if spaced:
+        rows[:complete] = [(n, _names_with_spaces(lines[n], r, width)) for n, r in rows[:complete]]
+
+    at = None if header is False else _header_index(rows[: complete + 1], body, spaced, header)
+    if at is not None:
+        line, names = rows[at]
+        width = max(width, min(_filled_width(names), len(rows[-1][1])))
+        names = [""] * (width - len(names)) + names[:width]  # R leaves out its row names' cell
+        return Header(line + 1, width, line, names, [number for number, _ in rows[:at]])
+
+    titles = []
+    for line, row in rows[:complete]:
+        if body.could_be_data(row) or (header is False and len(row) >= width and all(row[:width])):
+            break
+        if header is None and _filled(row) > 1 and (not spaced or _names_label(row)):
+            raise BadInput(
+                f"line {line} looks like a header of {counted(_filled_width(row), 'column')}, but "
+                f"the rows have {width}: mend it, or skip it with --no-header"
+            )
+        titles.append(line)
+    first_line, first_row = rows[len(titles)]
+    if header is None:
+        _refuse_doubtful(first_line, first_row, body)
+        # numpy.savetxt writes its header as a comment.
+        comment = lines.get(first_line - 1, "")
+        names = re.split(r"\s*[,;\t]\s*|\s+", comment.lstrip("#").strip())
+        if comment.startswith("#") and len(names) == width and _names_label(names):
+            return Header(first_line, width, first_line - 1, names, titles)
+    return Header(first_line, width, titles=titles)
+
+
+def _header_index(rows: list[Row], body: _Body, spaced: bool, header: bool | None) -> int | None:
+    """Which of the rows down to the first complete one is the header."""
+    fitting = [k for k, (_, row) in enumerate(rows) if _fits(row, body)]
+    named = [
+        k
+        for k in fitting
+        if not body.could_be_data(rows[k][1]) or body.has_numbers_for_names(rows[k][1])
+    ]
+    if not named:
+        return fitting[0] if header and fitting else None
+
+    def rank(k: int) -> tuple[bool, int, int]:
+        # Of two, the upper: a row of units or of text below it is then refused, not dropped.
+        # But between spaces, any title of as many words looks like a header.
+        apart = k > 0 and rows[k][0] > rows[k - 1][0] + 1
+        return _names_label(rows[k][1]), _filled(rows[k][1]), k if spaced or apart else -k
+
+    return max(named, key=rank)
+
+
+def _fits(row: list[str], body: _Body) -> bool:
+    """Whether the row has a name for every column, or for all but a column of row names."""
+    if _filled(row) < 2 or _filled_width(row) > max(body.width, len(body.rows[-1])):
+        return False
+    if len(row) == body.width - 1:
+        first_column = [r[0] for r in body.rows if body.is_complete(r)]
+        whole = all(cell.isdigit() for cell in first_column) or 0 not in body.numeric
+        return whole and len(set(first_column)) == len(first_column) > 4
+    return len(row) >= body.width
+
+
+def _refuse_doubtful(line: int, row: list[str], body: _Body) -> None:
+    """Among measurements, a first row of 0, 1, 2 is as likely pandas' header as data."""
+    counting = body.width >= 3 and row[: body.width] == [str(k) for k in range(body.width)]
+    if counting and not all(r[1].lstrip("+-").isdigit() for r in body.rows):
+        raise BadInput(f"line {line} could be a header or data: give --header or --no-header")
+
+
+def _names_with_spaces(line: str, row: list[str], width: int) -> list[str]:
+    """In padded columns, one space may be inside a name where two end it."""
+    names = re.split(r"\s{2,}|\t", line.strip())
+    return names if len(names) in (width, width - 1) and len(row) > len(names) > 1 else row
+
+
+def _names_label(row: list[str]) -> bool:
+    return any(cell.casefold() in LABEL_NAMES for cell in row)
+
+
+def _filled(row: list[str]) -> int:
+    return sum(map(bool, row))
+
+
+def _filled_width(row: list[str]) -> int:
+    return max(k for k, cell in enumerate(row, 1) if cell)

@@ -1,0 +1,98 @@
+"""LIBSVM text, "label index:value ...", through scikit-learn's reader."""
+
+import io
+import re
+from collections.abc import Iterator
+
+import numpy as np
+
+from qp_svm.errors import BadInput, TooLarge
+from qp_svm.limits import MAX_CELLS, MAX_FEATURES, require_size
+from validation.readers.dataset import Dataset, Hints, counted, quoted, row_name, short
+from validation.readers.labels import labels_from_array
+from validation.readers.source import Text
+
+_ROW = re.compile(r"\s*([^\s;]+\s+)?(qid|-?\d+):[^\s,;:]+(\s|$)")
+
+
+def is_libsvm(text: Text) -> bool:
+    # A row of zeros is a bare label, which shows nothing.
+    lines = [line.partition("#")[0] for _, line in text.head]
+    telling = [line for line in lines if len(line.split()) > 1 or "," in line or ";" in line]
+    return 2 * sum(bool(_ROW.match(line)) for line in telling) > len(telling)
+
+
+class _Rows(io.RawIOBase):
+    """Feeds the library and remembers the place, which its messages leave out."""
+
+    def __init__(self, text: Text) -> None:
+        self.text = text
+        self.lines: list[int] = []
+        self.current = ""
+        self.comments = 0
+
+    def __iter__(self) -> Iterator[bytes]:
+        for number, line in self.text:
+            self.current = line.partition("#")[0].strip()
+            if self.current:
+                self.lines.append(number)
+                yield self.current.encode()
+            else:
+                self.comments += 1
+
+    def place(self, row: int) -> str:
+        return row_name(row, self.lines[row])
+
+
+def read_libsvm(text: Text, hints: Hints) -> Dataset:
+    from sklearn.datasets import load_svmlight_file
+
+    if hints.label not in (None, "1", "first") or hints.ignore is not None:
+        raise BadInput("--label and --ignore do not apply to LIBSVM text: the label comes first")
+    if text.colons > MAX_CELLS:
+        raise TooLarge(f"it has more than {MAX_CELLS:,} values, which is the limit")
+    rows = _Rows(text)
+    try:
+        X, y = load_svmlight_file(rows)
+    except (ValueError, OverflowError):
+        raise BadInput(f"{rows.place(len(rows.lines) - 1)}: {_fault(rows.current)}") from None
+    if X.shape[1] > MAX_FEATURES:
+        row = np.searchsorted(X.indptr, X.indices.argmax(), side="right") - 1
+        raise TooLarge(f"{rows.place(row)}: an index is past the limit of {MAX_FEATURES:,}")
+    require_size(*X.shape)
+    for entry in np.flatnonzero(~np.isfinite(X.data))[:1]:
+        row = np.searchsorted(X.indptr, entry, side="right") - 1
+        raise BadInput(
+            f"{rows.place(row)}, feature {X.indices[entry] + 1}: the value is not a finite number"
+        )
+    labels = labels_from_array(y, "the first field", rows.lines, hints.positive)
+    notes = [f"skipped {counted(rows.comments, 'comment line')}"] * bool(rows.comments)
+    return Dataset(X, labels, "LIBSVM", "the first field", notes=notes)
+
+
+def _fault(line: str) -> str:
+    """Why the library refused this line."""
+    label, *entries = line.split()
+    if not _is_float(label):
+        return f"the label {quoted(label)} is not a number, as LIBSVM text requires"
+    previous = -1
+    for entry in entries:
+        index, _, value = entry.partition(":")
+        if index == "qid":
+            continue
+        if not (index.isascii() and index.isdigit() and _is_float(value)):
+            return f"{quoted(entry)} is not index:value"
+        if float(index) > MAX_FEATURES:
+            return f"the index {short(index)} is past the limit of {MAX_FEATURES:,}"
+        if float(index) <= previous:
+            return f"the index {short(index)} follows {previous}, and indexes must rise"
+        previous = int(float(index))
+    return f"{quoted(line)} is not a label followed by index:value pairs"
+
+
+def _is_float(text: str) -> bool:
+    try:
+        float(text.encode())
+    except ValueError:
+        return False
+    return True

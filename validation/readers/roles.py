@@ -1,0 +1,116 @@
+"""Which column is the label, and which only number the rows."""
+
+import re
+
+import numpy as np
+
+from qp_svm.errors import BadInput
+from validation.readers.dataset import counted, listed, quoted
+from validation.readers.table import Column
+
+LABEL_NAMES = ("class", "label", "target", "y", "classes", "labels")
+_PANDAS_INDEX = re.compile(r"Unnamed: 0(\.\d+)?")
+_ID = re.compile(r"(?i:(.*[ _.-])?id)|.*[a-z](Id|ID)")
+_COUNTER = re.compile(
+    r"#|n[or]?\.?|s\.? ?no\.?|num(ber)?|index|idx|serial|(row|sample|obs|case|point).*", re.I
+)
+_FEATURE = re.compile(r"(x|f|feature|a)[ _]?\d*|0", re.I)
+
+
+def named_column(columns: list[Column], name: str, option: str) -> Column:
+    """The column that the user means by a name, a number from 1, "first" or "last"."""
+    name = name.strip()
+    for same in (str, str.casefold):
+        found = [column for column in columns if name and same(column.name) == same(name)]
+        if len(found) > 1:
+            raise BadInput(f"{option} {name} could be {_either(found)}: give its number")
+        if found:
+            return found[0]
+    places = {str(column.index + 1): column for column in columns}
+    places |= {"first": columns[0], "last": columns[-1], "-1": columns[-1]}
+    if name.lower() in places:
+        return places[name.lower()]
+    names = listed([quoted(column.name) for column in columns if column.name], 10)
+    raise BadInput(
+        f"{option} {name}: there is no such column; give a number from 1 to {len(columns)}"
+        + (f", or one of {names}" if names else "")
+    )
+
+
+def numbers_the_rows(column: Column, first: bool) -> bool:
+    """Whether the column is an index or an id, which no one means as a feature."""
+    name, n = column.name, len(column.cells)
+    if _PANDAS_INDEX.fullmatch(name):
+        return True
+    unnamed = first and not name and column.table.names is not None
+    if not (first or _ID.fullmatch(name) or _COUNTER.fullmatch(name)):
+        return False
+    if column.is_numeric and not column.is_whole:
+        return False
+    if unnamed or _ID.fullmatch(name):
+        return column.distinct > 2 or column.distinct == n
+    start = column.values[0]
+    counts = start in (0, 1) and np.array_equal(column.values, start + np.arange(n))
+    if _COUNTER.fullmatch(name):
+        return counts or (name.lower() in ("#", "index", "idx") and column.distinct == n)
+    # A few points of an exercise may well have x = 1, 2, 3, 4.
+    if not counts or n < 5 or _FEATURE.fullmatch(name):
+        return False
+    if not name and n >= 10:
+        return True
+    raise BadInput(
+        f"{column} counts the rows: leave it out with --ignore {column.index + 1}, "
+        "or keep it as a feature with --ignore none"
+    )
+
+
+def label_by_name(columns: list[Column]) -> Column | None:
+    """The column headed class, label, target or y."""
+    found = [column for column in columns if column.name.casefold() in LABEL_NAMES]
+    found = [column for column in found if column.name.casefold() != "y"] or found
+    if len(found) > 1:
+        raise _ask(f"it could be {_either(found)}")
+    if not found:
+        return None
+    [column], last = found, columns[-1]
+    beside_x = any(other.name.casefold() == "x" for other in columns)
+    if column.name.casefold() == "y" and beside_x and column is not last and column.is_numeric:
+        if column.distinct != 2:
+            return None  # x, y, colour: a coordinate
+        if last.distinct == 2:
+            raise _ask(f"it could be {_either([column, last])}")
+    return column
+
+
+def label_by_place(columns: list[Column]) -> Column:
+    """The last column; or the first, if that has two values and the last is a measurement."""
+    first, last = columns[0], columns[-1]
+    if not _is_measurement(last):
+        return last
+    if first.distinct == 2:
+        return first
+    two_valued = [str(column) for column in columns if column.distinct == 2]
+    raise _ask(
+        f"the last, {last}, has {counted(last.distinct, 'value')}"
+        + (f" (two-valued: {listed(two_valued)})" if two_valued else "")
+    )
+
+
+def _is_measurement(column: Column) -> bool:
+    """Plainly so: class codes are few, repeat, and lie close together."""
+    if not column.is_numeric or column.distinct < 3:
+        return False
+    values = np.unique(column.values[np.isfinite(column.values)])
+    varied = len(values) > 10 or 2 * len(values) > len(column.cells)
+    if (values != np.round(values)).any():
+        return varied and len(values) > 2
+    spread_out = values[-1] / 2 - values[0] / 2 >= len(values)
+    return len(values) > 30 or (varied and len(values) > 3 and bool(spread_out))
+
+
+def _either(columns: list[Column]) -> str:
+    return " or ".join(str(column) for column in columns[:3])
+
+
+def _ask(reason: str) -> BadInput:
+    return BadInput(f"cannot tell which column is the label: {reason}; name it with --label")

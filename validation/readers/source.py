@@ -1,0 +1,109 @@
+"""From a path to lines of text, measured before any of it is kept in memory."""
+
+import gzip
+import io
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from itertools import islice
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from qp_svm.errors import BadInput, TooLarge
+from qp_svm.limits import MAX_ROWS
+
+MAX_BYTES = 2**30  # once decompressed
+MAX_LINE_LENGTH = 2**24
+HEAD_LINES, HEAD_LENGTH = 200, 2**20  # the sample from which a file's layout is told
+_CHUNK = 2**20
+
+Line = tuple[int, str]  # its number, from 1, and its text
+
+
+@contextmanager
+def open_bytes(path: Path) -> Iterator[BinaryIO]:
+    """The file's content, decompressed, as a stream that can be read more than once."""
+    with ExitStack() as stack:
+        stream: Any = stack.enter_context(path.open("rb"))
+        if not stream.seekable():  # a pipe
+            copy = stack.enter_context(tempfile.TemporaryFile())
+            copy.writelines(chunks(stream))
+            stream = copy
+        if starts_with(stream, b"\x1f\x8b"):
+            stream = stack.enter_context(gzip.GzipFile(fileobj=stream, mode="rb"))
+        yield stream
+
+
+def starts_with(stream: BinaryIO, signature: bytes) -> bool:
+    stream.seek(0)
+    start = stream.read(len(signature))
+    stream.seek(0)
+    return start == signature
+
+
+def chunks(stream: Any) -> Iterator[Any]:
+    size = 0
+    while chunk := stream.read(_CHUNK):
+        size += len(chunk)
+        require_bytes(size)
+        yield chunk
+
+
+def require_bytes(size: int) -> None:
+    if size > MAX_BYTES:
+        raise TooLarge(f"it holds more than {MAX_BYTES:,} bytes, which is the limit")
+
+
+class Text:
+    """The lines that are not blank, with any kind of line end. Can be iterated again."""
+
+    def __init__(self, stream: BinaryIO, encoding: str) -> None:
+        try:
+            self._stream = io.TextIOWrapper(stream, encoding)
+        except LookupError:
+            raise BadInput(f"--encoding {encoding} is not a known text encoding") from None
+        try:
+            self.count, self.colons = self._survey()
+        except UnicodeError:
+            raise _not_text(encoding) from None
+        self.head: list[Line] = []
+        length = 0
+        for line in islice(self, HEAD_LINES):
+            self.head.append(line)
+            length += len(line[1])
+            if length > HEAD_LENGTH and len(self.head) >= 10:
+                break
+        if not self.head:
+            raise BadInput("the file is empty")
+
+    def __iter__(self) -> Iterator[Line]:
+        self._stream.seek(0)
+        for number, line in enumerate(self._stream, 1):
+            line = line.removeprefix("\ufeff").rstrip("\n\x1a")
+            if line and not line.isspace():
+                yield number, line
+
+    def _survey(self) -> tuple[int, int]:
+        """Count lines and colons (LIBSVM's entries), and stop at the first limit passed."""
+        lines = filled = colons = open_line = 0
+        for chunk in chunks(self._stream):
+            if "\0" in chunk:
+                raise _not_text(self._stream.encoding)
+            first, *rest = chunk.split("\n")
+            open_line += len(first)
+            if open_line > MAX_LINE_LENGTH:
+                raise TooLarge(f"line {lines + 1} is past {MAX_LINE_LENGTH:,} characters long")
+            open_line = len(rest[-1]) if rest else open_line
+            lines += len(rest)
+            filled += len(rest) - rest.count("")
+            colons += chunk.count(":")
+            if filled > MAX_ROWS + HEAD_LINES or lines > 3 * MAX_ROWS:
+                raise TooLarge(f"it has more than {MAX_ROWS:,} rows, which is the limit")
+        return filled + 1, colons
+
+
+def _not_text(encoding: str) -> BadInput:
+    return BadInput(
+        f"it is not {encoding} text: name its encoding, such as --encoding cp1252 or "
+        "--encoding utf-16, or save it as CSV in UTF-8"
+    )

@@ -1,0 +1,159 @@
+"""A rectangle of cells, whatever format it came from, and its columns as numbers."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from fractions import Fraction
+from functools import cached_property
+
+import numpy as np
+
+from qp_svm.errors import BadInput
+from qp_svm.limits import require_size
+from validation.readers import cells
+from validation.readers.dataset import counted, quoted, row_name
+
+TEXT = np.dtypes.StringDType()  # 16 bytes a cell, where a Python string takes 60
+_BLOCK_CELLS = 2**17
+
+Row = tuple[int, list[str]]  # its line's number, and its cells
+
+
+@dataclass
+class Table:
+    format: str
+    cells: np.ndarray
+    lines: Sequence[int]
+    names: list[str] | None = None
+    notes: list[str] = field(default_factory=list)
+    usual_mark: str | None = cells.POINT  # None where a decimal comma is as likely
+
+    def columns(self, decimal: str | None) -> list["Column"]:
+        marks = {"point": cells.POINT, ".": cells.POINT, "comma": cells.COMMA, ",": cells.COMMA}
+        if decimal is not None and decimal not in marks:
+            raise BadInput(f"--decimal is point or comma, not {quoted(decimal)}")
+        commas = (np.strings.find(self.cells, cells.COMMA) >= 0).any(axis=0)
+        if decimal is not None:
+            mark, proved = marks[decimal], True
+        elif self.usual_mark == cells.POINT and not commas.any():
+            mark, proved = cells.POINT, True
+        else:
+            mark, proved = cells.decimal_mark(self.cells.T, self.usual_mark)
+        doubt = (commas | (mark == cells.COMMA or not proved)) & (decimal is None)
+        return [Column(self, k, mark, proved, bool(doubt[k])) for k in range(len(commas))]
+
+
+def gather(rows: Iterable[Row], width: int, most_rows: int) -> tuple[np.ndarray, list[int]]:
+    """The rows' cells as one array, and each row's line. Refuses a ragged row."""
+    require_size(most_rows, width - 1)
+    table = np.empty((most_rows, width), TEXT)
+    lines: list[int] = []
+    block: list[list[str]] = []
+
+    def store() -> None:
+        table[len(lines) - len(block) : len(lines)] = np.strings.strip(np.array(block, TEXT))
+        block.clear()
+
+    for line, row in rows:
+        if len(row) < width or "".join(row[width:]).strip():
+            raise BadInput(
+                f"{row_name(len(lines), line)} has {counted(len(row), 'column')}, "
+                f"where the table has {width}"
+            )
+        lines.append(line)
+        block.append(row[:width])
+        if len(block) * width >= _BLOCK_CELLS:
+            store()
+    if not lines:
+        raise BadInput("it has no rows of data")
+    if block:
+        store()
+    return table[: len(lines)], lines
+
+
+@dataclass(eq=False)
+class Column:
+    table: Table
+    index: int
+    mark: str
+    mark_proved: bool = True
+    may_be_doubtful: bool = False
+    title: str = ""  # in place of "column 3"
+    fractions: dict[int, Fraction] = field(default_factory=dict)  # by row; filled with `values`
+
+    @property
+    def cells(self) -> np.ndarray:
+        return self.table.cells[:, self.index]
+
+    @property
+    def name(self) -> str:
+        return self.table.names[self.index] if self.table.names else ""
+
+    def __str__(self) -> str:
+        name = f" {quoted(self.name)}" if self.name else ""
+        return self.title or f"column {self.index + 1}{name}"
+
+    def place(self, row: int) -> str:
+        return f"{row_name(row, self.table.lines[row])}, {self}"
+
+    @cached_property
+    def values(self) -> np.ndarray:
+        """The cells as floats, with NaN for each that is not a number."""
+        # NumPy's conversion is Python's, which would read 2024_01 as 202401.
+        if self.mark == cells.POINT and (np.strings.find(self.cells, "_") < 0).all():
+            try:
+                with np.errstate(over="ignore"):
+                    return self.cells.astype(float)
+            except ValueError:
+                pass
+        numbers = [cells.number(cell, self.mark) for cell in self.cells]
+        self.fractions = {row: x for row, x in enumerate(numbers) if isinstance(x, Fraction)}
+        return np.array(numbers, float)
+
+    @cached_property
+    def is_numeric(self) -> bool:
+        """Whether most cells are numbers: the others are then faults, not classes."""
+        return bool(np.isfinite(self.values).mean() > 0.5)
+
+    @cached_property
+    def distinct(self) -> int:
+        """How many values it takes, not counting missing ones or other spellings."""
+        finite = np.isfinite(self.values)
+        words = {cell.casefold() for cell in self.cells[~finite] if not cells.is_missing(cell)}
+        return len(np.unique(self.values[finite])) + len(words)
+
+    @cached_property
+    def is_whole(self) -> bool:
+        return bool((self.values == np.round(self.values)).all())
+
+    def require_numbers(self) -> np.ndarray:
+        """The values, or a message about the first cell that is not plainly a finite number."""
+        if self.may_be_doubtful:
+            row = cells.doubtful_row(self.cells.tolist(), self.mark, self.mark_proved)
+            if row is not None:
+                raise BadInput(
+                    f"{self.place(row)}: {quoted(self.cells[row])} could have decimals or "
+                    "thousands: give the decimal mark, --decimal point or --decimal comma"
+                )
+        faults = np.flatnonzero(~np.isfinite(self.values))
+        if len(faults):
+            raise BadInput(f"{self.place(faults[0])}: {self._fault(faults[0])}")
+        return self.values
+
+    def _fault(self, row: int) -> str:
+        cell = self.cells[row]
+        if not cell:
+            return "the value is missing"
+        if cells.is_missing(cell):
+            return f"{quoted(cell)} is a missing or non-finite value"
+        if np.isinf(self.values[row]):
+            return f"{quoted(cell)} is too large: numbers end at about 1.8e308"
+        if cells.is_number(cell) and "/" not in cell:
+            mark = "point" if self.mark == cells.POINT else "comma"
+            return f"{quoted(cell)} is not a number in a file with a decimal {mark}"
+        if not self.is_numeric:
+            return (
+                f"{quoted(cell)} is text, and features must be numbers: encode the column, "
+                f"leave it out with --ignore {self.index + 1}, or make it the --label"
+            )
+        header = row == 0 and self.table.names is None
+        return f"{quoted(cell)} is not a number" + header * " (if the row is a header: --header)"
