@@ -45,14 +45,15 @@ class Result:
         return np.flatnonzero(self.alpha)
 
     def decision_function(self, Z: Any) -> np.ndarray:
-        X, support = self.inputs.X, self.support
+        from smo.expansion import decision_values
+
+        X, kernel, coef = self.inputs.X, self.inputs.kernel, self.alpha * self.inputs.y
         Z = read_rows(Z, "Z")
         if Z.shape[1] != X.shape[1]:
             raise BadInput(f"Z has {Z.shape[1]} columns, but the training data had {X.shape[1]}")
         if self.w is not None:
             return Z @ self.w + self.b
-        coef = (self.alpha * self.inputs.y)[support]
-        return self.inputs.kernel.matrix(Z, X, support) @ coef + self.b
+        return decision_values(kernel, X, coef, self.b, Z)
 
     def predict(self, Z: Any) -> np.ndarray:
         return self.classes[(self.decision_function(Z) >= 0).astype(int)]

@@ -1,0 +1,45 @@
+"""Equal rows with one label act as one row whose bound is the sum of theirs."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from smo.rows import Rows
+
+
+@dataclass(frozen=True)
+class Copies:
+    rows: np.ndarray  # each is a copy of...
+    originals: np.ndarray  # ...this row; the copies of one row lie together
+
+    @classmethod
+    def find(cls, X: Rows, y: np.ndarray, rows: np.ndarray) -> "Copies":
+        direction = np.random.default_rng(0).normal(size=X.dense.shape[1] + X.sparse_width)
+        keys = X.project(rows, direction) + y[rows]
+        order = np.argsort(keys)
+        rows, keys = rows[order], keys[order]
+        later = np.flatnonzero(keys[1:] == keys[:-1]) + 1
+        a, b, sparse_part = rows[later], rows[later - 1], X.sparse_part()
+        equal = (y[a] == y[b]) & (X.dense[a] == X.dense[b]).all(axis=1)
+        equal &= np.diff((sparse_part[a] != sparse_part[b]).indptr) == 0
+        is_copy = np.zeros(len(rows), bool)
+        is_copy[later[equal]] = True
+        return cls(rows[is_copy], rows[~is_copy][np.cumsum(~is_copy)[is_copy] - 1])
+
+    def merge(self, amounts: np.ndarray) -> np.ndarray:
+        merged = amounts + np.bincount(self.originals, amounts[self.rows], len(amounts))
+        merged[self.rows] = 0
+        return merged
+
+    def share_out(self, alpha: np.ndarray, upper: np.ndarray) -> np.ndarray:
+        """Undo `merge`, filling one copy after another: that makes the fewest support vectors."""
+        full = alpha == self.merge(upper)
+        shared = np.minimum(alpha, upper)
+        left = np.where(full, np.inf, alpha - shared)
+        shared[full] = upper[full]
+        shared[self.rows] = np.where(full[self.originals], upper[self.rows], 0)
+        partial = (left[self.originals] > 0) & ~full[self.originals]
+        for row, original in zip(self.rows[partial], self.originals[partial], strict=True):
+            shared[row] = min(left[original], upper[row])
+            left[original] -= shared[row]
+        return shared

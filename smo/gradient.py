@@ -1,0 +1,90 @@
+"""The gradient that decides the status: on all rows, with an estimate of its rounding error."""
+
+import numpy as np
+
+from smo.dual import Dual
+from smo.gram import Gram
+
+_EPS = float(np.finfo(float).eps)
+_EXTENDED_EPS = float(np.finfo(np.longdouble).eps)  # the same, where there is no longer float
+_EXTENDED_WORK = 2e10
+
+
+class Gradient:
+    """Keeps dual.F = y − Kβ to within `noise`, whatever the rounds did to reach β."""
+
+    def __init__(self, gram: Gram, dual: Dual, y: np.ndarray, tol: float) -> None:
+        self.dual, self._gram, self._y, self._tol = dual, gram, y, tol
+        self._beta = np.zeros(len(y))  # at the last refresh
+        self.noise = np.zeros(len(y))
+        self.extended = False  # whether float64 was too coarse for tol
+
+    def refresh(self) -> bool:
+        """Bring F up to date; say whether the objective has risen by more than rounding."""
+        dual, gram = self.dual, self._gram
+        dual.balance()
+        moved, support = np.flatnonzero(dual.beta != self._beta), np.flatnonzero(dual.beta)
+        delta = (dual.beta - self._beta)[moved]
+        F_before, self._beta = dual.F[moved], dual.beta.copy()
+
+        # Adding the change is cheaper than starting over, but errors add up with it.
+        noise = self.noise + _EPS * gram.rounding(dual.rows, dual.rows[moved], delta)
+        self.extended = noise.max() > self._tol / 8
+        if self.extended or len(moved) > len(support):
+            self._start_over(support)
+        elif len(moved):
+            dual.F -= gram.sum(dual.rows, dual.rows[moved], delta)
+            self.noise = noise + _EPS * np.abs(dual.F)
+
+        slopes = (F_before + dual.F[moved]) / 2 - dual.intercept()
+        doubt = (self.noise[moved] * np.abs(delta)).sum() + _EPS * abs(self.objective())
+        return bool((slopes * delta).sum() > doubt)
+
+    def _start_over(self, support: np.ndarray) -> None:
+        dual, gram = self.dual, self._gram
+        terms = dual.rows[support], dual.beta[support]
+        rounding = gram.rounding(dual.rows, *terms)
+        dual.F = self._y - gram.sum(dual.rows, *terms)
+        self.noise = _EPS * rounding
+        self.extended = self.noise.max() > self._tol / 8
+        if self.extended:
+            rising, falling = dual.sides()
+            # Only rows that may be in the most violating pair need more digits.
+            top, bottom = (rising + self.noise).max(), (falling - self.noise).min()
+            doubtful = (rising + self.noise >= bottom) | (falling - self.noise <= top)
+            rows = dual.rows[doubtful]
+            near_the_end = top - bottom < 1e4 * self.noise.max()
+            affordable = gram.sum_cost(len(rows), len(support), extended=True) < _EXTENDED_WORK
+            if len(rows) and near_the_end and affordable:
+                dual.F[doubtful] = self._y[doubtful] - gram.extended_sum(rows, *terms)
+                self.noise[doubtful] = _EXTENDED_EPS * rounding[doubtful]
+        self.noise += _EPS * np.abs(dual.F)
+
+    def typical_noise(self) -> float:
+        return float(self.noise.min())
+
+    def proves_convergence(self) -> bool:
+        return self.dual.violation(self.noise) <= self._tol
+
+    def objective(self) -> float:
+        """y·β − ½ βᵀKβ. Taking b off F changes nothing as Σβ = 0, and avoids cancellation."""
+        dual = self.dual
+        return float((dual.beta * (self._y + dual.F - dual.intercept())).sum() / 2)
+
+    def shows_overlap(self) -> bool:
+        """Whether β names a point in both classes' convex hulls, as nearly as float64 can tell.
+
+        The hulls are at most 2‖w‖ / Σα apart, and at a hard-margin optimum ‖w‖² = Σα. Here α has
+        grown until rounding rivals the margin, while ‖w‖² has stayed far behind.
+        """
+        dual = self.dual
+        if not np.isinf(dual.high.max()):
+            return False
+        support = np.flatnonzero(dual.beta)
+        rows, beta = dual.rows[support], dual.beta[support]
+        total = np.abs(beta).sum()
+        rounding = (np.abs(beta) * self._gram.rounding(rows, rows, beta)).sum()
+        if _EPS * rounding <= 0.1 * total:
+            return False
+        norm = (beta * self._gram.extended_sum(rows, rows, beta)).sum()
+        return bool(norm <= 0.01 * total + _EXTENDED_EPS * rounding)

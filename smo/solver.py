@@ -1,0 +1,137 @@
+"""`solve`: rounds of cheap steps, each series checked against an accurate gradient on all rows."""
+
+import math
+import time
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from smo.compiled import Threads
+from smo.dual import Dual, feasible_start
+from smo.duplicates import Copies
+from smo.gradient import Gradient
+from smo.gram import FeatureGram, Gram, LinearGram, open_gram
+from smo.inputs import Inputs, read_count, read_inputs, read_per_row, read_positive
+from smo.result import Result, Status
+from smo.rounds import Rounds
+
+_SMALL = 2000  # rows up to which merging, float32 and a warm start gain nothing
+_TIGHT = 1e-6  # from this tol down, α itself is wanted
+_PATIENCE = 3  # checks in a row without progress
+
+
+def solve(
+    X: Any,
+    y: Any,
+    C: float = 1.0,
+    kernel: Any = "linear",
+    gamma: float | str = "scale",
+    degree: int = 3,
+    coef0: float = 0.0,
+    sample_weight: Any = None,
+    *,
+    tol: float = 1e-6,
+    alpha: Any = None,
+    max_iter: int | None = None,
+    cache_size: float = 200,
+    shrinking: bool = True,
+    verbose: bool = False,
+) -> Result:
+    """Train a two-class SVM; `C=math.inf` is the hard margin. Warns unless it converges.
+
+    tol: the largest violation allowed of any pair: max(y − f(x)) over the rows whose y·α can
+        rise, minus the min over the rows whose y·α can fall.
+    alpha: where to start; it is moved into the feasible set first.
+    max_iter: the most steps to take; by default 10 million, or 1,000 a row if that is more.
+    cache_size: megabytes for kernel rows and Newton blocks.
+    """
+    inputs = read_inputs(X, y, C, kernel, gamma, degree, coef0, sample_weight)
+    n, tol = len(inputs.y), read_positive("tol", tol)
+    start = None if alpha is None else read_per_row("alpha", alpha, n)
+    max_steps = max(10**7, 1000 * n) if max_iter is None else read_count("max_iter", max_iter)
+    cache_bytes = read_positive("cache_size", cache_size) * 2**20
+    report = _printer() if verbose else lambda *progress: None
+    with Threads() as threads:
+        gram = open_gram(inputs.kernel, inputs.X, threads)
+        result = _train(inputs, Rounds(gram, max_steps, cache_bytes, shrinking, report), tol, start)
+    if verbose:
+        print(f"{result.status} after {result.iterations} steps: objective {result.objective:.10g}")
+    result.warn_unless_converged(tol)
+    return result
+
+
+def _train(inputs: Inputs, rounds: Rounds, tol: float, start: np.ndarray | None) -> Result:
+    gram, y, upper = rounds.gram, inputs.y, inputs.upper
+    copies = _copies(gram, inputs)
+    if copies:
+        upper, start = copies.merge(upper), None if start is None else copies.merge(start)
+    rows = np.flatnonzero(upper)
+    y, upper = y[rows], upper[rows]
+    if start is not None:
+        beta = feasible_start(start[rows], y, upper)
+    else:
+        beta = np.zeros(len(rows))
+    dual = Dual(rows, np.where(y < 0, -upper, 0), np.where(y > 0, upper, 0), beta, y.copy())
+    gradient = Gradient(gram, dual, y, tol)
+    status = _optimise(rounds, gradient, tol)
+
+    alpha = np.zeros(len(inputs.y))
+    alpha[rows] = np.abs(dual.beta)
+    w, b = None, dual.intercept()
+    if isinstance(gram, LinearGram):
+        support = np.flatnonzero(dual.beta)
+        w = gram.weights(rows[support], dual.beta[support], gradient.extended)
+        b -= float((w[gram.layout.dense_columns] * gram.layout.shift).sum())
+        w = w.astype(float)
+    if copies:
+        alpha = copies.share_out(alpha, inputs.upper)
+    violation = max(dual.violation(), 0.0)
+    return Result(alpha, w, b, status, rounds.steps, violation, gradient.objective(), inputs)
+
+
+def _copies(gram: Gram, inputs: Inputs) -> Copies | None:
+    if isinstance(gram, FeatureGram) and len(inputs.y) > _SMALL:
+        return Copies.find(gram.data, inputs.y, np.flatnonzero(inputs.upper))
+    return None
+
+
+def _optimise(rounds: Rounds, gradient: Gradient, tol: float) -> Status:
+    dual, gram = gradient.dual, rounds.gram
+    small = len(dual.rows) <= _SMALL
+    dtype: Any = np.float32 if gram.allows_float32 and not small else np.float64
+    # A violation of tol can leave α far off, so small problems end on Newton steps if it is tight.
+    polish = small and tol <= _TIGHT
+    least, idle = math.inf, 0
+    gradient.refresh()
+    while polish or not gradient.proves_convergence():
+        if rounds.steps >= rounds.max_steps:
+            return Status.CONVERGED if gradient.proves_convergence() else Status.OUT_OF_ITERATIONS
+        before = dual.violation()
+        floor = min(gradient.typical_noise(), tol / 2)
+        rounds.descend(dual, tol * (0.5 if idle else 0.9), dtype, floor if small and tol <= _TIGHT else None)
+        polish = False
+        gained = gradient.refresh()
+        after = dual.violation()
+        if VERB: print("refresh", rounds.steps, dtype.__name__, after, gained, gradient.noise.max(), gradient.extended, dual.free().sum(), time.time() % 100)
+        if gradient.shows_overlap():
+            return Status.NOT_SEPARABLE
+        idle = 0 if gained or after < least / 2 else idle + 1
+        least = min(least, after)
+        if idle >= _PATIENCE and not gradient.proves_convergence():
+            return Status.STALLED
+        if after > before / 4:
+            dtype = np.float64
+    return Status.CONVERGED
+VERB=0
+
+def _printer() -> Callable[[int, float, int], None]:
+    due = time.monotonic()
+
+    def report(steps: int, violation: float, active: int) -> None:
+        nonlocal due
+        if time.monotonic() >= due:
+            due = time.monotonic() + 0.5
+            print(f"step {steps}: violation {violation:.3g} on {active} active rows", flush=True)
+
+    return report
