@@ -18,6 +18,7 @@ from qp_svm.display.document import (
 )
 from qp_svm.display.html import to_html, to_html_fragment
 from qp_svm.display.latex import to_latex
+from qp_svm.display.summary import plot_truth, truth_html
 from qp_svm.display.terminal import print_document, to_text
 
 __all__ = [
@@ -33,6 +34,7 @@ __all__ = [
     "Paragraph",
     "Strong",
     "Table",
+    "plot_truth",
     "print_document",
     "prose",
     "say",
@@ -40,4 +42,5 @@ __all__ = [
     "to_html_fragment",
     "to_latex",
     "to_text",
+    "truth_html",
 ]

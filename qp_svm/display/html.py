@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import io
 import re
+import warnings
 from html import escape
 from importlib.resources import files
 from itertools import groupby
+from typing import Any
 
 from qp_svm.display import document as doc
 from qp_svm.display.mathml import to_mathml
@@ -33,11 +35,14 @@ def to_svg(figure: doc.Figure) -> str:
     import matplotlib
     from matplotlib.figure import Figure
 
-    canvas = Figure(figsize=FIGURE_INCHES, layout="constrained")
-    figure.draw(canvas.add_subplot())
     buffer = io.StringIO()
     no_metadata = dict.fromkeys(("Creator", "Date", "Format", "Type"))
-    with matplotlib.rc_context({"svg.hashsalt": "qp-svm"}):  # the same input gives the same page
+    # Text stays text, so the browser draws the scripts that Matplotlib's font lacks.
+    settings: Any = {"svg.fonttype": "none", "svg.hashsalt": "qp-svm", "text.usetex": False}
+    with matplotlib.rc_context(settings), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        canvas = Figure(figsize=FIGURE_INCHES, layout="constrained")
+        figure.draw(canvas.add_subplot())
         canvas.savefig(buffer, format="svg", dpi=150, metadata=no_metadata)
     return buffer.getvalue()
 

@@ -95,6 +95,8 @@ def _row(nodes: list[Node]) -> str:
         is_factor = not isinstance(after, Token) or after.kind == "letter"
         if isinstance(nodes[i], Ratio) and (is_factor or is_symbol(after, "·Σ‖")):
             texts[i] = f"({texts[i]})"  # 1/2x could be read as 1/(2x)
+        elif isinstance(nodes[i], Root) and is_factor:
+            texts[i] += " "
     return "".join(texts)
 
 

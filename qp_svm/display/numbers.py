@@ -1,0 +1,123 @@
+"""Numbers, vectors and sums in the formulas' notation: fractions where short, else decimals."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Sequence
+from decimal import Decimal
+from fractions import Fraction
+
+from flint import fmpz
+
+from qp_svm.display.document import Math
+from qp_svm.numerals import format_number
+
+Number = Fraction | float
+_SHORT = 10**7  # a numerator and a denominator below this fit in a table or a long formula
+_SHORT_ALONE = 10**12  # and below this, on a line of their own
+_MOST_LISTED = 12
+
+
+def number(x: Number, digits: int = 6) -> str:
+    return _exactly(x, _SHORT) or _rounded(x, digits)
+
+
+def datum(x: Number) -> str:
+    """A number that the user gave: 5.1 reads better as it was typed than as 51/10."""
+    return _exactly(x, _SHORT, decimal_from=10) or _rounded(x, 6)
+
+
+def cell(x: Number, digits: int = 6) -> Math:
+    return Math(number(x, digits))
+
+
+def equals(x: Number, digits: int = 6) -> str:
+    """The end of an equation: "= 2", "= 1/4 = 0.25", "= 22/3 ≈ 7.33333" or "≈ 1.23457"."""
+    exact, decimal = _exactly(x, _SHORT_ALONE), _rounded(x, digits)
+    if exact is None:
+        return f"{'=' if math.isinf(x) or (x % 1 == 0 and abs(x) < 10**digits) else '≈'} {decimal}"
+    if "/" not in exact:
+        return f"= {exact}"
+    return f"= {exact} {'=' if Fraction(decimal.replace('−', '-')) == x else '≈'} {decimal}"
+
+
+def root(square: Number, sign: Number = 1) -> str:
+    """±√square, as 3√2/2 where that is short."""
+    minus = "−" if sign < 0 and square else ""
+    if isinstance(square, Fraction) and 0 < square.numerator * square.denominator < _SHORT**2:
+        powers = fmpz(square.numerator * square.denominator).factor()
+        outside = Fraction(math.prod(int(p) ** (k // 2) for p, k in powers), square.denominator)
+        inside = math.prod(int(p) for p, k in powers if k % 2)
+        if inside == 1:
+            return minus + number(outside)
+        if max(inside, outside.numerator, outside.denominator) < 10**4:
+            top = f"{outside.numerator if outside.numerator > 1 else ''}√{inside}"
+            return minus + (
+                top if outside.denominator == 1 else f"{{{top}}}/{{{outside.denominator}}}"
+            )
+    return minus + number(math.sqrt(square))
+
+
+def equals_root(square: Number) -> str:
+    text = root(square)
+    if "√" in text:
+        return f"= {text} ≈ {number(math.sqrt(square))}"
+    return equals(math.sqrt(square) if "." in text or "e" in text else Fraction(text))
+
+
+def vector(entries: Sequence[str]) -> str:
+    """The entries in brackets, a long list cut short. A vector of one entry is that number."""
+    shown = [*entries[:_MOST_LISTED], *["…"] * (len(entries) > _MOST_LISTED)]
+    return shown[0] if len(shown) == 1 else f"({', '.join(shown)})"
+
+
+def numbers(values: Sequence[Number]) -> str:
+    return vector([number(x) for x in values[: _MOST_LISTED + 1]])
+
+
+def total(terms: Iterable[tuple[Number | str, str]]) -> str:
+    """A sum of (coefficient, symbol) terms as people write it: no 0 terms, no 1x, no "+ −"."""
+    text = ""
+    for coefficient, symbol in terms:
+        signed = coefficient if isinstance(coefficient, str) else number(coefficient)
+        size = signed.removeprefix("−")
+        if size != "0":
+            text += " + " if size == signed else " − "
+            text += (
+                symbol
+                if size == "1" and symbol
+                else size + "·" * ("e" in size and symbol != "") + symbol
+            )
+    return text.removeprefix(" + ").replace(" − ", "−", text.startswith(" − ")) or "0"
+
+
+def factor(text: str) -> str:
+    """A number that follows an operator, in brackets if it has a sign."""
+    return f"({text})" if text.startswith(("−", "+")) else text
+
+
+def label(y: float) -> str:
+    return "+1" if y > 0 else "−1"
+
+
+def rows_text(rows: Iterable[int]) -> str:
+    """Rows for people, counting from 1: "row 2", "rows 1, 3 and 4", "no row"."""
+    names = [str(row + 1) for row in rows]
+    if len(names) > _MOST_LISTED + 1:
+        names[_MOST_LISTED:] = [f"{len(names) - _MOST_LISTED:,} more"]
+    if len(names) < 2:
+        return f"row {names[0]}" if names else "no row"
+    return f"rows {', '.join(names[:-1])} and {names[-1]}"
+
+
+def _exactly(x: Number, limit: int, decimal_from: int = 101) -> str | None:
+    if not isinstance(x, int | Fraction) or max(abs(x.numerator), x.denominator) >= limit:
+        return None
+    texts = [str(x)]
+    if x.denominator >= decimal_from and 10**12 % x.denominator == 0:
+        texts.append(f"{Decimal(x.numerator) / x.denominator:f}")
+    return min(texts, key=len).replace("-", "−")
+
+
+def _rounded(x: Number, digits: int) -> str:
+    return format_number(float(x), digits).replace("-", "−").replace("inf", "∞")

@@ -1,0 +1,135 @@
+"""The ground truth at a glance: the optimum, its proof, and what it leaves open."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from qp_svm.display.document import (
+    Block,
+    Document,
+    Inline,
+    Math,
+    Paragraph,
+    Strong,
+    Table,
+    prose,
+    say,
+)
+from qp_svm.display.html import to_html_fragment
+from qp_svm.display.numbers import cell, equals, label, number, numbers, rows_text
+from qp_svm.display.pictures import Scene
+from qp_svm.display.values import Values
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from qp_svm import Truth
+
+MOST_ROWS_SHOWN = 30
+_DIGITS = {"exact": 15, "enclosure": 15, "numerical": 10}
+
+
+def truth_html(truth: Truth) -> str:
+    blocks = [Paragraph(truth.problem.describe()), *truth_blocks(Values(truth))]
+    return to_html_fragment(
+        Document("Ground truth", [*blocks, *Scene(truth.problem, truth).figures()])
+    )
+
+
+def plot_truth(truth: Truth, ax: Axes | None = None) -> Axes:
+    return Scene(truth.problem, truth).plot(ax)
+
+
+def truth_blocks(values: Values, ranges: bool = False, all_rows: bool = False) -> list[Block]:
+    """`ranges` asks for each α's range even where that is slow."""
+    ranges = (ranges or values.ranges_are_quick) and not values.truth.alpha_unique
+    facts = Table(["", "at the optimum"], _facts(values), "ll")
+    return [proof_paragraph(values.truth), facts, *_rows(values, ranges, all_rows)]
+
+
+def proof_paragraph(truth: Truth) -> Paragraph:
+    if truth.exact:
+        meaning = "These numbers satisfy the KKT conditions in rational arithmetic."
+    elif truth.enclosure:
+        low, high = truth.enclosure.objective
+        meaning = (
+            f"Ball arithmetic bounds the objective to {float(high - low):.0e}, "
+            f"and b and the decision values to {truth.decision_error:.0e}."
+        )
+    else:
+        meaning = (
+            f"Not proved, because {truth.note}. The measured duality gap is "
+            f"{truth.duality_gap:.1e} of the objective, and uniqueness is not claimed."
+        )
+    tone = Strong(f"Proof: {truth.proof}.", "warning" if truth.proof == "numerical" else "good")
+    return Paragraph([tone, " " + meaning])
+
+
+def counted(rows: Sequence[int]) -> str:
+    return f"{len(rows):,}: {rows_text(rows)}" if len(rows) else "none"
+
+
+def _facts(values: Values) -> list[list[Inline]]:
+    truth, digits = values.truth, _DIGITS[values.truth.proof]
+
+    def value(equation: str) -> str:
+        return f"${equation.removeprefix('= ')}$"
+
+    b = value(equals(values.b, digits)) + ", the only optimal value"
+    if values.b_low != values.b_high:
+        ends = f"[{number(values.b_low, digits)}, {number(values.b_high, digits)}]"
+        b = f"{value(equals(values.b, digits))}, the middle of the optimal interval ${ends}$"
+    elif truth.proof == "numerical":
+        b = value(equals(values.b, digits))
+    uniqueness = {True: "unique", False: "not unique: the table shows one optimum"}
+    undecided = "uniqueness not claimed" if truth.proof == "numerical" else "uniqueness undecided"
+    facts = {
+        "objective": value(equals(values.objective, digits)),
+        "$w$": "in the kernel's feature space" if values.w is None else f"${numbers(values.w)}$",
+        "$b$": b,
+        "margin $1/‖w‖$": value(values.over_norm(1)),
+        "$α$": undecided if truth.alpha_unique is None else uniqueness[truth.alpha_unique],
+        "rows with $α > 0$": counted(values.support),
+    }
+    if values.bounded:
+        facts["of them, at $C$"] = counted(values.bounded)
+    facts["rows on the margin"] = counted(truth.on_margin.tolist())
+    if len(truth.undecided):
+        facts["undecided ties"] = (
+            counted(truth.undecided.tolist()) + ", too near the margin to tell"
+        )
+    return [[prose(name), prose(text)] for name, text in facts.items()]
+
+
+def _rows(values: Values, ranges: bool, all_rows: bool) -> list[Block]:
+    truth, n = values.truth, len(values.y)
+    rows: Sequence[int] = range(n)
+    notes = []
+    if n > MOST_ROWS_SHOWN and not all_rows:
+        near = [*truth.on_margin, *truth.undecided]
+        rows = list(dict.fromkeys([*near, *values.support]))[:MOST_ROWS_SHOWN]
+        notes.append(f"Shown: {len(rows)} of {n:,} rows, those on the margin first.")
+    header: list[Inline] = ["row", Math("y"), Math("α"), Math("y f(x)"), "place"]
+    body: list[list[Inline]] = [
+        [
+            str(i + 1),
+            Math(label(values.y[i])),
+            cell(values.alpha[i]),
+            cell(values.margins[i]),
+            values.places[i],
+        ]
+        for i in rows
+    ]
+    if ranges:
+        header.append(prose("range of $α$"))
+        for i, line in zip(rows, body, strict=True):
+            low, high = values.ranges[i]
+            line.append("fixed" if low == high else Math(f"[{number(low)}, {number(high)}]"))
+        if truth.proof == "numerical" or len(truth.undecided):
+            notes.append("The ranges are outer bounds.")
+    elif truth.alpha_unique is False:
+        notes.append(
+            "Each $α$'s range is slow to find with so many margin rows, so it was left out."
+        )
+    return [Table(header, body, "rrrrll"), *([say(" ".join(notes))] if notes else [])]
