@@ -1,0 +1,166 @@
+"""From support vectors and their coefficients back to one α a row."""
+
+from collections import defaultdict
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from qp_svm import Problem
+from qp_svm.errors import BadInput
+
+# A saved support vector may be this far from its row, relative to each column's largest value.
+# That covers LIBSVM's 8 digits, float32, and the 6 digits of C's %g.
+ROUNDING = 1e-5
+NEAR_ROWS = 16  # how many distinct rows may round to one support vector
+
+
+def alpha_from_support(
+    problem: Problem,
+    values: np.ndarray,
+    signed: bool,
+    vectors: np.ndarray | None,
+    indices: np.ndarray | None,
+) -> np.ndarray:
+    """α from `values`, which are y·α if `signed` and else α, one for each support vector."""
+    if not np.isfinite(values).all():
+        return np.full(problem.n_rows, np.nan)
+    if vectors is not None and (vectors.size == 0 or problem.kernel == "precomputed"):
+        vectors = vectors if vectors.size and indices is None else None
+    if vectors is not None:
+        vectors = _as_matrix(vectors, len(values), problem.n_features)
+    rows = None if indices is None else _rows_by_number(problem, values, signed, vectors, indices)
+    if rows is None:
+        if vectors is None:
+            raise BadInput(
+                f"the answer's {len(values)} coefficients need as many support vectors, "
+                f"or distinct row numbers from 0 to {problem.n_rows - 1}"
+            )
+        rows = _Matcher(problem).rows(vectors, values, signed)
+    alpha = np.zeros(problem.n_rows)
+    np.add.at(alpha, rows, values * problem.y[rows] if signed else values)
+    return alpha
+
+
+def _as_matrix(vectors: np.ndarray, count: int, n_features: int) -> np.ndarray:
+    if vectors.ndim == 1 and n_features == 1:
+        vectors = vectors[:, None]
+    if vectors.shape != (count, n_features):
+        raise BadInput(
+            f"the answer's support vectors have shape {vectors.shape}; "
+            f"expected ({count}, {n_features}), one row for each coefficient"
+        )
+    if not np.isfinite(vectors).all():
+        raise BadInput("the answer's support vectors hold a value that is not finite")
+    return vectors
+
+
+def _rows_by_number(
+    problem: Problem,
+    values: np.ndarray,
+    signed: bool,
+    vectors: np.ndarray | None,
+    indices: np.ndarray,
+) -> np.ndarray | None:
+    """The rows that `indices` mean, or None if no way of counting fits the evidence."""
+    indices = indices.ravel()
+    if len(indices) == problem.n_rows and np.isin(indices, (0, 1)).all():
+        indices = indices if len(indices) == 2 == len(values) else np.flatnonzero(indices)
+    if len(indices) != len(values) or not np.isin(indices, np.arange(problem.n_rows + 1)).all():
+        return None
+    indices = indices.astype(int)
+    weighted = np.flatnonzero(problem.upper > 0)
+    # Numbers count from 0; or skip rows of weight 0, as scikit-learn's do; or count from 1.
+    countings = [indices] if indices.max() < problem.n_rows else []
+    if indices.max() < len(weighted) < problem.n_rows:
+        countings.append(weighted[indices])
+    if indices.min() > 0:
+        countings.append(indices - 1)
+
+    def objections(rows: np.ndarray) -> int:
+        wrong_sign = signed and (values * problem.y[rows] < -1e-6 * np.abs(values).max())
+        return int(np.sum(wrong_sign | (problem.upper[rows] == 0)))
+
+    if vectors is not None:
+        countings = [rows for rows in countings if np.array_equal(problem.X[rows], vectors)]
+    elif countings[1:] and objections(min(countings, key=objections)) > 0:
+        return countings[0]  # nothing fits cleanly, so the fault is not in the counting
+    return min(countings, key=objections, default=None)
+
+
+class _Matcher:
+    """Finds each support vector a row of its own, among duplicates and despite rounding."""
+
+    def __init__(self, problem: Problem) -> None:
+        self.problem = problem
+        twins = defaultdict(list)
+        for row, point in enumerate(problem.X):
+            twins[_key(point)].append(row)
+        self.group_of = {key: group for group, key in enumerate(twins)}
+        self.groups = list(twins.values())
+        # The unused rows of each group and label, with the one of most room last.
+        self.unused: dict[tuple[int, float], list[int]] = defaultdict(list)
+        for group, rows in enumerate(self.groups):
+            for row in sorted(rows, key=lambda row: (problem.upper[row], -row)):
+                self.unused[group, problem.y[row]].append(row)
+        self.column_scale = np.abs(problem.X).max(axis=0)
+        self.column_scale[self.column_scale == 0] = 1.0
+
+    @cached_property
+    def tree(self) -> Any:
+        from scipy.spatial import cKDTree
+
+        return cKDTree(self.problem.X[[rows[0] for rows in self.groups]] / self.column_scale)
+
+    def near_groups(self, vector: np.ndarray) -> list[int]:
+        """The distinct points that could have been rounded to `vector`, nearest first."""
+        point = np.clip(vector / self.column_scale, -2, 2)
+        _, groups = self.tree.query(point, NEAR_ROWS, p=np.inf, distance_upper_bound=ROUNDING)
+        return [int(group) for group in groups if group < len(self.groups)]
+
+    def rows(self, vectors: np.ndarray, values: np.ndarray, signed: bool) -> np.ndarray:
+        signs = np.where(values < 0, -1.0, 1.0) if signed else self.labels_of(vectors)
+        rows = np.empty(len(values), dtype=int)
+        for k in np.argsort(-np.abs(values), kind="stable"):  # large coefficients get large bounds
+            exact = self.group_of.get(_key(vectors[k]))
+            if exact is not None and self.unused[exact, signs[k]]:
+                rows[k] = self.unused[exact, signs[k]].pop()
+            else:
+                rows[k] = self.take_near_row(k, vectors[k], signs[k])
+        return rows
+
+    def take_near_row(self, k: int, vector: np.ndarray, sign: float) -> int:
+        groups = self.near_groups(vector)
+        if not groups:
+            raise BadInput(
+                f"the answer's support vector {k + 1} is not a row of the data: "
+                "was it trained on other data, or on a scaled copy?"
+            )
+        for label in (sign, -sign):  # the wrong label makes α negative, which the verdict reports
+            for group in groups:
+                if self.unused[group, label]:
+                    return self.unused[group, label].pop()
+        return self.groups[groups[0]][0]  # listed more often than it occurs: the values add up
+
+    def labels_of(self, vectors: np.ndarray) -> np.ndarray:
+        """Labels for support vectors that came with none, read off their rows."""
+        listed = defaultdict(list)
+        for k, vector in enumerate(vectors):
+            exact = self.group_of.get(_key(vector))
+            for group in self.near_groups(vector)[:1] if exact is None else [exact]:
+                listed[group].append(k)
+        labels = np.ones(len(vectors))
+        for group, members in listed.items():
+            rows = [row for row in self.groups[group] if self.problem.upper[row] > 0]
+            found = self.problem.y[rows or self.groups[group]]
+            if len(found) != len(members) and len(set(found)) > 1:
+                raise BadInput(
+                    f"the answer's support vector {members[0] + 1} occurs with both labels: "
+                    "give y·α as dual_coef, or give support_labels"
+                )
+            labels[members] = found if len(found) == len(members) else found[0]
+        return labels
+
+
+def _key(point: np.ndarray) -> bytes:
+    return (point + 0.0).tobytes()  # adding 0 turns −0 into 0

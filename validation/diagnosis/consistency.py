@@ -1,0 +1,83 @@
+"""Why an answer's w, decision function or predict disagrees with the rest of it."""
+
+import math
+
+import numpy as np
+
+from qp_svm import Problem
+from validation.answers import Answer
+from validation.diagnosis.dual_neighbours import MAX_ENTRIES
+from validation.diagnosis.evidence import LARGEST_MISFIT, count_rows, wrong_scale
+from validation.diagnosis.kernel_variants import KernelVariants
+from validation.verdict.report import Finding
+
+
+def w_disagrees(problem: Problem, alpha: np.ndarray, w: np.ndarray, limit: float) -> list[Finding]:
+    implied = problem.X.T @ (alpha * problem.y)
+    error, size = float(np.linalg.norm(w - implied)), float(np.linalg.norm(implied))
+    on_rows = float(np.abs(problem.X @ (w - implied))[problem.upper > 0].max())
+    if error <= limit * size and on_rows <= limit:
+        return []
+    scale = float(w @ implied) / size**2 if size else 0.0
+    if scale and np.linalg.norm(w - scale * implied) < 0.01 * error:
+        if math.isclose(scale, -1, rel_tol=0.01):
+            return [Finding("sign-convention", "w is −Σ α y x: the classes are swapped in it.")]
+        if scale > 0:
+            return [wrong_scale("w", scale, float(np.linalg.norm(w)))]
+    cause = ""
+    if np.linalg.norm(w - problem.X.T @ alpha) < 0.01 * error:
+        cause = " It is Σ α x: the labels are left out."
+    elif on_rows <= limit and error > size * limit:
+        cause = " The training rows hardly see the difference, but new points will."
+    shown = np.array2string(implied, precision=4, threshold=6, separator=", ")
+    message = f"w is {error:.3g} away from Σ α y x = {shown}, whose length is {size:.3g}.{cause}"
+    return [Finding("inconsistent", message, {"distance": error})]
+
+
+def function_disagrees(
+    problem: Problem, answer: Answer, own: np.ndarray, g: np.ndarray, b: float, rows: np.ndarray
+) -> Finding:
+    """Its own decision values `own` on `rows` are not g + b, which α or w gives."""
+    errors = np.abs(own - g - b)
+    close, worst = 0.01 * float(errors.max()), int(errors.argmax())
+    if np.abs(own + g + b).max() < close:
+        return Finding("sign-convention", "Its decision function is −f: the classes are swapped.")
+    variants = {"subtracts b": g - b, "leaves out b": g, "adds another b": g + np.mean(own - g)}
+    cause = next((text for text, f in variants.items() if np.abs(own - f).max() < close), None)
+    scale = float(own @ (g + b) / ((g + b) @ (g + b)))
+    if cause is None and scale > 0 and np.abs(own - scale * (g + b)).max() < close:
+        return wrong_scale("its decision function", scale, math.nan)
+    if cause is None and answer.alpha is not None:
+        some = slice(None, None, len(rows) * np.count_nonzero(answer.alpha) // MAX_ENTRIES + 1)
+        kernels = KernelVariants(problem, answer.alpha * problem.y, rows[some])
+
+        def misfit(other: np.ndarray) -> float:
+            return float(np.nan_to_num(np.abs(own[some] - other - b).max(), nan=np.inf))
+
+        for variant in kernels.candidates(misfit, answer.stated_kernel):
+            if misfit(kernels.g(variant)) < min(close, LARGEST_MISFIT):
+                return kernels.finding(variant, "Its decision function uses")
+    source = "w" if answer.alpha is None else "α"
+    return Finding(
+        "inconsistent",
+        f"Its decision function {cause or 'is not the one that it trained'}: it gives "
+        f"{own[worst]:.6g} for row {rows[worst] + 1}, where its {source} and b give "
+        f"{g[worst] + b:.6g}.",
+        {"distance": float(errors.max())},
+        (int(rows[worst]),),
+    )
+
+
+def predict_disagrees(
+    predictions: np.ndarray, f: np.ndarray, b: float | None, rows: np.ndarray, wrong: np.ndarray
+) -> list[Finding]:
+    """`wrong` marks where the predictions on `rows` contradict the sign of f."""
+    listed = rows[np.argsort(-np.abs(f) * wrong, kind="stable")[: wrong.sum()]].tolist()
+    variants = {} if not b else {"It subtracts b.": f - 2 * b, "It leaves out b.": f - b}
+    variants = {"It has the classes swapped.": -f, **variants}
+    cause = next((text for text, other in variants.items() if (predictions * other >= 0).all()), "")
+    message = f"Its predict contradicts the sign of its own f(x) in {count_rows(listed)}. {cause}"
+    findings = [Finding("inconsistent", message.strip(), rows=tuple(listed[:5]))]
+    if (predictions * f <= 0).all():
+        findings.append(Finding("sign-convention", "predict should give +1 where f(x) ≥ 0."))
+    return findings

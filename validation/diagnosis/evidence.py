@@ -1,0 +1,122 @@
+"""When a guess at the cause counts as shown, and the wrong values that solvers often use."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import TypeVar
+
+from qp_svm import Problem
+from validation.verdict.report import Finding
+
+# The share of the error that may remain, by (the value is a usual mistake, many rows test it).
+# A fitted value can absorb some error by chance, and on a few rows all of it.
+REMAINING = {(True, True): 0.25, (False, True): 0.1, (True, False): 0.02, (False, False): 1e-3}
+LARGEST_MISFIT = 0.15  # in units of the margin
+NO_INTERCEPT = Finding(
+    "no-intercept",
+    "It solves the problem with b fixed at 0, so the boundary passes through the origin.",
+)
+PENALISED_INTERCEPT = Finding(
+    "penalised-intercept",
+    "It penalises b like a weight, ½(‖w‖² + b²), as a column of ones and LinearSVC do; b should be free.",
+)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Guess:
+    """A neighbouring problem that the solver may have solved instead."""
+
+    findings: tuple[Finding, ...] = ()
+    misfit: float  # the answer's error, were that the problem
+    usual: bool = True
+    tested: bool = True
+
+    def explains(self, error: float) -> bool:
+        share = REMAINING[self.usual, self.tested]
+        return self.misfit < min(share * min(error, 1.0), LARGEST_MISFIT)
+
+
+AnyGuess = TypeVar("AnyGuess", bound=Guess)
+
+
+def convincing(guesses: Iterable[AnyGuess], error: float) -> list[AnyGuess]:
+    """The guesses that explain the error about as well as any, usual mistakes first."""
+    accepted = [guess for guess in guesses if guess.explains(error)]
+    good = 3 * min((guess.misfit for guess in accepted), default=0.0) + 1e-6 * min(error, 1.0)
+    tied = [guess for guess in accepted if guess.misfit <= good]
+    return sorted(tied, key=lambda guess: (not guess.usual, max(guess.misfit, good / 2)))
+
+
+def usual_Cs(problem: Problem) -> dict[str, float]:
+    """What C becomes under the other common ways to write the objective."""
+    C, n = problem.C, problem.n_rows
+    if math.isinf(C):
+        return {f"{10.0**k:g} in place of ∞": 10.0**k for k in range(11)}
+    values = {
+        "C/n: the loss is averaged, not summed": C / n,
+        "C/2: ‖w‖² lacks its ½": C / 2,
+        "2C": 2 * C,
+        "nC": n * C,
+        "C/(2n): the loss is averaged and ‖w‖² lacks its ½": C / (2 * n),
+        "1: C is ignored": 1.0,
+        "1/C: C weighs ‖w‖², not the loss": 1 / C,
+        "1/(nC): C is used as Pegasos's λ": 1 / (n * C),
+        "1/(2nC): C weighs ‖w‖² against a mean loss": 1 / (2 * n * C),
+        "C/10": C / 10,
+        "10C": 10 * C,
+    }
+    return {name: value for name, value in values.items() if not math.isclose(value, C)}
+
+
+def name_of(value: float, usual: dict[str, float], within: float = 1e-3) -> str | None:
+    """The first usual mistake that gives this value."""
+    return next((name for name, v in usual.items() if math.isclose(v, value, rel_tol=within)), None)
+
+
+def is_round(value: float) -> bool:
+    """Whether a person might have typed it: two significant digits."""
+    return math.isclose(value, float(f"{value:.2g}"), rel_tol=1e-5)
+
+
+def wrong_C(problem: Problem, used: float, name: str | None) -> Finding:
+    how = name or (f"{used / problem.C:.3g} × C" if math.isfinite(problem.C) else "a soft margin")
+    return Finding(
+        "wrong-C",
+        f"It solves the problem with C = {used:.4g} ({how}); C should be {problem.C:g}.",
+        {"used": used, "C": problem.C},
+    )
+
+
+def wrong_scale(what: str, scale: float, norm: float) -> Finding:
+    unit = " It has been normalised to ‖w‖ = 1." if math.isclose(norm, 1, rel_tol=1e-4) else ""
+    return Finding(
+        "wrong-scale",
+        f"The right boundary at the wrong scale: {what} is {scale:.4g} times the optimum's, so the "
+        f"support vectors have y·f(x) = {scale:.4g} where they should have 1.{unit}",
+        {"scale": scale},
+    )
+
+
+def squared_hinge(problem: Problem, C: float) -> Finding:
+    return Finding(
+        "squared-hinge",
+        f"It minimises the squared hinge loss, {C:.4g} Σ ξ² (as LinearSVC does by default); "
+        f"the loss should be {problem.C:g} Σ ξ.",
+        {"used": C, "C": problem.C},
+    )
+
+
+def least_squares(C: float) -> Finding:
+    return Finding(
+        "ridge",
+        f"It is ridge regression on the labels (a least-squares SVM), with loss {C:.4g} Σ (1 − y f)²"
+        ": rows beyond the margin are penalised too, where the hinge loss should be 0.",
+        {"ridge": 1 / (2 * C)},
+    )
+
+
+def count_rows(rows: Iterable[int], shown: int = 3) -> str:
+    """Rows for people, who count from 1."""
+    numbers = [str(row + 1) for row in rows]
+    more = f" and {len(numbers) - shown:,} more" if len(numbers) > shown else ""
+    return f"row{'s' * (len(numbers) > 1)} {', '.join(numbers[:shown])}{more}"

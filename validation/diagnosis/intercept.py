@@ -1,0 +1,79 @@
+"""What went wrong with b, given an f − b that is taken as right."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from validation.verdict.report import Finding
+
+# Below these, solvers commonly take α for 0.
+THRESHOLDS = (0.0, 1e-10, 1e-8, 1e-7, 1e-6, 1e-5, 1e-4, 1e-3)
+
+
+def wrong_b(
+    b: float,
+    right: tuple[float, float],
+    y: np.ndarray,
+    g: np.ndarray,
+    alpha: np.ndarray | None,
+    rows: np.ndarray,
+) -> list[Finding]:
+    """`wrong-b`, with the formula that gives this b if one does. y, g and α are for `rows`."""
+    low, high = right
+    error = max(low - b, b - high)
+    should = f"{low:.6g}" if high - low < 1e-6 * error else f"between {low:.6g} and {high:.6g}"
+    values = {"used": b, "b": low / 2 + high / 2}
+    negated = b != 0 and max(low + b, -b - high) <= 0.05 * error
+    cause, culprit = _formula(b, error, y, g, alpha)
+    if negated and not (cause and high - low > error):
+        cause, culprit = "Its sign is reversed.", None
+    named = () if culprit is None else (int(rows[culprit]),)
+    cause = cause.format(row=named[0] + 1) if named else cause
+    message = f"b is {b:.6g} and should be {should}. {cause}".strip()
+    findings = [Finding("wrong-b", message, values, named)]
+    if negated:
+        message = (
+            "That b fits f = w·x − b, as Platt's threshold and LIBSVM's rho do; here f = w·x + b."
+        )
+        findings.append(Finding("sign-convention", message, values))
+    return findings
+
+
+def _formula(
+    b: float, error: float, y: np.ndarray, g: np.ndarray, alpha: np.ndarray | None
+) -> tuple[str, int | None]:
+    if b == 0:
+        return "It has been dropped, or is never updated.", None
+    formulas = list(_common_formulas(y, g, alpha))
+    formulas += [(-value, f"{text} Its sign is reversed too.") for value, text in formulas]
+    value, text = min(formulas, key=lambda formula: abs(formula[0] - b))
+    row = int(np.abs(y - g - b).argmin())
+    # One of many rows can come near by chance, so a single row has to match closely.
+    row_distance = abs(y[row] - g[row] - b)
+    if row_distance < min(1e-6 * max(1, abs(b)), 1e-3 * error, abs(value - b)):
+        at_bound = alpha is None or alpha[row] > 1e-3 * alpha.max()
+        which = "is at C" if alpha is not None and at_bound else "is not on the margin"
+        return f"It is y − w·x of row {{row}}, which {which}: only rows with 0 < α < C give b.", row
+    return (text if abs(value - b) <= 0.01 * error else ""), None
+
+
+def _common_formulas(
+    y: np.ndarray, g: np.ndarray, alpha: np.ndarray | None
+) -> Iterator[tuple[float, str]]:
+    asked, advice = y - g, "only rows with 0 < α < C give b."
+    yield asked.mean(), f"It is the mean of y − w·x over all rows: {advice}"
+    yield y.sum() - g.mean(), f"It is Σy − mean(w·x), over all rows: {advice}"
+    yield -g.mean(), "It is −mean(w·x), which puts the boundary through the data's centre."
+    if (y > 0).any() and (y < 0).any():
+        midway = -(g[y > 0].min() + g[y < 0].max()) / 2
+        yield midway, "It is midway between the classes' extreme rows, which needs a hard margin."
+    if alpha is None:
+        return
+    for threshold in THRESHOLDS:
+        if (support := asked[alpha > threshold]).size:
+            among = f"over the support vectors, including those at C: {advice}"
+            yield support.mean(), f"It is the mean of y − w·x {among}"
+            yield float(np.median(support)), f"It is the median of y − w·x {among}"
+            yield support.sum(), "It is the sum of y − w·x over the support vectors, not a mean."
+    if (bounded := asked[alpha >= 0.999 * alpha.max()]).size > 1:
+        yield bounded.mean(), f"It is the mean of y − w·x over the rows at C: {advice}"

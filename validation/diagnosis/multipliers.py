@@ -1,0 +1,113 @@
+"""Faults that show in α itself: its signs, its bounds, its sum, its digits, or unfinished work."""
+
+import math
+
+import numpy as np
+
+from qp_svm import Problem, Truth
+from qp_svm.kernels import kernel_sum
+from validation.diagnosis.dual_neighbours import asked_b
+from validation.diagnosis.evidence import count_rows
+from validation.verdict.report import Finding
+
+
+def undo_signs(alpha: np.ndarray, y: np.ndarray, tol: float) -> tuple[np.ndarray, list[Finding]]:
+    """α with a sign convention undone, if one accounts for every negative entry."""
+    dust = max(tol, 1e-3) * np.abs(alpha).max()
+    conventions = (
+        (
+            y,
+            "α has the sign of y: it is y·α (scikit-learn's dual_coef_), or else α was given as y·α.",
+        ),
+        (-y, "α has the sign of −y: it is y·α with the classes swapped."),
+        (-1.0, "α is negated, as some QP solvers report multipliers."),
+    )
+    for signs, message in conventions:
+        undone = alpha * signs
+        both_classes = all(undone[y == label].max() > dust for label in (-1, 1))
+        if alpha.min() < -dust <= undone.min() and both_classes:
+            return undone, [Finding("sign-convention", f"{message} Each α should be ≥ 0.")]
+    return alpha, []
+
+
+def undo_truncation(
+    truth: Truth, alpha: np.ndarray, g: np.ndarray, b: float | None
+) -> tuple[np.ndarray, list[Finding]]:
+    """α with what was cut off it put back, if that removes most of the error."""
+    problem = truth.problem
+    best = truth.nearest_optimum(np.clip(alpha, 0, truth.alpha.sum()))
+    for places in range(9):
+        step = 10.0**-places
+        on_grid = np.allclose(alpha, np.round(alpha, places), rtol=1e-13, atol=0)
+        # α of 0 and C alone lie on a grid by nature; some other value has to show it.
+        shown = ((alpha > 0) & (alpha < problem.upper)).sum() > 1 or step <= best.max() / 50
+        if on_grid and shown and step <= best.max() / 4 and np.abs(alpha - best).max() < step:
+            message = f"α is the optimum cut to {places} decimal places. Return every digit."
+            return best, [Finding("truncated-alpha", message, {"places": places})]
+
+    lost = np.where((alpha == 0) & (best > 1e-9 * best.max()), best, 0.0)
+    kept = alpha[alpha > 0]
+    if kept.size:  # unlike steps not yet taken, a cut leaves Σαy unbalanced
+        cut = lost.max() < kept.min() and abs(alpha @ problem.y) > 1e-3 * lost.sum()
+    else:
+        cut = best.max() < 1e-3 and bool(b) and math.isclose(b or 0, truth.b, rel_tol=1e-2)
+    restored = g + kernel_sum(problem, lost * problem.y)
+    errors = [np.ptp((f - truth.decision_values)[problem.upper > 0]) for f in (g, restored)]
+    if not (cut and errors[1] < 0.25 * errors[0]):
+        return alpha, []
+    rows = np.argsort(-lost)[: np.count_nonzero(lost)].tolist()
+    message = (
+        f"Small α have been set to 0 in {count_rows(rows)}, the largest being {lost.max():.3g}. "
+        "Putting them back removes the error: lower the threshold for support vectors, or drop it."
+    )
+    values = {"largest_dropped": float(lost.max())}
+    return alpha + lost, [Finding("truncated-alpha", message, values, tuple(rows[:5]))]
+
+
+def box_violated(problem: Problem, alpha: np.ndarray, excess: np.ndarray) -> Finding:
+    """`excess` is positive in the rows that are outside their bounds."""
+    rows = np.argsort(-excess, kind="stable")[: np.count_nonzero(excess > 0)].tolist()
+    worst, bound = float(alpha[rows[0]]), float(problem.upper[rows[0]])
+    return Finding(
+        "box-violated",
+        f"α is outside its bounds in {count_rows(rows)}: row {rows[0] + 1} has {worst:.6g}, "
+        f"which should be between 0 and {bound:g}.",
+        {"alpha": worst, "C": bound},
+        tuple(rows[:5]),
+    )
+
+
+def equality_violated(problem: Problem, alpha: np.ndarray) -> Finding:
+    total, labels = float(alpha @ problem.y), float(problem.y.sum())
+    starts = {"1": 1.0, "C": problem.C, "C/2": problem.C / 2, "1/n": 1 / problem.n_rows}
+    starts |= {f"{value:g}": value for value in (0.5, 0.1, 0.01, 0.001)}
+    start = next(
+        (name for name, v in starts.items() if math.isclose(total, v * labels, rel_tol=1e-7)), None
+    )
+    cause = (
+        f" That is the sum for α = {start} in every row, and pair steps never change it: start at 0."
+        if start
+        else ""
+    )
+    values = {"sum": total} | ({"start": starts[start]} if start else {})
+    return Finding("equality-violated", f"Σ α·y is {total:.6g} and should be 0.{cause}", values)
+
+
+def stopped_early(
+    alpha: np.ndarray, upper: np.ndarray, y: np.ndarray, g: np.ndarray, rows: np.ndarray, tol: float
+) -> Finding:
+    """With the most violating pair, as LIBSVM defines it. The arrays are for `rows`."""
+    for dust in (min(tol, 1e-3), 0.0):
+        low, high = asked_b(alpha, upper, y, g, dust)
+        i, j = int(low.argmax()), int(high.argmin())
+        if (violation := float(low[i] - high[j])) > 0:
+            break
+    pair = int(rows[i]), int(rows[j])
+    return Finding(
+        "stopped-early",
+        f"α is feasible but not finished. The most violating pair is rows {pair[0] + 1} and "
+        f"{pair[1] + 1}: one needs b ≥ {low[i]:.6g} and the other b ≤ {high[j]:.6g}, a violation "
+        f"of {violation:.3g}. A step on that pair improves the objective.",
+        {"violation": violation},
+        pair,
+    )

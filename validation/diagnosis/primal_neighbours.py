@@ -1,0 +1,249 @@
+"""Which neighbouring problem an answer without α solves, found by solving the neighbours."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import cvxpy as cp
+import numpy as np
+
+import qp_svm
+from qp_svm import Problem, Truth
+from qp_svm.errors import BadInput, SolverFailed
+from qp_svm.programs.backend import run
+from validation.diagnosis.evidence import (
+    NO_INTERCEPT,
+    PENALISED_INTERCEPT,
+    Guess,
+    convincing,
+    is_round,
+    least_squares,
+    squared_hinge,
+    usual_Cs,
+    wrong_C,
+    wrong_scale,
+)
+from validation.diagnosis.kernel_variants import KernelVariants
+from validation.verdict.report import Finding
+
+MAX_WORK = 2e7  # rows × features × min(rows, features): past it, each neighbour takes seconds
+MAX_KERNEL_ROWS = 150
+ENOUGH_FEATURES = 4  # with fewer, one fitted value can match much of w by chance
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class PrimalGuess(Guess):
+    b_range: tuple[float, float]  # the b that goes with this w, were that the problem
+
+
+class Primal:
+    """minimise ½‖w‖² + C Σ weight_i loss(1 − y_i f(x_i)), compiled once for any C."""
+
+    def __init__(self, problem: Problem, loss: str, intercept: str, weighted: bool = True) -> None:
+        self.loss, self.intercept, self.weighted = loss, intercept, weighted
+        self.w, self.b, self.C = (
+            cp.Variable(problem.n_features),
+            cp.Variable(),
+            cp.Parameter(nonneg=True),
+        )
+        given = problem.sample_weight
+        weights = given if weighted and given is not None else np.ones(problem.n_rows)
+        slack = 1 - cp.multiply(problem.y, problem.X @ self.w + self.b)
+        losses = {"hinge": cp.pos(slack), "squared": cp.pos(slack) ** 2, "ridge": slack**2}
+        penalty = cp.sum_squares(self.w) + (self.b**2 if intercept == "penalised" else 0)
+        objective = cp.Minimize(penalty / 2 + self.C * (weights @ losses[loss]))
+        self.program = cp.Problem(objective, [self.b == 0] if intercept == "none" else [])
+        self.solved: dict[float, tuple[np.ndarray, float]] = {}
+
+    def solve(self, C: float) -> tuple[np.ndarray, float]:
+        if C not in self.solved:
+            self.C.value = C
+            run(self.program, "CLARABEL")
+            self.solved[C] = np.array(self.w.value), float(np.asarray(self.b.value))
+        return self.solved[C]
+
+    def fit_C(self, start: float, norm: float) -> float:
+        """The C whose ‖w‖ is `norm`. ‖w‖ grows with C, so a bracket and secants find it."""
+
+        def excess(log_C: float) -> float:
+            return math.log((np.linalg.norm(self.solve(math.exp(log_C))[0]) + 1e-300) / norm)
+
+        a = math.log(start)
+        self.solved[math.exp(a)] = self.solve(start)
+        step = -math.copysign(1.5, excess(a))
+        for _ in range(4):
+            if excess(a) * excess(b := a + step) <= 0:
+                break
+            if step > 0 and abs(excess(a) - excess(b)) < 1e-6:  # the hard margin is reached
+                return math.exp(a)
+            a, step = b, 2 * step
+        else:
+            return math.exp(a)
+        at_a, at_b = excess(a), excess(b)
+        for _ in range(8):  # the Illinois method
+            if abs(at_b) < 1e-6:
+                break
+            c = (a * at_b - b * at_a) / (at_b - at_a)
+            a, at_a = (b, at_b) if excess(c) * at_b < 0 else (a, at_a / 2)
+            b, at_b = c, excess(c)
+        return math.exp(b)
+
+
+class PrimalNeighbours:
+    """For an answer of w, or of decision values alone. `g` is its f − b on the rows that count."""
+
+    def __init__(self, truth: Truth, g: np.ndarray, w: np.ndarray | None, b: float | None) -> None:
+        self.truth, self.problem, self.w, self.b = truth, truth.problem, w, b
+        self.counted = self.problem.upper > 0
+        self.g, self.best_g = g[self.counted], (truth.decision_values - truth.b)[self.counted]
+        self.error = self.misfit(self.best_g, truth.w)
+        sizes = self.problem.n_rows - 2, self.problem.n_features if w is not None else math.inf
+        self.tested = min(sizes) >= ENOUGH_FEATURES
+
+    def misfit(self, g: np.ndarray, w: np.ndarray | None) -> float:
+        """The error apart from b: in the decision values, and in w relative to its length."""
+        on_rows = float(np.ptp(self.g - g)) / 2
+        if self.w is None or w is None or not w.any():
+            return on_rows
+        return max(on_rows, float(np.linalg.norm(self.w - w) / np.linalg.norm(w)))
+
+    def best(self, tol: float) -> list[PrimalGuess]:
+        """The cheapest stage that leaves next to no error, or else the best of all stages."""
+        guesses: list[PrimalGuess] = []
+        stages = (self.scaled(), self.with_given_C(), self.with_fitted_C(), self.with_kernels())
+        for stage in stages:
+            for guess in stage:
+                guesses.append(guess)
+                if guess.usual and guess.misfit < 1e-4 * min(self.error, 1.0):
+                    return [guess]
+            found = convincing(guesses, self.error)
+            if found and found[0].usual and found[0].misfit <= min(tol, self.error / 10):
+                break
+        return convincing(guesses, self.error)
+
+    def scaled(self) -> Iterator[PrimalGuess]:
+        best, g = self.best_g - self.best_g.mean(), self.g - self.g.mean()
+        scale = float(g @ best / (best @ best))
+        if not (math.isfinite(scale) and scale):
+            return
+        norm = math.nan if self.w is None else float(np.linalg.norm(self.w))
+        findings = (
+            [] if math.isclose(scale, -1, rel_tol=0.01) else [wrong_scale("f", abs(scale), norm)]
+        )
+        if scale < 0:
+            message = "It is the optimum with the classes swapped: f should be positive for +1."
+            findings.insert(0, Finding("sign-convention", message))
+        low, high = sorted(scale * end for end in self.truth.b_interval)
+        w = None if self.truth.w is None else scale * self.truth.w
+        misfit = self.misfit(scale * self.best_g, w) / min(abs(scale), 1.0)
+        usual = np.isclose([norm, -scale, 2 * scale, scale / 2], 1, rtol=1e-3).any()
+        if not (usual or self.tested) and self.b is not None:
+            misfit = max(misfit, low - self.b, self.b - high)
+        yield PrimalGuess(
+            findings=tuple(findings),
+            misfit=misfit,
+            usual=bool(usual),
+            tested=self.tested,
+            b_range=(low, high),
+        )
+
+    @cached_property
+    def programs(self) -> list[Primal]:
+        problem = self.problem
+        work = problem.X.size * min(problem.X.shape)
+        if self.w is None or not self.w.any() or work > MAX_WORK:
+            return []
+        intercepts = ["none", "free", "penalised"] if not self.b else ["free", "penalised"]
+        programs = [Primal(problem, loss, b) for b in intercepts for loss in ("hinge", "squared")]
+        programs.append(Primal(problem, "ridge", "free"))
+        if problem.sample_weight is not None:
+            programs.append(Primal(problem, "hinge", "free", weighted=False))
+        return programs
+
+    @property
+    def C(self) -> float:
+        """The given C; for a hard margin, one far past the C that first gives it."""
+        return self.problem.C if math.isfinite(self.problem.C) else 1e3 * self.truth.alpha.max()
+
+    def with_given_C(self) -> Iterator[PrimalGuess]:
+        for program in self.programs:
+            if (program.loss, program.intercept, program.weighted) != ("hinge", "free", True):
+                yield from self.solution(program, self.C, "C")
+
+    def with_fitted_C(self) -> Iterator[PrimalGuess]:
+        usual = usual_Cs(self.problem)
+        for program in self.programs:
+            assert self.w is not None
+            try:
+                C = program.fit_C(self.C, float(np.linalg.norm(self.w)))
+            except SolverFailed:
+                continue
+            name = min(usual, key=lambda name: abs(math.log(usual[name] / C)))
+            if abs(math.log(usual[name] / C)) < 0.3:
+                yield from self.solution(program, usual[name], name)
+            yield from self.solution(program, C, None)
+
+    def solution(self, program: Primal, C: float, name: str | None) -> Iterator[PrimalGuess]:
+        try:
+            w, b = program.solve(C)
+        except SolverFailed:
+            return
+        problem, findings = self.problem, []
+        if program.loss != "hinge":
+            findings.append(
+                squared_hinge(problem, C) if program.loss == "squared" else least_squares(C)
+            )
+        if program.intercept != "free":
+            findings.append(NO_INTERCEPT if program.intercept == "none" else PENALISED_INTERCEPT)
+        if not program.weighted:
+            findings.append(Finding("wrong-C", "It ignores the sample weights."))
+        if name != "C" and program.loss == "hinge":
+            findings.append(wrong_C(problem, C, name))
+        g = problem.X[self.counted] @ w
+        misfit, b_range = self.misfit(g, w), (b, b)
+        if program.loss == "hinge" and program.intercept == "free":
+            b_range = self.hinge_b_range(g, b)
+        # Unless w alone is telling evidence, b has to fit as well.
+        if self.b is not None and (program.intercept != "free" or not (name or self.tested)):
+            misfit = max(misfit, b_range[0] - self.b, self.b - b_range[1])
+        usual = name is not None or (is_round(C) and not self.tested)
+        # A b of exactly 0 is evidence in itself.
+        tested = self.tested or (program.intercept == "none" and self.b == 0)
+        yield PrimalGuess(
+            findings=tuple(findings), misfit=misfit, usual=usual, tested=tested, b_range=b_range
+        )
+
+    def hinge_b_range(self, g: np.ndarray, b: float) -> tuple[float, float]:
+        """Every b with the same hinge loss as the solver's pick."""
+        y, given = self.problem.y[self.counted], self.problem.sample_weight
+        weights = np.ones(len(y)) if given is None else given[self.counted]
+        order = np.argsort(y - g)
+        # Going up through the kinks y − g, each adds its weight to the loss's slope.
+        slopes = np.cumsum(weights[order]) - weights[y > 0].sum()
+        flat = np.flatnonzero(np.abs(slopes[:-1]) < 1e-12 * weights.sum())
+        kinks = (y - g)[order]
+        return (float(kinks[flat[0]]), float(kinks[flat[-1] + 1])) if flat.size else (b, b)
+
+    def with_kernels(self) -> Iterator[PrimalGuess]:
+        """For decision values alone: the usual mistakes in γ and C, each solved afresh."""
+        problem = self.problem
+        if self.w is not None or problem.n_rows > MAX_KERNEL_ROWS:
+            return
+        changes = [
+            ({"C": C}, wrong_C(problem, C, name)) for name, C in list(usual_Cs(problem).items())[:4]
+        ]
+        if problem.kernel in ("poly", "rbf"):
+            kernels = KernelVariants(problem, self.truth.alpha, np.arange(0))
+            for how, gamma in list(kernels.usual_gammas().items())[:4]:
+                variant = replace(kernels.right, gamma=gamma, how=f"γ has become {how}")
+                changes.append(({"gamma": gamma}, kernels.finding(variant)))
+        for change, finding in changes:
+            try:
+                other = qp_svm.solve(problem.replace(**change))
+            except (BadInput, SolverFailed):
+                continue
+            misfit = self.misfit(other.decision_values[self.counted], None)
+            yield PrimalGuess(
+                findings=(finding,), misfit=misfit, tested=self.tested, b_range=other.b_interval
+            )

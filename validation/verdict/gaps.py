@@ -1,0 +1,243 @@
+"""Measure each gap between an answer and optimality. Deciding is left to `judging.py`."""
+
+import math
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+
+from qp_svm import Problem, Truth
+from qp_svm.kernels import diagonal, kernel_sum
+from qp_svm.proof.kernel import precise_kernel
+from validation.answers import Answer
+from validation.verdict.model import Model, evaluate, kkt_residuals, nearest_shift, separating_shift
+from validation.verdict.report import Gap
+from validation.verdict.yardstick import ROUNDING, from_answer, from_truth, reach
+
+
+class Measurement:
+    """The gaps of one finite answer. Each method gives None if the answer cannot express it."""
+
+    def __init__(
+        self,
+        problem: Problem,
+        answer: Answer,
+        truth: Truth | None,
+        tol: float,
+        same_alpha: Model | None = None,
+    ) -> None:
+        self.problem, self.answer, self.truth, self.tol = problem, answer, truth, tol
+        self.counted = problem.upper > 0  # a row of weight 0 has no condition to meet
+        self.yardstick = from_answer(problem, answer.alpha) if truth is None else from_truth(truth)
+        self.model = evaluate(problem, answer, truth, self.yardstick, tol, same_alpha)
+        only_w = answer.alpha is None and answer.w is not None and answer.decision_values is None
+        self.rounding = self.yardstick.primal_rounding if only_w else self.yardstick.dual_rounding
+
+    def of(self, answer: Answer) -> "Measurement":
+        """Another answer to the same problem, such as this one with a fault undone."""
+        known = self.model if answer.alpha is self.answer.alpha else None
+        return Measurement(self.problem, answer, self.truth, self.tol, known)
+
+    @cached_property
+    def essential(self) -> dict[str, Gap]:
+        """The gaps that always decide. They are the cheap ones."""
+        gaps = [self.box(), self.equality(), self.kkt(), self.stationarity()]
+        gaps.append(None if self.truth is None else self.decision(self.truth))
+        return {gap.name: gap for gap in gaps if gap is not None}
+
+    @cached_property
+    def gaps(self) -> dict[str, Gap]:
+        truth = self.truth
+        gaps = [] if truth is None else [self.w(truth), self.b(truth), self.alpha(truth)]
+        return self.essential | {gap.name: gap for gap in [*gaps, *self.objectives()] if gap}
+
+    def gap(
+        self,
+        name: str,
+        value: float = 0.0,
+        allowance: float = 0.0,
+        uncertainty: float = 0.0,
+        by_row: np.ndarray | None = None,
+    ) -> Gap:
+        """A gap of `value` or of the largest of `by_row`. What overflowed counts as infinite."""
+        if by_row is not None:
+            by_row = np.where(np.isnan(by_row), np.inf, np.abs(by_row))
+            value = max(value, by_row.max())
+        value = math.inf if math.isnan(value) else float(value)
+        uncertainty = float(uncertainty) if math.isfinite(uncertainty + value) else 0.0
+        return Gap(name, value, self.tol, float(allowance), uncertainty, by_row=by_row)
+
+    def box(self) -> Gap | None:
+        """max(−α_i, α_i − C_i, 0) / A."""
+        if (alpha := self.answer.alpha) is None:
+            return None
+        outside = np.maximum(np.maximum(-alpha, alpha - self.problem.upper), 0)
+        by_row = outside / self.yardstick.row_units
+        if self.truth is not None:
+            return self.gap("box", allowance=ROUNDING, by_row=by_row)
+        bounds = self.problem.upper[alpha > self.problem.upper].max(initial=0.0)
+        return self.gap("box", 0.0, 0.0, ROUNDING * bounds / self.yardstick.alpha_unit, by_row)
+
+    def equality(self) -> Gap | None:
+        """|Σ α_i y_i| / A."""
+        if (alpha := self.answer.alpha) is None:
+            return None
+        unit, size = self.yardstick.alpha_unit, np.abs(alpha).sum()
+        total = math.fsum(alpha * self.problem.y) if math.isfinite(size) else math.inf
+        noise = 0.0 if self.truth else ROUNDING * size
+        return self.gap(
+            "equality", abs(total) / unit, self.yardstick.sum_rounding / unit, noise / unit
+        )
+
+    def kkt(self) -> Gap | None:
+        """Each row's lesser distance: from margin 1, or from the bound that its margin asks for."""
+        alpha, g, b = self.answer.alpha, self.model.g_alpha, self.model.b
+        if alpha is None or g is None or b is None:
+            return None
+        residuals = kkt_residuals(self.problem, alpha, g + b, self.yardstick.row_units)
+        dust = 0.0 if self.truth else self.dust(alpha, g, b, residuals)
+        return self.gap("kkt", dust, self.rounding, self.model.noise, residuals)
+
+    def dust(self, alpha: np.ndarray, g: np.ndarray, b: float, residuals: np.ndarray) -> float:
+        """Σ |α_i − its bound| |y_i f_i − 1| / ‖w‖² over the rows that passed as dust.
+
+        Many specks can add up to a wrong w, and without a truth nothing else would see it.
+        """
+        excess = self.problem.y * (g + b) - 1
+        dusty = (np.abs(residuals) <= self.tol) & (np.abs(excess) > self.tol + self.model.noise)
+        slackness = np.abs(residuals * self.yardstick.row_units * excess)[dusty].sum()
+        norm_squared = abs(alpha * self.problem.y @ g)
+        return float(slackness / max(norm_squared, 1 / reach(self.problem) ** 2))
+
+    def stationarity(self) -> Gap | None:
+        """How far the answer's α, w, decision function and predict are from one another."""
+        answer, model, probed = self.answer, self.model, self.answer.probed
+        if len(answer.parts.keys() - {"b"}) < 2:
+            return None
+        by_row, off_rows = np.zeros(self.problem.n_rows), 0.0
+        if model.g_alpha is not None and model.g_w is not None:
+            by_row, off_rows = np.abs(model.g_w - model.g_alpha), self.w_against_alpha()
+        own = answer.decision_values
+        if own is not None and model.g is not None and model.b is not None:
+            by_row[probed] = np.maximum(by_row[probed], np.abs(own - (model.g[probed] + model.b)))
+        f = own if own is not None or model.f is None else model.f[probed]
+        if answer.predictions is not None and f is not None:
+            by_row[probed] = np.maximum(by_row[probed], self.contradicted(f, answer.predictions))
+        by_row[~self.counted] = 0.0
+        return self.gap("stationarity", off_rows, self.rounding, model.noise, by_row)
+
+    def w_against_alpha(self) -> float:
+        """‖w − Σ α y x‖ / ‖w*‖. The rows miss an error off their span, or any under a tiny C."""
+        assert self.answer.alpha is not None and self.answer.w is not None
+        implied = self.problem.X.T @ (self.answer.alpha * self.problem.y)
+        error = float(np.linalg.norm(self.answer.w - implied)) - self.yardstick.w_rounding
+        if self.truth is not None and self.has_direction:
+            return max(error, 0.0) / self.truth.w_norm
+        size = 0.0 if self.truth else float(np.linalg.norm(implied))
+        return max(error, 0.0) / max(size, 1 / reach(self.problem))
+
+    def contradicted(self, f: np.ndarray, predictions: np.ndarray) -> np.ndarray:
+        """|f| where predict says the opposite; relative to the largest, if that is under 1."""
+        wrong = np.maximum(-predictions * f, 0)
+        if self.truth is None or not self.has_direction:
+            return wrong
+        size = max(np.abs(f).max(), np.ptp(self.truth.decision_values) / 2)
+        return np.where(wrong > self.rounding + self.model.noise, wrong / min(size, 1.0), wrong)
+
+    @property
+    def has_direction(self) -> bool:
+        """Whether w* is known not to be 0."""
+        return self.truth is not None and self.truth.w_norm > 2 * self.truth.w_error
+
+    def decision(self, truth: Truth) -> Gap | None:
+        """|f(x_i) − f*(x_i)| with the nearest optimal b; from predict alone, a lower bound."""
+        answer, by_row = self.answer, np.zeros(self.problem.n_rows)
+        rows = np.arange(self.problem.n_rows)[
+            answer.probed if self.model.f is None else slice(None)
+        ]
+        f = answer.decision_values if self.model.f is None else self.model.f
+        counted, best = self.counted[rows], truth.decision_values[rows]
+        if not counted.any():
+            return None
+        if f is not None:
+            by_row[rows] = f - best - nearest_shift(truth, (f - best)[counted])
+        elif answer.predictions is not None:
+            shift = separating_shift(best[counted], answer.predictions[counted])
+            best = best + nearest_shift(truth, np.array([shift]))
+            by_row[rows] = np.maximum(-answer.predictions * best, 0)
+        by_row[~self.counted] = 0.0
+        # Where w* = 0 there is no gap `w` to see a w that is wrong off the span of the rows.
+        off_rows = 0.0
+        if answer.w is not None and not self.has_direction:
+            off_rows = float(np.linalg.norm(answer.w)) * reach(self.problem)
+        uncertainty = truth.decision_error + self.model.noise
+        return self.gap("decision", off_rows, self.rounding, uncertainty, by_row)
+
+    def w(self, truth: Truth) -> Gap | None:
+        """‖w − w*‖ / ‖w*‖, in feature space."""
+        if not self.has_direction:
+            return None
+        if self.answer.w is not None and truth.w is not None:
+            distance = float(np.linalg.norm(self.answer.w - truth.w))
+        elif self.answer.alpha is not None:
+            distance = self.feature_norm((self.answer.alpha - truth.alpha) * self.problem.y, truth)
+        else:
+            return None
+        allowance = ROUNDING
+        if self.answer.alpha is not None:
+            allowance += self.yardstick.w_rounding / truth.w_norm
+        return self.gap("w", distance / truth.w_norm, allowance, truth.w_error / truth.w_norm)
+
+    def feature_norm(self, coef: np.ndarray, truth: Truth) -> float:
+        """‖Σ coef_j φ(x_j)‖. Through the kernel it is a square root, which halves the digits."""
+        if self.problem.kernel == "linear":
+            return float(np.linalg.norm(self.problem.X.T @ coef))
+        norm = math.sqrt(abs(coef @ kernel_sum(self.problem, coef)))
+        noise = math.sqrt(ROUNDING) * np.abs(coef) @ np.sqrt(np.abs(diagonal(self.problem)))
+        if max(self.tol * truth.w_norm, norm) / 100 < noise < 1e100:
+            return float(precise_kernel(self.problem).float_norm(coef))
+        return norm
+
+    def b(self, truth: Truth) -> Gap | None:
+        """The distance from b to the optimal interval, over max(1, |b*|)."""
+        if (b := self.answer.b) is None:
+            return None
+        nearest = float(np.clip(b, *truth.b_interval))
+        unit = max(1.0, abs(nearest))
+        return self.gap(
+            "b", abs(b - nearest) / unit, self.rounding / unit, truth.decision_error / unit
+        )
+
+    def alpha(self, truth: Truth) -> Gap | None:
+        """The distance from α to the set of optima, over A."""
+        if (alpha := self.answer.alpha) is None:
+            return None
+        far = 1e3 * truth.alpha.sum()  # from further out, every optimum is as near as any
+        nearest = truth.nearest_optimum(np.clip(alpha, -far, far))
+        unit = self.yardstick.alpha_unit
+        allowance = self.yardstick.sum_rounding / unit
+        return self.gap("alpha", allowance=allowance, by_row=(alpha - nearest) / unit)
+
+    def objectives(self) -> Iterator[Gap]:
+        """Relative gaps of the objectives. A hard margin's primal value leaves out feasibility."""
+        problem, answer, model = self.problem, self.answer, self.model
+        values = {}
+        if answer.alpha is not None and model.g_alpha is not None:
+            norm_squared = answer.alpha * problem.y @ model.g_alpha
+            values["dual"] = answer.alpha.sum() - norm_squared / 2
+        if answer.w is not None:
+            norm_squared = answer.w @ answer.w
+        g = model.g_alpha if model.g_w is None else model.g_w
+        if g is not None and model.b is not None:
+            slack = np.maximum(1 - problem.y * (g + model.b), 0)
+            loss = 0.0 if math.isinf(problem.C) else problem.upper @ slack
+            values = {"primal": norm_squared / 2 + loss, **values}
+        relative = {}
+        if self.truth is not None:
+            best = self.truth.objective
+            relative = {name: abs(value - best) / best for name, value in values.items()}
+        if len(values) == 2:
+            size = self.truth.objective if self.truth else max(map(abs, values.values()))
+            relative["duality"] = abs(values["primal"] - values["dual"]) / (size or 1.0)
+        for name, value in relative.items():
+            yield self.gap(name, value)

@@ -1,0 +1,173 @@
+"""From measured gaps to a verdict."""
+
+import math
+import numbers
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from qp_svm import Problem, Truth
+from qp_svm.errors import BadInput, IndefiniteKernel, SolverFailed, TooLarge
+from validation.answers import Answer, read_answer
+from validation.verdict.gaps import Measurement
+from validation.verdict.report import Finding, Gap, Report, Verdict
+from validation.verdict.yardstick import truth_of
+
+# An allowance past this, in units of the margin, would let plainly wrong answers through.
+SWAMPING = 0.1
+
+
+def check(
+    problem: Problem,
+    answer: Any,
+    tol: float = 1e-2,
+    strict: bool = False,
+    *,
+    truth: Truth | None = None,
+    diagnose: bool = True,
+) -> Report:
+    """Judge an answer against the proved optimum, and name the cause if it fails.
+
+    `tol` is in units of the margin. With `strict`, α, w and b must each be near the optimum too.
+    Raises BadInput for an answer of the wrong shape, and NotSeparable if no optimum exists.
+    """
+    if not isinstance(problem, Problem):
+        raise BadInput(f"the first argument must be a qp_svm.Problem, not {type(problem).__name__}")
+    if not (isinstance(tol, numbers.Real) and 0 < float(tol) < math.inf):
+        raise BadInput(f"tol must be a positive number, not {tol!r}")
+    answer = read_answer(problem, answer)
+    notes = list(answer.notes)
+    if truth is None:
+        truth = _truth_if_any(problem, notes)
+    unjudged = Report(problem, answer, truth, "failed", "", float(tol), strict, notes=notes)
+    if finding := _unusable(answer):
+        return replace(unjudged, reason=finding.message, diagnosis=[finding] if diagnose else [])
+
+    with np.errstate(all="ignore"):  # a wild answer may overflow, and its gaps are then infinite
+        measurement = Measurement(problem, answer, truth, float(tol))
+        gaps = mark_deciding(measurement, strict)
+        verdict, reason = _decide(gaps, answer, truth)
+        report = replace(
+            unjudged,
+            verdict=verdict,
+            reason=reason,
+            gaps=gaps,
+            notes=notes + _limitations(answer, truth, gaps, strict, verdict),
+            decision_values=measurement.model.f,
+            b=measurement.model.b,
+        )
+        if verdict == "failed" and diagnose:
+            from validation.diagnosis import find_causes
+
+            report = replace(report, diagnosis=find_causes(measurement, report.failed_gaps))
+    return report
+
+
+def assert_optimal(
+    problem: Problem, answer: Any, tol: float = 1e-2, strict: bool = False
+) -> Report:
+    """Raise AssertionError, with the report as its message, unless the answer passes."""
+    __tracebackhide__ = True  # pytest then shows the caller's line
+    report = check(problem, answer, tol, strict)
+    if not report.passed:
+        raise AssertionError(str(report))
+    return report
+
+
+def mark_deciding(measurement: Measurement, strict: bool) -> dict[str, Gap]:
+    gaps, truth = measurement.gaps, measurement.truth
+    deciding = {"box", "equality", "kkt", "stationarity", "decision"}
+    if strict:
+        deciding |= {"w", "b", "alpha"}
+    if measurement.answer.alpha is None:
+        deciding.add("w")
+    elif "w" in gaps and gaps["w"].allowance > SWAMPING:  # w* is all but 0
+        deciding.discard("w")
+    if truth is not None and truth.proof == "numerical":  # then the set of optima is not known
+        deciding.discard("alpha")
+    return {name: replace(gap, decides=name in deciding) for name, gap in gaps.items()}
+
+
+def _truth_if_any(problem: Problem, notes: list[str]) -> Truth | None:
+    try:
+        return truth_of(problem)
+    except IndefiniteKernel as error:
+        notes.append(
+            f"Judged by the KKT conditions alone, since the kernel is indefinite (eigenvalue "
+            f"{error.eigenvalue:.3g}): a pass means a stationary point, and there may be others."
+        )
+    except (TooLarge, SolverFailed) as error:
+        notes.append(f"Judged by the KKT conditions alone, with no ground truth: {error}")
+    return None
+
+
+def _unusable(answer: Answer) -> Finding | None:
+    if not answer.finite:
+        name, part = next(item for item in answer.parts.items() if not np.isfinite(item[1]).all())
+        bad = np.flatnonzero(~np.isfinite(part))
+        where = (
+            f" in {len(bad)} of {len(part)} places, first at {bad[0] + 1}" if name != "b" else ""
+        )
+        cause = " A mean over no free support vectors does that." if name == "b" else ""
+        message = f"The answer's {name} is {np.ravel(part)[bad[0]]}{where}.{cause}"
+        return Finding("not-finite", message, rows=tuple(bad[:5].tolist()) * (name == "alpha"))
+    if answer.empty:
+        return Finding("empty", "The answer holds no α, w, support vectors or decision function.")
+    return None
+
+
+def _decide(gaps: dict[str, Gap], answer: Answer, truth: Truth | None) -> tuple[Verdict, str]:
+    deciding = [gap for gap in gaps.values() if gap.decides]
+    if failed := [gap.name for gap in deciding if gap.failed]:
+        return "failed", f"over the limit: {', '.join(failed)}"
+    if truth is None and answer.alpha is None:
+        return "cannot-judge", "without a ground truth only α can be judged, and none was given"
+    if answer.parts.keys() <= {"b", "predictions"}:
+        return "cannot-judge", "predictions alone cannot show that a classifier is optimal"
+    if not gaps.keys() & {"kkt", "decision"}:
+        return "cannot-judge", "its decision values are all for rows of weight 0"
+    worst = max(deciding, key=lambda gap: gap.allowance)
+    if worst.allowance > max(SWAMPING, worst.tol):
+        return "cannot-judge", (
+            f"rounding the optimum to float64 can move {worst.name} by {worst.allowance:.2g}, "
+            "which swamps the margin; centre and scale the data, or lower C"
+        )
+    if unsure := [gap for gap in deciding if not gap.passed]:
+        source = "float64 resolves" if truth is None else "the ground truth fixes"
+        return "cannot-judge", (
+            f"{source} {unsure[0].name} only to {unsure[0].uncertainty:.2g}, "
+            f"too little for a tolerance of {unsure[0].tol:g}"
+        )
+    return "passed", "every deciding gap is within its limit"
+
+
+def _limitations(
+    answer: Answer, truth: Truth | None, gaps: dict[str, Gap], strict: bool, verdict: Verdict
+) -> list[str]:
+    """What was not judged, and what a reader of the table might misread."""
+    notes = []
+    if answer.alpha is None:
+        notes.append("No α was given, so feasibility and the KKT conditions were not judged.")
+    if (
+        answer.b is None
+        and answer.decision_values is None
+        and not answer.parts.keys() <= {"predictions"}
+    ):
+        notes.append("No b was given, so b was not judged: the best one for this answer was used.")
+    if answer.probed_rows is not None:
+        notes.append(f"Its own functions were tried on {len(answer.probed_rows):,} of the rows.")
+    if strict and truth is None:
+        notes.append(
+            "Strict judging needs a ground truth, so α, w and b were not compared with one."
+        )
+    if strict and "alpha" in gaps and not gaps["alpha"].decides:
+        notes.append("α does not decide: a numerical truth does not fix the set of optima.")
+    if strict and "w" in gaps and not gaps["w"].decides:
+        notes.append("w does not decide: w* is too near 0 for float64 to resolve it from α.")
+    elif verdict == "passed" and "w" in gaps and gaps["w"].value > gaps["w"].limit + SWAMPING:
+        notes.append(
+            f"Its w is {gaps['w'].value:.0%} off, but w* is so short that the decision values "
+            "hardly depend on it. Judge strictly, or lower the tolerance, if w matters to you."
+        )
+    return notes

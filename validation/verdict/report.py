@@ -1,0 +1,188 @@
+"""What judging one answer found: the gaps, the verdict and the diagnosis."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Literal
+
+if TYPE_CHECKING:
+    import numpy as np
+    from rich.console import RenderableType
+
+    from qp_svm import Problem, Truth
+    from validation.answers import Answer
+
+Verdict = Literal["passed", "failed", "cannot-judge"]
+WORST_ROWS = 5
+
+MEANINGS = {
+    "box": "0 ≤ α ≤ C",
+    "equality": "Σ α y = 0",
+    "kkt": "margin conditions",
+    "stationarity": "its parts agree",
+    "decision": "f(x) against f*(x)",
+    "w": "w against w*",
+    "b": "b against the optimal b",
+    "alpha": "α against the optima",
+    "primal": "primal objective",
+    "dual": "dual objective",
+    "duality": "primal against dual",
+}
+
+
+@dataclass(frozen=True)
+class Gap:
+    """One distance from optimality, and the most that it may be."""
+
+    name: str
+    value: float
+    tol: float
+    allowance: float = 0.0  # what rounding the true optimum to float64 can force
+    uncertainty: float = 0.0  # how far `value` itself may be off
+    decides: bool = True  # whether it counts towards the verdict
+    by_row: np.ndarray | None = field(default=None, compare=False, repr=False)
+
+    @property
+    def rows(self) -> tuple[int, ...]:
+        """The worst rows, worst first, from 0."""
+        if self.by_row is None:
+            return ()
+        worst = (-self.by_row).argsort(kind="stable")[:WORST_ROWS]
+        return tuple(int(row) for row in worst if self.by_row[row] > 0)
+
+    @property
+    def limit(self) -> float:
+        return self.tol + self.allowance
+
+    @property
+    def passed(self) -> bool:
+        """Certainly within the limit."""
+        return self.value + self.uncertainty <= self.limit
+
+    @property
+    def failed(self) -> bool:
+        """Certainly beyond the limit. A gap that is too uncertain neither passes nor fails."""
+        return not self.value - self.uncertainty <= self.limit
+
+    @property
+    def meaning(self) -> str:
+        return MEANINGS[self.name]
+
+    def as_json(self) -> dict[str, Any]:
+        numbers = ("value", "limit", "allowance", "uncertainty")
+        return {
+            **{name: _strict(getattr(self, name)) for name in numbers},
+            "passed": self.passed,
+            "decides": self.decides,
+            "rows": list(self.rows),
+        }
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One cause of a failure, with the evidence for it in the message."""
+
+    code: str
+    message: str
+    values: dict[str, float] = field(default_factory=dict)  # such as the right b, or the C used
+    rows: tuple[int, ...] = ()  # from 0; the message counts from 1
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "code": self.code,
+            "message": self.message,
+            "values": {name: _strict(value) for name, value in self.values.items()},
+            "rows": list(self.rows),
+        }
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Report:
+    """The judgement of one answer to one problem."""
+
+    problem: Problem
+    answer: Answer
+    truth: Truth | None  # None where the KKT conditions alone were judged
+    verdict: Verdict
+    reason: str  # the verdict's ground, in one line
+    tol: float
+    strict: bool
+    gaps: dict[str, Gap] = field(default_factory=dict)
+    diagnosis: list[Finding] = field(default_factory=list)  # likeliest first
+    notes: list[str] = field(default_factory=list)  # how it was read, and what was not judged
+    decision_values: np.ndarray | None = None  # the answer's f on the training rows
+    b: float | None = None  # the b in those values: the answer's, or else the best one
+
+    @property
+    def passed(self) -> bool:
+        return self.verdict == "passed"
+
+    @property
+    def failed_gaps(self) -> list[Gap]:
+        return [gap for gap in self.gaps.values() if gap.decides and gap.failed]
+
+    @property
+    def kkt_violators(self) -> list[int]:
+        """Every row, from 0, whose KKT residual is over the limit."""
+        gap = self.gaps.get("kkt")
+        if gap is None or gap.by_row is None:
+            return []
+        return (gap.by_row > gap.limit).nonzero()[0].tolist()
+
+    def __bool__(self) -> bool:
+        """So that `assert check(...)` cannot pass by accident."""
+        return self.passed
+
+    def as_json(self) -> dict[str, Any]:
+        truth = self.truth and {
+            "proof": self.truth.proof,
+            "objective": _strict(self.truth.objective),
+            "b_interval": [_strict(end) for end in self.truth.b_interval],
+            "alpha_unique": self.truth.alpha_unique,
+        }
+        return {
+            "format_version": 1,
+            "passed": self.passed,
+            "verdict": self.verdict,
+            "reason": self.reason,
+            "problem": self.problem.describe(),
+            "positive_class": str(self.problem.classes[1]),
+            "tol": self.tol,
+            "strict": self.strict,
+            "truth": truth,
+            "given": list(self.answer.parts),
+            "gaps": {name: gap.as_json() for name, gap in self.gaps.items()},
+            "diagnosis": [finding.as_json() for finding in self.diagnosis],
+            "notes": self.notes,
+        }
+
+    def __rich__(self) -> RenderableType:
+        from validation.verdict.terminal import render
+
+        return render(self)
+
+    def __str__(self) -> str:
+        from validation.verdict.terminal import as_text
+
+        return as_text(self)
+
+    def __repr__(self) -> str:
+        codes = "".join(f", {finding.code}" for finding in self.diagnosis)
+        return f"<Report {self.verdict}: {self.reason}{codes}>"
+
+    def _repr_html_(self) -> str:
+        from validation.pages import report_html
+
+        return report_html(self)
+
+    def plot(self, ax: Any = None) -> Any:
+        """Draw the answer over the optimum on Matplotlib axes."""
+        from validation.pages import plot_report
+
+        return plot_report(self, ax)
+
+
+def _strict(number: float) -> float | None:
+    """JSON has no NaN and no infinity."""
+    return float(number) if math.isfinite(number) else None
