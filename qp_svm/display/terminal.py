@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 from collections.abc import Iterator
 
 from rich import box
@@ -35,6 +36,14 @@ def to_rich(document: doc.Document) -> RenderableType:
 def to_text(text: doc.Inline) -> str:
     """A line of the document with no styles, as for JSON or an error message."""
     return _inline(text).plain
+
+
+def blocks_text(blocks: list[doc.Block]) -> str:
+    """Blocks as the terminal would show them, with no styles."""
+    page = io.StringIO()
+    console = Console(file=page, width=100, color_system=None, force_jupyter=False)
+    console.print(Stack(*(part for block in blocks for part in _block(block))))
+    return "\n".join(line.rstrip() for line in page.getvalue().splitlines())
 
 
 def math_text(source: str) -> str:
