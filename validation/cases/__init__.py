@@ -2,5 +2,6 @@
 
 from validation.cases.builtin import suite, textbook
 from validation.cases.case import Case, select
+from validation.cases.stored import load_cases, save_cases
 
-__all__ = ["Case", "select", "suite", "textbook"]
+__all__ = ["Case", "load_cases", "save_cases", "select", "suite", "textbook"]

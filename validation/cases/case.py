@@ -1,5 +1,6 @@
 """A named problem, and the choice of some among many."""
 
+import hashlib
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -8,6 +9,12 @@ from typing import Literal
 
 from qp_svm import Problem
 from qp_svm.errors import BadInput
+
+_KERNEL_PARAMETERS = {
+    "rbf": ("gamma",),
+    "poly": ("degree", "gamma", "coef0"),
+    "sigmoid": ("gamma", "coef0"),
+}
 
 
 @dataclass(frozen=True)
@@ -20,6 +27,20 @@ class Case:
 
     def __str__(self) -> str:
         return self.name
+
+
+def kernel_parameters(problem: Problem) -> tuple[str, ...]:
+    """The names of the parameters that this problem's kernel uses."""
+    return _KERNEL_PARAMETERS.get(problem.kernel_name, ())
+
+
+def fingerprint(problem: Problem) -> str:
+    """Equal for equal problems, in any process."""
+    parameters = [f"{getattr(problem, name):.12g}" for name in kernel_parameters(problem)]
+    digest = hashlib.sha256(" ".join([problem.kernel_name, *parameters]).encode())
+    for array in (problem.X, problem.y, problem.upper):
+        digest.update(array.tobytes())
+    return digest.hexdigest()[:16]
 
 
 def select(

@@ -141,7 +141,7 @@ def _hard() -> Iterator[Case]:
     X = np.array([[0, 0], [1, 1.02], [2, 2], [1, 0.98], [0, 1], [2, 1], [3, 1], [-1, 2]])
     yield _case(
         "hard-narrow-margin",
-        "α is 5,000: a 'large' C standing in for infinity binds.",
+        "α reaches 10,000, so C = 1,000 is no stand-in for infinity.",
         (X, np.r_[1, 1, 1, -1, 1, -1, -1, 1]),
         inf,
     )

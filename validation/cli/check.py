@@ -1,0 +1,250 @@
+"""`qp-svm check`: judge a solver, or a saved answer, against the ground truth."""
+
+import ast
+import math
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import typer
+
+from qp_svm.errors import BadInput
+from validation.cli.options import DataOptions, HtmlOption, JsonOption, Loaded
+from validation.output import plain, print_json, progress, require_writable, write_whole
+
+if TYPE_CHECKING:
+    from validation.cases import Case
+    from validation.running import Run
+    from validation.running.solver import Solver
+
+EXIT_STATUS = {"passed": 0, "failed": 1, "cannot-judge": 3}
+USERS_TOL, OUR_TOL = 1e-2, 1e-6
+SUITE_TIMEOUT, LONG_TIMEOUT = 10.0, 600.0  # the long one is for DATA, and for compiling our SMO
+
+
+def _option(name: str, metavar: str | None, text: str, *aliases: str) -> Any:
+    return typer.Option(name, *aliases, metavar=metavar, help=text, show_default=False)
+
+
+def check(
+    data: DataOptions,
+    as_json: JsonOption = False,
+    html: HtmlOption = None,
+    solver: Annotated[
+        str | None,
+        _option("--solver", "FILE:NAME", "A Python function or estimator; or MODULE:NAME."),
+    ] = None,
+    command: Annotated[
+        str | None,
+        _option("--command", "TEXT", "A solver in any language: './svm {problem} {answer}'."),
+    ] = None,
+    answer: Annotated[
+        Path | None, _option("--answer", "FILE", "A saved answer for DATA: JSON or a LIBSVM model.")
+    ] = None,
+    arg: Annotated[
+        list[str] | None, _option("--arg", "NAME=VALUE", "One more argument for the solver.")
+    ] = None,
+    tol: Annotated[
+        float | None,
+        _option("--tol", "NUMBER", "In units of the margin. Default 1e-2; for our SMO, 1e-6."),
+    ] = None,
+    strict: Annotated[
+        bool, _option("--strict", None, "Let α, w and b decide too. Always on for our SMO.")
+    ] = False,
+    timeout: Annotated[
+        float | None, _option("--timeout", "SECONDS", "For each case. Default 10; on DATA, 600.")
+    ] = None,
+    seeds: Annotated[int, _option("--seeds", "N", "Solve each case with N seeds. Default 1.")] = 1,
+    seed: Annotated[int, _option("--seed", "S", "The first seed. Default 0.")] = 0,
+    shrink: Annotated[
+        float,
+        _option("--shrink", "SECONDS", "Time for reducing a failure. Default 10; 0 for none."),
+    ] = 10.0,
+    case: Annotated[
+        list[str] | None,
+        _option("--case", "PATTERN", "Only these: a name, a glob or part of a name.", "--name"),
+    ] = None,
+    exclude: Annotated[
+        list[str] | None, _option("--exclude", "PATTERN", "Not these cases.")
+    ] = None,
+    min_rows: Annotated[int, _option("--min-rows", "N", "Only cases of at least N rows.")] = 0,
+    max_rows: Annotated[
+        int | None, _option("--max-rows", "N", "Only cases of at most N rows.")
+    ] = None,
+    margin: Annotated[
+        Literal["hard", "soft"] | None,
+        _option("--margin", "hard|soft", "Only cases with an infinite C, or with a finite one."),
+    ] = None,
+    stored: Annotated[
+        Path | None, _option("--cases", "DIR", "Saved cases, in place of the built-in suite.")
+    ] = None,
+    list_cases: Annotated[
+        bool, _option("--list", None, "List the cases and their purposes; solve nothing.")
+    ] = False,
+    save: Annotated[
+        Path | None, _option("--save", "DIR", "Write the cases, and a shrunk one, as JSON.")
+    ] = None,
+    junit: Annotated[Path | None, _option("--junit", "FILE", "Also write JUnit XML.")] = None,
+    baseline: Annotated[
+        Path | None,
+        _option("--baseline", "FILE", "An earlier --json report: fail only on what got worse."),
+    ] = None,
+    verbose: Annotated[bool, _option("--verbose", None, "A line for every case.", "-v")] = False,
+) -> None:
+    """Judge a solver against the proved optimum: on DATA, or on a suite of cases.
+
+    Without --solver, --command or --answer, the solver is our SMO. Without DATA, --kernel
+    selects cases.
+    """
+    from validation.cases import save_cases, select
+    from validation.cases.stored import case_files
+    from validation.running.baseline import read_baseline
+    from validation.running.runner import judge_saved, run_cases
+
+    if sum(choice is not None for choice in (solver, command, answer)) > 1:
+        raise BadInput("give only one of --solver, --command and --answer")
+    if answer is not None and (not data.given or arg or seeds != 1):
+        raise BadInput("--answer needs the DATA that it answers, and takes no --arg or --seeds")
+    ours = solver is None and command is None and answer is None
+    inputs = [*data.inputs, *filter(None, (answer, baseline)), *_named_files(solver, command)]
+    inputs += case_files(stored) if stored else []
+    _require_outputs(html, junit, save, inputs)
+    earlier = None if baseline is None else read_baseline(baseline)
+    loaded, cases = _gather(data, stored)
+    cases = select(
+        cases,
+        kernel=None if data.given else data.parameters().get("kernel"),
+        name=case or (),
+        exclude=exclude or (),
+        min_rows=min_rows,
+        max_rows=max_rows,
+        margin=margin,
+    )
+    if tol is None:
+        tol = OUR_TOL if ours else USERS_TOL
+    if timeout is None:
+        timeout = LONG_TIMEOUT if ours or data.given else SUITE_TIMEOUT
+    # Cases that were read from the folder are in it already.
+    unsaved = [] if save and stored and save.resolve() == stored.resolve() else cases
+    if list_cases:
+        if save is not None:
+            save_cases(unsaved, save, inputs)
+        _list(cases, as_json)
+        return
+
+    if answer is not None:
+        with progress("Judging"):
+            run = judge_saved(answer, cases[0], tol, strict, earlier)
+    else:
+        with _open(solver, command, _arguments(arg or [])) as opened:
+            inputs += opened.files
+            _require_outputs(html, junit, save, inputs)
+            chosen = range(seed, seed + seeds)
+            run = run_cases(opened, cases, tol, strict or ours, chosen, timeout, shrink, earlier)
+    _show(run, loaded, as_json, verbose)
+    if save is not None:
+        if run.shrunk and not (save / f"{run.shrunk.result.name}.json").exists():
+            unsaved = [*unsaved, run.shrunk.result.case]
+        save_cases(unsaved, save, inputs)
+    _write(run, loaded, html, junit, inputs)
+    raise typer.Exit(EXIT_STATUS[run.verdict])
+
+
+def _named_files(solver: str | None, command: str | None) -> list[Path]:
+    """What may be the solver's own files, which no output may replace."""
+    words = [solver.rpartition(":")[0]] if solver else (command or "").split()
+    return [Path(word) for word in (word.strip("'\"") for word in words) if os.path.isfile(word)]
+
+
+def _require_outputs(
+    html: Path | None, junit: Path | None, save: Path | None, inputs: list[Path]
+) -> None:
+    require_writable(html, inputs)
+    require_writable(junit, inputs)
+    if html and junit and html.resolve() == junit.resolve():
+        raise BadInput("--html and --junit name the same file")
+    if save is not None and save.exists() and not save.is_dir():
+        raise BadInput(f"cannot save cases in {save}: it is not a folder")
+
+
+def _gather(data: DataOptions, stored: Path | None) -> tuple[Loaded | None, list["Case"]]:
+    from validation.cases import Case, load_cases, suite
+
+    if not data.given:
+        if data != DataOptions(kernel=data.kernel):
+            raise BadInput("without DATA each case has its own C and kernel; only --kernel selects")
+        return None, load_cases(stored) if stored else suite()
+    if stored is not None:
+        raise BadInput("give DATA or --cases, not both")
+    loaded = data.load()
+    name = "points" if loaded.source is None else loaded.source.name
+    return loaded, [Case(name, "", loaded.problem)]
+
+
+def _arguments(pairs: list[str]) -> dict[str, Any]:
+    arguments = {}
+    for pair in pairs:
+        name, equals, text = pair.partition("=")
+        if not equals or not name.isidentifier():
+            raise BadInput(f"--arg takes NAME=VALUE, not {pair!r}")
+        arguments[name] = _literal(text)
+    return arguments
+
+
+def _literal(text: str) -> Any:
+    """A Python literal, or else the text itself."""
+    words = {"true": True, "false": False, "inf": math.inf, "-inf": -math.inf}
+    try:
+        return words[text] if text in words else ast.literal_eval(text)
+    except (ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
+        return text
+
+
+def _open(solver: str | None, command: str | None, args: dict[str, Any]) -> "Solver":
+    from validation.running.command import Command
+    from validation.running.in_worker import InWorker, our_smo
+
+    if command is not None:
+        return Command(command, args)
+    return our_smo(args) if solver is None else InWorker(solver, args)
+
+
+def _list(cases: list["Case"], as_json: bool) -> None:
+    rows = [
+        {"name": case.name, "problem": case.problem.describe(), "purpose": case.reason}
+        for case in cases
+    ]
+    if as_json:
+        print_json({"cases": rows})
+        return
+    for row in rows:
+        name, problem, purpose = map(plain, row.values())
+        print(f"{name}  ({problem})\n    {purpose}")
+
+
+def _show(run: "Run", loaded: Loaded | None, as_json: bool, verbose: bool) -> None:
+    from rich.console import Console
+    from rich.text import Text
+
+    from validation.reports.terminal import render
+
+    if as_json:
+        print_json({**run.as_json(), "data": loaded and loaded.as_json()})
+        return
+    console = Console()
+    if loaded is not None:
+        console.print(Text(loaded.description), soft_wrap=True)
+    console.print(render(run, verbose), crop=False)
+
+
+def _write(
+    run: "Run", loaded: Loaded | None, html: Path | None, junit: Path | None, inputs: list[Path]
+) -> None:
+    if junit is not None:
+        from validation.reports.junit import junit_xml
+
+        write_whole(junit, junit_xml(run), inputs)
+    if html is not None:
+        from validation.pages import run_html
+
+        write_whole(html, run_html(run, description=loaded.description if loaded else ""), inputs)

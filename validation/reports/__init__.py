@@ -1,0 +1,1 @@
+"""A run, written for the terminal, as JSON and as JUnit XML."""

@@ -1,0 +1,64 @@
+"""Write a failure as a pytest test."""
+
+import math
+from typing import Any
+
+from validation.cases.case import kernel_parameters
+from validation.cases.stored import problem_fields
+from validation.running.results import CaseResult
+from validation.running.trial import Trial
+
+
+def pasteable_test(trial: Trial, failure: CaseResult) -> str:
+    """It calls the solver exactly as the run did: the same arguments, seed and tolerance."""
+    problem = failure.case.problem
+    fields = problem_fields(problem, exact=True)
+    if callable(problem.kernel):
+        fields["kernel"] = _Code(getattr(problem.kernel, "__name__", "kernel"))
+    if math.isinf(problem.C):
+        fields["C"] = _Code('float("inf")')
+    shown = ["X", "y", "C", "kernel", *kernel_parameters(problem), "sample_weight"]
+    imported, solver = trial.solver.source()
+    options = {
+        "args": dict(trial.solver.signature.args) or None,
+        "seeds": [failure.seed] if failure.seed else None,
+        "tol": trial.tol,
+        "strict": trial.strict or None,
+        "shrink": 0,
+    }
+    lines = [
+        "import qp_svm",
+        "import validation",
+        *([imported] if imported else []),
+        "",
+        "",
+        f"def test_{failure.code.replace('-', '_').lower()}():",
+        "    problem = qp_svm.Problem(",
+        *_keywords({name: fields[name] for name in shown}),
+        "    )",
+        "    run = validation.check_solver(",
+        f"        {solver},",
+        "        cases=[problem],",
+        *_keywords(options),
+        "    )",
+        "    assert run.passed, str(run)",
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def _keywords(values: dict[str, Any]) -> list[str]:
+    return [f"        {name}={_literal(v)}," for name, v in values.items() if v is not None]
+
+
+def _literal(value: Any) -> str:
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{key!r}: {_literal(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, float) and not math.isfinite(value):
+        return f'float("{value}")'
+    return repr(value)
+
+
+class _Code(str):
+    """Text that is written without quotes."""
+
+    __repr__ = str.__str__

@@ -1,0 +1,195 @@
+"""What a run found: case by case, and as a whole."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Literal
+
+if TYPE_CHECKING:
+    from rich.console import RenderableType
+
+    from validation.cases import Case
+    from validation.verdict import Gap, Report
+
+Status = Literal["passed", "cannot-judge", "skipped", "failed", "error", "timeout"]
+
+# From best to worst. The last rank is for giving no answer at all.
+RANK = {"passed": 0, "cannot-judge": 1, "skipped": 1, "failed": 2, "error": 3, "timeout": 3}
+
+
+@dataclass(frozen=True, eq=False)
+class CaseResult:
+    case: Case
+    status: Status
+    message: str = ""
+    report: Report | None = field(default=None, repr=False)
+    seed: int = 0
+    seconds: float = 0.0  # the solver's, without the judging
+    where: str = ""  # "file:line: source" of an exception
+    output: str = ""  # the last lines that a failed solver printed
+
+    @property
+    def name(self) -> str:
+        return self.case.name
+
+    @property
+    def passed(self) -> bool:
+        return self.status == "passed"
+
+    @property
+    def failed(self) -> bool:
+        """A wrong answer, an error or a timeout."""
+        return RANK[self.status] >= RANK["failed"]
+
+    @property
+    def code(self) -> str:
+        """The likeliest finding's code, or else the status."""
+        diagnosed = self.status == "failed" and self.report is not None and self.report.diagnosis
+        return diagnosed[0].code if diagnosed else self.status
+
+    @property
+    def wording(self) -> str:
+        """The message without its numbers, which differ from case to case."""
+        return re.sub(r"[-−+]?\d[\d.,/]*(e[-+]?\d+)?", "#", self.message)
+
+    @property
+    def cause(self) -> tuple[str, ...]:
+        """Equal for two cases that went the same way."""
+        if self.status == "error" and self.where:
+            return self.message.partition(":")[0], self.where
+        if self.status == "error":
+            return (self.wording,)
+        return (self.code, self.message) if self.status == "skipped" else (self.code,)
+
+    @property
+    def worst_gap(self) -> Gap | None:
+        """The deciding gap that is largest for its limit."""
+        gaps = [] if self.report is None else self.report.gaps.values()
+        return max((gap for gap in gaps if gap.decides), key=excess, default=None)
+
+
+def excess(gap: Gap | None) -> float:
+    """A gap as a multiple of its limit."""
+    if gap is None:
+        return 0.0
+    return math.inf if math.isnan(gap.value) else gap.value / gap.limit
+
+
+@dataclass(frozen=True)
+class Shrunk:
+    """A small problem on which the solver fails as it did on `origin`."""
+
+    origin: CaseResult
+    result: CaseResult
+    test: str  # a pytest test that fails until the solver is mended
+    complete: bool  # False if the time budget ran out first
+
+
+@dataclass(frozen=True)
+class Changes:
+    """How a run differs from a baseline, by the cases' names."""
+
+    worse: dict[str, str]  # with what happened to each
+    better: list[str]
+    new: list[str]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Run:
+    """One solver on many cases."""
+
+    solver: str
+    cases: list[CaseResult]
+    tol: float
+    strict: bool
+    seeds: tuple[int, ...] = (0,)
+    changes: Changes | None = None
+    shrunk: Shrunk | None = None
+
+    def count(self, *statuses: str) -> int:
+        return sum(result.status in statuses for result in self.cases)
+
+    @property
+    def failures(self) -> list[CaseResult]:
+        """The cases that fail the run: with a baseline, only those that got worse."""
+        if self.changes is None:
+            return [result for result in self.cases if result.failed]
+        return [result for result in self.cases if result.name in self.changes.worse]
+
+    @property
+    def verdict(self) -> Literal["passed", "failed", "cannot-judge"]:
+        if self.failures:
+            return "failed"
+        if self.changes is None:
+            judged = self.count("passed") > 0 and self.count("cannot-judge") == 0
+        else:
+            old = [result for result in self.cases if result.name not in self.changes.new]
+            judged = any(result.passed or result.failed for result in old)
+        return "passed" if judged else "cannot-judge"
+
+    @property
+    def passed(self) -> bool:
+        return self.verdict == "passed"
+
+    @property
+    def summary(self) -> str:
+        """The counts, on one line."""
+        counts = {
+            "failed": self.count("failed"),
+            "ended in an error": self.count("error"),
+            "timed out": self.count("timeout"),
+            "could not be judged": self.count("cannot-judge"),
+            "passed": self.count("passed"),
+            "skipped": self.count("skipped"),
+        }
+        line = ", ".join(f"{count} {what}" for what, count in counts.items() if count)
+        if self.count("skipped") == len(self.cases):
+            line = f"nothing was checked: {line}"
+        if self.changes is not None:
+            worse, better, new = map(len, vars(self.changes).values())
+            line += f"; against the baseline {worse} worse, {better} better, {new} new"
+        return line
+
+    def __bool__(self) -> bool:
+        """So that `assert check_solver(...)` cannot pass by accident."""
+        return self.passed
+
+    def as_json(self) -> dict[str, Any]:
+        from validation.reports.as_json import run_json
+
+        return run_json(self)
+
+    def __rich__(self) -> RenderableType:
+        from validation.reports.terminal import render
+
+        return render(self)
+
+    def __str__(self) -> str:
+        from validation.reports.terminal import as_text
+
+        return as_text(self)
+
+    def __repr__(self) -> str:
+        return f"<Run of {self.solver} {self.verdict}: {self.summary}>"
+
+    def _repr_html_(self) -> str:
+        from validation.pages import run_fragment
+
+        return run_fragment(self)
+
+
+def by_cause(results: list[CaseResult]) -> list[list[CaseResult]]:
+    """Groups of cases that went the same way, the largest first, but timeouts last.
+
+    A group starts with its commonest explanation: on a tiny case, others may fit by chance.
+    """
+    groups: dict[tuple[str, ...], list[CaseResult]] = {}
+    for result in results:
+        groups.setdefault(result.cause, []).append(result)
+    for group in groups.values():
+        ((commonest, _),) = Counter(result.wording for result in group).most_common(1)
+        group.insert(0, group.pop([result.wording for result in group].index(commonest)))
+    return sorted(groups.values(), key=lambda group: (group[0].status == "timeout", -len(group)))

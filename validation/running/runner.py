@@ -1,0 +1,128 @@
+"""Run a solver on many cases."""
+
+import math
+from collections.abc import Iterable, Mapping
+from contextlib import nullcontext
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from qp_svm import Problem
+from qp_svm.errors import BadInput
+from validation.answers import load_answer
+from validation.cases import Case, suite
+from validation.output import progress
+from validation.running import shrinking
+from validation.running.baseline import Baseline, compare, read_baseline
+from validation.running.command import Command
+from validation.running.in_process import InProcess
+from validation.running.in_worker import InWorker
+from validation.running.results import CaseResult, Run, by_cause
+from validation.running.solver import Solver
+from validation.running.trial import Trial, judge
+
+SHRINK_SECONDS = 10.0
+
+
+def check_solver(
+    solver: Any = None,
+    cases: Iterable[Case | Problem] | Case | Problem | None = None,
+    *,
+    command: str | None = None,
+    args: Mapping[str, Any] | None = None,
+    tol: float = 1e-2,
+    strict: bool = False,
+    seeds: int | Iterable[int] = 1,
+    timeout: float | None = None,
+    shrink: float = SHRINK_SECONDS,
+    baseline: str | Path | None = None,
+) -> Run:
+    """Judge a solver on `cases`, by default the whole suite.
+
+    A function or estimator runs in this process, so that a debugger works; a name such as
+    "my.py:fit", or a `command`, runs in another. `args` are its further keyword arguments.
+    `seeds` is a count or the seeds themselves. `timeout` is in seconds a case, and `shrink`
+    in seconds for reducing a failure. `baseline` is the path of an earlier JSON report.
+    """
+    if (solver is None) == (command is None):
+        raise BadInput("give either a solver or a command")
+    chosen = suite() if cases is None else _as_cases(cases)
+    earlier = None if baseline is None else read_baseline(Path(baseline))
+    opened: Solver
+    if command is not None:
+        opened = Command(command, args or {})
+    else:
+        opened = (InWorker if isinstance(solver, str) else InProcess)(solver, args or {})
+    with opened:
+        return run_cases(opened, chosen, tol, strict, seeds, timeout, shrink, earlier)
+
+
+def run_cases(
+    solver: Solver,
+    cases: list[Case],
+    tol: float,
+    strict: bool,
+    seeds: int | Iterable[int],
+    timeout: float | None,
+    shrink: float,
+    baseline: Baseline | None,
+) -> Run:
+    seeds = tuple(range(seeds) if isinstance(seeds, int) else seeds)
+    _require_sane(tol, seeds, timeout, shrink)
+    asked_for = all(case.problem.kernel == "precomputed" for case in cases)
+    timeout = None if timeout == math.inf else timeout
+    trial = Trial(solver, tol, strict, timeout, asked_for or solver.knows_precomputed)
+    results: list[CaseResult] = []
+    # A live bar would draw over a debugger's prompt.
+    silent = nullcontext(lambda *_, **__: None)
+    with silent if isinstance(solver, InProcess) else progress("", len(cases)) as advance:
+        for case in cases:
+            failed = sum(result.failed for result in results)
+            advance(f"{case.name}  ({failed} failed)" if failed else case.name, steps=0)
+            results.append(trial.repeat(case, seeds))
+            advance()
+        changes = None if baseline is None else compare(results, baseline)
+        run = Run(solver.name, results, tol, strict, seeds, changes)
+        if shrink and (failure := _worth_shrinking(run)):
+            advance(f"shrinking {failure.name}", steps=0)
+            run = replace(run, shrunk=shrinking.shrink(trial, failure, shrink))
+    return run
+
+
+def judge_saved(path: Path, case: Case, tol: float, strict: bool, baseline: Baseline | None) -> Run:
+    """A run whose one answer comes from a file."""
+    results = [judge(case, load_answer(path, case.problem), tol, strict)]
+    changes = None if baseline is None else compare(results, baseline)
+    return Run(str(path), results, tol, strict, changes=changes)
+
+
+def _worth_shrinking(run: Run) -> CaseResult | None:
+    """The first failure that the report shows. An error that needs no special input has none."""
+    checked = len(run.cases) - run.count("skipped")
+    for group in by_cause(run.failures):
+        status = group[0].status
+        if status == "failed" or (status == "error" and not len(group) == checked > 1):
+            return group[0]
+    return None
+
+
+def _as_cases(given: Iterable[Case | Problem] | Case | Problem) -> list[Case]:
+    cases = []
+    for number, item in enumerate([given] if isinstance(given, Case | Problem) else given, 1):
+        if not isinstance(item, Case | Problem):
+            raise BadInput(f"cases must be Cases or Problems, not {type(item).__name__}")
+        cases.append(item if isinstance(item, Case) else Case(f"problem-{number}", "", item))
+    if not cases:
+        raise BadInput("there are no cases to check")
+    return cases
+
+
+def _require_sane(tol: float, seeds: tuple[int, ...], timeout: float | None, shrink: float) -> None:
+    if not 0 < tol < math.inf:
+        raise BadInput(f"tol must be a positive number, not {tol}")
+    if not seeds or not all(0 <= seed < 2**32 for seed in seeds):
+        raise BadInput("there must be at least one seed, and each from 0 to 2³² − 1")
+    if timeout is not None and not timeout > 0:
+        raise BadInput(f"timeout must be a positive number of seconds, not {timeout}")
+    if not shrink >= 0:
+        raise BadInput(f"shrink must be 0 or more seconds, not {shrink}")

@@ -1,0 +1,97 @@
+"""Which problems a solver's parameters can express, and the values that it is given."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from qp_svm import Problem
+from qp_svm.errors import BadInput
+from qp_svm.kernels import gram
+from validation.cases.case import kernel_parameters
+from validation.running.calling import CASE_PARAMETERS
+
+PROBLEM_PARAMETERS = ("C", "kernel", "gamma", "degree", "coef0", "sample_weight")
+MAX_GRAM_ROWS = 10_000  # 800 MB
+
+
+@dataclass(frozen=True)
+class Signature:
+    """A solver's parameters after X and y, with the values that the user fixed."""
+
+    names: frozenset[str]
+    required: frozenset[str]
+    args: Mapping[str, Any]
+
+    @classmethod
+    def checked(
+        cls,
+        solver: str,
+        args: Mapping[str, Any],
+        names: Sequence[str],
+        required: Sequence[str],
+        open: bool,
+    ) -> "Signature":
+        """Refuse arguments that no call could satisfy. `open` means that it takes **kwargs."""
+        if fixed := args.keys() & {"K", "sample_weight"}:
+            raise BadInput(f"{min(fixed)} comes from each case, and cannot be given")
+        if open and not set(names) & {*PROBLEM_PARAMETERS, "K"}:
+            names = [*names, *PROBLEM_PARAMETERS]  # fit(X, y, **options) hands them on
+        if not open and (unknown := [name for name in args if name not in names]):
+            has = ", ".join(names) or "none"
+            raise BadInput(f"{solver} has no parameter {unknown[0]} (after X and y it has: {has})")
+        filled = {*CASE_PARAMETERS, "random_state", *args}
+        if missing := [name for name in required if name not in filled]:
+            options = " ".join(f"--arg {name}=VALUE" for name in missing)
+            raise BadInput(
+                f"{solver} needs {', '.join(missing)}: give {options} (from Python, args=)"
+            )
+        return cls(frozenset([*names, *args]), frozenset(required), dict(args))
+
+    def why_not(self, problem: Problem, precomputed: bool) -> str:
+        """Why the solver cannot be told this problem, or "" if it can.
+
+        Few solvers that take `kernel` know "precomputed": they get it only if `precomputed`.
+        """
+        if "C" not in self.names and math.isfinite(problem.C):
+            return "the solver takes no C, so it gets only hard margins"
+        if "sample_weight" not in self.names and problem.sample_weight is not None:
+            return "the solver takes no sample_weight"
+        for name in ("C", "kernel", *kernel_parameters(problem)):
+            if name in self.args and self.args[name] != getattr(problem, name):
+                return f"{name} is fixed at {self.args[name]!r}"
+        if "K" in self.names:
+            too_many = problem.n_rows > MAX_GRAM_ROWS
+            return f"K is not formed for more than {MAX_GRAM_ROWS:,} rows" if too_many else ""
+        return self._why_not_kernel(problem, precomputed)
+
+    def _why_not_kernel(self, problem: Problem, precomputed: bool) -> str:
+        if "kernel" not in self.names:
+            only = (
+                "poly" if "degree" in self.names else "rbf" if "gamma" in self.names else "linear"
+            )
+            if problem.kernel != only:
+                return f"the solver takes no kernel or K, so it gets only the {only} kernel"
+        if callable(problem.kernel):
+            return "the solver takes no K, which a callable kernel needs"
+        if problem.kernel == "precomputed" and not precomputed:
+            return "a precomputed kernel needs K, or --kernel precomputed"
+        for name in kernel_parameters(problem):
+            unseen = problem.kernel == "poly" and name == "gamma" and problem.gamma == 1
+            if name not in self.names and not unseen:
+                return f"the solver takes no {name}, which the {problem.kernel} kernel needs"
+        return ""
+
+    def values(self, problem: Problem, seed: int) -> dict[str, Any]:
+        """The keyword arguments for one call."""
+        values = {name: getattr(problem, name) for name in PROBLEM_PARAMETERS}
+        values |= {"seed": seed, "random_state": seed}
+        if problem.sample_weight is None:
+            del values["sample_weight"]
+            if "sample_weight" in self.required:
+                values["sample_weight"] = np.ones(problem.n_rows)
+        if "K" in self.names:
+            values["K"] = gram(problem)
+        return {name: value for name, value in values.items() if name in self.names} | {**self.args}

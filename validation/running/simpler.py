@@ -1,0 +1,83 @@
+"""Ways to make a problem simpler. Each yields its candidates, the boldest first."""
+
+import itertools
+import math
+from collections.abc import Callable, Iterator
+from functools import partial
+
+import numpy as np
+
+from qp_svm import Problem
+from validation.cases.case import kernel_parameters
+
+# Built on demand, since a candidate may be no valid problem.
+Candidates = Iterator[Callable[[], Problem]]
+
+_FEW = 8
+
+
+def fewer_rows(problem: Problem) -> Candidates:
+    for rows in _subsets(problem.n_rows, least=2):
+        if len(set(problem.y[rows])) == 2:
+            yield partial(problem.take, rows)
+
+
+def fewer_features(problem: Problem) -> Candidates:
+    if problem.kernel != "precomputed":
+        for columns in _subsets(problem.n_features, least=1):
+            yield partial(problem.replace, X=problem.X[:, columns])
+
+
+def _subsets(n: int, least: int) -> Iterator[np.ndarray]:
+    """Small random samples, which are cheap to solve; then all but one chunk, ever finer."""
+    random = np.random.RandomState(n)
+    size = least
+    while size <= n // 2:
+        for _ in range(4):
+            yield np.sort(random.permutation(n)[:size])
+        size = size + 1 if size < 6 else size * 2
+    everything = np.arange(n)
+    chunk = n // 2
+    while chunk >= 1:
+        for start in range(0, n, chunk):
+            if len(kept := np.delete(everything, slice(start, start + chunk))) >= least:
+                yield kept
+        chunk //= 2
+    if n <= _FEW:  # rows often matter in pairs, one of each class
+        for size in range(least, n - 1):
+            yield from map(np.array, itertools.combinations(range(n), size))
+
+
+def plainer_parameters(problem: Problem) -> Candidates:
+    if problem.sample_weight is not None:
+        yield partial(problem.replace, sample_weight=None)
+    for name in ["C", *kernel_parameters(problem)]:
+        value = getattr(problem, name)
+        if math.isfinite(value):
+            for plain in (1.0, float(f"{value:.1g}")):
+                if _length(plain) < _length(value):
+                    yield partial(problem.replace, **{name: plain})
+
+
+def shorter_numbers(problem: Problem) -> Candidates:
+    """Round all of X at once; when it is small, also column by column and entry by entry."""
+    X = problem.X
+    parts: list[tuple[int | slice, int | slice]] = [np.s_[:, :]]
+    if X.size <= _FEW**2 and problem.kernel != "precomputed":
+        parts += [np.s_[:, j] for j in range(X.shape[1])] + [(i, j) for i, j in np.ndindex(X.shape)]
+    for part in parts:
+        old = np.atleast_1d(X[part])
+        largest = math.floor(math.log10(np.abs(old).max() or 1))
+        for decimals in sorted({0, *range(-largest, 4 - largest)}):
+            new = np.vectorize(round)(old.astype(object), decimals).astype(float) + 0.0
+            if sum(map(_length, new.flat)) < sum(map(_length, old.flat)):
+                rounded = X.copy()
+                rounded[part] = new.reshape(np.shape(X[part]))
+                yield partial(problem.replace, X=rounded)
+
+
+def _length(number: float) -> int:
+    return len(repr(abs(float(number))).removesuffix(".0"))
+
+
+PASSES = (fewer_rows, fewer_features, plainer_parameters, shorter_numbers)

@@ -1,0 +1,50 @@
+"""What the runner needs of a solver, however it is called."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from qp_svm import Problem
+from validation.running.signature import Signature
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What came of one call."""
+
+    status: Literal["answered", "skipped", "error", "timeout"]
+    answer: Any = None
+    message: str = ""
+    where: str = ""  # "file:line: source" of an exception
+    output: str = ""  # the last lines that a failed solver printed
+
+
+def timed_out(seconds: float | None, output: str = "") -> Outcome:
+    message = f"No answer within {seconds:g} s. If it is only slow, raise --timeout."
+    return Outcome("timeout", message=message, output=output)
+
+
+class Solver(ABC):
+    """Use in a `with` block, which ends any process that it started."""
+
+    name: str
+    signature: Signature
+    knows_precomputed = False
+    files: tuple[Path, ...] = ()  # its source, which no output may replace
+
+    @abstractmethod
+    def run(self, problem: Problem, seed: int, timeout: float | None) -> Outcome: ...
+
+    @abstractmethod
+    def source(self) -> tuple[str, str]:
+        """For a generated test: an import line or "", and the argument to `check_solver`."""
+
+    def close(self) -> None:  # noqa: B027 (most solvers hold nothing)
+        """Release what the solver holds."""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()

@@ -1,0 +1,57 @@
+"""The script under which a user's solver runs: `python -P worker.py FD FOLDER SOURCE NAME`.
+
+It imports none of our packages, so the solver and its neighbours may bear any of their names.
+It answers on the connection FD: first with the solver's parameters, then once for each problem.
+"""
+
+import faulthandler
+import functools
+import importlib
+import importlib.machinery
+import importlib.util
+import os
+import sys
+from multiprocessing.connection import Connection
+from pathlib import Path
+from types import ModuleType
+
+
+def import_file(path: Path, name: str) -> ModuleType:
+    loader = importlib.machinery.SourceFileLoader(name, str(path))
+    spec = importlib.util.spec_from_file_location(name, path, loader=loader)
+    assert spec is not None
+    module = importlib.util.module_from_spec(spec)
+    sys.modules.setdefault(name, module)  # for dataclasses, pickle and Numba's cache
+    loader.exec_module(module)
+    return module
+
+
+def load(folder: str, source: str) -> ModuleType:
+    """`source` is a module's name, or a file's absolute path. `folder` holds its neighbours."""
+    if folder:
+        sys.path.insert(0, folder)
+    sys.argv = [source]
+    path = Path(source)
+    return import_file(path, path.stem) if path.is_absolute() else importlib.import_module(source)
+
+
+def serve(descriptor: str, folder: str, source: str, name: str) -> None:
+    os.set_inheritable(int(descriptor), False)
+    parent = Connection(int(descriptor))
+    faulthandler.enable(all_threads=False)  # a crash in compiled code still names its line
+    here = Path(__file__).parent
+    calling = import_file(here / "calling.py", "_qp_svm_calling")
+    flatten = import_file(here.parent / "answers" / "flatten.py", "_qp_svm_flatten").flatten
+    try:
+        module = load(folder, source)
+        subject = calling.Subject(functools.reduce(getattr, name.split("."), module))
+    except BaseException as error:
+        parent.send(calling.describe_error(error))
+        return
+    parent.send({"file": getattr(module, "__file__", None), **subject.describe()})
+    while True:
+        parent.send(calling.attempt(subject, flatten, *parent.recv()))
+
+
+if __name__ == "__main__":
+    serve(*sys.argv[1:])
