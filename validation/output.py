@@ -6,7 +6,6 @@ import os
 import secrets
 import shutil
 import sys
-import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -16,19 +15,13 @@ from qp_svm.errors import BadInput
 
 FORMAT_VERSION = 1
 
-_DIRECTION_MARKS = frozenset("\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069")
-
 
 def plain(text: object, keep: str = "") -> str:
-    """The text with control characters spelt out, except for those in `keep`, such as "\\n"."""
+    """The text on one line, control characters spelt out. `keep` may hold "\\n" and "\\t"."""
+    from qp_svm.display.document import visible
 
-    def acts(character: str) -> bool:
-        category = unicodedata.category(character)
-        return category in ("Cc", "Cs", "Zl", "Zp") or character in _DIRECTION_MARKS
-
-    return "".join(
-        c.encode("unicode_escape").decode() if acts(c) and c not in keep else c for c in str(text)
-    )
+    spelt = {ord(c): ascii(c)[1:-1] for c in "\n\t\u2028\u2029" if c not in keep}
+    return visible(str(text)).translate(spelt)
 
 
 def json_text(content: Mapping[str, Any]) -> str:
@@ -92,7 +85,9 @@ def write_whole(path: Path, text: str, inputs: Iterable[Path | None] = ()) -> No
 
 
 @contextmanager
-def progress(description: str, total: int | None = None) -> Iterator[Callable[..., None]]:
+def progress(
+    description: str, total: int | None = None, shown: bool = True
+) -> Iterator[Callable[..., None]]:
     """A bar on standard error, if that is a terminal; it pulses when there is no total.
 
     Yields `advance(description=None, steps=1)`.
@@ -108,7 +103,7 @@ def progress(description: str, total: int | None = None) -> Iterator[Callable[..
         console=Console(stderr=True),
         transient=True,
         redirect_stdout=False,
-        disable=not sys.stderr.isatty(),
+        disable=not (shown and sys.stderr.isatty()),
     ) as bar:
         task = bar.add_task(plain(description), total=total)
 

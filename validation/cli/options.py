@@ -11,12 +11,15 @@ import inspect
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from fractions import Fraction
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from qp_svm.errors import BadInput
+from qp_svm.numerals import to_fraction
+from validation.output import plain
 
 if TYPE_CHECKING:
     from qp_svm import Problem
@@ -31,7 +34,7 @@ HtmlOption = Annotated[
 ]
 
 
-def _option(name: str, metavar: str, text: str, *aliases: str) -> Any:
+def option(name: str, metavar: str | None, text: str, *aliases: str) -> Any:
     return typer.Option(name, *aliases, metavar=metavar, help=text, show_default=False)
 
 
@@ -50,8 +53,6 @@ class Loaded:
     @property
     def description(self) -> str:
         """What was read, on one line. It holds the user's text, so it is not markup."""
-        from validation.output import plain
-
         return plain(f"{self.name}: {self.dataset.describe()}")
 
     def as_json(self) -> dict[str, Any]:
@@ -65,43 +66,43 @@ class DataOptions:
     path: Annotated[
         Path | None,
         typer.Argument(
-            metavar="[DATA]",
+            metavar="DATA",
             help="CSV, TSV, columns, LIBSVM text, ARFF or .npz; plain or gzipped.",
             show_default=False,
         ),
     ] = None
     points: Annotated[
         str | None,
-        _option("--points", "TEXT", 'In place of DATA, label last: "3,3,+1; 4,3,+1; 1,1/3,-1".'),
+        option("--points", "TEXT", 'In place of DATA, label last: "3,3,+1; 4,3,+1; 1,1/3,-1".'),
     ] = None
     C: Annotated[
         str | None,
-        _option("-C", "NUMBER", "Price of slack; inf for the hard margin. Default 1.", "--C"),
+        option("-C", "NUMBER", "Price of slack; inf for the hard margin. Default 1.", "--C"),
     ] = None
     kernel: Annotated[
         str | None,
-        _option("--kernel", "NAME", "linear (the default), poly, rbf, sigmoid or precomputed."),
+        option("--kernel", "NAME", "linear (the default), poly, rbf, sigmoid or precomputed."),
     ] = None
     gamma: Annotated[
         str | None,
-        _option("--gamma", "NUMBER", "The kernel's γ: a number, scale (the default) or auto."),
+        option("--gamma", "NUMBER", "The kernel's γ: a number, scale (the default) or auto."),
     ] = None
-    degree: Annotated[
-        int | None, _option("--degree", "N", "d in (γ x·z + coef0)^d. Default 3.")
-    ] = None
+    degree: Annotated[int | None, option("--degree", "N", "d in (γ x·z + coef0)^d. Default 3.")] = (
+        None
+    )
     coef0: Annotated[
-        str | None, _option("--coef0", "NUMBER", "The constant of poly and sigmoid. Default 0.")
+        str | None, option("--coef0", "NUMBER", "The constant of poly and sigmoid. Default 0.")
     ] = None
     label: Annotated[
         str | None,
-        _option("--label", "COLUMN", "The label column: a name, a number from 1, first or last."),
+        option("--label", "COLUMN", "The label column: a name, a number from 1, first or last."),
     ] = None
     positive: Annotated[
-        str | None, _option("--positive", "CLASS", "The class that is +1, against all the rest.")
+        str | None, option("--positive", "CLASS", "The class that is +1, against all the rest.")
     ] = None
     ignore: Annotated[
         str | None,
-        _option("--ignore", "COLUMNS", "Columns to leave out: names or numbers, with commas."),
+        option("--ignore", "COLUMNS", "Columns to leave out: names or numbers, with commas."),
     ] = None
     header: Annotated[
         bool | None,
@@ -113,10 +114,10 @@ class DataOptions:
     ] = None
     decimal: Annotated[
         str | None,
-        _option("--decimal", "MARK", "point or comma, where 1.234 or 1,234 could be either."),
+        option("--decimal", "MARK", "point or comma, where 1.234 or 1,234 could be either."),
     ] = None
     encoding: Annotated[
-        str, _option("--encoding", "NAME", "The text encoding of DATA. Default UTF-8.")
+        str, option("--encoding", "NAME", "The text encoding of DATA. Default UTF-8.")
     ] = "utf-8"
 
     @property
@@ -167,17 +168,16 @@ class DataOptions:
             raise BadInput(f"--{unused[0]} needs --kernel: the default, linear, does not use it")
 
 
-def _number(option: str, text: str | None, words: dict[str, Any]) -> Any:
-    from qp_svm.numerals import to_fraction
+def _number(name: str, text: str | None, words: dict[str, Any]) -> Any:
+    return None if text is None else words.get(text.strip().lower()) or exact_number(name, text)
 
-    if text is None:
-        return None
-    if text.strip().lower() in words:
-        return words[text.strip().lower()]
+
+def exact_number(name: str, text: str) -> Fraction:
+    """The value of the option with this name."""
     try:
         return to_fraction(text)
     except BadInput as error:
-        raise BadInput(f"{option}: {error}") from None
+        raise BadInput(f"{name}: {error}") from None
 
 
 def with_data_options(command: Callable[..., None]) -> Callable[..., None]:

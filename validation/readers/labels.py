@@ -39,7 +39,7 @@ def two_classes(column: Column, positive: str | None, advice: str = "") -> Label
 def _comparable(column: Column) -> np.ndarray:
     """Numbers by value, so that 1, +1 and 1.0 are one class; words as they are."""
     finite = np.isfinite(column.values)
-    for row in np.flatnonzero(~finite):
+    for row in np.flatnonzero(~finite).tolist():
         cell = column.cells[row]
         if cells.is_missing(cell) or cells.is_number(cell):
             what = f"{quoted(cell)} is missing or not finite" if cell else "is missing"

@@ -10,6 +10,7 @@ import numpy as np
 from qp_svm.errors import BadInput
 from qp_svm.limits import require_size
 from validation.readers import cells
+from validation.readers.cells import COMMA, POINT
 from validation.readers.dataset import counted, quoted, row_name
 
 TEXT = np.dtypes.StringDType()  # 16 bytes a cell, where a Python string takes 60
@@ -25,20 +26,20 @@ class Table:
     lines: Sequence[int]
     names: list[str] | None = None
     notes: list[str] = field(default_factory=list)
-    usual_mark: str | None = cells.POINT  # None where a decimal comma is as likely
+    usual_mark: str | None = POINT  # None where a decimal comma is as likely
 
     def columns(self, decimal: str | None) -> list["Column"]:
-        marks = {"point": cells.POINT, ".": cells.POINT, "comma": cells.COMMA, ",": cells.COMMA}
+        marks = {"point": POINT, ".": POINT, "comma": COMMA, ",": COMMA}
         if decimal is not None and decimal not in marks:
             raise BadInput(f"--decimal is point or comma, not {quoted(decimal)}")
-        commas = (np.strings.find(self.cells, cells.COMMA) >= 0).any(axis=0)
+        commas = np.atleast_1d((np.strings.find(self.cells, COMMA) >= 0).any(axis=0))
         if decimal is not None:
             mark, proved = marks[decimal], True
-        elif self.usual_mark == cells.POINT and not commas.any():
-            mark, proved = cells.POINT, True
+        elif self.usual_mark == POINT and not commas.any():
+            mark, proved = POINT, True
         else:
             mark, proved = cells.decimal_mark(self.cells.T, self.usual_mark)
-        doubt = (commas | (mark == cells.COMMA or not proved)) & (decimal is None)
+        doubt = (commas | (mark == COMMA or not proved)) & (decimal is None)
         return [Column(self, k, mark, proved, bool(doubt[k])) for k in range(len(commas))]
 
 
@@ -99,7 +100,7 @@ class Column:
     def values(self) -> np.ndarray:
         """The cells as floats, with NaN for each that is not a number."""
         # NumPy's conversion is Python's, which would read 2024_01 as 202401.
-        if self.mark == cells.POINT and (np.strings.find(self.cells, "_") < 0).all():
+        if self.mark == POINT and (np.strings.find(self.cells, "_") < 0).all():
             try:
                 with np.errstate(over="ignore"):
                     return self.cells.astype(float)
@@ -134,8 +135,8 @@ class Column:
                     f"{self.place(row)}: {quoted(self.cells[row])} could have decimals or "
                     "thousands: give the decimal mark, --decimal point or --decimal comma"
                 )
-        faults = np.flatnonzero(~np.isfinite(self.values))
-        if len(faults):
+        faults = np.flatnonzero(~np.isfinite(self.values))[:1].tolist()
+        if faults:
             raise BadInput(f"{self.place(faults[0])}: {self._fault(faults[0])}")
         return self.values
 
@@ -148,12 +149,12 @@ class Column:
         if np.isinf(self.values[row]):
             return f"{quoted(cell)} is too large: numbers end at about 1.8e308"
         if cells.is_number(cell) and "/" not in cell:
-            mark = "point" if self.mark == cells.POINT else "comma"
+            mark = "point" if self.mark == POINT else "comma"
             return f"{quoted(cell)} is not a number in a file with a decimal {mark}"
         if not self.is_numeric:
             return (
                 f"{quoted(cell)} is text, and features must be numbers: encode the column, "
                 f"leave it out with --ignore {self.index + 1}, or make it the --label"
             )
-        header = row == 0 and self.table.names is None
+        header = row == 0 and self.table.names is None and self.table.format != "points"
         return f"{quoted(cell)} is not a number" + header * " (if the row is a header: --header)"

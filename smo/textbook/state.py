@@ -1,0 +1,91 @@
+"""What SMO knows between steps: α, b and the errors E_k = f(x_k) − y_k.
+
+Here f(x) = Σ α_k y_k K(x_k, x) + b. The arrays hold floats, or Fractions as objects.
+"""
+
+from collections.abc import Callable
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from smo.errors import BadInput
+from smo.inputs import Inputs
+
+Number = Any  # a float or a Fraction
+KernelRow = Callable[[int], np.ndarray]  # k ↦ K(x_k, x) for every row x
+
+_CACHE_BYTES = 2**28
+
+
+class State:
+    def __init__(
+        self, K: KernelRow, y: np.ndarray, C: np.ndarray, alpha: np.ndarray, b: Number
+    ) -> None:
+        """`C` holds each row's bound on α, infinite for the hard margin."""
+        self.K = lru_cache(max(2, _CACHE_BYTES // (8 * len(y))))(K)
+        self.y, self.C, self.alpha, self.b = y, C, alpha, b
+        self.epsilon = 0 if alpha.dtype == object else float(np.finfo(float).eps)
+        self.refresh()
+
+    @classmethod
+    def at_zero(cls, inputs: Inputs) -> "State":
+        def K(k: int) -> np.ndarray:
+            row = inputs.kernel.matrix(inputs.X, inputs.X, [k]).ravel()
+            if not np.isfinite(row).all():
+                raise BadInput(f"the kernel overflows on row {k + 1}: scale the features")
+            return row
+
+        return cls(K, inputs.y, inputs.upper, np.zeros(len(inputs.y)), 0.0)
+
+    def refresh(self) -> None:
+        """Compute the errors afresh, free of the rounding that their updates gather."""
+        self.E = self.b - self.y
+        for k in np.flatnonzero(self.alpha).tolist():
+            self.E = self.E + self.alpha[k] * self.y[k] * self.K(k)
+
+    def round_to_floats(self) -> None:
+        """Go on in floats, for when the fractions have grown long."""
+        K = self.K
+        self.K = lru_cache(K.cache_info().maxsize)(lambda k: K(k).astype(float))
+        self.y, self.C, self.alpha, self.E = (
+            array.astype(float) for array in (self.y, self.C, self.alpha, self.E)
+        )
+        self.b, self.epsilon = float(self.b), float(np.finfo(float).eps)
+
+    def free_rows(self) -> np.ndarray:
+        return np.flatnonzero((self.alpha > 0) & (self.alpha < self.C))
+
+    def can_move(self, k: int, direction: Number) -> bool:
+        """Whether α_k has room to move in the direction of this number's sign."""
+        return bool(self.alpha[k] < self.C[k] if direction > 0 else self.alpha[k] > 0)
+
+    def violates_kkt(self, i: int, slack: float) -> bool:
+        """y_i f(x_i) < 1 though α_i < C, or y_i f(x_i) > 1 though α_i > 0, by more than `slack`."""
+        excess = self.y[i] * self.E[i]  # y_i f(x_i) − 1
+        return abs(excess) > slack and self.can_move(i, -excess)
+
+    def pair_violates(self, i: int, j: int, slack: float) -> bool:
+        """Whether moving α_i and α_j together would raise the dual objective.
+
+        The errors are in units of the margin, so one `slack` suits features of any scale.
+        A threshold on the size of the move in α does not: scale X by 1000, and α shrinks by 10⁶.
+        """
+        difference = self.E[i] - self.E[j]
+        return (
+            abs(difference) > slack
+            and self.can_move(j, self.y[j] * difference)
+            and self.can_move(i, -self.y[i] * difference)
+        )
+
+    def b_bounds(self) -> tuple[Number, Number]:
+        """The KKT conditions ask for low ≤ b ≤ high, so α is optimal when low ≤ high."""
+        positive, above_0, below_C = self.y > 0, self.alpha > 0, self.alpha < self.C
+        on_margin = self.b - self.E  # the b that would put each row on its margin
+        low = on_margin[np.where(positive, below_C, above_0)].max()
+        high = on_margin[np.where(positive, above_0, below_C)].min()
+        return low, high
+
+    def objective(self) -> Number:
+        """The dual objective W(α) = Σ α_k − ½ ΣΣ α_k α_l y_k y_l K(x_k, x_l)."""
+        return self.alpha.sum() - (self.alpha * self.y) @ (self.E + self.y - self.b) / 2

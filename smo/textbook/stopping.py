@@ -1,0 +1,104 @@
+"""Run an algorithm's steps to their end or to a limit, and say truthfully how it ended."""
+
+import random
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from smo.inputs import Inputs, read_count, read_positive
+from smo.result import Result, Status
+from smo.textbook.state import Number, State
+from smo.textbook.step import Step, Unbounded, pair_step
+
+MAX_ITER = 100_000
+LOOKS_PER_STEP = 200  # at rows and pairs, on average: this bounds the time spent finding none
+
+
+class _OutOfIterations(Exception):
+    pass
+
+
+@dataclass
+class Run:
+    """One run of an algorithm, which asks it whether a row violates and to try a pair."""
+
+    state: State
+    tol: float
+    seed: int | None = 0
+    max_iter: int = MAX_ITER
+
+    def __post_init__(self) -> None:
+        self.tol = read_positive("tol", self.tol)
+        self.max_iter = read_count("max_iter", self.max_iter)
+        self.random = random.Random(None if self.seed is None else read_count("seed", self.seed))
+        self.iterations = self.looks = 0
+        self.status = Status.STALLED
+
+    def violates_kkt(self, i: int) -> bool:
+        self._look()
+        # If every row is within tol / 2 of its condition, every pair is within tol.
+        return self.state.violates_kkt(i, self.tol / 2)
+
+    def try_pair(self, i: int, j: int) -> Step | None:
+        """The step on this pair, if it moves α."""
+        self._look()
+        if not self.state.pair_violates(i, j, self.tol / 2):
+            return None
+        step = pair_step(self.state, i, j)
+        self.iterations += step.moved
+        return step if step.moved else None
+
+    def _look(self) -> None:
+        self.looks += 1
+        most_looks = LOOKS_PER_STEP * max(self.max_iter, MAX_ITER)
+        if self.iterations >= self.max_iter or self.looks > most_looks:
+            raise _OutOfIterations
+
+    def follow(self, steps: Iterator[Step]) -> Iterator[Step]:
+        """The same steps; after the last, `status` says how the run ended."""
+        try:
+            yield from steps
+        except _OutOfIterations:
+            self.status = Status.OUT_OF_ITERATIONS
+        except Unbounded as pair:
+            # One point with both labels proves it. Mere rounding can make η = 0 too.
+            if np.array_equal(self.state.K(pair.i), self.state.K(pair.j)):
+                self.status = Status.NOT_SEPARABLE
+        if self.has_converged():
+            self.status = Status.CONVERGED
+
+    def violation(self) -> Number:
+        """That of the most violating pair, by errors computed afresh."""
+        self.state.refresh()
+        low, high = self.state.b_bounds()
+        return max(low - high, 0)
+
+    def has_converged(self) -> bool:
+        """The KKT conditions hold to `tol`, and by more than rounding could fake."""
+        state = self.state
+        if not self.violation() <= self.tol:
+            return False
+        sizes = sum(state.alpha[k] * abs(state.K(k)) for k in np.flatnonzero(state.alpha).tolist())
+        rounding = 4 * state.epsilon * np.max(sizes)
+        balanced = abs(state.alpha @ state.y) <= 1e-9 * state.alpha.sum()
+        return bool(balanced and self.violation() + rounding <= self.tol)
+
+
+def solve_with(
+    algorithm: Callable[[Run], Iterator[Step]],
+    inputs: Inputs,
+    tol: float,
+    seed: int | None,
+    max_iter: int,
+) -> Result:
+    state = State.at_zero(inputs)
+    run = Run(state, tol, seed, max_iter)
+    with np.errstate(all="ignore"):  # An overflow shows in the status.
+        for _ in run.follow(algorithm(run)):
+            pass
+        # The steps' own b suits only the last pair. Where no row is free it can be far out.
+        b = float(sum(state.b_bounds()) / 2)
+        w = inputs.X.T @ (state.alpha * state.y) if inputs.kernel.name == "linear" else None
+        violation, objective = float(run.violation()), float(state.objective())
+    return Result(state.alpha, w, b, run.status, run.iterations, violation, objective, inputs)

@@ -1,0 +1,233 @@
+"""A trace as a document: the rules, each step with its numbers, the end, and convergence."""
+
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from qp_svm import kernels
+from qp_svm.display import (
+    Block,
+    Document,
+    Figure,
+    Formula,
+    Heading,
+    Inline,
+    Math,
+    Paragraph,
+    Strong,
+    Table,
+    prose,
+    say,
+)
+from qp_svm.display.numbers import cell, factor, label, number, numbers
+from qp_svm.display.pictures import Attempt, Scene
+from smo.result import Status
+from smo.textbook import Step
+from validation.trace_record import Entry, Trace
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+FIRST_SHOWN = 20
+_MOST_ROWS_LISTED = 30
+
+_ENDINGS = {
+    Status.STALLED: "the algorithm stopped with the KKT conditions unmet",
+    Status.OUT_OF_ITERATIONS: "the limit came first, and --steps raises it",
+    Status.NOT_SEPARABLE: "one point has both labels, so the hard-margin dual has no maximum",
+    "unfinished": "name more --pairs, or go on with --algorithm",
+}
+
+
+def trace_document(
+    trace: Trace, title: str, description: str, eta_sign: int, every_step: bool
+) -> Document:
+    blocks: list[Block] = [Paragraph(description), Paragraph(trace.problem.describe())]
+    blocks += _rules(trace, eta_sign)
+    last = len(trace.entries)
+    for count, entry in enumerate(trace.entries, 1):
+        if every_step or entry.chosen or count <= FIRST_SHOWN or count >= last - 1:
+            blocks += _step(count, entry, trace, eta_sign)
+        elif count == last - 2:
+            blocks.append(Paragraph(f"The steps up to {count:,} are left out; --all shows them."))
+    return Document(title, blocks + _ending(trace) + _figures(trace))
+
+
+def _rules(trace: Trace, eta_sign: int) -> list[Block]:
+    ours, theirs = "K_{ii} + K_{jj} − 2K_{ij}", "2K_{ij} − K_{ii} − K_{jj}"
+    if eta_sign > 0:
+        convention = f"Notes that write $η = {theirs}$ get its negative, and subtract"
+        convention += ": --negative-eta shows that."
+    else:
+        convention = f"Notes that write $η = {ours}$ get its negative, and add."
+    b, objective, _ = trace.start
+    start = numbers(trace.start_alpha.tolist()) if trace.start_alpha.any() else "0"
+    if trace.truth is None:
+        optimum = Paragraph(f"There is no optimum to measure against: {trace.why_no_truth}.")
+    else:
+        best = (trace.truth.exact or trace.truth).objective
+        optimum = say(f"At the optimum, $W^* = {number(best, 10)}$.")
+    return [
+        Heading("The rules"),
+        Formula(
+            "f(x) = Σ α_k y_k K(x_k, x) + b,  E_k = f(x_k) − y_k\n"
+            'L = max(0, α_j − α_i),  H = min(C, C + α_j − α_i)  "if" y_i ≠ y_j\n'
+            'L = max(0, α_i + α_j − C),  H = min(C, α_i + α_j)  "if" y_i = y_j\n'
+            f"η = {ours if eta_sign > 0 else theirs}\n"
+            f"α_j ← α_j {'+' if eta_sign > 0 else '−'} {{y_j (E_i − E_j)}}/{{η}},"
+            '  "clipped to" [L, H]\n'
+            "α_i ← α_i − y_i y_j Δα_j\n"
+            "b_1 = b − E_i − y_i Δα_i K_{ii} − y_j Δα_j K_{ij}\n"
+            "b_2 = b − E_j − y_i Δα_i K_{ij} − y_j Δα_j K_{jj}\n"
+            "W = Σ α_k − 1/2 ΣΣ α_k α_n y_k y_n K(x_k, x_n)"
+        ),
+        say(
+            f"The new $b$ is $b_1$ if $0 < α_i < C$, else $b_2$ if $0 < α_j < C$, else their mean. "
+            f"{convention}"
+        ),
+        say(f"Start from $α = {start}$ and $b = {number(b)}$, where $W = {number(objective)}$."),
+        optimum,
+    ]
+
+
+def _step(count: int, entry: Entry, trace: Trace, eta_sign: int) -> list[Block]:
+    step = entry.step
+    i, j = step.i + 1, step.j + 1
+    lines = [
+        f"E_{{{i}}} = {number(step.E_i)},  E_{{{j}}} = {number(step.E_j)}",
+        f"L = {number(step.L)},  H = {number(step.H)},  η = {number(eta_sign * step.eta)}",
+        *_new_alpha_j(step, label(trace.problem.y[step.j]), eta_sign),
+        f'α_{{{i}}} = {number(step.alpha_i)}  "from" {number(step.alpha_i_old)}',
+        f"b_1 = {number(step.b1)},  b_2 = {number(step.b2)},  b = {number(step.b)}",
+        f"W = {number(entry.objective)}"
+        + ("" if entry.distance is None else f",  W^* − W = {number(entry.distance)}"),
+    ]
+    blocks: list[Block] = [
+        Heading(prose(f"Step {count}: $i = {i}$, $j = {j}$"), 2),
+        Formula("\n".join(lines)),
+    ]
+    if not step.moved:
+        why = "$L = H$" if step.L == step.H else "the pair is at its best already"
+        blocks.append(say(f"Nothing moves, since {why}; $b$ stays as it was."))
+    return blocks
+
+
+def _new_alpha_j(step: Step, y_j: str, eta_sign: int) -> list[str]:
+    name, old, new = f"α_{{{step.j + 1}}}", number(step.alpha_j_old), number(step.alpha_j)
+    if step.alpha_j_unclipped is None:
+        return [f'{name} = {new}  "from" {old}, "the better end of" [L, H]: "no peak between"']
+    top = f"({y_j})({number(step.E_i)} − {factor(number(step.E_j))})"
+    eta = factor(number(eta_sign * step.eta))
+    change = f"{'+' if eta_sign > 0 else '−'} {{{top}}}/{{{eta}}}"
+    return [
+        f'{name} = {old} {change} = {number(step.alpha_j_unclipped)}  "before clipping"',
+        f'{name} = {new}  "after clipping"',
+    ]
+
+
+def _ending(trace: Trace) -> list[Block]:
+    state, steps = trace.state, len(trace.entries)
+    after = f"after {steps:,} step{'s' * (steps != 1)}"
+    outcome: Inline
+    if trace.converged:
+        outcome = [Strong("Converged", "good"), f" {after}."]
+    else:
+        outcome = [
+            Strong("Not converged", "warning"),
+            f" {after} ({trace.status}): {_ENDINGS[trace.status]}.",
+        ]
+    w = trace.w
+    lines = [f"α = {numbers(state.alpha.tolist())}"] * (len(state.y) <= 12)
+    lines += [] if w is None else [f"w = {numbers(w.tolist())}"]
+    lines.append(f"b = {number(state.b)},  W = {number(state.objective(), 10)}")
+    blocks: list[Block] = [
+        Heading("The end"),
+        Paragraph(outcome),
+        say(
+            f"The most violating pair misses the KKT conditions by ${number(trace.violation)}$, "
+            f"and the tolerance is ${number(trace.tol)}$."
+        ),
+        Formula("\n".join(lines)),
+    ]
+    low, high = state.b_bounds()
+    if trace.converged and not low - trace.tol <= state.b <= high + trace.tol:
+        blocks.append(
+            say(
+                "That $b$ suits the last pair only, which ended on its bounds. All the rows "
+                f"together need ${number(min(low, high))} ≤ b ≤ {number(max(low, high))}$."
+            )
+        )
+    return [*blocks, *_rows(trace)]
+
+
+def _rows(trace: Trace) -> list[Block]:
+    """Where each row stands: this is what the next pair is chosen from."""
+    state = trace.state
+    violating = _violators(trace)
+    rows = list(range(len(state.y)))
+    if len(rows) > _MOST_ROWS_LISTED:
+        rows = sorted({*violating, *np.flatnonzero(state.alpha).tolist()})
+    table = Table(
+        ["row", Math("y"), Math("α"), Math("E"), Math("y f(x)"), "KKT"],
+        [
+            [
+                str(k + 1),
+                Math(label(state.y[k])),
+                cell(state.alpha[k]),
+                cell(state.E[k]),
+                cell(state.y[k] * state.E[k] + 1),
+                Strong("violated", "bad") if k in violating else "met",
+            ]
+            for k in rows[:_MOST_ROWS_LISTED]
+        ],
+        "rrrrrl",
+    )
+    if len(state.y) <= _MOST_ROWS_LISTED:
+        return [table]
+    some = f"The first {len(table.rows)} of the {len(rows):,}" if rows[len(table.rows) :] else "The"
+    return [say(f"{some} rows that have $α > 0$ or violate their condition:"), table]
+
+
+def _violators(trace: Trace) -> list[int]:
+    return [k for k in range(len(trace.state.y)) if trace.state.violates_kkt(k, trace.tol)]
+
+
+def _figures(trace: Trace) -> list[Block]:
+    problem, state = trace.problem, trace.state
+    alpha, b = state.alpha.astype(float), float(state.b)
+    attempt = Attempt(
+        lambda Z: kernels.kernel_sum(problem, alpha * problem.y, Z) + b,
+        alpha,
+        state.E.astype(float) + problem.y,
+        _violators(trace),
+    )
+    caption = "The dual objective $W$ never falls."
+    figures: list[Block] = [Figure(partial(_draw_objective, trace), prose(caption))]
+    if trace.truth is not None and any((entry.distance or 0) > 0 for entry in trace.entries):
+        caption = "Its distance from the optimum, $W^* − W$, on a logarithmic scale."
+        figures.append(Figure(partial(_draw_distance, trace), prose(caption)))
+    return figures + Scene(problem, trace.truth, attempt).figures()
+
+
+def _draw_objective(trace: Trace, ax: "Axes") -> None:
+    _curve(ax, [trace.start[1], *(entry.objective for entry in trace.entries)], "dual objective W")
+    if trace.truth is not None:
+        ax.axhline(trace.truth.objective, color="#222222", lw=1, ls="dashed", label="optimum W*")
+        ax.legend(frameon=False, loc="lower right")
+
+
+def _draw_distance(trace: Trace, ax: "Axes") -> None:
+    distances = np.array([trace.start[2], *(entry.distance for entry in trace.entries)], float)
+    _curve(ax, np.where(distances > 0, distances, np.nan).tolist(), "W* − W")
+    ax.set_yscale("log")
+    for step in np.flatnonzero(distances <= 0)[:1]:
+        ax.axvline(step, color="#222222", lw=1, ls="dotted", label="optimum reached")
+        ax.legend(frameon=False, loc="lower left")
+
+
+def _curve(ax: "Axes", values: list[float], name: str) -> None:
+    marker = "o" if len(values) <= 40 else ""
+    ax.plot(np.array(values, float), color="#1f6fb4", marker=marker, markersize=4)
+    ax.set(xlabel="step", ylabel=name)
+    ax.locator_params(axis="x", integer=True)
