@@ -20,6 +20,7 @@ from qp_svm.display.notation import (
 
 _SPACE_AROUND = dict.fromkeys(RELATIONS, 0.28) | dict.fromkeys(SIGNS, 0.22)
 _SPACE_AROUND |= dict.fromkeys(PRODUCTS, 0.11)
+_LONGEST_UNBROKEN = 24  # characters
 _THIN = '<mspace width="0.17em"></mspace>'
 
 
@@ -31,7 +32,7 @@ def to_mathml(source: str, display: bool = False) -> str:
         pieces[-1] += markup
         is_gap = isinstance(node, Token) and node.kind == "gap"
         if is_gap or (is_symbol(node, RELATIONS + SIGNS + ",") and not _is_prefix(nodes, i)):
-            pieces.append("")
+            pieces += [""] * (len(source) > _LONGEST_UNBROKEN)
     opening = '<math displaystyle="true">' if display else "<math>"
     return "<wbr>".join(f"{opening}{piece}</math>" for piece in pieces if piece)
 
@@ -89,7 +90,7 @@ def _token(token: Token, tight: bool) -> str:
     if token.kind == "words":
         return f"<mtext>{text.replace(' ', '&nbsp;')}</mtext>"
     if token.kind in ("letter", "function"):
-        return f"<mi>{text}</mi>"
+        return f"<mi>{text}</mi>" + _THIN * (token.kind == "function" and not tight)
     if token.kind == "gap":
         return '<mspace width="1em"></mspace>'
     if text == "½":

@@ -16,6 +16,7 @@ Number = Fraction | float
 _SHORT = 10**7  # a numerator and a denominator below this fit in a table or a long formula
 _SHORT_ALONE = 10**12  # and below this, on a line of their own
 _MOST_LISTED = 12
+_LINE = 70  # characters
 
 
 def number(x: Number, digits: int = 6) -> str:
@@ -81,14 +82,20 @@ def total(terms: Iterable[tuple[Number | str, str]]) -> str:
     for coefficient, symbol in terms:
         signed = coefficient if isinstance(coefficient, str) else number(coefficient)
         size = signed.removeprefix("−")
-        if size != "0":
-            text += " + " if size == signed else " − "
-            text += (
-                symbol
-                if size == "1" and symbol
-                else size + "·" * ("e" in size and symbol != "") + symbol
-            )
-    return text.removeprefix(" + ").replace(" − ", "−", text.startswith(" − ")) or "0"
+        if size == "0":
+            continue
+        if size == "1" and symbol:
+            term = symbol.removeprefix("×")
+        else:  # 1e−05x would run into its symbol
+            term = f"({size}){symbol}" if "e" in size and symbol else size + symbol
+        signs = (" + ", " − ") if text else ("", "−")
+        text += signs[size != signed] + term
+    return text or "0"
+
+
+def chain(expressions: Sequence[str]) -> str:
+    """a = b = c, on one line if that is short."""
+    return (" = " if sum(map(len, expressions)) < _LINE else "\n  = ").join(expressions)
 
 
 def factor(text: str) -> str:

@@ -137,6 +137,7 @@ class Scene:
         if np.isfinite(bound) and (bound <= 3 * largest or not largest):
             path[:1] = [(low, bound), (1, bound)]
         ax.plot(*zip(*path, strict=True), color="#bbbbbb", lw=3, zorder=0, label="KKT conditions")
+        ax.margins(0.08)
         ax.set(xlabel="functional margin y f(x)", ylabel=whose + (" / its C" if unequal else ""))
         _legend(ax)
 
@@ -144,7 +145,7 @@ class Scene:
         attempt = self.attempt
         if attempt and attempt.alpha is not None and attempt.decision_values is not None:
             return attempt.alpha, attempt.decision_values, "your α"
-        return self.truth and (self.truth.alpha, self.truth.decision_values, "optimal α")
+        return (self.truth.alpha, self.truth.decision_values, "optimal α") if self.truth else None
 
     def _scatter(self, ax: Axes, points: np.ndarray) -> None:
         for sign, (colour, marker) in _CLASS_STYLES.items():
@@ -198,12 +199,11 @@ def _dots(ax: Axes, points: np.ndarray, **style: Any) -> None:
 
 def _number(ax: Axes, points: np.ndarray, rows: Sequence[int]) -> None:
     """Label these rows from 1; rows that coincide share a label."""
-    places: dict[tuple, list[str]] = {}
+    places: dict[tuple[float, float], list[str]] = {}
     for row in rows:
         if np.isfinite(points[row]).all():
-            places.setdefault(tuple(np.float32(points[row].clip(-1e38, 1e38))), []).append(
-                str(row + 1)
-            )
+            x, y = (float(f"{value:.6g}") for value in points[row])
+            places.setdefault((x, y), []).append(str(row + 1))
     for place, names in places.items():
         ax.annotate(", ".join(names), place, (7, 7), textcoords="offset points", fontsize=9)
 

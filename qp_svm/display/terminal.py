@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import io
+import re
+import textwrap
 from collections.abc import Iterator
 
 from rich import box
 from rich.console import Console, RenderableType
 from rich.console import Group as Stack
-from rich.padding import Padding
 from rich.table import Table as Grid
 from rich.text import Text
 
@@ -18,19 +19,16 @@ from qp_svm.display.notation import Group, Node, Ratio, Root, Scripts, Token, is
 _STYLES = {"plain": "bold", "good": "bold green", "bad": "bold red", "warning": "bold yellow"}
 _BELOW = dict(zip("0123456789+−=ijkns", "₀₁₂₃₄₅₆₇₈₉₊₋₌ᵢⱼₖₙₛ", strict=True))
 _ABOVE = dict(zip("0123456789+−*dT", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻*ᵈᵀ", strict=True))
-_INDENT = (0, 0, 0, 4)
+_INDENT = " " * 4
 
 
 def print_document(document: doc.Document, console: Console | None = None) -> None:
-    (console or Console()).print(to_rich(document))
-
-
-def to_rich(document: doc.Document) -> RenderableType:
+    console = console or Console()
     parts: list[RenderableType] = [Text(doc.visible(document.title), style="bold")]
     for block in document.blocks:
-        for part in _block(block):
+        for part in _block(block, console.width):
             parts += [Text(), part]
-    return Stack(*parts)
+    console.print(Stack(*parts))
 
 
 def to_text(text: doc.Inline) -> str:
@@ -42,7 +40,7 @@ def blocks_text(blocks: list[doc.Block]) -> str:
     """Blocks as the terminal would show them, with no styles."""
     page = io.StringIO()
     console = Console(file=page, width=100, color_system=None, force_jupyter=False)
-    console.print(Stack(*(part for block in blocks for part in _block(block))))
+    console.print(Stack(*(part for block in blocks for part in _block(block, console.width))))
     return "\n".join(line.rstrip() for line in page.getvalue().splitlines())
 
 
@@ -50,21 +48,27 @@ def math_text(source: str) -> str:
     return _row(parse(source))
 
 
-def _block(block: doc.Block) -> Iterator[RenderableType]:
+def _block(block: doc.Block, width: int) -> Iterator[RenderableType]:
     match block:
         case doc.Heading(text, level):
             yield _inline(text, "bold underline" if level == 1 else "bold")
         case doc.Paragraph(text):
             yield _inline(text)
         case doc.Formula(source):
-            lines = "\n".join(map(math_text, source.splitlines()))
-            yield Padding(Text(lines), _INDENT, expand=False)
+            yield Text("\n".join(_wrapped(math_text(line), width) for line in source.splitlines()))
         case doc.Matrix():
-            yield Padding(Text(_matrix(block)), _INDENT, expand=False)
+            yield Text(textwrap.indent(_matrix(block), _INDENT))
         case doc.Table():
             yield _table(block)
         case doc.Code(text):
             yield Text(doc.visible(text))
+
+
+def _wrapped(formula: str, width: int) -> str:
+    """Break only before an operator or after a comma, and indent what is carried over."""
+    glued = re.sub(r"(?<![ ,]) (?![+−=≈⇒] | )", "\0", formula)
+    lines = textwrap.wrap(glued, width, initial_indent=_INDENT, subsequent_indent=2 * _INDENT)
+    return "\n".join(lines).replace("\0", " ")
 
 
 def _inline(text: doc.Inline, style: str = "") -> Text:
@@ -102,7 +106,7 @@ def _row(nodes: list[Node]) -> str:
     texts = [_node(node) for node in nodes]
     for i, after in enumerate(nodes[1:]):
         is_factor = not isinstance(after, Token) or after.kind == "letter"
-        if isinstance(nodes[i], Ratio) and (is_factor or is_symbol(after, "·Σ‖")):
+        if isinstance(nodes[i], Ratio) and (is_factor or is_symbol(after, "·×Σ‖")):
             texts[i] = f"({texts[i]})"  # 1/2x could be read as 1/(2x)
         elif isinstance(nodes[i], Root) and is_factor:
             texts[i] += " "
@@ -111,6 +115,8 @@ def _row(nodes: list[Node]) -> str:
 
 def _node(node: Node) -> str:
     match node:
+        case Token("words", text):
+            return text.rstrip()  # the space that follows in the source will do
         case Token(_, text):
             return text
         case Group(nodes, opener, closer):

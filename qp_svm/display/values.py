@@ -28,7 +28,10 @@ class Values:
         if truth.w is not None:
             self.w = exact.w if exact else truth.w.tolist()
         self.b: Number = exact.b if exact else self._clean(truth.b)
-        self.b_low, self.b_high = exact.b_interval if exact else map(self._clean, truth.b_interval)
+        ends: Sequence[Number] = (
+            exact.b_interval if exact else [*map(self._clean, truth.b_interval)]
+        )
+        self.b_low, self.b_high = ends
         self.objective: Number = exact.objective if exact else truth.objective
         self.w_squared: Number = exact.w_norm_squared if exact else truth.w_norm**2
         self.support: list[int] = truth.support.tolist()

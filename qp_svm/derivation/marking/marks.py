@@ -1,0 +1,92 @@
+"""Mark each step of a student's work, and find the first that went wrong."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from qp_svm.derivation.marking.key import Key
+from qp_svm.derivation.marking.slips import Slip, common_scale, find_slip
+from qp_svm.derivation.marking.trail import Trail
+from qp_svm.derivation.marking.work import STEPS, Work
+from qp_svm.display import prose, to_text
+
+if TYPE_CHECKING:
+    from qp_svm import Truth
+
+
+@dataclass(frozen=True)
+class Mark:
+    step: str
+    right: bool
+    follows: bool | None = None  # from the earlier numbers; only for a wrong step after the first
+    slip: Slip | None = None
+
+
+@dataclass(frozen=True)
+class Marking:
+    key: Key
+    work: Work
+    marks: list[Mark]  # of the steps filled in, in the derivation's order
+    missing: list[str]  # required, but left blank
+
+    @property
+    def first_wrong(self) -> Mark | None:
+        return next((mark for mark in self.marks if not mark.right), None)
+
+    @property
+    def passed(self) -> bool:
+        return bool(self.marks) and not self.missing and self.first_wrong is None
+
+    def __bool__(self) -> bool:
+        """So that `assert mark(...)` cannot pass by accident."""
+        return self.passed
+
+    def as_json(self) -> dict[str, Any]:
+        steps = [
+            {
+                "step": mark.step,
+                "right": mark.right,
+                "follows": mark.follows,
+                "code": mark.slip and mark.slip.code,
+                "message": mark.slip and to_text(prose(mark.slip.message)),
+            }
+            for mark in self.marks
+        ]
+        later = [mark.follows for mark in self.marks if mark.follows is not None]
+        return {
+            "passed": self.passed,
+            "first_wrong": self.first_wrong and self.first_wrong.step,
+            "later_steps_follow": all(later) if later else None,
+            "steps": steps,
+            "blank": [step for step in STEPS if step not in self.work.steps],
+            "missing": self.missing,
+            "proof": self.key.truth.proof,
+        }
+
+
+def mark(truth: Truth, work: Work, required: Collection[str] = ()) -> Marking:
+    """Raises `SolverFailed` if the truth is too inaccurate to mark against."""
+    key = Key(truth)
+    marks: list[Mark] = []
+    for step in work.steps:
+        if _is_right(key, work, step, marks):
+            marks.append(Mark(step, right=True))
+            continue
+        follows = None if all(earlier.right for earlier in marks) else _follows(key, work, step)
+        marks.append(Mark(step, False, follows, None if follows else find_slip(key, work, step)))
+    return Marking(key, work, marks, [s for s in STEPS if s in required and s not in work.steps])
+
+
+def _is_right(key: Key, work: Work, step: str, earlier: list[Mark]) -> bool:
+    if step != "support_vectors":
+        return key.accepts(step, work.numbers[step])
+    alpha = work.numbers["alpha"] if Mark("alpha", right=True) in earlier else None
+    return key.optimum(alpha, work.support) is not None
+
+
+def _follows(key: Key, work: Work, step: str) -> bool:
+    if step == "b" and common_scale(key, work) is not None:
+        return True
+    return any(Trail(key, work, rounded).follows(step) for rounded in (False, True))

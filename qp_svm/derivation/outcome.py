@@ -1,0 +1,166 @@
+"""The derivation's last steps: each row's role, the classifier, and primal against dual."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Iterator
+from fractions import Fraction
+from typing import Any
+
+from qp_svm.derivation.primal import slack_cost
+from qp_svm.derivation.setting import MOST_ROWS, Setting, coordinate, named
+from qp_svm.display import Block, Formula, Inline, Math, Table, prose, say
+from qp_svm.display.numbers import (
+    Number,
+    cell,
+    chain,
+    datum,
+    equals,
+    factor,
+    label,
+    number,
+    root,
+    rows_text,
+    total,
+)
+from qp_svm.display.summary import MOST_ROWS_SHOWN
+from qp_svm.display.values import Values
+
+
+def kkt_case(s: Setting, v: Values, i: int) -> str:
+    if v.alpha[i] == 0:
+        return "α = 0"
+    return "α > 0" if s.hard else "α = C" if v.alpha[i] == v.upper[i] else "0 < α < C"
+
+
+def role(v: Values, i: int) -> str:
+    return "support vector, " * bool(v.alpha[i]) + v.places[i]
+
+
+def roles(s: Setting, v: Values) -> Iterator[Block]:
+    rows = list(range(len(s.y)))
+    if len(rows) > MOST_ROWS_SHOWN:
+        counts = Counter((kkt_case(s, v, i), role(v, i)) for i in rows).most_common()
+        summary: list[list[Inline]] = [[f"{n:,}", Math(case), text] for (case, text), n in counts]
+        yield Table(["rows", "KKT case", "role"], summary, "rll")
+        rows = [*v.free, *v.bounded][:MOST_ROWS]
+        yield say(f"{len(rows)} of the {len(v.support):,} support vectors:")
+    yield say("The functional margin is $y f(x)$, and the geometric one $y f(x)/‖w‖$.")
+    header: list[Inline] = [
+        Math("i"),
+        Math("y"),
+        Math("α"),
+        "functional",
+        "geometric",
+        prose("slack $ξ$"),
+    ]
+    body = [
+        [
+            str(i + 1),
+            Math(label(s.y[i])),
+            cell(v.alpha[i]),
+            cell(v.margins[i]),
+            Math(root(v.margins[i] ** 2 / v.w_squared, v.margins[i])) if v.w_squared else "none",
+            cell(v.slack[i]),
+            Math(kkt_case(s, v, i)),
+            role(v, i),
+        ]
+        for i in rows
+    ]
+    yield Table([*header, "KKT case", "role"], body, "rrrrrrll")
+
+
+def width(s: Setting, v: Values) -> Iterator[Block]:
+    if not v.w_squared:
+        yield say("With $w = 0$ there is no hyperplane, and the margin $1/‖w‖$ is infinite.")
+        return
+    yield say(
+        "The margin is the distance from the hyperplane to either edge $f(x) = ±1$, and its width "
+        f"is the distance between the edges{'' if s.linear else ', both in feature space'}:"
+    )
+    yield Formula(
+        f'"margin" = {{1}}/{{‖w^*‖}} {v.over_norm(1)}\n"width" = {{2}}/{{‖w^*‖}} {v.over_norm(2)}'
+    )
+
+
+def classifier(s: Setting, v: Values) -> Iterator[Block]:
+    general = "w^*·x + b^*" if s.linear else "Σ_i α_i y_i K(x_i, x) + b^*"
+    terms = _polynomial(s, v)
+    steps = [f"f(x) = {general}"]
+    if not s.linear and len(v.support) <= MOST_ROWS:
+        kernels = [(v.alpha[i] * s.y[i], _kernel_at(s, i)) for i in v.support]
+        steps.append(total([*kernels, (v.b, "")]))
+    if terms:
+        steps.append(total(terms))
+    if (
+        (count := s.problem.n_features) > 1
+        and s.few_features
+        and (terms or s.problem.kernel == "poly")
+    ):
+        yield say(f"For a new point $x = ({', '.join(named('x', k) for k in range(count))})$:")
+    yield Formula(chain(steps))
+    if not v.w_squared:
+        yield say(
+            f"It is constant, so the classifier gives ${label(1 if v.b >= 0 else -1)}$ everywhere."
+        )
+    else:
+        boundary = total(_in_whole_numbers(terms)) if terms else "f(x)"
+        name = "hyperplane" if s.linear else "boundary"
+        yield say(f"The {name}, and the classifier, in which $sign 0 = +1$:")
+        yield Formula(f"{boundary} = 0\nh(x) = sign({boundary})")
+    wrong = [i for i in s.rows if v.margins[i] < 0 or (v.margins[i] == 0 and s.y[i] < 0)]
+    yield say(f"It misclassifies {rows_text(wrong)}.")
+
+
+def _polynomial(s: Setting, v: Values) -> list[tuple[Any, str]]:
+    """f(x) as (coefficient, monomial) terms, or nothing where it is no short polynomial."""
+    if s.feature_map:
+        mix = s.feature_map.mix((v.alpha[i] * s.y[i], s.point(i)) for i in v.support)
+        parts = zip(s.feature_map.weights, mix, s.feature_map.symbols(), strict=True)
+        # The constant feature's coefficient is a multiple of Σ α y, which is 0.
+        return [*((weight * c, symbol) for weight, c, symbol in parts if symbol), (v.b, "")]
+    if v.w is None or not s.few_features:
+        return []
+    return [*((c, coordinate("x", k, len(v.w))) for k, c in enumerate(v.w)), (v.b, "")]
+
+
+def _in_whole_numbers(terms: list[tuple[Any, str]]) -> list[tuple[Any, str]]:
+    """The terms times a positive number, if that makes them small integers."""
+    if not all(isinstance(c, Fraction) for c, _ in terms):
+        return terms
+    scale = Fraction(
+        math.lcm(*(c.denominator for c, _ in terms)), math.gcd(*(c.numerator for c, _ in terms))
+    )
+    scaled = [(c * scale, symbol) for c, symbol in terms]
+    return scaled if all(abs(c) < 10**4 for c, _ in scaled) else terms
+
+
+def _kernel_at(s: Setting, i: int) -> str:
+    """K(x_i, x) with row i's numbers."""
+    problem, exact = s.problem, s.problem.exact
+    if not s.few_features or problem.kernel not in ("poly", "rbf"):
+        return f"K({named('x', i)}, x)"
+    if problem.kernel == "rbf":
+        return f"exp({total([(datum(-exact.gamma), f'‖x − {factor(s.point_text(i))}‖^2')])})"
+    linear = [
+        (exact.gamma * c, coordinate("x", k, problem.n_features)) for k, c in enumerate(s.point(i))
+    ]
+    return f"({total([*linear, (exact.coef0, '')])})^{problem.degree}"
+
+
+def strong_duality(s: Setting, v: Values) -> Iterator[Block]:
+    half, alpha_sum = v.w_squared / 2, sum(v.alpha)
+    primal, value = "½‖w^*‖^2", half
+    if not s.hard:
+        cost: Number = sum(v.upper[i] * v.slack[i] for i in s.rows)
+        primal, value = f"{primal} + {slack_cost(s)} = {number(half)} + {number(cost)}", half + cost
+    yield Formula(
+        f'"primal:"  {primal} {equals(value)}\n'
+        f'"dual:"  −D(α^*) = Σ_i α_i − ½‖w^*‖^2 = {number(alpha_sum)} − {number(half)} '
+        + equals(alpha_sum - half)
+    )
+    yield say(
+        "No feasible primal value is below a feasible dual value, so equal values prove both "
+        "optimal."
+    )

@@ -1,0 +1,87 @@
+"""A problem as a derivation writes it: exact numbers, its symbols, and what fits on a page."""
+
+from __future__ import annotations
+
+import math
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from qp_svm.derivation.feature_map import FeatureMap, feature_map
+from qp_svm.display.numbers import Number, datum, vector
+from qp_svm.kernels import gram
+
+if TYPE_CHECKING:
+    from qp_svm import Problem
+    from qp_svm.arrays import Objects
+
+MOST_ROWS = 12  # past these the formulas are given without the numbers in them
+MOST_FEATURES = 6
+
+
+class Setting:
+    def __init__(self, problem: Problem) -> None:
+        self.problem = problem
+        self.y: list[int] = problem.y.astype(int).tolist()
+        self.rows: list[int] = np.flatnonzero(problem.upper).tolist()  # weight 0 takes no part
+        self.hard = math.isinf(problem.C)
+        self.linear = problem.kernel == "linear"
+        self.weighted = problem.sample_weight is not None and not self.hard
+        self.few_rows = problem.n_rows <= MOST_ROWS
+        self.few_features = problem.n_features <= MOST_FEATURES and problem.kernel != "precomputed"
+        # What stands for a row, for a new point, and for a row's bound in the general formulas.
+        self.x_i, self.x = ("x_i", "x") if self.linear else ("φ(x_i)", "φ(x)")
+        self.C = "C_i" if self.weighted else "C"
+
+    def point(self, i: int) -> Objects:
+        """Row i in fractions."""
+        return self.problem.exact.X[i]
+
+    def point_text(self, i: int) -> str:
+        return vector([datum(x) for x in self.point(i)])
+
+    @cached_property
+    def feature_map(self) -> FeatureMap | None:
+        return feature_map(self.problem)
+
+    def features(self, i: int) -> list[str] | None:
+        """Row i's coordinates in the space where w lives, if they can be written out."""
+        if self.feature_map:
+            return self.feature_map.of(self.point(i))
+        return [datum(x) for x in self.point(i)] if self.linear and self.few_features else None
+
+    @cached_property
+    def written_out(self) -> bool:
+        """Whether the primal is small enough to show with its numbers."""
+        return self.few_rows and self.features(0) is not None
+
+    def kernel(self, i: int, j: int) -> Number:
+        """K(x_i, x_j), as a fraction wherever it is one."""
+        problem, exact = self.problem, self.problem.exact
+        if problem.kernel == "precomputed":
+            return exact.X[i, j]
+        if problem.kernel in ("linear", "poly"):
+            product: Any = self.point(i) @ self.point(j)
+            return (
+                product if self.linear else (exact.gamma * product + exact.coef0) ** problem.degree
+            )
+        if problem.kernel == "rbf":
+            difference = self.point(i) - self.point(j)
+            return math.exp(-min(exact.gamma * (difference @ difference), 1000))
+        return float(gram(problem, problem.X[[i]], [j])[0, 0])
+
+    @cached_property
+    def gram(self) -> list[list[Number]]:
+        rows = range(self.problem.n_rows)
+        return [[self.kernel(i, j) for j in rows] for i in rows]
+
+
+def named(symbol: str, index: int) -> str:
+    """α_3 for the index 2: people count from 1."""
+    return f"{symbol}_{index + 1}"
+
+
+def coordinate(symbol: str, index: int, count: int) -> str:
+    """Like `named`, but the only coordinate needs no subscript."""
+    return named(symbol, index) if count > 1 else symbol

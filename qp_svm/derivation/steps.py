@@ -1,0 +1,122 @@
+"""The worked derivation: its steps in order, as a document or as plain data."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import TYPE_CHECKING, Any
+
+from qp_svm.derivation import duality, multipliers, outcome, primal
+from qp_svm.derivation.setting import Setting
+from qp_svm.derivation.surprises import Surprise, no_hard_margin, surprises
+from qp_svm.display import Block, Document, Heading, Paragraph, to_html_fragment
+from qp_svm.display.as_json import truth_json, witness_json
+from qp_svm.display.pictures import Scene
+from qp_svm.display.summary import proof_paragraph
+from qp_svm.display.terminal import blocks_text
+from qp_svm.display.values import Values
+from qp_svm.errors import NotSeparable
+from qp_svm.numerals import fraction_text
+from qp_svm.solving import solve
+
+if TYPE_CHECKING:
+    from qp_svm import Problem
+
+_STATING = {
+    "The largest margin": primal.largest_margin,
+    "Fixing the functional margin at 1": primal.fixed_scale,
+    "The primal": primal.program,
+    "The Lagrangian": duality.lagrangian,
+    "Stationarity": duality.stationarity,
+    "The Gram matrix": duality.gram_matrix,
+    "The dual": duality.dual,
+}
+_SOLVING = {
+    "The multipliers α*": multipliers.alpha,
+    "The normal vector w*": multipliers.w,
+    "The intercept b*": multipliers.b,
+    "Each row's margin and role": outcome.roles,
+    "The margin's width": outcome.width,
+    "The hyperplane and the classifier": outcome.classifier,
+    "Primal equals dual": outcome.strong_duality,
+}
+
+
+@dataclass(frozen=True)
+class Derivation:
+    setting: Setting
+    solution: Values | NotSeparable
+    steps: dict[str, list[Block]]
+    surprises: list[Surprise]
+
+    def document(
+        self, description: str = "", feature_names: Sequence[str] | None = None
+    ) -> Document:
+        """`description` says where the data came from."""
+        problem = self.setting.problem
+        truth = self.solution.truth if isinstance(self.solution, Values) else None
+        blocks: list[Block] = [Paragraph(f"{description}\n{problem.describe()}".strip())]
+        if truth:
+            blocks.append(proof_paragraph(truth))
+            blocks.append(
+                Paragraph("Numbers that are not short fractions are rounded to 6 digits.")
+            )
+        blocks += [Heading("The data"), *primal.data(self.setting)]
+        for place, (title, step) in enumerate(self.steps.items(), start=1):
+            blocks += [Heading(f"{place}. {title}"), *step]
+        blocks += Scene(problem, truth, feature_names=feature_names).figures()
+        for surprise in self.surprises:
+            blocks += [Heading(surprise.title), *surprise.blocks]
+        return Document("The SVM, worked step by step", blocks)
+
+    def as_json(self) -> dict[str, Any]:
+        s, v = self.setting, self.solution
+        content: dict[str, Any] = {"problem": s.problem.describe()}
+        if isinstance(v, NotSeparable):
+            content |= witness_json(v)
+        else:
+            content |= truth_json(v.truth, v.ranges_are_quick)
+            content["width"] = 2 * v.truth.margin
+            content["b_row"] = multipliers.b_row(v) if v.free else None
+            content["rows"] = [_row_json(s, v, i) for i in range(len(s.y))]
+        content["gram"] = [list(map(float, row)) for row in s.gram] if s.few_rows else None
+        if content.get("exact") and s.few_rows:
+            content["exact"]["gram"] = [[fraction_text(Fraction(k)) for k in row] for row in s.gram]
+        content["steps"] = [
+            {"title": title, "text": blocks_text(step)} for title, step in self.steps.items()
+        ]
+        content["surprises"] = [
+            {"code": one.code, "title": one.title, "text": blocks_text(one.blocks)}
+            for one in self.surprises
+        ]
+        return content
+
+    def _repr_html_(self) -> str:
+        return to_html_fragment(self.document())
+
+
+def explain(problem: Problem) -> Derivation:
+    """Work the problem. Data that has no hard margin is worked as far as it goes, and explained."""
+    s = Setting(problem)
+    try:
+        v = Values(solve(problem))
+    except NotSeparable as error:
+        return Derivation(s, error, _stated(s), [no_hard_margin(s, error)])
+    solved = {title: list(step(s, v)) for title, step in _SOLVING.items()}
+    return Derivation(s, v, _stated(s) | solved, surprises(s, v))
+
+
+def _stated(s: Setting) -> dict[str, list[Block]]:
+    return {title: list(step(s)) for title, step in _STATING.items()}
+
+
+def _row_json(s: Setting, v: Values, i: int) -> dict[str, Any]:
+    functional = float(v.margins[i])
+    return {
+        "functional_margin": functional,
+        "geometric_margin": functional / v.truth.w_norm if v.w_squared else None,
+        "slack": float(v.slack[i]),
+        "kkt_case": outcome.kkt_case(s, v, i),
+        "role": outcome.role(v, i),
+    }

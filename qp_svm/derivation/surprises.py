@@ -1,0 +1,145 @@
+"""What surprises people about a solution, each with the reason and this problem's numbers."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from qp_svm.derivation.multipliers import b_from_row
+from qp_svm.derivation.setting import Setting, named
+from qp_svm.display import Block, Formula, Math, Paragraph, Table, say
+from qp_svm.display.numbers import cell, equals, number, numbers, rows_text
+from qp_svm.display.values import Values
+from qp_svm.display.witness import witness_blocks
+from qp_svm.errors import NotSeparable, SolverFailed, TooLarge
+from qp_svm.solving import solve
+
+MOST_ROWS_FOR_HARD_MARGIN = 300  # whether the data is separable takes a second proof
+
+
+@dataclass(frozen=True)
+class Surprise:
+    code: str
+    title: str
+    blocks: list[Block]
+
+
+def surprises(s: Setting, v: Values) -> list[Surprise]:
+    finders = (_another_alpha, _b_interval, _zero_w, _separability, _idle_on_margin, _b_average)
+    return [surprise for find in finders for surprise in find(s, v)]
+
+
+def no_hard_margin(s: Setting, error: NotSeparable) -> Surprise:
+    """For a hard margin that does not exist."""
+    why = say(
+        "Multiply each constraint of the primal by its row's $λ$ and add them up: $w$ and $b$ "
+        "cancel, and $0 ≥ 2$ is left. So the primal has no feasible point. The dual has no "
+        "minimum: along $α = tλ$, $D = −2t$. Use a finite $C$, or a kernel that separates the data."
+    )
+    return Surprise(
+        "not-separable", "The data is not separable", [*witness_blocks(s.problem, error), why]
+    )
+
+
+def _another_alpha(s: Setting, v: Values) -> Iterator[Surprise]:
+    if v.truth.alpha_unique is not False:
+        return
+    blocks: list[Block] = [
+        say(
+            "The optimum fixes $w$, but the rows on the margin can be mixed into it in more than "
+            "one way. Every such $α$ gives the same $w$, $b$ and objective, though its support "
+            "vectors may differ."
+        )
+    ]
+    moving = (
+        [i for i, (low, high) in enumerate(v.ranges) if low != high] if v.ranges_are_quick else []
+    )
+    if moving and s.few_rows:
+        low, high = v.truth.exact_alpha_range()[moving[0]]
+        far_end = high if 2 * v.alpha[moving[0]] <= low + high else low
+        pinned = [far_end if i == moving[0] else None for i in range(len(s.y))]
+        other = v.truth.optimum_within(pinned, pinned) or []
+        shown = other if v.truth.exact else [float(alpha) for alpha in other]
+        blocks += [
+            say("Here is another, and each $α_i$'s range:"),
+            Formula(f"α = {numbers(shown)}"),
+        ]
+        ranges = [[Math(named("α", i)), *map(cell, v.ranges[i])] for i in moving]
+        blocks.append(Table(["", "least", "greatest"], ranges))
+    elif moving:
+        blocks.append(say(f"It can vary in {rows_text(moving)}."))
+    yield Surprise("another-alpha", "Another α is equally right", blocks)
+
+
+def _b_interval(s: Setting, v: Values) -> Iterator[Surprise]:
+    if v.b_low != v.b_high:
+        text = (
+            f"Every $b$ in $[{number(v.b_low)}, {number(v.b_high)}]$ is optimal. Moving the "
+            "boundary within that range adds as much slack cost to one class as it takes from the "
+            "other. Two right solvers can therefore disagree on $b$, and on some predictions."
+        )
+        yield Surprise("b-interval", "b is an interval", [say(text)])
+
+
+def _zero_w(s: Setting, v: Values) -> Iterator[Surprise]:
+    if not v.w_squared:
+        text = (
+            "The classes overlap so much that no direction lowers the cost of slack. The best "
+            "classifier ignores $x$, and a larger $C$ does not change that."
+        )
+        yield Surprise("zero-w", "The optimum has w = 0", [say(text)])
+
+
+def _separability(s: Setting, v: Values) -> Iterator[Surprise]:
+    if s.hard:
+        return
+    short = [i for i in s.rows if v.slack[i]]
+    if not short:
+        text = "No row needs slack: this is the hard-margin answer, and stays so for a larger $C$."
+        yield Surprise("hard-margin-reached", "C is large enough for the hard margin", [say(text)])
+    if not short or len(s.y) > MOST_ROWS_FOR_HARD_MARGIN:
+        return
+    try:
+        hard = solve(s.problem.replace(C=math.inf))
+    except NotSeparable as error:
+        blocks = [
+            *witness_blocks(s.problem, error),
+            say("Some row needs slack, however large $C$ is."),
+        ]
+        yield Surprise("not-separable", "The data is not separable", blocks)
+    except (SolverFailed, TooLarge) as error:
+        text = f"Whether a larger C would remove all slack is not known: {error}."
+        yield Surprise("separability-unknown", "Is the data separable?", [Paragraph(text)])
+    else:
+        wrong = [i for i in short if v.margins[i] < 0]
+        harm = (
+            f"misclassifies {rows_text(wrong)}" if wrong else f"leaves slack in {rows_text(short)}"
+        )
+        text = (
+            f"The data is separable, yet this optimum {harm}: at this $C$, slack costs less than "
+            "the longer $w$ that would avoid it. The smallest $C$ that gives the hard-margin "
+            f"answer is $C {equals(hard.smallest_C())}$."
+        )
+        yield Surprise("small-C", "C is too small for the hard margin", [say(text)])
+
+
+def _idle_on_margin(s: Setting, v: Values) -> Iterator[Surprise]:
+    if idle := [i for i in v.truth.on_margin.tolist() if v.alpha[i] == 0]:
+        text = (
+            f"Here $α_i = 0$ for {rows_text(idle)}, although $y_i f(x_i) = 1$. The KKT conditions "
+            "put every free support vector on the margin; they do not make every row on the "
+            "margin a support vector."
+        )
+        yield Surprise("on-margin-without-alpha", "On the margin, yet α = 0", [say(text)])
+
+
+def _b_average(s: Setting, v: Values) -> Iterator[Surprise]:
+    average = sum(b_from_row(v, i) for i in v.support) / len(v.support)
+    if v.free and any(v.slack[i] for i in v.bounded) and number(average) != number(v.b):
+        text = (
+            f"A support vector with $α_i = {s.C}$ need not lie on the margin, so it says nothing "
+            f"exact about $b$. Averaging over all support vectors gives ${number(average)}$, not "
+            f"${number(v.b)}$."
+        )
+        yield Surprise("b-average", "b does not come from every support vector", [say(text)])

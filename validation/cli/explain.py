@@ -1,0 +1,95 @@
+"""`qp-svm explain`: the worked derivation, or the marking of a student's numbers."""
+
+import os
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from qp_svm.errors import BadInput
+from validation.cli.options import DataOptions, HtmlOption, JsonOption
+from validation.output import print_json, progress, require_writable, write_whole
+
+if TYPE_CHECKING:
+    from qp_svm import Problem
+    from qp_svm.derivation.marking import Marking
+
+
+def explain(
+    data: DataOptions,
+    as_json: JsonOption = False,
+    html: HtmlOption = None,
+    latex: Annotated[
+        Path | None, typer.Option("--latex", metavar="FILE", help="Also write LaTeX.")
+    ] = None,
+    answer: Annotated[
+        Path | None,
+        typer.Option("--answer", metavar="FILE", help="Mark the numbers in this JSON file."),
+    ] = None,
+    require: Annotated[
+        str,
+        typer.Option(
+            "--require",
+            metavar="STEPS",
+            help="With --answer, the steps that may not be blank, as in alpha,w,b.",
+            show_default=False,
+        ),
+    ] = "",
+    template: Annotated[
+        bool, typer.Option("--template", help="Print a file to fill in for --answer.")
+    ] = False,
+) -> None:
+    """Work the problem step by step, or mark a student's numbers."""
+    from qp_svm import derivation
+    from qp_svm.derivation import marking
+    from qp_svm.display import print_document, to_html, to_latex
+
+    if template and (answer or html or latex):
+        raise BadInput("--template prints a blank file, and takes no --answer, --html or --latex")
+    if require and not answer:
+        raise BadInput("--require needs --answer")
+    if html and latex and os.path.realpath(html) == os.path.realpath(latex):
+        raise BadInput("--html and --latex name the same file")
+    inputs = [*data.inputs, answer]
+    require_writable(html, inputs)
+    require_writable(latex, inputs)
+    loaded = data.load()
+    if template:
+        sys.stdout.write(marking.template(loaded.problem))
+        return
+
+    result: marking.Marking | derivation.Derivation
+    about = loaded.description, loaded.dataset.feature_names
+    with progress("Solving and proving"):
+        if answer:
+            result = marked = _mark(loaded.problem, answer, require)
+            document = marking.marking_document(marked, *about)
+        else:
+            result = worked = derivation.explain(loaded.problem)
+            document = worked.document(*about)
+    if html:
+        write_whole(html, to_html(document), inputs)
+    if latex:
+        write_whole(latex, to_latex(document), inputs)
+    if as_json:
+        print_json({**result.as_json(), "data": loaded.as_json()})
+    else:
+        print_document(document)
+    if answer and not marked.passed:
+        raise typer.Exit(1)
+
+
+def _mark(problem: "Problem", path: Path, require: str) -> "Marking":
+    from qp_svm import solve
+    from qp_svm.derivation.marking import mark, read_work
+    from qp_svm.derivation.marking.work import MAX_BYTES, step_named
+
+    required = [step_named(name) for name in require.split(",") if name.strip()]
+    with path.open("rb") as file:
+        text = file.read(MAX_BYTES + 1)
+    try:
+        work = read_work(problem, text)
+    except BadInput as error:
+        raise BadInput(f"{path}: {error}") from None
+    return mark(solve(problem), work, required)
