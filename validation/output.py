@@ -85,9 +85,7 @@ def write_whole(path: Path, text: str, inputs: Iterable[Path | None] = ()) -> No
 
 
 @contextmanager
-def progress(
-    description: str, total: int | None = None, shown: bool = True
-) -> Iterator[Callable[..., None]]:
+def progress(description: str, total: int | None = None) -> Iterator[Callable[..., None]]:
     """A bar on standard error, if that is a terminal; it pulses when there is no total.
 
     Yields `advance(description=None, steps=1)`.
@@ -103,7 +101,7 @@ def progress(
         console=Console(stderr=True),
         transient=True,
         redirect_stdout=False,
-        disable=not (shown and sys.stderr.isatty()),
+        disable=not sys.stderr.isatty(),
     ) as bar:
         task = bar.add_task(plain(description), total=total)
 

@@ -20,7 +20,7 @@ from qp_svm.display import (
     prose,
     say,
 )
-from qp_svm.display.numbers import cell, factor, label, number, numbers
+from qp_svm.display.numbers import Number, cell, factor, label, number, numbers
 from qp_svm.display.pictures import Attempt, Scene
 from smo.result import Status
 from smo.textbook import Step
@@ -95,7 +95,7 @@ def _step(count: int, entry: Entry, trace: Trace, eta_sign: int) -> list[Block]:
     step = entry.step
     i, j = step.i + 1, step.j + 1
     lines = [
-        f"E_{{{i}}} = {number(step.E_i)},  E_{{{j}}} = {number(step.E_j)}",
+        f"E_{{{i}}} = {_error(step.E_i)},  E_{{{j}}} = {_error(step.E_j)}",
         f"L = {number(step.L)},  H = {number(step.H)},  η = {number(eta_sign * step.eta)}",
         *_new_alpha_j(step, label(trace.problem.y[step.j]), eta_sign),
         f'α_{{{i}}} = {number(step.alpha_i)}  "from" {number(step.alpha_i_old)}',
@@ -117,13 +117,18 @@ def _new_alpha_j(step: Step, y_j: str, eta_sign: int) -> list[str]:
     name, old, new = f"α_{{{step.j + 1}}}", number(step.alpha_j_old), number(step.alpha_j)
     if step.alpha_j_unclipped is None:
         return [f'{name} = {new}  "from" {old}, "the better end of" [L, H]: "no peak between"']
-    top = f"({y_j})({number(step.E_i)} − {factor(number(step.E_j))})"
+    top = f"({y_j})({_error(step.E_i)} − {factor(_error(step.E_j))})"
     eta = factor(number(eta_sign * step.eta))
     change = f"{'+' if eta_sign > 0 else '−'} {{{top}}}/{{{eta}}}"
     return [
         f'{name} = {old} {change} = {number(step.alpha_j_unclipped)}  "before clipping"',
         f'{name} = {new}  "after clipping"',
     ]
+
+
+def _error(E: Number) -> str:
+    """A step leaves its free rows with no error, which floats hold as 1e-16 or so."""
+    return number(0 if isinstance(E, float) and abs(E) < 1e-13 else E)
 
 
 def _ending(trace: Trace) -> list[Block]:
@@ -175,7 +180,7 @@ def _rows(trace: Trace) -> list[Block]:
                 str(k + 1),
                 Math(label(state.y[k])),
                 cell(state.alpha[k]),
-                cell(state.E[k]),
+                Math(_error(state.E[k])),
                 cell(state.y[k] * state.E[k] + 1),
                 Strong("violated", "bad") if k in violating else "met",
             ]

@@ -50,7 +50,7 @@ def read_arff(text: Text) -> Table:
 
 
 def _cells(line: str) -> list[str]:
-    separator = "," if "," in line else "\t"
+    separator = "," if "," in line else " "
     return split(line, separator, '"' if '"' in line else "'")
 
 

@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 from fractions import Fraction
 
@@ -32,6 +33,11 @@ _MISSING = re.compile(
 def is_missing(cell: str) -> bool:
     """Whether the cell is empty, or says that there is no finite value."""
     return bool(_MISSING.fullmatch(cell))
+
+
+def folded(word: str) -> str:
+    """What is left of a word without its case, quotes, full stop and typography."""
+    return unicodedata.normalize("NFKC", word).strip("\"'. ").casefold()
 
 
 def is_number(cell: str) -> bool:

@@ -58,7 +58,7 @@ def _refuse_respelt(column: Column, values: np.ndarray, first_rows: np.ndarray) 
     """With --positive Yes, a row that says yes would silently join the rest."""
     seen: dict[str, int] = {}
     for row, value in sorted(zip(first_rows.tolist(), values.tolist(), strict=True)):
-        earlier = seen.setdefault(str(value).strip("\"'. ").casefold(), row)
+        earlier = seen.setdefault(cells.folded(str(value)), row)
         if earlier != row:
             raise BadInput(
                 f"{column.place(row)}: the label {quoted(column.cells[row])} is spelt "

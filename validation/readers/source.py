@@ -92,7 +92,9 @@ class Text:
             first, *rest = chunk.split("\n")
             open_line += len(first)
             if open_line > MAX_LINE_LENGTH:
-                raise TooLarge(f"line {lines + 1} is past {MAX_LINE_LENGTH:,} characters long")
+                raise TooLarge(
+                    f"line {lines + 1} passes the limit of {MAX_LINE_LENGTH:,} characters"
+                )
             open_line = len(rest[-1]) if rest else open_line
             lines += len(rest)
             filled += len(rest) - rest.count("")

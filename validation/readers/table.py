@@ -119,7 +119,9 @@ class Column:
     def distinct(self) -> int:
         """How many values it takes, not counting missing ones or other spellings."""
         finite = np.isfinite(self.values)
-        words = {cell.casefold() for cell in self.cells[~finite] if not cells.is_missing(cell)}
+        words = {
+            cells.folded(cell) for cell in set(self.cells[~finite]) if not cells.is_missing(cell)
+        }
         return len(np.unique(self.values[finite])) + len(words)
 
     @cached_property
@@ -128,6 +130,9 @@ class Column:
 
     def require_numbers(self) -> np.ndarray:
         """The values, or a message about the first cell that is not plainly a finite number."""
+        faults = np.flatnonzero(~np.isfinite(self.values))[:1].tolist()
+        if faults:
+            raise BadInput(f"{self.place(faults[0])}: {self._fault(faults[0])}")
         if self.may_be_doubtful:
             row = cells.doubtful_row(self.cells.tolist(), self.mark, self.mark_proved)
             if row is not None:
@@ -135,9 +140,6 @@ class Column:
                     f"{self.place(row)}: {quoted(self.cells[row])} could have decimals or "
                     "thousands: give the decimal mark, --decimal point or --decimal comma"
                 )
-        faults = np.flatnonzero(~np.isfinite(self.values))[:1].tolist()
-        if faults:
-            raise BadInput(f"{self.place(faults[0])}: {self._fault(faults[0])}")
         return self.values
 
     def _fault(self, row: int) -> str:

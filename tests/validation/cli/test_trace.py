@@ -1,0 +1,99 @@
+"""`qp-svm trace`, against steps worked with a pencil."""
+
+import json
+
+import numpy as np
+import pytest
+
+from validation.cli import main
+
+THREE = ["--points", "3,3,+1; 4,3,+1; 1,1,-1"]
+
+
+@pytest.fixture
+def traced(capsys):
+    def traced(*arguments):
+        assert main(["trace", *arguments, "--json"]) == 0
+        return json.loads(capsys.readouterr().out)
+
+    return traced
+
+
+def test_every_quantity_of_a_clipped_step(traced):
+    trace = traced(*THREE, "-C", "inf", "--pairs", "2,3; 1,2")
+    second = trace["steps"][1]
+    assert (second["i"], second["j"]) == (0, 1)
+    assert second["exact"] == {
+        "E_i": "-6/13", "E_j": "0", "L": "0", "H": "2/13", "eta": "1",
+        "alpha_j_old": "2/13", "alpha_j_unclipped": "-4/13", "alpha_j": "0",
+        "alpha_i_old": "0", "alpha_i": "2/13", "b1": "-11/13", "b2": "-15/13", "b": "-11/13",
+        "objective": "36/169", "distance": "25/676",
+    }  # fmt: skip
+    assert trace["steps"][0]["H"] == "inf"
+    assert (trace["status"], trace["converged"]) == ("unfinished", False)
+
+
+@pytest.mark.parametrize("algorithm", ["platt", "simplified"])
+def test_an_algorithm_finishes_what_the_pairs_began(traced, algorithm):
+    trace = traced(*THREE, "--pairs", "(2,3), (1,2)", "--algorithm", algorithm)
+    assert trace["converged"]
+    assert (trace["alpha"], trace["w"], trace["b"]) == ([0.25, 0, 0.25], [0.5, 0.5], -2)
+
+
+def test_starts_where_the_exercise_does(traced):
+    [step] = traced(*THREE, "--alpha", "2/13,0,2/13", "--b", "-11/13", "--pairs", "1,3")["steps"]
+    assert (step["exact"]["E_j"], step["exact"]["distance"]) == ("10/13", "0")
+
+
+def test_the_sign_of_eta_changes_nothing_else(traced):
+    ours, theirs = (traced(*THREE, "--pairs", "1,3", *flag) for flag in ([], ["--negative-eta"]))
+    assert (ours["steps"][0]["eta"], theirs["steps"][0]["eta"]) == (8, -8)
+    assert ours["alpha"] == theirs["alpha"]
+
+
+def test_long_fractions_give_way_to_floats(traced):
+    rows = np.random.default_rng(0).normal(size=(12, 2)).round(2)
+    points = ";".join(f"{a},{b},{k % 2}" for k, (a, b) in enumerate(rows))
+    trace = traced("--points", points)
+    assert trace["steps"][0]["exact"]
+    assert trace["steps"][-1]["exact"] is None
+    assert trace["objective"] == pytest.approx(trace["optimum"], rel=1e-4)
+    assert min(np.diff([step["objective"] for step in trace["steps"]])) > 0
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ([*THREE, "--pairs", "1,3"], "η = 8"),
+        ([*THREE, "--pairs", "1,2"], "Nothing moves, since L = H"),
+        ([*THREE, "--kernel", "rbf", "--gamma", "1/2"], "Converged"),
+        ([*THREE, "--kernel", "poly", "--degree", "2", "--gamma", "1"], "Converged"),
+        (["--points", "1,+1; 1,-1"], "the better end"),
+        (["--points", "1,+1; 1,-1", "-C", "inf"], "one point has both labels"),
+        (["--points", "0,+1; 1,-1; 2,+1", "-C", "inf", "--steps", "40"], "--all shows them"),
+    ],
+)
+def test_prints_and_writes_a_page(capsys, tmp_path, arguments, words):
+    page = tmp_path / "trace.html"
+    assert main(["trace", *arguments, "--html", str(page)]) == 0
+    assert words in " ".join(capsys.readouterr().out.split())
+    assert "never falls" in page.read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (["--pairs", "1,4"], "from 1 to 3"),
+        (["--pairs", "2,2"], "two different rows"),
+        (["--pairs", ""], "--pairs"),
+        (["--alpha", "1,0"], "2 values for 3 rows"),
+        (["--alpha", "1,0,0"], "Σ α y is 1"),
+        (["--alpha", "2,0,2"], "row 1 is not between 0 and C = 1"),
+        (["--b", "1e999999999"], "--b"),
+        (["--tol", "0"], "--tol"),
+        (["--max-passes", "5"], "--algorithm simplified"),
+    ],
+)
+def test_refuses_bad_options(capsys, arguments, words):
+    assert main(["trace", *THREE, *arguments]) == 2
+    assert words in capsys.readouterr().err
