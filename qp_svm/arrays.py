@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import reprlib
 from dataclasses import dataclass
+from decimal import Decimal
 from fractions import Fraction
 from typing import Any
 
@@ -31,16 +32,18 @@ class Numbers:
     def given(self) -> NDArray[Any]:
         return self.floats if self.fractions is None else self.fractions
 
-    def distinct(self) -> tuple[list[Fraction], Indices]:
-        """The exact values that occur, and each cell's place among them."""
+    def distinct(self) -> tuple[list[tuple[int, int]], Indices]:
+        """The values that occur, as (numerator, denominator), and each cell's place among them."""
         if self.fractions is not None:
-            return list(self.fractions.flat), np.arange(self.floats.size).reshape(self.floats.shape)
+            places = np.arange(self.floats.size).reshape(self.floats.shape)
+            return [value.as_integer_ratio() for value in self.fractions.flat], places
         values = np.unique(self.floats)
-        return [to_fraction(x) for x in values.tolist()], np.searchsorted(values, self.floats)
+        ratios = [Decimal(repr(value)).as_integer_ratio() for value in values.tolist()]
+        return ratios, np.searchsorted(values, self.floats)
 
     def exact(self) -> Objects:
-        values, places = self.distinct()
-        return np.array(values, dtype=object)[places]
+        ratios, places = self.distinct()
+        return np.array([Fraction(*ratio) for ratio in ratios], dtype=object)[places]
 
 
 def read_matrix(values: Any, name: str) -> Numbers:

@@ -22,22 +22,19 @@ from qp_svm.proof.rationals import floats, fraction, rational
 from qp_svm.truth import Enclosure, ExactAnswer, Truth
 
 
-def exact_truth(problem: Problem, alpha: Objects, b_low: fmpq, b_high: fmpq) -> Truth:
-    """Raises `Rejected` unless α is optimal with both ends of b's interval."""
-    for end in {b_low, b_high} - {b := (b_low + b_high) / 2}:
-        verify_optimum(problem, alpha, end)
-    f = verify_optimum(problem, alpha, b)
-    y = problem.y.astype(int)
-    w_squared = (alpha * y) @ f
+def exact_truth(problem: Problem, alpha: Objects, b: fmpq) -> Truth:
+    """Raises `Rejected` unless α and b are optimal."""
+    f, b_low, b_high = verify_optimum(problem, alpha, b)
+    y, w = problem.y.astype(int), _w(problem, alpha)
+    w_squared = (alpha * y * f).sum()
     objective = alpha.sum() - w_squared / 2
-    truth = Truth(
+    return Truth(
         problem=problem,
         proof="exact",
-        **_rounded(problem, alpha, f, (b_low, b, b_high), objective, w_squared),
+        **_rounded(alpha, w, f, (b_low, b, b_high), objective, w_squared),
         optima=ExactOptima(problem, alpha, y * f),
+        exact=ExactAnswer(alpha, w, (b_low, b, b_high), objective, w_squared, f),
     )
-    w = _w(problem, alpha)
-    return replace(truth, exact=ExactAnswer(alpha, w, (b_low, b, b_high), objective, w_squared, f))
 
 
 def enclosed_truth(kernel: PreciseKernel, alpha: Objects, bounds: Bounds) -> Truth:
@@ -81,7 +78,7 @@ def _from_bounds(problem: Problem, alpha: Objects, bounds: Bounds) -> dict[str, 
     ends = (b, b, b) if is_point else (bounds.b_low, b, bounds.b_high)
     f = problem.y.astype(int) - bounds.t + b
     w_squared = bounds.w_squared if bounds.w_squared > bounds.w_error**2 else fmpq(0)
-    return _rounded(problem, alpha, f, ends, bounds.dual, w_squared) | {
+    return _rounded(alpha, _w(problem, alpha), f, ends, bounds.dual, w_squared) | {
         "decision_error": float(2 * bounds.error),
         "w_error": float(bounds.w_error),
         "duality_gap": float(abs(bounds.primal - bounds.dual) / bounds.primal),
@@ -89,9 +86,8 @@ def _from_bounds(problem: Problem, alpha: Objects, bounds: Bounds) -> dict[str, 
 
 
 def _rounded(
-    problem: Problem, alpha: Objects, f: Objects, b: Any, objective: fmpq, w_squared: fmpq
+    alpha: Objects, w: Objects | None, f: Objects, b: Any, objective: fmpq, w_squared: fmpq
 ) -> dict[str, Any]:
-    w = _w(problem, alpha)
     b_low, b_middle, b_high, optimum = floats([*b, objective]).tolist()
     with ctx.workprec(PRECISION):
         w_norm = float(arb(w_squared).sqrt())

@@ -22,6 +22,7 @@ MAX_PRIMAL_ROWS = 100_000
 MAX_PRIMAL_FEATURES = 1_000
 MAX_TRUTH_CELLS = 25_000_000
 MAX_TRUTH_NONZEROS = 5_000_000
+MAX_DENOMINATOR_BITS = 10_000  # common to all the data; floats need at most 1,100
 
 # The proof. Past these the truth is only `numerical`.
 MAX_KERNEL_BYTES = 1_000_000_000  # rows × support vectors high-precision kernel values

@@ -125,9 +125,9 @@ class Problem:
     def replace(self, **changes: Any) -> Problem:
         """The same problem but for the given arguments."""
         exact = self.exact
-        arguments = {
+        arguments: dict[str, Any] = {
             "X": exact.points.given,
-            "y": self._labels(),
+            "y": self.labels(self.y),
             "C": math.inf if exact.C is None else exact.C,
             "kernel": self.kernel,
             "gamma": exact.gamma,
@@ -143,9 +143,13 @@ class Problem:
         X, weights = self.exact.points.given[rows], self.exact.weights
         return self.replace(
             X=X[:, rows] if self.kernel == "precomputed" else X,
-            y=self._labels()[rows],
+            y=self.labels(self.y)[rows],
             sample_weight=None if weights is None else weights.given[rows],
         )
+
+    def labels(self, signs: Floats) -> Objects:
+        """The given labels for these signs, where sign 0 is +1."""
+        return np.array(self.classes)[(signs >= 0).astype(int)]
 
     def describe(self) -> str:
         """The problem in one line."""
@@ -167,9 +171,6 @@ class Problem:
     def __repr__(self) -> str:
         return f"<Problem: {self.describe()}>"
 
-    def _labels(self) -> Objects:
-        return np.array(self.classes, dtype=object)[(self.y > 0).astype(int)]
-
     def _read_gamma(self, gamma: Any) -> Fraction:
         if gamma is None or (isinstance(gamma, str) and gamma == "scale"):
             variance = float(self.X.var())
@@ -184,7 +185,7 @@ class Problem:
 def _is_infinite(C: Any) -> bool:
     if isinstance(C, str):
         return C.strip().lower().removeprefix("+") in ("inf", "infinity", "∞")
-    return isinstance(C, float | np.floating) and C == math.inf
+    return isinstance(C, float | np.floating) and math.inf == C
 
 
 def _read_degree(value: Any) -> int:

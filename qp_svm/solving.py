@@ -13,7 +13,7 @@ from qp_svm.kernels import EPSILON, is_semidefinite_by_theory, require_semidefin
 from qp_svm.levels import enclosed_truth, exact_truth, numerical_truth
 from qp_svm.limits import MAX_PRECISION, require_truth_size
 from qp_svm.problem import Problem
-from qp_svm.proof.enclosure import best_b, enclose
+from qp_svm.proof.enclosure import enclose
 from qp_svm.proof.exact import Rejected, verify_witness
 from qp_svm.proof.kernel import PreciseKernel, precise_kernel
 from qp_svm.proof.rationals import floats, fraction, rationals
@@ -81,9 +81,10 @@ class _Solving:
             alpha = ActiveSet(arithmetic, alpha).minimise()
         except Unbounded as unbounded:
             raise self._not_separable(unbounded.ray) from None
+        t = arithmetic.t(alpha)
+        i, j = self.box.most_violating_pair(alpha, t)
         try:
-            b_low, b_high = best_b(self.problem, arithmetic.t(alpha))
-            return exact_truth(self.problem, self.box.spread(alpha), b_low, b_high)
+            return exact_truth(self.problem, self.box.spread(alpha), (t[i] + t[j]) / 2)
         except Rejected:
             return self._numerical([alpha], "the search needs more work than a proof may take")
 
@@ -92,7 +93,7 @@ class _Solving:
         while True:
             try:
                 bounds = enclose(kernel, self.box.spread(alpha))
-                width = (bounds.primal - bounds.dual) / min(bounds.primal, 1)
+                width = (bounds.primal - bounds.dual) / min(bounds.primal, fmpq(1))
                 if max(bounds.error, width) <= ENCLOSURE_WIDTH:
                     return enclosed_truth(kernel, self.box.spread(alpha), bounds)
             except Rejected:

@@ -153,9 +153,10 @@ class Truth:
         """f(z) for each row of Z, to 1e-12 (relative, where |f| > 1) for a proved truth."""
         return self._decisions(Z, DECISION_ACCURACY)
 
-    def predict(self, Z: Any) -> Floats:
-        """sign f(z) as ±1, where sign 0 is +1. `problem.classes` names the two."""
-        return np.where(self._decisions(Z, math.inf) >= -self._tie(), 1.0, -1.0)
+    def predict(self, Z: Any) -> Objects:
+        """The label that sign f(z) stands for. Sign 0 is +1, as is a tie that balls leave open."""
+        tie = self.decision_error if self.enclosure else 0.0
+        return self.problem.labels(self._decisions(Z, math.inf) + tie)
 
     def plot(self, ax: Any = None) -> Any:
         from qp_svm.display import plot_truth
@@ -172,9 +173,6 @@ class Truth:
             f"<Truth ({self.proof}): objective {self.objective:.15g}, b = {self.b:.12g}, "
             f"{len(self.support)} support vectors>"
         )
-
-    def _tie(self) -> float:
-        return self.decision_error if self.enclosure else 0.0
 
     def _decisions(self, Z: Any, accuracy: float) -> Floats:
         """In float64, then precisely where rounding could change the sign or exceed `accuracy`."""

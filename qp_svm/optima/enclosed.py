@@ -7,6 +7,7 @@ point. All that can vary is how equal rows share their total.
 from __future__ import annotations
 
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from flint import fmpq
@@ -23,6 +24,10 @@ from qp_svm.proof.rationals import rationals
 def beyond_margin(problem: Problem, bounds: Bounds) -> Objects:
     """y_i f(x_i) − 1 for the middle b, each within twice `bounds.error` of the optimum's."""
     return problem.y.astype(int) * ((bounds.b_low + bounds.b_high) / 2 - bounds.t)
+
+
+def rows_near_margin(problem: Problem, bounds: Bounds, distance: Any) -> Indices:
+    return np.flatnonzero((abs(beyond_margin(problem, bounds)) <= distance) & (problem.upper > 0))
 
 
 def equal_rows(problem: Problem, rows: Indices) -> list[Indices]:
@@ -44,9 +49,8 @@ def sharing(problem: Problem, rows: Indices) -> tuple[Indices, Objects]:
 class EnclosedOptima(Optima):
     def __init__(self, kernel: PreciseKernel, alpha: Objects, bounds: Bounds) -> None:
         problem = kernel.problem
+        super().__init__(problem, alpha, rows_near_margin(problem, bounds, 2 * bounds.error))
         self._beyond = beyond_margin(problem, bounds)
-        near = (abs(self._beyond) <= 2 * bounds.error) & (problem.upper > 0)
-        super().__init__(problem, alpha, np.flatnonzero(near))
         self._precision, self._w_error = kernel.precision, bounds.w_error
 
     def equalities(self) -> tuple[Indices, Objects]:
@@ -64,7 +68,7 @@ class EnclosedOptima(Optima):
         points = np.unique(problem.first_copy[self.near_margin])
         if not groups or len(points) < len(groups) or (alpha[off] != fixed).any():
             return none
-        error = coefficient_error(PreciseKernel(problem, self._precision), points, self._w_error)
+        error = coefficient_error(problem, points, self._w_error, self._precision)
         if error is None:
             return none
         free = [

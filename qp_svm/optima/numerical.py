@@ -11,7 +11,7 @@ from qp_svm.arrays import Floats, Indices, Objects
 from qp_svm.kernels import EPSILON, gram
 from qp_svm.limits import MAX_DUAL_ROWS
 from qp_svm.optima.base import Optima
-from qp_svm.optima.enclosed import beyond_margin, sharing
+from qp_svm.optima.enclosed import rows_near_margin, sharing
 from qp_svm.problem import Problem
 from qp_svm.proof.enclosure import Bounds
 from qp_svm.proof.rationals import rational
@@ -19,8 +19,7 @@ from qp_svm.proof.rationals import rational
 
 class NumericalOptima(Optima):
     def __init__(self, problem: Problem, alpha: Objects, bounds: Bounds) -> None:
-        near = abs(beyond_margin(problem, bounds)) <= 16 * bounds.error
-        super().__init__(problem, alpha, np.flatnonzero(near & (problem.upper > 0)))
+        super().__init__(problem, alpha, rows_near_margin(problem, bounds, 16 * bounds.error))
 
     def equalities(self) -> tuple[Indices, Objects]:
         """Sharing among equal rows: the only freedom that is certain."""

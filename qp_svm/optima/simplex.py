@@ -12,11 +12,12 @@ from qp_svm.arrays import Objects
 
 
 class Polytope:
-    """A simplex tableau T, in which the columns `basis` are the identity. None is no upper bound."""
+    """A simplex tableau T, whose columns `basis` are the identity. None is no upper bound."""
 
     def __init__(self, T: Objects, basis: list[int], x: Objects, high: list[fmpq | None]) -> None:
         self.T, self.basis, self.x = T, basis, x
-        self.low, self.high = [fmpq(0)] * len(x), high
+        self.low: list[Any] = [fmpq(0)] * len(x)
+        self.high: list[Any] = high
 
     def extreme(self, k: int, sign: int) -> fmpq:
         """Move to a point that maximises sign × x_k, and return x_k there."""
@@ -36,11 +37,11 @@ class Polytope:
                 gains[k] = 0
             else:
                 gains = np.where(np.arange(len(self.x)) == k, sign, 0).astype(object)
-            useful = [j for j in np.flatnonzero(gains) if self._room(j, gains[j]) != 0]
+            useful = [j for j in np.flatnonzero(gains).tolist() if self._room(j, gains[j]) != 0]
             if not useful:
                 return
             j = useful[0] if stuck else max(useful, key=lambda j: abs(gains[j]))
-            stuck = self._move(int(j), 1 if gains[j] > 0 else -1) == 0
+            stuck = self._move(j, 1 if gains[j] > 0 else -1) == 0
             if not stuck:
                 yield
 
@@ -52,7 +53,7 @@ class Polytope:
         ):
             if end is None or (near[k] is not None and sign * near[k] >= sign * end):
                 continue
-            limit: Any = far[k]
+            limit = far[k]
             if sign * self.x[k] < sign * end:
                 if limit is not None and sign * limit < sign * end:
                     return False

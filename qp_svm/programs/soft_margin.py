@@ -1,5 +1,7 @@
 """The soft-margin primal."""
 
+import math
+
 import cvxpy as cp
 
 from qp_svm.problem import Problem
@@ -17,7 +19,7 @@ def soft_margin_primal(problem: Problem, solver: str = "CLARABEL") -> Solution:
 
     C_i is C times row i's weight, and α_i is the multiplier of its first constraint.
     """
-    if problem.C == float("inf"):  # no slack can be bought
+    if math.isinf(problem.C):  # no slack can be bought
         return hard_margin_primal(problem, solver)
 
     X, y, C = problem.X, problem.y, problem.upper

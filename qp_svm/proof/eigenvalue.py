@@ -7,29 +7,32 @@ import math
 import numpy as np
 from flint import arb, ctx, fmpq
 
-from qp_svm.arrays import Indices
+from qp_svm.arrays import Floats, Indices
 from qp_svm.kernels import EPSILON
-from qp_svm.proof.kernel import PreciseKernel
-from qp_svm.proof.rationals import floats, rational
+from qp_svm.problem import Problem
+from qp_svm.proof.kernel import PreciseKernel, precise_kernel
+from qp_svm.proof.rationals import rational
 
 MAX_BALL_INVERSE = 500  # rows; the time grows with their cube
 
 
-def coefficient_error(kernel: PreciseKernel, rows: Indices, w_error: fmpq) -> fmpq | None:
+def coefficient_error(
+    problem: Problem, rows: Indices, w_error: fmpq, precision: int
+) -> fmpq | None:
     """A bound on each |Δ_i|, given ‖Σ Δ_i φ(x_i)‖ ≤ w_error over these distinct rows.
 
     ‖Σ Δ_i φ(x_i)‖² = ΔᵀKΔ ≥ λ ‖Δ‖², where λ is at most K's smallest eigenvalue. None if no
     positive λ could be proved.
     """
-    K, _ = kernel.block(rows, rows)
-    with ctx.workprec(kernel.precision):
-        lam = arb(_by_cholesky(floats(K.entries()).reshape(len(rows), -1)))
+    lam = arb(_by_cholesky(precise_kernel(problem).rounded_block(rows)))
+    with ctx.workprec(precision):
         if not lam > 0 and len(rows) <= MAX_BALL_INVERSE:
+            K, _ = PreciseKernel(problem, precision).block(rows, rows)
             lam = 1 / K.inv(nonstop=True).trace()  # K is positive definite; NaN if balls fail
         return rational((w_error / lam.sqrt()).upper()) if lam > 0 else None
 
 
-def _by_cholesky(K: np.ndarray) -> float:
+def _by_cholesky(K: Floats) -> float:
     """K = sI + LLᵀ + E and LLᵀ has no negative eigenvalue, so λ = s − m max|E_ij| will do."""
     m, s = len(K), float(np.linalg.eigvalsh(K)[0]) / 2
     shifted = K - s * np.eye(m)

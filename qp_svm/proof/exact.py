@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
+from flint import fmpq
 
 from qp_svm.arrays import Objects
 from qp_svm.kernels import is_semidefinite_by_theory
@@ -29,24 +30,28 @@ def verify_feasible(problem: Problem, alpha: Objects) -> None:
     require(alpha @ problem.y.astype(int) == 0, "Σ α_i y_i = 0")
 
 
-def verify_optimum(problem: Problem, alpha: Any, b: Any) -> Objects:
-    """Check the KKT conditions, and return f(x_i) = Σ_j α_j y_j K(x_i, x_j) + b for every row.
+def verify_optimum(problem: Problem, alpha: Any, b: Any) -> tuple[Objects, fmpq, fmpq]:
+    """Check the KKT conditions. Return f on the rows, and the least and greatest optimal b.
 
-    α_i < C_i ⇒ y_i f(x_i) ≥ 1 and α_i > 0 ⇒ y_i f(x_i) ≤ 1. With a feasible α and a positive
-    semidefinite kernel the problem is convex, so these conditions prove the optimum.
+    With f(x_i) = Σ_j α_j y_j K(x_i, x_j) + b, the conditions are α_i < C_i ⇒ y_i f(x_i) ≥ 1 and
+    α_i > 0 ⇒ y_i f(x_i) ≤ 1. With a feasible α and a positive semidefinite kernel the problem is
+    convex, so they prove the optimum; and any optimal b meets them with any optimal α.
     """
     kernel = precise_kernel(problem)
     require(kernel.is_rational and is_semidefinite_by_theory(problem), "a rational, convex problem")
-    alpha, y = rationals(alpha), problem.y.astype(int)
+    alpha, b, y = rationals(alpha), rational(b), problem.y.astype(int)
     verify_feasible(problem, alpha)
-    f = kernel.times(alpha * y) + rational(b)
-    rows = zip(alpha, problem.exact.upper, y * f, strict=True)
-    for i, (alpha_i, C_i, margin) in enumerate(rows, 1):
+    f = kernel.times(alpha * y) + b
+    room: dict[int, list[fmpq]] = {-1: [], 1: []}  # how far each condition lets b fall, or rise
+    rows = zip(alpha, problem.exact.upper, y.tolist(), y * f, strict=True)
+    for i, (alpha_i, C_i, y_i, margin) in enumerate(rows, 1):
         if C_i is None or alpha_i < rational(C_i):
             require(margin >= 1, f"α_{i} < C ⇒ y f(x_{i}) ≥ 1")
+            room[-y_i].append(margin - 1)
         if alpha_i > 0:
             require(margin <= 1, f"α_{i} > 0 ⇒ y f(x_{i}) ≤ 1")
-    return f
+            room[y_i].append(1 - margin)
+    return f, b - min(room[-1]), b + min(room[1])
 
 
 def verify_witness(problem: Problem, weights: Any) -> None:

@@ -6,21 +6,24 @@ Any other kernel is known only as floats, and these are taken as they are.
 from __future__ import annotations
 
 import math
-from functools import lru_cache
+from collections.abc import Iterable, Iterator
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
 from flint import arb, arb_mat, ctx, fmpq, fmpq_mat, fmpz, fmpz_mat
 
-from qp_svm.arrays import Floats, Indices, Numbers, Objects
+from qp_svm.arrays import Floats, Indices, Mask, Numbers, Objects
 from qp_svm.errors import TooLarge
 from qp_svm.kernels import gram
-from qp_svm.limits import MAX_FRACTION_BITS, MAX_KERNEL_BYTES
+from qp_svm.limits import MAX_DENOMINATOR_BITS, MAX_FRACTION_BITS, MAX_KERNEL_BYTES
 from qp_svm.problem import Problem
 from qp_svm.proof.rationals import floats, rational, rationals
 
 PRECISION = 256
 STRIP_WIDTH = 128
+
+Strip = tuple[Indices, Any, int]  # (columns, M, divisor), where K[:, columns] = M / divisor
 
 
 @lru_cache(maxsize=2)
@@ -37,21 +40,31 @@ class Points:
 
     @classmethod
     def of(cls, numbers: Numbers) -> Points:
-        values, places = numbers.distinct()
+        ratios, places = numbers.distinct()
         common = 1
-        for denominator in {value.denominator for value in values}:
+        for denominator in {q for _, q in ratios}:
             common = math.lcm(common, denominator)
-            if common.bit_length() * max(len(values), 10**5) > 8 * MAX_KERNEL_BYTES:
+            if common.bit_length() > MAX_DENOMINATOR_BITS:
                 raise TooLarge("the fractions in the data have too long a common denominator")
-        integers = [fmpz(value.numerator * (common // value.denominator)) for value in values]
+        integers = [fmpz(p * (common // q)) for p, q in ratios]
         return cls(np.array(integers, dtype=object)[places], common)
 
     def __getitem__(self, rows: Any) -> Points:
         return Points(self.integers[rows], self.denominator)
 
+    @cached_property
+    def matrix(self) -> fmpz_mat:
+        return matrix(self.integers)
+
+    @cached_property
+    def lifted(self) -> fmpz_mat:
+        """Each row a as (a, ‖a‖², 1), which makes a squared distance an inner product."""
+        a = self.integers
+        return matrix(np.column_stack([a, (a * a).sum(axis=1), [1] * len(a)]))
+
 
 def matrix(integers: Objects) -> fmpz_mat:
-    return fmpz_mat(*integers.shape, integers.ravel().tolist())
+    return fmpz_mat(len(integers), integers.shape[1], integers.ravel().tolist())
 
 
 class PreciseKernel:
@@ -63,28 +76,33 @@ class PreciseKernel:
         from_data = self.is_rational or problem.kernel == "rbf"
         self.points = Points.of(problem.exact.points) if from_data else None
         self._gram = None if from_data else gram(problem)
-        self._strips: list[tuple[Indices, Any, int]] = []
+        self._strips: list[Strip] = []
         self._kept = np.zeros(problem.n_rows, dtype=bool)
+        self._last: tuple[Objects, Objects] | None = None
         self.entry_bits = self._entry_bits()
 
     def times(self, coef: Objects) -> Objects:
         """Σ_j coef_j K(x_i, x_j) for every row i: rationals, or balls that hold the sums."""
         merged = rationals([0] * len(coef))  # equal rows share a column
         np.add.at(merged, self.problem.first_copy, coef)
-        missing = np.flatnonzero((merged != 0) & ~self._kept)
+        if self._last is None or (self._last[0] != merged).any():
+            self._last = merged, self._times(merged)
+        return self._last[1].copy()
+
+    def _times(self, coef: Objects) -> Objects:
         with ctx.workprec(self.precision):
-            total = (fmpq_mat if self.is_rational else arb_mat)(len(coef), 1)
-            for columns, K, divisor in self._strips:
-                if any(merged[columns]):
-                    total += _product(K, divisor, merged[columns])
-            for start in range(0, len(missing), STRIP_WIDTH):
-                columns = missing[start : start + STRIP_WIDTH]
-                K, divisor = self.block(np.arange(len(coef)), columns)
-                total += _product(K, divisor, merged[columns])
-                if self.can_keep(int(self._kept.sum()) + len(columns)):
-                    self._strips.append((columns, K, divisor))
-                    self._kept[columns] = True
-        return np.array(total.entries(), dtype=object)
+            return _product(self._strips_for(coef != 0), coef, len(coef))
+
+    def _strips_for(self, needed: Mask) -> Iterator[Strip]:
+        yield from [strip for strip in self._strips if needed[strip[0]].any()]
+        missing = np.flatnonzero(needed & ~self._kept)
+        for start in range(0, len(missing), STRIP_WIDTH):
+            columns = missing[start : start + STRIP_WIDTH]
+            strip = columns, *self.block(None, columns)
+            if self.can_keep(int(self._kept.sum()) + len(columns)):
+                self._strips.append(strip)
+                self._kept[columns] = True
+            yield strip
 
     def times_at(self, Z: Numbers, coef: Objects) -> Objects:
         """Σ_j coef_j K(z, x_j) for new points z, for a kernel that is computed from the data."""
@@ -93,18 +111,30 @@ class PreciseKernel:
         with ctx.workprec(self.precision):
             for start in range(0, len(Z.floats), STRIP_WIDTH):
                 tile = points[start : start + STRIP_WIDTH]
-                K, divisor = self._between(tile, self.points[columns])
-                sums += _product(K, divisor, coef[columns]).entries()
-        return np.array(sums, dtype=object)
+                strip = columns, *self._between(tile, self.points[columns])
+                sums.append(_product([strip], coef, len(tile.integers)))
+        return np.concatenate(sums)
 
-    def block(self, rows: Indices, columns: Indices) -> tuple[Any, int]:
-        """(M, divisor), where K[rows, columns] = M / divisor."""
+    def block(self, rows: Indices | None, columns: Indices) -> tuple[Any, int]:
+        """(M, divisor), where K[rows, columns] = M / divisor. None is every row."""
         if self.points is not None:
             with ctx.workprec(self.precision):
-                return self._between(self.points[rows], self.points[columns])
+                A = self.points if rows is None else self.points[rows]
+                return self._between(A, self.points[columns])
         assert self._gram is not None
-        K = (self._gram[np.ix_(rows, columns)] + self._gram[np.ix_(columns, rows)].T) / 2
-        return arb_mat(*K.shape, K.ravel().tolist()), 1
+        every = slice(None) if rows is None else rows
+        K = (self._gram[:, columns][every] + self._gram[columns].T[every]) / 2
+        return arb_mat(len(K), len(columns), K.ravel().tolist()), 1
+
+    def rounded_block(self, rows: Indices) -> Floats:
+        """K[rows, rows] for a kernel of balls, each entry rounded to the nearest float."""
+        wanted = np.isin(np.arange(self.problem.n_rows), rows)
+        K = np.empty((self.problem.n_rows, len(rows)))
+        place = dict(zip(rows.tolist(), range(len(rows)), strict=True))
+        for columns, M, _ in self._strips_for(wanted):
+            strip = floats(M.entries()).reshape(-1, len(columns))[:, wanted[columns]]
+            K[:, [place[j] for j in columns[wanted[columns]]]] = strip
+        return K[rows]
 
     def can_keep(self, n_columns: int) -> bool:
         """Whether this many columns fit in the memory that a proof may take."""
@@ -125,24 +155,24 @@ class PreciseKernel:
         """‖Σ_j coef_j φ(x_j)‖, rounded only at the end."""
         exact = rationals(coef)
         with ctx.workprec(self.precision):
-            return float(arb(exact @ self.times(exact)).mid().max(arb(0)).sqrt())
+            return float(arb((exact * self.times(exact)).sum()).mid().max(arb(0)).sqrt())
 
     def _between(self, A: Points, B: Points) -> tuple[Any, int]:
         problem, unit = self.problem, A.denominator * B.denominator
         gamma, coef0 = problem.exact.gamma, problem.exact.coef0
         if problem.kernel == "rbf":
-            # ‖a − b‖² = (−2a, ‖a‖², 1)·(b, 1, ‖b‖²), in whole numbers over one denominator.
+            # ‖ua − vb‖² = (a, ‖a‖², 1)·(−2uvb, u², v²‖b‖²); u and v match the denominators.
             unit = math.lcm(A.denominator, B.denominator)
-            a, b = (
-                P.integers if P.denominator == unit else P.integers * (unit // P.denominator)
-                for P in (A, B)
-            )
-            left = np.column_stack([a, (a * a).sum(axis=1), [1] * len(a)])
-            right = np.column_stack([-2 * b, [1] * len(b), (b * b).sum(axis=1)])
-            distances = matrix(left) * matrix(right.T)
+            u, v, b = unit // A.denominator, unit // B.denominator, B.integers
+            right: list[Any] = [
+                b * (-2 * u * v),
+                [fmpz(u * u)] * len(b),
+                (b * b).sum(axis=1) * (v * v),
+            ]
+            distances = A.lifted * matrix(np.column_stack(right).T)
             exponents = arb_mat(distances) * arb(rational(-gamma / unit**2))
-            return arb_mat(len(a), len(b), list(map(arb.exp, exponents.entries()))), 1
-        products = matrix(A.integers) * matrix(B.integers.T)
+            return arb_mat(len(A.integers), len(b), list(map(arb.exp, exponents.entries()))), 1
+        products = A.matrix * B.matrix.transpose()
         if problem.kernel == "linear":
             return products, unit
         common = math.lcm((gamma / unit).denominator, coef0.denominator)
@@ -158,12 +188,12 @@ class PreciseKernel:
 
 
 class LinearKernel(PreciseKernel):
-    """K = X Xᵀ, which is never formed."""
+    """K = X Xᵀ, so K coef = X w."""
 
     def __init__(self, problem: Problem, precision: int) -> None:
         super().__init__(problem, precision)
         assert self.points is not None
-        self._X, self._denominator = matrix(self.points.integers), self.points.denominator
+        self._X, self._denominator = self.points.matrix, self.points.denominator
 
     def w(self, coef: Objects) -> Objects:
         """Σ_j coef_j x_j."""
@@ -171,22 +201,27 @@ class LinearKernel(PreciseKernel):
         w = fmpq_mat(numerators * self._X) / (common * self._denominator)
         return np.array(w.entries(), dtype=object)
 
-    def times(self, coef: Objects) -> Objects:
-        return np.array(_product(self._X, self._denominator, self.w(coef)).entries(), dtype=object)
+    def _times(self, coef: Objects) -> Objects:
+        n, d = self.problem.X.shape
+        if d > n:  # K is the smaller matrix
+            return super()._times(coef)
+        return _product([(np.arange(d), self._X, self._denominator)], self.w(coef), n)
 
     def times_at(self, Z: Numbers, coef: Objects) -> Objects:
-        points = Points.of(Z)
-        sums = _product(matrix(points.integers), points.denominator, self.w(coef))
-        return np.array(sums.entries(), dtype=object)
+        points, w = Points.of(Z), self.w(coef)
+        strip = np.arange(len(w)), points.matrix, points.denominator
+        return _product([strip], w, len(Z.floats))
 
     def can_keep(self, n_columns: int) -> bool:
-        return True
+        return self.problem.n_features <= self.problem.n_rows or super().can_keep(n_columns)
 
 
-def _product(K: Any, divisor: int, coef: Objects) -> Any:
-    """K coef / divisor, as a column."""
-    column = fmpq_mat(len(coef), 1, coef.tolist())
-    if isinstance(K, arb_mat):
-        return K * arb_mat(column) / divisor
-    numerators, common = column.numer_denom()
-    return fmpq_mat(K * numerators) * fmpq(1, common * divisor)
+def _product(strips: Iterable[Strip], coef: Objects, n_rows: int) -> Objects:
+    """K coef, from strips that have one divisor and cover the columns where coef is not 0."""
+    numerators, common = fmpq_mat(len(coef), 1, coef.tolist()).numer_denom()
+    whole = np.array(numerators.entries(), dtype=object)[:, None]
+    total: Any = fmpz_mat(n_rows, 1)
+    scale = fmpq(1)
+    for columns, M, divisor in strips:
+        total, scale = M * matrix(whole[columns]) + total, fmpq(1, common * divisor)
+    return np.array((total * scale).entries(), dtype=object)

@@ -7,7 +7,7 @@ from fractions import Fraction
 from typing import Any
 
 import numpy as np
-from flint import arb, fmpq
+from flint import arb, fmpq, fmpz_mat, nmod_mat
 
 from qp_svm.arrays import Floats, Objects
 from qp_svm.errors import BadInput
@@ -20,6 +20,8 @@ def rational(value: Any) -> fmpq:
         return value
     if isinstance(value, arb):
         return value.mid().fmpq()
+    if isinstance(value, int):
+        return fmpq(value)
     exact = to_fraction(value)
     return fmpq(exact.numerator, exact.denominator)
 
@@ -37,3 +39,8 @@ def floats(values: Iterable[Any]) -> Floats:
         return np.array([float(value) for value in values])
     except OverflowError:
         raise BadInput("the answer overflows float64; rescale the features") from None
+
+
+def has_independent_columns(M: fmpz_mat) -> bool:
+    """A quick proof of full rank, modulo a prime. False proves nothing."""
+    return bool(nmod_mat(M, 2**61 - 1).rank() == M.ncols())

@@ -78,7 +78,8 @@ class ActiveSet:
 
     def _minimise_on_face(self) -> Vector:
         arithmetic = self.arithmetic
-        t, spreads = arithmetic.t(self.alpha), []
+        t = arithmetic.t(self.alpha)
+        spreads: list[Any] = []
         while len(rows := np.flatnonzero(self.face)) > 1 and arithmetic.may_go_on():
             if flat := self._flat_direction(rows):
                 rows, d = flat
@@ -130,10 +131,7 @@ class ActiveSet:
         """The row to release, or a pair if no row is free; nothing at the optimum."""
         box, alpha, noise = self.box, self.alpha, self.arithmetic.noise(self.alpha)
         self.face = box.is_free(alpha)
-        can_grow, can_shrink = box.below_cap(alpha), alpha > 0
-        can_rise = np.flatnonzero(np.where(box.y > 0, can_grow, can_shrink))
-        can_fall = np.flatnonzero(np.where(box.y > 0, can_shrink, can_grow))
-        i, j = int(can_rise[t[can_rise].argmax()]), int(can_fall[t[can_fall].argmin()])
+        i, j = box.most_violating_pair(alpha, t)
         if not self.face.any():
             return [i, j] if t[i] - t[j] > noise else []
         above, below = t[i] - t[self.face].max(), t[self.face].min() - t[j]

@@ -49,11 +49,18 @@ class Box:
     def is_free(self, alpha: Vector, rows: Any = slice(None)) -> Mask:
         return (alpha[rows] > 0) & self.below_cap(alpha, rows)
 
+    def most_violating_pair(self, alpha: Vector, t: Vector) -> tuple[int, int]:
+        """The rows i and j that bound b from below and from above: α is optimal if t_i ≤ t_j."""
+        can_grow, can_shrink = self.below_cap(alpha), alpha > 0
+        can_rise = np.flatnonzero(np.where(self.y > 0, can_grow, can_shrink))
+        can_fall = np.flatnonzero(np.where(self.y > 0, can_shrink, can_grow))
+        return int(can_rise[t[can_rise].argmax()]), int(can_fall[t[can_fall].argmin()])
+
     def balanced(self, alpha: Vector) -> Vector:
         """α with Σ α_i y_i brought to 0, by moving free rows as far as they can, then others."""
         alpha, excess = alpha.copy(), alpha @ self.y
         free = self.is_free(alpha)
-        roomiest_first = sorted(np.flatnonzero(free), key=lambda i: -self._room(alpha, i))
+        roomiest_first = sorted(np.flatnonzero(free).tolist(), key=lambda i: -self._room(alpha, i))
         for i in (*roomiest_first, *np.flatnonzero(~free & (alpha > 0))):
             if excess == 0:
                 break

@@ -5,16 +5,15 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
-from flint import arb, arb_mat, ctx, fmpq, fmpq_mat, fmpz_mat, nmod_mat
+from flint import arb, arb_mat, ctx, fmpq, fmpq_mat, fmpz_mat
 
 from qp_svm.arrays import Indices, Objects
 from qp_svm.limits import MAX_WORK
 from qp_svm.proof.kernel import PreciseKernel
-from qp_svm.proof.rationals import floats, rational, rationals
+from qp_svm.proof.rationals import floats, has_independent_columns, rational, rationals
 from qp_svm.search.box import Box
 from qp_svm.search.floating import FloatArithmetic
 
-PRIME = 2**61 - 1
 SMALL_FACE = 24  # rows: solving in full precision is as quick as refining a float solution
 
 
@@ -38,7 +37,7 @@ class ExactArithmetic:
 
     def flat_direction(self, rows: Indices) -> Objects | None:
         M = self._system(rows)[0]
-        if nmod_mat(M, PRIME).rank() == M.nrows():  # a quick proof that M is regular
+        if has_independent_columns(M):
             return None
         basis, nullity = M.nullspace()
         return rationals(fmpq(basis[i, 0]) for i in range(len(rows))) if nullity else None
