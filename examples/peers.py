@@ -105,8 +105,9 @@ def errors(problem: qp_svm.Problem, answer: dict, best: qp_svm.Truth) -> dict[st
     alpha, found = answer.get("alpha"), {}
     if alpha is None:
         g = decimals(problem.X) @ decimals(answer["w"])
-        if best.w.any():
-            found["w"] = np.linalg.norm(answer["w"] - best.w) / np.linalg.norm(best.w)
+        # Where w* = 0, a w counts by what it can do to a row as long as the longest.
+        unit = np.linalg.norm(best.w) or 1 / np.linalg.norm(problem.X, axis=1).max()
+        found["w"] = np.linalg.norm(answer["w"] - best.w) / unit
     else:
         g = expansion(problem, alpha)
     f = g + decimals(answer["b"])[()]

@@ -138,11 +138,10 @@ def _degenerate() -> Iterator[Case]:
 
 def _hard() -> Iterator[Case]:
     yield _case("hard-linear", "No upper bound on α.", APART, inf)
-    X = np.array([[0, 0], [1, 1.02], [2, 2], [1, 0.98], [0, 1], [2, 1], [3, 1], [-1, 2]])
     yield _case(
-        "hard-narrow-margin",
-        "α reaches 10,000, so C = 1,000 is no stand-in for infinity.",
-        (X, np.r_[1, 1, 1, -1, 1, -1, -1, 1]),
+        "hard-small-units",
+        "α is far above 1,000, which is then no stand-in for infinity.",
+        scaled(blobs(28, 3, 5, gap=4), 0.01),
         inf,
     )
     yield _case("hard-wide", "More features than rows.", blobs(17, 6, 4, 1, features=25), inf)

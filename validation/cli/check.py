@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from qp_svm.errors import BadInput
-from validation.cli.options import DataOptions, HtmlOption, JsonOption, Loaded
+from validation.cli.options import DataOptions, HtmlOption, JsonOption, Loaded, option
 from validation.output import plain, print_json, progress, require_writable, write_whole
 
 if TYPE_CHECKING:
@@ -22,74 +22,68 @@ USERS_TOL, OUR_TOL = 1e-2, 1e-6
 SUITE_TIMEOUT, LONG_TIMEOUT = 10.0, 600.0  # the long one is for DATA, and for compiling our SMO
 
 
-def _option(name: str, metavar: str | None, text: str, *aliases: str) -> Any:
-    return typer.Option(name, *aliases, metavar=metavar, help=text, show_default=False)
-
-
 def check(
     data: DataOptions,
     as_json: JsonOption = False,
     html: HtmlOption = None,
     solver: Annotated[
         str | None,
-        _option("--solver", "FILE:NAME", "A Python function or estimator; or MODULE:NAME."),
+        option("--solver", "FILE:NAME", "A Python function or estimator; or MODULE:NAME."),
     ] = None,
     command: Annotated[
         str | None,
-        _option("--command", "TEXT", "A solver in any language: './svm {problem} {answer}'."),
+        option("--command", "TEXT", "A solver in any language: './svm {problem} {answer}'."),
     ] = None,
     answer: Annotated[
-        Path | None, _option("--answer", "FILE", "A saved answer for DATA: JSON or a LIBSVM model.")
+        Path | None, option("--answer", "FILE", "A saved answer for DATA: JSON or a LIBSVM model.")
     ] = None,
     arg: Annotated[
-        list[str] | None, _option("--arg", "NAME=VALUE", "One more argument for the solver.")
+        list[str] | None, option("--arg", "NAME=VALUE", "One more argument for the solver.")
     ] = None,
     tol: Annotated[
         float | None,
-        _option("--tol", "NUMBER", "In units of the margin. Default 1e-2; for our SMO, 1e-6."),
+        option("--tol", "NUMBER", "In units of the margin. Default 1e-2; for our SMO, 1e-6."),
     ] = None,
     strict: Annotated[
-        bool, _option("--strict", None, "Let α, w and b decide too. Always on for our SMO.")
+        bool, option("--strict", None, "Let α, w and b decide too. Always on for our SMO.")
     ] = False,
     timeout: Annotated[
-        float | None, _option("--timeout", "SECONDS", "For each case. Default 10; on DATA, 600.")
+        float | None, option("--timeout", "SECONDS", "For each case. Default 10; on DATA, 600.")
     ] = None,
-    seeds: Annotated[int, _option("--seeds", "N", "Solve each case with N seeds. Default 1.")] = 1,
-    seed: Annotated[int, _option("--seed", "S", "The first seed. Default 0.")] = 0,
+    seeds: Annotated[int, option("--seeds", "N", "Solve each case with N seeds. Default 1.")] = 1,
+    seed: Annotated[int, option("--seed", "S", "The first seed. Default 0.")] = 0,
     shrink: Annotated[
         float,
-        _option("--shrink", "SECONDS", "Time for reducing a failure. Default 10; 0 for none."),
+        option("--shrink", "SECONDS", "Time for reducing a failure. Default 10; 0 for none."),
     ] = 10.0,
     case: Annotated[
         list[str] | None,
-        _option("--case", "PATTERN", "Only these: a name, a glob or part of a name.", "--name"),
+        option("--case", "PATTERN", "Only these: a name, a glob or part of a name.", "--name"),
     ] = None,
-    exclude: Annotated[
-        list[str] | None, _option("--exclude", "PATTERN", "Not these cases.")
-    ] = None,
-    min_rows: Annotated[int, _option("--min-rows", "N", "Only cases of at least N rows.")] = 0,
+    exclude: Annotated[list[str] | None, option("--exclude", "PATTERN", "Not these cases.")] = None,
+    min_rows: Annotated[int, option("--min-rows", "N", "Only cases of at least N rows.")] = 0,
     max_rows: Annotated[
-        int | None, _option("--max-rows", "N", "Only cases of at most N rows.")
+        int | None, option("--max-rows", "N", "Only cases of at most N rows.")
     ] = None,
     margin: Annotated[
         Literal["hard", "soft"] | None,
-        _option("--margin", "hard|soft", "Only cases with an infinite C, or with a finite one."),
+        option("--margin", "hard|soft", "Only cases with an infinite C, or with a finite one."),
     ] = None,
     stored: Annotated[
-        Path | None, _option("--cases", "DIR", "Saved cases, in place of the built-in suite.")
+        Path | None, option("--cases", "DIR", "Saved cases, in place of the built-in suite.")
     ] = None,
     list_cases: Annotated[
-        bool, _option("--list", None, "List the cases and their purposes; solve nothing.")
+        bool, option("--list", None, "List the cases and their purposes; solve nothing.")
     ] = False,
     save: Annotated[
-        Path | None, _option("--save", "DIR", "Write the cases, and a shrunk one, as JSON.")
+        Path | None, option("--save", "DIR", "Write the cases, and a shrunk one, as JSON.")
     ] = None,
-    junit: Annotated[Path | None, _option("--junit", "FILE", "Also write JUnit XML.")] = None,
+    junit: Annotated[Path | None, option("--junit", "FILE", "Also write JUnit XML.")] = None,
     baseline: Annotated[
         Path | None,
-        _option("--baseline", "FILE", "An earlier --json report: fail only on what got worse."),
+        option("--baseline", "FILE", "An earlier --json report: fail only on what got worse."),
     ] = None,
-    verbose: Annotated[bool, _option("--verbose", None, "A line for every case.", "-v")] = False,
+    verbose: Annotated[bool, option("--verbose", None, "A line for every case.", "-v")] = False,
 ) -> None:
     """Judge a solver against the proved optimum: on DATA, or on a suite of cases.
 

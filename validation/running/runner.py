@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable, Mapping
 from contextlib import nullcontext
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +23,7 @@ from validation.running.solver import Solver
 from validation.running.trial import Trial, judge
 
 SHRINK_SECONDS = 10.0
+MAX_SEEDS = 100_000
 
 
 def check_solver(
@@ -67,7 +69,7 @@ def run_cases(
     shrink: float,
     baseline: Baseline | None,
 ) -> Run:
-    seeds = tuple(range(seeds) if isinstance(seeds, int) else seeds)
+    seeds = tuple(islice(range(seeds) if isinstance(seeds, int) else seeds, MAX_SEEDS + 1))
     _require_sane(tol, seeds, timeout, shrink)
     asked_for = all(case.problem.kernel == "precomputed" for case in cases)
     timeout = None if timeout == math.inf else timeout
@@ -120,8 +122,8 @@ def _as_cases(given: Iterable[Case | Problem] | Case | Problem) -> list[Case]:
 def _require_sane(tol: float, seeds: tuple[int, ...], timeout: float | None, shrink: float) -> None:
     if not 0 < tol < math.inf:
         raise BadInput(f"tol must be a positive number, not {tol}")
-    if not seeds or not all(0 <= seed < 2**32 for seed in seeds):
-        raise BadInput("there must be at least one seed, and each from 0 to 2³² − 1")
+    if not 0 < len(seeds) <= MAX_SEEDS or not all(0 <= seed < 2**32 for seed in seeds):
+        raise BadInput(f"there must be 1 to {MAX_SEEDS:,} seeds, each from 0 to 2³² − 1")
     if timeout is not None and not timeout > 0:
         raise BadInput(f"timeout must be a positive number of seconds, not {timeout}")
     if not shrink >= 0:

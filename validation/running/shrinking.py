@@ -12,6 +12,7 @@ from validation.running.simpler import PASSES, Candidates
 from validation.running.trial import Trial
 
 FEW_ROWS = 6
+MAX_TRIED_ROWS = 600  # judging cannot be interrupted, and would overrun the budget
 MAX_SHOWN_CELLS = 2000  # a larger problem is no example
 
 
@@ -39,8 +40,8 @@ class _Search:
     def descend(self, faithful: bool) -> None:
         """Simplify until nothing helps.
 
-        The cause always stays. If `faithful`, so does its explanation, and no rows merge: one
-        point many times over fails too, but teaches nothing.
+        The cause always stays. If `faithful`, so does its explanation, no rows merge and α stays
+        unique: one point many times over fails too, but teaches nothing.
         """
         tried: set[str] = set()
         improved = True
@@ -61,6 +62,8 @@ class _Search:
             patience = min(left, 1 + 3 * self.best.seconds, self.trial.timeout or left)
             try:
                 problem = build()
+                if problem.n_rows > MAX_TRIED_ROWS:
+                    continue
                 merged = _repeats(problem) > _repeats(self.best.case.problem)
                 if (key := fingerprint(problem)) in tried or (faithful and merged):
                     continue
@@ -69,11 +72,16 @@ class _Search:
                 result = replace(self.trial, timeout=patience).once(case, self.best.seed)
             except (BadInput, SolverFailed):  # such as classes that rounding made inseparable
                 continue
-            reworded = faithful and result.wording != self.best.wording
-            if result.cause == self.best.cause and not reworded:
+            strays = result.wording != self.best.wording or _ties(result) > _ties(self.best)
+            if result.cause == self.best.cause and not (faithful and strays):
                 self.best = result
                 return True
         return False
+
+
+def _ties(result: CaseResult) -> bool:
+    truth = None if result.report is None else result.report.truth
+    return truth is not None and truth.alpha_unique is False
 
 
 def _repeats(problem: Problem) -> int:

@@ -32,7 +32,19 @@ def load(folder: str, source: str) -> ModuleType:
         sys.path.insert(0, folder)
     sys.argv = [source]
     path = Path(source)
-    return import_file(path, path.stem) if path.is_absolute() else importlib.import_module(source)
+    if not path.is_absolute():
+        return importlib.import_module(source)
+    sys.path.append(os.getcwd())
+    try:
+        return import_file(path, path.stem)
+    except ImportError as error:
+        if "relative import" not in str(error):
+            raise
+    # It is a member of a package, and has to be imported as one.
+    del sys.modules[path.stem]
+    root = next(above for above in path.parents[1:] if not (above / "__init__.py").exists())
+    sys.path[0] = str(root)
+    return importlib.import_module(".".join(path.relative_to(root).with_suffix("").parts))
 
 
 def serve(descriptor: str, folder: str, source: str, name: str) -> None:

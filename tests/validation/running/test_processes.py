@@ -80,6 +80,14 @@ def test_files_may_bear_our_packages_names(tmp_path, monkeypatch, own, neighbour
     assert check_solver(f"{own}:solve", CASES).passed
 
 
+def test_a_file_inside_a_package_may_import_relatively(tmp_path):
+    (package := tmp_path / "ml" / "svm").mkdir(parents=True)
+    (tmp_path / "ml" / "__init__.py").touch()
+    (tmp_path / "ml" / "core.py").write_text(RIGHT)
+    (package / "svm.py").write_text("from ..core import fit")
+    assert check_solver(f"{package}/svm.py:fit", CASES).passed
+
+
 @pytest.mark.parametrize(
     ("source", "cause"),
     [

@@ -18,7 +18,7 @@ def run_pasted(test, **names):
 
 
 def test_a_wrong_b_shrinks_to_a_few_short_rows_and_a_test_that_runs():
-    run = check_solver(f"{EXAMPLE}:fit_mean_b", suite(name="linear-sixty-rows"), shrink=120)
+    run = check_solver(f"{EXAMPLE}:fit_mean_b", suite(name="wine-scaled"), shrink=120)
     small = run.shrunk.result
     assert small.code == "wrong-b" and run.shrunk.complete
     assert small.case.problem.n_rows <= 6
