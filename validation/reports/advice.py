@@ -14,6 +14,8 @@ def advice(run: Run) -> list[str]:
             "No hard-margin case passed. These have C = inf: if the solver is not meant for "
             "that, add --margin soft."
         )
+    if run.count("passed") and run.failures and all(r.status == "timeout" for r in run.failures):
+        hints.append("No answer was wrong. --max-rows and --exclude leave out slow cases.")
     if len(run.seeds) > 1 and (late := [r for r in run.failures if r.seed != run.seeds[0]]):
         hints.append(f"The result depends on the seed. Replay one with --seed {late[0].seed}.")
     return hints

@@ -1,6 +1,7 @@
 """A Python solver in a process of its own, reused until it hangs or dies."""
 
 import math
+import signal
 import sys
 import time
 from collections.abc import Mapping
@@ -81,6 +82,8 @@ class InWorker(Solver):
                 if child.process.poll() is not None:
                     raise EOFError
                 if time.monotonic() > deadline:
+                    child.process.send_signal(signal.SIGUSR1)  # it prints where it is
+                    time.sleep(0.1)
                     self.close()
                     return vars(timed_out(timeout, child.output())).copy()
             return self._connection.recv()

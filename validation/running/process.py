@@ -12,6 +12,8 @@ import psutil
 _KEPT_BYTES = 8192
 _KEPT_LINES = 8
 _LINE_WIDTH = 200
+# What a dump of the worker's stack holds besides the solver's own lines.
+_STACK_NOISE = (f'  File "{os.path.dirname(__file__)}', "Extension modules: ")
 
 
 class Child:
@@ -59,6 +61,7 @@ class Child:
     def output(self) -> str:
         """The last lines printed. Complete only after `kill`."""
         lines = self._tail.decode(errors="replace").strip().splitlines()
+        lines = [line for line in lines if line.strip() and not line.startswith(_STACK_NOISE)]
         return "\n".join(line[:_LINE_WIDTH] for line in lines[-_KEPT_LINES:])
 
     def ending(self) -> str:

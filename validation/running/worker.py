@@ -10,6 +10,7 @@ import importlib
 import importlib.machinery
 import importlib.util
 import os
+import signal
 import sys
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -51,6 +52,7 @@ def serve(descriptor: str, folder: str, source: str, name: str) -> None:
     os.set_inheritable(int(descriptor), False)
     parent = Connection(int(descriptor))
     faulthandler.enable(all_threads=False)  # a crash in compiled code still names its line
+    faulthandler.register(signal.SIGUSR1, all_threads=False)  # and so does a hang
     here = Path(__file__).parent
     calling = import_file(here / "calling.py", "_qp_svm_calling")
     flatten = import_file(here.parent / "answers" / "flatten.py", "_qp_svm_flatten").flatten

@@ -47,6 +47,7 @@ def ended(pid):
     ("statement", "status", "shown"),
     [
         ("while True: print('busy')", "timeout", "busy"),
+        ("time.sleep(99)", "timeout", "No answer within 1.5 s"),
         ("ctypes.string_at(0)", "error", "signal 11"),
         ("os._exit(0)", "error", "exited with status 0"),
         ("sys.exit('gave up')", "error", "gave up"),
