@@ -27,8 +27,9 @@ MAX_DENOMINATOR_BITS = 10_000  # common to all the data; floats need at most 1,1
 # The proof. Past these the truth is only `numerical`.
 MAX_KERNEL_BYTES = 1_000_000_000  # rows × support vectors high-precision kernel values
 MAX_FRACTION_BITS = 200_000  # free support vectors × bits of a kernel value
+MAX_SYSTEM_WORK = 2e10  # free support vectors² × (those bits + 10 × features)
 MAX_PRECISION = 2048  # bits of ball arithmetic
-MAX_WORK = 4e9  # high-precision multiplications, each weighted by its length
+MAX_WORK = 4e9  # high-precision multiplications, in one search
 
 
 def require_size(rows: int, features: int) -> None:

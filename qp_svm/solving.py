@@ -75,7 +75,9 @@ class _Solving:
 
     def _exact(self, kernel: PreciseKernel, alpha: Objects) -> Truth:
         if not kernel.can_solve(int(self.box.is_free(alpha).sum())):
-            return self._numerical([alpha], "the fractions would be longer than a proof may take")
+            return self._numerical(
+                [alpha], "solving in fractions needs more work than a proof may take"
+            )
         arithmetic = ExactArithmetic(kernel, self.box)
         try:
             alpha = ActiveSet(arithmetic, alpha).minimise()

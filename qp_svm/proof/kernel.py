@@ -16,7 +16,7 @@ from flint import arb, arb_mat, ctx, fmpq, fmpq_mat, fmpz, fmpz_mat
 from qp_svm.arrays import Floats, Indices, Mask, Numbers, Objects
 from qp_svm.errors import TooLarge
 from qp_svm.kernels import gram
-from qp_svm.limits import MAX_DENOMINATOR_BITS, MAX_FRACTION_BITS, MAX_KERNEL_BYTES
+from qp_svm.limits import MAX_DENOMINATOR_BITS, MAX_FRACTION_BITS, MAX_KERNEL_BYTES, MAX_SYSTEM_WORK
 from qp_svm.problem import Problem
 from qp_svm.proof.rationals import floats, rational, rationals
 
@@ -142,9 +142,13 @@ class PreciseKernel:
         return self.problem.n_rows * n_columns * entry_bytes <= MAX_KERNEL_BYTES
 
     def can_solve(self, n_free: int) -> bool:
-        """Whether fractions stay short enough with this many free support vectors."""
-        bits = n_free * self.entry_bits
-        return bits <= MAX_FRACTION_BITS and self.problem.n_rows * bits <= 4 * MAX_KERNEL_BYTES
+        """Whether the KKT system on this many free rows is small enough to solve exactly."""
+        bits = n_free * self.entry_bits  # about the length of each fraction in the solution
+        return (
+            bits <= MAX_FRACTION_BITS
+            and self.problem.n_rows * bits <= 4 * MAX_KERNEL_BYTES
+            and n_free**2 * (bits + 10 * self.problem.n_features) <= MAX_SYSTEM_WORK
+        )
 
     def float_sum(self, coef: Floats, b: float = 0.0) -> Floats:
         """Σ_j coef_j K(x_i, x_j) + b for every row i, rounded only at the end."""
@@ -202,10 +206,9 @@ class LinearKernel(PreciseKernel):
         return np.array(w.entries(), dtype=object)
 
     def _times(self, coef: Objects) -> Objects:
-        n, d = self.problem.X.shape
-        if d > n:  # K is the smaller matrix
-            return super()._times(coef)
-        return _product([(np.arange(d), self._X, self._denominator)], self.w(coef), n)
+        numerators, common = fmpq_mat(1, len(coef), coef.tolist()).numer_denom()
+        sums = self._X * (numerators * self._X).transpose()
+        return np.array((sums * fmpq(1, common * self._denominator**2)).entries(), dtype=object)
 
     def times_at(self, Z: Numbers, coef: Objects) -> Objects:
         points, w = Points.of(Z), self.w(coef)
@@ -213,7 +216,7 @@ class LinearKernel(PreciseKernel):
         return _product([strip], w, len(Z.floats))
 
     def can_keep(self, n_columns: int) -> bool:
-        return self.problem.n_features <= self.problem.n_rows or super().can_keep(n_columns)
+        return True
 
 
 def _product(strips: Iterable[Strip], coef: Objects, n_rows: int) -> Objects:

@@ -22,7 +22,7 @@ def rational(value: Any) -> fmpq:
         return value.mid().fmpq()
     if isinstance(value, int):
         return fmpq(value)
-    exact = to_fraction(value)
+    exact = value if isinstance(value, Fraction) else to_fraction(value)
     return fmpq(exact.numerator, exact.denominator)
 
 

@@ -56,7 +56,8 @@ class ExactArithmetic:
     def _system(self, rows: Indices) -> tuple[Any, int]:
         """The face's KKT matrix [[K, 1], [1ᵀ, 0]], with K multiplied by the divisor."""
         K, divisor = self.kernel.block(rows, rows)
-        self.work += len(rows) ** 2 * (100 + len(rows) * (1 + self.kernel.entry_bits / 256))
+        m, d = len(rows), self.kernel.problem.n_features
+        self.work += m**2 * (100 + d / 10 + m * (1 + self.kernel.entry_bits / 256))
         bordered = [[*row, 1] for row in K.tolist()] + [[1] * len(rows) + [0]]
         return (fmpz_mat if self.kernel.is_rational else arb_mat)(bordered), divisor
 
