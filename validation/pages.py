@@ -155,11 +155,13 @@ def _size(value: float) -> str:
 
 
 def _scene(report: Report) -> Scene:
+    violators = report.kkt_violators
+    worst = [row for row in report.gaps["kkt"].rows if row in violators] if violators else []
     attempt = Attempt(
         _decision_function(report),
         report.answer.alpha,
         report.decision_values,
-        report.kkt_violators,
+        list(dict.fromkeys([*worst, *violators])),
     )
     return Scene(report.problem, report.truth, attempt if report.answer.finite else None)
 

@@ -13,7 +13,6 @@ from qp_svm.derivation.setting import Setting, named
 from qp_svm.display import Block, Formula, Matrix, say
 from qp_svm.display.numbers import Number, number, total
 
-_MOST_ROWS_EXPANDED = 8  # the dual of n rows has n(n + 3)/2 terms
 _MOST_ROWS_ELIMINATED = 5
 _MATRIX_WIDTH = 62  # characters that fit a terminal or a printed page
 
@@ -101,16 +100,16 @@ def dual(s: Setting) -> Iterator[Block]:
     box = "α_i ≥ 0" if s.hard else f"0 ≤ α_i ≤ {s.C}"
     yield Formula(
         "min_α D(α) = ½ Σ_i Σ_j α_i α_j y_i y_j K_{ij} − Σ_i α_i\n"
-        f'"subject to " Σ_i α_i y_i = 0,  {box}'
+        f'"subject to" Σ_i α_i y_i = 0,  {box}'
     )
-    if not s.few_rows or len(s.rows) > _MOST_ROWS_EXPANDED:
+    if not s.few_rows:
         return
     y = np.array(s.y, dtype=object)[s.rows]
     Q = np.outer(y, y) * np.array(s.gram, dtype=object)[np.ix_(s.rows, s.rows)]
     if not (s.hard or s.weighted):
         box = f"0 ≤ α_i ≤ {number(s.problem.exact.C or 0)}"
     yield say("With the numbers in it:")
-    yield Formula(f'D = {_quadratic(s.rows, Q, [1] * len(y))}\n"subject to " {balance(s)},  {box}')
+    yield Formula(f'D = {_quadratic(s.rows, Q, [1] * len(y))}\n"subject to" {balance(s)},  {box}')
     if len(y) <= _MOST_ROWS_ELIMINATED:
         *others, last = s.rows
         M = np.vstack([np.eye(len(others), dtype=int).astype(object), -y[-1] * y[:-1]])  # α = M a

@@ -42,6 +42,8 @@ def alpha(s: Setting, v: Values) -> Iterator[Block]:
         yield say("Their solution is" if v.truth.alpha_unique else "A solution is")
     if s.few_rows:
         yield Formula(f"α^* = {numbers(v.alpha)}")
+    elif len(v.support) <= MOST_ROWS:
+        yield Formula(",  ".join(f"{named('α', i)} = {number(v.alpha[i])}" for i in v.support))
     yield say(f"The support vectors, those with $α_i > 0$, are {rows_text(v.support)}.")
 
 

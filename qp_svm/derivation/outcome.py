@@ -45,7 +45,8 @@ def roles(s: Setting, v: Values) -> Iterator[Block]:
         summary: list[list[Inline]] = [[f"{n:,}", Math(case), text] for (case, text), n in counts]
         yield Table(["rows", "KKT case", "role"], summary, "rll")
         rows = [*v.free, *v.bounded][:MOST_ROWS]
-        yield say(f"{len(rows)} of the {len(v.support):,} support vectors:")
+        which = "The" if len(rows) == len(v.support) else f"{len(rows)} of the {len(v.support):,}"
+        yield say(f"{which} support vectors are listed next.")
     yield say("The functional margin is $y f(x)$, and the geometric one $y f(x)/‖w‖$.")
     header: list[Inline] = [
         Math("i"),

@@ -74,15 +74,13 @@ def fixed_scale(s: Setting) -> Iterator[Block]:
         "geometric margin. So we may choose the scale at which the smallest functional margin is "
         "1. The smallest geometric margin is then $1/‖w‖$:"
     )
-    yield Formula(
-        f'max_{{w, b}} {{1}}/{{‖w‖}}  "subject to " y_i(w·{s.x_i} + b) ≥ 1  "for every " i'
-    )
+    yield Formula(f'max_{{w, b}} {{1}}/{{‖w‖}}  "subject to" y_i(w·{s.x_i} + b) ≥ 1  "for every" i')
     yield say("To maximise $1/‖w‖$ is to minimise $½‖w‖^2$, which is convex and smooth.")
 
 
 def program(s: Setting) -> Iterator[Block]:
     if s.hard:
-        yield Formula(f'min_{{w, b}} ½‖w‖^2  "subject to " y_i(w·{s.x_i} + b) ≥ 1')
+        yield Formula(f'min_{{w, b}} ½‖w‖^2  "subject to" y_i(w·{s.x_i} + b) ≥ 1')
     else:
         price = (
             "its own price $C_i$"
@@ -91,11 +89,11 @@ def program(s: Setting) -> Iterator[Block]:
         )
         yield say(f"A soft margin lets row $i$ fall short by a slack $ξ_i$, at {price} a unit:")
         constraints = f"y_i(w·{s.x_i} + b) ≥ 1 − ξ_i,  ξ_i ≥ 0"
-        yield Formula(f'min_{{w, b, ξ}} ½‖w‖^2 + {slack_cost(s)}  "subject to " {constraints}')
+        yield Formula(f'min_{{w, b, ξ}} ½‖w‖^2 + {slack_cost(s)}  "subject to" {constraints}')
     if not s.written_out:
         return
     yield say("With the numbers in it:")
-    lines = [f'"minimise " {objective(s)}', '"subject to"']
+    lines = [f'"minimise" {objective(s)}', '"subject to"']
     for i in s.rows:
         lines.append(
             f'  {margin(s, i)} ≥ 1{"" if s.hard else " − " + named("ξ", i)}  "(row {i + 1})"'

@@ -43,7 +43,7 @@ _SOLVING = {
 }
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Derivation:
     setting: Setting
     solution: Values | NotSeparable
@@ -91,6 +91,9 @@ class Derivation:
             for one in self.surprises
         ]
         return content
+
+    def __str__(self) -> str:
+        return blocks_text(self.document().blocks)
 
     def _repr_html_(self) -> str:
         return to_html_fragment(self.document())

@@ -15,7 +15,8 @@ from qp_svm.display.witness import witness_blocks
 from qp_svm.errors import NotSeparable, SolverFailed, TooLarge
 from qp_svm.solving import solve
 
-MOST_ROWS_FOR_HARD_MARGIN = 300  # whether the data is separable takes a second proof
+# Whether the data is separable takes a second proof, so it is asked only up to these many rows.
+_MOST_ROWS_LINEAR, _MOST_ROWS_OTHERWISE = 2000, 300
 
 
 @dataclass(frozen=True)
@@ -98,7 +99,9 @@ def _separability(s: Setting, v: Values) -> Iterator[Surprise]:
     if not short:
         text = "No row needs slack: this is the hard-margin answer, and stays so for a larger $C$."
         yield Surprise("hard-margin-reached", "C is large enough for the hard margin", [say(text)])
-    if not short or len(s.y) > MOST_ROWS_FOR_HARD_MARGIN:
+        return
+    if len(s.y) > (_MOST_ROWS_LINEAR if s.linear else _MOST_ROWS_OTHERWISE):
+        yield _unknown("on this many rows, ask with qp-svm solve --smallest-C")
         return
     try:
         hard = solve(s.problem.replace(C=math.inf))
@@ -109,8 +112,7 @@ def _separability(s: Setting, v: Values) -> Iterator[Surprise]:
         ]
         yield Surprise("not-separable", "The data is not separable", blocks)
     except (SolverFailed, TooLarge) as error:
-        text = f"Whether a larger C would remove all slack is not known: {error}."
-        yield Surprise("separability-unknown", "Is the data separable?", [Paragraph(text)])
+        yield _unknown(str(error))
     else:
         wrong = [i for i in short if v.margins[i] < 0]
         harm = (
@@ -122,6 +124,11 @@ def _separability(s: Setting, v: Values) -> Iterator[Surprise]:
             f"answer is $C {equals(hard.smallest_C())}$."
         )
         yield Surprise("small-C", "C is too small for the hard margin", [say(text)])
+
+
+def _unknown(why: str) -> Surprise:
+    text = f"Whether a larger C would remove all slack was not worked out: {why}."
+    return Surprise("separability-unknown", "Is the data separable?", [Paragraph(text)])
 
 
 def _idle_on_margin(s: Setting, v: Values) -> Iterator[Surprise]:

@@ -22,7 +22,7 @@ _PREAMBLE = r"""\documentclass[11pt]{article}
 _COMMANDS = (
     "α:alpha β:beta γ:gamma δ:delta ε:varepsilon η:eta λ:lambda μ:mu ξ:xi ρ:rho σ:sigma φ:varphi "
     "Δ:Delta Σ:sum ∂:partial ∞:infty ≈:approx ≠:ne ≤:le ≥:ge ∈:in ⇒:Rightarrow ⇔:Leftrightarrow "
-    "→:to ±:pm ·:cdot ×:times …:dots ‖:Vert √:surd ½:tfrac12"
+    "→:to ←:gets ±:pm ·:cdot ×:times …:dots ‖:Vert √:surd ½:tfrac12"
 )
 _MATH = {entry[0]: f"\\{entry[2:]} " for entry in _COMMANDS.split()}
 _MATH |= {"−": "-", "²": "^2", ",": r",\allowbreak "}
@@ -30,7 +30,8 @@ _TEXT = {char: f"${command}$" for char, command in _MATH.items() if char != ","}
 _TEXT |= {char: f"\\{char}" for char in "#%&_{}"}
 _TEXT |= {char: rf"\texttt{{\char{ord(char)}}}" for char in '\\^~"$<>|'}
 _TEXT |= {"[": "{[}", "]": "{]}", "`": "{`}", "-": "-{}", "–": "--", "—": "---", "’": "'"}
-_TEXT |= {"ß": r"\ss{}", "ø": r"\o{}", "æ": r"\ae{}", "ł": r"\l{}", "\n": " ", "\t": " "}
+_TEXT |= {"ß": r"\ss{}", "ø": r"\o{}", "æ": r"\ae{}", "ł": r"\l{}", "\t": " "}
+_TEXT["\n"] = r"\leavevmode\newline{}"
 _ACCENTS = dict(zip("\u0300\u0301\u0302\u0303\u0308\u030a\u030c\u0327", "`'^~\"rvc", strict=True))
 _WIDEST_PLAIN_COLUMN = 40  # characters; a wider column wraps
 

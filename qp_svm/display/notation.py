@@ -3,7 +3,7 @@
     x_i  x_{12}  w^2  α^*     subscripts and superscripts
     3/4  {2}/{‖w‖}            fractions: two whole numbers, or two groups
     √2  √{a + b}              square roots
-    "subject to"              words
+    "subject to"              words, which keep a space on either side
     two spaces                a wide gap
 
 Every other character stands for itself, and round and square brackets must pair up.
@@ -15,13 +15,14 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
-RELATIONS = "=≈≠<>≤≥∈⇒⇔"
+RELATIONS = "=≈≠<>≤≥∈⇒⇔←→"
 SIGNS = "+−±"
 PRODUCTS = "·×"
 _CLOSER = {"(": ")", "[": "]", "{": "}"}
 _LONGEST_UNBROKEN = 40  # nodes; a longer bracket must be free to wrap, so it does not stretch
 _TOKEN = re.compile(
-    r'(?P<ratio>\d+/\d+(?![\d.]))|(?P<number>\d+(?:\.\d+)?(?:e[+−-]?\d+)?)|"(?P<words>[^"]*)"'
+    r"(?P<ratio>\d+/\d+(?![\d.]))|(?P<number>\d+(?:\.\d+)?(?:e[+−-]?\d+)?)"
+    r'|(?P<words> ?"[^"]*"(?: (?! ))?)'
     r"|(?P<function>min|max|sign|exp|tanh)|(?P<gap>  +)|(?P<space> )|(?P<letter>[A-Za-zα-ω])"
     r"|(?P<symbol>.)"
 )
@@ -82,7 +83,8 @@ def _leaf(match: re.Match[str]) -> Node:
     if kind == "ratio":
         top, bottom = text.split("/")
         return Ratio(Token("number", top), Token("number", bottom))
-    return Token(kind, text if kind == "words" else text.replace("-", "−"))  # type: ignore[arg-type]
+    text = text.replace('"', "") if kind == "words" else text.replace("-", "−")
+    return Token(kind, text)  # type: ignore[arg-type]
 
 
 def _sequence(pending: list[Node], closer: str | None) -> list[Node]:

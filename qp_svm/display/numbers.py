@@ -63,7 +63,11 @@ def equals_root(square: Number) -> str:
     text = root(square)
     if "√" in text:
         return f"= {text} ≈ {number(math.sqrt(square))}"
-    return equals(math.sqrt(square) if "." in text or "e" in text else Fraction(text))
+    if isinstance(square, Fraction):
+        whole = Fraction(math.isqrt(square.numerator), math.isqrt(square.denominator))
+        if whole**2 == square:
+            return equals(whole)
+    return f"≈ {text}"
 
 
 def vector(entries: Sequence[str]) -> str:

@@ -29,7 +29,7 @@ class Attempt:
     decision_function: Callable[[np.ndarray], np.ndarray] | None = None
     alpha: np.ndarray | None = None
     decision_values: np.ndarray | None = None  # on the training rows
-    violators: Sequence[int] = ()
+    violators: Sequence[int] = ()  # of the KKT conditions, the worst first
 
 
 @dataclass(frozen=True)
@@ -209,7 +209,13 @@ def _number(ax: Axes, points: np.ndarray, rows: Sequence[int]) -> None:
 
 
 def _legend(ax: Axes) -> None:
-    style = {"ncols": 3, "fontsize": 8.5, "frameon": False, "columnspacing": 1.2}
+    long_names = max(map(len, ax.get_legend_handles_labels()[1])) > 20
+    style = {
+        "ncols": 2 if long_names else 3,
+        "fontsize": 8.5,
+        "frameon": False,
+        "columnspacing": 1.2,
+    }
     legend = ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), **style)
     for text in legend.get_texts():
         text.set_parse_math(False)

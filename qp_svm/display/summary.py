@@ -109,7 +109,9 @@ def _rows(values: Values, ranges: bool, all_rows: bool) -> list[Block]:
     if n > MOST_ROWS_SHOWN and not all_rows:
         near = [*truth.on_margin, *truth.undecided]
         rows = list(dict.fromkeys([*near, *values.support]))[:MOST_ROWS_SHOWN]
-        notes.append(f"Shown: {len(rows)} of {n:,} rows, those on the margin first.")
+        notes.append(
+            f"Shown: {len(rows)} of {n:,} rows, those on the margin first; --all-rows shows all."
+        )
     header: list[Inline] = ["row", Math("y"), Math("α"), Math("y f(x)"), "place"]
     body: list[list[Inline]] = [
         [
@@ -130,6 +132,6 @@ def _rows(values: Values, ranges: bool, all_rows: bool) -> list[Block]:
             notes.append("The ranges are outer bounds.")
     elif truth.alpha_unique is False:
         notes.append(
-            "Each $α$'s range is slow to find with so many margin rows, so it was left out."
+            "With so many margin rows, each $α$'s range is left to --ranges or alpha_range()."
         )
     return [Table(header, body, "rrrrll"), *([say(" ".join(notes))] if notes else [])]

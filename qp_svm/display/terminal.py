@@ -105,18 +105,19 @@ def _matrix(matrix: doc.Matrix) -> str:
 def _row(nodes: list[Node]) -> str:
     texts = [_node(node) for node in nodes]
     for i, after in enumerate(nodes[1:]):
-        is_factor = not isinstance(after, Token) or after.kind == "letter"
+        is_function = isinstance(after, Token) and after.kind == "function"
+        is_factor = not isinstance(after, Token) or after.kind == "letter" or is_function
         if isinstance(nodes[i], Ratio) and (is_factor or is_symbol(after, "·×Σ‖")):
             texts[i] = f"({texts[i]})"  # 1/2x could be read as 1/(2x)
-        elif isinstance(nodes[i], Root) and is_factor:
+        elif (isinstance(nodes[i], Root) and is_factor) or (
+            texts[i][-1:].isdigit() and is_function
+        ):
             texts[i] += " "
     return "".join(texts)
 
 
 def _node(node: Node) -> str:
     match node:
-        case Token("words", text):
-            return text.rstrip()  # the space that follows in the source will do
         case Token(_, text):
             return text
         case Group(nodes, opener, closer):

@@ -15,6 +15,7 @@ from qp_svm.display.pictures import Attempt, Scene
 from qp_svm.kernels import kernel_sum
 
 _LONGEST_NUMBER = 24
+_VISIBLE = 0.02  # the least breach of a KKT condition that the picture points out
 
 
 def marking_document(
@@ -59,7 +60,7 @@ def _conclusion(marking: Marking) -> Paragraph:
         [f"The first wrong step is: {STEPS[first.step]}."] if (first := marking.first_wrong) else []
     )
     lists = {
-        "Wrong only because they follow from your earlier numbers": [
+        "Wrong, but following from your earlier numbers": [
             m.step for m in marking.marks if m.follows
         ],
         "Wrong, and not following from your earlier numbers": [
@@ -124,4 +125,12 @@ def _attempt(marking: Marking) -> Attempt | None:
         g = Z @ given["w"] if "w" in given else kernel_sum(problem, given["alpha"] * problem.y, Z)
         return g + given["b"]
 
-    return Attempt(f, given.get("alpha"), f(problem.X))
+    alpha, values = given.get("alpha"), f(problem.X)
+    if alpha is None or all(
+        mark.right for mark in marking.marks if mark.step in ("alpha", "w", "b")
+    ):
+        return Attempt(f, alpha, values)
+    beyond = problem.y * values - 1
+    short, over = (beyond < -_VISIBLE) & (alpha < problem.upper), (beyond > _VISIBLE) & (alpha > 0)
+    outside_box = (alpha < 0) | (alpha > problem.upper * (1 + _VISIBLE))
+    return Attempt(f, alpha, values, np.flatnonzero(short | over | outside_box).tolist())

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from qp_svm.derivation.marking.written import INFINITY, Written, read_number
+from qp_svm.display.numbers import rows_text
 from qp_svm.errors import BadInput, TooLarge
 
 if TYPE_CHECKING:
@@ -171,9 +172,21 @@ def _number(name: str, value: Any, may_be_infinite: bool = False) -> Written:
 
 
 def _support(problem: Problem, rows: Any) -> frozenset[int]:
+    few = isinstance(rows, list) and len(rows) <= problem.n_rows <= MAX_GRAM_ROWS
+    if few and all(isinstance(point, list) for point in rows):
+        rows = [_row_at(problem, f"support vector {k + 1}", point) for k, point in enumerate(rows)]
     numbers = {str(row + 1): row for row in range(problem.n_rows)}
     if not isinstance(rows, list) or not all(isinstance(r, str) and r in numbers for r in rows):
         raise BadInput(f"support_vectors must list row numbers, counting from 1 to {len(numbers)}")
     if len(set(rows)) < len(rows):
         raise BadInput("support_vectors lists a row twice")
     return frozenset(numbers[row] for row in rows)
+
+
+def _row_at(problem: Problem, name: str, coordinates: list) -> str:
+    """The number of the row that a support vector names by its coordinates."""
+    point = _list(name, coordinates, problem.n_features)
+    rows = [i for i, x in enumerate(problem.exact.X) if all(map(Written.meets, point, x, x))]
+    if len(rows) != 1:
+        raise BadInput(f"{name} matches {rows_text(rows)} of the data: give row numbers instead")
+    return str(rows[0] + 1)

@@ -13,13 +13,12 @@ from qp_svm.derivation import explain
 from qp_svm.derivation.feature_map import feature_map
 from qp_svm.display import Formula, to_latex
 from qp_svm.display.notation import Group, Ratio, Root, Scripts, Token, parse
-from qp_svm.display.terminal import blocks_text
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=25)
 
 
 def text(problem):
-    return " ".join(blocks_text(explain(problem).document().blocks).split())
+    return " ".join(str(explain(problem)).split())
 
 
 def python(nodes):
@@ -99,7 +98,7 @@ def check_the_written_formulas(problem):
     slack = np.maximum(0, 1 - y * truth.decision_values)
     at_optimum |= numbered("ξ", slack) | numbered("μ", np.nan_to_num(problem.upper) - truth.alpha)
     primal = lines(derivation, "The primal")
-    assert value(primal[1].removeprefix('"minimise "'), **at_optimum) == pytest.approx(
+    assert value(primal[1].removeprefix('"minimise" '), **at_optimum) == pytest.approx(
         truth.objective, **near
     )
     margins = [value(line.split("≥")[0], **at_optimum) for line in primal[3 : 3 + used.sum()]]
@@ -202,5 +201,5 @@ def test_every_kind_of_problem_gets_a_page_of_bounded_length(kernel, rows, featu
     content = derivation.as_json()
     assert len(content["steps"]) == 14
     assert len(json.loads(json.dumps(content))["rows"]) == rows
-    assert len(blocks_text(derivation.document().blocks).splitlines()) < 320
+    assert len(str(derivation).splitlines()) < 320
     assert to_latex(derivation.document()).isascii()

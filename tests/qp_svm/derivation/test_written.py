@@ -104,6 +104,7 @@ def test_json_numbers_keep_their_written_places():
         ('{"gram": [1, 2, 3]}', "gram row 1"),
         ('{"support_vectors": [0, 2]}', "from 1 to 3"),
         ('{"support_vectors": [1, 1]}', "twice"),
+        ('{"support_vectors": [[3, 3], [2, 1]]}', "support vector 2 matches no row"),
         ('{"format_version": 2, "b": 1}', "format_version"),
     ],
     ids=lambda value: repr(value)[:30],
@@ -111,6 +112,10 @@ def test_json_numbers_keep_their_written_places():
 def test_a_bad_file_is_refused_with_its_cause(text, cause):
     with pytest.raises(BadInput, match=cause):
         read_work(PROBLEM, text)
+
+
+def test_support_vectors_may_be_named_by_their_coordinates():
+    assert read_work(PROBLEM, '{"support_vectors": [[1, 1], [3.0, 3]]}').support == {0, 2}
 
 
 def test_a_byte_order_mark_is_no_fault():
