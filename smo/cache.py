@@ -49,9 +49,7 @@ class RowCache:
         for start in range(0, len(missing), batch):
             part = slice(start, start + batch)
             self._table[oldest[part]] = self._gram.block(missing[part], self._active, self._dtype)
-        sums = np.zeros(len(self._active))
-        _add_rows(self._table, self._slot_of[rows], coef, sums)
-        return sums
+        return add_rows(self._table, self._slot_of[rows], coef)
 
     def shrink(self, kept: np.ndarray) -> None:
         """Keep these positions of `active`, packing what is still needed into shorter rows."""
@@ -65,9 +63,16 @@ class RowCache:
         self._lay_out()
 
 
+def add_rows(table: np.ndarray, slots: np.ndarray, coef: np.ndarray) -> np.ndarray:
+    """coef @ table[slots], with no copy."""
+    sums = np.zeros(table.shape[1])
+    _add_rows(table, slots, coef, sums)
+    return sums
+
+
 @compiled
 def _add_rows(table: Any, slots: Any, coef: Any, sums: Any) -> None:
     for k in range(len(slots)):
-        row, amount = table[slots[k]], coef[k]
+        slot, amount = slots[k], coef[k]
         for t in range(len(sums)):
-            sums[t] += amount * row[t]
+            sums[t] += amount * table[slot, t]

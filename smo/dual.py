@@ -12,6 +12,8 @@ from typing import Any
 
 import numpy as np
 
+from smo.compiled import compiled
+
 
 @dataclass
 class Dual:
@@ -31,8 +33,9 @@ class Dual:
 
     def sides(self) -> tuple[np.ndarray, np.ndarray]:
         """F where β can rise (−∞ elsewhere), and F where β can fall (+∞ elsewhere)."""
-        rising = np.where(self.beta < self.high, self.F, -np.inf)
-        return rising, np.where(self.beta > self.low, self.F, np.inf)
+        rising, falling = np.empty((2, len(self.F)))
+        _sides(self.F, self.beta, self.low, self.high, rising, falling)
+        return rising, falling
 
     def violation(self, noise: Any = 0.0) -> float:
         """That of the most violating pair, if each F errs by `noise` in the worst direction."""
@@ -57,6 +60,14 @@ class Dual:
         able = np.flatnonzero(room >= abs(excess))
         if excess and len(able):
             self.beta[able[np.abs(self.beta[able]).argmin()]] -= excess
+
+
+@compiled
+def _sides(F: Any, beta: Any, low: Any, high: Any, rising: Any, falling: Any) -> None:
+    for t in range(len(F)):
+        value = F[t]
+        rising[t] = value if beta[t] < high[t] else -np.inf
+        falling[t] = value if beta[t] > low[t] else np.inf
 
 
 def feasible_start(alpha: np.ndarray, y: np.ndarray, upper: np.ndarray) -> np.ndarray:

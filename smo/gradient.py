@@ -3,7 +3,7 @@
 import numpy as np
 
 from smo.dual import Dual
-from smo.gram import Gram
+from smo.gram import Gram, with_floor
 
 _EPS = float(np.finfo(float).eps)
 _EXTENDED_EPS = float(np.finfo(np.longdouble).eps)  # the same, where there is no longer float
@@ -13,10 +13,11 @@ _EXTENDED_WORK = 2e10
 class Gradient:
     """Keeps dual.F = y − Kβ to within `noise`, whatever the rounds did to reach β."""
 
-    def __init__(self, gram: Gram, dual: Dual, y: np.ndarray, tol: float) -> None:
-        self.dual, self._gram, self._y, self._tol = dual, gram, y, tol
-        self._beta = np.zeros(len(y))  # at the last refresh
-        self.noise = np.zeros(len(y))
+    def __init__(self, gram: Gram, dual: Dual, tol: float) -> None:
+        """dual.F starts as the gradient at β = 0: y, less any constant."""
+        self.dual, self._gram, self._y, self._tol = dual, gram, dual.F.copy(), tol
+        self._beta = np.zeros(len(dual.F))  # at the last refresh
+        self.noise = np.zeros(len(dual.F))
         self.extended = False  # whether float64 was too coarse for tol
 
     def refresh(self) -> bool:
@@ -60,9 +61,6 @@ class Gradient:
                 self.noise[doubtful] = _EXTENDED_EPS * rounding[doubtful]
         self.noise += _EPS * np.abs(dual.F)
 
-    def typical_noise(self) -> float:
-        return float(self.noise.min())
-
     def proves_convergence(self) -> bool:
         return self.dual.violation(self.noise) <= self._tol
 
@@ -71,20 +69,28 @@ class Gradient:
         dual = self.dual
         return float((dual.beta * (self._y + dual.F - dual.intercept())).sum() / 2)
 
+    def _mass(self) -> tuple[float, float]:
+        """Σα, and the size of K on the rows that carry it."""
+        alpha, scale = np.abs(self.dual.beta), self._gram.column_scale[self.dual.rows]
+        total = alpha.sum()
+        return total, ((alpha / (total or 1)) * with_floor(scale)).sum() ** 2
+
+    def is_all_noise(self) -> bool:
+        """Whether α has outgrown float64, so that more steps could only overflow."""
+        total, size = self._mass()
+        return not _EPS * total * size < 1e8
+
     def shows_overlap(self) -> bool:
         """Whether β names a point in both classes' convex hulls, as nearly as float64 can tell.
 
-        The hulls are at most 2‖w‖ / Σα apart, and at a hard-margin optimum ‖w‖² = Σα. Here α has
-        grown until rounding rivals the margin, while ‖w‖² has stayed far behind.
+        The hulls are at most 2‖w‖ / Σα apart, and K resolves no squared distance below eps × K.
         """
-        dual = self.dual
-        if not np.isinf(dual.high.max()):
+        dual, (total, size) = self.dual, self._mass()
+        if total == 0 or not np.isinf(dual.high.max()):
             return False
         support = np.flatnonzero(dual.beta)
-        rows, beta = dual.rows[support], dual.beta[support]
-        total = np.abs(beta).sum()
-        rounding = (np.abs(beta) * self._gram.rounding(rows, rows, beta)).sum()
-        if _EPS * rounding <= 0.1 * total:
+        rows, weights = dual.rows[support], dual.beta[support] / total
+        if (weights * (self._y - dual.F)[support]).sum() / total > 4 * _EPS * size:
             return False
-        norm = (beta * self._gram.extended_sum(rows, rows, beta)).sum()
-        return bool(norm <= 0.01 * total + _EXTENDED_EPS * rounding)
+        squared = (weights * self._gram.extended_sum(rows, rows, weights)).sum()
+        return bool(squared <= (_EPS / 100 + _EXTENDED_EPS) * size)

@@ -31,6 +31,11 @@ def open_gram(kernel: Kernel, X: Matrix, threads: Threads, Z: Matrix | None = No
     return (LinearGram if kernel.name == "linear" else FeatureGram)(kernel, X, threads, Z)
 
 
+def with_floor(scale: np.ndarray) -> np.ndarray:
+    """A row at the origin has no rounding error, and nothing else would limit a step on it."""
+    return np.maximum(scale, 1e-8 * scale.max() or 1.0)
+
+
 def _tiles(size: int, length: int) -> Iterator[slice]:
     return (slice(start, start + length) for start in range(0, size, length))
 

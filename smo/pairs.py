@@ -9,21 +9,15 @@ from typing import Any
 import numpy as np
 
 from smo.compiled import compiled
+from smo.dual import Dual
 
+_EPS = float(np.finfo(float).eps)
 _INDEX_BITS = 2**12 - 1  # so a set holds at most 4,096 rows
 
 
-def pair_steps(
-    K: np.ndarray,
-    F: np.ndarray,
-    beta: np.ndarray,
-    low: np.ndarray,
-    high: np.ndarray,
-    flat: float,
-    goal: float,
-    limit: int,
-) -> int:
-    """Update `beta` until its violation is `goal`; return the steps. An η below `flat` is noise."""
+def pair_steps(K: np.ndarray, part: Dual, flat: float, goal: float, limit: int) -> int:
+    """Update `part` until its violation is `goal`; return the steps. An η below `flat` is noise."""
+    F, beta, low, high = part.F, part.beta, part.low, part.high
     # Added to F, these hide the rows that cannot rise or fall, with no branch in the loops.
     rise = np.where(beta < high, 0.0, -np.inf)
     fall = np.where(beta > low, 0.0, np.inf)
@@ -71,16 +65,20 @@ def _pair_steps(
             eta = own + diagonal[t] - 2 * K[i, t]
             best = max(best, _tagged(gap * abs(gap) / (eta if eta > flat else flat), t))
             widest = max(widest, _tagged(gap, t))
-        bottom = F[widest & _INDEX_BITS]
-        j = best & _INDEX_BITS
-        if top - bottom <= goal or top <= F[j]:
+        if min(best, widest) < 0:
+            return steps
+        j, bottom = best & _INDEX_BITS, F[widest & _INDEX_BITS]
+        if not (top - bottom > goal and top > F[j]):
             return steps
 
-        eta = max(own + diagonal[j] - 2 * K[i, j], flat)
+        noise = _EPS * (abs(own) + abs(diagonal[j]) + flat)
+        eta = max(own + diagonal[j] - 2 * K[i, j], noise)
         room_i, room_j = high[i] - beta[i], beta[j] - low[j]
         step = min((top - F[j]) / eta, room_i, room_j)
         beta[i] = high[i] if step == room_i else min(beta[i] + step, high[i])
         beta[j] = low[j] if step == room_j else max(beta[j] - step, low[j])
         rise[i], fall[i] = 0.0 if beta[i] < high[i] else -np.inf, 0.0
         rise[j], fall[j] = 0.0, 0.0 if beta[j] > low[j] else np.inf
+        if 16 * step * noise > top - F[j]:  # so long a step leaves F with no digits
+            return steps + 1
     return limit

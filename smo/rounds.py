@@ -1,25 +1,69 @@
-"""Rounds: choose a working set, solve it, update the gradient, and shrink away settled rows."""
+"""Rounds: choose a working set, solve it, update the gradient, and shrink away settled rows.
 
+A round takes pair steps, unless they have become slower than Newton steps would be.
+"""
+
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy.linalg.blas import dnrm2 as norm
 
 from smo.cache import RowCache
 from smo.dual import Dual
-from smo.gram import Gram
-from smo.newton import newton_steps
+from smo.gram import Gram, with_floor
+from smo.newton import newton_steps, step_cost
 from smo.pairs import pair_steps
+from smo.selection import SET_SIZE, newton_set, pair_set
 
 _EPS = float(np.finfo(float).eps)
-SET_SIZE = 384
-INNER = 0.1
-KEEP = 0.5
-SHRINK = 0.85
-NEWTON = 1.0
-_STEP_COST = 16  # of a pair step, for each row of the set
-_ROUND_COST = 3e6  # of a round's Python
+_ROUND_COST = 1e7  # of a round's Python
+_PAIR_COST = 40  # of a pair step, for each row of the set
+_LEAST_NEWTON_BUDGET = 2e9
+
+
+class _Active:
+    """The rows not shrunk away, with their own F, updated by kernel entries in `dtype`."""
+
+    def __init__(self, dual: Dual, gram: Gram, dtype: Any, cache_bytes: float) -> None:
+        self._whole, self._gram, self._dtype, self._cache_bytes = dual, gram, dtype, cache_bytes
+        self._positions = np.arange(len(dual.rows))
+        self._scale = gram.column_scale[dual.rows].max()
+        self.dual = dual.take(self._positions)
+        self.recent = self._positions[:0]  # the rows that moved in the last round
+        self.drift = 0.0  # about how far rounding has moved F
+        self.cache: RowCache | None = None
+
+    def shrink(self, unsettled: np.ndarray) -> bool:
+        """Keep only these rows, if enough go to pay for the copying."""
+        unsettled[self.recent] = True
+        if np.count_nonzero(unsettled) > (0.6 if self.cache else 0.85) * len(unsettled):
+            return False
+        kept = np.flatnonzero(unsettled)
+        self._positions, self.dual = self._positions[kept], self.dual.take(kept)
+        self.recent = np.searchsorted(kept, self.recent)
+        if self.cache:
+            self.cache.shrink(kept)
+        return True
+
+    def move(self, members: np.ndarray, beta: np.ndarray) -> float:
+        """Give these rows a new β; return the work of updating F."""
+        dual, gram = self.dual, self._gram
+        grain = _EPS / 2 * norm(beta * gram.column_scale[dual.rows[members]])  # of β itself
+        moved = beta != dual.beta[members]
+        self.recent, beta = members[moved], beta[moved]
+        rows, delta = dual.rows[self.recent], beta - dual.beta[self.recent]
+        self._whole.beta[self._positions[self.recent]] = dual.beta[self.recent] = beta
+        error = float(np.finfo(self._dtype).eps) * norm(delta * gram.column_scale[rows])
+        self.drift = max(math.hypot(self.drift, self._scale * error), self._scale * grain)
+        if gram.worth_caching and len(dual.rows) > SET_SIZE:
+            self.cache = self.cache or RowCache(gram, dual.rows, self._dtype, self._cache_bytes)
+            dual.F -= self.cache.sum(rows, delta)
+            return gram.sum_cost(len(dual.rows), len(rows)) / 6
+        dual.F -= gram.sum(dual.rows, rows, delta, self._dtype)
+        return gram.sum_cost(len(dual.rows), len(rows)) / 2
 
 
 @dataclass
@@ -30,129 +74,96 @@ class Rounds:
     shrinking: bool
     report: Callable[[int, float, int], None]
     steps: int = 0
-    work: float = 0.0  # of the pair rounds
-    work_at_newton: float = 0.0
+    # What the pair rounds have done since the last Newton round:
+    _pair_steps: int = 0
+    _pair_work: float = 0.0
+    _stuck_work: float = 0.0  # since the violation last fell tenfold, to `_mark`
+    _mark: float = math.inf
+    _crawling: bool = False  # the last round ran out of steps
+    _churn: int = 0  # rows that met or left a bound in the last round
 
     def descend(self, dual: Dual, goal: float, dtype: Any, polish: float | None) -> None:
         """Move dual.beta towards a violation of `goal`, and leave dual.F to the caller.
 
-        The rounds update their own copy of F with kernel entries in `dtype`, and stop early when
-        rounding may have moved it by as much as the violation. With `polish`, they end on a Newton
-        round that aims for that violation instead.
+        This stops early when rounding may have moved F by as much as the violation. With `polish`,
+        it ends on a Newton round that aims for that violation instead.
         """
-        positions = np.arange(len(dual.rows))
-        active, cache = dual.take(positions), None
-        scale = self.gram.column_scale
-        rounding, travel = float(np.finfo(dtype).eps * scale[dual.rows].max()), 0.0
-        last_step = min(self.max_steps, 2 * self.steps + 20 * len(positions) + 10_000)
-        members = positions[:0]
+        active = _Active(dual, self.gram, dtype, self.cache_bytes)
+        last_step = min(self.max_steps, 2 * self.steps + 20 * len(dual.rows) + 10_000)
         while self.steps < last_step:
-            rising, falling = active.sides()
+            sides = rising, falling = active.dual.sides()
             top, bottom = rising.max(), falling.min()
             violation = float(top - bottom)
-            self.report(self.steps, violation, len(positions))
-            floor = max(goal, rounding * travel**0.5, 2 * _EPS * abs(top))
-            if not violation > floor and polish is None:
-                break
+            self.report(self.steps, violation, len(rising))
+            floor = max(goal, active.drift, 2 * _EPS * abs(top))
+            arrived = not violation > floor
+            if arrived and polish is None:
+                return
+            if self.shrinking and len(rising) > SET_SIZE and not arrived:
+                slack = 10 * floor
+                if active.shrink((rising >= bottom - slack) | (falling <= top + slack)):
+                    sides = active.dual.sides()
+            if violation < self._mark / 10:
+                self._mark, self._stuck_work = violation, 0.0
 
-            if self.shrinking and len(positions) > SET_SIZE:
-                slack = max(violation, 0) * SLACK + 10 * floor
-                unsettled = (rising >= bottom - slack) | (falling <= top + slack)
-                unsettled[members] = True
-                if np.count_nonzero(unsettled) < (0.6 if cache else SHRINK) * len(positions):
-                    kept = np.flatnonzero(unsettled)
-                    positions, active = positions[kept], active.take(kept)
-                    rising, falling = rising[kept], falling[kept]
-                    members = np.searchsorted(kept, members)
-                    if cache:
-                        cache.shrink(kept)
-
-            if not violation > floor or self._newton_is_due(active):
-                cache = None  # the block takes its memory
-                members = self._newton_set(active, rising, falling)
-                beta = self._newton_round(active.take(members), goal if polish is None else polish)
-                polish = None
+            if arrived or self._newton_is_due(active.dual, math.log10(violation / goal)):
+                active.cache = None  # the block takes its memory
+                members = newton_set(active.dual, *sides, self._newton_size(active.dual))
+                beta = self._newton_round(
+                    active.dual.take(members), goal if polish is None else polish
+                )
+                polish = None if arrived else polish
             else:
-                members = _working_set(active, rising, falling, members)
-                whole = len(members) == len(positions)
-                target = floor if whole else max(floor / 2, INNER * violation)
-                beta = self._pair_round(active.take(members), target)
+                members = pair_set(active.dual, *sides, active.recent)
+                whole = len(members) == len(active.dual.rows)
+                target = floor if whole else max(floor / 2, violation / 10)
+                beta = self._pair_round(active.dual.take(members), target)
+            if (beta == active.dual.beta[members]).all():
+                self.call_for_newton()
+                return
+            self._count(active.move(members, beta))
 
-            moved = beta != active.beta[members]
-            if not moved.any():
-                break
-            members, beta = members[moved], beta[moved]
-            rows, delta = active.rows[members], beta - active.beta[members]
-            dual.beta[positions[members]] = active.beta[members] = beta
-            if self.gram.worth_caching and len(positions) > SET_SIZE:
-                cache = cache or RowCache(self.gram, active.rows, dtype, self.cache_bytes)
-            active.F -= (
-                cache.sum(rows, delta) if cache else self.gram.sum(active.rows, rows, delta, dtype)
-            )
-            self.work += self.gram.sum_cost(len(positions), len(rows)) / (10 if cache else 2)
-            travel += float(np.square(delta * scale[rows]).sum())
+    def call_for_newton(self) -> None:
+        self._stuck_work, self._mark, self._crawling = math.inf, 0.0, True
+
+    def _count(self, work: float) -> None:
+        self._pair_work += work
+        self._stuck_work += work
 
     def _pair_round(self, part: Dual, goal: float) -> np.ndarray:
-        q = len(part.rows)
+        q, was_free = len(part.rows), part.free()
         K = self.gram.block(part.rows, part.rows)
         flat = _EPS * (self.gram.column_scale[part.rows].max() ** 2 or 1.0)
-        limit = min(self.max_steps - self.steps, 4 * q + 100)
-        steps = pair_steps(K, part.F, part.beta, part.low, part.high, flat, goal, limit)
+        limit = min(self.max_steps - self.steps, 4 * q + 1000)
+        steps = pair_steps(K, part, flat, goal, limit)
         self.steps += steps
-        self.work += _ROUND_COST + q * (q * self.gram.entry_cost + steps * _STEP_COST)
+        self._pair_steps += steps
+        self._crawling = steps == limit
+        self._churn = int(np.count_nonzero(part.free() != was_free))
+        self._count(_ROUND_COST + q * (q * self.gram.entry_cost + steps * _PAIR_COST))
         return part.beta
 
-    def _newton_size(self, free: int) -> int:
+    def _newton_size(self, active: Dual) -> int:
         """The block and two factors of this order must fit in the cache."""
-        return min(free + SET_SIZE, int(np.clip((self.cache_bytes / 24) ** 0.5, 512, 4096)))
+        largest = min(max(int((self.cache_bytes / 24) ** 0.5), SET_SIZE), 4096)
+        return min(int(np.count_nonzero(active.free())) + SET_SIZE, largest, len(active.rows))
 
-    def _newton_is_due(self, active: Dual) -> bool:
-        """Whether pair rounds have spent, since the last Newton round, what one would cost."""
-        q = min(self._newton_size(int(np.count_nonzero(active.free()))), len(active.rows))
-        cost = 2 * _ROUND_COST + q * q * (self.gram.entry_cost + 100 + q)
-        return self.work - self.work_at_newton > NEWTON * cost
-
-    def _newton_set(self, active: Dual, rising: np.ndarray, falling: np.ndarray) -> np.ndarray:
-        """The free rows, and the others that violate most or come nearest to it."""
-        free = active.free()
-        size = self._newton_size(int(np.count_nonzero(free)))
-        if size >= len(free):
-            return np.arange(len(free))
-        b = active.intercept()
-        urgency = np.maximum(rising - b, b - falling)
-        if np.count_nonzero(free) + SET_SIZE <= size:
-            urgency[free] = np.inf
-        urgency[[rising.argmax(), falling.argmin()]] = np.inf
-        return np.sort(np.argpartition(urgency, -size)[-size:])
+    def _newton_is_due(self, active: Dual, digits_to_go: float) -> bool:
+        """Whether the current digit has cost pair rounds more than Newton would charge for it."""
+        if not self._crawling and self._pair_steps < 2 * len(active.rows):
+            return False
+        q, free = self._newton_size(active), int(np.count_nonzero(active.free()))
+        factorising = q * q * (2 * self.gram.entry_cost + 600 + q)
+        if free < q:  # one round may then gain all the digits
+            factorising /= max(digits_to_go, 1)
+        return self._stuck_work > factorising + (2 + 8 * self._churn) * step_cost(q, min(free, q))
 
     def _newton_round(self, part: Dual, goal: float) -> np.ndarray:
         K = self.gram.block(part.rows, part.rows)
-        scale = self.gram.column_scale[part.rows]
-        scale = np.maximum(scale, 1e-8 * scale.max() or 1.0)
-        budget = max(self.work - self.work_at_newton, 2e8)
-        limit = self.max_steps - self.steps
-        steps, _ = newton_steps(
-            K, part.F, part.beta, part.low, part.high, scale, goal, limit, budget
-        )
-        if DEBUG: print("   newton", len(K), part.free().sum(), steps, _ / budget, part.violation())
+        scale = with_floor(self.gram.column_scale[part.rows])
+        budget = max(self._pair_work, _LEAST_NEWTON_BUDGET)
+        steps = newton_steps(K, part, scale, goal, self.max_steps - self.steps, budget)
         self.steps += steps
-        self.work_at_newton = self.work
+        self._pair_steps, self._pair_work, self._stuck_work = 0, 0.0, 0.0
+        self._mark = math.inf
         return part.beta
-
-SLACK = 0.0
-DEBUG = 0
-
-def _working_set(
-    active: Dual, rising: np.ndarray, falling: np.ndarray, previous: np.ndarray
-) -> np.ndarray:
-    """The worst violators on each side, and some free rows of the last set, against zigzag."""
-    if len(rising) <= SET_SIZE:
-        return np.arange(len(rising))
-    kept = previous[active.take(previous).free()][-int(KEEP * SET_SIZE) :]
-    count = (SET_SIZE - len(kept)) // 2
-    rising[kept], falling[kept] = -np.inf, np.inf
-    up = np.argpartition(rising, -count)[-count:]
-    falling[up] = np.inf
-    down = np.argpartition(falling, count)[:count]
-    chosen = np.concatenate([kept, up, down])
-    return chosen[np.sort(np.unique(chosen, return_index=True)[1])]

@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 
@@ -13,10 +13,12 @@ from smo.duplicates import Copies
 from smo.gradient import Gradient
 from smo.gram import FeatureGram, Gram, LinearGram, open_gram
 from smo.inputs import Inputs, read_count, read_inputs, read_per_row, read_positive
+from smo.primal import MAX_FEATURES, primal_start
 from smo.result import Result, Status
 from smo.rounds import Rounds
 
-_SMALL = 2000  # rows up to which merging, float32 and a warm start gain nothing
+_SMALL = 2000  # rows up to which merging and float32 gain nothing
+_PRIMAL_ROWS = 400
 _TIGHT = 1e-6  # from this tol down, α itself is wanted
 _PATIENCE = 3  # checks in a row without progress
 
@@ -70,15 +72,19 @@ def _train(inputs: Inputs, rounds: Rounds, tol: float, start: np.ndarray | None)
     y, upper = y[rows], upper[rows]
     if start is not None:
         beta = feasible_start(start[rows], y, upper)
+    elif _suits_primal(gram, upper):
+        beta = feasible_start(primal_start(gram.data, rows, y, upper), y, upper)
     else:
         beta = np.zeros(len(rows))
-    dual = Dual(rows, np.where(y < 0, -upper, 0), np.where(y > 0, upper, 0), beta, y.copy())
-    gradient = Gradient(gram, dual, y, tol)
+    # As C shrinks, b tends to the heavier class's label. Measured from there, F keeps its digits.
+    heavier = 1.0 if upper[y > 0].sum() > upper[y < 0].sum() else -1.0
+    dual = Dual(rows, np.where(y < 0, -upper, 0), np.where(y > 0, upper, 0), beta, y - heavier)
+    gradient = Gradient(gram, dual, tol)
     status = _optimise(rounds, gradient, tol)
 
     alpha = np.zeros(len(inputs.y))
     alpha[rows] = np.abs(dual.beta)
-    w, b = None, dual.intercept()
+    w, b = None, heavier + dual.intercept()
     if isinstance(gram, LinearGram):
         support = np.flatnonzero(dual.beta)
         w = gram.weights(rows[support], dual.beta[support], gradient.extended)
@@ -96,34 +102,43 @@ def _copies(gram: Gram, inputs: Inputs) -> Copies | None:
     return None
 
 
+def _suits_primal(gram: Gram, upper: np.ndarray) -> TypeGuard[LinearGram]:
+    if not isinstance(gram, LinearGram) or np.isinf(upper.max()):
+        return False
+    d = gram.data.dense.shape[1] + gram.data.sparse_width
+    return d <= MAX_FEATURES and len(upper) > max(_PRIMAL_ROWS, 4 * d)
+
+
 def _optimise(rounds: Rounds, gradient: Gradient, tol: float) -> Status:
     dual, gram = gradient.dual, rounds.gram
     small = len(dual.rows) <= _SMALL
     dtype: Any = np.float32 if gram.allows_float32 and not small else np.float64
     # A violation of tol can leave α far off, so small problems end on Newton steps if it is tight.
-    polish = small and tol <= _TIGHT
-    least, idle = math.inf, 0
+    polishing = small and tol <= _TIGHT
     gradient.refresh()
-    while polish or not gradient.proves_convergence():
+    best, least, idle = dual.beta.copy(), math.inf, 0
+    while not gradient.proves_convergence() or (polishing and least == math.inf):
         if rounds.steps >= rounds.max_steps:
             return Status.CONVERGED if gradient.proves_convergence() else Status.OUT_OF_ITERATIONS
         before = dual.violation()
-        floor = min(gradient.typical_noise(), tol / 2)
-        rounds.descend(dual, tol * (0.5 if idle else 0.9), dtype, floor if small and tol <= _TIGHT else None)
-        polish = False
-        gained = gradient.refresh()
-        after = dual.violation()
-        if VERB: print("refresh", rounds.steps, dtype.__name__, after, gained, gradient.noise.max(), gradient.extended, dual.free().sum(), time.time() % 100)
+        polish = min(gradient.noise.min(), tol / 2) if polishing else None
+        rounds.descend(dual, tol * (0.5 if idle else 0.9), dtype, polish)
+        gained, after = gradient.refresh(), dual.violation()
         if gradient.shows_overlap():
             return Status.NOT_SEPARABLE
         idle = 0 if gained or after < least / 2 else idle + 1
-        least = min(least, after)
-        if idle >= _PATIENCE and not gradient.proves_convergence():
-            return Status.STALLED
+        if gained or after < least:
+            best, least = dual.beta.copy(), after
+        if idle >= _PATIENCE or gradient.is_all_noise():
+            dual.beta = best
+            gradient.refresh()
+            return Status.CONVERGED if gradient.proves_convergence() else Status.STALLED
+        if idle:
+            rounds.call_for_newton()
         if after > before / 4:
             dtype = np.float64
     return Status.CONVERGED
-VERB=0
+
 
 def _printer() -> Callable[[int, float, int], None]:
     due = time.monotonic()

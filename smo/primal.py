@@ -1,0 +1,110 @@
+"""A starting β for the linear kernel on many rows, from Newton's method on a smoothed primal.
+
+With the hinge rounded off over a width h, row i has the multiplier
+
+    β_i = clip(centre_i + C_i (y_i − w·x_i − b) / h, low_i, high_i),
+
+and the optimum has w = Σβ_i x_i and Σβ_i = 0. Each stage moves the centre to its β (the method of
+multipliers) and narrows h. Nothing rests on the result: the dual rounds finish and check it.
+"""
+
+from typing import Any
+
+import numpy as np
+from scipy.linalg import lapack
+
+from smo.compiled import compiled
+from smo.rows import Rows
+
+_WIDTHS = (1.0, 0.3, 0.1, 0.03, 0.01, 0.003, 0.001)
+_NEWTON_STEPS = 25
+_SETTLED = 0.1  # a stage ends when a full step would move the curved rows by this share of h
+_FAR = 3  # in units of h
+MAX_FEATURES = 1024
+
+
+def primal_start(X: Rows, rows: np.ndarray, y: np.ndarray, upper: np.ndarray) -> np.ndarray:
+    """An α near the optimum, though not quite feasible."""
+    d = X.dense.shape[1] + X.sparse_width
+    alpha, margin = np.zeros(len(rows)), np.zeros(len(rows))
+    w = np.zeros(d + 1)  # b is its last entry
+    moments = np.zeros((d + 1, d + 1))  # Σ C_i x_i x_iᵀ over the rows on the curved part
+    curved = np.zeros(len(rows), bool)
+    near = np.arange(len(rows))  # rows far from the margin keep their α, and are left out...
+    pull = np.zeros(d + 1)  # ...but for their Σβ_i x_i
+    penalised = np.append(np.ones(d), 0.0)  # w is, b is not
+    for h in _WIDTHS:
+        index, sign, C = rows[near], y[near], upper[near]
+        share = alpha[near] / C + (1 - margin) / h  # α/C before clipping
+        for _ in range(_NEWTON_STEPS):
+            inside = (share > 0) & (share <= 1)
+            flips = np.flatnonzero(inside != curved)
+            _add_moments(X, index[flips], np.where(inside[flips], 1, -1) * C[flips], moments)
+            curved = inside
+            beta = sign * C * np.clip(share, 0, 1)
+            descent = pull + _pull(X, index, beta) - penalised * w
+            hessian = moments / h + np.diag(penalised)
+            hessian[d, d] += 1e-3 * C.mean() / h  # or b has no curvature when no row is inside
+            _, step, failed = lapack.dposv(hessian.T, descent, lower=True, overwrite_a=True)
+            if failed or not step @ descent > 0:
+                break
+            rise = sign * (X.project(index, step[:d]) + step[d])
+            t = _line_search(step @ descent, step[:d] @ step[:d], share, rise / h, C * rise)
+            w += t * step
+            margin, share = margin + t * rise, share - t / h * rise
+            if curved.any() and np.abs(rise[curved]).max() < _SETTLED * h:
+                break
+        alpha[near] = C * np.clip(share, 0, 1)
+        stays = curved | (np.abs(1 - margin) < _FAR * h) | ((share > 0) & (share < 1))
+        pull += _pull(X, index[~stays], (sign * alpha[near])[~stays])
+        near, margin, curved = near[stays], margin[stays], curved[stays]
+        if not len(near):
+            break
+    return alpha
+
+
+def _pull(X: Rows, rows: np.ndarray, beta: np.ndarray) -> np.ndarray:
+    """Σβ_i (x_i, 1)"""
+    support = np.flatnonzero(beta)
+    return np.append(X.combine(rows[support], beta[support]), beta.sum())
+
+
+def _line_search(
+    slope: float, curvature: float, share: np.ndarray, fall: np.ndarray, weight: np.ndarray
+) -> float:
+    """Nearly the root of the objective's derivative along a step, which rises piecewise linearly."""
+    start, end = np.clip(share, 0, 1), np.clip(share - fall, 0, 1)
+    moving = np.flatnonzero(start != end)
+    start, share, fall, weight = start[moving], share[moving], fall[moving], weight[moving]
+    low, high, t = 0.0, 1.0, 1.0
+    for _ in range(30):
+        now = np.clip(share - t * fall, 0, 1)
+        derivative = t * curvature - slope + (weight * (start - now)).sum()
+        if abs(derivative) < 0.05 * slope or (t == 1 and derivative < 0):
+            break
+        low, high = (low, t) if derivative > 0 else (t, high)
+        t = (low + high) / 2
+    return t
+
+
+def _add_moments(X: Rows, rows: np.ndarray, weight: np.ndarray, moments: np.ndarray) -> None:
+    """moments += Σ weight_i (x_i, 1)(x_i, 1)ᵀ, right in its upper triangle at least."""
+    width = X.dense.shape[1]
+    for start in range(0, len(rows), 512):
+        part = X.dense.take(rows[start : start + 512], axis=0)
+        moments[:width, :width] += (part.T * weight[start : start + 512]) @ part
+    _add_sparse_moments(X, rows, weight, moments)
+    moments[:, -1] += _pull(X, rows, weight)
+
+
+@compiled
+def _add_sparse_moments(X: Rows, rows: Any, weight: Any, moments: Any) -> None:
+    width = np.uint64(X.dense.shape[1])
+    for r in range(len(rows)):
+        i = rows[r]
+        for p in range(X.starts[i], X.starts[i + 1]):
+            k, amount = width + X.indices[p], weight[r] * X.values[p]
+            for t in range(width):
+                moments[t, k] += amount * X.dense[i, t]
+            for q in range(p, X.starts[i + 1]):
+                moments[k, width + X.indices[q]] += amount * X.values[q]
