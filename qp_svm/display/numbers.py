@@ -70,14 +70,14 @@ def equals_root(square: Number) -> str:
     return f"≈ {text}"
 
 
-def vector(entries: Sequence[str]) -> str:
+def vector(entries: Sequence[str], most: int = _MOST_LISTED) -> str:
     """The entries in brackets, a long list cut short. A vector of one entry is that number."""
-    shown = [*entries[:_MOST_LISTED], *["…"] * (len(entries) > _MOST_LISTED)]
+    shown = [*entries[:most], *["…"] * (len(entries) > most)]
     return shown[0] if len(shown) == 1 else f"({', '.join(shown)})"
 
 
-def numbers(values: Sequence[Number]) -> str:
-    return vector([number(x) for x in values[: _MOST_LISTED + 1]])
+def numbers(values: Sequence[Number], most: int = _MOST_LISTED) -> str:
+    return vector([number(x) for x in values[: most + 1]], most)
 
 
 def total(terms: Iterable[tuple[Number | str, str]]) -> str:

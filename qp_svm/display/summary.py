@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from qp_svm import Truth
 
 MOST_ROWS_SHOWN = 30
+_MOST_WEIGHTS = 40
 _DIGITS = {"exact": 15, "enclosure": 15, "numerical": 10}
 
 
@@ -86,7 +87,7 @@ def _facts(values: Values) -> list[list[Inline]]:
     undecided = "uniqueness not claimed" if truth.proof == "numerical" else "uniqueness undecided"
     facts = {
         "objective": value(equals(values.objective, digits)),
-        "$w$": "in the kernel's feature space" if values.w is None else f"${numbers(values.w)}$",
+        "$w$": f"${numbers(values.w, _MOST_WEIGHTS)}$" if values.w else "in feature space",
         "$b$": b,
         "margin $1/‖w‖$": value(values.over_norm(1)),
         "$α$": undecided if truth.alpha_unique is None else uniqueness[truth.alpha_unique],
