@@ -28,7 +28,9 @@ def open_gram(kernel: Kernel, X: Matrix, threads: Threads, Z: Matrix | None = No
     """K(Z, X), or K(X, X)."""
     if callable(kernel.name) or kernel.name == "precomputed":
         return TabulatedGram(kernel, X, X if Z is None else Z)
-    return (LinearGram if kernel.name == "linear" else FeatureGram)(kernel, X, threads, Z)
+    if kernel.name == "linear" and Z is None:
+        return LinearGram(kernel, X, threads)
+    return FeatureGram(kernel, X, threads, Z)
 
 
 def with_floor(scale: np.ndarray) -> np.ndarray:
@@ -220,8 +222,8 @@ class FeatureGram(Gram):
 class LinearGram(FeatureGram):
     """Sums go through w = Σ coef_j x_j: one pass over the rows and one over the columns."""
 
-    def __init__(self, kernel: Kernel, X: Matrix, threads: Threads, Z: Matrix | None) -> None:
-        super().__init__(kernel, X, threads, Z)
+    def __init__(self, kernel: Kernel, X: Matrix, threads: Threads) -> None:
+        super().__init__(kernel, X, threads, None)
         self.worth_caching = False
 
     def sum(

@@ -32,7 +32,7 @@ def read_inputs(
     sample_weight: Any = None,
 ) -> Inputs:
     X = read_rows(X)
-    signs, classes = _read_labels(y, X.shape[0])
+    signs, classes = read_labels(y, X.shape[0])
     upper = _upper_bounds(read_positive("C", C, allow_inf=True), sample_weight, X.shape[0])
     for sign, label in zip((-1, 1), classes.tolist(), strict=True):
         if not upper[signs == sign].any():
@@ -57,7 +57,7 @@ def read_rows(X: Any, name: str = "X") -> Matrix:
 
 def read_floats(name: str, values: Any) -> np.ndarray:
     try:
-        if np.iscomplexobj(values):
+        if np.asarray(values).dtype.kind == "c":
             raise TypeError("complex values have no order")
         array = np.asarray(values, dtype=np.float64, order="C")
     except (TypeError, ValueError, OverflowError) as error:
@@ -89,7 +89,7 @@ def read_count(name: str, value: Any) -> int:
     return int(float(value))
 
 
-def _read_labels(y: Any, n: int) -> tuple[np.ndarray, np.ndarray]:
+def read_labels(y: Any, n: int) -> tuple[np.ndarray, np.ndarray]:
     y = np.asarray(y)
     if y.shape != (n,):
         raise BadInput(f"y must hold one label for each of {n} rows, not shape {y.shape}")
@@ -99,10 +99,13 @@ def _read_labels(y: Any, n: int) -> tuple[np.ndarray, np.ndarray]:
         raise BadInput(f"the labels cannot be sorted: {error}") from error
     if (classes != classes).any():
         raise BadInput("y holds NaN")
-    if len(classes) != 2:
-        advice = "; for more, use sklearn.multiclass.OneVsOneClassifier(smo.SVC())"
-        found = "1 class" if len(classes) == 1 else f"{len(classes)} classes{advice}"
-        raise BadInput(f"y must hold two classes, but holds {found}")
+    if len(classes) == 1:
+        raise BadInput("y must hold two classes, but holds 1 class")
+    if len(classes) > 2:  # scikit-learn's checks look for the first sentence
+        raise BadInput(
+            f"Only binary classification is supported. y holds {len(classes)} classes: "
+            "use sklearn.multiclass.OneVsOneClassifier(smo.SVC())"
+        )
     return np.where(y == classes[1], 1.0, -1.0), classes
 
 
@@ -116,8 +119,8 @@ def _upper_bounds(C: float, sample_weight: Any, n: int) -> np.ndarray:
 def _read_kernel(X: Matrix, name: Any, gamma: Any, degree: Any, coef0: Any) -> Kernel:
     if not (callable(name) or (isinstance(name, str) and name in KERNEL_NAMES)):
         raise BadInput(f"kernel must be a function or one of {', '.join(KERNEL_NAMES)}: {name!r}")
-    if name == "precomputed" and X.shape[0] != X.shape[1]:
-        raise BadInput(f"a precomputed kernel must be a square matrix, not of shape {X.shape}")
+    if name == "precomputed":
+        _require_symmetric(X)
     if not (isinstance(coef0, Real) and math.isfinite(coef0)):
         raise BadInput(f"coef0 must be a finite number, not {coef0!r}")
     if isinstance(gamma, Real) and 0 <= float(gamma) < math.inf:
@@ -129,6 +132,15 @@ def _read_kernel(X: Matrix, name: Any, gamma: Any, degree: Any, coef0: Any) -> K
     else:
         gamma = 1 / X.shape[1] if gamma == "auto" else _scale_gamma(X)
     return Kernel(name, gamma, read_count("degree", degree), float(coef0))
+
+
+def _require_symmetric(K: Matrix) -> None:
+    if K.shape[0] != K.shape[1]:
+        raise BadInput(f"a precomputed kernel must be a square matrix, not of shape {K.shape}")
+    probe = np.random.default_rng(0).normal(size=K.shape[0])
+    size = max(K.max(), -K.min()) * np.linalg.norm(probe)
+    if np.abs(K @ probe - probe @ K).max() > 1e-5 * size:  # room for float32's rounding
+        raise BadInput("a precomputed kernel must be a symmetric matrix")
 
 
 def _scale_gamma(X: Matrix) -> float:

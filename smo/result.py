@@ -58,12 +58,13 @@ class Result:
     def predict(self, Z: Any) -> np.ndarray:
         return self.classes[(self.decision_function(Z) >= 0).astype(int)]
 
+    def shortfall(self, tol: float) -> str:
+        return (
+            f"SMO did not converge: {self.status} after {self.iterations} steps, "
+            f"with a KKT violation of {self.violation:.3g} (tol={float(tol):g})"
+        )
+
     def warn_unless_converged(self, tol: float) -> None:
         """Call from a public solver: the warning points at that solver's caller."""
         if not self.converged:
-            warnings.warn(
-                f"SMO did not converge: {self.status} after {self.iterations} steps, "
-                f"with a KKT violation of {self.violation:.3g} (tol={tol:g})",
-                NotConverged,
-                stacklevel=3,
-            )
+            warnings.warn(self.shortfall(tol), NotConverged, stacklevel=3)

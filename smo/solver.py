@@ -49,6 +49,21 @@ def solve(
     cache_size: megabytes for kernel rows and Newton blocks.
     """
     inputs = read_inputs(X, y, C, kernel, gamma, degree, coef0, sample_weight)
+    result = train(inputs, tol, alpha, max_iter, cache_size, shrinking, verbose)
+    result.warn_unless_converged(tol)
+    return result
+
+
+def train(
+    inputs: Inputs,
+    tol: float,
+    alpha: Any,
+    max_iter: int | None,
+    cache_size: float,
+    shrinking: bool,
+    verbose: bool,
+) -> Result:
+    """`solve` on checked data, with the warning left to the caller."""
     n, tol = len(inputs.y), read_positive("tol", tol)
     start = None if alpha is None else read_per_row("alpha", alpha, n)
     max_steps = max(10**7, 1000 * n) if max_iter is None else read_count("max_iter", max_iter)
@@ -56,14 +71,13 @@ def solve(
     report = _printer() if verbose else lambda *progress: None
     with Threads() as threads:
         gram = open_gram(inputs.kernel, inputs.X, threads)
-        result = _train(inputs, Rounds(gram, max_steps, cache_bytes, shrinking, report), tol, start)
+        result = _solve(inputs, Rounds(gram, max_steps, cache_bytes, shrinking, report), tol, start)
     if verbose:
         print(f"{result.status} after {result.iterations} steps: objective {result.objective:.10g}")
-    result.warn_unless_converged(tol)
     return result
 
 
-def _train(inputs: Inputs, rounds: Rounds, tol: float, start: np.ndarray | None) -> Result:
+def _solve(inputs: Inputs, rounds: Rounds, tol: float, start: np.ndarray | None) -> Result:
     gram, y, upper = rounds.gram, inputs.y, inputs.upper
     copies = _copies(gram, inputs)
     if copies:
