@@ -178,6 +178,8 @@ def _unnamed_parts(raw: Any, X: np.ndarray) -> dict[str, Any]:
         except ValueError:
             if not isinstance(member, str | tuple | list):
                 models.update(flatten(member, X))
+    if "b" in models and models.keys() & {"alpha", "dual_coef", "w"}:
+        return models
     # An integer is an iteration count, unless nothing else could be b.
     if not any(array.size == 1 for array in arrays) or X.shape[1] == 1:
         arrays += counts

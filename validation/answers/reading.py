@@ -9,7 +9,7 @@ from qp_svm.errors import BadInput
 from validation.answers.answer import Answer
 from validation.answers.flatten import flatten
 from validation.answers.support import alpha_from_support
-from validation.answers.unnamed import name_members, split_augmented
+from validation.answers.unnamed import cost, name_members, split_augmented
 
 Parts = dict[str, Any]
 
@@ -27,8 +27,8 @@ def read_answer(problem: Problem, raw: Any) -> Answer:
         if "rho" in parts and "b" not in parts and parts.keys() & {"dual_coef", "support_vectors"}:
             parts["b"] = -parts["rho"]
         if "unnamed" in parts:
-            parts = name_members(problem, parts["unnamed"], notes) | parts
-        _rename_by_shape(problem, parts)
+            parts = name_members(problem, parts.pop("unnamed"), notes) | parts
+        _rename_by_shape(problem, parts, notes)
         alpha = _alpha(problem, parts)
         w, b = _w_and_b(problem, parts, notes)
     probed = _probed_rows(problem, parts)
@@ -55,17 +55,16 @@ def _vector(parts: Parts, name: str, length: int, unit: str) -> np.ndarray | Non
     return array.ravel()
 
 
-def _rename_by_shape(problem: Problem, parts: Parts) -> None:
+def _rename_by_shape(problem: Problem, parts: Parts, notes: list[str]) -> None:
     """Put right the names that solvers use in more than one sense."""
     vectors = parts.get("support_vectors")
     if vectors is not None and vectors.ndim == 1 and problem.n_features > 1:
         parts.setdefault("support", parts.pop("support_vectors"))  # row numbers, or a mask
-    if "w" in parts and not parts.keys() & {"alpha", "dual_coef"}:  # "weights" for multipliers
-        size = parts["w"].size
-        could_be_w = problem.kernel == "linear" and size - problem.n_features in (0, 1)
-        fits_support = "support_vectors" in parts and size == len(np.atleast_1d(vectors))
-        if not could_be_w and (fits_support or size == problem.n_rows):
-            parts["dual_coef" if (parts["w"] < 0).any() else "alpha"] = parts.pop("w")
+    if "w" in parts and not parts.keys() & {"alpha", "dual_coef"}:
+        name = "dual_coef" if (parts["w"] < 0).any() else "alpha"
+        if _weights_are_multipliers(problem, parts, name):
+            parts[name] = parts.pop("w")
+            notes.append(f"Its weights were read as {name}, not as w.")
     few = "alpha" in parts and parts["alpha"].size != problem.n_rows
     if few and "kept_x" in parts and not parts.keys() & {"support_vectors", "support"}:
         parts["support_vectors"] = parts["kept_x"]  # a model that keeps only its support vectors
@@ -73,14 +72,29 @@ def _rename_by_shape(problem: Problem, parts: Parts) -> None:
             parts.setdefault("support_labels", parts["kept_y"])
 
 
+def _weights_are_multipliers(problem: Problem, parts: Parts, name: str) -> bool:
+    size, vectors = parts["w"].size, parts.get("support_vectors")
+    fits_support = vectors is not None and vectors.shape[:1] == (size,) and size > 1
+    if problem.kernel != "linear" or size - problem.n_features not in (0, 1):
+        return fits_support or size == problem.n_rows
+    if not fits_support or ("b" in parts and parts["b"].size != 1):
+        return False
+    if size > problem.n_features:  # unless the extra entry is b
+        return "b" in parts and parts["b"].item() not in parts["w"]
+    b = {"b": parts["b"]} if "b" in parts else {}
+    as_multipliers = {name: parts["w"], "support_vectors": vectors, **b}
+    return cost(problem, as_multipliers) < cost(problem, {"w": parts["w"], **b})
+
+
 def _alpha(problem: Problem, parts: Parts) -> np.ndarray | None:
     given = [name for name in ("alpha", "dual_coef") if name in parts]
     if not given:
         return None
-    name = given[0] if parts[given[0]].size == problem.n_rows else given[-1]
+    shuffled = _lists_every_row(problem, parts)
+    name = given[0] if parts[given[0]].size == problem.n_rows and not shuffled else given[-1]
     size = parts[name].size
     has_support = bool(parts.keys() & {"support_vectors", "support"})
-    if not has_support or (size == problem.n_rows and not _lists_every_row(problem, parts)):
+    if not has_support or (size == problem.n_rows and not shuffled):
         values = _vector(parts, name, problem.n_rows, "row")
         return values if values is None or name == "alpha" else values * problem.y
     if size == 0:
@@ -89,7 +103,7 @@ def _alpha(problem: Problem, parts: Parts) -> np.ndarray | None:
     assert values is not None
     labels = _vector(parts, "support_labels", size, "support vector") if name == "alpha" else None
     if labels is not None:
-        values = values * (_signs(problem, labels, None))
+        values = values * _signs(problem, labels, None)
     signed = name == "dual_coef" or labels is not None
     return alpha_from_support(
         problem, values, signed, parts.get("support_vectors"), parts.get("support")

@@ -34,7 +34,7 @@ def name_members(problem: Problem, members: list[np.ndarray], notes: list[str]) 
     most = max(map(len, readings))
     readings = [reading for reading in readings if len(reading) == most]
     named = [{name: members[k] for name, k in reading.items()} for reading in readings]
-    best = min(range(len(named)), key=lambda k: _cost(problem, named[k])) if named[1:] else 0
+    best = min(range(len(named)), key=lambda k: cost(problem, named[k])) if named[1:] else 0
     if named[1:]:
         chosen = ", ".join(f"member {k + 1} as {name}" for name, k in readings[best].items())
         notes.append(f"Shapes left a choice; the best fit reads numeric {chosen}.")
@@ -53,7 +53,7 @@ def split_augmented(
         ends = {end: parts for end, parts in ends.items() if np.array_equal(parts["b"], b.ravel())}
         if not ends:
             return {}
-    end = min(ends, key=lambda end: _cost(problem, ends[end]))
+    end = min(ends, key=lambda end: cost(problem, ends[end]))
     notes.append(f"Its w has one entry more than there are features; the {end} was read as b.")
     return ends[end]
 
@@ -67,7 +67,7 @@ def _read_bare(problem: Problem, vector: np.ndarray, notes: list[str]) -> Readin
         return as_alpha
     split_notes: list[str] = []
     as_w = split_augmented(problem, vector, None, split_notes)
-    if _cost(problem, as_w) < _cost(problem, as_alpha):
+    if cost(problem, as_w) < cost(problem, as_alpha):
         notes += split_notes
         return as_w
     return as_alpha
@@ -108,8 +108,8 @@ def _support_assignments(
     return readings
 
 
-def _cost(problem: Problem, reading: Reading) -> float:
-    """The primal objective of the worst classifier that a reading implies: an optimum's is least."""
+def cost(problem: Problem, reading: Reading) -> float:
+    """The primal objective of the worst classifier that a reading implies."""
     models = []
     if "w" in reading:
         w = reading["w"].ravel()

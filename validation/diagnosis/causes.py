@@ -1,5 +1,6 @@
 """Put the findings together: α (or w) is examined first, then b, then the answer's other parts."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -27,8 +28,10 @@ class Findings:
         self.causes += findings[:1]
         self.others += findings[1:]
 
-    def add_guesses(self, guesses: list[Guess]) -> None:
+    def add_guesses(self, guesses: Sequence[Guess]) -> None:
         """The best guess; and where a second fits equally well, that too."""
+        if not guesses:
+            return
         self.causes += guesses[0].findings
         codes = {finding.code for finding in guesses[0].findings}
         rivals = [
@@ -59,38 +62,52 @@ def find_causes(measured: Measurement, failed: list[Gap]) -> list[Finding]:
 
 def _examine_dual(measured: Measurement, found: Findings) -> None:
     measured = _undo_reporting_faults(measured, found)
-    problem, answer, tol = measured.problem, measured.answer, measured.tol
-    alpha, g = answer.alpha, measured.model.g_alpha
-    assert alpha is not None and g is not None
-    alone = measured.of(Answer(alpha=alpha))
+    problem, answer, g = measured.problem, measured.answer, measured.model.g_alpha
+    assert answer.alpha is not None and g is not None
+    alone = measured.of(Answer(alpha=answer.alpha))
     alpha_is_right = not _fails(alone, *FITTING)
-    neighbours = DualNeighbours(problem, alpha, g, answer.stated_kernel)
-    guesses = [] if alpha_is_right else neighbours.best(tol)
+    neighbours = DualNeighbours(problem, answer.alpha, g, answer.stated_kernel)
+    guesses = [] if alpha_is_right else neighbours.best(measured.tol, answer.b)
     guess = guesses[0] if guesses else neighbours.as_given
-    if guesses:
-        found.add_guesses(list(guesses))
+    found.add_guesses(guesses)
     explained_b = _examine_feasibility(alone, neighbours, guess, answer.b, found)
-
-    rows = neighbours.rows
-    disagreements = _disagreements(measured, guess.g * guess.scale, rows)
-    codes = {finding.code for finding in [*disagreements, *guess.findings]}
-    b_findings = []
+    disagreements = _disagreements(measured, guess.g * guess.scale, neighbours.rows)
+    scaled = any(finding.code == "wrong-scale" for finding in [*disagreements, *guess.findings])
     gave_b = answer.b is not None or answer.decision_values is not None
-    if gave_b and not explained_b and "wrong-scale" not in codes:
-        b_findings = _examine_b(measured, neighbours, guess, alpha_is_right)
-    found.add(b_findings)
-    feasible = not _fails(alone, "equality") and (bool(guesses) or not _fails(alone, "box"))
-    if guesses:
-        if feasible and guess.misfit > tol and not guess.signed:
-            seen = guess.g + guess.ridge * alpha[rows] * problem.y[rows]
-            pair = (alpha[rows], guess.upper[rows], problem.y[rows], seen, rows, tol)
-            found.causes.append(multipliers.stopped_early(*pair))
-    elif feasible and not (alpha_is_right and (found.causes or disagreements)):
-        rows = np.arange(problem.n_rows)
-        unfinished = multipliers.stopped_early(alpha, problem.upper, problem.y, g, rows, tol)
-        if unfinished.values["violation"] > 0:
-            found.causes.append(unfinished)
+    if gave_b and not (explained_b or scaled):
+        found.add(_examine_b(measured, neighbours, guess, alpha_is_right))
+    if not (alpha_is_right and (found.causes or disagreements)):
+        _examine_progress(alone, neighbours, guess, found)
     found.add(disagreements)
+
+
+def _examine_progress(
+    alone: Measurement, neighbours: DualNeighbours, guess: DualGuess, found: Findings
+) -> None:
+    """A feasible α that is not optimal, even for the problem that it aims at, is unfinished."""
+    problem, alpha, tol = alone.problem, neighbours.whole_alpha, alone.tol
+    if _fails(alone, "equality") or guess.signed:
+        return
+    low, high = guess.b_range
+    if guess.findings and (low - high) / guess.scale > 2 * max(tol, 1e-3):
+        rows, seen = neighbours.rows, guess.g + guess.ridge * neighbours.alpha * neighbours.y
+        pair = multipliers.stopped_early(
+            alpha[rows], guess.upper[rows], neighbours.y, seen, rows, tol
+        )
+        found.causes.append(pair)
+        return
+    # On a few rows an unfinished α fits some fitted value too, and most of all a scale.
+    doubtful = not guess.tested and (not guess.usual or guess.scale != 1)
+    if _fails(alone, "box") or (guess.findings and not doubtful):
+        return
+    assert alone.model.g_alpha is not None
+    rows = np.arange(problem.n_rows)
+    pair = multipliers.stopped_early(
+        alpha, problem.upper, problem.y, alone.model.g_alpha, rows, tol
+    )
+    if pair.values["violation"] > 0:
+        first = guess.findings and not guess.usual and abs(np.log(guess.scale)) < 0.2
+        found.causes.insert(0 if first else len(found.causes), pair)
 
 
 def _undo_reporting_faults(measured: Measurement, found: Findings) -> Measurement:
@@ -125,10 +142,11 @@ def _examine_feasibility(
     problem, alpha, cause = alone.problem, neighbours.whole_alpha, None
     if _fails(alone, "equality"):
         equality = multipliers.equality_violated(problem, alpha)
-        low, high = neighbours.b_range(guess)
+        low, high = guess.b_range
         slack = min(2 * guess.misfit + alone.tol, LARGEST_MISFIT)
         # Without a free b there is no such constraint: then b is 0, or Σαy if it is penalised.
-        for fixed, finding in ((0.0, NO_INTERCEPT), (equality.values["sum"], PENALISED_INTERCEPT)):
+        fixings = [(0.0, NO_INTERCEPT), (equality.values["sum"], PENALISED_INTERCEPT)]
+        for fixed, finding in sorted(fixings, key=lambda fixing: abs(fixing[0] - (b or 0.0))):
             is_given = b is not None and abs(b - fixed) <= 1e-6 * abs(fixed)
             fits = max(low - fixed, fixed - high) <= slack
             open_b = (b is None or abs(b - fixed) <= slack) and "start" not in equality.values
@@ -147,7 +165,7 @@ def _examine_b(
     """b is at fault if it lies clearly outside what the rows ask for, given this α."""
     b, truth, tol = measured.model.b, measured.truth, measured.tol
     assert b is not None
-    low, high = neighbours.b_range(guess)
+    low, high = guess.b_range
     if alpha_is_right and truth is not None:
         # With data far from the origin, a small error in w moves the b that goes with it.
         shift = float(np.median(truth.decision_values[neighbours.rows] - truth.b - guess.g))
@@ -186,20 +204,21 @@ def _examine_primal(measured: Measurement, found: Findings) -> None:
         guesses = [] if w_is_right else neighbours.best(tol)
         low, high = guesses[0].b_range if guesses else truth.b_interval
         misfit = guesses[0].misfit if guesses else neighbours.error
-        if guesses:
-            found.add_guesses(list(guesses))
-        elif b == 0 and not w_is_right and max(low, -high) > tol:
+        found.add_guesses(guesses)
+        if b == 0 and not guesses and min(max(low, -high), misfit / 5) > tol:
             message = f"b is exactly 0 and should be {truth.b:.6g}, and w is not optimal either."
             found.add([replace(NO_INTERCEPT, message=message, values={"b": truth.b})])
         if answer.w is None and w_is_right:  # decision values alone: b is their offset
             b = float(np.median(g - truth.decision_values)) + truth.b
             g = g - b
             b = 0.0 if abs(b) < 1e-3 * tol else b
-        if b is not None and (guesses or w_is_right):
-            # A small error in w, far from the origin, moves the b that goes with it.
-            drift = 0.0 if guesses else float(np.median(truth.decision_values - truth.b - g))
-            if max(low + drift - b, b - high - drift) > max(tol / 2, 3 * misfit):
-                found.add(wrong_b(b, (low, high), problem.y, g, None, rows))
+        # A small error in w, far from the origin, moves the b that goes with it.
+        drift = 0.0 if guesses else float(np.median(truth.decision_values - truth.b - g))
+        if b is not None and max(low + drift - b, b - high - drift) > max(tol / 2, 3 * misfit):
+            found.add(wrong_b(b, (low, high), problem.y, g, None, rows))
+            if misfit > tol + measured.rounding and not guesses:
+                message = f"Apart from b, it is {misfit:.3g} from the optimum, for no usual cause."
+                found.causes.append(Finding("not-optimal", message))
     found.add(disagreements)
 
 

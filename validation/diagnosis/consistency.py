@@ -40,10 +40,10 @@ def function_disagrees(
     """Its own decision values `own` on `rows` are not g + b, which α or w gives."""
     errors = np.abs(own - g - b)
     close, worst = 0.01 * float(errors.max()), int(errors.argmax())
-    if np.abs(own + g + b).max() < close:
-        return Finding("sign-convention", "Its decision function is −f: the classes are swapped.")
     variants = {"subtracts b": g - b, "leaves out b": g, "adds another b": g + np.mean(own - g)}
     cause = next((text for text, f in variants.items() if np.abs(own - f).max() < close), None)
+    if cause is None and np.abs(own + g + b).max() < close:
+        return Finding("sign-convention", "Its decision function is −f: the classes are swapped.")
     scale = float(own @ (g + b) / ((g + b) @ (g + b)))
     if cause is None and scale > 0 and np.abs(own - scale * (g + b)).max() < close:
         return wrong_scale("its decision function", scale, math.nan)

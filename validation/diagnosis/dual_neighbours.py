@@ -58,48 +58,50 @@ class DualNeighbours:
         self.kernels = KernelVariants(problem, alpha * problem.y, rows)
         self.as_given = self.guess(problem.upper, self.g)
 
-    def best(self, tol: float) -> list[DualGuess]:
+    def best(self, tol: float, b: float | None) -> list[DualGuess]:
         """The best explanations of equal merit: with one fault, or two if one leaves error."""
         if not self.whole_alpha.any():
             return []
         error, bounds = self.as_given.misfit, list(self.other_bounds())
         singles = [*bounds, *self.scaled(), *self.other_objectives(self.as_given)]
         singles += [*self.squared_hinge(), *self.least_squares()]
-        found = convincing(singles, error)
+        found = convincing(singles, error, b)
         if found and found[0].misfit <= min(tol, error) / 10:
             return found
-        pairs = [guess for bound in bounds for guess in self.other_objectives(bound)]
+        pairs = [
+            guess for bound in bounds if bound.tested for guess in self.other_objectives(bound)
+        ]
+        pairs = [guess for guess in pairs if guess.tested or guess.usual]
         least = min(guess.misfit for guess in [self.as_given, *bounds, *found])
-        return convincing(pairs, least) or found
+        return convincing(pairs, least, b) or found
 
-    def b_range(self, guess: DualGuess) -> tuple[float, float]:
+    def b_range(self, upper: np.ndarray, g: np.ndarray) -> tuple[float, float]:
         """The greatest lower and least upper bound on b. They cross by the KKT violation."""
-        g = guess.g + guess.ridge * self.alpha * self.y
-        if guess.signed:
-            return float((self.y - g).max()), float((self.y - g).min())
-        low, high = asked_b(self.alpha, guess.upper[self.rows], self.y, g)
+        low, high = asked_b(self.alpha, upper[self.rows], self.y, g)
         return float(low.max()), float(high.min())
 
     def misfit(self, upper: np.ndarray, g: np.ndarray) -> float:
-        low, high = asked_b(self.alpha, upper[self.rows], self.y, g)
+        low, high = self.b_range(upper, g)
         unit = np.minimum(np.abs(self.whole_alpha).max(), np.where(upper > 0, upper, np.inf))
         outside = np.maximum(self.whole_alpha - upper, -self.whole_alpha) / np.maximum(unit, 1e-300)
-        misfit = max((low.max() - high.min()) / 2, outside.max(), 0.0)
+        misfit = max((low - high) / 2, outside.max(), 0.0)
         return float(misfit) if np.isfinite(g).all() else math.inf
 
     def guess(
         self, upper: np.ndarray, g: np.ndarray, fitted: float | None = None, **fields: Any
     ) -> DualGuess:
         """A guess with its misfit. `fitted` is a value chosen to fit, not a usual mistake."""
-        misfit = self.misfit(upper, g + fields.get("ridge", 0.0) * self.alpha * self.y)
+        seen = g + fields.get("ridge", 0.0) * self.alpha * self.y
+        misfit, scale = self.misfit(upper, seen), fields.get("scale", 1.0)
+        low, high = (scale * end for end in self.b_range(upper, seen))
         fields.setdefault("tested", len(np.unique(self.g[self.free(upper)])) >= ENOUGH_ROWS)
         if fitted is not None:
-            fields["usual"] = False
+            fields["usual"] = not fields["tested"] and is_round(fitted)
             # Where f − b is small, every row is near the margin whatever α is.
             misfit /= min(1.0, float(np.ptp(g)) / 2) or 1e-300
-            if not fields["tested"] and not is_round(fitted):
+            if not (fields["tested"] or fields["usual"] or scale != 1):
                 misfit = math.inf
-        return DualGuess(misfit=misfit, upper=upper, g=g, **fields)
+        return DualGuess(misfit=misfit, b_range=(low, high), upper=upper, g=g, **fields)
 
     def free(self, upper: np.ndarray) -> np.ndarray:
         low, high = asked_b(self.alpha, upper[self.rows], self.y, self.g)
@@ -153,7 +155,7 @@ class DualNeighbours:
         for scale in (at_bound, 1 / slope if slope else 0.0):
             if scale > 0 and not math.isclose(scale, 1, rel_tol=DUST):
                 sizes = (norm, self.whole_alpha.sum(), self.whole_alpha.max(), scale / 2, scale * 2)
-                usual = np.isclose(sizes, 1, rtol=1e-4, atol=0).any()
+                usual = np.isclose(sizes, 1, rtol=1e-3, atol=0).any()
                 findings = (wrong_scale("α", scale, norm),)
                 fitted = None if usual else scale
                 yield self.guess(
@@ -163,11 +165,14 @@ class DualNeighbours:
     def other_objectives(self, bounds: DualGuess) -> Iterator[DualGuess]:
         """Another kernel, or a ridge on its diagonal, under the given bounds."""
         upper = bounds.upper
+        # Two faults at once are only as usual as the less usual of them.
+        fitted_C = None if bounds.usual else float(upper.max())
         for variant in self.kernels.candidates(lambda g: self.misfit(upper, g), self.stated_kernel):
             findings = (self.kernels.finding(variant), *bounds.findings)
-            fitted = None if variant.how else variant.gamma
+            fitted = fitted_C if variant.how else variant.gamma
+            caution = 1 if bounds.usual else 5
             yield self.guess(
-                upper, self.kernels.g(variant), fitted, findings=findings, usual=bounds.usual
+                upper, self.kernels.g(variant), fitted, findings=findings, caution=caution
             )
         free = self.free(upper)
         ridge = _slope((self.alpha * self.y)[free], (self.y - self.g)[free])
@@ -178,10 +183,8 @@ class DualNeighbours:
             )
             findings = (Finding("ridge", message, {"ridge": ridge}), *bounds.findings)
             power_of_ten = math.isclose(math.log10(ridge), round(math.log10(ridge)), abs_tol=4e-3)
-            fitted = None if power_of_ten else ridge
-            yield self.guess(
-                upper, self.g, fitted, findings=findings, ridge=ridge, usual=bounds.usual
-            )
+            fitted, caution = (fitted_C, 1) if power_of_ten else (ridge, 5)
+            yield self.guess(upper, self.g, fitted, findings=findings, ridge=ridge, caution=caution)
 
     def squared_hinge(self) -> Iterator[DualGuess]:
         """Σ C ξ² has the hard-margin dual with 1/(2C) added to the diagonal."""
@@ -192,9 +195,11 @@ class DualNeighbours:
             # With no α beyond C, a ridge gives the same α, and is likelier unless C fits.
             if usual or (self.whole_alpha > self.problem.upper * (1 + DUST)).any():
                 findings = (squared_hinge(self.problem, C),)
-                yield self.guess(
+                guess = self.guess(
                     upper, self.g, None if usual else C, findings=findings, ridge=ridge
                 )
+                if guess.misfit < self.misfit(upper, self.g) / 4:  # else it is the hard margin
+                    yield guess
 
     def least_squares(self) -> Iterator[DualGuess]:
         """Ridge regression on the labels: every row has y f = 1 − α/(2C), whatever α's sign."""
@@ -205,6 +210,7 @@ class DualNeighbours:
             yield DualGuess(
                 findings=(least_squares(C),),
                 misfit=float(np.ptp(errors)) / 2,
+                b_range=(float(errors.max()), float(errors.min())),
                 usual=False,
                 tested=counted.sum() >= ENOUGH_ROWS,
                 upper=np.where(self.weights > 0, np.inf, 0),

@@ -18,7 +18,8 @@ NO_INTERCEPT = Finding(
 )
 PENALISED_INTERCEPT = Finding(
     "penalised-intercept",
-    "It penalises b like a weight, ½(‖w‖² + b²), as a column of ones and LinearSVC do; b should be free.",
+    "It penalises b like a weight, ½(‖w‖² + b²), as a column of ones and LinearSVC do; "
+    "b should be free.",
 )
 
 
@@ -30,20 +31,27 @@ class Guess:
     misfit: float  # the answer's error, were that the problem
     usual: bool = True
     tested: bool = True
+    caution: float = 1.0  # above 1 for a fault that an unfinished solver can resemble
+    b_range: tuple[float, float] = (-math.inf, math.inf)  # the b that goes with it
+
+    def allows(self, b: float | None) -> bool:
+        slack = 3 * self.misfit + 1e-3
+        return b is None or min(self.b_range) - slack <= b <= max(self.b_range) + slack
 
     def explains(self, error: float) -> bool:
-        share = REMAINING[self.usual, self.tested]
+        share = REMAINING[self.usual, self.tested] / self.caution
         return self.misfit < min(share * min(error, 1.0), LARGEST_MISFIT)
 
 
 AnyGuess = TypeVar("AnyGuess", bound=Guess)
 
 
-def convincing(guesses: Iterable[AnyGuess], error: float) -> list[AnyGuess]:
+def convincing(guesses: Iterable[AnyGuess], error: float, b: float | None) -> list[AnyGuess]:
     """The guesses that explain the error about as well as any, usual mistakes first."""
     accepted = [guess for guess in guesses if guess.explains(error)]
-    good = 3 * min((guess.misfit for guess in accepted), default=0.0) + 1e-6 * min(error, 1.0)
+    good = 3 * min((guess.misfit for guess in accepted), default=0.0) + min(0.01 * error, 1e-3)
     tied = [guess for guess in accepted if guess.misfit <= good]
+    tied = [guess for guess in tied if guess.allows(b)] or tied
     return sorted(tied, key=lambda guess: (not guess.usual, max(guess.misfit, good / 2)))
 
 
@@ -74,8 +82,11 @@ def name_of(value: float, usual: dict[str, float], within: float = 1e-3) -> str 
 
 
 def is_round(value: float) -> bool:
-    """Whether a person might have typed it: two significant digits."""
-    return math.isclose(value, float(f"{value:.2g}"), rel_tol=1e-5)
+    """Whether a person might have typed it. Either test passes by chance about once in 100."""
+    return any(
+        math.isclose(value, float(f"{value:.{digits}g}"), rel_tol=within)
+        for digits, within in ((1, 1e-3), (2, 1e-4))
+    )
 
 
 def wrong_C(problem: Problem, used: float, name: str | None) -> Finding:
@@ -109,8 +120,8 @@ def squared_hinge(problem: Problem, C: float) -> Finding:
 def least_squares(C: float) -> Finding:
     return Finding(
         "ridge",
-        f"It is ridge regression on the labels (a least-squares SVM), with loss {C:.4g} Σ (1 − y f)²"
-        ": rows beyond the margin are penalised too, where the hinge loss should be 0.",
+        f"It is ridge regression on the labels (a least-squares SVM), with the loss "
+        f"{C:.4g} Σ (1 − y f)²: rows beyond the margin are penalised too, and should not be.",
         {"ridge": 1 / (2 * C)},
     )
 

@@ -17,7 +17,7 @@ def undo_signs(alpha: np.ndarray, y: np.ndarray, tol: float) -> tuple[np.ndarray
     conventions = (
         (
             y,
-            "α has the sign of y: it is y·α (scikit-learn's dual_coef_), or else α was given as y·α.",
+            "α has the sign of y: y·α (scikit-learn's dual_coef_) has been confused with α.",
         ),
         (-y, "α has the sign of −y: it is y·α with the classes swapped."),
         (-1.0, "α is negated, as some QP solvers report multipliers."),
@@ -41,16 +41,16 @@ def undo_truncation(
         on_grid = np.allclose(alpha, np.round(alpha, places), rtol=1e-13, atol=0)
         # α of 0 and C alone lie on a grid by nature; some other value has to show it.
         shown = ((alpha > 0) & (alpha < problem.upper)).sum() > 1 or step <= best.max() / 50
-        if on_grid and shown and step <= best.max() / 4 and np.abs(alpha - best).max() < step:
-            message = f"α is the optimum cut to {places} decimal places. Return every digit."
+        if on_grid and shown and step <= best.max() / 4 and np.abs(alpha - best).max() < 2 * step:
+            message = f"α is the optimum cut to {places} decimal place(s). Return every digit."
             return best, [Finding("truncated-alpha", message, {"places": places})]
 
     lost = np.where((alpha == 0) & (best > 1e-9 * best.max()), best, 0.0)
     kept = alpha[alpha > 0]
-    if kept.size:  # unlike steps not yet taken, a cut leaves Σαy unbalanced
-        cut = lost.max() < kept.min() and abs(alpha @ problem.y) > 1e-3 * lost.sum()
-    else:
-        cut = best.max() < 1e-3 and bool(b) and math.isclose(b or 0, truth.b, rel_tol=1e-2)
+    # Unlike steps not yet taken, a cut unbalances Σαy, or leaves a b that knew better.
+    right_b = bool(b) and math.isclose(b or 0, truth.b, rel_tol=1e-3)
+    unbalanced = abs(alpha @ problem.y) > 1e-3 * lost.sum()
+    cut = lost.max() < (kept.min() if kept.size else 1e-3) and (unbalanced or right_b)
     restored = g + kernel_sum(problem, lost * problem.y)
     errors = [np.ptp((f - truth.decision_values)[problem.upper > 0]) for f in (g, restored)]
     if not (cut and errors[1] < 0.25 * errors[0]):
@@ -85,7 +85,7 @@ def equality_violated(problem: Problem, alpha: np.ndarray) -> Finding:
         (name for name, v in starts.items() if math.isclose(total, v * labels, rel_tol=1e-7)), None
     )
     cause = (
-        f" That is the sum for α = {start} in every row, and pair steps never change it: start at 0."
+        f" That is the sum for α = {start} in every row, which pair steps keep: start at 0."
         if start
         else ""
     )

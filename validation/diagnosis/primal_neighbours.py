@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 import cvxpy as cp
@@ -30,11 +30,6 @@ from validation.verdict.report import Finding
 MAX_WORK = 2e7  # rows × features × min(rows, features): past it, each neighbour takes seconds
 MAX_KERNEL_ROWS = 150
 ENOUGH_FEATURES = 4  # with fewer, one fitted value can match much of w by chance
-
-
-@dataclass(frozen=True, eq=False, kw_only=True)
-class PrimalGuess(Guess):
-    b_range: tuple[float, float]  # the b that goes with this w, were that the problem
 
 
 class Primal:
@@ -108,21 +103,21 @@ class PrimalNeighbours:
             return on_rows
         return max(on_rows, float(np.linalg.norm(self.w - w) / np.linalg.norm(w)))
 
-    def best(self, tol: float) -> list[PrimalGuess]:
+    def best(self, tol: float) -> list[Guess]:
         """The cheapest stage that leaves next to no error, or else the best of all stages."""
-        guesses: list[PrimalGuess] = []
+        guesses: list[Guess] = []
         stages = (self.scaled(), self.with_given_C(), self.with_fitted_C(), self.with_kernels())
         for stage in stages:
             for guess in stage:
                 guesses.append(guess)
                 if guess.usual and guess.misfit < 1e-4 * min(self.error, 1.0):
                     return [guess]
-            found = convincing(guesses, self.error)
+            found = convincing(guesses, self.error, self.b)
             if found and found[0].usual and found[0].misfit <= min(tol, self.error / 10):
                 break
-        return convincing(guesses, self.error)
+        return convincing(guesses, self.error, self.b)
 
-    def scaled(self) -> Iterator[PrimalGuess]:
+    def scaled(self) -> Iterator[Guess]:
         best, g = self.best_g - self.best_g.mean(), self.g - self.g.mean()
         scale = float(g @ best / (best @ best))
         if not (math.isfinite(scale) and scale):
@@ -140,7 +135,7 @@ class PrimalNeighbours:
         usual = np.isclose([norm, -scale, 2 * scale, scale / 2], 1, rtol=1e-3).any()
         if not (usual or self.tested) and self.b is not None:
             misfit = max(misfit, low - self.b, self.b - high)
-        yield PrimalGuess(
+        yield Guess(
             findings=tuple(findings),
             misfit=misfit,
             usual=bool(usual),
@@ -166,12 +161,12 @@ class PrimalNeighbours:
         """The given C; for a hard margin, one far past the C that first gives it."""
         return self.problem.C if math.isfinite(self.problem.C) else 1e3 * self.truth.alpha.max()
 
-    def with_given_C(self) -> Iterator[PrimalGuess]:
+    def with_given_C(self) -> Iterator[Guess]:
         for program in self.programs:
             if (program.loss, program.intercept, program.weighted) != ("hinge", "free", True):
                 yield from self.solution(program, self.C, "C")
 
-    def with_fitted_C(self) -> Iterator[PrimalGuess]:
+    def with_fitted_C(self) -> Iterator[Guess]:
         usual = usual_Cs(self.problem)
         for program in self.programs:
             assert self.w is not None
@@ -184,7 +179,7 @@ class PrimalNeighbours:
                 yield from self.solution(program, usual[name], name)
             yield from self.solution(program, C, None)
 
-    def solution(self, program: Primal, C: float, name: str | None) -> Iterator[PrimalGuess]:
+    def solution(self, program: Primal, C: float, name: str | None) -> Iterator[Guess]:
         try:
             w, b = program.solve(C)
         except SolverFailed:
@@ -207,11 +202,22 @@ class PrimalNeighbours:
         # Unless w alone is telling evidence, b has to fit as well.
         if self.b is not None and (program.intercept != "free" or not (name or self.tested)):
             misfit = max(misfit, b_range[0] - self.b, self.b - b_range[1])
-        usual = name is not None or (is_round(C) and not self.tested)
+        # With two features and b, the fitted C has still had to match two numbers.
+        matched_two = (
+            self.b is not None and problem.n_features > 1 and problem.n_rows > 2 * ENOUGH_FEATURES
+        )
+        usual = name is not None or (not self.tested and (matched_two or is_round(C)))
+        # Small steps from 0 that stop early leave w short and b near 0, like a penalised b.
+        caution = 1.0 if program.intercept != "penalised" else 2.5 if name == "C" else 10.0
         # A b of exactly 0 is evidence in itself.
         tested = self.tested or (program.intercept == "none" and self.b == 0)
-        yield PrimalGuess(
-            findings=tuple(findings), misfit=misfit, usual=usual, tested=tested, b_range=b_range
+        yield Guess(
+            findings=tuple(findings),
+            misfit=misfit,
+            usual=usual,
+            tested=tested,
+            caution=caution,
+            b_range=b_range,
         )
 
     def hinge_b_range(self, g: np.ndarray, b: float) -> tuple[float, float]:
@@ -225,7 +231,7 @@ class PrimalNeighbours:
         kinks = (y - g)[order]
         return (float(kinks[flat[0]]), float(kinks[flat[-1] + 1])) if flat.size else (b, b)
 
-    def with_kernels(self) -> Iterator[PrimalGuess]:
+    def with_kernels(self) -> Iterator[Guess]:
         """For decision values alone: the usual mistakes in γ and C, each solved afresh."""
         problem = self.problem
         if self.w is not None or problem.n_rows > MAX_KERNEL_ROWS:
@@ -244,6 +250,6 @@ class PrimalNeighbours:
             except (BadInput, SolverFailed):
                 continue
             misfit = self.misfit(other.decision_values[self.counted], None)
-            yield PrimalGuess(
+            yield Guess(
                 findings=(finding,), misfit=misfit, tested=self.tested, b_range=other.b_interval
             )

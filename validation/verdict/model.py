@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from qp_svm import Problem, Truth
-from qp_svm.kernels import kernel_sum
+from qp_svm.kernels import diagonal, is_semidefinite_by_theory, kernel_sum
 from qp_svm.proof.kernel import precise_kernel
 from validation.answers import Answer
 from validation.verdict.yardstick import Yardstick, sum_rounding
@@ -40,7 +40,10 @@ def evaluate(
         g_alpha, noise = same_alpha.g_alpha, same_alpha.noise
     elif answer.alpha is not None:
         coef = answer.alpha * problem.y
-        noise = sum_rounding(problem, coef)
+        unsummed = 0.0
+        if truth is None and problem.kernel != "linear" and is_semidefinite_by_theory(problem):
+            coef, unsummed = _without_dust(problem, coef, tol / 100)
+        noise = sum_rounding(problem, coef) + unsummed
         # Without a truth there is no allowance, and the noise must stand in for it.
         if truth is not None and tol / 100 < noise < 1e100:
             g_alpha, noise = precise_kernel(problem).float_sum(coef), 0.0
@@ -55,6 +58,20 @@ def evaluate(
     if answer.decision_values is not None and answer.probed_rows is None:
         f = answer.decision_values
     return Model(g_alpha, g_w, b, f, noise)
+
+
+def _without_dust(problem: Problem, coef: np.ndarray, most: float) -> tuple[np.ndarray, float]:
+    """Leave out terms that together move f by at most `most`, and say by how much.
+
+    An interior-point α is nowhere 0, and would otherwise cost the whole n × n kernel.
+    """
+    lengths = np.sqrt(diagonal(problem))
+    effects = np.abs(coef) * lengths * lengths.max()  # |K_ij| ≤ √(K_ii K_jj)
+    order = np.argsort(effects)
+    dust = order[np.cumsum(effects[order]) <= most]
+    coef = coef.copy()
+    coef[dust] = 0.0
+    return coef, float(effects[dust].sum())
 
 
 def kkt_residuals(

@@ -1,0 +1,72 @@
+"""Judging by the KKT conditions alone: indefinite kernels, and problems past the limits."""
+
+import math
+
+import numpy as np
+import pytest
+from sklearn.svm import SVC
+
+import qp_svm
+from qp_svm import Problem, TooLarge
+from validation import check
+
+
+@pytest.fixture
+def no_truth(monkeypatch):
+    def refuse(problem):
+        raise TooLarge("too many rows")
+
+    monkeypatch.setattr(qp_svm, "solve", refuse)
+
+
+def blobs(n, gap):
+    y = np.where(np.arange(n) % 2, 1, -1)
+    return np.random.default_rng(0).normal(size=(n, 2)) + gap * y[:, None], y
+
+
+def test_an_indefinite_kernel_is_judged_by_kkt_and_says_so():
+    X, y = blobs(60, 0.7)
+    options = {"C": 2, "kernel": "sigmoid", "gamma": 0.8, "coef0": -1}
+    problem, model = Problem(X, y, **options), SVC(**options).fit(X, y)
+    report = check(problem, model)
+    assert report.passed and report.truth is None and "indefinite" in " ".join(report.notes)
+    assert not check(problem, SVC(**options | {"C": 1}).fit(X, y)).passed
+
+
+def test_a_problem_past_the_limits_is_judged_and_diagnosed():
+    X, y = blobs(12_000, 2)
+    problem = Problem(X, y, kernel="rbf", gamma=0.5)
+    report = check(problem, SVC(gamma=0.5).fit(X, y))
+    assert report.passed and report.truth is None and "KKT conditions alone" in str(report)
+    finding = check(problem, SVC(gamma=0.25).fit(X, y)).diagnosis[0]
+    assert (finding.code, finding.values["used"]) == ("wrong-kernel", 0.25)
+
+
+def test_a_huge_alpha_does_not_turn_the_others_into_dust(no_truth):
+    problem = Problem([[0], [0], [1], [-1]], [1, -1, 1, -1], C=1e6)
+    assert check(problem, {"alpha": [1e6, 1e6, 0.5, 0.5], "b": 0}).passed
+    assert check(problem, {"alpha": [1e6, 1e6, 5, 5], "b": 0}).verdict == "failed"
+
+
+def test_specks_that_add_up_are_not_dust(no_truth):
+    X, y = [[0], [0]] + [[1], [-1]] * 500, [1, -1] * 501
+    problem = Problem(X, y, C=1)
+    assert check(problem, {"alpha": [1, 1] + [0.001] * 1000, "b": 0}).passed
+    assert check(problem, {"alpha": [1, 1] + [0.005] * 1000, "b": 0}).verdict == "failed"
+
+
+def test_an_alpha_too_large_to_measure_never_passes(no_truth):
+    problem = Problem([[1], [1], [2], [-2]], [1, -1, 1, -1], C=1e18)
+    assert not check(problem, {"alpha": [1e18, 1e18, 0, 0], "b": 0}).passed
+
+
+def test_a_hard_margin_on_overlapping_classes_fails(no_truth):
+    problem = Problem([[1], [1], [2], [-2]], [1, -1, 1, -1], C=math.inf)
+    assert check(problem, {"alpha": [1e6, 1e6, 0.125, 0.125], "b": 0}).verdict == "failed"
+
+
+def test_a_missing_b_is_supplied_and_a_missing_alpha_cannot_be_judged(no_truth):
+    problem = Problem([[3], [1]], [1, -1])
+    report = check(problem, {"alpha": [0.5, 0.5]}, tol=1e-9)
+    assert report.passed and report.b == pytest.approx(-2)
+    assert check(problem, {"w": [1], "b": -2}).verdict == "cannot-judge"
