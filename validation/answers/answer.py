@@ -31,6 +31,11 @@ class Answer:
         return not self.parts.keys() - {"b"}
 
     @property
+    def has_b(self) -> bool:
+        """Whether it gives b, outright or within its decision function."""
+        return self.b is not None or self.decision_values is not None
+
+    @property
     def finite(self) -> bool:
         return all(np.isfinite(part).all() for part in self.parts.values())
 

@@ -169,7 +169,9 @@ def _unnamed_parts(raw: Any, X: np.ndarray) -> dict[str, Any]:
         whole = None
     if not is_sequence:
         return {} if whole is None else {"unnamed": [whole]}
-    arrays, counts, models = [], [], {}
+    arrays: list[np.ndarray] = []
+    counts: list[np.ndarray] = []
+    models: dict[str, Any] = {}
     for member in raw:
         if member is None or isinstance(member, bool | np.bool_):
             continue

@@ -88,10 +88,8 @@ def _stated_kernel(header: Header, problem: Problem) -> dict[str, Any]:
     kernel, parameters = KERNELS[name]
     if (kernel == "precomputed") != (problem.kernel == "precomputed"):
         raise BadInput("either both or neither of the model and the problem must be precomputed")
-    stated = {"kernel": kernel, **{key: _numbers(header, key)[0] for key in parameters}}
-    if "degree" in stated and float(stated["degree"]).is_integer():
-        stated["degree"] = int(stated["degree"])
-    return stated
+    stated = {key: _numbers(header, key)[0] for key in parameters}
+    return {"kernel": kernel} | {k: int(v) if v.is_integer() else v for k, v in stated.items()}
 
 
 def _support(

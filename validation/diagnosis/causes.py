@@ -73,8 +73,7 @@ def _examine_dual(measured: Measurement, found: Findings) -> None:
     explained_b = _examine_feasibility(alone, neighbours, guess, answer.b, found)
     disagreements = _disagreements(measured, guess.g * guess.scale, neighbours.rows)
     scaled = any(finding.code == "wrong-scale" for finding in [*disagreements, *guess.findings])
-    gave_b = answer.b is not None or answer.decision_values is not None
-    if gave_b and not (explained_b or scaled):
+    if answer.has_b and not (explained_b or scaled):
         found.add(_examine_b(measured, neighbours, guess, alpha_is_right))
     if not (alpha_is_right and (found.causes or disagreements)):
         _examine_progress(alone, neighbours, guess, found)
@@ -127,8 +126,10 @@ def _undo_reporting_faults(measured: Measurement, found: Findings) -> Measuremen
     found.add(findings)
     if _fails(measured, "equality"):
         found.others.append(multipliers.equality_violated(measured.problem, alpha))
-    # Its b and its functions may have been made from the cut α, so they show nothing more.
-    return measured.of(Answer(alpha=truth.nearest_optimum(restored)))
+    # Its b may have been made from the cut α, and is a second fault only if further off than that.
+    moved = np.abs(measured.model.g_alpha - truth.decision_values + truth.b).max()
+    b = answer.b if answer.b is not None and abs(answer.b - truth.b) > 3 * moved else None
+    return measured.of(Answer(alpha=truth.nearest_optimum(restored), b=b))
 
 
 def _examine_feasibility(
@@ -153,6 +154,10 @@ def _examine_feasibility(
             if cause is None and ((is_given and (fits or fixed != 0)) or (fits and open_b)):
                 cause = finding
         found.add([cause, equality] if cause else [equality])
+        needs_b = alone.truth is not None and np.prod(alone.truth.b_interval) > alone.tol**2
+        if not cause and b == 0 and needs_b and "start" not in equality.values:
+            message = "b is exactly 0 too: without an intercept, the dual has no such constraint."
+            found.others.append(replace(NO_INTERCEPT, message=message))
     if (box := alone.essential["box"]).failed and box.by_row is not None:
         finding = multipliers.box_violated(problem, alpha, box.by_row - box.limit)
         (found.others if guess.findings else found.causes).append(finding)
@@ -172,17 +177,14 @@ def _examine_b(
         low, high = (end + shift for end in truth.b_interval)
     error = max(min(low, high) - b, b - max(low, high))
     spread = 0.0 if alpha_is_right else (low - high) / 2
-    if not error > max(tol / 2 + measured.rounding, spread) or _fails_box_or_sum(measured, guess):
+    # An α that is infeasible, and far from optimal even so, says nothing about b.
+    lost = guess.misfit > LARGEST_MISFIT and _fails(measured, "box", "equality")
+    if lost or not error > max(tol / 2 + measured.rounding, spread):
         return []
     right = (low, high) if low <= high else (low / 2 + high / 2,) * 2
     if alpha_is_right and truth is not None and abs(shift) <= tol:
         right = truth.b_interval
     return wrong_b(b, right, neighbours.y, guess.g, neighbours.alpha, neighbours.rows)
-
-
-def _fails_box_or_sum(measured: Measurement, guess: DualGuess) -> bool:
-    """An α that is infeasible, and not even optimal for that, says nothing about b."""
-    return guess.misfit > LARGEST_MISFIT and _fails(measured, "box", "equality")
 
 
 def _examine_primal(measured: Measurement, found: Findings) -> None:
@@ -195,10 +197,7 @@ def _examine_primal(measured: Measurement, found: Findings) -> None:
         return
     disagreements = _disagreements(measured, g, rows)
     if truth is not None and _fails(measured, "decision", "w", "b"):
-        gave_b = answer.w is not None and (
-            answer.b is not None or answer.decision_values is not None
-        )
-        b = model.b if gave_b else None
+        b = model.b if answer.w is not None and answer.has_b else None
         neighbours = PrimalNeighbours(truth, g, answer.w, b)
         w_is_right = neighbours.error <= tol + measured.rounding
         guesses = [] if w_is_right else neighbours.best(tol)

@@ -237,7 +237,7 @@ def _slope(x: np.ndarray, z: np.ndarray) -> float:
 
 def _sample(problem: Problem, alpha: np.ndarray, g: np.ndarray) -> np.ndarray:
     """All rows; or on large data some free ones, the worst violators and some of the rest."""
-    count = max(MAX_ENTRIES // max(np.count_nonzero(alpha), 1), 90)
+    count = max(MAX_ENTRIES // max(int(np.count_nonzero(alpha)), 1), 90)
     if count >= problem.n_rows:
         return np.arange(problem.n_rows)
     low, high = asked_b(alpha, np.minimum(problem.upper, alpha.max()), problem.y, g)

@@ -27,7 +27,9 @@ from validation.diagnosis.evidence import (
 from validation.diagnosis.kernel_variants import KernelVariants
 from validation.verdict.report import Finding
 
-MAX_WORK = 2e7  # rows × features × min(rows, features): past it, each neighbour takes seconds
+# A neighbour costs about rows × (features × min(rows, features) + 2,000). Past the first figure
+# C is fitted for the hinge loss only, and past the second no neighbour is solved.
+QUICK_WORK, MAX_WORK = 5e6, 1e8
 MAX_KERNEL_ROWS = 150
 ENOUGH_FEATURES = 4  # with fewer, one fitted value can match much of w by chance
 
@@ -95,6 +97,8 @@ class PrimalNeighbours:
         self.error = self.misfit(self.best_g, truth.w)
         sizes = self.problem.n_rows - 2, self.problem.n_features if w is not None else math.inf
         self.tested = min(sizes) >= ENOUGH_FEATURES
+        X = self.problem.X
+        self.work = X.size * min(X.shape) + 2000 * len(X)
 
     def misfit(self, g: np.ndarray, w: np.ndarray | None) -> float:
         """The error apart from b: in the decision values, and in w relative to its length."""
@@ -146,8 +150,7 @@ class PrimalNeighbours:
     @cached_property
     def programs(self) -> list[Primal]:
         problem = self.problem
-        work = problem.X.size * min(problem.X.shape)
-        if self.w is None or not self.w.any() or work > MAX_WORK:
+        if self.w is None or not self.w.any() or self.work > MAX_WORK:
             return []
         intercepts = ["none", "free", "penalised"] if not self.b else ["free", "penalised"]
         programs = [Primal(problem, loss, b) for b in intercepts for loss in ("hinge", "squared")]
@@ -168,7 +171,7 @@ class PrimalNeighbours:
 
     def with_fitted_C(self) -> Iterator[Guess]:
         usual = usual_Cs(self.problem)
-        for program in self.programs:
+        for program in self.programs[: None if self.work <= QUICK_WORK else 1]:
             assert self.w is not None
             try:
                 C = program.fit_C(self.C, float(np.linalg.norm(self.w)))

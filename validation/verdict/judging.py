@@ -149,11 +149,7 @@ def _limitations(
     notes = []
     if answer.alpha is None:
         notes.append("No α was given, so feasibility and the KKT conditions were not judged.")
-    if (
-        answer.b is None
-        and answer.decision_values is None
-        and not answer.parts.keys() <= {"predictions"}
-    ):
+    if not answer.has_b and answer.parts.keys() & {"alpha", "w"}:
         notes.append("No b was given, so b was not judged: the best one for this answer was used.")
     if answer.probed_rows is not None:
         notes.append(f"Its own functions were tried on {len(answer.probed_rows):,} of the rows.")

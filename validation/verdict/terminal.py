@@ -21,25 +21,27 @@ SHOWN_ROWS = 3
 def render(report: Report) -> RenderableType:
     parts: list[RenderableType] = [
         Text.assemble(HEADLINES[report.verdict], "  ", plain(report.reason)),
-        _labelled(_context(report), "dim"),
+        labelled(_context(report), "dim"),
     ]
     if report.diagnosis:
         findings = [(finding.code, finding.message) for finding in report.diagnosis]
-        parts += [Text(), _labelled(findings, "bold")]
+        parts += [Text(), labelled(findings, "bold")]
     if report.gaps:
         parts += [Text(), _gap_table(report)]
     if notes := report.notes + _allowance_note(report):
-        parts += [Text(), _labelled([("note", note) for note in notes], "dim")]
+        parts += [Text(), labelled([("note", note) for note in notes], "dim")]
     return Group(*parts)
 
 
-def as_text(report: Report) -> str:
+def as_text(renderable: RenderableType) -> str:
+    """Plain text, 100 columns wide."""
     page = io.StringIO()
-    Console(file=page, width=100, color_system=None, force_jupyter=False).print(render(report))
+    Console(file=page, width=100, color_system=None, force_jupyter=False).print(renderable)
     return "\n".join(line.rstrip() for line in page.getvalue().splitlines())
 
 
-def _labelled(lines: list[tuple[str, str]], style: str) -> RenderableType:
+def labelled(lines: list[tuple[str, str]], style: str) -> RenderableType:
+    """An indented list of labels, each with its text beside it."""
     grid = Table.grid(padding=(0, 2))
     grid.add_column(style=style, no_wrap=True)
     grid.add_column(overflow="fold")

@@ -97,9 +97,10 @@ def subtracts_b(X, y, alpha, b):
 
 
 BOTH = LINEAR + RBF
+BOUNDED = ("linear-outliers-at-ends", *RBF)
 # The fault: its solver, the cases, the codes in order ("?" may be absent), words in the message.
 FAULTS = {
-    "b over bounded vectors": (solver(b_of=mean_over_support), BOTH, "wrong-b", "those at C"),
+    "b over bounded vectors": (solver(b_of=mean_over_support), BOUNDED, "wrong-b", "those at C"),
     "b over all rows": (solver(b_of=lambda t, a, b: t.mean()), BOTH, "wrong-b", "all rows"),
     "b from a bounded row": (solver(b_of=lambda t, a, b: t[a.argmax()]), BOTH, "wrong-b", "at C"),
     "b dropped": (solver(b_of=lambda t, a, b: 0.0), BOTH, "wrong-b", "dropped"),
@@ -120,7 +121,12 @@ FAULTS = {
         "not sq",
     ),
     "no intercept": (without_intercept, BOTH, "no-intercept equality-violated", "fixed at 0"),
-    "b penalised": (column_of_ones, RBF, "penalised-intercept equality-violated", "ones"),
+    "b penalised": (
+        column_of_ones,
+        ("linear-imbalance", "rbf-imbalance"),
+        "penalised-intercept equality-violated",
+        "ones",
+    ),
     "squared hinge": (
         solver(C_of=lambda C, n: np.inf, ridge=lambda C: 1 / (2 * C)),
         BOTH,
@@ -162,7 +168,12 @@ FAULTS = {
     ),
     "w: unit length": (solver(report=unit_w), LINEAR, "wrong-scale", "‖w‖ = 1"),
     "w: C/n": (solver(C_of=lambda C, n: C / n, report=only_w), LINEAR, "wrong-C", "C/n"),
-    "w: wrong b": (solver(b_of=mean_over_support, report=only_w), LINEAR, "wrong-b", "should be"),
+    "w: wrong b": (
+        solver(b_of=mean_over_support, report=only_w),
+        BOUNDED[:1],
+        "wrong-b",
+        "should be",
+    ),
     "w: unfinished": (solver(steps=4, report=only_w), LINEAR[1:], "not-optimal", "None of"),
     "w: LinearSVC": (linear_svc(), LINEAR, "squared-hinge penalised-intercept?", "LinearSVC"),
     "w: no intercept": (linear_svc(loss="hinge", fit_intercept=False), LINEAR, "no-intercept", "0"),
@@ -225,7 +236,7 @@ def test_the_value_really_used_is_fitted(fit, name, parameter, factor):
 
 
 def test_wrong_b_gives_the_right_b():
-    for report in reports(solver(b_of=mean_over_support), BOTH):
+    for report in reports(solver(b_of=mean_over_support), BOUNDED):
         assert report.diagnosis[0].values["b"] == report.truth.b
 
 
