@@ -75,9 +75,9 @@ def _rules(trace: Trace, eta_sign: int) -> list[Block]:
             'L = max(0, α_j − α_i),  H = min(C, C + α_j − α_i)  "if" y_i ≠ y_j\n'
             'L = max(0, α_i + α_j − C),  H = min(C, α_i + α_j)  "if" y_i = y_j\n'
             f"η = {ours if eta_sign > 0 else theirs}\n"
-            f"α_j ← α_j {'+' if eta_sign > 0 else '−'} {{y_j (E_i − E_j)}}/{{η}},"
+            f'"new" α_j = α_j {"+" if eta_sign > 0 else "−"} {{y_j (E_i − E_j)}}/{{η}},'
             '  "clipped to" [L, H]\n'
-            "α_i ← α_i − y_i y_j Δα_j\n"
+            '"new" α_i = α_i − y_i y_j Δα_j\n'
             "b_1 = b − E_i − y_i Δα_i K_{ii} − y_j Δα_j K_{ij}\n"
             "b_2 = b − E_j − y_i Δα_i K_{ij} − y_j Δα_j K_{jj}\n"
             "W = Σ α_k − 1/2 ΣΣ α_k α_n y_k y_n K(x_k, x_n)"
@@ -228,7 +228,7 @@ def _draw_distance(trace: Trace, ax: "Axes") -> None:
     ax.set_yscale("log")
     for step in np.flatnonzero(distances <= 0)[:1]:
         ax.axvline(step, color="#222222", lw=1, ls="dotted", label="optimum reached")
-        ax.legend(frameon=False, loc="lower left")
+        ax.legend(frameon=False, loc="upper center")
 
 
 def _curve(ax: "Axes", values: list[float], name: str) -> None:

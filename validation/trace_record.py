@@ -84,7 +84,7 @@ def record(
 ) -> Trace:
     """Step on the given pairs, and then on those that the algorithm chooses."""
     state = _start(problem, alpha or [Fraction(0)] * problem.n_rows, b)
-    run = Run(state, tol, seed, max_steps)
+    run = Run(state, problem.first_copy, tol, seed, max_steps)
     try:
         truth, why_no_truth = qp_svm.solve(problem), ""
     except (BadInput, SolverFailed) as error:  # The steps can be shown without the optimum.

@@ -69,10 +69,12 @@ def pair_step(state: State, i: int, j: int) -> Step:
     else:
         # No curvature, as with two copies of a point: the best α_j is an end. Do not skip it.
         unclipped = None
-        if math.isinf(H) and (slope > 0 or eta < 0):
-            raise Unbounded(i, j)
         ends = [end for end in (old_j, L, H) if end < math.inf]
         new_j = max(ends, key=lambda end: (end - old_j) * (slope - eta * (end - old_j) / 2))
+        if math.isinf(H) and (slope > 0 or eta < 0):
+            new_j = H
+    if new_j == math.inf:
+        raise Unbounded(i, j)
 
     # α_i always makes the matching move, however small, so that Σ α y stays 0.
     new_i = old_i - y[i] * y[j] * (new_j - old_j)

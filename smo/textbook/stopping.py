@@ -3,6 +3,7 @@
 import random
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -24,6 +25,7 @@ class Run:
     """One run of an algorithm, which asks it whether a row violates and to try a pair."""
 
     state: State
+    points: Any  # an array whose rows are equal where the data's are
     tol: float
     seed: int | None = 0
     max_iter: int = MAX_ITER
@@ -63,7 +65,7 @@ class Run:
             self.status = Status.OUT_OF_ITERATIONS
         except Unbounded as pair:
             # One point with both labels proves it. Mere rounding can make η = 0 too.
-            if np.array_equal(self.state.K(pair.i), self.state.K(pair.j)):
+            if not (self.points[[pair.i]] != self.points[[pair.j]]).sum():
                 self.status = Status.NOT_SEPARABLE
         if self.has_converged():
             self.status = Status.CONVERGED
@@ -93,7 +95,7 @@ def solve_with(
     max_iter: int,
 ) -> Result:
     state = State.at_zero(inputs)
-    run = Run(state, tol, seed, max_iter)
+    run = Run(state, inputs.X, tol, seed, max_iter)
     with np.errstate(all="ignore"):  # An overflow shows in the status.
         for _ in run.follow(algorithm(run)):
             pass

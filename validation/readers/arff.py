@@ -39,7 +39,7 @@ def read_arff(text: Text) -> Table:
             name, kind = match.groups()
             names.append(name.strip("'\""))
             nominal = kind.startswith("{")
-            defaults.append(_cells(kind[1:].partition("}")[0])[0] if nominal else "0")
+            defaults.append(_cells(kind[1:].partition("}")[0] + ",")[0] if nominal else "0")
             require_size(1, len(names) - 1)
         elif not line.lower().startswith("@relation"):
             raise BadInput(f"line {number}: expected @attribute or @data, not {quoted(line)}")

@@ -4,12 +4,14 @@ import math
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from fractions import Fraction
 
 from qp_svm.errors import BadInput
 from qp_svm.numerals import to_fraction
 
 POINT, COMMA = ".", ","
+GROUP = {POINT: COMMA, COMMA: POINT}  # by decimal mark: what stands between thousands
 
 
 def _spelling(mark: str, group: str) -> re.Pattern[str]:
@@ -17,10 +19,9 @@ def _spelling(mark: str, group: str) -> re.Pattern[str]:
     return re.compile(rf"[-+−]?(?:{whole}(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][-+−]?\d+)?")
 
 
-_SPELLING = {POINT: _spelling(POINT, COMMA), COMMA: _spelling(COMMA, POINT)}
+_SPELLING = {mark: _spelling(mark, group) for mark, group in GROUP.items()}
 _TO_PYTHON = {
-    mark: str.maketrans(mark + "−", ".-", group + "'’\u00a0\u202f")
-    for mark, group in ((POINT, COMMA), (COMMA, POINT))
+    mark: str.maketrans(mark + "−", ".-", group + "'’\u00a0\u202f") for mark, group in GROUP.items()
 }
 _FRACTION = re.compile(r"[-+−]?\d+ ?/ ?\d+")
 _EITHER_WAY = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")  # 1.234: about one, or a thousand?
@@ -45,17 +46,22 @@ def is_number(cell: str) -> bool:
     return any(pattern.fullmatch(cell) for pattern in (*_SPELLING.values(), _FRACTION))
 
 
-def number(cell: str, mark: str) -> float | Fraction:
-    """The cell's value, or NaN. A decimal becomes the nearest float, as in an array."""
+def is_rational(cell: str) -> bool:
+    """Whether the cell is written as an integer or a fraction."""
+    return cell.lstrip("+-−").isdecimal() or bool(_FRACTION.fullmatch(cell))
+
+
+def fraction(cell: str, mark: str) -> Fraction:
+    return to_fraction(cell.translate(_TO_PYTHON[mark]))
+
+
+def number(cell: str, mark: str) -> float:
+    """The nearest float, or NaN."""
     if _SPELLING[mark].fullmatch(cell):
         return float(cell.translate(_TO_PYTHON[mark]))
     if _FRACTION.fullmatch(cell):
-        try:
-            value = to_fraction(cell.replace("−", "-").replace(" ", ""))
-            float(value)
-        except (BadInput, OverflowError):
-            return math.nan
-        return value
+        with suppress(BadInput, OverflowError):
+            return float(fraction(cell, mark))
     return math.nan
 
 
@@ -91,7 +97,7 @@ def doubtful_row(column: Sequence[str], mark: str, proved: bool) -> int | None:
 
     It has thousands if its column holds a number like 1,234.5 or 1,234,567 too.
     """
-    group = COMMA if mark == POINT else POINT
+    group = GROUP[mark]
     first = None
     for row, cell in enumerate(column):
         if _EITHER_WAY.fullmatch(cell):

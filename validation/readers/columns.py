@@ -38,21 +38,22 @@ def dataset_from_table(table: Table, hints: Hints, guess_indexes: bool = True) -
         _refuse_header_as_class(label)
     features = [column for column in columns if column is not label]
     X = _matrix(features)
-    advice = "; if it is not the label, name that with --label" if by_place else ""
+    advice = "; if it is not the label, name that with --label" if hints.label is None else ""
     labels = two_classes(label, hints.positive, advice)
     notes = [f"{column} ({why})" for column, why in left_out.items()]
     notes = table.notes + [f"left out {listed(notes)}"] * bool(notes)
+    if guess_indexes and not keep_all and len(features) > 1 and roles.might_be_an_id(features[0]):
+        notes.append(f"{features[0]} is a feature (if an id: --ignore {features[0].index + 1})")
     names = [column.name for column in features] if table.names else None
     return Dataset(X, labels, table.format, str(label), names, notes)
 
 
 def _matrix(features: list[Column]) -> np.ndarray:
     X = np.column_stack([column.require_numbers() for column in features])
-    if any(column.fractions for column in features):
-        X = X.astype(object)
-        for k, column in enumerate(features):
-            for row, fraction in column.fractions.items():
-                X[row, k] = fraction
+    for k, column in enumerate(features):
+        for row, fraction in column.fractions().items():
+            X = X.astype(object, copy=False)
+            X[row, k] = fraction
     return X
 
 

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from qp_svm.errors import BadInput
+from qp_svm.limits import require_size
 from validation.readers import cells
 from validation.readers.dataset import Hints, counted, listed, quoted
 from validation.readers.header import find_header
@@ -16,11 +17,13 @@ _FORMATS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "s
 # "#N/A,1,2" and "#,x1,x2" are rows: a cell, not a remark, starts with the sign.
 _COMMENT = re.compile(r"\s*(#(?![,;\t]|N/A|[A-Z/0]+[!?]|#+[,;\t])|%|//|```|sep=.\W*$)")
 _SEVERAL_NUMBERS = re.compile(r"[-+−\d.eE]*[\s,;|][-+−\d.eE\s,;|]*")
+_TELLING_LENGTH = 10_000
 
 
 def read_delimited(text: Text, hints: Hints) -> Table:
     head = [line for line in text.head if not _COMMENT.match(line[1])]
-    separator = _find_separator([line for _, line in head])
+    separator = _find_separator([line[:_TELLING_LENGTH] for _, line in head])
+    require_size(1, len(split(head[-1][1], separator)) - 1)
     sample = list(_rows(head, separator, []))
     width = _width([row for _, row in sample])
     header = find_header(sample, width, dict(text.head), separator == " ", hints.header)

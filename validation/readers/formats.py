@@ -2,6 +2,7 @@
 
 import gzip
 import zlib
+from contextlib import closing
 from pathlib import Path
 from typing import BinaryIO
 
@@ -42,9 +43,9 @@ def _read(stream: BinaryIO, hints: Hints) -> Dataset:
             raise BadInput(f"it is {what}")
     if starts_with(stream, b"PK\x03\x04"):
         return read_npz(stream, hints)
-    text = Text(stream, hints.encoding)
-    if is_arff(text):
-        return dataset_from_table(read_arff(text), hints)
-    if is_libsvm(text):
-        return read_libsvm(text, hints)
-    return dataset_from_table(read_delimited(text, hints), hints)
+    with closing(Text(stream, hints.encoding)) as text:
+        if is_arff(text):
+            return dataset_from_table(read_arff(text), hints)
+        if is_libsvm(text):
+            return read_libsvm(text, hints)
+        return dataset_from_table(read_delimited(text, hints), hints)

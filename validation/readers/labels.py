@@ -69,7 +69,7 @@ def _refuse_respelt(column: Column, values: np.ndarray, first_rows: np.ndarray) 
 def _find_class(positive: str, values: np.ndarray, column: Column) -> int:
     wanted = unicodedata.normalize("NFC", positive.strip())
     names = [str(value) for value in values]
-    for same in (str, str.casefold, lambda text: float(cells.number(text, cells.POINT))):
+    for same in (str, str.casefold, lambda text: cells.number(text, cells.POINT)):
         for k, name in enumerate(names):
             if same(name) == same(wanted):
                 return k

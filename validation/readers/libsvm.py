@@ -17,7 +17,7 @@ _ROW = re.compile(r"\s*([^\s;]+\s+)?(qid|-?\d+):[^\s,;:]+(\s|$)")
 
 def is_libsvm(text: Text) -> bool:
     # A row of zeros is a bare label, which shows nothing.
-    lines = [line.partition("#")[0] for _, line in text.head]
+    lines = [line[:1000].partition("#")[0] for _, line in text.head]
     telling = [line for line in lines if len(line.split()) > 1 or "," in line or ";" in line]
     return 2 * sum(bool(_ROW.match(line)) for line in telling) > len(telling)
 

@@ -49,8 +49,9 @@ def numbers_the_rows(column: Column, first: bool) -> bool:
         return False
     if unnamed or _ID.fullmatch(name):
         return column.distinct > 2 or column.distinct == n
-    start = column.values[0]
-    counts = start in (0, 1) and np.array_equal(column.values, start + np.arange(n))
+    # A long table may have been shuffled since it was numbered.
+    values = np.sort(column.values) if n >= 10 else column.values
+    counts = values[0] in (0, 1) and np.array_equal(values, values[0] + np.arange(n))
     if _COUNTER.fullmatch(name):
         return counts or (name.lower() in ("#", "index", "idx") and column.distinct == n)
     # A few points of an exercise may well have x = 1, 2, 3, 4.
@@ -62,6 +63,14 @@ def numbers_the_rows(column: Column, first: bool) -> bool:
         f"{column} counts the rows: leave it out with --ignore {column.index + 1}, "
         "or keep it as a feature with --ignore none"
     )
+
+
+def might_be_an_id(column: Column) -> bool:
+    """Long or rising whole numbers that hardly repeat. So are salaries, so only a note is due."""
+    values = column.values
+    if len(values) < 20 or not column.is_whole or column.distinct < 0.9 * len(values):
+        return False
+    return bool(np.median(values) >= 1e5 or (np.diff(values) > 0).all())
 
 
 def label_by_name(columns: list[Column]) -> Column | None:

@@ -71,7 +71,7 @@ class Text:
         for line in islice(self, HEAD_LINES):
             self.head.append(line)
             length += len(line[1])
-            if length > HEAD_LENGTH and len(self.head) >= 10:
+            if length > HEAD_LENGTH and len(self.head) >= 4:
                 break
         if not self.head:
             raise BadInput("the file is empty")
@@ -82,6 +82,9 @@ class Text:
             line = line.removeprefix("\ufeff").rstrip("\n\x1a")
             if line and not line.isspace():
                 yield number, line
+
+    def close(self) -> None:
+        self._stream.close()
 
     def _survey(self) -> tuple[int, int]:
         """Count lines and colons (LIBSVM's entries), and stop at the first limit passed."""

@@ -1,19 +1,21 @@
 """A rectangle of cells, whatever format it came from, and its columns as numbers."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property
 
 import numpy as np
 
-from qp_svm.errors import BadInput
+from qp_svm.errors import BadInput, TooLarge
 from qp_svm.limits import require_size
 from validation.readers import cells
 from validation.readers.cells import COMMA, POINT
 from validation.readers.dataset import counted, quoted, row_name
 
 TEXT = np.dtypes.StringDType()  # 16 bytes a cell, where a Python string takes 60
+MAX_CELL_LENGTH = 4_000
 _BLOCK_CELLS = 2**17
 
 Row = tuple[int, list[str]]  # its line's number, and its cells
@@ -32,15 +34,14 @@ class Table:
         marks = {"point": POINT, ".": POINT, "comma": COMMA, ",": COMMA}
         if decimal is not None and decimal not in marks:
             raise BadInput(f"--decimal is point or comma, not {quoted(decimal)}")
-        commas = np.atleast_1d((np.strings.find(self.cells, COMMA) >= 0).any(axis=0))
         if decimal is not None:
             mark, proved = marks[decimal], True
-        elif self.usual_mark == POINT and not commas.any():
+        elif self.usual_mark == POINT and (np.strings.find(self.cells, COMMA) < 0).all():
             mark, proved = POINT, True
         else:
             mark, proved = cells.decimal_mark(self.cells.T, self.usual_mark)
-        doubt = (commas | (mark == COMMA or not proved)) & (decimal is None)
-        return [Column(self, k, mark, proved, bool(doubt[k])) for k in range(len(commas))]
+        given = decimal is not None
+        return [Column(self, k, mark, proved, given) for k in range(self.cells.shape[1])]
 
 
 def gather(rows: Iterable[Row], width: int, most_rows: int) -> tuple[np.ndarray, list[int]]:
@@ -60,6 +61,9 @@ def gather(rows: Iterable[Row], width: int, most_rows: int) -> tuple[np.ndarray,
                 f"{row_name(len(lines), line)} has {counted(len(row), 'column')}, "
                 f"where the table has {width}"
             )
+        if max(map(len, row)) > MAX_CELL_LENGTH:
+            where = row_name(len(lines), line)
+            raise TooLarge(f"{where}: a cell passes the limit of {MAX_CELL_LENGTH:,} characters")
         lines.append(line)
         block.append(row[:width])
         if len(block) * width >= _BLOCK_CELLS:
@@ -77,9 +81,8 @@ class Column:
     index: int
     mark: str
     mark_proved: bool = True
-    may_be_doubtful: bool = False
+    mark_given: bool = False
     title: str = ""  # in place of "column 3"
-    fractions: dict[int, Fraction] = field(default_factory=dict)  # by row; filled with `values`
 
     @property
     def cells(self) -> np.ndarray:
@@ -99,16 +102,29 @@ class Column:
     @cached_property
     def values(self) -> np.ndarray:
         """The cells as floats, with NaN for each that is not a number."""
-        # NumPy's conversion is Python's, which would read 2024_01 as 202401.
-        if self.mark == POINT and (np.strings.find(self.cells, "_") < 0).all():
-            try:
-                with np.errstate(over="ignore"):
-                    return self.cells.astype(float)
-            except ValueError:
-                pass
-        numbers = [cells.number(cell, self.mark) for cell in self.cells]
-        self.fractions = {row: x for row, x in enumerate(numbers) if isinstance(x, Fraction)}
-        return np.array(numbers, float)
+        # NumPy's conversion is Python's, which knows no thousands and reads 2024_01 as 202401.
+        if not self._holds("_") and not self._holds(cells.GROUP[self.mark]):
+            plain = self.cells if self.mark == POINT else np.strings.replace(self.cells, ",", ".")
+            with suppress(ValueError), np.errstate(over="ignore"):
+                return plain.astype(float)
+        return np.array([cells.number(cell, self.mark) for cell in self.cells])
+
+    def fractions(self) -> dict[int, Fraction]:
+        """By row, what a float would change: 1/3, a long integer, or a long typed decimal.
+
+        A file's long decimals stay floats, since savetxt writes 0.1 as 1.000000000000000056e-01.
+        """
+        exact = (np.strings.find(self.cells, "/") >= 0) | (abs(self.values) >= 2**53)
+        if self.table.format == "points":
+            exact |= np.strings.str_len(self.cells) > 15
+        return {
+            row: cells.fraction(self.cells[row], self.mark)
+            for row in np.flatnonzero(exact).tolist()
+            if self.table.format == "points" or cells.is_rational(self.cells[row])
+        }
+
+    def _holds(self, character: str) -> bool:
+        return bool((np.strings.find(self.cells, character) >= 0).any())
 
     @cached_property
     def is_numeric(self) -> bool:
@@ -133,7 +149,7 @@ class Column:
         faults = np.flatnonzero(~np.isfinite(self.values))[:1].tolist()
         if faults:
             raise BadInput(f"{self.place(faults[0])}: {self._fault(faults[0])}")
-        if self.may_be_doubtful:
+        if not self.mark_given and (not self.mark_proved or self._holds(cells.GROUP[self.mark])):
             row = cells.doubtful_row(self.cells.tolist(), self.mark, self.mark_proved)
             if row is not None:
                 raise BadInput(

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy import sparse
 
 import smo
 import validation
@@ -80,6 +81,9 @@ XOR = [[0, 0], [1, 1], [0, 1], [1, 0]], [1, 1, -1, -1]
         (([[1], [1]], [1, -1]), {"C": math.inf}, "not separable"),
         # Separable, but float64 cannot hold the kernel to within the margin.
         (([[1e9], [1e9 + 1]], [1, -1]), {"C": math.inf}, "stalled"),
+        (([[1e-160], [-1e-160]], [1, -1]), {"C": math.inf}, "stalled"),
+        (([[1e-200], [-1e-200]], [1, -1]), {"C": math.inf}, "stalled"),
+        ((sparse.csr_array([[1.0], [1.0]]), [1, -1]), {"C": math.inf}, "not separable"),
     ],
 )
 def test_says_when_it_stops_short(solve, data, options, status):

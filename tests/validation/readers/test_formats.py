@@ -91,6 +91,8 @@ def test_every_format_gives_the_same_problem(read, name, pack):
         (ARFF + "1,2,3,größer,4", "row 5 .* has 5 columns"),
         (SPARSE_ARFF + "{2000000000 1}", "line 12"),
         (ARFF_HEADER, "no rows"),
+        ("@attribute a real\n@attribute b {}", "no rows"),
+        ("1," + "a" * 5000 + "\n2,b", "row 1: a cell passes the limit"),
         (npz(X=X, y=Y[:3]), "not an array of 4 labels"),
         (npz(X=np.where(X == 5, np.nan, X), y=Y), "row 4, column 2"),
         (npz(X=X, y=Y.astype(object)), "never unpickled"),

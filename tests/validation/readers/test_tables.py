@@ -95,6 +95,9 @@ SAME = {
     "pandas index, shuffled": FRAME.set_index(RANDOM.permutation(12) * 7).to_csv(),
     "pandas index, twice": ",Unnamed: 0," + HEADER + rows("{k},{id},{a},{b},{y}\n"),
     "pandas index, no header": FRAME.to_csv(header=False),
+    "pandas index, shuffled, no header": FRAME.set_index(np.arange(12) * 5 % 12).to_csv(
+        header=False
+    ),
     "pandas index, label first": FRAME[["outcome", "width", "height"]].to_csv(),
     "pandas numbers for names": UNNAMED.to_csv(index=False),
     "pandas numbers and index": UNNAMED.to_csv(),
@@ -202,6 +205,11 @@ def test_a_counting_feature_is_kept(read):
     assert read(FRAME.to_csv(), ignore="none").X.shape == (12, 3)
 
 
+def test_a_column_that_may_be_an_id_is_pointed_out(read):
+    dataset = read("".join(f"{842302 + k * k},{k % 7},{k % 2}\n" for k in range(30)))
+    assert "column 1 is a feature (if an id: --ignore 1)" in dataset.describe()
+
+
 def test_a_first_row_of_0_1_2_on_a_grid_is_data(read):
     assert read("0,1,2\n3,3,1\n4,4,1\n").X.shape == (3, 2)
     assert read("0,1,2\n3,3,1\n4,4,2\n").X.shape == (3, 2)
@@ -240,6 +248,14 @@ def test_points_stay_exact(text):
     problem = Problem(dataset.X, dataset.y)
     assert problem.exact.X.tolist() == [[3, Fraction(1, 3)], [-4, Fraction(1, 10)]]
     assert problem.y.tolist() == [1, -1]
+
+
+def test_long_numbers_that_a_float_would_merge(read):
+    typed = read_points("0.30000000000000001,1; 0.3,-1")
+    saved = read("10000000000000001,1\n1e16,-1\n")
+    for dataset, gap in ((typed, Fraction(1, 10**17)), (saved, 1)):
+        [[first], [second]] = Problem(dataset.X, dataset.y).exact.X
+        assert first - second == gap
 
 
 @pytest.mark.parametrize(
