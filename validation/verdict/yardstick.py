@@ -69,7 +69,14 @@ def sum_rounding(problem: Problem, coef: np.ndarray) -> float:
     if problem.kernel != "linear" and len(rows) > 5 * SAMPLED_ROWS:
         longest = rows[np.abs(diagonal(problem)[rows]).argmax()]
         rows = np.append(rows[:: len(rows) // SAMPLED_ROWS], longest)
-    return ROUNDING * float(kernel_sum_magnitude(problem, coef, problem.X[rows]).max())
+    magnitude = float(kernel_sum_magnitude(problem, coef, problem.X[rows]).max())
+    # The data are rounded too. A power multiplies that error, and so does distance from 0 in RBF.
+    if problem.kernel == "poly":
+        magnitude *= max(1, problem.degree / 2)
+    elif problem.kernel == "rbf":
+        longest_row = float(np.linalg.norm(problem.X[rows], axis=1).max())
+        magnitude *= 1 + problem.gamma**0.5 * longest_row / 4
+    return ROUNDING * magnitude
 
 
 def _measure_truth(truth: Truth) -> Yardstick:

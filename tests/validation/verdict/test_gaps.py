@@ -2,6 +2,7 @@
 
 import json
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -141,9 +142,15 @@ def test_rounding_that_swamps_the_margin_cannot_be_judged():
     assert check(problem, {"w": truth.w, "b": truth.b}, tol=1e-9).passed  # w loses nothing
 
 
-def test_a_truth_too_inaccurate_for_the_tolerance_cannot_judge():
-    from dataclasses import replace
+def test_rbf_data_far_from_the_origin_raises_no_false_alarm():
+    problem = overlapping(kernel="rbf", gamma=1, C=100)
+    problem = problem.replace(X=problem.X + 1e7)  # float64 now holds the decimals to 1e-9 only
+    truth = truth_of(problem)
+    report = check(problem, (truth.alpha, truth.b), tol=1e-9)
+    assert report.passed and report.gaps["decision"].allowance < 1e-5
 
+
+def test_a_truth_too_inaccurate_for_the_tolerance_cannot_judge():
     rough = replace(truth_of(THREE), decision_error=1e-4)
     assert check(THREE, OPTIMUM, truth=rough).passed
     assert check(THREE, OPTIMUM, tol=1e-6, truth=rough).verdict == "cannot-judge"
