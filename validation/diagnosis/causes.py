@@ -96,7 +96,7 @@ def _examine_progress(
         found.causes.append(pair)
         return
     # On a few rows an unfinished α fits some fitted value too, and most of all a scale.
-    doubtful = not guess.tested and (not guess.usual or guess.scale != 1)
+    doubtful = guess.caution > 1 or (not guess.tested and (not guess.usual or guess.scale != 1))
     if _fails(alone, "box") or (guess.findings and not doubtful):
         return
     assert alone.model.g_alpha is not None
@@ -105,7 +105,7 @@ def _examine_progress(
         alpha, problem.upper, problem.y, alone.model.g_alpha, rows, tol
     )
     if pair.values["violation"] > 0:
-        first = guess.findings and not guess.usual and abs(np.log(guess.scale)) < 0.2
+        first = not (guess.usual or guess.tested) and abs(np.log(guess.scale)) < 0.2
         found.causes.insert(0 if first else len(found.causes), pair)
 
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -43,6 +43,7 @@ class DualGuess(Guess):
     g: np.ndarray  # f − b as the solver saw it, on the sampled rows
     ridge: np.ndarray | float = 0.0  # what it added to each K_ii
     scale: float = 1.0
+    by_class: bool = False  # whether each class has a C of its own
     signed: bool = False  # whether that problem lets α be negative
 
 
@@ -56,11 +57,13 @@ class DualNeighbours:
         weights = problem.sample_weight
         self.weights = np.ones(problem.n_rows) if weights is None else weights
         self.kernels = KernelVariants(problem, alpha * problem.y, rows)
+        self.balanced = abs(alpha @ problem.y) <= DUST * np.abs(alpha).max()
         self.as_given = self.guess(problem.upper, self.g)
 
     def best(self, tol: float, b: float | None) -> list[DualGuess]:
         """The best explanations of equal merit: with one fault, or two if one leaves error."""
-        if not self.whole_alpha.any():
+        only_unbalanced = not self.balanced and self.as_given.misfit <= tol
+        if only_unbalanced or not self.whole_alpha.any():
             return []
         error, bounds = self.as_given.misfit, list(self.other_bounds())
         singles = [*bounds, *self.scaled(), *self.other_objectives(self.as_given)]
@@ -73,7 +76,24 @@ class DualNeighbours:
         ]
         pairs = [guess for guess in pairs if guess.tested or guess.usual]
         least = min(guess.misfit for guess in [self.as_given, *bounds, *found])
-        return convincing(pairs, least, b) or found
+        # Gradient steps move a whole class alike, so only one bound for both classes counts.
+        pinned = [
+            bound for bound in bounds if not bound.by_class and self.is_pinned_at(bound.upper)
+        ]
+        return convincing(pairs, least, b) or found or pinned[:1]
+
+    def is_pinned_at(self, upper: np.ndarray) -> bool:
+        """Whether many rows of both classes sit exactly on this bound, and press against it.
+
+        That shows the bound even in an α too unfinished to fit any problem.
+        """
+        upper, asked = upper[self.rows], self.y - self.g
+        pinned = (upper > 0) & np.isclose(self.alpha, upper, rtol=1e-9, atol=0)
+        positive, negative = (np.unique(asked[pinned & (self.y == sign)]) for sign in (1, -1))
+        enough = (
+            min(len(positive), len(negative)) >= 2 and len(positive) + len(negative) > ENOUGH_ROWS
+        )
+        return bool(self.balanced and enough and np.median(positive) - np.median(negative) > 0.2)
 
     def b_range(self, upper: np.ndarray, g: np.ndarray) -> tuple[float, float]:
         """The greatest lower and least upper bound on b. They cross by the KKT violation."""
@@ -95,10 +115,13 @@ class DualNeighbours:
         misfit, scale = self.misfit(upper, seen), fields.get("scale", 1.0)
         low, high = (scale * end for end in self.b_range(upper, seen))
         fields.setdefault("tested", len(np.unique(self.g[self.free(upper)])) >= ENOUGH_ROWS)
+        # Where f − b is small, every row is near the margin whatever α is. So a guess gains
+        # nothing by shrinking it, and a fitted value has to be right relative to it.
+        spread, given = (min(1.0, float(np.ptp(values)) / 2) for values in (g, self.g))
+        if fitted is not None or given < 1:
+            misfit *= max(1.0, (given if fitted is None else 1.0) / (spread or 1e-300))
         if fitted is not None:
             fields["usual"] = not fields["tested"] and is_round(fitted)
-            # Where f − b is small, every row is near the margin whatever α is.
-            misfit /= min(1.0, float(np.ptp(g)) / 2) or 1e-300
             if not (fields["tested"] or fields["usual"] or scale != 1):
                 misfit = math.inf
         return DualGuess(misfit=misfit, b_range=(low, high), upper=upper, g=g, **fields)
@@ -138,7 +161,7 @@ class DualNeighbours:
             upper = np.where(problem.y > 0, positive, negative) * self.weights
             at_caps = [np.isclose(shares, c, rtol=1e-5, atol=0).sum() for c in (negative, positive)]
             if min(at_caps) >= 3:
-                yield self.bounded(upper, finding, name, positive)
+                yield replace(self.bounded(upper, finding, name, positive), by_class=True)
 
     def bounded(self, upper: np.ndarray, finding: Finding, name: str | None, C: float) -> DualGuess:
         at_cap = (upper > 0) & (self.whole_alpha >= upper * (1 - DUST))
@@ -176,7 +199,11 @@ class DualNeighbours:
             )
         free = self.free(upper)
         ridge = _slope((self.alpha * self.y)[free], (self.y - self.g)[free])
-        if ridge > 0 and all(finding.code == "wrong-C" for finding in bounds.findings):
+        if (
+            ridge > 0
+            and (self.balanced or is_round(ridge))
+            and all(finding.code == "wrong-C" for finding in bounds.findings)
+        ):
             message = (
                 f"It solves the problem with {ridge:.3g} added to the diagonal of K. A ridge that "
                 "large changes the answer: remove it, or make it far smaller."

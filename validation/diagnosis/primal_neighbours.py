@@ -30,7 +30,7 @@ from validation.verdict.report import Finding
 # A neighbour costs about rows × (features × min(rows, features) + 2,000). Past the first figure
 # C is fitted for the hinge loss only, and past the second no neighbour is solved.
 QUICK_WORK, MAX_WORK = 5e6, 1e8
-MAX_KERNEL_ROWS = 150
+MAX_KERNEL_ROWS = 300
 ENOUGH_FEATURES = 4  # with fewer, one fitted value can match much of w by chance
 
 
@@ -152,7 +152,7 @@ class PrimalNeighbours:
         problem = self.problem
         if self.w is None or not self.w.any() or self.work > MAX_WORK:
             return []
-        intercepts = ["none", "free", "penalised"] if not self.b else ["free", "penalised"]
+        intercepts = ["none"] * (not self.b) + ["free"] + ["penalised"] * (self.b != 0)
         programs = [Primal(problem, loss, b) for b in intercepts for loss in ("hinge", "squared")]
         programs.append(Primal(problem, "ridge", "free"))
         if problem.sample_weight is not None:
@@ -178,9 +178,14 @@ class PrimalNeighbours:
             except SolverFailed:
                 continue
             name = min(usual, key=lambda name: abs(math.log(usual[name] / C)))
+            guesses = list(self.solution(program, C, None))
             if abs(math.log(usual[name] / C)) < 0.3:
-                yield from self.solution(program, usual[name], name)
-            yield from self.solution(program, C, None)
+                guesses[:0] = self.solution(program, usual[name], name)
+            # As a second fault, C has to explain what the first one leaves.
+            left = [guess.misfit for guess in self.solution(program, self.C, "C") if guess.findings]
+            for guess in guesses:
+                if not left or replace(guess, tested=self.tested, caution=1).explains(left[0]):
+                    yield guess
 
     def solution(self, program: Primal, C: float, name: str | None) -> Iterator[Guess]:
         try:

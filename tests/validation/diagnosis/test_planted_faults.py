@@ -189,6 +189,12 @@ FAULTS = {
         "wrong-kernel wrong-C",
         "2γ",
     ),
+    "C and unfinished": (
+        solver(C_of=lambda C, n: C / 70, steps=10),
+        LINEAR[1:],
+        "wrong-C stopped-early",
+        "0.0143",
+    ),
     "C and b": (
         solver(C_of=lambda C, n: C / 2, b_of=lambda t, a, b: t.mean()),
         BOTH,
