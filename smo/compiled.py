@@ -8,7 +8,7 @@ from typing import Any
 
 import numba
 
-_OPTIONS = {"cache": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+_OPTIONS: Any = {"cache": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 compiled: Any = numba.njit(**_OPTIONS)
 # For loops around sums, which vectorise only if their terms may be reordered.

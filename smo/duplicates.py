@@ -14,7 +14,7 @@ class Copies:
 
     @classmethod
     def find(cls, X: Rows, y: np.ndarray, rows: np.ndarray) -> "Copies":
-        direction = np.random.default_rng(0).normal(size=X.dense.shape[1] + X.sparse_width)
+        direction = np.random.default_rng(0).normal(size=X.width)
         keys = X.project(rows, direction) + y[rows]
         order = np.argsort(keys)
         rows, keys = rows[order], keys[order]

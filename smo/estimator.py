@@ -19,7 +19,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from smo.errors import BadInput
 from smo.expansion import decision_values
 from smo.inputs import read_inputs, read_labels, read_per_row, read_rows
-from smo.kernel import Kernel
+from smo.kernel import Kernel, dense
 from smo.solver import train
 
 _NUMERIC: dict[str, Any] = {"accept_sparse": "csr", "dtype": np.float64, "order": "C"}
@@ -137,7 +137,7 @@ class SVC(ClassifierMixin, BaseEstimator):
         if kernel.name == "precomputed":
             return X @ self._coef + b
         if self._w is not None:
-            return X @ (self._w.toarray() if sparse.issparse(self._w) else self._w)[0] + b
+            return X @ dense(self._w)[0] + b
         return decision_values(kernel, self.support_vectors_, self._coef, b, X)
 
     def predict(self, X: Any) -> np.ndarray:

@@ -3,6 +3,7 @@
 Rows and columns are index arrays. Nothing here forms more of the matrix than it is asked for.
 """
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from functools import cached_property
@@ -46,6 +47,7 @@ class Gram(ABC):
     entry_cost: float  # the work of one entry
     allows_float32 = False
     worth_caching = False
+    rank = math.inf  # at most
     # Rounding moves K_ij by about eps × row_scale_i × column_scale_j.
     row_scale: np.ndarray
     column_scale: np.ndarray
@@ -103,7 +105,7 @@ class TabulatedGram(Gram):
         K = self._kernel.matrix(self._Z[rows], self._X, columns)
         if not np.isfinite(K).all():
             raise BadInput("the kernel function returned NaN or infinity")
-        return np.require(K, requirements="CWE")
+        return np.require(K, requirements=["C", "W"])
 
     def sum(
         self, rows: np.ndarray, columns: np.ndarray, coef: np.ndarray, dtype: Any = np.float64
@@ -224,7 +226,7 @@ class LinearGram(FeatureGram):
 
     def __init__(self, kernel: Kernel, X: Matrix, threads: Threads) -> None:
         super().__init__(kernel, X, threads, None)
-        self.worth_caching = False
+        self.worth_caching, self.rank = False, self.data.width
 
     def sum(
         self, rows: np.ndarray, columns: np.ndarray, coef: np.ndarray, dtype: Any = np.float64

@@ -45,6 +45,7 @@ def read_rows(X: Any, name: str = "X") -> Matrix:
     if sparse.issparse(X):
         X = sparse.csr_array(X)
         X = sparse.csr_array((read_floats(name, X.data), X.indices, X.indptr), shape=X.shape)
+        X.check_format()  # the compiled loops trust its indices
         if not X.has_canonical_format:
             X = X.copy()
             X.sum_duplicates()

@@ -10,9 +10,11 @@ import operator
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core.typing.templates import AbstractTemplate, infer_global
-from numba.extending import intrinsic, lower_builtin, models, register_model
+from numba.extending import lower_builtin, models, register_model
+
+intrinsic: Any = extending.intrinsic  # its stubs count the typing context as an argument
 
 BYTES = 256
 _FUSE = ("contract",)  # a·b + c may become one instruction; nothing is reordered

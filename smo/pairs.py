@@ -26,7 +26,7 @@ def pair_steps(K: np.ndarray, part: Dual, flat: float, goal: float, limit: int) 
 
 @compiled
 def _tagged(value: float, index: int) -> Any:
-    """Positive floats order as their bits do: an integer maximum of these is a vectorised argmax."""
+    """Positive floats order as their bits do: the integer maximum of these is a fast argmax."""
     return np.float64(value).view(np.int64) & ~_INDEX_BITS | index
 
 

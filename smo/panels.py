@@ -41,7 +41,7 @@ def evaluate(
     """
     dtype = X.dense.dtype
     width = BYTES // dtype.itemsize
-    lines = _FEATURES + X.dense.shape[1] + X.sparse_width
+    lines = _FEATURES + X.width
     memory = np.empty((lines + 1) * width, dtype)  # only the lines in use are ever touched
     panel = memory[-memory.ctypes.data % 64 // dtype.itemsize :][: lines * width]
     absent = np.empty((0, 0), dtype)

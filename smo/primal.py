@@ -11,7 +11,7 @@ multipliers) and narrows h. Nothing rests on the result: the dual rounds finish 
 from typing import Any
 
 import numpy as np
-from scipy.linalg import lapack
+from scipy.linalg import cho_solve
 
 from smo.compiled import compiled
 from smo.rows import Rows
@@ -25,7 +25,7 @@ MAX_FEATURES = 1024
 
 def primal_start(X: Rows, rows: np.ndarray, y: np.ndarray, upper: np.ndarray) -> np.ndarray:
     """An α near the optimum, though not quite feasible."""
-    d = X.dense.shape[1] + X.sparse_width
+    d = X.width
     alpha, margin = np.zeros(len(rows)), np.zeros(len(rows))
     w = np.zeros(d + 1)  # b is its last entry
     moments = np.zeros((d + 1, d + 1))  # Σ C_i x_i x_iᵀ over the rows on the curved part
@@ -45,8 +45,13 @@ def primal_start(X: Rows, rows: np.ndarray, y: np.ndarray, upper: np.ndarray) ->
             descent = pull + _pull(X, index, beta) - penalised * w
             hessian = moments / h + np.diag(penalised)
             hessian[d, d] += 1e-3 * C.mean() / h  # or b has no curvature when no row is inside
-            _, step, failed = lapack.dposv(hessian.T, descent, lower=True, overwrite_a=True)
-            if failed or not step @ descent > 0:
+            try:
+                step = cho_solve(
+                    (np.linalg.cholesky(hessian).T, False), descent, check_finite=False
+                )
+            except np.linalg.LinAlgError:
+                break
+            if not step @ descent > 0:
                 break
             rise = sign * (X.project(index, step[:d]) + step[d])
             t = _line_search(step @ descent, step[:d] @ step[:d], share, rise / h, C * rise)
@@ -72,7 +77,7 @@ def _pull(X: Rows, rows: np.ndarray, beta: np.ndarray) -> np.ndarray:
 def _line_search(
     slope: float, curvature: float, share: np.ndarray, fall: np.ndarray, weight: np.ndarray
 ) -> float:
-    """Nearly the root of the objective's derivative along a step, which rises piecewise linearly."""
+    """Nearly the root of the objective's derivative along a step, by bisection."""
     start, end = np.clip(share, 0, 1), np.clip(share - fall, 0, 1)
     moving = np.flatnonzero(start != end)
     start, share, fall, weight = start[moving], share[moving], fall[moving], weight[moving]
@@ -88,13 +93,13 @@ def _line_search(
 
 
 def _add_moments(X: Rows, rows: np.ndarray, weight: np.ndarray, moments: np.ndarray) -> None:
-    """moments += Σ weight_i (x_i, 1)(x_i, 1)ᵀ, right in its upper triangle at least."""
+    """moments += Σ weight_i (x_i, 1)(x_i, 1)ᵀ, right in its lower triangle at least."""
     width = X.dense.shape[1]
     for start in range(0, len(rows), 512):
         part = X.dense.take(rows[start : start + 512], axis=0)
         moments[:width, :width] += (part.T * weight[start : start + 512]) @ part
     _add_sparse_moments(X, rows, weight, moments)
-    moments[:, -1] += _pull(X, rows, weight)
+    moments[-1] += _pull(X, rows, weight)
 
 
 @compiled
@@ -105,6 +110,6 @@ def _add_sparse_moments(X: Rows, rows: Any, weight: Any, moments: Any) -> None:
         for p in range(X.starts[i], X.starts[i + 1]):
             k, amount = width + X.indices[p], weight[r] * X.values[p]
             for t in range(width):
-                moments[t, k] += amount * X.dense[i, t]
-            for q in range(p, X.starts[i + 1]):
+                moments[k, t] += amount * X.dense[i, t]
+            for q in range(X.starts[i], p + np.uint64(1)):
                 moments[k, width + X.indices[q]] += amount * X.values[q]

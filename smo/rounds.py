@@ -21,6 +21,7 @@ from smo.selection import SET_SIZE, newton_set, pair_set
 _EPS = float(np.finfo(float).eps)
 _ROUND_COST = 1e7  # of a round's Python
 _PAIR_COST = 40  # of a pair step, for each row of the set
+_MOST_DRIFT = 0.03  # of the margin
 _LEAST_NEWTON_BUDGET = 2e9
 
 
@@ -122,6 +123,8 @@ class Rounds:
                 self.call_for_newton()
                 return
             self._count(active.move(members, beta))
+            if active.drift > _MOST_DRIFT:
+                return
 
     def call_for_newton(self) -> None:
         self._stuck_work, self._mark, self._crawling = math.inf, 0.0, True
@@ -153,10 +156,11 @@ class Rounds:
         if not self._crawling and self._pair_steps < 2 * len(active.rows):
             return False
         q, free = self._newton_size(active), int(np.count_nonzero(active.free()))
-        factorising = q * q * (2 * self.gram.entry_cost + 600 + q)
+        m = int(min(free, q, self.gram.rank + 1))
+        factorising = q * q * (2 * self.gram.entry_cost + 600 + m)
         if free < q:  # one round may then gain all the digits
             factorising /= max(digits_to_go, 1)
-        return self._stuck_work > factorising + (2 + 8 * self._churn) * step_cost(q, min(free, q))
+        return self._stuck_work > factorising + (2 + 8 * self._churn) * step_cost(q, m)
 
     def _newton_round(self, part: Dual, goal: float) -> np.ndarray:
         K = self.gram.block(part.rows, part.rows)

@@ -25,6 +25,10 @@ class Rows(NamedTuple):
     sparse_norms: np.ndarray
     sparse_width: int
 
+    @property
+    def width(self) -> int:
+        return self.dense.shape[1] + self.sparse_width
+
     def sparse_part(self) -> Matrix:
         parts = self.values, self.indices.view(np.int32), self.starts.view(np.int64)
         return sparse.csr_array(parts, shape=(len(self.dense), self.sparse_width))
@@ -36,7 +40,7 @@ class Rows(NamedTuple):
 
     def combine(self, rows: np.ndarray, coef: np.ndarray) -> np.ndarray:
         """w = Σ coef_i x_i, with the dense columns first."""
-        w = np.zeros(self.dense.shape[1] + self.sparse_width)
+        w = np.zeros(self.width)
         _combine(self, rows, coef, w)
         return w
 

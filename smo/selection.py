@@ -10,7 +10,7 @@ SET_SIZE = 768
 def pair_set(
     active: Dual, rising: np.ndarray, falling: np.ndarray, previous: np.ndarray
 ) -> np.ndarray:
-    """The worst violators on each side, and the newest free rows of the last set, against zigzag."""
+    """The worst violators on each side, and free rows that have just moved, against zigzag."""
     if len(rising) <= SET_SIZE:
         return np.arange(len(rising))
     chosen = previous[active.take(previous).free()][-SET_SIZE // 2 :]

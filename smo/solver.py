@@ -119,7 +119,7 @@ def _copies(gram: Gram, inputs: Inputs) -> Copies | None:
 def _suits_primal(gram: Gram, upper: np.ndarray) -> TypeGuard[LinearGram]:
     if not isinstance(gram, LinearGram) or np.isinf(upper.max()):
         return False
-    d = gram.data.dense.shape[1] + gram.data.sparse_width
+    d = gram.data.width
     return d <= MAX_FEATURES and len(upper) > max(_PRIMAL_ROWS, 4 * d)
 
 
