@@ -96,7 +96,8 @@ def _examine_progress(
         found.causes.append(pair)
         return
     # On a few rows an unfinished α fits some fitted value too, and most of all a scale.
-    doubtful = guess.caution > 1 or (not guess.tested and (not guess.usual or guess.scale != 1))
+    near_scale = guess.scale != 1 and guess.scale < 1.5
+    doubtful = guess.caution > 1 or (not guess.tested and (not guess.usual or near_scale))
     if _fails(alone, "box") or (guess.findings and not doubtful):
         return
     assert alone.model.g_alpha is not None
@@ -105,7 +106,8 @@ def _examine_progress(
         alpha, problem.upper, problem.y, alone.model.g_alpha, rows, tol
     )
     if pair.values["violation"] > 0:
-        first = not (guess.usual or guess.tested) and abs(np.log(guess.scale)) < 0.2
+        weak = not guess.usual and (not guess.tested or len(guess.findings) > 1)
+        first = weak and abs(np.log(guess.scale)) < 0.2
         found.causes.insert(0 if first else len(found.causes), pair)
 
 
