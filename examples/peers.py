@@ -22,7 +22,7 @@ from sklearn.svm import SVC, LinearSVC
 import qp_svm
 import validation
 
-TOL, TIMEOUT = 1e-2, 10
+TOL, TIMEOUT = 1e-2, 60
 
 
 def osqp_dual(

@@ -1,11 +1,10 @@
 """A run for the terminal. The verdict comes last, where the eye lands."""
 
-import io
 import os
 from collections import Counter
 from collections.abc import Iterator
 
-from rich.console import Console, Group, RenderableType
+from rich.console import Group, RenderableType
 from rich.padding import Padding
 from rich.segment import Segment, Segments
 from rich.table import Table
@@ -16,7 +15,7 @@ from validation.reports.advice import advice
 from validation.reports.example import render_example
 from validation.running.results import CaseResult, Run, by_cause, excess
 from validation.verdict.report import MEANINGS
-from validation.verdict.terminal import HEADLINES
+from validation.verdict.terminal import HEADLINES, labelled
 
 _COLOURS = {"passed": "green", "skipped": "dim", "cannot-judge": "yellow"}
 
@@ -46,12 +45,6 @@ def render(run: Run, verbose: bool = False) -> RenderableType:
         sections.append([Text.assemble(HEADLINES[run.verdict], "  ", run.summary)])
     spaced = [part for section in sections if section for part in (Text(), *section)]
     return Group(*spaced[1:])
-
-
-def as_text(run: Run) -> str:
-    page = io.StringIO()
-    Console(file=page, width=100, color_system=None, force_jupyter=False).print(render(run))
-    return "\n".join(line.rstrip() for line in page.getvalue().splitlines())
 
 
 def _title(run: Run, result: CaseResult) -> str:
@@ -132,13 +125,8 @@ def _footnotes(run: Run) -> Iterator[RenderableType]:
         if new := [r.name for r in run.cases if r.failed and r.name in run.changes.new]:
             lines.append(("new, failing", ", ".join(new)))
     lines += [("hint", hint) for hint in advice(run)]
-    grid = Table.grid(padding=(0, 2))
-    grid.add_column(style="dim", no_wrap=True)
-    grid.add_column(overflow="fold")
-    for label, text in lines:
-        grid.add_row(label, Text(plain(text)))
     if lines:
-        yield grid
+        yield labelled(lines, "dim")
 
 
 def _table(*headings: str, right: tuple[str, ...]) -> Table:

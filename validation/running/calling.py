@@ -17,6 +17,7 @@ import numpy as np
 
 CASE_PARAMETERS = ("C", "kernel", "gamma", "degree", "coef0", "K", "sample_weight", "seed")
 
+_KERNEL_PARAMETERS = ("gamma", "degree", "coef0")
 _POSITIONAL = (inspect.Parameter.POSITIONAL_ONLY, inspect.Parameter.POSITIONAL_OR_KEYWORD)
 _LIBRARIES = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
 _OURS = str(Path(__file__).parents[1]) + "/"
@@ -59,6 +60,11 @@ class Subject:
             self._inspect_estimator(self.method)
         if not self.first.fits:
             raise TypeError("its first two arguments must take X and y")
+        self.named = self.first.named | (self.fit.named if self.fit else {})
+        # As in SVM(kernel=linear_kernel): such a solver calls its kernel, and knows no names.
+        kernel = self.named.get("kernel")
+        default = None if kernel is None or kernel.default is kernel.empty else kernel.default
+        self.calls_kernel = callable(default)
 
     def _inspect_estimator(self, method: str) -> None:
         is_class = inspect.isclass(self.target)
@@ -79,16 +85,19 @@ class Subject:
                 raise TypeError(f"the instance does not keep its {name}, so give its class")
 
     def describe(self) -> dict[str, Any]:
-        steps = [step for step in (self.first, self.fit) if step]
-        named = [p for step in steps for p in step.named.values()]
+        unset = [name for name, p in self.named.items() if p.default is p.empty]
         return {
-            "names": [p.name for p in named],
-            "required": [p.name for p in named if p.default is p.empty and p.name not in self.kept],
-            "open": any(step.open for step in steps),
+            "names": [*self.named, *_KERNEL_PARAMETERS * self.calls_kernel],
+            "required": [name for name in unset if name not in self.kept],
+            "open": any(step.open for step in (self.first, self.fit) if step),
         }
 
     def solve(self, X: np.ndarray, y: np.ndarray, values: dict[str, Any]) -> list[Any]:
         """The things that may hold the answer, likeliest first."""
+        if self.calls_kernel:
+            kernel = _kernel_function(*(values[name] for name in ("kernel", *_KERNEL_PARAMETERS)))
+            unnamed = set(_KERNEL_PARAMETERS) - self.named.keys()
+            values = {n: v for n, v in values.items() if n not in unnamed} | {"kernel": kernel}
         if self.fit is None:
             returned = self.first.call(self.target, (X, y), values)
             return [returned if returned is not None else getattr(self.target, "__self__", None)]
@@ -108,6 +117,24 @@ class Subject:
         data = () if self.data_first else (X, y)
         returned = self.fit.call(getattr(model, str(self.method)), data, for_fit)
         return [model] if returned is None or returned is model else [model, returned]
+
+
+def _kernel_function(name: str, gamma: float, degree: int, coef0: float) -> Callable[..., Any]:
+    """k(x, z) for two rows, or for two matrices of rows. Further arguments are ignored."""
+    if name not in ("linear", "poly", "rbf", "sigmoid"):
+        raise NotImplementedError(f"it calls its kernel, which therefore cannot be {name}")
+
+    def kernel(x: Any, z: Any, *_: Any, **__: Any) -> Any:
+        x, z = np.asarray(x), np.asarray(z)
+        if name == "rbf":
+            squares = [((z - row) ** 2).sum(axis=-1) for row in np.atleast_2d(x)]
+            return np.exp(-gamma * np.reshape(squares, x.shape[:-1] + z.shape[:-1]))
+        if name == "linear":
+            return x @ z.T
+        inner = gamma * (x @ z.T) + coef0
+        return inner**degree if name == "poly" else np.tanh(inner)
+
+    return kernel
 
 
 def attempt(

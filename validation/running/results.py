@@ -168,7 +168,7 @@ class Run:
         return render(self)
 
     def __str__(self) -> str:
-        from validation.reports.terminal import as_text
+        from validation.verdict.terminal import as_text
 
         return as_text(self)
 

@@ -84,6 +84,17 @@ def test_a_forwarding_wrapper_gets_everything():
     )
 
 
+def test_a_solver_that_calls_its_kernel_is_given_a_function():
+    def fit(X, y, kernel=np.dot, C=None):
+        K = [[kernel(x, z) for z in X] for x in X]
+        np.testing.assert_allclose(kernel(X, X[:2]), np.array(K)[:, :2])
+        np.testing.assert_allclose(kernel(X, X[0]), K[0])
+        return optimum(K, y, C, kernel="precomputed")
+
+    cases = suite(name=["rbf-six-points", "poly-cubic", "islr"])
+    assert check_solver(fit, cases).count("passed") == 3
+
+
 class Plain:
     def __init__(self, C=1.0, shift=0.0):
         self.C, self.shift = C, shift
