@@ -11,7 +11,7 @@ from validation.verdict import truth_of
 PEERS = Path(__file__).parents[3] / "examples" / "peers.py"
 
 
-@pytest.mark.parametrize("name", ["weights-zero", "rbf-no-free-vector", "poly-cubic"])
+@pytest.mark.parametrize("name", ["linear-overlap", "rbf-no-free-vector", "poly-cubic"])
 def test_recomputed_errors_match_the_gaps(name):
     errors = runpy.run_path(str(PEERS))["errors"]
     problem = suite(name=name)[0].problem
