@@ -157,7 +157,7 @@ class Rounds:
             return False
         q, free = self._newton_size(active), int(np.count_nonzero(active.free()))
         m = int(min(free, q, self.gram.rank + 1))
-        factorising = q * q * (2 * self.gram.entry_cost + 600 + m)
+        factorising = q * q * (2 * self.gram.entry_cost + 1000 + 2 * m)
         if free < q:  # one round may then gain all the digits
             factorising /= max(digits_to_go, 1)
         return self._stuck_work > factorising + (2 + 8 * self._churn) * step_cost(q, m)

@@ -1,0 +1,74 @@
+"""The compiled kernel loops, against the plain formulas."""
+
+import numpy as np
+import pytest
+from scipy import sparse
+from sklearn.metrics.pairwise import pairwise_kernels
+
+from smo.cache import RowCache
+from smo.compiled import Threads
+from smo.gram import open_gram
+from smo.kernel import Kernel
+
+KERNELS = [
+    Kernel("linear"),
+    Kernel("rbf", 0.02),
+    Kernel("poly", 0.05, 5, 1.0),
+    Kernel("poly", 0.05, 0, 0.0),
+    Kernel("sigmoid", 0.03, coef0=-0.5),
+]
+
+
+def mixed_columns(n, dense_columns, seed):
+    rng = np.random.default_rng(seed)
+    rare = rng.normal(size=(n, 40)) * (rng.random((n, 40)) < 0.02)
+    return np.hstack([rare, rng.normal(size=(n, dense_columns)) / 3 + 0.2])
+
+
+@pytest.mark.parametrize("kernel", KERNELS, ids=str)
+@pytest.mark.parametrize("dense_columns", [0, 3, 200], ids=["sparse", "mixed", "blas"])
+@pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
+def test_blocks_and_sums_match_scikit_learns_kernels(kernel, dense_columns, container):
+    X, Z = mixed_columns(101, dense_columns, 0), mixed_columns(70, dense_columns, 1)
+    options = {"gamma": kernel.gamma, "degree": kernel.degree or 1, "coef0": kernel.coef0}
+    expected = pairwise_kernels(Z, X, metric=kernel.name, filter_params=True, **options)
+    expected = expected if kernel.degree else np.ones_like(expected)
+    np.testing.assert_allclose(kernel.matrix(container(Z), container(X)), expected, atol=1e-12)
+
+    # The linear kernel is centred, which changes no second difference.
+    def differences(K):
+        return np.diff(np.diff(K, axis=0), axis=1) if kernel.name == "linear" else K
+
+    rows, columns, coef = np.arange(70), np.arange(101), np.linspace(-1, 1, 101)
+    with Threads() as threads:
+        gram = open_gram(kernel, container(X), threads, container(Z))
+        K = gram.block(rows, columns)
+        np.testing.assert_allclose(differences(K), differences(expected), atol=1e-12)
+        np.testing.assert_allclose(gram.sum(rows, columns, coef), K @ coef, atol=1e-11)
+        np.testing.assert_allclose(gram.extended_sum(rows, columns, coef), K @ coef, atol=1e-11)
+
+
+@pytest.mark.parametrize(("dtype", "limit"), [(np.float64, 590), (np.float32, 49)])
+def test_exp_is_good_to_a_few_ulps_and_then_zero(dtype, limit):
+    x = np.append(np.arange(0, limit**0.5, 1 / 64), 1000)  # squares are exact
+    X = np.concatenate([x, -x[1:]])[:, None]
+    with Threads() as threads:
+        gram = open_gram(Kernel("rbf", 1.0), X, threads)
+        K = gram.block(np.arange(1), np.arange(len(x)), dtype)[0]
+    np.testing.assert_allclose(K, np.exp(-(x**2)), rtol=4 * np.finfo(dtype).eps)
+
+
+def test_the_row_cache_is_right_through_evictions_and_shrinking():
+    rng, active = np.random.default_rng(0), np.arange(120)
+    X, kernel = mixed_columns(120, 3, 0), Kernel("rbf", 0.5)
+    K = kernel.matrix(X, X)
+    with Threads() as threads:
+        cache = RowCache(open_gram(kernel, X, threads), active, np.float64, size=8 * 120 * 20)
+        for turn in range(40):
+            rows = rng.choice(active[:45], rng.integers(1, 30), replace=False)
+            coef = rng.normal(size=len(rows))
+            np.testing.assert_allclose(cache.sum(rows, coef), K[active][:, rows] @ coef, atol=1e-12)
+            if turn % 10 == 9:
+                kept = np.flatnonzero(rng.random(len(active)) < 0.8)
+                cache.shrink(kept)
+                active = active[kept]

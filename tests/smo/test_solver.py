@@ -1,0 +1,139 @@
+"""The paths that only larger problems take, and what `solve` promises its caller."""
+
+import _thread
+import math
+import threading
+import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from scipy import sparse
+from sklearn.metrics.pairwise import rbf_kernel
+from threadpoolctl import threadpool_info, threadpool_limits
+
+import smo
+
+RBF = {"kernel": "rbf", "gamma": 0.3}
+
+
+@pytest.mark.parametrize("tol", [1e-3, 1e-9])
+@pytest.mark.parametrize(
+    ("d", "options"),
+    [
+        (4, {"C": 10}),
+        (4, {"C": 10, **RBF}),
+        (4, {"kernel": "poly", "gamma": 0.3, "degree": 3, "coef0": 1}),
+        (4, {"kernel": "sigmoid", "gamma": 0.1, "coef0": 0}),
+        (200, {"kernel": "rbf", "gamma": 0.002}),
+    ],
+)
+def test_every_row_meets_tol_shrunk_or_not(d, options, tol, classes, violation):
+    X, y = classes(2100, d)
+    result = smo.solve(X, y, tol=tol, cache_size=4, **options)
+    assert violation(X, y, result.alpha, **options) <= tol
+
+
+@pytest.mark.parametrize("options", [{}, RBF])
+def test_copies_and_weights_share_out_within_their_own_bounds(options, classes, violation):
+    X, y = classes(2500, 3)
+    X, weight = X.round() * (abs(X) > 1), np.arange(2500) % 4 * 0.3
+    result = smo.solve(sparse.csr_array(X), y, sample_weight=weight, **options)
+    assert violation(X, y, result.alpha, sample_weight=weight, **options) <= 1e-6
+
+
+def test_precomputed_callable_and_unshrunk_runs_agree(classes):
+    X, y = classes(900, 3)
+    expected = smo.solve(X, y, **RBF, shrinking=False).alpha
+    by_function = smo.solve(X, y, kernel=lambda A, B: rbf_kernel(A, B, gamma=0.3))
+    by_table = smo.solve(rbf_kernel(X, gamma=0.3), y, kernel="precomputed")
+    np.testing.assert_allclose([by_function.alpha, by_table.alpha], [expected] * 2, atol=1e-7)
+
+
+def test_overlap_is_found_among_many_rows(classes):
+    with pytest.warns(smo.NotConverged, match="not separable"):
+        smo.solve(*classes(3000, 5), C=math.inf)
+
+
+def test_a_start_at_the_optimum_takes_no_step_and_any_other_is_repaired(classes, violation):
+    X, y = classes(300, 3)
+    best = smo.solve(X, y, **RBF)
+    assert smo.solve(X, y, **RBF, alpha=best.alpha, tol=1e-3).iterations == 0
+    start = np.full(300, 7.0)
+    assert violation(X, y, smo.solve(X, y, **RBF, alpha=start).alpha, **RBF) <= 1e-6
+    assert (start == 7).all()
+
+
+def test_the_same_input_gives_the_same_bits_on_any_threads(classes):
+    X, y = classes(2500, 4)
+    settings, threads = threadpool_info(), threading.active_count()
+
+    def train(_=None):
+        return smo.solve(X, y, **RBF, tol=1e-3).alpha.tobytes()
+
+    with ThreadPoolExecutor(2) as pool:
+        answers = set(pool.map(train, range(2)))
+    assert (threadpool_info(), threading.active_count()) == (settings, threads)
+    with threadpool_limits(1):
+        assert answers == {train()}
+    assert X.flags.writeable
+
+
+@pytest.mark.parametrize("options", [{}, RBF])
+def test_sparse_input_stays_sparse_and_no_square_matrix_is_formed(options, violation):
+    X = sparse.random_array((6000, 100_000), density=5e-5, format="csr", rng=0)
+    y = np.where(np.arange(6000) % 3, -1.0, 1.0)
+    smo.solve(X[:2100], y[:2100], tol=0.1, **options)  # compiles
+    tracemalloc.start()
+    result = smo.solve(X, y, tol=1e-3, cache_size=10, **options)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 60e6  # the matrix would take 288 MB
+    assert result.converged
+    assert X.data.flags.writeable
+
+
+def test_ctrl_c_stops_it(classes, monkeypatch):
+    monkeypatch.setattr("builtins.print", lambda *text, **options: _thread.interrupt_main())
+    threads = threading.active_count()
+    with pytest.raises(KeyboardInterrupt):
+        smo.solve(*classes(3000, 4), **RBF, verbose=True)
+    assert threading.active_count() == threads
+
+
+def test_the_label_that_sorts_last_is_positive():
+    result = smo.solve([[0], [2]], ["b", "a"], C=math.inf)
+    assert (result.w.tolist(), result.b, result.objective) == ([-1], 1, 0.5)
+    assert result.predict([[0.5], [1], [3]]).tolist() == ["b", "b", "a"]
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"X": [[0], [math.nan]]}, "NaN"),
+        ({"X": [0, 1]}, "rows × features"),
+        ({"X": [["a"], ["b"]]}, "real numbers"),
+        ({"X": [[1j], [2]]}, "real numbers"),
+        ({"X": [[1e200], [-1e200]]}, "too large"),
+        ({"y": [1, 1]}, "1 class"),
+        ({"y": [0, 1, 1]}, "one label for each"),
+        ({"y": [0, math.nan]}, "NaN"),
+        ({"C": 0}, "C must"),
+        ({"C": math.nan}, "C must"),
+        ({"tol": -1}, "tol must"),
+        ({"max_iter": 1.5}, "max_iter must"),
+        ({"kernel": "cosine"}, "kernel must"),
+        ({"kernel": "precomputed"}, "square"),
+        ({"kernel": "precomputed", "X": [[1, 0], [1, 1]]}, "symmetric"),
+        ({"kernel": lambda A, B: np.ones(3)}, "returned shape"),
+        ({"kernel": lambda A, B: A @ B.T * math.nan}, "returned NaN"),
+        ({"gamma": -1}, "gamma must"),
+        ({"degree": 1.5}, "degree must"),
+        ({"sample_weight": [1, -1]}, "negative"),
+        ({"sample_weight": [1, 0]}, "class 1 has a sample weight of zero"),
+        ({"alpha": [1]}, "alpha must"),
+    ],
+)
+def test_bad_input_names_its_cause(change, cause):
+    with pytest.raises(smo.BadInput, match=cause):
+        smo.solve(**{"X": [[0], [1]], "y": [0, 1]} | change)
