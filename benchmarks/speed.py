@@ -62,9 +62,9 @@ def timed(job: Callable[[], Any]) -> tuple[float, Any]:
 
 
 def best_time(job: Callable[[], Any], first: float) -> float:
-    """The least of up to 5 runs within 12 s, or of up to 100 within 1 s."""
+    """The least of the runs that start within 3 s; of two at least, unless one takes 15 s."""
     times = [first]
-    while (len(times) < 5 and sum(times) < 12) or (len(times) < 100 and sum(times) < 1):
+    while sum(times) < (15 if len(times) == 1 else 3) and len(times) < 100:
         times.append(timed(job)[0])
     return min(times)
 

@@ -59,9 +59,10 @@ class Result:
         return self.classes[(self.decision_function(Z) >= 0).astype(int)]
 
     def shortfall(self, tol: float) -> str:
+        doubt = ", but rounding could hide more" if self.violation <= tol else ""
         return (
             f"SMO did not converge: {self.status} after {self.iterations} steps, "
-            f"with a KKT violation of {self.violation:.3g} (tol={float(tol):g})"
+            f"with a KKT violation of {self.violation:.3g} (tol={float(tol):g}){doubt}"
         )
 
     def warn_unless_converged(self, tol: float) -> None:

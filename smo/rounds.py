@@ -165,7 +165,8 @@ class Rounds:
     def _newton_round(self, part: Dual, goal: float) -> np.ndarray:
         K = self.gram.block(part.rows, part.rows)
         scale = with_floor(self.gram.column_scale[part.rows])
-        budget = max(self._pair_work, _LEAST_NEWTON_BUDGET)
+        # Newton steps get as much work as the pair rounds had; more, if those ran out of steps.
+        budget = max(self._pair_work * (4 if self._crawling else 1), _LEAST_NEWTON_BUDGET)
         steps = newton_steps(K, part, scale, goal, self.max_steps - self.steps, budget)
         self.steps += steps
         self._pair_steps, self._pair_work, self._stuck_work = 0, 0.0, 0.0

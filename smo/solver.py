@@ -86,7 +86,7 @@ def _solve(inputs: Inputs, rounds: Rounds, tol: float, start: np.ndarray | None)
     y, upper = y[rows], upper[rows]
     if start is not None:
         beta = feasible_start(start[rows], y, upper)
-    elif _suits_primal(gram, upper):
+    elif _suits_primal(gram, rows, upper):
         beta = feasible_start(primal_start(gram.data, rows, y, upper), y, upper)
     else:
         beta = np.zeros(len(rows))
@@ -116,11 +116,12 @@ def _copies(gram: Gram, inputs: Inputs) -> Copies | None:
     return None
 
 
-def _suits_primal(gram: Gram, upper: np.ndarray) -> TypeGuard[LinearGram]:
-    if not isinstance(gram, LinearGram) or np.isinf(upper.max()):
+def _suits_primal(gram: Gram, rows: np.ndarray, upper: np.ndarray) -> TypeGuard[LinearGram]:
+    """Many rows of few features; and a C that float64 can resolve, since α starts at C."""
+    if not isinstance(gram, LinearGram) or gram.data.width > MAX_FEATURES:
         return False
-    d = gram.data.width
-    return d <= MAX_FEATURES and len(upper) > max(_PRIMAL_ROWS, 4 * d)
+    resolved = float(upper.max()) * float(np.square(gram.column_scale[rows]).sum()) < 1e16
+    return resolved and len(rows) > max(_PRIMAL_ROWS, 4 * gram.data.width)
 
 
 def _optimise(rounds: Rounds, gradient: Gradient, tol: float) -> Status:
