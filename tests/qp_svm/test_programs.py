@@ -84,7 +84,7 @@ def test_an_unknown_solver_is_refused():
 def test_an_unfinished_answer_is_flagged_whatever_the_solver_says(monkeypatch):
     from qp_svm.programs.backend import SETTINGS
 
-    monkeypatch.setitem(SETTINGS, "OSQP", {"max_iter": 50})
+    monkeypatch.setitem(SETTINGS, "OSQP", {"eps_abs": 1.0, "eps_rel": 1.0, "polishing": False})
     X, y = load_breast_cancer(return_X_y=True)
     with pytest.warns(RuntimeWarning, match="duality gap"):
         assert qp_svm.dual(Problem(X[:100], y[:100]), "OSQP").duality_gap > 0.01
