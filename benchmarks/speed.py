@@ -30,10 +30,12 @@ from smo.gram import open_gram
 from smo.kernel import dense
 
 TOL, TIGHT_TOL = 1e-3, 1e-9
+MOST_RUNS = 20
 PEERS = ("LIBSVM", "intelex", "LIBLINEAR")
 # Each solver gets CSR below this density, and a dense array above it.
 SPARSE_BELOW = {"smo": 0.15, "LIBSVM": 0.15, "intelex": 0.01, "LIBLINEAR": 1.0}
 
+Job = Callable[[], Any]
 Times = dict[str, float]  # seconds; NaN if the solver never reached the accuracy
 
 
@@ -55,52 +57,50 @@ def alpha_of(model: Any, n: int) -> np.ndarray:
     return alpha
 
 
-def timed(job: Callable[[], Any]) -> tuple[float, Any]:
+def timed(job: Job) -> tuple[float, Any]:
     start = time.perf_counter()
     result = job()
     return time.perf_counter() - start, result
 
 
-def best_time(job: Callable[[], Any], first: float) -> float:
-    """The least of the runs that start within 3 s; of two at least, unless one takes 15 s."""
-    times = [first]
-    while sum(times) < (15 if len(times) == 1 else 3) and len(times) < 100:
-        times.append(timed(job)[0])
-    return min(times)
-
-
-def time_to_reach(target: float, solver: str, problem: Benchmark, X: Any, y: np.ndarray) -> float:
-    """The time at the loosest tol tried whose answer has a recomputed violation within target."""
+def accurate_job(
+    target: float, solver: str, problem: Benchmark, X: Any, y: np.ndarray
+) -> tuple[Job, list[float]]:
+    """The run at the loosest tol tried that meets the target when recomputed, and its time."""
     given = X if X.nnz <= SPARSE_BELOW[solver] * math.prod(X.shape) else X.toarray()
     for tol in target, 0.8 * target, 0.3 * target:
         job = partial(fit, solver, problem, given, y, tol)
         seconds, model = timed(job)
         # LIBLINEAR penalises b, so its answer is not one to this problem.
         if solver == "LIBLINEAR" or problem.violation(X, y, alpha_of(model, len(y))) <= target:
-            return best_time(job, seconds)
-    return math.nan
+            return job, [seconds]
+    return job, [math.nan]
 
 
-def floor_time(problem: Benchmark, X: Any, y: np.ndarray) -> float:
-    """One float64 pass over the n × (support vectors) kernel entries, by smo's own loop."""
-    result = fit("smo", problem, X, y, TOL)
-    with Threads() as threads:
-        gram = open_gram(result.inputs.kernel, result.inputs.X, threads)
-        job = partial(gram.sum, np.arange(len(y)), result.support, result.alpha[result.support])
-        return best_time(job, timed(job)[0])
+def best_times(runs: dict[str, tuple[Job, list[float]]]) -> Times:
+    """Each job's least time. They take turns, so that a slow spell of the machine hits them all."""
+    for turn in range(MOST_RUNS - 1):
+        for job, times in runs.values():
+            if sum(times) < (5 if turn else 15):
+                times.append(timed(job)[0])
+    return {name: min(times) for name, (_, times) in runs.items()}
 
 
 def measure(problem: Benchmark, folder: Path, peers: list[str]) -> Times:
     X, y = problem.load(folder)
-    fit("smo", problem, X, y, TIGHT_TOL)  # compiles whatever this problem needs
-    times = {
-        "smo": time_to_reach(TOL, "smo", problem, X, y),
-        "tight": time_to_reach(TIGHT_TOL, "smo", problem, X, y),
+    result = fit("smo", problem, X, y, TIGHT_TOL)  # compiles whatever this problem needs
+    runs = {
+        "smo": accurate_job(TOL, "smo", problem, X, y),
+        "tight": accurate_job(TIGHT_TOL, "smo", problem, X, y),
     }
-    if problem.gamma is not None:
-        times["floor"] = floor_time(problem, X, y)
-        peers = [peer for peer in peers if peer != "LIBLINEAR"]
-    return times | {peer: time_to_reach(TOL, peer, problem, X, y) for peer in peers}
+    with Threads() as threads:
+        if problem.gamma is not None:
+            peers = [peer for peer in peers if peer != "LIBLINEAR"]
+            # One float64 pass over the n × (support vectors) kernel entries, by smo's own loop.
+            gram, support = open_gram(result.inputs.kernel, X, threads), result.support
+            floor = partial(gram.sum, np.arange(len(y)), support, result.alpha[support])
+            runs["floor"] = floor, [timed(floor)[0]]
+        return best_times(runs | {peer: accurate_job(TOL, peer, problem, X, y) for peer in peers})
 
 
 def ratios(times: Times) -> Times:

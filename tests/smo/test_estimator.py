@@ -43,7 +43,8 @@ def test_scikit_learn_checks(estimator, check):
 
 
 def test_parameters_and_defaults_are_scikit_learns():
-    assert smo.SVC().get_params() == svm.SVC().get_params()
+    # Before scikit-learn 1.9 that default was False, with the same meaning.
+    assert smo.SVC().get_params() == svm.SVC(probability="deprecated").get_params()
 
 
 @pytest.mark.parametrize("container", [np.asarray, sparse.csr_matrix])

@@ -3,6 +3,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy.sparse import csr_array
 from sklearn.datasets import dump_svmlight_file
 
 
@@ -11,7 +12,7 @@ def speed(monkeypatch):
     monkeypatch.syspath_prepend(Path(__file__).parents[2] / "benchmarks")
     import speed
 
-    monkeypatch.setattr(speed, "best_time", lambda job, first: first)
+    monkeypatch.setattr(speed, "MOST_RUNS", 2)
     return speed
 
 
@@ -28,9 +29,8 @@ def test_the_table_has_a_checked_row_for_each_problem(
 
 
 def test_an_inaccurate_answer_gets_no_time(speed, classes, monkeypatch):
-    from scipy.sparse import csr_array
-
     X, y = classes(60, 3)
     fit = speed.fit
     monkeypatch.setattr(speed, "fit", lambda *given: fit(*given[:-1], tol=0.5))
-    assert np.isnan(speed.time_to_reach(1e-3, "LIBSVM", speed.ALL["a9a"], csr_array(X), y))
+    run = speed.accurate_job(1e-3, "LIBSVM", speed.ALL["a9a"], csr_array(X), y)
+    assert np.isnan(speed.best_times({"LIBSVM": run})["LIBSVM"])
