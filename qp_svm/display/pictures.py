@@ -149,7 +149,7 @@ class Scene:
 
     def _scatter(self, ax: Axes, points: np.ndarray) -> None:
         for sign, (colour, marker) in _CLASS_STYLES.items():
-            name = visible(str(self.problem.classes[sign > 0]))[:24]
+            name = visible(str(self.problem.classes[sign > 0])).strip()[:24]
             label = "y = +1" if sign > 0 else "y = −1"
             if name.removeprefix("+").removesuffix(".0") != str(sign):
                 label += f" ({name})"

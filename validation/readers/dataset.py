@@ -26,6 +26,15 @@ class Labels:
     y: np.ndarray
     classes: tuple[str, str]  # for people: (negative, positive)
     n_positive: int
+    n_classes: int  # in the file
+
+    def describe(self) -> str:
+        (negative, positive), n = self.classes, self.n_positive
+        ours, theirs = counted(n, "row"), counted(len(self.y) - n, "row")
+        if self.classes == ("-1", "1"):
+            return f"classes +1 ({ours}) and −1 ({theirs})"
+        kind = "class" if self.n_classes == 2 else "classes"
+        return f"+1 is class {positive} ({ours}), −1 is {kind} {negative} ({theirs})"
 
 
 @dataclass(frozen=True)
@@ -47,13 +56,11 @@ class Dataset:
 
     def describe(self) -> str:
         rows, features = self.X.shape
-        positives = self.labels.n_positive
         return "; ".join(
             [
                 f"{counted(rows, 'row')}, {counted(features, 'feature')}",
                 f"label: {self.label_column}",
-                f"+1 is {self.classes[1]} ({counted(positives, 'row')}), "
-                f"−1 is {self.classes[0]} ({counted(rows - positives, 'row')})",
+                self.labels.describe(),
                 *self.notes,
             ]
         )

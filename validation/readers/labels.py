@@ -31,9 +31,15 @@ def two_classes(column: Column, positive: str | None, advice: str = "") -> Label
             f"an SVM needs two, so pick one against the rest with --positive{advice}"
         )
     if len(values) > 2 or chosen == 0:
-        y = np.where(y == values[chosen], 1, -1)
+        y = _against_the_rest(y == values[chosen], names[chosen])
     rest = listed(names[:chosen] + names[chosen + 1 :])
-    return Labels(y, (rest, names[chosen]), int(counts[chosen]))
+    return Labels(y, (rest, names[chosen]), int(counts[chosen]), len(values))
+
+
+def _against_the_rest(chosen: np.ndarray, name: str) -> np.ndarray:
+    """Labels in which `name` sorts last. As ±1 they would pass for the file's own 1 and −1."""
+    rest = f" not {name}" if name > " " else ""
+    return np.array([rest, name], dtype=object)[chosen.astype(int)]
 
 
 def _comparable(column: Column) -> np.ndarray:

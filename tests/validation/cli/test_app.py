@@ -79,3 +79,14 @@ def test_a_closed_pipe_is_not_a_failed_check(extra):
         process.stdout.close()
         assert process.stderr.read() == b""
         assert process.wait() == 141
+
+
+def test_a_libsvm_model_is_still_right_when_positive_turns_the_classes(tmp_path, capsys):
+    model = tmp_path / "model"
+    model.write_text(
+        "svm_type c_svc\nkernel_type linear\nnr_class 2\ntotal_sv 2\nrho 2\nlabel 1 -1\n"
+        "nr_sv 1 1\nSV\n0.25 1:3 2:3\n-0.25 1:1 2:1\n"
+    )
+    points = ["--points", "3,3,+1; 4,3,+1; 1,1,-1", "--positive", "-1"]
+    assert main(["check", *points, "--answer", str(model)]) == 0
+    assert "+1 is class 1" not in capsys.readouterr().out

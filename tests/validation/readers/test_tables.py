@@ -223,7 +223,8 @@ def test_a_measurement_is_no_label_even_with_positive(read):
 def test_says_what_was_read(read):
     dataset = read("Lab 3\n," + HEADER + rows("{k},{a},{b},{y}\n", ("no", "yes")), positive="no")
     assert dataset.describe() == (
-        '12 rows, 2 features; label: column 4 "outcome"; +1 is no (8 rows), −1 is yes (4 rows); '
+        '12 rows, 2 features; label: column 4 "outcome"; '
+        "+1 is class no (8 rows), −1 is class yes (4 rows); "
         "header on line 2; skipped 1 title or comment line (1); left out column 1 (an index)"
     )
     assert dataset.feature_names == ["width", "height"]
@@ -265,3 +266,16 @@ def test_long_numbers_that_a_float_would_merge(read):
 def test_bad_points(text, message):
     with pytest.raises(BadInput, match=f"--points: .*{message}"):
         read_points(text)
+
+
+def test_says_which_class_is_positive(read):
+    assert "classes +1 (4 rows) and −1 (8 rows)" in read(rows()).describe()
+    against = read(rows() + "1,2,5\n", positive="5").describe()
+    assert "+1 is class 5 (1 row), −1 is classes -1, 1 (12 rows)" in against
+
+
+@pytest.mark.parametrize("name", ["-1", "0", "!", "\x01"])
+def test_the_problem_knows_the_chosen_class_by_its_name(read, name):
+    dataset = read(rows(labels=("1", name)), positive=name)
+    problem = Problem(dataset.X, dataset.y).replace(C=2)
+    assert (problem.classes[1], problem.y.tolist()) == (name, Y.tolist())
