@@ -9,7 +9,7 @@ from qp_svm.errors import BadInput
 from qp_svm.limits import require_size
 from validation.readers import cells
 from validation.readers.dataset import Hints, counted, listed, quoted
-from validation.readers.header import find_header
+from validation.readers.header import find_header, names_label
 from validation.readers.source import Line, Text
 from validation.readers.table import Row, Table, gather
 
@@ -24,9 +24,12 @@ def read_delimited(text: Text, hints: Hints) -> Table:
     head = [line for line in text.head if not _COMMENT.match(line[1])]
     separator = _find_separator([line[:_TELLING_LENGTH] for _, line in head])
     require_size(1, len(split(head[-1][1], separator)) - 1)
+    head = _join_wrapped_names(head, separator)
     sample = list(_rows(head, separator, []))
     width = _width([row for _, row in sample])
-    header = find_header(sample, width, dict(text.head), separator == " ", hints.header)
+    if hints.header is not False:
+        sample = sorted(sample + _header_in_comment(text.head, sample, separator, width))
+    header = find_header(sample, width, dict(text.head + head), separator == " ", hints.header)
 
     comments: list[int] = []
     body = (row for row in _rows(text, separator, comments) if row[0] >= header.first_data_line)
@@ -62,6 +65,43 @@ def _rows(lines: Iterable[Line], separator: str, comments: list[int]) -> Iterato
             comments.append(number)
         elif "".join(row := split(line, separator)).strip():
             yield number, row
+
+
+def _has_number(row: list[str]) -> bool:
+    return any(cells.is_number(cell.strip()) for cell in row)
+
+
+def _join_wrapped_names(lines: list[Line], separator: str) -> list[Line]:
+    """A spreadsheet quotes a name that has a line break. Only lines without numbers are joined."""
+    joined: list[Line] = []
+    open_quote: list[Line] = []
+    for k, (number, line) in enumerate(lines):
+        if _has_number(split(line, separator)):
+            return joined + open_quote + lines[k:]
+        open_quote.append((number, line))
+        whole = " ".join(part for _, part in open_quote)
+        if whole.count('"') % 2 == 0:
+            joined.append((number, whole))
+            open_quote = []
+    return joined + open_quote
+
+
+def _header_in_comment(
+    lines: list[Line], sample: list[Row], separator: str, width: int
+) -> list[Row]:
+    """The comment just above the data, if it names each column: savetxt's header, or "% fat,..."."""
+    first = next((number for number, row in sample if _has_number(row)), 0)
+    number, line = max((line for line in lines if line[0] < first), default=(0, ""))
+    if not _COMMENT.match(line):
+        return []
+    line = line.strip().lstrip("# ")
+    names = [name.strip() for name in split(line, separator)]
+    if separator == " " or len(names) != width:
+        # Any remark may have as many words as there are columns.
+        names = re.split(r"\s*[,;\t]\s*|\s+", line.lstrip("% "))
+        if not names_label(names):
+            return []
+    return [(number, names)] if len(names) == width and not _has_number(names) else []
 
 
 def _find_separator(lines: list[str]) -> str:
@@ -109,6 +149,6 @@ def _width(rows: list[list[str]]) -> int:
     if not rows:
         raise BadInput("it has no rows of data")
     filled = [max(k for k, cell in enumerate(row, 1) if cell.strip()) for row in rows]
-    with_numbers = [row for row in rows if any(cells.is_number(cell.strip()) for cell in row)]
+    with_numbers = [row for row in rows if _has_number(row)]
     [(commonest, _)] = Counter(map(len, with_numbers or rows)).most_common(1)
     return max(width for width in filled if width <= commonest)

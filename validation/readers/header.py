@@ -60,7 +60,7 @@ class _Body:
         if len(row) < self.width:
             return False
         if any(
-            _names_label([c]) and self.is_foreign(row, k) for k, c in enumerate(row[: self.width])
+            names_label([c]) and self.is_foreign(row, k) for k, c in enumerate(row[: self.width])
         ):
             return True
         names = [cell for cell in row if cell and not cell.startswith("Unnamed")]
@@ -73,7 +73,7 @@ class _Body:
 def find_header(
     sample: list[Row], width: int, lines: dict[int, str], spaced: bool, header: bool | None
 ) -> Header:
-    """`sample` holds the first rows, `lines` their text and the comments', by line number."""
+    """`sample` holds the first rows, and `lines` their text by line number."""
     rows = [(number, [cell.strip() for cell in row]) for number, row in sample]
     body = _Body(rows, width)
     complete = next((k for k, (_, row) in enumerate(rows) if body.is_complete(row)), len(rows) - 1)
@@ -91,7 +91,7 @@ def find_header(
     for line, row in rows[:complete]:
         if body.could_be_data(row) or (header is False and len(row) >= width and all(row[:width])):
             break
-        if header is None and _filled(row) > 1 and (not spaced or _names_label(row)):
+        if header is None and _filled(row) > 1 and (not spaced or names_label(row)):
             raise BadInput(
                 f"line {line} looks like a header of {counted(_filled_width(row), 'column')}, but "
                 f"the rows have {width}: mend it, or skip it with --no-header"
@@ -100,11 +100,6 @@ def find_header(
     first_line, first_row = rows[len(titles)]
     if header is None:
         _refuse_doubtful(first_line, first_row, body)
-        # numpy.savetxt writes its header as a comment.
-        comment = lines.get(first_line - 1, "")
-        names = re.split(r"\s*[,;\t]\s*|\s+", comment.lstrip("#").strip())
-        if comment.startswith("#") and len(names) == width and _names_label(names):
-            return Header(first_line, width, first_line - 1, names, titles)
     return Header(first_line, width, titles=titles)
 
 
@@ -123,7 +118,7 @@ def _header_index(rows: list[Row], body: _Body, spaced: bool, header: bool | Non
         # Of two, the upper: a row of units or of text below it is then refused, not dropped.
         # But between spaces, any title of as many words looks like a header.
         apart = k > 0 and rows[k][0] > rows[k - 1][0] + 1
-        return _names_label(rows[k][1]), _filled(rows[k][1]), k if spaced or apart else -k
+        return names_label(rows[k][1]), _filled(rows[k][1]), k if spaced or apart else -k
 
     return max(named, key=rank)
 
@@ -152,7 +147,7 @@ def _names_with_spaces(line: str, row: list[str], width: int) -> list[str]:
     return names if len(names) in (width, width - 1) and len(row) > len(names) > 1 else row
 
 
-def _names_label(row: list[str]) -> bool:
+def names_label(row: list[str]) -> bool:
     return any(cell.casefold() in LABEL_NAMES for cell in row)
 
 

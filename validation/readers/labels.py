@@ -9,6 +9,8 @@ from validation.readers import cells
 from validation.readers.dataset import Labels, counted, listed, quoted, short
 from validation.readers.table import TEXT, Column, Table
 
+_SIGNS = ("+", "-", "−")
+
 
 def two_classes(column: Column, positive: str | None, advice: str = "") -> Labels:
     """The class that sorts last is +1, unless `positive` picks one against the rest."""
@@ -45,6 +47,8 @@ def _against_the_rest(chosen: np.ndarray, name: str) -> np.ndarray:
 def _comparable(column: Column) -> np.ndarray:
     """Numbers by value, so that 1, +1 and 1.0 are one class; words as they are."""
     finite = np.isfinite(column.values)
+    if np.isin(column.cells, _SIGNS).all():  # as text, "-" would sort last
+        return np.where(column.cells == "+", 1, -1)
     for row in np.flatnonzero(~finite).tolist():
         cell = column.cells[row]
         if cells.is_missing(cell) or cells.is_number(cell):
@@ -75,6 +79,8 @@ def _refuse_respelt(column: Column, values: np.ndarray, first_rows: np.ndarray) 
 def _find_class(positive: str, values: np.ndarray, column: Column) -> int:
     wanted = unicodedata.normalize("NFC", positive.strip())
     names = [str(value) for value in values]
+    if wanted in _SIGNS and wanted not in names:
+        wanted += "1"
     for same in (str, str.casefold, lambda text: cells.number(text, cells.POINT)):
         for k, name in enumerate(names):
             if same(name) == same(wanted):

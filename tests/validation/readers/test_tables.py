@@ -67,6 +67,11 @@ SAME = {
     "decimal commas, tabs": rows("{a}\t{b}\t{y}\n").replace(".", ","),
     "decimal commas, spaces": rows("{a} {b} {y}\n").replace(".", ","),
     "decimal commas, quoted": rows('"{a}","{b}",{y}\n').replace(".", ","),
+    "signs for labels": rows(labels=("-", "+")),
+    "a name that starts like a comment": "% fat,class,height\n" + rows("{a},{y},{b}\n"),
+    "an id that starts like a comment": "#id,u,v,w\n" + rows("{id},{a},{b},{y}\n"),
+    "a name with a line break": 'u,class,"height\n(cm)"\n' + rows("{a},{y},{b}\n"),
+    "title with a stray quote": '5" disks\n' + HEADER + rows(),
     "minus sign": rows().replace("-", "−"),
     "title": "Lab 3, spring 2024\n\n" + HEADER + rows(),
     "title, padded by a spreadsheet": "Lab 3,,\n,,\n" + HEADER + rows(),
@@ -279,3 +284,12 @@ def test_the_problem_knows_the_chosen_class_by_its_name(read, name):
     dataset = read(rows(labels=("1", name)), positive=name)
     problem = Problem(dataset.X, dataset.y).replace(C=2)
     assert (problem.classes[1], problem.y.tolist()) == (name, Y.tolist())
+
+
+def test_header_option_takes_no_row_for_a_header_that_looks_like_a_comment(read):
+    assert_clean(read("# of rooms,height,outcome\n" + rows(), header=True))
+
+
+def test_positive_takes_a_bare_sign(read):
+    dataset = read(rows(labels=("+", "-")), positive="-")
+    assert_clean(dataset)
