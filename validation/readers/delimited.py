@@ -89,7 +89,7 @@ def _join_wrapped_names(lines: list[Line], separator: str) -> list[Line]:
 def _header_in_comment(
     lines: list[Line], sample: list[Row], separator: str, width: int
 ) -> list[Row]:
-    """The comment just above the data, if it names each column: savetxt's header, or "% fat,..."."""
+    """The comment just above the data, if it names each column, as in savetxt or "% fat,..."."""
     first = next((number for number, row in sample if _has_number(row)), 0)
     number, line = max((line for line in lines if line[0] < first), default=(0, ""))
     if not _COMMENT.match(line):

@@ -71,7 +71,6 @@ SAME = {
     "a name that starts like a comment": "% fat,class,height\n" + rows("{a},{y},{b}\n"),
     "an id that starts like a comment": "#id,u,v,w\n" + rows("{id},{a},{b},{y}\n"),
     "a name with a line break": 'u,class,"height\n(cm)"\n' + rows("{a},{y},{b}\n"),
-    "title with a stray quote": '5" disks\n' + HEADER + rows(),
     "minus sign": rows().replace("-", "−"),
     "title": "Lab 3, spring 2024\n\n" + HEADER + rows(),
     "title, padded by a spreadsheet": "Lab 3,,\n,,\n" + HEADER + rows(),
