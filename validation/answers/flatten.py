@@ -140,8 +140,8 @@ def _named_parts(named: dict[str, Any], from_mapping: bool) -> dict[str, Any]:
                 if name in ALWAYS_CHECKED:
                     raise ValueError(f"the answer's {part} {error}") from None
                 continue
-            # One number called alpha or lambda is a step size or a penalty.
-            if part != "alpha" or array.ndim > 0:
+            # One number called alpha, lambda or beta is a step size, a penalty or a momentum.
+            if array.ndim > 0 or (part != "alpha" and name != "beta"):
                 flat[part] = array
                 break
     if from_mapping and isinstance(named.get("unnamed"), list):
@@ -182,8 +182,8 @@ def _unnamed_parts(raw: Any, X: np.ndarray) -> dict[str, Any]:
                 models.update(flatten(member, X))
     if "b" in models and models.keys() & {"alpha", "dual_coef", "w"}:
         return models
-    # An integer is an iteration count, unless nothing else could be b.
-    if not any(array.size == 1 for array in arrays) or X.shape[1] == 1:
+    # An integer is an iteration count, unless nothing else could be b, or one feature's w.
+    if not any(array.size == 1 for array in arrays) or len(arrays) == X.shape[1] == 1:
         arrays += counts
     return {**models, "unnamed": arrays} if arrays else models
 

@@ -7,9 +7,10 @@ import numpy as np
 from qp_svm import Problem
 from qp_svm.errors import BadInput
 from validation.answers.answer import Answer
+from validation.answers.costs import cost
 from validation.answers.flatten import flatten
 from validation.answers.support import alpha_from_support
-from validation.answers.unnamed import cost, name_members, split_augmented
+from validation.answers.unnamed import name_members, split_augmented
 
 Parts = dict[str, Any]
 
@@ -66,7 +67,8 @@ def _rename_by_shape(problem: Problem, parts: Parts, notes: list[str]) -> None:
             parts[name] = parts.pop("w")
             notes.append(f"Its weights were read as {name}, not as w.")
     few = "alpha" in parts and parts["alpha"].size != problem.n_rows
-    if few and "kept_x" in parts and not parts.keys() & {"support_vectors", "support"}:
+    kept = few and "kept_x" in parts and parts["kept_x"].shape[:1] == (parts["alpha"].size,)
+    if kept and not parts.keys() & {"support_vectors", "support"}:
         parts["support_vectors"] = parts["kept_x"]  # a model that keeps only its support vectors
         if "kept_y" in parts:
             parts.setdefault("support_labels", parts["kept_y"])

@@ -61,6 +61,8 @@ WITH_ALPHA = {
     "row numbers": {"support": SV, "dual_coef": COEF, "b": B},
     "row numbers from 1": {"sv_indices": SV + 1, "dual_coef": COEF, "b": B},
     "mask": {"sv": ALPHA > 0, "alpha": ALPHA[ALPHA > 0], "b": B},
+    "tuple of α and its vectors": (ALPHA, B, X[SV], Y[SV]),
+    "momentum called beta": SimpleNamespace(alpha=ALPHA, b=B, beta=0.9),
     "tuple of vectors": (X[SV], COEF, B),
     "tuple of vectors and labels": (ALPHA[SV], X[SV], Y[SV], B),
 }
@@ -68,7 +70,11 @@ WITH_W = {
     "mapping": {"weights": W, "bias": B},
     "step size called alpha": SimpleNamespace(alpha=0.01, w=matrix(W), b=B),
     "tuple": (B, W[:, None]),
+    "tuple with slacks": (W, B, np.full(5, 1e-9)),
+    "tuple with labels": (W, B, Y),
+    "tuple with as many vectors as features": (W, B, X[SV[::2]], Y[SV[::2]]),
     "b last": np.append(W, B),
+    "b last, with a history": (np.append(W, B), [9.5, 8.5, 7.5, 7.0]),
     "b first": {"theta": np.append(B, W)},
 }
 
@@ -104,6 +110,34 @@ def test_shapes_that_coincide_are_told_apart_on_evidence(n, d):
     assert check(problem, np.append(t.w, t.b)).passed
     assert not check(problem, (t.alpha * 1.5, t.b)).passed
     assert n != d or "best fit" in read_answer(problem, (t.w, t.b)).notes[0]
+
+
+def test_slacks_and_a_loss_history_are_not_taken_for_alpha_but_a_wrong_alpha_is():
+    y = np.where(np.arange(12) % 2, 1.0, -1.0)
+    problem = Problem(np.random.default_rng(0).normal(size=(12, 2)).round(1), y)
+    t = truth_of(problem)
+    for other in (np.maximum(1 - y * t.decision_values, 0), np.geomspace(30, 10, 12)):
+        report = check(problem, (t.w, t.b, other))
+        assert report.passed and "not judged" in report.notes[0]
+    for alpha in (2 * t.alpha, np.zeros(12), t.alpha * y):
+        assert not check(problem, (t.w, t.b, alpha)).passed
+
+
+def test_with_one_feature_a_count_or_an_objective_is_not_taken_for_w():
+    problem, alpha = Problem([[3], [1], [0]], [1, -1, -1]), np.array([0.5, 0.5, 0])
+    for raw in [(alpha, -2.0, 17), (matrix(-2.0), alpha, 17), (alpha, -2.0, 0.5), (1, -2.0)]:
+        assert check(problem, raw).passed, raw
+    assert not check(problem, (alpha, np.array([2.0]), -2.0)).passed
+
+
+def test_with_one_feature_the_data_is_not_taken_for_a_column_of_alpha():
+    problem = Problem([[3], [1]], [1, -1])
+    assert check(problem, (problem.X, [0.5, -0.5], -2.0)).passed
+    assert check(problem, (np.array([[0.5], [0.5]]), -2.0)).passed
+
+
+def test_no_other_member_stands_in_for_a_nan():
+    assert check(PROBLEM, (ALPHA, np.nan, B)).diagnosis[0].code == "not-finite"
 
 
 def test_duplicate_and_rounded_support_vectors_each_get_a_row():
