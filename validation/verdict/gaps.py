@@ -76,7 +76,8 @@ class Measurement:
         if self.truth is not None:
             return self.gap("box", allowance=ROUNDING, by_row=by_row)
         bounds = self.problem.upper[alpha > self.problem.upper].max(initial=0.0)
-        return self.gap("box", 0.0, 0.0, ROUNDING * bounds / self.yardstick.alpha_unit, by_row)
+        gap = self.gap("box", 0.0, 0.0, ROUNDING * bounds / self.yardstick.alpha_unit, by_row)
+        return gap.at_least(gap.value / self.yardstick.leeway)
 
     def equality(self) -> Gap | None:
         """|Σ α_i y_i| / A."""
@@ -85,18 +86,21 @@ class Measurement:
         unit, size = self.yardstick.alpha_unit, np.abs(alpha).sum()
         total = math.fsum(alpha * self.problem.y) if math.isfinite(size) else math.inf
         noise = 0.0 if self.truth else ROUNDING * size
-        return self.gap(
-            "equality", abs(total) / unit, self.yardstick.sum_rounding / unit, noise / unit
-        )
+        allowance = self.yardstick.sum_rounding / unit
+        gap = self.gap("equality", abs(total) / unit, allowance, noise / unit)
+        return gap.at_least(gap.value / self.yardstick.leeway)
 
     def kkt(self) -> Gap | None:
         """Each row's lesser distance: from margin 1, or from the bound that its margin asks for."""
         alpha, g, b = self.answer.alpha, self.model.g_alpha, self.model.b
         if alpha is None or g is None or b is None:
             return None
-        residuals = kkt_residuals(self.problem, alpha, g + b, self.yardstick.row_units)
+        units, leeway = self.yardstick.row_units, self.yardstick.leeway
+        residuals = kkt_residuals(self.problem, alpha, g + b, units)
         dust = 0.0 if self.truth else self.dust(alpha, g, b, residuals)
-        return self.gap("kkt", dust, self.rounding, self.model.noise, residuals)
+        gap = self.gap("kkt", dust, self.rounding, self.model.noise, residuals)
+        certain = kkt_residuals(self.problem, alpha, g + b, units * leeway)
+        return gap.at_least(max(float(np.abs(certain).max()), dust / leeway))
 
     def dust(self, alpha: np.ndarray, g: np.ndarray, b: float, residuals: np.ndarray) -> float:
         """Σ |α_i − its bound| |y_i f_i − 1| / ‖w‖² over the rows that passed as dust.
@@ -216,7 +220,13 @@ class Measurement:
         nearest = truth.nearest_optimum(np.clip(alpha, -far, far))
         unit = self.yardstick.alpha_unit
         allowance = self.yardstick.sum_rounding / unit
-        return self.gap("alpha", allowance=allowance, by_row=(alpha - nearest) / unit)
+        gap = self.gap("alpha", allowance=allowance, by_row=(alpha - nearest) / unit)
+        if truth.proof != "numerical":
+            return gap
+        # Then all that is known of the optima is that rows off the margin are at their bounds.
+        inside = self.problem.y * truth.decision_values < 1
+        errors = alpha - np.where(inside, self.problem.upper, 0.0)
+        return gap.at_least(np.abs(np.delete(errors, truth.on_margin)).max(initial=0.0) / unit)
 
     def objectives(self) -> Iterator[Gap]:
         """Relative gaps of the objectives. A hard margin's primal value leaves out feasibility."""

@@ -40,13 +40,15 @@ def check(
     notes = list(answer.notes)
     if truth is None:
         truth = _truth_if_any(problem, notes)
+    elif truth.problem is not problem:
+        raise BadInput("the truth was solved for another Problem")
     unjudged = Report(problem, answer, truth, "failed", "", float(tol), strict, notes=notes)
     if finding := _unusable(answer):
         return replace(unjudged, reason=finding.message, diagnosis=[finding] if diagnose else [])
 
     with np.errstate(all="ignore"):  # a wild answer may overflow, and its gaps are then infinite
         measurement = Measurement(problem, answer, truth, float(tol))
-        gaps = mark_deciding(measurement, strict)
+        gaps = _mark_deciding(measurement, strict)
         verdict, reason = _decide(gaps, answer, truth)
         report = replace(
             unjudged,
@@ -75,8 +77,8 @@ def assert_optimal(
     return report
 
 
-def mark_deciding(measurement: Measurement, strict: bool) -> dict[str, Gap]:
-    gaps, truth = measurement.gaps, measurement.truth
+def _mark_deciding(measurement: Measurement, strict: bool) -> dict[str, Gap]:
+    gaps = measurement.gaps
     deciding = {"box", "equality", "kkt", "stationarity", "decision"}
     if strict:
         deciding |= {"w", "b", "alpha"}
@@ -84,7 +86,7 @@ def mark_deciding(measurement: Measurement, strict: bool) -> dict[str, Gap]:
         deciding.add("w")
     elif "w" in gaps and gaps["w"].allowance > SWAMPING:  # w* is all but 0
         deciding.discard("w")
-    if truth is not None and truth.proof == "numerical":  # then the set of optima is not known
+    if "alpha" in gaps and not (gaps["alpha"].passed or gaps["alpha"].failed):
         deciding.discard("alpha")
     return {name: replace(gap, decides=name in deciding) for name, gap in gaps.items()}
 
@@ -134,10 +136,15 @@ def _decide(gaps: dict[str, Gap], answer: Answer, truth: Truth | None) -> tuple[
             "which swamps the margin; centre and scale the data, or lower C"
         )
     if unsure := [gap for gap in deciding if not gap.passed]:
-        source = "float64 resolves" if truth is None else "the ground truth fixes"
+        gap = unsure[0]
+        if truth is None:
+            return "cannot-judge", (
+                f"{gap.name} is {gap.value:.2g}, but rounding or dust on α could account for that, "
+                "and there is no ground truth to tell; solve more accurately, or lower C"
+            )
         return "cannot-judge", (
-            f"{source} {unsure[0].name} only to {unsure[0].uncertainty:.2g}, "
-            f"too little for a tolerance of {unsure[0].tol:g}"
+            f"the ground truth fixes {gap.name} only to {gap.uncertainty:.2g}, "
+            f"too little for a tolerance of {gap.tol:g}"
         )
     return "passed", "every deciding gap is within its limit"
 
@@ -158,7 +165,7 @@ def _limitations(
             "Strict judging needs a ground truth, so α, w and b were not compared with one."
         )
     if strict and "alpha" in gaps and not gaps["alpha"].decides:
-        notes.append("α does not decide: a numerical truth does not fix the set of optima.")
+        notes.append("α does not decide: a numerical truth does not fix it on the margin.")
     if strict and "w" in gaps and not gaps["w"].decides:
         notes.append("w does not decide: w* is too near 0 for float64 to resolve it from α.")
     elif verdict == "passed" and "w" in gaps and gaps["w"].value > gaps["w"].limit + SWAMPING:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Literal
 
 if TYPE_CHECKING:
@@ -64,6 +64,12 @@ class Gap:
     def failed(self) -> bool:
         """Certainly beyond the limit. A gap that is too uncertain neither passes nor fails."""
         return not self.value - self.uncertainty <= self.limit
+
+    def at_least(self, least: float) -> Gap:
+        """This gap, given that only `least` of its value is certain: the rest cannot fail it."""
+        if self.failed and least - self.uncertainty <= self.limit and math.isfinite(self.value):
+            return replace(self, uncertainty=self.value - least + self.uncertainty)
+        return self
 
     @property
     def meaning(self) -> str:

@@ -16,6 +16,8 @@ ROUNDING = 4 * float(np.finfo(float).eps)
 # A row this much lighter than the typical one is not measured against its own bound any more:
 # a solver's dust on it would look like a fault.
 LIGHTEST = 1e-4
+# Without a truth, an error in α of up to tol times this share of a free α may be harmless dust.
+DUST_SHARE = 0.1
 SAMPLED_ROWS = 1000
 
 
@@ -34,6 +36,7 @@ class Yardstick:
     dual_rounding: float = 0.0  # on f, computed from α
     primal_rounding: float = 0.0  # on f, computed from w
     w_rounding: float = 0.0  # on ‖w − w*‖, with w computed from α
+    leeway: float = 1.0  # how many times A may be too small
 
 
 def from_truth(truth: Truth) -> Yardstick:
@@ -45,11 +48,14 @@ def from_truth(truth: Truth) -> Yardstick:
 def from_answer(problem: Problem, alpha: np.ndarray | None) -> Yardstick:
     """Without a truth, A is the answer's largest α, but never more than moves f by one margin.
 
-    So a huge α on one row cannot make the others look like dust.
+    So a huge α on one row cannot make the others look like dust. But large free α can absorb
+    dust that is far above that A, and only a truth would show whether they have.
     """
-    largest = 0.0 if alpha is None else float(np.minimum(alpha, problem.upper).max())
+    alpha = np.zeros(problem.n_rows) if alpha is None else np.minimum(alpha, problem.upper)
+    largest = float(alpha.max())
     unit = min(largest if largest > 0 else problem.upper.max(), 1 / reach(problem) ** 2)
-    return Yardstick(unit, _row_units(problem, unit))
+    freest = float(np.minimum(alpha, problem.upper - alpha).max())
+    return Yardstick(unit, _row_units(problem, unit), leeway=max(1.0, DUST_SHARE * freest / unit))
 
 
 def reach(problem: Problem) -> float:

@@ -75,6 +75,19 @@ def test_an_ill_conditioned_alpha_fails_only_when_strict():
     assert failing(problem, answer, strict=True) == {"alpha"}
 
 
+def test_a_numerical_truth_holds_alpha_to_its_bounds_off_the_margin():
+    points = np.array([[1, 0], [1.001, 0], [-1, 0]])
+    problem = Problem(points @ points.T, [1, 1, -1], kernel="precomputed")
+    assert truth_of(problem).proof == "numerical"
+    assert check(problem, {"alpha": [0.5, 0, 0.5], "b": 0}, strict=True).passed
+    assert failing(problem, {"alpha": [0, 0.5, 0.5], "b": 0}, strict=True) == {"alpha"}
+
+
+def test_the_truth_of_another_problem_is_refused():
+    with pytest.raises(BadInput, match="another Problem"):
+        check(THREE.replace(C=0.1), OPTIMUM, truth=truth_of(THREE))
+
+
 def test_b_is_judged_against_its_interval():
     problem = Problem([[1], [-1]], [1, -1], C=0.25)
     passes = [check(problem, ([0.25, 0.25], b), 1e-9, True).passed for b in (-0.6, -0.5, 0.5, 0.6)]

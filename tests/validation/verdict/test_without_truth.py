@@ -48,6 +48,16 @@ def test_a_huge_alpha_does_not_turn_the_others_into_dust(no_truth):
     assert check(problem, {"alpha": [1e6, 1e6, 5, 5], "b": 0}).verdict == "failed"
 
 
+def test_dust_that_large_free_alphas_absorb_is_not_failed(no_truth):
+    # Rows 1 and 2 are 1e-6 of C inside their bound, as an interior-point solver leaves them.
+    problem = Problem([[-0.5], [0.5], [1], [-1]], [1, -1, 1, -1], C=1e6)
+    alpha = [1e6 - 1, 1e6 - 1, 5e5, 5e5]
+    report = check(problem, {"alpha": alpha, "b": 0})
+    assert report.verdict == "cannot-judge" and "dust" in report.reason
+    assert check(problem, {"alpha": alpha, "b": 0.1}).verdict == "failed"
+    assert check(problem, {"alpha": [1e6, 1e6, 500000.5, 500000.5], "b": 0}).passed
+
+
 def test_specks_that_add_up_are_not_dust(no_truth):
     X, y = [[0], [0]] + [[1], [-1]] * 500, [1, -1] * 501
     problem = Problem(X, y, C=1)
