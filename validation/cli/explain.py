@@ -32,7 +32,7 @@ def explain(
         typer.Option(
             "--require",
             metavar="STEPS",
-            help="With --answer, the steps that may not be blank, as in alpha,w,b.",
+            help="Steps that may not be blank, as in alpha,w,b. Without it, one right step passes.",
             show_default=False,
         ),
     ] = "",
@@ -83,13 +83,12 @@ def explain(
 def _mark(problem: "Problem", path: Path, require: str) -> "Marking":
     from qp_svm import solve
     from qp_svm.derivation.marking import mark, read_work
-    from qp_svm.derivation.marking.work import MAX_BYTES, step_named
+    from qp_svm.derivation.marking.work import MAX_BYTES
 
-    required = [step_named(name) for name in require.split(",") if name.strip()]
     with path.open("rb") as file:
         text = file.read(MAX_BYTES + 1)
     try:
         work = read_work(problem, text)
     except BadInput as error:
         raise BadInput(f"{path}: {error}") from None
-    return mark(solve(problem), work, required)
+    return mark(solve(problem), work, [name for name in require.split(",") if name.strip()])

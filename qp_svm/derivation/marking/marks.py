@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Any
 from qp_svm.derivation.marking.key import Key
 from qp_svm.derivation.marking.slips import Slip, common_scale, find_slip
 from qp_svm.derivation.marking.trail import Trail
-from qp_svm.derivation.marking.work import STEPS, Work
+from qp_svm.derivation.marking.work import Work, step_named, steps_of
 from qp_svm.display import prose, to_text
+from qp_svm.errors import BadInput
 
 if TYPE_CHECKING:
     from qp_svm import Truth
@@ -39,6 +40,10 @@ class Marking:
     def passed(self) -> bool:
         return bool(self.marks) and not self.missing and self.first_wrong is None
 
+    @property
+    def blank(self) -> list[str]:
+        return [step for step in steps_of(self.key.truth.problem) if step not in self.work.steps]
+
     def __bool__(self) -> bool:
         """So that `assert mark(...)` cannot pass by accident."""
         return self.passed
@@ -60,7 +65,7 @@ class Marking:
             "first_wrong": self.first_wrong and self.first_wrong.step,
             "later_steps_follow": all(later) if later else None,
             "steps": steps,
-            "blank": [step for step in STEPS if step not in self.work.steps],
+            "blank": self.blank,
             "missing": self.missing,
             "proof": self.key.truth.proof,
         }
@@ -68,6 +73,9 @@ class Marking:
 
 def mark(truth: Truth, work: Work, required: Collection[str] = ()) -> Marking:
     """Raises `SolverFailed` if the truth is too inaccurate to mark against."""
+    possible, required = steps_of(truth.problem), set(map(step_named, required))
+    if impossible := required.difference(possible):
+        raise BadInput(f"{min(impossible)} is required, but is not marked on this problem")
     key = Key(truth)
     marks: list[Mark] = []
     for step in work.steps:
@@ -76,7 +84,7 @@ def mark(truth: Truth, work: Work, required: Collection[str] = ()) -> Marking:
             continue
         follows = None if all(earlier.right for earlier in marks) else _follows(key, work, step)
         marks.append(Mark(step, False, follows, None if follows else find_slip(key, work, step)))
-    return Marking(key, work, marks, [s for s in STEPS if s in required and s not in work.steps])
+    return Marking(key, work, marks, [s for s in possible if s in required - {*work.steps}])
 
 
 def _is_right(key: Key, work: Work, step: str, earlier: list[Mark]) -> bool:

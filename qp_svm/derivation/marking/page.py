@@ -55,7 +55,9 @@ def _conclusion(marking: Marking) -> Paragraph:
     if marking.passed:
         count = len(marking.marks)
         what = "The one step" if count == 1 else f"Each of the {count} steps"
-        return Paragraph([Strong("PASSED", "good"), f"  {what} that you filled in is right."])
+        blank = ", ".join(STEPS[step] for step in marking.blank if step != "b_interval")
+        rest = f"\nLeft blank, and not marked: {blank}." if blank else ""
+        return Paragraph([Strong("PASSED", "good"), f"  {what} that you filled in is right.{rest}"])
     sentences = (
         [f"The first wrong step is: {STEPS[first.step]}."] if (first := marking.first_wrong) else []
     )

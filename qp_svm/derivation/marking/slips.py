@@ -14,6 +14,8 @@ from qp_svm.derivation.multipliers import b_from_row
 from qp_svm.derivation.setting import named
 from qp_svm.display.numbers import Number, number, rows_text
 
+_CLOSE = Fraction(1, 500)  # of a step's largest number: 0.166 for 1/6, or a solver's 0.24999
+
 
 @dataclass(frozen=True)
 class Slip:
@@ -46,18 +48,13 @@ def find_slip(key: Key, work: Work, step: str) -> Slip | None:
 
 def _slips(key: Key, work: Work, step: str) -> Iterator[Slip]:
     numbers = work.numbers[step]
+    # First, since a small error in the digits also looks like a scale near 1.
+    yield from _digits(key, work, step)
     if step in ("w", "b"):
         yield from _scale(key, work, step)
     for factor, code, message in _BY_FACTOR.get(step, []):
         if key.accepts(step, _times(numbers, [factor])):
             yield Slip(code, message)
-    earlier = work.steps[: work.steps.index(step)]
-    earlier_right = all(
-        key.accepts(one, work.numbers[one]) for one in earlier if one in work.numbers
-    )
-    has_decimals = any(x.low < x.high for one in earlier for x in work.numbers.get(one, ()))
-    if earlier_right and has_decimals and Trail(key, work, rounded=False).follows(step):
-        yield Slip("rounding", "It follows from your rounded decimals. Carry more digits.")
     particular = {"gram": _gram, "alpha": _alpha, "b": _b, "objective": _objective}
     if step in particular:
         yield from particular[step](key, numbers)
@@ -72,6 +69,27 @@ def _slips(key: Key, work: Work, step: str) -> Iterator[Slip]:
         yield Slip(
             "entry",
             f"${named('w', key.wrong_entries(step, numbers)[0])}$ is the first wrong entry.",
+        )
+
+
+def _digits(key: Key, work: Work, step: str) -> Iterator[Slip]:
+    """The method was right, and the decimals were not."""
+    earlier = {
+        s: work.numbers[s] for s in work.steps[: work.steps.index(step)] if s in work.numbers
+    }
+    taken_exactly = ([Written("", x.value, x.value) for x in xs] for xs in earlier.values())
+    if (
+        all(map(key.accepts, earlier, earlier.values()))
+        and not all(map(key.accepts, earlier, taken_exactly))
+        and Trail(key, work, rounded=False).follows(step)
+    ):
+        yield Slip("rounding", "It follows from your rounded decimals. Carry more digits.")
+    numbers = work.numbers[step]
+    room = _CLOSE * max(abs(x.value) for x in numbers)
+    blurred = [Written("", x.low - room, x.high + room) if x.low < x.high else x for x in numbers]
+    if step != "gram" and key.accepts(step, blurred):
+        yield Slip(
+            "last-digits", "It is close, but a decimal must be right in every place written."
         )
 
 
@@ -200,7 +218,9 @@ def _support(key: Key, work: Work) -> Slip:
             "other-optimum", "Those belong to an optimum, but not to the $α$ that you give."
         )
     if max(rows) + 1 < len(key.values.y) and key.optimum(support={row + 1 for row in rows}):
-        return Slip("counted-from-0", "Rows count from 1 here.")
+        return Slip(
+            "counted-from-0", "Those would be right counting from 0. Here rows count from 1."
+        )
     right = set(expected_support(key, work))
     extra, missing = sorted(rows - right), sorted(right - rows)
     if not missing and set(extra) <= set(key.truth.on_margin.tolist()):

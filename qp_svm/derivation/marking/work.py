@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import difflib
 import json
+import re
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -31,8 +32,16 @@ STEPS = {
     "width": "width",
     "objective": "objective",
 }
-_ALIASES = {"k": "gram", "gram_matrix": "gram", "α": "alpha", "alphas": "alpha"}
-_ALIASES |= {"margin_width": "width"}
+_OTHER_NAMES = {
+    "gram": ("k", "gram_matrix", "kernel_matrix"),
+    "alpha": ("α", "alphas", "multipliers"),
+    "w": ("weights",),
+    "b": ("bias", "intercept"),
+    "support_vectors": ("support", "sv", "svs"),
+    "margin": ("geometric_margin",),
+    "width": ("margin_width",),
+    "objective": ("primal", "primal_objective"),
+}
 _INSTRUCTIONS = [
     "Fill in any steps, and leave the others null. Keys that start with _ are ignored.",
     "Put fractions and roots in quotes, as in '1/6' or '2*sqrt(5)/5'. They and integers are exact.",
@@ -56,18 +65,19 @@ class Work:
         return [step for step in STEPS if step in given]
 
 
+def steps_of(problem: Problem) -> list[str]:
+    """The steps that can be marked on this problem."""
+    lacks = {"gram": problem.n_rows > MAX_GRAM_ROWS, "w": problem.kernel != "linear"}
+    return [step for step in STEPS if not lacks.get(step)]
+
+
 def template(problem: Problem) -> str:
     """A file to fill in. It gives away nothing of the answer."""
     n = problem.n_rows
-    blanks: dict[str, Any] = dict.fromkeys(s for s in STEPS if s != "b_interval")
-    blanks |= {"alpha": [None] * n, "w": [None] * problem.n_features}
-    if problem.kernel != "linear":
-        del blanks["w"]
-    texts = {step: json.dumps(blank) for step, blank in blanks.items()}
+    lists = {"alpha": [None] * n, "w": [None] * problem.n_features}
+    texts = {s: json.dumps(lists.get(s)) for s in steps_of(problem) if s != "b_interval"}
     if n <= _MOST_BLANK_ROWS:
         texts["gram"] = _one_a_line([[None] * n] * n)
-    elif n > MAX_GRAM_ROWS:
-        del texts["gram"]
     texts = {"format_version": str(FORMAT_VERSION), "_how": _one_a_line(_INSTRUCTIONS), **texts}
     return "{\n" + ",\n".join(f'  "{key}": {text}' for key, text in texts.items()) + "\n}\n"
 
@@ -119,13 +129,18 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def step_named(key: str) -> str:
-    name = key.strip().lower().replace(" ", "_").replace("-", "_")
-    name = _ALIASES.get(name, name)
-    if name in STEPS:
-        return name
+    """The step that a key means, whatever its case, its separators and a final star."""
+    name = _bare(key)
+    for step in STEPS:
+        if name in map(_bare, (step, *_OTHER_NAMES.get(step, ()))):
+            return step
     near = difflib.get_close_matches(name[:40], STEPS, n=1)
     advice = f"did you mean {near[0]}?" if near else f"the steps are {', '.join(STEPS)}"
     raise BadInput(f"unknown step {key[:40]!r}: {advice}")
+
+
+def _bare(key: str) -> str:
+    return re.sub(r"[\s_-]", "", key.lower()).removesuffix("*")
 
 
 def _is_blank(value: Any, depth: int = 2) -> bool:
@@ -155,7 +170,8 @@ def _numbers(problem: Problem, step: str, value: Any) -> list[Written]:
 def _list(name: str, value: Any, length: int) -> list[Written]:
     items = value if isinstance(value, list) else [value]
     if len(items) != length:
-        raise BadInput(f"{name} must be a list of {length} numbers, not of {len(items)}")
+        given = f", not of {len(items)}" if isinstance(value, list) else ", in square brackets"
+        raise BadInput(f"{name} must be a list of {length} number{'s' * (length > 1)}{given}")
     return [_number(f"{name}, entry {i + 1}", item) for i, item in enumerate(items)]
 
 

@@ -16,6 +16,8 @@ from qp_svm.errors import BadInput
 _LONGEST_TEXT = 4000  # characters, below the length at which Python refuses to read an integer
 _LARGEST = 10**150  # so that squares and products stay within float64
 _MOST_FACTORS = 8
+_VAGUEST = 3  # high / low of 0.1, the vaguest single decimal other than 0.0
+_FLOAT_ULPS = 4  # what a few float64 operations lose, as in 1 / sqrt(w @ w)
 _ROOT_SCALE = 10**80
 _NUMERAL = r"(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d{1,3})?"
 _FACTOR = re.compile(
@@ -26,6 +28,10 @@ _FACTOR = re.compile(
 _SPELLINGS = {"sqrt": "√", "−": "-", "·": "*", "×": "*", "infinity": "inf", "∞": "inf"}
 
 Range = tuple[Fraction, Fraction]
+
+
+class _Unreadable(Exception):
+    pass
 
 
 @dataclass(frozen=True)
@@ -61,7 +67,7 @@ def read_number(text: str) -> Written:
         low, high = _product(spelt[1:] if spelt.startswith(("+", "-")) else spelt)
     except ZeroDivisionError:
         raise BadInput(f"{text[:40]!r} divides by zero") from None
-    except ValueError:
+    except _Unreadable:
         raise BadInput(
             f'{text[:40]!r} is not a number; write one like 2, -0.17, "1/6" or "2*sqrt(5)/5"'
         ) from None
@@ -87,16 +93,13 @@ def _product(text: str) -> Range:
         return _numeral(text)
     factors = list(_FACTOR.finditer(text))
     if not 0 < len(factors) <= _MOST_FACTORS or "".join(f[0] for f in factors) != text:
-        raise ValueError
+        raise _Unreadable
     low = high = Fraction(1)
     for i, factor in enumerate(factors):
         # No operator may come first, and 1/2√2 has two readings.
-        if (
-            factor["operator"]
-            if i == 0
-            else not factor["operator"] and factors[i - 1]["operator"] == "/"
-        ):
-            raise ValueError
+        operator = factor["operator"]
+        if (i == 0 and operator) or (i > 0 and not operator and factors[i - 1]["operator"] == "/"):
+            raise _Unreadable
         if factor["group"]:
             least, most = _product(factor["group"])
         elif factor["numeral"]:
@@ -105,9 +108,9 @@ def _product(text: str) -> Range:
             radicand = factor["root"] or f"{factor['top']}/{factor['bottom'] or 1}"
             least, most = square_root(*_product(radicand))
         least = max(least, Fraction(0))
-        low, high = (
-            (low / most, high / least) if factor["operator"] == "/" else (low * least, high * most)
-        )
+        low, high = (low / most, high / least) if operator == "/" else (low * least, high * most)
+    if high > _VAGUEST * low:  # 0.0*1000 would be right for anything up to 50
+        raise BadInput(f"{text[:40]!r} is too vague: work it out, or write more digits")
     return low, high
 
 
@@ -120,6 +123,6 @@ def _numeral(text: str) -> Range:
         return value, value
     radius = unit / 2
     if value < _LARGEST and Fraction(repr(float(value))) == value and not digits.endswith("0"):
-        # A program's float64: its 17th digit is not a claim (1/7 prints as 0.14285714285714285).
-        radius = max(radius, Fraction(math.ulp(float(value))))
+        # A program's float64: its last digit is not a claim (1/7 prints as 0.14285714285714285).
+        radius = max(radius, _FLOAT_ULPS * Fraction(math.ulp(float(value))))
     return value - radius, value + radius

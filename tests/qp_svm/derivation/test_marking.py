@@ -124,6 +124,10 @@ def test_a_soft_margins_objective_follows_from_a_wrong_b(textbook, marked):
         ("islr", '{"alpha": [0, 1, 3, 0, 0, 4, 0], "support_vectors": [2, 5, 6]}', "other-optimum"),
         ("islr", '{"support_vectors": [1, 2, 4, 5]}', "counted-from-0"),
         ("one-dimension", '{"alpha": [0, 2.5, 0, 7.33, 4.83], "b": 9.16}', "rounding"),
+        ("li-hang-example", '{"alpha": [0.3, 0, 0.3], "w": [0.6, 0.6]}', "rounding"),
+        ("li-hang-example", '{"alpha": [0.24999, 1e-9, 0.24999]}', "last-digits"),
+        ("li-hang-example", '{"w": [0.5, 0.5], "b": -2.50, "support_vectors": [2, 3]}', "b-row"),
+        ("li-hang-example", '{"margin": 1.415}', "last-digits"),
         ("bounded-vectors", '{"b": "-5/4"}', "b-average"),
         ("bounded-vectors", '{"objective": 2}', "missing-slack"),
     ],
@@ -163,6 +167,18 @@ def test_a_row_on_the_margin_is_not_thereby_a_support_vector(marked):
 def test_a_required_step_may_not_be_blank(textbook, marked):
     marking = marked(textbook["xor"], {"b": 0}, required=["alpha", "b"])
     assert (marking.passed, marking.missing, marking.first_wrong) == (False, ["alpha"], None)
+
+
+@pytest.mark.parametrize("step", ["alhpa", "w"])
+def test_a_step_that_cannot_be_given_cannot_be_required(textbook, marked, step):
+    with pytest.raises(qp_svm.BadInput, match=step):
+        marked(textbook["xor"], {"b": 0}, required=[step])
+
+
+def test_the_truths_own_floats_are_right(marked):
+    for k in range(1, 30):
+        truth = qp_svm.solve(qp_svm.Problem([[0, 0], [k / 10, 3]], [-1, 1], C=math.inf))
+        assert marked(truth, {"w": truth.w.tolist(), "margin": truth.margin})
 
 
 def test_rbf_is_marked_against_its_closed_form(marked):

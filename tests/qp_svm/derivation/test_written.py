@@ -52,6 +52,8 @@ def test_roots_are_exact(text):
         "1/2√2",
         "1/0",
         "1/0.0",
+        "0.0*1000",
+        "0.1/0.1*0.1/0.1",
         "--1",
         "1,5",
         "nan",
@@ -97,6 +99,7 @@ def test_json_numbers_keep_their_written_places():
         ('{"b": 1, "b": -2}', "twice"),
         ('{"K": null, "gram": null}', "twice"),
         ('{"alpha": [1, 1]}', "3 numbers"),
+        ('{"w": "(1, 1)"}', "square brackets"),
         ('{"alpha": [1, null, 1]}', "entry 2 is blank"),
         ('{"b": true}', "one number"),
         ('{"b": NaN}', "not a number"),
@@ -116,6 +119,14 @@ def test_a_bad_file_is_refused_with_its_cause(text, cause):
 
 def test_support_vectors_may_be_named_by_their_coordinates():
     assert read_work(PROBLEM, '{"support_vectors": [[1, 1], [3.0, 3]]}').support == {0, 2}
+
+
+@pytest.mark.parametrize(
+    ("key", "step"),
+    [("b*", "b"), ("Bias", "b"), ("geometric margin", "margin"), ("marginWidth", "width")],
+)
+def test_a_step_has_its_usual_names(key, step):
+    assert read_work(PROBLEM, json.dumps({key: 1})).steps == [step]
 
 
 def test_a_byte_order_mark_is_no_fault():
