@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from qp_svm import kernels
+from qp_svm import NotSeparable, kernels
 from qp_svm.display import (
     Block,
     Document,
@@ -61,8 +61,8 @@ def _rules(trace: Trace, eta_sign: int) -> list[Block]:
         convention += ": --negative-eta shows that."
     else:
         convention = f"Notes that write $η = {ours}$ get its negative, and add."
-    b, objective, _ = trace.start
-    start = numbers(trace.start_alpha.tolist()) if trace.start_alpha.any() else "0"
+    start = trace.start
+    alpha = numbers(start.alpha.tolist()) if start.alpha.any() else "0"
     if trace.truth is None:
         optimum = Paragraph(f"There is no optimum to measure against: {trace.why_no_truth}.")
     else:
@@ -80,13 +80,16 @@ def _rules(trace: Trace, eta_sign: int) -> list[Block]:
             '"new" α_i = α_i − y_i y_j Δα_j\n'
             "b_1 = b − E_i − y_i Δα_i K_{ii} − y_j Δα_j K_{ij}\n"
             "b_2 = b − E_j − y_i Δα_i K_{ij} − y_j Δα_j K_{jj}\n"
-            "W = Σ α_k − 1/2 ΣΣ α_k α_n y_k y_n K(x_k, x_n)"
+            "W = Σ α_k − ½ ΣΣ α_k α_n y_k y_n K(x_k, x_n)"
         ),
         say(
             f"The new $b$ is $b_1$ if $0 < α_i < C$, else $b_2$ if $0 < α_j < C$, else their mean. "
             f"{convention}"
         ),
-        say(f"Start from $α = {start}$ and $b = {number(b)}$, where $W = {number(objective)}$."),
+        say(
+            f"Start from $α = {alpha}$ and $b = {number(start.b)}$, "
+            f"where $W = {number(start.objective)}$."
+        ),
         optimum,
     ]
 
@@ -138,10 +141,10 @@ def _ending(trace: Trace) -> list[Block]:
     if trace.converged:
         outcome = [Strong("Converged", "good"), f" {after}."]
     else:
-        outcome = [
-            Strong("Not converged", "warning"),
-            f" {after} ({trace.status}): {_ENDINGS[trace.status]}.",
-        ]
+        why = _ENDINGS[trace.status]
+        if isinstance(trace.why_no_truth, NotSeparable) and trace.status != Status.NOT_SEPARABLE:
+            why = "the data is not separable, so no number of steps will do; use a finite C"
+        outcome = [Strong("Not converged", "warning"), f" {after} ({trace.status}): {why}."]
     w = trace.w
     lines = [f"α = {numbers(state.alpha.tolist())}"] * (len(state.y) <= 12)
     lines += [] if w is None else [f"w = {numbers(w.tolist())}"]
@@ -155,12 +158,13 @@ def _ending(trace: Trace) -> list[Block]:
         ),
         Formula("\n".join(lines)),
     ]
-    low, high = state.b_bounds()
-    if trace.converged and not low - trace.tol <= state.b <= high + trace.tol:
+    last_b = trace.entries[-1].step.b if trace.entries else trace.start.b
+    if float(last_b) != float(state.b):
+        low, high = sorted(state.b_bounds())
         blocks.append(
             say(
-                "That $b$ suits the last pair only, which ended on its bounds. All the rows "
-                f"together need ${number(min(low, high))} ≤ b ≤ {number(max(low, high))}$."
+                f"The steps leave $b = {number(last_b)}$, which does not suit every row. Together "
+                f"they need ${number(low)} ≤ b ≤ {number(high)}$, so we take the middle."
             )
         )
     return [*blocks, *_rows(trace)]
@@ -169,7 +173,7 @@ def _ending(trace: Trace) -> list[Block]:
 def _rows(trace: Trace) -> list[Block]:
     """Where each row stands: this is what the next pair is chosen from."""
     state = trace.state
-    violating = _violators(trace)
+    violating = trace.violators
     rows = list(range(len(state.y)))
     if len(rows) > _MOST_ROWS_LISTED:
         rows = sorted({*violating, *np.flatnonzero(state.alpha).tolist()})
@@ -194,10 +198,6 @@ def _rows(trace: Trace) -> list[Block]:
     return [say(f"{some} rows that have $α > 0$ or violate their condition:"), table]
 
 
-def _violators(trace: Trace) -> list[int]:
-    return [k for k in range(len(trace.state.y)) if trace.state.violates_kkt(k, trace.tol)]
-
-
 def _figures(trace: Trace) -> list[Block]:
     problem, state = trace.problem, trace.state
     alpha, b = state.alpha.astype(float), float(state.b)
@@ -205,7 +205,7 @@ def _figures(trace: Trace) -> list[Block]:
         lambda Z: kernels.kernel_sum(problem, alpha * problem.y, Z) + b,
         alpha,
         state.E.astype(float) + problem.y,
-        _violators(trace),
+        trace.violators,
     )
     caption = "The dual objective $W$ never falls."
     figures: list[Block] = [Figure(partial(_draw_objective, trace), prose(caption))]
@@ -216,14 +216,20 @@ def _figures(trace: Trace) -> list[Block]:
 
 
 def _draw_objective(trace: Trace, ax: "Axes") -> None:
-    _curve(ax, [trace.start[1], *(entry.objective for entry in trace.entries)], "dual objective W")
+    _curve(
+        ax,
+        [trace.start.objective, *(entry.objective for entry in trace.entries)],
+        "dual objective W",
+    )
     if trace.truth is not None:
         ax.axhline(trace.truth.objective, color="#222222", lw=1, ls="dashed", label="optimum W*")
         ax.legend(frameon=False, loc="lower right")
 
 
 def _draw_distance(trace: Trace, ax: "Axes") -> None:
-    distances = np.array([trace.start[2], *(entry.distance for entry in trace.entries)], float)
+    distances = np.array(
+        [trace.start.distance, *(entry.distance for entry in trace.entries)], float
+    )
     _curve(ax, np.where(distances > 0, distances, np.nan).tolist(), "W* − W")
     ax.set_yscale("log")
     for step in np.flatnonzero(distances <= 0)[:1]:

@@ -31,12 +31,19 @@ class Entry:
 
 
 @dataclass(frozen=True)
+class Start:
+    alpha: np.ndarray
+    b: Number
+    objective: Number
+    distance: Number | None
+
+
+@dataclass(frozen=True)
 class Trace:
     problem: Problem
     truth: Truth | None
-    why_no_truth: str
-    start_alpha: np.ndarray
-    start: tuple[Number, Number, Number | None]  # b, the objective and its distance
+    why_no_truth: Exception | None
+    start: Start
     entries: list[Entry]
     state: State
     status: str  # a `Status`, or "unfinished" when the chosen pairs did not reach the optimum
@@ -46,6 +53,10 @@ class Trace:
     @property
     def converged(self) -> bool:
         return self.status == Status.CONVERGED
+
+    @property
+    def violators(self) -> list[int]:
+        return _violators(self.state, self.tol)
 
     @property
     def w(self) -> np.ndarray | None:
@@ -86,9 +97,9 @@ def record(
     state = _start(problem, alpha or [Fraction(0)] * problem.n_rows, b)
     run = Run(state, problem.first_copy, tol, seed, max_steps)
     try:
-        truth, why_no_truth = qp_svm.solve(problem), ""
+        truth, why_no_truth = qp_svm.solve(problem), None
     except (BadInput, SolverFailed) as error:  # The steps can be shown without the optimum.
-        truth, why_no_truth = None, str(error)
+        truth, why_no_truth = None, error
 
     def standing() -> tuple[Number, Number | None]:
         objective = state.objective()
@@ -101,7 +112,7 @@ def record(
         if algorithm is not None:
             yield from algorithm(run)
 
-    start_alpha, start = state.alpha.copy(), (state.b, *standing())
+    start = Start(state.alpha.copy(), state.b, *standing())
     entries: list[Entry] = []
     with np.errstate(all="ignore"):  # An overflow shows in the status.
         for step in run.follow(steps()):
@@ -109,11 +120,17 @@ def record(
             if not state.epsilon and not _all_short([*state.alpha, state.b]):
                 state.round_to_floats()
         violation = run.violation()
+        if run.status is Status.CONVERGED and _violators(state, tol):
+            # α is optimal, but a step's b suits only its own pair.
+            state.b = sum(state.b_bounds()) / 2
+            state.refresh()
     only_chosen = algorithm is None and len(entries) == len(pairs)
     status = "unfinished" if only_chosen and run.status is Status.STALLED else run.status
-    return Trace(
-        problem, truth, why_no_truth, start_alpha, start, entries, state, status, violation, tol
-    )
+    return Trace(problem, truth, why_no_truth, start, entries, state, status, violation, tol)
+
+
+def _violators(state: State, tol: float) -> list[int]:
+    return [k for k in range(len(state.y)) if state.violates_kkt(k, tol)]
 
 
 def _start(problem: Problem, alpha: Sequence[Fraction], b: Fraction) -> State:

@@ -40,6 +40,11 @@ def test_an_algorithm_finishes_what_the_pairs_began(traced, algorithm):
     assert (trace["alpha"], trace["w"], trace["b"]) == ([0.25, 0, 0.25], [0.5, 0.5], -2)
 
 
+def test_a_converged_trace_ends_on_an_optimal_b(traced):
+    trace = traced(*THREE, "-C", "1/8")
+    assert (trace["steps"][-1]["b"], trace["b_bounds"], trace["b"]) == (-1, [-0.75, -0.5], -0.625)
+
+
 def test_starts_where_the_exercise_does(traced):
     [step] = traced(*THREE, "--alpha", "2/13,0,2/13", "--b", "-11/13", "--pairs", "1,3")["steps"]
     assert (step["exact"]["E_j"], step["exact"]["distance"]) == ("10/13", "0")
@@ -68,6 +73,8 @@ def test_long_fractions_give_way_to_floats(traced):
         ([*THREE, "--pairs", "1,2"], "Nothing moves, since L = H"),
         ([*THREE, "--kernel", "rbf", "--gamma", "1/2"], "Converged"),
         ([*THREE, "--kernel", "poly", "--degree", "2", "--gamma", "1"], "Converged"),
+        ([*THREE, "-C", "1/8"], "The steps leave b = −1,"),
+        (["--points", "0,+1; 1,-1; 2,+1", "-C", "inf", "--steps", "9"], "no number of steps"),
         (["--points", "1,+1; 1,-1"], "the better end"),
         (["--points", "1,+1; 1,-1", "-C", "inf"], "one point has both labels"),
         (["--points", "0,+1; 1,-1; 2,+1", "-C", "inf", "--steps", "40"], "--all shows them"),
