@@ -6,13 +6,41 @@ import numpy as np
 
 from qp_svm import Problem
 from validation.answers import Answer
-from validation.diagnosis.dual_neighbours import MAX_ENTRIES
+from validation.diagnosis.dual_fit import MAX_ENTRIES
 from validation.diagnosis.evidence import LARGEST_MISFIT, count_rows, wrong_scale
 from validation.diagnosis.kernel_variants import KernelVariants
+from validation.verdict.gaps import Measurement
 from validation.verdict.report import Finding
 
 
-def w_disagrees(problem: Problem, alpha: np.ndarray, w: np.ndarray, limit: float) -> list[Finding]:
+def find_disagreements(measured: Measurement, g: np.ndarray, rows: np.ndarray) -> list[Finding]:
+    """Where the answer's other parts depart from g, its f − b as trained, on `rows`."""
+    problem, answer, b = measured.problem, measured.answer, measured.model.b
+    if not measured.fails("stationarity"):
+        return []
+    limit, findings = measured.essential["stationarity"].limit, []
+    if answer.alpha is not None and answer.w is not None:
+        findings += _w_disagrees(problem, answer.alpha, answer.w, limit)
+    probed = np.arange(problem.n_rows)[answer.probed]
+    counted = problem.upper[probed] > 0
+    rows, in_g, in_own = np.intersect1d(rows, probed[counted], return_indices=True)
+    in_own = np.flatnonzero(counted)[in_own]
+    if findings or not rows.size:
+        return findings
+    f = g[in_g] + (b or 0.0)
+    if answer.decision_values is not None:
+        own = answer.decision_values[in_own]
+        if b is not None and np.abs(own - f).max() > limit:
+            findings.append(_function_disagrees(problem, answer, own, g[in_g], b, rows))
+        f = own
+    if answer.predictions is not None:
+        predictions = answer.predictions[in_own]
+        if (wrong := measured.contradicted(f, predictions) > limit).any():
+            findings += _predict_disagrees(predictions, f, b, rows, wrong)
+    return findings
+
+
+def _w_disagrees(problem: Problem, alpha: np.ndarray, w: np.ndarray, limit: float) -> list[Finding]:
     implied = problem.X.T @ (alpha * problem.y)
     error, size = float(np.linalg.norm(w - implied)), float(np.linalg.norm(implied))
     on_rows = float(np.abs(problem.X @ (w - implied))[problem.upper > 0].max())
@@ -34,7 +62,7 @@ def w_disagrees(problem: Problem, alpha: np.ndarray, w: np.ndarray, limit: float
     return [Finding("inconsistent", message, {"distance": error})]
 
 
-def function_disagrees(
+def _function_disagrees(
     problem: Problem, answer: Answer, own: np.ndarray, g: np.ndarray, b: float, rows: np.ndarray
 ) -> Finding:
     """Its own decision values `own` on `rows` are not g + b, which α or w gives."""
@@ -68,7 +96,7 @@ def function_disagrees(
     )
 
 
-def predict_disagrees(
+def _predict_disagrees(
     predictions: np.ndarray, f: np.ndarray, b: float | None, rows: np.ndarray, wrong: np.ndarray
 ) -> list[Finding]:
     """`wrong` marks where the predictions on `rows` contradict the sign of f."""

@@ -1,15 +1,15 @@
-"""Which neighbouring problem α solves, if any. Its KKT conditions tell, so nothing is solved."""
+"""The neighbouring problems that an α may solve, and the choice among them."""
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from qp_svm import Problem
+from validation.diagnosis.dual_fit import DUST, ENOUGH_ROWS, DualFit, DualGuess
 from validation.diagnosis.evidence import (
-    Guess,
     convincing,
     is_round,
     least_squares,
@@ -22,43 +22,16 @@ from validation.diagnosis.evidence import (
 from validation.diagnosis.kernel_variants import KernelVariants
 from validation.verdict.report import Finding
 
-DUST = 1e-3  # of a row's unit: nearer to a bound than this counts as on it
-ENOUGH_ROWS = 5  # with fewer on the margin, b and one fitted value can match nearly anything
-MAX_ENTRIES = 2 * 10**6  # of a kernel block; larger problems are sampled
 
-
-def asked_b(
-    alpha: np.ndarray, upper: np.ndarray, y: np.ndarray, g: np.ndarray, dust: float = DUST
-) -> tuple[np.ndarray, np.ndarray]:
-    """The least and the greatest b that each row allows. At an optimum some b suits them all."""
-    slack = dust * np.minimum(np.abs(alpha).max(), upper)
-    above_zero, below_cap = (alpha > slack) & (upper > 0), alpha < upper - slack
-    can_rise, can_fall = np.where(y > 0, [below_cap, above_zero], [above_zero, below_cap])
-    return np.where(can_rise, y - g, -np.inf), np.where(can_fall, y - g, np.inf)
-
-
-@dataclass(frozen=True, eq=False, kw_only=True)
-class DualGuess(Guess):
-    upper: np.ndarray  # the bounds that the solver used
-    g: np.ndarray  # f − b as the solver saw it, on the sampled rows
-    ridge: np.ndarray | float = 0.0  # what it added to each K_ii
-    scale: float = 1.0
-    by_class: bool = False  # whether each class has a C of its own
-    signed: bool = False  # whether that problem lets α be negative
-
-
-class DualNeighbours:
+class DualNeighbours(DualFit):
     def __init__(
         self, problem: Problem, alpha: np.ndarray, g: np.ndarray, stated_kernel: dict[str, Any]
     ) -> None:
-        self.problem, self.whole_alpha, self.stated_kernel = problem, alpha, stated_kernel
-        self.rows = rows = _sample(problem, alpha, g)
-        self.alpha, self.y, self.g = alpha[rows], problem.y[rows], g[rows]
+        super().__init__(problem, alpha, g)
+        self.stated_kernel = stated_kernel
         weights = problem.sample_weight
         self.weights = np.ones(problem.n_rows) if weights is None else weights
-        self.kernels = KernelVariants(problem, alpha * problem.y, rows)
-        self.balanced = abs(alpha @ problem.y) <= DUST * np.abs(alpha).max()
-        self.as_given = self.guess(problem.upper, self.g)
+        self.kernels = KernelVariants(problem, alpha * problem.y, self.rows)
 
     def best(self, tol: float, b: float | None) -> list[DualGuess]:
         """The best explanations of equal merit: with one fault, or two if one leaves error."""
@@ -81,54 +54,6 @@ class DualNeighbours:
             bound for bound in bounds if not bound.by_class and self.is_pinned_at(bound.upper)
         ]
         return convincing(pairs, least, b) or found or pinned[:1]
-
-    def is_pinned_at(self, upper: np.ndarray) -> bool:
-        """Whether many rows of both classes sit exactly on this bound, and press against it.
-
-        That shows the bound even in an α too unfinished to fit any problem.
-        """
-        upper, asked = upper[self.rows], self.y - self.g
-        pinned = (upper > 0) & np.isclose(self.alpha, upper, rtol=1e-9, atol=0)
-        positive, negative = (np.unique(asked[pinned & (self.y == sign)]) for sign in (1, -1))
-        enough = (
-            min(len(positive), len(negative)) >= 2 and len(positive) + len(negative) > ENOUGH_ROWS
-        )
-        return bool(self.balanced and enough and np.median(positive) - np.median(negative) > 0.2)
-
-    def b_range(self, upper: np.ndarray, g: np.ndarray) -> tuple[float, float]:
-        """The greatest lower and least upper bound on b. They cross by the KKT violation."""
-        low, high = asked_b(self.alpha, upper[self.rows], self.y, g)
-        return float(low.max()), float(high.min())
-
-    def misfit(self, upper: np.ndarray, g: np.ndarray) -> float:
-        low, high = self.b_range(upper, g)
-        unit = np.minimum(np.abs(self.whole_alpha).max(), np.where(upper > 0, upper, np.inf))
-        outside = np.maximum(self.whole_alpha - upper, -self.whole_alpha) / np.maximum(unit, 1e-300)
-        misfit = max((low - high) / 2, outside.max(), 0.0)
-        return float(misfit) if np.isfinite(g).all() else math.inf
-
-    def guess(
-        self, upper: np.ndarray, g: np.ndarray, fitted: float | None = None, **fields: Any
-    ) -> DualGuess:
-        """A guess with its misfit. `fitted` is a value chosen to fit, not a usual mistake."""
-        seen = g + fields.get("ridge", 0.0) * self.alpha * self.y
-        misfit, scale = self.misfit(upper, seen), fields.get("scale", 1.0)
-        low, high = (scale * end for end in self.b_range(upper, seen))
-        fields.setdefault("tested", len(np.unique(self.g[self.free(upper)])) >= ENOUGH_ROWS)
-        # Where f − b is small, every row is near the margin whatever α is. So a guess gains
-        # nothing by shrinking it, and a fitted value has to be right relative to it.
-        spread, given = (min(1.0, float(np.ptp(values)) / 2) for values in (g, self.g))
-        if fitted is not None or given < 1:
-            misfit *= max(1.0, (given if fitted is None else 1.0) / (spread or 1e-300))
-        if fitted is not None:
-            fields["usual"] = not fields["tested"] and is_round(fitted)
-            if not (fields["tested"] or fields["usual"] or scale != 1):
-                misfit = math.inf
-        return DualGuess(misfit=misfit, b_range=(low, high), upper=upper, g=g, **fields)
-
-    def free(self, upper: np.ndarray) -> np.ndarray:
-        low, high = asked_b(self.alpha, upper[self.rows], self.y, self.g)
-        return np.isfinite(low) & np.isfinite(high)
 
     def other_bounds(self) -> Iterator[DualGuess]:
         """The bound that α really stops at: none, another C, no weights, or one for each class."""
@@ -260,15 +185,3 @@ def _slope(x: np.ndarray, z: np.ndarray) -> float:
     x = x - x.mean()
     slope = x @ (z - z.mean()) / (x @ x)
     return float(slope) if np.isfinite(slope) else 0.0
-
-
-def _sample(problem: Problem, alpha: np.ndarray, g: np.ndarray) -> np.ndarray:
-    """All rows; or on large data some free ones, the worst violators and some of the rest."""
-    count = max(MAX_ENTRIES // max(int(np.count_nonzero(alpha)), 1), 90)
-    if count >= problem.n_rows:
-        return np.arange(problem.n_rows)
-    low, high = asked_b(alpha, np.minimum(problem.upper, alpha.max()), problem.y, g)
-    free = np.flatnonzero(np.isfinite(low) & np.isfinite(high))
-    spaced = np.linspace(0, problem.n_rows - 1, count // 3).astype(int)
-    extremes = [np.argsort(-low)[: count // 6], np.argsort(high)[: count // 6], [alpha.argmax()]]
-    return np.unique(np.concatenate([free[:: len(free) * 3 // count + 1], spaced, *extremes]))

@@ -6,7 +6,7 @@ import numpy as np
 
 from qp_svm import Problem, Truth
 from qp_svm.kernels import kernel_sum
-from validation.diagnosis.dual_neighbours import asked_b
+from validation.diagnosis.dual_fit import asked_b
 from validation.diagnosis.evidence import count_rows
 from validation.verdict.report import Finding
 

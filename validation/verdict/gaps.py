@@ -51,6 +51,11 @@ class Measurement:
         gaps = [] if truth is None else [self.w(truth), self.b(truth), self.alpha(truth)]
         return self.essential | {gap.name: gap for gap in [*gaps, *self.objectives()] if gap}
 
+    def fails(self, *names: str) -> bool:
+        """Whether any of these gaps is certainly over its limit."""
+        gaps = self.gaps if {"w", "b", "alpha"} & set(names) else self.essential
+        return any(name in gaps and gaps[name].failed for name in names)
+
     def gap(
         self,
         name: str,

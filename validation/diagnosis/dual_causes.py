@@ -1,0 +1,147 @@
+"""The causes in an answer with α: α is examined first, then b, then its other parts."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from validation.answers import Answer
+from validation.diagnosis import multipliers
+from validation.diagnosis.consistency import find_disagreements
+from validation.diagnosis.dual_fit import DualGuess
+from validation.diagnosis.dual_neighbours import DualNeighbours
+from validation.diagnosis.evidence import LARGEST_MISFIT, NO_INTERCEPT, PENALISED_INTERCEPT
+from validation.diagnosis.findings import Findings
+from validation.diagnosis.intercept import wrong_b
+from validation.verdict.gaps import Measurement
+from validation.verdict.report import Finding
+
+FITTING = ("box", "equality", "kkt", "decision")
+
+
+def examine_dual(measured: Measurement, found: Findings) -> None:
+    measured = _undo_reporting_faults(measured, found)
+    problem, answer, g = measured.problem, measured.answer, measured.model.g_alpha
+    assert answer.alpha is not None and g is not None
+    alone = measured.of(Answer(alpha=answer.alpha))
+    alpha_is_right = not alone.fails(*FITTING)
+    neighbours = DualNeighbours(problem, answer.alpha, g, answer.stated_kernel)
+    guesses = [] if alpha_is_right else neighbours.best(measured.tol, answer.b)
+    guess = guesses[0] if guesses else neighbours.as_given
+    found.add_guesses(guesses)
+    explained_b = _examine_feasibility(alone, neighbours, guess, answer.b, found)
+    disagreements = find_disagreements(measured, guess.g * guess.scale, neighbours.rows)
+    scaled = any(finding.code == "wrong-scale" for finding in [*disagreements, *guess.findings])
+    if answer.has_b and not (explained_b or scaled):
+        found.add(_examine_b(measured, neighbours, guess, alpha_is_right))
+    if not (alpha_is_right and (found.causes or disagreements)):
+        _examine_progress(alone, neighbours, guess, found)
+    found.add(disagreements)
+
+
+def _examine_progress(
+    alone: Measurement, neighbours: DualNeighbours, guess: DualGuess, found: Findings
+) -> None:
+    """A feasible α that is not optimal, even for the problem that it aims at, is unfinished."""
+    problem, alpha, tol = alone.problem, neighbours.whole_alpha, alone.tol
+    if alone.fails("equality") or guess.signed:
+        return
+    low, high = guess.b_range
+    if guess.findings and (low - high) / guess.scale > 2 * max(tol, 1e-3):
+        rows, seen = neighbours.rows, guess.g + guess.ridge * neighbours.alpha * neighbours.y
+        pair = multipliers.stopped_early(
+            alpha[rows], guess.upper[rows], neighbours.y, seen, rows, tol
+        )
+        found.causes.append(pair)
+        return
+    # On a few rows an unfinished α fits some fitted value too, and most of all a scale.
+    near_scale = guess.scale != 1 and guess.scale < 1.5
+    doubtful = guess.caution > 1 or (not guess.tested and (not guess.usual or near_scale))
+    if alone.fails("box") or (guess.findings and not doubtful):
+        return
+    assert alone.model.g_alpha is not None
+    rows = np.arange(problem.n_rows)
+    pair = multipliers.stopped_early(
+        alpha, problem.upper, problem.y, alone.model.g_alpha, rows, tol
+    )
+    if pair.values["violation"] > 0:
+        weak = not guess.usual and (not guess.tested or len(guess.findings) > 1)
+        first = weak and abs(np.log(guess.scale)) < 0.2
+        found.causes.insert(0 if first else len(found.causes), pair)
+
+
+def _undo_reporting_faults(measured: Measurement, found: Findings) -> Measurement:
+    """Mend what happened to α after solving, so that what remains can be seen."""
+    answer, truth = measured.answer, measured.truth
+    assert answer.alpha is not None
+    alpha, findings = multipliers.undo_signs(answer.alpha, measured.problem.y, measured.tol)
+    if findings:
+        found.add(findings)
+        measured = measured.of(replace(answer, alpha=alpha))
+    if truth is None or not measured.of(Answer(alpha=alpha)).fails(*FITTING):
+        return measured
+    assert measured.model.g_alpha is not None
+    restored, findings = multipliers.undo_truncation(truth, alpha, measured.model.g_alpha, answer.b)
+    if not findings:
+        return measured
+    found.add(findings)
+    if measured.fails("equality"):
+        found.others.append(multipliers.equality_violated(measured.problem, alpha))
+    # Its b may have been made from the cut α, and is a second fault only if further off than that.
+    moved = np.abs(measured.model.g_alpha - truth.decision_values + truth.b).max()
+    b = answer.b if answer.b is not None and abs(answer.b - truth.b) > 3 * moved else None
+    return measured.of(Answer(alpha=truth.nearest_optimum(restored), b=b))
+
+
+def _examine_feasibility(
+    alone: Measurement,
+    neighbours: DualNeighbours,
+    guess: DualGuess,
+    b: float | None,
+    found: Findings,
+) -> bool:
+    """Add the findings on Σαy and on the box. Returns whether they account for b too."""
+    problem, alpha, cause = alone.problem, neighbours.whole_alpha, None
+    if alone.fails("equality"):
+        equality = multipliers.equality_violated(problem, alpha)
+        low, high = guess.b_range
+        slack = min(2 * guess.misfit + alone.tol, LARGEST_MISFIT)
+        # Without a free b there is no such constraint: then b is 0, or Σαy if it is penalised.
+        fixings = [(0.0, NO_INTERCEPT), (equality.values["sum"], PENALISED_INTERCEPT)]
+        for fixed, finding in sorted(fixings, key=lambda fixing: abs(fixing[0] - (b or 0.0))):
+            is_given = b is not None and abs(b - fixed) <= 1e-6 * abs(fixed)
+            fits = max(low - fixed, fixed - high) <= slack
+            open_b = (b is None or abs(b - fixed) <= slack) and "start" not in equality.values
+            if cause is None and ((is_given and (fits or fixed != 0)) or (fits and open_b)):
+                cause = finding
+        found.add([cause, equality] if cause else [equality])
+        needs_b = alone.truth is not None and np.prod(alone.truth.b_interval) > alone.tol**2
+        if not cause and b == 0 and needs_b and "start" not in equality.values:
+            message = "b is exactly 0 too: without an intercept, the dual has no such constraint."
+            found.others.append(replace(NO_INTERCEPT, message=message))
+    if (box := alone.essential["box"]).failed and box.by_row is not None:
+        finding = multipliers.box_violated(problem, alpha, box.by_row - box.limit)
+        (found.others if guess.findings else found.causes).append(finding)
+    return cause is not None
+
+
+def _examine_b(
+    measured: Measurement, neighbours: DualNeighbours, guess: DualGuess, alpha_is_right: bool
+) -> list[Finding]:
+    """b is at fault if it lies clearly outside what the rows ask for, given this α."""
+    b, truth, tol = measured.model.b, measured.truth, measured.tol
+    assert b is not None
+    low, high = guess.b_range
+    if alpha_is_right and truth is not None:
+        # With data far from the origin, a small error in w moves the b that goes with it.
+        shift = float(np.median(truth.decision_values[neighbours.rows] - truth.b - guess.g))
+        low, high = (end + shift for end in truth.b_interval)
+    error = max(min(low, high) - b, b - max(low, high))
+    spread = 0.0 if alpha_is_right else (low - high) / 2
+    # An α that is infeasible, and far from optimal even so, says nothing about b.
+    lost = guess.misfit > LARGEST_MISFIT and measured.fails("box", "equality")
+    if lost or not error > max(tol / 2 + measured.rounding, spread):
+        return []
+    right = (low, high) if low <= high else (low / 2 + high / 2,) * 2
+    if alpha_is_right and truth is not None and abs(shift) <= tol:
+        right = truth.b_interval
+    return wrong_b(b, right, neighbours.y, guess.g, neighbours.alpha, neighbours.rows)
