@@ -62,8 +62,8 @@ def largest_margin(s: Setting) -> Iterator[Block]:
     yield say(
         f"The classifier is $sign f(x)$, with $f(x) = w·{s.x} + b$. Row $i$ has the functional "
         "margin $y_i f(x_i)$, which is positive when the row is on its own side. Its geometric "
-        f"margin $y_i f(x_i)/‖w‖$ is its distance{space} from the hyperplane $f(x) = 0$. "
-        "We want the smallest geometric margin to be as large as it can be:"
+        f"margin $y_i f(x_i)/‖w‖$ is its signed distance{space} from the hyperplane "
+        "$f(x) = 0$. We want the smallest geometric margin to be as large as it can be:"
     )
     yield Formula(f"max_{{w, b}} min_i {{y_i(w·{s.x_i} + b)}}/{{‖w‖}}")
 
@@ -71,8 +71,9 @@ def largest_margin(s: Setting) -> Iterator[Block]:
 def fixed_scale(s: Setting) -> Iterator[Block]:
     yield say(
         "Multiplying $w$ and $b$ by the same positive number moves no hyperplane and changes no "
-        "geometric margin. So we may choose the scale at which the smallest functional margin is "
-        "1. The smallest geometric margin is then $1/‖w‖$:"
+        "geometric margin. So for a hyperplane that separates the classes, we may choose the scale "
+        "at which the smallest functional margin is 1. The smallest geometric margin is then "
+        "$1/‖w‖$:"
     )
     yield Formula(f'max_{{w, b}} {{1}}/{{‖w‖}}  "subject to" y_i(w·{s.x_i} + b) ≥ 1  "for every" i')
     yield say("To maximise $1/‖w‖$ is to minimise $½‖w‖^2$, which is convex and smooth.")
@@ -87,7 +88,10 @@ def program(s: Setting) -> Iterator[Block]:
             if s.weighted
             else f"the price $C = {datum(s.problem.exact.C or 0)}$"
         )
-        yield say(f"A soft margin lets row $i$ fall short by a slack $ξ_i$, at {price} a unit:")
+        yield say(
+            "There may be no such hyperplane, or only a narrow margin. A soft margin lets row $i$ "
+            f"fall short by a slack $ξ_i$, at {price} a unit:"
+        )
         constraints = f"y_i(w·{s.x_i} + b) ≥ 1 − ξ_i,  ξ_i ≥ 0"
         yield Formula(f'min_{{w, b, ξ}} ½‖w‖^2 + {slack_cost(s)}  "subject to" {constraints}')
     if not s.written_out:
@@ -125,4 +129,4 @@ def objective(s: Setting) -> str:
 def margin(s: Setting, i: int) -> str:
     """y_i (w·x_i + b) with row i's numbers."""
     value = total([*zip(s.features(i) or [], w_symbols(s), strict=True), (1, "b")])
-    return value if s.y[i] > 0 else f"−({value})"
+    return value if s.y[i] > 0 else "−b" if value == "b" else f"−({value})"

@@ -10,7 +10,8 @@ from qp_svm.derivation.marking.key import Key
 from qp_svm.derivation.marking.slips import Slip, common_scale, find_slip
 from qp_svm.derivation.marking.trail import Trail
 from qp_svm.derivation.marking.work import Work, step_named, steps_of
-from qp_svm.display import prose, to_text
+from qp_svm.display import Document, prose, to_html_fragment, to_text
+from qp_svm.display.terminal import blocks_text
 from qp_svm.errors import BadInput
 
 if TYPE_CHECKING:
@@ -25,7 +26,7 @@ class Mark:
     slip: Slip | None = None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Marking:
     key: Key
     work: Work
@@ -47,6 +48,17 @@ class Marking:
     def __bool__(self) -> bool:
         """So that `assert mark(...)` cannot pass by accident."""
         return self.passed
+
+    def __repr__(self) -> str:
+        return blocks_text(self._document().blocks)
+
+    def _repr_html_(self) -> str:
+        return to_html_fragment(self._document())
+
+    def _document(self) -> Document:
+        from qp_svm.derivation.marking.page import marking_document
+
+        return marking_document(self)
 
     def as_json(self) -> dict[str, Any]:
         steps = [

@@ -175,6 +175,12 @@ def test_a_step_that_cannot_be_given_cannot_be_required(textbook, marked, step):
         marked(textbook["xor"], {"b": 0}, required=[step])
 
 
+def test_a_marking_displays_itself(textbook, marked):
+    marking = marked(textbook["li-hang-example"], {"b": 2})
+    assert "The first wrong step is: b." in repr(marking)
+    assert "The sign is reversed" in marking._repr_html_()
+
+
 def test_the_truths_own_floats_are_right(marked):
     for k in range(1, 30):
         truth = qp_svm.solve(qp_svm.Problem([[0, 0], [k / 10, 3]], [-1, 1], C=math.inf))
