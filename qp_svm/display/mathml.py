@@ -75,7 +75,8 @@ def _node(node: Node, tight: bool = False) -> str:
             is_function = isinstance(base, Token) and base.kind == "function"
             down, up = ("under", "over") if is_function or is_symbol(base, "Σ") else ("sub", "sup")
             tag = "m" + (down if below else "") + (up if above else "")
-            parts = "".join(_node(part, tight=True) for part in (base, below, above) if part)
+            parts = _node(base, tight=not isinstance(base, Group))
+            parts += "".join(_node(script, tight=True) for script in (below, above) if script)
             return f"<{tag}>{parts}</{tag}>" + (_THIN if is_function else "")
 
 

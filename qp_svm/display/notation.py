@@ -19,7 +19,7 @@ RELATIONS = "=≈≠<>≤≥∈⇒⇔←→"
 SIGNS = "+−±"
 PRODUCTS = "·×"
 _CLOSER = {"(": ")", "[": "]", "{": "}"}
-_LONGEST_UNBROKEN = 40  # nodes; a longer bracket must be free to wrap, so it does not stretch
+_LONGEST_UNBROKEN = 56  # characters; a longer bracket must be free to wrap, so it does not stretch
 _TOKEN = re.compile(
     r"(?P<ratio>\d+/\d+(?![\d.]))|(?P<number>\d+(?:\.\d+)?(?:e[+−-]?\d+)?)"
     r'|(?P<words> ?"[^"]*"(?: (?! ))?)'
@@ -94,11 +94,24 @@ def _sequence(pending: list[Node], closer: str | None) -> list[Node]:
             pending.pop()
             break
         node = _scripted(pending)
-        if isinstance(node, Group) and node.opener and len(node.nodes) > _LONGEST_UNBROKEN:
+        if isinstance(node, Group) and node.opener and _width(node) > _LONGEST_UNBROKEN:
             nodes += [Token("symbol", node.opener), *node.nodes, Token("symbol", node.closer)]
         else:
             nodes.append(node)
     return nodes
+
+
+def _width(node: Node) -> int:
+    """Roughly how many characters wide it is when typeset."""
+    match node:
+        case Token(_, text):
+            return len(text)
+        case Group(nodes):
+            return sum(map(_width, nodes))
+        case Ratio(top, bottom):
+            return max(_width(top), _width(bottom))
+        case Root(inside) | Scripts(inside):
+            return 1 + _width(inside)
 
 
 def _scripted(pending: list[Node]) -> Node:

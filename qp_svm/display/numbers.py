@@ -24,8 +24,10 @@ def number(x: Number, digits: int = 6) -> str:
 
 
 def datum(x: Number) -> str:
-    """A number that the user gave: 5.1 reads better as it was typed than as 51/10."""
-    return _exactly(x, _SHORT, decimal_from=10) or _rounded(x, 6)
+    """A number that the user gave: 5.2 reads better as it was typed than as 26/5."""
+    if isinstance(x, Fraction) and x.denominator % 5 == 0 and _exactly(x, _SHORT):
+        return _decimal(x) or number(x)
+    return number(x)
 
 
 def cell(x: Number, digits: int = 6) -> Math:
@@ -121,13 +123,18 @@ def rows_text(rows: Iterable[int]) -> str:
     return f"rows {', '.join(names[:-1])} and {names[-1]}"
 
 
-def _exactly(x: Number, limit: int, decimal_from: int = 101) -> str | None:
+def _exactly(x: Number, limit: int) -> str | None:
     if not isinstance(x, int | Fraction) or max(abs(x.numerator), x.denominator) >= limit:
         return None
-    texts = [str(x)]
-    if x.denominator >= decimal_from and 10**12 % x.denominator == 0:
-        texts.append(f"{Decimal(x.numerator) / x.denominator:f}")
-    return min(texts, key=len).replace("-", "−")
+    fraction = str(x).replace("-", "−")
+    return min(fraction, _decimal(x) or fraction, key=len) if x.denominator > 100 else fraction
+
+
+def _decimal(x: Fraction | int) -> str | None:
+    """None unless it ends within 12 places."""
+    if 10**12 % x.denominator:
+        return None
+    return f"{Decimal(x.numerator) / x.denominator:f}".replace("-", "−")
 
 
 def _rounded(x: Number, digits: int) -> str:

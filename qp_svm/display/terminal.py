@@ -107,7 +107,7 @@ def _row(nodes: list[Node]) -> str:
     for i, after in enumerate(nodes[1:]):
         is_function = isinstance(after, Token) and after.kind == "function"
         is_factor = not isinstance(after, Token) or after.kind == "letter" or is_function
-        if isinstance(nodes[i], Ratio) and (is_factor or is_symbol(after, "·×Σ‖")):
+        if isinstance(nodes[i], Ratio) and (is_factor or is_symbol(after, "·×Σ‖(")):
             texts[i] = f"({texts[i]})"  # 1/2x could be read as 1/(2x)
         elif (isinstance(nodes[i], Root) and is_factor) or (
             texts[i][-1:].isdigit() and is_function

@@ -129,3 +129,14 @@ def test_a_page_is_whole_offline_and_repeatable():
 )
 def test_numbers_as_people_write_them(shown, expected):
     assert shown == expected
+
+
+def test_a_vector_of_few_but_long_numbers_can_wrap():
+    source = f"1/2({', '.join(['0.123456'] * 9)})"
+    assert to_mathml(source).count("<wbr>") == 8
+    assert math_text(source).startswith("(1/2)(0.123456,")
+
+
+@pytest.mark.parametrize("typed", ["5.2", "0.028", "1.225", "1/3", "1/15", "7"])
+def test_data_is_shown_as_it_is_usually_typed(typed):
+    assert datum(F(typed)) == typed
