@@ -24,6 +24,7 @@ from qp_svm.display.numbers import number, rows_text
 from qp_svm.display.pictures import Attempt, Scene
 from qp_svm.kernels import kernel_sum
 from validation.reports.advice import advice
+from validation.reports.example import worked_example
 from validation.running.results import CaseResult, Run, by_cause, excess
 from validation.verdict.terminal import HEADLINES, SHOWN_ROWS
 
@@ -56,11 +57,11 @@ def run_fragment(run: Run) -> str:
 
 
 def _run_document(run: Run, description: str) -> Document:
-    terms = f"Tolerance {run.tol:g}" + ", strict" * run.strict
-    terms += f", {len(run.seeds)} seeds" * (len(run.seeds) > 1)
-    blocks: list[Block] = [Paragraph(f"{description}\n{terms}.".strip())]
+    blocks: list[Block] = [Paragraph(f"{description}\n{run.terms.capitalize()}.".strip())]
     if len(run.cases) > 1 or run.changes is not None or run.cases[0].report is None:
         blocks.append(_verdict(run.verdict, run.summary))
+    if len(run.cases) > 1:
+        blocks += [Paragraph([Strong(f"Note on {n} passed: "), note]) for note, n in run.notes]
     blocks += [Paragraph([Strong("Hint: "), hint]) for hint in advice(run)]
     if run.changes is not None:
         changes = [[name, f"worse: {how}"] for name, how in run.changes.worse.items()]
@@ -70,6 +71,9 @@ def _run_document(run: Run, description: str) -> Document:
     blocks += _case(run.cases[0]) if len(run.cases) == 1 else _causes(run)
     if run.shrunk is not None:
         blocks.append(Heading(f"A small example that fails as {run.shrunk.origin.name} does"))
+        columns, optimum = worked_example(run.shrunk.result)
+        rows = [list(row) for row in zip(*columns.values(), strict=True)]
+        blocks += [Table(list(columns), rows, "r" * len(columns)), Paragraph(optimum)]
         blocks += [*_case(run.shrunk.result), Code(run.shrunk.test)]
     if len(run.cases) > 1:
         header = ["case", "problem", "result", "worst gap"]
@@ -84,7 +88,8 @@ def _causes(run: Run) -> Iterator[Block]:
     )
     for place, (first, *others) in enumerate(groups):
         yield Heading(f"{first.code}: {first.name}")
-        yield Paragraph(f"Why this case is here: {first.case.reason}")
+        if first.case.reason:
+            yield Paragraph(f"Why this case is here: {first.case.reason}")
         yield from _case(first, pictures=place < _MOST_ILLUSTRATED)
         if others:
             yield Paragraph([Strong("Likewise: "), ", ".join(result.name for result in others)])
@@ -107,7 +112,7 @@ def _case(result: CaseResult, pictures: bool = True) -> Iterator[Block]:
 def _case_row(result: CaseResult) -> list[Inline]:
     gap = result.worst_gap
     worst = result.message if gap is None else f"{gap.name}\xa0{_size(gap.value)}"
-    return [result.name, result.case.problem.describe(), _status(result), worst[:120]]
+    return [result.name, result.case.problem.describe(), _status(result), worst[:160]]
 
 
 def _status(result: CaseResult) -> Strong:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cache
 from importlib.resources import files
 from typing import Any
@@ -10,6 +11,9 @@ from qp_svm import Problem
 from validation.cases.case import Case, select
 from validation.cases.real import real_cases
 from validation.cases.synthetic import synthetic_cases
+
+_MANY_ROWS = 300
+_ILL_CONDITIONED = ("linear-huge-C", "linear-mixed-units", "wine-raw", "cancer-raw")
 
 
 def suite(**selection: Any) -> list[Case]:
@@ -34,4 +38,8 @@ def _textbook_cases() -> Iterator[Case]:
 @cache
 def _all_cases() -> list[Case]:
     cases = [*_textbook_cases(), *synthetic_cases(), *real_cases()]
-    return sorted(cases, key=lambda case: case.problem.n_rows)
+    return sorted(map(_mark_slow, cases), key=lambda case: case.problem.n_rows)
+
+
+def _mark_slow(case: Case) -> Case:
+    return replace(case, slow=case.name in _ILL_CONDITIONED or case.problem.n_rows > _MANY_ROWS)

@@ -24,6 +24,7 @@ class Case:
     name: str
     reason: str = field(repr=False)
     problem: Problem = field(repr=False)
+    slow: bool = field(default=False, repr=False)  # a correct textbook SMO may need minutes
 
     def __str__(self) -> str:
         return self.name

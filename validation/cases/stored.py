@@ -60,8 +60,8 @@ def save_cases(cases: Iterable[Case], folder: Path, inputs: Iterable[Path] = ())
 
 
 def case_fields(case: Case) -> dict[str, Any]:
-    fields = problem_fields(case.problem, exact=True)
-    return {"name": case.name, "reason": case.reason, **fields, "answer": _answer(case.problem)}
+    about = {"name": case.name, "reason": case.reason, "slow": case.slow}
+    return {**about, **problem_fields(case.problem, exact=True), "answer": _answer(case.problem)}
 
 
 def _answer(problem: Problem) -> dict[str, Any] | None:
@@ -102,9 +102,10 @@ def _read_case(path: Path) -> Case:
     if not (name and isinstance(name, str) and isinstance(reason, str)):
         raise BadInput(f"{path}: its name and reason must be text")
     try:
-        return Case(name, reason, Problem(**{k: content[k] for k in _PROBLEM_KEYS if k in content}))
+        problem = Problem(**{key: content[key] for key in _PROBLEM_KEYS if key in content})
     except BadInput as error:
         raise BadInput(f"{path}: {error}") from None
+    return Case(name, reason, problem, slow=content.get("slow") is True)
 
 
 def read_versioned(path: Path) -> dict[str, Any]:

@@ -3,6 +3,10 @@
 import ast
 import math
 import os
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -116,6 +120,7 @@ def check(
     )
     if tol is None:
         tol = OUR_TOL if ours else USERS_TOL
+    excuse_slow = timeout is None and not ours
     if timeout is None:
         timeout = LONG_TIMEOUT if ours or data.given else SUITE_TIMEOUT
     # Cases that were read from the folder are in it already.
@@ -130,18 +135,37 @@ def check(
         with progress("Judging"):
             run = judge_saved(answer, cases[0], tol, strict, earlier)
     else:
-        with _open(solver, command, _arguments(arg or [])) as opened:
+        with _unwinding_on_sigterm(), _open(solver, command, _arguments(arg or [])) as opened:
             inputs += opened.files
             _require_outputs(html, junit, save, inputs)
-            chosen = range(seed, seed + seeds)
-            run = run_cases(opened, cases, tol, strict or ours, chosen, timeout, shrink, earlier)
+            run = run_cases(
+                opened,
+                cases,
+                tol=tol,
+                strict=strict or ours,
+                seeds=range(seed, seed + seeds),
+                timeout=timeout,
+                excuse_slow=excuse_slow,
+                shrink=shrink,
+                baseline=earlier,
+            )
     _show(run, loaded, as_json, verbose)
+    _write(run, loaded, html, junit, inputs)
     if save is not None:
         if run.shrunk and not (save / f"{run.shrunk.result.name}.json").exists():
             unsaved = [*unsaved, run.shrunk.result.case]
         save_cases(unsaved, save, inputs)
-    _write(run, loaded, html, junit, inputs)
     raise typer.Exit(EXIT_STATUS[run.verdict])
+
+
+@contextmanager
+def _unwinding_on_sigterm() -> Iterator[None]:
+    """A cancelled CI job then cleans up as Ctrl-C does."""
+    previous = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, previous)
 
 
 def _named_files(solver: str | None, command: str | None) -> list[Path]:

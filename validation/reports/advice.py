@@ -2,11 +2,15 @@
 
 import math
 
-from validation.running.results import Run
+from validation.running.results import Run, by_cause
+from validation.running.signature import PROBLEM_PARAMETERS
+
+# What a right solver shows when it is not told the problem in the form that it expects.
+_MISUNDERSTOOD = ("wrong-C", "wrong-kernel", "box-violated", "error")
 
 
 def advice(run: Run) -> list[str]:
-    hints = []
+    hints = [hint] if (hint := _how_it_was_called(run)) else []
     judged = [result for result in run.cases if result.passed or result.failed]
     hard = [result for result in judged if math.isinf(result.case.problem.C)]
     if hard and not any(result.passed for result in hard) and run.count("passed"):
@@ -19,3 +23,24 @@ def advice(run: Run) -> list[str]:
     if len(run.seeds) > 1 and (late := [r for r in run.failures if r.seed != run.seeds[0]]):
         hints.append(f"The result depends on the seed. Replay one with --seed {late[0].seed}.")
     return hints
+
+
+def _how_it_was_called(run: Run) -> str:
+    groups, signature = by_cause(run.failures), run.signature
+    if signature is None or not groups or groups[0][0].code not in _MISUNDERSTOOD:
+        return ""
+    first = groups[0][0]
+    mistyped = first.message.startswith(("TypeError", "ValueError"))
+    if signature.takes_all and (mistyped or run.count("passed")):
+        return (
+            f"The solver was given every kind of case, with {', '.join(PROBLEM_PARAMETERS)}. If it "
+            "does not use them all, a function should name those that it uses, and a command "
+            "should exit with 77 on the other cases."
+        )
+    if (first.status == "error" and not mistyped) or len(groups[0]) <= run.count("passed"):
+        return ""
+    given = ["X", "y", *(name for name in (*PROBLEM_PARAMETERS, "K") if name in signature.names)]
+    return (
+        f"Of each problem the solver was given {', '.join(given)}. If it expects another form (σ "
+        "for gamma, λ for C, K in place of X, a function for the kernel's name), wrap it."
+    )

@@ -1,4 +1,4 @@
-"""A shrunk failure for the terminal: its rows, the exact answer, and the test to paste."""
+"""A shrunk failure: its rows, the exact answer, and the test to paste."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -22,13 +22,10 @@ def render_example(shrunk: Shrunk) -> Iterator[RenderableType]:
     unfinished = "" if shrunk.complete else " (time ran out: raise --shrink for a smaller one)"
     origin = f"  from {plain(shrunk.origin.name)}{unfinished}"
     yield Text.assemble(("Smallest failing input", "bold"), (origin, "dim"))
-    try:
-        truth = truth_of(result.case.problem)
-    except (BadInput, SolverFailed):
-        truth = None
-    lines: list[RenderableType] = [Text(result.case.problem.describe()), _rows(result, truth)]
-    if truth is not None:
-        lines.append(Text(_optimum(truth)))
+    columns, optimum = worked_example(result)
+    lines: list[RenderableType] = [Text(result.case.problem.describe()), _table(columns)]
+    if optimum:
+        lines.append(Text(optimum))
     if result.report is not None:  # an error has been shown once already
         lines.append(Text.assemble((result.code, "bold red"), "  ", plain(result.message)))
     yield from (Padding(line, (0, 0, 0, 2), expand=False) for line in lines)
@@ -37,8 +34,13 @@ def render_example(shrunk: Shrunk) -> Iterator[RenderableType]:
     yield Segments([Segment(plain(shrunk.test, keep="\n"))])
 
 
-def _rows(result: CaseResult, truth: Truth | None) -> Table:
+def worked_example(result: CaseResult) -> tuple[dict[str, list[str]], str]:
+    """The columns of a table of the rows, and the optimum in a line ("" if there is no truth)."""
     problem = result.case.problem
+    try:
+        truth = truth_of(problem)
+    except (BadInput, SolverFailed):
+        truth = None
     columns = {
         "row": [str(row + 1) for row in range(problem.n_rows)],
         "x": [_numbers(x) for x in problem.X],
@@ -50,6 +52,10 @@ def _rows(result: CaseResult, truth: Truth | None) -> Table:
         "its α": None if result.report is None else result.report.answer.alpha,
     }
     columns |= {k: list(map(format_number, v)) for k, v in numbers.items() if v is not None}
+    return columns, "" if truth is None else _optimum(truth)
+
+
+def _table(columns: dict[str, list[str]]) -> Table:
     table = Table(box=None, pad_edge=False, header_style="dim")
     for heading in columns:
         table.add_column(heading, justify="right", overflow="fold")

@@ -14,7 +14,11 @@ def junit_xml(run: Run) -> str:
         seconds = f"{result.seconds:.3f}"
         test = _add(suite, "testcase", classname="qp-svm", name=result.name, time=seconds)
         if tag := _tag(run, result):
-            details = [str(result.report) if result.report else "", result.where, result.output]
+            details = [
+                "" if result.report is None else str(result.report),
+                result.where,
+                result.output,
+            ]
             if run.changes and result.name in run.changes.worse:
                 details.insert(0, f"Against the baseline: {run.changes.worse[result.name]}.")
             if run.shrunk and run.shrunk.origin is result:

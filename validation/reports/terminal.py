@@ -1,7 +1,6 @@
 """A run for the terminal. The verdict comes last, where the eye lands."""
 
 import os
-from collections import Counter
 from collections.abc import Iterator
 
 from rich.console import Group, RenderableType
@@ -22,10 +21,8 @@ _COLOURS = {"passed": "green", "skipped": "dim", "cannot-judge": "yellow"}
 
 def render(run: Run, verbose: bool = False) -> RenderableType:
     """`verbose` adds a line for every case."""
-    terms = f"tolerance {run.tol:g}" + ", strict" * run.strict
-    terms += f", {len(run.seeds)} seeds" * (len(run.seeds) > 1)
     sections: list[list[RenderableType]] = [
-        [Text.assemble((plain(run.solver), "bold"), "  ", (terms, "dim"))]
+        [Text.assemble((plain(run.solver), "bold"), "  ", (run.terms, "dim"))]
     ]
     checked = [result for result in run.cases if result.status != "skipped"]
     if verbose:
@@ -61,7 +58,7 @@ def _case_table(results: list[CaseResult]) -> RenderableType:
             str(result.case.problem.n_rows),
             Text(result.code, _COLOURS.get(result.status, "red")),
             "" if gap is None else f"{gap.value:.1e} {gap.name}",
-            "" if result.status == "skipped" else f"{result.seconds:.2f}",
+            f"{result.seconds:.2f}" if result.seconds else "",
         )
     return _indented(table)
 
@@ -116,8 +113,13 @@ def _group(run: Run, group: list[CaseResult]) -> Iterator[RenderableType]:
 
 
 def _footnotes(run: Run) -> Iterator[RenderableType]:
-    skipped = Counter(result.message for result in run.cases if result.status == "skipped")
-    lines = [(f"skipped {count}", reason) for reason, count in skipped.most_common()]
+    lines = []
+    for group in by_cause([result for result in run.cases if result.status == "skipped"]):
+        ran_out = all(result.case.slow and result.seconds for result in group)
+        names = f" ({', '.join(result.name for result in group)})" * ran_out
+        lines.append((f"skipped {len(group)}", group[0].message + names))
+    if len(run.cases) - run.count("skipped") > 1:  # or else the one report has shown them
+        lines += [(f"note on {count}", note) for note, count in run.notes]
     if run.changes is not None:
         lines += [("worse", f"{name}: {how}") for name, how in run.changes.worse.items()]
         if run.changes.better:

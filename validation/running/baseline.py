@@ -1,5 +1,6 @@
 """Compare a run with an earlier one's JSON report."""
 
+import math
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,7 +15,7 @@ GROWTH = 2  # a wrong answer is worse once its largest gap is this many times wh
 @dataclass(frozen=True)
 class Earlier:
     status: str
-    gap: float  # the largest deciding one
+    gap: float  # the largest deciding one; inf for an answer that could not be measured
 
 
 # By fingerprint: a case is its problem, whatever it or its file is called today.
@@ -27,7 +28,7 @@ def read_baseline(path: Path) -> Baseline:
         baseline = {}
         for case in content["cases"]:
             gaps = [gap["value"] for gap in case.get("gaps", {}).values() if gap["decides"]]
-            largest = max((float("inf" if gap is None else gap) for gap in gaps), default=0.0)
+            largest = max((float("inf" if gap is None else gap) for gap in gaps), default=math.inf)
             if case["status"] not in RANK:
                 raise ValueError
             baseline[case["fingerprint"]] = Earlier(case["status"], largest)
@@ -53,10 +54,7 @@ def _worsening(earlier: Earlier, result: CaseResult) -> str:
     if RANK[result.status] > RANK[earlier.status]:
         return f"was {earlier.status}, is {result.status}"
     if result.status == earlier.status == "failed" and result.report is not None:
-        gaps = [gap.value for gap in result.report.failed_gaps]
-        grown = [gap for gap in gaps if not gap <= GROWTH * earlier.gap]
-        if grown and earlier.gap != float("inf"):
-            return f"its largest gap grew from {earlier.gap:.2g} to {max(grown):.2g}"
-        if not gaps and earlier.gap > 0:
-            return "its answer can no longer be measured"
+        gaps = [math.inf if math.isnan(g.value) else g.value for g in result.report.failed_gaps]
+        if (largest := max(gaps, default=math.inf)) > GROWTH * earlier.gap:
+            return f"its largest gap grew from {earlier.gap:.2g} to {largest:.2g}"
     return ""

@@ -17,6 +17,7 @@ import numpy as np
 
 CASE_PARAMETERS = ("C", "kernel", "gamma", "degree", "coef0", "K", "sample_weight", "seed")
 
+_METHODS = ("fit", "train", "solve")
 _KERNEL_PARAMETERS = ("gamma", "degree", "coef0")
 _POSITIONAL = (inspect.Parameter.POSITIONAL_ONLY, inspect.Parameter.POSITIONAL_OR_KEYWORD)
 _LIBRARIES = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
@@ -32,6 +33,7 @@ class Step:
         kinds = {p.kind for p in parameters}
         positional = [p for p in parameters if p.kind in _POSITIONAL]
         self.fits = len(positional) >= skip or inspect.Parameter.VAR_POSITIONAL in kinds
+        self.needs = [p.name for p in positional if p.default is p.empty]
         self.open = inspect.Parameter.VAR_KEYWORD in kinds
         named = positional[skip:] + [p for p in parameters if p.kind is p.KEYWORD_ONLY]
         self.named = {p.name: p for p in named}
@@ -44,11 +46,11 @@ class Step:
 
 
 class Subject:
-    """A function of X and y, or an estimator with `fit` (or `train`) as a class or an instance."""
+    """A function of X and y, or an estimator with one of `_METHODS`: a class or an instance."""
 
     def __init__(self, target: Any) -> None:
         self.target = target
-        self.method = next((m for m in ("fit", "train") if callable(getattr(target, m, 0))), None)
+        self.method = next((m for m in _METHODS if callable(getattr(target, m, 0))), None)
         self.kept: dict[str, Any] = {}  # an instance's own settings
         self.fit: Step | None = None
         self.data_first = True
@@ -61,22 +63,30 @@ class Subject:
         if not self.first.fits:
             raise TypeError("its first two arguments must take X and y")
         self.named = self.first.named | (self.fit.named if self.fit else {})
+        self.defaults = {n: p.default for n, p in self.named.items() if p.default is not p.empty}
+        self.defaults |= self.kept
         # As in SVM(kernel=linear_kernel): such a solver calls its kernel, and knows no names.
-        kernel = self.named.get("kernel")
-        default = None if kernel is None or kernel.default is kernel.empty else kernel.default
-        self.calls_kernel = callable(default)
+        self.calls_kernel = callable(self.defaults.get("kernel"))
 
     def _inspect_estimator(self, method: str) -> None:
         is_class = inspect.isclass(self.target)
         self.kind = self.target if is_class else type(self.target)
         takes_self = is_class and inspect.isfunction(inspect.getattr_static(self.kind, method))
         self.fit = Step(getattr(self.target, method), skip=2 + takes_self)
-        self.data_first = not self.fit.fits  # as in SVM(X, y, C).fit()
+        # As in SVM(X, y, C).fit(), or SVM(X, y, C).fit(max_iter=100, tol=1e-3).
+        wanted = set(_constructor(self.kind, skip=0).needs[:2]) - set(CASE_PARAMETERS)
+        takes_data = len(self.fit.needs) > takes_self
+        self.data_first = not self.fit.fits or (len(wanted) == 2 and not takes_data)
         if self.data_first:
             self.fit = Step(getattr(self.target, method), skip=takes_self)
-        self.first = Step(self.kind, skip=2 * self.data_first)
+        self.first = _constructor(self.kind, skip=2 * self.data_first)
         if is_class:
             return
+        if "C" not in self.first.named and (inner := _wrapped_estimator(self.target)):
+            raise TypeError(
+                f"it is a {self.kind.__name__} around the SVM, and may change the problem: "
+                f"give its {inner} alone"
+            )
         for name in self.first.named:
             found = [key for key in (name, f"_{name}") if hasattr(self.target, key)]
             if found:
@@ -85,10 +95,10 @@ class Subject:
                 raise TypeError(f"the instance does not keep its {name}, so give its class")
 
     def describe(self) -> dict[str, Any]:
-        unset = [name for name, p in self.named.items() if p.default is p.empty]
         return {
             "names": [*self.named, *_KERNEL_PARAMETERS * self.calls_kernel],
-            "required": [name for name in unset if name not in self.kept],
+            "required": [name for name in self.named if name not in self.defaults],
+            "text_defaults": {n: str(v) for n, v in self.defaults.items() if isinstance(v, str)},
             "open": any(step.open for step in (self.first, self.fit) if step),
         }
 
@@ -119,12 +129,30 @@ class Subject:
         return [model] if returned is None or returned is model else [model, returned]
 
 
+def _constructor(kind: type, skip: int) -> Step:
+    """One that takes only *args and **kwargs hands them to its base class, which names them."""
+    for base in kind.__mro__:
+        if "__init__" in vars(base) and inspect.isfunction(base.__init__):  # type: ignore[misc]
+            step = Step(base, skip)
+            if step.named or not step.open:
+                return step
+    return Step(kind, skip)
+
+
+def _wrapped_estimator(model: Any) -> str:
+    """The name of the step that has a C, in a scikit-learn pipeline or search; or else ""."""
+    settings = model.get_params() if hasattr(model, "get_params") else {}
+    return next((name.removesuffix("__C") for name in settings if name.endswith("__C")), "")
+
+
 def _kernel_function(name: str, gamma: float, degree: int, coef0: float) -> Callable[..., Any]:
     """k(x, z) for two rows, or for two matrices of rows. Further arguments are ignored."""
     if name not in ("linear", "poly", "rbf", "sigmoid"):
         raise NotImplementedError(f"it calls its kernel, which therefore cannot be {name}")
 
-    def kernel(x: Any, z: Any, *_: Any, **__: Any) -> Any:
+    def kernel(x: Any = None, z: Any = None, *_: Any, **__: Any) -> Any:
+        if z is None:  # called as a factory: k = kernel(gamma=gamma)
+            return kernel
         x, z = np.asarray(x), np.asarray(z)
         if name == "rbf":
             squares = [((z - row) ** 2).sum(axis=-1) for row in np.atleast_2d(x)]

@@ -12,7 +12,7 @@ from validation.answers import load_answer
 from validation.cases.stored import problem_fields
 from validation.output import json_text
 from validation.running.process import Child
-from validation.running.signature import PROBLEM_PARAMETERS, Signature
+from validation.running.signature import Signature
 from validation.running.solver import Outcome, Solver, timed_out
 
 DECLINED = 77  # the exit status for "skipped" in Automake and Meson
@@ -23,8 +23,12 @@ class Command(Solver):
     def __init__(self, template: str, args: Mapping[str, Any]) -> None:
         if "{problem}" not in template or "{answer}" not in template:
             raise BadInput("the command must hold {problem} and {answer}, where its files go")
+        try:
+            json_text(args)
+        except TypeError as error:
+            raise BadInput(f"a command's arguments travel as JSON: {error}") from None
         self.name = template
-        self.signature = Signature.checked(template, args, PROBLEM_PARAMETERS, (), open=True)
+        self.signature = Signature.checked(template, args, (), (), {}, open=True)
         self._has_run = False
 
     def run(self, problem: Problem, seed: int, timeout: float | None) -> Outcome:

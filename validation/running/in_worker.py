@@ -50,13 +50,17 @@ class InWorker(Solver):
             argv = [*script, str(theirs.fileno()), *self._location]
             self._child = Child(argv, pass_fds=[theirs.fileno()])
         reply = self._exchange(self._child, None, IMPORT_SECONDS)
+        if "message" not in reply:
+            return reply
+        self.close()
+        cause = reply["message"]
         if reply.get("status") == "timeout":
-            reply["message"] = f"importing it takes over {IMPORT_SECONDS} s"
-        if "message" in reply:
-            self.close()
-            where = f" ({reply['where']})" if reply.get("where") else ""
-            raise BadInput(f"cannot load {self.name}: {reply['message']}{where}")
-        return reply
+            cause = f"importing it takes over {IMPORT_SECONDS} s"
+        if reply.get("where"):
+            cause += f" ({reply['where']})"
+        if reply.get("status") == "timeout" or reply.get("top_level"):
+            cause += '; demo code belongs under `if __name__ == "__main__":`'
+        raise BadInput(f"cannot load {self.name}: {cause}")
 
     def run(self, problem: Problem, seed: int, timeout: float | None) -> Outcome:
         if self._child and self._child.process.poll() is not None:

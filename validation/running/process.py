@@ -6,6 +6,7 @@ import subprocess
 import threading
 from collections.abc import Sequence
 from contextlib import suppress
+from pathlib import Path
 
 import psutil
 
@@ -13,7 +14,7 @@ _KEPT_BYTES = 8192
 _KEPT_LINES = 8
 _LINE_WIDTH = 200
 # What a dump of the worker's stack holds besides the solver's own lines.
-_STACK_NOISE = (f'  File "{os.path.dirname(__file__)}', "Extension modules: ")
+_STACK_NOISE = (f'  File "{Path(__file__).parents[1]}/', "Extension modules: ")
 
 
 class Child:

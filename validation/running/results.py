@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from rich.console import RenderableType
 
     from validation.cases import Case
+    from validation.running.signature import Signature
     from validation.verdict import Gap, Report
 
 Status = Literal["passed", "cannot-judge", "skipped", "failed", "error", "timeout"]
@@ -52,8 +53,7 @@ class CaseResult:
 
     @property
     def wording(self) -> str:
-        """The message without its numbers, which differ from case to case."""
-        return re.sub(r"[-−+]?\d[\d.,/]*(e[-+]?\d+)?", "#", self.message)
+        return _without_numbers(self.message)
 
     @property
     def cause(self) -> tuple[str, ...]:
@@ -69,6 +69,11 @@ class CaseResult:
         """The deciding gap that is largest for its limit."""
         gaps = [] if self.report is None else self.report.gaps.values()
         return max((gap for gap in gaps if gap.decides), key=excess, default=None)
+
+
+def _without_numbers(text: str) -> str:
+    """What stays the same from case to case."""
+    return re.sub(r"[-−+]?\d[\d.,/]*(e[-+]?\d+)?", "#", text)
 
 
 def excess(gap: Gap | None) -> float:
@@ -107,6 +112,7 @@ class Run:
     strict: bool
     seeds: tuple[int, ...] = (0,)
     changes: Changes | None = None
+    signature: Signature | None = None  # None for a saved answer
     shrunk: Shrunk | None = None
 
     def count(self, *statuses: str) -> int:
@@ -127,12 +133,29 @@ class Run:
             judged = self.count("passed") > 0 and self.count("cannot-judge") == 0
         else:
             old = [result for result in self.cases if result.name not in self.changes.new]
-            judged = any(result.passed or result.failed for result in old)
+            judged = any(result.status in ("passed", "failed") for result in old)
         return "passed" if judged else "cannot-judge"
 
     @property
     def passed(self) -> bool:
         return self.verdict == "passed"
+
+    @property
+    def notes(self) -> list[tuple[str, int]]:
+        """What was not judged in the answers that passed, and in how many: the commonest first."""
+        reports = [
+            result.report for result in self.cases if result.passed and result.report is not None
+        ]
+        notes = [note for report in reports for note in report.notes]
+        first = {_without_numbers(note): note for note in reversed(notes)}
+        counts = Counter(map(_without_numbers, notes))
+        return [(first[wording], count) for wording, count in counts.most_common()]
+
+    @property
+    def terms(self) -> str:
+        """On what terms the solver was judged."""
+        seeds = f", {len(self.seeds)} seeds" * (len(self.seeds) > 1)
+        return f"tolerance {self.tol:g}" + ", strict" * self.strict + seeds
 
     @property
     def summary(self) -> str:

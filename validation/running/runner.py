@@ -43,8 +43,9 @@ def check_solver(
 
     A function or estimator runs in this process, so that a debugger works; a name such as
     "my.py:fit", or a `command`, runs in another. `args` are its further keyword arguments.
-    `seeds` is a count or the seeds themselves. `timeout` is in seconds a case, and `shrink`
-    in seconds for reducing a failure. `baseline` is the path of an earlier JSON report.
+    `seeds` is a count or the seeds themselves. `timeout` is in seconds a case; without one,
+    only the suite's slow cases are cut short, and count as skipped. `shrink` is in seconds for
+    reducing a failure. `baseline` is the path of an earlier JSON report.
     """
     if (solver is None) == (command is None):
         raise BadInput("give either a solver or a command")
@@ -56,24 +57,38 @@ def check_solver(
     else:
         opened = (InWorker if isinstance(solver, str) else InProcess)(solver, args or {})
     with opened:
-        return run_cases(opened, chosen, tol, strict, seeds, timeout, shrink, earlier)
+        return run_cases(
+            opened,
+            chosen,
+            tol=tol,
+            strict=strict,
+            seeds=seeds,
+            timeout=timeout,
+            excuse_slow=timeout is None,
+            shrink=shrink,
+            baseline=earlier,
+        )
 
 
 def run_cases(
     solver: Solver,
     cases: list[Case],
+    *,
     tol: float,
     strict: bool,
     seeds: int | Iterable[int],
     timeout: float | None,
+    excuse_slow: bool,
     shrink: float,
     baseline: Baseline | None,
 ) -> Run:
     seeds = tuple(islice(range(seeds) if isinstance(seeds, int) else seeds, MAX_SEEDS + 1))
     _require_sane(tol, seeds, timeout, shrink)
-    asked_for = all(case.problem.kernel == "precomputed" for case in cases)
+    precomputed = solver.knows_precomputed or all(
+        case.problem.kernel == "precomputed" for case in cases
+    )
     timeout = None if timeout == math.inf else timeout
-    trial = Trial(solver, tol, strict, timeout, asked_for or solver.knows_precomputed)
+    trial = Trial(solver, tol, strict, timeout, precomputed, excuse_slow)
     results: list[CaseResult] = []
     # A live bar would draw over a debugger's prompt.
     silent = nullcontext(lambda *_, **__: None)
@@ -84,7 +99,7 @@ def run_cases(
             results.append(trial.repeat(case, seeds))
             advance()
         changes = None if baseline is None else compare(results, baseline)
-        run = Run(solver.name, results, tol, strict, seeds, changes)
+        run = Run(solver.name, results, tol, strict, seeds, changes, solver.signature)
         if shrink and (failure := _worth_shrinking(run)):
             advance(f"shrinking {failure.name}", steps=0)
             run = replace(run, shrunk=shrinking.shrink(trial, failure, shrink))

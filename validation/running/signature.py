@@ -19,11 +19,13 @@ MAX_GRAM_ROWS = 10_000  # 800 MB
 
 @dataclass(frozen=True)
 class Signature:
-    """A solver's parameters after X and y, with the values that the user fixed."""
+    """A solver's parameters after X and y, under our names, with the values that the user fixed."""
 
     names: frozenset[str]
     required: frozenset[str]
-    args: Mapping[str, Any]
+    args: Mapping[str, Any]  # as the user spelt them
+    spelling: Mapping[str, str]  # the solver's name for C or kernel, where it has its own
+    takes_all: bool  # it names no part of the problem, and is trusted to read every part
 
     @classmethod
     def checked(
@@ -32,23 +34,27 @@ class Signature:
         args: Mapping[str, Any],
         names: Sequence[str],
         required: Sequence[str],
+        text_defaults: Mapping[str, str],
         open: bool,
     ) -> "Signature":
         """Refuse arguments that no call could satisfy. `open` means that it takes **kwargs."""
         if fixed := args.keys() & {"K", "sample_weight"}:
             raise BadInput(f"{min(fixed)} comes from each case, and cannot be given")
-        if open and not set(names) & {*PROBLEM_PARAMETERS, "K"}:
-            names = [*names, *PROBLEM_PARAMETERS]  # fit(X, y, **options) hands them on
+        spelling = _spelling(names, {**text_defaults, **args})
+        takes_all = open and not spelling and not set(names) & {*PROBLEM_PARAMETERS, "K"}
+        if takes_all:  # fit(X, y, **options) hands them on
+            names = [*names, *PROBLEM_PARAMETERS]
         if not open and (unknown := [name for name in args if name not in names]):
             has = ", ".join(names) or "none"
             raise BadInput(f"{solver} has no parameter {unknown[0]} (after X and y it has: {has})")
-        filled = {*CASE_PARAMETERS, "random_state", *args}
+        filled = {*CASE_PARAMETERS, "random_state", *spelling.values(), *args}
         if missing := [name for name in required if name not in filled]:
             options = " ".join(f"--arg {name}=VALUE" for name in missing)
             raise BadInput(
                 f"{solver} needs {', '.join(missing)}: give {options} (from Python, args=)"
             )
-        return cls(frozenset([*names, *args]), frozenset(required), dict(args))
+        ours = frozenset([*names, *args, *spelling]).difference(spelling.values())
+        return cls(ours, frozenset(required), dict(args), spelling, takes_all)
 
     def why_not(self, problem: Problem, precomputed: bool) -> str:
         """Why the solver cannot be told this problem, or "" if it can.
@@ -60,8 +66,9 @@ class Signature:
         if "sample_weight" not in self.names and problem.sample_weight is not None:
             return "the solver takes no sample_weight"
         for name in ("C", "kernel", *kernel_parameters(problem)):
-            if name in self.args and self.args[name] != getattr(problem, name):
-                return f"{name} is fixed at {self.args[name]!r}"
+            spelt = self.spelling.get(name, name)
+            if spelt in self.args and self.args[spelt] != getattr(problem, name):
+                return f"{spelt} is fixed at {self.args[spelt]!r}"
         if "K" in self.names:
             too_many = problem.n_rows > MAX_GRAM_ROWS
             return f"K is not formed for more than {MAX_GRAM_ROWS:,} rows" if too_many else ""
@@ -94,4 +101,17 @@ class Signature:
                 values["sample_weight"] = np.ones(problem.n_rows)
         if "K" in self.names:
             values["K"] = gram(problem)
-        return {name: value for name, value in values.items() if name in self.names} | {**self.args}
+        named = {self.spelling.get(n, n): value for n, value in values.items() if n in self.names}
+        return named | {**self.args}
+
+
+def _spelling(names: Sequence[str], settings: Mapping[str, Any]) -> dict[str, str]:
+    """`c` is C, and the like of `kernel_type="rbf"` is the kernel.
+
+    Left at their defaults, they would make a right solver answer another problem.
+    """
+    spelling = {"C": "c"} if "c" in names else {}
+    for name in names:
+        if "kern" in name.lower() and str(settings.get(name)) in ("linear", "rbf", "poly"):
+            spelling.setdefault("kernel", name)
+    return {ours: theirs for ours, theirs in spelling.items() if ours not in names}

@@ -12,6 +12,8 @@ from validation.running.results import RANK, CaseResult, excess
 from validation.running.solver import Solver
 from validation.verdict import check, truth_of
 
+PATIENCE = 10.0  # seconds, on a case that is known to be slow
+
 
 @dataclass(frozen=True)
 class Trial:
@@ -22,6 +24,7 @@ class Trial:
     strict: bool
     timeout: float | None
     precomputed: bool  # whether a solver that takes `kernel` is given "precomputed"
+    excuse_slow: bool  # whether running out of time on a slow case is a skip, and not a failure
 
     def repeat(self, case: Case, seeds: tuple[int, ...]) -> CaseResult:
         """The first seed's failure, or else the worst result."""
@@ -39,9 +42,17 @@ class Trial:
         if math.isinf(problem.C):
             with suppress(IndefiniteKernel, TooLarge, SolverFailed):  # the report will say so
                 truth_of(problem)  # raises NotSeparable before a solver searches for ever
+        excused = self.excuse_slow and case.slow
+        timeout = min(self.timeout or PATIENCE, PATIENCE) if excused else self.timeout
         start = time.monotonic()
-        outcome = self.solver.run(problem, seed, self.timeout)
+        outcome = self.solver.run(problem, seed, timeout)
         seconds = time.monotonic() - start
+        if outcome.status == "timeout" and excused:
+            reason = (
+                f"no answer within {timeout:g} s, but a correct solver may be that slow on large "
+                "or ill-conditioned data; set a timeout to insist"
+            )
+            return CaseResult(case, "skipped", reason, None, seed, seconds)
         if outcome.status != "answered":
             status, message = outcome.status, outcome.message
             return CaseResult(

@@ -58,9 +58,14 @@ def serve(descriptor: str, folder: str, source: str, name: str) -> None:
     flatten = import_file(here.parent / "answers" / "flatten.py", "_qp_svm_flatten").flatten
     try:
         module = load(folder, source)
-        subject = calling.Subject(functools.reduce(getattr, name.split("."), module))
     except BaseException as error:
-        parent.send(calling.describe_error(error))
+        top_level = not isinstance(error, SyntaxError | ImportError)
+        parent.send({**calling.describe_error(error), "top_level": top_level})
+        return
+    try:
+        subject = calling.Subject(functools.reduce(getattr, name.split("."), module))
+    except Exception as error:
+        parent.send({"message": str(error)})
         return
     parent.send({"file": getattr(module, "__file__", None), **subject.describe()})
     while True:

@@ -5,6 +5,7 @@ from xml.etree import ElementTree
 import pytest
 
 from validation.cli import main
+from validation.running import trial
 from validation.verdict.report import MEANINGS
 
 EXAMPLE = Path(__file__).parents[3] / "examples" / "my_svm.py"
@@ -49,7 +50,8 @@ def test_a_failure_in_every_format(check):
     assert report["shrunk"]["case"]["answer"]["exact"]["alpha"]
     suite = ElementTree.parse("j.xml").find("testsuite")
     assert [suite.get(key) for key in ("tests", "failures", "skipped")] == ["3", "1", "1"]
-    assert "wrong-b" in Path("r.html").read_text()
+    assert "margin conditions" in suite.find("*/failure").text
+    assert all(text in Path("r.html").read_text() for text in ("wrong-b", "exact answer"))
 
 
 def test_nothing_checked_is_status_3_and_not_green_in_junit(check):
@@ -81,6 +83,11 @@ def test_a_baseline_fails_only_on_what_got_worse(check):
     assert off(0.1, *FEW, "--baseline", "good.json")[0] == 1
     assert off(5, *FEW, "--baseline", "bad.json")[0] == 1
     assert off(0, "--case", "two-points", "--baseline", "bad.json")[0] == 3  # nothing to compare
+    Path("nan.json").write_text(off("inf", *FEW, "--json")[1])
+    assert off(5, *FEW, "--baseline", "nan.json")[0] == 0
+    assert off("inf", *FEW, "--baseline", "bad.json")[0] == 1
+    Path("errors.json").write_text(off("None", *FEW, "--json")[1])
+    assert off("None", *FEW, "--baseline", "errors.json")[0] == 3  # no answer was ever judged
 
 
 def test_saved_cases_and_the_shrunk_one_run_again(check):
@@ -88,6 +95,14 @@ def test_saved_cases_and_the_shrunk_one_run_again(check):
     assert len(list(Path("cases").iterdir())) == 4
     assert check(*WRONG, "--cases", "cases", "--case", "shrunk", "--save", "cases")[0] == 1
     assert check(*RIGHT, "--cases", "cases")[0] == 0
+
+
+def test_a_slow_case_is_excused_also_when_saved_but_not_under_a_timeout(check, monkeypatch):
+    monkeypatch.setattr(trial, "PATIENCE", 0.1)
+    check("--list", "--case", "linear-huge-C", "--save", "cases")
+    hang = ["--command", "sleep 99 # {problem} {answer}", "--cases", "cases"]
+    assert check(*hang)[0] == 3
+    assert check(*hang, "--timeout", "0.1")[0] == 1
 
 
 def test_a_case_name_stays_text(check):
@@ -113,6 +128,7 @@ def test_a_case_name_stays_text(check):
         [*RIGHT, "--baseline", str(EXAMPLE)],
         [*RIGHT, "--points", "0,1; 1,-1; 2,1", "-C", "inf"],
         ["--answer", "a.json"],
+        ["--command", "true {problem} {answer}", "--arg", "set={1}"],
     ],
 )
 def test_bad_usage_is_one_line_and_status_2(check, arguments):

@@ -94,6 +94,7 @@ def test_a_file_inside_a_package_may_import_relatively(tmp_path):
     [
         ("def fit(:", r"SyntaxError.*s\.py:1"),
         ("\nimport nonesuch", r"nonesuch.*s\.py:2"),
+        ("open('nonesuch.txt')", r"s\.py:1.*__main__"),
         ("other = 1", "no attribute 'fit'"),
         ("import os; os._exit(4)", "status 4"),
     ],
@@ -105,7 +106,7 @@ def test_a_solver_that_does_not_load_is_bad_input(tmp_path, source, cause):
 
 
 @pytest.mark.parametrize(
-    ("stop", "detached"), [(signal.SIGINT, True), (signal.SIGKILL, False)], ids=["ctrl-c", "kill"]
+    ("stop", "detached"), [(signal.SIGINT, True), (signal.SIGTERM, True), (signal.SIGKILL, False)]
 )
 def test_no_process_is_left_behind(tmp_path, stop, detached):
     log = tmp_path / "pids"
@@ -122,7 +123,7 @@ def test_no_process_is_left_behind(tmp_path, stop, detached):
     with subprocess.Popen([sys.executable, "-c", script, "check", *options]) as process:
         wait_for(lambda: log.exists() and log.read_text().endswith("\n"))
         process.send_signal(stop)
-    assert process.returncode == (130 if stop == signal.SIGINT else -stop)
+    assert process.returncode == (-stop if stop == signal.SIGKILL else 128 + stop)
     wait_for(lambda: all(ended(int(pid)) for pid in log.read_text().split()))
 
 

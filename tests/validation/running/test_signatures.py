@@ -6,11 +6,13 @@ from functools import partial
 
 import numpy as np
 import pytest
+from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
 
 import qp_svm
 from qp_svm.errors import BadInput
 from validation import check_solver, suite
+from validation.running import trial
 from validation.verdict import truth_of
 
 SMALL = suite(max_rows=20)
@@ -77,6 +79,29 @@ def test_every_named_value_arrives():
     assert check_solver(fit, cases, args={"extra": "e"}, seeds=[7]).count("passed") == 2
 
 
+def test_c_and_the_kernel_may_have_their_usual_other_names():
+    def fit(X, y, c=1.0, kernel_type="linear", gamma=1.0):
+        return optimum(X, y, c, kernel=kernel_type, gamma=gamma)
+
+    cases = suite(name=["linear-C-7", "rbf-six-points", "islr"])
+    assert check_solver(fit, cases).count("passed") == 3
+    for fixed in ({"c": 7}, {"kernel_type": "rbf"}):
+        run = check_solver(fit, cases, args=fixed)
+        assert (run.count("passed"), run.count("skipped")) == (1, 2)
+
+
+def test_a_parameter_that_no_case_sets_gets_a_hint():
+    def fit(X, y, C, sigma=1.0):
+        return optimum(X, y, C, kernel="rbf", gamma=0.5 / sigma**2)
+
+    assert "was given X, y, C." in str(check_solver(fit, PLAIN, shrink=0))
+
+
+def test_a_run_says_what_it_could_not_judge():
+    run = check_solver(lambda X, y, C: {"alpha": optimum(X, y, C)["alpha"]}, PLAIN)
+    assert "b was not judged" in str(run) and "b was not judged" in run._repr_html_()
+
+
 def test_a_forwarding_wrapper_gets_everything():
     cases = suite(name=["weights-rbf", "poly-cubic", "islr"])
     assert (
@@ -88,7 +113,7 @@ def test_a_solver_that_calls_its_kernel_is_given_a_function():
     def fit(X, y, kernel=np.dot, C=None):
         K = [[kernel(x, z) for z in X] for x in X]
         np.testing.assert_allclose(kernel(X, X[:2]), np.array(K)[:, :2])
-        np.testing.assert_allclose(kernel(X, X[0]), K[0])
+        np.testing.assert_allclose(kernel(gamma=None)(X, X[0]), K[0])
         return optimum(K, y, C, kernel="precomputed")
 
     cases = suite(name=["rbf-six-points", "poly-cubic", "islr"])
@@ -112,13 +137,29 @@ class DataFirst:
         vars(self).update(optimum(*self.data))
 
 
+class DataFirstWithOptions:
+    def __init__(self, X, y, C=1.0):
+        self.data = X, y, C
+
+    def solve(self, max_iter=100, tol=1e-3):
+        return optimum(*self.data)
+
+
+class Derived(Plain):
+    def __init__(self, *args, **kwargs):
+        super().__init__(*args, **kwargs)
+
+
 class Trainer:
     def train(self, X, y, C):
         return optimum(X, y, C)
 
 
+CLASSES = [SVC, Plain, Derived, DataFirst, DataFirstWithOptions, Trainer]
+
+
 @pytest.mark.parametrize(
-    "solver", [SVC, SVC(C=99), Plain, Plain(C=99), DataFirst, Trainer, Trainer(), partial(optimum)]
+    "solver", [*CLASSES, SVC(C=99), Plain(C=99), Derived(C=99), Trainer(), partial(optimum)]
 )
 def test_estimators_as_classes_and_instances(solver):
     assert check_solver(solver, PLAIN).count("passed") == 2
@@ -138,6 +179,7 @@ def test_an_instance_keeps_its_settings_and_is_not_changed():
         (lambda X, y, C: 0, {"args": {"tol": 1}}, "no parameter tol"),
         (lambda X: 0, {}, "first two arguments"),
         (3, {}, "not a function"),
+        (make_pipeline(SVC()), {}, "give its svc alone"),
         (optimum, {"seeds": 0}, "seed"),
         (optimum, {"tol": math.nan}, "tol"),
         (optimum, {"timeout": -1}, "timeout"),
@@ -161,6 +203,20 @@ def test_seeds_reach_the_global_generators_and_leave_them_as_they_were():
     run = check_solver(fit, PLAIN, seeds=6, shrink=0)
     assert [result.seed for result in run.failures] == [3, 3] and "seed 3" in str(run)
     assert random.getstate() == state
+
+
+def test_running_out_of_time_on_a_slow_case_fails_only_under_a_timeout(monkeypatch):
+    def fit(X, y, C):
+        while C == 1e6:
+            pass
+        return optimum(X, y, C)
+
+    monkeypatch.setattr(trial, "PATIENCE", 0.1)
+    slow = suite(name="linear-huge-C")
+    run = check_solver(fit, PLAIN + slow)
+    assert run.passed and run.count("skipped") == 1 and "(linear-huge-C)" in str(run)
+    assert check_solver(fit, slow).verdict == "cannot-judge"
+    assert check_solver(fit, slow, timeout=0.1).verdict == "failed"
 
 
 def test_in_process_errors_exits_and_hangs_fail_only_their_case():
