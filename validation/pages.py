@@ -62,13 +62,13 @@ def _run_document(run: Run, description: str) -> Document:
         blocks.append(_verdict(run.verdict, run.summary))
     if len(run.cases) > 1:
         blocks += [Paragraph([Strong(f"Note on {n} passed: "), note]) for note, n in run.notes]
-    blocks += [Paragraph([Strong("Hint: "), hint]) for hint in advice(run)]
     if run.changes is not None:
         changes = [[name, f"worse: {how}"] for name, how in run.changes.worse.items()]
         changes += [[name, "better"] for name in run.changes.better]
         changes += [[name, "new"] for name in run.changes.new]
         blocks += [Table(["case", "against the baseline"], changes, "ll")] if changes else []
-    blocks += _case(run.cases[0]) if len(run.cases) == 1 else _causes(run)
+    hints = [Paragraph([Strong("Hint: "), hint]) for hint in advice(run)]
+    blocks += [*_case(run.cases[0]), *hints] if len(run.cases) == 1 else [*hints, *_causes(run)]
     if run.shrunk is not None:
         blocks.append(Heading(f"A small example that fails as {run.shrunk.origin.name} does"))
         columns, optimum = worked_example(run.shrunk.result)
@@ -165,10 +165,19 @@ def _scene(report: Report) -> Scene:
     attempt = Attempt(
         _decision_function(report),
         report.answer.alpha,
-        report.decision_values,
+        _judged_values(report),
         list(dict.fromkeys([*worst, *violators])),
     )
     return Scene(report.problem, report.truth, attempt if report.answer.finite else None)
+
+
+def _judged_values(report: Report) -> np.ndarray | None:
+    """f as the KKT gap sees it: from α, also where the answer's own function says otherwise."""
+    problem, alpha, own = report.problem, report.answer.alpha, report.gaps.get("stationarity")
+    if alpha is None or own is None or own.passed:
+        return report.decision_values
+    with np.errstate(all="ignore"):  # a wild answer may overflow
+        return kernel_sum(problem, alpha * problem.y) + (report.b or 0.0)
 
 
 def _decision_function(report: Report) -> Callable[[np.ndarray], np.ndarray] | None:

@@ -89,3 +89,9 @@ def test_a_runs_page_lists_every_case_and_a_repeated_error_once():
     assert all(case.name in page for case in cases)
     assert page.count("<h2>error") == 1
     assert not re.search("<i>|<data>", page)
+
+
+def test_the_kkt_picture_shows_the_margins_that_were_judged():
+    problem = qp_svm.Problem(np.eye(3)[:2], [1, -1], C=10)
+    answer = {"alpha": [3, 3], "b": 0, "decision_function": lambda Z: Z[:, 0] - Z[:, 1]}
+    assert dots(drawn(validation.check(problem, answer)), "KKT violators") == [[3, 3], [3, 3]]

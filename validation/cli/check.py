@@ -52,7 +52,8 @@ def check(
         bool, option("--strict", None, "Let α, w and b decide too. Always on for our SMO.")
     ] = False,
     timeout: Annotated[
-        float | None, option("--timeout", "SECONDS", "For each case. Default 10; on DATA, 600.")
+        float | None,
+        option("--timeout", "SECONDS", "For each case. Default 10, sparing slow cases; DATA 600."),
     ] = None,
     seeds: Annotated[int, option("--seeds", "N", "Solve each case with N seeds. Default 1.")] = 1,
     seed: Annotated[int, option("--seed", "S", "The first seed. Default 0.")] = 0,

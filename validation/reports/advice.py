@@ -2,6 +2,7 @@
 
 import math
 
+from validation.running.calling import CASE_PARAMETERS
 from validation.running.results import Run, by_cause
 from validation.running.signature import PROBLEM_PARAMETERS
 
@@ -13,7 +14,8 @@ def advice(run: Run) -> list[str]:
     hints = [hint] if (hint := _how_it_was_called(run)) else []
     judged = [result for result in run.cases if result.passed or result.failed]
     hard = [result for result in judged if math.isinf(result.case.problem.C)]
-    if hard and not any(result.passed for result in hard) and run.count("passed"):
+    elsewhere = {result.cause for result in judged if result not in hard}
+    if hard and run.count("passed") and all(r.failed and r.cause not in elsewhere for r in hard):
         hints.append(
             "No hard-margin case passed. These have C = inf: if the solver is not meant for "
             "that, add --margin soft."
@@ -37,7 +39,9 @@ def _how_it_was_called(run: Run) -> str:
             "does not use them all, a function should name those that it uses, and a command "
             "should exit with 77 on the other cases."
         )
-    if (first.status == "error" and not mistyped) or len(groups[0]) <= run.count("passed"):
+    unset = signature.names - {*CASE_PARAMETERS, "random_state", *signature.args}
+    suspect = mistyped if first.status == "error" else unset
+    if not suspect or len(groups[0]) <= run.count("passed"):
         return ""
     given = ["X", "y", *(name for name in (*PROBLEM_PARAMETERS, "K") if name in signature.names)]
     return (

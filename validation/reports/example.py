@@ -73,7 +73,8 @@ def _optimum(truth: Truth) -> str:
         f"objective {format_number(best.objective)}",
         *(["other α are optimal too"] if truth.alpha_unique is False else []),
     ]
-    return f"{truth.proof} answer: {', '.join(parts)}"
+    heading = "exact answer" if truth.proof == "exact" else f"optimum ({truth.proof})"
+    return f"{heading}: {', '.join(parts)}"
 
 
 def _numbers(values: Any) -> str:

@@ -97,6 +97,16 @@ def test_a_parameter_that_no_case_sets_gets_a_hint():
     assert "was given X, y, C." in str(check_solver(fit, PLAIN, shrink=0))
 
 
+def test_the_hard_margin_is_blamed_only_when_it_fails_in_a_way_of_its_own():
+    def shifted(X, y, C):
+        answer = optimum(X, y, C)
+        return answer["alpha"], answer["b"] + (len(y) < 10)
+
+    cases = [*PLAIN, *suite(name="islr")]
+    assert "--margin soft" not in str(check_solver(shifted, cases, shrink=0))
+    assert "--margin soft" in str(check_solver(shifted, cases[1:], shrink=0))
+
+
 def test_a_run_says_what_it_could_not_judge():
     run = check_solver(lambda X, y, C: {"alpha": optimum(X, y, C)["alpha"]}, PLAIN)
     assert "b was not judged" in str(run) and "b was not judged" in run._repr_html_()
