@@ -14,8 +14,10 @@ from validation.diagnosis.findings import Findings
 from validation.diagnosis.intercept import wrong_b
 from validation.verdict.gaps import Measurement
 from validation.verdict.report import Finding
+from validation.verdict.yardstick import reach
 
 FITTING = ("box", "equality", "kkt", "decision")
+CLOSE_FIT = 1e-3  # the misfit of a finished solver, which an unfinished α does not reach by chance
 
 
 def examine_dual(measured: Measurement, found: Findings) -> None:
@@ -28,12 +30,16 @@ def examine_dual(measured: Measurement, found: Findings) -> None:
     guesses = [] if alpha_is_right else neighbours.best(measured.tol, answer.b)
     guess = guesses[0] if guesses else neighbours.as_given
     found.add_guesses(guesses)
-    explained_b = _examine_feasibility(alone, neighbours, guess, answer.b, found)
+    unbalanced = not alpha_is_right and _is_unbalanced(alone, neighbours)
+    explained_b = unbalanced and _examine_equality(alone, neighbours, guess, answer.b, found)
+    if (box := alone.essential["box"]).failed and box.by_row is not None:
+        finding = multipliers.box_violated(problem, answer.alpha, box.by_row - box.limit)
+        (found.others if guess.findings else found.causes).append(finding)
     disagreements = find_disagreements(measured, guess.g * guess.scale, neighbours.rows)
     scaled = any(finding.code == "wrong-scale" for finding in [*disagreements, *guess.findings])
     if answer.has_b and not (explained_b or scaled):
         found.add(_examine_b(measured, neighbours, guess, alpha_is_right))
-    if not (alpha_is_right and (found.causes or disagreements)):
+    if not (unbalanced or (alpha_is_right and (found.causes or disagreements))):
         _examine_progress(alone, neighbours, guess, found)
     found.add(disagreements)
 
@@ -43,10 +49,11 @@ def _examine_progress(
 ) -> None:
     """A feasible α that is not optimal, even for the problem that it aims at, is unfinished."""
     problem, alpha, tol = alone.problem, neighbours.whole_alpha, alone.tol
-    if alone.fails("equality") or guess.signed:
+    if guess.signed:
         return
     low, high = guess.b_range
-    if guess.findings and (low - high) / guess.scale > 2 * max(tol, 1e-3):
+    unfinished = (low - high) / guess.scale > 2 * max(tol, 1e-3)
+    if guess.findings and unfinished and guess.caution == 1:
         rows, seen = neighbours.rows, guess.g + guess.ridge * neighbours.alpha * neighbours.y
         pair = multipliers.stopped_early(
             alpha[rows], guess.upper[rows], neighbours.y, seen, rows, tol
@@ -55,7 +62,8 @@ def _examine_progress(
         return
     # On a few rows an unfinished α fits some fitted value too, and most of all a scale.
     near_scale = guess.scale != 1 and guess.scale < 1.5
-    doubtful = guess.caution > 1 or (not guess.tested and (not guess.usual or near_scale))
+    doubtful = guess.caution > 1 and guess.misfit > CLOSE_FIT
+    doubtful |= not guess.tested and (not guess.usual or near_scale)
     if alone.fails("box") or (guess.findings and not doubtful):
         return
     assert alone.model.g_alpha is not None
@@ -64,8 +72,7 @@ def _examine_progress(
         alpha, problem.upper, problem.y, alone.model.g_alpha, rows, tol
     )
     if pair.values["violation"] > 0:
-        weak = not guess.usual and (not guess.tested or len(guess.findings) > 1)
-        first = weak and abs(np.log(guess.scale)) < 0.2
+        first = not guess.usual and abs(np.log(guess.scale)) < 0.2
         found.causes.insert(0 if first else len(found.causes), pair)
 
 
@@ -73,7 +80,7 @@ def _undo_reporting_faults(measured: Measurement, found: Findings) -> Measuremen
     """Mend what happened to α after solving, so that what remains can be seen."""
     answer, truth = measured.answer, measured.truth
     assert answer.alpha is not None
-    alpha, findings = multipliers.undo_signs(answer.alpha, measured.problem.y, measured.tol)
+    alpha, findings = multipliers.undo_signs(measured.problem, answer.alpha, measured.tol)
     if findings:
         found.add(findings)
         measured = measured.of(replace(answer, alpha=alpha))
@@ -92,36 +99,42 @@ def _undo_reporting_faults(measured: Measurement, found: Findings) -> Measuremen
     return measured.of(Answer(alpha=truth.nearest_optimum(restored), b=b))
 
 
-def _examine_feasibility(
+def _is_unbalanced(alone: Measurement, neighbours: DualNeighbours) -> bool:
+    """Whether Σαy is a cause. Beside large α it can be one, and yet be within its limit."""
+    problem, alpha = alone.problem, neighbours.whole_alpha
+    if alone.fails("equality") or multipliers.constant_start(problem, alpha):
+        return True
+    moves_f = abs(alpha @ problem.y) * reach(problem) ** 2 > alone.tol + alone.rounding
+    return bool(moves_f and neighbours.as_given.misfit <= alone.tol)
+
+
+def _examine_equality(
     alone: Measurement,
     neighbours: DualNeighbours,
     guess: DualGuess,
     b: float | None,
     found: Findings,
 ) -> bool:
-    """Add the findings on Σαy and on the box. Returns whether they account for b too."""
-    problem, alpha, cause = alone.problem, neighbours.whole_alpha, None
-    if alone.fails("equality"):
-        equality = multipliers.equality_violated(problem, alpha)
-        low, high = guess.b_range
-        slack = min(2 * guess.misfit + alone.tol, LARGEST_MISFIT)
-        # Without a free b there is no such constraint: then b is 0, or Σαy if it is penalised.
-        fixings = [(0.0, NO_INTERCEPT), (equality.values["sum"], PENALISED_INTERCEPT)]
-        for fixed, finding in sorted(fixings, key=lambda fixing: abs(fixing[0] - (b or 0.0))):
-            is_given = b is not None and abs(b - fixed) <= 1e-6 * abs(fixed)
-            fits = max(low - fixed, fixed - high) <= slack
-            open_b = (b is None or abs(b - fixed) <= slack) and "start" not in equality.values
-            if cause is None and ((is_given and (fits or fixed != 0)) or (fits and open_b)):
-                cause = finding
-        found.add([cause, equality] if cause else [equality])
-        needs_b = alone.truth is not None and np.prod(alone.truth.b_interval) > alone.tol**2
-        if not cause and b == 0 and needs_b and "start" not in equality.values:
-            message = "b is exactly 0 too: without an intercept, the dual has no such constraint."
-            found.others.append(replace(NO_INTERCEPT, message=message))
-    if (box := alone.essential["box"]).failed and box.by_row is not None:
-        finding = multipliers.box_violated(problem, alpha, box.by_row - box.limit)
-        (found.others if guess.findings else found.causes).append(finding)
-    return cause is not None
+    """Add the findings on a Σαy that is not 0. Returns whether they account for b too."""
+    equality = multipliers.equality_violated(alone.problem, neighbours.whole_alpha)
+    low, high = guess.b_range
+    slack = min(2 * guess.misfit + alone.tol, LARGEST_MISFIT)
+    # Without a free b there is no such constraint: then b is 0, or Σαy if it is penalised.
+    fixings = [(0.0, NO_INTERCEPT), (equality.values["sum"], PENALISED_INTERCEPT)]
+    for fixed, cause in sorted(fixings, key=lambda fixing: abs(fixing[0] - (b or 0.0))):
+        is_given = b is not None and abs(b - fixed) <= 1e-6 * abs(fixed)
+        fits = max(low - fixed, fixed - high) <= slack
+        # A solver that computes b lands near 0 by chance too, so its b has to be close.
+        open_b = (b is None or abs(b - fixed) <= alone.tol) and "start" not in equality.values
+        if (is_given and (fits or fixed != 0)) or (fits and open_b):
+            found.add([cause, equality])
+            return True
+    found.add([equality])
+    needs_b = alone.truth is not None and np.prod(alone.truth.b_interval) > alone.tol**2
+    if b == 0 and needs_b and "start" not in equality.values:
+        message = "b is exactly 0 too: without an intercept, the dual has no such constraint."
+        found.others.append(replace(NO_INTERCEPT, message=message))
+    return False
 
 
 def _examine_b(

@@ -40,7 +40,7 @@ class DualNeighbours(DualFit):
             return []
         error, bounds = self.as_given.misfit, list(self.other_bounds())
         singles = [*bounds, *self.scaled(), *self.other_objectives(self.as_given)]
-        singles += [*self.squared_hinge(), *self.least_squares()]
+        singles += [*self.scaled_kernel(), *self.squared_hinge(), *self.least_squares()]
         found = convincing(singles, error, b)
         if found and found[0].misfit <= min(tol, error) / 10:
             return found
@@ -101,7 +101,7 @@ class DualNeighbours(DualFit):
         slope = _slope(self.g[support], self.y[support])
         at_bound = float((self.whole_alpha / np.where(upper > 0, upper, np.inf)).max())
         for scale in (at_bound, 1 / slope if slope else 0.0):
-            if scale > 0 and not math.isclose(scale, 1, rel_tol=DUST):
+            if scale > 0 and self.balanced and not math.isclose(scale, 1, rel_tol=DUST):
                 sizes = (norm, self.whole_alpha.sum(), self.whole_alpha.max(), scale / 2, scale * 2)
                 usual = np.isclose(sizes, 1, rtol=1e-3, atol=0).any()
                 findings = (wrong_scale("α", scale, norm),)
@@ -109,6 +109,20 @@ class DualNeighbours(DualFit):
                 yield self.guess(
                     upper * scale, self.g / scale, fitted, findings=findings, scale=scale
                 )
+
+    def scaled_kernel(self) -> Iterator[DualGuess]:
+        """The dual's ½ left out or applied twice, as is easy with a QP solver's P."""
+        upper = self.problem.upper
+        fullest = (self.whole_alpha / np.where(upper > 0, upper, np.inf)).max()
+        for factor, how in ((2.0, "lacks its ½"), (0.5, "is halved twice")):
+            if not self.balanced or max(factor, 1) * fullest < 1 - DUST:
+                continue  # where C plays no part, this is a wrong scale
+            message = (
+                f"It solves the problem with K multiplied by {factor:g}: the dual's term "
+                f"½ ΣΣ α α y y K {how}."
+            )
+            findings = (Finding("wrong-kernel", message, {"factor": factor}),)
+            yield self.guess(upper, factor * self.g, findings=findings)
 
     def other_objectives(self, bounds: DualGuess) -> Iterator[DualGuess]:
         """Another kernel, or a ridge on its diagonal, under the given bounds."""

@@ -11,8 +11,9 @@ from validation.diagnosis.evidence import count_rows
 from validation.verdict.report import Finding
 
 
-def undo_signs(alpha: np.ndarray, y: np.ndarray, tol: float) -> tuple[np.ndarray, list[Finding]]:
+def undo_signs(problem: Problem, alpha: np.ndarray, tol: float) -> tuple[np.ndarray, list[Finding]]:
     """α with a sign convention undone, if one accounts for every negative entry."""
+    y = problem.y
     dust = max(tol, 1e-3) * np.abs(alpha).max()
     conventions = (
         (
@@ -25,7 +26,9 @@ def undo_signs(alpha: np.ndarray, y: np.ndarray, tol: float) -> tuple[np.ndarray
     for signs, message in conventions:
         undone = alpha * signs
         both_classes = all(undone[y == label].max() > dust for label in (-1, 1))
-        if alpha.min() < -dust <= undone.min() and both_classes:
+        # A diverging α takes on such signs too, but meets neither constraint.
+        plausible = abs(undone @ y) <= dust or (undone <= problem.upper + dust).all()
+        if alpha.min() < -dust <= undone.min() and both_classes and plausible:
             return undone, [Finding("sign-convention", f"{message} Each α should be ≥ 0.")]
     return alpha, []
 
@@ -77,20 +80,26 @@ def box_violated(problem: Problem, alpha: np.ndarray, excess: np.ndarray) -> Fin
     )
 
 
-def equality_violated(problem: Problem, alpha: np.ndarray) -> Finding:
+def constant_start(problem: Problem, alpha: np.ndarray) -> tuple[str, float] | None:
+    """The usual start, the same in every row, that has this Σαy. Pair steps keep that sum."""
     total, labels = float(alpha @ problem.y), float(problem.y.sum())
     starts = {"1": 1.0, "C": problem.C, "C/2": problem.C / 2, "1/n": 1 / problem.n_rows}
     starts |= {f"{value:g}": value for value in (0.5, 0.1, 0.01, 0.001)}
-    start = next(
-        (name for name, v in starts.items() if math.isclose(total, v * labels, rel_tol=1e-7)), None
-    )
-    cause = (
-        f" That is the sum for α = {start} in every row, which pair steps keep: start at 0."
-        if start
-        else ""
-    )
-    values = {"sum": total} | ({"start": starts[start]} if start else {})
-    return Finding("equality-violated", f"Σ α·y is {total:.6g} and should be 0.{cause}", values)
+    for name, value in starts.items():
+        if labels and math.isclose(total, value * labels, rel_tol=1e-7):
+            return name, value
+    return None
+
+
+def equality_violated(problem: Problem, alpha: np.ndarray) -> Finding:
+    total = float(alpha @ problem.y)
+    message, values = f"Σ α·y is {total:.6g} and should be 0.", {"sum": total}
+    if start := constant_start(problem, alpha):
+        name, values["start"] = start
+        message += (
+            f" That is the sum for α = {name} in every row, which pair steps keep: start at 0."
+        )
+    return Finding("equality-violated", message, values)
 
 
 def stopped_early(

@@ -11,6 +11,7 @@ import qp_svm
 from qp_svm import Truth
 from qp_svm.errors import BadInput, SolverFailed
 from validation.diagnosis.evidence import (
+    LARGEST_MISFIT,
     NO_INTERCEPT,
     PENALISED_INTERCEPT,
     Guess,
@@ -56,9 +57,9 @@ class PrimalNeighbours:
     def best(self, tol: float) -> list[Guess]:
         """The cheapest stage that leaves next to no error, or else the best of all stages."""
         guesses: list[Guess] = []
-        stages = (self.scaled(), self.with_given_C(), self.with_fitted_C(), self.with_kernels())
-        for stage in stages:
-            for guess in stage:
+        stages = (self.scaled, self.hard_margin, self.with_given_C, self.with_fitted_C)
+        for stage in (*stages, self.with_kernels):
+            for guess in stage():
                 guesses.append(guess)
                 if guess.usual and guess.misfit < 1e-4 * min(self.error, 1.0):
                     return [guess]
@@ -91,6 +92,27 @@ class PrimalNeighbours:
             usual=bool(usual),
             tested=self.tested,
             b_range=(low, high),
+        )
+
+    def hard_margin(self) -> Iterator[Guess]:
+        """Tried before any C is fitted: every loss has this optimum once C is large enough."""
+        problem, y = self.problem, self.problem.y[self.counted]
+        margin = (self.g[y > 0].min() - self.g[y < 0].max()) / 2
+        if math.isinf(problem.C) or not abs(margin - 1) < LARGEST_MISFIT:
+            return
+        try:
+            hard = qp_svm.solve(problem.replace(C=math.inf))
+        except (BadInput, SolverFailed):
+            return
+        message = (
+            "It solves the hard-margin problem, as any large enough C does: no slack is allowed. "
+            f"C should be {problem.C:g}."
+        )
+        yield Guess(
+            findings=(Finding("wrong-C", message, {"used": math.inf, "C": problem.C}),),
+            misfit=self.misfit(hard.decision_values[self.counted], hard.w),
+            tested=self.tested,
+            b_range=hard.b_interval,
         )
 
     @cached_property
@@ -160,9 +182,14 @@ class PrimalNeighbours:
         matched_two = (
             self.b is not None and problem.n_features > 1 and problem.n_rows > 2 * ENOUGH_FEATURES
         )
+        # The last step of subgradient descent leaves w a little long or short, like a C near C.
+        matched_two &= abs(math.log(C / self.C)) > 0.2
         usual = name is not None or (not self.tested and (matched_two or is_round(C)))
         # Small steps from 0 that stop early leave w short and b near 0, like a penalised b.
         caution = 1.0 if program.intercept != "penalised" else 2.5 if name == "C" else 10.0
+        # While f − b is small, w is a multiple of the classes' difference under any loss.
+        if program.loss != "hinge" and name != "C":
+            caution /= min(1.0, float(np.ptp(g)) / 2) ** 2 or 1e-300
         # A b of exactly 0 is evidence in itself.
         tested = self.tested or (program.intercept == "none" and self.b == 0)
         yield Guess(

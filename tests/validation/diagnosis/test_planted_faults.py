@@ -120,6 +120,8 @@ FAULTS = {
         "wrong-kernel",
         "not sq",
     ),
+    "½ left out": (solver(lambda *given: 2 * gram(*given)), BOTH, "wrong-kernel", "lacks its ½"),
+    "½ twice": (solver(lambda *given: gram(*given) / 2), BOTH, "wrong-kernel", "halved twice"),
     "no intercept": (without_intercept, BOTH, "no-intercept equality-violated", "fixed at 0"),
     "b penalised": (
         column_of_ones,
@@ -186,6 +188,12 @@ FAULTS = {
     "γ and C": (
         solver(with_gamma(lambda g: 2 * g), C_of=lambda C, n: C / 2),
         RBF,
+        "wrong-kernel wrong-C",
+        "2γ",
+    ),
+    "γ and an odd C": (
+        solver(with_gamma(lambda g: 2 * g), C_of=lambda C, n: 0.37 * C),
+        RBF[1:],
         "wrong-kernel wrong-C",
         "2γ",
     ),
