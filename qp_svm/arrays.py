@@ -60,7 +60,7 @@ def read_matrix(values: Any, name: str) -> Numbers:
 
 def read_weights(values: Any, n_rows: int) -> Numbers:
     weights = _read_numbers(_one_per_row(values, n_rows, "sample_weight"), "sample_weight")
-    if (negative := np.flatnonzero(weights.floats < 0)).size:
+    if (negative := np.flatnonzero(weights.given < 0)).size:
         raise BadInput(f"sample_weight is negative in row {negative[0] + 1}")
     return weights
 
@@ -109,8 +109,18 @@ def _as_array(values: Any, name: str) -> NDArray[Any]:
         raise BadInput(f"the rows of {name} differ in length") from None
     if np.ma.is_masked(values):
         raise BadInput(f"{name} has masked (missing) values")
-    # NumPy turns a list that mixes numbers and text into text, padded to the longest.
-    return np.asarray(values, dtype=object) if array.dtype.kind == "U" else array
+    # NumPy turns a mix of numbers and text into text, and of long integers and floats into floats.
+    if array.dtype.kind == "U":
+        return np.asarray(values, dtype=object)
+    if array.dtype.kind == "f" and not isinstance(values, np.ndarray) and _is_long(array):
+        by_column = values.astype(object) if hasattr(values, "columns") else values
+        return np.asarray(by_column, dtype=object)
+    return array
+
+
+def _is_long(array: NDArray[Any]) -> bool:
+    """Whether it reaches the whole numbers that float64 skips."""
+    return bool(max(-float(array.min(initial=0)), float(array.max(initial=0))) >= 2**53)
 
 
 def _one_per_row(values: Any, n_rows: int, name: str) -> NDArray[Any]:
@@ -127,9 +137,8 @@ def _read_numbers(array: NDArray[Any], name: str) -> Numbers:
 
     if array.dtype.kind not in "biufO":
         raise BadInput(f"{name} must hold real numbers, not {array.dtype}")
-    long_integers = array.dtype.kind in "iu" and np.abs(array, dtype=float).max(initial=0) >= 2**53
     fractions = None
-    if array.dtype.kind == "O" or long_integers:
+    if array.dtype.kind == "O" or (array.dtype.kind in "iu" and _is_long(array)):
         fractions = np.empty(array.shape, dtype=object)
         for index, value in np.ndenumerate(array):
             fractions[index] = read_scalar(value, place(index))

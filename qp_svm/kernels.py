@@ -137,10 +137,13 @@ def _block(problem: Problem, Z: Floats, columns: Indices | slice) -> Floats:
     if not len(X) or not len(Z):
         return np.zeros((len(Z), len(X)))
     if callable(problem.kernel):
-        K = read_matrix(problem.kernel(Z, X), "the kernel function's result").floats
-        if K.shape != (len(Z), len(X)):
-            raise BadInput(f"kernel(A, B) must return shape {(len(Z), len(X))}, not {K.shape}")
-        return K
+        K, shape = problem.kernel(Z, X), (len(Z), len(X))
+        if np.shape(K) != shape:
+            raise BadInput(
+                "kernel(A, B) must return a value for each row of A and each row of B: "
+                f"shape {shape}, not {np.shape(K)}"
+            )
+        return read_matrix(K, "the kernel function's result").floats
     if problem.kernel == "rbf":
         exponents = _squared_distances(Z, X, problem.gamma)
         with np.errstate(over="ignore"):

@@ -21,7 +21,7 @@ def functional_margins(X: Any, y: Any, w: Any, b: float) -> Floats:
         raise BadInput(f"the shapes do not fit: X {X.shape}, y {y.shape}, w {w.shape}")
     if (np.abs(y) != 1).any():
         raise BadInput("a margin needs labels of +1 and −1")
-    return y * (X @ w + b)
+    return y * (X @ w + float(b))
 
 
 def geometric_margins(X: Any, y: Any, w: Any, b: float) -> Floats:
@@ -76,7 +76,7 @@ def b_from_alpha(problem: Problem, alpha: Any, dust: float = DUST) -> float:
 
 def decision_function(problem: Problem, alpha: Any, b: float, Z: Any = None) -> Floats:
     """f(z) = Σ α_i y_i K(x_i, z) + b, for the rows z of Z (by default the training rows)."""
-    return kernel_sum(problem, _one_per_row(problem, alpha) * problem.y, Z) + b
+    return kernel_sum(problem, _one_per_row(problem, alpha) * problem.y, Z) + float(b)
 
 
 def classify(problem: Problem, alpha: Any, b: float, Z: Any = None) -> Floats:

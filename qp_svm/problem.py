@@ -95,6 +95,8 @@ class Problem:
         self.C = math.inf if self.exact.C is None else float(self.exact.C)
         self.gamma, self.coef0 = float(self.exact.gamma), float(self.exact.coef0)
 
+        if weights is not None and (lost := (self.upper == 0) & (weights.given != 0)).any():
+            raise BadInput(f"C × sample_weight is too small for float64 in row {lost.argmax() + 1}")
         for sign, label in zip((-1, 1), self.classes, strict=True):
             if not self.upper[self.y == sign].any():
                 raise BadInput(f"every row of class {reprlib.repr(label)} has weight 0")
@@ -180,6 +182,11 @@ class Problem:
         elif isinstance(gamma, str) and gamma == "auto":
             gamma = 1 / self.n_features
         return arrays.read_positive(gamma, "gamma")
+
+
+def require_problem(problem: object, taker: str) -> None:
+    if not isinstance(problem, Problem):
+        raise BadInput(f"{taker} takes a qp_svm.Problem(X, y), not {type(problem).__name__}")
 
 
 def _is_infinite(C: Any) -> bool:

@@ -16,7 +16,7 @@ from qp_svm.arrays import Floats
 from qp_svm.errors import BadInput, SolverFailed
 from qp_svm.kernels import kernel_sum, require_semidefinite
 from qp_svm.limits import require_dual_size, require_truth_size
-from qp_svm.problem import Problem
+from qp_svm.problem import Problem, require_problem
 
 SETTINGS: dict[str, dict[str, Any]] = {
     "CLARABEL": {"tol_gap_abs": 1e-12, "tol_gap_rel": 1e-11, "tol_feas": 1e-11},
@@ -76,6 +76,7 @@ def guarded(*, primal: bool, hard: bool = False) -> Callable[[Program], Program]
     def guard(program: Program) -> Program:
         @functools.wraps(program)
         def solve(problem: Problem, solver: str = "CLARABEL") -> Solution:
+            require_problem(problem, "a program")
             _require_suitable(problem, primal)
             problem = problem.replace(C=math.inf) if hard else problem
             rows = np.flatnonzero(problem.upper)

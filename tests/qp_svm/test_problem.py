@@ -44,6 +44,8 @@ X, Y = [[3, 3], [4, 3], [1, 1]], [1, 1, -1]
         ({"kernel": "precomputed"}, "square"),
         ({"X": np.triu(np.ones((3, 3))), "kernel": "precomputed"}, "not symmetric"),
         ({"sample_weight": [1, -1, 1]}, "negative in row 2"),
+        ({"sample_weight": [1, "-1e-390", 1]}, "negative in row 2"),
+        ({"sample_weight": [1, 1e-300, 1], "C": 1e-100}, "too small for float64 in row 2"),
         ({"sample_weight": [1, 1, 0]}, "class -1 has weight 0"),
     ],
 )
@@ -64,6 +66,17 @@ def test_numbers_keep_their_exact_values_through_take_and_replace():
     assert problem.exact.X[1, 0] == Fraction(1, 3)
     assert moved.exact.X.tolist() == [[2**60 + 1], [Fraction(1, 10)]]
     assert moved.exact.upper == [Fraction(3, 35), Fraction(1, 35)]
+
+
+@pytest.mark.parametrize("form", [list, pd.DataFrame])
+def test_long_integers_beside_floats_are_not_rounded(form):
+    rows = [[2**60 + i, 0.5] for i in range(3)]
+    assert Problem(form(rows), Y).exact.X.tolist() == rows
+
+
+def test_a_kernel_of_two_points_is_told_to_take_two_tables():
+    with pytest.raises(BadInput, match=r"each row of B: shape \(3, 3\), not \(\)"):
+        kernels.gram(Problem(X, Y, kernel=lambda x, z: np.exp(-np.sum((x - z) ** 2))))
 
 
 def test_a_problem_does_not_follow_later_changes_to_its_input():

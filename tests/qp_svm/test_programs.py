@@ -76,6 +76,12 @@ def test_no_hard_margin_gives_a_witness(program, solver):
     assert raised.value.weights.tolist() == [0.5] * 4
 
 
+@pytest.mark.parametrize("function", [*PROGRAMS, qp_svm.solve])
+def test_bare_data_is_refused(function):
+    with pytest.raises(qp_svm.BadInput, match=r"takes a qp_svm\.Problem"):
+        function(XOR)
+
+
 def test_an_unknown_solver_is_refused():
     with pytest.raises(qp_svm.BadInput, match="CLARABEL or OSQP"):
         qp_svm.dual(Problem(*XOR), solver="MOSEK")
