@@ -41,17 +41,19 @@ def enclosed_truth(kernel: PreciseKernel, alpha: Objects, bounds: Bounds) -> Tru
     def around(value: fmpq) -> Any:
         return fraction(value - bounds.error), fraction(value + bounds.error)
 
+    optima = EnclosedOptima(kernel, alpha, bounds)
     return Truth(
         problem=kernel.problem,
         proof="enclosure",
         **_from_bounds(kernel.problem, alpha, bounds),
-        optima=EnclosedOptima(kernel, alpha, bounds),
+        optima=optima,
         enclosure=Enclosure(
             objective=(fraction(bounds.dual), fraction(bounds.primal)),
             b_low=around(bounds.b_low),
             b_high=around(bounds.b_high),
         ),
         precision=kernel.precision,
+        note="" if optima.alpha_is_enclosed else "the Gram matrix is too nearly singular",
     )
 
 

@@ -29,7 +29,7 @@ MAX_KERNEL_BYTES = 1_000_000_000  # rows × support vectors high-precision kerne
 MAX_FRACTION_BITS = 200_000  # free support vectors × bits of a kernel value
 MAX_SYSTEM_WORK = 2e10  # free support vectors² × (those bits + 10 × features)
 MAX_PRECISION = 2048  # bits of ball arithmetic
-MAX_WORK = 4e9  # high-precision multiplications, in one search
+MAX_WORK = 1e9  # high-precision multiplications, in all the searches of one problem
 
 
 def require_size(rows: int, features: int) -> None:

@@ -3,28 +3,29 @@
 from __future__ import annotations
 
 import math
+from contextlib import suppress
 
 import numpy as np
-from flint import fmpq
 
 from qp_svm.arrays import Floats, Objects
-from qp_svm.errors import BadInput, NotSeparable, SolverFailed
-from qp_svm.kernels import EPSILON, is_semidefinite_by_theory, require_semidefinite
+from qp_svm.errors import NotSeparable, SolverFailed
+from qp_svm.kernels import EPSILON, require_semidefinite
 from qp_svm.levels import enclosed_truth, exact_truth, numerical_truth
-from qp_svm.limits import MAX_PRECISION, require_truth_size
-from qp_svm.problem import Problem
+from qp_svm.limits import MAX_PRECISION, MAX_WORK, require_truth_size
+from qp_svm.problem import Problem, require_problem
+from qp_svm.proof.eigenvalue import MAX_BALL_INVERSE, is_proved_convex
 from qp_svm.proof.enclosure import enclose
 from qp_svm.proof.exact import Rejected, verify_witness
 from qp_svm.proof.kernel import PreciseKernel, precise_kernel
 from qp_svm.proof.rationals import floats, fraction, rationals
-from qp_svm.search.active_set import ActiveSet, Arithmetic, Unbounded
-from qp_svm.search.box import Box, Vector
+from qp_svm.search.active_set import ActiveSet, Unbounded
+from qp_svm.search.box import Box
 from qp_svm.search.floating import FloatArithmetic
-from qp_svm.search.rational import ExactArithmetic, RoundedArithmetic
+from qp_svm.search.rational import Budget, ExactArithmetic, RoundedArithmetic
 from qp_svm.search.start import first_guess
 from qp_svm.truth import Truth
 
-ENCLOSURE_WIDTH = fmpq(1, 10**20)
+OUT_OF_WORK = "the search needs more work than a proof may take"
 
 
 def solve(problem: Problem) -> Truth:
@@ -33,8 +34,7 @@ def solve(problem: Problem) -> Truth:
     Raises `NotSeparable` if a hard margin does not exist, `IndefiniteKernel` if the problem is
     not convex, and `TooLarge`, at once, past the limits.
     """
-    if not isinstance(problem, Problem):
-        raise BadInput(f"solve takes a qp_svm.Problem, not {type(problem).__name__}")
+    require_problem(problem, "solve")
     require_truth_size(problem)
     return _Solving(problem).truth()
 
@@ -43,8 +43,10 @@ class _Solving:
     def __init__(self, problem: Problem) -> None:
         self.problem = problem
         self.indefiniteness = require_semidefinite(problem)
+        self.is_provable = is_proved_convex(problem)
         self.box = Box.of(problem)
         self.floating = FloatArithmetic(problem, self.box)
+        self.budget = Budget(MAX_WORK)
 
     def truth(self) -> Truth:
         self._refuse_a_point_in_both_classes()
@@ -54,17 +56,18 @@ class _Solving:
             return self._numerical(
                 [alpha], "the kernel values need more memory than a proof may take"
             )
-        refined = _as_far_as_it_goes(RoundedArithmetic(kernel, self.box, self.floating), alpha)
-        if not is_semidefinite_by_theory(self.problem):
-            return self._numerical([alpha, refined], "the kernel is known only to float64")
-        return self._exact(kernel, refined) if kernel.is_rational else self._enclosed(refined)
+        refined = self._refined(kernel, alpha)
+        if not self.is_provable:
+            known = "known to be semidefinite" if kernel.is_rational else "known"
+            return self._numerical([alpha, refined], f"the kernel is {known} only to float64")
+        return (self._exact if kernel.is_rational else self._enclosed)(kernel, refined)
 
     def _search_in_floats(self) -> Floats:
         with np.errstate(all="ignore"):
             try:
                 alpha = ActiveSet(self.floating, first_guess(self.floating)).minimise()
             except Unbounded as unbounded:
-                if not is_semidefinite_by_theory(self.problem):  # no proof will follow
+                if not self.is_provable:
                     self._refuse_if_hulls_meet(unbounded.ray)
                 alpha = unbounded.alpha
         return np.nan_to_num(alpha, nan=0, posinf=0)
@@ -78,7 +81,7 @@ class _Solving:
             return self._numerical(
                 [alpha], "solving in fractions needs more work than a proof may take"
             )
-        arithmetic = ExactArithmetic(kernel, self.box)
+        arithmetic = ExactArithmetic(kernel, self.box, self.budget)
         try:
             alpha = ActiveSet(arithmetic, alpha).minimise()
         except Unbounded as unbounded:
@@ -88,23 +91,33 @@ class _Solving:
         try:
             return exact_truth(self.problem, self.box.spread(alpha), (t[i] + t[j]) / 2)
         except Rejected:
-            return self._numerical([alpha], "the search needs more work than a proof may take")
+            return self._numerical([alpha], OUT_OF_WORK)
 
-    def _enclosed(self, alpha: Objects) -> Truth:
-        kernel = precise_kernel(self.problem)
+    def _refined(self, kernel: PreciseKernel, alpha: Objects) -> Objects:
+        """α improved as far as the kernel's precision goes."""
+        arithmetic = RoundedArithmetic(kernel, self.box, self.budget, self.floating)
+        try:
+            return ActiveSet(arithmetic, alpha).minimise()
+        except Unbounded as unbounded:
+            return unbounded.alpha
+
+    def _enclosed(self, kernel: PreciseKernel, alpha: Objects) -> Truth:
+        """Double the precision until f is enclosed, and then until α is too."""
+        truth = None
         while True:
-            try:
-                bounds = enclose(kernel, self.box.spread(alpha))
-                width = (bounds.primal - bounds.dual) / min(bounds.primal, fmpq(1))
-                if max(bounds.error, width) <= ENCLOSURE_WIDTH:
-                    return enclosed_truth(kernel, self.box.spread(alpha), bounds)
-            except Rejected:
-                pass  # a hard margin that this precision cannot yet separate
-            finer = PreciseKernel(self.problem, 2 * kernel.precision)
-            if finer.precision > MAX_PRECISION or not finer.can_keep(int((alpha > 0).sum())):
-                return self._numerical([alpha], "it needs more precision than a proof may take")
-            kernel = finer
-            alpha = _as_far_as_it_goes(RoundedArithmetic(kernel, self.box, self.floating), alpha)
+            with suppress(Rejected):  # a hard margin that this precision cannot yet separate
+                shared = self.box.spread(alpha)
+                if (bounds := enclose(kernel, shared)).are_narrow:
+                    truth = enclosed_truth(kernel, shared, bounds)
+                    if not truth.note or len(truth.undecided) > MAX_BALL_INVERSE:
+                        return truth
+            kernel = PreciseKernel(self.problem, 2 * kernel.precision)
+            if self.budget.left <= 0:
+                return truth or self._numerical([alpha], OUT_OF_WORK)
+            if kernel.precision > MAX_PRECISION or not kernel.can_keep(int((alpha > 0).sum())):
+                note = "it needs more precision than a proof may take"
+                return truth or self._numerical([alpha], note)
+            alpha = self._refined(kernel, alpha)
 
     def _numerical(self, candidates: list[Objects], note: str) -> Truth:
         """The candidate with the smallest measured error."""
@@ -146,10 +159,3 @@ class _Solving:
         rounding = math.sqrt(len(y)) * EPSILON * (weights @ floating.lengths) ** 2
         if distance_squared <= 32 * rounding + self.indefiniteness * (weights @ weights):
             raise NotSeparable(floats(self.box.spread(rationals(weights))), None)
-
-
-def _as_far_as_it_goes(arithmetic: Arithmetic, alpha: Vector) -> Vector:
-    try:
-        return ActiveSet(arithmetic, alpha).minimise()
-    except Unbounded as unbounded:
-        return unbounded.alpha

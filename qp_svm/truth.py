@@ -70,7 +70,7 @@ class Truth:
     `alpha` is one optimum, and `b` the middle of `b_interval`. `decision_values` is f on the
     training rows. Before rounding, they and b are within `decision_error` of the optimum's, and
     w is within `w_error` of w*. `duality_gap` is relative to the objective. `note` says why a
-    truth is only numerical.
+    truth is only numerical, or why an enclosure does not extend to α.
     """
 
     problem: Problem
@@ -118,7 +118,7 @@ class Truth:
         return self.optima.is_unique
 
     def alpha_range(self) -> Floats:
-        """Each α_i's least and greatest value over all optima; outer bounds at level numerical."""
+        """Each α_i's least and greatest value over all optima; outer bounds given a `note`."""
         return self.optima.float_ranges()
 
     def exact_alpha_range(self) -> list[Interval]:
@@ -205,7 +205,7 @@ class Truth:
         reach = np.linalg.norm(X, axis=1)
         if problem.kernel == "poly":
             inner = problem.gamma * np.linalg.norm(Z, axis=1) * reach.max() + abs(problem.coef0)
-            terms = problem.degree * inner**problem.degree * self.alpha.sum()
+            terms = (problem.degree + 1) * inner**problem.degree * self.alpha.sum()
         elif problem.kernel == "rbf":
             terms = terms * (1 + 4 * math.sqrt(problem.gamma) * reach.max())
         return 4 * EPSILON * (terms + abs(self.b))

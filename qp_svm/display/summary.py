@@ -44,9 +44,10 @@ def plot_truth(truth: Truth, ax: Axes | None = None) -> Axes:
 
 def truth_blocks(values: Values, ranges: bool = False, all_rows: bool = False) -> list[Block]:
     """`ranges` asks for each α's range even where that is slow."""
-    ranges = (ranges or values.ranges_are_quick) and not values.truth.alpha_unique
+    truth = values.truth
+    ranges = (ranges or values.ranges_are_quick) and (not truth.alpha_unique or bool(truth.note))
     facts = Table(["", "at the optimum"], _facts(values), "ll")
-    return [proof_paragraph(values.truth), facts, *_rows(values, ranges, all_rows)]
+    return [proof_paragraph(truth), facts, *_rows(values, ranges, all_rows)]
 
 
 def proof_paragraph(truth: Truth) -> Paragraph:
@@ -58,6 +59,8 @@ def proof_paragraph(truth: Truth) -> Paragraph:
             f"Ball arithmetic bounds the objective to {float(high - low):.0e}, "
             f"and b and the decision values to {truth.decision_error:.0e}."
         )
+        if truth.note:
+            meaning += f" It does not bound α on the rows near the margin, because {truth.note}."
     else:
         meaning = (
             f"Not proved, because {truth.note}. The measured duality gap is "
@@ -129,7 +132,7 @@ def _rows(values: Values, ranges: bool, all_rows: bool) -> list[Block]:
         for i, line in zip(rows, body, strict=True):
             low, high = values.ranges[i]
             line.append("fixed" if low == high else Math(f"[{number(low)}, {number(high)}]"))
-        if truth.proof == "numerical" or len(truth.undecided):
+        if truth.note or len(truth.undecided):
             notes.append("The ranges are outer bounds.")
     elif truth.alpha_unique is False:
         notes.append(

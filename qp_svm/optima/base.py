@@ -57,6 +57,14 @@ class Optima(ABC):
         ranges[rows] = np.column_stack([least, most])
         return ranges
 
+    def outer_ranges(self) -> Objects:
+        """The ranges if each row near the margin might have any α within its box."""
+        ranges, upper = np.column_stack([self.alpha, self.alpha]), self.problem.exact.upper
+        half = self.alpha.sum() / 2  # what each class holds, and so a hard margin's bound
+        for i in self.near_margin:
+            ranges[i] = fmpq(0), half if upper[i] is None else rational(upper[i])
+        return ranges
+
     def float_ranges(self) -> Floats:
         return floats(self.ranges.flat).reshape(-1, 2)
 

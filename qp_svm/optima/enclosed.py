@@ -16,7 +16,7 @@ from qp_svm.arrays import Indices, Objects
 from qp_svm.optima.base import Optima
 from qp_svm.problem import Problem
 from qp_svm.proof.eigenvalue import coefficient_error
-from qp_svm.proof.enclosure import Bounds
+from qp_svm.proof.enclosure import ENCLOSURE_WIDTH, Bounds
 from qp_svm.proof.kernel import PreciseKernel
 from qp_svm.proof.rationals import rationals
 
@@ -51,29 +51,45 @@ class EnclosedOptima(Optima):
         problem = kernel.problem
         super().__init__(problem, alpha, rows_near_margin(problem, bounds, 2 * bounds.error))
         self._beyond = beyond_margin(problem, bounds)
+        self._C = None if problem.exact.C is None else rationals(problem.exact.upper)
         self._precision, self._w_error = kernel.precision, bounds.w_error
 
     def equalities(self) -> tuple[Indices, Objects]:
         return sharing(self.problem, self.near_margin)
 
     @cached_property
-    def on_margin(self) -> Indices:
-        """The rows whose total α* is proved to lie strictly between its bounds."""
-        problem, alpha, none = self.problem, self.alpha, self.near_margin[:0]
-        groups = equal_rows(problem, self.near_margin)
-        C = None if problem.exact.C is None else rationals(problem.exact.upper)
+    def alpha_error(self) -> fmpq | None:
+        """A bound on how far each point's total α is from the optimum's, if one can be proved."""
+        problem = self.problem
         # α − α* must be 0 off the margin, so that it is confined to distinct points near it.
         off = np.setdiff1d(np.flatnonzero(problem.upper), self.near_margin)
-        fixed = 0 if C is None else np.where(self._beyond[off] > 0, 0, C[off])
+        fixed = 0 if self._C is None else np.where(self._beyond[off] > 0, 0, self._C[off])
+        if (self.alpha[off] != fixed).any():
+            return None
         points = np.unique(problem.first_copy[self.near_margin])
-        if not groups or len(points) < len(groups) or (alpha[off] != fixed).any():
-            return none
-        error = coefficient_error(problem, points, self._w_error, self._precision)
+        if not len(points):
+            return fmpq(0)
+        return coefficient_error(problem, points, self._w_error, self._precision)
+
+    @property
+    def alpha_is_enclosed(self) -> bool:
+        """A narrow enclosure of f is not enough: an ill-conditioned K hides large changes in α."""
+        error = self.alpha_error
+        return error is not None and error <= ENCLOSURE_WIDTH * self.alpha.max()
+
+    @cached_property
+    def ranges(self) -> Objects:
+        return super().ranges if self.alpha_is_enclosed else self.outer_ranges()
+
+    @cached_property
+    def on_margin(self) -> Indices:
+        """The rows whose total α* is proved to lie strictly between its bounds."""
+        alpha, C, error, none = self.alpha, self._C, self.alpha_error, self.near_margin[:0]
         if error is None:
             return none
         free = [
             rows
-            for rows in groups
+            for rows in equal_rows(self.problem, self.near_margin)
             if error < alpha[rows].sum() and (C is None or error < (C[rows] - alpha[rows]).sum())
         ]
         return np.sort(np.concatenate([none, *free]))

@@ -12,9 +12,10 @@ from qp_svm.kernels import EPSILON, gram
 from qp_svm.limits import MAX_DUAL_ROWS
 from qp_svm.optima.base import Optima
 from qp_svm.optima.enclosed import rows_near_margin, sharing
+from qp_svm.optima.nearest import nearest_point
 from qp_svm.problem import Problem
 from qp_svm.proof.enclosure import Bounds
-from qp_svm.proof.rationals import rational
+from qp_svm.proof.rationals import floats, rational
 
 
 class NumericalOptima(Optima):
@@ -31,12 +32,19 @@ class NumericalOptima(Optima):
 
     @cached_property
     def ranges(self) -> Objects:
-        """Outer bounds: a row on the margin might have any α within its box."""
-        ranges, upper = np.column_stack([self.alpha, self.alpha]), self.problem.exact.upper
-        for i in self.near_margin:
-            # Under a hard margin, each class holds half of Σ α.
-            ranges[i] = fmpq(0), self.alpha.sum() / 2 if upper[i] is None else rational(upper[i])
-        return ranges
+        return self.outer_ranges()
+
+    def smallest_C(self) -> fmpq:
+        """In float64: of all optima, the α / weight that is nearest to 0 in the max norm."""
+        rows, A = self.float_equalities
+        weights, alpha = self.problem.sample_weight, floats(self.alpha)
+        weights = np.ones(len(alpha)) if weights is None else np.where(weights > 0, weights, 1)
+        needs = alpha / weights
+        if len(A) < len(rows):
+            needs[rows] = nearest_point(
+                A * weights[rows], needs[rows], self.problem.upper[rows], 0 * needs[rows]
+            )
+        return rational(needs.max())
 
     @cached_property
     def float_equalities(self) -> tuple[Indices, Floats]:

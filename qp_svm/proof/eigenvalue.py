@@ -1,4 +1,4 @@
-"""A rigorous bound on how far α is from α*, for the rbf kernel."""
+"""What follows from a rigorous lower bound on a Gram matrix's smallest eigenvalue."""
 
 from __future__ import annotations
 
@@ -8,18 +8,31 @@ import numpy as np
 from flint import arb, ctx, fmpq
 
 from qp_svm.arrays import Floats, Indices
-from qp_svm.kernels import EPSILON
+from qp_svm.kernels import EPSILON, is_semidefinite_by_theory
 from qp_svm.problem import Problem
 from qp_svm.proof.kernel import PreciseKernel, precise_kernel
-from qp_svm.proof.rationals import rational
+from qp_svm.proof.rationals import floats, rational
 
 MAX_BALL_INVERSE = 500  # rows; the time grows with their cube
+
+
+def is_proved_convex(problem: Problem) -> bool:
+    """Whether the Gram matrix is semidefinite: by theory or, for poly, on these rows."""
+    if is_semidefinite_by_theory(problem):
+        return True
+    rows = np.unique(problem.first_copy[problem.upper > 0])
+    if problem.kernel != "poly" or not (kernel := precise_kernel(problem)).can_keep(len(rows)):
+        return False
+    entries = kernel.block(rows, rows)[0].entries()
+    largest = max(map(abs, entries)) or 1
+    K = floats(fmpq(entry, largest) for entry in entries)
+    return _by_cholesky(K.reshape(len(rows), -1)) > 0
 
 
 def coefficient_error(
     problem: Problem, rows: Indices, w_error: fmpq, precision: int
 ) -> fmpq | None:
-    """A bound on each |Δ_i|, given ‖Σ Δ_i φ(x_i)‖ ≤ w_error over these distinct rows.
+    """For rbf, a bound on each |Δ_i|, given ‖Σ Δ_i φ(x_i)‖ ≤ w_error over these distinct rows.
 
     ‖Σ Δ_i φ(x_i)‖² = ΔᵀKΔ ≥ λ ‖Δ‖², where λ is at most K's smallest eigenvalue. None if no
     positive λ could be proved.

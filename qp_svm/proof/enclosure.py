@@ -14,6 +14,8 @@ from qp_svm.proof.exact import require, verify_feasible
 from qp_svm.proof.kernel import PreciseKernel
 from qp_svm.proof.rationals import rational, rationals
 
+ENCLOSURE_WIDTH = fmpq(1, 10**20)
+
 
 @dataclass(frozen=True, eq=False)
 class Bounds:
@@ -30,6 +32,11 @@ class Bounds:
     b_low: fmpq
     b_high: fmpq
     error: fmpq
+
+    @property
+    def are_narrow(self) -> bool:
+        width = (self.primal - self.dual) / min(self.primal, fmpq(1))
+        return bool(max(self.error, width) <= ENCLOSURE_WIDTH)
 
 
 def enclose(kernel: PreciseKernel, alpha: Any, longest: float = 1.0) -> Bounds:

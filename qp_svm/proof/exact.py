@@ -8,8 +8,8 @@ import numpy as np
 from flint import fmpq
 
 from qp_svm.arrays import Objects
-from qp_svm.kernels import is_semidefinite_by_theory
 from qp_svm.problem import Problem
+from qp_svm.proof.eigenvalue import is_proved_convex
 from qp_svm.proof.kernel import precise_kernel
 from qp_svm.proof.rationals import rational, rationals
 
@@ -38,7 +38,7 @@ def verify_optimum(problem: Problem, alpha: Any, b: Any) -> tuple[Objects, fmpq,
     convex, so they prove the optimum; and any optimal b meets them with any optimal α.
     """
     kernel = precise_kernel(problem)
-    require(kernel.is_rational and is_semidefinite_by_theory(problem), "a rational, convex problem")
+    require(kernel.is_rational and is_proved_convex(problem), "a rational, convex problem")
     alpha, b, y = rationals(alpha), rational(b), problem.y.astype(int)
     verify_feasible(problem, alpha)
     f = kernel.times(alpha * y) + b

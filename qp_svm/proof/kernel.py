@@ -120,7 +120,7 @@ class PreciseKernel:
         if self.points is not None:
             with ctx.workprec(self.precision):
                 A = self.points if rows is None else self.points[rows]
-                return self._between(A, self.points[columns])
+                return self._between(A, A if rows is columns else self.points[columns])
         assert self._gram is not None
         every = slice(None) if rows is None else rows
         K = (self._gram[:, columns][every] + self._gram[columns].T[every]) / 2

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from flint import arb, arb_mat, ctx, fmpq, fmpq_mat, fmpz_mat
 
 from qp_svm.arrays import Indices, Objects
-from qp_svm.limits import MAX_WORK
 from qp_svm.proof.kernel import PreciseKernel
 from qp_svm.proof.rationals import floats, has_independent_columns, rational, rationals
 from qp_svm.search.box import Box
@@ -17,15 +17,22 @@ from qp_svm.search.floating import FloatArithmetic
 SMALL_FACE = 24  # rows: solving in full precision is as quick as refining a float solution
 
 
+@dataclass
+class Budget:
+    """The high-precision multiplications that are left, for all the searches of one problem."""
+
+    left: float
+
+
 class ExactArithmetic:
-    def __init__(self, kernel: PreciseKernel, box: Box) -> None:
-        self.kernel, self.box = kernel, box
-        self.work = 0.0
+    def __init__(self, kernel: PreciseKernel, box: Box, budget: Budget) -> None:
+        self.kernel, self.box, self.budget = kernel, box, budget
+        self._last_block: dict[bytes, tuple[Any, int]] = {}
 
     def t(self, alpha: Objects) -> Objects:
         problem = self.kernel.problem
         terms = problem.n_features if problem.kernel == "linear" else int((alpha > 0).sum())
-        self.work += problem.n_rows * (terms + 100)
+        self.budget.left -= problem.n_rows * (terms + 100)
         with ctx.workprec(self.kernel.precision):
             return rationals(self.box.y - self.kernel.times(alpha * self.box.y))
 
@@ -51,13 +58,15 @@ class ExactArithmetic:
         return alpha
 
     def may_go_on(self) -> bool:
-        return self.work < MAX_WORK
+        return self.budget.left > 0
 
     def _system(self, rows: Indices) -> tuple[Any, int]:
         """The face's KKT matrix [[K, 1], [1ᵀ, 0]], with K multiplied by the divisor."""
-        K, divisor = self.kernel.block(rows, rows)
+        if (key := rows.tobytes()) not in self._last_block:
+            self._last_block = {key: self.kernel.block(rows, rows)}
+        K, divisor = self._last_block[key]
         m, d = len(rows), self.kernel.problem.n_features
-        self.work += m**2 * (100 + d / 10 + m * (1 + self.kernel.entry_bits / 256))
+        self.budget.left -= m**2 * (100 + d / 10 + m * (1 + self.kernel.entry_bits / 256))
         bordered = [[*row, 1] for row in K.tolist()] + [[1] * len(rows) + [0]]
         return (fmpz_mat if self.kernel.is_rational else arb_mat)(bordered), divisor
 
@@ -65,8 +74,10 @@ class ExactArithmetic:
 class RoundedArithmetic(ExactArithmetic):
     """α stays exactly feasible, but is rounded to the kernel's precision after each step."""
 
-    def __init__(self, kernel: PreciseKernel, box: Box, floating: FloatArithmetic) -> None:
-        super().__init__(kernel, box)
+    def __init__(
+        self, kernel: PreciseKernel, box: Box, budget: Budget, floating: FloatArithmetic
+    ) -> None:
+        super().__init__(kernel, box, budget)
         self.floating = floating
         self._last_slope: dict[bytes, fmpq] = {}
 

@@ -11,7 +11,8 @@ from sklearn.datasets import load_breast_cancer
 from sklearn.metrics.pairwise import rbf_kernel
 
 import qp_svm
-from qp_svm import Problem, limits
+from qp_svm import Problem, limits, solving
+from qp_svm.display import truth_html
 from qp_svm.proof import kernel as precise
 from qp_svm.search import rational, start
 from validation.cases import textbook
@@ -94,6 +95,8 @@ def test_the_smallest_C_is_taken_over_all_optima():
     assert qp_svm.solve(problem.replace(C=C)).exact.w == hard.exact.w
     assert qp_svm.solve(problem.replace(C=C - Fraction(1, 10**30))).exact.w != hard.exact.w
     assert qp_svm.solve(problem.replace(C=1, sample_weight=[2] * 7)).smallest_C() == C / 2
+    gram = problem.replace(X=problem.X @ problem.X.T, kernel="precomputed", sample_weight=[2] * 7)
+    assert qp_svm.solve(gram).smallest_C() == pytest.approx(C / 2)
 
 
 def test_an_enclosure_holds_the_closed_form():
@@ -140,6 +143,44 @@ def test_ill_conditioned_rbf_problems_are_enclosed(gamma, C):
     np.testing.assert_allclose(f, truth.decision_values, rtol=1e-12, atol=1e-12)
     assert (Y * truth.decision_values)[truth.alpha == 0].min(initial=1) >= 1
     assert (Y * truth.decision_values)[truth.support].max() <= 1
+
+
+def nearly_flat_rbf():
+    """As γ → 0, α* matches as many moments of the two classes as it can."""
+    return Problem([[0], [-2], [1], [2]], [-1, 1, 1, 1], kernel="rbf", gamma=1e-40)
+
+
+def test_an_enclosure_extends_to_alpha_however_singular_the_kernel():
+    truth = qp_svm.solve(nearly_flat_rbf())
+    assert (truth.proof, truth.note, truth.on_margin.tolist()) == ("enclosure", "", [1, 2])
+    np.testing.assert_allclose(truth.alpha, [1, 1 / 3, 2 / 3, 0], atol=1e-15)
+
+
+def test_an_alpha_that_is_not_enclosed_gets_outer_bounds(monkeypatch):
+    monkeypatch.setattr(solving, "MAX_PRECISION", 256)
+    truth = qp_svm.solve(nearly_flat_rbf())
+    assert truth.proof == "enclosure" and "does not bound" in truth_html(truth)
+    assert truth.alpha_range().tolist() == [[1, 1], [0, 1], [0, 1], [0, 1]]
+
+
+def test_a_search_that_uses_up_its_budget_claims_nothing(monkeypatch):
+    monkeypatch.setattr(solving, "MAX_WORK", 1e4)
+    problem = Problem(X[:, :1], Y, C=1e20, kernel="rbf", gamma=1)
+    truth = qp_svm.solve(problem)
+    assert truth.proof == "numerical" and "more work" in truth.note
+    with pytest.raises(qp_svm.SolverFailed, match=r"more work.*use a finite C"):
+        qp_svm.solve(problem.replace(C=math.inf))
+
+
+def test_a_negative_coef0_is_exact_where_the_gram_matrix_is_definite():
+    poly = {"kernel": "poly", "gamma": 1, "degree": 2, "coef0": -1}
+    truth = qp_svm.solve(Problem([[3, 0], [0, 3]], [1, -1], **poly))  # K = [[64, 1], [1, 64]]
+    assert truth.exact.alpha == [Fraction(1, 63)] * 2
+
+
+def test_a_constant_kernel_decides_by_b_alone():
+    truth = qp_svm.solve(Problem(X[:5], [0, 0, 1, 1, 1], "1e20", "poly", degree=0))
+    assert truth.decision_function(X).tolist() == [1] * len(X)
 
 
 @pytest.mark.parametrize("kernel", ["precomputed", rbf_kernel])
