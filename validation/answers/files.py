@@ -13,6 +13,7 @@ from validation.answers.libsvm import read_model
 from validation.answers.reading import read_answer
 
 MAX_BYTES = 256 * 2**20
+_INTERCEPT_KEYS = ("b", "bias", "intercept")
 
 
 def load_answer(path: str | PathLike[str], problem: Problem) -> Answer:
@@ -48,7 +49,13 @@ def _parse_json(text: str) -> Any:
         return content
     if content.get("format_version", 1) != 1:
         raise BadInput("its format_version is not 1, the only one that this version reads")
-    return content["answer"] if isinstance(content.get("answer"), dict) else content
+    if isinstance(content.get("answer"), dict):
+        content = content["answer"]
+    # JavaScript writes NaN as null. Taken for "no b", that would pass on α alone.
+    return {
+        key: math.nan if value is None and key.lower() in _INTERCEPT_KEYS else value
+        for key, value in content.items()
+    }
 
 
 def _number(text: str) -> float:

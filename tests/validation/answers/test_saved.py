@@ -164,3 +164,9 @@ def assert_report_or_clear_error(load, text, problem):
     else:
         report = check(problem, answer)
         assert bool(report.diagnosis) == str(report).startswith("FAILED")
+
+
+def test_a_null_b_is_nan_and_not_an_answer_without_b(load):
+    report = check(THREE, load('{"alpha": [0.25, 0, 0.25], "w": null, "b": null}', THREE))
+    assert not report.passed and report.diagnosis[0].code == "not-finite"
+    assert check(THREE, load('{"alpha": [0.25, 0, 0.25], "w": null}', THREE)).passed
