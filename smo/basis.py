@@ -10,8 +10,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from smo.compiled import compiled_sums
-
-_EPS = float(np.finfo(float).eps)
+from smo.precision import EPS
 
 
 class Basis:
@@ -19,6 +18,7 @@ class Basis:
         """Start from the candidates that a pivoted factorisation finds clearly independent."""
         sizes = np.sort(np.abs(K.diagonal()))
         self._K, self._rho = K, sizes[len(K) // 2] or sizes[-1] or 1.0
+        self._rho -= K.diagonal().min(initial=0)  # ρ must outweigh a negative coef0
         self._R = np.empty(K.shape)
         self.rows = candidates
         if len(candidates):
@@ -43,7 +43,7 @@ class Basis:
         m, v = len(self.rows), self._forward(self.column(j))
         size = abs(self._K[j, j]) + self._rho
         pivot = self._K[j, j] + self._rho - v @ v if m else size
-        if pivot > 4 * _EPS * size:
+        if pivot > 4 * EPS * size:
             self._R[:m, m], self._R[m, m] = v, np.sqrt(pivot)
             self.rows = np.append(self.rows, j)
 

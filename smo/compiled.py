@@ -8,16 +8,24 @@ from typing import Any
 
 import numba
 
-_OPTIONS: Any = {"cache": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-
-compiled: Any = numba.njit(**_OPTIONS)
-# For loops around sums, which vectorise only if their terms may be reordered.
-compiled_sums: Any = numba.njit(**_OPTIONS, fastmath={"reassoc", "contract"})
+_OPTIONS: Any = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 # Work is counted, never timed, so that the same input takes the same path. Its unit is one
 # float64 multiply-add in a vectorised loop.
 _WORTH_A_THREAD = 2e6
 _LONGEST_CALL = 2e9  # Ctrl-C is seen only between compiled calls
+
+
+def compiled(loop: Callable[..., Any], **options: Any) -> Any:
+    try:
+        return numba.njit(loop, cache=True, **_OPTIONS, **options)
+    except RuntimeError:  # no folder is writable, so each process compiles for itself
+        return numba.njit(loop, **_OPTIONS, **options)
+
+
+def compiled_sums(loop: Callable[..., Any]) -> Any:
+    """For loops around sums, which vectorise only if their terms may be reordered."""
+    return compiled(loop, fastmath={"reassoc", "contract"})
 
 
 @cache

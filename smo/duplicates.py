@@ -13,12 +13,14 @@ class Copies:
     originals: np.ndarray  # ...this row; the copies of one row lie together
 
     @classmethod
-    def find(cls, X: Rows, y: np.ndarray, rows: np.ndarray) -> "Copies":
+    def find(cls, X: Rows, y: np.ndarray, rows: np.ndarray) -> "Copies | None":
         direction = np.random.default_rng(0).normal(size=X.width)
         keys = X.project(rows, direction) + y[rows]
         order = np.argsort(keys)
         rows, keys = rows[order], keys[order]
         later = np.flatnonzero(keys[1:] == keys[:-1]) + 1
+        if not len(later):
+            return None
         a, b, sparse_part = rows[later], rows[later - 1], X.sparse_part()
         equal = (y[a] == y[b]) & (X.dense[a] == X.dense[b]).all(axis=1)
         equal &= np.diff((sparse_part[a] != sparse_part[b]).indptr) == 0
@@ -27,7 +29,11 @@ class Copies:
         return cls(rows[is_copy], rows[~is_copy][np.cumsum(~is_copy)[is_copy] - 1])
 
     def merge(self, amounts: np.ndarray) -> np.ndarray:
-        merged = amounts + np.bincount(self.originals, amounts[self.rows], len(amounts))
+        """Sums in long double, so that a thousand copies lose no more digits than two."""
+        firsts = np.flatnonzero(np.diff(self.originals, prepend=-1))
+        merged = amounts.copy()
+        sums = np.add.reduceat(amounts[self.rows], firsts, dtype=np.longdouble)
+        merged[self.originals[firsts]] += sums
         merged[self.rows] = 0
         return merged
 
@@ -35,11 +41,11 @@ class Copies:
         """Undo `merge`, filling one copy after another: that makes the fewest support vectors."""
         full = alpha == self.merge(upper)
         shared = np.minimum(alpha, upper)
-        left = np.where(full, np.inf, alpha - shared)
         shared[full] = upper[full]
         shared[self.rows] = np.where(full[self.originals], upper[self.rows], 0)
+        left = alpha.astype(np.longdouble) - shared
         partial = (left[self.originals] > 0) & ~full[self.originals]
         for row, original in zip(self.rows[partial], self.originals[partial], strict=True):
-            shared[row] = min(left[original], upper[row])
-            left[original] -= shared[row]
+            shared[row] = share = min(left[original], upper[row])
+            left[original] -= share
         return shared

@@ -12,13 +12,14 @@ from sklearn.utils import (
     check_consistent_length,
     column_or_1d,
     compute_class_weight,
+    indexable,
 )
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from smo.errors import BadInput
 from smo.expansion import decision_values
-from smo.inputs import read_inputs, read_labels, read_per_row, read_rows
+from smo.inputs import read_inputs, read_labels, read_per_row, read_rows, require_valid_indices
 from smo.kernel import Kernel, dense
 from smo.solver import train
 
@@ -77,6 +78,7 @@ class SVC(ClassifierMixin, BaseEstimator):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "SVC":
         if self.probability not in ("deprecated", False):
             raise BadInput("for probabilities, use CalibratedClassifierCV(SVC(), ensemble=False)")
+        require_valid_indices(X)
         kernel, self._items = self.kernel, None
         if callable(kernel):
             check_consistent_length(X, y)
@@ -105,10 +107,10 @@ class SVC(ClassifierMixin, BaseEstimator):
         by_class = [np.flatnonzero(result.alpha * (signs == sign)) for sign in (-1, 1)]
         self.support_ = np.concatenate(by_class).astype(np.int32)
         self.n_support_ = np.array([len(rows) for rows in by_class], np.int32)
-        tabulated = callable(kernel) or kernel == "precomputed"
-        self.support_vectors_ = np.empty((0, 0)) if tabulated else X[self.support_]
-        self._coef = result.alpha * signs if tabulated else (result.alpha * signs)[self.support_]
         like_X = type(X) if sparse.issparse(X) else np.asarray
+        tabulated = callable(kernel) or kernel == "precomputed"
+        self.support_vectors_ = np.empty((0, 0)) if tabulated else like_X(inputs.X[self.support_])
+        self._coef = result.alpha * signs if tabulated else (result.alpha * signs)[self.support_]
         self.dual_coef_ = like_X((result.alpha * signs)[None, self.support_])
         self._w = None if result.w is None else like_X(result.w[None])
         self.intercept_ = np.array([result.b])
@@ -129,6 +131,7 @@ class SVC(ClassifierMixin, BaseEstimator):
     def decision_function(self, X: Any) -> np.ndarray:
         """f(x), positive for classes_[1]."""
         check_is_fitted(self)
+        require_valid_indices(X)
         kernel, b = self._kernel, self.intercept_[0]
         if callable(kernel.name):
             numbers, numbered = _by_number(kernel.name, X, self._items)
@@ -151,6 +154,7 @@ def _numbers(items: Any) -> np.ndarray:
 
 def _by_number(kernel: Any, left: Any, right: Any) -> tuple[np.ndarray, Any]:
     """A kernel function may take items that are not numbers, so the solver sees their numbers."""
+    left, right = indexable(left)[0], indexable(right)[0]
 
     def numbered(a: np.ndarray, b: np.ndarray) -> Any:
         rows, columns = a[:, 0].astype(int), b[:, 0].astype(int)

@@ -5,6 +5,7 @@ import numpy as np
 from smo.compiled import Threads
 from smo.gram import FeatureGram, open_gram
 from smo.kernel import Kernel, Matrix
+from smo.precision import EPS
 
 _WANTED = 1e-9  # relative to the margin, or to the value if that is larger
 _EXTENDED_WORK = 2e9
@@ -19,7 +20,7 @@ def decision_values(kernel: Kernel, X: Matrix, coef: np.ndarray, b: float, Z: Ma
         gram = open_gram(kernel, X, threads, Z)
         f = gram.sum(rows, columns, coef[columns]) + b
     if isinstance(gram, FeatureGram):
-        noise = np.finfo(float).eps * gram.rounding(rows, columns, coef[columns])
+        noise = EPS * gram.rounding(rows, columns, coef[columns])
         rows = rows[noise > _WANTED * np.maximum(np.abs(f), 1)]
         if 0 < gram.sum_cost(len(rows), len(columns), extended=True) < _EXTENDED_WORK:
             f[rows] = gram.extended_sum(rows, columns, coef[columns]) + b

@@ -3,10 +3,9 @@
 import numpy as np
 
 from smo.dual import Dual
-from smo.gram import Gram, with_floor
+from smo.gram import Gram
+from smo.precision import EPS, EXTENDED_EPS, with_floor
 
-_EPS = float(np.finfo(float).eps)
-_EXTENDED_EPS = float(np.finfo(np.longdouble).eps)  # the same, where there is no longer float
 _EXTENDED_WORK = 2e10
 
 
@@ -29,16 +28,16 @@ class Gradient:
         F_before, self._beta = dual.F[moved], dual.beta.copy()
 
         # Adding the change is cheaper than starting over, but errors add up with it.
-        noise = self.noise + _EPS * gram.rounding(dual.rows, dual.rows[moved], delta)
+        noise = self.noise + EPS * gram.rounding(dual.rows, dual.rows[moved], delta)
         self.extended = noise.max() > self._tol / 8
         if self.extended or len(moved) > len(support):
             self._start_over(support)
         elif len(moved):
             dual.F -= gram.sum(dual.rows, dual.rows[moved], delta)
-            self.noise = noise + _EPS * np.abs(dual.F)
+            self.noise = noise + EPS * np.abs(dual.F)
 
         slopes = (F_before + dual.F[moved]) / 2 - dual.intercept()
-        doubt = (self.noise[moved] * np.abs(delta)).sum() + _EPS * abs(self.objective())
+        doubt = (self.noise[moved] * np.abs(delta)).sum() + EPS * abs(self.objective())
         return bool((slopes * delta).sum() > doubt)
 
     def _start_over(self, support: np.ndarray) -> None:
@@ -46,7 +45,7 @@ class Gradient:
         terms = dual.rows[support], dual.beta[support]
         rounding = gram.rounding(dual.rows, *terms)
         dual.F = self._y - gram.sum(dual.rows, *terms)
-        self.noise = _EPS * rounding
+        self.noise = EPS * rounding
         self.extended = self.noise.max() > self._tol / 8
         if self.extended:
             rising, falling = dual.sides()
@@ -58,8 +57,8 @@ class Gradient:
             affordable = gram.sum_cost(len(rows), len(support), extended=True) < _EXTENDED_WORK
             if len(rows) and near_the_end and affordable:
                 dual.F[doubtful] = self._y[doubtful] - gram.extended_sum(rows, *terms)
-                self.noise[doubtful] = _EXTENDED_EPS * rounding[doubtful]
-        self.noise += _EPS * np.abs(dual.F)
+                self.noise[doubtful] = EXTENDED_EPS * rounding[doubtful]
+        self.noise += EPS * np.abs(dual.F)
 
     def proves_convergence(self) -> bool:
         return self.dual.violation(self.noise) <= self._tol
@@ -78,7 +77,7 @@ class Gradient:
     def is_all_noise(self) -> bool:
         """Whether α has outgrown float64, so that more steps could only overflow."""
         total, size = self._mass()
-        return not _EPS * total * size < 1e8
+        return not EPS * total * size < 1e8
 
     def shows_overlap(self) -> bool:
         """Whether β names a point in both classes' convex hulls, as nearly as float64 can tell.
@@ -90,7 +89,7 @@ class Gradient:
             return False
         support = np.flatnonzero(dual.beta)
         rows, weights = dual.rows[support], dual.beta[support] / total
-        if (weights * (self._y - dual.F)[support]).sum() / total > 4 * _EPS * size:
+        if (weights * (self._y - dual.F)[support]).sum() / total > 4 * EPS * size:
             return False
         squared = (weights * self._gram.extended_sum(rows, rows, weights)).sum()
-        return bool(squared <= (_EPS / 100 + _EXTENDED_EPS) * size)
+        return bool(squared <= (EPS / 100 + EXTENDED_EPS) * size)

@@ -15,8 +15,9 @@ from scipy import sparse
 from smo import panels
 from smo.compiled import Threads
 from smo.errors import BadInput
-from smo.kernel import Kernel, Matrix, dense, squared_norms
-from smo.rows import Layout, Rows
+from smo.kernel import Kernel, Matrix, dense, require_symmetric, squared_norms
+from smo.precision import EPS
+from smo.rows import Layout, Rows, narrowed
 
 _TILE_COLUMNS, _TILE_ROWS = 512, 1024
 _BLAS_WIDTH = 192  # dense columns from which BLAS multiplies faster than the panels do
@@ -31,12 +32,8 @@ def open_gram(kernel: Kernel, X: Matrix, threads: Threads, Z: Matrix | None = No
         return TabulatedGram(kernel, X, X if Z is None else Z)
     if kernel.name == "linear" and Z is None:
         return LinearGram(kernel, X, threads)
-    return FeatureGram(kernel, X, threads, Z)
-
-
-def with_floor(scale: np.ndarray) -> np.ndarray:
-    """A row at the origin has no rounding error, and nothing else would limit a step on it."""
-    return np.maximum(scale, 1e-8 * scale.max() or 1.0)
+    X, queries = narrowed(X, X if Z is None else Z)
+    return FeatureGram(kernel, X, threads, None if Z is None else queries)
 
 
 def _tiles(size: int, length: int) -> Iterator[slice]:
@@ -84,16 +81,24 @@ class Gram(ABC):
 class TabulatedGram(Gram):
     """A precomputed matrix or the caller's function, whose values count as exact."""
 
+    worth_caching = True  # gathering scattered entries costs as much as computing them
+
     def __init__(self, kernel: Kernel, X: Matrix, Z: Matrix) -> None:
         self._kernel, self._X, self._Z = kernel, X, Z
-        self.worth_caching = callable(kernel.name)
-        self.entry_cost = 100 + self.worth_caching * X.size / X.shape[0]
+        self.entry_cost = 100 + callable(kernel.name) * X.size / X.shape[0]
 
     @cached_property
     def row_scale(self) -> np.ndarray:  # type: ignore[override]
         index = np.arange(self._X.shape[0])
-        blocks = (self.block(index[part], index[part]) for part in _tiles(len(index), _LANES))
-        return np.sqrt(np.abs(np.concatenate([K.diagonal().copy() for K in blocks])))
+        squares = np.empty(len(index))
+        for part in _tiles(len(index), _LANES):
+            K = self.block(index[part], index[part])
+            if callable(self._kernel.name):  # the steps would go round in circles
+                require_symmetric(K, "the kernel function")
+            # K_ii is the larger of these two, unless K is indefinite.
+            peaks = np.abs(K).max(axis=1)
+            squares[part] = np.maximum(np.abs(K.diagonal()), peaks / (peaks.max() or 1) * peaks)
+        return np.sqrt(squares)
 
     @property
     def column_scale(self) -> np.ndarray:  # type: ignore[override]
@@ -101,7 +106,7 @@ class TabulatedGram(Gram):
 
     def block(self, rows: np.ndarray, columns: np.ndarray, dtype: Any = np.float64) -> np.ndarray:
         if not callable(self._kernel.name):
-            return dense(self._Z[np.ix_(rows, columns)])
+            return _gather(self._Z, rows, columns)
         K = self._kernel.matrix(self._Z[rows], self._X, columns)
         if not np.isfinite(K).all():
             raise BadInput("the kernel function returned NaN or infinity")
@@ -237,20 +242,37 @@ class LinearGram(FeatureGram):
         return (rows + columns) * self.entry_cost * (_EXTENDED_COST if extended else 8)
 
     def extended_sum(self, rows: np.ndarray, columns: np.ndarray, coef: np.ndarray) -> np.ndarray:
-        w = self.weights(columns, coef, extended=True)
+        w = self._extended_weights(columns, coef)
         parts = (self._extended_rows(rows[down], True) for down in _tiles(len(rows), _TILE_ROWS))
         return np.concatenate([Z @ w[self.layout.dense_columns] + rest @ w for Z, rest in parts])
 
-    def weights(self, columns: np.ndarray, coef: np.ndarray, extended: bool) -> np.ndarray:
-        """w = Σ coef_j x_j, in the input's order of features."""
-        if not extended:
-            return np.append(self.data.combine(columns, coef), 0.0)[self.layout.place]
+    def hyperplane(
+        self, columns: np.ndarray, coef: np.ndarray, b: float, tol: float
+    ) -> tuple[np.ndarray, float]:
+        """w = Σ coef_j x_j and b for the input, from the b of the centred data."""
+        layout = self.layout
+        # An error in w is multiplied by the rows, and in b by the shift.
+        reach = self.row_scale.max() + math.hypot(*layout.shift)
+        if EPS * reach * (np.abs(coef) @ self.column_scale[columns]) > tol / 8:
+            w = self._extended_weights(columns, coef)
+        else:
+            w = np.append(self.data.combine(columns, coef), 0.0)[layout.place]
+        return w.astype(float), float(b - (w[layout.dense_columns] * layout.shift).sum())
+
+    def _extended_weights(self, columns: np.ndarray, coef: np.ndarray) -> np.ndarray:
         w = np.zeros(len(self.layout.place), np.longdouble)
         for across in _tiles(len(columns), _TILE_ROWS):
             X, X_sparse = self._extended_rows(columns[across], queries=False)
             w += coef[across] @ X_sparse
             w[self.layout.dense_columns] += coef[across] @ X
         return w
+
+
+def _gather(K: Matrix, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """K[rows, columns], a few times as fast as through np.ix_."""
+    if sparse.issparse(K):
+        return K[rows][:, columns].toarray()
+    return K.take(rows[:, None] * K.shape[1] + columns)
 
 
 def _count_nonzeros(Z: Matrix) -> int:

@@ -1,5 +1,6 @@
 """Check what the caller gave, and state it as one problem in float64."""
 
+import copy
 import math
 from dataclasses import dataclass
 from numbers import Real
@@ -9,7 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from smo.errors import BadInput
-from smo.kernel import KERNEL_NAMES, Kernel, Matrix
+from smo.kernel import KERNEL_NAMES, Kernel, Matrix, require_symmetric
 
 
 @dataclass(frozen=True)
@@ -43,9 +44,9 @@ def read_inputs(
 def read_rows(X: Any, name: str = "X") -> Matrix:
     """A finite C-ordered float64 matrix, or a canonical CSR array if X is sparse."""
     if sparse.issparse(X):
+        require_valid_indices(X, name)
         X = sparse.csr_array(X)
         X = sparse.csr_array((read_floats(name, X.data), X.indices, X.indptr), shape=X.shape)
-        X.check_format()  # the compiled loops trust its indices
         if not X.has_canonical_format:
             X = X.copy()
             X.sum_duplicates()
@@ -54,6 +55,17 @@ def read_rows(X: Any, name: str = "X") -> Matrix:
     if X.ndim != 2 or 0 in X.shape:
         raise BadInput(f"{name} must be a matrix of rows × features, not of shape {X.shape}")
     return X
+
+
+def require_valid_indices(X: Any, name: str = "X") -> None:
+    """SciPy builds compressed matrices unchecked, and its loops trust them as ours do."""
+    if sparse.issparse(X) and X.format in ("csr", "csc", "bsr"):
+        try:
+            copy.copy(X).check_format()  # it may replace the matrix's arrays
+            if (np.diff(X.indptr) < 0).any():  # which it overlooks if there are no entries
+                raise ValueError("indptr must not decrease")
+        except ValueError as error:
+            raise BadInput(f"{name} is not a valid sparse matrix: {error}") from error
 
 
 def read_floats(name: str, values: Any) -> np.ndarray:
@@ -121,7 +133,9 @@ def _read_kernel(X: Matrix, name: Any, gamma: Any, degree: Any, coef0: Any) -> K
     if not (callable(name) or (isinstance(name, str) and name in KERNEL_NAMES)):
         raise BadInput(f"kernel must be a function or one of {', '.join(KERNEL_NAMES)}: {name!r}")
     if name == "precomputed":
-        _require_symmetric(X)
+        if X.shape[0] != X.shape[1]:
+            raise BadInput(f"a precomputed kernel must be a square matrix, not of shape {X.shape}")
+        require_symmetric(X, "a precomputed kernel")
     if not (isinstance(coef0, Real) and math.isfinite(coef0)):
         raise BadInput(f"coef0 must be a finite number, not {coef0!r}")
     if isinstance(gamma, Real) and 0 <= float(gamma) < math.inf:
@@ -133,15 +147,6 @@ def _read_kernel(X: Matrix, name: Any, gamma: Any, degree: Any, coef0: Any) -> K
     else:
         gamma = 1 / X.shape[1] if gamma == "auto" else _scale_gamma(X)
     return Kernel(name, gamma, read_count("degree", degree), float(coef0))
-
-
-def _require_symmetric(K: Matrix) -> None:
-    if K.shape[0] != K.shape[1]:
-        raise BadInput(f"a precomputed kernel must be a square matrix, not of shape {K.shape}")
-    probe = np.random.default_rng(0).normal(size=K.shape[0])
-    size = max(K.max(), -K.min()) * np.linalg.norm(probe)
-    if np.abs(K @ probe - probe @ K).max() > 1e-5 * size:  # room for float32's rounding
-        raise BadInput("a precomputed kernel must be a symmetric matrix")
 
 
 def _scale_gamma(X: Matrix) -> float:

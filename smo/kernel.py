@@ -24,6 +24,13 @@ def squared_norms(A: Matrix) -> np.ndarray:
     return np.einsum("ij,ij->i", A, A)
 
 
+def require_symmetric(K: Matrix, name: str) -> None:
+    probe = np.random.default_rng(0).normal(size=K.shape[0])
+    size = max(K.max(), -K.min()) * np.linalg.norm(probe)
+    if np.abs(K @ probe - probe @ K).max() > 1e-5 * size:  # room for float32's rounding
+        raise BadInput(f"{name} must be symmetric: K(x, z) = K(z, x)")
+
+
 @dataclass(frozen=True)
 class Kernel:
     """linear x·z; poly (γ x·z + coef0)^degree; rbf exp(−γ‖x − z‖²); sigmoid tanh(γ x·z + coef0)."""

@@ -13,8 +13,7 @@ import numpy as np
 from smo.basis import Basis
 from smo.cache import add_rows
 from smo.dual import Dual
-
-_EPS = float(np.finfo(float).eps)
+from smo.precision import EPS
 
 
 def step_cost(size: int, basis_size: int) -> float:
@@ -29,7 +28,7 @@ def newton_steps(
     Rounding moves K_ij by about eps × scale_i × scale_j.
     """
     basis = Basis(K, np.flatnonzero(part.free()))
-    noise = _EPS * np.abs(part.F)  # what this call's rounding may have done to F
+    noise = EPS * np.abs(part.F)  # what this call's rounding may have done to F
     steps, level, j = 0, False, 0
     while steps < limit and budget > 0:
         if not len(basis.rows):
@@ -52,13 +51,13 @@ def newton_steps(
         # Slope and curvature come from K itself, so that a poor factor cannot lose ground.
         change = add_rows(K, rows, delta)
         slope, curvature, size = delta @ slopes[rows], delta @ change[rows], sizes @ scale[rows]
-        flat = _EPS * size * size / 4
+        flat = EPS * size * size / 4
         length = slope / max(curvature, flat) if slope > 0 and flat > 0 else 0.0
         length, blocked = _move(part, rows, delta, length)
         part.F -= length * change
-        np.maximum(noise, _EPS * length * size * scale, out=noise)
+        np.maximum(noise, EPS * length * size * scale, out=noise)
 
-        if _EPS * length * size * size > sizes.sum():  # F has lost even its first digit
+        if EPS * length * size * size > sizes.sum():  # F has lost even its first digit
             return steps + 1
         if blocked is None and not level:
             level = True
@@ -82,5 +81,5 @@ def _move(
     blocked = reach[first] < length
     length = min(length, reach[first])
     # A row that ends within rounding of its bound is put on it, and leaves no dust.
-    part.beta[rows] = np.where(reach <= length * (1 + 8 * _EPS), bound, beta + length * delta)
+    part.beta[rows] = np.where(reach <= length * (1 + 8 * EPS), bound, beta + length * delta)
     return length, first if blocked else None

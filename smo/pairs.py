@@ -10,8 +10,8 @@ import numpy as np
 
 from smo.compiled import compiled
 from smo.dual import Dual
+from smo.precision import EPS
 
-_EPS = float(np.finfo(float).eps)
 _INDEX_BITS = 2**12 - 1  # so a set holds at most 4,096 rows
 
 
@@ -71,7 +71,7 @@ def _pair_steps(
         if not (top - bottom > goal and top > F[j]):
             return steps
 
-        noise = _EPS * (abs(own) + abs(diagonal[j]) + flat)
+        noise = EPS * (abs(own) + abs(diagonal[j]) + flat)
         eta = max(own + diagonal[j] - 2 * K[i, j], noise)
         room_i, room_j = high[i] - beta[i], beta[j] - low[j]
         step = min((top - F[j]) / eta, room_i, room_j)
@@ -79,6 +79,7 @@ def _pair_steps(
         beta[j] = low[j] if step == room_j else max(beta[j] - step, low[j])
         rise[i], fall[i] = 0.0 if beta[i] < high[i] else -np.inf, 0.0
         rise[j], fall[j] = 0.0, 0.0 if beta[j] > low[j] else np.inf
-        if 16 * step * noise > top - F[j]:  # so long a step leaves F with no digits
+        # So long a step leaves F with no digits. On an indefinite K, more of them would overflow.
+        if 16 * step * noise > min(top - F[j], 1e8):
             return steps + 1
     return limit

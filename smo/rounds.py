@@ -13,12 +13,12 @@ from scipy.linalg.blas import dnrm2 as norm
 
 from smo.cache import RowCache
 from smo.dual import Dual
-from smo.gram import Gram, with_floor
+from smo.gram import Gram
 from smo.newton import newton_steps, step_cost
 from smo.pairs import pair_steps
+from smo.precision import EPS, with_floor
 from smo.selection import SET_SIZE, newton_set, pair_set
 
-_EPS = float(np.finfo(float).eps)
 _ROUND_COST = 1e7  # of a round's Python
 _PAIR_COST = 40  # of a pair step, for each row of the set
 _MOST_DRIFT = 0.03  # of the margin
@@ -31,7 +31,7 @@ class _Active:
     def __init__(self, dual: Dual, gram: Gram, dtype: Any, cache_bytes: float) -> None:
         self._whole, self._gram, self._dtype, self._cache_bytes = dual, gram, dtype, cache_bytes
         self._positions = np.arange(len(dual.rows))
-        self._scale = gram.column_scale[dual.rows].max()
+        self._scale = gram.column_scale[dual.rows].max() or 1.0
         self.dual = dual.take(self._positions)
         self.recent = self._positions[:0]  # the rows that moved in the last round
         self.drift = 0.0  # about how far rounding has moved F
@@ -45,6 +45,7 @@ class _Active:
         kept = np.flatnonzero(unsettled)
         self._positions, self.dual = self._positions[kept], self.dual.take(kept)
         self.recent = np.searchsorted(kept, self.recent)
+        self._scale = self._gram.column_scale[self.dual.rows].max() or self._scale
         if self.cache:
             self.cache.shrink(kept)
         return True
@@ -52,12 +53,14 @@ class _Active:
     def move(self, members: np.ndarray, beta: np.ndarray) -> float:
         """Give these rows a new β; return the work of updating F."""
         dual, gram = self.dual, self._gram
-        grain = _EPS / 2 * norm(beta * gram.column_scale[dual.rows[members]])  # of β itself
+        # Rows at the origin round nothing, but steps on them must not go on for ever.
+        scales = np.maximum(gram.column_scale[dual.rows[members]], EPS * self._scale)
+        grain = EPS / 2 * norm(beta * scales)  # of β itself
         moved = beta != dual.beta[members]
         self.recent, beta = members[moved], beta[moved]
         rows, delta = dual.rows[self.recent], beta - dual.beta[self.recent]
         self._whole.beta[self._positions[self.recent]] = dual.beta[self.recent] = beta
-        error = float(np.finfo(self._dtype).eps) * norm(delta * gram.column_scale[rows])
+        error = float(np.finfo(self._dtype).eps) * norm(delta * scales[moved])
         self.drift = max(math.hypot(self.drift, self._scale * error), self._scale * grain)
         if gram.worth_caching and len(dual.rows) > SET_SIZE:
             self.cache = self.cache or RowCache(gram, dual.rows, self._dtype, self._cache_bytes)
@@ -96,7 +99,7 @@ class Rounds:
             top, bottom = rising.max(), falling.min()
             violation = float(top - bottom)
             self.report(self.steps, violation, len(rising))
-            floor = max(goal, active.drift, 2 * _EPS * abs(top))
+            floor = max(goal, active.drift, 2 * EPS * abs(top))
             arrived = not violation > floor
             if arrived and polish is None:
                 return
@@ -136,7 +139,7 @@ class Rounds:
     def _pair_round(self, part: Dual, goal: float) -> np.ndarray:
         q, was_free = len(part.rows), part.free()
         K = self.gram.block(part.rows, part.rows)
-        flat = _EPS * (self.gram.column_scale[part.rows].max() ** 2 or 1.0)
+        flat = EPS * (self.gram.column_scale[part.rows].max() ** 2 or 1.0)
         limit = min(self.max_steps - self.steps, 4 * q + 1000)
         steps = pair_steps(K, part, flat, goal, limit)
         self.steps += steps

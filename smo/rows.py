@@ -101,6 +101,19 @@ class Layout:
         return rows._replace(values=rows.values[:end], indices=rows.indices[:end])
 
 
+def narrowed(X: Matrix, Z: Matrix) -> tuple[Matrix, Matrix]:
+    """Without their empty columns, if these are most: hashed features may number billions."""
+    if not (sparse.issparse(X) and sparse.issparse(Z) and X.shape[1] > 8 * (X.nnz + Z.nnz + 1)):
+        return X, Z
+    used = np.unique(np.concatenate([[0], X.indices, Z.indices]))
+
+    def narrow(A: Matrix) -> Matrix:
+        parts = A.data, np.searchsorted(used, A.indices), A.indptr
+        return sparse.csr_array(parts, shape=(A.shape[0], len(used)))
+
+    return narrow(X), narrow(Z)
+
+
 def _as_csr(X: Matrix) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Values, their columns (none if X is dense) and row starts, always of the same types."""
     if sparse.issparse(X):

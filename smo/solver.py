@@ -13,14 +13,17 @@ from smo.duplicates import Copies
 from smo.gradient import Gradient
 from smo.gram import FeatureGram, Gram, LinearGram, open_gram
 from smo.inputs import Inputs, read_count, read_inputs, read_per_row, read_positive
+from smo.precision import EPS
 from smo.primal import MAX_FEATURES, primal_start
 from smo.result import Result, Status
 from smo.rounds import Rounds
+from smo.selection import SET_SIZE
 
-_SMALL = 2000  # rows up to which merging and float32 gain nothing
+_SMALL = 2000  # rows up to which float32 gains nothing
 _PRIMAL_ROWS = 400
 _TIGHT = 1e-6  # from this tol down, α itself is wanted
 _PATIENCE = 3  # checks in a row without progress
+_MOST_COARSE_CHECKS = 200  # where float64 is too coarse for tol, rounding can pass for progress
 
 
 def solve(
@@ -71,15 +74,17 @@ def train(
     report = _printer() if verbose else lambda *progress: None
     with Threads() as threads:
         gram = open_gram(inputs.kernel, inputs.X, threads)
-        result = _solve(inputs, Rounds(gram, max_steps, cache_bytes, shrinking, report), tol, start)
+        rounds = Rounds(gram, max_steps, cache_bytes, shrinking, report)
+        result = _solve(inputs, rounds, tol, start, _copies(gram, inputs))
     if verbose:
         print(f"{result.status} after {result.iterations} steps: objective {result.objective:.10g}")
     return result
 
 
-def _solve(inputs: Inputs, rounds: Rounds, tol: float, start: np.ndarray | None) -> Result:
+def _solve(
+    inputs: Inputs, rounds: Rounds, tol: float, start: np.ndarray | None, copies: Copies | None
+) -> Result:
     gram, y, upper = rounds.gram, inputs.y, inputs.upper
-    copies = _copies(gram, inputs)
     if copies:
         upper, start = copies.merge(upper), None if start is None else copies.merge(start)
     rows = np.flatnonzero(upper)
@@ -98,30 +103,32 @@ def _solve(inputs: Inputs, rounds: Rounds, tol: float, start: np.ndarray | None)
 
     alpha = np.zeros(len(inputs.y))
     alpha[rows] = np.abs(dual.beta)
+    if copies:
+        alpha = copies.share_out(alpha, inputs.upper)
+        if status is Status.CONVERGED and gradient.extended:
+            # Sharing out rounds α, and here even its last digit may move F by tol.
+            return _solve(inputs, rounds, tol, alpha, copies=None)
     w, b = None, heavier + dual.intercept()
     if isinstance(gram, LinearGram):
         support = np.flatnonzero(dual.beta)
-        w = gram.weights(rows[support], dual.beta[support], gradient.extended)
-        b -= float((w[gram.layout.dense_columns] * gram.layout.shift).sum())
-        w = w.astype(float)
-    if copies:
-        alpha = copies.share_out(alpha, inputs.upper)
+        w, b = gram.hyperplane(rows[support], dual.beta[support], b, tol)
     violation = max(dual.violation(), 0.0)
     return Result(alpha, w, b, status, rounds.steps, violation, gradient.objective(), inputs)
 
 
 def _copies(gram: Gram, inputs: Inputs) -> Copies | None:
-    if isinstance(gram, FeatureGram) and len(inputs.y) > _SMALL:
+    if isinstance(gram, FeatureGram) and len(inputs.y) > SET_SIZE:
         return Copies.find(gram.data, inputs.y, np.flatnonzero(inputs.upper))
     return None
 
 
 def _suits_primal(gram: Gram, rows: np.ndarray, upper: np.ndarray) -> TypeGuard[LinearGram]:
-    """Many rows of few features; and a C that float64 can resolve, since α starts at C."""
+    """Few features for the rows; and a C that is far from overflow, since α starts at C."""
     if not isinstance(gram, LinearGram) or gram.data.width > MAX_FEATURES:
         return False
-    resolved = float(upper.max()) * float(np.square(gram.column_scale[rows]).sum()) < 1e16
-    return resolved and len(rows) > max(_PRIMAL_ROWS, 4 * gram.data.width)
+    size = float(upper.max()) * float(np.square(gram.column_scale[rows]).sum())
+    crawls = len(rows) > _PRIMAL_ROWS or EPS * size > 1  # on the way up from α = 0
+    return crawls and size < 1e28 and len(rows) > 4 * gram.data.width
 
 
 def _optimise(rounds: Rounds, gradient: Gradient, tol: float) -> Status:
@@ -131,7 +138,7 @@ def _optimise(rounds: Rounds, gradient: Gradient, tol: float) -> Status:
     # A violation of tol can leave α far off, so small problems end on Newton steps if it is tight.
     polishing = small and tol <= _TIGHT
     gradient.refresh()
-    best, least, idle = dual.beta.copy(), math.inf, 0
+    best, least, idle, coarse = dual.beta.copy(), math.inf, 0, 0
     while not gradient.proves_convergence() or (polishing and least == math.inf):
         if rounds.steps >= rounds.max_steps:
             return Status.CONVERGED if gradient.proves_convergence() else Status.OUT_OF_ITERATIONS
@@ -144,7 +151,8 @@ def _optimise(rounds: Rounds, gradient: Gradient, tol: float) -> Status:
         idle = 0 if gained or after < least / 2 else idle + 1
         if gained or after < least:
             best, least = dual.beta.copy(), after
-        if idle >= _PATIENCE or gradient.is_all_noise():
+        coarse += gradient.extended
+        if idle >= _PATIENCE or coarse >= _MOST_COARSE_CHECKS or gradient.is_all_noise():
             dual.beta = best
             gradient.refresh()
             return Status.CONVERGED if gradient.proves_convergence() else Status.STALLED

@@ -19,7 +19,7 @@ fractions = np.vectorize(Fraction, otypes=[object])
 
 
 def exact_violation(X, y, alpha, C):
-    """For the linear kernel, with no rounding at all."""
+    """For the linear kernel, with no rounding at all. C may be one for each row."""
     X, beta = fractions(X), fractions(alpha * y)
     F = fractions(y) - X @ (beta @ X)
     rises, falls = np.where(y > 0, alpha < C, alpha > 0), np.where(y > 0, alpha > 0, alpha < C)
@@ -117,3 +117,56 @@ def test_converged_is_true_in_exact_arithmetic_and_a_stall_is_prompt(classes):
         assert len(caught) == (not result.converged)
         assert result.iterations < 50_000
     assert statuses == {"converged", "stalled"}
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.filterwarnings("ignore::smo.NotConverged")
+def test_converged_is_still_true_once_copies_have_their_own_alpha(seed, classes):
+    X, y = classes(2100, 3, seed)
+    X, weight = X.round() * [1, 100, 3000], np.random.default_rng(seed).random(2100)
+    for tol in 1e-7, 1e-8:
+        result = smo.solve(X, y, sample_weight=weight, tol=tol)
+        assert exact_violation(X, y, result.alpha, weight) <= (tol if result.converged else 1e-6)
+
+
+def test_b_suits_alpha_as_well_as_w_far_from_the_origin(classes):
+    X, y = classes(200, 2)
+    X += 1e7
+    result = smo.solve(X, y, C=1e3)
+    f = fractions(X) @ (fractions(result.alpha * y) @ fractions(X)) + Fraction(result.b)
+    np.testing.assert_allclose(f.astype(float), result.decision_function(X), atol=1e-6)
+
+
+def test_opposite_labels_at_the_origin_are_seen_at_once():
+    with pytest.warns(smo.NotConverged, match="not separable"):
+        result = smo.solve([[0], [0], [0], [1], [-1]], [1, -1, 1, 1, -1], C=math.inf)
+    assert result.iterations < 100
+
+
+@pytest.mark.parametrize("n", [300, 3000])
+@pytest.mark.filterwarnings("ignore::smo.NotConverged")
+def test_a_raw_timestamp_column_still_gives_the_optimal_objective(n, classes):
+    X, y = classes(n, 4)
+    expected = smo.solve(X * [1, 1e4, 1, 1], y).objective  # w is next to free on that column
+    result = smo.solve(X * [1, 1e8, 1, 1] + [0, 1.7e9, 0, 0], y, max_iter=200_000)
+    assert result.status != "out of iterations"
+    assert result.objective == pytest.approx(expected, rel=1e-3)
+
+
+def test_rounding_cannot_pass_for_progress_for_ever(classes):
+    with pytest.warns(smo.NotConverged, match="stalled"):
+        smo.solve(*classes(800, 5), C=1e100, max_iter=10**6)
+
+
+def test_newton_steps_work_under_a_negative_coef0(classes, violation):
+    X, y = classes(30, 2)
+    options = {"C": 1e7, "kernel": "sigmoid", "gamma": 1e-3, "coef0": -1}
+    result = smo.solve(X, y, tol=1e-3, max_iter=20_000, **options)
+    assert violation(X, y, result.alpha, **options) <= 1e-3
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_an_unbounded_indefinite_problem_does_not_overflow(classes):
+    with pytest.warns(smo.NotConverged, match="not separable"):
+        result = smo.solve(*classes(100, 8), C=math.inf, kernel="sigmoid", gamma=0.1, coef0=1)
+    assert math.isfinite(result.objective)

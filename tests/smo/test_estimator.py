@@ -83,6 +83,21 @@ def test_callable_precomputed_and_named_kernels_agree_after_pickling():
         np.testing.assert_allclose(f, named.decision_function(X[:7] + 1), atol=1e-8)
 
 
+def test_repeated_sparse_entries_are_summed():
+    A = sparse.csr_matrix(X)
+    halves = sparse.csr_matrix((A.data.repeat(2) / 2, A.indices.repeat(2), 2 * A.indptr))
+    f, expected = (smo.SVC().fit(B, y).decision_function(B) for B in (halves, A))
+    np.testing.assert_allclose(f, expected)
+
+
+def test_a_kernel_function_may_take_any_sparse_format():
+    f, expected = (
+        smo.SVC(kernel=lambda A, B: A @ B.T, tol=1e-9).fit(A, y).decision_function(A)
+        for A in (sparse.coo_matrix(X), X)
+    )
+    np.testing.assert_allclose(f, expected, atol=1e-8)
+
+
 def test_a_kernel_function_may_take_text():
     model = smo.SVC(kernel=shared_letters).fit(["ab", "abc", "xy", "xyz"], [0, 0, 1, 1])
     assert model.predict(["zy", "cab"]).tolist() == [1, 0]

@@ -72,3 +72,10 @@ def test_the_row_cache_is_right_through_evictions_and_shrinking():
                 kept = np.flatnonzero(rng.random(len(active)) < 0.8)
                 cache.shrink(kept)
                 active = active[kept]
+
+
+def test_a_zero_diagonal_does_not_hide_rounding():
+    K, rows = np.eye(3) * 100 - 100, np.arange(3)
+    with Threads() as threads:
+        gram = open_gram(Kernel("precomputed"), K, threads)
+        assert (gram.rounding(rows, rows, np.ones(3)) >= 200).all()

@@ -2,9 +2,14 @@
 
 import _thread
 import math
+import os
+import shutil
+import subprocess
+import sys
 import threading
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -93,6 +98,25 @@ def test_sparse_input_stays_sparse_and_no_square_matrix_is_formed(options, viola
     assert X.data.flags.writeable
 
 
+def test_empty_columns_cost_nothing(classes):
+    X, y = classes(50, 3)
+    narrow = sparse.csr_array(X)
+    columns = narrow.indices.astype(np.int64) * 10**11
+    wide = sparse.csr_array((narrow.data, columns, narrow.indptr), shape=(50, 10**12))
+    f, expected = (smo.solve(A, y, **RBF).decision_function(A) for A in (wide, X))
+    np.testing.assert_allclose(f, expected)
+
+
+def test_an_install_with_no_writable_folder_works(tmp_path):
+    ignore = shutil.ignore_patterns("__pycache__")
+    package = shutil.copytree(Path(smo.__file__).parent, tmp_path / "smo", ignore=ignore)
+    blocked = package / "__pycache__"
+    blocked.touch()  # not even root can make a folder where a file is
+    homes = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], str(blocked))
+    script = "import smo.solver, smo.pairs; assert smo.pairs._tagged(0.0, 5) == 5"
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, env=os.environ | homes, check=True)
+
+
 def test_ctrl_c_stops_it(classes, monkeypatch):
     monkeypatch.setattr("builtins.print", lambda *text, **options: _thread.interrupt_main())
     threads = threading.active_count()
@@ -127,6 +151,7 @@ def test_the_label_that_sorts_last_is_positive():
         ({"kernel": "precomputed", "X": [[1, 0], [1, 1]]}, "symmetric"),
         ({"kernel": lambda A, B: np.ones(3)}, "returned shape"),
         ({"kernel": lambda A, B: A @ B.T * math.nan}, "returned NaN"),
+        ({"kernel": lambda A, B: A @ (B + 1).T}, "symmetric"),
         ({"gamma": -1}, "gamma must"),
         ({"degree": 1.5}, "degree must"),
         ({"sample_weight": [1, -1]}, "negative"),
@@ -137,3 +162,19 @@ def test_the_label_that_sorts_last_is_positive():
 def test_bad_input_names_its_cause(change, cause):
     with pytest.raises(smo.BadInput, match=cause):
         smo.solve(**{"X": [[0], [1]], "y": [0, 1]} | change)
+
+
+@pytest.mark.parametrize(
+    "X",
+    [
+        sparse.csr_array(([1], [10**8], [0, 1, 1]), shape=(2, 2)),
+        sparse.csc_array(([1], [10**8], [0, 1, 1]), shape=(2, 2)),
+        sparse.csr_array(([], [], [0, 10**8, 0]), shape=(2, 2)),
+    ],
+    ids=["csr", "csc", "no entries"],
+)
+def test_sparse_indices_out_of_range_are_refused(X):
+    model = smo.SVC().fit(np.eye(2), [0, 1])
+    for use in lambda X: smo.solve(X, [0, 1]), lambda X: smo.SVC().fit(X, [0, 1]), model.predict:
+        with pytest.raises(smo.BadInput, match="not a valid sparse matrix"):
+            use(X)
