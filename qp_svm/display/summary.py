@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 
 MOST_ROWS_SHOWN = 30
 _MOST_WEIGHTS = 40
+_FINEST = 1e-300  # a narrower bound would round to 0
 _DIGITS = {"exact": 15, "enclosure": 15, "numerical": 10}
 
 
@@ -56,8 +57,8 @@ def proof_paragraph(truth: Truth) -> Paragraph:
     elif truth.enclosure:
         low, high = truth.enclosure.objective
         meaning = (
-            f"Ball arithmetic bounds the objective to {float(high - low):.0e}, "
-            f"and b and the decision values to {truth.decision_error:.0e}."
+            f"Ball arithmetic bounds the objective to {max(float(high - low), _FINEST):.0e}, "
+            f"and b and the decision values to {max(truth.decision_error, _FINEST):.0e}."
         )
         if truth.note:
             meaning += f" It does not bound α on the rows near the margin, because {truth.note}."

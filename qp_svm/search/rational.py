@@ -66,7 +66,7 @@ class ExactArithmetic:
             self._last_block = {key: self.kernel.block(rows, rows)}
         K, divisor = self._last_block[key]
         m, d = len(rows), self.kernel.problem.n_features
-        self.budget.left -= m**2 * (100 + d / 10 + m * (1 + self.kernel.entry_bits / 256))
+        self.budget.left -= m**2 * (100 + d / 10 + m * (1 + self.kernel.entry_bits / 256) / 8)
         bordered = [[*row, 1] for row in K.tolist()] + [[1] * len(rows) + [0]]
         return (fmpz_mat if self.kernel.is_rational else arb_mat)(bordered), divisor
 

@@ -163,6 +163,12 @@ def test_an_alpha_that_is_not_enclosed_gets_outer_bounds(monkeypatch):
     assert truth.alpha_range().tolist() == [[1, 1], [0, 1], [0, 1], [0, 1]]
 
 
+def test_an_enclosure_too_narrow_for_a_float_is_not_called_zero():
+    assert "objective to 1e-300" in truth_html(
+        qp_svm.solve(nearly_flat_rbf().replace(gamma=1e-140))
+    )
+
+
 def test_a_search_that_uses_up_its_budget_claims_nothing(monkeypatch):
     monkeypatch.setattr(solving, "MAX_WORK", 1e4)
     problem = Problem(X[:, :1], Y, C=1e20, kernel="rbf", gamma=1)
