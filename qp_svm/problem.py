@@ -102,6 +102,12 @@ class Problem:
                 raise BadInput(f"every row of class {reprlib.repr(label)} has weight 0")
         kernels.require_usable(self)
 
+    def __setattr__(self, name: str, value: Any) -> None:
+        # The exact numbers and the cached truth would go on describing the old problem.
+        if hasattr(self, name):
+            raise AttributeError(f"a Problem cannot be changed: use problem.replace({name}=...)")
+        super().__setattr__(name, value)
+
     @cached_property
     def upper(self) -> Floats:
         """Each row's bound on α: C times its weight, and 0 for weight 0 even if C is infinite."""

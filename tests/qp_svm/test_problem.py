@@ -122,3 +122,9 @@ def test_long_fractions_are_written_and_read_whole():
     assert to_fraction(fraction_text(long)) == long
     assert format_number(long) == f"{float(long):.6g}"
     assert format_number(Fraction(-38, 27)) == "-38/27"
+
+
+@pytest.mark.parametrize("name", ["C", "X", "y", "kernel", "gamma", "sample_weight"])
+def test_a_problem_cannot_be_changed_behind_its_truth(name):
+    with pytest.raises(AttributeError, match=f"replace.{name}="):
+        setattr(Problem([[1], [-1]], [1, -1]), name, 100)

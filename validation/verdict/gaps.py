@@ -226,12 +226,13 @@ class Measurement:
         unit = self.yardstick.alpha_unit
         allowance = self.yardstick.sum_rounding / unit
         gap = self.gap("alpha", allowance=allowance, by_row=(alpha - nearest) / unit)
-        if truth.proof != "numerical":
+        if not truth.note:
             return gap
-        # Then all that is known of the optima is that rows off the margin are at their bounds.
+        # α* is not proved: all that is known is that rows off the margin are at their bounds.
         inside = self.problem.y * truth.decision_values < 1
         errors = alpha - np.where(inside, self.problem.upper, 0.0)
-        return gap.at_least(np.abs(np.delete(errors, truth.on_margin)).max(initial=0.0) / unit)
+        off_margin = np.delete(errors, truth.optima.near_margin)
+        return gap.at_least(np.abs(off_margin).max(initial=0.0) / unit)
 
     def objectives(self) -> Iterator[Gap]:
         """Relative gaps of the objectives. A hard margin's primal value leaves out feasibility."""

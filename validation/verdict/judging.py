@@ -165,7 +165,7 @@ def _limitations(
             "Strict judging needs a ground truth, so α, w and b were not compared with one."
         )
     if strict and "alpha" in gaps and not gaps["alpha"].decides:
-        notes.append("α does not decide: a numerical truth does not fix it on the margin.")
+        notes.append("α does not decide: this truth does not fix it on the margin.")
     if strict and "w" in gaps and not gaps["w"].decides:
         notes.append("w does not decide: w* is too near 0 for float64 to resolve it from α.")
     elif verdict == "passed" and "w" in gaps and gaps["w"].value > gaps["w"].limit + SWAMPING:
