@@ -9,11 +9,12 @@ from typing import Any
 from qp_svm import Problem
 from qp_svm.errors import BadInput, TooLarge
 from validation.answers.answer import Answer
+from validation.answers.flatten import SPELLINGS, bare_name
 from validation.answers.libsvm import read_model
 from validation.answers.reading import read_answer
 
 MAX_BYTES = 256 * 2**20
-_INTERCEPT_KEYS = ("b", "bias", "intercept")
+_INTERCEPT_NAMES = (*SPELLINGS["b"].split(), "rho")
 
 
 def load_answer(path: str | PathLike[str], problem: Problem) -> Answer:
@@ -25,7 +26,7 @@ def load_answer(path: str | PathLike[str], problem: Problem) -> Answer:
         text = path.read_text(encoding="utf-8-sig")
         if text.lstrip().startswith("svm_type"):
             return read_model(text, problem)
-        answer = read_answer(problem, _parse_json(text))
+        answer = read_answer(problem, _null_b_as_nan(_parse_json(text)))
         if answer.empty:
             raise BadInput("it holds no answer: expected alpha, w or dual_coef, with b")
         return answer
@@ -49,13 +50,25 @@ def _parse_json(text: str) -> Any:
         return content
     if content.get("format_version", 1) != 1:
         raise BadInput("its format_version is not 1, the only one that this version reads")
-    if isinstance(content.get("answer"), dict):
-        content = content["answer"]
-    # JavaScript writes NaN as null. Taken for "no b", that would pass on α alone.
-    return {
-        key: math.nan if value is None and key.lower() in _INTERCEPT_KEYS else value
-        for key, value in content.items()
-    }
+    return content["answer"] if isinstance(content.get("answer"), dict) else content
+
+
+def _null_b_as_nan(content: Any) -> Any:
+    """JavaScript writes NaN as null. Taken for "no b", that would pass on α alone."""
+    if isinstance(content, dict):
+        return {
+            key: math.nan if value is None and bare_name(key) in _INTERCEPT_NAMES else value
+            for key, value in content.items()
+        }
+    if isinstance(content, list) and not any(map(_could_be_b, content)):
+        return [math.nan if member is None else member for member in content]
+    return content
+
+
+def _could_be_b(member: Any) -> bool:
+    while isinstance(member, list) and len(member) == 1:
+        [member] = member
+    return isinstance(member, float | str)
 
 
 def _number(text: str) -> float:

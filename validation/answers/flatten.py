@@ -107,6 +107,11 @@ def _integer(text: str) -> int:
     return high * 10**half + (-low if text.lstrip().startswith("-") else low)
 
 
+def bare_name(key: str) -> str:
+    """A key or an attribute as `SPELLINGS` writes it."""
+    return key.lower().replace("_", "").replace(" ", "")
+
+
 def _named_values(raw: Any) -> dict[str, Any]:
     """The keys or attributes that bear a known name. Public ones win over private ones."""
     if isinstance(raw, np.ndarray | list | numbers.Number) or hasattr(raw, "toarray"):
@@ -117,7 +122,7 @@ def _named_values(raw: Any) -> dict[str, Any]:
     named: dict[str, Any] = {}
     # scikit-learn's fitted `alpha_` outranks its setting `alpha`; its `_intercept_` is −b.
     for key in sorted(keys, key=lambda key: (key.startswith("_"), not key.endswith("_"))):
-        name = key.lower().replace("_", "").replace(" ", "")
+        name = bare_name(key)
         if name in known and name not in named:
             try:
                 value = raw[key] if isinstance(raw, Mapping) else getattr(raw, key)

@@ -170,3 +170,21 @@ def test_a_null_b_is_nan_and_not_an_answer_without_b(load):
     report = check(THREE, load('{"alpha": [0.25, 0, 0.25], "w": null, "b": null}', THREE))
     assert not report.passed and report.diagnosis[0].code == "not-finite"
     assert check(THREE, load('{"alpha": [0.25, 0, 0.25], "w": null}', THREE)).passed
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '{"alpha": [0.25, 0, 0.25], "intercept_": B}',
+        '{"support_vectors": [[3, 3], [1, 1]], "dual_coef": [0.25, -0.25], "rho": RHO}',
+        "[[0.25, 0, 0.25], B]",
+        "[[0.25, 0, 0.25], null, B]",
+        "[[0.25, 0, 0.25], null, [B]]",
+    ],
+)
+def test_a_null_b_is_nan_in_every_shape_of_answer(load, text):
+    right, null = (
+        text.replace("RHO", rho).replace("B", b) for rho, b in [("2", "-2"), ["null"] * 2]
+    )
+    assert check(THREE, load(right, THREE)).passed
+    assert check(THREE, load(null, THREE)).diagnosis[0].code == "not-finite"
