@@ -31,6 +31,8 @@ class DualNeighbours(DualFit):
         self.stated_kernel = stated_kernel
         weights = problem.sample_weight
         self.weights = np.ones(problem.n_rows) if weights is None else weights
+        # The largest share of its own bound that any α takes.
+        self.fullest = float((alpha / np.where(problem.upper > 0, problem.upper, np.inf)).max())
         self.kernels = KernelVariants(problem, alpha * problem.y, self.rows)
 
     def best(self, tol: float, b: float | None) -> list[DualGuess]:
@@ -99,8 +101,7 @@ class DualNeighbours(DualFit):
         upper, support = self.problem.upper, self.free(np.where(self.weights > 0, np.inf, 0))
         norm = math.sqrt(abs(self.alpha * self.y @ self.g))
         slope = _slope(self.g[support], self.y[support])
-        at_bound = float((self.whole_alpha / np.where(upper > 0, upper, np.inf)).max())
-        for scale in (at_bound, 1 / slope if slope else 0.0):
+        for scale in (self.fullest, 1 / slope if slope else 0.0):
             if scale > 0 and self.balanced and not math.isclose(scale, 1, rel_tol=DUST):
                 sizes = (norm, self.whole_alpha.sum(), self.whole_alpha.max(), scale / 2, scale * 2)
                 usual = np.isclose(sizes, 1, rtol=1e-3, atol=0).any()
@@ -112,17 +113,15 @@ class DualNeighbours(DualFit):
 
     def scaled_kernel(self) -> Iterator[DualGuess]:
         """The dual's ½ left out or applied twice, as is easy with a QP solver's P."""
-        upper = self.problem.upper
-        fullest = (self.whole_alpha / np.where(upper > 0, upper, np.inf)).max()
         for factor, how in ((2.0, "lacks its ½"), (0.5, "is halved twice")):
-            if not self.balanced or max(factor, 1) * fullest < 1 - DUST:
+            if not self.balanced or max(factor, 1) * self.fullest < 1 - DUST:
                 continue  # where C plays no part, this is a wrong scale
             message = (
                 f"It solves the problem with K multiplied by {factor:g}: the dual's term "
                 f"½ ΣΣ α α y y K {how}."
             )
             findings = (Finding("wrong-kernel", message, {"factor": factor}),)
-            yield self.guess(upper, factor * self.g, findings=findings)
+            yield self.guess(self.problem.upper, factor * self.g, findings=findings)
 
     def other_objectives(self, bounds: DualGuess) -> Iterator[DualGuess]:
         """Another kernel, or a ridge on its diagonal, under the given bounds."""

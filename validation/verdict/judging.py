@@ -9,6 +9,7 @@ import numpy as np
 
 from qp_svm import Problem, Truth
 from qp_svm.errors import BadInput, IndefiniteKernel, SolverFailed, TooLarge
+from qp_svm.problem import require_problem
 from validation.answers import Answer, read_answer
 from validation.verdict.gaps import Measurement
 from validation.verdict.report import Finding, Gap, Report, Verdict
@@ -32,8 +33,7 @@ def check(
     `tol` is in units of the margin. With `strict`, α, w and b must each be near the optimum too.
     Raises BadInput for an answer of the wrong shape, and NotSeparable if no optimum exists.
     """
-    if not isinstance(problem, Problem):
-        raise BadInput(f"the first argument must be a qp_svm.Problem, not {type(problem).__name__}")
+    require_problem(problem, "check")
     if not (isinstance(tol, numbers.Real) and 0 < float(tol) < math.inf):
         raise BadInput(f"tol must be a positive number, not {tol!r}")
     answer = read_answer(problem, answer)
