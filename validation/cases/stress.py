@@ -14,6 +14,7 @@ from qp_svm.kernels import gram
 from validation.verdict.truths import quick_truth
 
 HARD_MARGIN = "hard margin"
+DEGENERATE = ("extreme scale", "equal rows", "no free vector")  # however few the rows
 
 MOST_ROWS = 40  # plain Python that computes each kernel value afresh needs a second or two
 # Textbook thresholds are absolute: 1e-5 on α and on a step, 1e-3 on f. They suit numbers near 1.

@@ -1,4 +1,4 @@
-"""Why an answer failed. A cause is named only if undoing it removes most of the error."""
+"""Why an answer failed. A cause is named only if the answer shows it, and its run agrees."""
 
 from validation.diagnosis.causes import find_causes
 

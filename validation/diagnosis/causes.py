@@ -5,31 +5,25 @@ import numpy as np
 from validation.diagnosis import thresholds as th
 from validation.diagnosis.consistency import differs_elsewhere
 from validation.diagnosis.dual_causes import examine_dual
-from validation.diagnosis.finding import Finding
+from validation.diagnosis.finding import Agreement, Finding
 from validation.diagnosis.findings import Findings
-from validation.diagnosis.general_dual import examine_coefficients, formulations_solved
-from validation.diagnosis.general_primal import examine_function
-from validation.diagnosis.primal_causes import examine_primal
+from validation.diagnosis.primal_causes import examine_function
 from validation.measuring import Gap, Measurement
 
 
-def find_causes(measured: Measurement, failed: list[Gap]) -> list[Finding]:
+def find_causes(
+    measured: Measurement, failed: list[Gap], agreement: Agreement | None = None
+) -> list[Finding]:
     """The findings for an answer that failed on these gaps, likeliest first; never none."""
-    found = Findings()
+    found = Findings(measured.tol, agreement)
     if max(np.abs(part).max() for part in measured.answer.parts.values()) > th.DIVERGED:
         message = f"It holds numbers beyond {th.DIVERGED:g}: the solver has diverged."
         return [Finding("diverged", message)]
-    is_plain = measured.problem.is_plain
-    if measured.answer.alpha is not None:
-        (examine_dual if is_plain else examine_coefficients)(measured, found)
-    else:
-        (examine_primal if is_plain else examine_function)(measured, found)
-    if is_plain and measured.answer.has_b and measured.fails("equality"):
-        named = {finding.code for finding in found.ordered()}
-        for guess in formulations_solved(measured)[:1]:  # certain, where the others are likely
-            found.causes[:0] = [one for one in guess.findings if one.code not in named]
+    (examine_function if measured.answer.alpha is None else examine_dual)(measured, found)
     found.add(differs_elsewhere(measured))
-    return found.ordered() or [_not_optimal(measured, failed)]
+    if not found.causes:
+        found.causes.append(_not_optimal(measured, failed))
+    return found.ordered()
 
 
 def _not_optimal(measured: Measurement, failed: list[Gap]) -> Finding:

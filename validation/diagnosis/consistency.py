@@ -7,13 +7,16 @@ import numpy as np
 from qp_svm import Problem
 from validation.answers.points import name_point
 from validation.diagnosis import thresholds as th
-from validation.diagnosis.evidence import count_rows, wrong_scale
-from validation.diagnosis.finding import Finding
+from validation.diagnosis.finding import HOW, Finding, Rule
+from validation.diagnosis.findings import Findings
 from validation.diagnosis.kernel_variants import KernelVariants
+from validation.diagnosis.mistakes import count_rows, wrong_scale
 from validation.measuring import Measurement
 
 
-def find_disagreements(measured: Measurement, g: np.ndarray, rows: np.ndarray) -> list[Finding]:
+def find_disagreements(
+    measured: Measurement, g: np.ndarray, rows: np.ndarray, found: Findings
+) -> list[Finding]:
     """Where the answer's other parts depart from g, the f − b that its α or w gives on `rows`."""
     problem, answer, b = measured.problem, measured.answer, measured.b
     if not measured.fails("stationarity"):
@@ -21,7 +24,7 @@ def find_disagreements(measured: Measurement, g: np.ndarray, rows: np.ndarray) -
     limit, findings = measured.essential["stationarity"].limit, []
     coef, unit = answer.dual_coef(problem), measured.unit
     if coef is not None and answer.w is not None:
-        findings += _w_disagrees(problem, coef, answer.w, limit, unit)
+        findings += _w_disagrees(problem, coef, answer.w, limit, unit, found)
     probed = np.arange(problem.n_rows)[answer.probed]
     counted = problem.upper[probed] > 0
     rows, in_g, in_own = np.intersect1d(rows, probed[counted], return_indices=True)
@@ -32,7 +35,7 @@ def find_disagreements(measured: Measurement, g: np.ndarray, rows: np.ndarray) -
     if answer.decision_values is not None:
         own = answer.decision_values[in_own]
         if b is not None and np.abs(own - f).max() > limit * unit:
-            findings.append(_function_disagrees(measured, own, g[in_g], b, rows))
+            findings.append(_function_disagrees(measured, own, g[in_g], b, rows, found))
         f = own
     if answer.predictions is not None:
         predictions = answer.predictions[in_own]
@@ -68,7 +71,7 @@ def differs_elsewhere(measured: Measurement) -> list[Finding]:
 
 
 def _w_disagrees(
-    problem: Problem, coef: np.ndarray, w: np.ndarray, limit: float, unit: float
+    problem: Problem, coef: np.ndarray, w: np.ndarray, limit: float, unit: float, found: Findings
 ) -> list[Finding]:
     implied = problem.X.T @ coef
     formula = "Σ α y x" if problem.is_classifier else "Σ dual_coef x"
@@ -80,8 +83,9 @@ def _w_disagrees(
     if scale and np.linalg.norm(w - scale * implied) < th.FORMULA_LEFT * error:
         if math.isclose(scale, -1, rel_tol=th.ROUGHLY):
             return [Finding("sign-convention", f"w is −{formula}: its sign is reversed.")]
-        if scale > 0 and problem.is_classifier:
-            return [wrong_scale("w", scale, float(np.linalg.norm(w)))]
+        scaled = wrong_scale("w", scale, float(np.linalg.norm(w)))
+        if scale > 0 and problem.is_classifier and found.allows(scaled):
+            return [scaled]
     cause = ""
     unsigned = np.linalg.norm(w - problem.X.T @ (coef * problem.y)) < th.FORMULA_LEFT * error
     if unsigned and problem.is_classifier:
@@ -94,7 +98,12 @@ def _w_disagrees(
 
 
 def _function_disagrees(
-    measured: Measurement, own: np.ndarray, g: np.ndarray, b: float, rows: np.ndarray
+    measured: Measurement,
+    own: np.ndarray,
+    g: np.ndarray,
+    b: float,
+    rows: np.ndarray,
+    found: Findings,
 ) -> Finding:
     """Its own decision values `own` on `rows` are not g + b, which α or w gives."""
     problem, answer, errors = measured.problem, measured.answer, np.abs(own - g - b)
@@ -105,8 +114,9 @@ def _function_disagrees(
         return Finding("sign-convention", "Its decision function is −f: its sign is reversed.")
     scale = float(own @ (g + b) / ((g + b) @ (g + b)))
     is_scaled = scale > 0 and np.abs(own - scale * (g + b)).max() < close
-    if cause is None and is_scaled and problem.is_classifier:
-        return wrong_scale("its decision function", scale, math.nan)
+    scaled = wrong_scale("its decision function", scale)
+    if cause is None and is_scaled and problem.is_classifier and found.allows(scaled):
+        return scaled
     if cause is None and (coef := answer.dual_coef(problem)) is not None:
         some = slice(None, None, len(rows) * np.count_nonzero(coef) // th.MAX_ENTRIES + 1)
         kernels = KernelVariants(problem, coef, rows[some])
@@ -115,8 +125,11 @@ def _function_disagrees(
             return float(np.nan_to_num(np.abs(own[some] - other - b).max(), nan=np.inf))
 
         for variant in kernels.candidates(misfit, answer.stated_kernel):
-            if misfit(kernels.g(variant)) < min(close, th.LARGEST_MISFIT * measured.unit):
-                return kernels.finding(variant, "Its decision function uses")
+            fits = misfit(kernels.g(variant)) < min(close, th.LARGEST_MISFIT * measured.unit)
+            if fits and found.allows(
+                other := kernels.finding(variant, "Its decision function uses")
+            ):
+                return other
     source = "w" if answer.alpha is None else "α"
     return Finding(
         "inconsistent",
@@ -135,9 +148,11 @@ def _predict_disagrees(
     listed = rows[np.argsort(-np.abs(f) * wrong, kind="stable")[: wrong.sum()]].tolist()
     variants = {} if not b else {"It subtracts b.": f - 2 * b, "It leaves out b.": f - b}
     variants = {"It has the classes swapped.": -f, **variants}
-    cause = next((text for text, other in variants.items() if (predictions * other >= 0).all()), "")
-    message = f"Its predict contradicts the sign of its own f(x) in {count_rows(listed)}. {cause}"
-    findings = [Finding("inconsistent", message.strip(), rows=tuple(listed[: th.LISTED_ROWS]))]
+    rules = tuple(
+        Rule("predict", text) for text, v in variants.items() if min(predictions * v) >= 0
+    )
+    message = f"Its predict contradicts the sign of its own f(x) in {count_rows(listed)}. {HOW}"
+    findings = [Finding("inconsistent", message, rows=tuple(listed[: th.LISTED_ROWS]), rules=rules)]
     if (predictions * f <= 0).all():
         findings.append(Finding("sign-convention", "predict should give +1 where f(x) ≥ 0."))
     return findings

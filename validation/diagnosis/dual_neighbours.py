@@ -1,196 +1,212 @@
-"""The neighbouring problems that an α may solve, and the choice among them."""
+"""The neighbouring problems that an α may solve."""
 
 import math
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from qp_svm import Problem
+from qp_svm.errors import BadInput
+from qp_svm.kernels import gram
+from qp_svm.problem import SVM_PARAMETERS
+from validation.diagnosis import formulations, mistakes
 from validation.diagnosis import thresholds as th
 from validation.diagnosis.dual_fit import DualFit, DualGuess
-from validation.diagnosis.evidence import (
-    class_weights,
-    convincing,
-    is_round,
-    least_squares,
-    name_of,
-    squared_hinge,
-    usual_Cs,
-    wrong_C,
-    wrong_scale,
-)
-from validation.diagnosis.finding import Finding
+from validation.diagnosis.finding import Finding, Rule
+from validation.diagnosis.findings import Findings
 from validation.diagnosis.kernel_variants import KernelVariants
+from validation.measuring import Measurement
 
 
 class DualNeighbours(DualFit):
-    def __init__(
-        self, problem: Problem, alpha: np.ndarray, g: np.ndarray, stated_kernel: dict[str, Any]
-    ) -> None:
-        super().__init__(problem, alpha, g)
-        self.stated_kernel = stated_kernel
-        weights = problem.sample_weight
-        self.weights = np.ones(problem.n_rows) if weights is None else weights
-        # The largest share of its own bound that any α takes.
-        self.fullest = float((alpha / np.where(problem.upper > 0, problem.upper, np.inf)).max())
-        self.kernels = KernelVariants(problem, alpha * problem.y, self.rows)
+    def __init__(self, measured: Measurement) -> None:
+        super().__init__(measured)
+        self.sizes, self.weights = np.abs(self.coef), self.problem.weights
+        self.shares = self.sizes / np.where(self.weights > 0, self.weights, np.inf)  # as C is
+        self.is_support = self.sizes > th.DUST * self.sizes.max()
+        cap = self.problem.C if self.problem.loss == "hinge" else math.inf
+        self.is_below_cap = measured.counted & (self.shares < cap * (1 - th.DUST))
+        self.uses, self.rows = SVM_PARAMETERS[self.problem.svm], self.sample()
+        self.kernels = KernelVariants(self.problem, self.coef, self.rows)
 
-    def best(self, tol: float, b: float | None) -> list[DualGuess]:
+    def best(self, found: Findings) -> list[DualGuess]:
         """The best explanations of equal merit: with one fault, or two if one leaves error."""
-        only_unbalanced = not self.balanced and self.as_given.misfit <= tol
-        if only_unbalanced or not self.whole_alpha.any():
+        if not self.sizes.any():
             return []
-        error, bounds = self.as_given.misfit, list(self.other_bounds())
-        singles = [*bounds, *self.scaled(), *self.other_objectives(self.as_given)]
-        singles += [*self.scaled_kernel(), *self.squared_hinge(), *self.least_squares()]
-        found = convincing(singles, error, b)
-        if found and found[0].misfit <= th.LITTLE_LEFT * min(tol, error):
-            return found
-        pairs = [
-            guess for bound in bounds if bound.tested for guess in self.other_objectives(bound)
-        ]
-        pairs = [guess for guess in pairs if guess.tested or guess.usual]
-        least = min(guess.misfit for guess in [self.as_given, *bounds, *found])
-        # A gradient step gives all α of one class the same value, which looks like a bound for
-        # that class. So only a bound that both classes share counts as shown by rows on it.
-        pinned = [
-            bound for bound in bounds if not bound.by_class and self.is_pinned_at(bound.upper)
-        ]
-        return convincing(pairs, least, b) or found or pinned[:1]
+        error, caps = self.as_given.misfit, list(self.of_caps())
+        singles = [*self.of_rounding(), *caps, *self.of_values(), *self.of_formulations()]
+        singles += [*self.of_scales(), *self.of_kernels(self.as_given), *self.of_losses()]
+        chosen = found.choose(singles, error)
+        if not (chosen and chosen[0].misfit <= th.LITTLE_LEFT * min(found.tol, error)):
+            pairs = [guess for cap in caps if cap.tested for guess in self.of_kernels(cap)]
+            least = min(guess.misfit for guess in [self.as_given, *caps, *chosen])
+            chosen = found.choose(pairs, least) or chosen or list(self.pinned(found))
+        return chosen
 
-    def other_bounds(self) -> Iterator[DualGuess]:
-        """The bound that α really stops at: none, another C, no weights, or one for each class."""
-        problem, alpha, counted = self.problem, self.whole_alpha, self.weights > 0
-        shares = np.where(counted, alpha / np.where(counted, self.weights, 1), 0)
-        cap, usual = float(shares.max()), usual_Cs(problem)
+    def changed(
+        self, changes: dict[str, Any], *findings: Finding, **fields: Any
+    ) -> Iterator[DualGuess]:
+        with suppress(BadInput):  # such as a ν above 1
+            yield self.guess(self.problem.replace(**changes), findings=findings, **fields)
+
+    def of_formulations(self) -> Iterator[DualGuess]:
+        tested = bool(self.is_support.sum() >= th.ENOUGH_ROWS)
+        for changes, findings in formulations.other_formulations(self.problem):
+            yield from self.changed(changes, *findings, tested=tested)
+
+    def of_caps(self) -> Iterator[DualGuess]:
+        """The bound that α really stops at: none, another C, or one for each class."""
+        problem, shares, cap = self.problem, self.shares, float(self.shares.max())
+        if "C" not in self.uses or problem.loss != "hinge":
+            return
         if cap > problem.C * (1 + th.DUST):
             message = (
                 f"α reaches {cap:.4g}, above C = {problem.C:g}: it solves the hard-margin problem, "
-                "so the upper bound is not applied."
+                "as when the upper bound is not applied."
             )
-            finding = Finding("box-violated", message, {"largest": cap, "C": problem.C})
-            yield self.guess(np.where(counted, np.inf, 0), self.g, findings=(finding,), tested=True)
-        if cap > 0 and not math.isclose(cap, problem.C, rel_tol=th.SAME_VALUE):
-            name = name_of(cap, usual)
-            yield self.bounded(cap * self.weights, wrong_C(problem, cap, name), name, cap)
-        if problem.sample_weight is not None and np.ptp(problem.sample_weight) > 0:
-            message = "It ignores the sample weights: each row's bound should be C × its weight."
-            finding = Finding("wrong-C", message, {"used": problem.C, "C": problem.C})
-            yield self.bounded(np.full(len(alpha), problem.C), finding, "unweighted", problem.C)
-        negative, positive = (float(shares[problem.y == sign].max()) for sign in (-1, 1))
-        alike = math.isclose(negative, positive, rel_tol=th.SAME_VALUE)
-        if min(negative, positive) > 0 and not alike:
-            ratio = (problem.y < 0).sum() * negative / ((problem.y > 0).sum() * positive)
-            name = name_of(ratio, {"balanced": 1})
-            finding = class_weights(problem, negative, positive)
-            upper = np.where(problem.y > 0, positive, negative) * self.weights
-            at_caps = np.isclose(shares[:, None], [negative, positive], th.SAME_BOUND, atol=0)
-            if at_caps.sum(axis=0).min() >= th.ENOUGH_AT_BOUND:
-                yield replace(self.bounded(upper, finding, name, positive), by_class=True)
+            values, rules = {"largest": cap, "C": problem.C}, (mistakes.HARD_MARGIN,)
+            finding = Finding("box-violated", message, values, rules=rules)
+            yield from self.changed({"C": 2 * cap}, finding, tested=True)
+            for C in list(mistakes.usual_Cs(problem).values())[: th.LIKELIEST]:
+                if cap < C:  # no α reaches it, so only other cases can show it
+                    finding = mistakes.wrong_C(problem, C)
+                    yield from self.changed({"C": C}, finding, usual=False, tested=False)
+        usual = mistakes.is_usual_C(problem, cap)
+        is_shared = (shares > cap * (1 - th.DUST)).sum() > 1  # one row alone shows no bound
+        tested = bool(self.is_support.sum() >= th.ENOUGH_ROWS and (usual or is_shared))
+        if not mistakes.is_one(cap / problem.C) and (usual or is_shared):
+            finding = mistakes.wrong_C(problem, cap)
+            yield from self.changed({"C": cap}, finding, usual=usual, tested=tested)
+        if problem.svm == "c-svc":
+            caps = [float(shares[problem.y == sign].max()) for sign in (-1, 1)]
+            at_caps = np.isclose(shares[:, None], caps, th.SAME_VALUE, atol=0).sum(axis=0)
+            if at_caps.min() >= th.ENOUGH_NUMBERS and 0 < min(caps) < cap * (1 - th.SAME_VALUE):
+                finding, usual = mistakes.class_weights(problem, *caps)
+                weights = np.where(problem.y > 0, caps[1], caps[0]) * self.weights
+                changes = {"C": 1, "sample_weight": weights, "class_weight": None}
+                yield from self.changed(changes, finding, usual=usual, tested=True)
 
-    def bounded(self, upper: np.ndarray, finding: Finding, name: str | None, C: float) -> DualGuess:
-        at_cap = (upper > 0) & (self.whole_alpha >= upper * (1 - th.DUST))
-        tested = bool(at_cap.sum() + self.free(upper).sum() >= th.ENOUGH_ROWS)
-        tested &= at_cap.sum() > 1 or name is not None  # one row alone shows no bound
-        return self.guess(upper, self.g, None if name else C, findings=(finding,), tested=tested)
+    def pinned(self, found: Findings) -> Iterator[DualGuess]:
+        """A bound that many α of both classes press against, though they solve no problem."""
+        problem, cap = self.problem, float(self.shares.max())
+        if not problem.is_plain or mistakes.is_one(cap / problem.C):
+            return
+        at_cap, asked = np.isclose(self.shares, cap, th.CLIPPED, atol=0), problem.y - self.g
+        positive, negative = (np.unique(asked[at_cap & (problem.y == sign)]) for sign in (1, -1))
+        finding = mistakes.wrong_C(problem, cap, "Many α of both classes stop exactly at")
+        if (
+            min(len(positive), len(negative)) >= th.ENOUGH_NUMBERS
+            and np.median(positive) - np.median(negative) > th.LARGEST_MISFIT
+            and found.allows(finding)
+        ):
+            yield from (replace(guess, misfit=0.0) for guess in self.changed({"C": cap}, finding))
 
-    def scaled(self) -> Iterator[DualGuess]:
-        """α = s·α*: s is read off the bound, or off the support vectors if none is at it."""
-        upper, support = self.problem.upper, self.free(np.where(self.weights > 0, np.inf, 0))
-        norm = math.sqrt(abs(self.alpha * self.y @ self.g))
-        slope = _slope(self.g[support], self.y[support])
-        for scale in (self.fullest, 1 / slope if slope else 0.0):
-            if scale > 0 and self.balanced and not math.isclose(scale, 1, rel_tol=th.SAME_VALUE):
-                sizes = (norm, self.whole_alpha.sum(), self.whole_alpha.max(), scale / 2, scale * 2)
-                usual = np.isclose(sizes, 1, rtol=th.SAME_VALUE, atol=0).any()
-                findings = (wrong_scale("α", scale, norm),)
-                fitted = None if usual else scale
-                yield self.guess(
-                    upper * scale, self.g / scale, fitted, findings=findings, scale=scale
+    def of_values(self) -> Iterator[DualGuess]:
+        """Another ν or ε, each read off the answer."""
+        problem, values = self.problem, {}
+        if "nu" in self.uses:  # Σα = νn, where a ν-SVC's α are divided by ρ, as its cap of 1 is
+            cap = self.shares.max() if problem.svm == "nu-svc" else problem.C
+            values["nu"] = min(float(self.sizes.sum() / self.weights.sum() / cap), 1.0)
+        if "epsilon" in self.uses:
+            values["epsilon"] = self.tube()
+        for name, used in values.items():
+            # A regressor's first steps put its farthest rows at their caps, as a wider tube does.
+            is_wider = used > problem.epsilon if name == "epsilon" else used < problem.nu
+            by_chance = problem.is_regressor and is_wider
+            by_chance &= bool((self.is_support & self.is_below_cap).sum() < th.ENOUGH_NUMBERS)
+            if not math.isclose(used, getattr(problem, name), rel_tol=th.ROUGHLY):
+                yield from self.changed(
+                    {name: used},
+                    formulations.other_value(problem, name, used),
+                    usual=mistakes.is_round(used) and not by_chance,
+                    tested=bool(self.is_support.sum() >= th.ENOUGH_ROWS) and not by_chance,
                 )
 
-    def scaled_kernel(self) -> Iterator[DualGuess]:
-        """The dual's ½ left out or applied twice, as is easy with a QP solver's P."""
-        for factor, how in ((2.0, "lacks its ½"), (0.5, "is halved twice")):
-            if not self.balanced or max(factor, 1) * self.fullest < 1 - th.DUST:
-                continue  # where C plays no part, this is a wrong scale
+    def tube(self) -> float:
+        """The shortest decimal among the ε that the rows allow, with the b that suits them best."""
+        problem = self.problem
+        errors = problem.y - self.g
+        if problem.loss != "hinge":
+            errors = errors - np.sign(self.coef) * self.shares / (2 * problem.C)
+        beyond = np.abs(errors - (self.measured.b or 0.0))
+        least, most = sorted(
+            [beyond[self.is_below_cap].max(initial=0.0), beyond[self.is_support].min()]
+        )
+        middle = float(least + most) / 2
+        short = (round(middle, places) for places in range(th.MOST_PLACES))
+        return next((value for value in short if least <= value <= most), middle)
+
+    def of_scales(self) -> Iterator[DualGuess]:
+        """Its coefficients are a multiple of the optimum's; or K is, as a misplaced ½ makes it."""
+        problem, truth = self.problem, self.measured.truth
+        yield self.guess(factor=-1.0, findings=(formulations.other_sign(problem),))
+        right = np.abs(truth.dual_coef).sum() if truth else 0.0
+        scale = float(self.sizes.sum() / right) if right else 1.0
+        if not math.isclose(scale, 1, rel_tol=th.ROUGHLY):  # one wrong α moves a sum that far
+            rho, norm = truth.rho if truth else None, math.sqrt(abs(self.coef @ self.g))
+            finding, usual = formulations.other_scale(problem, scale, rho, norm)
+            usual |= problem.is_plain and mistakes.is_one(self.sizes.sum(), self.sizes.max())
+            yield self.guess(factor=1 / scale, findings=(finding,), usual=usual)
+        for factor, how in ((2.0, "lacks its ½"), (0.5, "is halved twice")) * ("C" in self.uses):
             message = (
-                f"It solves the problem with K multiplied by {factor:g}: the dual's term "
+                f"It solves the problem with K multiplied by {factor:g}, as when the dual's term "
                 f"½ ΣΣ α α y y K {how}."
             )
-            findings = (Finding("wrong-kernel", message, {"factor": factor}),)
-            yield self.guess(self.problem.upper, factor * self.g, findings=findings)
+            rules = (Rule("objective", how),)
+            findings = (Finding("wrong-kernel", message, {"factor": factor}, rules=rules),)
+            yield self.guess(g=factor * self.g, findings=findings)
 
-    def other_objectives(self, bounds: DualGuess) -> Iterator[DualGuess]:
-        """Another kernel, or a ridge on its diagonal, under the given bounds."""
-        upper = bounds.upper
-        # With a fitted C, even a usual kernel makes a fitted guess.
-        fitted_C = None if bounds.usual else float(upper.max())
-        for variant in self.kernels.candidates(lambda g: self.misfit(upper, g), self.stated_kernel):
-            findings = (self.kernels.finding(variant), *bounds.findings)
-            fitted = fitted_C if variant.how else variant.gamma
-            caution = 1 if bounds.usual else th.CAUTION_FITTED
-            yield self.guess(
-                upper, self.kernels.g(variant), fitted, findings=findings, caution=caution
-            )
-        free = self.free(upper)
-        ridge = _slope((self.alpha * self.y)[free], (self.y - self.g)[free])
-        if (
-            ridge > 0
-            and (self.balanced or is_round(ridge))
-            and all(finding.code == "wrong-C" for finding in bounds.findings)
-        ):
-            message = (
-                f"It solves the problem with {ridge:.3g} added to the diagonal of K. A ridge that "
-                "large changes the answer: remove it, or make it far smaller."
-            )
-            findings = (Finding("ridge", message, {"ridge": ridge}), *bounds.findings)
-            power_of_ten = math.isclose(ridge, 10 ** round(math.log10(ridge)), rel_tol=th.ROUGHLY)
-            fitted, caution = (fitted_C, 1) if power_of_ten else (ridge, th.CAUTION_FITTED)
-            yield self.guess(upper, self.g, fitted, findings=findings, ridge=ridge, caution=caution)
+    def of_rounding(self) -> Iterator[DualGuess]:
+        support = np.flatnonzero(self.coef)
+        if self.problem.n_rows * len(support) <= th.MAX_ENTRIES:
+            g = gram(self.problem, None, support).astype(np.float32) @ self.coef[support]
+            guess = self.guess(g=g, findings=(mistakes.FLOAT32,))
+            yield from [guess] * (guess.misfit <= th.CLEARLY * th.FINISHED)
 
-    def squared_hinge(self) -> Iterator[DualGuess]:
-        """Σ C ξ² has the hard-margin dual with 1/(2C) added to the diagonal."""
-        upper = np.where(self.weights > 0, np.inf, 0)
-        C, ridge = self.loss_weight(self.free(upper))
-        if C > 0:
-            usual = name_of(C / self.problem.C, {"C": 1.0, "C/2": 0.5}, th.SAME_LOSS_WEIGHT)
-            # While no α is above C, a ridge on K gives the same α. That is the likelier
-            # cause, unless the weight found for the loss is the problem's own C.
-            if usual or (self.whole_alpha > self.problem.upper * (1 + th.DUST)).any():
-                findings = (squared_hinge(self.problem, C),)
-                guess = self.guess(
-                    upper, self.g, None if usual else C, findings=findings, ridge=ridge
-                )
-                as_hard_margin = self.misfit(upper, self.g)
-                if guess.misfit < th.MOST_LEFT * as_hard_margin:
-                    yield guess
+    def of_kernels(self, cap: DualGuess) -> Iterator[DualGuess]:
+        """Another kernel, or a ridge on its diagonal, on top of what `cap` has changed."""
 
-    def least_squares(self) -> Iterator[DualGuess]:
-        """Ridge regression on the labels: every row has y f = 1 − α/(2C), whatever α's sign."""
-        counted = self.weights[self.rows] > 0
-        C, ridge = self.loss_weight(counted)
-        if C > 0 and self.alpha.min() < -th.DUST * self.alpha.max():
-            errors = (self.y - self.g - ridge * self.alpha * self.y)[counted]
-            yield DualGuess(
-                findings=(least_squares(C),),
-                misfit=float(np.ptp(errors)) / 2,
-                b_range=(float(errors.max()), float(errors.min())),
-                usual=False,
-                tested=counted.sum() >= th.ENOUGH_ROWS,
-                upper=np.where(self.weights > 0, np.inf, 0),
-                g=self.g,
-                ridge=ridge,
-                signed=True,
-            )
+        def on_all_rows(sampled: np.ndarray) -> np.ndarray:
+            g = np.full(len(self.g), np.nan)
+            g[self.rows] = np.where(np.isfinite(sampled), sampled, th.DIVERGED)
+            return g
 
-    def loss_weight(self, rows: np.ndarray) -> tuple[float, np.ndarray]:
-        """The C for which 1 − y f = α / (2 C weight) on these rows, and each row's ridge."""
-        inverse = 1 / np.where(self.weights > 0, self.weights, np.inf)[self.rows]
-        slope = _slope((self.alpha * self.y * inverse)[rows], (self.y - self.g)[rows])
-        return 1 / (2 * slope) if slope else 0.0, slope * inverse
+        def misfit(sampled: np.ndarray) -> float:
+            return self.guess(cap.problem, on_all_rows(sampled), tested=False).violation
+
+        for variant in self.kernels.candidates(misfit, self.measured.answer.stated_kernel):
+            findings = (self.kernels.finding(variant), *cap.findings)
+            usual = cap.usual and (bool(variant.how) or mistakes.is_round(variant.gamma))
+            g = on_all_rows(self.kernels.g(variant))
+            yield self.guess(cap.problem, g, findings=findings, usual=usual)
+        rows = self.measured.form.rows[cap.is_free]
+        ridge = _slope(self.coef[rows], cap.low[cap.is_free])
+        if ridge > 0 and all(finding.code == "wrong-C" for finding in cap.findings):
+            is_power = math.isclose(ridge, 10 ** round(math.log10(ridge)), rel_tol=th.ROUGHLY)
+            findings, g = (mistakes.ridge(ridge), *cap.findings), self.g + ridge * self.coef
+            yield self.guess(cap.problem, g, findings=findings, usual=cap.usual and is_power)
+
+    def of_losses(self) -> Iterator[DualGuess]:
+        """The squared loss with another C, read off α = 2Cξ; and ridge regression on the labels."""
+        problem, rows = self.problem, self.is_support
+        if "loss" not in self.uses or math.isinf(problem.C):
+            return
+        asked = problem.y - self.g - np.sign(self.coef) * problem.epsilon * problem.is_regressor
+        slope = _slope((np.sign(self.coef) * self.shares)[rows], asked[rows])
+        if slope <= 0:
+            return
+        C, tested = 1 / (2 * slope), bool(rows.sum() >= th.ENOUGH_ROWS)
+        if problem.is_plain:
+            finding = replace(mistakes.LEAST_SQUARES, values={"ridge": slope})
+            changes = formulations.least_squares(problem) | {"C": C}
+            yield from self.changed(changes, finding, usual=False, tested=tested)
+        if not math.isclose(C, problem.C, rel_tol=th.ROUGHLY):
+            findings = [mistakes.other_loss(problem)] * (problem.loss == "hinge")
+            findings.append(mistakes.wrong_C(problem, C))
+            changes, usual = {"loss": "squared-hinge", "C": C}, mistakes.is_usual_C(problem, C)
+            yield from self.changed(changes, *findings, usual=usual, tested=tested)
 
 
 def _slope(x: np.ndarray, z: np.ndarray) -> float:

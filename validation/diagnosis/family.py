@@ -27,7 +27,8 @@ class Family:
 
     def __init__(self, problem: Problem, name: str, **changes: Any) -> None:
         self.problem, self.name, self.changes = problem, name, changes
-        self.solved: dict[float, Solved] = {}
+        # Kept with the problem, since an answer is diagnosed alone and then with its run.
+        self.solved = problem.cached(_solutions).setdefault((name, repr(changes)), {})
 
     def solve(self, value: float) -> Solved:
         """Raises SolverFailed if that problem has no optimum, or none was found."""
@@ -72,6 +73,10 @@ class Family:
                 break  # the hard margin is reached, and ‖w‖ grows no more
             near = far
         return value_at(near)
+
+
+def _solutions(problem: Problem) -> dict[tuple[str, str], dict[float, Solved]]:
+    return {}
 
 
 def work_of(problem: Problem) -> float:

@@ -12,7 +12,8 @@ from scipy.spatial.distance import cdist
 from qp_svm import Problem
 from qp_svm.matrices import Matrix, dense, is_sparse, products, variance
 from validation.diagnosis import thresholds as th
-from validation.diagnosis.finding import Finding
+from validation.diagnosis.finding import Finding, Rule
+from validation.diagnosis.mistakes import fitted_rule
 
 FORMULAS = {
     "linear": "x·z",
@@ -93,8 +94,7 @@ class KernelVariants:
                 yield replace(right, form="rbf", gamma=gammas[how], how=f"an RBF kernel, γ = {how}")
             return
         yield replace(right, form="linear", how="the kernel is ignored")
-        for how, gamma in gammas.items():
-            yield replace(right, gamma=gamma, how=f"γ has become {how}")
+        yield from self.other_gammas()
         if right.form == "rbf":
             for form, how in FORM_MISTAKES.items():
                 yield replace(right, form=form, how=how)
@@ -110,18 +110,22 @@ class KernelVariants:
             for degree in sorted({1, 2, 3, right.degree + 1, max(right.degree - 1, 1)}):
                 yield replace(right, degree=degree, how=f"the degree has become {degree}")
 
+    def other_gammas(self) -> Iterator[Variant]:
+        for how, gamma in self.usual_gammas().items():
+            yield replace(self.right, gamma=gamma, how=f"γ has become {how}")
+
     def usual_gammas(self) -> dict[str, float]:
         gamma, d = np.float64(self.problem.gamma), self.problem.n_features
         gammas = {
             "γ/2, a factor of 2": gamma / 2,
             "2γ, a factor of 2": 2 * gamma,
-            "1/(2γ²): it is used as σ": 1 / (2 * gamma**2),
-            "1/γ²: it is used as σ, without the 2": 1 / gamma**2,
-            "1/(2γ): it is used as σ²": 1 / (2 * gamma),
-            "1/γ: it divides": 1 / gamma,
+            "1/(2γ²), as when it is used as σ": 1 / (2 * gamma**2),
+            "1/γ², as when it is used as σ without the 2": 1 / gamma**2,
+            "1/(2γ), as when it is used as σ²": 1 / (2 * gamma),
+            "1/γ, as when it divides": 1 / gamma,
             "γ²": gamma**2,
-            "√(1/(2γ)): σ is used as γ": np.sqrt(1 / (2 * gamma)),
-            "1: it is ignored": 1.0,
+            "√(1/(2γ)), as when σ is used as γ": np.sqrt(1 / (2 * gamma)),
+            "1, as when it is ignored": 1.0,
             "1/features": 1 / d,
             "scikit-learn's default": 1 / (d * (variance(self.problem.X) or 1.0)),
         }
@@ -135,17 +139,22 @@ class KernelVariants:
             variant.gamma * np.geomspace(1 / th.GAMMA_RANGE, th.GAMMA_RANGE, th.GAMMA_TRIES)
         )
         best, step = min(grid, key=at), grid[1] - grid[0]
-        bounds, accuracy = (best - step, best + step), {"xatol": th.LOG_GAMMA_ERROR}
+        bounds, accuracy = (best - step, best + step), {"xatol": th.SAME_FORMULA / 10}
         found = minimize_scalar(at, bounds=bounds, options=accuracy)
         return replace(variant, gamma=math.exp(found.x))
 
     def finding(self, variant: Variant, subject: str = "It solves the problem with") -> Finding:
         how = variant.how or FORM_MISTAKES.get(variant.form, "γ fitted to the answer")
         values = {"used": variant.gamma, "gamma": self.right.gamma}
+        about, gamma = f"{self.right.form} kernel", variant.gamma
+        rules = [Rule(about, how)]
+        if not variant.how:  # a γ that is fixed, or else a multiple of the given one
+            rules = [fitted_rule(about, how, value) for value in (gamma, gamma / self.right.gamma)]
         return Finding(
             "wrong-kernel",
             f"{subject} K = {variant.formula} ({how}); K should be {self.right.formula}.",
             {} if "linear" in (variant.form, self.right.form) else values,
+            rules=tuple(rules),
         )
 
 

@@ -1,15 +1,19 @@
 """Faults that show in α itself: its signs, its bounds, its sum, its digits, or unfinished work."""
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 
 from qp_svm import Problem, Truth
+from qp_svm.formulations import formulation_of
 from qp_svm.kernels import kernel_sum
 from validation.diagnosis import thresholds as th
-from validation.diagnosis.dual_fit import asked_b
-from validation.diagnosis.evidence import count_rows
-from validation.diagnosis.finding import Finding
+from validation.diagnosis.dual_fit import DualGuess
+from validation.diagnosis.finding import HOW, Finding, Rule
+from validation.diagnosis.findings import Findings
+from validation.diagnosis.mistakes import count_rows
+from validation.measuring import Measurement
 
 
 def undo_signs(problem: Problem, alpha: np.ndarray, tol: float) -> tuple[np.ndarray, list[Finding]]:
@@ -32,19 +36,21 @@ def undo_signs(problem: Problem, alpha: np.ndarray, tol: float) -> tuple[np.ndar
 
 
 def undo_truncation(
-    truth: Truth, alpha: np.ndarray, g: np.ndarray, b: float | None
+    truth: Truth, alpha: np.ndarray, g: np.ndarray, b: float | None, found: Findings
 ) -> tuple[np.ndarray, list[Finding]]:
     """α with what was cut off it put back, if that removes most of the error."""
     problem = truth.problem
     best = truth.nearest_optimum(np.clip(alpha, 0, truth.alpha.sum()))
     for places in range(th.MOST_PLACES + 1):
-        step, steps = 10.0**-places, best.max() * 10**places
-        on_grid = np.allclose(alpha, np.round(alpha, places), rtol=th.ROUNDING, atol=0)
-        # 0 and C are short decimals anyway, so rounding shows only in free α, or on a fine grid.
-        shown = ((alpha > 0) & (alpha < problem.upper)).sum() > 1 or steps >= th.FINE_STEPS
-        if on_grid and shown and steps >= th.FEWEST_STEPS and np.abs(alpha - best).max() < 2 * step:
+        # 0 and C are short decimals anyway, so rounding shows only in free α that it leaves near.
+        shown = ((alpha > 0) & (alpha < problem.upper)).sum() > 1
+        step = min(2 * 10.0**-places, th.MOST_LEFT * 2 * best.max())
+        if shown and is_rounded(alpha, places) and np.abs(alpha - best).max() < step:
             message = f"α is the optimum cut to {places} decimal place(s). Return every digit."
-            return best, [Finding("truncated-alpha", message, {"places": places})]
+            rule = Rule("digits", "", places)
+            finding = Finding("truncated-alpha", message, {"places": places}, rules=(rule,))
+            if found.allows(finding):
+                return best, [finding]
 
     lost = np.where((alpha == 0) & (best > th.CLIPPED * best.max()), best, 0.0)
     kept = alpha[alpha > 0]
@@ -60,7 +66,8 @@ def undo_truncation(
     rows = np.argsort(-lost)[: np.count_nonzero(lost)].tolist()
     message = (
         f"Small α have been set to 0 in {count_rows(rows)}, the largest being {lost.max():.3g}. "
-        "Putting them back removes the error: lower the threshold for support vectors, or drop it."
+        "Putting them back removes the error: return every α, however small. Where a threshold "
+        "must pick the rows that give b, make it 0.001 max(α)."
     )
     values = {"largest_dropped": float(lost.max())}
     return alpha + lost, [
@@ -68,57 +75,69 @@ def undo_truncation(
     ]
 
 
-def box_violated(problem: Problem, alpha: np.ndarray, excess: np.ndarray) -> Finding:
-    """`excess` is positive in the rows that are outside their bounds."""
-    rows = np.argsort(-excess, kind="stable")[: np.count_nonzero(excess > 0)].tolist()
-    worst, bound = float(alpha[rows[0]]), float(problem.upper[rows[0]])
-    return Finding(
-        "box-violated",
-        f"α is outside its bounds in {count_rows(rows)}: row {rows[0] + 1} has {worst:.6g}, "
-        f"which should be between 0 and {bound:g}.",
-        {"alpha": worst, "C": bound},
-        tuple(rows[: th.LISTED_ROWS]),
-    )
+def is_rounded(alpha: np.ndarray, places: int) -> bool:
+    return np.allclose(alpha, np.round(alpha, places), rtol=th.ROUNDING, atol=0)
 
 
-def constant_start(problem: Problem, alpha: np.ndarray) -> tuple[str, float] | None:
-    """The usual start, the same in every row, that has this Σαy. Pair steps keep that sum."""
+def box_violated(measured: Measurement) -> Iterator[Finding]:
+    form, alpha, box = measured.form, measured.answer.alpha, measured.essential["box"]
+    if box.failed and box.by_row is not None and alpha is not None:
+        rows = np.argsort(-box.by_row, kind="stable")[: (box.by_row > box.limit).sum()].tolist()
+        own = np.flatnonzero(form.rows == rows[0])
+        k = own[np.abs(alpha[own]).argmax()]
+        worst, cap = float(alpha[k]), float(form.upper[k])
+        scaled = " once Σα is scaled to νn" * measured.formulation.divides_by_width
+        message = (
+            f"α is outside its bounds in {count_rows(rows)}: row {rows[0] + 1} has {worst:.6g}"
+            f"{scaled}, which should be between 0 and {cap:g}."
+        )
+        yield Finding("box-violated", message, {"alpha": worst, "C": cap}, box.rows)
+
+
+def constant_starts(problem: Problem, alpha: np.ndarray) -> list[Rule]:
+    """The usual starts, the same in every row, that have this Σαy. Pair steps keep that sum."""
     total, labels = float(alpha @ problem.y), float(problem.y.sum())
     starts = {"1": 1.0, "C": problem.C, "C/2": problem.C / 2, "1/n": 1 / problem.n_rows}
     starts |= {f"{value:g}": value for value in (0.5, 0.1, 0.01, 0.001)}
-    for name, value in starts.items():
-        if labels and math.isclose(total, value * labels, rel_tol=th.KEPT_SUM):
-            return name, value
-    return None
+    text = "That is the sum for α = {} in every row, which pair steps keep: start at 0."
+    return [
+        Rule("start", text.format(name))
+        for name, value in starts.items()
+        if math.isclose(total, value * labels, rel_tol=th.SAME_FORMULA, abs_tol=th.ROUNDING)
+    ]
 
 
-def equality_violated(problem: Problem, alpha: np.ndarray) -> Finding:
-    total = float(alpha @ problem.y)
-    message, values = f"Σ α·y is {total:.6g} and should be 0.", {"sum": total}
-    if start := constant_start(problem, alpha):
-        name, values["start"] = start
-        message += (
-            f" That is the sum for α = {name} in every row, which pair steps keep: start at 0."
-        )
-    return Finding("equality-violated", message, values)
-
-
-def stopped_early(
-    alpha: np.ndarray, upper: np.ndarray, y: np.ndarray, g: np.ndarray, rows: np.ndarray, tol: float
-) -> Finding:
-    """With the most violating pair, as LIBSVM defines it. The arrays are for `rows`."""
-    for dust in (min(tol, th.DUST), 0.0):
-        low, high = asked_b(alpha, upper, y, g, dust)
-        i, j = int(low.argmax()), int(high.argmin())
-        if (violation := float(low[i] - high[j])) > 0:
-            break
-    small = " On this problem even that matters: tighten its tolerance." * (violation < tol)
-    pair = int(rows[i]), int(rows[j])
-    return Finding(
-        "stopped-early",
-        f"α is feasible but not finished. The most violating pair is rows {pair[0] + 1} and "
-        f"{pair[1] + 1}: one needs b ≥ {low[i]:.6g} and the other b ≤ {high[j]:.6g}, a violation "
-        f"of {violation:.3g}. A step on that pair improves the objective.{small}",
-        {"violation": violation},
-        pair,
+def equality_violated(measured: Measurement) -> Finding:
+    problem, form, alpha = measured.problem, measured.form, measured.answer.alpha
+    assert alpha is not None
+    sums = np.bincount(form.group, form.sign * alpha)
+    group = int(np.abs(sums - form.sums).argmax())
+    total, right = float(sums[group]), float(form.sums[group])
+    rules = constant_starts(problem, alpha) if problem.is_plain and problem.y.sum() else []
+    values = {"sum": total} | ({"start": total / problem.y.sum()} if rules else {})
+    meaning = measured.essential["equality"].meaning
+    message = (
+        f"It breaks {meaning}: the sum is {total:.6g} and should be {right:.6g}, where the largest "
+        f"α is {alpha.max():.3g}. {HOW}"
     )
+    return Finding("equality-violated", message, values, rules=tuple(rules))
+
+
+def stopped_early(guess: DualGuess, tol: float) -> Finding:
+    """With the most violating pair, as LIBSVM defines it, where there is one sum to keep."""
+    form, low, high = formulation_of(guess.problem).form, guess.low, guess.high
+    i, j = int(low.argmax()), int(high.argmin())
+    if len(form.sums) == 1:
+        rows, violation = [int(form.rows[i]), int(form.rows[j])], max(low[i] - high[j], 0.0)
+        evidence = (
+            f"The most violating pair is rows {rows[0] + 1} and {rows[1] + 1}: one needs b ≥ "
+            f"{low[i]:.6g} and the other b ≤ {high[j]:.6g}, a violation of {violation:.3g}. A step "
+            "on that pair improves the objective."
+        )
+    else:
+        b, violation = sum(guess.b_range) / 2, guess.violation
+        rows = [int(form.rows[i if low[i] - b > b - high[j] else j])]
+        evidence = f"It misses the KKT conditions by {violation:.3g} in {count_rows(rows)}."
+    small = " On this problem even that matters: tighten its tolerance." * (guess.violation < tol)
+    message = f"α is feasible but not optimal. {evidence}{small}"
+    return Finding("stopped-early", message, {"violation": float(violation)}, tuple(rows))

@@ -28,6 +28,11 @@ def advice(run: Run) -> list[str]:
         )
     if run.count("passed") and run.failures and all(r.status == "timeout" for r in run.failures):
         hints.append("No answer was wrong. --max-rows and --exclude leave out slow cases.")
+    if run.fails_only_under_stress:
+        hints.append(
+            "It passed every ordinary case that it was given. Textbook solvers fail stressing "
+            "cases too: --suite basic leaves them out."
+        )
     if len(run.seeds) > 1 and (late := [r for r in run.failures if r.seed != run.seeds[0]]):
         hints.append(f"The result depends on the seed. Replay one with --seed {late[0].seed}.")
     return hints

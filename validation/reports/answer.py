@@ -22,7 +22,10 @@ def report_document(report: Report) -> Document:
     return Document("", list(report_blocks(report)))
 
 
-def report_blocks(report: Report, case: str = "", pictures: bool = True) -> Iterator[Block]:
+def report_blocks(
+    report: Report, case: str = "", pictures: bool = True, gaps: bool = True
+) -> Iterator[Block]:
+    """Without `gaps`, only a page has their table."""
     problem = report.problem
     facts = [("case", case)] if case else []
     positive = f"; +1 is class {problem.classes[1]}" if len(problem.classes) == 2 else ""
@@ -33,6 +36,10 @@ def report_blocks(report: Report, case: str = "", pictures: bool = True) -> Iter
         yield labelled([(finding.code, finding.message) for finding in report.diagnosis], Strong)
     if pictures:
         yield PageOnly(lambda: figures(report))
+    yield from _measurements(report) if gaps else [PageOnly(lambda: _measurements(report))]
+
+
+def _measurements(report: Report) -> Iterator[Block]:
     if gaps := sorted(report.gaps.values(), key=lambda gap: not gap.decides):
         header = ["gap", "", "value", "limit", "", "worst rows"]
         yield Table(header, list(map(_gap_row, gaps)), "llrrll")

@@ -7,6 +7,7 @@ from qp_svm import __version__
 from qp_svm.display.as_json import versioned
 from validation.cases.case import fingerprint
 from validation.cases.stored import case_fields
+from validation.diagnosis.finding import Finding
 from validation.reports.advice import advice
 from validation.running.results import KINDS, CaseResult, Run, Status
 from validation.verdict import Report
@@ -22,6 +23,7 @@ def report_json(report: Report) -> dict[str, Any]:
 def run_json(run: Run) -> dict[str, Any]:
     shrunk = run.shrunk and {
         **_case_json(run.shrunk.result),
+        "finding": _finding_json(run.shrunk.finding) | {"cases": [run.shrunk.result.name]},
         "origin": run.shrunk.origin.name,
         "complete": run.shrunk.complete,
         "case": case_fields(run.shrunk.result.case),
@@ -36,11 +38,16 @@ def run_json(run: Run) -> dict[str, Any]:
             for kind in KINDS
         },
         "baseline": run.changes and asdict(run.changes),
+        "findings": list(map(_finding_json, run.findings)),
         "advice": advice(run),
         "cases": [_case_json(result) for result in run.cases],
         "shrunk": shrunk,
     }
     return versioned(content)
+
+
+def _finding_json(finding: Finding) -> dict[str, Any]:
+    return _members(finding, "code message cases file line text values rows option")
 
 
 def _case_json(result: CaseResult) -> dict[str, Any]:

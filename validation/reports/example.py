@@ -9,13 +9,26 @@ from qp_svm.display.document import Faint, PageOnly, Section
 from qp_svm.errors import BadInput, SolverFailed
 from qp_svm.numerals import format_number
 from validation.diagnosis.finding import name_pair
+from validation.diagnosis.intercept import HOW_TO_FIND_B
 from validation.output import plain
 from validation.reports.answer import report_blocks
 from validation.running.results import CaseResult, Shrunk
 from validation.verdict import truth_of
 
+_MOST_ROWS, _MOST_CELLS = 8, 40  # in a terminal without -v
 
-def example_blocks(shrunk: Shrunk) -> Iterator[Block]:
+
+def example_blocks(shrunk: Shrunk, verbose: bool) -> Iterator[Block]:
+    problem = shrunk.result.case.problem
+    if verbose or (problem.n_rows <= _MOST_ROWS and problem.X.size <= _MOST_CELLS):
+        yield from _example(shrunk)
+    else:
+        size = f"  {problem.describe()}; -v shows it, with a test to paste"
+        yield Paragraph([Strong("Smallest failing input"), Faint(size)])
+        yield PageOnly(lambda: _example(shrunk))
+
+
+def _example(shrunk: Shrunk) -> Iterator[Block]:
     result, problem = shrunk.result, shrunk.result.case.problem
     try:
         truth = truth_of(problem)
@@ -28,7 +41,8 @@ def example_blocks(shrunk: Shrunk) -> Iterator[Block]:
     elif truth is not None:
         body.append(Paragraph(_optimum(truth)))
     if (report := result.report) is not None:  # an error has been shown once already
-        body.append(Paragraph([Strong(result.code, "bad"), "  ", plain(result.message)]))
+        message = shrunk.finding.message.removesuffix(HOW_TO_FIND_B)  # and so has the advice
+        body.append(Paragraph([Strong(shrunk.finding.code, "bad"), "  ", plain(message)]))
     unfinished = "" if shrunk.complete else " (time ran out: raise --shrink for a smaller one)"
     origin = Faint(f"  from {plain(shrunk.origin.name)}{unfinished}")
     yield Section([Strong("Smallest failing input"), origin], body)

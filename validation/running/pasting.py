@@ -9,7 +9,7 @@ from validation.running.results import CaseResult
 from validation.running.trial import Trial
 
 
-def pasteable_test(trial: Trial, failure: CaseResult) -> str:
+def pasteable_test(trial: Trial, failure: CaseResult, code: str) -> str:
     """It calls the solver exactly as the run did: the same arguments, seed and tolerance."""
     problem = failure.case.problem
     fields = problem_fields(problem, exact=True)
@@ -31,28 +31,22 @@ def pasteable_test(trial: Trial, failure: CaseResult) -> str:
         "strict": trial.strict or None,
         "shrink": 0,
     }
+    arguments = _keywords({name: fields.get(name) for name in shown if name != "X"})
     lines = [
-        "import qp_svm",
-        "import validation",
+        "import qp_svm, validation",
         *([imported] if imported else []),
         "",
-        "",
-        f"def test_{failure.code.replace('-', '_').lower()}():",
-        "    problem = qp_svm.Problem(",
-        *_keywords({name: fields.get(name) for name in shown}),
-        "    )",
-        "    run = validation.check_solver(",
-        f"        {solver},",
-        "        cases=[problem],",
-        *_keywords(options),
-        "    )",
+        f"def test_{code.replace('-', '_').lower()}():",
+        f"    X = {_literal(fields['X'])}",
+        f"    problem = qp_svm.Problem(X, {arguments})",
+        f"    run = validation.check_solver({solver}, cases=[problem], {_keywords(options)})",
         "    assert run.passed, str(run)",
     ]
     return "\n".join(lines) + "\n"
 
 
-def _keywords(values: dict[str, Any]) -> list[str]:
-    return [f"        {name}={_literal(v)}," for name, v in values.items() if v is not None]
+def _keywords(values: dict[str, Any]) -> str:
+    return ", ".join(f"{name}={_literal(v)}" for name, v in values.items() if v is not None)
 
 
 def _literal(value: Any) -> str:

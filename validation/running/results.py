@@ -4,6 +4,7 @@ import math
 import re
 from collections import Counter
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Literal
 
 from qp_svm import __version__
@@ -11,7 +12,9 @@ from qp_svm.display import Page, to_html_fragment
 from qp_svm.problem import SVM_PARAMETERS, Problem
 from validation.cases import Case
 from validation.cases.case import suite_version
+from validation.diagnosis.finding import Finding
 from validation.portable.calling import NONE_FOR_INF
+from validation.running.causes import list_causes
 from validation.running.signature import Signature
 from validation.verdict import Gap, Report
 
@@ -111,6 +114,7 @@ class Shrunk:
 
     origin: CaseResult
     result: CaseResult
+    finding: Finding  # the run's cause, as this problem shows it
     test: str  # a pytest test that fails until the solver is mended
     complete: bool  # False if the time budget ran out first
 
@@ -146,15 +150,17 @@ class Run:
     changes: Changes | None = None
     signature: Signature | None = None  # None for a saved answer
     shrunk: Shrunk | None = None
+    watched: tuple[Finding, ...] = ()  # from watching it run line by line, the likeliest first
 
     def count(self, *statuses: str, kind: str | None = None) -> int:
         """`kind` is "ordinary" or "stressing", to count only those cases."""
         results = [result for result in self.cases if result.status in statuses]
         return sum(kind is None or result.case.kind == kind for result in results)
 
-    def counts(self, kind: str | None = None) -> str:
+    def counts(self, kind: str | None = None, skipped: bool = True) -> str:
         """Such as "3 failed, 7 passed"."""
-        counts = {what: self.count(status, kind=kind) for status, what in _COUNTED.items()}
+        statuses = [status for status in _COUNTED if skipped or status != "skipped"]
+        counts = {_COUNTED[status]: self.count(status, kind=kind) for status in statuses}
         return ", ".join(f"{count} {what}" for what, count in counts.items() if count)
 
     @property
@@ -170,6 +176,11 @@ class Run:
             return [result for result in self.cases if result.failed]
         worse, new = self.changes.worse, self.changes.new
         return [r for r in self.cases if r.name in worse or (r.failed and r.name in new)]
+
+    @cached_property
+    def findings(self) -> list[Finding]:
+        """The causes of its failures, the most specific first."""
+        return [*self.watched, *list_causes(self.failures)]
 
     @property
     def undecided(self) -> list[CaseResult]:
@@ -255,16 +266,10 @@ class Run:
 
 
 def by_cause(results: list[CaseResult]) -> list[list[CaseResult]]:
-    """Groups of cases that went the same way, the largest first, but timeouts last.
-
-    A group starts with its commonest explanation: on a tiny case, others may fit by chance.
-    """
+    """Groups of cases that went the same way, the largest first, but timeouts last."""
     groups: dict[tuple[str, ...], list[CaseResult]] = {}
     for result in results:
         groups.setdefault(result.cause, []).append(result)
-    for group in groups.values():
-        ((commonest, _),) = Counter(result.wording for result in group).most_common(1)
-        group.insert(0, group.pop([result.wording for result in group].index(commonest)))
     return sorted(groups.values(), key=lambda group: (group[0].status == "timeout", -len(group)))
 
 

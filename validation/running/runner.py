@@ -18,8 +18,9 @@ from validation.running.baseline import Baseline, against, read_baseline
 from validation.running.command import Command
 from validation.running.in_process import InProcess
 from validation.running.in_worker import InWorker
-from validation.running.results import CaseResult, Run, by_cause
+from validation.running.results import Run
 from validation.running.solver import Solver
+from validation.running.together import diagnose_together
 from validation.running.trial import Trial, judge
 from validation.verdict.judging import choose_reading
 
@@ -122,11 +123,13 @@ def run_cases(
         for case, outcome in outcomes:
             advance(f"judging {case.name}")
             results.append(trial.repeat(trial.judge(case, seeds[0], outcome), seeds))
+        results, agreement = diagnose_together(results)
         run = Run(solver.name, results, tol, strict, seeds, signature=solver.signature)
         run = against(run, baseline)
-        if shrink and (failure := _worth_shrinking(run)):
-            advance(f"shrinking {failure.name}", steps=0)
-            run = replace(run, shrunk=shrinking.shrink(trial, failure, shrink))
+        if shrink and run.failures:
+            advance("shrinking a failure", steps=0)
+            shrunk = shrinking.shrink(replace(trial, agreement=agreement), run, shrink)
+            run = replace(run, shrunk=shrunk)
     return run
 
 
@@ -162,16 +165,6 @@ def judge_saved(
     except BadInput as error:
         raise BadInput(f"{path}: {error}") from None
     return against(Run(str(path), [judge(case, answer, tol, strict)], tol, strict), baseline)
-
-
-def _worth_shrinking(run: Run) -> CaseResult | None:
-    """The first failure that the report shows. An error that needs no special input has none."""
-    checked = len(run.cases) - run.count("skipped")
-    for group in by_cause(run.failures):
-        status = group[0].status
-        if status == "failed" or (status == "error" and not len(group) == checked > 1):
-            return group[0]
-    return None
 
 
 def as_cases(given: Iterable[Case | Problem] | Case | Problem) -> list[Case]:

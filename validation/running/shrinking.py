@@ -1,13 +1,18 @@
 """Reduce a failure to a few rows of short numbers that fail in the same way."""
 
 import time
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 
 from qp_svm import Problem
 from qp_svm.errors import BadInput, SolverFailed
 from validation.cases.case import Case, fingerprint
+from validation.cases.stress import DEGENERATE
+from validation.diagnosis.finding import Finding
+from validation.running.causes import causes_of
 from validation.running.pasting import pasteable_test
-from validation.running.results import CaseResult, Shrunk
+from validation.running.results import CaseResult, Run, Shrunk
 from validation.running.simpler import PASSES, Candidates
 from validation.running.trial import Trial
 
@@ -15,10 +20,15 @@ FEW_ROWS = 6
 MAX_TRIED_ROWS = 600  # judging cannot be interrupted, and would overrun the budget
 MAX_SHOWN_CELLS = 2000  # a larger problem is no example
 
+Shows = Callable[[CaseResult], Finding | None]  # the cause that is sought, if this result has it
 
-def shrink(trial: Trial, failure: CaseResult, seconds: float) -> Shrunk | None:
-    """None if the failure is still large when the time is up."""
-    search = _Search(trial, failure, time.monotonic() + seconds)
+
+def shrink(trial: Trial, run: Run, seconds: float) -> Shrunk | None:
+    """An example of the run's first cause. None if it is still large when the time is up."""
+    if (start := next(_starts(run), None)) is None:
+        return None
+    failure, finding, shows = start
+    search = _Search(trial, failure, finding, shows, time.monotonic() + seconds)
     search.descend(faithful=True)
     if search.best.case.problem.n_rows > FEW_ROWS:
         search.descend(faithful=False)
@@ -26,22 +36,42 @@ def shrink(trial: Trial, failure: CaseResult, seconds: float) -> Shrunk | None:
     if problem.n_rows * problem.n_features > MAX_SHOWN_CELLS:
         return None
     # The fingerprint keeps one saved regression from replacing another.
-    name = f"shrunk-{failure.code}-{fingerprint(problem)[:6]}"
+    name = f"shrunk-{finding.code}-{fingerprint(problem)[:6]}"
     reason = f"The smallest input found on which {trial.solver.name} fails as on {failure.name}."
     result = replace(best, case=Case(name, reason, problem))
-    return Shrunk(failure, result, pasteable_test(trial, result), not search.out_of_time)
+    test = pasteable_test(trial, result, finding.code)
+    return Shrunk(failure, result, search.finding, test, not search.out_of_time)
+
+
+def _starts(run: Run) -> Iterator[tuple[CaseResult, Finding, Shows]]:
+    """A timeout is not shrunk, nor an error that needs no special input."""
+    results = {result.name: result for result in run.cases}
+    checked = len(run.cases) - run.count("skipped")
+    for finding in run.findings[len(run.watched) :]:
+        origin, is_everywhere = results[finding.cases[0]], len(finding.cases) == checked > 1
+        if origin.status == "failed" or (origin.status == "error" and not is_everywhere):
+            key = next(key for key, own in causes_of(origin) if own.code == finding.code)
+            yield origin, finding, partial(_same_cause, key, finding)
+
+
+def _same_cause(key: tuple[str, ...], finding: Finding, result: CaseResult) -> Finding | None:
+    own = dict(causes_of(result)).get(key)
+    return own if own is not None and own.rules == finding.rules else None
 
 
 class _Search:
-    def __init__(self, trial: Trial, failure: CaseResult, deadline: float) -> None:
+    def __init__(
+        self, trial: Trial, failure: CaseResult, finding: Finding, shows: Shows, deadline: float
+    ) -> None:
         self.trial, self.best, self.deadline = trial, failure, deadline
+        self.finding, self.shows = finding, shows
         self.out_of_time = False
 
     def descend(self, faithful: bool) -> None:
         """Simplify until nothing helps.
 
-        The cause always stays. If `faithful`, so does its explanation, no rows merge and α stays
-        unique: one point many times over fails too, but teaches nothing.
+        The cause always stays. If `faithful`, no rows merge and α stays unique: one point many
+        times over fails too, but teaches nothing.
         """
         tried: set[str] = set()
         improved = True
@@ -72,11 +102,16 @@ class _Search:
                 result = replace(self.trial, timeout=patience).once(case, self.best.seed)
             except (BadInput, SolverFailed):  # such as classes that rounding made inseparable
                 continue
-            strays = result.wording != self.best.wording or _ties(result) > _ties(self.best)
-            if result.cause == self.best.cause and not (faithful and strays):
-                self.best = result
+            strays = faithful and (_ties(result) > _ties(self.best) or self._is_unfair(case))
+            if result.failed and not strays and (finding := self.shows(result)):
+                self.best, self.finding = result, finding
                 return True
         return False
+
+    def _is_unfair(self, case: Case) -> bool:
+        """Whether a textbook solver may fail it too, with the same finding."""
+        is_open = self.best.status == "failed" and not self.finding.rules
+        return is_open and case.stress in DEGENERATE and case.stress != self.best.case.stress
 
 
 def _ties(result: CaseResult) -> bool:

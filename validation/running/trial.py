@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from qp_svm.errors import BadInput, IndefiniteKernel, SolverFailed, TooLarge
 from validation.answers import Answer
 from validation.cases import Case
+from validation.diagnosis.finding import Agreement
 from validation.running.results import RANK, CaseResult, excess
 from validation.running.solver import Outcome, Solver
 from validation.verdict import check
@@ -30,6 +31,7 @@ class Trial:
     excuse_slow: bool  # whether running out of time on a slow case leaves it open, or fails it
     choice: Choice = field(default_factory=Choice)  # how its answers are read
     diagnose: bool = True
+    agreement: Agreement | None = None  # the causes that its run has not contradicted
 
     def call(self, case: Case, seed: int) -> Outcome:
         problem = case.problem
@@ -61,7 +63,8 @@ class Trial:
         except BadInput as error:
             message = f"Its answer cannot be read: {error}"
             return CaseResult(case, "error", message, None, seed, outcome.seconds)
-        return judge(case, answer, self.tol, self.strict, seed, outcome.seconds, self.diagnose)
+        terms = self.tol, self.strict, seed, outcome.seconds, self.diagnose, self.agreement
+        return judge(case, answer, *terms)
 
     def repeat(self, first: CaseResult, seeds: tuple[int, ...]) -> CaseResult:
         """After the result for the first seed: the first failure, or else the worst result.
@@ -100,10 +103,11 @@ def judge(
     seed: int = 0,
     seconds: float = 0.0,
     diagnose: bool = True,
+    agreement: Agreement | None = None,
 ) -> CaseResult:
     if raised := answer.raised:
         return CaseResult(case, "error", raised["message"], None, seed, seconds, raised["where"])
-    report = check(case.problem, answer, tol, strict, diagnose=diagnose)
+    report = check(case.problem, answer, tol, strict, diagnose=diagnose, agreement=agreement)
     diagnosed = report.verdict == "failed" and report.diagnosis
     message = diagnosed[0].message if diagnosed else report.reason
     return CaseResult(case, report.verdict, message, report, seed, seconds)

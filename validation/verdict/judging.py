@@ -15,7 +15,8 @@ from qp_svm.errors import BadInput, BadNu, IndefiniteKernel, SolverFailed, TooLa
 from qp_svm.problem import require_problem
 from validation.answers import Answer, Returned, read_returns, take
 from validation.answers.answer import MulticlassAnswer
-from validation.diagnosis.finding import Finding
+from validation.diagnosis.finding import Agreement, Finding
+from validation.diagnosis.intercept import HOW_TO_FIND_B
 from validation.measuring import Gap, Measurement
 from validation.verdict.choosing import Choice, Sample, choose
 from validation.verdict.pairs import judge_pairs
@@ -37,11 +38,13 @@ def check(
     returns: str | Iterable[str] | None = None,
     truth: Truth | OneVsOne | None = None,
     diagnose: bool = True,
+    agreement: Agreement | None = None,
 ) -> Report:
     """Judge an answer against the proved optimum, and name the cause if it fails.
 
     `tol` is in units of the margin. With `strict`, α, w and b must each be near the optimum too.
     `returns` lists the answer's parts, as in "alpha, _, b", where names or shapes do not tell.
+    `agreement` is from the other cases of a run, and rules out the causes that they contradict.
     For more than two classes, each pair is judged, and the vote.
     Raises BadInput for an answer of the wrong shape, and NotSeparable if no optimum exists.
     """
@@ -55,6 +58,7 @@ def check(
     if truth is not None and truth.problem is not problem:
         raise BadInput("the truth was solved for another Problem")
     blank = Report(problem, answer, truth, "failed", "", float(tol), strict, notes=[*answer.notes])
+    blank = replace(blank, agreement=agreement)
     with np.errstate(all="ignore"):  # a wild answer may overflow, and its gaps are then infinite
         try:
             if isinstance(answer, MulticlassAnswer):
@@ -92,7 +96,7 @@ def _judge_one(blank: Report, diagnose: bool) -> Report:
     problem, answer, notes = blank.problem, blank.answer, list(blank.notes)
     truth = blank.truth or _truth_if_any(problem, notes)
     blank = replace(blank, truth=truth, notes=notes)
-    if finding := _unusable(answer):
+    if finding := _unusable(blank.problem, answer):
         return replace(blank, reason=finding.message, diagnosis=[finding] * diagnose)
     report, measurement = _against(truth, blank)
     if report.verdict != "failed" and _is_too_rough(measurement):
@@ -106,7 +110,8 @@ def _judge_one(blank: Report, diagnose: bool) -> Report:
     if report.verdict == "failed" and diagnose:
         from validation.diagnosis import find_causes
 
-        report = replace(report, diagnosis=find_causes(measurement, report.failed_gaps))
+        causes = find_causes(measurement, report.failed_gaps, blank.agreement)
+        report = replace(report, diagnosis=causes)
     return report
 
 
@@ -137,7 +142,7 @@ def _is_too_rough(measured: Measurement) -> bool:
 
 
 def _judge_classes(blank: Report, answer: MulticlassAnswer, diagnose: bool) -> Report:
-    if answer.raised and (finding := _unusable(answer)):
+    if answer.raised and (finding := _unusable(blank.problem, answer)):
         return replace(blank, reason=finding.message, diagnosis=[finding] * diagnose)
     # A pair that has no truth says so itself.
     whole = None if answer.against_rest else blank.truth or _truth_if_any(blank.problem, [])
@@ -204,7 +209,7 @@ def _truth_if_any(problem: Problem, notes: list[str]) -> Any:
     return None
 
 
-def _unusable(answer: Answer) -> Finding | None:
+def _unusable(problem: Problem, answer: Answer) -> Finding | None:
     if answer.raised:
         where = f" at {answer.raised['where']}" * bool(answer.raised["where"])
         return Finding("error", answer.raised["message"] + where)
@@ -215,6 +220,7 @@ def _unusable(answer: Answer) -> Finding | None:
             f" in {len(bad)} of {len(part)} places, first at {bad[0] + 1}" if name != "b" else ""
         )
         cause = " None, null and a mean over no free support vectors give that." * (name == "b")
+        cause += f" {HOW_TO_FIND_B}" * (name == "b" and problem.is_plain)
         message = f"The answer's {name} is {np.ravel(part)[bad[0]]}{where}.{cause}"
         return Finding("not-finite", message, rows=tuple(bad[:5].tolist()) * (name == "alpha"))
     if answer.empty:

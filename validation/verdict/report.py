@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
 from qp_svm.display import Page, to_html_fragment
-from validation.diagnosis.finding import Finding
+from validation.diagnosis.finding import Agreement, Finding
 from validation.measuring import Gap
 
 if TYPE_CHECKING:
@@ -40,6 +40,7 @@ class Report:
     decision_values: np.ndarray | None = None  # the answer's f on the training rows
     b: float | None = None  # the b in those values: the answer's, or else the best one
     pairs: dict[tuple[Any, ...], Report] = field(default_factory=dict)  # None is "the rest"
+    agreement: Agreement | None = None  # of the run that it was diagnosed with
 
     @property
     def passed(self) -> bool:

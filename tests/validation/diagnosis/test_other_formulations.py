@@ -122,7 +122,7 @@ def test_a_broken_constraint_is_named():
     answer = optimum(problem, "dual_coef")
     row = int(answer["dual_coef"].argmin())
     answer["dual_coef"][row] = -0.25
-    box, equality = check(problem, answer).diagnosis
+    equality, box = check(problem, answer).diagnosis
     assert (box.code, box.rows, box.values["alpha"]) == ("box-violated", (row,), 0.25)
     assert equality.code == "equality-violated" and equality.values["sum"] == pytest.approx(-0.15)
 

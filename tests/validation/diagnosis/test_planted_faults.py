@@ -201,7 +201,7 @@ FAULTS = {
         solver(C_of=lambda C, n: C / 70, steps=10),
         LINEAR[1:],
         "wrong-C stopped-early",
-        "0.0143",
+        "0.014 × C",
     ),
     "C and b": (
         solver(C_of=lambda C, n: C / 2, b_of=lambda t, a, b: t.mean()),

@@ -1,0 +1,84 @@
+"""The causes of a run's failures: the first few in full, and the others by name."""
+
+import os
+from collections import Counter
+from collections.abc import Iterator
+from functools import partial
+
+from qp_svm.display import Block, Code, Paragraph, Strong
+from qp_svm.display.document import Faint, PageOnly, Section
+from validation.diagnosis.finding import Finding
+from validation.output import plain
+from validation.reports.answer import report_blocks
+from validation.running.results import CaseResult, Run, by_cause
+
+_MOST_IN_FULL = 3  # causes, in a terminal without -v
+_MOST_NAMED = 3  # other cases of one cause, likewise
+_MOST_ILLUSTRATED = 8  # causes; every picture takes a moment to draw
+
+
+def cause_blocks(run: Run, verbose: bool) -> Iterator[Block]:
+    """Each way of not passing. A page has them all, and adds one case of each in full."""
+    results = {result.name: result for result in run.cases}
+    findings = run.findings[len(run.watched) :]
+    rest = []
+    for place, finding in enumerate(findings):
+        group = [results[name] for name in finding.cases]
+        section = partial(_section, run, finding, group, verbose)
+        if verbose or _is_worth_room(run, finding, group):
+            yield from section()
+        else:
+            rest.append(f"{finding.code} ({len(group)})")
+            yield PageOnly(section)
+        yield PageOnly(partial(in_full, group[0], pictures=place < _MOST_ILLUSTRATED))
+    if rest:
+        yield Paragraph(Faint(f"Less specific, and shown by -v: {', '.join(rest)}"))
+    for group in by_cause(run.undecided):
+        yield from _section(run, Finding("cannot-judge", group[0].message), group, verbose)
+        yield PageOnly(partial(in_full, group[0]))
+
+
+def _is_worth_room(run: Run, finding: Finding, group: list[CaseResult]) -> bool:
+    """What only stressing cases show may well follow from a fault that ordinary ones show."""
+    place = next(place for place, one in enumerate(run.findings) if one is finding)
+    may_follow = all(r.case.stress for r in group) and not all(r.case.stress for r in run.failures)
+    is_minor = may_follow and not (finding.rules or finding.line)
+    return place == 0 or (place < _MOST_IN_FULL and not is_minor)
+
+
+def place_of(finding: Finding) -> str:
+    """As "file:line", which a terminal can make a link of; "" if no line was observed."""
+    file = (finding.file or "").removeprefix(os.getcwd() + os.sep)
+    return plain(f"{file}:{finding.line}") if finding.line else ""
+
+
+def case_title(run: Run, result: CaseResult) -> str:
+    seeded = result.failed and run.seeds != (0,)
+    return plain(result.name) + f" (seed {result.seed})" * seeded
+
+
+def in_full(result: CaseResult, why: str = "", pictures: bool = True) -> Iterator[Block]:
+    if result.report is not None:
+        case = f"{result.name}{why}. {result.case.reason}"
+        yield from report_blocks(result.report, case, pictures)
+
+
+def _section(run: Run, finding: Finding, group: list[CaseResult], verbose: bool) -> list[Block]:
+    """What happened in the first case, and the others by name."""
+    first, *others = group
+    body: list[Block] = [Paragraph([Strong(case_title(run, first)), ": ", plain(finding.message)])]
+    if where := place_of(finding):
+        body.append(Paragraph(f"at {where}: {plain(finding.text)}".rstrip(": "), wrap=False))
+    if first.output:
+        body.append(Code("\n".join(f"| {plain(line)}" for line in first.output.splitlines())))
+    names = [case_title(run, result) for result in others]
+    if len(names) > _MOST_NAMED + 1 and not verbose:
+        names[_MOST_NAMED:] = [f"and {len(names) - _MOST_NAMED} more"]
+    if names:
+        body.append(Paragraph(Faint(f"Also {', '.join(names)}")))
+    count = f"  {len(group)} case{'s' * (len(group) > 1)}"
+    stresses = Counter(result.case.stress for result in group)
+    if "" not in stresses and len(run.cases) > 1:
+        count += f", stressing: {', '.join(stress for stress, _ in stresses.most_common(3))}"
+    tone = Strong(finding.code, "bad" if first.failed else "warning")
+    return [Section([tone, Faint(count)], body)]

@@ -1,0 +1,46 @@
+"""One list of causes for a whole run, from the findings of its cases."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from validation.diagnosis.finding import Finding
+
+if TYPE_CHECKING:
+    from validation.running.results import CaseResult
+
+VAGUE = ("stopped-early", "not-optimal", "timeout")  # they say that it is wrong, and not why
+_PLACE = re.compile(r"(.+?):(\d+)(?:: (.*))?", re.DOTALL)
+
+
+def causes_of(result: "CaseResult") -> Iterator[tuple[tuple[str, ...], Finding]]:
+    """Its causes, without their symptoms, each under a key that is equal for the same cause."""
+    if result.status == "failed" and result.report is not None:
+        yield from (((one.code,), one) for one in result.report.diagnosis if not one.follows)
+    elif result.failed:
+        finding = Finding(result.status, result.message)
+        if place := _PLACE.fullmatch(result.where):
+            finding = replace(finding, file=place[1], line=int(place[2]), text=place[3] or "")
+        yield result.cause, finding
+
+
+def list_causes(failures: list["CaseResult"]) -> list[Finding]:
+    """The most specific first. Each is worded as for the first of its `cases`.
+
+    What ordinary cases show comes before what only stressing ones do. Then a rule that the cases
+    agree on comes before any other fact, and a vague finding last. Then the commoner comes first.
+    """
+    groups: dict[tuple[str, ...], list[tuple[CaseResult, Finding]]] = {}
+    for result in failures:
+        for key, finding in causes_of(result):
+            groups.setdefault(key, []).append((result, finding))
+    ranked = []
+    for group in groups.values():
+        counts = Counter(finding.rules for _, finding in group)
+        group.sort(key=lambda o: (not o[1].rules, -counts[o[1].rules], bool(o[0].case.stress)))
+        first, is_stress = group[0][1], all(result.case.stress for result, _ in group)
+        rank = is_stress, not first.rules, first.code in VAGUE, first.code == "timeout", -len(group)
+        ranked.append((rank, replace(first, cases=tuple(result.name for result, _ in group))))
+    return [finding for _, finding in sorted(ranked, key=lambda pair: pair[0])]
