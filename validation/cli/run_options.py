@@ -25,7 +25,7 @@ SUITE_TIMEOUT, LONG_TIMEOUT = 10.0, 600.0  # the long one is for DATA, and for c
 SparseOption = Annotated[
     bool, option("--sparse", None, "Give a Python solver X as a SciPy CSR matrix.")
 ]
-VerboseOption = Annotated[bool, option("--verbose", None, "A line for every case.", "-v")]
+VerboseOption = Annotated[bool, option("--verbose", None, "Every gap, cause and case.", "-v")]
 
 
 @dataclass(frozen=True)

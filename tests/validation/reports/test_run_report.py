@@ -10,7 +10,7 @@ from rich.console import Console
 import qp_svm
 import validation
 from qp_svm.derivation import explain
-from qp_svm.display import print_document, to_html
+from qp_svm.display import Page, print_document, to_html
 from validation.reports.run import run_document
 
 PROBLEM = qp_svm.Problem([[3, 3], [4, 3], [1, 1]], [1, 1, -1], C=1)
@@ -68,3 +68,17 @@ def test_every_as_json_is_versioned_and_spells_infinity_alike(run):
     for content in (subject.as_json() for subject in (wild, flat, run)):
         assert json.loads(json.dumps(content, allow_nan=False)) == content
         assert content["format_version"] == 1
+
+
+def test_a_failing_report_starts_with_the_cause_and_fits_a_screen():
+    def fit(X, y, C):
+        truth = qp_svm.truth_of(qp_svm.Problem(X, y, C))
+        return {"alpha": truth.alpha, "b": (y - X @ truth.w).mean()}
+
+    run = validation.check_solver(fit, validation.suite(max_rows=16, exclude="slow"))
+    lines = terminal(run, width=100).splitlines()
+    assert lines[2] == "FAILED  wrong-b" and len(lines) <= 40
+    assert [line.split()[0] for line in lines[3:5]] == ["ordinary", "stressing"]
+    assert "margin conditions" not in str(run)
+    assert "margin conditions" in to_html(run_document(run))
+    assert "margin conditions" in str(Page(run_document(run, verbose=True)))
