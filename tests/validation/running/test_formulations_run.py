@@ -132,7 +132,7 @@ def test_a_shrunk_failure_keeps_its_kind_and_its_test_fails(kind, fault):
         return optimum(X, y, **options | fault)
 
     [case] = suite(**kind)
-    run = check_solver(fit, case, shrink=3)
+    run = check_solver(fit, case, shrink=8)
     small = run.shrunk.result.case.problem
     assert small.n_rows < case.problem.n_rows and "Smallest failing input" in str(run)
     assert (small.svm, small.is_multiclass) == (case.problem.svm, case.problem.is_multiclass)
