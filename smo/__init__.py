@@ -9,13 +9,17 @@ from smo.solver import solve
 from smo.textbook.algorithms import platt, simplified
 
 if TYPE_CHECKING:
-    from smo.estimators import SVC
+    from smo.estimators import SVC, SVR, NuSVC, NuSVR, OneClassSVM
 
 __all__ = [
     "SVC",
+    "SVR",
     "BadInput",
     "BadNu",
     "NotConverged",
+    "NuSVC",
+    "NuSVR",
+    "OneClassSVM",
     "Result",
     "Status",
     "platt",
@@ -28,7 +32,7 @@ def __getattr__(name: str) -> Any:
     """scikit-learn is slow to import, and only the estimators need it."""
     if name not in __all__:
         raise AttributeError(f"module 'smo' has no attribute {name!r}")
-    return getattr(import_module("smo.estimators"), name)
+    return globals().setdefault(name, getattr(import_module("smo.estimators"), name))
 
 
 def __dir__() -> list[str]:

@@ -15,6 +15,7 @@ from smo import tuning
 from smo.errors import BadInput
 from smo.kernel import KERNEL_NAMES, Kernel, Matrix, require_symmetric
 
+_NUMBER = float, int, Real  # the first two are quicker to tell
 PARAMETERS = {
     "c-svc": ("C", "intercept", "loss"),
     "nu-svc": ("nu",),
@@ -67,9 +68,9 @@ def read_svm(
     require_one_of("loss", loss, "hinge", "squared-hinge")
     if "loss" not in PARAMETERS[name] and (intercept, loss) != ("free", "hinge"):
         raise BadInput(f"{name} has no choice of intercept or loss")
-    if not (isinstance(nu, Real) and 0 < float(nu) <= 1):
+    if not (isinstance(nu, _NUMBER) and 0 < float(nu) <= 1):
         raise BadInput(f"nu must be above 0 and at most 1, not {nu!r}")
-    if not (isinstance(epsilon, Real) and 0 <= float(epsilon) < math.inf):
+    if not (isinstance(epsilon, _NUMBER) and 0 <= float(epsilon) < math.inf):
         raise BadInput(f"epsilon must be a number, 0 or more, not {epsilon!r}")
     scaling = read_positive("intercept_scaling", intercept_scaling)
     if scaling > tuning.LARGEST_SCALE:
@@ -99,7 +100,7 @@ def read_inputs(
         y = 2.0 * places - 1 if len(classes) == 2 else places
         if class_weight is not None:
             weight = weight * _read_class_weight(class_weight, places, classes, weight)[places]
-        if not (totals := np.bincount(places, weight)).all():
+        if np.count_nonzero(totals := np.bincount(places, weight)) < len(classes):
             label = classes.tolist()[totals.argmin()]
             raise BadInput(f"every row of class {label!r} has a sample weight of zero")
     elif class_weight is not None:
@@ -113,7 +114,7 @@ def read_inputs(
     else:
         y, classes = np.ones(n), np.array([-1, 1])
     C = read_positive("C", C, svm.name != "nu-svr") if "C" in PARAMETERS[svm.name] else 1.0
-    upper = np.multiply(C, weight, out=np.zeros(n), where=weight > 0)
+    upper = C * weight if math.isfinite(C) else np.where(weight > 0, C, 0)
     if np.count_nonzero(upper) < np.count_nonzero(weight):
         raise BadInput("C × sample_weight is too small for float64")
     return Inputs(X, y, upper, classes, _read_kernel(X, *kernel), svm)
@@ -160,7 +161,7 @@ def read_floats(name: str, values: Any) -> np.ndarray:
         array = np.asarray(values, dtype=np.float64, order="C")
     except (TypeError, ValueError, OverflowError) as error:
         raise BadInput(f"{name} must hold real numbers: {error}") from error
-    if not np.isfinite(array).all():
+    if np.count_nonzero(np.isfinite(array)) < array.size:
         raise BadInput(f"{name} holds NaN or infinity")
     return array
 
@@ -176,13 +177,15 @@ def read_per_row(name: str, values: Any, n: int, signed: bool = False) -> np.nda
 
 
 def read_positive(name: str, value: Any, allow_inf: bool = False) -> float:
-    if not (isinstance(value, Real) and float(value) > 0 and (allow_inf or math.isfinite(value))):
+    if not (
+        isinstance(value, _NUMBER) and float(value) > 0 and (allow_inf or math.isfinite(value))
+    ):
         raise BadInput(f"{name} must be a positive number, not {value!r}")
     return float(value)
 
 
 def read_count(name: str, value: Any) -> int:
-    if not (isinstance(value, Real) and float(value) >= 0 and float(value).is_integer()):
+    if not (isinstance(value, _NUMBER) and float(value) >= 0 and float(value).is_integer()):
         raise BadInput(f"{name} must be a whole number, 0 or more, not {value!r}")
     return int(float(value))
 
@@ -193,10 +196,11 @@ def read_labels(y: Any, n: int) -> tuple[np.ndarray, np.ndarray]:
     if y.shape != (n,):
         raise BadInput(f"y must hold one label for each of {n} rows, not shape {y.shape}")
     try:
-        classes = np.unique(y)
+        ordered = np.sort(y)
     except TypeError as error:
         raise BadInput(f"the labels cannot be sorted: {error}") from error
-    if (classes != classes).any():
+    classes = ordered[np.concatenate(([True], ordered[1:] != ordered[:-1]))]  # faster than unique
+    if np.count_nonzero(classes != classes):
         raise BadInput("y holds NaN")
     if len(classes) == 1:
         raise BadInput("y must hold two classes, but holds 1 class")
@@ -233,9 +237,9 @@ def _read_kernel(X: Matrix, name: Any, gamma: Any, degree: Any, coef0: Any) -> K
         if X.shape[0] != X.shape[1]:
             raise BadInput(f"a precomputed kernel must be a square matrix, not of shape {X.shape}")
         require_symmetric(X, "a precomputed kernel")
-    if not (isinstance(coef0, Real) and math.isfinite(coef0)):
+    if not (isinstance(coef0, _NUMBER) and math.isfinite(coef0)):
         raise BadInput(f"coef0 must be a finite number, not {coef0!r}")
-    if isinstance(gamma, Real) and 0 <= float(gamma) < math.inf:
+    if isinstance(gamma, _NUMBER) and 0 <= float(gamma) < math.inf:
         gamma = float(gamma)
     elif not isinstance(gamma, str) or gamma not in ("scale", "auto"):
         raise BadInput(f'gamma must be "scale", "auto" or a number, 0 or more, not {gamma!r}')

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from smo import tuning
-from smo.compiled import Threads
+from smo.compiled import Threads, compiled
 from smo.errors import BadInput, NotConverged, Status
 from smo.inputs import Inputs, read_rows
 from smo.kernel import Kernel, Matrix, dense
@@ -26,7 +26,10 @@ class Expansion:
     @classmethod
     def of(cls, inputs: Inputs, dual_coef: np.ndarray) -> "Expansion":
         support = _support(dual_coef)
-        coef = dual_coef if dual_coef.ndim == 1 else sparse.csr_array(dual_coef.T)
+        coef: Matrix = dual_coef
+        if dual_coef.ndim == 2:  # SciPy takes several times as long to find them
+            pairs, rows = np.divmod(np.flatnonzero(dual_coef != 0), dual_coef.shape[1])
+            coef = sparse.csr_array((dual_coef[pairs, rows], (rows, pairs)), dual_coef.shape[::-1])
         if inputs.kernel.name in ("linear", "precomputed"):
             return cls(inputs.kernel, inputs.X[:0].copy(), coef)
         return cls(inputs.kernel, inputs.X[support], coef[support])
@@ -39,14 +42,19 @@ class Expansion:
             return np.zeros((Z.shape[0], *self.coef.shape[1:])) + b
         with Threads() as threads:
             K = open_gram(self.kernel, self.vectors, threads, Z)
-            f = K.sum(np.arange(Z.shape[0]), np.arange(self.coef.shape[0]), self.coef) + b
+            f = K.sum(np.arange(Z.shape[0]), np.arange(self.coef.shape[0]), self.coef)
+        f += b
         if isinstance(K, FeatureGram):
             self._redo_where_terms_cancel(K, f.reshape(len(f), -1), np.atleast_1d(b))
         return f
 
     def _redo_where_terms_cancel(self, K: FeatureGram, f: np.ndarray, b: np.ndarray) -> None:
         """In long double, for as long as one can wait. `f` is points × pairs."""
-        rounding = tuning.EPS * np.atleast_1d(K.column_scale @ abs(self.coef))
+        if self.coef.ndim == 1:
+            rounding = tuning.EPS * (np.abs(self.coef) * K.column_scale).sum(keepdims=True)
+        else:
+            sizes = np.abs(self.coef.data) * np.repeat(K.column_scale, np.diff(self.coef.indptr))
+            rounding = tuning.EPS * np.bincount(self.coef.indices, sizes, len(b))
         budget = tuning.EXTENDED_PREDICTION_WORK
         for k in np.flatnonzero(rounding * K.row_scale.max() > tuning.PREDICTION_NOISE):
             coef = self.coef if self.coef.ndim == 1 else self.coef[:, [k]].toarray()[:, 0]
@@ -114,7 +122,7 @@ class Result:
         f = self.decision_function(Z)
         if not len(self.classes):
             return f
-        return self.classes[votes(f, len(self.classes)).argmax(axis=1)]
+        return self.classes[votes(f >= 0, len(self.classes)).argmax(axis=1)]
 
     def with_warning(self, tol: float) -> "Result":
         """Warn unless it converged, pointing at whoever called the solver that calls this."""
@@ -133,13 +141,23 @@ def shortfall(status: Status, steps: int, violation: float, tol: float) -> str:
     return f"{ending}, with a KKT violation of {violation:.3g} (tol={float(tol):g}){doubt}"
 
 
-def votes(f: np.ndarray, n_classes: int) -> np.ndarray:
-    """Points × classes, from each pair's f."""
-    earlier, later = np.triu_indices(n_classes, 1)
-    winners = np.where(f.reshape(len(f), -1) >= 0, later, earlier)
-    winners += n_classes * np.arange(len(f))[:, None]
-    return np.bincount(winners.ravel(), minlength=len(f) * n_classes).reshape(len(f), -1)
+def votes(later_wins: np.ndarray, n_classes: int) -> np.ndarray:
+    """Points × classes, from whether the later class wins each pair."""
+    counts = np.zeros((len(later_wins), n_classes), int)
+    _count_votes(later_wins.reshape(len(counts), -1), counts)
+    return counts
+
+
+@compiled
+def _count_votes(later_wins: Any, counts: Any) -> None:
+    for point in range(len(counts)):
+        pair = 0
+        for earlier in range(counts.shape[1]):
+            for later in range(earlier + 1, counts.shape[1]):
+                counts[point, earlier] += 1 - later_wins[point, pair]
+                counts[point, later] += later_wins[point, pair]
+                pair += 1
 
 
 def _support(dual_coef: np.ndarray) -> np.ndarray:
-    return np.flatnonzero(np.atleast_2d(dual_coef).any(axis=0))
+    return np.nonzero(dual_coef if dual_coef.ndim == 1 else dual_coef.any(axis=0))[0]

@@ -1,8 +1,10 @@
 """Fit each function that the inputs call for: state its form, run the core, and read the answer."""
 
-from dataclasses import dataclass, replace
+import math
+from dataclasses import replace
 from itertools import combinations
-from typing import Any
+from operator import add
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,18 +19,20 @@ from smo.formulations.copies import Copies
 from smo.inputs import Inputs, read_count, read_positive
 from smo.kernels.gram import FeatureGram, Gram, LinearGram, open_gram
 
+_STATUSES = list(Status)  # from the best to the worst
 
-@dataclass(frozen=True)
-class Options:
+
+class Options(NamedTuple):
     tol: float
     max_steps: int  # for each function
     cache_bytes: float
     shrinking: bool
     verbose: bool
+    largest_unit: float = math.inf  # of tol; at 1, tol also bounds the violation as it stands
+    wants_objective: bool = True
 
 
-@dataclass(frozen=True)
-class Fit:
+class Fit(NamedTuple):
     """One function, as in `Result`, but with `alpha` and `dual_coef` only for its own `rows`."""
 
     rows: np.ndarray
@@ -67,42 +71,55 @@ def train(inputs: Inputs, options: Options, alpha: np.ndarray | None = None) -> 
 
 
 def worst_status(fits: list[Fit]) -> Status:
-    return max((fit.status for fit in fits), key=list(Status).index)
+    return max([fit.status for fit in fits], key=_STATUSES.index)
 
 
 def _fit_pairs(inputs: Inputs, K: Gram, options: Options, alpha: np.ndarray | None) -> list[Fit]:
-    labels, fits = inputs.classes.tolist(), []
+    labels = inputs.classes.tolist()
     members = [np.flatnonzero(inputs.y == place) for place in range(len(labels))]
-    for k, (earlier, later) in enumerate(combinations(range(len(labels)), 2)):
+    pairs = list(combinations(range(len(labels)), 2))
+
+    def fit_pair(k: int) -> Fit:
+        earlier, later = pairs[k]
         rows = np.concatenate([members[earlier], members[later]])
         y = np.repeat([-1.0, 1.0], [len(members[earlier]), len(members[later])])
         task = Task(inputs.svm, K, rows, y, inputs.upper[rows])
         try:
-            fits.append(_fit(task, options, None if alpha is None else alpha[k, rows]))
+            return _fit(task, options, None if alpha is None else alpha[k, rows])
         except BadNu as error:
             raise BadNu(f"classes {labels[earlier]} and {labels[later]}: {error}") from None
-    return fits
+
+    # A large pair shares its own work out. A kernel function may not be safe in threads.
+    size = 2 * len(inputs.y) / len(labels)
+    suits_threads = tuning.PAIR_WORTH_A_THREAD <= size <= tuning.WHOLE_SET
+    if suits_threads and isinstance(K, FeatureGram) and not options.verbose:
+        return K.threads.map(fit_pair, len(pairs))
+    return [fit_pair(k) for k in range(len(pairs))]
 
 
 def _fit(task: Task, options: Options, alpha: np.ndarray | None) -> Fit:
-    rounds = Rounds(options.max_steps, options.cache_bytes, options.shrinking, options.verbose)
+    limits = options.max_steps, options.cache_bytes, options.shrinking, options.verbose
+    rounds = Rounds(*limits, task.K.threads)
     copies = None
-    if isinstance(task.K, FeatureGram) and len(task.y) > tuning.SET_SIZE:
+    if isinstance(task.K, FeatureGram) and len(task.y) > tuning.WHOLE_SET:
         copies = Copies.find(task.K.data, task)
-    fit = _solve(task, rounds, options.tol, alpha, copies)
+    fit = _solve(task, rounds, options, alpha, copies)
     if options.verbose:
         print(f"{fit.status} after {fit.iterations} steps: objective {fit.objective:.10g}")
     return fit
 
 
-def _solve(task: Task, rounds: Rounds, tol: float, alpha: Any, copies: Copies | None) -> Fit:
+def _solve(task: Task, rounds: Rounds, options: Options, alpha: Any, copies: Copies | None) -> Fit:
     n, merged = len(task.y), task
     if copies:
         merged = replace(task, upper=copies.merge(task.upper))
         if alpha is not None:
             alpha = np.concatenate([copies.merge(half) for half in alpha.reshape(-1, n)])
     formulation = ADAPTERS[task.svm.name](merged)
-    loop = Loop(formulation.form, formulation.start(alpha), rounds, tol)
+    form = formulation.form
+    form.unit = lambda *at: min(formulation.unit(*at), options.largest_unit)
+    start = formulation.start(formulation.guess(options.tol) if alpha is None else alpha)
+    loop = Loop(form, start, rounds, options.tol)
     status, dual, checks = loop.run(), loop.dual, loop.checks
 
     alpha = formulation.alpha(dual.beta)
@@ -110,15 +127,18 @@ def _solve(task: Task, rounds: Rounds, tol: float, alpha: Any, copies: Copies | 
         alpha = np.concatenate([copies.share_out(half, task) for half in alpha.reshape(-1, n)])
         if status is Status.CONVERGED and checks.coarse:
             # Sharing out rounds α, and here even its last digit may move the gradient by tol.
-            return _solve(task, rounds, tol, alpha, copies=None)
-    levels = np.add(dual.levels(), formulation.offsets).tolist()
+            return _solve(task, rounds, options, alpha, copies=None)
+    levels = list(map(add, loop.levels(status), formulation.offsets))
     b, scale, rho, epsilon = formulation.read_out(dual, levels, status)
-    coef, w = (alpha * formulation.signs).reshape(-1, n).sum(axis=0), None
+    signed, w = alpha * formulation.signs, None
+    coef = signed[:n] + signed[n:] if task.svm.is_regressor else signed
     if isinstance(task.K, LinearGram):
         support = np.flatnonzero(coef)
         w, b = task.K.hyperplane(task.rows[support], coef[support], b * scale, checks.allowed)
         w, b = w / scale, b / scale
     violation = max(dual.violation(), 0.0) / checks.unit
-    objective = checks.objective() + float(np.dot(formulation.offsets, dual.form.sums))
+    objective = math.nan
+    if options.wants_objective:
+        objective = checks.precise_objective() + float(np.dot(formulation.offsets, form.sums))
     ending = status, rounds.steps, violation, objective
     return Fit(task.rows, alpha, coef / scale, w, b, rho, epsilon, *ending)

@@ -1,69 +1,108 @@
 """The gradient that decides the status: on all variables, with an estimate of its rounding."""
 
+from functools import partial
+from operator import mul
+from typing import Any
+
 import numpy as np
 
 from smo import tuning
-from smo.core.dual import Dual
+from smo.core.active import Active
+from smo.core.dual import Dual, dot
 from smo.core.form import Form
 from smo.tuning import EPS
 
 
 class Checks:
-    """Keeps dual.gradient = p − Qβ to within `noise`, whatever the rounds did to reach β."""
+    """Keeps dual.gradient = p − Qβ to within `noise`.
 
-    def __init__(self, form: Form, beta: np.ndarray, tol: float) -> None:
-        self.dual = Dual(form, np.arange(len(beta)), form.low, form.high, beta, form.p.copy())
+    A variable keeps the rounds' own gradient only while its noise shows that it is not in the most
+    violating pair. The others are computed afresh: in float64, and if need be in long double.
+    """
+
+    def __init__(self, form: Form, beta: np.ndarray, tol: float, dtype: Any) -> None:
+        self.dual = dual = Dual.whole(form, beta, form.p.copy())
         self._form, self._tol = form, tol
-        self._beta = np.zeros(len(beta))  # at the last refresh
-        self.noise = np.zeros(len(beta))
+        self.noise = EPS * np.abs(form.p)
         self.coarse = False  # whether float64 was too coarse for tol
-        self.unit = form.unit(self._beta, form.p)
-        self.refresh()
+        self._size = 0.0  # Σ scale_k |β_k|
+        if len(support := beta.nonzero()[0]):
+            by = partial(form.K.sum, dtype=dtype)
+            dual.gradient -= form.times(dual.variables, support, beta[support], by)
+            self.noise += form.noise(dot(np.abs(beta), form.noise_scale(dtype)), dtype)
+            self._settle()
+        else:
+            self.unit = form.unit(beta, dual.gradient)
+        self._beta = beta.copy()  # at the last refresh
 
     @property
     def allowed(self) -> float:
         """The violation that counts as converged."""
         return self._tol * self.unit
 
-    def refresh(self) -> bool:
-        """Bring the gradient up to date; say whether the objective rose by more than rounding."""
+    def refresh(self, descent: Active | None = None) -> None:
+        """Bring the gradient up to date, with the help of the descent that moved β."""
         dual, form = self.dual, self._form
-        dual.balance()
-        moved, support = np.flatnonzero(dual.beta != self._beta), np.flatnonzero(dual.beta)
-        delta = (dual.beta - self._beta)[moved]
-        gradient_before, self._beta = dual.gradient[moved], dual.beta.copy()
+        self._before = self._beta, dual.gradient.copy()
+        if descent is None or self.coarse:
+            self.noise[:] = np.inf
+        else:
+            # The entries err alike in every round, and the sums differently.
+            size = (
+                dot(np.abs(dual.beta - self._beta), form.noise_scale(descent.dtype))
+                + descent.travel
+            )
+            self.noise += form.noise(size, descent.dtype)
+            if self.noise.sum() < tuning.USEFUL_NOISE * self.unit * len(dual):
+                dual.gradient = descent.gradient()
+                self.noise += descent.rounds * EPS * np.abs(dual.gradient)
+            else:
+                self.noise[:] = np.inf
+        self._settle()
+        self._beta = dual.beta.copy()
 
-        # Adding the change is cheaper than starting over, but errors add up with it.
-        noise = self.noise + EPS * form.rounding(moved, delta)
-        self.coarse = noise.max() > tuning.NOISE_SHARE * self.allowed
-        if self.coarse or len(moved) > len(support):
-            self._start_over(support)
-        elif len(moved):
-            dual.gradient -= form.times(dual.variables, moved, delta, form.K.sum)
-            self.noise = noise + EPS * np.abs(dual.gradient)
+    def has_gained(self) -> bool:
+        """Whether the objective rose by more than rounding before the last refresh."""
+        dual, (beta, gradient) = self.dual, self._before
+        delta = dual.beta - beta
+        slopes = dual.slopes(dual.levels()) + (gradient - dual.gradient) / 2
+        return dot(slopes, delta) > dot(self.noise, np.abs(delta)) + EPS * abs(self.objective())
+
+    def precise_objective(self) -> float:
+        """Support vectors on a bound may have needed few digits for the status, but do for this."""
+        rough = (self.noise > tuning.OBJECTIVE_NOISE * self.unit) & (self.dual.beta != 0)
+        rough &= self.noise > 2 * EPS * (self._size * self._form.scale + np.abs(self.dual.gradient))
+        self._redo(rough.nonzero()[0], self._form.K.sum, EPS)
+        return self.objective()
+
+    def _settle(self) -> None:
+        dual, form = self.dual, self._form
+        self.noise += dual.balance() * form.scale
+        self._size = dot(np.abs(dual.beta), form.scale)
+        finest = EPS * self._size * form.largest_scale
+        all_lost = self.noise[0] == np.inf
+        self._redo(dual.variables if all_lost else self._doubtful(), form.K.sum, EPS)
         self.unit = form.unit(dual.beta, dual.gradient)
-
-        slopes = dual.slopes(dual.levels())[moved] + (gradient_before - dual.gradient[moved]) / 2
-        doubt = (self.noise[moved] * np.abs(delta)).sum() + EPS * abs(self.objective())
-        return bool((slopes * delta).sum() > doubt)
-
-    def _start_over(self, support: np.ndarray) -> None:
-        dual, form, terms = self.dual, self._form, (support, self.dual.beta[support])
-        rounding = form.rounding(*terms)
-        dual.gradient = form.p - form.times(dual.variables, *terms, form.K.sum)
-        self.noise = EPS * rounding
-        self.unit = form.unit(dual.beta, dual.gradient)
-        self.coarse = self.noise.max() > tuning.NOISE_SHARE * self.allowed
+        self.coarse = finest > tuning.NOISE_SHARE * self.allowed
         if self.coarse:
-            rising, falling = dual.sides()
-            # Only variables that may be in the most violating pair need more digits.
-            redo = np.flatnonzero(dual.may_violate(rising + self.noise, falling - self.noise, 0))
-            near_the_end = dual.violation(self.noise) < tuning.NEAR_THE_END * self.noise.max()
-            work = form.K.sum_cost(len(redo), len(support), extended=True)
-            if len(redo) and near_the_end and work < tuning.EXTENDED_CHECK_WORK:
-                dual.gradient[redo] = form.p[redo] - form.times(redo, *terms, form.K.extended_sum)
-                self.noise[redo] = tuning.EXTENDED_EPS * rounding[redo]
-        self.noise += EPS * np.abs(dual.gradient)
+            redo = self._doubtful()
+            near_the_end = dual.violation(self.noise) < tuning.NEAR_THE_END * finest
+            work = form.K.sum_cost(len(redo), int(np.count_nonzero(dual.beta)), extended=True)
+            if near_the_end and work < tuning.EXTENDED_CHECK_WORK:
+                self._redo(redo, form.K.extended_sum, tuning.EXTENDED_EPS)
+
+    def _doubtful(self) -> np.ndarray:
+        """The free variables, and those that may be their group's top or bottom."""
+        sure = [(group.top, group.bottom) for group in self.dual.extremes(-self.noise)]
+        return self.dual.beyond(sure, self.noise).nonzero()[0]
+
+    def _redo(self, variables: np.ndarray, by: Any, eps: float) -> None:
+        dual, form = self.dual, self._form
+        if len(variables):
+            support = dual.beta.nonzero()[0]
+            sums = form.times(variables, support, dual.beta[support], by)
+            dual.gradient[variables] = fresh = (form.p[variables] - sums).astype(float)
+            self.noise[variables] = eps * self._size * form.scale[variables] + EPS * np.abs(fresh)
 
     def prove_convergence(self) -> bool:
         return self.dual.violation(self.noise) <= self.allowed
@@ -72,7 +111,7 @@ class Checks:
         """p·β − ½ βᵀQβ = ½ β·(p + gradient). Summing the levels apart avoids cancellation."""
         dual, form, levels = self.dual, self._form, self.dual.levels()
         terms = dual.beta * (form.p + dual.slopes(levels))
-        return float(terms.sum() + np.dot(levels, form.sums)) / 2
+        return float(terms.sum() + sum(map(mul, levels, form.sums))) / 2
 
     def _mass(self) -> tuple[float, float]:
         """Σ|β|, and the size of Q on the variables that carry it."""
@@ -87,13 +126,16 @@ class Checks:
 
     def show_no_curvature(self) -> bool:
         """Whether the form needs curvature along β, and has none as nearly as float64 can tell."""
-        dual, form, (total, size) = self.dual, self._form, self._mass()
-        if total == 0 or not form.needs_curvature:
+        dual, form = self.dual, self._form
+        if not (form.needs_curvature and dual.beta.any()):
             return False
+        total, size = self._mass()
         support = np.flatnonzero(dual.beta)
         ray = dual.beta[support] / total
         rough_curvature = (ray * (form.p - dual.gradient)[support]).sum() / total
-        if rough_curvature > tuning.FEW_ROUNDINGS * EPS * size or ray @ form.p[support] < 0:
+        if any(form.sums):  # β is bounded, so the negative curvature of an indefinite K is no ray
+            rough_curvature = abs(rough_curvature)
+        if rough_curvature > tuning.FEW_ROUNDINGS * EPS * size or dot(ray, form.p[support]) < 0:
             return False
         curvature = (ray * form.times(support, support, ray, form.K.extended_sum)).sum()
         return bool(curvature <= tuning.NO_CURVATURE * size)

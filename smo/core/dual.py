@@ -1,105 +1,177 @@
 """Where the solver stands on some variables of the form, and how far that is from optimal."""
 
 import math
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from smo import tuning
-from smo.compiled import compiled
+from smo.compiled import brief
 from smo.core.form import Form
 
+_EXACT = np.empty(0)
 
-@dataclass
+
+class Extremes(NamedTuple):
+    """Of one group's gradient. Its most violating pair is the top and the bottom."""
+
+    top: float  # the highest where β can rise
+    bottom: float  # the lowest where β can fall
+    level: float  # its mean on the free variables, or else the middle of the two
+    free: int
+
+
 class Dual:
-    form: Form
-    variables: np.ndarray  # as the form numbers them
-    low: np.ndarray
-    high: np.ndarray
-    beta: np.ndarray
-    gradient: np.ndarray
+    def __init__(
+        self, form: Form, variables: Any, low: Any, high: Any, beta: Any, gradient: Any
+    ) -> None:
+        """`variables` are as the form numbers them, with those of the first group first."""
+        self.form, self.variables, self.low, self.high = form, variables, low, high
+        self.beta, self.gradient, n = beta, gradient, len(variables)
+        split = n if len(form.sums) == 1 else int(np.count_nonzero(variables < form.split))
+        self.groups = [slice(0, split), slice(split, n)] if 0 < split < n else [slice(0, n)]
+
+    @classmethod
+    def whole(cls, form: Form, beta: np.ndarray, gradient: np.ndarray) -> "Dual":
+        return cls(form, np.arange(len(beta)), form.low, form.high, beta, gradient)
 
     def __len__(self) -> int:
         return len(self.variables)
 
     def take(self, positions: np.ndarray) -> "Dual":
         arrays = self.variables, self.low, self.high, self.beta, self.gradient
-        return Dual(self.form, *(array[positions] for array in arrays))
+        return Dual(self.form, *[array[positions] for array in arrays])
+
+    def copy(self) -> "Dual":
+        state = self.beta.copy(), self.gradient.copy()
+        return Dual(self.form, self.variables, self.low, self.high, *state)
 
     def free(self) -> np.ndarray:
         return (self.low < self.beta) & (self.beta < self.high)
 
     def scale(self, floored: bool = False) -> np.ndarray:
-        scale = self.form.scale[self.variables]
+        is_whole = len(self.variables) == len(self.form.p)
+        scale = self.form.scale if is_whole else self.form.scale[self.variables]
         return np.maximum(scale, tuning.SCALE_FLOOR * scale.max() or 1.0) if floored else scale
-
-    def groups(self) -> list[slice]:
-        """The positions of each group that has any. `take` must keep the groups in order."""
-        if len(self.form.sums) == 1:
-            return [slice(0, len(self))]
-        split = int(np.count_nonzero(self.variables < self.form.split))
-        return [slice(*ends) for ends in ((0, split), (split, len(self))) if ends[0] < ends[1]]
 
     def sides(self) -> tuple[np.ndarray, np.ndarray]:
         """The gradient where β can rise (−∞ elsewhere), and where β can fall (+∞ elsewhere)."""
         rising, falling = np.empty((2, len(self)))
-        _sides(self.gradient, self.beta, self.low, self.high, rising, falling)
+        _sides(self._state(), rising, falling)
         return rising, falling
 
-    def extremes(self, rising: np.ndarray, falling: np.ndarray) -> list[tuple[float, float]]:
-        """Each group's top and bottom: the gradients of its most violating pair."""
-        return [(float(rising[g].max()), float(falling[g].min())) for g in self.groups()]
+    def extremes(self, noise: np.ndarray = _EXACT) -> list[Extremes]:
+        """Of each group, if the gradient errs by `noise` so as to violate most."""
+        state = self._state()
+        return [Extremes._make(_extremes(state, noise, g.start, g.stop)) for g in self.groups]
 
-    def may_violate(self, rising: np.ndarray, falling: np.ndarray, slack: float) -> np.ndarray:
-        """Which variables are within `slack` of being in a violating pair."""
-        near = np.empty(len(self), bool)
-        for g, (top, bottom) in zip(self.groups(), self.extremes(rising, falling), strict=True):
-            near[g] = (rising[g] > bottom - slack) | (falling[g] < top + slack)
-        return near
-
-    def violation(self, noise: Any = 0.0) -> float:
-        """That of the most violating pair, if the gradient errs by `noise` in the worst way."""
-        rising, falling = self.sides()
-        return max(top - bottom for top, bottom in self.extremes(rising + noise, falling - noise))
+    def violation(self, noise: np.ndarray = _EXACT) -> float:
+        return max([group.top - group.bottom for group in self.extremes(noise)])
 
     def levels(self) -> list[float]:
-        """Each group's multiplier: its free variables' mean gradient, or else mid-interval."""
-        free, levels = self.free(), []
-        for g, ends in zip(self.groups(), self.extremes(*self.sides()), strict=True):
-            values = self.gradient[g][free[g]]
-            values = values if len(values) else np.array([e for e in ends if math.isfinite(e)])
-            levels.append(float(values.sum() / len(values)))
-        return levels
+        """Each group's multiplier."""
+        return [group.level for group in self.extremes()]
 
     def slopes(self, levels: list[float]) -> np.ndarray:
         """The gradient, less each group's level."""
-        pieces = (self.gradient[g] - level for g, level in zip(self.groups(), levels, strict=True))
-        return np.concatenate(list(pieces))
+        slopes = self.gradient - levels[0]
+        slopes[self.groups[-1]] = self.gradient[self.groups[-1]] - levels[-1]
+        return slopes
 
-    def balance(self) -> None:
-        """Cancel the rounding error in each Σβ, on the smallest free β, which has the finest grid.
+    def beyond(self, limits: list[tuple[float, float]], noise: np.ndarray = _EXACT) -> np.ndarray:
+        """Which are free, can rise from a floor or above, or can fall from a ceiling or below.
 
-        Far from the origin, K is huge and would multiply it. But if only rounding keeps a group's
-        variables off their bounds they go onto them, or they would pin its level to one end.
+        `limits` holds each group's floor and ceiling for the gradient, give or take `noise`.
         """
-        for g, total in zip(self.groups(), self.form.sums, strict=True):
-            beta, low, high, scale = self.beta[g], self.low[g], self.high[g], self.form.scale[g]
-            room, sizes = np.minimum(beta - low, high - beta), np.abs(beta)
-            if room.max() <= tuning.SNAP * sizes.sum() and (
-                (room * scale).max() <= tuning.SNAP * (sizes * scale).sum()
-            ):
-                beta[:] = np.where(beta - low < high - beta, low, high)
-                continue
-            excess = math.fsum([*beta[beta != 0].tolist(), -total])
-            able = np.flatnonzero(room >= abs(excess))
-            if excess and len(able):
-                beta[able[sizes[able].argmin()]] -= excess
+        found = np.empty(len(self), bool)
+        for g, (floor, ceiling) in zip(self.groups, limits, strict=True):
+            _beyond(self._state(), noise, g.start, g.stop, floor, ceiling, found)
+        return found
+
+    def balance(self) -> float:
+        """Cancel the rounding error in each Σβ, and return Σ scale_k |change in β_k|."""
+        groups, scale = zip(self.groups, self.form.sums, strict=True), self.form.scale
+        return sum([_balance(self._state(), scale, g.start, g.stop, total) for g, total in groups])
+
+    def _state(self) -> tuple[np.ndarray, ...]:
+        return self.gradient, self.beta, self.low, self.high
 
 
-@compiled
-def _sides(gradient: Any, beta: Any, low: Any, high: Any, rising: Any, falling: Any) -> None:
+@brief
+def dot(a: Any, b: Any) -> float:
+    """Not by BLAS: on a long vector its threads would wake, and then spin in the way of ours."""
+    total = 0.0
+    for t in range(len(a)):
+        total += a[t] * b[t]
+    return total
+
+
+@brief
+def _sides(state: Any, rising: Any, falling: Any) -> None:
+    gradient, beta, low, high = state
     for t in range(len(gradient)):
         value = gradient[t]
         rising[t] = value if beta[t] < high[t] else -np.inf
         falling[t] = value if beta[t] > low[t] else np.inf
+
+
+@brief
+def _extremes(state: Any, noise: Any, start: int, stop: int) -> Any:
+    gradient, beta, low, high = state
+    top, bottom, total, free = -np.inf, np.inf, 0.0, 0
+    for t in range(np.uint64(start), np.uint64(stop)):
+        value, error = gradient[t], noise[t] if len(noise) else 0.0
+        rises, falls = beta[t] < high[t], beta[t] > low[t]
+        # Adding spares a branch that could not be predicted.
+        top = max(top, value + error - _HIDE[np.uint64(rises)])
+        bottom = min(bottom, value - error + _HIDE[np.uint64(falls)])
+        if rises & falls:
+            total, free = total + value, free + 1
+    middle = bottom if math.isinf(top) else top if math.isinf(bottom) else (top + bottom) / 2
+    return top, bottom, total / free if free else middle, free
+
+
+_HIDE = np.array([np.inf, 0.0])
+
+
+@brief
+def _beyond(
+    state: Any, noise: Any, start: int, stop: int, floor: float, ceiling: float, found: Any
+) -> None:
+    gradient, beta, low, high = state
+    for t in range(np.uint64(start), np.uint64(stop)):
+        value, error = gradient[t], noise[t] if len(noise) else 0.0
+        rises, falls = beta[t] < high[t], beta[t] > low[t]
+        found[t] = rises & (falls | (value + error >= floor)) | falls & (value - error <= ceiling)
+
+
+@brief
+def _balance(state: Any, scale: Any, start: int, stop: int, total: float) -> float:
+    """Far from the origin K is huge, and would multiply an error in Σβ.
+
+    The smallest free β takes it, having the finest grid. But if only rounding keeps the variables
+    off their bounds they go onto them, or they would pin the level to one end of its interval.
+    """
+    _, beta, low, high = state
+    excess, lost = -total, 0.0  # their sum is Σβ − total, to twice the precision
+    size = scaled_size = widest = scaled_widest = 0.0
+    for t in range(start, stop):
+        grown = excess + beta[t]
+        lost += (excess - (grown - (grown - excess))) + (beta[t] - (grown - excess))
+        excess, room = grown, min(beta[t] - low[t], high[t] - beta[t])
+        size, scaled_size = size + abs(beta[t]), scaled_size + abs(beta[t]) * scale[t]
+        widest, scaled_widest = max(widest, room), max(scaled_widest, room * scale[t])
+    excess += lost
+    is_dust = widest <= tuning.SNAP * size and scaled_widest <= tuning.SNAP * scaled_size
+    change, smallest = 0.0, -1
+    for t in range(start, stop):
+        room = min(beta[t] - low[t], high[t] - beta[t])
+        if is_dust:
+            change += room * scale[t]
+            beta[t] = low[t] if room == beta[t] - low[t] else high[t]
+        elif room >= abs(excess) > 0 and (smallest < 0 or abs(beta[t]) < abs(beta[smallest])):
+            smallest = t
+    if smallest < 0:
+        return change
+    beta[smallest] -= excess
+    return abs(excess) * scale[smallest]

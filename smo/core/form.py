@@ -11,17 +11,19 @@ A dual with no group takes this form too, by way of a spare variable: see `Form.
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from smo.kernels.gram import Gram
+from smo.tuning import EPS_OF
 
 
 @dataclass
 class Form:
     K: Gram
-    rows: np.ndarray  # each variable's row of K; a row may have several variables
+    rows: np.ndarray  # each variable's row of K
     p: np.ndarray
     low: np.ndarray
     high: np.ndarray
@@ -30,6 +32,7 @@ class Form:
     # What tol is a share of, given β and its gradient.
     unit: Callable[[np.ndarray, np.ndarray], float] = lambda beta, gradient: 1.0
     needs_curvature: bool = False  # whether a good β with βᵀQβ = 0 shows that there is no answer
+    shares_rows: bool = False  # whether a row may have several variables
     has_spare: bool = False
 
     def __post_init__(self) -> None:
@@ -42,6 +45,7 @@ class Form:
             self.scale[self.spare] = 0
         if self.d is not None:
             self.scale = np.hypot(self.scale, np.sqrt(self.d))
+        self.largest_scale = float(self.scale.max())
 
     def without_group(self, c: float) -> "Form":
         """The same problem with Σβ set free, and with c added to every entry of K.
@@ -57,12 +61,13 @@ class Form:
             low=np.append(self.low, -np.inf),
             high=np.append(self.high, np.inf),
             d=np.append(d, c),
+            shares_rows=True,
             has_spare=True,
         )
 
-    def block(self, among: np.ndarray) -> np.ndarray:
-        """Q[among, among]"""
-        Q = self.K.block(self.rows[among], self.rows[among])
+    def block(self, among: np.ndarray, by: Any) -> np.ndarray:
+        """Q[among, among]. `by` gives K's part, as `K.block` does."""
+        Q = by(self.rows[among], self.rows[among])
         if self.has_spare:
             Q[among == self.spare] = Q[:, among == self.spare] = 0
         if self.d is not None:
@@ -71,13 +76,35 @@ class Form:
 
     def times(self, at: np.ndarray, among: np.ndarray, coef: np.ndarray, by: Any) -> np.ndarray:
         """Q[at, among] @ coef. `by` sums K's part, as `K.sum` and `K.extended_sum` do."""
-        sums = by(self.rows[at], self.rows[among], coef * (among != self.spare))
+        in_K = coef * (among != self.spare) if self.has_spare else coef
+        rows = self.distinct_rows(at)
+        sums = by(rows, self.rows[among], in_K)
+        if self.shares_rows:
+            by_row = np.empty(len(self.K.column_scale), sums.dtype)
+            by_row[rows] = sums
+            sums = by_row[self.rows[at]]
         if self.has_spare:
             sums[at == self.spare] = 0
         if self.d is not None:
             sums += self.d[at] * np.bincount(among, coef, len(self.p))[at]
         return sums
 
-    def rounding(self, among: np.ndarray, coef: np.ndarray) -> np.ndarray:
-        """A generous estimate of the rounding error of Q[:, among] @ coef, in units of eps."""
-        return self.scale * (np.abs(coef) * self.scale[among]).sum()
+    def distinct_rows(self, variables: np.ndarray) -> np.ndarray:
+        """Their rows of K, each once. Fewer variables give a subsequence."""
+        if not self.shares_rows:
+            return self.rows[variables]
+        used = np.zeros(len(self.K.column_scale), bool)
+        used[self.rows[variables]] = True
+        return used.nonzero()[0]
+
+    def noise_scale(self, dtype: Any) -> np.ndarray:
+        """As `scale`, for entries computed in `dtype`."""
+        return self.scale if dtype is np.float64 else self._float32_scale
+
+    def noise(self, size: float, dtype: Any) -> np.ndarray:
+        """A generous estimate of the rounding error of Qδ, where size = Σ noise_scale_k |δ_k|."""
+        return EPS_OF[dtype] * size * self.noise_scale(dtype)
+
+    @cached_property
+    def _float32_scale(self) -> np.ndarray:
+        return np.maximum(self.K.float32_scale[self.rows], self.scale)

@@ -6,9 +6,11 @@ from typing import Any
 import numpy as np
 
 from smo import tuning
+from smo.core.active import Active
 from smo.core.checks import Checks
 from smo.core.form import Form
 from smo.core.rounds import Rounds
+from smo.core.unfinished import best_levels, primal_value
 from smo.errors import Status
 
 
@@ -16,45 +18,73 @@ class Loop:
     """Solves a form from a feasible β. The answer is left in `dual`."""
 
     def __init__(self, form: Form, beta: np.ndarray, rounds: Rounds, tol: float) -> None:
-        self.checks, self._rounds = Checks(form, beta, tol), rounds
-        self.dual, small = self.checks.dual, len(beta) <= tuning.SMALL
-        self._dtype: Any = np.float32 if form.K.allows_float32 and not small else np.float64
-        self._polishing = small and tol <= tuning.TIGHT  # whether to end on Newton steps
-        self._best_beta, self._best_violation = beta.copy(), math.inf
+        self._form, self._rounds, self._tol = form, rounds, tol
+        # Whether to end on Newton steps.
+        self._polishing = len(beta) <= (tuning.SMALL if tol <= tuning.TIGHT else tuning.TINY)
+        self._dtype: Any = np.float32 if self._suits_float32() else np.float64
+        self.checks = Checks(form, beta, tol, self._dtype)
+        self.dual = self.checks.dual
+        self._start = self.dual.copy()
+        self._best_beta, self._best_violation = self._start.beta, math.inf
+        self._soundest_beta, self._least_primal = self._start.beta, math.inf
         self._idle_checks = self._coarse_checks = 0
 
     def run(self) -> Status:
-        while not self.checks.prove_convergence() or self._owes_a_polish():
-            if self._rounds.steps >= self._rounds.max_steps:
-                return self._converged_or(Status.OUT_OF_ITERATIONS)
-            violation_before = self.dual.violation()
+        violation = self.dual.violation()
+        may_be_done = violation <= self.checks.allowed and not self._polishing
+        if may_be_done and self.checks.prove_convergence():
+            return Status.CONVERGED
+        while self._rounds.steps < self._rounds.max_steps:
             self._descend()
-            self._check_progress()
             if self.checks.show_no_curvature():
                 return Status.NOT_SEPARABLE
+            if self.checks.prove_convergence():
+                return Status.CONVERGED
+            violation_before, violation = violation, self.dual.violation()
+            self._note_progress(violation)
             if self._has_stalled():
                 self._go_back_to_the_best()
                 return self._converged_or(Status.STALLED)
-            self._change_tactics(violation_before)
-        return Status.CONVERGED
+            self._change_tactics(violation_before, violation)
+        return self._converged_or(Status.OUT_OF_ITERATIONS)
 
-    def _owes_a_polish(self) -> bool:
-        return self._polishing and self._best_violation == math.inf
+    def levels(self, status: Status) -> list[float]:
+        """Short of the optimum, the free variables do not agree on them."""
+        settled = status is Status.CONVERGED or self._form.needs_curvature
+        return self.dual.levels() if settled else best_levels(self.dual)
+
+    def _suits_float32(self) -> bool:
+        """A small problem should not need a second descent: its rounding must stay below tol."""
+        form = self._form
+        if self._polishing or not form.K.allows_float32:
+            return False
+        if len(form.p) > tuning.SMALL:
+            return True
+        widest = float((form.high - form.low)[: len(form.p) - form.has_spare].max())
+        reach = widest * form.largest_scale**2 * len(form.p) ** 0.5
+        return tuning.EPS_OF[np.float32] * reach < self._tol
 
     def _descend(self) -> None:
-        checks = self.checks
+        checks, active = self.checks, Active(self.dual, self._dtype, self._rounds.cache_bytes)
         goal = checks.allowed * (tuning.SAFE_AIM if self._idle_checks else tuning.AIM)
-        finest = min(checks.noise.min(), checks.allowed * tuning.SAFE_AIM)
-        polish = finest if self._polishing else None
-        self._rounds.descend(self.dual, goal, checks.unit, self._dtype, polish)
+        polish = None
+        if self._polishing:
+            polish = min(checks.noise.min(), checks.allowed * tuning.SAFE_AIM)
+        self._rounds.descend(active, goal, checks.unit, polish)
+        checks.refresh(active)
 
-    def _check_progress(self) -> None:
-        gained, violation = self.checks.refresh(), self.dual.violation()
+    def _note_progress(self, violation: float) -> None:
+        gained = self.checks.has_gained()
         progressed = gained or violation < tuning.PROGRESS * self._best_violation
         self._idle_checks = 0 if progressed else self._idle_checks + 1
         self._coarse_checks += self.checks.coarse
         if gained or violation < self._best_violation:
             self._best_beta, self._best_violation = self.dual.beta.copy(), violation
+        if (
+            not self._form.needs_curvature
+            and (value := primal_value(self.dual)) < self._least_primal
+        ):
+            self._soundest_beta, self._least_primal = self.dual.beta.copy(), value
 
     def _has_stalled(self) -> bool:
         idle, coarse = self._idle_checks, self._coarse_checks
@@ -62,13 +92,24 @@ class Loop:
         return gave_up or self.checks.are_all_noise()
 
     def _go_back_to_the_best(self) -> None:
-        self.dual.beta = self._best_beta
+        """That is the nearest to the dual's optimum, unless another gave a clearly better f."""
+        self._go_to(self._best_beta)
+        if self._form.needs_curvature or self.checks.prove_convergence():
+            return
+        if (value := primal_value(self._start)) < self._least_primal:
+            self._soundest_beta, self._least_primal = self._start.beta, value
+        margin = tuning.CLEARLY_BETTER * abs(self._least_primal)
+        if not primal_value(self.dual) <= self._least_primal + margin:
+            self._go_to(self._soundest_beta)
+
+    def _go_to(self, beta: np.ndarray) -> None:
+        self.dual.beta = beta.copy()
         self.checks.refresh()
 
-    def _change_tactics(self, violation_before: float) -> None:
+    def _change_tactics(self, violation_before: float, violation: float) -> None:
         if self._idle_checks:
             self._rounds.call_for_newton()
-        if self.dual.violation() > tuning.FLOAT32_PROGRESS * violation_before:
+        if violation > tuning.FLOAT32_PROGRESS * violation_before:
             self._dtype = np.float64
 
     def _converged_or(self, status: Status) -> Status:

@@ -6,64 +6,16 @@ A round takes pair steps, unless they have become slower than Newton steps would
 import math
 import time
 from dataclasses import dataclass
-from functools import partial
-from typing import Any
 
 import numpy as np
-from scipy.linalg.blas import dnrm2 as norm
 
 from smo import tuning
+from smo.compiled import Threads
+from smo.core.active import Active
 from smo.core.dual import Dual
 from smo.core.newton import newton_set, newton_steps
 from smo.core.pairs import pair_set, pair_steps
-from smo.kernels.cache import RowCache
-from smo.tuning import EPS, PAIR_COST, ROUND_COST, SET_SIZE
-
-
-class _Active:
-    """The variables not shrunk away, with a gradient of their own, from entries in `dtype`."""
-
-    def __init__(self, dual: Dual, dtype: Any, cache_bytes: float) -> None:
-        self._whole, self._dtype, self._cache_bytes = dual, dtype, cache_bytes
-        self._scale = dual.form.scale.max() or 1.0
-        self.dual = dual.take(dual.variables)
-        self.recent = dual.variables[:0]  # the positions that moved in the last round
-        self.drift = 0.0  # about how far rounding has moved the gradient
-        self.cache: RowCache | None = None
-
-    def shrink(self, unsettled: np.ndarray) -> bool:
-        """Keep only these variables, if enough go to pay for the copying."""
-        unsettled[self.recent] = True
-        share = tuning.SHRINK_CACHED_TO if self.cache else tuning.SHRINK_TO
-        if np.count_nonzero(unsettled) > share * len(unsettled):
-            return False
-        kept = np.flatnonzero(unsettled)
-        self.dual, self.recent = self.dual.take(kept), np.searchsorted(kept, self.recent)
-        self._scale = self.dual.scale().max() or self._scale
-        if self.cache:
-            self.cache.shrink(kept, self.dual.form.rows[self.dual.variables])
-        return True
-
-    def move(self, members: np.ndarray, part: Dual) -> float:
-        """Give these positions the β of `part`; return the work of updating the gradient."""
-        dual, form = self.dual, self.dual.form
-        # Rows at the origin round nothing, but steps on them must not go on for ever.
-        scales = np.maximum(part.scale(), EPS * self._scale)
-        grain = EPS / 2 * norm(part.beta * scales)  # of β itself
-        moved = part.beta != dual.beta[members]
-        self.recent, variables, beta = members[moved], part.variables[moved], part.beta[moved]
-        delta = beta - dual.beta[self.recent]
-        self._whole.beta[variables] = dual.beta[self.recent] = beta
-        error = float(np.finfo(self._dtype).eps) * norm(delta * scales[moved])
-        self.drift = max(math.hypot(self.drift, self._scale * error), self._scale * grain)
-
-        by: Any = partial(form.K.sum, dtype=self._dtype)
-        speedup = tuning.UPDATE_SPEEDUP
-        if form.K.worth_caching and len(dual) > SET_SIZE:
-            self.cache = self.cache or RowCache(form.K, len(dual), self._dtype, self._cache_bytes)
-            by, speedup = self.cache.sum, tuning.CACHED_SPEEDUP
-        dual.gradient -= form.times(dual.variables, variables, delta, by)
-        return form.K.sum_cost(len(dual), len(variables)) / speedup
+from smo.tuning import EPS, SET_SIZE
 
 
 @dataclass
@@ -72,6 +24,7 @@ class Rounds:
     cache_bytes: float
     shrinking: bool
     verbose: bool
+    threads: Threads
     steps: int = 0
     _next_report: float = -math.inf
     # What the pair rounds have done since the last Newton round:
@@ -82,45 +35,39 @@ class Rounds:
     _crawling: bool = False  # the last round ran out of steps
     _churn: int = 0  # variables that met or left a bound in the last round
 
-    def descend(
-        self, dual: Dual, goal: float, unit: float, dtype: Any, polish: float | None
-    ) -> None:
-        """Move dual.beta towards a violation of `goal`, and leave dual.gradient to the caller.
+    def descend(self, active: Active, goal: float, unit: float, polish: float | None) -> None:
+        """Move β towards a violation of `goal`.
 
         This stops early when rounding may have moved the gradient by as much as the violation.
         With `polish`, it ends on a Newton round that aims for that violation instead.
         """
-        active = _Active(dual, dtype, self.cache_bytes)
-        next_check = 2 * self.steps + tuning.CHECK_STEPS + tuning.CHECK_STEPS_EACH * len(dual)
-        most_drift = tuning.MOST_DRIFT * unit
-        while self.steps < min(self.max_steps, next_check) and not active.drift > most_drift:
-            sides = rising, falling = active.dual.sides()
-            violation, top = max((t - b, t) for t, b in active.dual.extremes(*sides))
-            self._report(violation, len(rising))
+        allowance = tuning.CHECK_STEPS + tuning.CHECK_STEPS_EACH * len(active.dual)
+        last_step = min(self.max_steps, 2 * self.steps + allowance)
+        while self.steps < last_step and not active.drift > tuning.MOST_DRIFT * unit:
+            self.threads.stop_if_asked()
+            groups = active.dual.extremes()
+            violation, top = max([(group.top - group.bottom, group.top) for group in groups])
+            self._report(violation, len(active.dual))
             floor = max(goal, active.drift, 2 * EPS * abs(top) if violation > 0 else 0)
             arrived = not violation > floor
             if arrived and polish is None:
                 return
-            if self.shrinking and len(rising) > SET_SIZE and not arrived:
-                unsettled = active.dual.may_violate(rising, falling, tuning.SHRINK_SLACK * floor)
-                sides = active.dual.sides() if active.shrink(unsettled) else sides
+            if self.shrinking and len(active.dual) > tuning.SHRINK_FROM and len(active.recent):
+                slack = tuning.SHRINK_SLACK * floor
+                limits = [(group.bottom - slack, group.top + slack) for group in groups]
+                if not arrived:
+                    active.shrink(active.dual.beyond(limits))
             if violation < self._mark / 10:
                 self._mark, self._work_at_mark = violation, self._pair_work
 
-            if arrived or self._newton_is_due(active.dual, math.log10(violation / (goal or floor))):
-                active.cache = None  # the block takes its memory
-                members = newton_set(active.dual, *sides, self._newton_size(active.dual))
-                part = active.dual.take(members)
-                self._newton_round(part, goal if polish is None else polish, unit)
+            free = sum([group.free for group in groups])
+            if arrived or self._newton_is_due(active.dual, free, violation / (goal or floor)):
+                self._newton_round(active, free, goal if polish is None else polish, unit)
                 polish = None if arrived else polish
             else:
-                members = pair_set(active.dual, *sides, active.recent)
-                part = active.dual.take(members)
-                aim = max(tuning.SAFE_AIM * floor, violation / tuning.ROUND_AIM)
-                self._pair_round(part, floor if len(part) == len(active.dual) else aim, unit)
-            if (part.beta == active.dual.beta[members]).all():
+                self._pair_round(active, free, violation, floor, unit)
+            if not len(active.recent):
                 return self.call_for_newton()
-            self._pair_work += active.move(members, part)
 
     def call_for_newton(self) -> None:
         self._mark, self._work_at_mark, self._crawling = 0.0, -math.inf, True
@@ -130,36 +77,61 @@ class Rounds:
             self._next_report = time.monotonic() + tuning.REPORT_SECONDS
             print(f"step {self.steps}: violation {violation:.3g} on {size} active rows", flush=True)
 
-    def _pair_round(self, part: Dual, goal: float, unit: float) -> None:
+    def _pair_round(
+        self, active: Active, free: int, violation: float, goal: float, unit: float
+    ) -> None:
+        dual, size = active.dual, self._pair_size(active, free)
+        members = None if size >= len(dual) else pair_set(dual, active.recent, size)
+        part = dual.copy() if members is None else dual.take(members)
+        if members is not None:
+            goal = max(tuning.SAFE_AIM * goal, violation / tuning.ROUND_AIM)
         q, was_free = len(part), part.free()
         limit = min(self.max_steps - self.steps, tuning.ROUND_STEPS + tuning.ROUND_STEPS_EACH * q)
-        steps = pair_steps(part, goal, unit, limit)
+        steps = pair_steps(part, active.block(part, active.dtype), goal, unit, limit)
         self.steps += steps
         self._pair_steps += steps
         self._crawling = steps == limit
         self._churn = int(np.count_nonzero(part.free() != was_free))
-        self._pair_work += ROUND_COST + q * (q * part.form.K.entry_cost + steps * PAIR_COST)
+        self._pair_work += tuning.ROUND_COST + steps * tuning.pair_step_cost(q, active.dtype)
+        if members is not None:  # a new block
+            self._pair_work += q * q * dual.form.K.entry_cost / tuning.UPDATE_SPEEDUP
+        self._pair_work += active.move(members, part)
 
-    def _newton_size(self, active: Dual) -> int:
+    def _pair_size(self, active: Active, free: int) -> int:
+        """Where rows come on demand, a larger set costs little, and all free variables fit."""
+        if not active.dual.form.K.rows_on_demand:
+            return SET_SIZE
+        n, fits = len(active.dual), int((self.cache_bytes / np.dtype(active.dtype).itemsize) ** 0.5)
+        wanted = n if n <= tuning.WHOLE_SET else int(tuning.SET_PER_FREE * free)
+        return max(SET_SIZE, min(wanted, fits, tuning.LARGEST_SET))
+
+    def _newton_size(self, active: Dual, free: int) -> int:
         fits = max(int((self.cache_bytes / tuning.NEWTON_BYTES) ** 0.5), SET_SIZE)
-        wanted = int(np.count_nonzero(active.free())) + SET_SIZE
-        return min(wanted, fits, tuning.LARGEST_NEWTON_SET, len(active))
+        return min(free + SET_SIZE, fits, tuning.LARGEST_NEWTON_SET, len(active))
 
-    def _newton_is_due(self, active: Dual, digits_to_go: float) -> bool:
+    def _newton_is_due(self, active: Dual, free: int, factor_to_go: float) -> bool:
         """Whether the current digit has cost pair rounds more than Newton would charge for it."""
         if not self._crawling and self._pair_steps < tuning.TRIAL_STEPS * len(active):
             return False
-        q, free, K = self._newton_size(active), int(np.count_nonzero(active.free())), active.form.K
+        q, K = self._newton_size(active, free), active.form.K
         m = int(min(free, q, K.rank + 1))
         factorising = tuning.factorising_cost(q, m, K.entry_cost)
+        if not K.rows_on_demand:
+            factorising += (q - m) * q * K.entry_cost
         if free < q:  # one round may then gain all the digits
-            factorising /= max(digits_to_go, 1)
+            factorising /= max(math.log10(factor_to_go), 1)
         steps = tuning.NEWTON_STEPS + tuning.CHURN_STEPS * self._churn
         charge = factorising + steps * tuning.newton_step_cost(q, m)
         return self._pair_work - self._work_at_mark > charge
 
-    def _newton_round(self, part: Dual, goal: float, unit: float) -> None:
+    def _newton_round(self, active: Active, free: int, goal: float, unit: float) -> None:
+        dual, size = active.dual, self._newton_size(active.dual, free)
+        active.drop_cache()  # the factors take its memory
+        members = None if size >= len(dual) else newton_set(dual, size)
+        part = dual.copy() if members is None else dual.take(members)
         budget = self._pair_work * (tuning.CRAWL_BUDGET if self._crawling else 1)
         budget = max(budget, tuning.LEAST_NEWTON_BUDGET)
-        self.steps += newton_steps(part, goal, unit, self.max_steps - self.steps, budget)
-        self._pair_steps, self._pair_work, self._mark, self._work_at_mark = 0, 0.0, math.inf, 0.0
+        Q = active.block(part, np.float64)
+        self.steps += newton_steps(part, Q, goal, unit, self.max_steps - self.steps, budget)
+        self._pair_steps, self._mark, self._work_at_mark = 0, math.inf, 0.0
+        self._pair_work = active.move(members, part)

@@ -7,12 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from smo import tuning
 from smo.core.dual import Dual
 from smo.core.form import Form
 from smo.errors import Status
+from smo.formulations.primal import primal_start, suits_primal
+from smo.formulations.sweeps import sweep_start
 from smo.inputs import Svm
-from smo.kernels.gram import Gram
-from smo.tuning import SNAP
+from smo.kernels.gram import Gram, LinearGram
 
 
 @dataclass(frozen=True)
@@ -27,7 +29,7 @@ class Task:
 
     @property
     def is_hard(self) -> bool:
-        return bool(self.upper.max() == math.inf)
+        return bool(self.upper[self.upper.argmax()] == math.inf)
 
     @property
     def is_squared(self) -> bool:
@@ -52,7 +54,8 @@ class Formulation(ABC):
         self.task = task
         self.signs = self.alpha_signs()
         self.places = self.variables()  # each variable's place in α
-        self.own_rows = self.places % len(task.y)  # and its row, as the task counts them
+        # And its row, as the task counts them.
+        self.own_rows = self.places % len(task.y) if task.svm.is_regressor else self.places
         self.sign, self.C = self.signs[self.places], task.upper[self.own_rows]
         self.offsets = [0.0] * self.n_groups  # what `state` took off p in each, to save digits
         self.form = self.state()
@@ -65,7 +68,7 @@ class Formulation(ABC):
         return self.task.y
 
     def variables(self) -> np.ndarray:
-        return np.flatnonzero(np.resize(self.task.upper, len(self.signs)))
+        return self.task.upper.nonzero()[0]
 
     def unit(self, beta: np.ndarray, gradient: np.ndarray) -> float:
         """What tol is a share of. Here it is the margin, at 1."""
@@ -75,10 +78,28 @@ class Formulation(ABC):
         """From the form's levels, with `offsets` put back."""
         return Readout(float(dual.gradient[-1]) if self.form.has_spare else levels[0])
 
+    def guess(self, tol: float) -> np.ndarray | None:
+        """An α near the optimum, where another method finds one faster than the rounds would."""
+        K, form, n = self.task.K, self.form, len(self.places)
+        if not isinstance(K, LinearGram) or any(form.sums) or self.task.is_hard:
+            return None
+        unit = self.unit(np.zeros(len(form.p)), form.p)
+        C = self.C if self.task.is_squared else self.C / unit  # for p in units
+        if suits_primal(K, form.rows[:n], C):
+            margins = np.ones(n) if self.task.svm.is_classifier else self.sign * form.p[:n] / unit
+            beta = unit * primal_start(K.data, form.rows[:n], self.sign, margins, C, self.task.svm)
+        elif n > tuning.SET_SIZE:
+            beta = sweep_start(K, form, tuning.AIM * tol * form.unit(np.zeros(len(form.p)), form.p))
+        else:
+            return None
+        return self.alpha(beta)
+
     def start(self, alpha: np.ndarray | None) -> np.ndarray:
         """A feasible β, near this α if there is one."""
         form = self.form
         beta = np.zeros(len(form.p))
+        if alpha is None and not any(form.sums):
+            return beta
         if alpha is not None:
             beta[: len(self.places)] = self.sign * alpha[self.places]
             np.clip(beta, form.low, form.high, out=beta)
@@ -99,10 +120,12 @@ class Formulation(ABC):
         """
         task, svm = self.task, self.task.svm
         cap, d = (math.inf, 1 / (2 * self.C)) if task.is_squared else (self.C, None)
-        low, high = np.where(self.sign < 0, -cap, 0), np.where(self.sign > 0, cap, 0)
+        end = self.sign * cap
+        low, high = np.minimum(end, 0.0), np.maximum(end, 0.0)
         form = Form(
             task.K, task.rows[self.own_rows], p, low, high, sums, d, self.unit, task.is_hard
         )
+        form.shares_rows = svm.is_regressor
         if svm.intercept == "free":
             return form
         return form.without_group(svm.intercept_scaling**2 * (svm.intercept == "penalised"))
@@ -111,7 +134,7 @@ class Formulation(ABC):
 def _bring_to(total: float, beta: np.ndarray, low: np.ndarray, high: np.ndarray) -> None:
     """Make Σβ = total, by moving as few variables as it takes, and towards 0 if that will do."""
     excess = beta.sum() - total
-    if abs(excess) <= SNAP * np.abs(beta).sum():  # the core cancels mere rounding
+    if abs(excess) <= tuning.SNAP * np.abs(beta).sum():  # the core cancels mere rounding
         return
     end = low if excess > 0 else high
     # Free variables give first, so that those on a bound stay there.

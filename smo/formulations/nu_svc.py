@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from smo import tuning
-from smo.core.dual import Dual
+from smo.core.dual import Dual, dot
 from smo.core.form import Form
 from smo.errors import BadNu, Status
 from smo.formulations.adapter import Formulation, Readout
@@ -35,14 +35,13 @@ class NuSVC(Formulation):
         return form
 
     def unit(self, beta: np.ndarray, gradient: np.ndarray) -> float:
-        form = self.form
-        dual = Dual(form, np.arange(len(beta)), form.low, form.high, beta, gradient)
+        dual = Dual.whole(self.form, beta, gradient)
         return self._rho(dual, self._levels(dual, dual.levels()))
 
     def read_out(self, dual: Dual, levels: list[float], status: Status) -> Readout:
         plus, minus = levels = self._levels(dual, levels)
-        rho, support = self._rho(dual, levels), np.flatnonzero(dual.beta)
-        noise = tuning.EPS * self.form.rounding(support, dual.beta[support]).min()
+        rho, scale = self._rho(dual, levels), self.form.scale
+        noise = tuning.EPS * dot(np.abs(dual.beta), scale) * scale.min()
         lost = status is Status.STALLED and (minus - plus) / 2 <= max(dual.violation(), noise)
         if lost or status is Status.NOT_SEPARABLE or not rho > 0:
             cause = (
@@ -53,14 +52,14 @@ class NuSVC(Formulation):
 
     def _levels(self, dual: Dual, levels: list[float]) -> list[float]:
         """A class with every α at its cap leaves ρ no upper end: then take the least ρ."""
-        (plus_top, plus_bottom), (minus_top, minus_bottom) = dual.extremes(*dual.sides())
-        if math.isinf(plus_top) or math.isinf(minus_bottom):
-            return [plus_bottom, minus_top]
+        plus, minus = dual.extremes()
+        if math.isinf(plus.top) or math.isinf(minus.bottom):
+            return [plus.bottom, minus.top]
         return levels
 
     def _rho(self, dual: Dual, levels: list[float]) -> float:
         """The optimum has νnρ = ‖w‖² + Σξ. On the way there, the levels may give less than that."""
-        w_squared = float(-(dual.beta * dual.gradient).sum())
+        w_squared = -dot(dual.beta, dual.gradient)
         return max((levels[1] - levels[0]) / 2, w_squared / (2 * self.form.sums[0]), 0.0)
 
     def _refusal(self, cause: str, remedy: str) -> BadNu:

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from smo import tuning
-from smo.core.dual import Dual
+from smo.core.dual import Dual, dot
 from smo.core.form import Form
 from smo.errors import Status
 from smo.formulations.adapter import Formulation, Readout
@@ -24,7 +24,9 @@ class OneClass(Formulation):
         """
         form, (total,), size = self.form, self.form.sums, float(np.abs(gradient).max())
         # The squared distances of the rows from w / νn, in feature space.
-        distances = form.K.diagonal(form.rows) + (2 * gradient - beta @ gradient / total) / total
+        distances = (
+            form.K.diagonal(form.rows) + (2 * gradient - dot(beta, gradient) / total) / total
+        )
         spread = float(max(np.ptp(gradient), total / len(beta) * distances.max()))
         return spread if spread > tuning.ONE_POINT * size else size or 1.0
 

@@ -2,71 +2,83 @@
 
 With the hinge rounded off over a width h, row i has the multiplier
 
-    β_i = clip(centre_i + C_i (y_i − w·x_i − b) / h, low_i, high_i),
+    β_i = clip(centre_i + C_i (p_i − w·x_i − b) / h, low_i, high_i),
 
 and the optimum has w = Σβ_i x_i and Σβ_i = 0. Each stage moves the centre to its β (the method of
-multipliers) and narrows h. Nothing rests on the result: the dual rounds finish and check it.
+multipliers) and narrows h. The squared hinge is smooth already: it is one stage, with h = ½ and no
+cap. Nothing rests on the result: the dual rounds finish and check it.
 """
 
-from typing import Any, TypeGuard
+from typing import Any
 
 import numpy as np
 from scipy.linalg import cho_solve
 
 from smo import tuning
 from smo.compiled import compiled
-from smo.kernels.gram import Gram, LinearGram, tiles
+from smo.inputs import Svm
+from smo.kernels.gram import LinearGram, tiles
 from smo.kernels.rows import Rows
 
 
-def suits_primal(K: Gram, rows: np.ndarray, upper: np.ndarray) -> TypeGuard[LinearGram]:
+def suits_primal(K: LinearGram, rows: np.ndarray, upper: np.ndarray) -> bool:
     """Whether there are few features for the rows, and the rounds would crawl up from α = 0."""
-    if not isinstance(K, LinearGram) or K.rank > tuning.PRIMAL_FEATURES:
+    if K.rank > tuning.PRIMAL_FEATURES:
         return False
     size = float(upper.max()) * float(np.square(K.column_scale[rows]).sum())
     crawls = len(rows) > tuning.PRIMAL_ROWS or tuning.EPS * size > 1
     return crawls and size < tuning.PRIMAL_SIZE and len(rows) > tuning.ROWS_PER_FEATURE * K.rank
 
 
-def primal_start(X: Rows, rows: np.ndarray, y: np.ndarray, upper: np.ndarray) -> np.ndarray:
-    """An α near the optimum, though not quite feasible."""
+def primal_start(
+    X: Rows, rows: np.ndarray, y: np.ndarray, margins: np.ndarray, upper: np.ndarray, svm: Svm
+) -> np.ndarray:
+    """An α near the optimum, though not quite feasible. Each y f should reach its margin."""
+    widths: tuple[float, ...]
+    widths, cap, settled = tuning.WIDTHS, 1.0, tuning.SETTLED
+    if svm.loss == "squared-hinge":
+        widths, cap, settled = (0.5,), np.inf, tuning.SETTLED_SQUARED
     d = X.width
-    alpha, margin = np.zeros(len(rows)), np.zeros(len(rows))
+    alpha, short = np.zeros(len(rows)), margins  # short = margin − y f
     w = np.zeros(d + 1)  # b is its last entry
     moments = np.zeros((d + 1, d + 1))  # Σ C_i x_i x_iᵀ over the rows on the curved part
     curved = np.zeros(len(rows), bool)
     near = np.arange(len(rows))  # rows far from the margin keep their α, and are left out...
     pull = np.zeros(d + 1)  # ...but for their Σβ_i x_i
-    penalised = np.append(np.ones(d), 0.0)  # w is, b is not
-    for h in tuning.WIDTHS:
+    penalised = np.append(np.ones(d), (svm.intercept == "penalised") / svm.intercept_scaling**2)
+    k = d if svm.intercept == "none" else d + 1  # the unknowns
+    for h in widths:
         index, sign, C = rows[near], y[near], upper[near]
-        share = alpha[near] / C + (1 - margin) / h  # α/C before clipping
+        share = alpha[near] / C + short / h  # α/C before clipping
         for _ in range(tuning.STAGE_STEPS):
-            inside = (share > 0) & (share <= 1)
+            inside = (share > 0) & (share <= cap)
             flips = np.flatnonzero(inside != curved)
             _add_moments(X, index[flips], np.where(inside[flips], 1, -1) * C[flips], moments)
             curved = inside
-            beta = sign * C * np.clip(share, 0, 1)
+            beta = sign * C * np.clip(share, 0, cap)
             descent = pull + _pull(X, index, beta) - penalised * w
             hessian = moments / h + np.diag(penalised)
             hessian[d, d] += tuning.B_CURVATURE * C.mean() / h
             try:
-                factor = np.linalg.cholesky(hessian).T
+                factor = np.linalg.cholesky(hessian[:k, :k]).T
             except np.linalg.LinAlgError:
                 break
-            step = cho_solve((factor, False), descent, check_finite=False)
+            step = np.zeros(d + 1)
+            step[:k] = cho_solve((factor, False), descent[:k], check_finite=False)
             if not step @ descent > 0:
                 break
             rise = sign * (X.project(index, step[:d]) + step[d])
-            t = _line_search(step @ descent, step[:d] @ step[:d], share, rise / h, C * rise)
+            t = _line_search(
+                step @ descent, step @ (penalised * step), share, rise / h, C * rise, cap
+            )
             w += t * step
-            margin, share = margin + t * rise, share - t / h * rise
-            if curved.any() and np.abs(rise[curved]).max() < tuning.SETTLED * h:
+            short, share = short - t * rise, share - t / h * rise
+            if curved.any() and np.abs(rise[curved]).max() < settled * h:
                 break
-        alpha[near] = C * np.clip(share, 0, 1)
-        stays = curved | (np.abs(1 - margin) < tuning.FAR * h) | ((share > 0) & (share < 1))
+        alpha[near] = C * np.clip(share, 0, cap)
+        stays = curved | (np.abs(short) < tuning.FAR * h) | ((share > 0) & (share < 1))
         pull += _pull(X, index[~stays], (sign * alpha[near])[~stays])
-        near, margin, curved = near[stays], margin[stays], curved[stays]
+        near, short, curved = near[stays], short[stays], curved[stays]
         if not len(near):
             break
     return alpha
@@ -78,14 +90,16 @@ def _pull(X: Rows, rows: np.ndarray, beta: np.ndarray) -> np.ndarray:
     return np.append(X.combine(rows[support], beta[support]), beta.sum())
 
 
-def _line_search(slope: float, curvature: float, share: Any, fall: Any, weight: Any) -> float:
+def _line_search(
+    slope: float, curvature: float, share: Any, fall: Any, weight: Any, cap: float
+) -> float:
     """Nearly the root of the objective's derivative along a step, by bisection."""
-    start, end = np.clip(share, 0, 1), np.clip(share - fall, 0, 1)
+    start, end = np.clip(share, 0, cap), np.clip(share - fall, 0, cap)
     moving = np.flatnonzero(start != end)
     start, share, fall, weight = start[moving], share[moving], fall[moving], weight[moving]
     low, high, t = 0.0, 1.0, 1.0
     for _ in range(tuning.BISECTIONS):
-        now = np.clip(share - t * fall, 0, 1)
+        now = np.clip(share - t * fall, 0, cap)
         derivative = t * curvature - slope + (weight * (start - now)).sum()
         if abs(derivative) < tuning.FLAT_ENOUGH * slope or (t == 1 and derivative < 0):
             break

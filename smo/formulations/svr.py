@@ -20,6 +20,10 @@ class EpsilonSVR(Formulation):
     def alpha_signs(self) -> np.ndarray:
         return np.repeat([1.0, -1.0], len(self.task.y))
 
+    def variables(self) -> np.ndarray:
+        rows = super().variables()
+        return np.concatenate([rows, rows + len(self.task.y)])
+
     def state(self) -> Form:
         p = self._centred_targets() - self.sign * self.task.svm.epsilon
         if self.task.svm.intercept == "free" and not self.task.is_hard:

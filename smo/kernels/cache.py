@@ -6,14 +6,14 @@ import numpy as np
 
 from smo import tuning
 from smo.compiled import compiled
-from smo.kernels.gram import Gram, tiles
+from smo.kernels.gram import Gram
 
 
 class RowCache:
-    """Rows of K against `width` active rows; the least recently used make way."""
+    """Rows of K against the active rows; the least recently used make way."""
 
-    def __init__(self, gram: Gram, width: int, dtype: Any, size: float) -> None:
-        self._gram, self._dtype = gram, dtype
+    def __init__(self, gram: Gram, active: np.ndarray, dtype: Any, size: float) -> None:
+        self._gram, self._active, self._dtype, width = gram, active, dtype, len(active)
         cells = min(size / np.dtype(dtype).itemsize, width**2)
         self._memory = np.empty(int(cells), dtype)  # pages cost nothing until they are written
         self._slot_of = np.full(len(gram.column_scale), -1)
@@ -27,6 +27,23 @@ class RowCache:
         self._row_in = np.concatenate([self._row_in, spare])
         self._last_use = np.concatenate([self._last_use, spare])
 
+    @property
+    def is_full(self) -> bool:
+        return len(self._table) < len(self._active) and self._row_in[-1] >= 0
+
+    def block(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        """K[rows, columns], for active columns. Rows that are not in the store stay out of it."""
+        slots, K = self._slot_of[rows], np.empty((len(rows), len(columns)), self._dtype)
+        position = np.empty(len(self._slot_of), np.uint64)
+        position[self._active] = np.arange(len(self._active))
+        order = np.argsort(position[columns]).astype(np.uint64)  # so that memory is read forwards
+        places, work = position[columns[order]], K.size * tuning.TABULATED_COST
+        self._gram.threads.share(
+            lambda part: _gather(self._table, slots[part], places, order, K[part]), len(K), work
+        )
+        K[slots < 0] = self._gram.block(rows[slots < 0], columns, self._dtype)
+        return K
+
     def sum(self, active: np.ndarray, rows: np.ndarray, coef: np.ndarray) -> np.ndarray:
         """K[active, rows] @ coef. `active` changes only by `shrink`."""
         if len(rows) > len(self._table):
@@ -39,13 +56,12 @@ class RowCache:
         self._slot_of[evicted[evicted >= 0]] = -1
         self._slot_of[missing], self._row_in[oldest] = oldest, missing
         self._last_use[oldest] = now
-        batch = max(tuning.BATCH_BYTES // self._table[0].nbytes, tuning.LEAST_BATCH)
-        for part in tiles(missing, batch):
-            self._table[oldest[part]] = self._gram.block(missing[part], active, self._dtype)
+        self._gram.write(missing, active, self._table, oldest)
         return add_rows(self._table, self._slot_of[rows], coef, np.zeros(len(active)))
 
-    def shrink(self, kept: np.ndarray, active: np.ndarray) -> None:
-        """Keep these positions, whose rows are `active`, and pack what is still needed."""
+    def shrink(self, active: np.ndarray) -> None:
+        """Keep this subsequence of the active rows, and pack what is still needed."""
+        kept, self._active = np.flatnonzero(np.isin(self._active, active)), active
         slots = np.flatnonzero(np.isin(self._row_in, active))
         for new, old in enumerate(slots):
             self._memory[new * len(kept) : (new + 1) * len(kept)] = self._table[old].take(kept)
@@ -56,10 +72,21 @@ class RowCache:
 
 
 @compiled
+def _gather(table: Any, slots: Any, places: Any, order: Any, K: Any) -> None:
+    for r, slot in enumerate(slots):
+        for c in range(len(places) if slot >= 0 else 0):
+            K[r, order[c]] = table[slot, places[c]]
+
+
+@compiled
 def add_rows(table: Any, slots: Any, coef: Any, sums: Any) -> Any:
     """Add coef @ table[slots] to `sums`, with no copy, and return it."""
-    for k in range(len(slots)):
-        slot, amount = slots[k], coef[k]
+    for k in range(0, len(slots) - 1, 2):  # two at a time halves the passes over `sums`
+        first, second, a, b = table[slots[k]], table[slots[k + 1]], coef[k], coef[k + 1]
         for t in range(len(sums)):
-            sums[t] += amount * table[slot, t]
+            sums[t] += a * first[t] + b * second[t]
+    if len(slots) % 2:
+        last, a = table[slots[-1]], coef[len(slots) - 1]
+        for t in range(len(sums)):
+            sums[t] += a * last[t]
     return sums

@@ -18,8 +18,8 @@ from smo.compiled import Threads
 from smo.errors import BadInput
 from smo.kernel import Array, Kernel, Matrix, dense, require_symmetric, squared_norms
 from smo.kernels.lanes import MOST_LANES
-from smo.kernels.panels import Output, evaluate
-from smo.kernels.rows import Layout, Rows, narrowed
+from smo.kernels.panels import Output, Packed, evaluate, evaluate_many, pack
+from smo.kernels.rows import Rows, lay_out, narrowed
 from smo.tuning import EPS, EXTENDED_TILE, TILE_COLUMNS, TILE_ROWS
 
 
@@ -28,7 +28,7 @@ def open_gram(
 ) -> "Gram":
     """K(Z, X), or K(X, X). `balanced` promises that Σβ = 0, so that a linear K may be centred."""
     if callable(kernel.name) or kernel.name == "precomputed":
-        return TabulatedGram(kernel, X, X if Z is None else Z)
+        return TabulatedGram(kernel, X, threads, X if Z is None else Z)
     if kernel.name == "linear" and Z is None:
         return LinearGram(kernel, X, threads, balanced)
     X, queries = narrowed(X, X if Z is None else Z)
@@ -40,11 +40,14 @@ def tiles(index: Array, length: int) -> Iterator[slice]:
 
 
 class Gram(ABC):
+    threads: Threads
     entry_cost: float  # the work of one entry
     allows_float32 = False
     worth_caching = False
+    rows_on_demand = False  # whether `pack` is worth its while
     rank = math.inf  # at most
     column_scale: Array  # rounding moves K(x_i, x_j) by about eps × scale_i × scale_j
+    float32_scale: Array  # likewise, where that is allowed
 
     @abstractmethod
     def block(self, rows: Array, columns: Array, dtype: Any = np.float64) -> Array:
@@ -53,6 +56,16 @@ class Gram(ABC):
     @abstractmethod
     def diagonal(self, rows: Array) -> Array:
         """K(x_i, x_i)"""
+
+    def write(self, rows: Array, columns: Array, table: Array, slots: Array) -> None:
+        """table[slots] = K[rows, columns]"""
+        batch = max(tuning.BATCH_BYTES // table[0].nbytes, tuning.LEAST_BATCH)
+        for part in tiles(rows, batch):
+            table[slots[part]] = self.block(rows[part], columns)
+
+    def pack(self, rows: Array, dtype: Any) -> Packed:
+        """What a compiled loop needs to compute rows of K[rows, rows] for itself."""
+        raise NotImplementedError
 
     def sum(self, rows: Array, columns: Array, coef: Matrix, dtype: Any = np.float64) -> Array:
         """K[rows, columns] @ coef as float64, from entries computed in `dtype`."""
@@ -80,8 +93,8 @@ class TabulatedGram(Gram):
 
     worth_caching = True  # gathering scattered entries costs as much as computing them
 
-    def __init__(self, kernel: Kernel, X: Matrix, Z: Matrix) -> None:
-        self._kernel, self._X, self._Z = kernel, X, Z
+    def __init__(self, kernel: Kernel, X: Matrix, threads: Threads, Z: Matrix) -> None:
+        self._kernel, self._X, self.threads, self._Z = kernel, X, threads, Z
         self.entry_cost = tuning.TABULATED_COST + callable(kernel.name) * X.size / X.shape[0]
 
     @cached_property
@@ -117,23 +130,25 @@ class FeatureGram(Gram):
     def __init__(
         self, kernel: Kernel, X: Matrix, threads: Threads, Z: Matrix | None, centred: bool
     ) -> None:
-        self._kernel, self._threads, self._X, self._Z = kernel, threads, X, X if Z is None else Z
-        self.layout = layout = Layout.of(X, kernel, centred)
+        self._kernel, self.threads, self._X, self._Z = kernel, threads, X, X if Z is None else Z
+        self.layout, self.data = lay_out(X, kernel, centred)
+        queries = self.data if Z is None else self.layout.split(Z)
+        self._data_in = {np.float64: (queries, self.data)}
+        width, largest_norm = len(self.layout.shift), float(self.data.dense_norms.max())
+        is_steep = kernel.name == "rbf" and kernel.gamma * largest_norm > tuning.STEEP
+        self._blas = width >= tuning.BLAS_WIDTH and not is_steep
         with np.errstate(over="ignore", invalid="ignore"):
-            self.data = layout.split(X, layout.nonzeros)
-            queries = self.data if Z is None else layout.split(Z)
-            self._data_in = {np.float64: (queries, self.data)}
-            width = len(layout.dense_columns)
-            steepness = kernel.gamma * self.data.dense_norms.max() if kernel.name == "rbf" else 0
-            self._blas = width >= tuning.BLAS_WIDTH and not steepness > tuning.STEEP
             self.column_scale = self._scale(self.data)
             self.row_scale = self.column_scale if Z is None else self._scale(queries)
-        if not np.maximum(self.row_scale.max(), self.column_scale.max()) < tuning.LARGEST_SCALE:
-            raise BadInput("the kernel's values are too large for float64: scale the features")
-        self.entry_cost = tuning.EXP_COST + width + 2 * layout.nonzeros / X.shape[0]
+        largest_scale = float(self.column_scale.max())
+        for scale in largest_scale, 0 if Z is None else self.row_scale.max():
+            if not scale < tuning.LARGEST_SCALE:
+                raise BadInput("the kernel's values are too large for float64: scale the features")
+        self.entry_cost = tuning.EXP_COST + width + 2 * len(self.data.values) / X.shape[0]
         self.worth_caching = self.entry_cost > tuning.WORTH_CACHING
-        sizes = kernel.gamma, self.column_scale.max(), self.data.dense_norms.max() + 1
-        in_range = all(1 / tuning.FLOAT32_RANGE < size < tuning.FLOAT32_RANGE for size in sizes)
+        self.rows_on_demand = not self.worth_caching and self.data.width <= tuning.PACKED_WIDTH
+        sizes = kernel.gamma, largest_scale, largest_norm + 1
+        in_range = min(sizes) > 1 / tuning.FLOAT32_RANGE and max(sizes) < tuning.FLOAT32_RANGE
         self.allows_float32 = kernel.name != "linear" and in_range
 
     def _scale(self, rows: Rows) -> Array:
@@ -147,6 +162,18 @@ class FeatureGram(Gram):
             return np.sqrt(max(kernel.degree, 1) * inner**kernel.degree)
         return np.sqrt(1 + inner)
 
+    @cached_property
+    def float32_scale(self) -> Array:  # type: ignore[override]
+        """The features are rounded too, and the RBF kernel expands more distances into norms."""
+        squares = np.square(self.column_scale)
+        if self._kernel.name == "rbf" and not self._blas:
+            steepness = self._kernel.gamma * self.data.dense_norms
+            squares += 2 * np.minimum(steepness, tuning.GENTLE + np.sqrt(steepness))
+        return np.sqrt(squares * tuning.float32_roundings(self.entry_cost - tuning.EXP_COST))
+
+    def pack(self, rows: Array, dtype: Any) -> Packed:
+        return pack(self._kernel, self._in(dtype)[1], rows)
+
     def diagonal(self, rows: Array) -> Array:
         if self._kernel.name == "rbf":
             return np.ones(len(rows))
@@ -158,27 +185,32 @@ class FeatureGram(Gram):
         return self._data_in[dtype]
 
     def block(self, rows: Array, columns: Array, dtype: Any = np.float64) -> Array:
-        Z, X = self._in(dtype)
         K = np.empty((len(rows), len(columns)), dtype)
+        self.write(rows, columns, K, np.arange(len(rows)))
+        return K
+
+    def write(self, rows: Array, columns: Array, table: Array, slots: Array) -> None:
+        Z, X = self._in(table.dtype.type)
 
         def fill(across: slice) -> None:
             products = self._products(Z, rows, X.dense[columns[across]]) if self._blas else None
-            output = Output(block=K, first=across.start)
+            output = Output(table=table, slots=slots, first=across.start)
             evaluate(self._kernel, Z, rows, X, columns[across], products, output)
 
         if self._blas:
             for across in tiles(columns, TILE_COLUMNS):
                 fill(across)
         else:
-            self._threads.share(fill, len(columns), K.size * self.entry_cost, MOST_LANES)
-        return K
+            work = len(rows) * len(columns) * self.entry_cost
+            self.threads.share(fill, len(columns), work, MOST_LANES)
 
     def sum(self, rows: Array, columns: Array, coef: Array, dtype: Any = np.float64) -> Array:
         if coef.ndim == 2:
-            return super().sum(rows, columns, coef)
+            return self._sums(rows, columns, coef)
         Z, X = self._in(dtype)
-        sums = np.zeros(len(rows))
-        unit = 2.0 ** np.frexp(np.abs(coef).max(initial=0))[1]  # keeps float32 in range
+        sums = np.zeros((len(rows), 2))
+        # This keeps float32 in range.
+        unit = 1.0 if dtype is np.float64 else 2.0 ** math.frexp(np.abs(coef).max(initial=0))[1]
         coef = coef / unit
 
         def add(down: slice, across: slice = slice(None), products: Any = None) -> None:
@@ -191,8 +223,20 @@ class FeatureGram(Gram):
                 for down in tiles(rows, tuning.BLAS_TILE_ROWS):
                     add(down, across, self._products(Z, rows[down], gathered))
         else:
-            self._threads.share(add, len(rows), self.sum_cost(len(rows), len(columns)))
-        return sums * unit
+            self.threads.share(add, len(rows), self.sum_cost(len(rows), len(columns)))
+        return sums[:, 0] * unit
+
+    def _sums(self, rows: Array, columns: Array, coef: Matrix) -> Array:
+        """For a sparse `coef` with a column for each sum."""
+        if self._blas:
+            return super().sum(rows, columns, coef)
+        (Z, X), sums = self._in(np.float64), np.empty((len(rows), coef.shape[1]))
+
+        def fill(down: slice) -> None:
+            evaluate_many(self._kernel, X, columns, coef, Z, rows[down], sums[down])
+
+        self.threads.share(fill, len(rows), self.sum_cost(len(rows), len(columns)), MOST_LANES)
+        return sums
 
     @staticmethod
     def _products(Z: Rows, rows: Array, columns: Array) -> Array:

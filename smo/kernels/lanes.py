@@ -6,9 +6,11 @@ Lanes take + − * / with each other or with a number. Offsets index the flatten
 """
 
 import math
+from ctypes import addressof, c_char
 from operator import add, mul, sub, truediv
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import extending, types
 from numba.core.typing.templates import AbstractTemplate, infer_global
@@ -20,6 +22,14 @@ BYTES = 256
 MOST_LANES = BYTES // 4  # in float32
 _FUSE = ("contract",)  # a·b + c may become one instruction; nothing is reordered
 _OPERATORS = {add: "fadd", sub: "fsub", mul: "fmul", truediv: "fdiv"}
+
+
+def aligned(shape: tuple[int, ...], dtype: Any, memory: Any = None) -> np.ndarray:
+    """An empty array that starts on a cache line: in `memory`, if that has room."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize + 64
+    if memory is None or memory.nbytes < size:
+        memory = np.empty(size, np.uint8)
+    return np.ndarray(shape, dtype, memory, -addressof(c_char.from_buffer(memory)) % 64)
 
 
 class Lanes(types.Type):
@@ -38,8 +48,12 @@ class _LanesModel(models.PrimitiveModel):
 
 def _address(context: Any, builder: Any, array_type: Any, array: Any, offset: Any) -> Any:
     data = context.make_array(array_type)(context, builder, array).data
+    return builder.gep(data, [offset])
+
+
+def _as_lanes(context: Any, builder: Any, array_type: Any, *place: Any) -> Any:
     vector = context.get_value_type(Lanes(array_type.dtype))
-    return builder.bitcast(builder.gep(data, [offset]), vector.as_pointer())
+    return builder.bitcast(_address(context, builder, array_type, *place), vector.as_pointer())
 
 
 def _spread(context: Any, builder: Any, value: Any, given: Any, lanes: Lanes) -> Any:
@@ -52,10 +66,27 @@ def _spread(context: Any, builder: Any, value: Any, given: Any, lanes: Lanes) ->
     return builder.shuffle_vector(first, empty, ir.VectorType(ir.IntType(32), lanes.count)(None))
 
 
+def _pick(builder: Any, first: Any, second: Any, lanes: range) -> Any:
+    mask = ir.VectorType(ir.IntType(32), len(lanes))(list(lanes))
+    return builder.shuffle_vector(first, second, mask)
+
+
+def _halves(builder: Any, vector: Any) -> list[Any]:
+    half = vector.type.count // 2
+    return [_pick(builder, vector, vector, range(start, start + half)) for start in (0, half)]
+
+
+@intrinsic
+def lane_count(typing: Any, array: Any) -> Any:
+    """For this array's type, as a constant: its `itemsize` is known only at run time."""
+    count = Lanes(array.dtype).count
+    return types.intp(array), lambda context, *_: context.get_constant(types.intp, count)
+
+
 @intrinsic
 def load(typing: Any, array: Any, offset: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load(_address(context, builder, array, *args), align=1)
+        return builder.load(_as_lanes(context, builder, array, *args), align=1)
 
     return Lanes(array.dtype)(array, types.intp), emit
 
@@ -64,52 +95,65 @@ def load(typing: Any, array: Any, offset: Any) -> Any:
 def store(typing: Any, array: Any, offset: Any, value: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
         lanes = _spread(context, builder, args[2], value, Lanes(array.dtype))
-        builder.store(lanes, _address(context, builder, array, *args[:2]), align=1)
+        builder.store(lanes, _as_lanes(context, builder, array, *args[:2]), align=1)
 
     return types.void(array, types.intp, value), emit
+
+
+@intrinsic
+def prefetch(typing: Any, array: Any, offset: Any) -> Any:
+    """Start to bring this entry into the processor's cache."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        pointer, word = ir.IntType(8).as_pointer(), ir.IntType(32)
+        address = builder.bitcast(_address(context, builder, array, *args), pointer)
+        kind = ir.FunctionType(ir.VoidType(), [pointer, word, word, word])
+        hint = builder.module.declare_intrinsic("llvm.prefetch", [pointer], kind)
+        builder.call(hint, [address, word(0), word(3), word(1)])  # to read, soon, as data
+
+    return types.void(array, types.intp), emit
 
 
 @intrinsic
 def total(typing: Any, lanes: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         (vector,) = args
-        while (half := vector.type.count // 2) > 0:
-            mask = ir.VectorType(ir.IntType(32), half)
-            low, high = (
-                builder.shuffle_vector(vector, vector, mask(list(range(start, start + half))))
-                for start in (0, half)
-            )
-            vector = builder.fadd(low, high)
+        while vector.type.count > 1:
+            low, high = _halves(builder, vector)
+            vector = builder.fadd(low, high, flags=_FUSE)
         return builder.extract_element(vector, ir.IntType(32)(0))
 
     return lanes.dtype(lanes), emit
 
 
 @intrinsic
-def exp(typing: Any, lanes: Any) -> Any:
-    """e^x = 2^k e^r with |r| ≤ ½ ln 2, to about an ulp; 0 far below, and capped far above."""
+def exp2(typing: Any, lanes: Any) -> Any:
+    """2^x = 2^k 2^r with |r| ≤ ½, to about an ulp; 0 far below, and capped far above."""
     # The limit keeps products with the result clear of subnormals, which are slow.
-    fraction_bits, terms, limit = (23, 7, 50.0) if lanes.dtype.bitwidth == 32 else (52, 14, 600.0)
-    ln2_high, ln2_low = 0.693359375, -2.1219444005469057e-4  # k · ln2_high is exact
+    fraction_bits, terms, limit = (23, 7, 72.0) if lanes.dtype.bitwidth == 32 else (52, 14, 860.0)
+    taylor = [math.log(2) ** k / math.factorial(k) for k in range(terms)]
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        (x,) = args
-        floats, integers = x.type, ir.VectorType(ir.IntType(lanes.dtype.bitwidth), lanes.count)
+        # All the lanes at once would not fit in the registers.
+        low, high = (power(builder, half) for half in _halves(builder, args[0]))
+        return _pick(builder, low, high, range(lanes.count))
+
+    def power(builder: Any, x: Any) -> Any:
+        floats, integers = x.type, ir.VectorType(ir.IntType(lanes.dtype.bitwidth), x.type.count)
 
         def each(value: float, kind: Any = floats) -> Any:
-            return kind([kind.element(value)] * lanes.count)
+            return kind([kind.element(value)] * kind.count)
 
         def multiply_add(a: Any, b: Any, c: Any) -> Any:
             return builder.fadd(builder.fmul(a, b, flags=_FUSE), c, flags=_FUSE)
 
         x = builder.select(builder.fcmp_ordered("<", x, each(limit)), x, each(limit))
         rounder = each(1.5 * 2.0**fraction_bits)  # adding it leaves k in the lowest bits
-        shifted = multiply_add(x, each(1 / math.log(2)), rounder)
-        k = builder.fsub(shifted, rounder)
-        r = multiply_add(k, each(-ln2_low), multiply_add(k, each(-ln2_high), x))
-        series = each(1 / math.factorial(terms - 1))
-        for power in reversed(range(terms - 1)):
-            series = multiply_add(series, r, each(1 / math.factorial(power)))
+        shifted = builder.fadd(x, rounder)
+        r = builder.fsub(x, builder.fsub(shifted, rounder))
+        series = each(taylor[-1])
+        for coefficient in reversed(taylor[:-1]):
+            series = multiply_add(series, r, each(coefficient))
         exponent = builder.shl(builder.bitcast(shifted, integers), each(fraction_bits, integers))
         value = builder.bitcast(builder.add(builder.bitcast(series, integers), exponent), floats)
         return builder.select(builder.fcmp_ordered("<", x, each(-limit)), each(0.0), value)

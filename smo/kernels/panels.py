@@ -1,32 +1,47 @@
-"""The innermost loop: kernel values, from the features to their weighted sum, in registers.
+"""The innermost loops: kernel values, from the features to their weighted sum, in registers.
 
 The columns z_j are taken one SIMD width at a time and packed into a panel, with a line for each
 feature. Each row x then costs one multiply-add of a line for each of its stored features.
 """
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from smo.compiled import compiled
+from smo import tuning
+from smo.compiled import compiled, inlined, subroutine
 from smo.kernel import Kernel
-from smo.kernels.lanes import BYTES, exp, load, store, total
+from smo.kernels.lanes import BYTES, aligned, exp2, lane_count, load, store, total
 from smo.kernels.rows import Rows
 
 _LINEAR, _POLY, _RBF, _SIGMOID = range(4)
 _KINDS: dict[Any, int] = {"linear": _LINEAR, "poly": _POLY, "rbf": _RBF, "sigmoid": _SIGMOID}
+_OWN = np.intp(-1)
+_LOG2_E = 1 / math.log(2)
 
 # A panel's first lines; the dense features follow, then the sparse ones that it uses.
-_ZEROS, _NORMS, _COEF, _SPARE, _FEATURES = range(5)
+_ZEROS, _SPARSE_NORMS, _NORMS, _COEF, _SCRATCH, _FEATURES = range(6)
 
 
 class Output(NamedTuple):
-    """Add K·coef to `sums`, or write K into `block` from column `first` on."""
+    """Add K·coef to `sums`, or write K into the rows `slots` of `table`, from column `first`."""
 
     coef: np.ndarray = np.empty(0)
-    sums: np.ndarray = np.empty(0)
-    block: np.ndarray | None = None
+    sums: np.ndarray = np.empty((0, 2))  # each with what rounding has left out of it
+    table: np.ndarray | None = None
+    slots: np.ndarray = np.empty(0, np.intp)
     first: int = 0
+
+
+class Packed(NamedTuple):
+    """Some rows of X with all their panels, from which `fill_row` computes their block of K."""
+
+    kernel: tuple[Any, ...]
+    X: Rows
+    rows: np.ndarray
+    panels: np.ndarray
+    line_of: np.ndarray
 
 
 def evaluate(
@@ -34,88 +49,196 @@ def evaluate(
 ) -> None:
     """K(X[rows], Z[columns]). `products` is None, or x·z on the dense columns in padded rows."""
     dtype = X.dense.dtype
-    width = BYTES // dtype.itemsize
-    lines = _FEATURES + X.width
-    memory = np.empty((lines + 1) * width, dtype)  # only the lines in use are ever touched
-    panel = memory[-memory.ctypes.data % 64 // dtype.itemsize :][: lines * width]
-    line_of = np.zeros(X.sparse_width, np.uint32)  # each sparse feature's line in the panel
     # Empty arrays stand for absent ones, so that one compiled loop serves every call.
-    products, block = (np.empty((0, 0), dtype) if A is None else A for A in (products, out.block))
-    parameters = _KINDS[kernel.name], kernel.gamma, kernel.coef0, kernel.degree
-    output, scratch = (out.coef, out.sums, block, out.first), (panel.reshape(lines, width), line_of)
-    _evaluate(parameters, X, rows, Z, columns, products, output, scratch)
+    products = np.empty((0, 0), dtype) if products is None else products
+    table = np.empty((0, 0), dtype) if out.table is None else out.table
+    output = out.coef, out.sums, table, out.slots, out.first
+    _evaluate(_parameters(kernel, X), X, rows, Z, columns, products, output, *_scratch(X))
+
+
+def evaluate_many(
+    kernel: Kernel, X: Rows, rows: Any, coef: Any, Z: Rows, columns: Any, sums: np.ndarray
+) -> None:
+    """sums = K(Z[columns], X[rows]) @ coef, for a CSR `coef`: each entry is computed only once."""
+    totals = aligned((coef.shape[1], BYTES // 8), np.float64)
+    terms = coef.data, coef.indices.astype(np.int64), coef.indptr.astype(np.int64)
+    _evaluate_many(_parameters(kernel, X), X, rows, terms, Z, columns, sums, totals, *_scratch(X))
+
+
+def pack(kernel: Kernel, X: Rows, rows: np.ndarray) -> Packed:
+    width, sparse_from = BYTES // X.dense.itemsize, _FEATURES + X.dense.shape[1]
+    panels = aligned((-(-len(rows) // width), _FEATURES + X.width, width), X.dense.dtype)
+    line_of = np.arange(sparse_from, sparse_from + X.sparse_width, dtype=np.uint32)
+    if X.sparse_width:
+        panels[:, sparse_from:] = 0
+    _pack_all(X, rows, panels, line_of)
+    return Packed(_parameters(kernel, X), X, rows, panels, line_of)
+
+
+def nothing_packed(dtype: Any) -> Packed:
+    """Of the same types as any other, for a block that is already whole."""
+    line, index = np.empty(0, dtype), np.empty(0, np.uint32)
+    X = Rows(np.empty((0, 0), dtype), line, index, np.empty(0, np.uint64), line, line, 0)
+    kernel = _parameters(Kernel("linear"), X)
+    return Packed(kernel, X, np.empty(0, np.intp), np.empty((0, 0, 0), dtype), index)
+
+
+def _parameters(kernel: Kernel, X: Rows) -> tuple[Any, ...]:
+    """The last is the γ‖x‖² below which ‖x − z‖² is expanded into norms, which is faster."""
+    gentle = tuning.GENTLE if X.dense.itemsize == 4 else 0.0
+    return _KINDS[kernel.name], kernel.gamma, kernel.coef0, kernel.degree, gentle
+
+
+def _scratch(X: Rows) -> tuple[np.ndarray, np.ndarray]:
+    """A panel, of which only the lines in use are ever touched; and each sparse feature's line."""
+    panel = aligned((_FEATURES + X.width, BYTES // X.dense.itemsize), X.dense.dtype)
+    return panel, np.zeros(X.sparse_width, np.uint32)
+
+
+@subroutine
+def _pack(Z: Rows, columns: Any, d: int, panel: Any, line_of: Any) -> None:
+    """Lay out these columns, with d of their dense features. New sparse features get lines."""
+    width, used = lane_count(panel), _FEATURES + d
+    for line in range(used):
+        store(panel, line * width, 0.0)
+    for lane in range(len(columns)):
+        j = columns[lane]
+        panel[_SPARSE_NORMS, lane] = Z.sparse_norms[j]
+        panel[_NORMS, lane] = Z.sparse_norms[j] + Z.dense_norms[j]
+        for k in range(d):
+            panel[_FEATURES + k, lane] = Z.dense[j, k]
+        for p in range(Z.starts[j], Z.starts[j + 1]):
+            if line_of[Z.indices[p]] == _ZEROS:
+                line_of[Z.indices[p]] = used
+                store(panel, used * width, 0.0)
+                used += 1
+            panel[line_of[Z.indices[p]], lane] = Z.values[p]
+
+
+@inlined
+def _forget(Z: Rows, columns: Any, line_of: Any) -> None:
+    for j in columns:
+        for p in range(Z.starts[j], Z.starts[j + 1]):
+            line_of[Z.indices[p]] = _ZEROS
+
+
+@inlined
+def _entries(
+    kernel: Any, X: Rows, row: int, panel: Any, line_of: Any, products: Any, at: int
+) -> Any:
+    """K(x_i, z) for a panel's columns. Unless `at` is _OWN, `products` has the dense x·z there."""
+    kind, gamma, coef0, degree, gentle = kernel
+    width, d, i = lane_count(panel), X.dense.shape[1], np.uint64(row)
+    # s is −½‖x − z‖² for the RBF kernel, and x·z for the others.
+    if kind == _RBF and at < 0 and not gamma * X.dense_norms[i] < gentle:
+        s = load(panel, _SPARSE_NORMS * width) + X.sparse_norms[i]
+        for k in range(d):
+            difference = X.dense[i, k] - load(panel, (_FEATURES + k) * width)
+            s = s + difference * difference
+        s = s * -0.5
+    else:
+        s = load(panel, _ZEROS * width)
+        if kind == _RBF:
+            s = (load(panel, _NORMS * width) + (X.sparse_norms[i] + X.dense_norms[i])) * -0.5
+        if at < 0:
+            for k in range(d):
+                s = s + load(panel, (_FEATURES + k) * width) * X.dense[i, k]
+        else:
+            s = s + load(products, at)
+    for p in range(X.starts[i], X.starts[i + np.uint64(1)]):
+        s = s + load(panel, line_of[X.indices[p]] * width) * X.values[p]
+
+    if kind == _RBF:
+        return exp2(s * (2 * _LOG2_E * gamma))
+    if kind == _SIGMOID:
+        return 1.0 - 2.0 / (exp2((s * gamma + coef0) * (2 * _LOG2_E)) + 1.0)
+    if kind == _LINEAR:
+        return s
+    K, base = load(panel, _ZEROS * width) + 1.0, s * gamma + coef0
+    while degree:
+        if degree & 1:
+            K = K * base
+        base, degree = base * base, degree >> 1
+    return K
 
 
 @compiled
 def _evaluate(
-    kernel: Any, X: Rows, rows: Any, Z: Rows, columns: Any, products: Any, out: Any, scratch: Any
+    kernel: Any,
+    X: Rows,
+    rows: Any,
+    Z: Rows,
+    columns: Any,
+    products: Any,
+    out: Any,
+    panel: Any,
+    line_of: Any,
 ) -> None:
-    kind, gamma, coef0, degree = kernel
-    coef, sums, block, first = out
-    panel, line_of = scratch
-    width = BYTES // panel.itemsize
-    from_blas = len(products) > 0
-    d = 0 if from_blas else X.dense.shape[1]
-    factor = -2.0 if kind == _RBF else 1.0  # of x·z
+    coef, sums, table, slots, first = out
+    width, from_blas = lane_count(panel), len(products) > 0
     for start in range(0, len(columns), width):
-        count = min(width, len(columns) - start)
-        used = _FEATURES + d
-        for line in range(used):
-            store(panel, line * width, 0.0)
-        for lane in range(count):
-            j = columns[start + lane]
-            panel[_NORMS, lane] = Z.sparse_norms[j] + from_blas * Z.dense_norms[j]
-            if len(coef):
-                panel[_COEF, lane] = coef[start + lane]
-            for k in range(d):
-                panel[_FEATURES + k, lane] = Z.dense[j, k]
-            for p in range(Z.starts[j], Z.starts[j + 1]):
-                if line_of[Z.indices[p]] == _ZEROS:
-                    line_of[Z.indices[p]] = used
-                    store(panel, used * width, 0.0)
-                    used += 1
-                panel[line_of[Z.indices[p]], lane] = factor * Z.values[p]
-
+        own = columns[start : start + width]
+        _pack(Z, own, 0 if from_blas else X.dense.shape[1], panel, line_of)
+        for lane in range(len(own) if len(coef) else 0):
+            panel[_COEF, lane] = coef[start + lane]
         for r in range(len(rows)):
-            i = rows[r]
-            # s is ‖x − z‖² for the RBF kernel, and x·z for the others.
-            if kind == _RBF:
-                s = load(panel, _NORMS * width) + X.sparse_norms[i]
-                for k in range(d):
-                    difference = load(panel, (_FEATURES + k) * width) - X.dense[i, k]
-                    s = s + difference * difference
-            else:
-                s = load(panel, _ZEROS * width)
-                for k in range(d):
-                    s = s + load(panel, (_FEATURES + k) * width) * X.dense[i, k]
-            if from_blas:
-                s = s + load(products, r * products.shape[1] + start) * factor
-                s = s + (kind == _RBF) * X.dense_norms[i]
-            for p in range(X.starts[i], X.starts[i + 1]):
-                s = s + load(panel, line_of[X.indices[p]] * width) * X.values[p]
-
-            K = s
-            if kind == _RBF:
-                K = exp(s * -gamma)
-            elif kind == _SIGMOID:
-                K = 1.0 - 2.0 / (exp((s * gamma + coef0) * 2.0) + 1.0)
-            elif kind == _POLY:
-                K, base, power = load(panel, _ZEROS * width) + 1.0, s * gamma + coef0, degree
-                while power:
-                    if power & 1:
-                        K = K * base
-                    base, power = base * base, power >> 1
-
+            at = r * products.shape[1] + start if from_blas else _OWN
+            K = _entries(kernel, X, rows[r], panel, line_of, products, at)
             if len(coef):
-                sums[r] += total(K * load(panel, _COEF * width))
-            elif count == width:
-                store(block, r * block.shape[1] + first + start, K)
+                # Kahan's sum: where the columns come sorted by sign, the running total is large.
+                term = total(K * load(panel, _COEF * width)) + sums[r, 1]
+                grown = sums[r, 0] + term
+                sums[r, 0], sums[r, 1] = grown, term - (grown - sums[r, 0])
+            elif len(own) == width:
+                store(table, slots[r] * table.shape[1] + first + start, K)
             else:
-                store(panel, _SPARE * width, K)
-                for lane in range(count):
-                    block[r, first + start + lane] = panel[_SPARE, lane]
+                store(panel, _SCRATCH * width, K)
+                for lane in range(len(own)):
+                    table[slots[r], first + start + lane] = panel[_SCRATCH, lane]
+        _forget(Z, own, line_of)
 
-        for lane in range(count):
-            j = columns[start + lane]
-            for p in range(Z.starts[j], Z.starts[j + 1]):
-                line_of[Z.indices[p]] = _ZEROS
+
+@compiled
+def _evaluate_many(
+    kernel: Any,
+    X: Rows,
+    rows: Any,
+    coef: Any,
+    Z: Rows,
+    columns: Any,
+    sums: Any,
+    totals: Any,
+    panel: Any,
+    line_of: Any,
+) -> None:
+    values, outputs, starts = coef
+    width = lane_count(panel)
+    for start in range(0, len(columns), width):
+        own = columns[start : start + width]
+        _pack(Z, own, X.dense.shape[1], panel, line_of)
+        for output in range(len(totals)):
+            store(totals, output * width, 0.0)
+        for r in range(len(rows)):
+            K = _entries(kernel, X, rows[r], panel, line_of, panel, _OWN)
+            for p in range(starts[r], starts[r + 1]):
+                store(totals, outputs[p] * width, load(totals, outputs[p] * width) + K * values[p])
+        for lane in range(len(own)):
+            for output in range(len(totals)):
+                sums[start + lane, output] = totals[output, lane]
+        _forget(Z, own, line_of)
+
+
+@compiled
+def _pack_all(X: Rows, rows: Any, panels: Any, line_of: Any) -> None:
+    width = lane_count(panels)
+    for t in range(len(panels)):
+        _pack(X, rows[t * width : (t + 1) * width], X.dense.shape[1], panels[t], line_of)
+
+
+@inlined
+def fill_row(packed: Packed, position: int, row: Any) -> None:
+    """One row of the packed rows' block. `row` is padded to whole panels."""
+    kernel, X, rows, panels, line_of = packed
+    for t in range(len(panels)):
+        K = _entries(kernel, X, rows[position], panels[t], line_of, panels[t], _OWN)
+        store(row, t * lane_count(panels), K)

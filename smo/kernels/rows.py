@@ -4,14 +4,15 @@ Dense and sparse input both take this form, which is at most a few times the inp
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from smo import tuning
-from smo.compiled import compiled, compiled_sums
-from smo.kernel import Kernel, Matrix, dense
+from smo.compiled import compiled, inlined_sums
+from smo.kernel import Kernel, Matrix
 
 
 class Rows(NamedTuple):
@@ -32,69 +33,57 @@ class Rows(NamedTuple):
         return sparse.csr_array(parts, shape=(len(self.dense), self.sparse_width))
 
     def in_float32(self) -> "Rows":
-        names = "dense", "values", "dense_norms", "sparse_norms"
-        rounded: dict[str, Any] = {name: getattr(self, name).astype(np.float32) for name in names}
-        return self._replace(**rounded)
+        dense, values, dense_norms, sparse_norms = [
+            A.astype(np.float32)
+            for A in (self.dense, self.values, self.dense_norms, self.sparse_norms)
+        ]
+        norms = dense_norms, sparse_norms
+        return Rows(dense, values, self.indices, self.starts, *norms, self.sparse_width)
 
     def combine(self, rows: np.ndarray, coef: np.ndarray) -> np.ndarray:
         """w = Σ coef_i x_i, with the dense columns first."""
-        return _combine(self, rows, coef, np.zeros(self.width))
+        _combine(self, rows, coef, w := np.zeros(self.width), np.zeros(self.dense.shape[1]))
+        return w
 
     def project(self, rows: np.ndarray, w: np.ndarray) -> np.ndarray:
         """x_i·w"""
-        return _project(self, rows, w, np.empty(len(rows)))
+        _project(self, rows, w, products := np.empty(len(rows)))
+        return products
 
 
 @dataclass(frozen=True)
 class Layout:
-    dense_columns: np.ndarray
-    sparse_columns: np.ndarray  # columns in neither list are empty
-    shift: np.ndarray  # taken off the dense columns
     place: np.ndarray  # each column's position, the dense ones first; −1 if empty
-    nonzeros: int  # in the sparse columns
+    shift: np.ndarray  # taken off the dense columns
+    sparse_width: int
 
-    @classmethod
-    def of(cls, X: Matrix, kernel: Kernel, centred: bool) -> "Layout":
-        n, d = X.shape
-        count, peak = np.zeros(d, np.int64), np.zeros(d)
-        _survey(*_as_csr(X), count, peak)
-        is_dense = count > tuning.DENSE_FILL * n
-        if kernel.name == "rbf":
-            # Dense columns enter ‖x − z‖² by differences, which do not cancel.
-            steep = np.sqrt(kernel.gamma) * peak > tuning.STEEP**0.5
-            room = max(tuning.DENSE_GROWTH * X.size, tuning.DENSE_CELLS)
-            if n * np.count_nonzero(steep & ~is_dense) <= room:
-                is_dense |= steep
-        dense_columns = np.flatnonzero(is_dense)
-        sparse_columns = np.flatnonzero(~is_dense & (count > 0))
-        place = np.full(d, -1, np.int32)
-        used = np.concatenate([dense_columns, sparse_columns])
-        place[used] = np.arange(len(used))
-        shift = np.zeros(len(dense_columns))
-        if centred:  # near a median, x − shift is exact
-            sample = dense(X[:: 1 + n // tuning.MEDIAN_SAMPLE][:, dense_columns])
-            shift = np.sort(sample, axis=0)[len(sample) // 2].copy()
-        return cls(dense_columns, sparse_columns, shift, place, int(count[sparse_columns].sum()))
+    @cached_property
+    def dense_columns(self) -> np.ndarray:
+        return np.flatnonzero((self.place >= 0) & (self.place < len(self.shift)))
 
-    def split(self, X: Matrix, nonzeros: int | None = None) -> Rows:
-        """X in this layout; `nonzeros` is their number in its sparse columns, if that is known."""
-        n = X.shape[0]
-        if nonzeros is None:
-            nonzeros = X.nnz if sparse.issparse(X) else int(np.count_nonzero(X))
-        rows = Rows(
-            dense=np.zeros((n, len(self.dense_columns))),
-            values=np.empty(nonzeros),
-            indices=np.empty(nonzeros, np.uint32),
-            starts=np.zeros(n + 1, np.uint64),
-            dense_norms=np.empty(n),
-            sparse_norms=np.zeros(n),
-            sparse_width=len(self.sparse_columns),
-        )
-        _split(*_as_csr(X), self.place, rows)
-        np.subtract(rows.dense, self.shift, out=rows.dense)
-        np.einsum("ij,ij->i", rows.dense, rows.dense, out=rows.dense_norms)
-        end = rows.starts[-1]
-        return rows._replace(values=rows.values[:end], indices=rows.indices[:end])
+    def split(self, Z: Matrix) -> Rows:
+        """Other rows, in this layout."""
+        nonzeros = Z.nnz if sparse.issparse(Z) else int(np.count_nonzero(Z))
+        rows = _split(_as_csr(Z), self.place, len(self.shift), self.sparse_width, nonzeros)
+        _centre(rows.dense, self.shift, rows.dense_norms)
+        return rows
+
+
+def lay_out(X: Matrix, kernel: Kernel, centred: bool) -> tuple[Layout, Rows]:
+    (n, d), csr = X.shape, _as_csr(X)
+    # Dense columns enter ‖x − z‖² by differences, which do not cancel.
+    is_rbf = kernel.name == "rbf" and kernel.gamma > 0
+    steep_from = tuning.STEEP**0.5 / kernel.gamma**0.5 if is_rbf else np.inf
+    most_steep = max(tuning.DENSE_GROWTH * X.size, tuning.DENSE_CELLS) // n
+    place, count, peak = np.empty(d, np.int32), np.zeros(d, np.int64), np.zeros(d)
+    width, sparse_width, nonzeros = _survey(csr, steep_from, most_steep, count, peak, place)
+    rows, shift = _split(csr, place, width, sparse_width, nonzeros), np.zeros(width)
+    if centred:  # near a median, x − shift is exact
+        sample = rows.dense[:: 1 + n // tuning.MEDIAN_SAMPLE].T.copy()
+        sample.sort()
+        shift[:] = sample[:, sample.shape[1] // 2]
+    _centre(rows.dense, shift, rows.dense_norms)
+    return Layout(place, shift, sparse_width), rows
 
 
 def narrowed(X: Matrix, Z: Matrix) -> tuple[Matrix, Matrix]:
@@ -113,67 +102,114 @@ def narrowed(X: Matrix, Z: Matrix) -> tuple[Matrix, Matrix]:
 
 def _as_csr(X: Matrix) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Values, their columns (none if X is dense) and row starts, always of the same types."""
-    if sparse.issparse(X):
-        values, indices, starts = X.data, X.indices, X.indptr
+    if isinstance(X, np.ndarray):
+        values, indices = X.ravel(), np.empty(0, np.uint32)
+        starts = np.arange(0, X.size + 1, X.shape[1], dtype=np.uint64)
     else:
-        values, indices, starts = X, np.empty(0), np.arange(len(X) + 1) * X.shape[1]
-    values, indices = values.ravel(), indices.astype(np.uint32)
-    values.flags.writeable = False  # or Numba would compile again for read-only input
-    return values, indices, starts.astype(np.uint64)
+        values, indices = X.data.ravel(), X.indices.astype(np.uint32)
+        starts = X.indptr.astype(np.uint64)
+    values.setflags(write=False)  # or Numba would compile again for read-only input
+    return values, indices, starts
+
+
+def _split(csr: Any, place: np.ndarray, width: int, sparse_width: int, nonzeros: int) -> Rows:
+    """`nonzeros` bounds their number in the sparse columns. The dense norms are left unset."""
+    n = len(csr[2]) - 1
+    sparse_part = np.empty(nonzeros), np.empty(nonzeros, np.uint32), np.zeros(n + 1, np.uint64)
+    rows = Rows(np.zeros((n, width)), *sparse_part, np.empty(n), np.zeros(n), sparse_width)
+    _fill(csr, place, rows)
+    return rows
 
 
 @compiled
-def _survey(values: Any, indices: Any, starts: Any, count: Any, peak: Any) -> None:
-    """Each column's number of nonzeros, and its largest magnitude."""
+def _survey(csr: Any, steep_from: float, most_steep: int, count: Any, peak: Any, place: Any) -> Any:
+    """Fill in `place`. Count the dense columns, the sparse ones, and the entries in those."""
+    values, indices, starts = csr
     for p in range(len(indices)):
         count[indices[p]] += values[p] != 0
         peak[indices[p]] = max(peak[indices[p]], abs(values[p]))
-    if len(indices) == 0 and len(values) > 0:
-        for i in range(len(starts) - 1):
-            row = values[starts[i] :]
-            for k in range(len(count)):
-                count[k] += row[k] != 0
-                peak[k] = max(peak[k], abs(row[k]))
+    for i in range(len(starts) - 1 if len(indices) < len(values) else 0):
+        row = values[starts[i] :]
+        for k in range(len(count)):
+            count[k] += row[k] != 0
+            peak[k] = max(peak[k], abs(row[k]))
+
+    full, steep = tuning.DENSE_FILL * (len(starts) - 1), 0
+    for k in range(len(count)):
+        steep += count[k] <= full and peak[k] > steep_from
+    width = sparse_width = nonzeros = 0
+    for k in range(len(count)):
+        is_dense = count[k] > full or (peak[k] > steep_from and steep <= most_steep)
+        place[k], width = width if is_dense else -1, width + is_dense
+    for k in range(len(count)):
+        if place[k] < 0 and count[k]:
+            place[k] = width + sparse_width
+            sparse_width, nonzeros = sparse_width + 1, nonzeros + count[k]
+    return width, sparse_width, nonzeros
 
 
 @compiled
-def _split(values: Any, indices: Any, starts: Any, place: Any, rows: Rows) -> None:
+def _fill(csr: Any, place: Any, rows: Rows) -> None:
+    values, indices, starts = csr
     width, filled = rows.dense.shape[1], 0
     for i in range(len(starts) - 1):
+        norm = 0.0
         for p in range(starts[i], starts[i + 1]):
-            if values[p] == 0:
-                continue
             k = place[indices[p] if len(indices) else p - starts[i]]
             if 0 <= k < width:
                 rows.dense[i, k] = values[p]
-                continue
-            rows.sparse_norms[i] += values[p] * values[p]
-            if k >= 0:
-                rows.values[filled], rows.indices[filled] = values[p], k - width
-                filled += 1
-        rows.starts[i + 1] = filled
+            elif values[p] != 0:
+                norm += values[p] * values[p]
+                if k >= 0:
+                    rows.values[filled], rows.indices[filled] = values[p], k - width
+                    filled += 1
+        rows.starts[i + 1], rows.sparse_norms[i] = filled, norm
 
 
-@compiled_sums
-def _combine(X: Rows, rows: Any, coef: Any, w: Any) -> Any:
+@compiled
+def _centre(dense: Any, shift: Any, norms: Any) -> None:
+    for i in range(len(dense)):
+        norm = 0.0
+        for k in range(len(shift)):
+            dense[i, k] -= shift[k]
+            norm += dense[i, k] * dense[i, k]
+        norms[i] = norm
+
+
+@inlined_sums
+def add_row(X: Rows, i: int, amount: float, w: Any) -> None:
+    """w += amount × x_i"""
     tail = w[X.dense.shape[1] :]
-    for r in range(len(rows)):
-        i, c = rows[r], coef[r]
-        for k in range(X.dense.shape[1]):
-            w[k] += c * X.dense[i, k]
-        for p in range(X.starts[i], X.starts[i + 1]):
-            tail[X.indices[p]] += c * X.values[p]
-    return w
+    for k in range(X.dense.shape[1]):
+        w[k] += amount * X.dense[i, k]
+    for p in range(X.starts[i], X.starts[i + 1]):
+        tail[X.indices[p]] += amount * X.values[p]
 
 
-@compiled_sums
-def _project(X: Rows, rows: Any, w: Any, products: Any) -> Any:
-    tail = w[X.dense.shape[1] :]
+@inlined_sums
+def row_times(X: Rows, i: int, w: Any) -> float:
+    tail, product = w[X.dense.shape[1] :], 0.0
+    for k in range(X.dense.shape[1]):
+        product += w[k] * X.dense[i, k]
+    for p in range(X.starts[i], X.starts[i + 1]):
+        product += tail[X.indices[p]] * X.values[p]
+    return product
+
+
+@compiled
+def _combine(X: Rows, rows: Any, coef: Any, w: Any, dense_total: Any) -> None:
+    """The dense columns, having many terms, are summed a few rows at a time, to round less."""
     for r in range(len(rows)):
-        i, product = rows[r], 0.0
-        for k in range(X.dense.shape[1]):
-            product += w[k] * X.dense[i, k]
-        for p in range(X.starts[i], X.starts[i + 1]):
-            product += tail[X.indices[p]] * X.values[p]
-        products[r] = product
-    return products
+        add_row(X, rows[r], coef[r], w)
+        if r % 64 == 63:
+            for k in range(len(dense_total)):
+                grown = dense_total[k] + w[k]
+                dense_total[k], w[k] = grown, w[k] - (grown - dense_total[k])
+    for k in range(len(dense_total)):
+        w[k] += dense_total[k]
+
+
+@compiled
+def _project(X: Rows, rows: Any, w: Any, products: Any) -> None:
+    for r in range(len(rows)):
+        products[r] = row_times(X, rows[r], w)

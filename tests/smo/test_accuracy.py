@@ -10,9 +10,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from sklearn.datasets import load_breast_cancer
+from sklearn.metrics.pairwise import pairwise_kernels
 
 import qp_svm
 import smo
+from smo.core.checks import Checks
 
 XOR = [[0, 0], [1, 1], [0, 1], [1, 0]], [1, 1, -1, -1]
 fractions = np.vectorize(Fraction, otypes=[object])
@@ -170,3 +172,43 @@ def test_an_unbounded_indefinite_problem_does_not_overflow(classes):
     with pytest.warns(smo.NotConverged, match="not separable"):
         result = smo.solve(*classes(100, 8), C=math.inf, kernel="sigmoid", gamma=0.1, coef0=1)
     assert math.isfinite(result.objective)
+
+
+@pytest.mark.parametrize("loss", ["hinge", "squared-hinge"])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_stall_is_no_worse_than_a_constant_and_has_the_best_b_for_its_w(seed, loss, classes):
+    X, y = classes(200, 4, seed)
+    X[:, 1:3] = np.exp(X[:, 1:3] * [4, 2] + [4, 5])  # like raw sums of money
+    with pytest.warns(smo.NotConverged, match="stalled"):
+        result = smo.solve(X, y, 0.5, "poly", gamma=8, loss=loss, tol=1e-3)
+
+    def least_loss(f, shifts):
+        slack = np.maximum(1 - y * (f + np.array(shifts)[:, None]), 0)
+        return (slack if loss == "hinge" else slack**2).sum(axis=1).min()
+
+    f, shifts = result.decision_function(X), np.linspace(-2, 2, 401)
+    assert least_loss(f, [0]) <= 1.01 * min(least_loss(f, shifts), least_loss(0 * f, shifts))
+
+
+@pytest.mark.parametrize("kernel", ["rbf", "poly", "sigmoid"])
+@pytest.mark.parametrize("rows", ["binary", "heavy tails", "far clusters"])
+def test_a_gradient_left_in_float32_is_within_its_noise(rows, kernel, classes, monkeypatch):
+    X, y = classes(2600, 12)
+    far = X + 8 * (X[:, 1:2] > 1)
+    X = {"binary": 1.0 * (X > 0), "heavy tails": X**3, "far clusters": far}[rows]
+    refresh, rough = Checks.refresh, []
+
+    def checked(checks, descent=None):
+        refresh(checks, descent)
+        form, beta = checks.dual.form, checks.dual.beta
+        K = pairwise_kernels(X[form.rows], metric=kernel, filter_params=True, gamma=0.01, coef0=1)
+        error = np.abs(form.p - K @ beta - checks.dual.gradient)
+        assert (error <= checks.noise + 1e-9).all()
+        rough.append(error.max() > 1e-8)
+
+    monkeypatch.setattr(Checks, "refresh", checked)
+    result = smo.solve(X, y, 0.1, kernel, 0.01, coef0=1, tol=1e-3)
+    K = pairwise_kernels(X, metric=kernel, filter_params=True, gamma=0.01, coef0=1)
+    dual_value = result.alpha.sum() - result.dual_coef @ K @ result.dual_coef / 2
+    assert result.converged and any(rough)
+    assert result.objective == pytest.approx(dual_value, rel=1e-9)

@@ -42,7 +42,7 @@ def run(package, script=SCRIPT, **environment):
 def test_an_edit_to_another_file_is_compiled_in(package):
     assert [run(package), run(package)] == ["32.0 compiled", "32.0 loaded"]
     (lanes,) = package.rglob("lanes.py")
-    lanes.write_bytes(lanes.read_bytes().replace(b"fadd(low, high)", b"fmul(low, high)"))
+    lanes.write_bytes(lanes.read_bytes().replace(b"fadd(low, high", b"fmul(low, high"))
     assert run(package) == "1.0 compiled"
 
 

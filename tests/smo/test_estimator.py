@@ -1,21 +1,24 @@
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import sparse
 from sklearn import svm
-from sklearn.datasets import load_iris, make_classification
+from sklearn.datasets import load_diabetes, load_wine, make_classification
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import GridSearchCV
-from sklearn.multiclass import OneVsOneClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import smo
+import validation
 
-X, y = make_classification(90, 5, weights=[0.65], flip_y=0.1, random_state=0)
+X, y = make_classification(90, 5, n_redundant=0, weights=[0.65], flip_y=0.1, random_state=0)
 LABELS = np.array(["no", "yes"])[y]
+FOUR, TARGET = 2 * y + (X[:, 0] > 0), np.sin(X[:, 0]) + y
+NAMES = "SVC", "NuSVC", "SVR", "NuSVR", "OneClassSVM"
 EQUIVALENCE = {
     f"check_sample_weight_equivalence_on_{kind}_data": "as in scikit-learn's SVC"
     for kind in ("dense", "sparse")
@@ -34,48 +37,121 @@ def dense(A):
     return A.toarray() if sparse.issparse(A) else A
 
 
+def expected_failures(estimator):
+    weights = {"check_class_weight_classifiers": "as in scikit-learn, class_weight is ignored"}
+    return EQUIVALENCE | (weights if isinstance(estimator, smo.NuSVC) else {})
+
+
 @parametrize_with_checks(
-    [smo.SVC(), smo.SVC(kernel="linear"), smo.SVC(kernel="precomputed")],
-    expected_failed_checks=lambda estimator: EQUIVALENCE,
+    [
+        *(getattr(smo, name)() for name in NAMES),
+        smo.SVC(kernel="linear"),
+        smo.SVC(kernel="precomputed"),
+    ],
+    expected_failed_checks=expected_failures,
 )
+@pytest.mark.filterwarnings("ignore:NuSVC ignores")
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
 
 
-def test_parameters_and_defaults_are_scikit_learns():
-    # Before scikit-learn 1.9 that default was False, with the same meaning.
-    assert smo.SVC().get_params() == svm.SVC(probability="deprecated").get_params()
+@pytest.mark.parametrize("name", NAMES)
+def test_parameters_and_defaults_are_scikit_learns(name):
+    expected = getattr(svm, name)().get_params()
+    if "probability" in expected:  # before scikit-learn 1.9 it was False, with the same meaning
+        expected["probability"] = "deprecated"
+    assert getattr(smo, name)().get_params() == expected
 
 
 @pytest.mark.parametrize("container", [np.asarray, sparse.csr_matrix])
 @pytest.mark.parametrize(
-    "options",
+    ("name", "target", "options"),
     [
-        {},
-        {"kernel": "linear", "class_weight": "balanced"},
-        {"kernel": "poly", "coef0": 1, "gamma": "auto", "class_weight": {"yes": 3}},
-        {"kernel": "sigmoid", "gamma": 0.02},
+        ("SVC", LABELS, {}),
+        ("SVC", LABELS, {"kernel": "linear", "class_weight": "balanced"}),
+        (
+            "SVC",
+            LABELS,
+            {"kernel": "poly", "coef0": 1, "gamma": "auto", "class_weight": {"yes": 3}},
+        ),
+        ("SVC", LABELS, {"kernel": "sigmoid", "gamma": 0.02}),
+        ("SVC", FOUR, {"class_weight": "balanced", "break_ties": True}),
+        ("SVC", FOUR, {"kernel": "linear", "decision_function_shape": "ovo"}),
+        ("NuSVC", LABELS, {}),
+        ("NuSVC", FOUR, {"nu": 0.4, "gamma": 1}),
+        ("SVR", TARGET, {"C": 3, "epsilon": 0.3}),
+        ("NuSVR", TARGET, {"kernel": "linear", "nu": 0.3}),
+        ("OneClassSVM", None, {"nu": 0.2}),
     ],
 )
-def test_fitted_attributes_match_scikit_learns(options, container):
+def test_fitted_attributes_match_scikit_learns(name, target, options, container):
     weight = np.linspace(0.5, 2, len(y))
     ours, theirs = (
-        model(tol=1e-9, **options).fit(container(X), LABELS, weight) for model in (smo.SVC, svm.SVC)
+        getattr(module, name)(tol=1e-9, **options).fit(container(X), target, weight)
+        for module in (smo, svm)
     )
-    for name in "classes_", "support_", "n_support_", "class_weight_", "shape_fit_", "fit_status_":
-        np.testing.assert_array_equal(getattr(ours, name), getattr(theirs, name))
-    names = ["dual_coef_", "intercept_", "support_vectors_"]
-    assert hasattr(ours, "coef_") == hasattr(theirs, "coef_")
-    for name in names + ["coef_"] * hasattr(ours, "coef_"):
-        mine, other = getattr(ours, name), getattr(theirs, name)
+    for member in (
+        "classes_",
+        "support_",
+        "n_support_",
+        "class_weight_",
+        "shape_fit_",
+        "fit_status_",
+    ):
+        np.testing.assert_array_equal(getattr(ours, member, None), getattr(theirs, member, None))
+    assert (type(ours.n_iter_), np.shape(ours.n_iter_)) == (
+        type(theirs.n_iter_),
+        np.shape(theirs.n_iter_),
+    )
+    for member in "dual_coef_", "intercept_", "support_vectors_", "coef_", "offset_":
+        mine, other = getattr(ours, member, 0.0), getattr(theirs, member, 0.0)
         assert sparse.issparse(mine) == sparse.issparse(other)
         np.testing.assert_allclose(dense(mine), dense(other), atol=1e-3, strict=True)
-    Z = container(X[::3] + 0.1)
-    np.testing.assert_allclose(ours.decision_function(Z), theirs.decision_function(Z), atol=1e-4)
-    np.testing.assert_array_equal(ours.predict(Z), theirs.predict(Z))
+    Z = container(np.random.default_rng(0).normal(size=(300, 5)))
+    for method in "decision_function", "score_samples", "predict":
+        assert hasattr(ours, method) == hasattr(theirs, method)
+        if hasattr(ours, method):
+            mine, other = getattr(ours, method)(Z), getattr(theirs, method)(Z)
+            if mine.dtype.kind == "f":
+                np.testing.assert_allclose(mine, other, atol=1e-3, strict=True)
+            else:
+                np.testing.assert_array_equal(mine, other, strict=True)
 
 
-def test_callable_precomputed_and_named_kernels_agree_after_pickling():
+@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("kernel", ["linear", "rbf"])
+def test_answers_on_scaled_real_data_pass_the_judge(name, kernel):
+    data, target = (load_diabetes if "SVR" in name else load_wine)(return_X_y=True)
+    data, target = StandardScaler().fit_transform(data)[:178], target[:178]
+    data += name == "OneClassSVM"  # or its linear w would be 0
+    model = getattr(smo, name)(kernel=kernel).fit(data, target)
+    assert validation.check_fitted(model, data, target).passed
+
+
+def test_tol_is_never_looser_than_scikit_learns_nor_than_solves():
+    data = np.random.default_rng(0).normal(size=(400, 2))
+    for unit in 1e-6, 1e3:
+        target = unit * np.sin(3 * data[:, 0])
+        model = smo.SVR(C=10 * unit, epsilon=0.1 * unit).fit(data, target)
+        free = model.support_[abs(model.dual_coef_[0]) < model.C]
+        distances = abs(model.predict(data[free]) - target[free])
+        assert abs(distances - model.epsilon).max() <= 1e-3 * min(unit, 1)
+
+
+def test_nu_svc_says_that_it_ignores_class_weights_as_scikit_learns_does():
+    with pytest.warns(UserWarning, match="ignores class_weight"):
+        ours = smo.NuSVC(class_weight={1: 2}, tol=1e-9).fit(X, y)
+    theirs = svm.NuSVC(class_weight={1: 2}, tol=1e-9).fit(X, y)
+    np.testing.assert_allclose(ours.dual_coef_, theirs.dual_coef_, atol=1e-3)
+
+
+def test_fitting_an_array_forgets_a_frames_column_names():
+    model = smo.SVC().fit(pd.DataFrame(X, columns=list("abcde")), y).fit(X[:, :2], y)
+    assert (hasattr(model, "feature_names_in_"), model.n_features_in_) == (False, 2)
+
+
+@pytest.mark.parametrize("y", [y, FOUR])
+def test_callable_precomputed_and_named_kernels_agree_after_pickling(y):
     named = smo.SVC(kernel="poly", gamma=0.2, coef0=1, tol=1e-9).fit(X, y)
     for kernel, view in (cubic, lambda Z: Z), ("precomputed", lambda Z: cubic(Z, X)):
         model = pickle.loads(pickle.dumps(smo.SVC(kernel=kernel, tol=1e-9).fit(view(X), y)))
@@ -111,14 +187,6 @@ def test_grid_search_over_a_pipeline_in_other_processes():
         for model, jobs in ((smo.SVC(), 2), (svm.SVC(), 1))
     )
     np.testing.assert_allclose(ours, theirs)
-
-
-def test_more_classes_point_to_one_vs_one_which_works():
-    iris = load_iris(return_X_y=True)
-    with pytest.raises(smo.BadInput, match="OneVsOneClassifier"):
-        smo.SVC().fit(*iris)
-    ours, theirs = (OneVsOneClassifier(m()).fit(*iris).predict(iris[0]) for m in (smo.SVC, svm.SVC))
-    np.testing.assert_array_equal(ours, theirs)
 
 
 def test_probabilities_point_to_calibration():

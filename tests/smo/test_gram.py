@@ -1,5 +1,7 @@
 """The compiled kernel loops, against the plain formulas."""
 
+import math
+
 import numpy as np
 import pytest
 from scipy import sparse
@@ -35,27 +37,25 @@ def test_blocks_and_sums_match_scikit_learns_kernels(kernel, dense_columns, cont
     expected = expected if kernel.degree else np.ones_like(expected)
     np.testing.assert_allclose(kernel.matrix(container(Z), container(X)), expected, atol=1e-12)
 
-    # The linear kernel is centred, which changes no second difference.
-    def differences(K):
-        return np.diff(np.diff(K, axis=0), axis=1) if kernel.name == "linear" else K
-
     rows, columns, coef = np.arange(70), np.arange(101), np.linspace(-1, 1, 101)
     with Threads() as threads:
         gram = open_gram(kernel, container(X), threads, container(Z))
         K = gram.block(rows, columns)
-        np.testing.assert_allclose(differences(K), differences(expected), atol=1e-12)
+        np.testing.assert_allclose(K, expected, atol=1e-12)
         np.testing.assert_allclose(gram.sum(rows, columns, coef), K @ coef, atol=1e-11)
+        many = sparse.random_array((101, 4), density=0.3, format="csr", rng=0)
+        np.testing.assert_allclose(gram.sum(rows, columns, many), K @ many, atol=1e-11)
         np.testing.assert_allclose(gram.extended_sum(rows, columns, coef), K @ coef, atol=1e-11)
 
 
-@pytest.mark.parametrize(("dtype", "limit"), [(np.float64, 590), (np.float32, 49)])
+@pytest.mark.parametrize(("dtype", "limit"), [(np.float64, 850), (np.float32, 71)])
 def test_exp_is_good_to_a_few_ulps_and_then_zero(dtype, limit):
     x = np.append(np.arange(0, limit**0.5, 1 / 64), 1000)  # squares are exact
     X = np.concatenate([x, -x[1:]])[:, None]
     with Threads() as threads:
-        gram = open_gram(Kernel("rbf", 1.0), X, threads)
+        gram = open_gram(Kernel("rbf", math.log(2)), X, threads)
         K = gram.block(np.arange(1), np.arange(len(x)), dtype)[0]
-    np.testing.assert_allclose(K, np.exp(-(x**2)), rtol=4 * np.finfo(dtype).eps)
+    np.testing.assert_allclose(K, np.exp2(-(x**2)), rtol=4 * np.finfo(dtype).eps)
 
 
 def test_the_row_cache_is_right_through_evictions_and_shrinking():
@@ -63,16 +63,17 @@ def test_the_row_cache_is_right_through_evictions_and_shrinking():
     X, kernel = mixed_columns(120, 3, 0), Kernel("rbf", 0.5)
     K = kernel.matrix(X, X)
     with Threads() as threads:
-        cache = RowCache(open_gram(kernel, X, threads), len(active), np.float64, size=8 * 120 * 20)
+        cache = RowCache(open_gram(kernel, X, threads), active, np.float64, size=8 * 120 * 20)
         for turn in range(40):
             rows = rng.choice(active[:45], rng.integers(1, 30))  # with repeats
             coef = rng.normal(size=len(rows))
             expected = K[active][:, rows] @ coef
             np.testing.assert_allclose(cache.sum(active, rows, coef), expected, atol=1e-12)
+            np.testing.assert_allclose(cache.block(active[:60], rows), K[active[:60]][:, rows])
             if turn % 10 == 9:
                 kept = np.flatnonzero(rng.random(len(active)) < 0.8)
                 active = active[kept]
-                cache.shrink(kept, active)
+                cache.shrink(active)
 
 
 def test_a_zero_diagonal_does_not_hide_rounding():

@@ -24,6 +24,7 @@ def test_a_result_opens_whole():
     assert result.status is smo.Status.CONVERGED
     assert (result.iterations, result.w, result.classes.tolist()) == (23, None, ["a", "b"])
     assert result.objective == pytest.approx(result.alpha.sum() / 2)
+    assert result.dual_coef.tolist() == (result.alpha * result.inputs.y).tolist()
     assert result.inputs.X.tolist() == X
 
 

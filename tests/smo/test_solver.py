@@ -2,18 +2,22 @@
 
 import _thread
 import math
+import os
 import threading
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from scipy import sparse
 from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.preprocessing import normalize
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import smo
+from smo import compiled
 
 RBF = {"kernel": "rbf", "gamma": 0.3}
 
@@ -109,6 +113,47 @@ def test_ctrl_c_stops_it(classes, monkeypatch):
     with pytest.raises(KeyboardInterrupt):
         smo.solve(*classes(3000, 4), **RBF, verbose=True)
     assert threading.active_count() == threads
+
+
+@pytest.mark.parametrize(("asked", "count"), [("1", 1), ("3,2", 3), ("99", 8), ("", 8), ("0", 8)])
+def test_omp_num_threads_holds_where_no_blas_is_seen(asked, count, monkeypatch):
+    monkeypatch.setattr(compiled, "_blas", lambda: SimpleNamespace(lib_controllers=[]))
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(8), raising=False)
+    monkeypatch.setenv("OMP_NUM_THREADS", asked)
+    assert compiled.Threads().count == count
+
+
+def test_pairs_of_classes_on_threads_give_the_same_bits_and_the_first_error(classes):
+    X, y = classes(2400, 4)
+    y, threads = y + (X[:, 1] > 0), threading.active_count()
+    together = smo.solve(X, y, **RBF, tol=1e-3)
+    with threadpool_limits(1):
+        assert smo.solve(X, y, **RBF, tol=1e-3).alpha.tobytes() == together.alpha.tobytes()
+    with pytest.raises(smo.BadNu, match=r"classes -1\.0 and 1\.0"):
+        smo.solve(X, y, **RBF, svm="nu-svc", nu=0.9)
+    assert threading.active_count() == threads
+
+
+def test_a_job_on_another_thread_is_stopped_when_one_fails():
+    def job(k):
+        while k:
+            threads.stop_if_asked()
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt), compiled.Threads() as threads:
+        threads.map(job, 3)
+
+
+@pytest.mark.parametrize("intercept", ["free", "none", "penalised"])
+@pytest.mark.parametrize("svm", ["c-svc", "epsilon-svr"])
+def test_wide_sparse_rows_are_solved_by_sweeps_with_few_steps_left(svm, intercept):
+    X = normalize(sparse.random_array((1500, 4000), density=0.005, format="csr", rng=0))
+    y = np.sign(X @ np.random.default_rng(0).normal(size=4000) + 0.5)
+    options = {"svm": svm, "intercept": intercept, "tol": 1e-11}
+    swept = smo.solve(X, y, **options)
+    stepped = smo.solve(X, y, alpha=np.zeros_like(swept.alpha), **options)
+    np.testing.assert_allclose(swept.dual_coef, stepped.dual_coef, atol=1e-8)
+    assert swept.converged and swept.iterations < stepped.iterations / 100
 
 
 def test_the_label_that_sorts_last_is_positive():

@@ -1,0 +1,117 @@
+"""The variables that a descent still works on, and their gradient as the rounds move them."""
+
+import math
+from functools import partial
+from typing import Any
+
+import numpy as np
+from scipy.linalg.blas import dnrm2 as norm
+
+from smo import tuning
+from smo.core.block import Block, compute_rows, open_block
+from smo.core.dual import Dual, dot
+from smo.kernels.cache import RowCache, add_rows
+from smo.tuning import EPS
+
+
+class Active:
+    """Moves `whole`, which has every variable. Kernel entries are computed in `dtype`."""
+
+    def __init__(self, whole: Dual, dtype: Any, cache_bytes: float) -> None:
+        self._whole, self.dtype, self._cache_bytes = whole, dtype, cache_bytes
+        self.dual = whole.copy()
+        self.recent = whole.variables[:0]  # the positions that moved in the last round
+        self.drift = 0.0  # about how far rounding has moved the gradient
+        self.travel = 0.0  # of the rounds' Σ scale_k |δ_k|, the root of the sum of squares
+        self.rounds = 0
+        self._scale = whole.form.largest_scale or 1.0
+        self._noise_scale = whole.form.noise_scale(dtype)
+        self._cache: RowCache | None = None
+        self._block: Block | None = None
+        self._block_of: np.ndarray | None = None
+        self._set_aside: list[tuple[np.ndarray, ...]] = []
+
+    def block(self, part: Dual, dtype: Any) -> Block:
+        """Q on these variables, with the rows of the free ones at least."""
+        K, block = part.form.K, self._block
+        if block is None or part.variables is not self._block_of or block.table.dtype != dtype:
+            cache = self._cache if dtype is self.dtype else None
+            by = cache.block if cache else partial(K.block, dtype=dtype)
+            self._block = block = open_block(part.form, part.variables, dtype, by, block)
+            self._block_of = part.variables
+        if K.rows_on_demand and len(free := part.free().nonzero()[0]):
+            compute_rows(block, K, free)
+        return block
+
+    def drop_cache(self) -> None:
+        self._cache = None
+
+    def shrink(self, unsettled: np.ndarray) -> None:
+        """Keep only these variables, if enough go to pay for the copying."""
+        unsettled[self.recent] = True
+        share = tuning.SHRINK_CACHED_TO if self._cache else tuning.SHRINK_TO
+        if np.count_nonzero(unsettled) > share * len(unsettled):
+            return
+        if self._cache and not self._cache.is_full:  # catching up would cost more than it saves
+            return
+        kept, gone = unsettled.nonzero()[0], (~unsettled).nonzero()[0]
+        before, self.dual = self.dual, self.dual.take(kept)
+        then = self.dual.variables, self.dual.beta.copy()
+        self._set_aside.append((before.variables[gone], before.gradient[gone], *then))
+        self.recent = np.searchsorted(kept, self.recent)
+        self._scale = self.dual.scale().max() or self._scale
+        if self._cache:
+            self._cache.shrink(self.dual.form.distinct_rows(self.dual.variables))
+
+    def move(self, members: np.ndarray | None, part: Dual) -> float:
+        """Give these positions, or all, the β of `part`; return the work for the gradient."""
+        dual = self.dual
+        moved = (part.beta != (dual.beta if members is None else dual.beta[members])).nonzero()[0]
+        self.recent = moved if members is None else members[moved]
+        if not len(moved):
+            return 0.0
+        self.rounds += 1
+        variables, beta = part.variables[moved], part.beta[moved]
+        delta = beta - dual.beta[self.recent]
+        self._whole.beta[variables] = dual.beta[self.recent] = beta
+        # Rows at the origin round nothing, but steps on them must not go on for ever.
+        scales = np.maximum(part.scale(), EPS * self._scale)
+        grain = EPS / 2 * norm(part.beta * scales)  # of β itself
+        error = tuning.EPS_OF[self.dtype] * norm(delta * scales[moved])
+        self.drift = max(math.hypot(self.drift, self._scale * error), self._scale * grain)
+        self.travel = math.hypot(self.travel, dot(np.abs(delta), self._noise_scale[variables]))
+
+        return self._update_gradient(members, moved, variables, delta)
+
+    def _update_gradient(self, members: Any, moved: Any, variables: Any, delta: Any) -> float:
+        dual, form, K, block = self.dual, self.dual.form, self.dual.form.K, self._block
+        if K.worth_caching and members is not None:
+            if self._cache is None:
+                rows = form.distinct_rows(dual.variables)
+                self._cache = RowCache(K, rows, self.dtype, self._cache_bytes)
+            dual.gradient -= form.times(dual.variables, variables, delta, self._cache.sum)
+            return K.sum_cost(len(dual), len(moved)) / tuning.CACHED_SPEEDUP
+        assert block is not None  # it has the rows of all that moved, on the working set
+        if members is None:
+            add_rows(block.table, block.slots[moved], -delta, dual.gradient)
+            return float(len(dual) * len(moved))
+        own = add_rows(block.table, block.slots[moved], delta, np.zeros(len(members)))
+        dual.gradient[members] -= own
+        others, by = np.ones(len(dual), bool), partial(K.sum, dtype=self.dtype)
+        others[members] = False
+        dual.gradient[others] -= form.times(dual.variables[others], variables, delta, by)
+        return K.sum_cost(len(dual) - len(members), len(moved)) / tuning.UPDATE_SPEEDUP
+
+    def gradient(self) -> np.ndarray:
+        """On every variable. Those set aside catch up with what has moved since they were."""
+        self._cache = self._block = self._block_of = None
+        if not self._set_aside:
+            return self.dual.gradient
+        whole, gradient = self._whole, np.empty(len(self._whole))
+        by = partial(whole.form.K.sum, dtype=self.dtype)
+        gradient[self.dual.variables] = self.dual.gradient
+        for gone, old_gradient, kept, old_beta in self._set_aside:
+            delta = whole.beta[kept] - old_beta
+            moved = delta.nonzero()[0]
+            gradient[gone] = old_gradient - whole.form.times(gone, kept[moved], delta[moved], by)
+        return gradient

@@ -1,0 +1,141 @@
+"""A set B of a block's variables, and the Cholesky factor RᵀR = Q_BB + ρ, as they come and go.
+
+The constant ρ is added within each group. It changes nothing where each group has Σδ = 0, and makes
+the matrix regular whenever Q has curvature along every such δ.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.linalg import lapack
+
+from smo.compiled import compiled, subroutine, subroutine_sums
+from smo.core.block import Block
+from smo.tuning import EPS, FEW_ROUNDINGS, RANK_TOLERANCE
+
+
+class Basis(NamedTuple):
+    R: np.ndarray
+    members: np.ndarray  # B, and room for one more
+    size: np.ndarray  # how many, as an array so that compiled code can change it
+    group: np.ndarray  # of every variable
+    rho: float
+    scratch: np.ndarray
+
+
+def open_basis(Q: Block, group: np.ndarray, candidates: np.ndarray) -> Basis:
+    """Of the candidates that a pivoted factorisation finds independent. Q has their rows."""
+    q, sizes = len(group), np.sort(np.abs(Q.diagonal))
+    rho = sizes[q // 2] or sizes[-1] or 1.0
+    rho -= Q.diagonal.min(initial=0)  # it must outweigh a negative coef0
+    R, members, m = np.empty((q, q)), np.empty(q + 1, np.intp), 0
+    if len(candidates):
+        H = np.empty((len(candidates),) * 2)
+        _gather(Q.table, Q.slots, group, rho, candidates, H)
+        tolerance = RANK_TOLERANCE * np.abs(H.diagonal()).max()
+        L, order, m, _ = lapack.dpstrf(H.T, tol=tolerance, lower=True, overwrite_a=True)
+        R[:m, :m], members[:m] = L.T[:m, :m], candidates[order[:m] - 1]
+    return Basis(R, members, np.array([m]), group, rho, np.empty((3, q)))
+
+
+@compiled
+def _gather(table: Any, slots: Any, group: Any, rho: float, members: Any, H: Any) -> None:
+    for r, i in enumerate(members):
+        for c, j in enumerate(members):
+            H[r, c] = table[slots[i], j] + rho * (group[i] == group[j])
+
+
+@subroutine
+def column(B: Basis, row: Any, j: int, out: Any) -> None:
+    """Variable j's entries against the members, from its row of Q."""
+    for k in range(B.size[0]):
+        out[k] = row[B.members[k]] + B.rho * (B.group[B.members[k]] == B.group[j])
+
+
+@subroutine
+def first_of(B: Basis, group: int) -> int:
+    """The first member from this group, or −1."""
+    for k in range(B.size[0]):
+        if B.group[B.members[k]] == group:
+            return B.members[k]
+    return -1
+
+
+@subroutine
+def solve(B: Basis, v: Any, unit_group: int) -> None:
+    """v ← the δ for which Q_BB δ = v, up to a constant in each group.
+
+    Σδ is 1 in `unit_group`, and 0 in any other.
+    """
+    m, u, w = B.size[0], B.scratch[0], B.scratch[1]
+    for k in range(m):
+        u[k], w[k] = 1 - B.group[B.members[k]], B.group[B.members[k]]
+    _forward(B.R, v, m)
+    _forward(B.R, u, m)
+    _forward(B.R, w, m)
+    uu = uw = ww = 0.0
+    short_u, short_w = 1.0 * (unit_group == 0), 1.0 * (unit_group == 1)
+    for k in range(m):
+        uu, uw, ww = uu + u[k] * u[k], uw + u[k] * w[k], ww + w[k] * w[k]
+        short_u, short_w = short_u - u[k] * v[k], short_w - w[k] * v[k]
+    along_w = (short_w - uw / uu * short_u) / (ww - uw / uu * uw) if ww else 0.0
+    along_u = (short_u - uw * along_w) / uu
+    for k in range(m):
+        v[k] += along_u * u[k] + along_w * w[k]
+    _backward(B.R, v, m)
+
+
+@subroutine
+def add(B: Basis, row: Any, j: int) -> None:
+    """Add variable j, unless it depends on the others. The first of its group never does."""
+    m, v = B.size[0], B.scratch[2]
+    column(B, row, j, v)
+    _forward(B.R, v, m)
+    size, pivot = abs(row[j]) + B.rho, row[j] + B.rho
+    for k in range(m):
+        pivot -= v[k] * v[k]
+    if first_of(B, B.group[j]) < 0:
+        pivot = max(pivot, B.rho, RANK_TOLERANCE * size)
+    if pivot > FEW_ROUNDINGS * EPS * size and m < len(v):
+        for k in range(m):
+            B.R[k, m] = v[k]
+        B.R[m, m], B.members[m], B.size[0] = pivot**0.5, j, m + 1
+
+
+# Unsigned indices spare these loops the test for negative ones, so that they vectorise.
+@subroutine
+def remove(B: Basis, position: int) -> None:
+    """With that column gone, rotate each later row of R up and to the left."""
+    R, m, carried, one = B.R, B.size[0] - 1, B.scratch[2], np.uint64(1)
+    for k in range(position + 1):
+        for t in range(np.uint64(position), np.uint64(m)):
+            carried[t] = R[k, t] = R[k, t + one]
+    for k in range(position, m):
+        length = (carried[k] * carried[k] + R[k + 1, k + 1] * R[k + 1, k + 1]) ** 0.5
+        cos, sin = carried[k] / length, R[k + 1, k + 1] / length
+        for t in range(np.uint64(k), np.uint64(m)):
+            below = R[k + 1, t + one]
+            R[k, t] = cos * carried[t] + sin * below
+            carried[t] = cos * below - sin * carried[t]
+        B.members[k] = B.members[k + 1]
+    B.size[0] = m
+
+
+@subroutine_sums
+def _forward(R: Any, v: Any, m: int) -> None:
+    """v ← R⁻ᵀv"""
+    for k in range(m):
+        if v[k] != 0:
+            v[k] = known = v[k] / R[k, k]
+            for t in range(np.uint64(k + 1), np.uint64(m)):
+                v[t] -= known * R[k, t]
+
+
+@subroutine_sums
+def _backward(R: Any, v: Any, m: int) -> None:
+    """v ← R⁻¹v"""
+    for k in range(m - 1, -1, -1):
+        known = 0.0
+        for t in range(np.uint64(k + 1), np.uint64(m)):
+            known += R[k, t] * v[t]
+        v[k] = (v[k] - known) / R[k, k]

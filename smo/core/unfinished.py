@@ -1,0 +1,54 @@
+"""How good an f an unfinished β gives, and the levels that make the most of it.
+
+Far from the optimum, a higher dual value says little of that. The primal value does. With
+r = p − Kβ, it is ½ βᵀKβ + Σ_g λ_g s_g + Σ_k loss_k, where a variable's loss is the most that
+(r_k − λ_g) β' − ½ d_k β'² can be within its bounds: the hinge, or the squared hinge.
+"""
+
+import numpy as np
+
+from smo.core.dual import Dual, dot
+
+
+def best_levels(dual: Dual) -> list[float]:
+    """The λ_g with the least primal value. Each variable must have a cap, or a d."""
+    form, r = dual.form, _residuals(dual)
+    if form.has_spare:
+        return [float(dual.gradient[form.spare])]
+    levels = []
+    for g, total, usual in zip(dual.groups, form.sums, dual.levels(), strict=True):
+        if form.d is None:
+            # The slope in λ rises by a variable's width as λ passes its r.
+            order = np.argsort(r[g])
+            slopes = total - dual.high[g].sum() + np.cumsum((dual.high - dual.low)[g][order])
+            ends = (slopes[:-1].searchsorted(0, "left"), slopes[:-1].searchsorted(0, "right"))
+            levels.append(float(np.clip(usual, *r[g][order[list(ends)]])))
+        else:
+            from scipy.optimize import brentq
+
+            span = np.nextafter([r.min(), r.max()], [-np.inf, np.inf])
+            levels.append(brentq(lambda level: _answers(dual, r - level).sum(), *span, disp=False))
+    return levels
+
+
+def primal_value(dual: Dual) -> float:
+    form, r, levels = dual.form, _residuals(dual), best_levels(dual)
+    short = dual.slopes(levels) + (r - dual.gradient)
+    answers = _answers(dual, short)
+    losses = dot(answers, short if form.d is None else short - form.d * answers / 2)
+    return float(dot(dual.beta, form.p - r) / 2 + np.dot(levels, form.sums) + losses)
+
+
+def _residuals(dual: Dual) -> np.ndarray:
+    return dual.gradient if dual.form.d is None else dual.gradient + dual.form.d * dual.beta
+
+
+def _answers(dual: Dual, short: np.ndarray) -> np.ndarray:
+    """Each variable's β' in its loss, given r − λ."""
+    form = dual.form
+    answers = np.where(short > 0, dual.high, dual.low)
+    if form.d is not None:
+        np.divide(short, form.d, out=answers, where=form.d > 0)
+    if form.has_spare:
+        answers[form.spare] = dual.beta[form.spare]
+    return np.clip(answers, dual.low, dual.high)

@@ -1,0 +1,171 @@
+"""What the five estimators share: their parameters, fitting, and scikit-learn's layouts."""
+
+import warnings
+from copy import deepcopy
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import BaseEstimator
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import _safe_indexing, column_or_1d, indexable
+from sklearn.utils.validation import _num_samples, check_is_fitted, validate_data
+
+from smo.errors import BadInput, Status
+from smo.estimators import phrases
+from smo.inputs import (
+    PARAMETERS,
+    Inputs,
+    read_inputs,
+    read_per_row,
+    read_rows,
+    read_svm,
+    require_valid_indices,
+)
+from smo.kernel import Kernel, dense
+from smo.result import Expansion, shortfall
+from smo.training import Fit, read_options, train, worst_status
+
+_REAL_TYPES = "?fd" + np.typecodes["AllInteger"]
+_NUMERIC: dict[str, Any] = {"accept_sparse": "csr", "dtype": np.float64, "order": "C"}
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class KernelSVM(BaseEstimator):
+    _svm: ClassVar[str]
+
+    kernel: Any = "rbf"
+    degree: int = 3
+    gamma: float | str = "scale"
+    coef0: float = 0.0
+    tol: float = 1e-3
+    shrinking: bool = True
+    cache_size: float = 200
+    verbose: bool = False
+    max_iter: int = -1
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.pairwise = self.kernel == "precomputed"
+        tags.input_tags.sparse = True
+        return tags
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        require_valid_indices(X)
+        kernel, items = self.kernel, None
+        if callable(kernel):
+            items, y = indexable(X, y)[0], column_or_1d(y, warn=True)
+            kernel, X, _ = _by_number(kernel, items, items)
+        elif _is_plain(X, 2, "d") and _is_plain(y, 1, _REAL_TYPES) and len(X) == len(y):
+            self.n_features_in_ = X.shape[1]
+            if hasattr(self, "feature_names_in_"):
+                del self.feature_names_in_
+        else:
+            X, y = validate_data(self, X, y, **_NUMERIC)
+        if sample_weight is not None:
+            sample_weight = read_per_row("sample_weight", sample_weight, len(y), signed=True)
+            self._require_enough_weight(y[sample_weight > 0])
+        inputs = self._read(X, y, sample_weight, kernel)
+        max_iter = None if self.max_iter == -1 else self.max_iter
+        limits = self.tol, max_iter, self.cache_size, self.shrinking, self.verbose
+        # scikit-learn's tol is absolute, so ours is never looser than that.
+        options = read_options(len(y), *limits)._replace(largest_unit=1.0, wants_objective=False)
+        fits = train(inputs, options)
+
+        self._keep(inputs, fits, type(X) if sparse.issparse(X) else np.asarray)
+        self._items = None if items is None else deepcopy(_safe_indexing(items, self.support_))
+        self.shape_fit_ = X.shape if items is None else getattr(items, "shape", y.shape)
+        self.status_ = worst_status(fits)
+        self.fit_status_ = int(self.status_ is not Status.CONVERGED)
+        if self.fit_status_:
+            fit = next(fit for fit in fits if fit.status is self.status_)
+            message = shortfall(fit.status, fit.iterations, fit.violation, self.tol)
+            if fit.status is Status.OUT_OF_ITERATIONS:
+                message = f"{phrases.STOPPED_EARLY.format(options.max_steps)} {message}"
+            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+        return self
+
+    @property
+    def coef_(self) -> Any:
+        check_is_fitted(self)
+        if self._w is None:
+            raise AttributeError("coef_ is only available when using a linear kernel")
+        (self._w.data if sparse.issparse(self._w) else self._w).flags.writeable = False
+        return self._w
+
+    def _require_enough_weight(self, weighted_y: np.ndarray) -> None:
+        if not len(weighted_y):
+            raise BadInput(f"{phrases.NO_WEIGHT} Give some row a weight above zero")
+
+    def _read(self, X: Any, y: Any, sample_weight: Any, kernel: Any) -> Inputs:
+        own = {name: getattr(self, name) for name in PARAMETERS[self._svm] if hasattr(self, name)}
+        C, options = own.pop("C", 1.0), (kernel, self.gamma, self.degree, self.coef0)
+        return read_inputs(X, y, C, sample_weight, *options, svm=read_svm(self._svm, **own))
+
+    def _lay_out(self, inputs: Inputs, fits: list[Fit]) -> tuple[np.ndarray, Any]:
+        """Set `support_`, `n_support_` and `n_iter_`.
+
+        Return `dual_coef_`, and the same as `Expansion` takes it for those support vectors.
+        """
+        (fit,) = fits
+        self.support_ = fit.dual_coef.nonzero()[0].astype(np.int32)
+        self.n_support_ = np.array([len(self.support_)], np.int32)
+        self.n_iter_: Any = fit.iterations
+        return fit.dual_coef[None, self.support_], fit.dual_coef[self.support_]
+
+    def _keep(self, inputs: Inputs, fits: list[Fit], like_X: Any) -> None:
+        dual_coef, self._coef = self._lay_out(inputs, fits)
+        self.dual_coef_, self._n_support = like_X(dual_coef), self.n_support_
+        sign = 1 if len(fits) == 1 else -1  # of several classes, each pair's earlier one is +1
+        self.intercept_ = np.array([sign * fit.b for fit in fits])
+        weights = [sign * fit.w for fit in fits if fit.w is not None]
+        self._w = like_X(np.array(weights)) if weights else None
+        tabulated = callable(self.kernel) or self.kernel == "precomputed"
+        self.support_vectors_ = np.empty((0, 0)) if tabulated else like_X(inputs.X[self.support_])
+        self._gamma = inputs.kernel.gamma
+        self._kernel = Kernel(self.kernel, self._gamma, inputs.kernel.degree, inputs.kernel.coef0)
+
+    def _decision_values(self, X: Any) -> np.ndarray:
+        """f(x); for several classes, points × pairs."""
+        check_is_fitted(self)
+        require_valid_indices(X)
+        single = len(self.intercept_) == 1
+        kernel, b = self._kernel, self.intercept_[0] if single else self.intercept_
+        if callable(kernel.name):
+            numbered, X, support = _by_number(kernel.name, X, self._items)
+            return Expansion(Kernel(numbered), support, self._coef).decision_values(X, b)
+        named = hasattr(self, "feature_names_in_")
+        if named or not (_is_plain(X, 2, "d") and X.shape[1] == self.n_features_in_):
+            X = validate_data(self, X, reset=False, **_NUMERIC)
+        X = read_rows(X)
+        # The compiled loops trust these sizes.
+        if kernel.name != "precomputed" and not (
+            self.support_vectors_.shape == (self.n_support_.sum(), X.shape[1])
+            and self.support_vectors_.shape[0] == self._coef.shape[0]
+        ):
+            raise BadInput(phrases.ALTERED.format(type(self).__name__))
+        if self._w is not None:
+            return X @ (dense(self._w)[0] if single else dense(self._w).T) + b
+        if kernel.name == "precomputed":
+            coef = dense(self.dual_coef_)[0] if single else self._coef
+            return dense(X[:, self.support_] @ coef) + b
+        return Expansion(kernel, self.support_vectors_, self._coef).decision_values(X, b)
+
+
+def _is_plain(A: Any, ndim: int, types: str) -> bool:
+    """Whether it can do without scikit-learn's validation, which is as slow as a small solve."""
+    if not (type(A) is np.ndarray and A.ndim == ndim and A.dtype.char in types):
+        return False
+    return 0 < A.size == np.count_nonzero(np.isfinite(A))
+
+
+def _by_number(kernel: Any, left: Any, right: Any) -> tuple[Any, ...]:
+    """A kernel function may take items that are not numbers, so the solver sees their numbers."""
+    left, right = indexable(left)[0], indexable(right)[0]
+
+    def numbered(a: np.ndarray, b: np.ndarray) -> Any:
+        rows, columns = a[:, 0].astype(int), b[:, 0].astype(int)
+        return kernel(_safe_indexing(left, rows), _safe_indexing(right, columns))
+
+    return numbered, *(np.arange(_num_samples(items))[:, None] for items in (left, right))

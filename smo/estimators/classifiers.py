@@ -1,0 +1,149 @@
+"""SVC and NuSVC, for any number of classes."""
+
+import warnings
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import ClassifierMixin
+from sklearn.utils import compute_class_weight
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted
+
+from smo.errors import BadInput
+from smo.estimators import phrases
+from smo.estimators.base import KernelSVM
+from smo.inputs import Inputs, read_labels, require_one_of
+from smo.result import votes
+from smo.training import Fit
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class _Classifier(ClassifierMixin, KernelSVM):
+    probability: bool | str = "deprecated"
+    class_weight: Any = None
+    decision_function_shape: str = "ovr"
+    break_ties: bool = False
+    random_state: Any = None
+
+    def decision_function(self, X: Any) -> np.ndarray:
+        """For two classes f(x), which is positive for classes_[1].
+
+        For more, "ovo" gives each pair's f, which is positive for its earlier class. "ovr" gives
+        each class's votes, plus less than a third for the sum of its pairs' f.
+        """
+        f = self._decision_values(X)
+        if f.ndim == 1 or self.decision_function_shape == "ovo":
+            return f
+        n_classes, pairs = len(self.classes_), np.arange(f.shape[1])
+        signs = np.zeros((len(pairs), n_classes))
+        earlier, later = np.triu_indices(n_classes, 1)
+        signs[pairs, earlier], signs[pairs, later] = 1, -1
+        confidence = f @ signs
+        return votes(f < 0, n_classes) + confidence / (3 * (np.abs(confidence) + 1))
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The class with the most votes. A tie goes to the first, unless `break_ties`."""
+        check_is_fitted(self)
+        if self.break_ties and self.decision_function_shape == "ovo":
+            raise BadInput('break_ties must be False unless decision_function_shape is "ovr"')
+        if len(self.classes_) == 2:
+            return self.classes_[(self._decision_values(X) >= 0).astype(int)]
+        if self.break_ties:
+            return self.classes_[self.decision_function(X).argmax(axis=1)]
+        return self.classes_[
+            votes(self._decision_values(X) <= 0, len(self.classes_)).argmax(axis=1)
+        ]
+
+    @property
+    def probA_(self) -> np.ndarray:
+        return self._no_probabilities("probA_")
+
+    @property
+    def probB_(self) -> np.ndarray:
+        return self._no_probabilities("probB_")
+
+    def _no_probabilities(self, name: str) -> np.ndarray:
+        check_is_fitted(self)
+        warnings.warn(
+            f"{phrases.DEPRECATED.format(name)}, and is empty", FutureWarning, stacklevel=3
+        )
+        return np.empty(0)
+
+    def _require_enough_weight(self, weighted_y: np.ndarray) -> None:
+        super()._require_enough_weight(weighted_y)
+        if (weighted_y == weighted_y[0]).all():
+            consequence = f", so the {phrases.INFEASIBLE}" * (self._svm == "nu-svc")
+            raise BadInput(phrases.ONE_CLASS + consequence)
+
+    def _read(self, X: Any, y: Any, sample_weight: Any, kernel: Any) -> Inputs:
+        if self.probability not in ("deprecated", False):
+            name = type(self).__name__
+            raise BadInput(
+                f"for probabilities, use CalibratedClassifierCV({name}(), ensemble=False)"
+            )
+        require_one_of("decision_function_shape", self.decision_function_shape, "ovr", "ovo")
+        if not (
+            y.dtype.kind in "biu" or (y.dtype.kind == "f" and not np.count_nonzero(y != np.rint(y)))
+        ):
+            check_classification_targets(y)
+        weights = None
+        if self.class_weight is not None:
+            places, classes = read_labels(y, X.shape[0])
+            weights = compute_class_weight(self.class_weight, classes=classes, y=y)
+            if self._svm == "nu-svc":
+                advice = "NuSVC ignores class_weight, as scikit-learn's does: use sample_weight"
+                warnings.warn(advice, stacklevel=3)
+            else:
+                sample_weight = weights[places] * (1 if sample_weight is None else sample_weight)
+        inputs = super()._read(X, y, sample_weight, kernel)
+        self.classes_ = inputs.classes
+        self.class_weight_ = np.ones(len(inputs.classes)) if weights is None else weights
+        return inputs
+
+    def _lay_out(self, inputs: Inputs, fits: list[Fit]) -> tuple[np.ndarray, Any]:
+        """As in LIBSVM: the vectors go by class, with a coefficient against each other class."""
+        self.n_iter_ = np.array([fit.iterations for fit in fits], np.int32)
+        if len(fits) == 1:
+            coef = fits[0].dual_coef
+            by_class = (coef < 0).nonzero()[0], (coef > 0).nonzero()[0]
+            self.support_ = np.concatenate(by_class, dtype=np.int32)
+            self.n_support_ = np.array([len(rows) for rows in by_class], np.int32)
+            return coef[None, self.support_], coef[self.support_]
+
+        used = [fit.dual_coef.nonzero()[0] for fit in fits]
+        rows = np.concatenate([fit.rows[own] for fit, own in zip(fits, used, strict=True)])
+        coef = -np.concatenate([fit.dual_coef[own] for fit, own in zip(fits, used, strict=True)])
+        pairs = np.repeat(np.arange(len(fits)), [len(own) for own in used])
+        n_classes, support = len(inputs.classes), np.bincount(rows).nonzero()[0]
+        self.support_ = support[np.argsort(inputs.y[support], kind="stable")].astype(np.int32)
+        self.n_support_ = np.bincount(inputs.y[support], minlength=n_classes).astype(np.int32)
+        place = np.empty(len(inputs.y), int)
+        place[self.support_] = np.arange(len(support))
+        earlier, later = (classes[pairs] for classes in np.triu_indices(n_classes, 1))
+        dual_coef = np.zeros((n_classes - 1, len(support)))
+        dual_coef[np.where(coef > 0, later - 1, earlier), place[rows]] = coef
+        return dual_coef, sparse.csr_array((coef, (place[rows], pairs)), (len(support), len(fits)))
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class SVC(_Classifier):
+    """C-support vector classification, with the parameters and attributes of scikit-learn's.
+
+    `status_` says how training ended. `random_state` has no effect: training is deterministic.
+    """
+
+    _svm: ClassVar[str] = "c-svc"
+    C: float = 1.0
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class NuSVC(_Classifier):
+    """ν-support vector classification, with the parameters and attributes of scikit-learn's.
+
+    A ν that is infeasible, or that leaves no margin, raises `smo.BadNu`.
+    """
+
+    _svm: ClassVar[str] = "nu-svc"
+    nu: float = 0.5

@@ -1,0 +1,34 @@
+"""OneClassSVM."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import OutlierMixin
+from sklearn.utils.validation import _num_samples
+
+from smo.estimators.base import KernelSVM
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class OneClassSVM(OutlierMixin, KernelSVM):
+    """Outlier detection, with the parameters and attributes of scikit-learn's."""
+
+    _svm: ClassVar[str] = "one-class"
+    nu: float = 0.5
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        super().fit(X, np.ones(_num_samples(X)), sample_weight)
+        self.offset_ = -self.intercept_
+        return self
+
+    def decision_function(self, X: Any) -> np.ndarray:
+        """Positive inside the region."""
+        return self._decision_values(X)
+
+    def score_samples(self, X: Any) -> np.ndarray:
+        return self.decision_function(X) + self.offset_
+
+    def predict(self, X: Any) -> np.ndarray:
+        """+1 inside the region, and −1 on its boundary or outside."""
+        return np.where(self.decision_function(X) > 0, 1, -1).astype(np.intp)
