@@ -17,13 +17,14 @@ from speed_problems import ALL
 
 import smo
 
-# Small problems that between them reach every compiled loop, in both precisions.
+# Small problems that between them reach the compiled loops, in both precisions.
 EVERY_LOOP = """
 import numpy as np, smo
 X = np.random.default_rng(0).normal(size=(2100, 150))
 y = X[:, 0] > 0
 smo.solve(X, y, kernel="rbf", tol=0.1)
 smo.solve(X[:500, :2], y[:500], C=100)
+smo.solve(X[:99, :2], np.arange(99) % 3, kernel="rbf").predict(X[:9, :2])
 """
 
 

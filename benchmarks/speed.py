@@ -1,4 +1,4 @@
-"""Time `smo.solve` against LIBSVM, scikit-learn-intelex and LIBLINEAR, and print the table.
+"""Time smo against LIBSVM, scikit-learn-intelex and LIBLINEAR, and print the table.
 
     python benchmarks/speed.py DATA_FOLDER
     python benchmarks/speed.py DATA_FOLDER --only a9a --peers LIBSVM
@@ -21,40 +21,37 @@ from typing import Any
 
 import numpy as np
 from sklearn.svm import LinearSVC
-from speed_problems import ALL, LINEAR, RBF, Benchmark
+from speed_accuracy import violation
+from speed_baseline import Baseline
+from speed_problems import ALL, GROUPS, Benchmark
 from threadpoolctl import threadpool_info
 
 import smo
 from smo.compiled import Threads
-from smo.kernel import dense
+from smo.kernel import Kernel, dense
 from smo.kernels.gram import open_gram
 
 TOL, TIGHT_TOL = 1e-3, 1e-9
-MOST_RUNS = 20
+MOST_RUNS, MOST_TOLS = 20, 3
 PEERS = ("LIBSVM", "intelex", "LIBLINEAR")
+MODULES = {"smo": "smo", "LIBSVM": "sklearn.svm", "intelex": "sklearnex.svm"}
+HEADINGS = {"baseline": "Baseline", "tight": "smo, tol 1e-9", "floor": "Floor"}
 # Each solver gets CSR below this density, and a dense array above it.
-SPARSE_BELOW = {"smo": 0.15, "LIBSVM": 0.15, "intelex": 0.01, "LIBLINEAR": 1.0}
+SPARSE_BELOW = {"smo": 0.15, "baseline": 0.15, "LIBSVM": 0.15, "intelex": 0.01, "LIBLINEAR": 1.0}
 
 Job = Callable[[], Any]
+Fit = Callable[[dict[str, Any], Any, np.ndarray], Any]
 Times = dict[str, float]  # seconds; NaN if the solver never reached the accuracy
 
 
-def fit(solver: str, problem: Benchmark, X: Any, y: np.ndarray, tol: float) -> Any:
-    if solver == "smo":
-        return smo.solve(X, y, tol=tol, **problem.options)
+def fit(solver: str, estimator: str, settings: dict[str, Any], X: Any, y: np.ndarray) -> Any:
     if solver == "LIBLINEAR":
         options = {"loss": "hinge", "max_iter": 10**6, "random_state": 0}
-        return LinearSVC(C=problem.C, tol=tol, **options).fit(X, y)
-    svm = import_module("sklearnex.svm" if solver == "intelex" else "sklearn.svm")
-    return svm.SVC(tol=tol, cache_size=2000, **problem.options).fit(X, y)
-
-
-def alpha_of(model: Any, n: int) -> np.ndarray:
-    if isinstance(model, smo.Result):
-        return model.alpha
-    alpha = np.zeros(n)
-    alpha[model.support_] = np.abs(dense(model.dual_coef_)[0])
-    return alpha
+        return LinearSVC(C=settings["C"], tol=settings["tol"], **options).fit(X, y)
+    if estimator == "penalised":
+        return smo.solve(X, y, intercept="penalised", **settings)
+    cache = {} if solver == "smo" else {"cache_size": 2000}
+    return getattr(import_module(MODULES[solver]), estimator)(**cache, **settings).fit(X, y)
 
 
 def timed(job: Job) -> tuple[float, Any]:
@@ -64,16 +61,28 @@ def timed(job: Job) -> tuple[float, Any]:
 
 
 def accurate_job(
-    target: float, solver: str, problem: Benchmark, X: Any, y: np.ndarray
+    target: float, solver: str, train: Fit, problem: Benchmark, X: Any, y: np.ndarray
 ) -> tuple[Job, list[float]]:
     """The run at the loosest tol tried that meets the target when recomputed, and its time."""
     given = X if X.nnz <= SPARSE_BELOW[solver] * math.prod(X.shape) else X.toarray()
-    for tol in target, 0.8 * target, 0.3 * target:
-        job = partial(fit, solver, problem, given, y, tol)
-        seconds, model = timed(job)
-        # LIBLINEAR penalises b, so its answer is not one to this problem.
-        if solver == "LIBLINEAR" or problem.violation(X, y, alpha_of(model, len(y))) <= target:
+    # LIBLINEAR gives no α. On a grid, LIBSVM's float32 cache misses the target at the largest C.
+    trusted = solver == "LIBLINEAR" or (solver == "LIBSVM" and len(problem.settings) > 1)
+
+    def train_all(tol: float) -> list[Any]:
+        return [train(settings | {"tol": tol}, given, y) for settings in problem.settings]
+
+    tol = target
+    for _ in range(MOST_TOLS):
+        job: Job = partial(train_all, tol)
+        seconds, models = timed(job)
+        if problem.predicts:
+            job = partial(models[0].predict, given)
+            return job, [timed(job)[0]]
+        answers = zip(problem.settings, models, strict=True)
+        worst = 0 if trusted else max(violation(problem.estimator, *a, X, y) for a in answers)
+        if worst <= target:
             return job, [seconds]
+        tol *= 0.9 * target / worst
     return job, [math.nan]
 
 
@@ -86,21 +95,31 @@ def best_times(runs: dict[str, tuple[Job, list[float]]]) -> Times:
     return {name: min(times) for name, (_, times) in runs.items()}
 
 
-def measure(problem: Benchmark, folder: Path, peers: list[str]) -> Times:
+def measure(problem: Benchmark, folder: Path, peers: list[str], baseline: Baseline | None) -> Times:
     X, y = problem.load(folder)
-    result = fit("smo", problem, X, y, TIGHT_TOL)  # compiles whatever this problem needs
-    runs = {
-        "smo": accurate_job(TOL, "smo", problem, X, y),
-        "tight": accurate_job(TIGHT_TOL, "smo", problem, X, y),
+    solvers: dict[str, Fit] = {
+        solver: partial(fit, solver, problem.estimator)
+        for solver in ("smo", *peers)
+        if solver in ("smo", *problem.peers)
     }
+    if baseline and "baseline" in problem.extras:
+        solvers["baseline"] = baseline.fit
+    runs = {}
+    for solver, train in solvers.items():
+        if solver not in PEERS:
+            accurate_job(TOL, solver, train, problem, X, y)  # compiles what this problem needs
+        runs[solver] = accurate_job(TOL, solver, train, problem, X, y)
+    if "tight" in problem.extras:
+        runs["tight"] = accurate_job(TIGHT_TOL, "smo", solvers["smo"], problem, X, y)
     with Threads() as threads:
-        if problem.gamma is not None:
-            peers = [peer for peer in peers if peer != "LIBLINEAR"]
+        if "floor" in problem.extras:
             # One float64 pass over the n × (support vectors) kernel entries, by smo's own loop.
-            gram, support = open_gram(result.expansion.kernel, X, threads), result.support
-            floor = partial(gram.sum, np.arange(len(y)), support, result.alpha[support])
+            (model,) = runs["smo"][0]()
+            gram = open_gram(Kernel("rbf", model.gamma), X, threads)
+            terms = model.support_.astype(int), dense(model.dual_coef_)[0]
+            floor = partial(gram.sum, np.arange(len(y)), *terms)
             runs["floor"] = floor, [timed(floor)[0]]
-        return best_times(runs | {peer: accurate_job(TOL, peer, problem, X, y) for peer in peers})
+        return best_times(runs)
 
 
 def ratios(times: Times) -> Times:
@@ -117,29 +136,33 @@ def table(results: dict[str, Times], peers: list[str]) -> str:
         return f"{times[name]:.3g}{multiple}"
 
     def mean(group: dict[str, Benchmark], name: str) -> str:
-        multiples = [ratios(results[problem]).get(name, math.nan) for problem in group]
-        if name == "smo" or np.isnan(multiples).any():
+        multiples = [
+            ratios(results[problem])[name] for problem in group if name in results[problem]
+        ]
+        if name == "smo" or not multiples or np.isnan(multiples).any():
             return ""
         return f"**{statistics.geometric_mean(multiples):.1f}×**"
 
-    names = ["smo", *peers, "tight", "floor"]
-    lines = [["Problem", "smo", *peers, "smo, tol 1e-9", "Floor"], ["---"] + ["---:"] * len(names)]
-    lines += [[problem, *(cell(times, n) for n in names)] for problem, times in results.items()]
-    for label, group in ("six RBF", RBF), ("three linear", LINEAR):
-        if group.keys() <= results.keys():
-            lines.append([f"**{label}, geometric mean**", *(mean(group, n) for n in names)])
+    names = [
+        name for name in ("smo", *peers, *HEADINGS) if any(name in t for t in results.values())
+    ]
+    lines = [["Problem", *(HEADINGS.get(n, n) for n in names)], ["---"] + ["---:"] * len(names)]
+    for label, group in GROUPS.items():
+        lines += [[p, *(cell(results[p], n) for n in names)] for p in group if p in results]
+        if label and group.keys() <= results.keys():
+            lines.append([f"**{label}**", *(mean(group, n) for n in names)])
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
 def plot(results: dict[str, Times], peers: list[str], path: Path) -> None:
     from matplotlib.figure import Figure
 
-    figure = Figure(figsize=(7.5, 1.2 + 0.33 * len(results)), layout="constrained")
+    figure = Figure(figsize=(7.5, 1.2 + 0.26 * len(results)), layout="constrained")
     axes = figure.subplots()
     for solver, marker in zip(["smo", *peers], "osD^", strict=False):
         seconds = [times.get(solver, math.nan) for times in results.values()]
         axes.plot(seconds, list(results), marker, label=solver)
-    axes.set(xscale="log", xlabel="seconds to train")
+    axes.set(xscale="log", xlabel="seconds")
     axes.invert_yaxis()
     axes.grid(alpha=0.3)
     figure.legend(loc="outside upper center", ncols=4, frameon=False)
@@ -153,22 +176,25 @@ def main() -> None:
     parser.add_argument("folder", type=Path, help="holds the LIBSVM files, at any depth")
     parser.add_argument("--only", nargs="+", choices=ALL, default=list(ALL), help="these problems")
     parser.add_argument("--peers", nargs="*", choices=PEERS, default=list(PEERS))
+    parser.add_argument("--baseline", type=Path, help="also time the smo in this checkout")
     parser.add_argument("--plot", type=Path, help="also draw the times into this file")
     args = parser.parse_args()
     if "intelex" in args.peers and not find_spec("sklearnex"):
         print("No intelex column: pip install scikit-learn-intelex", file=sys.stderr)
         args.peers.remove("intelex")
 
-    results = {}
+    results, baseline = {}, args.baseline and Baseline(args.baseline)
     for name in args.only:
         try:
-            results[name] = measure(ALL[name], args.folder, args.peers)
+            results[name] = measure(ALL[name], args.folder, args.peers, baseline)
         except FileNotFoundError as error:
             print(f"{name}: left out: {error}", file=sys.stderr)
         else:
             done = ", ".join(f"{key} {value:.3g} s" for key, value in results[name].items())
             print(f"{name}: {done}", file=sys.stderr)
-    if not results:
+    if baseline:
+        baseline.close()
+    if not any(ALL[name].file for name in results) and any(ALL[name].file for name in args.only):
         parser.error(f"none of the problems' files is under {args.folder}")
     kernels = {info["architecture"] for info in threadpool_info() if "architecture" in info}
     print(f"Seconds on {Threads().count} threads; BLAS kernel: {', '.join(kernels) or 'unknown'}\n")

@@ -6,10 +6,12 @@ import pytest
 from scipy.sparse import csr_array
 from sklearn.datasets import dump_svmlight_file
 
+ROOT = Path(__file__).parents[2]
+
 
 @pytest.fixture
 def speed(monkeypatch):
-    monkeypatch.syspath_prepend(Path(__file__).parents[2] / "benchmarks")
+    monkeypatch.syspath_prepend(ROOT / "benchmarks")
     import speed
 
     monkeypatch.setattr(speed, "MOST_RUNS", 2)
@@ -19,18 +21,45 @@ def speed(monkeypatch):
 def test_the_table_has_a_checked_row_for_each_problem(
     speed, classes, tmp_path, monkeypatch, capsys
 ):
-    dump_svmlight_file(*classes(60, 3), str(tmp_path / "a9a"))
-    monkeypatch.setattr(sys, "argv", ["speed", str(tmp_path), "--peers", "LIBSVM", "LIBLINEAR"])
+    X, y = classes(60, 3)
+    for name, target in (
+        ("a9a", y),
+        ("magic", y),
+        ("housing", X[:, 0]),
+        ("vehicle", y + (X[:, 1] > 0)),
+    ):
+        dump_svmlight_file(X, target, str(tmp_path / name))
+    names = [
+        "a9a",
+        "a9a-linear",
+        "vehicle",
+        "vehicle-predict",
+        "epsilon-svr",
+        "nu-svr",
+        "nu-svc",
+        "one-class",
+    ]
+    options = "--peers", "LIBSVM", "LIBLINEAR", "--baseline", str(ROOT), "--only", "letter", *names
+    monkeypatch.setattr(sys, "argv", ["speed", str(tmp_path), *options])
     speed.main()
     printed = capsys.readouterr()
-    assert [line.split()[1] for line in printed.out.splitlines()[4:]] == ["a9a", "a9a-linear"]
-    assert "not reached" not in printed.out
-    assert "magic: left out" in printed.err
+    assert [line.split()[1] for line in printed.out.splitlines()[4:]] == [*names, "**other"]
+    assert "Baseline" in printed.out and "not reached" not in printed.out
+    assert "letter: left out" in printed.err
 
 
-def test_an_inaccurate_answer_gets_no_time(speed, classes, monkeypatch):
-    X, y = classes(60, 3)
-    fit = speed.fit
-    monkeypatch.setattr(speed, "fit", lambda *given: fit(*given[:-1], tol=0.5))
-    run = speed.accurate_job(1e-3, "LIBSVM", speed.ALL["a9a"], csr_array(X), y)
-    assert np.isnan(speed.best_times({"LIBSVM": run})["LIBSVM"])
+@pytest.mark.parametrize(
+    "name", ["a9a", "vehicle", "epsilon-svr", "nu-svr", "nu-svc", "one-class", "rcv1-shaped"]
+)
+def test_an_inaccurate_answer_gets_no_time(name, speed, classes):
+    (X, y), problem = classes(400, 3), speed.ALL[name]
+    y = y + (X[:, 1] > 0) if name == "vehicle" else y
+
+    def seconds(**spoilt):
+        def train(settings, *data):
+            return speed.fit("smo", problem.estimator, settings | spoilt, *data)
+
+        run = speed.accurate_job(1e-3, "smo", train, problem, csr_array(X), y)
+        return speed.best_times({"smo": run})["smo"]
+
+    assert np.isnan(seconds(tol=0.5)) and seconds() > 0
