@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import math
 from contextlib import suppress
 from typing import Any
 
@@ -17,7 +18,7 @@ from qp_svm.problem import Problem
 from qp_svm.proof.bounded import FloatVerifier
 from qp_svm.proof.exact import Rejected
 from qp_svm.search.feasible import Merged, feasible
-from qp_svm.search.working_set import improve, violations
+from qp_svm.search.working_set import improve, violation
 from qp_svm.truth import Truth
 
 FIRST_VIOLATION = 1e-9  # of the gradient's size: the search's own sums are good for this much
@@ -26,20 +27,24 @@ MOST_TURNS = 4
 log = logging.getLogger("qp_svm")
 
 
-def read_start(problem: Problem, start: Any) -> Floats:
-    """A guess at α, as a β in the box. What is not a number counts as 0."""
-    form = formulation_of(problem).form
+def start_as_floats(start: Any) -> Floats:
+    """What is not finite counts as 0."""
     try:
-        alpha = np.nan_to_num(np.asarray(start, dtype=float).ravel(), nan=0, posinf=0, neginf=0)
-    except (TypeError, ValueError):
-        raise BadInput("start must be numbers") from None
+        return np.nan_to_num(np.asarray(start, dtype=float), nan=0, posinf=0, neginf=0)
+    except (TypeError, ValueError, OverflowError):
+        raise BadInput("start must be numbers that fit an array of floats") from None
+
+
+def read_start(problem: Problem, start: Any) -> Floats:
+    """A guess at α, as a β in the box."""
+    form, alpha = formulation_of(problem).form, start_as_floats(start).ravel()
     if problem.is_regressor and len(alpha) == problem.n_rows:  # α − α*
         alpha = formulation_of(problem).alpha_from(np.clip(alpha, -problem.upper, problem.upper))[0]
     if len(alpha) != len(form):
         raise BadInput(
             f"start must have one α for each of {problem.n_rows:,} rows, not {len(alpha):,}"
         )
-    return form.sign * np.clip(alpha, 0, np.minimum(form.upper, 1e100))
+    return np.clip(alpha, 0, np.minimum(form.upper, 1e100)) * form.sign
 
 
 def search_and_bound(
@@ -70,19 +75,24 @@ def search_and_bound(
                 bounds = verifier.bound(merged.spread(beta))
                 gradient, noise = merged.pick(bounds.gradient), 2 * bounds.noise
                 truths.append(truth := bounded_truth(verifier, bounds, note))
-                violation = max(map(np.max, violations(form, beta, gradient)))
-                if violation <= 2 * noise or truth.decision_error <= within * truth.unit:
+                is_narrow = truth.decision_error <= within * truth.unit
+                if is_narrow or violation(form, beta, gradient) <= 2 * noise:
                     break
             if not truths or (truths[1:] and 2 * truths[-1].w_error > truths[-2].w_error):
                 break
     if not truths:
-        thin, advice = (
-            ("a hard margin", "a finite C") if form.is_hard else ("a ρ above 0", "a larger ν")
-        )
-        raise SolverFailed(
-            f"found neither {thin} nor a proof that there is none ({note}); use {advice}"
-        )
+        raise no_truth(problem, note)
     return min(truths, key=lambda truth: truth.decision_error)
+
+
+def no_truth(problem: Problem, note: str) -> SolverFailed:
+    if math.isinf(problem.C):
+        sought, advice = "a hard margin", "use a finite C"
+    elif problem.svm == "nu-svc":
+        sought, advice = "a ρ above 0", "use a larger ν"
+    else:
+        return SolverFailed(f"the bounds overflow float64 ({note}); scale the data or C down")
+    return SolverFailed(f"found neither {sought} nor a proof that there is none ({note}); {advice}")
 
 
 def bound(problem: Problem, alpha: Any) -> Truth | None:

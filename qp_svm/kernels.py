@@ -103,7 +103,9 @@ def read_points(problem: Problem, Z: Any) -> Numbers:
 
 
 def is_semidefinite_by_theory(problem: Problem) -> bool:
-    return problem.kernel in ("linear", "rbf") or (problem.kernel == "poly" and problem.coef0 >= 0)
+    if problem.kernel == "poly":
+        return problem.exact.coef0 >= 0
+    return problem.kernel in ("linear", "rbf")
 
 
 def require_semidefinite(problem: Problem, every: int = 1) -> float:

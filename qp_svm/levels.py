@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from dataclasses import replace
 from fractions import Fraction
 from typing import Any
@@ -22,7 +21,7 @@ from qp_svm.problem import Problem
 from qp_svm.proof.bounded import FloatBounds, FloatVerifier
 from qp_svm.proof.eigenvalue import is_proved_convex
 from qp_svm.proof.enclosure import Bounds, bounds_if_convex
-from qp_svm.proof.exact import Rejected, require, verify_optimum
+from qp_svm.proof.exact import Rejected, verify_optimum
 from qp_svm.proof.kernel import LinearKernel, PreciseKernel
 from qp_svm.proof.sums import MeasuredSums
 from qp_svm.rationals import floats, fraction, rational, rationals, working_precision
@@ -46,8 +45,9 @@ def exact_truth(kernel: PreciseKernel, beta: Objects) -> Truth:
 
 def enclosed_truth(kernel: PreciseKernel, beta: Objects, bounds: Bounds) -> Truth:
     form = formulation_of(kernel.problem).exact_form
-    optima = EnclosedOptima(kernel, form, form.sign * beta, bounds)
-    note = "" if optima.alpha_is_enclosed else "the Gram matrix is too nearly singular"
+    optima = EnclosedOptima(kernel, form, beta, bounds)
+    doubt = "the Gram matrix is too nearly singular, or a tie too close"
+    note = "" if optima.alpha_is_enclosed else doubt
     held = {"optima": optima, "_kernel": kernel, "note": note}
     return _within(kernel.problem, "enclosure", beta, bounds, _expansion(kernel, beta), **held)
 
@@ -62,17 +62,17 @@ def unfinished_truth(
         sizes, largest = np.abs(floats(beta)), kernel.largest_diagonal(form.rows[form.active])
         blur = EPSILON * float(largest) * sizes.sum() + indefiniteness * sizes.max()
         bounds, proof = replace(bounds, error=bounds.error + rational(blur)), "numerical"
-    optima = NumericalOptima(problem, form, form.sign * beta, bounds, is_proved=proof == "bounded")
+    optima = NumericalOptima(problem, form, beta, bounds, is_proved=proof == "bounded")
     held = {"optima": optima, "_kernel": kernel, "note": note}
     return _within(problem, proof, beta, bounds, _expansion(kernel, beta), **held)
 
 
 def bounded_truth(verifier: FloatVerifier, bounds: FloatBounds, note: str) -> Truth:
-    require(math.isfinite(bounds.error + bounds.primal - bounds.dual), "finite bounds")
     problem, form = verifier.problem, verifier.form
     proof = "numerical" if isinstance(verifier.sums, MeasuredSums) else "bounded"
-    expansion = form.by_row(bounds.beta, problem.n_rows), bounds.g, bounds.w, bounds.w_squared
-    optima = BoundedOptima(form, verifier.exact_form, bounds)
+    w = None if bounds.w is None else (bounds.w, 1.0)
+    expansion = form.by_row(bounds.beta, problem.n_rows), bounds.g, w, bounds.w_squared
+    optima = BoundedOptima(verifier.exact_form, bounds.beta, bounds)
     held = {"optima": optima, "_kernel": verifier.sums, "note": note}
     return _within(problem, proof, bounds.beta, bounds, expansion, **held)
 
@@ -96,26 +96,21 @@ def _within(
     ]
     objective = 0 * low if low <= 0 <= high else (low + high) / 2 if beta.dtype == float else low
     optimum = _optimum(problem, beta, multipliers, error, objective, *expansion)
-    if optimum.own_w_squared <= w_error**2:
+    if optimum.own_w_squared <= w_error * w_error:
         optimum, w_error = replace(optimum, own_w_squared=0 * error), 2 * w_error
-    # Each of g and b is within `error`; and so is a ρ that they are divided by.
-    f_error, b_error = 2 * error, 2 * error + getattr(bounds, "offset_error", 0)
-    if formulation_of(problem).divides_by_width:
-        least = optimum.readout.scale - 2 * error
-        f_error = 2 * error * (3 + abs(optimum.f).max()) / least
-        b_error = (3 * b_error + 2 * error * abs(optimum.readout.b)) / least
-        w_error = (w_error + error * (1 + optimum.w_squared)) / least  # as 2‖w‖ ≤ 1 + ‖w‖²
-    if proof != "numerical":
-        ends = [
-            None if end is None else _around(end, b_error) for end in optimum.readout.b_interval
-        ]
-        held["enclosure"] = Enclosure((_fraction(low), _fraction(high)), *ends)
-    errors = {"decision_error": f_error, "b_error": b_error, "w_error": w_error}
-    errors["duality_gap"] = abs(high - low) / (max(abs(low), abs(high)) or 1)
-    return _truth(problem, proof, optimum, **held, **{k: float(v) for k, v in errors.items()})
+    offset_error = getattr(bounds, "offset_error", 0)
+    optimum = replace(optimum, error=error, offset_error=offset_error, w_error=w_error)
+    gap = float(abs(high - low) / (max(abs(low), abs(high)) or 1))
+    truth = _truth(problem, proof, optimum, **held, duality_gap=gap)
+    if proof == "numerical":
+        return truth
+    ends = (_around(end, truth.b_error) for end in optimum.readout.b_interval)
+    return replace(truth, enclosure=Enclosure((_fraction(low), _fraction(high)), *ends))
 
 
-def _around(value: Any, error: Any) -> tuple[Fraction, Fraction]:
+def _around(value: Any, error: float) -> tuple[Fraction, Fraction] | None:
+    if value is None:
+        return None
     return _fraction(value) - _fraction(error), _fraction(value) + _fraction(error)
 
 
@@ -131,7 +126,9 @@ def _optimum(
     if formulation.divides_by_width and multipliers[1][0] - multipliers[0][1] <= 16 * error:
         raise NoWidth
     readout = formulation.read_out(beta, multipliers)
-    return Optimum(formulation.form.sign * beta, multipliers, readout, objective, *more)
+    return Optimum(
+        formulation, formulation.form.sign * beta, multipliers, readout, objective, *more
+    )
 
 
 def _truth(problem: Problem, proof: Any, optimum: Optimum, **more: Any) -> Truth:

@@ -11,9 +11,8 @@ from typing import Any
 import numpy as np
 from flint import arb, fmpq
 
-from qp_svm.arrays import EPSILON, Objects
-from qp_svm.formulations import Interval, Readout, formulation_of
-from qp_svm.problem import Problem
+from qp_svm.arrays import EPSILON, Floats, Objects, Vector
+from qp_svm.formulations import Formulation, Interval, Readout
 from qp_svm.proof.kernel import PRECISION
 from qp_svm.rationals import floats, fraction, rational, working_precision
 
@@ -22,25 +21,25 @@ from qp_svm.rationals import floats, fraction, rational, working_precision
 class Optimum:
     """In FLINT's rationals, or in floats at level bounded.
 
-    `coef`, `g` and `own_w` are not yet divided by the readout's scale.
+    `coef`, `g`, `own_w` and the errors are not yet divided by the readout's scale.
     """
 
+    formulation: Formulation
     alpha: Objects
     multipliers: list[Interval]
     readout: Readout
     objective: Any
     coef: Objects
     g: Objects  # Σ_j coef_j K(x_i, x_j) on the training rows
-    own_w: Objects | None
+    own_w: tuple[Vector, Any] | None  # numerators and their divisor: reducing them all is slow
     own_w_squared: Any
+    error: Any = 0  # of g, and of the middle of each λ's interval; its ends have twice that
+    offset_error: Any = 0  # of a constant that g and λ have with opposite signs
+    w_error: Any = 0
 
     @property
     def dual_coef(self) -> Objects:
         return self._scaled(self.coef)
-
-    @property
-    def w(self) -> Objects | None:
-        return None if self.own_w is None else self._scaled(self.own_w)
 
     @property
     def w_squared(self) -> fmpq:
@@ -50,15 +49,13 @@ class Optimum:
     def f(self) -> Objects:
         return self._scaled(self.g) + self.readout.b
 
-    def at_width(self, problem: Problem, width: Any) -> Optimum:
-        formulation = formulation_of(problem)
-        beta = formulation.exact_form.sign * self.alpha
-        return replace(self, readout=formulation.read_out(beta, self.multipliers, width))
+    def at_width(self, width: Any) -> Optimum:
+        beta = self.formulation.form.sign * self.alpha
+        return replace(self, readout=self.formulation.read_out(beta, self.multipliers, width))
 
-    def with_rounded_ties(self, problem: Problem) -> Optimum:
+    def with_rounded_ties(self) -> Optimum:
         """With every λ that would be optimal if the caps or sums differed in their last bits."""
-        formulation = formulation_of(problem)
-        form = formulation.form
+        formulation, form = self.formulation, self.formulation.form
         if not (form.sums and form.capped):
             return self
         gradient, slack = form.p - floats(self.g)[form.rows], 8 * EPSILON * form.cap.sum()
@@ -79,26 +76,47 @@ class Optimum:
             for own, low, high in zip(self.multipliers, lows, highs, strict=True)
         ]
         if wider == self.multipliers or (
-            formulation.divides_by_width and wider[1][0] <= wider[0][1]
+            formulation.divides_by_width and wider[1][0] - wider[0][1] <= 16 * self.error
         ):
             return self
-        return replace(self, multipliers=wider).at_width(problem, self.readout.width)
+        return replace(self, multipliers=wider).at_width(self.readout.width)
 
     def rounded(self) -> dict[str, Any]:
         """The floats of a `Truth`."""
         b, objective = floats([self.readout.b, self.objective]).tolist()
+        f = floats(self.f)
         with working_precision(PRECISION):
-            w_norm = float(arb(self.w_squared).sqrt())
-        return {
-            "alpha": floats(self.alpha),
-            "dual_coef": floats(self.dual_coef),
-            "w": None if (w := self.w) is None else floats(w),
-            "b": b,
-            "b_interval": float_ends(self.readout.b_interval),
-            "objective": objective,
-            "w_norm": w_norm,
-            "decision_values": floats(self.f),
-        }
+            w_norm, e, w_error = arb(self.w_squared).sqrt(), arb(self.error), arb(self.w_error)
+            f_error, b_error = 2 * e, 2 * e + self.offset_error
+            if self.formulation.divides_by_width:
+                # ρ errs by at most 2e, the undivided b by 4e, and so the undivided f by 5e.
+                # If x and ρ err by δx and δρ, then x/ρ errs by (δx + |x/ρ| δρ) / (ρ − δρ).
+                least, largest = self.readout.scale - 2 * e, abs(f[self.formulation.form.active])
+                ends = [abs(end) for end in self.readout.b_interval]
+                f_error = (5 * e + 2 * e * largest.max()) / least
+                b_error = (2 * e + b_error + 2 * e * max(ends)) / least
+                w_error = (w_error + 2 * e * w_norm) / least
+            errors = {"decision_error": f_error, "b_error": b_error, "w_error": w_error}
+            return {
+                "alpha": floats(self.alpha),
+                "dual_coef": floats(self.dual_coef),
+                "w": self._float_w(),
+                "b": b,
+                "b_interval": float_ends(self.readout.b_interval),
+                "objective": objective,
+                "w_norm": float(w_norm),
+                "decision_values": f,
+                **{name: _rounded_up(error) for name, error in errors.items()},
+            }
+
+    def _float_w(self) -> Floats | None:
+        if self.own_w is None:
+            return None
+        numerators, divisor = self.own_w[0], self.own_w[1] * self.readout.scale
+        if numerators.dtype == float:
+            return numerators / divisor
+        above, below = int(divisor.denominator), int(divisor.numerator)
+        return floats(int(whole) * above / below for whole in numerators)
 
     def _scaled(self, values: Objects) -> Objects:
         return values if self.readout.scale == 1 else values / self.readout.scale
@@ -127,11 +145,17 @@ class ExactAnswer:
 
     @cached_property
     def w(self) -> list[Fraction] | None:
-        return None if (w := self._optimum.w) is None else list(map(fraction, w))
+        if (w := self._optimum.own_w) is None:
+            return None
+        return list(map(fraction, w[0] / (fmpq(w[1]) * self._optimum.readout.scale)))
 
     @cached_property
     def decision_values(self) -> list[Fraction]:
         return list(map(fraction, self._optimum.f))
+
+
+def _rounded_up(error: arb) -> float:
+    return 0.0 if error == 0 else math.nextafter(float(error.upper()), math.inf)
 
 
 def float_ends(interval: Interval) -> tuple[float, float]:

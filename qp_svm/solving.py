@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from qp_svm.arrays import EPSILON, Floats, Indices, Objects
-from qp_svm.bounding import read_start, search_and_bound
+from qp_svm.bounding import no_truth, read_start, search_and_bound, start_as_floats
 from qp_svm.errors import BadInput, NotSeparable, SolverFailed
 from qp_svm.formulations import formulation_of
 from qp_svm.guards import has_precise_size, require_truth_size
@@ -32,11 +32,13 @@ from qp_svm.search.feasible import Merged, balanced, feasible
 from qp_svm.search.floating import FloatArithmetic
 from qp_svm.search.rational import Budget, ExactArithmetic, RoundedArithmetic
 from qp_svm.search.start import first_guess
-from qp_svm.search.working_set import violations
+from qp_svm.search.thin_margin import head_start
+from qp_svm.search.working_set import violation
 from qp_svm.truth import Truth
 
 OUT_OF_WORK = "the search needs more work than a proof may take"
 GOOD_START = 1e-6  # of the gradient's size: a start that violates more is no better than Clarabel's
+SWAMPED = 0.01  # of the margin: with so much rounding, float64 stops far short of the optimum
 
 log = logging.getLogger("qp_svm")
 
@@ -54,9 +56,9 @@ def solve(problem: Problem, start: Any = None) -> Any:
     if problem.is_multiclass:
         if start is None:
             return each_pair(problem, lambda pair: truth_of(pair.problem))
-        if np.shape(start) != (len(problem.pairs), problem.n_rows):
-            raise BadInput(f"start must be pairs × rows, not shape {np.shape(start)}")
-        starts = dict(zip(problem.pairs, np.asarray(start), strict=True))
+        if (start := start_as_floats(start)).shape != (len(problem.pairs), problem.n_rows):
+            raise BadInput(f"start must be pairs × rows, not shape {start.shape}")
+        starts = dict(zip(problem.pairs, start, strict=True))
         return each_pair(problem, lambda pair: solve(pair.problem, starts[pair][pair.rows]))
     if not has_precise_size(problem):
         return solve_in_floats(problem, start)
@@ -83,6 +85,10 @@ def solve_in_floats(problem: Problem, start: Any = None, within: float = 0.0) ->
     guess = None if start is None else read_start(problem, start)
     note = "the problem is too large for fractions or balls"
     note = "a stronger proof was not asked for" if has_precise_size(problem) else note
+    return _bounded(problem, guess, note, within)
+
+
+def _bounded(problem: Problem, guess: Floats | None, note: str, within: float = 0.0) -> Truth:
     try:
         return search_and_bound(problem, guess, note, within)
     except Unbounded as unbounded:
@@ -100,7 +106,8 @@ def _a_point_in_both_classes(problem: Problem) -> Indices:
 
 
 def _refuse_rows(problem: Problem, rows: Indices) -> None:
-    """If these few rows have no hard margin, nor has the whole problem."""
+    """If these few rows and one of each class have no hard margin, nor has the whole problem."""
+    rows = np.union1d(rows, [(problem.weights * (problem.y == y)).argmax() for y in (-1, 1)])
     try:
         solve(problem.take(rows))
     except NotSeparable as error:
@@ -108,7 +115,7 @@ def _refuse_rows(problem: Problem, rows: Indices) -> None:
         exact = np.full(problem.n_rows, Fraction(0))
         exact[rows] = error.exact_weights
         raise NotSeparable(exact.astype(float), tuple(exact), error.through_origin) from None
-    except (BadInput, SolverFailed):  # such as rows of one class
+    except (BadInput, SolverFailed):
         return
 
 
@@ -156,7 +163,7 @@ class _Solving:
         if not self.kernel.can_keep(int((beta != 0).sum())):
             note = "the kernel values need more memory than a proof may take"
             if is_semidefinite_by_theory(self.problem):
-                return search_and_bound(self.problem, floats(self.merged.spread(beta)), note)
+                return _bounded(self.problem, floats(self.merged.spread(beta)), note)
             return self._unfinished([beta], note)
         log.info("refining the optimum")
         refined = self._refined(beta)
@@ -166,12 +173,14 @@ class _Solving:
         return self._exact(refined) if self.kernel.is_rational else self._enclosed(refined)
 
     def _first_guess(self, start: Floats | None) -> Floats:
+        form, zero = self.floating.form, np.zeros(len(self.form))
+        if not any(form.sums) and violation(form, zero, form.p) <= 0:  # every target is in the tube
+            return zero
         if start is not None:
-            floating = self.floating
-            beta = feasible(floating.form, self.merged.gather(start))
-            gradient = floating.gradient(beta)
-            size = np.abs(floating.form.p).max() or np.abs(gradient).max()
-            if max(map(np.max, violations(floating.form, beta, gradient))) <= GOOD_START * size:
+            beta = feasible(form, self.merged.gather(start))
+            gradient = self.floating.gradient(beta)
+            size = np.abs(form.p).max() or np.abs(gradient).max()
+            if violation(form, beta, gradient) <= GOOD_START * size:
                 return beta
         log.info("solving the literal program")
         return first_guess(self.problem, self.floating)
@@ -194,6 +203,9 @@ class _Solving:
     def _refined(self, beta: Objects) -> Objects:
         """β improved as far as the kernel's precision goes."""
         arithmetic = RoundedArithmetic(self.kernel, self.form, self.budget, self.floating)
+        is_hard_rbf = self.form.is_hard and self.problem.kernel == "rbf"
+        if is_hard_rbf and self.floating.noise(floats(beta)) > SWAMPED:
+            beta = head_start(arithmetic, beta)
         try:
             return ActiveSet(arithmetic, beta).optimise()
         except Unbounded as unbounded:
@@ -246,21 +258,15 @@ class _Solving:
             with suppress(Rejected):
                 truths.append(unfinished_truth(kernel, beta, self.indefiniteness, note))
         kernel.forget()
-        if not truths and is_semidefinite_by_theory(self.problem):
+        if truths:
+            return min(truths, key=lambda truth: truth.decision_error)
+        if is_semidefinite_by_theory(self.problem):
             with suppress(Unbounded):
-                return search_and_bound(
-                    self.problem, floats(self.merged.spread(candidates[0])), note
-                )
-        if not truths and not self.form.is_hard:
-            if not self.is_provable:  # as far as float64 can tell
-                raise formulation_of(self.problem).refusal()
-            raise SolverFailed(f"could not tell ρ from 0 ({note}); use a larger ν")
-        if not truths:
-            raise SolverFailed(
-                f"found neither a hard margin nor a proof that there is none ({note}); "
-                "use a finite C"
-            )
-        return min(truths, key=lambda truth: truth.decision_error)
+                guess = floats(self.merged.spread(candidates[0]))
+                return search_and_bound(self.problem, guess, note)
+        if not (self.form.is_hard or self.is_provable):  # ρ is 0, as far as float64 can tell
+            raise formulation_of(self.problem).refusal()
+        raise no_truth(self.problem, note)
 
     @property
     def _through_origin(self) -> bool:

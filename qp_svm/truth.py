@@ -15,8 +15,8 @@ from flint import fmpq
 from qp_svm.arrays import EPSILON, Floats, Indices, Numbers, Objects
 from qp_svm.errors import BadInput
 from qp_svm.formulations import formulation_of
-from qp_svm.kernels import kernel_sum, kernel_sum_magnitude, read_points
-from qp_svm.matrices import row_norms
+from qp_svm.kernels import diagonal, kernel_sum, kernel_sum_magnitude, read_points
+from qp_svm.matrices import is_sparse, row_norms
 from qp_svm.optima.base import Optima
 from qp_svm.optimum import ExactAnswer, Optimum, float_ends
 from qp_svm.problem import Problem
@@ -43,9 +43,10 @@ class Truth:
     """A problem's optimum. Each float is the nearest to a more precise value.
 
     `alpha` is one optimum, and `b` the middle of `b_interval`. `decision_values` is f on the
-    training rows. Before rounding, they are within `decision_error` of the optimum's, b is within
-    `b_error`, and w within `w_error`. `duality_gap` is relative to the objective. `note` says why a
-    truth is only bounded or numerical, or why an enclosure does not extend to α.
+    training rows. Before rounding, those of weight above 0 are within `decision_error` of the
+    optimum's, b is within `b_error`, and w and `w_norm` within `w_error`. `duality_gap` is relative
+    to the objective. `note` says why a truth is only bounded or numerical, or why an enclosure does
+    not extend to α.
 
     A regressor's `alpha` has two entries a row: all the α, and then all the α*. A ν-SVC's `alpha`
     and `objective` are the dual's own, and all else is divided by `rho`.
@@ -61,14 +62,14 @@ class Truth:
     objective: float
     w_norm: float
     decision_values: Floats
+    decision_error: float
+    b_error: float
+    w_error: float
     optima: Optima
     _kernel: PreciseKernel | Sums
     _optimum: Optimum
     exact: ExactAnswer | None = None
     enclosure: Enclosure | None = None
-    decision_error: float = 0.0
-    b_error: float = 0.0
-    w_error: float = 0.0
     duality_gap: float = 0.0
     note: str = ""
 
@@ -109,17 +110,9 @@ class Truth:
             return self
         nearest = max(rational(rho) if isinstance(ends[0], fmpq) else rho, ends[0])
         nearest = nearest if ends[1] is None else min(nearest, ends[1])
-        optimum, grown = self._optimum.at_width(self.problem, nearest), self.width / float(nearest)
-        return replace(
-            self,
-            **optimum.rounded(),
-            _optimum=optimum,
-            exact=self.exact and ExactAnswer(optimum),
-            enclosure=None,
-            decision_error=self.decision_error * max(grown, 1) ** 2,
-            b_error=self.b_error * max(grown, 1) ** 2,
-            w_error=self.w_error * max(grown, 1) ** 2,
-        )
+        optimum = self._optimum.at_width(nearest)
+        exact = self.exact and ExactAnswer(optimum)
+        return replace(self, **optimum.rounded(), _optimum=optimum, exact=exact, enclosure=None)
 
     @cached_property
     def with_rounded_ties(self) -> Truth:
@@ -128,7 +121,7 @@ class Truth:
         Where weights such as 1/3 balance the classes, a whole interval of b is optimal. As floats
         they tip the balance and leave one end of it, which no solver in float64 could know.
         """
-        optimum = self._optimum.with_rounded_ties(self.problem)
+        optimum = self._optimum.with_rounded_ties()
         if optimum is self._optimum:
             return self
         return replace(self, **optimum.rounded(), _optimum=optimum, exact=None, enclosure=None)
@@ -158,7 +151,7 @@ class Truth:
 
     @property
     def undecided(self) -> Indices:
-        """The rows too near the margin for ball arithmetic to say whether they are on it."""
+        """The rows too near the margin for the proof to say whether they are on it."""
         return np.setdiff1d(self._rows_of(self.optima.near_margin), self.on_margin)
 
     @property
@@ -240,9 +233,9 @@ class Truth:
         )
 
     def _rows_of(self, variables: Indices) -> Indices:
-        """With a squared loss, a variable that has any α lies inside the margin."""
-        form = formulation_of(self.problem).form
-        kept = variables if form.d is None else variables[self.alpha[variables] == 0]
+        """With a squared loss a row lies d α inside the margin, so a clear α leaves it out."""
+        form, k = formulation_of(self.problem).form, variables
+        kept = k if form.d is None else k[form.d[k] * self.alpha[k] <= 2 * self.decision_error]
         return np.unique(form.rows[kept])
 
     def _decisions(self, Z: Any, accuracy: float) -> Floats:
@@ -252,8 +245,8 @@ class Truth:
         f = (kernel_sum(problem, coef, Z) if self.w is None else Z @ self.w) + self.b
         if isinstance(self._kernel, Sums) or self._kernel.points is None:
             return f
-        terms = kernel_sum_magnitude(problem, coef, Z) if self.w is None else abs(Z) @ abs(self.w)
-        rounding = self._rounding(Z, terms)
+        with np.errstate(over="ignore"):
+            rounding = self._rounding(Z)
         rows = np.flatnonzero(~(rounding < np.minimum(abs(f), accuracy * np.maximum(abs(f), 1))))
         if rows.size:
             doubtful = Numbers(
@@ -264,13 +257,20 @@ class Truth:
                 f[rows] = floats(self._kernel.times_at(doubtful, coef) + b)
         return f
 
-    def _rounding(self, Z: Floats, terms: Floats) -> Floats:
+    def _rounding(self, Z: Floats) -> Floats:
         """An estimate of float64's error in f, from rounding the data as well as from the sum."""
-        problem, X = self.problem, self.problem.X[self.support]
-        reach = row_norms(X)
-        if problem.kernel == "poly":
-            inner = problem.gamma * row_norms(Z) * reach.max(initial=0) + abs(problem.coef0)
-            terms = (problem.degree + 1) * inner**problem.degree * np.abs(self.dual_coef).sum()
+        problem, coef = self.problem, self.dual_coef
+        reach, total = row_norms(problem.X[self.support]).max(initial=0), np.abs(coef).sum()
+        if self.w is not None:
+            terms = abs(Z) @ abs(self.w)
+        elif problem.kernel == "poly":
+            inner = problem.gamma * row_norms(Z) * reach + abs(problem.coef0)
+            terms = (problem.degree + 1) * inner**problem.degree * total
         elif problem.kernel == "rbf":
-            terms = terms * (1 + 4 * math.sqrt(problem.gamma) * reach.max(initial=0))
+            terms = kernel_sum_magnitude(problem, coef, Z) * (1 + 4 * problem.gamma**0.5 * reach)
+            if is_sparse(problem.X) or is_sparse(Z):  # which are not centred, so distances cancel
+                terms += problem.gamma * reach**2 * total
+        else:  # a written map, whose features may cancel to far less than their usual size
+            longest = math.sqrt(diagonal(problem).max())
+            terms = (np.sqrt(diagonal(problem, Z)) + longest) * longest * total
         return 4 * EPSILON * (terms + abs(self.b))

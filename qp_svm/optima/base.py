@@ -13,20 +13,28 @@ from functools import cached_property
 import numpy as np
 from flint import fmpq, fmpq_mat
 
-from qp_svm.arrays import Floats, Indices, Objects
+from qp_svm.arrays import Floats, Indices, Objects, Vector
 from qp_svm.formulations import StandardForm
 from qp_svm.optima.nearest import nearest_point
 from qp_svm.optima.simplex import Polytope
 from qp_svm.rationals import floats, has_independent_columns, rationals
 
 Bound = fmpq | None
+NOTHING_MOVES = np.empty(0, dtype=np.intp), np.empty((0, 0), dtype=object)
 
 
 class Optima(ABC):
     """The optima around one of them, `alpha`. Only the variables `near_margin` can differ."""
 
-    def __init__(self, form: StandardForm, alpha: Objects, near_margin: Indices) -> None:
-        self.form, self.alpha, self.near_margin = form, alpha, near_margin
+    def __init__(self, form: StandardForm, alpha: Vector, near_margin: Indices) -> None:
+        self.form, self._alpha, self.near_margin = form, alpha, near_margin
+
+    @cached_property
+    def alpha(self) -> Objects:
+        """In rationals. A float that equals its cap's float stands for the cap."""
+        if self._alpha.dtype == object:
+            return self._alpha
+        return np.where(self._alpha == self.form.upper, self.form.cap, rationals(self._alpha))
 
     @property
     def on_margin(self) -> Indices:
@@ -48,6 +56,10 @@ class Optima(ABC):
 
     @cached_property
     def ranges(self) -> Objects:
+        """Each α's least and greatest value."""
+        return self._ranges()
+
+    def _ranges(self) -> Objects:
         ranges = np.column_stack([self.alpha, self.alpha])
         moving, polytope = self._polytope()
         least, most = polytope.x.copy(), polytope.x.copy()
@@ -58,15 +70,6 @@ class Optima(ABC):
                     np.minimum(least, polytope.x, out=least)
                     np.maximum(most, polytope.x, out=most)
         ranges[moving] = np.column_stack([least, most])
-        return ranges
-
-    def outer_ranges(self) -> Objects:
-        """The ranges if each variable near the margin might have any α within its box."""
-        form, ranges = self.form, np.column_stack([self.alpha, self.alpha])
-        # Without a cap: every optimum has the same Σα, of which a group holds half in each sign.
-        most = self.alpha.sum() / (2 if form.sums else 1)
-        for k in self.near_margin:
-            ranges[k] = fmpq(0), form.cap[k] if form.capped else most
         return ranges
 
     def float_ranges(self) -> Floats:
@@ -85,7 +88,7 @@ class Optima(ABC):
         return alpha if all(fits) else None
 
     def nearest(self, target: Floats) -> Floats:
-        alpha = floats(self.alpha)
+        alpha = floats(self._alpha).copy()
         moving, A = self.float_equalities
         if len(A) < len(moving):
             alpha[moving] = nearest_point(A, alpha[moving], self.form.upper[moving], target[moving])
@@ -133,11 +136,11 @@ class Optima(ABC):
 def echelon(form: StandardForm, moving: Indices, A: Objects) -> tuple[Indices, Objects]:
     """The equalities on α, for changes Δ in β with AΔ = 0 that keep Σβ where the form needs it."""
     if not len(moving):
-        return moving, np.empty((0, 0), dtype=object)
+        return NOTHING_MOVES
     sums = [form.group[moving] == g for g in range(len(form.sums) or bool(form.c))]
     A = np.vstack([A, np.array(sums, dtype=int).reshape(-1, len(moving))]) * form.sign[moving]
     M = fmpq_mat(len(A), len(moving), A.ravel().tolist()).numer_denom()[0]
     if has_independent_columns(M):
-        return moving[:0], np.empty((0, 0), dtype=object)
+        return NOTHING_MOVES
     T, rank = fmpq_mat(M).rref()
     return moving, np.array(T.tolist()[:rank], dtype=object).reshape(rank, len(moving))

@@ -3,52 +3,57 @@
 from __future__ import annotations
 
 from functools import cached_property
+from typing import Any
 
 import numpy as np
-from flint import fmpq
+from flint import arb, fmpq
 
-from qp_svm.arrays import Floats, Indices, Objects
+from qp_svm.arrays import Indices, Objects, Vector
 from qp_svm.formulations import StandardForm
 from qp_svm.formulations.standard import middle
-from qp_svm.optima.base import Optima
-from qp_svm.proof.bounded import FloatBounds
-from qp_svm.rationals import rational, rationals
+from qp_svm.optima.base import NOTHING_MOVES, Optima
+from qp_svm.rationals import rational
 
 
 class BoundedOptima(Optima):
-    """It works in floats until fractions are asked for."""
+    """Every variable is `near_margin` unless it is proved to be at its optimal bound already."""
 
-    def __init__(self, form: StandardForm, exact_form: StandardForm, bounds: FloatBounds) -> None:
-        self._form, self._alpha = form, form.sign * bounds.beta
-        level = form.at_each_variable(map(middle, bounds.multipliers))
-        beyond = form.sign * (level - bounds.gradient)
-        off_margin = np.abs(beyond) > 2 * bounds.error
-        fixed = off_margin & (self._alpha == np.where(beyond > 0, 0, form.upper))
-        self.form, self.near_margin = exact_form, np.flatnonzero(form.active & ~fixed)
+    NEAR = 2  # errors: one in the gradient, and one in λ
 
-    @cached_property
-    def alpha(self) -> Objects:  # type: ignore[override]
-        return np.where(self._alpha == self._form.upper, self.form.cap, rationals(self._alpha))
+    def __init__(self, form: StandardForm, beta: Vector, bounds: Any) -> None:
+        """From rationals and their `Bounds`, or floats and their `FloatBounds`."""
+        own = form if beta.dtype == object else form.in_floats()
+        alpha, level = form.sign * beta, own.at_each_variable(map(middle, bounds.multipliers))
+        beyond = form.sign * (level - bounds.gradient)  # for C-SVC, y f − 1
+        at_bound = np.where(beyond > 0, alpha == 0, (alpha == own.cap) & form.capped)
+        settled = at_bound & (abs(beyond) > self.NEAR * bounds.error)
+        super().__init__(form, alpha, np.flatnonzero(own.active & ~settled))
+        self._primal, self._distance = rational(bounds.primal), rational(bounds.w_error)
 
     @property
     def on_margin(self) -> Indices:
         return self.near_margin[:0]
 
     def equalities(self) -> tuple[Indices, Objects]:
-        return self.near_margin[:0], np.empty((0, 0), dtype=object)
+        return NOTHING_MOVES
 
     @cached_property
-    def is_unique(self) -> None:
+    def is_unique(self) -> bool | None:
         return None
 
-    @cached_property
-    def ranges(self) -> Objects:
-        return self.outer_ranges()
+    def _ranges(self) -> Objects:
+        """Outer bounds."""
+        form, alpha, ranges = self.form, self.alpha, np.column_stack([self.alpha, self.alpha])
+        # A hard margin's Σα is twice the objective, and a free b gives each class half of it.
+        most = self._primal * (1 if form.sums else 2)
+        for k in self.near_margin:
+            if form.d is None:
+                ranges[k] = fmpq(0), form.cap[k] if form.capped else most
+            else:
+                error = self.ridge_error(form.d[k])
+                ranges[k] = max(alpha[k] - error, fmpq(0)), alpha[k] + error
+        return ranges
 
-    def nearest(self, target: Floats) -> Floats:
-        return self._alpha.copy()
-
-    def smallest_C(self) -> fmpq:
-        """That of the one α at hand."""
-        k = self._form.active
-        return rational((self._alpha[k] / self._form.cap[k]).max())
+    def ridge_error(self, d: fmpq) -> fmpq:
+        """The error in an α of a squared loss, since ½ d Δ² is at most the squared distance."""
+        return self._distance * rational((2 / arb(d)).sqrt().upper())

@@ -6,7 +6,7 @@ import numpy as np
 
 from qp_svm.arrays import Indices, Mask, Objects
 from qp_svm.formulations import StandardForm
-from qp_svm.optima.base import Optima, echelon
+from qp_svm.optima.base import NOTHING_MOVES, Optima, echelon
 from qp_svm.proof.kernel import PreciseKernel
 
 
@@ -20,7 +20,7 @@ class ExactOptima(Optima):
     def equalities(self) -> tuple[Indices, Objects]:
         form, kernel, k = self.form, self._kernel, self.near_margin
         if form.d is not None or not len(k):  # d makes Q positive definite
-            return k[:0], np.empty((0, 0), dtype=object)
+            return NOTHING_MOVES
         # Free variables first: a basis of them leaves room to move, which saves simplex steps.
         k = k[np.argsort(~form.is_free(form.sign * self.alpha, k), kind="stable")]
         rows = form.rows[k]

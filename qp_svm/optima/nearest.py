@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import numpy as np
-from scipy import sparse
-from scipy.optimize import linprog
 
 from qp_svm.arrays import EPSILON, Floats
 
@@ -17,6 +15,8 @@ def nearest_point(A: Floats, inside: Floats, upper: Floats, target: Floats) -> F
     An LP solver's tolerance is about 1e-7 of its data, and the distance may be 1e-12 of α. So
     the target is projected on to the equalities first, and the LP finds only what is left.
     """
+    from scipy import optimize, sparse  # which take half a second, and are seldom needed
+
     A = A / np.abs(A).max(axis=1, keepdims=True)
     Q = np.linalg.qr(A.T)[0]
     projected = target - Q @ (Q.T @ (target - inside))
@@ -31,7 +31,7 @@ def nearest_point(A: Floats, inside: Floats, upper: Floats, target: Floats) -> F
     low, high = (-rounding - projected) / unit, (upper + rounding - projected) / unit
     bounds = np.column_stack([np.maximum(low, -FAR), np.minimum(high, FAR)])
     identity, ones = sparse.eye_array(m), np.ones((m, 1))
-    result = linprog(
+    result = optimize.linprog(
         c=np.append(np.zeros(m), 1),
         A_ub=sparse.block_array([[identity, -ones], [-identity, -ones]]),
         b_ub=np.concatenate([wanted, -wanted]),

@@ -12,19 +12,21 @@ from qp_svm.formulations import StandardForm
 from qp_svm.kernels import gram
 from qp_svm.limits import MAX_DUAL_ROWS
 from qp_svm.matrices import dense
-from qp_svm.optima.base import Optima
-from qp_svm.optima.enclosed import near_margin, sharing
+from qp_svm.optima.bounded import BoundedOptima
+from qp_svm.optima.enclosed import sharing
 from qp_svm.optima.nearest import nearest_point
 from qp_svm.problem import Problem
 from qp_svm.proof.enclosure import Bounds
 from qp_svm.rationals import floats, rational
 
 
-class NumericalOptima(Optima):
+class NumericalOptima(BoundedOptima):
+    NEAR = 16  # with room, since the error may be only an estimate
+
     def __init__(
-        self, problem: Problem, form: StandardForm, alpha: Objects, bounds: Bounds, is_proved: bool
+        self, problem: Problem, form: StandardForm, beta: Objects, bounds: Bounds, is_proved: bool
     ) -> None:
-        super().__init__(form, alpha, near_margin(form, bounds, 16 * bounds.error))
+        super().__init__(form, beta, bounds)
         self._problem, self._is_proved = problem, is_proved
 
     @property
@@ -35,14 +37,6 @@ class NumericalOptima(Optima):
     def equalities(self) -> tuple[Indices, Objects]:
         """Sharing among equal rows: the only freedom that is certain."""
         return sharing(self.form, self.near_margin, self._problem.first_copy[self.form.rows])
-
-    @cached_property
-    def is_unique(self) -> None:
-        return None
-
-    @cached_property
-    def ranges(self) -> Objects:
-        return self.outer_ranges()
 
     def smallest_C(self) -> fmpq:
         """In float64: of all optima, the α / weight that is nearest to 0 in the max norm."""

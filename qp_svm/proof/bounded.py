@@ -1,19 +1,14 @@
 """Bounds on the optimum from any β in the box, in float64 with every rounding bounded.
 
-docs/proof.md has the argument. Write Δ = β* − β, and N for its length under Q (with half of d).
-The optimum's own conditions give N² ≤ Σ_k (gradient_k − λ) Δ_k + |λ* − λ| r, where r is what β
-lacks of each group's sum. The box bounds each term of that sum, and together they are the duality
-gap G. An error in the gradient is of two kinds:
-
-- one that differs from row to row counts in G, times a cap, and so as a square root;
-- one that is φ(x_k)·δ for a single δ counts only as N ‖δ‖. Most rounding is of this kind.
+docs/proof.md has the argument, in the same symbols: G is the duality gap, r what β lacks of the
+groups' sums, and N the distance from β to an optimum under Q. Its δ is at most `shift`, its e_k are
+`errors`, and its L is `longest`.
 """
 
 from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -24,14 +19,15 @@ from qp_svm.proof.exact import require
 from qp_svm.proof.sums import LinearSums, U, kernel_sums
 
 ROOM = 1 + 1e-6  # for rounding sums of a few million terms, none negative
+TINY = 1e-150  # more than underflow can take from a bound, and its square does not underflow
 
 
 @dataclass(frozen=True, eq=False)
 class FloatBounds:
-    """As `Bounds`, for the `beta` given. `g` and `w` are its own, as computed.
+    """As `Bounds`, for the `beta` given. `g`, `w` and `w_squared` are its own, as computed.
 
     Each of g, and each end of each λ, is within `error` of the optimum's, but for a constant of at
-    most `offset_error` that λ and g have with opposite signs.
+    most `offset_error` that λ and g have with opposite signs. `w_error` bounds √w_squared too.
     """
 
     beta: Floats
@@ -64,54 +60,62 @@ class FloatVerifier:
         form, sums, n = self.form, self.sums, self.problem.n_rows
         alpha = form.sign * beta
         require(((alpha >= 0) & (alpha <= form.upper) & np.isfinite(alpha)).all(), "0 ≤ α ≤ cap")
-        coef, total = form.by_row(beta, n), math.fsum(beta)
+        coef, total, sizes = form.by_row(beta, n), _total(beta), form.by_row(alpha, n)
         shift = self._sum(coef)
-        self._refine_near_margin(beta, total)
-        g = self._g
+        shift += self._sharpen_near_margin(beta, total, shift)
+        g, root_c = self._g, math.sqrt(form.c) * (1 + 4 * U)
+        longest = math.hypot(sums.lengths[form.rows[form.active]].max(), root_c)
 
         # From the stand-in points to the true ones, and from floats to the exact caps and c.
-        sizes, root_c = form.by_row(alpha, n), math.sqrt(form.c) * (1 + 4 * U)
         shift += sizes @ (sums.drift + 2 * U * sums.lengths) + 2 * U * root_c * sizes.sum()
-        longest = math.hypot(sums.lengths[form.rows[form.active]].max(), root_c)
-        w_squared = math.fsum(coef * g)
-        w_norm = shift + math.sqrt(
-            abs(w_squared) + sizes @ (self._errors + 2 * U * np.abs(g) + longest * shift)
-        )
+        w_squared = _total(coef * g)
+        w_squared_error = TINY + sizes @ (self._errors + 2 * U * np.abs(g) + longest * shift)
+        w_norm = shift + math.sqrt(abs(w_squared) + w_squared_error)  # at least ‖w‖
         gradient, multipliers, pull, errors = self._gradient(beta, total)
-        errors += (sums.drift * w_norm)[form.rows]
-        worst = float(errors[form.active].max())
+        errors += (sums.drift * w_norm)[form.rows] + TINY
+        e = errors[form.active].max() + longest * shift  # the gradient's error, of both kinds
 
-        # Each group's r, and the largest |λ|.
-        lacking = [
+        r = ROOM * sum(
             abs(math.fsum([*beta[k], -float(s)])) + U * (alpha[k].sum() + abs(float(s)))
             for k, s in zip(form.members, self.exact_form.sums, strict=True)
-        ]
-        r, level = ROOM * sum(lacking), max((abs(middle(ends)) for ends in multipliers), default=0)
-        w_bound = math.hypot(w_norm, root_c * (abs(total) + U * sizes.sum()))
-        G = ROOM * _gap(form, alpha, pull, errors, longest * shift, w_bound)
-        reach = longest if form.d is None else math.sqrt(longest**2 + 2 * form.d.max())
-        # N² ≤ G + N shift + r (worst + longest shift + reach N).
-        N = ROOM * (math.sqrt(G + r * (worst + longest * shift)) + shift + r * reach)
-        error = ROOM * (reach * N + longest * shift + worst)
+        )
+        w_with_b = math.hypot(w_norm, root_c * (abs(total) + U * sizes.sum()))
+        G = ROOM * _gap(form, alpha, pull, errors, longest * shift, w_with_b) + TINY
+        # A distance N moves the gradient by at most reach × N. N counts only half of d.
+        reach = longest if form.d is None else math.hypot(longest, math.sqrt(2 * form.d.max()))
+        # From N² ≤ G + N shift + r (e + reach N).
+        N = ROOM * (math.sqrt(G + r * e) + shift + r * reach)
+        error = ROOM * (reach * N + e)
 
-        # D(β) = ½ β·(p + gradient), and the optimum is from −λ*·r to G + N shift + |λ| r above it.
-        D = math.fsum(beta * (form.p + gradient)) / 2
+        # D(β) = ½ β·(p + gradient). The optimum is from −|λ*| r to G + N shift + |λ| r above it.
+        D = _total(beta * (form.p + gradient)) / 2
+        level = max((abs(middle(ends)) for ends in multipliers), default=0)
         blur = alpha @ (errors + longest * shift + 4 * U * (np.abs(form.p) + np.abs(gradient)))
-        blur = ROOM * (blur + (level + error) * r)
-        w, offset, offset_error = self._w_and_offset(coef, N + shift)
+        blur = ROOM * (blur + (level + error) * r) + TINY
+        require(math.isfinite(error + blur + N * N), "bounds that float64 can hold")
+
+        w, w_error, offset, offset_error = None, N + shift, 0.0, 0.0
+        if isinstance(sums, LinearSums):
+            w = sums.w(coef)[0]
+            w_squared, (offset, offset_error) = _total(w * w), sums.offset(w, w_error)
+        else:  # |√a − √b| is at most |a − b| / √a, and at most √|a − b|
+            w_error += ROOM * w_squared_error / math.sqrt(max(w_squared, w_squared_error))
+        if offset:  # moving it from λ to g rounds both
+            error += 4 * U * (abs(offset) + np.abs(g[form.rows[form.active]]).max() + level)
+        distance = np.abs(pull[form.active])
         return FloatBounds(
             beta,
             dual=D - blur,
             primal=D + blur + ROOM * (G + N * shift),
-            w_error=N + shift,
+            w_error=w_error,
             gradient=gradient - offset,
             multipliers=[(_less(low, offset), _less(high, offset)) for low, high in multipliers],
-            error=error + (4 * U * (abs(offset) + np.abs(g).max() + level) if offset else 0.0),
-            offset_error=offset_error,
+            error=error,
+            offset_error=ROOM * offset_error,
             g=g + offset,
             w=w,
-            w_squared=w_squared if w is None else float(w @ w),
-            noise=float(np.median(errors[np.abs(pull) <= max(2 * error, np.abs(pull).min())])),
+            w_squared=w_squared,
+            noise=float(np.median(errors[form.active][distance <= max(2 * error, distance.min())])),
         )
 
     def _sum(self, coef: Floats) -> float:
@@ -130,18 +134,25 @@ class FloatVerifier:
         self._coef = coef
         return shift
 
-    def _refine_near_margin(self, beta: Floats, total: float) -> None:
-        """Sum again, finely, where rounding could change a variable's side of the margin."""
-        form, least = self.form, self.sums.fine_error(self._coef)
-        if least is None:
-            return
-        least = least + U * np.abs(self._g)
+    def _sharpen_near_margin(self, beta: Floats, total: float, shift: float) -> float:
+        """Improve the sums of the rows that add to G. Returns what that adds to the shift."""
+        form, sums, free = self.form, self.sums, self.form.is_free(beta)
         _, _, pull, errors = self._gradient(beta, total)
-        near = form.active & ((np.abs(pull) <= 4 * errors) | form.is_free(beta))
-        rows = np.unique(form.rows[near])
-        rows = rows[self._errors[rows] > 4 * least[rows]]
-        self._g[rows] = self.sums.fine(rows, self._coef)
-        self._errors[rows] = least[rows] + U * (self._errors[rows] + np.abs(self._g[rows]))
+        if (least := sums.fine_error(self._coef)) is not None:
+            rows = np.unique(form.rows[form.active & ((np.abs(pull) <= 4 * errors) | free)])
+            rows = rows[self._errors[rows] > 4 * (least + U * np.abs(self._g))[rows]]
+            self._g[rows] = sums.fine(rows, self._coef)
+            self._errors[rows] = least[rows] + U * np.abs(self._g[rows])
+        elif isinstance(sums, LinearSums) and form.d is None and (abs(pull) > errors)[free].any():
+            # Rounding β moves the free rows off the margin. Any w that puts them back will do.
+            groups = [form.group[free] == g for g in range(len(form.sums))]
+            delta = sums.least_change(form.rows[free], (form.sign * pull)[free], groups)
+            if (size := ROOM * float(np.linalg.norm(delta))) <= shift:
+                added, errors = sums.of_w(delta)
+                self._g = self._g + added
+                self._errors = self._errors + errors + U * np.abs(self._g)
+                return size
+        return 0.0
 
     def _gradient(
         self, beta: Floats, total: float
@@ -157,15 +168,11 @@ class FloatVerifier:
         errors = self._errors[form.rows] + U * (8 * sizes + 4 * np.abs(g) + 2 * np.abs(level))
         return gradient, multipliers, form.sign * (gradient - level), errors
 
-    def _w_and_offset(self, coef: Floats, w_error: float) -> tuple[Any, float, float]:
-        """For the linear kernel: w; and w·centre, which centring took out of g, with its error."""
-        if not isinstance(self.sums, LinearSums):
-            return None, 0.0, 0.0
-        w, centre = self.sums.w(coef)[0], self.sums.centre
-        if centre is None:
-            return w, 0.0, 0.0
-        error = np.linalg.norm(centre) * w_error + 2 * U * (np.abs(w) @ np.abs(centre))
-        return w, math.fsum(w * centre), ROOM * float(error)
+
+def _total(terms: Floats) -> float:
+    """Their sum, rounded once."""
+    require(np.abs(terms).sum() < 1e300, "sums that float64 can hold")
+    return math.fsum(terms)
 
 
 def _less(end: float | None, offset: float) -> float | None:
@@ -175,10 +182,13 @@ def _less(end: float | None, offset: float) -> float | None:
 def _gap(
     form: StandardForm, alpha: Floats, pull: Floats, errors: Floats, smooth: float, w_norm: float
 ) -> float:
-    """The most that Σ pull_k Δα_k can be in the box, where each pull may be off by its error."""
+    """The most that Σ pull_k Δα_k can be in the box, where each pull may be off by its error.
+
+    `smooth` bounds the error that the shift makes in each pull.
+    """
     k = form.active
     alpha, rise, fall = alpha[k], np.maximum(pull + errors, 0)[k], np.maximum(errors - pull, 0)[k]
-    if form.d is not None:  # d stops a variable, where no cap does
+    if form.d is not None:  # pull Δ − ½ d Δ² is at most pull² / 2d
         return float(np.maximum(rise**2, fall**2 * (alpha > 0)) @ (0.5 / form.d[k]))
     if form.capped:
         room = np.where(alpha < form.cap[k], form.cap[k] * (1 + 2 * U) - alpha, 0)

@@ -204,9 +204,11 @@ class LinearKernel(PreciseKernel):
 
     points: Points
 
-    def w(self, coef: Objects) -> Objects:
-        """Σ_j coef_j x_j."""
-        return _divided(*self._whole_w(coef))
+    def w(self, coef: Objects) -> tuple[Objects, Any]:
+        """Σ_j coef_j x_j, as whole numbers and their divisor."""
+        numerators, common = fmpq_mat(1, len(coef), coef.tolist()).numer_denom()
+        whole = np.array(numerators.entries(), dtype=object)
+        return self.points.weighted_sum(whole), common * self.points.denominator
 
     def _times(self, coef: Objects) -> Objects:
         return self._dot(self.points, coef)
@@ -215,13 +217,9 @@ class LinearKernel(PreciseKernel):
         return self._dot(points_of(Z), coef)
 
     def _dot(self, points: Points, coef: Objects) -> Objects:
-        w, divisor = self._whole_w(coef)
-        return _divided(points.times(w), divisor * points.denominator)
-
-    def _whole_w(self, coef: Objects) -> tuple[Objects, Any]:
-        numerators, common = fmpq_mat(1, len(coef), coef.tolist()).numer_denom()
-        whole = np.array(numerators.entries(), dtype=object)
-        return self.points.weighted_sum(whole), common * self.points.denominator
+        w, divisor = self.w(coef)
+        products = matrix(points.times(w)[None]) * fmpq(1, divisor * points.denominator)
+        return np.array(products.entries(), dtype=object)
 
     def can_keep(self, n_columns: int) -> bool:
         return True
@@ -244,10 +242,6 @@ class MappedKernel(PreciseKernel):
         whole = np.array([fmpz(int(weight * common)) for weight in weights], dtype=object)
         weighted = Points(B.cells(B.used_columns()) * whole, B.denominator * common)
         return A.products(weighted), A.denominator * weighted.denominator
-
-
-def _divided(integers: Objects, divisor: Any) -> Objects:
-    return np.array((matrix(integers[None]) * fmpq(1, divisor)).entries(), dtype=object)
 
 
 def _product(strips: Iterable[Strip], coef: Objects, n_rows: int) -> Objects:

@@ -22,11 +22,12 @@ from typing import Any
 import numpy as np
 from flint import arb, fmpq
 
-from qp_svm.arrays import EPSILON, Floats, Indices
+from qp_svm.arrays import EPSILON, Floats, Indices, Mask
 from qp_svm.kernels import diagonal, is_semidefinite_by_theory, kernel_sum, kernel_sum_magnitude
 from qp_svm.matrices import (
     Matrix,
     for_products,
+    in_tiles,
     is_sparse,
     mean_row,
     most_terms,
@@ -39,7 +40,7 @@ from qp_svm.problem import Problem
 from qp_svm.rationals import working_precision
 
 U = 1.01 * EPSILON / 2  # u, with room for the terms in u² and for rounding the bounds themselves
-SHORTEST = 1e-100  # a floor under each length, so that the bounds cover underflow too
+SHORTEST = 1e-100  # a floor under each length, whose square may underflow
 HEIGHT, WIDTH = 128, 2048  # of a tile
 EXP_STEPS, EXP_END = 1024, 48  # the table of exp(−t) has this many steps a unit, up to this t
 
@@ -50,7 +51,8 @@ def kernel_sums(problem: Problem, centred: bool) -> Sums:
         return MeasuredSums(problem)
     if problem.kernel == "linear":
         return LinearSums(problem, centred)
-    return RbfSums(problem) if problem.kernel == "rbf" else PolySums(problem)
+    with np.errstate(over="ignore"):  # an infinite bound is refused later
+        return RbfSums(problem) if problem.kernel == "rbf" else PolySums(problem)
 
 
 class Sums(ABC):
@@ -61,7 +63,6 @@ class Sums(ABC):
 
     lengths: Floats  # at least ‖φ(a_i)‖, and ‖φ(x_i)‖
     drift: Floats  # at least ‖φ(a_i) − φ(x_i)‖
-    centre: Floats | None = None  # for the linear kernel, what was taken from every row
 
     @abstractmethod
     def coarse(self, coef: Floats) -> tuple[Floats, Floats, float]: ...
@@ -71,10 +72,10 @@ class Sums(ABC):
         return None
 
     def fine(self, rows: Indices, coef: Floats) -> Floats:
+        """The sums on these rows, as accurately as it can."""
         return self.coarse(coef)[0][rows]
 
     def rounded_sum(self, coef: Floats) -> Floats:
-        """The sums on every row, as accurately as it can."""
         return self.fine(np.arange(len(coef)), coef)
 
     def rounded_norm(self, coef: Floats) -> float:
@@ -94,37 +95,57 @@ class MeasuredSums(Sums):
 
 
 class LinearSums(Sums):
-    """a_i·w, where w = Σ_j coef_j a_j. The rounding of w is a shift, and so does little harm."""
+    """a_i·w, where w = Σ_j coef_j a_j. The rounding of w is a shift, and so does little harm.
+
+    Its errors are taken column by column, since a column of large values has a small w. They cover
+    the rounding of the data too, which leaves no drift to the caller.
+    """
 
     def __init__(self, problem: Problem, centred: bool) -> None:
-        self.a = X = problem.X
-        if centred and not is_sparse(X):
-            self.centre = mean_row(X, problem.upper > 0)
-            self.a = X - self.centre
-        norms = _norms(self.a)
-        self.drift = U * (_norms(X) + norms)
-        self.lengths = norms + self.drift
+        X, self._is_centred = problem.X, centred and not is_sparse(problem.X)
+        self.centre = mean_row(X, problem.upper > 0) * self._is_centred
+        self.a = X - self.centre if self._is_centred else X
+        self._rounding = U * (_norms(X) + (norms := _norms(self.a)))
+        self.lengths, self.drift = norms + self._rounding, 0 * norms
 
     def w(self, coef: Floats) -> tuple[Floats, float]:
         """With a bound on its error. Adding up by tiles keeps the longest sum short."""
         w, support = np.zeros(self.a.shape[1]), np.flatnonzero(coef)
         for tile in slices(len(support), WIDTH):
             w += coef[support[tile]] @ self.a[support[tile]]
-        return w, U * _longest_sum(len(support)) * float(np.abs(coef) @ self.lengths)
+        errors = U * _longest_sum(len(support)) * self.lengths + self._rounding
+        return w, float(np.abs(coef) @ errors)
 
-    def rounded_sum(self, coef: Floats) -> Floats:
-        if self.centre is None:
-            return super().rounded_sum(coef)
-        w = self.w(coef)[0] + math.fsum(coef) * self.centre
-        return self.a @ w + self.centre @ w
+    def of_w(self, w: Floats) -> tuple[Floats, Floats]:
+        """(x_i − centre)·w for every row, and its error."""
+        sizes = in_tiles(self.a, lambda tile: abs(tile) @ np.abs(w))
+        return self.a @ w, U * ((most_terms(self.a) + 2) * sizes + np.abs(self.centre) @ np.abs(w))
 
     def coarse(self, coef: Floats) -> tuple[Floats, Floats, float]:
         w, shift = self.w(coef)
-        return self.a @ w, U * most_terms(self.a) * self.lengths * _norms(w[None])[0], shift
+        return *self.of_w(w), shift
+
+    def offset(self, w: Floats, w_error: float) -> tuple[float, float]:
+        """w·centre, which centring took out of the sums, and its error."""
+        error = np.linalg.norm(self.centre) * w_error + 2 * U * (np.abs(w) @ np.abs(self.centre))
+        return math.fsum(w * self.centre), float(error)
+
+    def least_change(self, rows: Indices, wanted: Floats, groups: list[Mask]) -> Floats:
+        """A short δ with a_i·δ ≈ wanted_i on these rows, but for a constant on each group."""
+        from scipy.sparse import csr_array, hstack, linalg
+
+        constants = [csr_array(mask[:, None] * self.lengths[rows].max()) for mask in groups]
+        A = hstack([csr_array(self.a[rows]), *constants], "csr")
+        solution = linalg.lsqr(A, wanted, atol=0, btol=1e-8, conlim=0, iter_lim=100)[0]
+        return solution[: len(self.centre)]
+
+    def rounded_sum(self, coef: Floats) -> Floats:
+        w = self.w(coef)[0] + math.fsum(coef) * self.centre
+        return self.a @ w + self.centre @ w
 
 
 class TiledSums(Sums):
-    """A coarse sum has float64's errors. A fine one has about a thousandth of one rounding."""
+    """A coarse sum has float64's errors. A fine one has about a thirtieth of one rounding."""
 
     a: Matrix
     fine_entry_error: float  # of K_ij, as a share of lengths_i × lengths_j
@@ -141,7 +162,8 @@ class TiledSums(Sums):
         """K as a sum of two floats, the second at most 2⁻¹⁰ of the first, from `_split` rows."""
 
     @abstractmethod
-    def _grid(self, rows: Indices) -> Floats: ...
+    def _grid(self, rows: Indices) -> Floats:
+        """For each row, a power of two that is at least 2⁻²⁵ ‖a‖."""
 
     def coarse(self, coef: Floats) -> tuple[Floats, Floats, float]:
         sums, support = np.zeros(len(coef)), np.flatnonzero(coef)
@@ -154,15 +176,16 @@ class TiledSums(Sums):
         return sums, self._coarse_entry_errors(sizes) + adding, 0.0
 
     def fine_error(self, coef: Floats) -> Floats:
-        # Adding up costs 2⁻⁹u for the second part of K, and 2⁻⁸u for the products that are not
-        # exact; both in units of the powers of two above the lengths, which are up to twice them.
+        # The products that `fine` does not add exactly cost under 2⁻⁸u, and splitting K under 2⁻⁹u.
+        # Each of the two `units` in them is up to twice its length.
         share = self.fine_entry_error + 4 * U * (2.0**-9 + 2.0**-8)
         return share * self.lengths * (np.abs(coef) @ self.lengths)
 
     def fine(self, rows: Indices, coef: Floats) -> Floats:
-        """K and coef are each split into a part on a coarse grid and a small rest.
+        """K = K1 + K2 and coef = c1 + c2, where K1 and c1 lie on grids, and K2 and c2 are small.
 
-        The two coarse parts have 21 and 31 bits, so their products add up exactly.
+        In `units`, |K| ≤ 1. K1 has 21 bits of that and c1 has 31 bits of Σ|coef|, so every partial
+        sum of K1·c1 fits in 53 bits. Only the small terms K1·c2 + K2·coef are rounded.
         """
         support, units = np.flatnonzero(coef), _power_of_two_above(self.lengths)
         parts = np.zeros((len(rows), 2, math.ceil(len(support) / WIDTH)))
@@ -180,7 +203,7 @@ class TiledSums(Sums):
         return np.array([math.fsum(terms.flat) for terms in parts]) * units[rows]
 
     def _split(self, rows: Indices) -> tuple[Matrix, ...]:
-        """(a, a1, a2), where a = a1 + a2 and a1 has 25 bits of ‖a‖: so a1·b1 is exact."""
+        """(a, a1, a2), where a = a1 + a2. As a1 has 25 bits of ‖a‖, a1·b1 and ‖a1 − b1‖² fit."""
         a, grid = for_products(self.a[rows]), self._grid(rows)
         if is_sparse(a):
             a1 = a.copy()
@@ -204,7 +227,7 @@ class RbfSums(TiledSums):
         rest = math.sqrt(self._terms) * self._step / 2
         exponent_error = U * (self._terms + 2) * 8 * (self._norms.max() + rest) * rest
         # The table and the series err by under 2⁻⁷u in all, the end of the table included.
-        self.fine_entry_error = float(_expm1(exponent_error)) + U * 2.0**-7
+        self.fine_entry_error = float(np.expm1(exponent_error)) + U * 2.0**-7
 
     def _grid(self, rows: Indices) -> Floats:
         return np.full(len(rows), self._step)
@@ -221,7 +244,7 @@ class RbfSums(TiledSums):
         return U * ((own + 8) * sizes.sum() + sizes @ own)
 
     def _fine_tile(self, A: tuple[Matrix, ...], B: tuple[Matrix, ...]) -> tuple[Floats, Floats]:
-        """exp(−t) = exp(−j/1024) (1 + m), from a table and a short series."""
+        """‖a − b‖² = t1 + t2 = j/1024 − r, with t1 exact. A table has exp(−j/1024); m = eʳ − 1."""
         (a, a1, a2), (b, b1, b2) = A, B
         t1 = row_products(a1, a1)[:, None] + row_products(b1, b1) - products(2 * a1, b1)
         t2 = row_products(a2, a + a1)[:, None] + row_products(b2, b + b1)
@@ -277,11 +300,8 @@ def _norms(X: Matrix) -> Floats:
 
 
 def _longest_sum(count: int) -> int:
+    """The most roundings that a term meets, when this many are added up by tiles."""
     return min(count, WIDTH) + count // WIDTH + 1
-
-
-def _expm1(x: float) -> float:
-    return math.expm1(x) if x < 1 else math.inf
 
 
 def _power_of_two_above(x: Any) -> Any:

@@ -53,7 +53,7 @@ class _MatrixArithmetic(ExactArithmetic):
         self._moves_left -= 1
         return self._moves_left > 0
 
-    def _system(self, k: Indices) -> tuple[list[list[Any]], int]:
+    def system(self, k: Indices) -> tuple[list[list[Any]], int]:
         A = np.array(groups_among(self.form, k), dtype=int).reshape(-1, len(k)).astype(object)
         return np.block([[self._Q[np.ix_(k, k)], A.T], [A, 0 * A @ A.T]]).tolist(), 1
 

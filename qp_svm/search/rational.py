@@ -51,14 +51,14 @@ class ExactArithmetic:
         return True
 
     def flat_direction(self, k: Indices) -> Objects | None:
-        M = fmpq_mat(self._system(k)[0]).numer_denom()[0]
+        M = fmpq_mat(self.system(k)[0]).numer_denom()[0]
         if has_independent_columns(M):
             return None
         basis, nullity = M.nullspace()
         return rationals(fmpq(basis[i, 0]) for i in range(len(k))) if nullity else None
 
     def newton_direction(self, k: Indices, gradient: Objects) -> Objects:
-        M, divisor = self._system(k)
+        M, divisor = self.system(k)
         right = [*(gradient[k] * divisor), *[0] * (len(M) - len(k))]
         return rationals(fmpq_mat(M).solve(fmpq_mat(len(M), 1, right)).entries()[: len(k)])
 
@@ -68,7 +68,7 @@ class ExactArithmetic:
     def may_go_on(self) -> bool:
         return self.budget.left > 0
 
-    def _system(self, k: Indices) -> tuple[list[list[Any]], int]:
+    def system(self, k: Indices) -> tuple[list[list[Any]], int]:
         """The face's KKT matrix [[Q, A], [Aᵀ, 0]], where A marks the groups and Q is × divisor."""
         if (key := k.tobytes()) not in self._last_block:
             self._last_block = {key: self.kernel.Q_block(self.form, k)}
@@ -129,7 +129,7 @@ class RoundedArithmetic(ExactArithmetic):
         return balanced(form, form.sign * alpha)
 
     def _solve_with_ridge(self, k: Indices, slope: Objects) -> Objects:
-        rows, divisor = self._system(k)
+        rows, divisor = self.system(k)
         m = len(k)
         with working_precision(self.kernel.precision):
             M = arb_mat(rows)
@@ -140,7 +140,7 @@ class RoundedArithmetic(ExactArithmetic):
             moves = M.solve(right, nonstop=True, algorithm="approx").entries()[:m]
             if not all(move.is_finite() for move in moves):
                 return 0 * slope
-            # Adding the largest and taking it away again drops entries such as exp(−10⁹).
+            # Adding the largest and taking it away again drops entries far smaller than it.
             largest = max(abs(move).mid() for move in moves)
             return rationals(move + largest for move in moves) - rational(largest)
 

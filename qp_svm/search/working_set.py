@@ -1,6 +1,6 @@
 """A search for problems too large to hold Q: solve for a few thousand variables at a time.
 
-It finishes a good start in a round or two. From a poor one it is slow, and as sure.
+A good start takes a round or two, and a poor one many. Nothing here is trusted by the proof.
 """
 
 from __future__ import annotations
@@ -27,7 +27,12 @@ MAX_ROUNDS = 500  # and 20 for every VIOLATORS variables
 log = logging.getLogger("qp_svm")
 
 
-def violations(form: StandardForm, beta: Floats, gradient: Floats) -> tuple[Floats, Floats]:
+def violation(form: StandardForm, beta: Floats, gradient: Floats) -> float:
+    """The best rate of gain from any step. At the optimum it is at most 0."""
+    return max(map(np.max, _rates(form, beta, gradient)))
+
+
+def _rates(form: StandardForm, beta: Floats, gradient: Floats) -> tuple[Floats, Floats]:
     """For each variable, the best rate of gain from a step that raises it; and that lowers it."""
     can_rise, can_fall = form.movable(beta)
     up, down = np.where(can_rise, gradient, -np.inf), np.where(can_fall, gradient, np.inf)
@@ -44,19 +49,19 @@ def improve(
 ) -> Floats:
     """β with its violation brought down to `noise`, or as far as it will go."""
     beta, gradient, least, idle = beta.copy(), gradient.copy(), np.inf, 0
+    # Once most of the variables that move are free, all the free ones must move together; and
+    # once pair steps fail to halve the violation, the active-set method takes over from them.
     slow = stuck = False
     for round_ in range(1, MAX_ROUNDS + 20 * len(form) // VIOLATORS):
-        rises, falls = violations(form, beta, gradient)
-        violation = max(rises.max(), falls.max())
-        if violation <= noise or idle > PATIENCE:
+        rises, falls = _rates(form, beta, gradient)
+        worst = max(rises.max(), falls.max())
+        if worst <= noise or idle > PATIENCE:
             break
-        log.info(f"searching: round {round_}, violation {violation:.1e}")
-        # The violators are enough while the gain is in variables that have yet to find their
-        # bound; and pair steps, unless the problem is ill-conditioned.
+        log.info(f"searching: round {round_}, violation {worst:.1e}")
         k = _working_set(form, beta, rises, falls, with_free=slow)
         local = _Local(problem, form, k, beta[k], gradient[k], noise)
         try:
-            moved = local.solve(max(violation / (1000 if slow else 10), noise), thoroughly=stuck)
+            moved = local.solve(max(worst / (1000 if slow else 10), noise), thoroughly=stuck)
         except Unbounded as unbounded:
             ray = np.zeros(len(form))
             ray[k] = unbounded.ray
@@ -66,10 +71,10 @@ def improve(
         before = gradient[k]
         gradient -= form.Q_times(change, kernel_sum(problem, form.by_row(change, problem.n_rows)))
         gain = change[k] @ (before + gradient[k]) / 2
-        has_gained = gain > EPSILON * abs(beta @ (form.p + gradient)) or violation < least / 2
-        idle, least = 0 if has_gained else idle + 1, min(least, violation)
+        has_gained = gain > EPSILON * abs(beta @ (form.p + gradient)) or worst < least / 2
+        idle, least = 0 if has_gained else idle + 1, min(least, worst)
         slow = local.form.is_free(moved)[change[k] != 0].sum() * 2 > np.count_nonzero(change)
-        stuck = local.left > violation / 2
+        stuck = local.left > worst / 2
         slow = slow or stuck
     return beta
 
@@ -88,11 +93,7 @@ def _working_set(
 
 
 def _largest(values: Floats, count: int) -> Indices:
-    return (
-        np.argpartition(-values, min(count, len(values) - 1))[:count]
-        if len(values)
-        else values.astype(np.intp)
-    )
+    return np.argpartition(-values, count)[:count] if count < len(values) else np.argsort(values)
 
 
 class _Local(FloatArithmetic):
@@ -135,7 +136,11 @@ class _Local(FloatArithmetic):
     def solve(self, enough: float, thoroughly: bool) -> Floats:
         beta = self._pair_steps(enough)
         if thoroughly and self.form.is_free(beta).sum() <= MOST_FREE:
-            return ActiveSet(self, beta).optimise()
+            try:
+                return ActiveSet(self, beta).optimise()
+            except Unbounded:
+                if self.form.is_hard:  # else there is a d, too small for float64 to see
+                    raise
         return beta
 
     def _pair_steps(self, enough: float) -> Floats:
@@ -153,8 +158,9 @@ class _Local(FloatArithmetic):
                 np.where(beta > low, gradient, np.inf),
             )
             if form.sums:
-                options = [((up - o).argmax(), down + o) for o in outside]
-                i, down = max(options, key=lambda option: up[option[0]] - option[1].min())
+                by_group = [(up - mask, down + mask) for mask in outside]
+                up, down = max(by_group, key=lambda rates: rates[0].max() - rates[1].min())
+                i = up.argmax()
                 rates = np.maximum(up[i] - down, 0)
                 curvatures = np.maximum(diagonal[i] + diagonal - 2 * K[i], least_curvature)
                 j = (rates * rates / curvatures).argmax()

@@ -11,6 +11,7 @@ from scipy import sparse
 import qp_svm
 from qp_svm import Problem, limits
 from qp_svm.bounding import bound
+from qp_svm.formulations import formulation_of
 from qp_svm.proof import sums
 from qp_svm.rationals import working_precision
 from qp_svm.search import working_set
@@ -52,7 +53,9 @@ def assert_holds(truth, proved):
         assert end == true_end or abs(end - true_end) <= truth.b_error
     assert abs(truth.w_norm - proved.w_norm) <= truth.w_error
     assert truth.w is None or np.linalg.norm(truth.w - proved.w) <= truth.w_error
-    assert set(proved.on_margin) <= set(truth.undecided) or truth.problem.loss != "hinge"
+    assert set(proved.on_margin) <= set(truth.undecided)
+    (least, most), (true_least, true_most) = truth.alpha_range().T, proved.alpha_range().T
+    assert (least <= true_least).all() and (true_most <= most).all()
 
 
 @pytest.fixture
@@ -89,6 +92,77 @@ def test_the_bounds_hold_far_from_the_origin(kind, kernel, offset):
 def test_a_hard_margin_is_bounded(kernel):
     problem = Problem(X, X[:, 0] > 0.1, C=math.inf, **kernel)
     assert_holds(solve_in_floats(problem), qp_svm.solve(problem))
+
+
+@pytest.mark.parametrize("kind", [{"C": math.inf}, {"C": 0.1, "loss": "squared-hinge"}], ids=str)
+@pytest.mark.parametrize("factor", [0.9, 1, 1.1])
+def test_an_alpha_with_no_cap_is_within_its_range(kind, factor):
+    problem = Problem([[0], [0.3]], [-1, 1], **kind)
+    proved = qp_svm.solve(problem)
+    assert_holds(bound(problem, proved.alpha * factor), proved)
+
+
+def test_a_row_with_a_trace_of_alpha_may_be_on_a_squared_loss_margin():
+    problem = Problem([[1], [-1], [1.25]], [1, -1, 1], loss="squared-hinge", intercept="none")
+    proved = qp_svm.solve(problem)
+    assert proved.on_margin.tolist() == [2]
+    assert_holds(bound(problem, proved.alpha + 1e-12), proved)
+
+
+@pytest.mark.parametrize("gamma", [1e-12, 1e-9])
+def test_the_length_of_w_is_bounded_where_its_terms_cancel(gamma):
+    problem = Problem([[0.1], [0.7]], [-1, 1], C=0.3, kernel="rbf", gamma=gamma)
+    assert_holds(solve_in_floats(problem), qp_svm.solve(problem))
+
+
+@pytest.mark.parametrize("kernel", KERNELS, ids=str)
+def test_a_gap_that_underflows_still_counts(kernel):
+    problem = Problem(X[:9], svm="one-class", **kernel, sample_weight=np.full(9, 1e-170))
+    assert_holds(bound(problem, np.full(9, 0.5e-170)), qp_svm.solve(problem))
+
+
+def test_an_absurd_alpha_bounds_nothing():
+    problem = Problem(X * 1e20, LABELS, kernel="poly", gamma=1, loss="squared-hinge")
+    assert bound(problem, np.full(48, 1e300)) is None
+
+
+def test_each_rho_has_its_own_bounds():
+    problem = Problem(
+        [[0], [1], [3], [400], [401], [-399]], [0, 0, 1, 1, 1, 0], svm="nu-svc", nu=1 / 3
+    )
+    proved, truth = qp_svm.solve(problem), solve_in_floats(problem)
+    for rho in proved.rho_interval:
+        at_rho = truth.at_rho(rho)
+        errors = at_rho.decision_values - proved.at_rho(rho).decision_values
+        assert np.abs(errors).max() <= at_rho.decision_error < 1
+
+
+def test_a_column_of_large_values_costs_the_linear_bound_little():
+    points = X * [1, 1, 1e4]
+    problem = Problem(points, LABELS)
+    proved = qp_svm.solve(problem)
+    truth = bound(problem, proved.alpha)
+    assert_holds(truth, proved)
+    assert truth.decision_error < 0.02
+
+
+def test_a_ridge_too_small_for_float64_is_not_a_hard_margin():
+    problem = Problem(X[:12, :1], TARGETS[:12], 1e30, svm="epsilon-svr", loss="squared-hinge")
+    assert_holds(solve_in_floats(problem), qp_svm.solve(problem))
+
+
+def test_a_step_never_trades_between_two_groups():
+    problem = Problem(X[:8], np.arange(8) % 2, svm="nu-svc", nu=1)
+    form = formulation_of(problem).form
+    beta = form.sign * np.array([1, 1, 1 - 1e-15, 1, 1, 1, 1, 1])
+    moved = working_set.improve(problem, form, beta, -X[:8] @ (beta @ X[:8]), -math.inf)
+    np.testing.assert_allclose(moved, beta)
+
+
+def test_a_witness_may_lie_in_one_class():
+    with pytest.raises(qp_svm.NotSeparable) as raised:
+        solve_in_floats(Problem([[1], [-2], [-1]], [1, 1, 0], math.inf, intercept="none"))
+    assert raised.value.weights @ [1, -2, 1] == 0
 
 
 def test_a_large_problem_with_no_hard_margin_has_a_witness(monkeypatch):
@@ -156,6 +230,13 @@ def test_a_good_start_spares_the_literal_program(monkeypatch):
         qp_svm.solve(problem, start=[1, 2])
 
 
+@pytest.mark.parametrize("classes", [2, 3])
+@pytest.mark.parametrize("start", [[[1, 2], [3]], [10**400] * 48, "abc"])
+def test_a_start_that_is_not_floats_is_refused(start, classes):
+    with pytest.raises(qp_svm.BadInput, match="start must be numbers"):
+        qp_svm.solve(Problem(X, np.arange(48) % classes), start)
+
+
 @pytest.mark.parametrize("kernel", KERNELS, ids=str)
 @pytest.mark.parametrize("kind", [{}, {"svm": "one-class"}], ids=str)
 def test_sparse_data_stays_sparse_and_has_the_same_truth(kind, kernel, all_sparse):
@@ -178,3 +259,11 @@ def test_limits_count_the_non_zeros():
     data.data[7] = np.nan
     with pytest.raises(qp_svm.BadInput, match="row 8, column 2101"):
         Problem(data, np.arange(n) % 2)
+
+
+def test_sparse_rows_far_from_the_origin_get_precise_decisions(all_sparse):
+    problem = Problem(sparse.csr_array(X[:3] + 1e10), [0, 1, 1], kernel="rbf", gamma=1)
+    truth = qp_svm.solve(problem)
+    Z = X + 1e10
+    expected = qp_svm.solve(problem.replace(X=X[:3] + 1e10)).decision_function(Z)
+    np.testing.assert_allclose(truth.decision_function(sparse.csr_array(Z)), expected, atol=2e-12)

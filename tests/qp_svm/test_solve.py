@@ -266,3 +266,30 @@ def test_rbf_takes_a_row_far_from_every_support_vector(far):
     truth = qp_svm.solve(near.replace(X=[[0], [1], [far]], y=[-1, 1, 0]))
     assert truth.proof == "enclosure"
     assert truth.dual_coef.tolist() == [*qp_svm.solve(near).dual_coef, 0]
+
+
+@pytest.mark.parametrize("epsilon", [1e-30, 1e-90])
+def test_a_tiny_tube_is_not_taken_for_none(epsilon):
+    problem = Problem(
+        [[0], [50], [100]], [-1, 0, 1], 9, "rbf", 1, svm="epsilon-svr", epsilon=epsilon
+    )
+    truth = qp_svm.solve(problem)
+    assert (truth.alpha_unique, truth.on_margin.tolist()) == (True, [0, 2])
+    np.testing.assert_allclose(truth.alpha, [0, 0, 1, 1, 0, 0], atol=1e-20)
+
+
+def test_targets_that_just_fit_the_tube_need_no_alpha():
+    problem = Problem(X[:20], Y[:20], 0.5, "rbf", 1, svm="epsilon-svr", epsilon=1, intercept="none")
+    truth = qp_svm.solve(problem)
+    assert truth.note == "" and not truth.alpha.any()
+
+
+def test_a_very_thin_rbf_margin_is_found_within_a_small_budget(monkeypatch):
+    monkeypatch.setattr(solving, "MAX_WORK", 5e6)
+    truth = qp_svm.solve(Problem(X, np.arange(60) % 2, math.inf, "rbf", gamma=0.01))
+    assert truth.proof == "enclosure" and truth.objective > 1e16
+
+
+def test_a_coef0_too_near_0_for_a_float_is_still_negative():
+    problem = Problem([[0], [1]], [0, 1], kernel="poly", coef0="-1e-400")
+    assert qp_svm.solve(problem).proof == "numerical"

@@ -75,3 +75,8 @@ def test_a_map_that_cannot_be_used_is_refused_with_its_cause(textbook, text, cau
 def test_a_map_takes_no_kernel(textbook):
     with pytest.raises(qp_svm.BadInput, match="one or the other"):
         with_map(textbook["xor"], "x1, x2")
+
+
+def test_a_feature_that_cancels_to_0_decides_as_0():
+    truth = qp_svm.solve(with_map(qp_svm.Problem([[0, 0], [0.3, 0.3]], [1, -1]), "x1 + x2 - 0.3"))
+    assert truth.decision_function([[0.1, 0.2]]).tolist() == [0]
