@@ -77,7 +77,7 @@ def read_vector(values: Any, n_rows: int, name: str) -> Numbers:
 def read_positive(value: Any, name: str) -> Fraction:
     number = read_scalar(value, name)
     if number <= 0:
-        raise BadInput(f"{name} must be positive, not {reprlib.repr(value)}")
+        raise BadInput(f"{name} must be positive, not {float(number):g}")
     if number < 1 / MAX_MAGNITUDE:
         raise BadInput(f"{name} is too small: the limit is {1 / MAX_MAGNITUDE:g}")
     return number

@@ -44,7 +44,7 @@ X, Y = [[3, 3], [4, 3], [1, 1]], [1, 1, -1]
         ({"svm": "one-class", "class_weight": "balanced"}, "no classes"),
         ({"y": [1, math.nan, 0]}, "no label in row 2"),
         ({"y": [1, "a", "a"]}, "cannot be sorted"),
-        ({"C": 0}, "C must be positive"),
+        ({"C": Fraction(0)}, "C must be positive, not 0$"),
         ({"C": math.nan}, "C: 'nan'"),
         ({"C": -math.inf}, "C: '-inf'"),
         ({"gamma": -1}, "gamma must be positive"),
