@@ -69,6 +69,10 @@ def check(
         Path | None, option("--save", "DIR", "Write the cases, and a shrunk one, as JSON.")
     ] = None,
     junit: Annotated[Path | None, option("--junit", "FILE", "Also write JUnit XML.")] = None,
+    gradescope: Annotated[
+        Path | None,
+        option("--gradescope", "FILE", "Also write Gradescope's results, with no optimum."),
+    ] = None,
     baseline: Annotated[
         Path | None,
         option("--baseline", "FILE", "An earlier --json report: fail only on what got worse."),
@@ -91,6 +95,7 @@ def check(
     from validation.cases.stored import unsaved_cases
     from validation.cli.saved import implied_by, read_saved
     from validation.reports import showing
+    from validation.reports.gradescope import gradescope_json, zero_on_error
     from validation.reports.junit import junit_xml
     from validation.reports.run import run_document
     from validation.running.baseline import read_baseline
@@ -108,18 +113,21 @@ def check(
     ours = solver is None and command is None and answer is None
     inputs = [*data.inputs, *filter(None, (answer, baseline)), *named_files(solver, command)]
     inputs += choice.inputs
-    _require_outputs(html, junit, save, inputs)
+    outputs = {"--html": html, "--junit": junit, "--gradescope": gradescope}
+    _require_outputs(outputs, save, inputs)
     earlier = read_baseline(baseline, fail_on_growth)
     args, parts = read_arguments(arg or []), read_returns(returns)
 
     with ExitStack() as stack:
+        if gradescope is not None:
+            stack.enter_context(zero_on_error(gradescope, inputs))
         # The solver comes first, since an estimator says which problem DATA or the suite is.
         implied = {} if answer is None else implied_by(answer, data)
         if answer is None and not (ours and list_cases):
             stack.enter_context(unwinding_on_sigterm())
             opened = our_smo(args) if ours else open_solver(solver, command, args, parts, python)
             inputs += stack.enter_context(opened).files
-            _require_outputs(html, junit, save, inputs)
+            _require_outputs(outputs, save, inputs)
             if sparse:
                 opened.give_sparse_rows()
             implied = opened.signature.implied(data.said(), data.given)
@@ -146,6 +154,8 @@ def check(
                 run = judge_saved(answer, saved, cases[0], agreed["tol"], terms.strict, earlier)
         else:
             run = run_cases(opened, cases, **agreed, shrink=shrink, baseline=earlier)
+    if gradescope is not None:
+        write_whole(gradescope, gradescope_json(run), inputs)
     if junit is not None:
         write_whole(junit, junit_xml(run), inputs)
     content = {**run.as_json(), "data": loaded and loaded.as_json()} if as_json else None
@@ -156,12 +166,12 @@ def check(
     raise typer.Exit(EXIT_STATUS[run.verdict])
 
 
-def _require_outputs(
-    html: Path | None, junit: Path | None, save: Path | None, inputs: list[Path]
-) -> None:
-    require_writable(html, inputs)
-    require_writable(junit, inputs)
-    if html and junit and html.resolve() == junit.resolve():
-        raise BadInput("--html and --junit name the same file")
+def _require_outputs(files: dict[str, Path | None], save: Path | None, inputs: list[Path]) -> None:
+    """`files` has the path that each option names."""
+    options: dict[Path, str] = {}
+    for name, path in files.items():
+        require_writable(path, inputs)
+        if path is not None and (other := options.setdefault(path.resolve(), name)) != name:
+            raise BadInput(f"{other} and {name} name the same file")
     if save is not None and save.exists() and not save.is_dir():
         raise BadInput(f"cannot save cases in {save}: it is not a folder")

@@ -1,0 +1,113 @@
+"""A run as Gradescope's results.json, with one point for each case.
+
+Students read it, so it holds no optimum. A finding's message does ("b should be −2"), as does a
+gap beside the student's own answer. So nothing is copied from either: each cause is put in fixed
+words, with the name of its rule if that has no fitted value, and with the student's own line.
+"""
+
+import json
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from qp_svm.errors import BadInput
+from validation.diagnosis.finding import Finding
+from validation.diagnosis.intercept import HOW_TO_FIND_B
+from validation.output import plain, write_whole
+from validation.reports.causes import place_of
+from validation.running.causes import causes_of
+from validation.running.results import CaseResult, Run
+
+MOST_CAUSES = 3
+# "text" keeps a student's exception from being read as HTML. Standard output has the optimum.
+_FORMATS = dict.fromkeys(("output_format", "test_output_format", "test_name_format"), "text")
+_SETTINGS = _FORMATS | {"stdout_visibility": "hidden"}
+
+IN_WORDS = {
+    "wrong-b": "b is wrong.",
+    "stopped-early": "α is feasible, but not optimal.",
+    "not-optimal": "It is not the optimum, for none of the usual reasons.",
+    "equality-violated": "α breaks the dual's equality constraint.",
+    "box-violated": "α is outside its bounds.",
+    "wrong-C": "It solves the problem with another C.",
+    "wrong-nu": "It solves the problem with another ν.",
+    "wrong-epsilon": "It solves the problem with another ε.",
+    "wrong-kernel": "It uses another kernel matrix.",
+    "float32-kernel": "It solves the problem with K rounded to float32.",
+    "sign-convention": "A sign is reversed. Here f = w·x + b, and each α is at least 0.",
+    "no-intercept": "It has no intercept.",
+    "penalised-intercept": "It penalises b like a weight.",
+    "free-intercept": "Its b is free, and should not be.",
+    "squared-hinge": "It squares the hinge loss.",
+    "hinge": "It does not square the hinge loss.",
+    "ridge": "It adds a ridge to K, or is a least-squares SVM.",
+    "wrong-scale": "It has the right boundary at the wrong scale.",
+    "truncated-alpha": "α has been rounded, or its small entries set to 0.",
+    "inconsistent": "Its w, decision function or predict disagrees with the rest of it.",
+    "wrong-vote": "It predicts a class that the pairs do not vote for.",
+    "not-finite": "It holds a NaN or an infinity.",
+    "diverged": "It has diverged.",
+    "empty": "It holds no α, w or decision function.",
+}
+_NAMES_ITS_WAY = ("wrong-b", "wrong-C", "wrong-kernel", "equality-violated", "inconsistent")
+
+
+def gradescope_json(run: Run) -> str:
+    """A case that the solver's parameters cannot express is left out, and so earns nothing."""
+    tests = [_test(result) for result in run.cases if _was_given(result)]
+    score = sum(test["score"] for test in tests)
+    lines = [f"{score} of {len(run.cases)} cases passed."]
+    lines += [_in_words(finding) for finding in run.findings[:MOST_CAUSES]]
+    reasons = Counter(result.message for result in run.cases if not _was_given(result))
+    lines += [f"{count} not run, for no points: {plain(why)}" for why, count in reasons.items()]
+    return _results(score, "\n\n".join(lines), tests)
+
+
+@contextmanager
+def zero_on_error(path: Path, inputs: list[Path]) -> Iterator[None]:
+    """If the run does not end, as when the solver does not import, the file says why."""
+    try:
+        yield
+    except BaseException as error:
+        why = plain(error, keep="\n") if isinstance(error, BadInput) else "the check did not finish"
+        write_whole(path, _results(0, f"Nothing could be graded: {why}", []), inputs)
+        raise
+
+
+def _results(score: int, output: str, tests: list[dict[str, Any]]) -> str:
+    return json.dumps({"score": score, "output": output, **_SETTINGS, "tests": tests}, indent=2)
+
+
+def _was_given(result: CaseResult) -> bool:
+    """A case that the solver itself declined was given to it, and took some time."""
+    return result.status != "skipped" or result.seconds > 0
+
+
+def _test(result: CaseResult) -> dict[str, Any]:
+    lines = [f"{result.case.problem.describe()} ({result.case.kind})"]
+    if result.failed:
+        lines += [_in_words(finding, advise=False) for _, finding in causes_of(result)]
+    elif not result.passed:  # a reason or a question, which is about its own answer
+        lines.append(f"{result.status}: {plain(result.message)}")
+    if result.flaky:
+        lines.append(f"It passed with {result.seeds_passed} of {result.seeds_tried} seeds.")
+    return {
+        "name": plain(result.name),
+        "score": int(result.passed),
+        "max_score": 1,
+        "status": "passed" if result.passed else "failed",
+        "output": "\n".join(lines),
+    }
+
+
+def _in_words(finding: Finding, advise: bool = True) -> str:
+    is_own = finding.code in ("error", "timeout")  # the solver's exception, or the time limit
+    parts = [f"{finding.code}:", finding.message if is_own else IN_WORDS.get(finding.code, "")]
+    for rule in finding.rules if finding.code in _NAMES_ITS_WAY else ():
+        if not rule.value:
+            parts.append(rule.name if rule.name.endswith(".") else f"({rule.name})")
+    parts += [HOW_TO_FIND_B] * (advise and finding.message.endswith(HOW_TO_FIND_B))
+    where = f"\n  at {place_of(finding)}: {plain(finding.text)}" * bool(finding.line)
+    return plain(" ".join(filter(None, parts))).removesuffix(":") + where
