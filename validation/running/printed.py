@@ -38,8 +38,13 @@ class Printed:
         """Those that are not empty. For a program that has been ended."""
         self._reader.join(timeout=1)
         lines = bytes(self._tail).decode(errors="replace").splitlines()
-        kept = (line for line in lines if line.strip() and not line.startswith(_STACK_NOISE))
+        kept = (line for line in lines if line.strip() and not _is_noise(line))
         return [line[:_LINE_WIDTH].rstrip() for line in kept]
+
+
+def _is_noise(line: str) -> bool:
+    """A worker that is ended while it dumps its stack may leave only the start of a frame."""
+    return line.startswith(_STACK_NOISE) or _STACK_NOISE[0].startswith(line)
 
 
 def excerpt(lines: list[str], most: int = SHOWN_LINES) -> list[str]:

@@ -17,7 +17,7 @@ from qp_svm import Problem
 from qp_svm.errors import BadInput
 from validation import check_solver, suite
 from validation.running import libsvm_input
-from validation.running.printed import error_line, excerpt
+from validation.running.printed import Printed, error_line, excerpt
 
 EXAMPLES = Path(__file__).parents[3] / "examples"
 PYTHON = f'"{sys.executable}"'
@@ -58,7 +58,8 @@ def words(script):
 
 @pytest.mark.parametrize("paths", ['{problem} "{answer}"', '"{problem}" {answer}'])
 def test_the_example_passes_whatever_the_temporary_folder_is_called(tmp_path, monkeypatch, paths):
-    odd = tmp_path / "é b'; touch ran; '$(touch ran) & %OS% ^"
+    variable = "" if "WINEPREFIX" in os.environ else "%OS%"  # Wine's cmd.exe expands twice
+    odd = tmp_path / f"é b'; touch ran; '$(touch ran) & {variable} ^"
     odd.mkdir()
     monkeypatch.setattr(tempfile, "tempdir", str(odd))
     monkeypatch.chdir(tmp_path)
@@ -242,3 +243,8 @@ def test_a_stack_is_cut_to_its_ends():
     lines = ["throw new Error(why)", "Error: no α", *frames, "Node.js v20"]
     assert excerpt(lines) == [*lines[:4], "    ...", *lines[-3:]]
     assert error_line([*lines, "    at Error.make"]) == "Error: no α"
+
+
+def test_a_frame_that_was_cut_off_is_not_shown(tmp_path):
+    (tmp_path / "dump").write_text('  File "my.py", line 4 in fit\n  File "')
+    assert Printed((tmp_path / "dump").open("rb")).lines() == ['  File "my.py", line 4 in fit']

@@ -34,7 +34,10 @@ def bare(tmp_path_factory):
 @pytest.fixture
 def only_numpy(tmp_path, monkeypatch):
     for part in Path(np.__file__).parents[1].glob("numpy*"):
-        (shutil.copytree if os.name == "nt" else os.symlink)(part, tmp_path / part.name)
+        if os.name == "nt":  # links need a privilege there, and Wine lacks what `copy2` calls
+            shutil.copytree(part, tmp_path / part.name, copy_function=shutil.copyfile)
+        else:
+            os.symlink(part, tmp_path / part.name)
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))
 
 
