@@ -56,7 +56,9 @@ class ModelText:
         except ValueError:
             numbers = []
         if len(numbers) != count:
-            raise BadInput(f"the model needs a line '{name}' with {count} finite number(s)")
+            line = " ".join([name, *self.header.get(name, [])])[:60]
+            held = f", and has {line!r}" if name in self.header else ""
+            raise BadInput(f"the model needs a line '{name}' with {count} finite number(s){held}")
         return numbers
 
     def number(self, name: str) -> float:

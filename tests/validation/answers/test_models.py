@@ -131,6 +131,7 @@ def test_indexes_count_as_in_the_data_file(tmp_path):
         ("hinge", "nr_feature 2", "nr_feature 3", "3 features"),
         ("squared", "bias 2", "bias -1", "promises 2 lines"),
         ("c-svc", "nr_sv ", "nr_sv 9", "shape"),
+        ("one-class", "rho ", "rho inf\nwas ", "and has 'rho inf'"),
         ("gram", "0:9", "0:2", "0:i of a row of this data"),
     ],
 )
