@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from qp_svm import Problem
 from qp_svm.errors import BadInput
@@ -17,7 +18,7 @@ from validation.answers.estimators import (
     lineage_of,
     problem_keywords,
 )
-from validation.answers.support import rows_by_number
+from validation.answers.support import ROUNDING, rows_by_number
 from validation.portable.flatten import LAYOUT
 from validation.verdict.judging import check
 from validation.verdict.report import Report
@@ -33,9 +34,11 @@ def check_fitted(
 ) -> Report:
     """Judge a fitted scikit-learn SVM, given what its `fit` was given.
 
-    The problem is read from its parameters as they are now. Raises BadInput for a model that is
-    unfitted, that solves no problem that we can state, or that was fitted on other data.
+    The problem is read from its parameters as they are now. Of a pipeline or a search, the SVM
+    inside is judged. Raises BadInput for a model that is unfitted, that solves no problem that we
+    can state, or that was fitted on other data.
     """
+    model, X, notes = _unwrapped(model, X)
     lineage = lineage_of(model)
     _require_a_fitted_svm(model, lineage)
     parameters = {name: getattr(model, name) for name in PARAMETERS if hasattr(model, name)}
@@ -56,7 +59,6 @@ def check_fitted(
         problem = problem.replace(class_weight=dict(zip(problem.classes, weights, strict=True)))
     _require_its_data(model, problem)
 
-    notes = []
     if problem.svm == "nu-svc" and parameters.get("class_weight"):
         notes.append("Its class_weight is left out of the problem: NuSVC does not use it.")
     if takes_items:
@@ -65,11 +67,29 @@ def check_fitted(
     return check(problem, replace(returned, lineage=lineage, notes=tuple(notes)), tol, strict)
 
 
+def _unwrapped(model: Any, X: Any) -> tuple[Any, Any, list[str]]:
+    """The SVM inside a pipeline or a refitted search, the X that reaches it, and a note."""
+    lineage = lineage_of(model)
+    if "BaseSearchCV" in lineage:
+        if not hasattr(model, "best_estimator_"):
+            raise BadInput(f"this {lineage[0]} has no best_estimator_: fit it, with refit on")
+        return _unwrapped(model.best_estimator_, X)
+    if "Pipeline" not in lineage:
+        return model, X, []
+    for name, step in model.steps[:-1]:
+        try:
+            X = X if step is None or step == "passthrough" else step.transform(X)
+        except (AttributeError, TypeError, ValueError) as error:
+            raise BadInput(f"the pipeline's step {name!r} cannot transform X: {error}") from None
+    note = "The pipeline's last step was judged, on X as the other steps transform it."
+    return *_unwrapped(model.steps[-1][1], X)[:2], [note]
+
+
 def _require_a_fitted_svm(model: Any, lineage: list[str]) -> None:
     if inspect.isclass(model):
         raise BadInput(f"check_fitted takes a fitted model, not the class {model.__name__}")
     if not estimator_of(lineage):
-        wraps = any(hasattr(model, name) for name in ("steps", "estimator"))
+        wraps = any(hasattr(model, name) for name in ("estimator", "regressor"))
         advice = "give the SVM inside it, with the X that reaches that SVM"
         raise BadInput(
             f"check_fitted takes a {', '.join(ESTIMATORS)} or a subclass, not a {lineage[0]}: "
@@ -139,6 +159,12 @@ def _support_rows(model: Any, problem: Problem) -> np.ndarray | None:
     if problem.is_classifier:
         labels = np.repeat(np.unique(problem.y), model.n_support_)
     rows = rows_by_number(problem, labels, vectors if vectors.shape[0] else None, numbers)
+    if rows is None and (near := rows_by_number(problem, labels, None, numbers)) is not None:
+        # A step such as PCA rounds otherwise in `transform` than it did in `fit`.
+        given = csr_array(problem.X[near])
+        rows = (
+            near if abs(given - csr_array(vectors)).max() <= ROUNDING * abs(given).max() else None
+        )
     is_other_class = rows is None or (problem.is_classifier and (problem.y[rows] != labels).any())
     return None if is_other_class else rows
 

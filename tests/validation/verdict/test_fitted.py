@@ -5,8 +5,12 @@ import pandas as pd
 import pytest
 from scipy import sparse
 from sklearn.base import clone
+from sklearn.decomposition import PCA
 from sklearn.linear_model import SGDClassifier
+from sklearn.model_selection import GridSearchCV
+from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC, SVR, LinearSVC, LinearSVR, NuSVC, NuSVR, OneClassSVM
 
 import smo
@@ -85,6 +89,25 @@ def test_precomputed_and_callable_kernels(y):
         assert not check_fitted(model.set_params(C=0.2), data, y).passed
 
 
+@EVERY_MODEL
+def test_the_svm_at_the_end_of_a_pipeline_is_judged(model, y, change):
+    steps = StandardScaler(), "passthrough", PCA(svd_solver="full")
+    pipeline = make_pipeline(*steps, clone(model)).fit(X, y)
+    report = check_fitted(pipeline, X, y)
+    assert report.passed and "last step" in " ".join(report.notes), str(report)
+    pipeline[-1].set_params(**change)
+    assert check_fitted(pipeline, X, y).verdict == "failed"
+
+
+def test_a_search_is_judged_by_its_best_estimator():
+    pipeline = make_pipeline(StandardScaler(), SVC())
+    search = GridSearchCV(pipeline, {"svc__C": [3, 5]}, cv=2).fit(X, TWO)
+    report = check_fitted(search, X, TWO)
+    assert report.passed and search.best_params_["svc__C"] == report.problem.C
+    with pytest.raises(BadInput, match="other data"):
+        check_fitted(search, X + 0.01, TWO)
+
+
 def test_nu_svc_ignores_its_class_weight():
     model = NuSVC(class_weight={"yes": 5}).fit(X, TWO)
     assert np.array_equal(model.dual_coef_, NuSVC().fit(X, TWO).dual_coef_)
@@ -109,7 +132,9 @@ def test_a_subclass_is_judged_with_its_own_functions():
     [
         (LinearSVC(penalty="l1").fit(X, TWO), "penalty='l1'"),
         (LinearSVC(multi_class="crammer_singer", tol=1).fit(X, TWO), "crammer_singer"),
-        (make_pipeline(SVC()).fit(X, TWO), "not a Pipeline: give the SVM inside"),
+        (OneVsRestClassifier(SVC()).fit(X, TWO), "not a OneVsRestClassifier: give the SVM inside"),
+        (make_pipeline(StandardScaler(), SVC()), "step 'standardscaler' cannot .* not fitted"),
+        (GridSearchCV(SVC(), {}), "no best_estimator_"),
         (SGDClassifier().fit(X, TWO), "not a SGDClassifier"),
         (SVC(), "not fitted"),
         (SVC, "not the class"),
