@@ -49,6 +49,7 @@ class Answer:
     predictions: np.ndarray | None = None  # its own predict on the probed rows, as ±1
     probed_rows: np.ndarray | None = None  # None for all the training rows
     scale: float = 1.0  # a ν-SVC's ρ, by which all but α is divided
+    lacks_rho: bool = False  # a ν-SVC that gave neither ρ nor coefficients named as divided by it
     retrials: tuple[Retrial, ...] = ()
     untried: tuple[str, ...] = ()  # its functions that need more than points
     raised: dict[str, str] | None = None  # the message and place of an error in its functions

@@ -26,28 +26,39 @@ def interpret(problem: Problem, returned: Returned, reading: Reading) -> Answer:
     if "w" in parts and problem.kernel != "linear":
         notes.append("Its w was not judged: w has a meaning only with the linear kernel.")
         del parts["w"]
+    if problem.svm == "one-class" and returned.layout.get("b_is_offset"):
+        parts["b"] = -parts["b"]  # scikit-learn's offset_ is ρ, the threshold on w·φ(x)
     _find_b(problem, parts)
     _find_support(problem, parts)
     with np.errstate(all="ignore"):
+        both = _join_alphas(problem, parts)
         coef = _dual_coef(problem, parts)
         alpha, scale = (None, 1.0) if coef is None else formulation_of(problem).alpha_from(coef)
+        # A ν-SVR's sums may fall short where ε is 0, and `alpha_from` has then made them up.
+        if both is not None and alpha is not None:
+            alpha = both if problem.svm == "epsilon-svr" or both.sum() > alpha.sum() else alpha
         b = _vector(parts, "b", 1, "two-class model")
         if coef is not None and differs(returned.stated_kernel, problem):
             parts |= _with_stated_kernel(problem.replace(**returned.stated_kernel), coef, b)
     probed = parts.get("probed_rows")
     outputs = _own_outputs(problem, parts, slice(None) if probed is None else probed)
+    own = outputs[""]
+    trials: list[tuple[Any, Any]] = [(at, outputs[f"{at}_"]) for at in ("reordered", "new")]
+    if problem.is_regressor:  # whose predict is its f, as is a decision function beside it
+        first, *second = [values for values in own[::-1] if values is not None] or [None]
+        own = [first, None]
+        trials = [(at, [f, None]) for at, pair in [*trials, ("reordered", second)] for f in pair]
     return Answer(
         alpha,
         None if b is None else float(b[0]),
         _vector(parts, "w", problem.n_features, "feature"),
-        decision_values=outputs[""][0],
-        predictions=outputs[""][1],
+        decision_values=own[0],
+        predictions=own[1],
         probed_rows=probed,
         scale=scale,
+        lacks_rho=problem.svm == "nu-svc" and not parts.keys() & {"dual_coef", "rho"},
         retrials=tuple(
-            Retrial(where, *outputs[f"{where}_"])
-            for where in ("reordered", "new")
-            if any(output is not None for output in outputs[f"{where}_"])
+            Retrial(at, *pair) for at, pair in trials if any(out is not None for out in pair)
         ),
         untried=tuple(returned.untried),
         raised=returned.raised,
@@ -117,6 +128,8 @@ def _find_b(problem: Problem, parts: Parts) -> None:
         parts["b"] = -parts["rho"]
     elif "rho" in parts and problem.svm == "nu-svc" and "dual_coef" not in parts:
         rho = _vector(parts, "rho", 1, "model")
+        if rho is not None and rho[0] < 0:
+            raise BadInput(f"beside b, a ν-SVC's rho is its margin ρ ≥ 0, and it is {rho[0]:g}")
         with np.errstate(all="ignore"):
             parts.update({name: parts[name] / rho for name in parts.keys() & {"alpha", "w", "b"}})
     elif problem.intercept == "none" and not parts.keys() & {"b", "decision_values"}:
@@ -137,14 +150,23 @@ def _find_support(problem: Problem, parts: Parts) -> None:
             parts.setdefault("support_labels", parts["kept_y"])
 
 
+def _join_alphas(problem: Problem, parts: Parts) -> np.ndarray | None:
+    """Make a regressor's alpha α − α*. Returns α and then α*, if they are given row by row."""
+    if not problem.is_regressor or "alpha" not in parts:
+        return None
+    both = parts["alpha"].ravel()
+    if (star := _vector(parts, "alpha_star", len(both), "α")) is not None:
+        both = np.concatenate([both, star])
+    elif len(both) != 2 * problem.n_rows:
+        return None
+    parts["alpha"] = np.subtract(*np.split(both, 2))
+    return (
+        both if len(both) == 2 * problem.n_rows and not _lists_every_row(problem, parts) else None
+    )
+
+
 def _dual_coef(problem: Problem, parts: Parts) -> np.ndarray | None:
     """From alpha or dual_coef. Given both, they must put the same total on each point."""
-    if problem.is_regressor and "alpha" in parts:
-        alpha = parts["alpha"].ravel()
-        if "alpha_star" in parts:
-            parts["alpha"] = alpha - _vector(parts, "alpha_star", len(alpha), "α")
-        elif len(alpha) == 2 * problem.n_rows:
-            parts["alpha"] = np.subtract(*np.split(alpha, 2))
     found = [_coef_from(problem, parts, name) for name in ("alpha", "dual_coef") if name in parts]
     coefs = [coef for coef in found if coef is not None]
     if coefs[1:]:
@@ -192,9 +214,6 @@ def _lists_every_row(problem: Problem, parts: Parts) -> bool:
 def _own_outputs(problem: Problem, parts: Parts, rows: np.ndarray | slice) -> dict[str, list[Any]]:
     """Its decision values and predictions, by the prefix of their names."""
     counts = dict.fromkeys(("", "reordered_"), len(problem.y[rows])) | {"new_": points.COUNT}
-    for prefix in counts if problem.is_regressor else ():  # whose predict is its f
-        if prefix + "predictions" in parts:
-            parts[prefix + "decision_values"] = parts.pop(prefix + "predictions")
     outputs: dict[str, list[Any]] = {
         prefix: [
             _vector(parts, prefix + name, count, "new point" if prefix == "new_" else "row")
@@ -202,10 +221,13 @@ def _own_outputs(problem: Problem, parts: Parts, rows: np.ndarray | slice) -> di
         ]
         for prefix, count in counts.items()
     }
-    if any(values is not None and values.dtype.kind == "U" for values, _ in outputs.values()):
-        raise BadInput("the answer's decision function returns text, not numbers")
+    numbers = [f for pair in outputs.values() for f in (pair if problem.is_regressor else pair[:1])]
+    if any(f is not None and f.dtype.kind == "U" for f in numbers):
+        raise BadInput("the answer's function returns text where f, a number, is wanted")
     predicting = [pair for pair in outputs.values() if pair[1] is not None]
-    if predicting:  # all at once, so that a label means the same everywhere
+    if (
+        predicting and not problem.is_regressor
+    ):  # all at once, so that a label means the same everywhere
         signs = _signs(problem, np.concatenate([pair[1] for pair in predicting]))
         for pair in predicting:
             pair[1], signs = np.split(signs, [len(pair[1])])

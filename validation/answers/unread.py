@@ -12,7 +12,7 @@ from qp_svm.kernels import kernel_sum
 from validation.answers.answer import Answer, Returned
 from validation.answers.readings import Reading, are_labels, open_arrays
 from validation.portable.arrays import is_vector
-from validation.portable.flatten import PACKED, bare_name
+from validation.portable.flatten import LIKE_B, PACKED, bare_name
 
 # Vectors under such names are neither α nor w, whatever their length.
 BY_PRODUCT = re.compile(
@@ -35,6 +35,7 @@ class Unread:
     place: str
     part: str
     shown_to_be: str = ""
+    is_needless: bool = False  # the problem has no such part: so only a wrong answer would give it
 
 
 def unread(
@@ -49,16 +50,23 @@ def unread(
     missing = {"alpha": answer.alpha is None, "b": not answer.has_b}
     if problem.kernel == "linear":
         missing["w"] = answer.w is None
-    lengths = {"alpha": problem.n_rows, "b": 1, "w": problem.n_features}
+    counts = [problem.n_rows, 2 * problem.n_rows] if problem.is_regressor else [problem.n_rows]
+    lengths = {"alpha": counts, "b": [1], "w": [problem.n_features]}
+    gave_b = returned.parts.keys() & {"b", "rho", "decision_values"} or "b" in by_shape
     members = {p: array for p, array in open_arrays(returned).items() if p not in dict(reading)}
     for place, array in (members | returned.others).items():
         name = "" if place in members else bare_name(place.rpartition(".")[2])
         for part, is_missing in missing.items():
-            has_shape = is_vector(array) and array.size == lengths[part]
+            has_shape = is_vector(array) and array.size in lengths[part]
             if name in SECOND_NAMES[part] and (given := returned.parts.get(part)) is not None:
-                alike = array.size == given.size
+                alike = array.size == given.size and not np.isnan(array).all()  # as None gives
                 differs = alike and not np.allclose(array.ravel(), given.ravel(), 1e-6, 0)
                 yield Unread(place, part), differs and not place.startswith("_")
+            elif part == "b" and problem.intercept == "none" and not gave_b:
+                is_like_b = LIKE_B.fullmatch(name) or (not name and array.dtype.kind == "f")
+                could_be = bool(has_shape and is_like_b and array.any())
+                shown = _by_product(problem, answer, array.ravel()) if could_be else ""
+                yield Unread(place, part, shown, is_needless=True), could_be
             elif is_missing or (part in by_shape and not name):
                 is_none = returned.members.get(place, array) is None
                 if part == "b" and is_missing:  # which a slip can also make a vector
@@ -95,7 +103,8 @@ def _by_product(problem: Problem, answer: Answer, values: np.ndarray) -> str:
     f = g + (answer.b or 0.0)
     slacks = np.maximum(1 - y * f, 0)
     if len(values) == 1:
-        primal = w_squared / 2 + (problem.upper @ slacks if math.isfinite(problem.C) else 0.0)
+        losses = slacks if problem.loss == "hinge" else slacks**2
+        primal = w_squared / 2 + (problem.upper @ losses if math.isfinite(problem.C) else 0.0)
         objectives = [primal] if alpha is None else [primal, alpha.sum() - w_squared / 2]
         is_objective = np.isclose(abs(values[0]), objectives, rtol=SAME_OBJECTIVE, atol=0).any()
         return "the objective" if is_objective else ""

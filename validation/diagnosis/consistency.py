@@ -34,7 +34,7 @@ def find_disagreements(
     f = g[in_g] + (b or 0.0)
     if answer.decision_values is not None:
         own = answer.decision_values[in_own]
-        if b is not None and np.abs(own - f).max() > limit * unit:
+        if b is not None and measured.departure(own - f).max() > limit:
             findings.append(_function_disagrees(measured, own, g[in_g], b, rows, found))
         f = own
     if answer.predictions is not None:

@@ -22,7 +22,7 @@ from validation.measuring.model import (
     nearest_shift,
     separating_shift,
 )
-from validation.measuring.yardstick import ROUNDING, from_answer, from_truth
+from validation.measuring.yardstick import ROUNDING, from_answer, from_truth, spread
 
 # `tol` limits the residuals: how far an answer is from meeting each condition. Its distance from
 # the optimum is larger than its residuals, by a factor that the problem's conditioning sets. So,
@@ -192,12 +192,26 @@ class Measurement:
         if self.g_alpha is not None and self.g_w is not None:
             by_row, off_rows = np.abs(self.g_w - self.g_alpha) / self.unit, self._w_against_alpha()
         if (own := answer.decision_values) is not None and self.g is not None:
-            errors = np.abs(own - (self.g[probed] + self.b)) / self.unit
+            errors = self.departure(own - (self.g[probed] + self.b))
             by_row[probed] = np.maximum(by_row[probed], errors)
         if answer.predictions is not None and (f := self.own_f) is not None:
             by_row[probed] = np.maximum(by_row[probed], self.contradicted(f, answer.predictions))
         by_row[~self.counted] = 0.0
         return self.gap("stationarity", off_rows, self.rounding, self.noise, by_row)
+
+    def departure(self, differences: np.ndarray) -> np.ndarray:
+        """The size of these differences between its decision function and its coefficients' f."""
+        shape = self._share_of_range(differences - np.median(differences))
+        return np.maximum(np.abs(differences) / self.unit, shape / W_FACTOR)
+
+    def _share_of_range(self, errors: np.ndarray, doubt: float = 0.0) -> np.ndarray:
+        """Where w* is short, all of f* fits inside a share of the margin. Its range still shows
+        an error in a function, as ‖w*‖ shows one in α."""
+        ruler = self.yardstick
+        if not (self.has_direction and 0 < W_FACTOR * ruler.f_range < self.unit):
+            return np.zeros(len(errors))
+        blur = ruler.single_rounding + 2 * (doubt + (self.rounding + self.noise) * self.unit)
+        return np.maximum(np.abs(errors) - blur, 0) / ruler.f_range
 
     def _w_against_alpha(self) -> float:
         """‖w − Σ α y x‖ / ‖w*‖. The rows miss an error off their span, or any under a tiny C."""
@@ -288,9 +302,31 @@ class Measurement:
             errors = np.abs(retrial.decision_values - best)
         if (signs := retrial.predictions) is not None:
             errors = np.maximum(errors, -signs * (best + np.where(signs > 0, high, low)))
+        errors = np.maximum(errors / self._sizes(best), self._retrial_in_range(retrial))
         if retrial.where == "reordered":
             errors[~self.counted[answer.probed]] = 0.0
-        return errors / self._sizes(best), best
+        return errors, best
+
+    def _retrial_in_range(self, retrial: Retrial) -> np.ndarray | float:
+        """Its errors as shares of f*'s range, against its own α or w, or else against f*.
+
+        A constant that it adds on the training rows too is left to the other gaps.
+        """
+        answer, truth, f = self.answer, self.truth, self.own_f
+        if truth is None or f is None or not answer.has_b:
+            return 0.0
+        if self.g is None:
+            on_rows, at_new = truth.decision_values, self.yardstick.new_values
+        else:
+            on_rows, at_new = self.g, self._g_at_new
+        on_rows = on_rows[answer.probed]
+        expected = (at_new if retrial.where == "new" else on_rows) + np.median(f - on_rows)
+        values = expected if retrial.decision_values is None else retrial.decision_values
+        errors = np.abs(values - expected)
+        if retrial.predictions is not None:
+            errors = np.maximum(errors, -retrial.predictions * values)
+        doubt = truth.decision_error * (self.g is None)
+        return self._share_of_range(errors, doubt) * F_FACTOR / W_FACTOR
 
     @cached_property
     def _g_at_new(self) -> np.ndarray:
@@ -311,11 +347,10 @@ class Measurement:
         elif self.expansion is not None:
             distance = self._feature_distance(self.expansion, truth)
         elif answer.decision_values is not None and answer.probed_rows is None:
-            best = truth.decision_values[self.counted]
-            distance, size = np.ptp(answer.decision_values[self.counted] - best), np.ptp(best)
-            allowance, uncertainty = 2 * self.rounding * self.unit, 2 * truth.decision_error
-            if not (size and self.form.sums) or sum(self.form.sums):  # then w* need not vary f
+            if not (size := self.yardstick.f_range):
                 return None
+            distance = spread(self.problem, answer.decision_values - truth.decision_values)
+            allowance, uncertainty = 2 * self.rounding * self.unit, 2 * truth.decision_error
         else:
             return None
         return self.gap("w", distance / size, allowance / size, uncertainty / size, factor=factor)

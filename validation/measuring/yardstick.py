@@ -21,6 +21,7 @@ ROUNDING = 4 * EPSILON
 # a solver's dust on it would look like a fault.
 LIGHTEST = 1e-4
 SAMPLED_ROWS = 1000
+SINGLE_ROUNDING = 1e-6  # a few ulps of float32
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,8 @@ class Yardstick:
     dual_rounding: float = 0.0  # on f computed from α, in units
     primal_rounding: float = 0.0  # on f computed from w, in units
     w_rounding: float = 0.0  # on ‖w − w*‖, with w computed from α
+    f_range: float = 0.0  # the `spread` of f*
+    single_rounding: float = 0.0  # on f, if a solver works in float32
     new_values: np.ndarray = field(default_factory=lambda: np.empty(0))  # f* at the new points
 
 
@@ -76,6 +79,12 @@ def sum_rounding(problem: Problem, coef: np.ndarray) -> float:
     return ROUNDING * magnitude
 
 
+def spread(problem: Problem, f: np.ndarray) -> float:
+    """The range of f over the rows that count. Unless b is free, w sets f's distance from 0 too."""
+    values = f[problem.upper > 0]
+    return float(np.ptp(values if problem.intercept == "free" else np.append(values, 0.0)))
+
+
 def _measure_truth(truth: Truth) -> Yardstick:
     problem, alpha, formulation = truth.problem, truth.alpha, formulation_of(truth.problem)
     form, counted = formulation.form, problem.upper > 0
@@ -111,6 +120,9 @@ def _measure_truth(truth: Truth) -> Yardstick:
         dual_rounding=dual / unit,
         primal_rounding=primal / unit,
         w_rounding=w_rounding,
+        # One-class has its range for a unit already, and its w* need not vary f.
+        f_range=spread(problem, truth.decision_values) * (problem.svm != "one-class"),
+        single_rounding=SINGLE_ROUNDING * float(np.abs(truth.decision_values[counted]).max()),
         new_values=truth.decision_function(new_points(problem)),
     )
 

@@ -8,6 +8,7 @@ from __future__ import annotations
 import inspect
 import math
 import numbers
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
@@ -44,6 +45,8 @@ RETURNABLE = (*(name for name in SPELLINGS if "kept" not in name), *PACKED, *FUN
 LAYOUT = ("n_support_", "classes_", "decision_function_shape", "break_ties")
 # These names mean nothing else, so what stands under one of them has to be readable.
 _UNMISTAKABLE = ("alpha", "alphas", "b", "bias", "intercept", "w", "dualcoef", "supportvectors")
+# These are not read as b, but are never taken for a by-product either.
+LIKE_B = re.compile(r"(best|final|opt|optimal)?(b|bias|intercept|rho)(star|opt|hat|term|value|\*)?")
 TRAINING_METHODS = ("fit", "train", "solve")
 _MAX_DEPTH = 3  # of containers within containers
 
@@ -128,6 +131,8 @@ def _read_names(holder: Any, flat: dict[str, Any], functions: dict[str, Any]) ->
             if (array := _part(part, key, value)) is not None:
                 flat["parts"].setdefault(part, array)
                 read.add(key)
+                if bare_name(key) in ("offset", "threshold"):
+                    flat["layout"]["b_is_offset"] = True
                 break
     for key, spellings in zip(("decision_values", "predictions"), FUNCTIONS.values()):
         for name, value in (named[name] for name in spellings.split() if name in named):
@@ -190,6 +195,8 @@ def _other_numbers(holder: Any, read: set[str], path: str = "") -> Iterator[tupl
             continue
         if isinstance(value, Mapping) and path.count(".") < _MAX_DEPTH:
             yield from _other_numbers(value, set(), f"{path}{key}.")
+        elif value is None and LIKE_B.fullmatch(bare_name(key)):
+            yield f"{path}{key}", np.array(math.nan)
         elif value is not None and sum(n > 1 for n in getattr(value, "shape", None) or ()) <= 1:
             array = _numbers(value)
             if array is not None and (

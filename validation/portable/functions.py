@@ -37,7 +37,9 @@ def try_functions(
         X, Z = csr_matrix(X), csr_matrix(Z)
     fits_dense = X.shape[0] * X.shape[1] <= MAX_DENSE_CELLS
     may_want_dense = hasattr(X, "toarray") and fits_dense and points != "sparse"
-    if parts.keys() & {"alpha", "dual_coef", "w"} and (rows := probed_rows(X.shape[0])) is not None:
+    # Values that it recorded itself are for all the rows.
+    may_sample = parts.keys() & {"alpha", "dual_coef", "w"} and not parts.keys() & TITLES.keys()
+    if functions and may_sample and (rows := probed_rows(X.shape[0])) is not None:
         parts["probed_rows"], X = rows, X[rows]
     n = X.shape[0]
     # A model of several classes has several decision values for a point.

@@ -71,7 +71,7 @@ def _choose(samples: Sequence[Sample], distance: Distance) -> Choice:
     fitting = [reading for reading, count in pool.items() if count == max(pool.values())]
     fitting.sort(key=lambda reading: precedence(samples[0][1], reading))
     left = {reading: _left_unread(samples, reading) for reading in fitting}
-    doubts = {reading: sum(not item.shown_to_be for item in left[reading]) for reading in fitting}
+    doubts = {r: sum(not (i.shown_to_be or i.is_needless) for i in left[r]) for r in fitting}
     first, *rivals = [reading for reading in fitting if doubts[reading] == min(doubts.values())]
     if not rivals:
         return Choice(first, _question(samples[0][1], first, left[first]))
@@ -117,7 +117,8 @@ def _question(returned: Returned, reading: Reading, left: list[Unread]) -> str:
     """Being equal to the objective does not excuse the only number that could be b."""
     has_b = "b" in returned.parts or any(part in ("b", *PACKED) for _, part in reading)
     for item in left:
-        if not item.shown_to_be or (item.shown_to_be == "the objective" and not has_b):
+        needs_b = not (has_b or item.is_needless)
+        if not item.shown_to_be or (item.shown_to_be == "the objective" and needs_b):
             equals = f", though it equals {item.shown_to_be}" * bool(item.shown_to_be)
             found = f"Its {item.place} was not read, and could be {item.part}{equals}."
             if item.place in returned.members or not returned.parts:

@@ -5,6 +5,7 @@ import numbers
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from qp_svm import OneVsOne, Problem, Truth
 from qp_svm.bounding import bound
 from qp_svm.errors import BadInput, BadNu, IndefiniteKernel, SolverFailed, TooLarge
 from qp_svm.problem import require_problem
-from validation.answers import Answer, Returned, read_returns, take
+from validation.answers import Answer, Returned, load_answer, read_returns, take
 from validation.answers.answer import MulticlassAnswer
 from validation.diagnosis.finding import Agreement, Finding
 from validation.diagnosis.intercept import HOW_TO_FIND_B
@@ -42,6 +43,7 @@ def check(
 ) -> Report:
     """Judge an answer against the proved optimum, and name the cause if it fails.
 
+    The answer is what a solver returned, or the path of a JSON or model file.
     `tol` is in units of the margin. With `strict`, α, w and b must each be near the optimum too.
     `returns` lists the answer's parts, as in "alpha, _, b", where names or shapes do not tell.
     `agreement` is from the other cases of a run, and rules out the causes that they contradict.
@@ -52,10 +54,12 @@ def check(
     if not (isinstance(tol, numbers.Real) and 0 < float(tol) < math.inf):
         raise BadInput(f"tol must be a positive number, not {tol!r}")
     if not isinstance(answer, Answer):
-        if not isinstance(answer, Returned):
+        if isinstance(answer, str | PathLike):
+            answer = load_answer(answer, problem, read_returns(returns))
+        elif not isinstance(answer, Returned):
             answer = take(problem, answer, read_returns(returns))
         answer = choose_reading([(problem, answer)], tol).read(problem, answer)
-    if truth is not None and truth.problem is not problem:
+    if truth is not None and getattr(truth, "problem", None) is not problem:
         raise BadInput("the truth was solved for another Problem")
     blank = Report(problem, answer, truth, "failed", "", float(tol), strict, notes=[*answer.notes])
     blank = replace(blank, agreement=agreement)
@@ -102,6 +106,8 @@ def _judge_one(blank: Report, diagnose: bool) -> Report:
     if report.verdict != "failed" and _is_too_rough(measurement):
         with suppress(SolverFailed):
             report, measurement = _against(strongest_truth(problem), blank)
+    if truth and not report.passed and answer.lacks_rho and answer.alpha is not None:
+        report = _with_best_rho(truth, blank) or report
     if report.passed and truth is None and not any(note.startswith(_INDEFINITE) for note in notes):
         # The KKT conditions can hold to `tol` with f many times as far from the optimum.
         bounded = (own := bound(problem, answer.alpha)) and _against(own, blank)[0]
@@ -113,6 +119,19 @@ def _judge_one(blank: Report, diagnose: bool) -> Report:
         causes = find_causes(measurement, report.failed_gaps, blank.agreement)
         report = replace(report, diagnosis=causes)
     return report
+
+
+def _with_best_rho(truth: Truth, blank: Report) -> Report | None:
+    """An α that sums to νn is the dual's own, which does not say by what ρ to divide.
+
+    Returns None unless it passes with the optimum's ρ.
+    """
+    if not math.isclose(blank.answer.scale, 1, rel_tol=blank.tol / blank.problem.n_rows):
+        return None
+    notes = [*blank.notes, "No rho was given beside α, so the optimum's ρ was used."]
+    answer = replace(blank.answer, scale=truth.width)
+    report, _ = _against(truth, replace(blank, answer=answer, notes=notes))
+    return report if report.passed else None
 
 
 def _against(truth: Truth | None, blank: Report) -> tuple[Report, Measurement]:

@@ -85,6 +85,7 @@ WRONG = {
     "predict returns nothing": lambda t: model(t, predict=lambda Z: None),
     "rho": lambda t: {"alpha": t.alpha, "rho": 1000},
     "b_star": lambda t: {"alpha": t.alpha, "b_star": t.b + 1},
+    "b_star is None": lambda t: {"alpha": t.alpha, "b_star": None},
     "b_star as text": lambda t: {"alpha": t.alpha, "b_star": "7/2"},
     "b_star of an estimator": lambda t: Estimator(t, b_star=5),
     "b_star of a record": lambda t: SimpleNamespace(alpha=t.alpha, b_star=5.0),

@@ -161,3 +161,71 @@ def test_a_tie_that_only_the_last_bit_of_a_weight_or_of_nu_breaks_fails_nothing(
         check(problem, {"dual_coef": [1, 0, 0], "b": -rho}).passed for rho in (1, 1.5, 2, 2.5)
     ]
     assert passes == [True, True, True, False]
+
+
+@pytest.mark.parametrize(
+    "kind",
+    [{}, {"intercept": "none"}, {"intercept": "penalised"}, {"svm": "epsilon-svr"}],
+    ids=str,
+)
+@KERNELS
+def test_a_short_w_excuses_no_function(kind, kernel):
+    problem = problem_of(kind, C=1e-5, kernel=kernel)
+    truth = qp_svm.solve(problem)
+    f, model = truth.decision_function, {"dual_coef": truth.dual_coef, "b": truth.b}
+    middle = f(X).mean()
+    wrong = [
+        lambda Z: np.full(len(Z), middle),
+        lambda Z: f(X if len(Z) == len(X) else Z),
+        lambda Z: f(Z) if len(Z) == len(X) else np.full(len(Z), middle),
+    ]
+    for function in wrong:
+        assert check(problem, function).verdict == "failed"
+        report = check(problem, model | {"decision_function": function})
+        assert report.diagnosis[0].code == "inconsistent"
+    for function in (f, lambda Z: f(Z).astype(np.float32)):
+        assert check(problem, function) and check(problem, model | {"decision_function": function})
+
+
+def test_without_an_intercept_a_b_is_still_not_left_unread():
+    problem = problem_of({"intercept": "none"})
+    truth = qp_svm.solve(problem)
+    w = truth.w
+    for answer in ({"w": w, "b_star": 5.0}, {"w": w, "b_star": None}, (w, 5.0)):
+        assert "could be b" in check(problem, answer).reason
+    for answer in ({"w": w, "b_star": 0.0, "gap": 1e-3}, (w, 0.0), (w, 7), (w, truth.objective)):
+        assert check(problem, answer)
+
+
+@pytest.mark.parametrize("kind", ["epsilon-svr", "nu-svr"])
+def test_every_part_of_a_regressor_is_judged(kind):
+    problem = problem_of({"svm": kind})
+    truth = qp_svm.solve(problem)
+    f, model = truth.decision_function, {"w": truth.w, "b": truth.b}
+    assert check(problem, model | {"decision_function": f, "predict": f})
+    assert not check(problem, model | {"decision_function": lambda Z: -f(Z), "predict": f})
+    assert not check(problem, model | {"decision_function": f, "predict": lambda Z: -f(Z)})
+    assert check(problem, model | {"alpha_opt": 2 * truth.alpha}).verdict == "cannot-judge"
+    alpha, star = np.split(truth.alpha, 2)
+    report = check(problem, model | {"alpha": alpha + 5, "alpha_star": star + 5})
+    assert report.gaps["box"].failed
+
+
+def test_a_nu_svcs_own_alpha_needs_no_rho_but_a_given_one_counts():
+    problem = problem_of({"svm": "nu-svc", "nu": 0.63})
+    truth = qp_svm.solve(problem)
+    alpha, b, rho = truth.alpha, truth.b, truth.width
+    assert check(problem, {"alpha": alpha}) and check(problem, {"alpha": alpha, "b": b})
+    assert not check(problem, {"alpha": 3 * alpha, "b": b})
+    assert not check(problem, {"dual_coef": alpha * LABELS, "b": b})
+    assert not check(problem, {"alpha": alpha, "b": b, "rho": 1.0})
+    with pytest.raises(BadInput, match="ρ ≥ 0"):
+        check(problem, {"alpha": -alpha, "b": -b * rho, "rho": -rho})
+
+
+def test_a_one_class_offset_is_minus_b_as_in_scikit_learn():
+    model = svm.OneClassSVM(nu=0.33, gamma=0.5, tol=1e-8).fit(X)
+    problem = problem_of({"svm": "one-class", "nu": 0.33}, kernel="rbf")
+    answer = {"dual_coef_": model.dual_coef_, "support_": model.support_}
+    assert check(problem, answer | {"offset_": model.offset_})
+    assert not check(problem, answer | {"offset_": model.intercept_})

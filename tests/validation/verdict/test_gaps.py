@@ -206,3 +206,18 @@ def test_the_text_counts_rows_from_one_and_keeps_labels_as_text():
     text = str(check(problem, OPTIMUM | {"alpha": [0.3, -0.05, 0.25]}))
     assert "[red]\\x1b" in text and "\x1b" not in text and "rounding allowance" in text
     assert next(line for line in text.splitlines() if "0 ≤ α ≤ C" in line).endswith("FAIL  2")
+
+
+def test_an_answer_may_be_the_path_of_a_file(tmp_path):
+    problem, path = Problem([[3, 3], [4, 3], [1, 1]], [1, 1, -1]), tmp_path / "answer.json"
+    path.write_text('{"alpha": ["1/4", 0, "1/4"], "b_star": -2}')
+    assert check(problem, path).verdict == "cannot-judge"
+    assert check(problem, str(path), returns="alpha,b=b_star").passed
+
+
+def test_recorded_values_are_for_all_rows_where_a_function_would_be_sampled(monkeypatch):
+    monkeypatch.setattr("validation.portable.functions.PROBE_ALL_UP_TO", 2)
+    problem = Problem([[3, 3], [4, 3], [1, 1]], [1, 1, -1])
+    answer = {"alpha": [0.25, 0, 0.25], "b": -2, "predict": lambda Z: np.sign(Z.sum(axis=1) - 4)}
+    assert check(problem, answer | {"decision_values": [1, 1.5, -1]}).passed
+    assert not check(problem, answer | {"decision_values": [1, 2.5, -1]}).passed
