@@ -1,7 +1,7 @@
 """Time smo against LIBSVM, scikit-learn-intelex and LIBLINEAR, and print the table.
 
     python benchmarks/speed.py DATA_FOLDER
-    python benchmarks/speed.py DATA_FOLDER --only a9a --peers LIBSVM
+    python benchmarks/speed.py DATA_FOLDER --only a9a many-classes --peers LIBSVM
 
 The method is in docs/smo.md. intelex is left out unless it is installed. The solvers use every
 core that they are given: on a larger machine, start this under `taskset -c 0,1`.
@@ -17,7 +17,7 @@ from functools import partial
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.svm import LinearSVC
@@ -33,6 +33,8 @@ from smo.kernels.gram import open_gram
 
 TOL, TIGHT_TOL = 1e-3, 1e-9
 MOST_RUNS, MOST_TOLS = 20, 3
+ENOUGH_SECONDS, ONE_RUN_SECONDS = 2.5, 6  # of all a job's runs; and of one that is not repeated
+MISSED = " †"
 PEERS = ("LIBSVM", "intelex", "LIBLINEAR")
 MODULES = {"smo": "smo", "LIBSVM": "sklearn.svm", "intelex": "sklearnex.svm"}
 HEADINGS = {"baseline": "Baseline", "tight": "smo, tol 1e-9", "floor": "Floor"}
@@ -41,7 +43,20 @@ SPARSE_BELOW = {"smo": 0.15, "baseline": 0.15, "LIBSVM": 0.15, "intelex": 0.01, 
 
 Job = Callable[[], Any]
 Fit = Callable[[dict[str, Any], Any, np.ndarray], Any]
-Times = dict[str, float]  # seconds; NaN if the solver never reached the accuracy
+
+
+class Run(NamedTuple):
+    job: Job
+    seconds: list[float]
+    accurate: bool = True
+
+
+class Time(NamedTuple):
+    seconds: float
+    accurate: bool
+
+
+Times = dict[str, Time]
 
 
 def fit(solver: str, estimator: str, settings: dict[str, Any], X: Any, y: np.ndarray) -> Any:
@@ -60,10 +75,10 @@ def timed(job: Job) -> tuple[float, Any]:
     return time.perf_counter() - start, result
 
 
-def accurate_job(
+def accurate_run(
     target: float, solver: str, train: Fit, problem: Benchmark, X: Any, y: np.ndarray
-) -> tuple[Job, list[float]]:
-    """The run at the loosest tol tried that meets the target when recomputed, and its time."""
+) -> Run:
+    """At the loosest tol tried that meets the target when recomputed; or else at tol = target."""
     given = X if X.nnz <= SPARSE_BELOW[solver] * math.prod(X.shape) else X.toarray()
     # LIBLINEAR gives no α. On a grid, LIBSVM's float32 cache misses the target at the largest C.
     trusted = solver == "LIBLINEAR" or (solver == "LIBSVM" and len(problem.settings) > 1)
@@ -71,28 +86,31 @@ def accurate_job(
     def train_all(tol: float) -> list[Any]:
         return [train(settings | {"tol": tol}, given, y) for settings in problem.settings]
 
-    tol = target
+    if solver not in PEERS:
+        train_all(target)  # compiles what this problem needs
+    tol, missed = target, []
     for _ in range(MOST_TOLS):
         job: Job = partial(train_all, tol)
         seconds, models = timed(job)
         if problem.predicts:
             job = partial(models[0].predict, given)
-            return job, [timed(job)[0]]
+            return Run(job, [timed(job)[0]])
         answers = zip(problem.settings, models, strict=True)
         worst = 0 if trusted else max(violation(problem.estimator, *a, X, y) for a in answers)
         if worst <= target:
-            return job, [seconds]
+            return Run(job, [seconds])
+        missed.append(Run(job, [seconds], accurate=False))
         tol *= 0.9 * target / worst
-    return job, [math.nan]
+    return missed[0]
 
 
-def best_times(runs: dict[str, tuple[Job, list[float]]]) -> Times:
+def best_times(runs: dict[str, Run]) -> Times:
     """Each job's least time. They take turns, so that a slow spell of the machine hits them all."""
     for turn in range(MOST_RUNS - 1):
-        for job, times in runs.values():
-            if sum(times) < (5 if turn else 15):
-                times.append(timed(job)[0])
-    return {name: min(times) for name, (_, times) in runs.items()}
+        for job, seconds, _ in runs.values():
+            if sum(seconds) < (ENOUGH_SECONDS if turn else ONE_RUN_SECONDS):
+                seconds.append(timed(job)[0])
+    return {name: Time(min(run.seconds), run.accurate) for name, run in runs.items()}
 
 
 def measure(problem: Benchmark, folder: Path, peers: list[str], baseline: Baseline | None) -> Times:
@@ -104,44 +122,41 @@ def measure(problem: Benchmark, folder: Path, peers: list[str], baseline: Baseli
     }
     if baseline and "baseline" in problem.extras:
         solvers["baseline"] = baseline.fit
-    runs = {}
-    for solver, train in solvers.items():
-        if solver not in PEERS:
-            accurate_job(TOL, solver, train, problem, X, y)  # compiles what this problem needs
-        runs[solver] = accurate_job(TOL, solver, train, problem, X, y)
+    runs = {name: accurate_run(TOL, name, train, problem, X, y) for name, train in solvers.items()}
     if "tight" in problem.extras:
-        runs["tight"] = accurate_job(TIGHT_TOL, "smo", solvers["smo"], problem, X, y)
+        runs["tight"] = accurate_run(TIGHT_TOL, "smo", solvers["smo"], problem, X, y)
     with Threads() as threads:
         if "floor" in problem.extras:
             # One float64 pass over the n × (support vectors) kernel entries, by smo's own loop.
-            (model,) = runs["smo"][0]()
+            (model,) = runs["smo"].job()
             gram = open_gram(Kernel("rbf", model.gamma), X, threads)
             terms = model.support_.astype(int), dense(model.dual_coef_)[0]
             floor = partial(gram.sum, np.arange(len(y)), *terms)
-            runs["floor"] = floor, [timed(floor)[0]]
+            runs["floor"] = Run(floor, [timed(floor)[0]])
         return best_times(runs)
 
 
-def ratios(times: Times) -> Times:
-    """Each time as a multiple of smo's; but smo's as a multiple of the floor."""
-    multiples = {name: seconds / times["smo"] for name, seconds in times.items()}
-    return multiples | ({"floor": 1 / multiples["floor"]} if "floor" in times else {})
+def ratio(times: Times, name: str) -> float:
+    """A time as a multiple of smo's; but smo's as a multiple of the floor."""
+    multiple = times[name].seconds / times["smo"].seconds
+    return 1 / multiple if name == "floor" else multiple
+
+
+def cell(times: Times, name: str) -> str:
+    if name not in times:
+        return ""
+    multiple = "" if name == "smo" else f" ({ratio(times, name):.1f}×)"
+    return f"{times[name].seconds:.3g}{multiple}{'' if times[name].accurate else MISSED}"
 
 
 def table(results: dict[str, Times], peers: list[str]) -> str:
-    def cell(times: Times, name: str) -> str:
-        if name not in times or math.isnan(times[name]):
-            return "not reached" if name in times else ""
-        multiple = "" if name == "smo" else f" ({ratios(times)[name]:.1f}×)"
-        return f"{times[name]:.3g}{multiple}"
-
     def mean(group: dict[str, Benchmark], name: str) -> str:
-        multiples = [
-            ratios(results[problem])[name] for problem in group if name in results[problem]
-        ]
-        if name == "smo" or not multiples or np.isnan(multiples).any():
+        rows = [results[problem] for problem in group if name in results[problem]]
+        if name == "smo" or not rows:
             return ""
-        return f"**{statistics.geometric_mean(multiples):.1f}×**"
+        accurate = all(times[name].accurate and times["smo"].accurate for times in rows)
+        multiple = statistics.geometric_mean(ratio(times, name) for times in rows)
+        return f"**{multiple:.{1 + (multiple < 10)}f}×**{'' if accurate else MISSED}"
 
     names = [
         name for name in ("smo", *peers, *HEADINGS) if any(name in t for t in results.values())
@@ -149,9 +164,13 @@ def table(results: dict[str, Times], peers: list[str]) -> str:
     lines = [["Problem", *(HEADINGS.get(n, n) for n in names)], ["---"] + ["---:"] * len(names)]
     for label, group in GROUPS.items():
         lines += [[p, *(cell(results[p], n) for n in names)] for p in group if p in results]
-        if label and group.keys() <= results.keys():
+        if label != "text" and group.keys() <= results.keys():
             lines.append([f"**{label}**", *(mean(group, n) for n in names)])
-    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+    text = "\n".join(f"| {' | '.join(line)} |" for line in lines)
+    note = (
+        f"\n\n{MISSED.strip()} Missed the accuracy at each tol tried. The time is at the loosest."
+    )
+    return text + note * (MISSED in text)
 
 
 def plot(results: dict[str, Times], peers: list[str], path: Path) -> None:
@@ -160,7 +179,7 @@ def plot(results: dict[str, Times], peers: list[str], path: Path) -> None:
     figure = Figure(figsize=(7.5, 1.2 + 0.26 * len(results)), layout="constrained")
     axes = figure.subplots()
     for solver, marker in zip(["smo", *peers], "osD^", strict=False):
-        seconds = [times.get(solver, math.nan) for times in results.values()]
+        seconds = [t[solver].seconds if solver in t else math.nan for t in results.values()]
         axes.plot(seconds, list(results), marker, label=solver)
     axes.set(xscale="log", xlabel="seconds")
     axes.invert_yaxis()
@@ -174,7 +193,7 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("folder", type=Path, help="holds the LIBSVM files, at any depth")
-    parser.add_argument("--only", nargs="+", choices=ALL, default=list(ALL), help="these problems")
+    parser.add_argument("--only", nargs="+", choices=[*GROUPS, *ALL], default=list(GROUPS))
     parser.add_argument("--peers", nargs="*", choices=PEERS, default=list(PEERS))
     parser.add_argument("--baseline", type=Path, help="also time the smo in this checkout")
     parser.add_argument("--plot", type=Path, help="also draw the times into this file")
@@ -184,17 +203,18 @@ def main() -> None:
         args.peers.remove("intelex")
 
     results, baseline = {}, args.baseline and Baseline(args.baseline)
-    for name in args.only:
+    names = [name for chosen in args.only for name in GROUPS.get(chosen, [chosen])]
+    for name in names:
         try:
             results[name] = measure(ALL[name], args.folder, args.peers, baseline)
         except FileNotFoundError as error:
             print(f"{name}: left out: {error}", file=sys.stderr)
         else:
-            done = ", ".join(f"{key} {value:.3g} s" for key, value in results[name].items())
+            done = ", ".join(f"{solver} {cell(results[name], solver)}" for solver in results[name])
             print(f"{name}: {done}", file=sys.stderr)
     if baseline:
         baseline.close()
-    if not any(ALL[name].file for name in results) and any(ALL[name].file for name in args.only):
+    if not any(ALL[name].file for name in results) and any(ALL[name].file for name in names):
         parser.error(f"none of the problems' files is under {args.folder}")
     kernels = {info["architecture"] for info in threadpool_info() if "architecture" in info}
     print(f"Seconds on {Threads().count} threads; BLAS kernel: {', '.join(kernels) or 'unknown'}\n")

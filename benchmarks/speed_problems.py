@@ -77,7 +77,7 @@ def _grid(file: str, **options: Any) -> Benchmark:
 
 _MANY, _SETTING = ("letter26", "pendigits", "vehicle"), [{"C": 10, "gamma": 0.1}]
 GROUPS = {
-    "two classes, RBF": {
+    "two-class-rbf": {
         "magic": _rbf("magic", 10, 0.1),
         "letter": _rbf("letter", 16, 4),
         "mnist10k": _rbf("mnist10k", 10, 0.02, divisor=255),
@@ -85,32 +85,32 @@ GROUPS = {
         "a9a": _rbf("a9a", 1, 0.05),
         "w8a": _rbf("w8a", 5, 0.05),
     },
-    "two classes, linear": {
+    "two-class-linear": {
         "ijcnn1-linear": _linear("ijcnn1", 1),
         "a9a-linear": _linear("a9a", 0.05),
         "w8a-linear": _linear("w8a", 1),
     },
-    "many classes": {name: Benchmark(name, _SETTING, standardise=True) for name in _MANY},
+    "many-classes": {name: Benchmark(name, _SETTING, standardise=True) for name in _MANY},
     "predicting": {
         f"{name}-predict": Benchmark(name, _SETTING, standardise=True, predicts=True)
         for name in _MANY
     },
-    "other types": {
+    "other-types": {
         "epsilon-svr": _standardised("housing", "SVR", C=10, gamma=0.5, epsilon=0.1),
         "nu-svr": _standardised("housing", "NuSVR", C=10, gamma=0.5, nu=0.5),
         "nu-svc": _standardised("magic", "NuSVC", nu=0.3, gamma=0.1),
         "one-class": _standardised("magic", "OneClassSVM", nu=0.1, gamma=0.1),
     },
-    "small grids": {
+    "small-grids": {
         "sonar-grid": _grid("sonar_scale"),
         "heart-grid": _grid("heart_scale"),
         "ionosphere-grid": _grid("ionosphere_scale"),
         "diabetes-grid": _grid("diabetes", standardise=True, rows=500),
     },
-    "": {
+    "text": {
         "text-linear": _linear("text", 1),
         "rcv1-shaped": Benchmark("", [{"C": 1, "kernel": "linear"}], "penalised", ("LIBLINEAR",)),
     },
 }
-RBF = GROUPS["two classes, RBF"]
+RBF = GROUPS["two-class-rbf"]
 ALL = {name: problem for group in GROUPS.values() for name, problem in group.items()}

@@ -1,7 +1,6 @@
 import sys
 from pathlib import Path
 
-import numpy as np
 import pytest
 from scipy.sparse import csr_array
 from sklearn.datasets import dump_svmlight_file
@@ -43,23 +42,23 @@ def test_the_table_has_a_checked_row_for_each_problem(
     monkeypatch.setattr(sys, "argv", ["speed", str(tmp_path), *options])
     speed.main()
     printed = capsys.readouterr()
-    assert [line.split()[1] for line in printed.out.splitlines()[4:]] == [*names, "**other"]
-    assert "Baseline" in printed.out and "not reached" not in printed.out
+    assert [line.split()[1] for line in printed.out.splitlines()[4:]] == [*names, "**other-types**"]
+    assert "Baseline" in printed.out and "†" not in printed.out
     assert "letter: left out" in printed.err
 
 
 @pytest.mark.parametrize(
     "name", ["a9a", "vehicle", "epsilon-svr", "nu-svr", "nu-svc", "one-class", "rcv1-shaped"]
 )
-def test_an_inaccurate_answer_gets_no_time(name, speed, classes):
+def test_an_inaccurate_answer_is_marked(name, speed, classes):
     (X, y), problem = classes(400, 3), speed.ALL[name]
     y = y + (X[:, 1] > 0) if name == "vehicle" else y
 
-    def seconds(**spoilt):
+    def row(**spoilt):
         def train(settings, *data):
             return speed.fit("smo", problem.estimator, settings | spoilt, *data)
 
-        run = speed.accurate_job(1e-3, "smo", train, problem, csr_array(X), y)
-        return speed.best_times({"smo": run})["smo"]
+        run = speed.accurate_run(1e-3, "smo", train, problem, csr_array(X), y)
+        return speed.table({name: speed.best_times({"smo": run})}, [])
 
-    assert np.isnan(seconds(tol=0.5)) and seconds() > 0
+    assert "†" in row(tol=0.5) and "†" not in row()
