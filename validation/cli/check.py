@@ -61,6 +61,10 @@ def check(
         float,
         option("--shrink", "SECONDS", "Time for reducing a failure. Default 10; 0 for none."),
     ] = 10.0,
+    watch: Annotated[
+        float,
+        option("--watch", "SECONDS", "Time for finding a failure's line. Default 10; 0 for none."),
+    ] = 10.0,
     choice: CaseOptions,
     list_cases: Annotated[
         bool, option("--list", None, "List the cases and their purposes; solve nothing.")
@@ -153,7 +157,7 @@ def check(
                 saved = read_saved(answer, parts, data, loaded, is_model=bool(implied))
                 run = judge_saved(answer, saved, cases[0], agreed["tol"], terms.strict, earlier)
         else:
-            run = run_cases(opened, cases, **agreed, shrink=shrink, baseline=earlier)
+            run = run_cases(opened, cases, **agreed, shrink=shrink, watch=watch, baseline=earlier)
     if gradescope is not None:
         write_whole(gradescope, gradescope_json(run), inputs)
     if junit is not None:

@@ -7,6 +7,7 @@ import sys
 import time
 from bdb import BdbQuit
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from .arguments import BadExpression, make_arguments
 from .contents import describe_contents
 from .errors import describe_error, is_own_raise
 from .flatten import flatten
+from .recording import Recorder, Unfinished
 from .subject import Subject
 
 NONE_FOR_INF = "It was given C=None for the hard margin, since it broke on C=inf."
@@ -33,11 +35,25 @@ def attempt(
     Z: Any,
     returns: Sequence[str],
 ) -> dict[str, Any]:
-    """The fields of an `Outcome`. `Signature.call` describes the `call`."""
-    fields = _attempt(subject, X, y, call, seed, Z, returns)
+    """The fields of an `Outcome`. `Signature.call` describes the `call`.
+
+    To have the run recorded, add "watch" to the call: the limits of a `Recorder`.
+    """
+
+    def once(call: dict[str, Any]) -> dict[str, Any]:
+        if not call.get("watch"):
+            return _attempt(subject, X, y, call, seed, Z, returns, nullcontext())
+        recorder = Recorder(subject.module, **call["watch"])
+        try:
+            fields = _attempt(subject, X, y, call, seed, Z, returns, recorder)
+        except Unfinished:
+            fields = {"status": "timeout"}
+        return {**fields, "record": recorder.record()}
+
+    fields = once(call)
     if call["if_inf_breaks"] and _broke(fields, call["C_defaults_to_None"]):
         values = {**call["values"], **call["if_inf_breaks"]}
-        again = _attempt(subject, X, y, {**call, "values": values}, seed, Z, returns)
+        again = once({**call, "values": values})
         if "answer" in again:
             again["answer"]["notes"] = (NONE_FOR_INF, *again["answer"].get("notes", ()))
             return again
@@ -63,13 +79,15 @@ def _attempt(
     seed: int,
     Z: Any,
     returns: Sequence[str],
+    recorder: Any,
 ) -> dict[str, Any]:
     random.seed(seed)
     np.random.seed(seed)
     try:
         given = make_arguments(call, X, y, sys.modules.get(subject.module))
         start = time.perf_counter()
-        model, returned = subject.solve(*given)
+        with recorder:
+            model, returned = subject.solve(*given)
         seconds = time.perf_counter() - start
     except BdbQuit:  # the user left the debugger
         raise

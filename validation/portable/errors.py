@@ -9,7 +9,14 @@ import traceback
 from pathlib import Path
 
 OURS = str(Path(__file__).parents[1]) + os.sep
+_PACKAGES = (OURS, *(str(Path(OURS).with_name(name)) + os.sep for name in ("qp_svm", "smo")))
 _LIBRARIES = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
+
+
+def is_users_file(file: str) -> bool:
+    """Whether it is neither ours, nor Python's, nor an installed library's."""
+    installed = {"site-packages", "dist-packages"} & set(Path(file).parts)
+    return not installed and not file.startswith((*_PACKAGES, "<frozen", *_LIBRARIES))
 
 
 def describe_error(error: BaseException) -> dict[str, str]:

@@ -39,6 +39,7 @@ def run_json(run: Run) -> dict[str, Any]:
         },
         "baseline": run.changes and asdict(run.changes),
         "findings": list(map(_finding_json, run.findings)),
+        "watched_cases": list(map(case_fields, run.watched_cases)),
         "advice": advice(run),
         "cases": [_case_json(result) for result in run.cases],
         "shrunk": shrunk,

@@ -20,7 +20,7 @@ _MOST_ILLUSTRATED = 8  # causes; every picture takes a moment to draw
 def cause_blocks(run: Run, verbose: bool) -> Iterator[Block]:
     """Each way of not passing. A page has them all, and adds one case of each in full."""
     results = {result.name: result for result in run.cases}
-    findings = run.findings[len(run.watched) :]
+    findings = [finding for finding in run.findings if finding not in run.watched]
     rest = []
     for place, finding in enumerate(findings):
         group = [results[name] for name in finding.cases]

@@ -50,6 +50,23 @@ IN_WORDS = {
     "not-finite": "It holds a NaN or an infinity.",
     "diverged": "It has diverged.",
     "empty": "It holds no α, w or decision function.",
+    "unpaired-step": "A step moves one α, and not its partner to match.",
+    "old-is-view": "An old α is a view of α, and not a copy.",
+    "wrong-eta": "η is wrong.",
+    "wrong-error": "An error E is wrong.",
+    "stale-error": "A cached error is out of date when it is used.",
+    "wrong-bound": "L or H is wrong.",
+    "wrong-step": "The new α is wrong before it is clipped.",
+    "wrong-clip": "The new α is not clipped to [L, H].",
+    "left-box": "A step takes α outside its bounds.",
+    "dual-fell": "A step lowers the dual objective.",
+    "wrong-b-update": "b is wrong after a step.",
+    "wrong-start": "α breaks the equality constraint from the start.",
+    "skipped-pair": "It skips a pair that violates the optimality conditions.",
+    "skipped-row": "It passes over a row that violates the optimality conditions.",
+    "method-limit": "It skips a violating pair, as the textbook method does too.",
+    "wrong-qp": "A matrix that it gives to cvxopt is wrong.",
+    "wrong-w": "w does not follow from α.",
 }
 _NAMES_ITS_WAY = ("wrong-b", "wrong-C", "wrong-kernel", "equality-violated", "inconsistent")
 

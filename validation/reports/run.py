@@ -11,6 +11,7 @@ from validation.reports.answer import VERDICTS, gap_cells, gap_mark, labelled, r
 from validation.reports.causes import case_title, cause_blocks, in_full, place_of
 from validation.reports.example import example_blocks
 from validation.reports.regressions import regression_lines
+from validation.reports.watched import watched_blocks
 from validation.running.results import KINDS, CaseResult, Run, by_cause, excess
 
 _TONES: dict[str, Tone] = {"passed": "good", "cannot-judge": "warning"}
@@ -26,9 +27,11 @@ def run_document(run: Run, description: str = "", verbose: bool = False) -> Docu
     has_room = verbose or not run.failures or run.signature is None
     is_single = len(checked) == 1 and checked[0].report is not None
     if is_single and (report := checked[0].report) is not None:
+        blocks += watched_blocks(run, run.watched)
         blocks += report_blocks(report, case_title(run, checked[0]), gaps=has_room)
     else:
         blocks.append(_headline(run) if run.failures else PageOnly(lambda: [verdict]))
+        blocks += watched_blocks(run, (one for one in run.findings if one in run.watched))
         blocks += cause_blocks(run, verbose)
     if run.shrunk is not None:
         blocks += example_blocks(run.shrunk, verbose)

@@ -44,3 +44,15 @@ def list_causes(failures: list["CaseResult"]) -> list[Finding]:
         rank = is_stress, not first.rules, first.code in VAGUE, first.code == "timeout", -len(group)
         ranked.append((rank, replace(first, cases=tuple(result.name for result, _ in group))))
     return [finding for _, finding in sorted(ranked, key=lambda pair: pair[0])]
+
+
+def with_lines(causes: list[Finding], watched: tuple[Finding, ...]) -> list[Finding]:
+    """What watching found comes first. If the answers show it too, their finding gains its line."""
+    first, rest = [], list(causes)
+    for seen in watched:
+        if known := next((cause for cause in rest if cause.code == seen.code), None):
+            rest.remove(known)
+            first.append(replace(known, file=seen.file, line=seen.line, text=seen.text))
+        else:
+            first.append(seen)
+    return first + rest

@@ -28,7 +28,12 @@ class InProcess(Solver):
         self.signature = Signature.of(self.name, args, self._subject.describe())
 
     def run(self, problem: Problem, seed: int, timeout: float | None) -> Outcome:
-        call, Z = self.signature.call(problem, seed), new_points(problem)
+        return self.watch(problem, seed, timeout, {})
+
+    def watch(
+        self, problem: Problem, seed: int, timeout: float | None, limits: dict[str, Any]
+    ) -> Outcome:
+        call, Z = self.signature.call(problem, seed) | {"watch": limits}, new_points(problem)
         states = random.getstate(), np.random.get_state()
         try:
             with alarm(timeout):

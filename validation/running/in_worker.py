@@ -67,6 +67,11 @@ class InWorker(Solver):
         raise BadInput(f"cannot load {self.name}: {cause}")
 
     def run(self, problem: Problem, seed: int, timeout: float | None) -> Outcome:
+        return self.watch(problem, seed, timeout, {})
+
+    def watch(
+        self, problem: Problem, seed: int, timeout: float | None, limits: dict[str, Any]
+    ) -> Outcome:
         if self._worker and self._worker.has_ended:
             self.close()  # in an earlier case or while idle, which is not this case's fault
         if self._worker is None:
@@ -75,7 +80,7 @@ class InWorker(Solver):
             except BadInput as error:
                 return Outcome("error", message=str(error))
         assert self._worker is not None
-        call = self.signature.call(problem, seed)
+        call = self.signature.call(problem, seed) | {"watch": limits}
         request = (problem.X, problem.y, call, seed, new_points(problem), self.returns)
         return Outcome.of(self._worker.ask(request, timeout))
 

@@ -14,7 +14,7 @@ from validation.cases import Case
 from validation.cases.case import suite_version
 from validation.diagnosis.finding import Finding
 from validation.portable.calling import NONE_FOR_INF
-from validation.running.causes import list_causes
+from validation.running.causes import list_causes, with_lines
 from validation.running.signature import Signature
 from validation.verdict import Gap, Report
 
@@ -151,6 +151,7 @@ class Run:
     signature: Signature | None = None  # None for a saved answer
     shrunk: Shrunk | None = None
     watched: tuple[Finding, ...] = ()  # from watching it run line by line, the likeliest first
+    watched_cases: tuple[Case, ...] = ()  # those that these findings name
 
     def count(self, *statuses: str, kind: str | None = None) -> int:
         """`kind` is "ordinary" or "stressing", to count only those cases."""
@@ -180,7 +181,7 @@ class Run:
     @cached_property
     def findings(self) -> list[Finding]:
         """The causes of its failures, the most specific first."""
-        return [*self.watched, *list_causes(self.failures)]
+        return with_lines(list_causes(self.failures), self.watched)
 
     @property
     def undecided(self) -> list[CaseResult]:

@@ -13,7 +13,7 @@ from qp_svm.errors import BadInput
 from validation.answers import Returned, read_returns
 from validation.cases import Case, suite
 from validation.output import progress
-from validation.running import shrinking
+from validation.running import shrinking, watching
 from validation.running.baseline import Baseline, against, read_baseline
 from validation.running.command import Command
 from validation.running.in_process import InProcess
@@ -25,6 +25,7 @@ from validation.running.trial import Trial, judge
 from validation.verdict.judging import choose_reading
 
 SHRINK_SECONDS = 10.0
+WATCH_SECONDS = 10.0
 MAX_SEEDS = 100_000
 
 
@@ -42,6 +43,7 @@ def check_solver(
     seeds: int | Iterable[int] = 1,
     timeout: float | None = None,
     shrink: float = SHRINK_SECONDS,
+    watch: float = WATCH_SECONDS,
     baseline: str | Path | None = None,
     fail_on_growth: bool = False,
 ) -> Run:
@@ -54,8 +56,9 @@ def check_solver(
     `returns` lists its answer's parts, as in "alpha, _, b", where names or shapes do not tell.
     `seeds` is a count or the seeds themselves. `timeout` is in seconds a case; without one,
     only the suite's slow cases are cut short, and then cannot be judged. `shrink` is in seconds
-    for reducing a failure. `baseline` is the path of an earlier JSON report; with
-    `fail_on_growth`, a passing case fails against it once a gap has grown a hundredfold.
+    for reducing a failure, and `watch` for finding its line. `baseline` is the path of an earlier
+    JSON report; with `fail_on_growth`, a passing case fails against it once a gap has grown a
+    hundredfold.
     """
     if (solver is None) == (command is None):
         raise BadInput("give either a solver or a command")
@@ -73,6 +76,7 @@ def check_solver(
             timeout=timeout,
             excuse_slow=timeout is None,
             shrink=shrink,
+            watch=watch,
             baseline=earlier,
         )
 
@@ -102,11 +106,14 @@ def run_cases(
     excuse_slow: bool,
     shrink: float,
     baseline: Baseline | None,
+    watch: float = 0,
     first_timeout: float = 0,
 ) -> Run:
     """The solver's first call may take `first_timeout`, if that is the longer."""
     seeds = tuple(islice(range(seeds) if isinstance(seeds, int) else seeds, MAX_SEEDS + 1))
     require_sane(tol, seeds, timeout, shrink)
+    if not watch >= 0:
+        raise BadInput(f"watch must be 0 or more seconds, not {watch}")
     trial = start_trial(solver, cases, tol, strict, timeout, excuse_slow)
     # A live bar would draw over a debugger's prompt.
     silent = nullcontext(lambda *_, **__: None)
@@ -126,6 +133,10 @@ def run_cases(
         results, agreement = diagnose_together(results)
         run = Run(solver.name, results, tol, strict, seeds, signature=solver.signature)
         run = against(run, baseline)
+        if watch and run.failures:
+            advance("watching it run", steps=0)
+            watched, watched_cases = watching.watch(trial, run.failures, watch)
+            run = replace(run, watched=watched, watched_cases=watched_cases)
         if shrink and run.failures:
             advance("shrinking a failure", steps=0)
             shrunk = shrinking.shrink(replace(trial, agreement=agreement), run, shrink)

@@ -47,7 +47,7 @@ def _starts(run: Run) -> Iterator[tuple[CaseResult, Finding, Shows]]:
     """A timeout is not shrunk, nor an error that needs no special input."""
     results = {result.name: result for result in run.cases}
     checked = len(run.cases) - run.count("skipped")
-    for finding in run.findings[len(run.watched) :]:
+    for finding in (one for one in run.findings if one not in run.watched):
         origin, is_everywhere = results[finding.cases[0]], len(finding.cases) == checked > 1
         if origin.status == "failed" or (origin.status == "error" and not is_everywhere):
             key = next(key for key, own in causes_of(origin) if own.code == finding.code)

@@ -21,12 +21,13 @@ class Outcome:
     where: str = ""  # "file:line: source" of an exception
     output: str = ""  # the last lines that a failed solver printed
     seconds: float = 0.0  # of an answer: the solving alone, without our loading and probing
+    record: dict[str, Any] | None = None  # of a watched run
 
     @classmethod
     def of(cls, fields: dict[str, Any]) -> Self:
         """From the plain data that `portable.calling.attempt` gives."""
         if "answer" in fields:
-            return cls("answered", Returned(**fields["answer"]), seconds=fields["seconds"])
+            return cls(**{**fields, "answer": Returned(**fields["answer"])})
         return cls(**fields)
 
 
@@ -51,6 +52,10 @@ class Solver(ABC):
     @abstractmethod
     def source(self) -> tuple[str, str]:
         """For a generated test: an import line or "", and the argument to `check_solver`."""
+
+    def watch(self, problem: Problem, seed: int, timeout: float, limits: dict[str, Any]) -> Outcome:
+        """As `run`, with a record. `limits` are those of a `portable.recording.Recorder`."""
+        return Outcome("skipped", message="only a Python solver can be watched")
 
     def give_sparse_rows(self) -> None:
         """From now on, X is a SciPy CSR matrix."""

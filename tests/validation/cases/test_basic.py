@@ -98,7 +98,7 @@ def test_the_cases_made_to_be_ordinary_are():
 
 def test_a_weakness_is_counted_apart(tmp_path):
     cases = suite(name=["basic-linear-overlap", "basic-rbf-five-rows", "linear-large-units"])
-    run = check_solver(TEXTBOOK["simplified"], cases, shrink=0)
+    run = check_solver(TEXTBOOK["simplified"], cases, shrink=0, watch=0)
     assert run.verdict == "failed"
     assert "only stressing cases failed" in str(run).splitlines()[-1]
     content = run.as_json()

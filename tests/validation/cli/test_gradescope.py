@@ -84,4 +84,5 @@ def test_it_holds_no_number_but_those_of_the_problem(fault):
     texts = results["output"].splitlines()[1:]
     texts += [line for test in results["tests"] for line in test["output"].splitlines()[1:]]
     assert run.findings[0].code in results["output"]
+    texts = [text for text in texts if not text.startswith("  at ")]  # the student's own line
     assert set(re.findall(r"\d+(?:\.\d+)?", " ".join(texts))) <= {"0", "1", "0.001"}

@@ -225,7 +225,7 @@ FAULTS = {
 def reports(fit, names):
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        run = validation.check_solver(fit, cases=validation.suite(name=names), shrink=0)
+        run = validation.check_solver(fit, cases=validation.suite(name=names), shrink=0, watch=0)
     assert len(run.cases) == len(names)
     return [case.report for case in run.cases]
 

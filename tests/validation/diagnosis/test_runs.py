@@ -22,7 +22,7 @@ SMALL = suite(kernel="linear", margin="soft", weighted=False, max_rows=14, exclu
 def run_of(fit, cases=SMALL, **options):
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        return check_solver(fit, cases, **{"shrink": 0} | options)
+        return check_solver(fit, cases, **{"shrink": 0, "watch": 0} | options)
 
 
 def codes_anywhere(run):

@@ -29,7 +29,7 @@ def run():
         validation.Case("two", "", PROBLEM.replace(C=2)),
         validation.Case("three", "", PROBLEM.take([0, 2])),
     ]
-    return validation.check_solver(fit, cases)
+    return validation.check_solver(fit, cases, watch=0)
 
 
 def terminal(run, **options):
@@ -75,9 +75,9 @@ def test_a_failing_report_starts_with_the_cause_and_fits_a_screen():
         truth = qp_svm.truth_of(qp_svm.Problem(X, y, C))
         return {"alpha": truth.alpha, "b": (y - X @ truth.w).mean()}
 
-    run = validation.check_solver(fit, validation.suite(max_rows=16, exclude="slow"))
+    run = validation.check_solver(fit, validation.suite(max_rows=16, exclude="slow"), watch=300)
     lines = terminal(run, width=100).splitlines()
-    assert lines[2] == "FAILED  wrong-b" and len(lines) <= 40
+    assert lines[2].startswith("FAILED  wrong-b at ") and len(lines) <= 40
     assert [line.split()[0] for line in lines[3:5]] == ["ordinary", "stressing"]
     assert "margin conditions" not in str(run)
     assert "margin conditions" in to_html(run_document(run))

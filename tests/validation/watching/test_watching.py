@@ -1,0 +1,146 @@
+"""A failing solver is watched as it runs: a wrong step gets its line, and a right one gets none."""
+
+import sys
+import venv
+from pathlib import Path
+from runpy import run_path
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from sklearn.svm import SVC
+
+import smo
+from qp_svm.errors import BadInput
+from validation import check_solver, suite
+from validation.portable.recording import Recorder
+from validation.running import watching
+
+pytestmark = pytest.mark.filterwarnings("error:the watched run", "ignore:the matrix subclass")
+
+HERE = Path(__file__).parent
+EXAMPLE = HERE.parents[2] / "examples" / "faulty_smo.py"
+CASE = suite(name="basic-linear-overlap")
+AMPLE = {"shrink": 0, "watch": 300}  # so that a busy machine sees as much as an idle one
+
+mutating = SimpleNamespace(**run_path(str(HERE / "mutating.py")))
+RIGHT = run_path(str(HERE / "solvers" / "right.py"))
+METHODS = [name for name in RIGHT if name[0] != "_" and name not in ("np", "answer")]
+TEXTBOOK = run_path(str(HERE.parent / "cases" / "textbook_solvers.py"))
+
+# A part of the faulty line's text, and the rule that it breaks.
+MUTANTS = {
+    "Ej = fj - labels[i]": "wrong-error",
+    "old_j = alphas[j]": "old-is-view",
+    "if abs(alphas[j] - old_j) < 0.1:": "unpaired-step",
+    "if eta <= 0:": "skipped-pair",
+    "alphas = np.asmatrix(np.ones": "wrong-start",
+    "self.C + alph1 - alph2)": "wrong-bound",
+    "k22 + 2 * k12": "wrong-eta",
+    "y2 * (E2 - E1) / eta": "wrong-step",
+    "t2 * k12 - self.thresh": "wrong-b-update",
+    "value = low": "wrong-clip",
+    "a[i] + (a[j] - new_j)": "unpaired-step",
+    "move_j * K[i][k]": "wrong-error",
+    "q = matrix(np.ones(n))": "wrong-qp",
+    "zero = matrix(1.0)": "wrong-qp",
+    "w = X.T @ alpha": "wrong-w",
+    "b = np.mean(wanted)": "wrong-b",
+}
+
+
+@pytest.mark.parametrize(("text", "code"), MUTANTS.items())
+def test_a_planted_fault_is_given_its_line(text, code, tmp_path, short_records):
+    mutant = next(mutant for mutant in mutating.planted() if text in mutant.text)
+    run = mutating.check(mutant.source, mutant.solver, tmp_path, CASE, timeout=0.2, watch=300)
+    assert (code, mutant.line) in [(finding.code, finding.line) for finding in run.findings[:2]]
+
+
+@pytest.fixture
+def short_records(monkeypatch):
+    monkeypatch.setattr(watching, "STATEMENTS", 4000)
+    monkeypatch.setattr(watching, "PATIENCE", 0.05)
+
+
+def lines_given(solver, **options):
+    """At a tolerance that nothing meets, so that even a right solver is watched."""
+    run = check_solver(solver, CASE, tol=1e-15, strict=True, **AMPLE, **options)
+    assert run.count("failed") == 1
+    return [finding for finding in run.findings if finding.line]
+
+
+@pytest.mark.parametrize("args", [{}, {"steps": 4}], ids=["finished", "cut short"])
+@pytest.mark.parametrize("name", METHODS)
+def test_another_method_is_given_no_line(name, args):
+    assert not lines_given(RIGHT[name], args=args)
+
+
+@pytest.mark.parametrize("solver", mutating.SOLVERS)
+def test_the_solvers_are_given_no_line_before_they_are_mutated(solver, short_records):
+    file, name = solver.split(":")
+    assert not lines_given(run_path(str(HERE / "solvers" / file))[name])
+
+
+@pytest.mark.parametrize("solver", [TEXTBOOK["simplified"], TEXTBOOK["platt"], SVC, smo.SVC])
+def test_a_faithful_smo_is_given_no_line(solver):
+    assert not lines_given(solver)
+
+
+def test_a_skip_that_the_textbook_makes_too_is_no_slip():
+    cases = suite(name=["linear-identical-rows", "rbf-checkerboard"])
+    run = check_solver(TEXTBOOK["platt"], cases, tol=1e-15, **AMPLE)
+    assert [(finding.code, finding.line) for finding in run.watched] == [("method-limit", None)]
+
+
+def test_the_line_comes_first_in_the_report_and_in_the_json():
+    run = check_solver(run_path(str(EXAMPLE))["fit"], CASE, **AMPLE)
+    content, text = run.as_json(), "H = min(C, C + alpha[i] - alpha[j])"
+    first = content["findings"][0]
+    assert (first["code"], first["file"], first["text"]) == ("wrong-bound", str(EXAMPLE), text)
+    assert EXAMPLE.read_text(encoding="utf-8").splitlines()[first["line"] - 1].strip() == text
+    assert [one["line"] for one in content["findings"] if one["line"]] == [first["line"]]
+    assert first["values"]["had"] != first["values"]["right"]
+    assert set(first["cases"]) <= {case["name"] for case in content["watched_cases"]}
+    assert str(run).index(text) < str(run).index(run.findings[-1].code)
+    assert text in run._repr_html_()
+
+
+def test_a_solver_that_hangs_is_watched_in_another_interpreter(
+    tmp_path, monkeypatch, short_records
+):
+    venv.create(tmp_path / "env", symlinks=sys.platform != "win32")
+    monkeypatch.setenv("PYTHONPATH", str(Path(np.__file__).parents[1]))
+    source = EXAMPLE.read_text(encoding="utf-8").replace("for _ in range(sweeps)", "while True")
+    (solver := tmp_path / "endless.py").write_text(source, encoding="utf-8")
+    run = check_solver(f"{solver}:fit", CASE, python=tmp_path / "env", timeout=0.5, **AMPLE)
+    assert run.count("timeout") == 1
+    assert run.findings[0].text == "H = min(C, C + alpha[i] - alpha[j])"
+
+
+def test_only_the_users_files_are_recorded_and_a_debugger_keeps_its_hook():
+    before = sys.gettrace()
+    with Recorder(__name__, statements=1000, patience=1, seconds=60) as recorder:
+        RIGHT["interior_point"](None, np.array([1.0, -1.0]), 1.0, np.eye(2), steps=1)
+    assert sys.gettrace() is before
+    assert {Path(one["file"]).name for one in recorder.record()["statements"]} == {"right.py"}
+
+
+def test_it_is_not_run_again_once_the_time_is_spent():
+    calls = []
+
+    def zeros(X, y, C):
+        calls.append(len(y))
+        return {"alpha": np.zeros(len(y)), "b": 0.0}
+
+    for seconds in (0, 1e-9):
+        check_solver(zeros, CASE, shrink=0, watch=seconds)
+    assert len(calls) == 2
+    with pytest.raises(BadInput, match="watch must be"):
+        check_solver(zeros, CASE, watch=-1)
+
+
+def test_a_run_that_the_rules_cannot_follow_keeps_its_verdict(monkeypatch):
+    monkeypatch.setattr(watching, "find_lines", lambda *_: [][0])
+    with pytest.warns(RuntimeWarning, match="the watched run"):
+        run = check_solver(RIGHT["pegasos"], CASE, args={"steps": 2}, shrink=0)
+    assert run.verdict == "failed" and not run.watched

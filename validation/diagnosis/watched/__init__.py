@@ -1,0 +1,9 @@
+"""Causes from a watched run: the first step that breaks a rule of the solver's method.
+
+Variables are recognised by their values, never by their names. docs/watching.md lists the rules.
+"""
+
+from validation.diagnosis.watched.causes import find_lines
+from validation.diagnosis.watched.watch import Watch
+
+__all__ = ["Watch", "find_lines"]

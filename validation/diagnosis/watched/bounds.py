@@ -1,0 +1,84 @@
+"""Were L and H right? If not, which line computed the wrong one, or chose the wrong formula?"""
+
+from validation.diagnosis.finding import Finding
+from validation.diagnosis.watched.events import Event
+from validation.diagnosis.watched.flow import Flow, Number
+from validation.diagnosis.watched.pair import Pair
+from validation.diagnosis.watched.tolerances import among, same, wrong
+from validation.diagnosis.watched.watch import at, show
+
+
+def bounds_in(flow: Flow, pair: Pair, events: list[Event]) -> list[Number]:
+    """What these events read that was worked out for this step from α and C alone."""
+    dual, found = pair.dual, {}
+    a_i, a_j = pair.alpha[pair.i], pair.alpha[pair.j]
+    makings = [a_i, a_j, a_i + a_j, a_i - a_j, *dual.C[list(pair.rows)], 0, 1]
+    numbers = (
+        number
+        for event in events
+        for number in flow.inputs(event)
+        if number.use.path not in (*event.statement.dividends, *event.statement.divisors)
+    )
+    for number in numbers:
+        origin = flow.fresh_origin(number)
+        is_alpha = any(
+            one.use.shape == (dual.n,) and among(one.value, (a_i, a_j))
+            for one in flow.copies(number)
+        )
+        if flow.is_fresh(origin) and not is_alpha and not origin.use.is_argument:
+            inputs = [one.value for one in flow.inputs(origin.line)]
+            is_label = flow.is_label(origin, dual.y)
+            if (
+                all(among(value, makings) for value in inputs)
+                and not is_label
+                and not flow.rests_on_kernel(origin)
+            ):
+                found[origin.line, origin.use.path, origin.value] = origin
+    return list(found.values())
+
+
+def wrong_bounds(pair: Pair, bounds: list[Number]) -> list[Finding]:
+    """`bounds` are those that α_j was held between."""
+    if not 0 < len(bounds) <= 2:
+        return []
+    L, H = pair.ends()
+    first, last = sorted((bounds[0], bounds[-1]), key=lambda number: number.line.time)
+    # Which is meant as L? The reading with fewer faults; or else, as is usual, the first.
+    readings = [[(first, "L", L), (last, "H", H)], [(last, "L", L), (first, "H", H)]]
+    faults = min(
+        ([one for one in ends if wrong(one[0].value, one[2])] for ends in readings), key=len
+    )
+    if not faults or first is last:
+        return []
+    found = [
+        at(
+            bound.line,
+            "wrong-bound",
+            f"{name} for α_{pair.j + 1}, paired with α_{pair.i + 1}, is {show(bound.value)} and "
+            f"should be {show(right)}: {_formula(name, pair)}.",
+            pair.rows,
+            had=bound.value,
+            right=right,
+        )
+        for bound, name, right in faults
+    ]
+    other_L, other_H = pair.ends(-pair.s)
+    test = next((e for e in first.line.lead_up() if e.statement.kind == "test"), None)
+    if test and same(first.value, other_L) and same(last.value, other_H):
+        have, taken = ("equal", "differing") if pair.s > 0 else ("differing", "equal")
+        message = (
+            f"The labels of {pair.name} are {have}, but L = {show(other_L)} and H = "
+            f"{show(other_H)} are those for {taken} ones. They should be {show(L)} and {show(H)}."
+        )
+        found.insert(0, at(test, "wrong-bound", message, pair.rows))
+    return found[:2]
+
+
+def _formula(name: str, pair: Pair) -> str:
+    if pair.s > 0:
+        formula = "max(0, α_i + α_j − C_i)" if name == "L" else "min(C_j, α_i + α_j)"
+    else:
+        formula = "max(0, α_j − α_i)" if name == "L" else "min(C_j, C_i + α_j − α_i)"
+    is_uniform = pair.dual.C[pair.i] == pair.dual.C[pair.j]
+    formula = formula.replace("C_i", "C").replace("C_j", "C") if is_uniform else formula
+    return f"{formula}, with α_i = {show(pair.alpha[pair.i])} and α_j = {show(pair.alpha[pair.j])}"

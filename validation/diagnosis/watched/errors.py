@@ -1,0 +1,166 @@
+"""Were the errors behind a step right? If not, which line computed them, or let them go stale?"""
+
+from itertools import combinations
+
+import numpy as np
+
+from validation.diagnosis.finding import Finding
+from validation.diagnosis.watched.events import Event
+from validation.diagnosis.watched.flow import Flow, Number
+from validation.diagnosis.watched.multipliers import Step
+from validation.diagnosis.watched.pair import Dual, Pair
+from validation.diagnosis.watched.tolerances import SAME, WRONG, among, same
+from validation.diagnosis.watched.watch import at, show
+
+
+def errors_in(flow: Flow, pair: Pair, division: Event) -> list[Number]:
+    """What a division has above the line, apart from labels: E_i and E_j, or their difference."""
+    paths = division.statement.dividends
+    return [
+        number
+        for number in flow.inputs(division)
+        if number.use.path in paths or (number.use.slot < 0 and not among(number.value, [pair.eta]))
+        if not flow.is_label(number, pair.dual.y)
+    ]
+
+
+def gives_gap(numbers: list[Number], pair: Pair, within: float = WRONG) -> bool:
+    """Whether one of them is E_i − E_j, or two of them are its terms, with or without labels."""
+    values = [number.value for number in numbers]
+    for a, b in combinations(numbers, 2):
+        is_subtracted = {a.use.path, b.use.path} in map(set, a.reader.statement.differences)
+        values += [a.value - b.value] if is_subtracted else [a.value - b.value, a.value + b.value]
+    return among(pair.gap, values, within)
+
+
+def wrong_errors(
+    flow: Flow, pair: Pair, suspects: list[Number], previous: Step | None
+) -> list[Finding]:
+    """`previous` is the last step that moved α."""
+    if gives_gap(suspects, pair) or not suspects:
+        return []
+    if previous is not None and (early := _updated_early(flow, pair, suspects, previous)):
+        return early
+    bs = _offsets(flow, pair, suspects, previous)
+    if len(suspects) == 1:
+        origin = flow.origin(suspects[0])
+        terms = [n for n in flow.inputs(origin.line) if not flow.is_label(n, pair.dual.y)]
+        if len(terms) == 2 and _combines(origin, terms) and not gives_gap(terms, pair):
+            suspects = terms
+        else:
+            return [_wrong_gap(origin.line, pair, origin.value)]
+    # With one of the two right, for some b, we know what the other should have been.
+    anchors = [
+        (rank, number, row, sign, b)
+        for rank, b in enumerate(bs)
+        for number in suspects
+        for row in pair.rows
+        for sign in (1, -1)
+        if same(number.value, sign * (pair.F[row] + b)) and number.cell[:1] in ((), (row,))
+    ]
+    if not anchors:
+        had = suspects[0].value - suspects[-1].value
+        what = f"E_i − E_j of {pair.name} is ±{show(abs(had))} and should be ±{show(abs(pair.gap))}"
+        return _blame(flow, pair, suspects[0], what, bs, previous, had=had, right=pair.gap)
+    _, anchor, row, sign, b = min(anchors, key=lambda found: (-found[3], found[0]))
+    other = pair.i + pair.j - row
+    suspect = next((number for number in suspects[::-1] if number is not anchor), anchor)
+    had, right = suspect.value, sign * (pair.F[other] + b)
+    what = f"The error of row {other + 1} is {show(had)} and should be {show(right)}"
+    if same(had, anchor.value):  # a right error, but of the other row
+        top = [number for number in (suspect, anchor) if flow.is_fresh(number)] or [suspect]
+        message = f"The errors of {pair.name} are both {show(had)}: one should be {show(right)}."
+        return [at(n.line, "wrong-error", message, pair.rows, had=had, right=right) for n in top]
+    return _blame(flow, pair, suspect, what, [b], previous, had=had, right=right)
+
+
+def _updated_early(flow: Flow, pair: Pair, errors: list[Number], previous: Step) -> list[Finding]:
+    """A cache that is filled from α, in each step, before that step has written α."""
+    old, write = Pair(pair.dual, previous.before, *pair.rows), previous.writes[-1][0]
+    cached = next((n for n in flow.copies(errors[0]) if n.cell), None)
+    if cached is None or not previous.start < cached.line.time < write.time:
+        return []
+    reads_alpha = any(np.array_equal(use.value, previous.held) for use in cached.line.reads)
+    if not reads_alpha or not gives_gap(errors, old, SAME):
+        return []
+    line = next((event for event in cached.line.stack() if event.call == write.call), cached.line)
+    message = (
+        f"This fills `{cached.use.name}` before line {write.statement.line} has written the new α. "
+        f"The next step finds E_i − E_j of {pair.name} as ±{show(abs(old.gap))}, and it should be "
+        f"±{show(abs(pair.gap))}."
+    )
+    return [at(line, "stale-error", message, pair.rows, had=old.gap, right=pair.gap)]
+
+
+def _offsets(flow: Flow, pair: Pair, suspects: list[Number], previous: Step | None) -> list[float]:
+    """What the solver may have as b, the likeliest first."""
+    events = flow.behind([n.line for n in suspects], tests=False)
+    read = [n.value for event in events for n in flow.inputs(event) if not n.cell]
+    written = [
+        use.value
+        for event in flow.history.events[previous.start + 1 if previous else 0 : flow.since + 1]
+        for use in event.writes
+        if isinstance(use.value, float)
+    ]
+    held = [sign * value for value in {*read, *written} for sign in (1, -1)]
+    sound = [b for b in pair.dual.sound_bs(pair.alpha) if among(b, held)]
+    midpoints = [-(p + q) / 2 for p, q in combinations(pair.F, 2)]
+    return [*sound, *(b for b in midpoints if among(b, written)), 0.0]
+
+
+def _combines(result: Number, terms: list[Number]) -> bool:
+    return among(result.value, [terms[0].value - terms[1].value])
+
+
+def _wrong_gap(event: Event, pair: Pair, had: float) -> Finding:
+    message = f"E_i − E_j of {pair.name} is {show(had)} and should be ±{show(abs(pair.gap))}."
+    return at(event, "wrong-error", message, pair.rows, had=had, right=pair.gap)
+
+
+def _blame(
+    flow: Flow,
+    pair: Pair,
+    error: Number,
+    what: str,
+    bs: list[float],
+    previous: Step | None,
+    **values: float,
+) -> list[Finding]:
+    chain = flow.copies(error)
+    cached = next((n for n in chain if n.cell and not flow.is_fresh(n)), None)
+    if cached is None:
+        line = computed_at(flow, pair.dual, pair.F, chain, bs)
+        return [at(line, "wrong-error", f"{what}.", pair.rows, **values)]
+    writer, source = cached.line, f"`{cached.use.name}`"
+    if previous is None or writer.time > previous.start:
+        line = computed_at(flow, pair.dual, pair.F, chain, bs)
+        message = (
+            f"{what}. It was cached in {source}, and used at line {cached.reader.statement.line}."
+        )
+        return [at(line, "wrong-error", message, pair.rows, **values)]
+    message = (
+        f"{what}. It is read from {source}, where line {writer.statement.line} put it: α has moved "
+        "since, and that entry was not brought up to date."
+    )
+    found = [at(cached.reader, "stale-error", message, pair.rows, **values)]
+    # A sibling that was kept up to date shows the line that passes this row by.
+    version = cached.use.version
+    if version and version.event and version.event.time > previous.start:
+        message = f"This updates {source} after a step, but not for row {cached.cell[0] + 1}."
+        found.append(at(version.event, "stale-error", message, cached.cell[:1]))
+    return found
+
+
+def computed_at(
+    flow: Flow, dual: Dual, F: np.ndarray, copies: list[Number], bs: list[float]
+) -> Event:
+    """The line at fault for a wrong error E = f − y, given the `copies` that it came by."""
+    error, y = copies[-1], dual.y
+    outputs = [F[k] + y[k] + b for k in flow.rows for b in bs]
+    if len(copies) > 1 and any(same(error.value, f) for f in outputs):
+        return copies[-2].line  # it takes a right f for E
+    for f in flow.inputs(error.line):
+        is_f = any(same(error.value, f.value - y[k]) for k in flow.rows) and not f.cell
+        if is_f and flow.is_fresh(f) and not any(same(f.value, right) for right in outputs):
+            return flow.origin(f).line
+    return error.line

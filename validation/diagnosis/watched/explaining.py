@@ -1,0 +1,158 @@
+"""Why a pair step was not the right one: E_i − E_j, η, L and H, or what was made of them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from validation.diagnosis.finding import Finding
+from validation.diagnosis.watched.bounds import bounds_in, wrong_bounds
+from validation.diagnosis.watched.curvature import wrong_eta
+from validation.diagnosis.watched.errors import errors_in, gives_gap, wrong_errors
+from validation.diagnosis.watched.events import Event
+from validation.diagnosis.watched.flow import Flow, Number
+from validation.diagnosis.watched.multipliers import Step
+from validation.diagnosis.watched.pair import Pair
+from validation.diagnosis.watched.tolerances import WRONG, among, is_telling, same
+from validation.diagnosis.watched.watch import at, show
+
+
+@dataclass(frozen=True)
+class Working:
+    """The working for one pair, up to the `roots`: the writes to α, or a test that it failed."""
+
+    flow: Flow
+    pair: Pair
+    roots: list[Event]
+    previous: Step | None  # the last step that moved α
+
+    @cached_property
+    def events(self) -> list[Event]:
+        return sorted(self.flow.behind(self.roots), key=lambda event: event.time)
+
+    @cached_property
+    def division(self) -> Event | None:
+        """The statement that divides E_i − E_j by η, or should."""
+        flow, pair = self.flow, self.pair
+
+        def likeness(event: Event) -> tuple[bool, bool]:
+            below = [n.value for n in flow.inputs(event) if n.use.path in event.statement.divisors]
+            return among(pair.eta, below, WRONG), gives_gap(errors_in(flow, pair, event), pair)
+
+        nearest = flow.behind(self.roots, tests=False)
+        if dividing := [event for event in nearest if event.statement.divisors]:
+            return max(dividing, key=likeness)
+        for event in nearest:
+            inputs = flow.inputs(event)
+            if among(pair.eta, (n.value for n in inputs)) and gives_gap(inputs, pair):
+                return event
+        return None
+
+    @cached_property
+    def errors(self) -> list[Number]:
+        return errors_in(self.flow, self.pair, self.division) if self.division else []
+
+    def wrong_inputs(self, is_harmful: bool) -> list[Finding]:
+        """η comes first, since a wrong kernel spoils the errors too."""
+        flow, pair = self.flow, self.pair
+        if self.division is None:  # a wrong η may have sent it down another branch
+            tested = (flow.inputs(event) for event in self.events if event.statement.branches)
+            etas = [one for one in tested if len(one) == 1 and is_telling(one[0].value)]
+            return next(filter(None, (wrong_eta(flow, pair, eta, False) for eta in etas)), [])
+        below = self.division.statement.divisors
+        divisors = [number for number in flow.inputs(self.division) if number.use.path in below]
+        return wrong_eta(flow, pair, divisors, is_harmful) or wrong_errors(
+            flow, pair, self.errors, self.previous
+        )
+
+    @cached_property
+    def unclipped(self) -> tuple[Pair, Number] | None:
+        """The right α_j before clipping, if the solver had it; and the pair with that row as j."""
+        for number in (one for event in self.events for one in self.flow.outputs(event)):
+            for pair in (self.pair, self.pair.swapped):
+                is_row = number.cell[:1] in ((), (pair.j,)) or number.use.shape != (self.flow.n,)
+                is_in_time = self.division is None or number.reader.time >= self.division.time
+                if is_row and is_in_time and same(number.value, pair.target):
+                    return pair, number
+        return None
+
+    @cached_property
+    def clippings(self) -> list[Event]:
+        """The events that hold the new α_j against something, before anything else uses it."""
+        if self.unclipped is None:
+            return [self.division] if self.division else []
+        _, target = self.unclipped
+        return [
+            event
+            for event in self.events
+            if event.time >= target.reader.time
+            for number in self.flow.inputs(event)
+            if number.use.slot == target.use.slot or number.value == target.value
+        ]
+
+    def wrong_ends(self) -> list[Finding]:
+        return self.wrong_ends_in(self.clippings)
+
+    def wrong_ends_in(self, events: list[Event]) -> list[Finding]:
+        """Where either row could be j, a line must be wrong for both."""
+        found = [wrong_bounds(pair, bounds_in(self.flow, pair, events)) for pair in self.pairs]
+        fewest, most = sorted((found[0], found[-1]), key=len)
+        return [one for one in fewest if one.line in [other.line for other in most]]
+
+    @cached_property
+    def pairs(self) -> list[Pair]:
+        """With the row whose α is clipped as j; both ways round, if it is not known which."""
+        if self.unclipped is not None:
+            return [self.unclipped[0]]
+        both = [self.pair, self.pair.swapped]
+        added = self.flow.inputs(self.division) if self.division else []
+        cells = {
+            copy.cell
+            for number in added
+            for copy in self.flow.copies(number)
+            if np.array_equal(np.abs(copy.use.value), np.abs(self.pair.alpha))
+        }
+        return [pair for pair in both if cells == {(pair.j,)}] or both
+
+    @cached_property
+    def proposal(self) -> tuple[Pair, float] | None:
+        """The new α_j that the division gave, if it starts from the old one; and the pair."""
+        if (division := self.division) is None:
+            return None
+        statement = division.statement
+        above_or_below = [*statement.dividends, *statement.divisors]
+        added = [n for n in self.flow.inputs(division) if n.use.path not in above_or_below]
+        named = [use.value for use in division.reads if type(use.value) is int]
+        # Both rows' old α may be equal. The label beside the errors, if there is one, is y_j.
+        inputs, y = self.flow.inputs(division), self.pair.dual.y
+        labels = [n.value for n in inputs if self.flow.is_label(n, y) and not n.cell]
+        pairs = [
+            pair
+            for pair in self.pairs
+            if any(n.value == pair.alpha[pair.j] for n in added)
+            and pair.j in (division.filled_rows or self.pair.rows)
+        ]
+        pairs.sort(key=lambda p: (p.j not in named, p.dual.y[p.j] not in labels[:1]))
+        for pair in pairs:
+            for number in self.flow.outputs(division):
+                if number.cell in ((), (pair.j,)):
+                    return pair, number.value
+        return None
+
+    def wrong_way(self) -> list[Finding]:
+        """A division that leads nowhere or backwards."""
+        if self.division is None or self.unclipped is not None or self.proposal is None:
+            return []
+        pair, had = self.proposal
+        is_forward = (had - pair.alpha[pair.j]) * pair.move > 0
+        return [] if is_forward else [wrong_formula(self.division, pair, had)]
+
+
+def wrong_formula(event: Event, pair: Pair, had: float) -> Finding:
+    i, j = pair.i + 1, pair.j + 1
+    message = (
+        f"This takes α_{j} from {show(pair.alpha[pair.j])} to {show(had)}. Before clipping it "
+        f"should be α_{j} + y_{j}(E_{i} − E_{j})/η = {show(pair.target)}, with y_{j} = "
+        f"{pair.dual.y[pair.j]:+.0f}, E_{i} − E_{j} = {show(pair.gap)} and η = {show(pair.eta)}."
+    )
+    return at(event, "wrong-step", message, pair.rows, had=had, right=pair.target)

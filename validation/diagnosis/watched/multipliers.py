@@ -1,0 +1,281 @@
+"""Find α among a solver's variables, and cut its changes into steps.
+
+α is the vector, one number a row, that moves as only SMO moves one: two rows at a time, by the
+pair's own numbers. A solver without such a vector is not an SMO, and is held to none of its rules.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import combinations, islice
+from typing import Any
+
+import numpy as np
+
+from validation.diagnosis.watched.events import Event, Use
+from validation.diagnosis.watched.flow import Flow
+from validation.diagnosis.watched.pair import Pair
+from validation.diagnosis.watched.tolerances import WRONG, all_same, among, is_telling, same, wrong
+from validation.diagnosis.watched.watch import Watch, show
+
+_SAMPLE = 12  # steps of each case that are searched for signs of SMO
+_MOST_STARTS = 3  # a vector that is made afresh more often is a temporary
+_NEXT_TO = 4  # events between two writes that are one step, as in `for k in (i, j)`
+
+Write = tuple[Event, Use]
+
+
+@dataclass(frozen=True, eq=False)
+class Step:
+    """The writes to α in one lap of a loop."""
+
+    watch: Watch
+    writes: list[Write]
+    held: np.ndarray  # the variable before them
+    factor: np.ndarray  # α is the variable times this
+    since: int  # the time at which the last step that moved anything was over
+
+    @cached_property
+    def before(self) -> np.ndarray:
+        return self.held * self.factor
+
+    @cached_property
+    def after(self) -> np.ndarray:
+        return self.writes[-1][1].value * self.factor
+
+    @cached_property
+    def moved(self) -> list[int]:
+        """The rows that changed, the furthest first. Beside a pair, dust does not count."""
+        change = np.nan_to_num(np.abs(self.after - self.before), nan=np.inf)
+        rows = [int(k) for k in np.argsort(-change, kind="stable") if change[k] > 0]
+        return rows[:2] + [k for k in rows[2:] if change[k] > WRONG]
+
+    @property
+    def start(self) -> int:
+        first = self.writes[0][0]
+        return first.lap.start if first.lap else first.time
+
+    @property
+    def end(self) -> int:
+        last = self.writes[-1][0]
+        return last.lap.end if last.lap else last.time
+
+    @property
+    def imbalance(self) -> float:
+        return float(self.watch.dual.y @ (self.after - self.before))
+
+    @cached_property
+    def harm(self) -> tuple[str, str] | None:
+        """A code and a sentence, if it broke what every method that moves pairs must keep."""
+        dual, after = self.watch.dual, self.after
+        for k in self.moved:
+            if not -WRONG <= after[k] <= dual.C[k] * (1 + WRONG) or not np.isfinite(after[k]):
+                box = f"[0, {show(dual.C[k])}]"
+                return "left-box", f"α_{k + 1} ends at {show(after[k])}, outside {box}."
+        if wrong(self.imbalance, 0):
+            return "unpaired-step", f"The step changes Σ yα by {show(self.imbalance)}."
+        old, new = dual.W(self.before), dual.W(after)
+        if new < old and not same(new, old, WRONG / 10):
+            return "dual-fell", f"The dual objective falls from {show(old)} to {show(new)}."
+        return None
+
+    @cached_property
+    def pair(self) -> Pair | None:
+        """If one α moved, its partner is the other row that the step names."""
+        rows = self.moved
+        if len(rows) == 1:
+            named = (self.flow(rows).rows_named(event) for event, _ in self.writes)
+            rows = next((both for both in named if len(both) == 2 and rows[0] in both), [])
+        return Pair(self.watch.dual, self.before, *rows) if len(rows) == 2 else None
+
+    def flow(self, rows: Sequence[int]) -> Flow:
+        return Flow(self.watch.history, self.watch.dual.n, rows, self.since)
+
+    def writes_to(self, row: int) -> list[Write]:
+        found, last = [], self.held
+        for event, use in self.writes:
+            if row in event.filled_rows or use.value[row] != last[row]:
+                found.append((event, use))
+            last = use.value
+        return found
+
+
+@dataclass(frozen=True, eq=False)
+class Track:
+    """The course of α through one run."""
+
+    start: Write
+    steps: list[Step]
+    arrays: set[int]  # those that have held it
+    factor: np.ndarray
+
+    @property
+    def last(self) -> np.ndarray:
+        return self.steps[-1].after if self.steps else self.start[1].value * self.factor
+
+
+def find_alpha(watches: Sequence[Watch]) -> dict[Watch, Track]:
+    """α in each run: the variable, and the reading of it, that shows the most signs of SMO."""
+    tracks: dict[Any, dict[Watch, Track]] = defaultdict(dict)
+    for watch in watches:
+        for writes, arrays in _vectors(watch):
+            for reading, factor in _readings(watch):
+                if track := _track(watch, writes, arrays, factor):
+                    event, use = track.start
+                    tracks[event.statement.place, use.path, reading].setdefault(watch, track)
+    ranked = [
+        (rank, found)
+        for (_, _, reading), found in tracks.items()
+        if (rank := _likeness([t for w, t in found.items() if w.is_generic], reading == "α"))
+    ]
+    return max(ranked, key=lambda one: one[0], default=((), {}))[1]
+
+
+def _likeness(tracks: list[Track], is_plain: bool) -> tuple[int, ...]:
+    """Empty if it is not α. A reading in which the solver does no harm comes before all others.
+
+    A wrong sign in a first step looks like a right step in another reading. So only later steps,
+    or the answer, outweigh the plain one.
+    """
+    if any(len(step.moved) > 2 for track in tracks for step in track.steps):
+        return ()
+    if any(map(_belies_answer, tracks)):
+        return ()
+    steps: list[Step] = []
+    signs: list[tuple[bool, bool]] = []
+    right_later = answers = 0
+    for track in tracks:
+        answer = track.steps[0].watch.alpha
+        is_answer = answer is not None and all_same(track.last, answer, WRONG)
+        answers += is_answer
+        sample = list(islice((step for step in track.steps if step.moved), _SAMPLE))
+        own = [_signs(step, is_answer) for step in sample]
+        first_harm = next((k for k, step in enumerate(sample) if step.harm), len(sample))
+        right_later += sum(exact for exact, _ in own[1:first_harm])
+        steps += sample
+        signs += own
+    if sum(map(any, signs)) < max(2, len(signs) / 8):
+        return ()
+    is_harmless = len(steps) > len(tracks) and not any(step.harm for step in steps)
+    return is_harmless, right_later, answers, is_plain, *map(sum, zip(*signs, strict=True))
+
+
+def _vectors(watch: Watch) -> Iterator[tuple[list[Write], set[int]]]:
+    """The writes to each vector, under all its names and in all the arrays that have held it."""
+    shape = (watch.dual.n,)
+    leader: dict[Any, Any] = {}
+
+    def lead(key: Any) -> Any:
+        while (up := leader.setdefault(key, key)) != key:
+            leader[key], key = leader[up], up
+        return key
+
+    writes = []
+    for event in watch.history.events:
+        for use in (*event.passed, *event.writes):
+            if use.shape == shape and use.slot >= 0:
+                leader[lead(("slot", use.slot))] = lead(use.array)
+                if not use.is_argument and use.version and use.version.event:
+                    writes.append((event, use))
+    families: dict[Any, list[Write]] = defaultdict(list)
+    for event, use in writes:
+        assert use.version is not None
+        family = families[lead(use.array)]
+        if use.version.event is event or not family or family[-1][1].array != use.array:
+            family.append((event, use))
+    for family in families.values():
+        if len(family) > 1:
+            yield family, {use.array for _, use in family}
+
+
+def _readings(watch: Watch) -> Iterator[tuple[Any, np.ndarray]]:
+    """A solver may keep α, y·α or their negatives, and may keep them as shares of C."""
+    y, C = watch.dual.y, watch.problem.C
+    for name, sign in (("α", y * y), ("yα", y), ("−yα", -y), ("−α", -y * y)):
+        yield name, sign
+        yield (name, "of C"), sign * (C if np.isfinite(C) else 1)
+
+
+def _track(watch: Watch, writes: list[Write], arrays: set[int], factor: np.ndarray) -> Track | None:
+    starts = [
+        place
+        for place, (event, use) in enumerate(writes)
+        if not place or (use.path in event.statement.stores and not _reads_any(event, arrays))
+    ]
+    if len(starts) > _MOST_STARTS:
+        return None
+    # Of several runs, as of one class against the rest, the first that moves.
+    spans = zip(starts, [*starts[1:], len(writes)], strict=True)
+    start, *rest = next((writes[a:b] for a, b in spans if b - a > 1), writes[:1])
+    steps: list[Step] = []
+    held, since = start[1].value, start[0].time
+    for group in _laps(rest, held):
+        if group[0][0].lap is None and steps:  # tidying up at the end
+            break
+        step = Step(watch, group, held, factor, min(since, group[0][0].time - 1))
+        if group[0][0].lap is None:
+            start = group[-1]
+        else:
+            steps.append(step)
+        held, since = group[-1][1].value, step.end if step.moved else since
+    return Track(start, steps, arrays, factor) if steps else None
+
+
+def _reads_any(event: Event, arrays: set[int]) -> bool:
+    return any(use.array in arrays for use in (*event.reads, *event.received))
+
+
+def _laps(writes: list[Write], held: np.ndarray) -> Iterator[list[Write]]:
+    group: list[Write] = []
+    for event, use in writes:
+        if group and event.lap is not group[-1][0].lap:
+            last, value = group[-1][0], group[-1][1].value
+            if event.time - last.time > _NEXT_TO or np.count_nonzero(value != held) != 1:
+                yield group
+                group, held = [], value
+        group.append((event, use))
+    if group:
+        yield group
+
+
+def _belies_answer(track: Track) -> bool:
+    """A vector that ends wrong while the answer is right was not α."""
+    watch = track.steps[0].watch
+    if watch.ending != "passed" or not watch.history.complete:
+        return False
+    return not same(watch.dual.W(track.last), watch.truth.objective, within=0.05)
+
+
+def _signs(step: Step, ends_as_answer: bool) -> tuple[bool, bool]:
+    """Whether an α went just where a pair step puts it; and whether it used that step's numbers."""
+    dual, before = step.watch.dual, step.before
+    if not np.isfinite(before).all():
+        return False, False
+    pairs = [Pair(dual, before, i, j) for j in step.moved for i in range(dual.n) if i != j]
+    if len(step.moved) == 2:
+        pairs = [pair for pair in pairs if pair.i in step.moved]
+    exact = any(
+        is_telling(pair.move) and same(use.value[pair.j] * step.factor[pair.j], pair.target)
+        for pair in pairs
+        if abs(pair.move) > 10 * WRONG
+        for _, use in step.writes
+    )
+    is_balanced = len(step.moved) == 2 and not wrong(step.imbalance, 0)
+    if exact or not (is_balanced or ends_as_answer) or (pair := step.pair) is None:
+        return exact, False
+    flow = step.flow(pair.rows)
+    events = flow.behind(event for event, _ in step.writes)
+    held = flow.held(events)
+    if is_telling(pair.eta) and among(pair.eta, (one.value for one in held)):
+        return False, True
+    picked = [one.value for one in held if not one.cell]
+    if is_balanced and is_telling(pair.kernel[2]) and all(among(K, picked) for K in pair.kernel):
+        return False, True
+    for event in events:
+        paths = event.statement.dividends
+        values = [one.value for one in flow.inputs(event) if one.use.path in paths]
+        differences = [a - b for a, b in combinations([0.0, *values], 2)]
+        if is_telling(pair.gap) and abs(pair.gap) > 10 * WRONG and among(pair.gap, differences):
+            return False, True
+    return False, False

@@ -1,0 +1,189 @@
+"""The rules of one SMO step: both α move, within the box, to the best point on their line."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from validation.diagnosis.finding import Finding
+from validation.diagnosis.watched.events import Event
+from validation.diagnosis.watched.explaining import Working, wrong_formula
+from validation.diagnosis.watched.flow import Flow, Number
+from validation.diagnosis.watched.multipliers import Step, Track
+from validation.diagnosis.watched.pair import Pair
+from validation.diagnosis.watched.tolerances import HANDOUT_STEP, among, same, wrong
+from validation.diagnosis.watched.views import old_is_view
+from validation.diagnosis.watched.watch import Watch, at, show
+
+
+def wrong_start(watch: Watch, track: Track) -> list[Finding]:
+    """Pair steps keep Σ yα as it is, so one that starts wrong stays wrong."""
+    first, last = (float(watch.dual.y @ a) for a in (track.steps[0].before, track.last))
+    if watch.ending == "passed" or not wrong(first, 0) or not wrong(last, 0):
+        return []
+    message = f"α starts with Σ yα = {show(first)}. It should be 0: no pair step changes that sum."
+    return [at(track.start[0], "wrong-start", message, had=first, right=0)]
+
+
+def broken_step(step: Step, track: Track, previous: Step | None) -> list[Finding]:
+    """A step that stays feasible and raises W is wrong only if one of its numbers is."""
+    if not 0 < len(step.moved) <= 2:
+        return []
+    if dropped := _dropped_partner(step, track):
+        return dropped
+    if not any(wrong(step.after[k], step.before[k]) for k in step.moved):
+        return []
+    harm, pair = step.harm, step.pair
+    if pair is None:
+        return [at(step.writes[-1][0], *harm, step.moved)] if harm else []
+    flow = step.flow(pair.rows)
+    # α_j is the one whose new value was worked out first. α_i follows from it.
+    pair, other = sorted((pair, pair.swapped), key=lambda one: _made_at(step, flow, one.j, track))
+    astray = [one for one in (pair, other) if wrong(step.after[one.j], one.new)]
+    if not astray or not (harm or step.watch.is_generic):
+        return []
+    is_tied = _made_at(step, flow, pair.j, track) == _made_at(step, flow, other.j, track)
+    if len(astray) == 1 and wrong(step.imbalance, 0) and (astray[0] is other or is_tied):
+        return _wrong_partner(step, astray[0], track)
+    working = Working(flow, pair, [event for event, _ in step.writes], previous)
+    found = working.wrong_inputs(bool(harm))
+    if not found and (harm or not _has_right_ends(working)):
+        found = working.wrong_ends()
+    if not harm:
+        return found
+    if not found:
+        found = [_last_resort(step, working, harm)]
+    return [replace(found[0], message=f"{found[0].message} {harm[1]}"), *found[1:]]
+
+
+def _has_right_ends(working: Working) -> bool:
+    """A solver that knows L and H may stop short of them on purpose."""
+    flow = working.flow
+    made = [n.value for event in working.events for n in flow.outputs(event) if not n.cell]
+    return any(all(among(end, made) for end in pair.ends()) for pair in working.pairs)
+
+
+def _last_resort(step: Step, working: Working, harm: tuple[str, str]) -> Finding:
+    """None of the step's numbers was seen to be wrong, so the fault is in how they were used."""
+    flow = working.flow
+    if working.unclipped is not None:
+        pair, target = working.unclipped
+        had, (L, H) = step.after[pair.j], pair.ends()
+        message = (
+            f"α_{pair.j + 1} = {show(pair.target)} becomes {show(had)}. Clipped to [L, H] = "
+            f"[{show(L)}, {show(H)}] it should be {show(pair.new)}."
+        )
+        written = _written(step, flow, pair.j)
+        copies = [n for n in flow.copies(written)[::-1] if not n.use.is_argument]
+        lines = [n.line for n in copies if n.line.time > target.reader.time]
+        # The fault is in a helper that clips, or else in how it is called.
+        helper = [line for line in lines if line.call == lines[0].call]
+        line = helper[0] if helper else working.clippings[0] if working.clippings else target.reader
+        if line.caller is not None and line.caller in lines and not _has_ends_in_order(line, pair):
+            line = line.caller
+        return at(line, "wrong-clip", message, pair.rows, had=had, right=pair.new)
+    if working.division is not None and working.proposal is not None:
+        return wrong_formula(working.division, *working.proposal)
+    pair = working.pair
+    had, line = (
+        step.after[pair.j],
+        working.division or (step.writes_to(pair.j) or step.writes)[0][0],
+    )
+    message = (
+        f"α_{pair.j + 1} goes from {show(pair.alpha[pair.j])} to {show(had)} and should go to "
+        f"{show(pair.new)}, with E_i − E_j = {show(pair.gap)} and η = {show(pair.eta)}."
+    )
+    return at(line, harm[0], message, pair.rows, had=had, right=pair.new)
+
+
+def _has_ends_in_order(line: Event, pair: Pair) -> bool:
+    """Whether a helper's test compared α_j with the end that it then did not take."""
+    tests = (event for event in line.lead_up() if event.statement.kind == "test")
+    compared = {use.slot for test in [next(tests, line)] for use in test.reads}
+    return not {use.slot for use in line.reads} <= compared
+
+
+def _made_at(step: Step, flow: Flow, row: int, track: Track) -> float:
+    """When the row's new α was worked out; never, if it was not written or copies an old α."""
+    writes = step.writes_to(row)
+    if not writes:
+        return np.inf
+    event, use = writes[0]
+    chain = flow.copies(flow.number(use, (row,), event))
+    if any(number.use.array in track.arrays for number in chain[1:]):
+        return np.inf
+    # A bound that it was clipped to is older than the clipping.
+    chosen = next(
+        (n for n in chain if not n.line.statement.copies or _is_guarded(n.line)), chain[-1]
+    )
+    return chosen.line.time
+
+
+def _is_guarded(event: Event) -> bool:
+    return event.previous is not None and event.previous.statement.kind == "test"
+
+
+def _written(step: Step, flow: Flow, row: int) -> Number:
+    event, use = (step.writes_to(row) or step.writes)[-1]
+    return flow.number(use, (row,), event)
+
+
+def _source(flow: Flow, number: Number) -> Event:
+    """The line that computed it, past any that only copy it or snap it to a bound."""
+    number = flow.fresh_origin(number)
+    while True:
+        inputs = [n for n in flow.inputs(number.line) if flow.is_fresh(n) or n.cell]
+        if (
+            len(inputs) != 1
+            or not flow.is_fresh(inputs[0])
+            or inputs[0].line.time >= number.line.time
+        ):
+            return number.line
+        number = flow.fresh_origin(inputs[0])
+
+
+def _dropped_partner(step: Step, track: Track) -> list[Finding]:
+    """One α is written, and a test then gives up before its partner is."""
+    j, last = step.moved[0], step.writes[-1][0]
+    move = step.after[j] - step.before[j]
+    if len(step.moved) > 1 or not abs(move) > HANDOUT_STEP or step.pair is None:
+        return []
+    i = sum(step.pair.rows) - j
+    event = last.next
+    while event is not None and event.lap is last.lap and not step.writes_to(i):
+        branches = event.statement.branches
+        if branches and branches["gives_up"][event.outcome]:
+            message = (
+                f"α_{j + 1} has moved by {show(move)}, and this gives up the step before α_{i + 1} "
+                f"has moved by {show(-step.pair.s * move)} to match. Σ yα is no longer what it was."
+            )
+            so = f"That line then gives up the step, with α_{j + 1} moved and α_{i + 1} not."
+            found = at(event, "unpaired-step", message, (i, j), had=0, right=-step.pair.s * move)
+            return old_is_view([event], track, so) or [found]
+        event = event.next
+    return []
+
+
+def _wrong_partner(step: Step, pair: Pair, track: Track) -> list[Finding]:
+    """α_i went where it should, and α_j did not follow."""
+    i, j, flow = pair.i, pair.j, step.flow(pair.rows)
+    had, values = step.after[j], {"had": step.after[j], "right": pair.new}
+    what = (
+        f"α_{i + 1} goes from {show(step.before[i])} to {show(step.after[i])}, so α_{j + 1} should "
+        f"go from {show(step.before[j])} to {show(pair.new)}"
+    )
+    if not step.writes_to(j):
+        message = f"{what}. Nothing in this step writes it."
+        return [at(step.writes[-1][0], "unpaired-step", message, pair.rows, **values)]
+    written = _written(step, flow, j)
+    what += f". It {'stays at' if had == step.before[j] else 'goes to'} {show(had)}."
+    is_old = any(n.use.array in track.arrays for n in flow.copies(written)[1:])
+    is_other = same(had, pair.target) or same(had, step.after[i])
+    is_mixed_up = is_old or (had != step.before[j] and is_other)
+    line = (
+        written.reader
+        if is_mixed_up and written.reader.statement.copies
+        else _source(flow, written)
+    )
+    return old_is_view([line], track, what) or [
+        at(line, "unpaired-step", what, pair.rows, **values)
+    ]

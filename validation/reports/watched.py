@@ -1,0 +1,37 @@
+"""The lines that were named by watching a solver run."""
+
+from collections.abc import Iterable, Iterator
+
+from qp_svm import Problem
+from qp_svm.display import Block, Paragraph, Strong
+from qp_svm.display.document import Faint, Section
+from validation.diagnosis.finding import Finding
+from validation.output import plain
+from validation.reports.causes import place_of
+from validation.running.results import Run
+
+
+def watched_blocks(run: Run, findings: Iterable[Finding]) -> Iterator[Block]:
+    shown = {result.name for result in run.cases}
+    problems = {case.name: case.problem for case in run.watched_cases}
+    for finding in findings:
+        body: list[Block] = []
+        if where := place_of(finding):
+            body.append(Paragraph(f"{where}: {plain(finding.text)}", wrap=False))
+        body.append(Paragraph(plain(finding.message)))
+        case = finding.cases[0]
+        if case not in shown and (options := _options(problems[case])):
+            body.append(Paragraph(Faint(f"{case} is {options}"), wrap=False))
+        shown.add(case)
+        tone = Strong(finding.code, "warning" if finding.line is None else "bad")
+        yield Section([tone, Faint(f"  watched on {plain(case)}")], body)
+
+
+def _options(problem: Problem) -> str:
+    """What to type for this problem; nothing if it needs a file."""
+    if problem.kernel == "precomputed" or problem.sample_weight is not None:
+        return ""
+    rows = (",".join(f"{v:g}" for v in (*x, y)) for x, y in zip(problem.X, problem.y, strict=True))
+    numbers = [f"--{name} {getattr(problem, name):g}" for name in problem.kernel_parameters]
+    kernel = [f"--kernel {problem.kernel}", *numbers] if numbers else []
+    return " ".join([f'--points="{"; ".join(rows)}"', f"-C {problem.C:g}", *kernel])

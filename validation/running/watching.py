@@ -1,0 +1,117 @@
+"""Run a failing solver again under a line tracer, on a few tiny cases, within a time budget."""
+
+import time
+import warnings
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import zip_longest
+from typing import Literal
+
+from qp_svm import Problem
+from qp_svm.errors import BadInput, SolverFailed
+from validation.cases import Case
+from validation.diagnosis.finding import Finding
+from validation.diagnosis.watched import Watch, find_lines
+from validation.running.results import CaseResult, by_cause
+from validation.running.tiny import kind_of, tiny_cases
+from validation.running.trial import Trial
+from validation.verdict import truth_of
+
+STATEMENTS = 20_000  # recorded of one run: about a second's worth
+PATIENCE = 0.5  # seconds for which a run may go on after those
+CASE_SHARE = 0.4  # of the time, at most, for one run
+MOST_SECONDS = 3600.0  # a timer cannot be set to infinity
+GRACE = 1.0  # seconds more, after which a solver stuck outside Python is stopped by force
+AT_ONCE = 3  # tiny cases, between two looks at what they show
+MOST_TINY = 9
+MOST_OWN = 6  # of the cases that it failed
+MAX_ROWS = 20
+
+
+def watch(
+    trial: Trial, failures: list[CaseResult], seconds: float
+) -> tuple[tuple[Finding, ...], tuple[Case, ...]]:
+    """The findings, and the cases that they name."""
+    seconds = min(seconds, MOST_SECONDS)
+    deadline = time.monotonic() + seconds
+    plain = [result for result in failures if _can_be_watched(result.case.problem)]
+    if not plain:
+        return (), ()
+    tiny = [(case, plain[0].seed, True) for case in _tiny(trial, plain)][:MOST_TINY]
+    batches = [tiny[start : start + AT_ONCE] for start in range(0, len(tiny), AT_ONCE)]
+    batches.append([(result.case, result.seed, False) for result in _smallest(plain)])
+    watches: dict[Case, Watch] = {}
+    findings: list[Finding] = []
+    for batch in batches:
+        for case, seed, is_generic in batch:
+            left = min(deadline - time.monotonic(), CASE_SHARE * seconds)
+            if left > 0 and (one := _once(trial, case, seed, is_generic, left)):
+                watches[case] = one
+        try:
+            findings = find_lines(list(watches.values()), [result.name for result in failures])
+        except Exception as error:  # the rules read any program at all, and the verdict stands
+            message = f"the watched run could not be followed, so no line is named: {error!r}"
+            warnings.warn(message, RuntimeWarning, stacklevel=1)
+            break
+        if any(finding.line for finding in findings) or time.monotonic() > deadline:
+            break
+    named = {name for finding in findings for name in finding.cases}
+    return tuple(findings), tuple(case for case in watches if case.name in named)
+
+
+def _can_be_watched(problem: Problem) -> bool:
+    """The rules are the two-class C-SVC's, with a kernel that is an inner product."""
+    return problem.is_plain and problem.kernel in ("linear", "poly", "rbf", "precomputed")
+
+
+def _tiny(trial: Trial, failures: list[CaseResult]) -> Iterator[Case]:
+    """The simplest kind of case that the solver takes, and then the kinds that it failed most.
+
+    Right steps on the first show which variable is α, even if a wrong kernel spoils the others.
+    """
+    counts = Counter(kind_of(result.case.problem) for result in failures)
+    examples = {kind_of(result.case.problem): result.case.problem for result in failures}
+    simplest = Problem([[0], [1]], [-1, 1])
+    kinds = {kind_of(simplest): simplest} | {
+        kind: examples[kind] for kind, _ in counts.most_common()
+    }
+    told = trial.solver.signature
+    groups = []
+    for like in kinds.values():
+        # An argument that the user fixed, or that the solver lacks, rules out our own values.
+        own = {name: getattr(like, name) for name in ("C", *like.kernel_parameters)}
+        for fixed in ({}, {"C": like.C}, own):
+            cases = list(tiny_cases(like, fixed))
+            if not told.why_not(cases[0].problem, trial.precomputed):
+                groups.append(cases)
+                break
+    yield from groups[0] if groups else ()
+    yield from (case for cases in zip_longest(*groups[1:]) for case in cases if case)
+
+
+def _smallest(failures: list[CaseResult]) -> list[CaseResult]:
+    """Some of each cause. They show what needs special data: equal rows, or large units."""
+    small = [result for result in failures if result.case.problem.n_rows <= MAX_ROWS]
+    groups = [sorted(group, key=lambda r: r.case.problem.n_rows) for group in by_cause(small)]
+    return [result for results in zip_longest(*groups) for result in results if result][:MOST_OWN]
+
+
+def _once(trial: Trial, case: Case, seed: int, is_generic: bool, seconds: float) -> Watch | None:
+    try:
+        truth = truth_of(case.problem)
+    except (BadInput, SolverFailed):  # as where a fixed kernel cannot separate the tiny rows
+        return None
+    limits = {"statements": STATEMENTS, "patience": PATIENCE, "seconds": seconds}
+    outcome = trial.solver.watch(case.problem, seed, seconds + GRACE, limits)
+    if outcome.record is None or outcome.status == "skipped":
+        return None
+    result = replace(trial, diagnose=False).judge(case, seed, outcome)
+    endings: dict[str, Literal["passed", "failed", "raised", "unfinished"]] = {
+        "failed": "failed",
+        "error": "raised",
+        "timeout": "unfinished",
+    }
+    answer = None if result.report is None else result.report.answer
+    ending = endings.get(result.status, "passed")
+    return Watch(case.name, case.problem, outcome.record, ending, answer, truth, is_generic)
