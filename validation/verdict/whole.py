@@ -15,8 +15,9 @@ from validation.answers.answer import MulticlassAnswer
 from validation.answers.points import name_point, new_points
 from validation.diagnosis.finding import Finding, name_pair
 from validation.measuring import MEANINGS, Gap
-from validation.measuring.measurement import F_FACTOR
+from validation.measuring.measurement import F_FACTOR, W_FACTOR
 from validation.measuring.model import at_answers_scale, nearest_shift
+from validation.measuring.yardstick import from_truth
 from validation.portable.functions import probed_rows
 from validation.verdict.report import Report
 from validation.verdict.vote import Vote, least_error
@@ -47,6 +48,7 @@ class Whole:
         self.vote, self.tol, self.strict = Vote(problem, answer), reports[0].tol, reports[0].strict
         self.pairs = [pair for pair, _ in answer.pairs]
         self.noise = np.array([_noise(report) for report in reports])
+        self.ranges = np.array([_range(report) for report in reports])
 
     def measured(self) -> Iterator[Measured]:
         problem, answer = self.problem, self.answer
@@ -85,12 +87,15 @@ class Whole:
         if given.decision_values is not None:
             values = given.decision_values[kept]
             pair: tuple[Any, ...] = ()
+            # Where w* is short, a share of the margin would excuse any function.
+            spans = self.ranges * W_FACTOR / (F_FACTOR if name == "new_points" else 1)
+            fine = np.where(W_FACTOR * self.ranges < 1, spans, sizes)
             if self.answer.has_scores:
-                errors = least_error(vote.may_score, f, sizes, self.noise * sizes, values)
+                errors = least_error(vote.may_score, f, fine, self.noise * sizes, values)
                 k = int(errors.argmax())
                 said = f"{_shown(values[k])}, where its pairs' f are {_shown(-f[k])} as 'ovo'"
             else:
-                table = np.nan_to_num(np.abs(values - f) / sizes, nan=np.inf, posinf=np.inf)
+                table = np.nan_to_num(np.abs(values - f) / fine, nan=np.inf, posinf=np.inf)
                 errors = table.max(axis=1)
                 k = int(errors.argmax())
                 column = int(table[k].argmax())
@@ -173,6 +178,15 @@ def _noise(report: Report) -> float:
     """How far rounding alone can move a pair's f."""
     gap = report.gaps.get("decision") or report.gaps.get("kkt")
     return 0.0 if gap is None else gap.allowance + gap.uncertainty * (report.truth is None)
+
+
+def _range(report: Report) -> float:
+    """The range of a pair's f*, or what rounding would leave of it; infinite where w* may be 0."""
+    truth = report.truth
+    if truth is None or not truth.w_norm > 2 * truth.w_error:
+        return np.inf
+    ruler = from_truth(truth)
+    return max(ruler.f_range, (ruler.single_rounding + _noise(report)) / report.tol)
 
 
 def _shown(values: np.ndarray) -> str:

@@ -198,3 +198,17 @@ def test_a_run_judges_several_classes():
     run = check_solver(half_C, problem, shrink=0)
     assert run.cases[0].code == "wrong-C" and "classes" in str(run)
     assert len(run.as_json()["cases"][0]["failed_pairs"]) == 6
+
+
+@pytest.mark.parametrize("shape", ["ovo", "ovr"])
+def test_a_short_w_excuses_no_decision_function(shape):
+    class Stale(SVC):
+        def decision_function(self, Z):
+            return super().decision_function(points if len(Z) == len(points) else Z)
+
+    points = np.random.default_rng(0).normal(size=(30, 2))
+    labels = np.digitize(points[:, 0], np.sort(points[:, 0])[[5, 15]])
+    problem = Problem(points, labels, C=1e-4)
+    settings = {"kernel": "linear", "C": 1e-4, "tol": 1e-9, "decision_function_shape": shape}
+    assert check(problem, SVC(**settings).fit(points, labels)).passed
+    assert check(problem, Stale(**settings).fit(points, labels)).gaps["new_points"].failed
