@@ -84,12 +84,18 @@ class Checks:
         self._redo(dual.variables if all_lost else self._doubtful(), form.K.sum, EPS)
         self.unit = form.unit(dual.beta, dual.gradient)
         self.coarse = finest > tuning.NOISE_SHARE * self.allowed
-        if self.coarse:
-            redo = self._doubtful()
-            near_the_end = dual.violation(self.noise) < tuning.NEAR_THE_END * finest
-            work = form.K.sum_cost(len(redo), int(np.count_nonzero(dual.beta)), extended=True)
-            if near_the_end and work < tuning.EXTENDED_CHECK_WORK:
+        if self.coarse and dual.violation(self.noise) < tuning.NEAR_THE_END * finest:
+            # The next steps may use any variable, so none should keep a gradient that is all noise.
+            redo_all = finest > tuning.MOST_DRIFT * self.unit and self._can_afford(dual.variables)
+            redo = dual.variables if redo_all else self._doubtful()
+            if self._can_afford(redo):
                 self._redo(redo, form.K.extended_sum, tuning.EXTENDED_EPS)
+
+    def _can_afford(self, variables: np.ndarray) -> bool:
+        """Whether their gradient may be computed in long double."""
+        support = int(np.count_nonzero(self.dual.beta))
+        work = self._form.K.sum_cost(len(variables), support, extended=True)
+        return work < tuning.EXTENDED_CHECK_WORK
 
     def _doubtful(self) -> np.ndarray:
         """The free variables, and those that may be their group's top or bottom."""

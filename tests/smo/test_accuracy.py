@@ -145,10 +145,10 @@ def test_opposite_labels_at_the_origin_are_seen_at_once():
     assert result.iterations < 100
 
 
-@pytest.mark.parametrize("n", [300, 3000])
+@pytest.mark.parametrize(("n", "seed"), [*((300, seed) for seed in range(6)), (3000, 0)])
 @pytest.mark.filterwarnings("ignore::smo.NotConverged")
-def test_a_raw_timestamp_column_still_gives_the_optimal_objective(n, classes):
-    X, y = classes(n, 4)
+def test_a_raw_timestamp_column_still_gives_the_optimal_objective(n, seed, classes):
+    X, y = classes(n, 4, seed)
     expected = smo.solve(X * [1, 1e4, 1, 1], y).objective  # w is next to free on that column
     result = smo.solve(X * [1, 1e8, 1, 1] + [0, 1.7e9, 0, 0], y, max_iter=200_000)
     assert result.status != "out of iterations"
