@@ -49,6 +49,37 @@ def agree(cases: Sequence[tuple[frozenset[Rule], Judged]]) -> Agreement:
     return agreement
 
 
+def beyond_stopping(ordinary: Sequence[Judged]) -> Rule | None:
+    """What the ordinary cases show against the solver's merely having stopped too soon."""
+    early = [one for one in ordinary if any(f.code == "stopped-early" for f in one.diagnosis)]
+    for kernel in dict.fromkeys(one.problem.kernel_name for one in early):
+        own = sum(one.problem.kernel_name == kernel for one in ordinary)
+        is_all = own == len(early) and all(one.problem.kernel_name == kernel for one in early)
+        others = [one for one in ordinary if one.problem.kernel_name != kernel]
+        if is_all and min(own, sum(map(_has_right_alpha, others))) >= th.ENOUGH_CASES:
+            text = f"That happens on every ordinary case with the {kernel} kernel, and on no other"
+            return Rule("progress", f"{text}: check how it computes that kernel.")
+    if any(_dual_objective(one) < -th.DUST * one.truth.objective for one in early if one.truth):
+        text = (
+            "In this run its dual objective even ends below the 0 that α = 0 has, which steps that "
+            "each improve it cannot do: check the step, or the objective that it is given."
+        )
+        return Rule("progress", text)
+    return None
+
+
+def _has_right_alpha(one: Judged) -> bool:
+    return one.answer.alpha is not None and all(f.code == "wrong-b" for f in one.diagnosis)
+
+
+def _dual_objective(one: Judged) -> float:
+    """Σα − ½‖w‖², for the plain C-SVC; NaN for another problem."""
+    problem, coef = one.problem, one.answer.dual_coef(one.problem)
+    if coef is None or not problem.is_plain:
+        return np.nan
+    return float(coef @ problem.y - coef @ kernel_sum(problem, coef) / 2)
+
+
 def _against(rule: Rule, others: list[Judged]) -> Iterator[bool]:
     for other in others:
         if other.truth is not None and other.answer.finite and not other.answer.empty:

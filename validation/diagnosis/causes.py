@@ -7,6 +7,7 @@ from validation.diagnosis.consistency import differs_elsewhere
 from validation.diagnosis.dual_causes import examine_dual
 from validation.diagnosis.finding import Agreement, Finding
 from validation.diagnosis.findings import Findings
+from validation.diagnosis.intercept import undo_subtraction
 from validation.diagnosis.primal_causes import examine_function
 from validation.measuring import Gap, Measurement
 
@@ -19,11 +20,23 @@ def find_causes(
     if max(np.abs(part).max() for part in measured.answer.parts.values()) > th.DIVERGED:
         message = f"It holds numbers beyond {th.DIVERGED:g}: the solver has diverged."
         return [Finding("diverged", message)]
-    (examine_function if measured.answer.alpha is None else examine_dual)(measured, found)
-    found.add(differs_elsewhere(measured))
-    if not found.causes:
-        found.causes.append(_not_optimal(measured, failed))
+    if (mended := undo_subtraction(measured, found)) is not measured:
+        measured, failed = mended, [gap for gap in mended.essential.values() if gap.failed]
+    conventions, found.causes = found.causes, []
+    if failed:
+        _examine(measured, failed, found)
+    found.causes[:0] = conventions
     return found.ordered()
+
+
+def _examine(measured: Measurement, failed: list[Gap], found: Findings) -> None:
+    has_alpha = measured.answer.alpha is not None
+    (examine_dual if has_alpha else examine_function)(measured, found)
+    found.add(differs_elsewhere(measured))
+    # A predict that disagrees with w does not explain why w is wrong.
+    of_w = [gap for gap in failed if gap.name == "w" and not has_alpha]
+    if not found.causes or (of_w and all(one.code == "inconsistent" for one in found.causes)):
+        found.causes.append(_not_optimal(measured, of_w if found.causes else failed))
 
 
 def _not_optimal(measured: Measurement, failed: list[Gap]) -> Finding:

@@ -40,7 +40,7 @@ def find_disagreements(
     if answer.predictions is not None:
         predictions = answer.predictions[in_own]
         if (wrong := measured.contradicted(f, predictions) > limit).any():
-            findings += _predict_disagrees(predictions, f, b, rows, wrong)
+            findings += _predict_disagrees(predictions, f, b, rows, wrong, answer.has_b)
     return findings
 
 
@@ -142,16 +142,34 @@ def _function_disagrees(
 
 
 def _predict_disagrees(
-    predictions: np.ndarray, f: np.ndarray, b: float | None, rows: np.ndarray, wrong: np.ndarray
+    predictions: np.ndarray,
+    f: np.ndarray,
+    b: float | None,
+    rows: np.ndarray,
+    wrong: np.ndarray,
+    has_b: bool,
 ) -> list[Finding]:
-    """`wrong` marks where the predictions on `rows` contradict the sign of f."""
+    """`wrong` marks where the predictions on `rows` contradict the sign of f.
+
+    Unless the answer `has_b`, f has the b that suits it best, and the solver's own is unknown.
+    """
     listed = rows[np.argsort(-np.abs(f) * wrong, kind="stable")[: wrong.sum()]].tolist()
-    variants = {} if not b else {"It subtracts b.": f - 2 * b, "It leaves out b.": f - b}
+    if not has_b and b is not None:
+        low = (b - f)[predictions > 0].max(initial=-np.inf)
+        high = (b - f)[predictions < 0].min(initial=np.inf)
+        if low <= high:
+            used = f"of at least {low:.6g}" if low > b else f"of at most {high:.6g}"
+            message = f"Its predict uses a b {used}, and b should be {b:.6g}."
+            return [Finding("wrong-b", message, {"b": b}, tuple(listed[: th.LISTED_ROWS]))]
+    variants = (
+        {} if not (b and has_b) else {"It subtracts b.": f - 2 * b, "It leaves out b.": f - b}
+    )
     variants = {"It has the classes swapped.": -f, **variants}
     rules = tuple(
         Rule("predict", text) for text, v in variants.items() if min(predictions * v) >= 0
     )
-    message = f"Its predict contradicts the sign of its own f(x) in {count_rows(listed)}. {HOW}"
+    whose = "its own f(x)" if has_b else "f(x), with the best b for the rest of its answer,"
+    message = f"Its predict contradicts the sign of {whose} in {count_rows(listed)}. {HOW}"
     findings = [Finding("inconsistent", message, rows=tuple(listed[: th.LISTED_ROWS]), rules=rules)]
     if (predictions * f <= 0).all():
         findings.append(Finding("sign-convention", "predict should give +1 where f(x) ≥ 0."))

@@ -105,8 +105,16 @@ class Findings:
     def ordered(self) -> list[Finding]:
         first: dict[str, Finding] = {}
         for finding in self.causes + [replace(one, follows=True) for one in self.others]:
+            finding = self._unless_finished(finding)
             first.setdefault(finding.code, self._with_its_rule(finding))
         return [replace(finding, fits=frozenset(self.fits)) for finding in first.values()]
+
+    def _unless_finished(self, finding: Finding) -> Finding:
+        """`stopped-early` becomes `not-optimal` where the run shows that there is more to it."""
+        reasons = [rule.name for rule in self.agreement or () if rule.about == "progress"]
+        if finding.code != "stopped-early" or not reasons:
+            return finding
+        return replace(finding, code="not-optimal", message=f"{finding.message} {reasons[0]}")
 
     def _with_its_rule(self, finding: Finding) -> Finding:
         """Keep the best supported of its rules, and put that one's name into the message."""

@@ -9,6 +9,7 @@ import numpy as np
 from validation.diagnosis import thresholds as th
 from validation.diagnosis.finding import HOW, Finding, Rule
 from validation.diagnosis.findings import Findings
+from validation.measuring import Measurement
 
 HOW_TO_FIND_B = (
     "Take the mean of y − w·x over the free rows, where δ < α < C − δ and δ = 0.001 max(α). If "
@@ -16,7 +17,9 @@ HOW_TO_FIND_B = (
     "at C, and the smallest of the others."
 )
 ZERO = Rule("b", "It has been dropped, or is never updated.")
+HOW_TO_NEGATE_B = "Here f = w·x + b, so return −b, or list it as rho in --returns."
 _NEGATED = Rule("intercept", "Its sign is reversed.")
+_SUBTRACTED = Rule("predict", "f = w·x − b")
 
 
 class Rows(NamedTuple):
@@ -25,6 +28,38 @@ class Rows(NamedTuple):
     y: np.ndarray
     g: np.ndarray
     alpha: np.ndarray | None
+
+
+def undo_subtraction(measured: Measurement, found: Findings) -> Measurement:
+    """With b negated, if the solver trains f = w·x − b and its own functions use that too.
+
+    Such a solver agrees with itself, unlike one that trains with +b and predicts with −b. What
+    tells them apart is which sign of b gives the lower loss.
+    """
+    problem, answer = measured.problem, measured.answer
+    own, signs = answer.decision_values, answer.predictions
+    g = measured.g_alpha if measured.g_w is None else measured.g_w
+    if problem.svm != "c-svc" or not answer.b or g is None or (own is None and signs is None):
+        return measured
+
+    def is_used(b: float) -> bool:
+        f = g[answer.probed] + b
+        errors = -f * signs if own is None else np.abs(own - f)
+        return bool(errors.max() <= th.FINISHED * abs(b))
+
+    def loss(b: float) -> float:
+        return float(problem.weights @ np.maximum(1 - problem.y * (g + b), 0))
+
+    if not is_used(-answer.b):
+        return measured
+    function = "predict" if own is None else "decision function"
+    message = f"Its {function} uses f = w·x − b, and b was trained for that. {HOW_TO_NEGATE_B}"
+    finding = Finding("sign-convention", message, {"used": answer.b}, rules=(_SUBTRACTED,))
+    is_shown = not is_used(answer.b) and loss(-answer.b) < loss(answer.b)
+    if not (found.allows(finding) if is_shown else found.support([finding]) >= th.ENOUGH_CASES):
+        return measured
+    found.add([finding])
+    return measured.of(replace(answer, b=-answer.b))
 
 
 def wrong_b(
@@ -47,11 +82,8 @@ def wrong_b(
     by_formula = Finding("wrong-b", stated, values, rules=tuple(rules))
     formula_support = found.support([by_formula]) if found.allows(by_formula) else 0
     if is_negated and found.allows(negated) and found.support([negated]) >= formula_support:
-        message = (
-            "That b fits f = w·x − b, as Platt's threshold and LIBSVM's rho do. Here f = w·x + b, "
-            "so return −b."
-        )
-        return [negated, Finding("sign-convention", message, values)]
+        message = "That b fits f = w·x − b, as Platt's threshold and LIBSVM's rho do."
+        return [negated, Finding("sign-convention", f"{message} {HOW_TO_NEGATE_B}", values)]
     # The advice needs α. And where the run shows another fault, b may be right for that one.
     is_own_fault = has_alpha and not found.knows_a_cause
     if rows is not None and (is_own_fault or (formula_support and (b or has_alpha))):

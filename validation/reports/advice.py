@@ -5,7 +5,7 @@ import re
 
 from validation.portable.calling import KEPT_NOT_RETURNED
 from validation.running.placeholders import CONVENTIONS
-from validation.running.results import Run, by_cause
+from validation.running.results import CaseResult, Run, by_cause
 from validation.running.signature import PROBLEM_PARAMETERS, SEEDS, Signature
 
 # What a right solver shows when it is not told the problem in the form that it expects.
@@ -53,6 +53,17 @@ def _how_it_was_called(run: Run) -> str:
         return KEPT_NOT_RETURNED
     if _OTHER_ENVIRONMENT.match(first.message):
         return "If it was written for an older NumPy, or has its own environment, give --python."
+    data = {name: part for step in signature.data for name, part in step.items()}
+    labels = next((name for name, part in data.items() if part == "y"), "y")
+    if (
+        "y01" not in signature.asked
+        and not run.count("passed")
+        and all(map(_never_moved, run.failures))
+    ):
+        return (
+            "Every α or w is exactly 0, so it took no step. Its labels were −1 and +1: if it "
+            f"expects 0 and 1, give --arg {labels}={{y01}}."
+        )
     if first.code not in _MISUNDERSTOOD:
         return ""
     if "'str' object is not callable" in first.message and "kernel" in signature.given:
@@ -69,9 +80,7 @@ def _how_it_was_called(run: Run) -> str:
     suspect = mistyped if first.status == "error" else signature.left_alone
     if not suspect or len(groups[0]) <= run.count("passed"):
         return ""
-    data = {name: part for step in signature.data for name, part in step.items()}
     given = [*data.values(), *sorted(signature.given.difference(SEEDS))]
-    labels = next((name for name, part in data.items() if part == "y"), "y")
     examples = [f"--arg '{labels}={{y}}[:,None]'", f"--arg {labels}={{y01}}"]
     if first.status != "error":
         examples = [signature.suggest("sigma" if first.code == "wrong-kernel" else "C")]
@@ -79,6 +88,13 @@ def _how_it_was_called(run: Run) -> str:
         f"Of each problem the solver was given {', '.join(given)}. If it expects another form, or "
         f"under another name, say so, as in {' or '.join(examples)}."
     )
+
+
+def _never_moved(result: CaseResult) -> bool:
+    if result.report is None or len(result.case.problem.classes) != 2:
+        return False
+    parts = [p for p in (result.report.answer.alpha, result.report.answer.w) if p is not None]
+    return bool(parts) and not any(part.any() for part in parts)
 
 
 def _other_convention(code: str, signature: Signature) -> str:

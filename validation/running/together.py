@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from validation.diagnosis.agreement import agree
+from validation.diagnosis.agreement import agree, beyond_stopping
 from validation.diagnosis.finding import Agreement, Rule
 from validation.running.results import CaseResult
 from validation.running.trial import judge
@@ -25,22 +25,31 @@ def diagnose_together(results: list[CaseResult]) -> tuple[list[CaseResult], Agre
     results = list(results)
     rules = {place: _fitting(report) for place, report in reports.items()}
     agreement: Agreement | None = None
-    while True:
-        standing = agree([(rules[place], _worst_pair(reports[place])) for place in reports])
-        if agreement is not None:
-            standing = {rule: agreement[rule] for rule in standing if rule in agreement}
-        stale = [
-            p for p in reports if rules[p] and (agreement is None or rules[p] - standing.keys())
-        ]
-        agreement = standing
-        if not stale:
-            return results, agreement
-        for place in stale:
+
+    def diagnose_again(places: list[int]) -> None:
+        for place in places:
             old, case = reports[place], results[place].case
             new = judge(case, old.answer, old.tol, old.strict, agreement=agreement)
             assert new.report is not None
             results[place] = replace(results[place], message=new.message, report=new.report)
             reports[place], rules[place] = new.report, _stated(new.report)
+
+    while True:
+        standing = agree([(rules[place], _worst_pair(reports[place])) for place in reports])
+        if agreement is None:  # a rule of the run may also explain an answer that does not show it
+            stale = [p for p in reports if rules[p] or (standing and results[p].failed)]
+        else:
+            standing = {rule: agreement[rule] for rule in standing if rule in agreement}
+            stale = [p for p in reports if rules[p] - standing.keys()]
+        agreement = standing
+        if not stale:
+            break
+        diagnose_again(stale)
+    ordinary = [_worst_pair(reports[p]) for p in reports if not results[p].case.stress]
+    if doubt := beyond_stopping(ordinary):
+        agreement = agreement | {doubt: 1}
+        diagnose_again([p for p in reports if results[p].failed])
+    return results, agreement
 
 
 def _fitting(report: Report) -> frozenset[Rule]:

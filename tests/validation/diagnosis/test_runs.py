@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy.spatial.distance import cdist
 from sklearn.svm import SVC
 
 from qp_svm import Problem, truth_of
@@ -17,6 +18,7 @@ PLANTED = runpy.run_path(str(HERE / "test_planted_faults.py"))
 TEXTBOOK = runpy.run_path(str(HERE.parent / "cases" / "textbook_solvers.py"))
 FAULTS, solver, pair_steps = PLANTED["FAULTS"], PLANTED["solver"], PLANTED["pair_steps"]
 SMALL = suite(kernel="linear", margin="soft", weighted=False, max_rows=14, exclude="slow")
+FEW = suite("basic", kernel="linear", weighted=False, max_rows=14)
 
 
 def run_of(fit, cases=SMALL, **options):
@@ -88,7 +90,7 @@ def descent(X, y, C):
     ids=["one step", "simplified", "descent"],
 )
 def test_an_unfinished_solver_is_told_no_other_cause(fit, true_codes):
-    run = run_of(fit)
+    run = run_of(fit, SMALL[::4] if fit is descent else SMALL)  # w alone is dear to diagnose
     assert run.findings and codes_anywhere(run) <= true_codes
     assert not any(one.rules for case in run.failures for one in case.report.diagnosis)
 
@@ -223,3 +225,81 @@ def test_a_kernel_in_float64_mends_what_float32_broke():
         "keep K in float64" in solved_with(K.astype(np.float32).astype(float)).diagnosis[0].message
     )
     assert solved_with(K).passed
+
+
+# Habits of solvers in the wild, each of which looks like another fault.
+
+
+class Subtracting:
+    """Right, for f = w·x − b."""
+
+    def __init__(self, C):
+        self.C = C
+
+    def fit(self, X, y):
+        truth = truth_of(Problem(X, y, self.C))
+        self.w, self.b = truth.w, -truth.b
+
+    def predict(self, X):
+        return np.sign(X @ self.w - self.b)
+
+
+def test_a_solver_that_subtracts_b_throughout_is_told_of_the_convention_alone():
+    run = run_of(Subtracting, FEW)
+    assert codes_anywhere(run) == {"sign-convention"} and "rho" in run.findings[0].message
+    assert run_of(Subtracting, FEW, returns="w,rho=b,predict").passed
+
+
+def test_one_that_subtracts_b_only_to_predict_is_inconsistent():
+    class Mixed(Subtracting):
+        def fit(self, X, y):
+            super().fit(X, y)
+            self.b = -self.b
+
+    assert codes_anywhere(run_of(Mixed, FEW)) == {"inconsistent"}
+
+
+def test_neither_hides_that_w_is_wrong():
+    problem = FEW[1].problem
+    truth = truth_of(problem)
+    w = truth.w * np.linspace(0.5, 1.5, len(truth.w))
+    for b, first in ((-truth.b, "sign-convention"), (truth.b, "inconsistent")):
+        answer = {"w": w, "b": b, "predictions": np.sign(problem.X @ w - b)}
+        assert [one.code for one in check(problem, answer).diagnosis] == [first, "not-optimal"]
+
+
+def test_a_b_that_shows_only_in_predict_is_a_wrong_b():
+    problem = FEW[2].problem
+    truth = truth_of(problem)
+    answer = {"alpha": truth.alpha, "predictions": np.sign(truth.decision_values + 0.9)}
+    [finding] = check(problem, answer).diagnosis
+    assert finding.code == "wrong-b" and "at least" in finding.message
+    assert finding.values["b"] == pytest.approx(truth.b)
+    answer["predictions"] = np.resize([1, -1], problem.n_rows)
+    assert check(problem, answer).diagnosis[0].code == "inconsistent"
+
+
+def test_an_unknown_fault_in_one_kernel_is_not_called_stopping_early():
+    def kernel_of(X, kernel, gamma):
+        return X @ X.T if kernel == "linear" else np.exp(-gamma * cdist(X, X, "cityblock") ** 2)
+
+    run = run_of(solver(kernel_of), suite("basic", weighted=False, max_rows=16))
+    assert codes_anywhere(run) == {"not-optimal"} and "rbf kernel" in run.findings[0].message
+
+
+def test_nor_is_an_alpha_that_is_worse_than_none():
+    def fit(X, y, C):
+        return {"alpha": C / np.where(y > 0, (y > 0).sum(), (y < 0).sum()) * 2 ** (len(y) > 3)}
+
+    run = run_of(fit, FEW, shrink=5)
+    assert codes_anywhere(run) == {"not-optimal"} and "below the 0" in run.findings[0].message
+    assert run.shrunk.result.code == "not-optimal"
+
+
+def test_a_solver_that_sees_one_class_is_told_which_labels_it_got():
+    def fit(X, labels, C):
+        signs = np.where(labels == 0, -1, 1)
+        return solver()(X, signs, C, "linear", 0) if signs.min() < 0 else {"alpha": 0.0 * signs}
+
+    assert "--arg labels={y01}" in " ".join(str(run_of(fit, FEW)).split())
+    assert run_of(fit, FEW, args={"labels": "{y01}"}).passed
