@@ -60,6 +60,11 @@ def differs_elsewhere(measured: Measurement) -> list[Finding]:
             row = np.arange(measured.problem.n_rows)[answer.probed][k]
             where = f"for row {row + 1}, when the same rows come in another order,"
         values, signs = retrial.decision_values, retrial.predictions
+        truth, on_rows = measured.truth, answer.predictions
+        if truth and not answer.has_b and signs is not None and on_rows is not None:
+            f = np.concatenate([best, truth.decision_values[answer.probed]])
+            if shifted := _another_b(np.concatenate([signs, on_rows]), f - truth.b, truth.b):
+                return shifted
         gives = [] if values is None else [f"its decision function gives {values[k]:.6g}"]
         gives += [] if signs is None else [f"its predict gives {signs[k]:+.0f}"]
         message = (
@@ -68,6 +73,17 @@ def differs_elsewhere(measured: Measurement) -> list[Finding]:
         )
         return [Finding("inconsistent", message, {"distance": float(errors[k])})]
     return []
+
+
+def _another_b(predictions: np.ndarray, g: np.ndarray, b: float) -> list[Finding]:
+    """For an answer that gives no b: `wrong-b`, if it predicts the sign of g + some other b."""
+    low = (-g[predictions > 0]).max(initial=-np.inf)
+    high = (-g[predictions < 0]).min(initial=np.inf)
+    if low > high or low <= b <= high:
+        return []
+    used = f"at least {low:.6g}" if low > b else f"at most {high:.6g}"
+    message = f"Its predict uses a b of {used}, and b should be {b:.6g}."
+    return [Finding("wrong-b", message, {"b": b})]
 
 
 def _w_disagrees(
@@ -154,16 +170,9 @@ def _predict_disagrees(
     Unless the answer `has_b`, f has the b that suits it best, and the solver's own is unknown.
     """
     listed = rows[np.argsort(-np.abs(f) * wrong, kind="stable")[: wrong.sum()]].tolist()
-    if not has_b and b is not None:
-        low = (b - f)[predictions > 0].max(initial=-np.inf)
-        high = (b - f)[predictions < 0].min(initial=np.inf)
-        if low <= high:
-            used = f"of at least {low:.6g}" if low > b else f"of at most {high:.6g}"
-            message = f"Its predict uses a b {used}, and b should be {b:.6g}."
-            return [Finding("wrong-b", message, {"b": b}, tuple(listed[: th.LISTED_ROWS]))]
-    variants = (
-        {} if not (b and has_b) else {"It subtracts b.": f - 2 * b, "It leaves out b.": f - b}
-    )
+    if not has_b and b is not None and (shifted := _another_b(predictions, f - b, b)):
+        return shifted
+    variants = {"It subtracts b.": f - 2 * b, "It leaves out b.": f - b} if b and has_b else {}
     variants = {"It has the classes swapped.": -f, **variants}
     rules = tuple(
         Rule("predict", text) for text, v in variants.items() if min(predictions * v) >= 0

@@ -279,6 +279,16 @@ def test_a_b_that_shows_only_in_predict_is_a_wrong_b():
     assert check(problem, answer).diagnosis[0].code == "inconsistent"
 
 
+def test_and_so_is_one_that_shows_only_at_new_points():
+    def fit(X, y, C):
+        truth = truth_of(Problem(X, y, C))
+        return {"w": truth.w, "predict": lambda Z: np.sign(Z @ truth.w + truth.b + 0.9)}
+
+    run = run_of(fit, FEW)
+    assert codes_anywhere(run) == {"wrong-b"}
+    assert any(not case.report.gaps["stationarity"].failed for case in run.failures)
+
+
 def test_an_unknown_fault_in_one_kernel_is_not_called_stopping_early():
     def kernel_of(X, kernel, gamma):
         return X @ X.T if kernel == "linear" else np.exp(-gamma * cdist(X, X, "cityblock") ** 2)
