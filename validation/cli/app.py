@@ -1,9 +1,11 @@
 """The commands, and the one place where their errors become exit statuses."""
 
+import errno
 import functools
 import importlib
 import io
 import os
+import stat
 import sys
 import traceback
 from collections.abc import Callable, Sequence
@@ -94,12 +96,19 @@ def _guarded(command: Callable[..., None]) -> Callable[..., None]:
     return run
 
 
+def _is_closed_pipe(error: OSError) -> bool:
+    """Windows reports it as an invalid argument, of no file."""
+    if os.name == "nt" and (error.errno, error.filename) == (errno.EINVAL, None):
+        return stat.S_ISFIFO(os.fstat(1).st_mode)
+    return isinstance(error, BrokenPipeError)
+
+
 def _report(error: BaseException) -> int:
     """Tell the user what happened, and return the exit status for it."""
     match error:
         case KeyboardInterrupt():
             status, message = INTERRUPTED, "interrupted"
-        case BrokenPipeError():
+        case OSError() if _is_closed_pipe(error):
             # Python would otherwise complain when it flushes at exit.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             return PIPE_CLOSED
