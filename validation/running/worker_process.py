@@ -18,7 +18,8 @@ from validation.running.process import Child, wait_until
 from validation.running.solver import timed_out
 
 WORKER = Path(wire.__file__).with_name("worker.py")
-IMPORT_SECONDS = 30  # loading is not counted against a case
+# Loading is not counted against a case. On a busy machine scikit-learn alone can take over 30 s.
+IMPORT_SECONDS = 120
 _DUMP_SECONDS = 0.2  # for a worker that is out of time to print where it is
 _IN_AN_ENVIRONMENT = ("bin/python", "Scripts/python.exe", "python.exe")
 
