@@ -75,7 +75,7 @@ def _at_optimum(truth: Truth, K: np.ndarray, eta: float) -> str:
     free = np.flatnonzero(is_free)
     Q = K[np.ix_(form.rows[free], form.rows[free])] + form.c
     Q = Q if form.d is None else Q + np.diag(form.d[free])
-    moves = null_space(form.group[free] == np.arange(len(form.sums))[:, None])
+    moves = null_space((form.group[free] == np.arange(len(form.sums))[:, None]).astype(float))
     least = np.linalg.eigvalsh(moves.T @ Q @ moves).min(initial=np.inf)
     if eta > MOST_CONDITION * least:
         return "ill-conditioned"
