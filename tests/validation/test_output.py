@@ -1,5 +1,6 @@
 import json
 import math
+import os
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +14,7 @@ from validation.output import plain, write_whole
 def test_never_writes_over_an_input_by_any_name(tmp_path):
     data, link = tmp_path / "data.csv", tmp_path / "link.html"
     data.write_text("mine")
-    link.symlink_to(data)
+    (link.hardlink_to if os.name == "nt" else link.symlink_to)(data)  # which needs no privilege
     for path in (data, link):
         with pytest.raises(BadInput, match="it is an input"):
             write_whole(path, "page", [data])

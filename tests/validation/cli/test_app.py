@@ -36,7 +36,8 @@ def test_an_error_never_looks_like_a_verdict(monkeypatch, capsys, error, status)
     ("arguments", "words"),
     [
         ([], "give a data file"),
-        (["no\x1b[31m\nfile.csv"], "no\\x1b[31m\\nfile.csv: No such file"),
+        (["nonesuch.csv"], "nonesuch.csv: No such file"),
+        (["no\x1b[31m\nfile.csv"], "no\\x1b[31m\\nfile.csv: "),  # Windows forbids such a name
         (["file.csv", *POINTS], "not both"),
         ([*POINTS, "-C", "0"], "C"),
         ([*POINTS, "-C", "1e999999999"], "-C"),

@@ -1,4 +1,5 @@
 import json
+import sys
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -53,7 +54,8 @@ def test_a_failure_in_every_format(check):
     suite = ElementTree.parse("j.xml").find("testsuite")
     assert [suite.get(key) for key in ("tests", "failures", "skipped")] == ["3", "1", "1"]
     assert "margin conditions" in suite.find("*/failure").text
-    assert all(text in Path("r.html").read_text() for text in ("wrong-b", "exact answer"))
+    page = Path("r.html").read_text(encoding="utf-8")
+    assert "wrong-b" in page and "exact answer" in page
 
 
 def test_nothing_checked_is_status_3_and_not_green_in_junit(check):
@@ -114,7 +116,8 @@ def test_saving_replaces_no_file(check):
 def test_a_slow_case_is_left_open_also_when_saved_but_not_under_a_timeout(check, monkeypatch):
     monkeypatch.setattr(trial, "PATIENCE", 0.1)
     check("--list", "--case", "linear-huge-C", "--save", "cases")
-    hang = ["--command", "sleep 99 # {problem} {answer}", "--cases", "cases"]
+    Path("hang.py").write_text("import time; time.sleep(99)")
+    hang = ["--command", f'"{sys.executable}" hang.py {{problem}} {{answer}}', "--cases", "cases"]
     assert check(*hang)[0] == 3
     assert check(*hang, "--timeout", "0.1")[0] == 1
 

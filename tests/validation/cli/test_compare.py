@@ -1,4 +1,6 @@
+import html
 import json
+import os
 import shlex
 import sys
 from pathlib import Path
@@ -39,13 +41,14 @@ def test_each_run_is_a_check_report_and_one_wrong_solver_fails_them_all(run):
 
 
 def test_a_sweep_of_one_solver_beside_another_with_its_page(run):
-    Path("<b>$x$.py").write_text((EXAMPLES / "my_svm.py").read_text())
-    solvers = "--solver", "sklearn.svm:SVC", "--solver", "<b>$x$.py:fit"
+    name = "&lt;$x$.py" if os.name == "nt" else "<b>$x$.py"  # Windows has no < in a file's name
+    Path(name).write_bytes((EXAMPLES / "my_svm.py").read_bytes())
+    solvers = "--solver", "sklearn.svm:SVC", "--solver", f"{name}:fit"
     status, out = run("compare", *solvers, "--sweep", "1:tol=1,1e-3", *FEW, "--html", "c.html")
     assert status == 1 and "sklearn.svm:SVC tol=0.001" in out and "2 of 3 runs passed" in out
     page = Path("c.html").read_text(encoding="utf-8")
     assert page.count("<svg") == 2 and "Every case" in page
-    assert "<b>$x" not in page and page.count("&lt;b&gt;$x$.py:fit") >= 3
+    assert "<b>$x" not in page and page.count(f"{html.escape(name)}:fit") >= 3
 
 
 def test_on_data_with_arguments_for_one_solver(run):
