@@ -13,7 +13,6 @@ from typing import Any
 
 _BLOCKS = ("body", "orelse", "handlers", "finalbody", "cases")
 _LOOPS = (ast.For, ast.While)
-_JUMPS = (ast.Continue, ast.Break, ast.Return)
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 # Calls that give back the number that they were given.
 _CONVERSIONS = ("float", "float32", "float64", "copy", "deepcopy", "item", "matrix", "array")
@@ -119,7 +118,7 @@ def _branches(node: Any, follows: int) -> dict[str, Any]:
         return any(isinstance(part.ctx, ast.Store) for top in block for part in _subscripts(top))
 
     def gives_up(block: list[Any], other: list[Any]) -> bool:
-        return not fills(block) and (fills(other) or bool(block and isinstance(block[-1], _JUMPS)))
+        return not fills(block) and (fills(other) or bool(block and _is_jump(block[-1])))
 
     return {
         "body": (node.body[0].lineno, node.body[-1].end_lineno),
@@ -127,6 +126,13 @@ def _branches(node: Any, follows: int) -> dict[str, Any]:
         "breaks": isinstance(node.body[-1], ast.Break),
         "gives_up": (gives_up(node.orelse, node.body), gives_up(node.body, node.orelse)),
     }
+
+
+def _is_jump(node: Any) -> bool:
+    """A `return` that computes its value is a helper's result, and gives nothing up."""
+    if isinstance(node, ast.Return):
+        return node.value is None or _is_copy(node.value)
+    return isinstance(node, (ast.Continue, ast.Break))
 
 
 def _path(node: Any) -> tuple[str, ...]:
@@ -193,6 +199,8 @@ def _is_copy(node: Any) -> bool:
         name = getattr(node.func, "attr", None) or getattr(node.func, "id", None)
         given: Any = node.args or [getattr(node.func, "value", None)]
         return name in _CONVERSIONS and _is_copy(given[0])
+    if isinstance(node, ast.UnaryOp) and isinstance(node.operand, ast.Constant):  # as in -1
+        return True
     if isinstance(node, (ast.Subscript, ast.Attribute)):
         return _is_copy(node.value)
     return isinstance(node, (ast.Name, ast.Constant))

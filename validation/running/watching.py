@@ -20,6 +20,7 @@ from validation.verdict import truth_of
 
 STATEMENTS = 20_000  # recorded of one run: about a second's worth
 PATIENCE = 0.5  # seconds for which a run may go on after those
+GLANCE = 0.15  # of both, for a first look: most faults show in the first steps
 CASE_SHARE = 0.4  # of the time, at most, for one run
 MOST_SECONDS = 3600.0  # a timer cannot be set to infinity
 GRACE = 1.0  # seconds more, after which a solver stuck outside Python is stopped by force
@@ -43,19 +44,25 @@ def watch(
     batches.append([(result.case, result.seed, False) for result in _smallest(plain)])
     watches: dict[Case, Watch] = {}
     findings: list[Finding] = []
-    for batch in batches:
+    for batch, share in [(batches[0], GLANCE), *((batch, 1.0) for batch in batches)]:
+        limits = {"statements": int(share * STATEMENTS), "patience": share * PATIENCE}
         for case, seed, is_generic in batch:
             left = min(deadline - time.monotonic(), CASE_SHARE * seconds)
-            if left > 0 and (one := _once(trial, case, seed, is_generic, left)):
+            is_needed = left > 0 and not (case in watches and watches[case].record["complete"])
+            if is_needed and (one := _once(trial, case, seed, is_generic, limits, left)):
                 watches[case] = one
+        # A run that was only glanced at may seem to hang.
+        steps_only = share < 1 and not all(one.record["complete"] for one in watches.values())
         try:
-            findings = find_lines(list(watches.values()), [result.name for result in failures])
+            findings = find_lines(list(watches.values()), [r.name for r in failures], steps_only)
         except Exception as error:  # the rules read any program at all, and the verdict stands
             message = f"the watched run could not be followed, so no line is named: {error!r}"
             warnings.warn(message, RuntimeWarning, stacklevel=1)
             break
         if any(finding.line for finding in findings) or time.monotonic() > deadline:
             break
+    if not all(result.case.stress for result in failures):  # no limit of the method explains that
+        findings = [finding for finding in findings if finding.line]
     named = {name for finding in findings for name in finding.cases}
     return tuple(findings), tuple(case for case in watches if case.name in named)
 
@@ -97,13 +104,14 @@ def _smallest(failures: list[CaseResult]) -> list[CaseResult]:
     return [result for results in zip_longest(*groups) for result in results if result][:MOST_OWN]
 
 
-def _once(trial: Trial, case: Case, seed: int, is_generic: bool, seconds: float) -> Watch | None:
+def _once(
+    trial: Trial, case: Case, seed: int, is_generic: bool, limits: dict[str, float], seconds: float
+) -> Watch | None:
     try:
         truth = truth_of(case.problem)
     except (BadInput, SolverFailed):  # as where a fixed kernel cannot separate the tiny rows
         return None
-    limits = {"statements": STATEMENTS, "patience": PATIENCE, "seconds": seconds}
-    outcome = trial.solver.watch(case.problem, seed, seconds + GRACE, limits)
+    outcome = trial.solver.watch(case.problem, seed, seconds + GRACE, limits | {"seconds": seconds})
     if outcome.record is None or outcome.status == "skipped":
         return None
     result = replace(trial, diagnose=False).judge(case, seed, outcome)

@@ -123,7 +123,9 @@ def cases_passed_by(solver):
 def run_of(mutant, folder):
     """On the first case that it fails, which saves waiting for a hang on each of the others."""
     for case in cases_passed_by(mutant.solver):
-        if (run := check(mutant.source, mutant.solver, folder, case, watch=300)).failures:
+        if (
+            run := check(mutant.source, mutant.solver, folder, case, timeout=1, watch=300)
+        ).failures:
             break
     return run
 

@@ -60,11 +60,12 @@ def test_a_planted_fault_is_given_its_line(text, code, tmp_path, short_records):
 def short_records(monkeypatch):
     monkeypatch.setattr(watching, "STATEMENTS", 4000)
     monkeypatch.setattr(watching, "PATIENCE", 0.05)
+    monkeypatch.setattr(watching, "GLANCE", 0.3)
 
 
 def lines_given(solver, **options):
     """At a tolerance that nothing meets, so that even a right solver is watched."""
-    run = check_solver(solver, CASE, tol=1e-15, strict=True, **AMPLE, **options)
+    run = check_solver(solver, CASE, tol=1e-30, strict=True, **AMPLE, **options)
     assert run.count("failed") == 1
     return [finding for finding in run.findings if finding.line]
 
@@ -86,9 +87,11 @@ def test_a_faithful_smo_is_given_no_line(solver):
     assert not lines_given(solver)
 
 
-def test_a_skip_that_the_textbook_makes_too_is_no_slip():
-    cases = suite(name=["linear-identical-rows", "rbf-checkerboard"])
-    run = check_solver(TEXTBOOK["platt"], cases, tol=1e-15, **AMPLE)
+def test_a_skip_that_the_textbook_makes_too_is_no_slip(monkeypatch):
+    monkeypatch.setattr(watching, "MOST_TINY", 1)
+    monkeypatch.setattr(watching, "MOST_OWN", 1)  # so that not every failure is accounted for
+    cases = suite(name=["linear-identical-rows", "linear-large-units"])
+    run = check_solver(TEXTBOOK["platt"], cases, **AMPLE)
     assert [(finding.code, finding.line) for finding in run.watched] == [("method-limit", None)]
 
 

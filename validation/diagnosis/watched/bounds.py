@@ -33,7 +33,10 @@ def bounds_in(flow: Flow, pair: Pair, events: list[Event]) -> list[Number]:
                 and not is_label
                 and not flow.rests_on_kernel(origin)
             ):
-                found[origin.line, origin.use.path, origin.value] = origin
+                # One `return` may give both ends, and they may be equal.
+                is_returned = origin.use.slot < 0 and not number.use.is_argument
+                name = number.use.path if is_returned else origin.use.path
+                found[origin.line, name, origin.value] = origin
     return list(found.values())
 
 

@@ -22,7 +22,9 @@ _USES = ("wrong-clip", "wrong-step", "left-box", "dual-fell")
 _MOST_STEPS = 200  # of one run; later ones are too small to show anything
 
 
-def find_lines(watches: Sequence[Watch], failing: Collection[str]) -> list[Finding]:
+def find_lines(
+    watches: Sequence[Watch], failing: Collection[str], steps_only: bool
+) -> list[Finding]:
     """The likeliest first. `failing` names all the cases that the solver failed, watched or not.
 
     Each run gives its first broken rule, since all that follows may be the consequence. For the
@@ -33,6 +35,8 @@ def find_lines(watches: Sequence[Watch], failing: Collection[str]) -> list[Findi
     with np.errstate(all="ignore"):  # a faulty solver's numbers overflow
         tracks = find_alpha(watches)
         found = {w: _first_break(w, track) for w, track in tracks.items() if w.is_well_scaled}
+        if steps_only:
+            return _merged(found)
         if not any(found.values()):
             found = {watch: wrong_matrices(watch) or wrong_finish(watch) for watch in generic}
         if not any(found.values()):

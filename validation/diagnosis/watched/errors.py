@@ -26,11 +26,14 @@ def errors_in(flow: Flow, pair: Pair, division: Event) -> list[Number]:
 
 def gives_gap(numbers: list[Number], pair: Pair, within: float = WRONG) -> bool:
     """Whether one of them is E_i − E_j, or two of them are its terms, with or without labels."""
-    values = [number.value for number in numbers]
-    for a, b in combinations(numbers, 2):
-        is_subtracted = {a.use.path, b.use.path} in map(set, a.reader.statement.differences)
-        values += [a.value - b.value] if is_subtracted else [a.value - b.value, a.value + b.value]
-    return among(pair.gap, values, within)
+    pairs = list(combinations(numbers, 2))
+    subtracted = [
+        a.value - b.value
+        for a, b in pairs
+        if {a.use.path, b.use.path} in map(set, a.reader.statement.differences)
+    ]
+    sums = [a.value + sign * b.value for a, b in pairs for sign in (1, -1)]
+    return among(pair.gap, subtracted or [*(number.value for number in numbers), *sums], within)
 
 
 def wrong_errors(
@@ -47,6 +50,8 @@ def wrong_errors(
         terms = [n for n in flow.inputs(origin.line) if not flow.is_label(n, pair.dual.y)]
         if len(terms) == 2 and _combines(origin, terms) and not gives_gap(terms, pair):
             suspects = terms
+        elif among(origin.value, (pair.F[row] + b for row in pair.rows for b in bs)):
+            return []  # a right error, used without the other
         else:
             return [_wrong_gap(origin.line, pair, origin.value)]
     # With one of the two right, for some b, we know what the other should have been.
@@ -62,7 +67,9 @@ def wrong_errors(
         had = suspects[0].value - suspects[-1].value
         what = f"E_i − E_j of {pair.name} is ±{show(abs(had))} and should be ±{show(abs(pair.gap))}"
         return _blame(flow, pair, suspects[0], what, bs, previous, had=had, right=pair.gap)
-    _, anchor, row, sign, b = min(anchors, key=lambda found: (-found[3], found[0]))
+    _, anchor, row, sign, b = min(
+        anchors, key=lambda one: (-one[3], bool(flow.origin(one[1]).cell), one[0])
+    )
     other = pair.i + pair.j - row
     suspect = next((number for number in suspects[::-1] if number is not anchor), anchor)
     had, right = suspect.value, sign * (pair.F[other] + b)
@@ -127,7 +134,7 @@ def _blame(
     **values: float,
 ) -> list[Finding]:
     chain = flow.copies(error)
-    cached = next((n for n in chain if n.cell and not flow.is_fresh(n)), None)
+    cached = next((n for n in chain if n.cell and not (flow.is_fresh(n) and n.line.lap)), None)
     if cached is None:
         line = computed_at(flow, pair.dual, pair.F, chain, bs)
         return [at(line, "wrong-error", f"{what}.", pair.rows, **values)]
@@ -137,7 +144,11 @@ def _blame(
         message = (
             f"{what}. It was cached in {source}, and used at line {cached.reader.statement.line}."
         )
-        return [at(line, "wrong-error", message, pair.rows, **values)]
+        found = [at(line, "wrong-error", message, pair.rows, **values)]
+        if previous is None:  # either it starts wrong, or it is read before it is filled
+            message = f"{what}. This reads it from {source}, as line {line.statement.line} set it."
+            found.append(at(cached.reader, "wrong-error", message, pair.rows, **values))
+        return found
     message = (
         f"{what}. It is read from {source}, where line {writer.statement.line} put it: α has moved "
         "since, and that entry was not brought up to date."

@@ -40,9 +40,12 @@ class Working:
             return among(pair.eta, below, WRONG), gives_gap(errors_in(flow, pair, event), pair)
 
         nearest = flow.behind(self.roots, tests=False)
-        if dividing := [event for event in nearest if event.statement.divisors]:
+        dividing = [event for event in nearest if event.statement.divisors]
+        # After `if a > H: a = H`, only the test leads back to it.
+        dividing += [e for e in self.events if e.statement.divisors and likeness(e)[0]]
+        if dividing:
             return max(dividing, key=likeness)
-        for event in nearest:
+        for event in (*nearest, *self.events):
             inputs = flow.inputs(event)
             if among(pair.eta, (n.value for n in inputs)) and gives_gap(inputs, pair):
                 return event

@@ -140,7 +140,7 @@ def _likeness(tracks: list[Track], is_plain: bool) -> tuple[int, ...]:
     """
     if any(len(step.moved) > 2 for track in tracks for step in track.steps):
         return ()
-    if any(map(_belies_answer, tracks)):
+    if any(_belies_answer(track) or track.steps[0].before.min() < -WRONG for track in tracks):
         return ()
     steps: list[Step] = []
     signs: list[tuple[bool, bool]] = []

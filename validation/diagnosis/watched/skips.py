@@ -16,6 +16,7 @@ from validation.diagnosis.watched.multipliers import Track
 from validation.diagnosis.watched.pair import Pair
 from validation.diagnosis.watched.tolerances import (
     AT_BOUND,
+    DUST,
     PLATT_STEP,
     TEXTBOOK_STEP,
     VIOLATION,
@@ -71,9 +72,9 @@ class Standstill:
             violating = [one for one in violating if tries[frozenset(one[0].rows)] >= _REPEATS]
         if not violating:
             return []
-        skip, pair = max(violating, key=lambda one: (not _is_textbook(one[1]), abs(one[1].gap)))
+        skip, pair = max(reversed(violating), key=lambda o: (not _is_textbook(o[1]), abs(o[1].gap)))
         working = Working(self._flow(skip.rows), pair, [skip.test], self.previous)
-        if self.watch.is_generic and not _is_textbook(pair) and (found := _explained(working)):
+        if not _is_textbook(pair) and (found := _explained(working, self.watch)):
             after = f" Line {skip.test.statement.line} then skips the pair."
             return [replace(found[0], message=found[0].message + after), *found[1:]]
         finding = self._observed(skip, pair)
@@ -151,7 +152,8 @@ class Standstill:
 
     def _violating(self, skip: _Skip) -> Pair | None:
         pair = Pair(self.watch.dual, self.alpha, *skip.rows)
-        if not abs(pair.gap) > VIOLATION or not pair.length > 0:
+        is_rounding = not pair.length > DUST * np.abs(self.alpha).max()
+        if not abs(pair.gap) > VIOLATION or is_rounding:
             return None
         inputs = self._flow(skip.rows).inputs(skip.test)
         is_tolerance = gives_gap(inputs, pair) and self._tolerates([skip.test], abs(pair.gap) / 2)
@@ -228,8 +230,10 @@ def _is_textbook(pair: Pair) -> bool:
     return pair.is_flat or pair.length < small
 
 
-def _explained(working: Working) -> list[Finding]:
+def _explained(working: Working, watch: Watch) -> list[Finding]:
     """A wrong number that made a good step look like none."""
+    if not watch.is_generic:
+        return working.wrong_ends_in(working.roots) if watch.is_well_scaled else []
     return (
         working.wrong_inputs(is_harmful=False)
         or working.wrong_ends_in(working.roots)

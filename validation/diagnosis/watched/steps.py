@@ -1,6 +1,7 @@
 """The rules of one SMO step: both α move, within the box, to the best point on their line."""
 
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 
@@ -51,7 +52,7 @@ def broken_step(step: Step, track: Track, previous: Step | None) -> list[Finding
     if not harm:
         return found
     if not found:
-        found = [_last_resort(step, working, harm)]
+        found = _last_resort(step, working, harm)
     return [replace(found[0], message=f"{found[0].message} {harm[1]}"), *found[1:]]
 
 
@@ -62,27 +63,12 @@ def _has_right_ends(working: Working) -> bool:
     return any(all(among(end, made) for end in pair.ends()) for pair in working.pairs)
 
 
-def _last_resort(step: Step, working: Working, harm: tuple[str, str]) -> Finding:
+def _last_resort(step: Step, working: Working, harm: tuple[str, str]) -> list[Finding]:
     """None of the step's numbers was seen to be wrong, so the fault is in how they were used."""
-    flow = working.flow
     if working.unclipped is not None:
-        pair, target = working.unclipped
-        had, (L, H) = step.after[pair.j], pair.ends()
-        message = (
-            f"α_{pair.j + 1} = {show(pair.target)} becomes {show(had)}. Clipped to [L, H] = "
-            f"[{show(L)}, {show(H)}] it should be {show(pair.new)}."
-        )
-        written = _written(step, flow, pair.j)
-        copies = [n for n in flow.copies(written)[::-1] if not n.use.is_argument]
-        lines = [n.line for n in copies if n.line.time > target.reader.time]
-        # The fault is in a helper that clips, or else in how it is called.
-        helper = [line for line in lines if line.call == lines[0].call]
-        line = helper[0] if helper else working.clippings[0] if working.clippings else target.reader
-        if line.caller is not None and line.caller in lines and not _has_ends_in_order(line, pair):
-            line = line.caller
-        return at(line, "wrong-clip", message, pair.rows, had=had, right=pair.new)
+        return _wrong_clip(step, working, *working.unclipped)
     if working.division is not None and working.proposal is not None:
-        return wrong_formula(working.division, *working.proposal)
+        return [wrong_formula(working.division, *working.proposal)]
     pair = working.pair
     had, line = (
         step.after[pair.j],
@@ -92,14 +78,37 @@ def _last_resort(step: Step, working: Working, harm: tuple[str, str]) -> Finding
         f"α_{pair.j + 1} goes from {show(pair.alpha[pair.j])} to {show(had)} and should go to "
         f"{show(pair.new)}, with E_i − E_j = {show(pair.gap)} and η = {show(pair.eta)}."
     )
-    return at(line, harm[0], message, pair.rows, had=had, right=pair.new)
+    return [at(line, harm[0], message, pair.rows, had=had, right=pair.new)]
 
 
-def _has_ends_in_order(line: Event, pair: Pair) -> bool:
-    """Whether a helper's test compared α_j with the end that it then did not take."""
-    tests = (event for event in line.lead_up() if event.statement.kind == "test")
-    compared = {use.slot for test in [next(tests, line)] for use in test.reads}
-    return not {use.slot for use in line.reads} <= compared
+def _wrong_clip(step: Step, working: Working, pair: Pair, target: Number) -> list[Finding]:
+    flow, had, (L, H) = working.flow, step.after[pair.j], pair.ends()
+    message = (
+        f"α_{pair.j + 1} = {show(pair.target)} becomes {show(had)}. Clipped to [L, H] = "
+        f"[{show(L)}, {show(H)}] it should be {show(pair.new)}."
+    )
+    copies = [n for n in flow.copies(_written(step, flow, pair.j))[::-1] if not n.use.is_argument]
+    lines = [n.line for n in copies if n.line.time > target.reader.time]
+    if same(had, pair.target):  # it was let through, by what held it against the right end
+        holding = (
+            e for e in working.clippings if among(pair.new, (n.value for n in flow.inputs(e)))
+        )
+        lines = [*islice(holding, 1), *lines]
+    line = next(iter([*lines, *working.clippings]), target.reader)
+    test = line.previous
+    suspects = [test if test and _takes_what_it_tested(line, test) else line]
+    if line.caller is not None and line.caller in lines:  # a helper, which may be called wrongly
+        if suspects[0].statement.kind == "test":
+            suspects.insert(0, line.caller)
+        elif not _is_guarded(line) or same(had, pair.target):
+            suspects = [line.caller] if line.statement.copies else [line, line.caller]
+    return [at(one, "wrong-clip", message, pair.rows, had=had, right=pair.new) for one in suspects]
+
+
+def _takes_what_it_tested(line: Event, test: Event) -> bool:
+    """As in `if a > H: a = H`. Then it is the test that was wrong to hold."""
+    is_body = test.statement.kind == "test" and test.outcome
+    return is_body and {use.slot for use in line.reads} <= {use.slot for use in test.reads}
 
 
 def _made_at(step: Step, flow: Flow, row: int, track: Track) -> float:
@@ -177,7 +186,11 @@ def _wrong_partner(step: Step, pair: Pair, track: Track) -> list[Finding]:
     written = _written(step, flow, j)
     what += f". It {'stays at' if had == step.before[j] else 'goes to'} {show(had)}."
     is_old = any(n.use.array in track.arrays for n in flow.copies(written)[1:])
-    is_other = same(had, pair.target) or same(had, step.after[i])
+    made, other_made = (flow.origin(_written(step, flow, row)).line.time for row in (j, i))
+    is_clear = sum(not n.cell and n.value == had for n in flow.inputs(written.line)) == 1
+    is_other = (
+        is_clear and made <= other_made and any(same(had, a) for a in (pair.target, step.after[i]))
+    )
     is_mixed_up = is_old or (had != step.before[j] and is_other)
     line = (
         written.reader

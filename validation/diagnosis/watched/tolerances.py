@@ -11,6 +11,7 @@ SAME = 2e-5  # relative, or absolute below 1; float32 stays within it
 WRONG = 2e-3  # likewise; snapping α to a bound, or a ridge on K, stays within it
 FAR = 0.05  # in units of the margin, for the b or w of an optimal α
 AT_BOUND = 1e-6  # an α this near to 0 or C may count as free, or as not
+DUST = 1e-9  # of the largest α: so short a step only moves an α that rounding left off its bound
 HANDOUT_STEP = 1.01e-5  # the simplified SMO drops a smaller step, after it has moved α_j
 TEXTBOOK_STEP = 1e-4  # skipping a smaller step is ordinary practice
 PLATT_STEP = 2.1e-3  # as is skipping one under this share of α: Platt's ε is 1e-3, of old + new

@@ -79,4 +79,4 @@ def at(event: Event, code: str, message: str, rows: Any = (), **values: float) -
 
 
 def show(value: float) -> str:
-    return format_number(float(value), 5)
+    return format_number(0.0 if abs(value) < 1e-14 else float(value), 5)  # that is rounding
