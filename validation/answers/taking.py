@@ -25,7 +25,9 @@ def take(problem: Problem, raw: Any, returns: Sequence[str] = ()) -> Returned:
 def read_returns(returns: str | Iterable[str] | None) -> tuple[str, ...]:
     """The user's list of an answer's parts, as in "alpha, _, b" or "alpha, b=b_star"."""
     listed = returns.split(",") if isinstance(returns, str) else returns or ()
-    items = tuple("".join(item.split()) for item in listed)
+    if not isinstance(listed, Iterable):
+        raise BadInput(f'returns must list parts, as in "alpha,b", not {returns!r}')
+    items = tuple("".join(str(item).split()) for item in listed)
     parts = [item.partition("=")[0] for item in items if item != "_"]
     for part in parts:
         if part not in RETURNABLE:

@@ -6,67 +6,23 @@ from functools import cached_property
 
 import numpy as np
 
-from qp_svm import Problem, Truth
-from qp_svm.formulations import formulation_of
+from qp_svm import Truth
 from qp_svm.kernels import diagonal, kernel_sum, radius
 from validation.answers import Answer, new_points
 from validation.answers.answer import Retrial
-from validation.measuring import residuals
-from validation.measuring.gap import Gap, meaning_of
+from validation.measuring.conditions import F_FACTOR, W_FACTOR, Conditions
+from validation.measuring.gap import Gap
 from validation.measuring.model import (
     NEGLIGIBLE,
     Expansion,
-    at_answers_scale,
-    best_b,
-    expand,
     nearest_shift,
     separating_shift,
 )
-from validation.measuring.yardstick import ROUNDING, from_answer, from_truth, spread
-
-# `tol` limits the residuals: how far an answer is from meeting each condition. Its distance from
-# the optimum is larger than its residuals, by a factor that the problem's conditioning sets. So,
-# unless the check is strict, a distance may be this many times `tol`.
-F_FACTOR = 2.5  # LIBSVM at its default tolerance stays under 1.8 on standardised data
-W_FACTOR = 10.0  # for a w that only α or f implies
+from validation.measuring.yardstick import ROUNDING, spread
 
 
-class Measurement:
-    """The gaps of one finite answer. Each method gives None if the answer cannot express it.
-
-    g stands for f − b on the training rows: `g_alpha` from its α, `g_w` from its w. `b` is the
-    answer's, or else the one that suits it best. `f` is what its user would get.
-    """
-
-    def __init__(
-        self,
-        problem: Problem,
-        answer: Answer,
-        truth: Truth | None,
-        tol: float,
-        strict: bool = False,
-        expansion: Expansion | None = None,
-    ) -> None:
-        self.problem, self.answer, self.tol, self.strict = problem, answer, tol, strict
-        self.formulation = formulation_of(problem)
-        self.form, self.counted = self.formulation.form, problem.upper > 0
-        self.truth = truth = truth and at_answers_scale(truth.with_rounded_ties, answer)
-        rough_unit = from_truth(truth).unit if truth else self.formulation.unit(0 * problem.y, 0.0)
-        self.expansion = own = expansion or expand(problem, answer, truth, tol * rough_unit)
-        unit = self.formulation.unit(own.g, own.coef @ own.g) if own else rough_unit
-        self.yardstick = from_truth(truth) if truth else from_answer(problem, answer.alpha, unit)
-        self.unit = self.yardstick.unit
-        self.g_alpha = own.g if own else None
-        self.noise = own.noise / self.unit if own else 0.0
-        self.g_w = None if answer.w is None else problem.X @ answer.w
-        self.g = self.g_w if self.g_alpha is None else self.g_alpha
-        g = self.g_alpha if self.g_w is None else self.g_w
-        self.b = answer.b if answer.b is not None or g is None else self._missing_b(g)
-        self.f = None if g is None or self.b is None else g + self.b
-        if answer.decision_values is not None and answer.probed_rows is None:
-            self.f = answer.decision_values
-        only_w = answer.alpha is None and answer.w is not None and answer.decision_values is None
-        self.rounding = self.yardstick.primal_rounding if only_w else self.yardstick.dual_rounding
+class Measurement(Conditions):
+    """All the gaps of a finite answer: the conditions, and its distances from the optimum."""
 
     def of(self, answer: Answer) -> "Measurement":
         """Another answer to the same problem, such as this one with a fault undone."""
@@ -95,155 +51,6 @@ class Measurement:
         """Whether any of these gaps is certainly over its limit."""
         gaps = self.gaps if {"b", "alpha"} & set(names) else self.essential
         return any(name in gaps and gaps[name].failed for name in names)
-
-    def gap(
-        self,
-        name: str,
-        value: float = 0.0,
-        allowance: float = 0.0,
-        uncertainty: float = 0.0,
-        by_row: np.ndarray | None = None,
-        factor: float = 1.0,
-    ) -> Gap:
-        """A gap of `value` or of the largest of `by_row`. What overflowed counts as infinite."""
-        if by_row is not None:
-            by_row = np.where(np.isnan(by_row), np.inf, np.abs(by_row))
-            by_row = by_row.reshape(-1, self.problem.n_rows).max(axis=0)  # a row's worse variable
-            value = max(value, by_row.max())
-        value = math.inf if math.isnan(value) else float(value)
-        uncertainty = float(uncertainty) if math.isfinite(uncertainty + value) else 0.0
-        tol, meaning = self.tol * (1.0 if self.strict else factor), meaning_of(name, self.problem)
-        return Gap(name, meaning, value, tol, float(allowance), uncertainty, by_row=by_row)
-
-    # The conditions, which need no truth.
-
-    def box(self) -> Gap | None:
-        if (alpha := self.answer.alpha) is None:
-            return None
-        units = self.yardstick.alpha_units
-        return self.gap("box", allowance=ROUNDING, by_row=residuals.box(self.form, alpha, units))
-
-    def equality(self) -> Gap | None:
-        """|Σβ − s| / A. Where no sum is fixed, it is b that has to be cΣβ."""
-        if (alpha := self.answer.alpha) is None or self.b is None:
-            return None
-        form, unit = self.form, self.yardstick.alpha_unit
-        noise = 0.0 if self.truth else ROUNDING * np.abs(alpha).sum()
-        if form.sums:
-            value, allowance = residuals.equality(form, alpha), self.yardstick.sum_rounding
-            return self.gap("equality", value / unit, allowance / unit, noise / unit)
-        value = abs(self.b - form.c * (form.sign @ alpha)) / self.unit
-        return self.gap("equality", value, self.rounding, form.c * noise / self.unit)
-
-    def kkt(self) -> Gap | None:
-        if self.g_alpha is None or self.b is None:
-            return None
-        by_row = self._kkt_residuals(self.b, self.width)
-        return self.gap("kkt", 0.0, self.rounding, self.noise, by_row)
-
-    def _kkt_residuals(self, b: float, width: float) -> np.ndarray:
-        form, alpha, scale = self.form, self.answer.alpha, self.answer.scale
-        assert alpha is not None and self.g_alpha is not None
-        beyond = form.beyond_margin(scale * self.g_alpha, self.formulation.multipliers(b, width))
-        beyond = beyond if form.d is None else beyond + form.d * alpha
-        return residuals.kkt(form, alpha, beyond / scale / self.unit, self.yardstick.alpha_units)
-
-    @cached_property
-    def width(self) -> float:
-        """A ν-SVC's ρ, which its α shows; or the ε that suits a ν-SVR's α best."""
-        if self.g_alpha is None or self.b is None:
-            return self.truth.width if self.truth else math.nan
-        if self.formulation.divides_by_width or not self.formulation.width_name:
-            return self.answer.scale
-        b, widest = self.b, float(np.abs(self.problem.y - self.g_alpha - self.b).max())
-        return residuals.balance(lambda width: self._kkt_residuals(b, width), 0.0, widest)
-
-    def _missing_b(self, g: np.ndarray) -> float:
-        answer, form = self.answer, self.form
-        if answer.decision_values is not None:
-            return float(np.median(answer.decision_values - g[answer.probed]))
-        if answer.alpha is not None and not form.sums:
-            return float(form.c * (form.sign @ answer.alpha))
-        if self.truth is not None:
-            return best_b(self.truth, answer, g)
-        if answer.alpha is None:
-            return 0.0
-        # Halfway between the b at which the rows of each sign are best, whatever a tube's width.
-        asked = (self.problem.y * (self.problem.svm != "one-class") - g)[self.counted]
-        width = answer.scale * self.formulation.divides_by_width
-
-        def best_for(k: np.ndarray) -> float:
-            def signed(b: float) -> np.ndarray:
-                return (form.sign * self._kkt_residuals(b, width))[k]
-
-            reach = self.problem.epsilon * (self.problem.svm == "epsilon-svr")
-            return residuals.balance(signed, asked.min() - reach, asked.max() + reach)
-
-        return float(np.mean([best_for(k) for k in form.members]))
-
-    # Whether its parts agree.
-
-    def stationarity(self) -> Gap | None:
-        """How far the answer's α, w, decision function and predict are from one another."""
-        answer, probed = self.answer, self.answer.probed
-        if len(answer.parts.keys() - {"b"}) < 2:
-            return None
-        by_row, off_rows = np.zeros(self.problem.n_rows), 0.0
-        if self.g_alpha is not None and self.g_w is not None:
-            by_row, off_rows = np.abs(self.g_w - self.g_alpha) / self.unit, self._w_against_alpha()
-        if (own := answer.decision_values) is not None and self.g is not None:
-            errors = self.departure(own - (self.g[probed] + self.b))
-            by_row[probed] = np.maximum(by_row[probed], errors)
-        if answer.predictions is not None and (f := self.own_f) is not None:
-            by_row[probed] = np.maximum(by_row[probed], self.contradicted(f, answer.predictions))
-        by_row[~self.counted] = 0.0
-        return self.gap("stationarity", off_rows, self.rounding, self.noise, by_row)
-
-    def departure(self, differences: np.ndarray) -> np.ndarray:
-        """The size of these differences between its decision function and its coefficients' f."""
-        shape = self._share_of_range(differences - np.median(differences))
-        return np.maximum(np.abs(differences) / self.unit, shape / W_FACTOR)
-
-    def _share_of_range(self, errors: np.ndarray, doubt: float = 0.0) -> np.ndarray:
-        """Where w* is short, all of f* fits inside a share of the margin. Its range still shows
-        an error in a function, as ‖w*‖ shows one in α."""
-        ruler = self.yardstick
-        if not (self.has_direction and 0 < W_FACTOR * ruler.f_range < self.unit):
-            return np.zeros(len(errors))
-        blur = ruler.single_rounding + 2 * (doubt + (self.rounding + self.noise) * self.unit)
-        return np.maximum(np.abs(errors) - blur, 0) / ruler.f_range
-
-    def _w_against_alpha(self) -> float:
-        """‖w − Σ α y x‖ / ‖w*‖. The rows miss an error off their span, or any under a tiny C."""
-        assert self.expansion is not None and self.answer.w is not None
-        implied = self.problem.X.T @ self.expansion.coef
-        error = float(np.linalg.norm(self.answer.w - implied)) - self.yardstick.w_rounding
-        if self.truth is not None and self.has_direction:
-            return max(error, 0.0) / self.truth.w_norm
-        size = 0.0 if self.truth else float(np.linalg.norm(implied))
-        return max(error, 0.0) / max(size, self.unit / radius(self.problem))
-
-    def contradicted(self, f: np.ndarray, predictions: np.ndarray) -> np.ndarray:
-        """|f| where predict says the opposite; relative to the largest, if that is under 1."""
-        wrong = np.maximum(-predictions * f, 0) / self.unit
-        if self.truth is None or not self.has_direction or not self.problem.is_classifier:
-            return wrong
-        size = max(np.abs(f).max(), np.ptp(self.truth.decision_values) / 2)
-        return np.where(wrong > self.rounding + self.noise, wrong / min(size, 1.0), wrong)
-
-    @property
-    def own_f(self) -> np.ndarray | None:
-        """The f that its user would get, on the probed rows."""
-        if self.answer.decision_values is not None or self.f is None:
-            return self.answer.decision_values
-        return self.f[self.answer.probed]
-
-    # The distances from the optimum.
-
-    @property
-    def has_direction(self) -> bool:
-        """Whether w* is known not to be 0."""
-        return self.truth is not None and self.truth.w_norm > 2 * self.truth.w_error
 
     def _sizes(self, best: np.ndarray | float) -> np.ndarray:
         """max(1, |f*|), in units. A regressor's f* counts from the middle of its targets."""

@@ -15,7 +15,7 @@ from validation.answers.answer import MulticlassAnswer
 from validation.answers.points import name_point, new_points
 from validation.diagnosis.finding import Finding, name_pair
 from validation.measuring import MEANINGS, Gap
-from validation.measuring.measurement import F_FACTOR, W_FACTOR
+from validation.measuring.conditions import F_FACTOR, W_FACTOR
 from validation.measuring.model import at_answers_scale, nearest_shift
 from validation.measuring.yardstick import from_truth
 from validation.portable.functions import probed_rows

@@ -173,6 +173,8 @@ def test_returns_judges_what_it_names_and_refuses_what_is_not_there():
     assert run(WRONG["b_star"], returns="alpha,b=b_star").verdict == "failed"
     assert "it has no b_opt" in run(WRONG["b_star"], returns="alpha,b=b_opt").cases[0].message
     assert "lists 3" in run(RIGHT["w, b"], returns="w,b,_").cases[0].message
+    with pytest.raises(BadInput, match="returns must list parts"):
+        check(Problem([[0], [1]], [0, 1]), [1, 1], returns=3)
     with pytest.raises(BadInput, match="'bias' is none of"):
         run(RIGHT["w, b"], returns="w,bias")
 
