@@ -1,23 +1,17 @@
-"""The script behind docs/peers.md recomputes errors by itself, and must agree with the harness."""
+"""The programs in examples/peers.py state the right problem, for either of the manual's solvers."""
 
-import runpy
 from pathlib import Path
 
 import pytest
 
-from validation import check, suite
-from validation.verdict import truth_of
+from validation import check_solver, suite
 
 PEERS = Path(__file__).parents[3] / "examples" / "peers.py"
+CASES = suite(name=["li-hang-example", "linear-overlap", "poly-cubic", "rbf-six-points"])
 
 
-@pytest.mark.parametrize("name", ["linear-overlap", "rbf-no-free-vector", "poly-cubic"])
-def test_recomputed_errors_match_the_gaps(name):
-    errors = runpy.run_path(str(PEERS))["errors"]
-    problem = suite(name=name)[0].problem
-    truth = truth_of(problem)
-    assert max(errors(problem, {"alpha": truth.alpha, "b": truth.b}, truth).values()) < 1e-12
-    spoilt = {"alpha": truth.alpha * (1.1 + problem.y / 20), "b": truth.b + 1}
-    gaps = check(problem, spoilt, diagnose=False).gaps
-    for gap, error in errors(problem, spoilt, truth).items():
-        assert error > 1e-2 and error == pytest.approx(gaps[gap].value, rel=1e-6)
+@pytest.mark.parametrize("backend", ["OSQP", "CLARABEL"])
+@pytest.mark.parametrize(("program", "passes"), [("dual", 4), ("primal", 2)])
+def test_each_program_passes(program, passes, backend):
+    run = check_solver(f"{PEERS}:{program}", CASES, args={"backend": backend})
+    assert run.passed and run.count("passed") == passes, str(run)
