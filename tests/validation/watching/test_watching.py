@@ -56,6 +56,50 @@ def test_a_planted_fault_is_given_its_line(text, code, tmp_path, short_records):
     assert (code, mutant.line) in [(finding.code, finding.line) for finding in run.findings[:2]]
 
 
+BY_ROOM = """
+import numpy as np
+def fit(K, y, C):
+    a, s = np.zeros(len(y)), y.astype(float)
+    for _ in range(100):
+        i = np.where(np.where(y > 0, a < C, a > 0), s, -np.inf).argmax()
+        j = np.where(np.where(y > 0, a > 0, a < C), s, np.inf).argmin()
+        eta = max(K[i, i] + K[j, j] - 3.8 * K[i, j], 1e-12)
+        room_i = C - a[i] if y[i] > 0 else a[i]
+        room_j = a[j] if y[j] > 0 else C - a[j]
+        step = min((s[i] - s[j]) / eta, room_i, room_j)
+        a[i] += y[i] * step
+        a[j] -= y[j] * step
+        s -= step * (K[i] - K[j])
+    return {"alpha": a}
+"""
+WRONG_H = """
+import random, numpy as np
+def ends(a_i, a_j, labels_differ, C):
+    if labels_differ:
+        return max(0.0, a_j - a_i), min(C, C - a_j + a_i)
+    return max(0.0, a_i + a_j - C), min(C, a_i + a_j)
+def fit(K, y, C):
+    a = np.zeros(len(y))
+    for _ in range(100):
+        i, j = random.sample(range(len(y)), 2)
+        E_i = (a * y) @ K[i] - y[i]
+        E_j = (a * y) @ K[j] - y[j]
+        L, H = ends(a[i], a[j], y[i] != y[j], C)
+        eta = K[i, i] + K[j, j] - 2 * K[i, j]
+        new = min(H, max(L, a[j] + y[j] * (E_i - E_j) / eta))
+        a[i] += y[i] * y[j] * (a[j] - new)
+        a[j] = new
+    return {"alpha": a}
+"""
+
+
+@pytest.mark.parametrize(("source", "fault"), [(BY_ROOM, "3.8"), (WRONG_H, "C - a_j + a_i")])
+def test_only_the_faulty_line_is_named(source, fault, tmp_path):
+    (file := tmp_path / "solver.py").write_text(source, encoding="utf-8")
+    run = check_solver(run_path(str(file))["fit"], CASE, tol=1e-15, **AMPLE)
+    assert [fault in finding.text for finding in run.findings if finding.line] == [True]
+
+
 @pytest.fixture
 def short_records(monkeypatch):
     monkeypatch.setattr(watching, "STATEMENTS", 4000)

@@ -21,10 +21,7 @@ def bounds_in(flow: Flow, pair: Pair, events: list[Event]) -> list[Number]:
     )
     for number in numbers:
         origin = flow.fresh_origin(number)
-        is_alpha = any(
-            one.use.shape == (dual.n,) and among(one.value, (a_i, a_j))
-            for one in flow.copies(number)
-        )
+        is_alpha = _alpha_rows(flow, pair, [number])
         if flow.is_fresh(origin) and not is_alpha and not origin.use.is_argument:
             inputs = [one.value for one in flow.inputs(origin.line)]
             is_label = flow.is_label(origin, dual.y)
@@ -37,7 +34,19 @@ def bounds_in(flow: Flow, pair: Pair, events: list[Event]) -> list[Number]:
                 is_returned = origin.use.slot < 0 and not number.use.is_argument
                 name = number.use.path if is_returned else origin.use.path
                 found[origin.line, name, origin.value] = origin
-    return list(found.values())
+    # Some solvers limit the step by the room that each α has, and never work out L and H.
+    rows = [_alpha_rows(flow, pair, flow.inputs(bound.line)) for bound in found.values()]
+    return [] if {pair.i} in rows and {pair.j} in rows else list(found.values())
+
+
+def _alpha_rows(flow: Flow, pair: Pair, numbers: list[Number]) -> set[int]:
+    """The rows of the pair whose α is among these numbers."""
+    return {
+        one.cell[0]
+        for number in numbers
+        for one in flow.copies(number)
+        if one.use.shape == (pair.dual.n,) and among(one.value, pair.alpha[list(pair.rows)])
+    }
 
 
 def wrong_bounds(pair: Pair, bounds: list[Number]) -> list[Finding]:

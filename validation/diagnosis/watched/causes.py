@@ -91,5 +91,9 @@ def _merged(found: dict[Watch, list[Finding]]) -> list[Finding]:
             scores[key] = scores.get(key, 0) + 1 / (1 + rank)
     ranked = [firsts[key] for key in sorted(firsts, key=lambda key: -scores[key])]
     ranked = [one for one in ranked if one.line is not None] or ranked
+    # A wrong L or H may equal that for the other labels by chance, and so accuse the `if` that
+    # chose its formula. One run in which it does not clears that `if`.
+    if any(own[0].code == "wrong-bound" and own[0].values for own in found.values() if own):
+        ranked = [one for one in ranked if one.code != "wrong-bound" or one.values]
     # Where one run shows a wrong input, the line that only used it in another is not at fault.
     return ([one for one in ranked if one.code not in _USES] or ranked)[:_MOST_FINDINGS]
