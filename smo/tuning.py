@@ -44,6 +44,8 @@ REPORT_SECONDS = 0.5  # between lines of progress, so that they can be read
 SET_SIZE = 768  # many steps for each round's Python, on a block that stays in the CPU's cache
 WHOLE_SET = 2500  # variables up to which steps on them all cost less than choosing sets would
 SET_PER_FREE = 1.5  # a set that leaves out free variables undoes the work of the one before
+CACHED_SET_PER_FREE = 0.7  # less where a block is gathered from the cache, which is slow
+BLOCK_HEADROOM = 4  # times a growing block's size: fresh pages are slow, and unused ones are free
 LARGEST_SET = 6000  # an index must fit in the last bits of a float32, and leave it three digits
 KEPT_SHARE = 2 / 3  # of a set, at most, for the free variables that last moved: violators need room
 ROUND_STEPS, ROUND_STEPS_EACH = 500, 2  # and for each variable: a round that needs more crawls
@@ -83,6 +85,12 @@ PACKED_WIDTH = 512  # columns up to which a whole set's panels take less memory 
 BLAS_WIDTH = 192  # dense columns from which BLAS multiplies faster than the panels do
 TILE_COLUMNS, TILE_ROWS, EXTENDED_TILE = 512, 1024, 128  # a sum's blocks take a few megabytes
 BLAS_TILE_COLUMNS, BLAS_TILE_ROWS = 2048, 512  # wider, as the rows are gathered anew for each
+STRIP_LINES = 96  # of a panel: 24 KB, which leaves a 32 KB L1 cache room for the rows
+STRIP_ROWS = 320  # enough to repay packing a panel, and few enough to stay in the L2 cache
+STRIP_FILL = 1 / 10  # of a row: in an emptier one, starting on each strip costs more than it saves
+FILL_ROWS = (
+    32  # rows of a block computed together, so that they share each panel's trip from memory
+)
 BATCH_BYTES, LEAST_BATCH = 2**24, 16  # rows cached at once: little memory, yet few calls
 
 # The start of a linear problem from its smoothed primal

@@ -37,8 +37,8 @@ class Active:
         if block is None or part.variables is not self._block_of or block.table.dtype != dtype:
             cache = self._cache if dtype is self.dtype else None
             by = cache.block if cache else partial(K.block, dtype=dtype)
-            self._block = block = open_block(part.form, part.variables, dtype, by, block)
-            self._block_of = part.variables
+            block = open_block(part.form, part.variables, dtype, by, block, self._cache_bytes)
+            self._block, self._block_of = block, part.variables
         if K.rows_on_demand and len(free := part.free().nonzero()[0]):
             compute_rows(block, K, free)
         return block

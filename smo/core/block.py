@@ -10,7 +10,7 @@ from smo.compiled import compiled, inlined, subroutine
 from smo.core.form import Form
 from smo.kernels.gram import Gram
 from smo.kernels.lanes import MOST_LANES, aligned
-from smo.kernels.panels import Packed, fill_row, nothing_packed
+from smo.kernels.panels import Packed, fill_rows, nothing_packed
 
 _nothing_packed = cache(nothing_packed)
 
@@ -18,17 +18,20 @@ _nothing_packed = cache(nothing_packed)
 class Block(NamedTuple):
     table: np.ndarray  # the rows computed so far, in the order of their first use
     slots: np.ndarray  # each variable's place in the table, or −1; and last, how many are used
+    owners: np.ndarray  # the variable in each used place
     diagonal: np.ndarray
     spare: int  # the position of the form's spare variable, or −1
     packed: Packed
 
 
-def open_block(form: Form, variables: np.ndarray, dtype: Any, by: Any, old: Block | None) -> Block:
-    """`by` gives a whole block of K. The `old` block's memory is reused: fresh pages are slow."""
+def open_block(
+    form: Form, variables: np.ndarray, dtype: Any, by: Any, old: Block | None, most_bytes: float
+) -> Block:
+    """`by` gives a whole block of K. The `old` block's memory is reused, if this one fits in it."""
     q, rows = len(variables), form.rows[variables]
     if not form.K.rows_on_demand:
-        Q = form.block(variables, by)
-        return Block(Q, np.arange(q + 1), Q.diagonal().copy(), -1, _nothing_packed(dtype))
+        Q, slots = form.block(variables, by), np.arange(q + 1)
+        return Block(Q, slots, slots, Q.diagonal().copy(), -1, _nothing_packed(dtype))
     diagonal, spare = form.K.diagonal(rows), -1
     if form.has_spare and form.spare in variables:
         spare = int(variables.argmax())
@@ -38,42 +41,53 @@ def open_block(form: Form, variables: np.ndarray, dtype: Any, by: Any, old: Bloc
     slots = np.full(q + 1, -1)
     slots[q] = 0
     shape = q, MOST_LANES * -(-q // MOST_LANES)
-    table = aligned(shape, dtype, None if old is None else old.table.base)
-    return Block(table, slots, diagonal.astype(dtype), spare, form.K.pack(rows, dtype))
+    if old is None:
+        table = aligned(shape, dtype)
+    else:
+        room = min(tuning.BLOCK_HEADROOM * q * q * np.dtype(dtype).itemsize, most_bytes)
+        table = aligned(shape, dtype, old.table.base, int(room) if q > len(old.table) else 0)
+    packed = form.K.pack(rows, dtype)
+    return Block(table, slots, np.empty_like(slots), diagonal.astype(dtype), spare, packed)
 
 
 def compute_rows(block: Block, K: Gram, wanted: np.ndarray) -> None:
     """Rows that are sure to be needed, on all the threads."""
-    missing = wanted[block.slots[wanted] < 0]
-    block.slots[missing] = block.slots[-1] + np.arange(len(missing))
-    block.slots[-1] += len(missing)
+    missing, first = wanted[block.slots[wanted] < 0], int(block.slots[-1])
+    last = block.slots[-1] = first + len(missing)
+    block.slots[missing], block.owners[first:last] = np.arange(first, last), missing
+
+    def fill(part: slice) -> None:
+        _fill_many(block, first + part.start, min(first + part.stop, last))
+
     work = len(missing) * len(block.table) * K.entry_cost / tuning.UPDATE_SPEEDUP
-    K.threads.share(lambda part: _fill_rows(block, missing[part]), len(missing), work)
+    K.threads.share(fill, len(missing), work)
 
 
 @inlined
 def slot_of(block: Block, k: int) -> Any:
     """Where variable k's row is in the table."""
     if block.slots[k] < 0:
-        block.slots[k] = block.slots[-1]
-        block.slots[-1] += 1
-        _fill(block, k)
+        slot = block.slots[k] = block.slots[-1]
+        block.owners[slot], block.slots[-1] = k, slot + 1
+        _fill(block, slot, slot + 1)
     return block.slots[k]
 
 
 @compiled
-def _fill_rows(block: Block, variables: Any) -> None:
-    for k in variables:
-        _fill(block, k)
+def _fill_many(block: Block, start: int, stop: int) -> None:
+    for first in range(start, stop, tuning.FILL_ROWS):
+        _fill(block, first, min(first + tuning.FILL_ROWS, stop))
 
 
 @subroutine
-def _fill(block: Block, k: int) -> None:
-    row = block.table[block.slots[k]]
-    fill_row(block.packed, k, row)
-    if k == block.spare:
-        for t in range(len(row)):
-            row[t] = 0
-    elif block.spare >= 0:
-        row[block.spare] = 0
-    row[k] = block.diagonal[k]
+def _fill(block: Block, start: int, stop: int) -> None:
+    """Compute the rows in these places of the table."""
+    fill_rows(block.packed, block.owners[start:stop], block.table[start:stop])
+    for slot in range(start, stop):
+        k, row = block.owners[slot], block.table[slot]
+        if k == block.spare:
+            for t in range(len(row)):
+                row[t] = 0
+        elif block.spare >= 0:
+            row[block.spare] = 0
+        row[k] = block.diagonal[k]

@@ -99,10 +99,10 @@ class Rounds:
 
     def _pair_size(self, active: Active, free: int) -> int:
         """Where rows come on demand, a larger set costs little, and all free variables fit."""
-        if not active.dual.form.K.rows_on_demand:
-            return SET_SIZE
         n, fits = len(active.dual), int((self.cache_bytes / np.dtype(active.dtype).itemsize) ** 0.5)
         wanted = n if n <= tuning.WHOLE_SET else int(tuning.SET_PER_FREE * free)
+        if not active.dual.form.K.rows_on_demand:  # its block comes on top of the cache
+            wanted = min(int(tuning.CACHED_SET_PER_FREE * free), tuning.WHOLE_SET, fits // 2)
         return max(SET_SIZE, min(wanted, fits, tuning.LARGEST_SET))
 
     def _newton_size(self, active: Dual, free: int) -> int:

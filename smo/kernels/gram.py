@@ -20,6 +20,7 @@ from smo.kernel import Array, Kernel, Matrix, dense, require_symmetric, squared_
 from smo.kernels.lanes import MOST_LANES
 from smo.kernels.panels import Output, Packed, evaluate, evaluate_many, pack
 from smo.kernels.rows import Rows, lay_out, narrowed
+from smo.kernels.strips import strip_products
 from smo.tuning import EPS, EXTENDED_TILE, TILE_COLUMNS, TILE_ROWS
 
 
@@ -37,6 +38,13 @@ def open_gram(
 
 def tiles(index: Array, length: int) -> Iterator[slice]:
     return (slice(start, start + length) for start in range(0, len(index), length))
+
+
+def _blas_products(Z: Array, X: Array) -> Array:
+    """Z Xᵀ, with each row padded to whole panels."""
+    products = np.zeros((len(Z), MOST_LANES * -(-len(X) // MOST_LANES)), X.dtype)
+    np.matmul(Z, X.T, out=products[:, : len(X)])
+    return products
 
 
 class Gram(ABC):
@@ -136,7 +144,14 @@ class FeatureGram(Gram):
         self._data_in = {np.float64: (queries, self.data)}
         width, largest_norm = len(self.layout.shift), float(self.data.dense_norms.max())
         is_steep = kernel.name == "rbf" and kernel.gamma * largest_norm > tuning.STEEP
+        stored = len(self.data.values) / X.shape[0]  # sparse entries in a row
+        self.entry_cost = tuning.EXP_COST + width + 2 * stored
+        self.worth_caching = self.entry_cost > tuning.WORTH_CACHING
+        # Wide rows take x·z from a matrix product: by BLAS, or else by strips.
         self._blas = width >= tuning.BLAS_WIDTH and not is_steep
+        filled = width + stored >= tuning.STRIP_FILL * self.data.width
+        self._strips = self.worth_caching and filled and not (self._blas or is_steep)
+        self._expands = self._blas or self._strips  # ‖x − z‖² into norms, on every column
         with np.errstate(over="ignore", invalid="ignore"):
             self.column_scale = self._scale(self.data)
             self.row_scale = self.column_scale if Z is None else self._scale(queries)
@@ -144,8 +159,6 @@ class FeatureGram(Gram):
         for scale in largest_scale, 0 if Z is None else self.row_scale.max():
             if not scale < tuning.LARGEST_SCALE:
                 raise BadInput("the kernel's values are too large for float64: scale the features")
-        self.entry_cost = tuning.EXP_COST + width + 2 * len(self.data.values) / X.shape[0]
-        self.worth_caching = self.entry_cost > tuning.WORTH_CACHING
         self.rows_on_demand = not self.worth_caching and self.data.width <= tuning.PACKED_WIDTH
         sizes = kernel.gamma, largest_scale, largest_norm + 1
         in_range = min(sizes) > 1 / tuning.FLOAT32_RANGE and max(sizes) < tuning.FLOAT32_RANGE
@@ -156,7 +169,7 @@ class FeatureGram(Gram):
         if kernel.name == "linear":
             return np.sqrt(norms)
         if kernel.name == "rbf":  # the part of ‖x − z‖² that is expanded into norms cancels
-            return np.sqrt(1 + 2 * kernel.gamma * (norms if self._blas else rows.sparse_norms))
+            return np.sqrt(1 + 2 * kernel.gamma * (norms if self._expands else rows.sparse_norms))
         inner = kernel.gamma * norms + abs(kernel.coef0)
         if kernel.name == "poly":
             return np.sqrt(max(kernel.degree, 1) * inner**kernel.degree)
@@ -166,7 +179,7 @@ class FeatureGram(Gram):
     def float32_scale(self) -> Array:  # type: ignore[override]
         """The features are rounded too, and the RBF kernel expands more distances into norms."""
         squares = np.square(self.column_scale)
-        if self._kernel.name == "rbf" and not self._blas:
+        if self._kernel.name == "rbf" and not self._expands:
             steepness = self._kernel.gamma * self.data.dense_norms
             squares += 2 * np.minimum(steepness, tuning.GENTLE + np.sqrt(steepness))
         return np.sqrt(squares * tuning.float32_roundings(self.entry_cost - tuning.EXP_COST))
@@ -192,17 +205,13 @@ class FeatureGram(Gram):
     def write(self, rows: Array, columns: Array, table: Array, slots: Array) -> None:
         Z, X = self._in(table.dtype.type)
 
-        def fill(across: slice) -> None:
-            products = self._products(Z, rows, X.dense[columns[across]]) if self._blas else None
-            output = Output(table=table, slots=slots, first=across.start)
-            evaluate(self._kernel, Z, rows, X, columns[across], products, output)
+        def fill(part: slice) -> None:
+            for down, across, arguments in self._evaluations(Z, rows, X, columns[part]):
+                first = part.start + across.start
+                evaluate(Output(table=table, slots=slots[down], first=first), *arguments)
 
-        if self._blas:
-            for across in tiles(columns, TILE_COLUMNS):
-                fill(across)
-        else:
-            work = len(rows) * len(columns) * self.entry_cost
-            self.threads.share(fill, len(columns), work, MOST_LANES)
+        if len(rows):
+            self._share(fill, len(columns), len(rows), MOST_LANES)
 
     def sum(self, rows: Array, columns: Array, coef: Array, dtype: Any = np.float64) -> Array:
         if coef.ndim == 2:
@@ -213,36 +222,48 @@ class FeatureGram(Gram):
         unit = 1.0 if dtype is np.float64 else 2.0 ** math.frexp(np.abs(coef).max(initial=0))[1]
         coef = coef / unit
 
-        def add(down: slice, across: slice = slice(None), products: Any = None) -> None:
-            output = Output(coef[across], sums[down])
-            evaluate(self._kernel, Z, rows[down], X, columns[across], products, output)
+        def add(part: slice) -> None:
+            for down, across, arguments in self._evaluations(Z, rows[part], X, columns):
+                evaluate(Output(coef[across], sums[part][down]), *arguments)
 
-        if self._blas:
-            for across in tiles(columns, tuning.BLAS_TILE_COLUMNS):
-                gathered = X.dense[columns[across]]
-                for down in tiles(rows, tuning.BLAS_TILE_ROWS):
-                    add(down, across, self._products(Z, rows[down], gathered))
-        else:
-            self.threads.share(add, len(rows), self.sum_cost(len(rows), len(columns)))
+        self._share(add, len(rows), len(columns))
         return sums[:, 0] * unit
 
     def _sums(self, rows: Array, columns: Array, coef: Matrix) -> Array:
         """For a sparse `coef` with a column for each sum."""
-        if self._blas:
+        if self._expands:
             return super().sum(rows, columns, coef)
         (Z, X), sums = self._in(np.float64), np.empty((len(rows), coef.shape[1]))
 
         def fill(down: slice) -> None:
             evaluate_many(self._kernel, X, columns, coef, Z, rows[down], sums[down])
 
-        self.threads.share(fill, len(rows), self.sum_cost(len(rows), len(columns)), MOST_LANES)
+        self._share(fill, len(rows), len(columns), MOST_LANES)
         return sums
 
-    @staticmethod
-    def _products(Z: Rows, rows: Array, columns: Array) -> Array:
-        products = np.zeros((len(rows), MOST_LANES * -(-len(columns) // MOST_LANES)), columns.dtype)
-        np.matmul(Z.dense[rows], columns.T, out=products[:, : len(columns)])
-        return products
+    def _share(self, job: Any, size: int, entries_each: int, step: int = 1) -> None:
+        work = (
+            0 if self._blas else size * entries_each * self.entry_cost
+        )  # BLAS has its own threads
+        self.threads.share(job, size, work, step)
+
+    def _evaluations(self, Z: Rows, rows: Array, X: Rows, columns: Array) -> Iterator[Any]:
+        """Tiles that cover K[rows, columns]: where each lies, and its arguments for `evaluate`."""
+        kernel = self._kernel
+        if self._blas:
+            for across in tiles(columns, tuning.BLAS_TILE_COLUMNS):
+                gathered = X.dense[columns[across]]
+                for down in tiles(rows, tuning.BLAS_TILE_ROWS):
+                    products = _blas_products(Z.dense[rows[down]], gathered)
+                    yield down, across, (kernel, Z, rows[down], X, columns[across], products)
+        elif self._strips:
+            bare_Z, bare_X = Z.norms_only(), X.norms_only()
+            height = 1 + len(rows) // (1 + len(rows) // tuning.STRIP_ROWS)  # alike, so none is thin
+            for down, across in product(tiles(rows, height), tiles(columns, TILE_COLUMNS)):
+                products = strip_products(Z, rows[down], X, columns[across])
+                yield down, across, (kernel, bare_Z, rows[down], bare_X, columns[across], products)
+        else:
+            yield slice(0, None), slice(0, None), (kernel, Z, rows, X, columns, None)
 
     def _extended_rows(self, index: Array, queries: bool) -> tuple[Array, Matrix]:
         """The dense and the sparse part, from the input itself: x − shift was rounded."""

@@ -24,11 +24,11 @@ _FUSE = ("contract",)  # a·b + c may become one instruction; nothing is reorder
 _OPERATORS = {add: "fadd", sub: "fsub", mul: "fmul", truediv: "fdiv"}
 
 
-def aligned(shape: tuple[int, ...], dtype: Any, memory: Any = None) -> np.ndarray:
-    """An empty array that starts on a cache line: in `memory`, if that has room."""
+def aligned(shape: tuple[int, ...], dtype: Any, memory: Any = None, room: int = 0) -> np.ndarray:
+    """An empty array on a cache line: in `memory` if it fits, or else in `room` new bytes."""
     size = math.prod(shape) * np.dtype(dtype).itemsize + 64
     if memory is None or memory.nbytes < size:
-        memory = np.empty(size, np.uint8)
+        memory = np.empty(max(size, room), np.uint8)
     return np.ndarray(shape, dtype, memory, -addressof(c_char.from_buffer(memory)) % 64)
 
 

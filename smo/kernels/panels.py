@@ -12,7 +12,7 @@ import numpy as np
 from smo import tuning
 from smo.compiled import compiled, inlined, subroutine
 from smo.kernel import Kernel
-from smo.kernels.lanes import BYTES, aligned, exp2, lane_count, load, store, total
+from smo.kernels.lanes import BYTES, aligned, exp2, lane_count, load, prefetch, store, total
 from smo.kernels.rows import Rows
 
 _LINEAR, _POLY, _RBF, _SIGMOID = range(4)
@@ -35,7 +35,7 @@ class Output(NamedTuple):
 
 
 class Packed(NamedTuple):
-    """Some rows of X with all their panels, from which `fill_row` computes their block of K."""
+    """Some rows of X with all their panels, from which `fill_rows` computes their block of K."""
 
     kernel: tuple[Any, ...]
     X: Rows
@@ -45,7 +45,7 @@ class Packed(NamedTuple):
 
 
 def evaluate(
-    kernel: Kernel, X: Rows, rows: Any, Z: Rows, columns: Any, products: Any, out: Output
+    out: Output, kernel: Kernel, X: Rows, rows: Any, Z: Rows, columns: Any, products: Any
 ) -> None:
     """K(X[rows], Z[columns]). `products` is None, or x·z on the dense columns in padded rows."""
     dtype = X.dense.dtype
@@ -101,13 +101,14 @@ def _pack(Z: Rows, columns: Any, d: int, panel: Any, line_of: Any) -> None:
     width, used = lane_count(panel), _FEATURES + d
     for line in range(used):
         store(panel, line * width, 0.0)
-    for lane in range(len(columns)):
-        j = columns[lane]
+    features = panel[_FEATURES:]  # unsigned indices spare the test for negative ones
+    for lane in range(np.uint64(len(columns))):
+        j = np.uint64(columns[lane])
         panel[_SPARSE_NORMS, lane] = Z.sparse_norms[j]
         panel[_NORMS, lane] = Z.sparse_norms[j] + Z.dense_norms[j]
-        for k in range(d):
-            panel[_FEATURES + k, lane] = Z.dense[j, k]
-        for p in range(Z.starts[j], Z.starts[j + 1]):
+        for k in range(np.uint64(d)):
+            features[k, lane] = Z.dense[j, k]
+        for p in range(Z.starts[j], Z.starts[j + np.uint64(1)]):
             if line_of[Z.indices[p]] == _ZEROS:
                 line_of[Z.indices[p]] = used
                 store(panel, used * width, 0.0)
@@ -235,10 +236,15 @@ def _pack_all(X: Rows, rows: Any, panels: Any, line_of: Any) -> None:
         _pack(X, rows[t * width : (t + 1) * width], X.dense.shape[1], panels[t], line_of)
 
 
-@inlined
-def fill_row(packed: Packed, position: int, row: Any) -> None:
-    """One row of the packed rows' block. `row` is padded to whole panels."""
+@subroutine
+def fill_rows(packed: Packed, positions: Any, table: Any) -> None:
+    """These rows of the packed rows' block, into the first of `table`, padded to whole panels."""
     kernel, X, rows, panels, line_of = packed
+    width = lane_count(panels)
     for t in range(len(panels)):
-        K = _entries(kernel, X, rows[position], panels[t], line_of, panels[t], _OWN)
-        store(row, t * lane_count(panels), K)
+        panel = panels[t]
+        for r in range(len(positions)):
+            at = r * table.shape[1] + t * width
+            for ahead in range(width, 2 * width, width // 4):  # too many rows for it to be guessed
+                prefetch(table, at + ahead)
+            store(table, at, _entries(kernel, X, rows[positions[r]], panel, line_of, panel, _OWN))

@@ -32,6 +32,10 @@ class Rows(NamedTuple):
         parts = self.values, self.indices.view(np.int32), self.starts.view(np.int64)
         return sparse.csr_array(parts, shape=(len(self.dense), self.sparse_width))
 
+    def norms_only(self) -> "Rows":
+        """For when the whole of x·z is computed elsewhere."""
+        return self._replace(starts=np.zeros_like(self.starts), sparse_width=0)
+
     def in_float32(self) -> "Rows":
         dense, values, dense_norms, sparse_norms = [
             A.astype(np.float32)

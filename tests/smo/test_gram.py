@@ -28,7 +28,9 @@ def mixed_columns(n, dense_columns, seed):
 
 
 @pytest.mark.parametrize("kernel", KERNELS, ids=str)
-@pytest.mark.parametrize("dense_columns", [0, 3, 200], ids=["sparse", "mixed", "blas"])
+@pytest.mark.parametrize(
+    "dense_columns", [0, 3, 110, 200], ids=["sparse", "mixed", "strips", "blas"]
+)
 @pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
 def test_blocks_and_sums_match_scikit_learns_kernels(kernel, dense_columns, container):
     X, Z = mixed_columns(101, dense_columns, 0), mixed_columns(70, dense_columns, 1)
@@ -46,6 +48,23 @@ def test_blocks_and_sums_match_scikit_learns_kernels(kernel, dense_columns, cont
         many = sparse.random_array((101, 4), density=0.3, format="csr", rng=0)
         np.testing.assert_allclose(gram.sum(rows, columns, many), K @ many, atol=1e-11)
         np.testing.assert_allclose(gram.extended_sum(rows, columns, coef), K @ coef, atol=1e-11)
+
+
+@pytest.mark.parametrize(("dtype", "atol"), [(np.float64, 1e-13), (np.float32, 1e-5)])
+def test_partly_filled_wide_rows_are_right_across_strips_and_tiles(dtype, atol):
+    rng = np.random.default_rng(0)
+    X = rng.random((2200, 300)) * (rng.random((2200, 300)) < np.linspace(0.05, 0.6, 300))
+    A = sparse.csr_array(X[:, ::-1])
+    backwards = sparse.csr_array((A.data, 299 - A.indices, A.indptr), X.shape)  # unsorted
+    rows, columns, coef = rng.choice(2200, 700), rng.permutation(2200), rng.normal(size=2200)
+    K = pairwise_kernels(X[rows], X[columns], metric="rbf", gamma=0.02)
+    with Threads() as threads:
+        for given in X, backwards:
+            gram = open_gram(Kernel("rbf", 0.02), given, threads)
+            assert gram._strips
+            np.testing.assert_allclose(gram.block(rows, columns, dtype), K, atol=atol)
+            sums = gram.sum(rows, columns, coef, dtype)
+            np.testing.assert_allclose(sums, K @ coef, atol=20 * atol)
 
 
 @pytest.mark.parametrize(("dtype", "limit"), [(np.float64, 850), (np.float32, 71)])

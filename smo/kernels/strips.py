@@ -1,0 +1,68 @@
+"""Products x·z for wide, partly filled rows, such as images, whose panel overflows the L1 cache.
+
+The panel has a line for every feature, and is read one strip of lines at a time: many rows use a
+strip while it is in the cache. BLAS would multiply all the zeros too.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from smo.compiled import compiled, subroutine
+from smo.kernels.lanes import BYTES, aligned, lane_count, load, store
+from smo.kernels.rows import Rows
+from smo.tuning import STRIP_LINES
+
+
+def strip_products(X: Rows, rows: np.ndarray, Z: Rows, columns: np.ndarray) -> np.ndarray:
+    """X[rows] @ Z[columns]ᵀ, with each row padded to whole panels."""
+    dtype, width = X.dense.dtype, BYTES // X.dense.itemsize
+    products = aligned((len(rows), width * -(-len(columns) // width)), dtype)
+    panel, so_far = aligned((X.width, width), dtype), aligned((len(rows), width), dtype)
+    _products(X, rows, Z, columns, products, panel, so_far, np.empty(len(rows), np.uint64))
+    return products
+
+
+@compiled
+def _products(
+    X: Rows, rows: Any, Z: Rows, columns: Any, products: Any, panel: Any, so_far: Any, places: Any
+) -> None:
+    width = lane_count(panel)
+    for start in range(0, len(columns), width):
+        _pack(Z, columns[start : start + width], panel)
+        for r in range(len(rows)):
+            store(so_far, r * width, 0.0)
+            places[r] = X.starts[rows[r]]
+        for line in range(0, len(panel), STRIP_LINES):
+            _add_strip(X, rows, panel, line, so_far, places)
+        for r in range(len(rows)):
+            store(products, r * products.shape[1] + start, load(so_far, r * width))
+
+
+@subroutine
+def _pack(Z: Rows, columns: Any, panel: Any) -> None:
+    d = np.uint64(Z.dense.shape[1])
+    for line in range(len(panel)):
+        store(panel, line * lane_count(panel), 0.0)
+    for lane in range(np.uint64(len(columns))):
+        j = columns[lane]
+        for k in range(d):
+            panel[k, lane] = Z.dense[j, k]
+        for p in range(Z.starts[j], Z.starts[j + 1]):
+            panel[d + Z.indices[p], lane] = Z.values[p]
+
+
+@subroutine
+def _add_strip(X: Rows, rows: Any, panel: Any, line: int, so_far: Any, places: Any) -> None:
+    """`places` holds each row's next sparse entry. One out of order waits for a later strip."""
+    width, d, stop = lane_count(panel), X.dense.shape[1], line + STRIP_LINES
+    for r in range(len(rows)):
+        i, s = np.uint64(rows[r]), load(so_far, r * width)
+        for k in range(line, min(stop, d)):
+            s = s + load(panel, k * width) * X.dense[i, np.uint64(k)]
+        p, end = places[r], X.starts[i + np.uint64(1)]
+        while p < end and d + X.indices[p] < stop:
+            s = s + load(panel, (d + X.indices[p]) * width) * X.values[p]
+            p += np.uint64(1)
+        places[r] = p
+        store(so_far, r * width, s)
