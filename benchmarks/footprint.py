@@ -23,7 +23,10 @@ import numpy as np, smo
 X = np.random.default_rng(0).normal(size=(2100, 150))
 y = X[:, 0] > 0
 smo.solve(X, y, kernel="rbf", tol=0.1)
+smo.solve(X * (X > 0.5), y, kernel="rbf", tol=0.1)
 smo.solve(X[:500, :2], y[:500], C=100)
+for kernel in "rbf", "linear":
+    smo.solve(X[:200, :2], y[:200], kernel=kernel, tol=0.1)
 smo.solve(X[:99, :2], np.arange(99) % 3, kernel="rbf").predict(X[:9, :2])
 """
 

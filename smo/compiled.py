@@ -107,6 +107,8 @@ class Threads(AbstractContextManager):
         """job(0), job(1), ..., each on one thread. Of several errors, the first is raised."""
         if self.count == 1:
             return [job(k) for k in range(size)]
+        if self._pool:  # one thread short, since `share` works on the caller's too
+            self._pool.shutdown()
         self._pool, self._busy = ThreadPoolExecutor(self.count), True
         return list(self._pool.map(job, range(size)))
 

@@ -16,6 +16,7 @@ from smo.errors import BadNu, Status
 from smo.formulations import ADAPTERS
 from smo.formulations.adapter import Task
 from smo.formulations.copies import Copies
+from smo.formulations.small import Attempt, attempt_all
 from smo.inputs import Inputs, read_count, read_positive
 from smo.kernels.gram import FeatureGram, Gram, LinearGram, open_gram
 
@@ -65,9 +66,9 @@ def train(inputs: Inputs, options: Options, alpha: np.ndarray | None = None) -> 
         K = open_gram(inputs.kernel, inputs.X, threads, balanced=balanced)
         if len(inputs.classes) > 2:
             return _fit_pairs(inputs, K, options, alpha)
-        return [
-            _fit(Task(svm, K, np.arange(len(inputs.y)), inputs.y, inputs.upper), options, alpha)
-        ]
+        task = Task(svm, K, np.arange(len(inputs.y)), inputs.y, inputs.upper)
+        attempts = {} if alpha is not None else _attempts(inputs, K, [(task.rows, task.y)], options)
+        return [_finish(task, attempts[0], options) if attempts else _fit(task, options, alpha)]
 
 
 def worst_status(fits: list[Fit]) -> Status:
@@ -77,29 +78,71 @@ def worst_status(fits: list[Fit]) -> Status:
 def _fit_pairs(inputs: Inputs, K: Gram, options: Options, alpha: np.ndarray | None) -> list[Fit]:
     labels = inputs.classes.tolist()
     members = [np.flatnonzero(inputs.y == place) for place in range(len(labels))]
-    pairs = list(combinations(range(len(labels)), 2))
+    pairs, signs = list(combinations(range(len(labels)), 2)), np.array([-1.0, 1.0])
+    problems = [
+        (np.concatenate([earlier, later]), signs.repeat([len(earlier), len(later)]))
+        for earlier, later in combinations(members, 2)
+    ]
+    attempts = {} if alpha is not None else _attempts(inputs, K, problems, options)
 
     def fit_pair(k: int) -> Fit:
-        earlier, later = pairs[k]
-        rows = np.concatenate([members[earlier], members[later]])
-        y = np.repeat([-1.0, 1.0], [len(members[earlier]), len(members[later])])
+        (earlier, later), (rows, y) = pairs[k], problems[k]
         task = Task(inputs.svm, K, rows, y, inputs.upper[rows])
+        if k in attempts:
+            return _finish(task, attempts[k], options)
         try:
             return _fit(task, options, None if alpha is None else alpha[k, rows])
         except BadNu as error:
             raise BadNu(f"classes {labels[earlier]} and {labels[later]}: {error}") from None
 
     # A large pair shares its own work out. A kernel function may not be safe in threads.
-    size = 2 * len(inputs.y) / len(labels)
-    suits_threads = tuning.PAIR_WORTH_A_THREAD <= size <= tuning.WHOLE_SET
+    size, fits = 2 * len(inputs.y) / len(labels), {}
+    left = [k for k in range(len(pairs)) if not (k in attempts and attempts[k].converged)]
+    suits_threads = tuning.PAIR_WORTH_A_THREAD <= size <= tuning.WHOLE_SET and len(left) > 1
     if suits_threads and isinstance(K, FeatureGram) and not options.verbose:
-        return K.threads.map(fit_pair, len(pairs))
-    return [fit_pair(k) for k in range(len(pairs))]
+        fits = dict(zip(left, K.threads.map(lambda k: fit_pair(left[k]), len(left)), strict=True))
+    return [fits[k] if k in fits else fit_pair(k) for k in range(len(pairs))]
 
 
-def _fit(task: Task, options: Options, alpha: np.ndarray | None) -> Fit:
+def _attempts(inputs: Inputs, K: Gram, problems: list[Any], options: Options) -> dict[int, Attempt]:
+    """At those problems that are small, plain C-SVCs, and need no Newton steps or long double."""
+    svm, upper = inputs.svm, inputs.upper
+    plain = (svm.name, svm.intercept, svm.loss) == ("c-svc", "free", "hinge") and upper.min() > 0
+    loose = options.tol > tuning.TIGHT and not options.verbose
+    if not (plain and loose and isinstance(K, FeatureGram) and K.rows_on_demand):
+        return {}
+    most = tuning.PRIMAL_ROWS if isinstance(K, LinearGram) else tuning.WHOLE_SET
+    most = min(most, int((options.cache_bytes / 8) ** 0.5))
+    rounding = tuning.EPS * most * float(upper.max()) * float(K.column_scale.max()) ** 2
+    fewest = tuning.TINY if len(problems) <= tuning.FEW_PAIRS else 0
+    small = [k for k, (rows, _) in enumerate(problems) if fewest < len(rows) <= most]
+    if not (small and rounding < tuning.NOISE_SHARE * options.tol):
+        return {}
+    limits = options.tol, options.max_steps, options.wants_objective
+    made = attempt_all(K, [problems[k] for k in small], upper, *limits)
+    return dict(zip(small, made, strict=True))
+
+
+def _finish(task: Task, attempt: Attempt, options: Options) -> Fit:
+    beta, converged, steps, b, violation, objective = attempt
+    if not converged:
+        return _fit(task, options, np.abs(beta), steps)
+    w, b = _hyperplane(task, beta, b, options.tol)
+    ending = Status.CONVERGED, steps, violation, objective
+    return Fit(task.rows, np.abs(beta), beta, w, b, None, None, *ending)
+
+
+def _hyperplane(task: Task, coef: np.ndarray, b: float, tol: float) -> tuple[Any, float]:
+    """w, if the kernel is linear; and b for the input, from that of the data as K sees it."""
+    if not isinstance(task.K, LinearGram):
+        return None, b
+    support = np.flatnonzero(coef)
+    return task.K.hyperplane(task.rows[support], coef[support], b, tol)
+
+
+def _fit(task: Task, options: Options, alpha: np.ndarray | None, steps: int = 0) -> Fit:
     limits = options.max_steps, options.cache_bytes, options.shrinking, options.verbose
-    rounds = Rounds(*limits, task.K.threads)
+    rounds = Rounds(*limits, task.K.threads, steps)
     copies = None
     if isinstance(task.K, FeatureGram) and len(task.y) > tuning.WHOLE_SET:
         copies = Copies.find(task.K.data, task)
@@ -130,12 +173,11 @@ def _solve(task: Task, rounds: Rounds, options: Options, alpha: Any, copies: Cop
             return _solve(task, rounds, options, alpha, copies=None)
     levels = list(map(add, loop.levels(status), formulation.offsets))
     b, scale, rho, epsilon = formulation.read_out(dual, levels, status)
-    signed, w = alpha * formulation.signs, None
+    signed = alpha * formulation.signs
     coef = signed[:n] + signed[n:] if task.svm.is_regressor else signed
-    if isinstance(task.K, LinearGram):
-        support = np.flatnonzero(coef)
-        w, b = task.K.hyperplane(task.rows[support], coef[support], b * scale, checks.allowed)
-        w, b = w / scale, b / scale
+    w, shifted_b = _hyperplane(task, coef, b * scale, checks.allowed)
+    if w is not None:
+        w, b = w / scale, shifted_b / scale
     violation = max(dual.violation(), 0.0) / checks.unit
     objective = math.nan
     if options.wants_objective:

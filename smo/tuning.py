@@ -31,6 +31,7 @@ GENTLE = 16.0  # likewise in float32, which has fewer to spare
 MAX_STEPS, MAX_STEPS_PER_ROW = 10**7, 1000  # a last resort, since a stall ends a solve sooner
 SMALL = 2000  # variables up to which a last Newton round is cheap, and a second descent is not
 TINY = 128  # variables up to which that round is next to free, so that any tol gets it
+FEW_PAIRS = 6  # of classes: for more, even those rounds add up to several times the rest
 TIGHT = 1e-6  # from this tol down, α itself is wanted, and a violation of tol can leave it far off
 AIM, SAFE_AIM = 0.9, 0.5  # of a goal, since the gradient drifts; safe, where a miss is costly
 PROGRESS = 1 / 2  # of the least violation so far: progress, even if rounding hides the gain
@@ -49,6 +50,7 @@ BLOCK_HEADROOM = 4  # times a growing block's size: fresh pages are slow, and un
 LARGEST_SET = 6000  # an index must fit in the last bits of a float32, and leave it three digits
 KEPT_SHARE = 2 / 3  # of a set, at most, for the free variables that last moved: violators need room
 ROUND_STEPS, ROUND_STEPS_EACH = 500, 2  # and for each variable: a round that needs more crawls
+SMALL_STEPS, SMALL_STEPS_EACH = 1000, 4  # likewise in compiled code, where a handover costs more
 CHECK_STEPS, CHECK_STEPS_EACH = 10_000, 20  # likewise between checks: shrinking may hide violators
 ROUND_AIM = 6  # a round cuts its set's violation by this factor; by then others violate more
 MOST_DRIFT = 0.03  # of the margin: past it, the rounds would be solving another problem
@@ -122,6 +124,11 @@ TEXTBOOK_CACHE_BYTES = 2**28  # holds every kernel row of a course's data
 def float32_roundings(features: float) -> float:
     """How many eps a float32 entry may err by: in the exponential and the sum, and in x·z."""
     return 1.5 + features**0.5 / 2
+
+
+def float32_is_enough(size: int, widest: float, scale: float, tol: float) -> bool:
+    """Whether one descent will do: `size` terms, with β up to `widest`, err by less than tol."""
+    return bool(EPS_OF[np.float32] * widest * scale**2 * size**0.5 < tol)
 
 
 def pair_step_cost(size: int, dtype: Any) -> float:

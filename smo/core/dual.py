@@ -63,7 +63,7 @@ class Dual:
     def extremes(self, noise: np.ndarray = _EXACT) -> list[Extremes]:
         """Of each group, if the gradient errs by `noise` so as to violate most."""
         state = self._state()
-        return [Extremes._make(_extremes(state, noise, g.start, g.stop)) for g in self.groups]
+        return [Extremes._make(find_extremes(state, noise, g.start, g.stop)) for g in self.groups]
 
     def violation(self, noise: np.ndarray = _EXACT) -> float:
         return max([group.top - group.bottom for group in self.extremes(noise)])
@@ -85,13 +85,15 @@ class Dual:
         """
         found = np.empty(len(self), bool)
         for g, (floor, ceiling) in zip(self.groups, limits, strict=True):
-            _beyond(self._state(), noise, g.start, g.stop, floor, ceiling, found)
+            mark_beyond(self._state(), noise, g.start, g.stop, floor, ceiling, found)
         return found
 
     def balance(self) -> float:
         """Cancel the rounding error in each Σβ, and return Σ scale_k |change in β_k|."""
         groups, scale = zip(self.groups, self.form.sums, strict=True), self.form.scale
-        return sum([_balance(self._state(), scale, g.start, g.stop, total) for g, total in groups])
+        return sum(
+            [balance_group(self._state(), scale, g.start, g.stop, total) for g, total in groups]
+        )
 
     def _state(self) -> tuple[np.ndarray, ...]:
         return self.gradient, self.beta, self.low, self.high
@@ -116,7 +118,7 @@ def _sides(state: Any, rising: Any, falling: Any) -> None:
 
 
 @brief
-def _extremes(state: Any, noise: Any, start: int, stop: int) -> Any:
+def find_extremes(state: Any, noise: Any, start: int, stop: int) -> Any:
     gradient, beta, low, high = state
     top, bottom, total, free = -np.inf, np.inf, 0.0, 0
     for t in range(np.uint64(start), np.uint64(stop)):
@@ -135,7 +137,7 @@ _HIDE = np.array([np.inf, 0.0])
 
 
 @brief
-def _beyond(
+def mark_beyond(
     state: Any, noise: Any, start: int, stop: int, floor: float, ceiling: float, found: Any
 ) -> None:
     gradient, beta, low, high = state
@@ -146,7 +148,7 @@ def _beyond(
 
 
 @brief
-def _balance(state: Any, scale: Any, start: int, stop: int, total: float) -> float:
+def balance_group(state: Any, scale: Any, start: int, stop: int, total: float) -> float:
     """Far from the origin K is huge, and would multiply an error in Σβ.
 
     The smallest free β takes it, having the finest grid. But if only rounding keeps the variables

@@ -61,8 +61,7 @@ class Loop:
         if len(form.p) > tuning.SMALL:
             return True
         widest = float((form.high - form.low)[: len(form.p) - form.has_spare].max())
-        reach = widest * form.largest_scale**2 * len(form.p) ** 0.5
-        return tuning.EPS_OF[np.float32] * reach < self._tol
+        return tuning.float32_is_enough(len(form.p), widest, form.largest_scale, self._tol)
 
     def _descend(self) -> None:
         checks, active = self.checks, Active(self.dual, self._dtype, self._rounds.cache_bytes)

@@ -53,7 +53,7 @@ def pair_steps(part: Dual, Q: Block, goal: float, unit: float, limit: int) -> in
     ends = np.array([0, *(g.stop for g in groups)], np.uint64)
     scratch = np.empty((3, len(part)), dtype), np.empty(len(groups), dtype)
     state = part.gradient, part.beta, part.low, part.high
-    return _pair_steps(Q, state, ends, scratch, (goal, unit, eps, flat), limit)
+    return take_pair_steps(Q, state, ends, scratch, (goal, unit, eps, flat), limit)
 
 
 def _tagged(value: Any, index: Any) -> Any:
@@ -75,7 +75,7 @@ def _lowest(gradient: Any, fall: Any, start: Any, stop: Any) -> Any:
 
 
 @compiled
-def _pair_steps(Q: Block, state: Any, ends: Any, scratch: Any, sizes: Any, limit: int) -> Any:
+def take_pair_steps(Q: Block, state: Any, ends: Any, scratch: Any, sizes: Any, limit: int) -> Any:
     given, beta, low, high = state
     goal, unit, eps, flat = sizes
     # The steps' own gradient has Q's precision, so it is in units, and from each group's level.

@@ -102,7 +102,7 @@ class TabulatedGram(Gram):
     worth_caching = True  # gathering scattered entries costs as much as computing them
 
     def __init__(self, kernel: Kernel, X: Matrix, threads: Threads, Z: Matrix) -> None:
-        self._kernel, self._X, self.threads, self._Z = kernel, X, threads, Z
+        self.kernel, self._X, self.threads, self._Z = kernel, X, threads, Z
         self.entry_cost = tuning.TABULATED_COST + callable(kernel.name) * X.size / X.shape[0]
 
     @cached_property
@@ -111,7 +111,7 @@ class TabulatedGram(Gram):
         squares = np.empty(len(index))
         for part in tiles(index, MOST_LANES):
             K = self.block(index[part], index[part])
-            if callable(self._kernel.name):  # the steps would go round in circles
+            if callable(self.kernel.name):  # the steps would go round in circles
                 require_symmetric(K, "the kernel function")
             # K_ii is the larger of these two, unless K is indefinite.
             peaks = np.abs(K).max(axis=1)
@@ -122,8 +122,8 @@ class TabulatedGram(Gram):
         return np.square(self.column_scale[rows])
 
     def block(self, rows: Array, columns: Array, dtype: Any = np.float64) -> Array:
-        if callable(self._kernel.name):
-            K = self._kernel.matrix(self._Z[rows], self._X, columns)
+        if callable(self.kernel.name):
+            K = self.kernel.matrix(self._Z[rows], self._X, columns)
             if not np.isfinite(K).all():
                 raise BadInput("the kernel function returned NaN or infinity")
             return np.require(K, requirements=["C", "W"])
@@ -138,7 +138,7 @@ class FeatureGram(Gram):
     def __init__(
         self, kernel: Kernel, X: Matrix, threads: Threads, Z: Matrix | None, centred: bool
     ) -> None:
-        self._kernel, self.threads, self._X, self._Z = kernel, threads, X, X if Z is None else Z
+        self.kernel, self.threads, self._X, self._Z = kernel, threads, X, X if Z is None else Z
         self.layout, self.data = lay_out(X, kernel, centred)
         queries = self.data if Z is None else self.layout.split(Z)
         self._data_in = {np.float64: (queries, self.data)}
@@ -165,7 +165,7 @@ class FeatureGram(Gram):
         self.allows_float32 = kernel.name != "linear" and in_range
 
     def _scale(self, rows: Rows) -> Array:
-        kernel, norms = self._kernel, rows.dense_norms + rows.sparse_norms
+        kernel, norms = self.kernel, rows.dense_norms + rows.sparse_norms
         if kernel.name == "linear":
             return np.sqrt(norms)
         if kernel.name == "rbf":  # the part of ‖x − z‖² that is expanded into norms cancels
@@ -179,20 +179,20 @@ class FeatureGram(Gram):
     def float32_scale(self) -> Array:  # type: ignore[override]
         """The features are rounded too, and the RBF kernel expands more distances into norms."""
         squares = np.square(self.column_scale)
-        if self._kernel.name == "rbf" and not self._expands:
-            steepness = self._kernel.gamma * self.data.dense_norms
+        if self.kernel.name == "rbf" and not self._expands:
+            steepness = self.kernel.gamma * self.data.dense_norms
             squares += 2 * np.minimum(steepness, tuning.GENTLE + np.sqrt(steepness))
         return np.sqrt(squares * tuning.float32_roundings(self.entry_cost - tuning.EXP_COST))
 
     def pack(self, rows: Array, dtype: Any) -> Packed:
-        return pack(self._kernel, self._in(dtype)[1], rows)
+        return pack(self.kernel, self.rows_in(dtype)[1], rows)
 
     def diagonal(self, rows: Array) -> Array:
-        if self._kernel.name == "rbf":
+        if self.kernel.name == "rbf":
             return np.ones(len(rows))
-        return self._kernel.of_products(self.data.dense_norms[rows] + self.data.sparse_norms[rows])
+        return self.kernel.of_products(self.data.dense_norms[rows] + self.data.sparse_norms[rows])
 
-    def _in(self, dtype: Any) -> tuple[Rows, Rows]:
+    def rows_in(self, dtype: Any) -> tuple[Rows, Rows]:
         if dtype not in self._data_in:  # only training asks for float32
             self._data_in[dtype] = (self.data.in_float32(),) * 2
         return self._data_in[dtype]
@@ -203,7 +203,7 @@ class FeatureGram(Gram):
         return K
 
     def write(self, rows: Array, columns: Array, table: Array, slots: Array) -> None:
-        Z, X = self._in(table.dtype.type)
+        Z, X = self.rows_in(table.dtype.type)
 
         def fill(part: slice) -> None:
             for down, across, arguments in self._evaluations(Z, rows, X, columns[part]):
@@ -216,7 +216,7 @@ class FeatureGram(Gram):
     def sum(self, rows: Array, columns: Array, coef: Array, dtype: Any = np.float64) -> Array:
         if coef.ndim == 2:
             return self._sums(rows, columns, coef)
-        Z, X = self._in(dtype)
+        Z, X = self.rows_in(dtype)
         sums = np.zeros((len(rows), 2))
         # This keeps float32 in range.
         unit = 1.0 if dtype is np.float64 else 2.0 ** math.frexp(np.abs(coef).max(initial=0))[1]
@@ -233,10 +233,10 @@ class FeatureGram(Gram):
         """For a sparse `coef` with a column for each sum."""
         if self._expands:
             return super().sum(rows, columns, coef)
-        (Z, X), sums = self._in(np.float64), np.empty((len(rows), coef.shape[1]))
+        (Z, X), sums = self.rows_in(np.float64), np.empty((len(rows), coef.shape[1]))
 
         def fill(down: slice) -> None:
-            evaluate_many(self._kernel, X, columns, coef, Z, rows[down], sums[down])
+            evaluate_many(self.kernel, X, columns, coef, Z, rows[down], sums[down])
 
         self._share(fill, len(rows), len(columns), MOST_LANES)
         return sums
@@ -249,7 +249,7 @@ class FeatureGram(Gram):
 
     def _evaluations(self, Z: Rows, rows: Array, X: Rows, columns: Array) -> Iterator[Any]:
         """Tiles that cover K[rows, columns]: where each lies, and its arguments for `evaluate`."""
-        kernel = self._kernel
+        kernel = self.kernel
         if self._blas:
             for across in tiles(columns, tuning.BLAS_TILE_COLUMNS):
                 gathered = X.dense[columns[across]]
@@ -278,11 +278,11 @@ class FeatureGram(Gram):
         Z, Z_sparse = self._extended_rows(rows, queries=True)
         X, X_sparse = self._extended_rows(columns, queries=False)
         products = dense(Z_sparse @ X_sparse.T)
-        if self._kernel.name != "rbf":
-            return self._kernel.of_products(Z @ X.T + products)
+        if self.kernel.name != "rbf":
+            return self.kernel.of_products(Z @ X.T + products)
         distances = squared_norms(Z_sparse)[:, None] + squared_norms(X_sparse) - 2 * products
         distances += [squared_norms(X - z) for z in Z]
-        return np.exp(-self._kernel.gamma * np.maximum(distances, 0))
+        return np.exp(-self.kernel.gamma * np.maximum(distances, 0))
 
 
 class LinearGram(FeatureGram):

@@ -53,7 +53,7 @@ def evaluate(
     products = np.empty((0, 0), dtype) if products is None else products
     table = np.empty((0, 0), dtype) if out.table is None else out.table
     output = out.coef, out.sums, table, out.slots, out.first
-    _evaluate(_parameters(kernel, X), X, rows, Z, columns, products, output, *_scratch(X))
+    evaluate_panels(parameters(kernel, X), X, rows, Z, columns, products, output, *scratch(X))
 
 
 def evaluate_many(
@@ -62,34 +62,38 @@ def evaluate_many(
     """sums = K(Z[columns], X[rows]) @ coef, for a CSR `coef`: each entry is computed only once."""
     totals = aligned((coef.shape[1], BYTES // 8), np.float64)
     terms = coef.data, coef.indices.astype(np.int64), coef.indptr.astype(np.int64)
-    _evaluate_many(_parameters(kernel, X), X, rows, terms, Z, columns, sums, totals, *_scratch(X))
+    _evaluate_many(parameters(kernel, X), X, rows, terms, Z, columns, sums, totals, *scratch(X))
 
 
 def pack(kernel: Kernel, X: Rows, rows: np.ndarray) -> Packed:
+    packed = unfilled(kernel, X, rows)
+    pack_all(X, rows, packed.panels, packed.line_of)
+    return packed
+
+
+def unfilled(kernel: Kernel, X: Rows, rows: np.ndarray) -> Packed:
+    """With room for these rows' panels, which `pack_all` fills."""
     width, sparse_from = BYTES // X.dense.itemsize, _FEATURES + X.dense.shape[1]
     panels = aligned((-(-len(rows) // width), _FEATURES + X.width, width), X.dense.dtype)
     line_of = np.arange(sparse_from, sparse_from + X.sparse_width, dtype=np.uint32)
-    if X.sparse_width:
-        panels[:, sparse_from:] = 0
-    _pack_all(X, rows, panels, line_of)
-    return Packed(_parameters(kernel, X), X, rows, panels, line_of)
+    return Packed(parameters(kernel, X), X, rows, panels, line_of)
 
 
 def nothing_packed(dtype: Any) -> Packed:
     """Of the same types as any other, for a block that is already whole."""
     line, index = np.empty(0, dtype), np.empty(0, np.uint32)
     X = Rows(np.empty((0, 0), dtype), line, index, np.empty(0, np.uint64), line, line, 0)
-    kernel = _parameters(Kernel("linear"), X)
+    kernel = parameters(Kernel("linear"), X)
     return Packed(kernel, X, np.empty(0, np.intp), np.empty((0, 0, 0), dtype), index)
 
 
-def _parameters(kernel: Kernel, X: Rows) -> tuple[Any, ...]:
+def parameters(kernel: Kernel, X: Rows) -> tuple[Any, ...]:
     """The last is the γ‖x‖² below which ‖x − z‖² is expanded into norms, which is faster."""
     gentle = tuning.GENTLE if X.dense.itemsize == 4 else 0.0
     return _KINDS[kernel.name], kernel.gamma, kernel.coef0, kernel.degree, gentle
 
 
-def _scratch(X: Rows) -> tuple[np.ndarray, np.ndarray]:
+def scratch(X: Rows) -> tuple[np.ndarray, np.ndarray]:
     """A panel, of which only the lines in use are ever touched; and each sparse feature's line."""
     panel = aligned((_FEATURES + X.width, BYTES // X.dense.itemsize), X.dense.dtype)
     return panel, np.zeros(X.sparse_width, np.uint32)
@@ -164,7 +168,7 @@ def _entries(
 
 
 @compiled
-def _evaluate(
+def evaluate_panels(
     kernel: Any,
     X: Rows,
     rows: Any,
@@ -230,9 +234,11 @@ def _evaluate_many(
 
 
 @compiled
-def _pack_all(X: Rows, rows: Any, panels: Any, line_of: Any) -> None:
+def pack_all(X: Rows, rows: Any, panels: Any, line_of: Any) -> None:
     width = lane_count(panels)
     for t in range(len(panels)):
+        for line in range(_FEATURES + X.dense.shape[1], panels.shape[1]):
+            store(panels[t], line * width, 0.0)
         _pack(X, rows[t * width : (t + 1) * width], X.dense.shape[1], panels[t], line_of)
 
 
