@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from qp_svm import Problem
+from validation.answers import Answer
 from validation.answers.points import name_point
 from validation.diagnosis import thresholds as th
 from validation.diagnosis.finding import HOW, Finding, Rule
@@ -40,7 +41,7 @@ def find_disagreements(
     if answer.predictions is not None:
         predictions = answer.predictions[in_own]
         if (wrong := measured.contradicted(f, predictions) > limit).any():
-            findings += _predict_disagrees(predictions, f, b, rows, wrong, answer.has_b)
+            findings += _predict_disagrees(predictions, f, b, rows, wrong, answer)
     return findings
 
 
@@ -149,7 +150,7 @@ def _function_disagrees(
     source = "w" if answer.alpha is None else "α"
     return Finding(
         "inconsistent",
-        f"Its decision function {cause or 'is not the one that it trained'}: it gives "
+        f"Its decision function {cause or 'disagrees with the rest of it'}: it gives "
         f"{own[worst]:.6g} for row {rows[worst] + 1}, where its {source} and b give "
         f"{g[worst] + b:.6g}.",
         {"distance": float(errors.max())},
@@ -163,21 +164,26 @@ def _predict_disagrees(
     b: float | None,
     rows: np.ndarray,
     wrong: np.ndarray,
-    has_b: bool,
+    answer: Answer,
 ) -> list[Finding]:
     """`wrong` marks where the predictions on `rows` contradict the sign of f.
 
-    Unless the answer `has_b`, f has the b that suits it best, and the solver's own is unknown.
+    If the answer gives no b, f has the b that suits it best, and the solver's own is unknown.
     """
     listed = rows[np.argsort(-np.abs(f) * wrong, kind="stable")[: wrong.sum()]].tolist()
-    if not has_b and b is not None and (shifted := _another_b(predictions, f - b, b)):
+    if not answer.has_b and b is not None and (shifted := _another_b(predictions, f - b, b)):
         return shifted
-    variants = {"It subtracts b.": f - 2 * b, "It leaves out b.": f - b} if b and has_b else {}
+    variants = {}
+    if b and answer.has_b:
+        variants = {"It subtracts b.": f - 2 * b, "It leaves out b.": f - b}
     variants = {"It has the classes swapped.": -f, **variants}
     rules = tuple(
         Rule("predict", text) for text, v in variants.items() if min(predictions * v) >= 0
     )
-    whose = "its own f(x)" if has_b else "f(x), with the best b for the rest of its answer,"
+    source = (
+        f"its {'w' if answer.alpha is None else 'α'} and {'b' if answer.has_b else 'the best b'}"
+    )
+    whose = "its own f(x)" if answer.decision_values is not None else f"the f(x) of {source},"
     message = f"Its predict contradicts the sign of {whose} in {count_rows(listed)}. {HOW}"
     findings = [Finding("inconsistent", message, rows=tuple(listed[: th.LISTED_ROWS]), rules=rules)]
     if (predictions * f <= 0).all():

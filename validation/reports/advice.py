@@ -42,6 +42,8 @@ def _how_it_was_called(run: Run) -> str:
     groups, signature = by_cause(run.failures), run.signature
     if signature is None or not groups:
         return ""
+    if run.misread is not None:  # a report on one case shows its findings, and not the run's
+        return run.misread.message * (len(run.misread.cases) == 1)
     if signature.other_methods and not run.count("passed"):
         return (
             "The class has no fit, train or solve, so it was only built. If a method trains it, "
@@ -63,6 +65,11 @@ def _how_it_was_called(run: Run) -> str:
         return (
             "Every α or w is exactly 0, so it took no step. Its labels were −1 and +1: if it "
             f"expects 0 and 1, give --arg {labels}={{y01}}."
+        )
+    if kernel := _unknown_kernel(run, signature):
+        return (
+            f"Every case with the {kernel} kernel ended in an error. It was given that word: if it "
+            f"has another, give it, as in --kernel rbf --arg kernel=gaussian."
         )
     if first.code not in _MISUNDERSTOOD:
         return ""
@@ -88,6 +95,17 @@ def _how_it_was_called(run: Run) -> str:
         f"Of each problem the solver was given {', '.join(given)}. If it expects another form, or "
         f"under another name, say so, as in {' or '.join(examples)}."
     )
+
+
+def _unknown_kernel(run: Run, signature: Signature) -> str:
+    """A kernel whose name it was given and always raised on, although it answers with another."""
+    statuses: dict[str, set[str]] = {}
+    for result in run.cases:
+        if result.status != "skipped":
+            statuses.setdefault(result.case.problem.kernel_name, set()).add(result.status)
+    broken = [kernel for kernel, own in statuses.items() if own == {"error"}]
+    is_told = "kernel" in signature.given and "kernel" not in {*signature.args, *signature.spelling}
+    return broken[0] if is_told and 0 < len(broken) < len(statuses) else ""
 
 
 def _never_moved(result: CaseResult) -> bool:

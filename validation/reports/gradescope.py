@@ -48,6 +48,7 @@ IN_WORDS = {
     "inconsistent": "Its w, decision function or predict disagrees with the rest of it.",
     "wrong-vote": "It predicts a class that the pairs do not vote for.",
     "not-finite": "It holds a NaN or an infinity.",
+    "other-labels": "It does not expect the labels as a vector of −1 and +1.",
     "diverged": "It has diverged.",
     "empty": "It holds no α, w or decision function.",
     "unpaired-step": "A step moves one α, and not its partner to match.",

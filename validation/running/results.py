@@ -152,6 +152,7 @@ class Run:
     shrunk: Shrunk | None = None
     watched: tuple[Finding, ...] = ()  # from watching it run line by line, the likeliest first
     watched_cases: tuple[Case, ...] = ()  # those that these findings name
+    misread: Finding | None = None  # that it expects other labels, which explains every failure
 
     def count(self, *statuses: str, kind: str | None = None) -> int:
         """`kind` is "ordinary" or "stressing", to count only those cases."""
@@ -181,6 +182,8 @@ class Run:
     @cached_property
     def findings(self) -> list[Finding]:
         """The causes of its failures, the most specific first."""
+        if self.misread is not None:
+            return [self.misread]
         return with_lines(list_causes(self.failures), self.watched)
 
     @property

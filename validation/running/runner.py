@@ -18,6 +18,7 @@ from validation.running.baseline import Baseline, against, read_baseline
 from validation.running.command import Command
 from validation.running.in_process import InProcess
 from validation.running.in_worker import InWorker
+from validation.running.labels import other_labels
 from validation.running.results import Run
 from validation.running.solver import Solver
 from validation.running.together import diagnose_together
@@ -133,6 +134,8 @@ def run_cases(
         results, agreement = diagnose_together(results)
         run = Run(solver.name, results, tol, strict, seeds, signature=solver.signature)
         run = against(run, baseline)
+        if run.failures and (misread := other_labels(trial, run)):
+            return replace(run, misread=misread)
         if watch and run.failures:
             advance("watching it run", steps=0)
             watched, watched_cases = watching.watch(trial, run.failures, watch)

@@ -1,0 +1,69 @@
+"""Whether a solver that gets nothing right merely expects its labels in another form.
+
+Its answers would otherwise be diagnosed as faults that it does not have. The verdict stays: the
+user says which form is meant.
+"""
+
+import shlex
+from dataclasses import replace
+
+from validation.diagnosis.finding import Finding
+from validation.running.command import Command
+from validation.running.results import CaseResult, Run
+from validation.running.trial import Trial
+from validation.verdict.judging import choose_reading
+
+FORMS = {"{y01}": "as 0 and 1", "{y}[:,None]": "in a column"}
+MOST_CASES, MOST_ROWS, MOST_SECONDS = 2, 40, 2.0  # so that trying the forms takes little time
+
+
+def other_labels(trial: Trial, run: Run) -> Finding | None:
+    """`other-labels`, if with another form of y it solves a case that it failed."""
+    data = trial.solver.signature.data
+    name = next((name for step in data for name, part in step.items() if part == "y"), "")
+    if isinstance(trial.solver, Command) or not name.isidentifier():
+        return None
+    if any(map(_is_right_but_for_b, run.cases)):
+        return None
+    quick = [
+        result
+        for result in run.failures
+        if result.case.problem.svm == "c-svc" and not result.case.problem.is_multiclass
+        if result.case.problem.n_rows <= MOST_ROWS and result.seconds <= MOST_SECONDS
+    ]
+    for failure in sorted(quick, key=lambda result: bool(result.case.stress))[:MOST_CASES]:
+        for form, words in FORMS.items():
+            if _is_right_but_for_b(result := _with_labels(trial, failure, name, form)):
+                option = f"--arg {shlex.quote(f'{name}={form}')}"
+                message = (
+                    f"It was given a vector of −1 and +1. With the labels {words} it gets this "
+                    f"case right{', apart from b' * (not result.passed)}: give {option} "
+                    "(from Python, args=)."
+                )
+                names = dict.fromkeys(one.name for one in (failure, *run.failures))
+                return Finding("other-labels", message, option=option, cases=tuple(names))
+    return None
+
+
+def _with_labels(trial: Trial, failure: CaseResult, name: str, form: str) -> CaseResult:
+    """The case again, as if the user had given `--arg name=form`."""
+    solver, usual = trial.solver, trial.solver.signature
+    solver.signature = replace(
+        usual,
+        args={**usual.args, name: form},
+        parameters=[*usual.parameters, name],
+        data=[{own: part for own, part in step.items() if part != "y"} for step in usual.data],
+    )
+    try:
+        timeout = min(trial.timeout or MOST_SECONDS, MOST_SECONDS) + failure.seconds
+        outcome = replace(trial, timeout=timeout).call(failure.case, failure.seed)
+    finally:
+        solver.signature = usual
+    answers = [(failure.case.problem, outcome.answer)] if outcome.answer else []
+    choice = choose_reading(answers, trial.tol)
+    return replace(trial, choice=choice).judge(failure.case, failure.seed, outcome)
+
+
+def _is_right_but_for_b(result: CaseResult) -> bool:
+    findings = result.report.diagnosis if result.failed and result.report is not None else []
+    return result.passed or {finding.code for finding in findings} == {"wrong-b"}
