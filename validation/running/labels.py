@@ -5,11 +5,12 @@ user says which form is meant.
 """
 
 import shlex
+import warnings
 from dataclasses import replace
 
 from validation.diagnosis.finding import Finding
 from validation.running.command import Command
-from validation.running.results import CaseResult, Run
+from validation.running.results import CaseResult, Run, excess
 from validation.running.trial import Trial
 from validation.verdict.judging import choose_reading
 
@@ -33,7 +34,8 @@ def other_labels(trial: Trial, run: Run) -> Finding | None:
     ]
     for failure in sorted(quick, key=lambda result: bool(result.case.stress))[:MOST_CASES]:
         for form, words in FORMS.items():
-            if _is_right_but_for_b(result := _with_labels(trial, failure, name, form)):
+            result = _with_labels(trial, failure, name, form)
+            if _is_right_but_for_b(result) and _fails_alike_again(trial, failure):
                 option = f"--arg {shlex.quote(f'{name}={form}')}"
                 message = (
                     f"It was given a vector of −1 and +1. With the labels {words} it gets this "
@@ -56,12 +58,20 @@ def _with_labels(trial: Trial, failure: CaseResult, name: str, form: str) -> Cas
     )
     try:
         timeout = min(trial.timeout or MOST_SECONDS, MOST_SECONDS) + failure.seconds
-        outcome = replace(trial, timeout=timeout).call(failure.case, failure.seed)
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # about labels that the user did not give it
+            outcome = replace(trial, timeout=timeout).call(failure.case, failure.seed)
     finally:
         solver.signature = usual
     answers = [(failure.case.problem, outcome.answer)] if outcome.answer else []
     choice = choose_reading(answers, trial.tol)
     return replace(trial, choice=choice).judge(failure.case, failure.seed, outcome)
+
+
+def _fails_alike_again(trial: Trial, failure: CaseResult) -> bool:
+    """Or else it draws numbers that no seed fixes, and may have been right by luck."""
+    again = replace(trial, diagnose=False).once(failure.case, failure.seed)
+    return (again.status, excess(again.worst_gap)) == (failure.status, excess(failure.worst_gap))
 
 
 def _is_right_but_for_b(result: CaseResult) -> bool:

@@ -337,6 +337,16 @@ def test_a_solver_that_expects_other_labels_is_told_that_alone_and_still_fails(f
     assert run_of(fit, FEW, args={"targets": form}).passed
 
 
+def test_a_solver_that_is_right_by_luck_is_not_told_of_other_labels():
+    steps = iter([1, 1000, 2, 3, 4, 5])
+
+    def fit(X, y, C):
+        signs = np.where(np.ravel(y) > 0, 1, -1)
+        return {"alpha": pair_steps(X @ X.T, signs, C, steps=next(steps))[0]}
+
+    assert run_of(fit, FEW[2]).findings[0].code == "stopped-early"
+
+
 def test_a_solver_with_another_word_for_a_kernel_is_told_how_to_give_it():
     def fit(X, y, C, kernel, gamma):
         return solver()(X, y, C, {"linear": "linear", "gaussian": "rbf"}[kernel], gamma)
