@@ -5,12 +5,15 @@ user says which form is meant.
 """
 
 import shlex
+import time
 import warnings
 from dataclasses import replace
 
+import numpy as np
+
 from validation.diagnosis.finding import Finding
 from validation.running.command import Command
-from validation.running.results import CaseResult, Run, excess
+from validation.running.results import CaseResult, Run
 from validation.running.trial import Trial
 from validation.verdict.judging import choose_reading
 
@@ -18,9 +21,9 @@ FORMS = {"{y01}": "as 0 and 1", "{y}[:,None]": "in a column"}
 MOST_CASES, MOST_ROWS, MOST_SECONDS = 2, 40, 2.0  # so that trying the forms takes little time
 
 
-def other_labels(trial: Trial, run: Run) -> Finding | None:
+def other_labels(trial: Trial, run: Run, seconds: float) -> Finding | None:
     """`other-labels`, if with another form of y it solves a case that it failed."""
-    data = trial.solver.signature.data
+    data, deadline = trial.solver.signature.data, time.monotonic() + seconds
     name = next((name for step in data for name, part in step.items() if part == "y"), "")
     if isinstance(trial.solver, Command) or not name.isidentifier():
         return None
@@ -34,6 +37,8 @@ def other_labels(trial: Trial, run: Run) -> Finding | None:
     ]
     for failure in sorted(quick, key=lambda result: bool(result.case.stress))[:MOST_CASES]:
         for form, words in FORMS.items():
+            if time.monotonic() >= deadline:
+                return None
             result = _with_labels(trial, failure, name, form)
             if _is_right_but_for_b(result) and _fails_alike_again(trial, failure):
                 option = f"--arg {shlex.quote(f'{name}={form}')}"
@@ -71,7 +76,12 @@ def _with_labels(trial: Trial, failure: CaseResult, name: str, form: str) -> Cas
 def _fails_alike_again(trial: Trial, failure: CaseResult) -> bool:
     """Or else it draws numbers that no seed fixes, and may have been right by luck."""
     again = replace(trial, diagnose=False).once(failure.case, failure.seed)
-    return (again.status, excess(again.worst_gap)) == (failure.status, excess(failure.worst_gap))
+    if again.report is None or failure.report is None:
+        return again.cause == failure.cause
+    now, then = again.report.answer.parts, failure.report.answer.parts
+    return now.keys() == then.keys() and all(
+        np.array_equal(now[name], then[name], equal_nan=True) for name in now
+    )
 
 
 def _is_right_but_for_b(result: CaseResult) -> bool:

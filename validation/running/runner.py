@@ -134,7 +134,7 @@ def run_cases(
         results, agreement = diagnose_together(results)
         run = Run(solver.name, results, tol, strict, seeds, signature=solver.signature)
         run = against(run, baseline)
-        if run.failures and (misread := other_labels(trial, run)):
+        if watch and run.failures and (misread := other_labels(trial, run, watch)):
             return replace(run, misread=misread)
         if watch and run.failures:
             advance("watching it run", steps=0)

@@ -1,5 +1,6 @@
 """The causes of a whole run: what its cases agree on, in which order, and whether advice works."""
 
+import itertools
 import runpy
 import warnings
 from pathlib import Path
@@ -329,22 +330,22 @@ def for_a_column(X, targets, C):
     ("fit", "form"), [(ForZeroAndOne, "{y01}"), (for_a_column, "{y}[:,None]")], ids=["01", "column"]
 )
 def test_a_solver_that_expects_other_labels_is_told_that_alone_and_still_fails(fit, form):
-    run = run_of(fit, FEW)
+    run = run_of(fit, FEW, watch=60)
     [finding] = run.findings
     assert (finding.code, finding.option) == ("other-labels", f"--arg 'targets={form}'")
     assert not run.passed and "FAILED  other-labels" in str(run)
-    assert "targets=" in str(run_of(fit, FEW[0]))
+    assert "targets=" in str(run_of(fit, FEW[0], watch=60))
     assert run_of(fit, FEW, args={"targets": form}).passed
 
 
 def test_a_solver_that_is_right_by_luck_is_not_told_of_other_labels():
-    steps = iter([1, 1000, 2, 3, 4, 5])
+    steps = itertools.chain([1, 1000], itertools.repeat(3))
 
     def fit(X, y, C):
         signs = np.where(np.ravel(y) > 0, 1, -1)
         return {"alpha": pair_steps(X @ X.T, signs, C, steps=next(steps))[0]}
 
-    assert run_of(fit, FEW[2]).findings[0].code == "stopped-early"
+    assert "other-labels" not in str(run_of(fit, FEW[2], watch=2))
 
 
 def test_a_solver_with_another_word_for_a_kernel_is_told_how_to_give_it():
