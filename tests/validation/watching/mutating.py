@@ -1,6 +1,8 @@
 """Plant one-line faults in the solvers beside this file, and see which line each is given.
 
-python tests/validation/watching/mutating.py planted|mechanical [FILE.py:NAME ...]
+python tests/validation/watching/mutating.py planted|mechanical [N [FILE.py:NAME ...]]
+
+With N, only every Nth mutant is run.
 """
 
 import ast
@@ -168,13 +170,13 @@ def grade(mutant, run):
     return "raises" if all(result.status == "error" for result in run.failures) else "no line"
 
 
-def main(which, *solvers):
+def main(which, every="1", *solvers):
     if which == "planted":
         mutants = [mutant for mutant in planted() if mutant.solver in (solvers or SOLVERS)]
     else:
         mutants = [mutant for solver in solvers or SOLVERS for mutant in mechanical(solver)]
     counts = Counter()
-    for mutant in mutants:
+    for mutant in mutants[:: int(every)]:
         with tempfile.TemporaryDirectory() as folder:
             run = run_of(mutant, folder)
         counts[outcome := grade(mutant, run)] += 1

@@ -47,6 +47,8 @@ class Step:
     @cached_property
     def moved(self) -> list[int]:
         """The rows that changed, the furthest first. Beside a pair, dust does not count."""
+        if self.writes[-1][1].value is self.held:  # equal contents are one object in a history
+            return []
         change = np.nan_to_num(np.abs(self.after - self.before), nan=np.inf)
         rows = [int(k) for k in np.argsort(-change, kind="stable") if change[k] > 0]
         return rows[:2] + [k for k in rows[2:] if change[k] > WRONG]
@@ -218,7 +220,7 @@ def _track(watch: Watch, writes: list[Write], arrays: set[int], factor: np.ndarr
             start = group[-1]
         else:
             steps.append(step)
-        held, since = group[-1][1].value, step.end if step.moved else since
+        held, since = group[-1][1].value, since if group[-1][1].value is held else step.end
     return Track(start, steps, arrays, factor) if steps else None
 
 
