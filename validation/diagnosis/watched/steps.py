@@ -89,7 +89,9 @@ def _wrong_clip(step: Step, working: Working, pair: Pair, target: Number) -> lis
     )
     copies = [n for n in flow.copies(_written(step, flow, pair.j))[::-1] if not n.use.is_argument]
     lines = [n.line for n in copies if n.line.time > target.reader.time]
-    if same(had, pair.target):  # it was let through, by what held it against the right end
+    made = (n.value for event in working.clippings for n in flow.outputs(event) if not n.cell)
+    is_clipped = any(same(value, pair.new) for value in made)  # and the result is then not used
+    if same(had, pair.target) and not is_clipped:  # what held it against its end let it by
         holding = (
             e for e in working.clippings if among(pair.new, (n.value for n in flow.inputs(e)))
         )
@@ -136,13 +138,14 @@ def _written(step: Step, flow: Flow, row: int) -> Number:
     return flow.number(use, (row,), event)
 
 
-def _source(flow: Flow, number: Number) -> Event:
-    """The line that computed it, past any that only copy it or snap it to a bound."""
+def _source(flow: Flow, number: Number, right: float) -> Event:
+    """The line that made it wrong, past any that only copy it or snap it to a bound."""
     number = flow.fresh_origin(number)
     while True:
         inputs = [n for n in flow.inputs(number.line) if flow.is_fresh(n) or n.cell]
         if (
             len(inputs) != 1
+            or same(inputs[0].value, right)
             or not flow.is_fresh(inputs[0])
             or inputs[0].line.time >= number.line.time
         ):
@@ -195,7 +198,7 @@ def _wrong_partner(step: Step, pair: Pair, track: Track) -> list[Finding]:
     line = (
         written.reader
         if is_mixed_up and written.reader.statement.copies
-        else _source(flow, written)
+        else _source(flow, written, pair.new)
     )
     return old_is_view([line], track, what) or [
         at(line, "unpaired-step", what, pair.rows, **values)
