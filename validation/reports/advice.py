@@ -85,7 +85,7 @@ def _how_it_was_called(run: Run) -> str:
             "should exit with 77 on the other cases."
         )
     suspect = mistyped if first.status == "error" else signature.left_alone
-    if not suspect or len(groups[0]) <= run.count("passed"):
+    if not suspect or run.watched or len(groups[0]) <= run.count("passed"):
         return ""
     given = [*data.values(), *sorted(signature.given.difference(SEEDS))]
     examples = [f"--arg '{labels}={{y}}[:,None]'", f"--arg {labels}={{y01}}"]

@@ -52,7 +52,9 @@ MUTANTS = {
 @pytest.mark.parametrize(("text", "code"), MUTANTS.items())
 def test_a_planted_fault_is_given_its_line(text, code, tmp_path, short_records):
     mutant = next(mutant for mutant in mutating.planted() if text in mutant.text)
-    run = mutating.check(mutant.source, mutant.solver, tmp_path, CASE, timeout=0.2, watch=300)
+    # At this tolerance a mutant that is only slow fails too, however fast the machine is.
+    options = {"tol": 1e-15, "timeout": 0.2, "watch": 300}
+    run = mutating.check(mutant.source, mutant.solver, tmp_path, CASE, **options)
     assert (code, mutant.line) in [(finding.code, finding.line) for finding in run.findings[:2]]
 
 
@@ -155,6 +157,7 @@ def test_the_line_comes_first_in_the_report_and_in_the_json():
     assert set(first["cases"]) <= {case["name"] for case in content["watched_cases"]}
     assert str(run).index(text) < str(run).index(run.findings[-1].code)
     assert text in run._repr_html_()
+    assert not content["advice"]  # the line leaves no room for a guess at how it was called
 
 
 def test_a_solver_that_hangs_is_watched_in_another_interpreter(
