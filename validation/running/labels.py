@@ -23,7 +23,7 @@ MOST_CASES, MOST_ROWS, MOST_SECONDS = 2, 40, 2.0  # so that trying the forms tak
 
 def other_labels(trial: Trial, run: Run, seconds: float) -> Finding | None:
     """`other-labels`, if with another form of y it solves a case that it failed."""
-    data, deadline = trial.solver.signature.data, time.monotonic() + seconds
+    data, deadline = trial.solver.signature.data, time.perf_counter() + seconds
     name = next((name for step in data for name, part in step.items() if part == "y"), "")
     if isinstance(trial.solver, Command) or not name.isidentifier():
         return None
@@ -37,7 +37,7 @@ def other_labels(trial: Trial, run: Run, seconds: float) -> Finding | None:
     ]
     for failure in sorted(quick, key=lambda result: bool(result.case.stress))[:MOST_CASES]:
         for form, words in FORMS.items():
-            if time.monotonic() >= deadline:
+            if time.perf_counter() >= deadline:
                 return None
             result = _with_labels(trial, failure, name, form)
             if _is_right_but_for_b(result) and _fails_alike_again(trial, failure):

@@ -35,7 +35,7 @@ def watch(
 ) -> tuple[tuple[Finding, ...], tuple[Case, ...]]:
     """The findings, and the cases that they name."""
     seconds = min(seconds, MOST_SECONDS)
-    deadline = time.monotonic() + seconds
+    deadline = time.perf_counter() + seconds
     plain = [result for result in failures if _can_be_watched(result.case.problem)]
     if not plain:
         return (), ()
@@ -47,7 +47,7 @@ def watch(
     for batch, share in [(batches[0], GLANCE), *((batch, 1.0) for batch in batches)]:
         limits = {"statements": int(share * STATEMENTS), "patience": share * PATIENCE}
         for case, seed, is_generic in batch:
-            left = min(deadline - time.monotonic(), CASE_SHARE * seconds)
+            left = min(deadline - time.perf_counter(), CASE_SHARE * seconds)
             is_needed = left > 0 and not (case in watches and watches[case].record["complete"])
             if is_needed and (one := _once(trial, case, seed, is_generic, limits, left)):
                 watches[case] = one
@@ -59,7 +59,7 @@ def watch(
             message = f"the watched run could not be followed, so no line is named: {error!r}"
             warnings.warn(message, RuntimeWarning, stacklevel=1)
             break
-        if any(finding.line for finding in findings) or time.monotonic() > deadline:
+        if any(finding.line for finding in findings) or time.perf_counter() > deadline:
             break
     if not all(result.case.stress for result in failures):  # no limit of the method explains that
         findings = [finding for finding in findings if finding.line]
