@@ -4,13 +4,13 @@ No library serves: SciPy's reads no sparse rows and no strings, and liac-arff ha
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 
 from qp_svm.errors import BadInput
 from qp_svm.limits import require_size
 from validation.readers.dataset import counted, quoted
 from validation.readers.source import Text
-from validation.readers.table import Row, Table, gather
 
 # Commas and spaces both separate, and % starts a comment anywhere outside quotes. A quote that
 # is never closed gives an empty token.
@@ -27,14 +27,6 @@ def is_arff(text: Text) -> bool:
     return any(_DECLARATION.match(line) for _, line in text.head)
 
 
-def read_arff(text: Text) -> Table:
-    file = _File(text)
-    require_size(text.count_below(file.number), len(file.names) - 1)
-    table = Table("ARFF", *gather(file.rows(), len(file.names)))
-    table.names, table.declared = list(file.names), file.declared
-    return table
-
-
 def _unquoted(token: str) -> str:
     if token[0] not in "'\"":
         return token
@@ -45,7 +37,7 @@ def _cells(tokens: list[str]) -> list[str]:
     return ["" if token == "?" else _unquoted(token) for token in tokens]
 
 
-class _File:
+class Arff:
     """Reads the header at once, and remembers the place for a message."""
 
     def __init__(self, text: Text) -> None:
@@ -54,7 +46,7 @@ class _File:
         self.names: dict[str, int] = {}  # of the attributes, with their places
         self.declared: dict[int, list[str]] = {}  # the values of each nominal attribute
         self.strings: set[int] = set()  # the attributes of that type
-        self.statements = self._statements(text)
+        self.statements: Iterator[list[str]] = self._statements(text)
         for keyword, *rest in self.statements:
             if keyword.lower() == "@attribute" and len(rest) > 1:
                 self._declare(*rest)
@@ -66,30 +58,40 @@ class _File:
                 raise self.fault(f"expected @attribute or @data, not {quoted(self.current)}")
         if not self.names:
             raise BadInput("it declares no attribute")
+        self.most_rows = text.count_below(self.number)
+        first = next(self.statements, None)
+        self.is_sparse = first is not None and first[0] == "{"
+        self.statements = chain([first] if first else [], self.statements)
 
     def fault(self, cause: str) -> BadInput:
         return BadInput(f"line {self.number}: {cause}")
 
-    def rows(self) -> Iterator[Row]:
-        """A missing value, "?", is an empty cell."""
+    def default(self, place: int) -> str:
+        """What a sparse row means by leaving this attribute out."""
+        return self.declared.get(place, ["0"])[0]
+
+    def rows(self) -> Iterator[tuple[Sequence[int], list[str]]]:
+        """The attributes that each row gives, and their cells. A missing value, "?", is empty."""
         allowed = {place: {"", *values} for place, values in self.declared.items()}
-        zeros = [self.declared.get(place, ["0"])[0] for place in range(len(self.names))]
+        width = len(self.names)
         for tokens in self.statements:
             if "{" in tokens[1:]:
                 raise self.fault(
                     "the row has a weight in braces, and weights are not read from ARFF"
                 )
+            places: Sequence[int] = range(width)
+            nominal: Iterable[tuple[int, str]]
             if tokens[0] == "{":
-                cells = zeros.copy()
-                for place, cell in zip(self._indexes(tokens), _cells(tokens[2:-1:2]), strict=True):
-                    cells[place] = cell
-            elif len(cells := _cells(tokens)) != len(zeros):
-                raise self.fault(f"{counted(len(cells), 'value')} for {len(zeros)} attributes")
-            for place, values in allowed.items():
-                if cells[place] not in values:
-                    value = quoted(cells[place])
-                    raise self.fault(f"{value} is not a value that its @attribute declares")
-            yield self.number, cells
+                places, cells = self._indexes(tokens), _cells(tokens[2:-1:2])
+                nominal = (one for one in zip(places, cells, strict=True) if one[0] in allowed)
+            elif len(cells := _cells(tokens)) == width:
+                nominal = ((place, cells[place]) for place in allowed)
+            else:
+                raise self.fault(f"{counted(len(cells), 'value')} for {width} attributes")
+            for place, cell in nominal:
+                if cell not in allowed[place]:
+                    raise self.fault(f"{quoted(cell)} is not a value that its @attribute declares")
+            yield places, cells
 
     def _statements(self, text: Text) -> Iterator[list[str]]:
         for number, line in text:

@@ -1,5 +1,7 @@
 """From a table to features and labels."""
 
+from itertools import compress
+
 import numpy as np
 
 from qp_svm.errors import BadInput
@@ -21,8 +23,8 @@ def dataset_from_table(table: Table, hints: Hints, apart: Column | None = None) 
     for column in filter(None, (label, weights)):
         if column in left_out or label is weights:
             raise BadInput(f"{column} can be only one of --label, --weights and --ignore")
-    empty = (table.cells == "").all(axis=0)
-    left_out |= {c: "empty" for c in every if empty[c.index] and not c.name and c is not label}
+    empty = compress(every, (table.cells == "").all(axis=0))
+    left_out |= {column: "empty" for column in empty if not column.name and column is not label}
     columns = [column for column in every if column not in left_out and column is not weights]
 
     fewest = 1 + (hints.holds_labels or label is not None)

@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import BinaryIO
 
 from qp_svm.errors import BadInput
-from validation.readers.arff import is_arff, read_arff
+from validation.readers.arff import Arff, is_arff
 from validation.readers.arrays import dataset_from_arrays
+from validation.readers.attributes import dataset_from_arff
 from validation.readers.bundles import open_bundle
 from validation.readers.columns import dataset_from_table
 from validation.readers.dataset import Dataset, Hints, listed, quoted
@@ -35,7 +36,7 @@ def _read(stream: BinaryIO, hints: Hints) -> Dataset:
         return dataset_from_arrays(bundle, hints)
     with closing(Text(stream, hints.encoding)) as text:
         if is_arff(text):
-            return _from_table(read_arff(text), hints)
+            return dataset_from_arff(Arff(text), hints)
         if is_libsvm(text):
             return read_libsvm(text, hints)
         return _from_table(read_delimited(text, hints), hints)

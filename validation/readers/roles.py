@@ -32,9 +32,23 @@ def named_column(columns: list[Column], name: str, option: str) -> Column:
         return places[name.lower()]
     names = listed([quoted(column.name) for column in columns if column.name], 10)
     raise BadInput(
-        f"{option} {name}: there is no such column; give a number from 1 to {len(columns)}"
-        + (f", or one of {names}" if names else "")
+        f"{option} {name}: there is no such column; give a number from 1 to "
+        f"{columns[-1].index + 1}" + (f", or one of {names}" if names else "")
     )
+
+
+def may_have_a_role(names: list[str], hints: Hints) -> list[int]:
+    """The columns that the options, or the rules here, could take for anything but features."""
+    asked = [name for name in (hints.own_label, hints.weights, *hints.ignored) if name]
+    named = {name.strip().casefold() for name in (*asked, *LABEL_NAMES, "x")}
+    ends = 2 + len(asked)  # so that the first and the last that are left are among them
+    return [
+        place
+        for place, name in enumerate(names)
+        if not ends <= place < len(names) - ends
+        or named & {name.casefold(), str(place + 1)}
+        or any(pattern.fullmatch(name) for pattern in (_PANDAS_INDEX, ID_NAME, _COUNTER))
+    ]
 
 
 def numbers_the_rows(column: Column, first: bool) -> bool:

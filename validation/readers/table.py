@@ -30,6 +30,8 @@ class Table:
     notes: list[str] = field(default_factory=list)
     usual_mark: str | None = POINT  # None where a decimal comma is as likely
     declared: dict[int, list[str]] = field(default_factory=dict)  # by column: ARFF's classes
+    # Where `cells` holds only some of the file's columns: each one's place in it.
+    slots: dict[int, int] = field(default_factory=dict)
 
     def columns(self, decimal: str | None) -> list["Column"]:
         marks = {"point": POINT, ".": POINT, "comma": COMMA, ",": COMMA}
@@ -42,7 +44,8 @@ class Table:
         else:
             mark, proved = cells.decimal_mark(self.cells.T, self.usual_mark)
         given = decimal is not None
-        return [Column(self, k, mark, proved, given) for k in range(self.cells.shape[1])]
+        places = self.slots or range(self.cells.shape[1])
+        return [Column(self, k, mark, proved, given) for k in places]
 
 
 def gather(rows: Iterable[Row], width: int) -> tuple[np.ndarray, list[int]]:
@@ -87,7 +90,7 @@ class Column:
 
     @property
     def cells(self) -> np.ndarray:
-        return self.table.cells[:, self.index]
+        return self.table.cells[:, self.table.slots.get(self.index, self.index)]
 
     @property
     def name(self) -> str:

@@ -1,8 +1,10 @@
 """ARFF as Weka reads it, or a refusal. Each reading here was checked against Weka 3.6.14."""
 
+import numpy as np
 import pytest
 
 from qp_svm.errors import BadInput
+from validation.readers import attributes
 
 
 def arff(row, a="a numeric", label="class {p,q}"):
@@ -76,3 +78,44 @@ def test_names_lose_their_quotes_and_escapes(read):
 def test_a_date_can_be_left_out(read):
     content = arff("'2001-04-03 12:12',3,p", 'a date "yyyy-MM-dd HH:mm"')
     assert read(content, ignore="a").X.tolist() == [[1], [3]]
+
+
+def bag_of_words(rows=30, words=40, first="@attribute id numeric"):
+    """Sparse, with the class in the middle, a nominal 0/1 word, and one whose default is 1."""
+    random = np.random.default_rng(0)
+    kinds = {20: "class {ham,spam}", 22: "w22 {0,1}", 23: "w23 {1,0}"}
+    lines = ["@relation r", first]
+    lines += [f"@attribute {kinds.get(k, f'w{k} numeric')}" for k in range(1, words)] + ["@data"]
+    for row in range(rows):
+        given = {k: random.integers(1, 9) / 2 for k in random.choice(words, 6, replace=False)}
+        given |= {0: row + 1, 20: "spam", 22: 1, 23: 0}
+        kept = [k for k in sorted(given) if row % 3 or k not in kinds]
+        lines.append("{" + ", ".join(f"{k} {given[k]}" for k in kept) + "}")
+    return "\n".join(lines)
+
+
+@pytest.mark.parametrize(
+    "hints",
+    [{}, {"ignore": "w9, 12", "weights": "w30"}, {"ignore": "none", "label": "21"}],
+    ids=str,
+)
+def test_a_large_sparse_file_reads_as_a_small_one_does(read, hints, monkeypatch):
+    content = bag_of_words() + "\n31," + ",".join("ham" if k == 20 else "1" for k in range(1, 40))
+    small = read(content, **hints)
+    monkeypatch.setattr(attributes, "MAX_SMALL_CELLS", 0)
+    large = read(content, **hints)
+    assert np.array_equal(large.X.toarray(), small.X) and np.array_equal(large.y, small.y)
+    assert np.array_equal(large.sample_weight, small.sample_weight)
+    assert (large.describe(), large.feature_names) == (small.describe(), small.feature_names)
+
+
+@pytest.mark.parametrize("value", ["?", "inf", "abc", "1_0", "'1,234'"])
+def test_a_large_sparse_file_names_a_value_that_is_no_number(read, value, monkeypatch):
+    monkeypatch.setattr(attributes, "MAX_SMALL_CELLS", 0)
+    with pytest.raises(BadInput, match=r'line 73: "w9" is .* not a finite number'):
+        read(bag_of_words() + f"\n{{0 31, 9 {value}}}")
+
+
+def test_the_limit_counts_a_sparse_files_non_zeros(read):
+    dataset = read(bag_of_words(rows=4000, words=30_000))
+    assert dataset.X.shape == (4000, 29_998) and dataset.X.nnz < 40_000
