@@ -91,7 +91,8 @@ def serve(folder: str, source: str, name: str) -> None:
         subject = calling.Subject(*look_up(module, name))
     except Exception as error:
         return reply({"message": str(error)})
-    reply({"file": getattr(module, "__file__", None), **subject.describe()})
+    compiles = bool(sys.modules.keys() & {"numba", "jax"})
+    reply({"file": getattr(module, "__file__", None), "compiles": compiles, **subject.describe()})
     while True:
         timeout, request = wire.unpack(wire.read(requests))
         if timeout is not None:

@@ -21,7 +21,6 @@ from validation.running.solver import Solver
 from validation.running.trial import Trial
 
 MAX_RUNS = 24  # each keeps a process open
-FIRST_TIMEOUT = 60.0  # seconds for a first call, which may compile, unless the user set a timeout
 MOST_TIMINGS, TIMING_SECONDS = 5, 0.1  # a case is timed again once, and more often while quick
 
 _FILES = re.compile(r"\s+\{(problem|data|answer|libsvm_options)\}")  # tell no commands apart
@@ -173,8 +172,6 @@ def compare_cases(
     }
     require_sane(tol, tuple(seeds), timeout, 0)
     trials = [start_trial(one.solver, cases, **terms) for one in opened]
-    # Or else a solver that compiles for longer than the timeout would start anew on each case.
-    first_timeout = FIRST_TIMEOUT if excuse_slow else 0
     runs = [
         run_cases(
             one.solver,
@@ -183,7 +180,7 @@ def compare_cases(
             seeds=seeds,
             shrink=0,
             baseline=None,
-            first_timeout=first_timeout,
+            may_compile=True,
         )
         for one in opened
     ]

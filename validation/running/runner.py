@@ -27,6 +27,8 @@ from validation.verdict.judging import choose_reading
 
 SHRINK_SECONDS = 10.0
 WATCH_SECONDS = 10.0
+# Seconds. With less, a solver that compiles could be stopped and start anew on every case.
+FIRST_TIMEOUT = 60.0
 MAX_SEEDS = 100_000
 
 
@@ -108,14 +110,15 @@ def run_cases(
     shrink: float,
     baseline: Baseline | None,
     watch: float = 0,
-    first_timeout: float = 0,
+    may_compile: bool = False,
 ) -> Run:
-    """The solver's first call may take `first_timeout`, if that is the longer."""
+    """The first call of a solver that `may_compile`, or is seen to, has longer by default."""
     seeds = tuple(islice(range(seeds) if isinstance(seeds, int) else seeds, MAX_SEEDS + 1))
     require_sane(tol, seeds, timeout, shrink)
     if not watch >= 0:
         raise BadInput(f"watch must be 0 or more seconds, not {watch}")
     trial = start_trial(solver, cases, tol, strict, timeout, excuse_slow)
+    first_timeout = FIRST_TIMEOUT if excuse_slow and (may_compile or solver.compiles) else 0
     # A live bar would draw over a debugger's prompt.
     silent = nullcontext(lambda *_, **__: None)
     with silent if isinstance(solver, InProcess) else progress("", 2 * len(cases)) as advance:

@@ -1,5 +1,6 @@
 """Our side of the conversation with `portable/worker.py`."""
 
+import math
 import os
 import pickle
 import shutil
@@ -93,7 +94,9 @@ class WorkerProcess:
             talker.join(moment)
             return has_ended or not talker.is_alive()
 
-        if not wait_until(is_over, timeout):
+        # Printing where a running solver is can crash it, so an end past the timeout is a timeout.
+        deadline = time.monotonic() + (timeout or math.inf)
+        if not wait_until(is_over, timeout) or (not heard and time.monotonic() >= deadline):
             time.sleep(_DUMP_SECONDS)
             self.close()
             status, message = "timeout", timed_out(timeout).message

@@ -12,6 +12,9 @@ import pytest
 
 from qp_svm.errors import BadInput
 from validation import check_solver, suite
+from validation.cli import main, run_options
+from validation.running import worker_process
+from validation.running.process import wait_until
 
 EXAMPLES = Path(__file__).parents[3] / "examples"
 RIGHT = (EXAMPLES / "my_svm.py").read_text(encoding="utf-8")
@@ -65,6 +68,24 @@ def test_the_run_goes_on(tmp_path, statement, status, shown):
     run = check_solver(solver_that(tmp_path, statement), CASES, timeout=1.5, shrink=0)
     assert [result.status for result in run.cases] == ["passed", status, "passed"]
     assert shown in str(run) and "\x1b" not in str(run) and len(str(run)) < 4000
+
+
+def test_a_crash_after_the_timeout_is_a_timeout(tmp_path, monkeypatch):
+    monkeypatch.setattr(worker_process, "wait_until", lambda is_over, _: wait_until(is_over, None))
+    solver = solver_that(tmp_path, "time.sleep(0.3); os._exit(1)")
+    assert check_solver(solver, CASES[1:2], timeout=0.2, shrink=0, watch=0).count("timeout") == 1
+
+
+@pytest.mark.parametrize(("imports", "status"), [("numba", 0), ("os", 1)])
+def test_a_solver_that_compiles_has_longer_for_its_first_call(
+    tmp_path, monkeypatch, imports, status
+):
+    monkeypatch.setattr(run_options, "SUITE_TIMEOUT", 0.1)
+    (tmp_path / "numba.py").touch()
+    solver = solver_that(tmp_path, "time.sleep(0.5)")
+    with (tmp_path / "solver.py").open("a", encoding="utf-8") as file:
+        file.write(f"import {imports}\n")
+    assert main(["check", "--solver", solver, "--case", CASES[1].name, "--watch", "0"]) == status
 
 
 def test_the_worker_is_reused_and_imports_none_of_our_packages(tmp_path):
