@@ -93,9 +93,31 @@ def fit(K, y, C):
         a[j] = new
     return {"alpha": a}
 """
+BACKWARDS = """
+import numpy as np
+def fit(K, y, C):
+    a = np.zeros(len(y))
+    for i in range(len(y)):
+        for j in range(i):
+            E = K @ (a * y) - y
+            if y[i] == y[j]:
+                continue
+            L, H = max(0, a[j] - a[i]), min(C, C + a[j] - a[i])
+            new = a[j] + y[j] * (E[j] - E[i]) / (K[i, i] + K[j, j] - 2 * K[i, j])
+            new = min(H, max(L, new))
+            if abs(new - a[j]) < 1e-8:
+                continue
+            a[i] += new - a[j]
+            a[j] = new
+    return {"alpha": a}
+"""
 
 
-@pytest.mark.parametrize(("source", "fault"), [(BY_ROOM, "3.8"), (WRONG_H, "C - a_j + a_i")])
+@pytest.mark.parametrize(
+    ("source", "fault"),
+    [(BY_ROOM, "3.8"), (WRONG_H, "C - a_j + a_i"), (BACKWARDS, "E[j] - E[i]")],
+    ids=["by room", "wrong H", "clipped to the integer 0"],
+)
 def test_only_the_faulty_line_is_named(source, fault, tmp_path):
     (file := tmp_path / "solver.py").write_text(source, encoding="utf-8")
     run = check_solver(run_path(str(file))["fit"], CASE, tol=1e-15, **AMPLE)

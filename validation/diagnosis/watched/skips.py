@@ -215,7 +215,9 @@ def _is_counter(number: Number) -> bool:
     maker = number.maker
     if type(number.use.value) is not int or maker is None:
         return False
-    return maker.statement.kind == "loop" or any(use.slot == number.use.slot for use in maker.reads)
+    # An α that is clipped to the integer 0 is made from itself too, but from a float.
+    counts = any(use.slot == number.use.slot and type(use.value) is int for use in maker.reads)
+    return counts or maker.statement.kind == "loop"
 
 
 def _is_setting(flow: Flow, number: Number) -> bool:
