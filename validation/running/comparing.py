@@ -172,6 +172,8 @@ def compare_cases(
     }
     require_sane(tol, tuple(seeds), timeout, 0)
     trials = [start_trial(one.solver, cases, **terms) for one in opened]
+    for one in opened:
+        one.solver.may_compile = True
     runs = [
         run_cases(
             one.solver,
@@ -180,7 +182,6 @@ def compare_cases(
             seeds=seeds,
             shrink=0,
             baseline=None,
-            may_compile=True,
         )
         for one in opened
     ]

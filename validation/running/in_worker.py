@@ -44,7 +44,7 @@ class InWorker(Solver):
         try:
             description = self._start()
             self.files = (Path(file),) if (file := description.pop("file")) else ()
-            self.compiles = description.pop("compiles")
+            self.may_compile = description.pop("compiles")
             self.signature = Signature.of(name, args, description)
         except BaseException:
             self.close()

@@ -110,15 +110,13 @@ def run_cases(
     shrink: float,
     baseline: Baseline | None,
     watch: float = 0,
-    may_compile: bool = False,
 ) -> Run:
-    """The first call of a solver that `may_compile`, or is seen to, has longer by default."""
     seeds = tuple(islice(range(seeds) if isinstance(seeds, int) else seeds, MAX_SEEDS + 1))
     require_sane(tol, seeds, timeout, shrink)
     if not watch >= 0:
         raise BadInput(f"watch must be 0 or more seconds, not {watch}")
     trial = start_trial(solver, cases, tol, strict, timeout, excuse_slow)
-    first_timeout = FIRST_TIMEOUT if excuse_slow and (may_compile or solver.compiles) else 0
+    first_timeout = FIRST_TIMEOUT if excuse_slow and solver.may_compile else 0
     # A live bar would draw over a debugger's prompt.
     silent = nullcontext(lambda *_, **__: None)
     with silent if isinstance(solver, InProcess) else progress("", 2 * len(cases)) as advance:
@@ -137,9 +135,9 @@ def run_cases(
         results, agreement = diagnose_together(results)
         run = Run(solver.name, results, tol, strict, seeds, signature=solver.signature)
         run = against(run, baseline)
-        if watch and run.failures and (misread := other_labels(trial, run, watch)):
-            return replace(run, misread=misread)
         if watch and run.failures:
+            if misread := other_labels(trial, run, watch):
+                return replace(run, misread=misread)
             advance("watching it run", steps=0)
             watched, watched_cases = watching.watch(trial, run.failures, watch)
             run = replace(run, watched=watched, watched_cases=watched_cases)

@@ -44,7 +44,7 @@ class Solver(ABC):
     returns: tuple[str, ...]  # the user's own list of its answer's parts, if any
     options: Mapping[str, Any] = {}  # further keywords of `check_solver` that it was opened with
     knows_precomputed = False
-    compiles = False  # whether it has loaded a just-in-time compiler
+    may_compile = False  # if so, its first call has longer by default
     files: tuple[Path, ...] = ()  # its source, which no output may replace
 
     @abstractmethod
