@@ -23,13 +23,17 @@ from qp_svm.arrays import (
     require_symmetric,
 )
 from qp_svm.errors import BadInput, IndefiniteKernel
+from qp_svm.limits import MAX_SMALL_CELLS
 from qp_svm.matrices import (
     Matrix,
+    centre_of,
     dense,
     for_products,
     in_tiles,
     is_sparse,
     mean_row,
+    minus_row,
+    most_terms,
     products,
     row_products,
     slices,
@@ -37,6 +41,8 @@ from qp_svm.matrices import (
 from qp_svm.problem import Problem
 
 TILE_HEIGHT, TILE_WIDTH = 256, 2048
+FAR = 100  # of γ‖b‖²: up to here, the quick distance costs K about two of its 16 digits
+UNDERFLOW = 750  # exp(−t) is 0 in float64 for any larger t
 
 
 def gram(problem: Problem, Z: Any = None, columns: Any = None) -> Floats:
@@ -67,10 +73,13 @@ def radius(problem: Problem) -> float:
     counted = problem.upper > 0
     squares = np.abs(diagonal(problem)[counted])
     if problem.kernel == "linear" and problem.intercept == "free" and problem.svm != "one-class":
-        X, centre = problem.X, mean_row(problem.X, counted)  # b makes up for where the origin is
+        X = problem.X  # b makes up for where the origin is, so R is measured from the mean row
         if is_sparse(X):
-            squares = np.abs(squares - 2 * (X @ centre)[counted] + centre @ centre)
+            X = minus_row(X, centre_of(X))  # or the three terms below could cancel
+            centre = mean_row(X, counted)
+            squares = np.abs(row_products(X, X) - 2 * (X @ centre) + centre @ centre)[counted]
         else:
+            centre = mean_row(X, counted)
             squares = in_tiles(X, lambda tile: np.square(tile - centre).sum(axis=1))[counted]
     return float(np.sqrt(squares.max())) or 1.0
 
@@ -168,16 +177,35 @@ def _of_products(problem: Problem, dots: Floats) -> Floats:
 
 
 def _squared_distances(Z: Matrix, X: Matrix, gamma: float) -> Floats:
-    """‖a‖² + ‖b‖² − 2a·b is fast, but its rounding error reaches K multiplied by γ‖b‖²."""
-    A, B = Z, X
-    if not (is_sparse(Z) or is_sparse(X)):
-        centre = X.mean(axis=0)
-        A, B = Z - centre, X - centre
-        if row_products(B, B).max() > 100 / gamma:
-            from scipy.spatial.distance import cdist
+    """‖z − x‖² for each row of Z and each row of X.
 
-            return cdist(Z, X, "sqeuclidean")
+    With a and b for the rows less their centre, ‖a‖² + ‖b‖² − 2a·b is fast. But its rounding error
+    reaches K multiplied by γ‖b‖², so rows that are far from the centre are subtracted one by one.
+    """
+    centre = centre_of(X)
+    A, B = minus_row(Z, centre), minus_row(X, centre)
+    a_squared, b_squared = row_products(A, A)[:, None], row_products(B, B)
+    is_far = b_squared > FAR / gamma
+    if is_far.any() and not (is_sparse(Z) or is_sparse(X)):
+        from scipy.spatial.distance import cdist
+
+        return cdist(Z, X, "sqeuclidean")
     distances = products(-2 * A, B)
-    distances += row_products(A, A)[:, None]
-    distances += row_products(B, B)
+    distances += a_squared
+    distances += b_squared
+    if is_far.any():
+        rounding = EPSILON * (most_terms(A) + most_terms(B)) * (a_squared + b_squared)
+        i, j = np.nonzero(is_far & (distances - rounding < UNDERFLOW / gamma))
+        distances[i, j] = _distances_of_pairs(Z, X, i, j)
     return np.maximum(distances, 0, out=distances)
+
+
+def _distances_of_pairs(Z: Matrix, X: Matrix, i: Indices, j: Indices) -> Floats:
+    """‖Z[i] − X[j]‖², pair by pair."""
+    from scipy.sparse import csr_array
+
+    Z, X, distances = csr_array(Z), csr_array(X), np.empty(len(i))
+    for pairs in slices(len(i), MAX_SMALL_CELLS // (most_terms(Z) + most_terms(X) + 1) + 1):
+        differences = Z[i[pairs]] - X[j[pairs]]
+        distances[pairs] = row_products(differences, differences)
+    return distances

@@ -43,6 +43,27 @@ def mean_row(X: Matrix, counted: np.ndarray) -> np.ndarray:
     return (counted / counted.sum()) @ X
 
 
+def centre_of(X: Matrix) -> np.ndarray:
+    """A point among the rows, which can be subtracted from them without making sparse rows dense.
+
+    For sparse rows it is 0 in every column that is mostly 0.
+    """
+    if not is_sparse(X):
+        return X.mean(axis=0)
+    filled = np.bincount(X.indices, minlength=X.shape[1])
+    totals = np.bincount(X.indices, X.data, minlength=X.shape[1])
+    return np.where(2 * filled > X.shape[0], totals / np.maximum(filled, 1), 0.0)
+
+
+def minus_row(X: Matrix, row: np.ndarray) -> Matrix:
+    """x − row for each row x of X."""
+    if not is_sparse(X):
+        return X - row
+    from scipy.sparse import csr_array
+
+    return X - csr_array(np.ones((X.shape[0], 1))) @ csr_array(row[None, :])
+
+
 def in_tiles(X: Matrix, each: Callable[[Matrix], np.ndarray]) -> np.ndarray:
     """A value for each row, without a copy of the whole."""
     return np.concatenate([each(X[rows]) for rows in slices(max(X.shape[0], 1), 2**14)])

@@ -16,7 +16,7 @@ from qp_svm.arrays import EPSILON, Floats, Indices, Numbers, Objects
 from qp_svm.errors import BadInput
 from qp_svm.formulations import formulation_of
 from qp_svm.kernels import diagonal, kernel_sum, kernel_sum_magnitude, read_points
-from qp_svm.matrices import is_sparse, row_norms
+from qp_svm.matrices import row_norms
 from qp_svm.optima.base import Optima
 from qp_svm.optimum import ExactAnswer, Optimum, float_ends
 from qp_svm.problem import Problem
@@ -268,8 +268,6 @@ class Truth:
             terms = (problem.degree + 1) * inner**problem.degree * total
         elif problem.kernel == "rbf":
             terms = kernel_sum_magnitude(problem, coef, Z) * (1 + 4 * problem.gamma**0.5 * reach)
-            if is_sparse(problem.X) or is_sparse(Z):  # which are not centred, so distances cancel
-                terms += problem.gamma * reach**2 * total
         else:  # a written map, whose features may cancel to far less than their usual size
             longest = math.sqrt(diagonal(problem).max())
             terms = (np.sqrt(diagonal(problem, Z)) + longest) * longest * total

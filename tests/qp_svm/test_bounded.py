@@ -12,6 +12,7 @@ import qp_svm
 from qp_svm import Problem, limits
 from qp_svm.bounding import bound
 from qp_svm.formulations import formulation_of
+from qp_svm.kernels import gram, radius
 from qp_svm.proof import sums
 from qp_svm.rationals import working_precision
 from qp_svm.search import working_set
@@ -49,6 +50,8 @@ def assert_holds(truth, proved):
     assert truth.proof == "bounded" and low <= Fraction(proved.objective) <= high
     error = np.abs(truth.decision_values - proved.decision_values)[truth.problem.upper > 0]
     assert error.max() <= truth.decision_error
+    error = np.abs(truth.decision_function(truth.problem.X) - proved.decision_values)
+    assert error[truth.problem.upper > 0].max() <= truth.decision_error
     for end, true_end in zip(truth.b_interval, proved.b_interval, strict=True):
         assert end == true_end or abs(end - true_end) <= truth.b_error
     assert abs(truth.w_norm - proved.w_norm) <= truth.w_error
@@ -86,6 +89,36 @@ def test_the_bounds_hold_far_from_the_origin(kind, kernel, offset):
     truth = bound(problem, proved.alpha)
     assert_holds(truth, proved)
     assert truth.decision_error < 1e-5 * offset**0.5
+
+
+def with_unix_seconds(share_filled):
+    seconds = 1.7e9 + np.arange(48) % 7
+    return np.column_stack([X, seconds * (np.arange(48) < 48 * share_filled)])
+
+
+@pytest.mark.parametrize("share_filled", [1, 0.8, 0.3])
+def test_a_large_column_of_sparse_data_costs_the_kernel_no_digits(all_sparse, share_filled):
+    points = with_unix_seconds(share_filled)
+    problem = problem_of({}, {"kernel": "rbf"}, sparse.csr_array(points))
+    K = np.exp(-0.3 * np.square(points[:, None] - points).sum(axis=2))
+    assert sparse.issparse(problem.X)
+    for Z in (None, points, sparse.csr_array(points)):
+        np.testing.assert_allclose(gram(problem, Z), K, rtol=1e-12, atol=0)
+    dense, thin = (problem_of({}, {}, rows) for rows in (points, sparse.csr_array(points)))
+    assert radius(thin) == pytest.approx(radius(dense), rel=1e-6)
+
+
+@pytest.mark.parametrize("share_filled", [1, 0.3])
+def test_a_large_column_of_sparse_data_spoils_neither_f_nor_a_start(all_sparse, share_filled):
+    points, kind = with_unix_seconds(share_filled), {"C": 0.01}
+    proved = qp_svm.solve(problem_of(kind, {"kernel": "rbf"}, points))
+    problem = problem_of(kind, {"kernel": "rbf"}, sparse.csr_array(points))
+    truth = solve_in_floats(problem, start=proved.alpha)
+    assert_holds(truth, proved)
+    assert truth.decision_error <= 2 * bound(problem, proved.alpha).decision_error
+    new = points + 0.5 * (points != 0)
+    error = np.abs(truth.decision_function(new) - proved.decision_function(new))
+    assert error.max() <= truth.decision_error
 
 
 @pytest.mark.parametrize("kernel", KERNELS, ids=str)
