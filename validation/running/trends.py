@@ -13,9 +13,10 @@ from validation.running.comparison import Entry
 from validation.running.results import CaseResult
 from validation.verdict import Report
 
-# The names that say which way a setting asks for more. A learning rate or a seed has no such way.
-_TOLERANCE = re.compile(r"tol|(^|_)eps|accuracy|precision|thresh", re.IGNORECASE)
-_BUDGET = re.compile(r"iter|pass|epoch|steps|sweeps|rounds|updates", re.IGNORECASE)
+# A setting asks for more accuracy with a smaller tolerance, or with a larger budget. Only a whole
+# word of its name says which it is: "criterion" has nothing to do with "iter".
+_TOLERANCE = re.compile(r"[a-z]?tol|toler(ance)?|eps(ilon)?|accuracy|precision|thresh(old)?")
+_BUDGET = re.compile(r"(max|n|num)?(iter(ation)?s?|pass(es)?|epochs?|steps|sweeps|rounds|updates)")
 
 DECADE = 10  # settings that are closer than this may well stop a solver at the same place
 FALL = 2  # an error has fallen once it is this many times smaller
@@ -63,18 +64,27 @@ def effort(entry: Entry) -> float | None:
     """Larger where the entry's setting asks for more accuracy; None if that is not known."""
     for name, value in entry.setting.items():
         if isinstance(value, numbers.Real) and not isinstance(value, bool) and float(value) >= 0:
-            if _TOLERANCE.search(name):
+            if _role(name) == "tolerance":
                 return 1 / float(value) if value else math.inf
-            if _BUDGET.search(name) and value:  # 0 often means no limit
+            # A budget counts something, and 0 often means that there is no limit.
+            if _role(name) == "budget" and float(value) >= 1:
                 return float(value)
     return None
 
 
+def _role(name: str) -> Literal["tolerance", "budget"] | None:
+    """None if the words of this name say neither, or both."""
+    words = [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+", name)]
+    is_tolerance = any(map(_TOLERANCE.fullmatch, words))
+    is_budget = any(map(_BUDGET.fullmatch, words))
+    if is_tolerance == is_budget:
+        return None
+    return "tolerance" if is_tolerance else "budget"
+
+
 def values_to_try(name: str) -> str:
     """A sweep for a parameter of this name; "" if it does not say how hard the solver tries."""
-    if _TOLERANCE.search(name):
-        return "1e-2,1e-4,1e-6"
-    return "100,1000,10000" if _BUDGET.search(name) else ""
+    return {"tolerance": "1e-2,1e-4,1e-6", "budget": "100,1000,10000", None: ""}[_role(name)]
 
 
 def by_effort(entries: Sequence[Entry]) -> list[Entry] | None:

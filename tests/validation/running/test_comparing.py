@@ -10,7 +10,7 @@ from sklearn.svm import SVC, SVR, LinearSVC
 import qp_svm
 from qp_svm import BadInput, Problem, solving
 from validation import compare_solvers, suite
-from validation.running import comparing
+from validation.running import comparing, trends
 
 PROBLEM = Problem([[3, 3], [4, 3], [1, 1]], [1, 1, -1], C=1)
 ALPHA, B = np.array([0.25, 0, 0.25]), -2.0
@@ -220,3 +220,25 @@ def test_the_truth_is_proved_once(monkeypatch):
 def test_refusals(solvers, options, words):
     with pytest.raises(BadInput, match=words):
         compare_solvers(solvers, **options)
+
+
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [
+        *((name, "1e-2,1e-4,1e-6") for name in ("tol", "kkt_tol", "ftol", "toler", "EPS")),
+        *((name, "100,1000,10000") for name in ("max_iter", "maxIter", "maxiter", "n_epochs")),
+        *((name, "") for name in ("criterion", "bypass", "stepsize", "atoll", "tol_iters")),
+    ],
+)
+def test_only_a_whole_word_of_its_name_gives_a_sweep_a_direction(name, values):
+    assert trends.values_to_try(name) == values
+
+
+@pytest.mark.parametrize("name", ["criterion", "iter_change"])
+def test_a_sweep_of_unknown_direction_is_not_read_backwards(name):
+    def fit(X, y, C, criterion=0, iter_change=0):
+        return {"alpha": ALPHA, "b": B + criterion + iter_change}
+
+    comparison = compare_solvers(fit, PROBLEM, sweep={name: [1e-1, 1e-3, 1e-6]})
+    assert codes(comparison) == ["unclear"]
+    assert f"{name}=0.1" in comparison.conclusions[0].message
