@@ -30,8 +30,8 @@ def mark(
     ] = False,
 ) -> None:
     """Mark a class: a gradebook, and a page of feedback for each student."""
-    from validation.classroom import gradebook, grading
-    from validation.classroom.names import match_key
+    from validation.coursework.marks import gradebook, grading
+    from validation.coursework.names import match_key
 
     if not 0 <= (share := exact_number("--follow-through", follow_through)) <= 1:
         raise BadInput("--follow-through must be from 0 to 1")

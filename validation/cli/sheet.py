@@ -29,9 +29,9 @@ def sheet(
     steps: Annotated[str, option("--steps", "STEPS", _STEPS)] = "",
 ) -> None:
     """Set a different problem for each student, with its solution and key."""
-    from qp_svm.derivation.sheets.problems import Recipe
-    from validation.classroom.names import read_names
-    from validation.classroom.setting import draw_sheets, write_sheets
+    from validation.coursework.names import read_names
+    from validation.coursework.sheets.folder import draw_sheets, write_sheets
+    from validation.coursework.sheets.problems import Recipe
 
     if margin not in (None, "hard", "soft"):
         raise BadInput(f"--margin is hard or soft, not {margin!r}")

@@ -55,9 +55,9 @@ def trace(
 ) -> None:
     """Show textbook SMO step by step, on your own pairs or on an algorithm's."""
     from qp_svm.problem import require_plain
+    from validation.coursework.trace.page import trace_document
+    from validation.coursework.trace.record import record
     from validation.reports.showing import show
-    from validation.trace.page import trace_document
-    from validation.trace.record import record
 
     require_writable(html, data.inputs)
     if max_passes is not None and algorithm is not Algorithm.simplified:

@@ -14,10 +14,10 @@ import validation
 from qp_svm.derivation.marking import mark, read_work
 from qp_svm.derivation.marking.forms import model_answer
 from qp_svm.derivation.marking.steps import steps_of
-from qp_svm.derivation.sheets.problems import Recipe, problems, proved_answer
-from validation.classroom.names import as_cell, file_stem
-from validation.classroom.setting import draw_sheets
 from validation.cli import main
+from validation.coursework.names import as_cell, file_stem
+from validation.coursework.sheets.folder import draw_sheets
+from validation.coursework.sheets.problems import Recipe, problems, proved_answer
 
 NAMES = ["Ada Lovelace", "Zoë", "=1+1", "../<script>$x$", "007"]
 STEMS = ["Ada Lovelace", "Zoë", "=1+1", "_.__script_$x$", "007"]

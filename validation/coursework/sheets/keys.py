@@ -5,11 +5,11 @@ from pathlib import Path
 from typing import Any
 
 from qp_svm import Problem
-from qp_svm.derivation.sheets.credit import Scheme, read_scheme
 from qp_svm.display.as_json import json_text
 from qp_svm.errors import BadInput
 from validation.cases import Case, load_cases
 from validation.cases.stored import case_fields, read_versioned
+from validation.coursework.sheets.scheme import Scheme, read_scheme
 
 
 @dataclass(frozen=True)

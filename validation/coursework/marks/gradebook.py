@@ -7,10 +7,10 @@ import shutil
 from pathlib import Path
 
 from qp_svm.derivation.marking import STEPS
-from qp_svm.derivation.sheets.credit import credit_text
 from qp_svm.errors import BadInput
-from validation.classroom.grading import Grade
-from validation.classroom.names import as_cell
+from validation.coursework.marks.grading import Grade
+from validation.coursework.names import as_cell
+from validation.coursework.sheets.scheme import credit_text
 from validation.output import plain, require_writable, write_whole
 
 _FIRST_COLUMNS = ["student", "score", "out_of"]

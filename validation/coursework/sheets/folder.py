@@ -7,13 +7,13 @@ from pathlib import Path
 
 from qp_svm import Problem, truth_of
 from qp_svm.derivation.marking.forms import model_answer
-from qp_svm.derivation.sheets import pages
-from qp_svm.derivation.sheets.credit import read_scheme
-from qp_svm.derivation.sheets.problems import Recipe, problems, proved_answer
 from qp_svm.display import to_html
 from qp_svm.errors import BadInput
-from validation.classroom.keys import Sheet, key_text, read_key
-from validation.classroom.names import file_stem, match_key
+from validation.coursework.names import file_stem, match_key
+from validation.coursework.sheets import pages
+from validation.coursework.sheets.keys import Sheet, key_text, read_key
+from validation.coursework.sheets.problems import Recipe, problems, proved_answer
+from validation.coursework.sheets.scheme import read_scheme
 from validation.output import write_whole
 
 _MOST_TRIES = 20  # for each student, at a problem whose answer nobody else has

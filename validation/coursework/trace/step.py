@@ -7,7 +7,7 @@ from qp_svm.display import Block, Figure, Formula, prose, say
 from qp_svm.display.drawing import BLUE, TRUE, WRONG
 from qp_svm.display.numbers import Number, factor, label, number
 from qp_svm.display.terminal import math_text
-from validation.trace.record import Trace
+from validation.coursework.trace.record import Trace
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

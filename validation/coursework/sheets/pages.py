@@ -10,7 +10,6 @@ from qp_svm.derivation.marking import STEPS, Marking
 from qp_svm.derivation.marking.forms import ASKED, PRECISION, model_answer
 from qp_svm.derivation.marking.steps import FORMULAS, MATRICES, shape_of
 from qp_svm.derivation.setting import Setting
-from qp_svm.derivation.sheets.credit import Scheme, credit_text
 from qp_svm.derivation.steps import explain
 from qp_svm.display import (
     Block,
@@ -31,6 +30,7 @@ from qp_svm.display.numbers import datum, label
 from qp_svm.display.terminal import to_text
 from qp_svm.problem import Problem
 from qp_svm.truth import Truth
+from validation.coursework.sheets.scheme import Scheme, credit_text
 
 
 def question(student: str, file_name: str, problem: Problem, scheme: Scheme) -> Document:

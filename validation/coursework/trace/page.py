@@ -26,8 +26,8 @@ from qp_svm.display.numbers import cell, number, numbers
 from qp_svm.display.pictures import Attempt, Scene
 from qp_svm.display.summary import MOST_ROWS_SHOWN, about, row_table
 from smo.result import Status
-from validation.trace.record import Trace
-from validation.trace.step import StepPage, without_dust
+from validation.coursework.trace.record import Trace
+from validation.coursework.trace.step import StepPage, without_dust
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

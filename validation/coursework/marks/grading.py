@@ -9,12 +9,12 @@ from pathlib import Path
 from qp_svm import truth_of
 from qp_svm.derivation.marking import Marking, mark, read_work
 from qp_svm.derivation.marking.statements import MAX_BYTES
-from qp_svm.derivation.sheets.credit import Scheme, earned
-from qp_svm.derivation.sheets.pages import feedback
 from qp_svm.display import to_html
 from qp_svm.errors import BadInput, SolverFailed
-from validation.classroom.keys import Sheet, read_key
-from validation.classroom.names import match_key
+from validation.coursework.names import match_key
+from validation.coursework.sheets.keys import Sheet, read_key
+from validation.coursework.sheets.pages import feedback
+from validation.coursework.sheets.scheme import Scheme, earned
 
 MARKED, MISSING, UNREADABLE, NOT_MARKED = "marked", "missing", "unreadable", "not marked"
 _ENDINGS = re.compile(r"(\.txt|\.json)+$", re.IGNORECASE)  # Windows likes to add a second

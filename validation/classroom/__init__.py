@@ -1,1 +1,0 @@
-"""A class, as files: the list of names, the sheets' folder, the submissions and the gradebook."""

@@ -1,0 +1,1 @@
+"""Coursework: exercise sheets for a class, their marks, and SMO step by step."""
