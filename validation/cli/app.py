@@ -15,6 +15,7 @@ import typer
 
 from qp_svm import __version__
 from qp_svm.errors import BadInput, SolverFailed
+from validation.cli.config import ConfiguredCommand
 from validation.cli.options import with_option_groups
 from validation.output import plain
 
@@ -53,7 +54,8 @@ def _build_app(commands: Sequence[str]) -> typer.Typer:
     app.callback()(_root)
     for name in commands:
         command = getattr(importlib.import_module(f"validation.cli.{name}"), name)
-        app.command(name)(_guarded(with_option_groups(command)))
+        kind = ConfiguredCommand if name == "check" else None
+        app.command(name, cls=kind)(_guarded(with_option_groups(command)))
     return app
 
 

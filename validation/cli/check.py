@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from qp_svm.errors import BadInput
+from validation.cli.config import ConfigOption
 from validation.cli.options import DataOptions, HtmlOption, JsonOption, option
 from validation.cli.run_options import (
     EXIT_STATUS,
@@ -45,6 +46,7 @@ def check(
         str | None,
         option("--python", "PATH", "The interpreter for --solver. It needs only NumPy."),
     ] = None,
+    config: ConfigOption = None,  # read by ConfiguredCommand
     sparse: SparseOption = False,
     answer: Annotated[
         Path | None, option("--answer", "FILE", "For DATA: JSON, or a LIBSVM or LIBLINEAR model.")
