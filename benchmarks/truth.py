@@ -25,7 +25,7 @@ from speed_problems import RBF
 
 import qp_svm
 import smo
-from qp_svm.guards import has_precise_size
+from qp_svm.solving.sizes import has_precise_size
 from validation import check
 from validation.verdict.truths import START_TOL, strongest_truth
 

@@ -8,11 +8,11 @@ from qp_svm.errors import BadInput, BadNu, IndefiniteKernel, NotSeparable, Solve
 if TYPE_CHECKING:
     from qp_svm import margins
     from qp_svm.literal import dual, hard_margin_primal, primal, soft_margin_primal
-    from qp_svm.one_vs_one import OneVsOne
     from qp_svm.problem import Problem
     from qp_svm.programs.backend import Solution
     from qp_svm.solving import solve, truth_of
     from qp_svm.truth import Truth
+    from qp_svm.truth.one_vs_one import OneVsOne
 
 __version__ = "0.2.0"
 
@@ -38,7 +38,7 @@ __all__ = [
 
 # Imported at first use: CVXPY alone takes a second.
 _HOMES = {
-    "OneVsOne": "one_vs_one",
+    "OneVsOne": "truth",
     "Problem": "problem",
     "Solution": "programs.backend",
     "Truth": "truth",

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from qp_svm.arrays import (
+from qp_svm.data.arrays import (
     EPSILON,
     Floats,
     Indices,
@@ -22,9 +22,8 @@ from qp_svm.arrays import (
     read_matrix,
     require_symmetric,
 )
-from qp_svm.errors import BadInput, IndefiniteKernel
-from qp_svm.limits import MAX_SMALL_CELLS
-from qp_svm.matrices import (
+from qp_svm.data.limits import MAX_SMALL_CELLS
+from qp_svm.data.matrices import (
     Matrix,
     centre_of,
     dense,
@@ -38,6 +37,7 @@ from qp_svm.matrices import (
     row_products,
     slices,
 )
+from qp_svm.errors import BadInput, IndefiniteKernel
 from qp_svm.problem import Problem
 
 TILE_HEIGHT, TILE_WIDTH = 256, 2048

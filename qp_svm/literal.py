@@ -14,11 +14,11 @@ import numpy as np
 from qp_svm import programs
 from qp_svm.errors import BadInput, SolverFailed
 from qp_svm.formulations import formulation_of
-from qp_svm.guards import require_dual_size, require_precise_size
 from qp_svm.kernels import diagonal, kernel_sum, require_semidefinite
 from qp_svm.problem import Problem, require_problem
 from qp_svm.programs.backend import Solution
 from qp_svm.solving import solve
+from qp_svm.solving.sizes import require_dual_size, require_precise_size
 
 SUSPECT_GAP = 1e-4
 

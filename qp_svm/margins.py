@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from qp_svm.arrays import Floats, Indices, Mask
+from qp_svm.data.arrays import Floats, Indices, Mask
 from qp_svm.errors import BadInput
 from qp_svm.kernels import kernel_sum
 from qp_svm.problem import Problem, require_plain

@@ -14,13 +14,13 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from qp_svm import arrays, matrices, targets
-from qp_svm.arrays import Floats, Indices, Numbers, Objects
+from qp_svm.data import arrays, matrices, targets
+from qp_svm.data.arrays import Floats, Indices, Numbers, Objects
+from qp_svm.data.exact import ExactData
+from qp_svm.data.feature_kernel import FeatureKernel
+from qp_svm.data.limits import MAX_DEGREE, MAX_MAGNITUDE
+from qp_svm.data.numerals import format_number
 from qp_svm.errors import BadInput
-from qp_svm.exact_data import ExactData
-from qp_svm.features import FeatureKernel
-from qp_svm.limits import MAX_DEGREE, MAX_MAGNITUDE
-from qp_svm.numerals import format_number
 
 T = TypeVar("T")
 KERNELS = ("linear", "poly", "rbf", "sigmoid", "precomputed")

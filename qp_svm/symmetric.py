@@ -12,11 +12,11 @@ and that is a standard form again.
 import numpy as np
 from flint import fmpq_mat
 
+from qp_svm.data.rationals import rationals
 from qp_svm.formulations import StandardForm
-from qp_svm.levels import exact_truth
 from qp_svm.proof.kernel import precise_kernel
-from qp_svm.rationals import rationals
 from qp_svm.search.matrix import trials
+from qp_svm.solving.levels import exact_truth
 from qp_svm.truth import Truth
 
 MOST_ON_MARGIN = 40  # rows; the work grows as their fourth power, or faster

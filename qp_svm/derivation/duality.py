@@ -6,7 +6,7 @@ from itertools import combinations
 
 import numpy as np
 
-from qp_svm.arrays import Objects
+from qp_svm.data.arrays import Objects
 from qp_svm.derivation import primal
 from qp_svm.derivation.setting import Setting, named
 from qp_svm.display import Block, Formula, Matrix, say

@@ -14,9 +14,9 @@ from typing import Any
 
 import numpy as np
 
+from qp_svm.data.feature_kernel import FeatureKernel
 from qp_svm.derivation.algebra import Monomial, Polynomial, Real, Variable
 from qp_svm.display.numbers import root, total
-from qp_svm.features import FeatureKernel
 from qp_svm.problem import Problem
 
 MOST_TERMS = 12

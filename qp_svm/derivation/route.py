@@ -14,14 +14,14 @@ from typing import Any
 import numpy as np
 from flint import fmpq_mat
 
-from qp_svm.arrays import Objects
+from qp_svm.data.arrays import Objects
+from qp_svm.data.rationals import fraction, rationals
 from qp_svm.derivation.duality import MOST_ROWS_ELIMINATED, elimination, quadratic
 from qp_svm.derivation.setting import Setting, named
 from qp_svm.display import Block, Formula, Inline, Math, Table, prose, say
 from qp_svm.display.numbers import cell, number, numbers, points_text, total
 from qp_svm.display.values import Values
 from qp_svm.formulations import StandardForm
-from qp_svm.rationals import fraction, rationals
 from qp_svm.search.active_set import Unbounded
 from qp_svm.search.matrix import Trial, trials
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from qp_svm.arrays import Objects
+from qp_svm.data.arrays import Objects
 from qp_svm.derivation.feature_map import FeatureMap, feature_map
 from qp_svm.display import Inline, Table
 from qp_svm.display.numbers import Number, datum, numbers, vector

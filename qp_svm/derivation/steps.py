@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Any
 
+from qp_svm.data.numerals import fraction_text
 from qp_svm.derivation import duality, multipliers, outcome, primal
 from qp_svm.derivation.answer import answer
 from qp_svm.derivation.feature_map import FeatureMap
@@ -20,7 +21,6 @@ from qp_svm.display.summary import about
 from qp_svm.display.terminal import blocks_text
 from qp_svm.display.values import Values
 from qp_svm.errors import BadInput, NotSeparable
-from qp_svm.numerals import fraction_text
 from qp_svm.problem import Problem, require_problem
 from qp_svm.solving import solve
 from qp_svm.symmetric import symmetric

@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterable, Mapping
 from fractions import Fraction
 from typing import Any
 
+from qp_svm.data.numerals import fraction_text
 from qp_svm.errors import NotSeparable
-from qp_svm.numerals import fraction_text
-from qp_svm.one_vs_one import OneVsOne
 from qp_svm.problem import Problem
 from qp_svm.truth import Truth
+from qp_svm.truth.one_vs_one import OneVsOne
 
 FORMAT_VERSION = 1  # of every file that we write and read back
 

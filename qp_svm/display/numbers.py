@@ -7,8 +7,8 @@ from fractions import Fraction
 
 from flint import fmpz
 
+from qp_svm.data.numerals import format_number
 from qp_svm.display.document import Math
-from qp_svm.numerals import format_number
 
 Number = Fraction | float
 _SHORT = 10**7  # a numerator and a denominator below this fit in a table or a long formula

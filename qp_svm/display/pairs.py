@@ -7,7 +7,7 @@ from qp_svm.display.drawing import class_name
 from qp_svm.display.numbers import cell, number
 from qp_svm.display.summary import counted, truth_blocks
 from qp_svm.display.values import Values
-from qp_svm.one_vs_one import OneVsOne
+from qp_svm.truth.one_vs_one import OneVsOne
 
 _MOST_IN_FULL = 3  # pairs
 

@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from qp_svm.data.matrices import dense
 from qp_svm.display import drawing, geometry
 from qp_svm.display.document import Figure, prose, visible
 from qp_svm.display.drawing import BLUE, TRUE, WRONG
 from qp_svm.display.kkt_picture import draw_kkt
 from qp_svm.errors import NotSeparable
-from qp_svm.matrices import dense
-from qp_svm.one_vs_one import votes
 from qp_svm.problem import Problem
+from qp_svm.truth.one_vs_one import votes
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

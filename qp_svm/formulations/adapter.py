@@ -11,11 +11,11 @@ from typing import Any
 
 import numpy as np
 
-from qp_svm.arrays import Floats, Indices, Vector
+from qp_svm.data.arrays import Floats, Indices, Vector
+from qp_svm.data.rationals import rational
 from qp_svm.errors import BadInput
 from qp_svm.formulations.standard import StandardForm, middle
 from qp_svm.problem import Problem
-from qp_svm.rationals import rational
 
 Interval = tuple[Any, Any]  # None is no end
 

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from qp_svm.arrays import EPSILON, Floats, Vector
+from qp_svm.data.arrays import EPSILON, Floats, Vector
+from qp_svm.data.limits import MAX_SMALL_CELLS
 from qp_svm.errors import BadNu
 from qp_svm.formulations.adapter import Formulation, Given, Interval, Readout
 from qp_svm.formulations.standard import StandardForm, middle
 from qp_svm.kernels import gram
-from qp_svm.limits import MAX_SMALL_CELLS
 
 
 class NuSVC(Formulation):

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from qp_svm.arrays import Floats, Vector
+from qp_svm.data.arrays import Floats, Vector
 from qp_svm.formulations.adapter import Given, Interval, Readout
 from qp_svm.formulations.epsilon_svr import EpsilonSVR
 from qp_svm.formulations.standard import StandardForm, middle

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from qp_svm.arrays import Floats
+from qp_svm.data.arrays import Floats
 from qp_svm.formulations.adapter import Formulation, Given
 from qp_svm.formulations.standard import StandardForm
 from qp_svm.kernels import diagonal

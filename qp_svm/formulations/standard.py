@@ -20,9 +20,9 @@ from typing import Any
 
 import numpy as np
 
-from qp_svm.arrays import Floats, Indices, Mask, Vector
+from qp_svm.data.arrays import Floats, Indices, Mask, Vector
+from qp_svm.data.rationals import floats
 from qp_svm.margins import rise_and_fall
-from qp_svm.rationals import floats
 
 
 @dataclass(frozen=True, eq=False)

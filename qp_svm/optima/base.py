@@ -13,11 +13,11 @@ from functools import cached_property
 import numpy as np
 from flint import fmpq, fmpq_mat
 
-from qp_svm.arrays import Floats, Indices, Objects, Vector
+from qp_svm.data.arrays import Floats, Indices, Objects, Vector
+from qp_svm.data.rationals import floats, has_independent_columns, rationals
 from qp_svm.formulations import StandardForm
 from qp_svm.optima.nearest import nearest_point
 from qp_svm.optima.simplex import Polytope
-from qp_svm.rationals import floats, has_independent_columns, rationals
 
 Bound = fmpq | None
 NOTHING_MOVES = np.empty(0, dtype=np.intp), np.empty((0, 0), dtype=object)

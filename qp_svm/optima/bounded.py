@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 from flint import arb, fmpq
 
-from qp_svm.arrays import Indices, Objects, Vector
+from qp_svm.data.arrays import Indices, Objects, Vector
+from qp_svm.data.rationals import rational
 from qp_svm.formulations import StandardForm
 from qp_svm.formulations.standard import middle
 from qp_svm.optima.base import NOTHING_MOVES, Optima
-from qp_svm.rationals import rational
 
 
 class BoundedOptima(Optima):

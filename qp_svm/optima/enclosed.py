@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 from flint import fmpq
 
-from qp_svm.arrays import Indices, Objects
+from qp_svm.data.arrays import Indices, Objects
 from qp_svm.formulations import StandardForm
 from qp_svm.optima.base import Optima, echelon
 from qp_svm.optima.bounded import BoundedOptima

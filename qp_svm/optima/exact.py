@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from qp_svm.arrays import Indices, Mask, Objects
+from qp_svm.data.arrays import Indices, Mask, Objects
 from qp_svm.formulations import StandardForm
 from qp_svm.optima.base import NOTHING_MOVES, Optima, echelon
 from qp_svm.proof.kernel import PreciseKernel

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from qp_svm.arrays import EPSILON, Floats
+from qp_svm.data.arrays import EPSILON, Floats
 
 FAR = 1e6  # in units of the distance: a bound so far away cannot matter
 

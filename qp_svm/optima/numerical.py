@@ -7,17 +7,17 @@ from functools import cached_property
 import numpy as np
 from flint import fmpq
 
-from qp_svm.arrays import EPSILON, Floats, Indices, Objects
+from qp_svm.data.arrays import EPSILON, Floats, Indices, Objects
+from qp_svm.data.limits import MAX_DUAL_ROWS
+from qp_svm.data.matrices import dense
+from qp_svm.data.rationals import floats, rational
 from qp_svm.formulations import StandardForm
 from qp_svm.kernels import gram
-from qp_svm.limits import MAX_DUAL_ROWS
-from qp_svm.matrices import dense
 from qp_svm.optima.bounded import BoundedOptima
 from qp_svm.optima.enclosed import sharing
 from qp_svm.optima.nearest import nearest_point
 from qp_svm.problem import Problem
 from qp_svm.proof.enclosure import Bounds
-from qp_svm.rationals import floats, rational
 
 
 class NumericalOptima(BoundedOptima):

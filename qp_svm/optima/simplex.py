@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from flint import fmpq
 
-from qp_svm.arrays import Objects
+from qp_svm.data.arrays import Objects
 
 
 class Polytope:

@@ -10,7 +10,7 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 
-from qp_svm.arrays import Floats
+from qp_svm.data.arrays import Floats
 from qp_svm.errors import BadInput, SolverFailed
 
 SETTINGS: dict[str, dict[str, Any]] = {

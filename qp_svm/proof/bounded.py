@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from qp_svm.arrays import Floats
+from qp_svm.data.arrays import Floats
 from qp_svm.formulations import Formulation, Interval, StandardForm
 from qp_svm.formulations.standard import middle
 from qp_svm.proof.exact import require

@@ -7,10 +7,10 @@ import math
 import numpy as np
 from flint import arb, fmpq
 
-from qp_svm.arrays import EPSILON, Floats, Indices
+from qp_svm.data.arrays import EPSILON, Floats, Indices
+from qp_svm.data.rationals import floats, rational, working_precision
 from qp_svm.kernels import is_semidefinite_by_theory
 from qp_svm.proof.kernel import MappedKernel, PreciseKernel
-from qp_svm.rationals import floats, rational, working_precision
 
 MAX_BALL_INVERSE = 500  # rows; the time grows with their cube
 

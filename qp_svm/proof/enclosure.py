@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 from flint import arb, fmpq
 
-from qp_svm.arrays import Objects
+from qp_svm.data.arrays import Objects
+from qp_svm.data.rationals import rational, rationals, working_precision
 from qp_svm.formulations import Interval, StandardForm
 from qp_svm.formulations.standard import middle
 from qp_svm.proof.eigenvalue import is_proved_convex
 from qp_svm.proof.exact import require, verify_feasible
 from qp_svm.proof.kernel import PreciseKernel
-from qp_svm.rationals import rational, rationals, working_precision
 
 ENCLOSURE_WIDTH = fmpq(1, 10**20)
 

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from qp_svm.arrays import Objects
+from qp_svm.data.arrays import Objects
+from qp_svm.data.rationals import rationals
 from qp_svm.formulations import Interval, StandardForm
 from qp_svm.proof.eigenvalue import is_proved_convex
 from qp_svm.proof.kernel import PreciseKernel
-from qp_svm.rationals import rationals
 
 
 class Rejected(Exception):

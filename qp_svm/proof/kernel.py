@@ -12,15 +12,15 @@ from typing import Any
 import numpy as np
 from flint import arb, arb_mat, fmpq, fmpq_mat, fmpz, fmpz_mat
 
-from qp_svm.arrays import Floats, Indices, Mask, Numbers, Objects
-from qp_svm.features import FeatureKernel
+from qp_svm.data.arrays import Floats, Indices, Mask, Numbers, Objects
+from qp_svm.data.feature_kernel import FeatureKernel
+from qp_svm.data.limits import MAX_FRACTION_BITS, MAX_KERNEL_BYTES, MAX_SYSTEM_WORK
+from qp_svm.data.matrices import row_norms
+from qp_svm.data.rationals import FLINT_LOCK, floats, rational, rationals, working_precision
 from qp_svm.formulations import StandardForm
 from qp_svm.kernels import diagonal, gram
-from qp_svm.limits import MAX_FRACTION_BITS, MAX_KERNEL_BYTES, MAX_SYSTEM_WORK
-from qp_svm.matrices import row_norms
 from qp_svm.problem import Problem
 from qp_svm.proof.points import Points, matrix, points_of
-from qp_svm.rationals import FLINT_LOCK, floats, rational, rationals, working_precision
 
 PRECISION = 256
 STRIP_WIDTH = 128

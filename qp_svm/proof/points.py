@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 from flint import fmpz, fmpz_mat
 
-from qp_svm.arrays import Indices, Numbers, Objects
+from qp_svm.data.arrays import Indices, Numbers, Objects
+from qp_svm.data.limits import MAX_DENOMINATOR_BITS
+from qp_svm.data.matrices import is_sparse, slices
 from qp_svm.errors import TooLarge
-from qp_svm.limits import MAX_DENOMINATOR_BITS
-from qp_svm.matrices import is_sparse, slices
 
 TILE_CELLS = 2**20
 

@@ -22,9 +22,8 @@ from typing import Any
 import numpy as np
 from flint import arb, fmpq
 
-from qp_svm.arrays import EPSILON, Floats, Indices, Mask
-from qp_svm.kernels import diagonal, is_semidefinite_by_theory, kernel_sum, kernel_sum_magnitude
-from qp_svm.matrices import (
+from qp_svm.data.arrays import EPSILON, Floats, Indices, Mask
+from qp_svm.data.matrices import (
     Matrix,
     for_products,
     in_tiles,
@@ -36,8 +35,9 @@ from qp_svm.matrices import (
     row_products,
     slices,
 )
+from qp_svm.data.rationals import working_precision
+from qp_svm.kernels import diagonal, is_semidefinite_by_theory, kernel_sum, kernel_sum_magnitude
 from qp_svm.problem import Problem
-from qp_svm.rationals import working_precision
 
 U = 1.01 * EPSILON / 2  # u, with room for the terms in u² and for rounding the bounds themselves
 SHORTEST = 1e-100  # a floor under each length, whose square may underflow

@@ -16,7 +16,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from qp_svm.arrays import Indices, Mask, Vector
+from qp_svm.data.arrays import Indices, Mask, Vector
 from qp_svm.formulations import StandardForm
 
 WINDOW_MARGIN = 32

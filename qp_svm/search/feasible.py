@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from qp_svm.arrays import EPSILON, Floats, Indices, Vector
+from qp_svm.data.arrays import EPSILON, Floats, Indices, Vector
 from qp_svm.formulations import StandardForm
 
 

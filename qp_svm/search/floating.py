@@ -8,11 +8,11 @@ import numpy as np
 from scipy.linalg import cho_solve, solve_triangular
 from scipy.linalg.lapack import dpstrf
 
-from qp_svm.arrays import EPSILON, Floats, Indices, Mask
+from qp_svm.data.arrays import EPSILON, Floats, Indices, Mask
+from qp_svm.data.limits import MAX_DUAL_ROWS
+from qp_svm.data.matrices import is_sparse, products, row_products
 from qp_svm.formulations import StandardForm
 from qp_svm.kernels import gram
-from qp_svm.limits import MAX_DUAL_ROWS
-from qp_svm.matrices import is_sparse, products, row_products
 from qp_svm.problem import Problem
 from qp_svm.search.active_set import groups_among
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from qp_svm.arrays import Indices, Mask, Objects, Vector
+from qp_svm.data.arrays import Indices, Mask, Objects, Vector
 from qp_svm.formulations import StandardForm
 from qp_svm.search.active_set import ActiveSet, groups_among
 from qp_svm.search.rational import ExactArithmetic

@@ -8,16 +8,16 @@ from typing import Any
 import numpy as np
 from flint import arb, arb_mat, fmpq, fmpq_mat
 
-from qp_svm.arrays import Indices, Objects
-from qp_svm.formulations import StandardForm
-from qp_svm.proof.kernel import PreciseKernel
-from qp_svm.rationals import (
+from qp_svm.data.arrays import Indices, Objects
+from qp_svm.data.rationals import (
     floats,
     has_independent_columns,
     rational,
     rationals,
     working_precision,
 )
+from qp_svm.formulations import StandardForm
+from qp_svm.proof.kernel import PreciseKernel
 from qp_svm.search.active_set import groups_among, slopes
 from qp_svm.search.feasible import balanced
 from qp_svm.search.floating import FloatArithmetic

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from qp_svm.arrays import Floats
+from qp_svm.data.arrays import Floats
 from qp_svm.errors import BadInput, SolverFailed
 from qp_svm.formulations import formulation_of
 from qp_svm.formulations.standard import middle

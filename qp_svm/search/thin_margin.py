@@ -7,9 +7,9 @@ So they are released in batches, and one that leaves costs only an update of the
 import numpy as np
 from flint import arb_mat
 
-from qp_svm.arrays import Floats, Indices, Objects
+from qp_svm.data.arrays import Floats, Indices, Objects
+from qp_svm.data.rationals import floats, rationals, working_precision
 from qp_svm.formulations.standard import middle
-from qp_svm.rationals import floats, rationals, working_precision
 from qp_svm.search.feasible import balanced
 from qp_svm.search.rational import RoundedArithmetic
 

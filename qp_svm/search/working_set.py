@@ -10,7 +10,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from qp_svm.arrays import EPSILON, Floats, Indices
+from qp_svm.data.arrays import EPSILON, Floats, Indices
 from qp_svm.formulations import StandardForm
 from qp_svm.kernels import gram, kernel_sum
 from qp_svm.problem import Problem

@@ -9,14 +9,15 @@ from flint import arb, arb_mat
 from scipy import sparse
 
 import qp_svm
-from qp_svm import Problem, limits
-from qp_svm.bounding import bound
+from qp_svm import Problem
+from qp_svm.data import limits
+from qp_svm.data.rationals import working_precision
 from qp_svm.formulations import formulation_of
 from qp_svm.kernels import gram, radius
 from qp_svm.proof import sums
-from qp_svm.rationals import working_precision
 from qp_svm.search import working_set
 from qp_svm.solving import solve_in_floats
+from qp_svm.solving.in_floats import bound
 
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(48, 3)) * (RNG.random((48, 3)) < 0.8)
@@ -63,8 +64,8 @@ def assert_holds(truth, proved):
 
 @pytest.fixture
 def all_sparse(monkeypatch):
-    monkeypatch.setattr("qp_svm.arrays.MAX_SMALL_CELLS", 0)
-    monkeypatch.setattr("qp_svm.matrices.FEW_FEATURES", 0)
+    monkeypatch.setattr("qp_svm.data.arrays.MAX_SMALL_CELLS", 0)
+    monkeypatch.setattr("qp_svm.data.matrices.FEW_FEATURES", 0)
 
 
 @pytest.mark.parametrize("kind", KINDS, ids=str)
@@ -257,7 +258,7 @@ def test_a_wrong_start_changes_nothing(kind, start, monkeypatch):
 def test_a_good_start_spares_the_literal_program(monkeypatch):
     problem = problem_of({}, KERNELS[0])
     proved = qp_svm.solve(problem)
-    monkeypatch.delattr("qp_svm.solving.first_guess")
+    monkeypatch.delattr("qp_svm.solving.precise.first_guess")
     assert qp_svm.solve(problem, start=proved.alpha).exact.w == proved.exact.w
     with pytest.raises(qp_svm.BadInput, match="one α for each of 48 rows"):
         qp_svm.solve(problem, start=[1, 2])

@@ -12,7 +12,7 @@ from sklearn.metrics.pairwise import pairwise_kernels
 from sklearn.svm import SVC
 
 from qp_svm import BadInput, Problem, kernels, margins, truth_of
-from qp_svm.numerals import format_number, fraction_text, to_fraction
+from qp_svm.data.numerals import format_number, fraction_text, to_fraction
 
 X, Y = [[3, 3], [4, 3], [1, 1]], [1, 1, -1]
 

@@ -9,11 +9,11 @@ from sklearn.datasets import load_iris
 
 import qp_svm
 from qp_svm import Problem
+from qp_svm.data.rationals import floats, fraction
 from qp_svm.formulations import formulation_of
 from qp_svm.proof.enclosure import enclose
 from qp_svm.proof.exact import Rejected, verify_optimum, verify_witness
 from qp_svm.proof.kernel import precise_kernel
-from qp_svm.rationals import floats, fraction
 
 SPECK = Fraction(1, 10**30)
 X, Y = (values[50::2] for values in load_iris(return_X_y=True))

@@ -11,7 +11,8 @@ from sklearn.datasets import load_breast_cancer
 from sklearn.metrics.pairwise import rbf_kernel
 
 import qp_svm
-from qp_svm import Problem, limits, solving
+from qp_svm import Problem, solving
+from qp_svm.data import limits
 from qp_svm.display import truth_html
 from qp_svm.proof import kernel as precise
 from qp_svm.search import rational, start
@@ -44,7 +45,9 @@ def test_unscaled_breast_cancer():
 def test_a_useless_first_guess_is_repaired(kernel, monkeypatch):
     problem = Problem(X[:25], Y[:25], C=3, kernel=kernel)
     expected = qp_svm.solve(problem)
-    monkeypatch.setattr("qp_svm.solving._Solving._search_in_floats", lambda *_: np.zeros(25))
+    monkeypatch.setattr(
+        "qp_svm.solving.precise._Solving._search_in_floats", lambda *_: np.zeros(25)
+    )
     if kernel != "rbf":  # so that the exact steps do all the work
         monkeypatch.setattr(rational.RoundedArithmetic, "may_go_on", lambda self: False)
     truth = qp_svm.solve(problem)
@@ -157,7 +160,7 @@ def test_an_enclosure_extends_to_alpha_however_singular_the_kernel():
 
 
 def test_an_alpha_that_is_not_enclosed_gets_outer_bounds(monkeypatch):
-    monkeypatch.setattr(solving, "MAX_PRECISION", 256)
+    monkeypatch.setattr(solving.precise, "MAX_PRECISION", 256)
     truth = qp_svm.solve(nearly_flat_rbf())
     assert truth.proof == "enclosure" and "does not bound" in truth_html(truth)
     assert truth.alpha_range().tolist() == [[1, 1], [0, 1], [0, 1], [0, 1]]
@@ -170,7 +173,7 @@ def test_an_enclosure_too_narrow_for_a_float_is_not_called_zero():
 
 
 def test_a_search_that_uses_up_its_budget_claims_nothing(monkeypatch):
-    monkeypatch.setattr(solving, "MAX_WORK", 1e4)
+    monkeypatch.setattr(solving.precise, "MAX_WORK", 1e4)
     problem = Problem(X[:, :1], Y, C=1e20, kernel="rbf", gamma=1)
     truth = qp_svm.solve(problem)
     assert truth.proof == "bounded" and "more work" in truth.note
@@ -285,7 +288,7 @@ def test_targets_that_just_fit_the_tube_need_no_alpha():
 
 
 def test_a_very_thin_rbf_margin_is_found_within_a_small_budget(monkeypatch):
-    monkeypatch.setattr(solving, "MAX_WORK", 5e6)
+    monkeypatch.setattr(solving.precise, "MAX_WORK", 5e6)
     truth = qp_svm.solve(Problem(X, np.arange(60) % 2, math.inf, "rbf", gamma=0.01))
     assert truth.proof == "enclosure" and truth.objective > 1e16
 

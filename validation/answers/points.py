@@ -3,7 +3,7 @@
 import numpy as np
 
 from qp_svm import Problem
-from qp_svm.matrices import Matrix, dense, is_sparse
+from qp_svm.data.matrices import Matrix, dense, is_sparse
 
 COUNT = 32
 JITTER = 0.05  # of each feature's range

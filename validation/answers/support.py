@@ -8,8 +8,8 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from qp_svm import Problem
+from qp_svm.data.matrices import dense, is_sparse
 from qp_svm.errors import BadInput
-from qp_svm.matrices import dense, is_sparse
 
 # A saved support vector may be this far from its row, relative to each column's largest value.
 # That covers LIBSVM's 8 digits, float32, and the 6 digits of C's %g.

@@ -12,10 +12,10 @@ from typing import Any, Literal
 import numpy as np
 
 from qp_svm import Problem
+from qp_svm.data.limits import MAX_CELLS
+from qp_svm.data.matrices import dense, slices
+from qp_svm.data.numerals import to_fraction
 from qp_svm.errors import BadInput
-from qp_svm.limits import MAX_CELLS
-from qp_svm.matrices import dense, slices
-from qp_svm.numerals import to_fraction
 from qp_svm.problem import SVM_PARAMETERS
 from validation.cases.stress import HARD_MARGIN, stress_of
 

@@ -12,11 +12,11 @@ from typing import Any
 import numpy as np
 
 from qp_svm import Problem
+from qp_svm.data.limits import MAX_CELLS
+from qp_svm.data.matrices import dense, is_sparse
+from qp_svm.data.numerals import fraction_text, to_fraction
 from qp_svm.display.as_json import FORMAT_VERSION, json_text, pairs_json, truth_json
 from qp_svm.errors import BadInput, IndefiniteKernel, SolverFailed, TooLarge
-from qp_svm.limits import MAX_CELLS
-from qp_svm.matrices import dense, is_sparse
-from qp_svm.numerals import fraction_text, to_fraction
 from validation.answers import new_points
 from validation.answers.files import MAX_BYTES
 from validation.cases.case import FORMULATION, Case, class_factors, fingerprint, own_numbers

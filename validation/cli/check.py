@@ -95,7 +95,7 @@ def check(
     suite is run as, and --kernel selects cases. Without --solver, --command or --answer, the
     solver is our SMO, on every kind of problem, strictly and to 1e-6.
     """
-    from qp_svm.guards import has_precise_size
+    from qp_svm.solving.sizes import has_precise_size
     from validation.answers import read_returns
     from validation.cases import save_cases
     from validation.cases.stored import unsaved_cases

@@ -18,8 +18,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from qp_svm.data.numerals import to_fraction
 from qp_svm.errors import BadInput
-from qp_svm.numerals import to_fraction
 from validation.output import plain
 
 if TYPE_CHECKING:

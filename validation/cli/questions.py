@@ -5,8 +5,8 @@ from fractions import Fraction
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
+from qp_svm.data.numerals import to_fraction
 from qp_svm.errors import BadInput
-from qp_svm.numerals import to_fraction
 from validation.cli.options import option
 
 if TYPE_CHECKING:

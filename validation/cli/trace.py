@@ -89,7 +89,7 @@ def trace(
 
 
 def _bounded(name: str, text: str) -> Fraction:
-    from qp_svm.limits import MAX_MAGNITUDE
+    from qp_svm.data.limits import MAX_MAGNITUDE
 
     value = exact_number(name, text)
     if abs(value) > MAX_MAGNITUDE:

@@ -10,7 +10,7 @@ from scipy.optimize import minimize_scalar
 from scipy.spatial.distance import cdist
 
 from qp_svm import Problem
-from qp_svm.matrices import Matrix, dense, is_sparse, products, variance
+from qp_svm.data.matrices import Matrix, dense, is_sparse, products, variance
 from validation.diagnosis import thresholds as th
 from validation.diagnosis.finding import Finding, Rule
 from validation.diagnosis.mistakes import fitted_rule

@@ -9,10 +9,10 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from qp_svm import Problem, Truth
-from qp_svm.arrays import EPSILON
+from qp_svm.data.arrays import EPSILON
+from qp_svm.data.matrices import in_tiles, row_norms
 from qp_svm.formulations import formulation_of
 from qp_svm.kernels import diagonal, is_semidefinite_by_theory, kernel_sum_magnitude, radius
-from qp_svm.matrices import in_tiles, row_norms
 from validation.answers import new_points
 
 # Half an ulp each for α, b and the data, and the rest for a solver's own sum of them.

@@ -7,8 +7,8 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 
+from qp_svm.data.limits import require_size
 from qp_svm.errors import BadInput
-from qp_svm.limits import require_size
 from validation.readers.dataset import counted, quoted
 from validation.readers.source import Text
 

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from qp_svm.data.limits import require_size
 from qp_svm.errors import BadInput
-from qp_svm.limits import require_size
 from validation.readers.bundles import Bundle
 from validation.readers.columns import dataset_from_table
 from validation.readers.dataset import Dataset, Hints, listed, quoted

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from qp_svm.limits import MAX_SMALL_CELLS, require_size
+from qp_svm.data.limits import MAX_SMALL_CELLS, require_size
 from validation.readers import roles
 from validation.readers.arff import Arff
 from validation.readers.cells import COMMA, POINT, number

@@ -13,8 +13,8 @@ from typing import IO, Any, BinaryIO
 import numpy as np
 from numpy.lib import format as npy
 
+from qp_svm.data.limits import require_size
 from qp_svm.errors import BadInput
-from qp_svm.limits import require_size
 from validation.readers.dataset import listed, quoted
 from validation.readers.labels import column_of
 from validation.readers.source import chunks, require_bytes, starts_with

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from fractions import Fraction
 
+from qp_svm.data.numerals import to_fraction
 from qp_svm.errors import BadInput
-from qp_svm.numerals import to_fraction
 
 POINT, COMMA = ".", ","
 GROUP = {POINT: COMMA, COMMA: POINT}  # by decimal mark: what stands between thousands

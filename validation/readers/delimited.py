@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
+from qp_svm.data.limits import require_size
 from qp_svm.errors import BadInput
-from qp_svm.limits import require_size
 from validation.readers import cells
 from validation.readers.dataset import Hints, quoted
 from validation.readers.header import Header, find_header, names_label

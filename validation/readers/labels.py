@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from qp_svm.data.numerals import format_number, to_fraction
 from qp_svm.errors import BadInput
-from qp_svm.numerals import format_number, to_fraction
 from validation.readers import cells, roles
 from validation.readers.dataset import Hints, Labels, counted, listed, quoted, short
 from validation.readers.table import TEXT, Column, Table

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from qp_svm.data.limits import MAX_CELLS, MAX_FEATURES, require_size
 from qp_svm.errors import BadInput, TooLarge
-from qp_svm.limits import MAX_CELLS, MAX_FEATURES, require_size
 from validation.readers.dataset import Dataset, Hints, counted, quoted, row_name, short
 from validation.readers.label_file import labels_apart
 from validation.readers.labels import column_of, read_labels, title_of

@@ -9,8 +9,8 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
 
+from qp_svm.data.limits import MAX_ROWS
 from qp_svm.errors import BadInput, TooLarge
-from qp_svm.limits import MAX_ROWS
 
 MAX_BYTES = 2**30  # once decompressed
 MAX_LINE_LENGTH = 2**24

@@ -8,8 +8,8 @@ from functools import cached_property
 
 import numpy as np
 
+from qp_svm.data.limits import require_size
 from qp_svm.errors import BadInput, TooLarge
-from qp_svm.limits import require_size
 from validation.readers import cells
 from validation.readers.cells import COMMA, POINT
 from validation.readers.dataset import counted, quoted, row_name

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from qp_svm import Truth
+from qp_svm.data.numerals import format_number
 from qp_svm.display import Block, Code, Paragraph, Strong, Table
 from qp_svm.display.document import Faint, PageOnly, Section
 from qp_svm.errors import BadInput, SolverFailed
-from qp_svm.numerals import format_number
 from validation.diagnosis.finding import name_pair
 from validation.diagnosis.intercept import HOW_TO_FIND_B
 from validation.output import plain

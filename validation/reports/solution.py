@@ -6,6 +6,7 @@ from fractions import Fraction
 from typing import Any
 
 from qp_svm import BadInput, NotSeparable, OneVsOne, Problem
+from qp_svm.data.numerals import fraction_text
 from qp_svm.display import Block, Document, Heading, say
 from qp_svm.display.as_json import pairs_json, truth_json, versioned, witness_json
 from qp_svm.display.numbers import Number, equals
@@ -14,7 +15,6 @@ from qp_svm.display.pictures import Scene
 from qp_svm.display.summary import about, truth_blocks
 from qp_svm.display.values import Values
 from qp_svm.display.witness import witness_blocks
-from qp_svm.numerals import fraction_text
 from validation.verdict.truths import strongest_truth
 
 

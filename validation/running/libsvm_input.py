@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from qp_svm import Problem
-from qp_svm.matrices import is_sparse
+from qp_svm.data.matrices import is_sparse
 from validation.cases.case import class_factors, own_numbers
 
 FIRST_INDEX = 1

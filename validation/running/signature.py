@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from qp_svm import Problem
+from qp_svm.data.matrices import is_sparse
 from qp_svm.errors import BadInput
-from qp_svm.matrices import is_sparse
 from qp_svm.problem import SVM_PARAMETERS
 from validation.answers.estimators import estimator_of, types_of
 from validation.cases.case import FORMULATION, class_factors, formulation, own_numbers

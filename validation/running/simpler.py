@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 
 from qp_svm import Problem
-from qp_svm.matrices import is_sparse
+from qp_svm.data.matrices import is_sparse
 from validation.cases.case import own_numbers
 
 # Built on demand, since a candidate may be no valid problem.

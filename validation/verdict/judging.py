@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 
 from qp_svm import OneVsOne, Problem, Truth
-from qp_svm.bounding import bound
 from qp_svm.errors import BadInput, BadNu, IndefiniteKernel, SolverFailed, TooLarge
 from qp_svm.problem import require_problem
+from qp_svm.solving.in_floats import bound
 from validation.answers import Answer, Returned, load_answer, read_returns, take
 from validation.answers.answer import MulticlassAnswer
 from validation.diagnosis.finding import Agreement, Finding

@@ -15,9 +15,9 @@ from typing import Any
 import qp_svm
 from qp_svm import Problem, Truth
 from qp_svm.errors import SolverFailed
-from qp_svm.guards import has_precise_size, require_truth_size
 from qp_svm.kernels import is_semidefinite_by_theory
 from qp_svm.solving import each_pair, solve_in_floats
+from qp_svm.solving.sizes import has_precise_size, require_truth_size
 
 # Up to these sizes the strongest proof takes about a second.
 SMALL_ROWS = 600

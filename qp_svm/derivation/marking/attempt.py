@@ -4,13 +4,13 @@ from functools import partial
 
 import numpy as np
 
-from qp_svm.arrays import Floats
+from qp_svm.data.arrays import Floats
+from qp_svm.data.feature_kernel import FeatureKernel
 from qp_svm.derivation.algebra import Polynomial
 from qp_svm.derivation.marking.key import Key
 from qp_svm.derivation.marking.marks import Mark
 from qp_svm.derivation.marking.work import Work
 from qp_svm.display.pictures import Attempt
-from qp_svm.features import FeatureKernel
 from qp_svm.kernels import kernel_sum
 from qp_svm.problem import Problem
 

@@ -8,12 +8,12 @@ from functools import cached_property
 
 import numpy as np
 
+from qp_svm.data.feature_kernel import FeatureKernel
 from qp_svm.derivation.algebra import Polynomial
 from qp_svm.derivation.marking.ball import Ball
 from qp_svm.derivation.marking.key import Key
 from qp_svm.derivation.marking.work import Work
 from qp_svm.derivation.marking.written import INFINITY
-from qp_svm.features import FeatureKernel
 from qp_svm.kernels import kernel_sum, kernel_sum_magnitude
 from qp_svm.margins import rise_and_fall
 

@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from qp_svm.arrays import Numbers, read_scalar
+from qp_svm.data.arrays import Numbers, read_scalar
+from qp_svm.data.limits import require_at_most
 from qp_svm.derivation.algebra import Polynomial, Real
 from qp_svm.derivation.feature_map import coordinates
 from qp_svm.derivation.questions.predictions import expansion
@@ -15,7 +16,6 @@ from qp_svm.derivation.setting import Setting
 from qp_svm.display.numbers import Number, datum
 from qp_svm.errors import BadInput
 from qp_svm.kernels import kernel_sum
-from qp_svm.limits import require_at_most
 
 PARTS = ("w", "b", "alpha", "boundary")
 MAX_CELLS = 1_000_000  # each is multiplied as a fraction

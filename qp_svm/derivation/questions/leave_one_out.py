@@ -16,8 +16,8 @@ from fractions import Fraction
 
 import numpy as np
 
-from qp_svm.arrays import Floats
-from qp_svm.bounding import bound
+from qp_svm.data.arrays import Floats
+from qp_svm.data.limits import require_at_most
 from qp_svm.derivation.questions.new_points import conventions
 from qp_svm.derivation.questions.predictions import Prediction, predict, rows_of
 from qp_svm.derivation.questions.reply import Reply, unanswered
@@ -30,12 +30,12 @@ from qp_svm.display.values import Values
 from qp_svm.errors import BadInput
 from qp_svm.formulations import formulation_of
 from qp_svm.kernels import is_semidefinite_by_theory
-from qp_svm.limits import require_at_most
 from qp_svm.problem import Problem
 from qp_svm.search.active_set import ActiveSet, Unbounded
 from qp_svm.search.feasible import feasible
 from qp_svm.search.floating import FloatArithmetic
 from qp_svm.solving import solve
+from qp_svm.solving.in_floats import bound
 from qp_svm.truth import LEVELS
 
 MAX_POINTS = 2000

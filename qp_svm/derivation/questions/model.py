@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from qp_svm.arrays import Numbers
+from qp_svm.data.arrays import Numbers
+from qp_svm.data.numerals import fraction_text, to_fraction
 from qp_svm.derivation import duality, primal
 from qp_svm.derivation.outcome import misclassified
 from qp_svm.derivation.questions import new_points
@@ -19,7 +20,6 @@ from qp_svm.display.numbers import Number, equals, equals_root, number, points_t
 from qp_svm.display.pictures import Attempt, Scene
 from qp_svm.display.summary import MOST_ROWS_SHOWN
 from qp_svm.display.values import Values
-from qp_svm.numerals import fraction_text, to_fraction
 
 _UNSEEN = 1e-9  # a relative difference between floats that is no more than their error
 

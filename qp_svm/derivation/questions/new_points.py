@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from qp_svm.arrays import Numbers, read_matrix
+from qp_svm.data.arrays import Numbers, read_matrix
+from qp_svm.data.limits import require_at_most
 from qp_svm.derivation.questions.predictions import Prediction, predict
 from qp_svm.derivation.questions.reply import Reply, unanswered
 from qp_svm.derivation.setting import MOST_ROWS, Setting
@@ -26,7 +27,6 @@ from qp_svm.display.numbers import (
 from qp_svm.display.pictures import Scene
 from qp_svm.display.values import Values
 from qp_svm.errors import BadInput
-from qp_svm.limits import require_at_most
 from qp_svm.problem import Problem
 
 MAX_POINTS = 1000

@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from qp_svm.arrays import EPSILON, Numbers
+from qp_svm.data.arrays import EPSILON, Numbers
+from qp_svm.data.numerals import fraction_text
+from qp_svm.data.rationals import fraction, rationals
 from qp_svm.display.numbers import Number
-from qp_svm.guards import has_precise_size
 from qp_svm.kernels import diagonal, kernel_sum, kernel_sum_magnitude
-from qp_svm.numerals import fraction_text
 from qp_svm.problem import Problem
 from qp_svm.proof.kernel import precise_kernel
-from qp_svm.rationals import fraction, rationals
+from qp_svm.solving.sizes import has_precise_size
 from qp_svm.truth import DECISION_ACCURACY, Truth
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from qp_svm.arrays import Numbers
+from qp_svm.data.arrays import Numbers
 from qp_svm.derivation.answer import facts
 from qp_svm.derivation.feature_map import FeatureMap
 from qp_svm.derivation.questions import new_points

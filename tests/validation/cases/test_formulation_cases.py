@@ -9,7 +9,7 @@ import pytest
 from scipy.sparse import random_array
 
 from qp_svm import BadInput, Problem, truth_of
-from qp_svm.one_vs_one import votes
+from qp_svm.truth.one_vs_one import votes
 from validation import check
 from validation.answers import new_points
 from validation.cases import Case, load_cases, save_cases, suite

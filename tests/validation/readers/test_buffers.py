@@ -5,7 +5,8 @@ import gzip
 import numpy as np
 import pytest
 
-from qp_svm import Problem, limits
+from qp_svm import Problem
+from qp_svm.data import limits
 from qp_svm.errors import TooLarge
 from validation.readers import source, table
 

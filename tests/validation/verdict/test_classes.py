@@ -10,7 +10,7 @@ from sklearn.svm import SVC, LinearSVC, NuSVC
 
 import qp_svm
 from qp_svm import BadInput, Problem
-from qp_svm.one_vs_one import votes
+from qp_svm.truth.one_vs_one import votes
 from validation import check, check_solver
 
 RNG = np.random.default_rng(3)

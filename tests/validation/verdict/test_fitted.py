@@ -166,7 +166,7 @@ def test_weights_that_balance_but_for_their_last_bit_leave_b_its_interval():
 
 
 def test_data_that_stays_sparse(monkeypatch):
-    monkeypatch.setattr("qp_svm.arrays.MAX_SMALL_CELLS", 0)
+    monkeypatch.setattr("qp_svm.data.arrays.MAX_SMALL_CELLS", 0)
     rows = sparse.csr_matrix(X * (X > 0))
     model = SVC(gamma=0.5).fit(rows, THREE)
     report = check_fitted(model, rows, THREE)

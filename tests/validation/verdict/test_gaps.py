@@ -84,7 +84,7 @@ def test_a_numerical_truth_holds_alpha_to_its_bounds_off_the_margin():
 
 
 def test_an_enclosure_that_does_not_bound_alpha_fails_no_optimum(monkeypatch):
-    monkeypatch.setattr("qp_svm.solving.MAX_PRECISION", 256)
+    monkeypatch.setattr("qp_svm.solving.precise.MAX_PRECISION", 256)
     problem = Problem([[0], [-2], [1], [2]], [-1, 1, 1, 1], kernel="rbf", gamma=1e-40)
     report = check(problem, {"alpha": [1, 1 / 3, 2 / 3, 0], "b": 1}, strict=True)
     assert report.truth.proof == "enclosure" and report.gaps["alpha"].value > 0.1

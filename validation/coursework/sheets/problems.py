@@ -16,9 +16,9 @@ from typing import Any, TypeVar
 
 from flint import fmpq, fmpq_mat
 
+from qp_svm.data.rationals import rational
 from qp_svm.errors import BadInput, SolverFailed
 from qp_svm.problem import Problem
-from qp_svm.rationals import rational
 from qp_svm.solving import truth_of
 
 T = TypeVar("T")

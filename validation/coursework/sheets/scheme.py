@@ -4,10 +4,10 @@ import math
 from collections.abc import Mapping
 from fractions import Fraction
 
+from qp_svm.data.numerals import to_fraction
 from qp_svm.derivation.marking import STEPS, Marking
 from qp_svm.derivation.marking.steps import step_named, why_not
 from qp_svm.errors import BadInput
-from qp_svm.numerals import to_fraction
 from qp_svm.problem import Problem
 
 MAX_WORTH = 1000

@@ -10,9 +10,9 @@ import numpy as np
 
 import qp_svm
 from qp_svm import Problem, Truth, kernels
+from qp_svm.data.numerals import format_number
 from qp_svm.display.as_json import versioned
 from qp_svm.errors import BadInput, SolverFailed
-from qp_svm.numerals import format_number
 from smo.result import Status
 from smo.textbook import Run, State, Step, pair_step, platt_steps, simplified_steps
 from smo.textbook.state import Number

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from qp_svm.matrices import dense
+from qp_svm.data.matrices import dense
 from validation.diagnosis.finding import Finding
 from validation.diagnosis.watched.events import Event, Use
 from validation.diagnosis.watched.tolerances import WRONG, all_same

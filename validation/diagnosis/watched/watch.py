@@ -8,9 +8,9 @@ from typing import Any, Literal
 import numpy as np
 
 from qp_svm import Problem
+from qp_svm.data.matrices import dense
+from qp_svm.data.numerals import format_number
 from qp_svm.kernels import gram
-from qp_svm.matrices import dense
-from qp_svm.numerals import format_number
 from validation.answers import Answer
 from validation.diagnosis.finding import Finding
 from validation.diagnosis.watched.events import Event, History

@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 from flint import arb, ctx, fmpq, fmpz_mat, nmod_mat
 
-from qp_svm.arrays import Floats, Objects
+from qp_svm.data.arrays import Floats, Objects
+from qp_svm.data.numerals import to_fraction
 from qp_svm.errors import BadInput
-from qp_svm.numerals import to_fraction
 
 # FLINT's precision belongs to the process, so threads take turns.
 FLINT_LOCK = threading.RLock()

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from qp_svm.arrays import Floats, Objects, read_matrix
+from qp_svm.data.arrays import Floats, Objects, read_matrix
 
 
 class FeatureKernel(ABC):

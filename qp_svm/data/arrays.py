@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from qp_svm.data.limits import MAX_MAGNITUDE, MAX_SMALL_CELLS, require_size
+from qp_svm.data.matrices import Matrix, is_sparse
+from qp_svm.data.numerals import to_fraction
 from qp_svm.errors import BadInput
-from qp_svm.limits import MAX_MAGNITUDE, MAX_SMALL_CELLS, require_size
-from qp_svm.matrices import Matrix, is_sparse
-from qp_svm.numerals import to_fraction
 
 Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import numpy as np
 
-from qp_svm import limits
+from qp_svm.data import limits
+from qp_svm.data.limits import require_at_most
+from qp_svm.data.matrices import is_sparse
 from qp_svm.errors import TooLarge
 from qp_svm.kernels import is_semidefinite_by_theory, require_semidefinite
-from qp_svm.limits import require_at_most
-from qp_svm.matrices import is_sparse
 from qp_svm.problem import Problem
 
 SAMPLED_ROWS = 500

@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 from flint import arb, fmpq
 
-from qp_svm.arrays import EPSILON, Floats, Objects, Vector
+from qp_svm.data.arrays import EPSILON, Floats, Objects, Vector
+from qp_svm.data.rationals import floats, fraction, rational, working_precision
 from qp_svm.formulations import Formulation, Interval, Readout
 from qp_svm.proof.kernel import PRECISION
-from qp_svm.rationals import floats, fraction, rational, working_precision
 
 
 @dataclass(frozen=True, eq=False)

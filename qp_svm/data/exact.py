@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
 
-from qp_svm.arrays import Numbers, Objects
+from qp_svm.data.arrays import Numbers, Objects
 
 
 @dataclass(frozen=True, eq=False)

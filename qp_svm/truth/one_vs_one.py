@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from qp_svm.arrays import Floats, Objects
+from qp_svm.data.arrays import Floats, Objects
 from qp_svm.kernels import read_points
 from qp_svm.problem import Problem
-from qp_svm.truth import LEVELS, Truth
+from qp_svm.truth.one_problem import LEVELS, Truth
 
 
 @dataclass(frozen=True, eq=False, repr=False)

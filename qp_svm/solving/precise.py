@@ -1,32 +1,25 @@
-"""`solve`: from a CVXPY solution, through ever more precise searches, to a verified optimum."""
+"""From a CVXPY solution, through ever more precise searches, to an exact or enclosed optimum."""
 
 from __future__ import annotations
 
-import copy
 import logging
 import math
-from collections.abc import Callable
 from contextlib import suppress
 from fractions import Fraction
-from typing import Any
 
 import numpy as np
 
-from qp_svm.arrays import EPSILON, Floats, Indices, Objects
-from qp_svm.bounding import no_truth, read_start, search_and_bound, start_as_floats
+from qp_svm.data.arrays import EPSILON, Floats, Indices, Objects
+from qp_svm.data.limits import MAX_PRECISION, MAX_WORK
+from qp_svm.data.rationals import FLINT_LOCK, floats, fraction, rationals
 from qp_svm.errors import BadInput, NotSeparable, SolverFailed
 from qp_svm.formulations import formulation_of
-from qp_svm.guards import has_precise_size, require_truth_size
 from qp_svm.kernels import is_semidefinite_by_theory, require_semidefinite
-from qp_svm.levels import NoWidth, enclosed_truth, exact_truth, unfinished_truth
-from qp_svm.limits import MAX_PRECISION, MAX_WORK
-from qp_svm.one_vs_one import OneVsOne
-from qp_svm.problem import Pair, Problem, require_problem
+from qp_svm.problem import Problem
 from qp_svm.proof.eigenvalue import MAX_BALL_INVERSE, is_proved_convex
 from qp_svm.proof.enclosure import ENCLOSURE_WIDTH, enclose
 from qp_svm.proof.exact import Rejected, require, verify_witness
 from qp_svm.proof.kernel import PRECISION, precise_kernel
-from qp_svm.rationals import FLINT_LOCK, floats, fraction, rationals
 from qp_svm.search.active_set import ActiveSet, Unbounded
 from qp_svm.search.feasible import Merged, balanced, feasible
 from qp_svm.search.floating import FloatArithmetic
@@ -34,6 +27,9 @@ from qp_svm.search.rational import Budget, ExactArithmetic, RoundedArithmetic
 from qp_svm.search.start import first_guess
 from qp_svm.search.thin_margin import head_start
 from qp_svm.search.working_set import violation
+from qp_svm.solving.in_floats import no_truth, search_and_bound
+from qp_svm.solving.levels import NoWidth, enclosed_truth, exact_truth, unfinished_truth
+from qp_svm.solving.sizes import has_precise_size
 from qp_svm.truth import Truth
 
 OUT_OF_WORK = "the search needs more work than a proof may take"
@@ -43,73 +39,43 @@ SWAMPED = 0.01  # of the margin: with so much rounding, float64 stops far short 
 log = logging.getLogger("qp_svm")
 
 
-def solve(problem: Problem, start: Any = None) -> Any:
-    """The problem's optimum, proved as far as the kernel and the limits allow.
-
-    It is a `Truth`, or for more than two classes a `OneVsOne` of them. `start` is any guess at α
-    (for several classes, pairs × rows). It is never trusted, and changes only the time taken.
-
-    Raises `NotSeparable` if a hard margin does not exist, `BadNu` if a ν-SVC has no margin,
-    `IndefiniteKernel` if the problem is not convex, and `TooLarge`, at once, past the limits.
-    """
-    require_problem(problem, "solve")
-    if problem.is_multiclass:
-        if start is None:
-            return each_pair(problem, lambda pair: truth_of(pair.problem))
-        if (start := start_as_floats(start)).shape != (len(problem.pairs), problem.n_rows):
-            raise BadInput(f"start must be pairs × rows, not shape {start.shape}")
-        starts = dict(zip(problem.pairs, start, strict=True))
-        return each_pair(problem, lambda pair: solve(pair.problem, starts[pair][pair.rows]))
-    if not has_precise_size(problem):
-        return solve_in_floats(problem, start)
-    formulation_of(problem).require_solvable()
-    guess = None if start is None else read_start(problem, start)
+def solve_precisely(problem: Problem, start: Floats | None) -> Truth:
+    """The optimum in fractions or balls, or only bounded if those need too much work."""
     with FLINT_LOCK:
         solving = _Solving(problem)
-        truth = solving.truth(guess)
+        truth = solving.truth(start)
         solving.kernel.forget()
         return truth
 
 
-def solve_in_floats(problem: Problem, start: Any = None, within: float = 0.0) -> Truth:
-    """The optimum at level `bounded`, which is far quicker than a stronger proof of many rows.
-
-    It is enough for f to be bounded `within` this share of its unit.
-    """
-    require_truth_size(problem)
-    if not is_semidefinite_by_theory(problem):
-        return solve(problem, start)
-    formulation_of(problem).require_solvable()
-    if math.isinf(problem.C) and len(rows := _a_point_in_both_classes(problem)):
-        _refuse_rows(problem, rows)
-    guess = None if start is None else read_start(problem, start)
-    note = "the problem is too large for fractions or balls"
-    note = "a stronger proof was not asked for" if has_precise_size(problem) else note
-    return _bounded(problem, guess, note, within)
-
-
-def _bounded(problem: Problem, guess: Floats | None, note: str, within: float = 0.0) -> Truth:
+def bounded_or_refused(
+    problem: Problem, guess: Floats | None, note: str, within: float = 0.0
+) -> Truth:
+    """The truth at level `bounded`. Where there is no hard margin, that is proved if it can be."""
     try:
         return search_and_bound(problem, guess, note, within)
     except Unbounded as unbounded:
-        _refuse_rows(problem, np.flatnonzero(unbounded.ray))
+        refuse_if_not_separable(problem, np.flatnonzero(unbounded.ray))
         raise SolverFailed(
             "the hard margin, if any, is too thin for float64; use a finite C"
         ) from None
 
 
-def _a_point_in_both_classes(problem: Problem) -> Indices:
-    """Its rows, if there is one."""
+def rows_of_a_point_in_both_classes(problem: Problem) -> Indices:
+    """Empty if the classes share no point."""
     points, y = np.where(problem.upper > 0, problem.first_copy, -1), problem.y
     shared = np.setdiff1d(np.intersect1d(points[y > 0], points[y < 0]), [-1])
     return np.flatnonzero(np.isin(points, shared[:1]))
 
 
-def _refuse_rows(problem: Problem, rows: Indices) -> None:
+def refuse_if_not_separable(problem: Problem, rows: Indices) -> None:
     """If these few rows and one of each class have no hard margin, nor has the whole problem."""
     rows = np.union1d(rows, [(problem.weights * (problem.y == y)).argmax() for y in (-1, 1)])
     try:
-        solve(problem.take(rows))
+        if has_precise_size(few := problem.take(rows)):
+            solve_precisely(few, None)
+        else:
+            bounded_or_refused(few, None, note="")
     except NotSeparable as error:
         assert error.exact_weights is not None
         exact = np.full(problem.n_rows, Fraction(0))
@@ -117,28 +83,6 @@ def _refuse_rows(problem: Problem, rows: Indices) -> None:
         raise NotSeparable(exact.astype(float), tuple(exact), error.through_origin) from None
     except (BadInput, SolverFailed):
         return
-
-
-def each_pair(problem: Problem, solve_pair: Callable[[Pair], Truth]) -> OneVsOne:
-    """The truth for several classes. An error names its pair."""
-    truths, pair = {}, problem.pairs[0]
-    try:
-        for pair in problem.pairs:
-            require_truth_size(pair.problem)
-        for pair in problem.pairs:
-            truths[pair.classes] = solve_pair(pair)
-    except (BadInput, SolverFailed) as error:
-        named = copy.copy(error)
-        named.args = (
-            f"classes {pair.classes[0]} and {pair.classes[1]}, by their own rows: {error}",
-        )
-        raise named from None
-    return OneVsOne(problem, truths)
-
-
-def truth_of(problem: Problem) -> Any:
-    """`solve(problem)`, solved once and kept for as long as the problem lives."""
-    return problem.cached(solve)
 
 
 class _Solving:
@@ -155,7 +99,7 @@ class _Solving:
         self.budget = Budget(MAX_WORK)
 
     def truth(self, start: Floats | None) -> Truth:
-        if self.form.is_hard and len(rows := _a_point_in_both_classes(self.problem)):
+        if self.form.is_hard and len(rows := rows_of_a_point_in_both_classes(self.problem)):
             raise self._not_separable(
                 rationals((self.form.sign * np.isin(self.form.rows, rows)).tolist())
             )
@@ -163,7 +107,7 @@ class _Solving:
         if not self.kernel.can_keep(int((beta != 0).sum())):
             note = "the kernel values need more memory than a proof may take"
             if is_semidefinite_by_theory(self.problem):
-                return _bounded(self.problem, floats(self.merged.spread(beta)), note)
+                return bounded_or_refused(self.problem, floats(self.merged.spread(beta)), note)
             return self._unfinished([beta], note)
         log.info("refining the optimum")
         refined = self._refined(beta)

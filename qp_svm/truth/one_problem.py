@@ -12,17 +12,17 @@ from typing import Any, Literal
 import numpy as np
 from flint import fmpq
 
-from qp_svm.arrays import EPSILON, Floats, Indices, Numbers, Objects
+from qp_svm.data.arrays import EPSILON, Floats, Indices, Numbers, Objects
+from qp_svm.data.matrices import row_norms
+from qp_svm.data.rationals import floats, fraction, rational, working_precision
 from qp_svm.errors import BadInput
 from qp_svm.formulations import formulation_of
 from qp_svm.kernels import diagonal, kernel_sum, kernel_sum_magnitude, read_points
-from qp_svm.matrices import row_norms
 from qp_svm.optima.base import Optima
-from qp_svm.optimum import ExactAnswer, Optimum, float_ends
 from qp_svm.problem import Problem
 from qp_svm.proof.kernel import PreciseKernel
 from qp_svm.proof.sums import Sums
-from qp_svm.rationals import floats, fraction, rational, working_precision
+from qp_svm.truth.optimum import ExactAnswer, Optimum, float_ends
 
 Interval = tuple[Fraction, Fraction]
 LEVELS = ("exact", "enclosure", "bounded", "numerical")  # the strongest first

@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 from flint import fmpq
 
-from qp_svm.arrays import EPSILON, Objects
+from qp_svm.data.arrays import EPSILON, Objects
+from qp_svm.data.rationals import floats, fraction, rational, rationals, working_precision
 from qp_svm.formulations import Interval, formulation_of
 from qp_svm.formulations.standard import middle
 from qp_svm.optima.bounded import BoundedOptima
 from qp_svm.optima.enclosed import EnclosedOptima
 from qp_svm.optima.exact import ExactOptima
 from qp_svm.optima.numerical import NumericalOptima
-from qp_svm.optimum import ExactAnswer, Optimum
 from qp_svm.problem import Problem
 from qp_svm.proof.bounded import FloatBounds, FloatVerifier
 from qp_svm.proof.eigenvalue import is_proved_convex
@@ -24,8 +24,8 @@ from qp_svm.proof.enclosure import Bounds, bounds_if_convex
 from qp_svm.proof.exact import Rejected, verify_optimum
 from qp_svm.proof.kernel import LinearKernel, PreciseKernel
 from qp_svm.proof.sums import MeasuredSums
-from qp_svm.rationals import floats, fraction, rational, rationals, working_precision
-from qp_svm.truth import Enclosure, Truth
+from qp_svm.truth.one_problem import Enclosure, Truth
+from qp_svm.truth.optimum import ExactAnswer, Optimum
 
 
 class NoWidth(Rejected):

@@ -9,16 +9,16 @@ from typing import Any
 
 import numpy as np
 
-from qp_svm.arrays import Floats
+from qp_svm.data.arrays import Floats
 from qp_svm.errors import BadInput, SolverFailed
 from qp_svm.formulations import formulation_of
 from qp_svm.kernels import kernel_sum
-from qp_svm.levels import bounded_truth
 from qp_svm.problem import Problem
 from qp_svm.proof.bounded import FloatVerifier
 from qp_svm.proof.exact import Rejected
 from qp_svm.search.feasible import Merged, feasible
 from qp_svm.search.working_set import improve, violation
+from qp_svm.solving.levels import bounded_truth
 from qp_svm.truth import Truth
 
 FIRST_VIOLATION = 1e-9  # of the gradient's size: the search's own sums are good for this much

@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from qp_svm.arrays import Indices, Numbers, one_per_row, read_scalar, read_vector
+from qp_svm.data.arrays import Indices, Numbers, one_per_row, read_scalar, read_vector
+from qp_svm.data.limits import MAX_CLASSES
 from qp_svm.errors import BadInput
-from qp_svm.limits import MAX_CLASSES
 
 
 def read_labels(values: Any, n_rows: int) -> tuple[Indices, tuple[Any, ...]]:

@@ -1,0 +1,85 @@
+"""`solve`: search for a problem's optimum, and prove it as far as its size and kernel allow."""
+
+from __future__ import annotations
+
+import copy
+import math
+from collections.abc import Callable
+from typing import Any
+
+from qp_svm.errors import BadInput, SolverFailed
+from qp_svm.formulations import formulation_of
+from qp_svm.kernels import is_semidefinite_by_theory
+from qp_svm.problem import Pair, Problem, require_problem
+from qp_svm.solving.in_floats import read_start, start_as_floats
+from qp_svm.solving.precise import (
+    bounded_or_refused,
+    refuse_if_not_separable,
+    rows_of_a_point_in_both_classes,
+    solve_precisely,
+)
+from qp_svm.solving.sizes import has_precise_size, require_truth_size
+from qp_svm.truth import OneVsOne, Truth
+
+
+def solve(problem: Problem, start: Any = None) -> Any:
+    """The problem's optimum, proved as far as the kernel and the limits allow.
+
+    It is a `Truth`, or for more than two classes a `OneVsOne` of them. `start` is any guess at α
+    (for several classes, pairs × rows). It is never trusted, and changes only the time taken.
+
+    Raises `NotSeparable` if a hard margin does not exist, `BadNu` if a ν-SVC has no margin,
+    `IndefiniteKernel` if the problem is not convex, and `TooLarge`, at once, past the limits.
+    """
+    require_problem(problem, "solve")
+    if problem.is_multiclass:
+        if start is None:
+            return each_pair(problem, lambda pair: truth_of(pair.problem))
+        if (start := start_as_floats(start)).shape != (len(problem.pairs), problem.n_rows):
+            raise BadInput(f"start must be pairs × rows, not shape {start.shape}")
+        starts = dict(zip(problem.pairs, start, strict=True))
+        return each_pair(problem, lambda pair: solve(pair.problem, starts[pair][pair.rows]))
+    if not has_precise_size(problem):
+        return solve_in_floats(problem, start)
+    formulation_of(problem).require_solvable()
+    guess = None if start is None else read_start(problem, start)
+    return solve_precisely(problem, guess)
+
+
+def solve_in_floats(problem: Problem, start: Any = None, within: float = 0.0) -> Truth:
+    """The optimum at level `bounded`, which is far quicker than a stronger proof of many rows.
+
+    It is enough for f to be bounded `within` this share of its unit.
+    """
+    require_truth_size(problem)
+    if not is_semidefinite_by_theory(problem):
+        return solve(problem, start)
+    formulation_of(problem).require_solvable()
+    if math.isinf(problem.C) and len(rows := rows_of_a_point_in_both_classes(problem)):
+        refuse_if_not_separable(problem, rows)
+    guess = None if start is None else read_start(problem, start)
+    note = "the problem is too large for fractions or balls"
+    note = "a stronger proof was not asked for" if has_precise_size(problem) else note
+    return bounded_or_refused(problem, guess, note, within)
+
+
+def each_pair(problem: Problem, solve_pair: Callable[[Pair], Truth]) -> OneVsOne:
+    """The truth for several classes. An error names its pair."""
+    truths, pair = {}, problem.pairs[0]
+    try:
+        for pair in problem.pairs:
+            require_truth_size(pair.problem)
+        for pair in problem.pairs:
+            truths[pair.classes] = solve_pair(pair)
+    except (BadInput, SolverFailed) as error:
+        named = copy.copy(error)
+        named.args = (
+            f"classes {pair.classes[0]} and {pair.classes[1]}, by their own rows: {error}",
+        )
+        raise named from None
+    return OneVsOne(problem, truths)
+
+
+def truth_of(problem: Problem) -> Any:
+    """`solve(problem)`, solved once and kept for as long as the problem lives."""
+    return problem.cached(solve)
