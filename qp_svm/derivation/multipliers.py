@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from qp_svm.derivation import duality
 from qp_svm.derivation.route import Route
 from qp_svm.derivation.setting import MOST_ROWS, Setting, named
+from qp_svm.derivation.symmetric import has_symmetric_form
 from qp_svm.display import Block, Formula, say
 from qp_svm.display.numbers import (
     Number,
@@ -17,7 +18,6 @@ from qp_svm.display.numbers import (
     total,
 )
 from qp_svm.display.values import Values
-from qp_svm.symmetric import has_symmetric_form
 
 
 def alpha(s: Setting, v: Values) -> Iterator[Block]:

@@ -13,6 +13,7 @@ from qp_svm.derivation.questions.asking import Questions
 from qp_svm.derivation.questions.reply import Reply
 from qp_svm.derivation.setting import Setting
 from qp_svm.derivation.surprises import Surprise, no_hard_margin, surprises
+from qp_svm.derivation.symmetric import symmetric
 from qp_svm.derivation.typed_map import w_json
 from qp_svm.display import Block, Contents, Document, Fold, Heading, to_html_fragment
 from qp_svm.display.as_json import truth_json, versioned, witness_json
@@ -23,7 +24,6 @@ from qp_svm.display.values import Values
 from qp_svm.errors import BadInput, NotSeparable
 from qp_svm.problem import Problem, require_problem
 from qp_svm.solving import solve
-from qp_svm.symmetric import symmetric
 
 _STATING = {
     "The largest margin": primal.largest_margin,

@@ -6,12 +6,12 @@ from typing import Any
 
 from qp_svm.data.limits import MAX_MAGNITUDE
 from qp_svm.data.numerals import fraction_text
+from qp_svm.data.spelling import respell
 from qp_svm.derivation.algebra import Polynomial, Real, Value, parse
 from qp_svm.derivation.algebra.polynomials import in_order
 from qp_svm.derivation.feature_map import FeatureMap, coordinates
 from qp_svm.errors import BadInput, TooLarge
 from qp_svm.problem import Problem
-from qp_svm.spelling import respell
 from qp_svm.truth import Truth
 
 MAX_COORDINATES = 30  # of x, and of φ(x)

@@ -7,8 +7,8 @@ x1 = (3,3), y1 = +1     +1: (3,3), (4,3); -1: (1,1)  (±1, ½, +1)
 import re
 from itertools import product
 
+from qp_svm.data.spelling import respell
 from qp_svm.errors import BadInput
-from qp_svm.spelling import respell
 
 _MOST_SIGNS = 6  # ± in one point
 _BRACKETS = str.maketrans("()[]{}", "      ")

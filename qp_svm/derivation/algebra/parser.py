@@ -18,10 +18,10 @@ from collections.abc import Callable, Iterable, Mapping
 from fractions import Fraction
 from typing import TypeAlias
 
+from qp_svm.data.spelling import GREEK
 from qp_svm.derivation.algebra.polynomials import Polynomial, Term
 from qp_svm.derivation.algebra.reals import ONE, Real
 from qp_svm.errors import BadInput, TooLarge
-from qp_svm.spelling import GREEK
 
 MAX_DEGREE = 12
 MAX_TERMS = 1000

@@ -18,10 +18,10 @@ from qp_svm.derivation.marking.polynomial_key import Comparison
 from qp_svm.derivation.marking.space import Space, space_of
 from qp_svm.derivation.marking.written import INFINITY, Written
 from qp_svm.derivation.setting import Setting
+from qp_svm.derivation.symmetric import symmetric
 from qp_svm.display.numbers import Number
 from qp_svm.display.values import Values
 from qp_svm.errors import SolverFailed
-from qp_svm.symmetric import symmetric
 from qp_svm.truth import Truth
 
 MAX_TRUTH_ERROR = 1e-6

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from qp_svm.data.spelling import GREEK, respell
 from qp_svm.derivation.marking.steps import FORMULAS, MATRICES, target_of
 from qp_svm.derivation.marking.typed_formula import CONSTRAINTS
 from qp_svm.display.as_json import FORMAT_VERSION
 from qp_svm.errors import BadInput, TooLarge
-from qp_svm.spelling import GREEK, respell
 
 MAX_BYTES = 8 * 2**20
 MAX_CHARACTERS = 50_000  # of plain lines, or of the texts that are values in JSON

@@ -4,11 +4,11 @@ import difflib
 import math
 import re
 
+from qp_svm.data.spelling import GREEK, respell
 from qp_svm.derivation.feature_map import FeatureMap
 from qp_svm.derivation.marking.space import MAX_COORDINATES, MAX_TERMS, space_of
 from qp_svm.errors import BadInput
 from qp_svm.problem import Problem
-from qp_svm.spelling import GREEK, respell
 
 MAX_MATRIX_POINTS = 200
 MAX_FORMULA_POINTS = 20

@@ -3,13 +3,13 @@
 import re
 from typing import Any
 
+from qp_svm.data.spelling import respell
 from qp_svm.derivation.algebra import Budget
 from qp_svm.derivation.marking.steps import MAX_MATRIX_POINTS
 from qp_svm.derivation.marking.written import Written, read_numbers, without_coarse_roundings
 from qp_svm.display.numbers import points_text
 from qp_svm.errors import BadInput
 from qp_svm.problem import Problem
-from qp_svm.spelling import respell
 
 _NAME = re.compile(r"(?:\b(?:points?|rows?|samples?|nos?\.?|[xp])|#) *(?=\d)|x\^(?=\()", re.I)
 _IN_BRACKETS = re.compile(r"[(\[][^()\[\]]*[)\]]")

@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
+from qp_svm.data.spelling import respell
 from qp_svm.derivation.algebra import Budget
 from qp_svm.derivation.algebra.parser import MAX_STEPS
 from qp_svm.derivation.marking.statements import Statement, statements_in
@@ -32,7 +33,6 @@ from qp_svm.derivation.marking.written import (
 )
 from qp_svm.errors import BadInput, TooLarge
 from qp_svm.problem import Problem
-from qp_svm.spelling import respell
 
 _MOST_FORMS = 4  # of one formula, as before and after an α is eliminated
 _STEPS_A_NUMBER = 30  # more of the parser's budget for each number that a step needs

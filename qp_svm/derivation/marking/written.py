@@ -14,11 +14,11 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 
 from qp_svm.data.numerals import format_number
+from qp_svm.data.spelling import respell
 from qp_svm.derivation.algebra import Budget, Polynomial, Real, Value, parse
 from qp_svm.derivation.algebra.parser import NUMERAL, exact_numeral
 from qp_svm.derivation.algebra.polynomials import real_text
 from qp_svm.errors import BadInput, TooLarge
-from qp_svm.spelling import respell
 
 LARGEST = 10**150  # so that squares and products stay within float64
 COARSEST_ROUNDING = Fraction(1, 20)  # of a step's largest number: two significant figures

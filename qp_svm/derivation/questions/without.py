@@ -13,6 +13,7 @@ from qp_svm.derivation.questions import new_points
 from qp_svm.derivation.questions.predictions import predict, rows_of
 from qp_svm.derivation.questions.reply import Reply
 from qp_svm.derivation.setting import Setting
+from qp_svm.derivation.symmetric import symmetric
 from qp_svm.derivation.typed_map import w_json
 from qp_svm.display import Block, Inline, Table, prose, say
 from qp_svm.display.as_json import truth_json
@@ -22,7 +23,6 @@ from qp_svm.display.values import Values
 from qp_svm.errors import BadInput, NotSeparable
 from qp_svm.problem import Problem
 from qp_svm.solving import solve
-from qp_svm.symmetric import symmetric
 from qp_svm.truth import Truth
 
 _ROUNDING = 1e-12  # relative, of the floats in which a truth that is not exact is compared
