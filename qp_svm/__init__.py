@@ -7,9 +7,8 @@ from qp_svm.errors import BadInput, BadNu, IndefiniteKernel, NotSeparable, Solve
 
 if TYPE_CHECKING:
     from qp_svm import margins
-    from qp_svm.literal import dual, hard_margin_primal, primal, soft_margin_primal
     from qp_svm.problem import Problem
-    from qp_svm.programs.backend import Solution
+    from qp_svm.programs import Solution, dual, hard_margin_primal, primal, soft_margin_primal
     from qp_svm.solving import solve, truth_of
     from qp_svm.truth import Truth
     from qp_svm.truth.one_vs_one import OneVsOne
@@ -40,9 +39,9 @@ __all__ = [
 _HOMES = {
     "OneVsOne": "truth",
     "Problem": "problem",
-    "Solution": "programs.backend",
+    "Solution": "programs",
     "Truth": "truth",
-    **dict.fromkeys(["dual", "primal", "hard_margin_primal", "soft_margin_primal"], "literal"),
+    **dict.fromkeys(["dual", "primal", "hard_margin_primal", "soft_margin_primal"], "programs"),
     "solve": "solving",
     "truth_of": "solving",
 }

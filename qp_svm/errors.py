@@ -66,7 +66,8 @@ class BadNu(BadInput):
         # Rounded inwards, so that every ν in the range shown does.
         top = _decimal(most, ROUND_FLOOR)
         if least is None:
-            advice = f"use a ν{' larger than that,' * (nu <= most)} of at most {top}"
+            larger = " larger than that," if nu <= most else ""
+            advice = f"use a ν{larger} of at most {top}"
         elif least >= most * (1 - 1e-9):
             advice = "no ν gives these classes a margin with this kernel"
         else:

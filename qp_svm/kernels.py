@@ -9,7 +9,7 @@ sigmoid  K(x, z) = tanh(γ x·z + coef0)
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -38,7 +38,9 @@ from qp_svm.data.matrices import (
     slices,
 )
 from qp_svm.errors import BadInput, IndefiniteKernel
-from qp_svm.problem import Problem
+
+if TYPE_CHECKING:
+    from qp_svm.problem import Problem
 
 TILE_HEIGHT, TILE_WIDTH = 256, 2048
 FAR = 100  # of γ‖b‖²: up to here, the quick distance costs K about two of its 16 digits
@@ -72,7 +74,7 @@ def radius(problem: Problem) -> float:
     """R, the size of the data in feature space: a change δ of w moves f by about ‖δ‖R."""
     counted = problem.upper > 0
     squares = np.abs(diagonal(problem)[counted])
-    if problem.kernel == "linear" and problem.intercept == "free" and problem.svm != "one-class":
+    if problem.kernel == "linear" and problem.intercept == "free" and problem.has_y:
         X = problem.X  # b makes up for where the origin is, so R is measured from the mean row
         if is_sparse(X):
             X = minus_row(X, centre_of(X))  # or the three terms below could cancel

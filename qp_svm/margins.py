@@ -1,22 +1,26 @@
-"""The textbook's definitions, in float64: margins, support vectors, and w and b from α."""
+"""The textbook's definitions, in float64: margins, support vectors, and w and b from α.
+
+Throughout, X has one row for each point, y holds labels of ±1, and `alpha` has one value for each
+row of `problem`, which is the two-class C-SVC. An α within `dust` of a bound counts as at it.
+"""
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
+from numpy.typing import ArrayLike
 
-from qp_svm.data.arrays import Floats, Indices, Mask
+from qp_svm.data.arrays import Floats, Indices
 from qp_svm.errors import BadInput
+from qp_svm.formulations.standard import rise_and_fall
 from qp_svm.kernels import kernel_sum
-from qp_svm.problem import Problem, require_plain
+from qp_svm.problem import Points, Problem, require_plain
 
 DUST = 1e-8  # of the largest α: an interior-point solver never returns exactly 0 or C
 
 
-def functional_margins(X: Any, y: Any, w: Any, b: float) -> Floats:
+def functional_margins(X: ArrayLike, y: ArrayLike, w: ArrayLike, b: float) -> Floats:
     """y_i (w·x_i + b), for one row or for each of many. The labels are ±1."""
-    X, y, w = (np.asarray(values, dtype=float) for values in (X, y, w))
+    X, y, w = np.asarray(X, dtype=float), np.asarray(y, dtype=float), np.asarray(w, dtype=float)
     if w.ndim != 1 or X.shape != (*y.shape, len(w)):
         raise BadInput(f"the shapes do not fit: X {X.shape}, y {y.shape}, w {w.shape}")
     if (np.abs(y) != 1).any():
@@ -24,49 +28,38 @@ def functional_margins(X: Any, y: Any, w: Any, b: float) -> Floats:
     return y * (X @ w + float(b))
 
 
-def geometric_margins(X: Any, y: Any, w: Any, b: float) -> Floats:
+def geometric_margins(X: ArrayLike, y: ArrayLike, w: ArrayLike, b: float) -> Floats:
     """y_i (w·x_i + b) / ‖w‖: the signed distance from the hyperplane."""
     if not np.any(w):
         raise BadInput("w = 0 defines no hyperplane, and so no geometric margin")
     return functional_margins(X, y, w, b) / np.linalg.norm(np.asarray(w, dtype=float))
 
 
-def functional_margin(X: Any, y: Any, w: Any, b: float) -> float:
+def functional_margin(X: ArrayLike, y: ArrayLike, w: ArrayLike, b: float) -> float:
     """A data set's functional margin: the smallest of its rows'."""
     return float(functional_margins(X, y, w, b).min())
 
 
-def geometric_margin(X: Any, y: Any, w: Any, b: float) -> float:
+def geometric_margin(X: ArrayLike, y: ArrayLike, w: ArrayLike, b: float) -> float:
     """A data set's geometric margin: the smallest of its rows'."""
     return float(geometric_margins(X, y, w, b).min())
 
 
-def support_vectors(alpha: Any, dust: float = DUST) -> Indices:
+def support_vectors(alpha: ArrayLike, dust: float = DUST) -> Indices:
     """The rows with α_i > 0, not counting `dust` times the largest α."""
     alpha = np.asarray(alpha, dtype=float)
     return np.flatnonzero(alpha > dust * alpha.max())
 
 
-def w_from_alpha(problem: Problem, alpha: Any) -> Floats:
+def w_from_alpha(problem: Problem, alpha: ArrayLike) -> Floats:
     """w = Σ α_i y_i x_i."""
     if problem.kernel != "linear":
         raise BadInput(f"w is a vector only for the linear kernel, not {problem.kernel_name}")
     return (_one_per_row(problem, alpha) * problem.y) @ problem.X
 
 
-def rise_and_fall(sign: Any, above_0: Mask, below_C: Mask) -> tuple[Mask, Mask]:
-    """Where sign × α can rise, and where it can fall.
-
-    This is how the KKT conditions bound b. Row i lies on the margin for b = gradient_i =
-    y_i − Σ_j α_j y_j K(x_j, x_i). A row with α_i < C needs y_i f(x_i) ≥ 1, and one with α_i > 0
-    needs y_i f(x_i) ≤ 1. So b ≥ gradient_i where y_i α_i can rise, and b ≤ gradient_i where it
-    can fall.
-    """
-    return np.where(sign > 0, below_C, above_0), np.where(sign > 0, above_0, below_C)
-
-
 def bounds_on_b(
-    alpha: Floats, C: Floats, sign: Any, gradient: Floats, dust: float = DUST
+    alpha: Floats, C: Floats, sign: ArrayLike, gradient: Floats, dust: float = DUST
 ) -> tuple[Floats, Floats]:
     """The least and the greatest b that each row allows. At an optimum some b suits them all."""
     speck = dust * np.minimum(np.abs(alpha).max(), C)
@@ -74,29 +67,33 @@ def bounds_on_b(
     return np.where(can_rise, gradient, -np.inf), np.where(can_fall, gradient, np.inf)
 
 
-def b_interval_from_alpha(problem: Problem, alpha: Any, dust: float = DUST) -> tuple[float, float]:
+def b_interval_from_alpha(
+    problem: Problem, alpha: ArrayLike, dust: float = DUST
+) -> tuple[float, float]:
     """The b that the KKT conditions allow with an optimal α, as (low, high)."""
     alpha, y = _one_per_row(problem, alpha), problem.y
     low, high = bounds_on_b(alpha, problem.upper, y, y - kernel_sum(problem, alpha * y), dust)
     return float(low.max()), float(high.min())
 
 
-def b_from_alpha(problem: Problem, alpha: Any, dust: float = DUST) -> float:
+def b_from_alpha(problem: Problem, alpha: ArrayLike, dust: float = DUST) -> float:
     """The middle of `b_interval_from_alpha`."""
     return sum(b_interval_from_alpha(problem, alpha, dust)) / 2
 
 
-def decision_function(problem: Problem, alpha: Any, b: float, Z: Any = None) -> Floats:
+def decision_function(
+    problem: Problem, alpha: ArrayLike, b: float, Z: Points | None = None
+) -> Floats:
     """f(z) = Σ α_i y_i K(x_i, z) + b, for the rows z of Z (by default the training rows)."""
     return kernel_sum(problem, _one_per_row(problem, alpha) * problem.y, Z) + float(b)
 
 
-def classify(problem: Problem, alpha: Any, b: float, Z: Any = None) -> Floats:
+def classify(problem: Problem, alpha: ArrayLike, b: float, Z: Points | None = None) -> Floats:
     """sign f(z), where sign 0 is +1."""
     return np.where(decision_function(problem, alpha, b, Z) >= 0, 1.0, -1.0)
 
 
-def _one_per_row(problem: Problem, alpha: Any) -> Floats:
+def _one_per_row(problem: Problem, alpha: ArrayLike) -> Floats:
     require_plain(problem, "qp_svm.margins")
     alpha = np.asarray(alpha, dtype=float)
     if alpha.shape != (problem.n_rows,):

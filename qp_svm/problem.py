@@ -6,13 +6,14 @@ import hashlib
 import itertools
 import math
 import reprlib
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from qp_svm.data import arrays, matrices, targets
 from qp_svm.data.arrays import Floats, Indices, Numbers, Objects
@@ -21,67 +22,88 @@ from qp_svm.data.feature_kernel import FeatureKernel
 from qp_svm.data.limits import MAX_DEGREE, MAX_MAGNITUDE
 from qp_svm.data.numerals import format_number
 from qp_svm.errors import BadInput
+from qp_svm.formulations import ADAPTERS, Formulation
+
+if TYPE_CHECKING:
+    from scipy.sparse import sparray, spmatrix
 
 T = TypeVar("T")
+Points: TypeAlias = "ArrayLike | sparray | spmatrix"  # one row for each point
+Number = float | Fraction | str  # a string is a numeral, such as "1/3"
 KERNELS = ("linear", "poly", "rbf", "sigmoid", "precomputed")
 KERNEL_PARAMETERS = {
     "rbf": ("gamma",),
     "poly": ("degree", "gamma", "coef0"),
     "sigmoid": ("gamma", "coef0"),
 }
-SVM_PARAMETERS = {
-    "c-svc": ("C", "intercept", "loss"),
-    "nu-svc": ("nu",),
-    "epsilon-svr": ("C", "epsilon", "intercept", "loss"),
-    "nu-svr": ("C", "nu"),
-    "one-class": ("nu",),
-}
+SVM_PARAMETERS = {name: adapter.parameters for name, adapter in ADAPTERS.items()}
 INTERCEPTS = ("free", "none", "penalised")
 LOSSES = ("hinge", "squared-hinge")
 
 
 @dataclass(frozen=True, eq=False)
 class Pair:
-    """Two classes of a problem that has more, with their rows in it."""
+    """Two classes of a problem that has more."""
 
-    classes: tuple[Any, Any]
-    rows: Indices
-    problem: Problem
+    classes: tuple[Any, Any]  # their labels; the second is +1
+    rows: Indices  # their rows in the whole problem
+    problem: Problem  # the two-class problem on those rows
 
 
 class Problem:
-    """An SVM problem. By default it is the two-class C-SVC, and `C=math.inf` is the hard margin.
+    """An SVM problem, which cannot be changed. By default it is the two-class C-SVC.
 
-    Kernels are named and parameterised as in scikit-learn. A callable is `k(A, B) -> matrix`;
-    with "precomputed", X is the Gram matrix. Sparse X of more than a few million cells stays
-    sparse, as a CSR array. `SVM_PARAMETERS` lists what each `svm` uses.
+    A float means the shortest decimal that prints it, so 0.1 is 1/10. Fractions, and numerals such
+    as "1/3", are taken as they are. Input that cannot be used raises `BadInput`.
 
-    Of two labels, the one that sorts last is +1 in `y`. With more, `y` holds their places in
-    `classes`, and `pairs` the two-class problems. For one-class, `y` is all ones.
+    Args:
+        X: One row for each point, dense or sparse. For kernel="precomputed", the Gram matrix.
+        y: A label for each row; or for regression, its target. One-class needs none.
+        C: The price of a unit of slack. `math.inf` gives the hard margin.
+        kernel: "linear", "poly", "rbf", "sigmoid" or "precomputed", as in scikit-learn; or a
+            function k(A, B) that returns a value for each row of A and each row of B.
+        gamma: γ in exp(−γ‖x − z‖²) and (γ x·z + coef0)^degree. "scale" means
+            1 / (features × the variance of X), and "auto" means 1 / features.
+        degree: The power in the polynomial kernel.
+        coef0: The constant in the polynomial and sigmoid kernels.
+        sample_weight: Each row's factor on C. A row of weight 0 has no condition to meet.
+        svm: "c-svc", "nu-svc", "epsilon-svr", "nu-svr" or "one-class".
+        intercept: "free"; "none" for b = 0; or "penalised", which adds ½(b / intercept_scaling)².
+        loss: "hinge", or "squared-hinge" for ξ² in place of ξ.
+        nu: ν, above 0 and at most 1, for ν-SVC, ν-SVR and one-class.
+        epsilon: ε, half the width of an ε-SVR's tube.
+        class_weight: A factor on C for each label, or "balanced" for equal totals.
+        intercept_scaling: The constant feature from which a penalised intercept comes.
 
-    A row's weight multiplies its C, and `sample_weight` holds it with its class's weight included.
-    A float means the shortest decimal that prints it; fractions and numerals such as "1/3" are
-    taken as they are, and `exact` holds them all.
+    Attributes:
+        X: As floats. Sparse X of more than a few million cells stays sparse, as a CSR array.
+        y: ±1, where the label that sorts last is +1. With more classes, each row's place in
+            `classes`. For regression the targets, and for one-class all ones.
+        classes: The labels in order. It is empty unless the problem is a classifier.
+        sample_weight: With each class's weight included; or None.
+        exact: All the numbers as fractions.
+
+    The other arguments are attributes too.
     """
 
     def __init__(
         self,
-        X: Any,
-        y: Any = None,
-        C: Any = 1.0,
-        kernel: str | Callable[[Floats, Floats], Any] = "linear",
-        gamma: Any = "scale",
+        X: Points,
+        y: ArrayLike | None = None,
+        C: Number = 1.0,
+        kernel: str | Callable[[Floats, Floats], ArrayLike] = "linear",
+        gamma: Number | None = "scale",
         degree: int = 3,
-        coef0: Any = 0.0,
-        sample_weight: Any = None,
+        coef0: Number = 0.0,
+        sample_weight: ArrayLike | None = None,
         *,
         svm: str = "c-svc",
         intercept: str = "free",
         loss: str = "hinge",
-        nu: Any = 0.5,
-        epsilon: Any = 0.1,
-        class_weight: Any = None,
-        intercept_scaling: Any = 1.0,
+        nu: Number = 0.5,
+        epsilon: Number = 0.1,
+        class_weight: Mapping[Any, Number] | str | None = None,
+        intercept_scaling: Number = 1.0,
     ) -> None:
         points = arrays.read_matrix(X, "X", may_be_sparse=kernel != "precomputed")
         self.X = points.floats
@@ -90,13 +112,12 @@ class Problem:
             raise BadInput(f"X is empty: {self.n_rows} rows × {self.n_features} features")
         self.kernel: Any = kernel if callable(kernel) else _one_of(kernel, KERNELS, "kernel")
         self.degree = _read_degree(degree)
-        self.svm = _one_of(svm, tuple(SVM_PARAMETERS), "svm")
+        self.svm = _one_of(svm, tuple(ADAPTERS), "svm")
         self.intercept = _one_of(intercept, INTERCEPTS, "intercept")
         self.loss = _one_of(loss, LOSSES, "loss")
-        uses = SVM_PARAMETERS[svm]
-        if "loss" not in uses and (intercept, loss) != ("free", "hinge"):
+        if not self.uses("loss") and (intercept, loss) != ("free", "hinge"):
             raise BadInput(f"{svm} has no choice of intercept or loss")
-        if svm != "c-svc" and "C" in uses and _is_infinite(C):
+        if self.uses("C") and _is_infinite(C) and not self.kind.can_be_hard:
             raise BadInput(f"{svm} needs a finite C")
 
         self._given: dict[str, Any] = {
@@ -108,7 +129,7 @@ class Problem:
         self.y = values.floats
         weights = self._read_weights(sample_weight, class_weight)
         self.sample_weight = None if weights is None else weights.floats
-        C = C if "C" in uses else 1  # a weight alone then caps its α
+        C = C if self.uses("C") else 1  # without a C, each α is at most its row's weight
         self.exact = ExactData(
             points,
             values,
@@ -129,13 +150,7 @@ class Problem:
         self.gamma, self.coef0, self.nu = float(exact.gamma), float(exact.coef0), float(exact.nu)
         self.epsilon, self.intercept_scaling = float(exact.epsilon), float(exact.intercept_scaling)
 
-        if weights is not None and (lost := (self.upper == 0) & (weights.given != 0)).any():
-            raise BadInput(f"C × sample_weight is too small for float64 in row {lost.argmax() + 1}")
-        if not self.upper.any():
-            raise BadInput("every row has weight 0")
-        for place, label in enumerate(self.classes):
-            if not self.upper[self._places == place].any():
-                raise BadInput(f"every row of class {reprlib.repr(label)} has weight 0")
+        self._require_usable_weights(weights)
         self._require_usable_kernel()
         self._cache: dict[Any, Any] = {}
 
@@ -146,7 +161,7 @@ class Problem:
         super().__setattr__(name, value)
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_cache": {}}  # which refers back to the problem, and can be large
+        return vars(self) | {"_cache": {}}  # the cache can be large, and is made again
 
     def cached(self, derive: Callable[[Problem], T]) -> T:
         """`derive(self)`, computed once and kept for as long as the problem lives."""
@@ -190,12 +205,36 @@ class Problem:
         return KERNEL_PARAMETERS.get(self.kernel_name, ())
 
     @property
+    def kind(self) -> type[Formulation]:
+        """The adapter's class, which holds the facts about this kind of SVM."""
+        return ADAPTERS[self.svm]
+
+    def uses(self, parameter: str) -> bool:
+        """Whether this kind of SVM has the parameter: "C", "nu", "epsilon", "loss" and so on."""
+        return parameter in self.kind.parameters
+
+    @property
     def is_classifier(self) -> bool:
-        return self.svm.endswith("svc")
+        return self.kind.task == "classification"
 
     @property
     def is_regressor(self) -> bool:
-        return self.svm.endswith("svr")
+        return self.kind.task == "regression"
+
+    @property
+    def has_y(self) -> bool:
+        """Whether its rows have labels or targets. Those of a one-class SVM have neither."""
+        return self.kind.task != "one-class"
+
+    @property
+    def tube(self) -> float:
+        """ε where the problem gives it, and 0 for every other problem."""
+        return self.epsilon if self.uses("epsilon") else 0.0
+
+    @property
+    def may_lack_margin(self) -> bool:
+        """Whether it has an optimum only if the classes are far enough apart."""
+        return math.isinf(self.C) or self.kind.divides_by_width
 
     @property
     def is_multiclass(self) -> bool:
@@ -242,7 +281,7 @@ class Problem:
         """The same problem but for the given arguments."""
         return Problem(**(self.arguments | changes))
 
-    def take(self, rows: Any) -> Problem:
+    def take(self, rows: ArrayLike) -> Problem:
         """The problem on some of its rows, in the given order. Each keeps its weight."""
         rows = np.arange(self.n_rows)[np.asarray(rows)]
         X, y, weights = self.exact.points.given[rows], self._given["y"], self.exact.given_weights
@@ -259,9 +298,10 @@ class Problem:
 
     def describe(self) -> str:
         """The problem in one line."""
-        parts, uses = [f"{self.n_rows:,} rows"], SVM_PARAMETERS[self.svm]
+        parts = [f"{self.n_rows:,} rows"]
         if self.kernel != "precomputed":
-            parts[0] += f" × {self.n_features:,} feature{'s' * (self.n_features != 1)}"
+            features = "feature" if self.n_features == 1 else "features"
+            parts[0] += f" × {self.n_features:,} {features}"
         if self.is_multiclass:
             parts.append(f"{len(self.classes)} classes")
         if self.formulation_name != "c-svc":
@@ -272,7 +312,8 @@ class Problem:
         parts.append("a given feature map" if is_mapped else f"{self.kernel_name} kernel")
         symbols = {"degree": "degree", "gamma": "γ =", "coef0": "coef0 ="}
         symbols |= {"C": "C =", "nu": "ν =", "epsilon": "ε ="}
-        for name in (name for name in (*self.kernel_parameters, *uses) if name in symbols):
+        used = (*self.kernel_parameters, *self.kind.parameters)
+        for name in [name for name in used if name in symbols]:
             value = getattr(self, name)
             shown = f"{symbols[name]} {format_number(value)}"
             parts.append("hard margin" if math.isinf(value) else shown)
@@ -285,7 +326,7 @@ class Problem:
 
     def _read_y(self, y: Any) -> Numbers:
         """Also sets `classes`, which is empty unless it is a classifier."""
-        if y is None and self.svm != "one-class":
+        if y is None and self.has_y:
             raise BadInput(f"{self.svm} needs y")
         n = self.n_rows
         places, classes = (
@@ -313,6 +354,15 @@ class Problem:
         self._given["class_weight"] = class_weight if isinstance(class_weight, str) else factors
         weights = np.array(list(factors.values()))[self._places]
         return targets.read_weights(weights if own is None else weights * own.exact(), n)
+
+    def _require_usable_weights(self, weights: Numbers | None) -> None:
+        if weights is not None and (lost := (self.upper == 0) & (weights.given != 0)).any():
+            raise BadInput(f"C × sample_weight is too small for float64 in row {lost.argmax() + 1}")
+        if not self.upper.any():
+            raise BadInput("every row has weight 0")
+        for place, label in enumerate(self.classes):
+            if not self.upper[self._places == place].any():
+                raise BadInput(f"every row of class {reprlib.repr(label)} has weight 0")
 
     def _require_usable_kernel(self) -> None:
         """Refuse a kernel that overflows on this data, or a Gram matrix that cannot be one."""

@@ -1,4 +1,7 @@
-"""What a kind of SVM has to say about itself: its standard form, and the way back."""
+"""An adapter holds every fact about one kind of SVM: its names, and its dual in the standard form.
+
+To add a kind, write a subclass of `Formulation`. docs/architecture.md lists the other steps.
+"""
 
 from __future__ import annotations
 
@@ -7,7 +10,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 import numpy as np
 
@@ -15,9 +18,11 @@ from qp_svm.data.arrays import Floats, Indices, Vector
 from qp_svm.data.rationals import rational
 from qp_svm.errors import BadInput
 from qp_svm.formulations.standard import StandardForm, middle
-from qp_svm.problem import Problem
 
-Interval = tuple[Any, Any]  # None is no end
+if TYPE_CHECKING:
+    from qp_svm.problem import Problem
+
+Interval = tuple[Any, Any]  # None stands for an end at infinity
 
 
 @dataclass(frozen=True)
@@ -43,19 +48,33 @@ class Readout:
 
 
 class Formulation(ABC):
-    """The defaults suit a classifier whose margin is at 1, and whose one λ is b."""
+    """The defaults suit a classifier whose margin is at 1, and whose one λ is b.
 
-    width_name = ""  # "rho" or "epsilon", where the problem solves for one
-    divides_by_width = False
+    The class attributes are true of every problem of this kind, and `problem.kind` gives them.
+    `formulation_of(problem)` gives the instance, which knows the problem's numbers too.
+    """
+
+    name: ClassVar[str]  # as in `Problem(svm=...)`
+    task: ClassVar[Literal["classification", "regression", "one-class"]] = "classification"
+    parameters: ClassVar[tuple[str, ...]]  # the keywords of `Problem` that it uses; C or ν first
+    can_be_hard: ClassVar[bool] = False  # whether C may be infinite
+    equality: ClassVar[str]  # the dual's equality where b is free, as reports write it
+    width_name: ClassVar[str] = ""  # "rho" or "epsilon", where the problem solves for one
+    divides_by_width: ClassVar[bool] = False  # whether w, b and f are reported divided by ρ
+    b_is_minus_rho: ClassVar[bool] = False  # whether its textbook writes f = w·x − ρ
+    libsvm_type: ClassVar[str]  # the `svm_type` of a LIBSVM model
+    libsvm_number: ClassVar[int]  # the -s option of `svm-train`
+    sklearn_class: ClassVar[str]  # the kernel estimator in `sklearn.svm`
 
     def __init__(self, problem: Problem) -> None:
         self.problem = problem
 
     @abstractmethod
-    def state(self, given: Given) -> StandardForm: ...
+    def state(self, given: Given) -> StandardForm:
+        """The dual in the standard form. It is called once with floats and once with rationals."""
 
-    def require_solvable(self) -> None:  # noqa: B027 (most always are)
-        """Refuse at once what is plain to have no optimum."""
+    def require_solvable(self) -> None:  # noqa: B027 (most kinds always have an optimum)
+        """Refuse at once a problem that clearly has no optimum."""
 
     def refusal(self) -> BadInput:
         """The error for a width of 0, where f is divided by it."""
@@ -65,11 +84,10 @@ class Formulation(ABC):
         """From an optimal β and each group's optimal λ; at this width, if one is given."""
         if multipliers:
             return Readout(middle(multipliers[0]), multipliers[0])
-        b = (
-            self.exact_form.c * beta.sum()
-            if beta.dtype == object
-            else self.form.c * math.fsum(beta)
-        )
+        if beta.dtype == object:
+            b = self.exact_form.c * beta.sum()
+        else:
+            b = self.form.c * math.fsum(beta)
         return Readout(b, (b, b))
 
     def multipliers(self, b: float, width: float) -> tuple[float, ...]:
@@ -93,9 +111,9 @@ class Formulation(ABC):
     @cached_property
     def exact_form(self) -> StandardForm:
         e = self.problem.exact
-        C = _shared(e.weights if e.C is None else e.upper)
-        numbers = map(rational, (e.nu, e.epsilon, e.intercept_scaling))
-        return self.state(Given(_shared(e.y), C, *numbers))
+        C = _as_rationals(e.weights if e.C is None else e.upper)
+        nu, epsilon, scaling = map(rational, (e.nu, e.epsilon, e.intercept_scaling))
+        return self.state(Given(_as_rationals(e.y), C, nu, epsilon, scaling))
 
     def _with_loss_and_intercept(
         self, given: Given, rows: Indices, sign: Indices, p: Vector
@@ -119,7 +137,7 @@ class Formulation(ABC):
         )
 
 
-def _shared(values: Any) -> Vector:
-    """As rationals. A million rows mostly hold the same few numbers, so each is converted once."""
+def _as_rationals(values: Any) -> Vector:
+    """A million rows mostly hold the same few numbers, so each is converted once."""
     converted = {key: rational(value) for key, value in {id(v): v for v in values}.items()}
     return np.array([converted[id(value)] for value in values], dtype=object)

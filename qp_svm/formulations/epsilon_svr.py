@@ -1,5 +1,7 @@
 """ε-SVR."""
 
+from typing import ClassVar
+
 import numpy as np
 
 from qp_svm.data.arrays import Floats, Indices
@@ -13,6 +15,12 @@ class EpsilonSVR(Formulation):
     Each row has two variables: α_i for lying above the tube, with p = y_i − ε, and after all of
     those α*_i for lying below it, with p = y_i + ε. Its coefficient is α_i − α*_i.
     """
+
+    name = "epsilon-svr"
+    task = "regression"
+    parameters: ClassVar[tuple[str, ...]] = ("C", "epsilon", "intercept", "loss")
+    equality = "Σ (α − α*) = 0"
+    libsvm_type, libsvm_number, sklearn_class = "epsilon_svr", 3, "SVR"
 
     def state(self, given: Given) -> StandardForm:
         rows, sign = self._each_row_twice()
@@ -34,8 +42,7 @@ class EpsilonSVR(Formulation):
         distances = np.abs(y - np.median(y))
         if not distances.any():
             return float(abs(y[0]) or 1.0)
-        tube = problem.epsilon * (problem.svm == "epsilon-svr")
-        followed = max(np.ptp(g[counted]), np.median(distances[distances > 0]), tube)
+        followed = max(np.ptp(g[counted]), np.median(distances[distances > 0]), problem.tube)
         return float(min(distances.mean(), followed))
 
     def _each_row_twice(self) -> tuple[Indices, Indices]:

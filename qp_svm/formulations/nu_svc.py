@@ -21,7 +21,11 @@ class NuSVC(Formulation):
     reported divided by ρ, which puts the margin at 1.
     """
 
+    name = "nu-svc"
+    parameters = ("nu",)
+    equality = "Σ α y = 0"
     width_name, divides_by_width = "rho", True
+    libsvm_type, libsvm_number, sklearn_class = "nu_svc", 1, "NuSVC"
 
     def state(self, given: Given) -> StandardForm:
         rows, sign = np.arange(self.problem.n_rows), self.problem.y.astype(int)

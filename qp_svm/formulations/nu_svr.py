@@ -17,7 +17,11 @@ class NuSVR(EpsilonSVR):
     Then Σα = Σα* = Cνn/2, and the two groups' λ are the tube's edges, b + ε and b − ε.
     """
 
+    name = "nu-svr"
+    parameters = ("C", "nu")
+    equality = "Σα = Σα* = Cνn/2"
     width_name = "epsilon"
+    libsvm_type, libsvm_number, sklearn_class = "nu_svr", 4, "NuSVR"
 
     def state(self, given: Given) -> StandardForm:
         rows, sign = self._each_row_twice()

@@ -11,6 +11,13 @@ from qp_svm.kernels import diagonal
 class OneClass(Formulation):
     """Minimise ½‖w‖² + νnb + Σ ξ_i subject to f(x_i) ≥ −ξ_i. Then p = 0 and Σα = νn."""
 
+    name = "one-class"
+    task = "one-class"
+    parameters = ("nu",)
+    equality = "Σα = νn"
+    b_is_minus_rho = True
+    libsvm_type, libsvm_number, sklearn_class = "one_class", 2, "OneClassSVM"
+
     def state(self, given: Given) -> StandardForm:
         rows = np.arange(self.problem.n_rows)
         total = given.nu * given.C.sum()

@@ -22,7 +22,6 @@ import numpy as np
 
 from qp_svm.data.arrays import Floats, Indices, Mask, Vector
 from qp_svm.data.rationals import floats
-from qp_svm.margins import rise_and_fall
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,12 +47,19 @@ class StandardForm:
     @cached_property
     def group(self) -> Indices:
         """Each variable's group; 0 where there is none."""
-        return (self.sign < 0).astype(np.intp) * (len(self.sums) == 2)
+        if len(self.sums) == 2:
+            return (self.sign < 0).astype(np.intp)
+        return np.zeros(len(self), dtype=np.intp)
 
     @cached_property
     def members(self) -> list[Indices]:
         """The active variables of each group."""
         return [np.flatnonzero(self.active & (self.group == g)) for g in range(len(self.sums))]
+
+    @property
+    def n_fixed_sums(self) -> int:
+        """How many groups have the same Σβ in every optimum. With c, Σβ is b/c, and so is fixed."""
+        return 1 if self.c else len(self.sums)
 
     @cached_property
     def upper(self) -> Floats:
@@ -133,6 +139,17 @@ class StandardForm:
     def at_each_variable(self, multipliers: Any) -> Vector:
         """λ_g for each variable."""
         return np.array(list(multipliers) or [0 * self.p[0]], dtype=self.p.dtype)[self.group]
+
+
+def rise_and_fall(sign: Any, above_0: Mask, below_C: Mask) -> tuple[Mask, Mask]:
+    """Where sign × α can rise, and where it can fall.
+
+    This is how the KKT conditions bound b. Row i lies on the margin for b = gradient_i =
+    y_i − Σ_j α_j y_j K(x_j, x_i). A row with α_i < C needs y_i f(x_i) ≥ 1, and one with α_i > 0
+    needs y_i f(x_i) ≤ 1. So b ≥ gradient_i where y_i α_i can rise, and b ≤ gradient_i where it
+    can fall.
+    """
+    return np.where(sign > 0, below_C, above_0), np.where(sign > 0, above_0, below_C)
 
 
 def middle(interval: tuple[Any, Any]) -> Any:

@@ -137,7 +137,7 @@ def echelon(form: StandardForm, moving: Indices, A: Objects) -> tuple[Indices, O
     """The equalities on α, for changes Δ in β with AΔ = 0 that keep Σβ where the form needs it."""
     if not len(moving):
         return NOTHING_MOVES
-    sums = [form.group[moving] == g for g in range(len(form.sums) or bool(form.c))]
+    sums = [form.group[moving] == g for g in range(form.n_fixed_sums)]
     A = np.vstack([A, np.array(sums, dtype=int).reshape(-1, len(moving))]) * form.sign[moving]
     M = fmpq_mat(len(A), len(moving), A.ravel().tolist()).numer_denom()[0]
     if has_independent_columns(M):

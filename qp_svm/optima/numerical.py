@@ -57,7 +57,7 @@ class NumericalOptima(BoundedOptima):
             features = dense(problem.X[rows]).T
         else:
             features = gram(problem, problem.X[rows], rows)
-        sums = [form.group[k] == g for g in range(len(form.sums) or bool(form.c))]
+        sums = [form.group[k] == g for g in range(form.n_fixed_sums)]
         A = np.vstack([features / (np.abs(features).max() or 1), *sums])
         _, sizes, directions = np.linalg.svd(A * form.sign[k], full_matrices=False)
         return k, directions[sizes > sizes[0] * len(k) * EPSILON]

@@ -4,12 +4,11 @@ import cvxpy as cp
 import numpy as np
 
 from qp_svm.kernels import gram
-from qp_svm.problem import Problem
-from qp_svm.programs.backend import Solution, run, semidefinite
+from qp_svm.programs.attempt import Attempt, Solution, semidefinite
 from qp_svm.programs.variants import constant_in_K, dual_of_loss, intercept, slack
 
 
-def primal(problem: Problem, solver: str = "CLARABEL") -> Solution:
+def primal(attempt: Attempt) -> Solution:
     """Solve
 
         minimise    ½ ‖w‖² + Σ C_i (ξ_i + ξ*_i)
@@ -19,6 +18,7 @@ def primal(problem: Problem, solver: str = "CLARABEL") -> Solution:
 
     α_i and α*_i are the multipliers of row i's two constraints.
     """
+    problem = attempt.problem
     X, y, C, epsilon = problem.X, problem.y, problem.upper, problem.epsilon
     w = cp.Variable(problem.n_features)
     b, b_penalty = intercept(problem)
@@ -27,12 +27,14 @@ def primal(problem: Problem, solver: str = "CLARABEL") -> Solution:
     objective = cp.Minimize(0.5 * cp.sum_squares(w) + b_penalty + loss + loss_star)
     above = y - (X @ w + b) <= epsilon + xi
     below = (X @ w + b) - y <= epsilon + xi_star
-    optimum = run(cp.Problem(objective, [above, below]), solver)
+    optimum = attempt.solve(cp.Problem(objective, [above, below]))
 
-    return Solution.of(np.append(above.dual_value, below.dual_value), w.value, b.value, optimum)
+    return attempt.solution(
+        np.append(above.dual_value, below.dual_value), w.value, b.value, optimum
+    )
 
 
-def dual(problem: Problem, solver: str = "CLARABEL") -> Solution:
+def dual(attempt: Attempt) -> Solution:
     """Solve
 
         minimise    ½ (α − α*)ᵀ K (α − α*) + ε Σ (α_i + α*_i) − Σ y_i (α_i − α*_i)
@@ -41,6 +43,7 @@ def dual(problem: Problem, solver: str = "CLARABEL") -> Solution:
 
     b is the multiplier of the equality.
     """
+    problem = attempt.problem
     y, C, epsilon, B2 = problem.y, problem.upper, problem.epsilon, constant_in_K(problem)
     K = semidefinite(gram(problem) + B2)
     alpha, alpha_star = (cp.Variable(problem.n_rows, nonneg=True) for _ in range(2))
@@ -52,7 +55,7 @@ def dual(problem: Problem, solver: str = "CLARABEL") -> Solution:
     tube = epsilon * cp.sum(alpha + alpha_star)
     objective = cp.Minimize(0.5 * cp.quad_form(coef, K) + tube - y @ coef + ridge + ridge_star)
     equality = [cp.sum(coef) == 0] if problem.intercept == "free" else []
-    optimum = run(cp.Problem(objective, [*equality, *box, *box_star]), solver)
+    optimum = attempt.solve(cp.Problem(objective, [*equality, *box, *box_star]))
 
     b = equality[0].dual_value if equality else B2 * np.sum(coef.value)
-    return Solution.of(cp.hstack([alpha, alpha_star]).value, None, b, -optimum)
+    return attempt.solution(cp.hstack([alpha, alpha_star]).value, None, b, -optimum)

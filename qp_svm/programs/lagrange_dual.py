@@ -4,12 +4,12 @@ import cvxpy as cp
 import numpy as np
 
 from qp_svm.kernels import gram
-from qp_svm.margins import w_from_alpha
 from qp_svm.problem import Problem
-from qp_svm.programs.backend import Solution, run, semidefinite
+from qp_svm.programs.attempt import Attempt, Solution, semidefinite
+from qp_svm.programs.others import OTHER_PROGRAMS
 
 
-def dual(problem: Problem, solver: str = "CLARABEL") -> Solution:
+def dual(problem: Problem, solver: str = "CLARABEL", *, raw: bool = False) -> Solution:
     """Solve
 
         minimise    ½ ΣΣ α_i α_j y_i y_j K(x_i, x_j) − Σ α_i
@@ -18,7 +18,18 @@ def dual(problem: Problem, solver: str = "CLARABEL") -> Solution:
 
     C_i is C times row i's weight. b is the multiplier of the equality, w = Σ α_i y_i x_i, and
     the primal's optimum is minus this one.
+
+    Args:
+        problem: Any problem with at most two classes. For another formulation, its own dual is
+            solved: the files beside this one state them.
+        solver: CVXPY's "CLARABEL" or "OSQP".
+        raw: Whether to return the solver's own numbers, without checking or measuring them.
     """
+    attempt = Attempt.at_dual(problem, solver, raw)
+    if not problem.is_plain:
+        return OTHER_PROGRAMS[problem.svm].dual(attempt)
+
+    problem = attempt.problem
     K, y, C = gram(problem), problem.y, problem.upper
     Q = semidefinite(np.outer(y, y) * K)
     alpha = cp.Variable(problem.n_rows)
@@ -26,7 +37,6 @@ def dual(problem: Problem, solver: str = "CLARABEL") -> Solution:
     objective = cp.Minimize(0.5 * cp.quad_form(alpha, Q) - cp.sum(alpha))
     equality = y @ alpha == 0
     box = [alpha >= 0] if np.isinf(problem.C) else [alpha >= 0, alpha <= C]
-    optimum = run(cp.Problem(objective, [equality, *box]), solver)
+    optimum = attempt.solve(cp.Problem(objective, [equality, *box]))
 
-    w = w_from_alpha(problem, alpha.value) if problem.kernel == "linear" else None
-    return Solution.of(alpha=alpha.value, w=w, b=equality.dual_value, objective=-optimum)
+    return attempt.solution(alpha=alpha.value, w=None, b=equality.dual_value, objective=-optimum)

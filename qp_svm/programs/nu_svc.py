@@ -7,17 +7,17 @@ import cvxpy as cp
 import numpy as np
 
 from qp_svm.kernels import gram
-from qp_svm.problem import Problem
-from qp_svm.programs.backend import Solution, run, semidefinite
+from qp_svm.programs.attempt import Attempt, Solution, semidefinite
 
 
-def primal(problem: Problem, solver: str = "CLARABEL") -> Solution:
+def primal(attempt: Attempt) -> Solution:
     """Solve
 
     minimise    ½ ‖w‖² − νnρ + Σ v_i ξ_i
     subject to  y_i (w·x_i + b) ≥ ρ − ξ_i
                 ξ_i ≥ 0,  ρ ≥ 0
     """
+    problem = attempt.problem
     X, y, v, nu = problem.X, problem.y, problem.weights, problem.nu
     w = cp.Variable(problem.n_features)
     b, rho = cp.Variable(), cp.Variable()
@@ -25,12 +25,12 @@ def primal(problem: Problem, solver: str = "CLARABEL") -> Solution:
 
     objective = cp.Minimize(0.5 * cp.sum_squares(w) - nu * v.sum() * rho + v @ xi)
     margin = cp.multiply(y, X @ w + b) >= rho - xi
-    optimum = run(cp.Problem(objective, [margin, xi >= 0, rho >= 0]), solver)
+    optimum = attempt.solve(cp.Problem(objective, [margin, xi >= 0, rho >= 0]))
 
-    return Solution.of(margin.dual_value, w.value, b.value, optimum, width=rho.value)
+    return attempt.solution(margin.dual_value, w.value, b.value, optimum, width=rho.value)
 
 
-def dual(problem: Problem, solver: str = "CLARABEL") -> Solution:
+def dual(attempt: Attempt) -> Solution:
     """Solve
 
         minimise    ½ ΣΣ α_i α_j y_i y_j K(x_i, x_j)
@@ -40,6 +40,7 @@ def dual(problem: Problem, solver: str = "CLARABEL") -> Solution:
 
     b and ρ are the multipliers of the first two constraints.
     """
+    problem = attempt.problem
     y, v, nu = problem.y, problem.weights, problem.nu
     Q = semidefinite(np.outer(y, y) * gram(problem))
     alpha = cp.Variable(problem.n_rows)
@@ -47,6 +48,8 @@ def dual(problem: Problem, solver: str = "CLARABEL") -> Solution:
     objective = cp.Minimize(0.5 * cp.quad_form(alpha, Q))
     equality = y @ alpha == 0
     total = cp.sum(alpha) >= nu * v.sum()
-    optimum = run(cp.Problem(objective, [equality, total, alpha >= 0, alpha <= v]), solver)
+    optimum = attempt.solve(cp.Problem(objective, [equality, total, alpha >= 0, alpha <= v]))
 
-    return Solution.of(alpha.value, None, equality.dual_value, -optimum, width=total.dual_value)
+    return attempt.solution(
+        alpha.value, None, equality.dual_value, -optimum, width=total.dual_value
+    )

@@ -7,11 +7,10 @@ import cvxpy as cp
 import numpy as np
 
 from qp_svm.kernels import gram
-from qp_svm.problem import Problem
-from qp_svm.programs.backend import Solution, run, semidefinite
+from qp_svm.programs.attempt import Attempt, Solution, semidefinite
 
 
-def primal(problem: Problem, solver: str = "CLARABEL") -> Solution:
+def primal(attempt: Attempt) -> Solution:
     """Solve
 
     minimise    ½ ‖w‖² + Cnνε + Σ C_i (ξ_i + ξ*_i)
@@ -19,6 +18,7 @@ def primal(problem: Problem, solver: str = "CLARABEL") -> Solution:
                 (w·x_i + b) − y_i ≤ ε + ξ*_i
                 ξ_i, ξ*_i ≥ 0,  ε ≥ 0
     """
+    problem = attempt.problem
     X, y, C, nu = problem.X, problem.y, problem.upper, problem.nu
     w = cp.Variable(problem.n_features)
     b, epsilon = cp.Variable(), cp.Variable()
@@ -28,13 +28,13 @@ def primal(problem: Problem, solver: str = "CLARABEL") -> Solution:
     above = y - (X @ w + b) <= epsilon + xi
     below = (X @ w + b) - y <= epsilon + xi_star
     signs = [xi >= 0, xi_star >= 0, epsilon >= 0]
-    optimum = run(cp.Problem(objective, [above, below, *signs]), solver)
+    optimum = attempt.solve(cp.Problem(objective, [above, below, *signs]))
 
     alpha = np.append(above.dual_value, below.dual_value)
-    return Solution.of(alpha, w.value, b.value, optimum, width=epsilon.value)
+    return attempt.solution(alpha, w.value, b.value, optimum, width=epsilon.value)
 
 
-def dual(problem: Problem, solver: str = "CLARABEL") -> Solution:
+def dual(attempt: Attempt) -> Solution:
     """Solve
 
         minimise    ½ (α − α*)ᵀ K (α − α*) − Σ y_i (α_i − α*_i)
@@ -44,6 +44,7 @@ def dual(problem: Problem, solver: str = "CLARABEL") -> Solution:
 
     b and ε are the multipliers of the first two constraints.
     """
+    problem = attempt.problem
     K, y, C, nu = semidefinite(gram(problem)), problem.y, problem.upper, problem.nu
     alpha, alpha_star = cp.Variable(problem.n_rows), cp.Variable(problem.n_rows)
 
@@ -52,7 +53,7 @@ def dual(problem: Problem, solver: str = "CLARABEL") -> Solution:
     equality = cp.sum(coef) == 0
     total = cp.sum(alpha + alpha_star) <= C.sum() * nu
     box = [alpha >= 0, alpha <= C, alpha_star >= 0, alpha_star <= C]
-    optimum = run(cp.Problem(objective, [equality, total, *box]), solver)
+    optimum = attempt.solve(cp.Problem(objective, [equality, total, *box]))
 
     both = cp.hstack([alpha, alpha_star]).value
-    return Solution.of(both, None, equality.dual_value, -optimum, width=total.dual_value)
+    return attempt.solution(both, None, equality.dual_value, -optimum, width=total.dual_value)

@@ -6,17 +6,17 @@ It is on LIBSVM's scale, where α is νn times theirs. v_i is row i's weight, n 
 import cvxpy as cp
 
 from qp_svm.kernels import gram
-from qp_svm.problem import Problem
-from qp_svm.programs.backend import Solution, run, semidefinite
+from qp_svm.programs.attempt import Attempt, Solution, semidefinite
 
 
-def primal(problem: Problem, solver: str = "CLARABEL") -> Solution:
+def primal(attempt: Attempt) -> Solution:
     """Solve
 
     minimise    ½ ‖w‖² − νnρ + Σ v_i ξ_i
     subject to  w·x_i ≥ ρ − ξ_i
                 ξ_i ≥ 0
     """
+    problem = attempt.problem
     X, v, nu = problem.X, problem.weights, problem.nu
     w = cp.Variable(problem.n_features)
     rho = cp.Variable()
@@ -24,12 +24,12 @@ def primal(problem: Problem, solver: str = "CLARABEL") -> Solution:
 
     objective = cp.Minimize(0.5 * cp.sum_squares(w) - nu * v.sum() * rho + v @ xi)
     inside = X @ w >= rho - xi
-    optimum = run(cp.Problem(objective, [inside, xi >= 0]), solver)
+    optimum = attempt.solve(cp.Problem(objective, [inside, xi >= 0]))
 
-    return Solution.of(alpha=inside.dual_value, w=w.value, b=(-rho).value, objective=optimum)
+    return attempt.solution(alpha=inside.dual_value, w=w.value, b=(-rho).value, objective=optimum)
 
 
-def dual(problem: Problem, solver: str = "CLARABEL") -> Solution:
+def dual(attempt: Attempt) -> Solution:
     """Solve
 
         minimise    ½ ΣΣ α_i α_j K(x_i, x_j)
@@ -38,11 +38,12 @@ def dual(problem: Problem, solver: str = "CLARABEL") -> Solution:
 
     b is the multiplier of the equality.
     """
+    problem = attempt.problem
     K, v, nu = semidefinite(gram(problem)), problem.weights, problem.nu
     alpha = cp.Variable(problem.n_rows)
 
     objective = cp.Minimize(0.5 * cp.quad_form(alpha, K))
     equality = cp.sum(alpha) == nu * v.sum()
-    optimum = run(cp.Problem(objective, [equality, alpha >= 0, alpha <= v]), solver)
+    optimum = attempt.solve(cp.Problem(objective, [equality, alpha >= 0, alpha <= v]))
 
-    return Solution.of(alpha=alpha.value, w=None, b=equality.dual_value, objective=-optimum)
+    return attempt.solution(alpha=alpha.value, w=None, b=equality.dual_value, objective=-optimum)

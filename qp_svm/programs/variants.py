@@ -7,10 +7,10 @@ import numpy as np
 
 from qp_svm.kernels import gram
 from qp_svm.problem import Problem
-from qp_svm.programs.backend import Solution, run, semidefinite
+from qp_svm.programs.attempt import Attempt, Solution, semidefinite
 
 
-def primal(problem: Problem, solver: str = "CLARABEL") -> Solution:
+def primal(attempt: Attempt) -> Solution:
     """Solve
 
         minimise    ½ ‖w‖² + Σ C_i ξ_i           with ξ_i² for the squared hinge
@@ -21,6 +21,7 @@ def primal(problem: Problem, solver: str = "CLARABEL") -> Solution:
 
     B is `intercept_scaling`: b/B is the weight of a constant feature of that value.
     """
+    problem = attempt.problem
     X, y, C = problem.X, problem.y, problem.upper
     w = cp.Variable(problem.n_features)
     b, b_penalty = intercept(problem)
@@ -28,12 +29,12 @@ def primal(problem: Problem, solver: str = "CLARABEL") -> Solution:
 
     objective = cp.Minimize(0.5 * cp.sum_squares(w) + b_penalty + loss)
     margin = cp.multiply(y, X @ w + b) >= 1 - xi
-    optimum = run(cp.Problem(objective, [margin]), solver)
+    optimum = attempt.solve(cp.Problem(objective, [margin]))
 
-    return Solution.of(alpha=margin.dual_value, w=w.value, b=b.value, objective=optimum)
+    return attempt.solution(alpha=margin.dual_value, w=w.value, b=b.value, objective=optimum)
 
 
-def dual(problem: Problem, solver: str = "CLARABEL") -> Solution:
+def dual(attempt: Attempt) -> Solution:
     """Solve
 
         minimise    ½ ΣΣ α_i α_j y_i y_j K_ij − Σ α_i    with K_ij + B² if b is penalised
@@ -43,6 +44,7 @@ def dual(problem: Problem, solver: str = "CLARABEL") -> Solution:
 
     A free b is the multiplier of the equality, and a penalised one is B² Σ α_i y_i.
     """
+    problem = attempt.problem
     y, C, B2 = problem.y, problem.upper, constant_in_K(problem)
     Q = semidefinite(np.outer(y, y) * (gram(problem) + B2))
     alpha = cp.Variable(problem.n_rows, nonneg=True)
@@ -50,10 +52,10 @@ def dual(problem: Problem, solver: str = "CLARABEL") -> Solution:
 
     objective = cp.Minimize(0.5 * cp.quad_form(alpha, Q) - cp.sum(alpha) + ridge)
     equality = [y @ alpha == 0] if problem.intercept == "free" else []
-    optimum = run(cp.Problem(objective, [*equality, *box]), solver)
+    optimum = attempt.solve(cp.Problem(objective, [*equality, *box]))
 
     b = equality[0].dual_value if equality else (B2 * y @ alpha).value
-    return Solution.of(alpha=alpha.value, w=None, b=b, objective=-optimum)
+    return attempt.solution(alpha=alpha.value, w=None, b=b, objective=-optimum)
 
 
 def intercept(problem: Problem) -> tuple[cp.Expression, cp.Expression | float]:

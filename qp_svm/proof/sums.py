@@ -103,7 +103,7 @@ class LinearSums(Sums):
 
     def __init__(self, problem: Problem, centred: bool) -> None:
         X, self._is_centred = problem.X, centred and not is_sparse(problem.X)
-        self.centre = mean_row(X, problem.upper > 0) * self._is_centred
+        self.centre = mean_row(X, problem.upper > 0) if self._is_centred else np.zeros(X.shape[1])
         self.a = X - self.centre if self._is_centred else X
         self._rounding = U * (_norms(X) + (norms := _norms(self.a)))
         self.lengths, self.drift = norms + self._rounding, 0 * norms

@@ -134,7 +134,7 @@ class ActiveSet:
             ray = 0 * beta
             ray[k] = direction
             raise Unbounded(self.beta, ray)
-        length = min([*lengths, *([] if longest is None else [longest])])
+        length = min(lengths) if longest is None else min([*lengths, longest])
         alpha = np.maximum(alpha + length * move, 0 * move)
         alpha = np.minimum(alpha, form.cap[k]) if form.capped else alpha
         alpha[np.flatnonzero(limited)[lengths == length]] = bounds[lengths == length]

@@ -8,7 +8,7 @@ from qp_svm.data.arrays import Floats
 from qp_svm.errors import BadInput, SolverFailed
 from qp_svm.formulations import formulation_of
 from qp_svm.formulations.standard import middle
-from qp_svm.problem import SVM_PARAMETERS, Problem
+from qp_svm.problem import Problem
 from qp_svm.programs import dual, primal
 from qp_svm.search.feasible import balanced
 from qp_svm.search.floating import FloatArithmetic
@@ -41,9 +41,8 @@ def _by_clarabel(problem: Problem, floating: FloatArithmetic) -> tuple[Floats, F
     y, u = problem.y[floating.rows], 1.0
     if problem.is_regressor:
         u = formulation_of(problem).unit(problem.y, 0.0)
-        y = (y - np.median(y) * bool(form.sums)) / u
-    has_C = "C" in SVM_PARAMETERS[problem.svm]
-    factor = s**2 / u if has_C else 1 / form.cap.max()
+        y = (y - np.median(y) if form.sums else y) / u
+    factor = s**2 / u if problem.uses("C") else 1 / form.cap.max()
     scaled = problem.replace(
         X=floating.X / s if floating.K is None else floating.K / s**2,
         kernel="linear" if floating.K is None else "precomputed",
@@ -54,7 +53,8 @@ def _by_clarabel(problem: Problem, floating: FloatArithmetic) -> tuple[Floats, F
         epsilon=problem.epsilon / u,
         intercept_scaling=problem.intercept_scaling / s,
     )
-    found = (primal if floating.K is None else dual)(scaled)
+    program = primal if floating.K is None else dual
+    found = program(scaled, raw=True)
     alpha = np.clip(found.alpha / factor, 0, form.upper)
     beta = form.sign * alpha
     if found.w is None:

@@ -78,7 +78,8 @@ def search_and_bound(
                 is_narrow = truth.decision_error <= within * truth.unit
                 if is_narrow or violation(form, beta, gradient) <= 2 * noise:
                     break
-            if not truths or (truths[1:] and 2 * truths[-1].w_error > truths[-2].w_error):
+            has_stalled = len(truths) > 1 and 2 * truths[-1].w_error > truths[-2].w_error
+            if not truths or has_stalled:
                 break
     if not truths:
         raise no_truth(problem, note)
@@ -88,7 +89,7 @@ def search_and_bound(
 def no_truth(problem: Problem, note: str) -> SolverFailed:
     if math.isinf(problem.C):
         sought, advice = "a hard margin", "use a finite C"
-    elif problem.svm == "nu-svc":
+    elif problem.kind.divides_by_width:
         sought, advice = "a ρ above 0", "use a larger ν"
     else:
         return SolverFailed(f"the bounds overflow float64 ({note}); scale the data or C down")

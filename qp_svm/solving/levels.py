@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from dataclasses import replace
 from fractions import Fraction
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from flint import fmpq
 
-from qp_svm.data.arrays import EPSILON, Objects
+from qp_svm.data.arrays import EPSILON, Objects, Vector
 from qp_svm.data.rationals import floats, fraction, rational, rationals, working_precision
 from qp_svm.formulations import Interval, formulation_of
 from qp_svm.formulations.standard import middle
@@ -25,11 +25,20 @@ from qp_svm.proof.exact import Rejected, verify_optimum
 from qp_svm.proof.kernel import LinearKernel, PreciseKernel
 from qp_svm.proof.sums import MeasuredSums
 from qp_svm.truth.one_problem import Enclosure, Truth
-from qp_svm.truth.optimum import ExactAnswer, Optimum
+from qp_svm.truth.optimum import ExactAnswer, Optimum, has_clear_rho
 
 
 class NoWidth(Rejected):
     """A ν-SVC's ρ is not shown to be above 0, so f cannot be divided by it."""
+
+
+class _Expansion(NamedTuple):
+    """The model that a β gives."""
+
+    coef: Vector  # one for each row
+    g: Vector  # Σ_j coef_j K(x_i, x_j) for each row i
+    w: tuple[Vector, Any] | None  # its numerators and their divisor
+    w_squared: Any
 
 
 def exact_truth(kernel: PreciseKernel, beta: Objects) -> Truth:
@@ -37,7 +46,7 @@ def exact_truth(kernel: PreciseKernel, beta: Objects) -> Truth:
     form = formulation_of(kernel.problem).exact_form
     gradient, multipliers = verify_optimum(kernel, form, beta)
     objective = (form.p + gradient) @ beta / 2
-    optimum = _optimum(kernel.problem, beta, multipliers, 0, objective, *_expansion(kernel, beta))
+    optimum = _optimum(kernel.problem, beta, multipliers, 0, objective, _expansion(kernel, beta))
     tight = gradient == form.at_each_variable(map(middle, multipliers))
     held = {"optima": ExactOptima(kernel, form, optimum.alpha, tight), "_kernel": kernel}
     return _truth(kernel.problem, "exact", optimum, exact=ExactAnswer(optimum), **held)
@@ -71,31 +80,33 @@ def bounded_truth(verifier: FloatVerifier, bounds: FloatBounds, note: str) -> Tr
     problem, form = verifier.problem, verifier.form
     proof = "numerical" if isinstance(verifier.sums, MeasuredSums) else "bounded"
     w = None if bounds.w is None else (bounds.w, 1.0)
-    expansion = form.by_row(bounds.beta, problem.n_rows), bounds.g, w, bounds.w_squared
+    expansion = _Expansion(form.by_row(bounds.beta, problem.n_rows), bounds.g, w, bounds.w_squared)
     optima = BoundedOptima(verifier.exact_form, bounds.beta, bounds)
     held = {"optima": optima, "_kernel": verifier.sums, "note": note}
     return _within(problem, proof, bounds.beta, bounds, expansion, **held)
 
 
-def _expansion(kernel: PreciseKernel, beta: Objects) -> tuple[Any, ...]:
-    """Each row's coefficient, their sum on each row, w and ‖w‖²."""
+def _expansion(kernel: PreciseKernel, beta: Objects) -> _Expansion:
     coef = formulation_of(kernel.problem).exact_form.by_row(beta, kernel.problem.n_rows)
     with working_precision(kernel.precision):
         g = rationals(kernel.times(coef))
-    return coef, g, kernel.w(coef) if isinstance(kernel, LinearKernel) else None, (coef * g).sum()
+    w = kernel.w(coef) if isinstance(kernel, LinearKernel) else None
+    return _Expansion(coef, g, w, (coef * g).sum())
 
 
 def _within(
-    problem: Problem, proof: str, beta: Any, bounds: Any, expansion: tuple[Any, ...], **held: Any
+    problem: Problem, proof: str, beta: Any, bounds: Any, expansion: _Expansion, **held: Any
 ) -> Truth:
-    """What the bounds cannot tell from a point, or from 0, is reported as that."""
+    """An interval narrower than its error becomes a point. A value that may be 0 becomes 0."""
     error, low, high, w_error = bounds.error, bounds.dual, bounds.primal, bounds.w_error
     multipliers = [
         (middle(ends),) * 2 if None not in ends and ends[1] - ends[0] <= 2 * error else ends
         for ends in bounds.multipliers
     ]
-    objective = 0 * low if low <= 0 <= high else (low + high) / 2 if beta.dtype == float else low
-    optimum = _optimum(problem, beta, multipliers, error, objective, *expansion)
+    objective = (low + high) / 2 if beta.dtype == float else low
+    if low <= 0 <= high:
+        objective = 0 * low
+    optimum = _optimum(problem, beta, multipliers, error, objective, expansion)
     if optimum.own_w_squared <= w_error * w_error:
         optimum, w_error = replace(optimum, own_w_squared=0 * error), 2 * w_error
     offset_error = getattr(bounds, "offset_error", 0)
@@ -119,17 +130,22 @@ def _fraction(value: Any) -> Fraction:
 
 
 def _optimum(
-    problem: Problem, beta: Any, multipliers: list[Interval], error: Any, objective: Any, *more: Any
+    problem: Problem,
+    beta: Any,
+    multipliers: list[Interval],
+    error: Any,
+    objective: Any,
+    expansion: _Expansion,
 ) -> Optimum:
-    """`error` is that of the multipliers, and `more` is the expansion."""
+    """`error` is that of the multipliers."""
     formulation = formulation_of(problem)
-    if formulation.divides_by_width and multipliers[1][0] - multipliers[0][1] <= 16 * error:
+    if formulation.divides_by_width and not has_clear_rho(multipliers, error):
         raise NoWidth
     readout = formulation.read_out(beta, multipliers)
-    return Optimum(
-        formulation, formulation.form.sign * beta, multipliers, readout, objective, *more
-    )
+    alpha = formulation.form.sign * beta
+    coef, g, w, w_squared = expansion
+    return Optimum(formulation, alpha, multipliers, readout, objective, coef, g, w, w_squared)
 
 
-def _truth(problem: Problem, proof: Any, optimum: Optimum, **more: Any) -> Truth:
-    return Truth(problem, proof, **optimum.rounded(), _optimum=optimum, **more)
+def _truth(problem: Problem, proof: Any, optimum: Optimum, **fields: Any) -> Truth:
+    return Truth(problem, proof, **optimum.rounded(), _optimum=optimum, **fields)

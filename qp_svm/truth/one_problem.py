@@ -7,10 +7,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 from flint import fmpq
+from numpy.typing import ArrayLike
 
 from qp_svm.data.arrays import EPSILON, Floats, Indices, Numbers, Objects
 from qp_svm.data.matrices import row_norms
@@ -19,10 +20,13 @@ from qp_svm.errors import BadInput
 from qp_svm.formulations import formulation_of
 from qp_svm.kernels import diagonal, kernel_sum, kernel_sum_magnitude, read_points
 from qp_svm.optima.base import Optima
-from qp_svm.problem import Problem
+from qp_svm.problem import Points, Problem
 from qp_svm.proof.kernel import PreciseKernel
 from qp_svm.proof.sums import Sums
 from qp_svm.truth.optimum import ExactAnswer, Optimum, float_ends
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 Interval = tuple[Fraction, Fraction]
 LEVELS = ("exact", "enclosure", "bounded", "numerical")  # the strongest first
@@ -42,20 +46,33 @@ class Enclosure:
 class Truth:
     """A problem's optimum. Each float is the nearest to a more precise value.
 
-    `alpha` is one optimum, and `b` the middle of `b_interval`. `decision_values` is f on the
-    training rows. Before rounding, those of weight above 0 are within `decision_error` of the
-    optimum's, b is within `b_error`, and w and `w_norm` within `w_error`. `duality_gap` is relative
-    to the objective. `note` says why a truth is only bounded or numerical, or why an enclosure does
-    not extend to α.
+    For a ν-SVC, `alpha` and `objective` are the dual's own, and all else is divided by `rho`.
 
-    A regressor's `alpha` has two entries a row: all the α, and then all the α*. A ν-SVC's `alpha`
-    and `objective` are the dual's own, and all else is divided by `rho`.
+    Attributes:
+        problem: The problem that was solved.
+        proof: How well it is proved: "exact", "enclosure", "bounded" or "numerical" (not proved).
+        alpha: One optimal α. A regressor has two for each row: all the α, and then all the α*.
+        dual_coef: One for each row, so that f(x) = Σ dual_coef_i K(x_i, x) + b.
+        w: The weights for the linear kernel, and None for any other.
+        b: The middle of `b_interval`.
+        b_interval: Every optimal b, as (low, high).
+        objective: The optimum of the primal.
+        w_norm: ‖w‖, in the kernel's feature space.
+        decision_values: f on the training rows.
+        decision_error: The most by which f can be off, on the rows of weight above 0.
+        b_error: The most by which b can be off.
+        w_error: The most by which w and `w_norm` can be off.
+        optima: The set of all optimal α, which `alpha_range` and its like ask.
+        exact: The optimum as fractions, at level "exact".
+        enclosure: Proved intervals, at levels "enclosure" and "bounded".
+        duality_gap: The width of the proved interval, relative to the objective.
+        note: Why the proof is not stronger, or why it does not extend to α.
     """
 
     problem: Problem
     proof: Literal["exact", "enclosure", "bounded", "numerical"]
     alpha: Floats
-    dual_coef: Floats  # f(x) = Σ dual_coef_i K(x_i, x) + b
+    dual_coef: Floats
     w: Floats | None
     b: float
     b_interval: tuple[float, float]
@@ -87,26 +104,37 @@ class Truth:
 
     @property
     def rho(self) -> float | None:
-        return {"nu-svc": self.width, "one-class": -self.b}.get(self.problem.svm)
+        """ρ of a ν-SVC or a one-class SVM, and None for the others."""
+        if self.problem.kind.b_is_minus_rho:
+            return -self.b
+        return self.width if self.problem.kind.width_name == "rho" else None
 
     @property
     def rho_interval(self) -> tuple[float, float] | None:
-        low, high = self.b_interval
-        return {"nu-svc": self.width_interval, "one-class": (-high, -low)}.get(self.problem.svm)
+        """Every optimal `rho`."""
+        if self.problem.kind.b_is_minus_rho:
+            low, high = self.b_interval
+            return -high, -low
+        return self.width_interval if self.problem.kind.width_name == "rho" else None
 
     @property
     def epsilon(self) -> float | None:
-        return {"nu-svr": self.width, "epsilon-svr": self.problem.epsilon}.get(self.problem.svm)
+        """A regressor's ε, whether it was given or solved for. None for the others."""
+        if self.problem.uses("epsilon"):
+            return self.problem.epsilon
+        return self.width if self.problem.kind.width_name == "epsilon" else None
 
     @property
     def epsilon_interval(self) -> tuple[float, float] | None:
-        given = (self.problem.epsilon,) * 2
-        return {"nu-svr": self.width_interval, "epsilon-svr": given}.get(self.problem.svm)
+        """Every optimal `epsilon`."""
+        if self.problem.uses("epsilon"):
+            return self.problem.epsilon, self.problem.epsilon
+        return self.width_interval if self.problem.kind.width_name == "epsilon" else None
 
     def at_rho(self, rho: float) -> Truth:
         """For a ν-SVC, the optimum whose ρ is nearest to this one. Each ρ gives f another scale."""
         ends = self._optimum.readout.width_interval
-        if self.problem.svm != "nu-svc" or ends is None or ends[0] == ends[1]:
+        if not self.problem.kind.divides_by_width or ends is None or ends[0] == ends[1]:
             return self
         nearest = max(rational(rho) if isinstance(ends[0], fmpq) else rho, ends[0])
         nearest = nearest if ends[1] is None else min(nearest, ends[1])
@@ -167,7 +195,7 @@ class Truth:
         """`alpha_range` as fractions, which are exact at level exact."""
         return [(fraction(low), fraction(high)) for low, high in self.optima.ranges]
 
-    def nearest_optimum(self, alpha: Any) -> Floats:
+    def nearest_optimum(self, alpha: ArrayLike) -> Floats:
         """The optimal α whose largest difference from this one is least."""
         alpha = np.asarray(alpha, dtype=float)
         if alpha.shape != self.alpha.shape or not np.isfinite(alpha).all():
@@ -184,7 +212,7 @@ class Truth:
 
     def smallest_C(self) -> Fraction | float:
         """The smallest C that gives the hard-margin answer. Raises `NotSeparable` if none does."""
-        if (self.problem.svm, self.problem.loss) != ("c-svc", "hinge"):
+        if not self.problem.kind.can_be_hard or self.problem.loss != "hinge":
             raise BadInput(f"no C gives a hard margin in {self.problem.formulation_name}")
         if math.isfinite(self.problem.C):
             from qp_svm.solving import solve
@@ -193,16 +221,16 @@ class Truth:
         C = self.optima.smallest_C()
         return fraction(C) if self.exact else float(C)
 
-    def decision_function(self, Z: Any) -> Floats:
+    def decision_function(self, Z: Points) -> Floats:
         """f(z) for each row of Z, to 1e-12 (relative, where |f| > 1) if exact or enclosed."""
         return self._decisions(Z, DECISION_ACCURACY)
 
-    def signs(self, Z: Any) -> Floats:
-        """sign f(z). Sign 0 is +1, as is a tie that balls leave open."""
+    def signs(self, Z: Points) -> Floats:
+        """sign f(z). It is +1 where f is 0, or too near 0 for an enclosure to tell."""
         tie = self.decision_error if self.proof == "enclosure" else 0.0
         return np.where(self._decisions(Z, math.inf) + tie >= 0, 1.0, -1.0)
 
-    def predict(self, Z: Any) -> Objects:
+    def predict(self, Z: Points) -> Objects:
         """The label that sign f(z) stands for; for a regressor, f(z)."""
         if self.problem.is_regressor:
             return self.decision_function(Z)
@@ -216,7 +244,8 @@ class Truth:
         """‖Σ_j coef_j φ(x_j)‖, with less rounding."""
         return self._kernel.rounded_norm(coef)
 
-    def plot(self, ax: Any = None) -> Any:
+    def plot(self, ax: Axes | None = None) -> Axes:
+        """Draw the points and the optimum on these Matplotlib axes, or on new ones."""
         from qp_svm.display import plot_truth
 
         return plot_truth(self, ax)
@@ -233,12 +262,12 @@ class Truth:
         )
 
     def _rows_of(self, variables: Indices) -> Indices:
-        """With a squared loss a row lies d α inside the margin, so a clear α leaves it out."""
+        """Their rows. With a squared loss, one with α > 0 is inside the margin, so is left out."""
         form, k = formulation_of(self.problem).form, variables
         kept = k if form.d is None else k[form.d[k] * self.alpha[k] <= 2 * self.decision_error]
         return np.unique(form.rows[kept])
 
-    def _decisions(self, Z: Any, accuracy: float) -> Floats:
+    def _decisions(self, Z: Points, accuracy: float) -> Floats:
         """In float64, then precisely where rounding could change the sign or exceed `accuracy`."""
         problem, points = self.problem, read_points(self.problem, Z)
         Z, coef = points.floats, self.dual_coef

@@ -9,7 +9,7 @@ import numpy as np
 
 from qp_svm.data.arrays import Floats, Objects
 from qp_svm.kernels import read_points
-from qp_svm.problem import Problem
+from qp_svm.problem import Points, Problem
 from qp_svm.truth.one_problem import LEVELS, Truth
 
 
@@ -41,18 +41,18 @@ class OneVsOne:
             row[pair.rows] = self.pairs[pair.classes].dual_coef
         return coef
 
-    def decision_function(self, Z: Any) -> Floats:
+    def decision_function(self, Z: Points) -> Floats:
         """Points × pairs."""
         return self._of_each_pair(Truth.decision_function, Z)
 
-    def predict(self, Z: Any) -> Objects:
+    def predict(self, Z: Points) -> Objects:
         signs = self._of_each_pair(Truth.signs, Z)
         return np.array(self.problem.classes)[votes(self.problem, signs).argmax(axis=1)]
 
     def __repr__(self) -> str:
         return f"<OneVsOne ({self.proof}): {len(self.pairs)} pairs>"
 
-    def _of_each_pair(self, method: Any, Z: Any) -> Floats:
+    def _of_each_pair(self, method: Any, Z: Points) -> Floats:
         Z, by_row = read_points(self.problem, Z).given, self.problem.kernel == "precomputed"
         return np.column_stack(
             [

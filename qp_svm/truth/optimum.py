@@ -67,7 +67,7 @@ class Optimum:
         number: Any = float if self.alpha.dtype == float else rational
 
         def outer(own: Any, other: Any, way: int) -> Any:
-            if own is None or other is None:  # a last bit does not make an interval endless
+            if own is None or other is None:  # rounding never adds or removes an infinite end
                 return own
             return number(other) if way * (other - float(own)) > noise else own
 
@@ -76,7 +76,7 @@ class Optimum:
             for own, low, high in zip(self.multipliers, lows, highs, strict=True)
         ]
         if wider == self.multipliers or (
-            formulation.divides_by_width and wider[1][0] - wider[0][1] <= 16 * self.error
+            formulation.divides_by_width and not has_clear_rho(wider, self.error)
         ):
             return self
         return replace(self, multipliers=wider).at_width(self.readout.width)
@@ -125,7 +125,9 @@ class Optimum:
 class ExactAnswer:
     """The optimum as `Fraction`s. They can be long, so each is converted when first asked for.
 
-    An interval with no end, as for b in one-class at ν = 1, has an infinite float there.
+    It has `alpha`, `dual_coef`, `w`, `b`, `b_interval`, `objective`, `decision_values`, `width`
+    and `width_interval` as a `Truth` has them, and `w_norm_squared`. An interval with no end, as
+    for b in one-class at ν = 1, has an infinite float there.
     """
 
     def __init__(self, optimum: Optimum) -> None:
@@ -152,6 +154,12 @@ class ExactAnswer:
     @cached_property
     def decision_values(self) -> list[Fraction]:
         return list(map(fraction, self._optimum.f))
+
+
+def has_clear_rho(multipliers: list[Interval], error: Any) -> bool:
+    """Whether a ν-SVC's ρ is well above its own error. Its two λ are b − ρ and b + ρ."""
+    (_, plus_high), (minus_low, _) = multipliers
+    return bool(minus_low - plus_high > 16 * error)
 
 
 def _rounded_up(error: arb) -> float:

@@ -1,6 +1,8 @@
 """The three literal programs, with both solvers."""
 
+import inspect
 import math
+import pickle
 from fractions import Fraction
 
 import cvxpy as cp
@@ -82,13 +84,20 @@ def test_bare_data_is_refused(function):
         function(XOR)
 
 
+@pytest.mark.parametrize("program", PROGRAMS)
+def test_each_program_is_an_ordinary_function_that_shows_its_cvxpy(program):
+    assert pickle.loads(pickle.dumps(program)) is program
+    assert getattr(qp_svm, program.__code__.co_name) is program
+    assert "subject to" in program.__doc__ and "cp.Minimize" in inspect.getsource(program)
+
+
 def test_an_unknown_solver_is_refused():
     with pytest.raises(qp_svm.BadInput, match="CLARABEL or OSQP"):
         qp_svm.dual(Problem(*XOR), solver="MOSEK")
 
 
 def test_an_unfinished_answer_is_flagged_whatever_the_solver_says(monkeypatch):
-    from qp_svm.programs.backend import SETTINGS
+    from qp_svm.programs.attempt import SETTINGS
 
     monkeypatch.setitem(SETTINGS, "OSQP", {"eps_abs": 1.0, "eps_rel": 1.0, "polishing": False})
     X, y = load_breast_cancer(return_X_y=True)

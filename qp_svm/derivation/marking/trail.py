@@ -14,8 +14,8 @@ from qp_svm.derivation.marking.ball import Ball
 from qp_svm.derivation.marking.key import Key
 from qp_svm.derivation.marking.work import Work
 from qp_svm.derivation.marking.written import INFINITY
+from qp_svm.formulations.standard import rise_and_fall
 from qp_svm.kernels import kernel_sum, kernel_sum_magnitude
-from qp_svm.margins import rise_and_fall
 
 _MOST_DRIFT = 0.05  # of a result, that digits left unwritten in earlier steps may account for
 
