@@ -58,7 +58,7 @@ def test_a_useless_first_guess_is_repaired(kernel, monkeypatch):
 def test_a_failed_cvxpy_solver_costs_nothing_but_time(monkeypatch):
     expected = qp_svm.solve(Problem(X, Y)).exact.objective
 
-    def fail(problem):
+    def fail(problem, raw):
         raise qp_svm.SolverFailed
 
     monkeypatch.setattr(start, "primal", fail)
