@@ -3,6 +3,7 @@
 import _thread
 import math
 import os
+import signal
 import threading
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
@@ -107,7 +108,10 @@ def test_empty_columns_cost_nothing(classes):
     np.testing.assert_allclose(f, expected)
 
 
-def test_ctrl_c_stops_it(classes, monkeypatch):
+def test_ctrl_c_stops_it(classes, monkeypatch, request):
+    # A background job starts with SIGINT ignored.
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, handler))
     monkeypatch.setattr("builtins.print", lambda *text, **options: _thread.interrupt_main())
     threads = threading.active_count()
     with pytest.raises(KeyboardInterrupt):

@@ -105,8 +105,8 @@ def check(
     from validation.reports.junit import junit_xml
     from validation.reports.run import run_document
     from validation.running.baseline import read_baseline
-    from validation.running.in_worker import our_smo
     from validation.running.runner import judge_saved, open_solver, run_cases
+    from validation.solvers.in_worker import our_smo
 
     if sum(choice is not None for choice in (solver, command, answer)) > 1:
         raise BadInput("give only one of --solver, --command and --answer")

@@ -16,7 +16,7 @@ from validation.cli.options import DataOptions, Loaded, option
 
 if TYPE_CHECKING:
     from validation.cases import Case
-    from validation.running.solver import Solver
+    from validation.solvers.solver import Solver
 
 EXIT_STATUS = {"passed": 0, "failed": 1, "cannot-judge": 3}
 USERS_TOL, OUR_TOL = 1e-2, 1e-6

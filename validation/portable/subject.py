@@ -1,6 +1,6 @@
 """A user's function or estimator: what parameters it has, and how to call it with values for them.
 
-Nothing here decides what a parameter means. `validation.running.signature` does that.
+Nothing here decides what a parameter means. `validation.solvers.signature` does that.
 """
 
 from __future__ import annotations

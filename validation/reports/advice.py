@@ -4,9 +4,9 @@ import math
 import re
 
 from validation.portable.calling import KEPT_NOT_RETURNED
-from validation.running.placeholders import CONVENTIONS
 from validation.running.results import CaseResult, Run, by_cause
-from validation.running.signature import PROBLEM_PARAMETERS, SEEDS, Signature
+from validation.solvers.placeholders import CONVENTIONS
+from validation.solvers.signature import PROBLEM_PARAMETERS, SEEDS, Signature
 
 # What a right solver shows when it is not told the problem in the form that it expects.
 _MISUNDERSTOOD = ("wrong-C", "wrong-kernel", "box-violated", "error")
@@ -17,6 +17,8 @@ _OTHER_ENVIRONMENT = re.compile(
 
 
 def advice(run: Run) -> list[str]:
+    if run.changes is not None and run.changes.worse:
+        return []  # leaving cases out would hide the regression
     hints = [hint] if (hint := _how_it_was_called(run)) else []
     judged = [result for result in run.cases if result.passed or result.failed]
     hard = [result for result in judged if math.isinf(result.case.problem.C)]

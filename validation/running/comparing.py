@@ -12,13 +12,13 @@ from qp_svm.errors import BadInput
 from validation.cases import Case, suite
 from validation.cases.case import FORMULATION
 from validation.output import progress
-from validation.running.command import Command
 from validation.running.comparison import Comparison, Entry
 from validation.running.conclusions import conclude
 from validation.running.results import CaseResult
 from validation.running.runner import as_cases, open_solver, require_sane, run_cases, start_trial
-from validation.running.solver import Solver
 from validation.running.trial import Trial
+from validation.solvers.command import Command
+from validation.solvers.solver import Solver
 
 MAX_RUNS = 24  # each keeps a process open
 MOST_TIMINGS, TIMING_SECONDS = 5, 0.1  # a case is timed again once, and more often while quick

@@ -12,9 +12,9 @@ from dataclasses import replace
 import numpy as np
 
 from validation.diagnosis.finding import Finding
-from validation.running.command import Command
 from validation.running.results import CaseResult, Run
 from validation.running.trial import Trial
+from validation.solvers.command import Command
 from validation.verdict.judging import choose_reading
 
 FORMS = {"{y01}": "as 0 and 1", "{y}[:,None]": "in a column"}

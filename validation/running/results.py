@@ -15,7 +15,7 @@ from validation.cases.case import suite_version
 from validation.diagnosis.finding import Finding
 from validation.portable.calling import NONE_FOR_INF
 from validation.running.causes import list_causes, with_lines
-from validation.running.signature import Signature
+from validation.solvers.signature import Signature
 from validation.verdict import Gap, Report
 
 Status = Literal["passed", "cannot-judge", "skipped", "failed", "error", "timeout"]

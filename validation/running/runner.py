@@ -15,14 +15,14 @@ from validation.cases import Case, suite
 from validation.output import progress
 from validation.running import shrinking, watching
 from validation.running.baseline import Baseline, against, read_baseline
-from validation.running.command import Command
-from validation.running.in_process import InProcess
-from validation.running.in_worker import InWorker
 from validation.running.labels import other_labels
 from validation.running.results import Run
-from validation.running.solver import Solver
 from validation.running.together import diagnose_together
 from validation.running.trial import Trial, judge
+from validation.solvers.command import Command
+from validation.solvers.in_process import InProcess
+from validation.solvers.in_worker import InWorker
+from validation.solvers.solver import Solver
 from validation.verdict.judging import choose_reading
 
 SHRINK_SECONDS = 10.0

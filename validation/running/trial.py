@@ -10,7 +10,7 @@ from validation.answers import Answer
 from validation.cases import Case
 from validation.diagnosis.finding import Agreement
 from validation.running.results import RANK, CaseResult, excess
-from validation.running.solver import Outcome, Solver
+from validation.solvers.solver import Outcome, Solver
 from validation.verdict import check
 from validation.verdict.choosing import Choice
 from validation.verdict.truths import quick_truth

@@ -226,3 +226,18 @@ def test_junit_has_the_error_and_the_seed_in_the_text():
     assert all(part in text for part in ("ValueError: no pair is left", "seed 41", __file__))
     skipped = junit(check_solver(solver(off(0)), suite(name="xor"))).find("*/skipped")
     assert "kernel" in skipped.text
+
+
+def test_a_run_that_got_worse_is_not_advised_to_leave_cases_out(saved):
+    cases = suite(name=["linear-C-7", "recitation", "two-points", "linear-tiny-C"])
+
+    def fit(X, y, C, shift=0.0):
+        truth = qp_svm.solve(Problem(X, y, C))
+        return {"alpha": truth.alpha, "b": truth.b + shift * (C < 0.01)}
+
+    baseline = saved(off(0))
+    baseline.write_text(json.dumps(check_solver(fit, cases).as_json()))
+    options = {"args": {"shift": 5.0}, "shrink": 0, "watch": 0}
+    assert "--suite basic" in str(check_solver(fit, cases, **options).as_json()["advice"])
+    worse = check_solver(fit, cases, baseline=baseline, **options)
+    assert worse.changes.worse and not worse.as_json()["advice"]

@@ -8,7 +8,7 @@ from typing import Any, Literal, Self
 
 from qp_svm import Problem
 from validation.answers import Returned
-from validation.running.signature import Signature
+from validation.solvers.signature import Signature
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ import psutil
 
 if sys.platform != "win32":
 
-    class Enclosure:
+    class ProcessGroup:
         def __init__(self) -> None:
             # The guard leads the group, and kills it when its input closes: that is, when we end,
             # even by a signal that lets us clean nothing up.
@@ -72,7 +72,7 @@ else:
             raise ctypes.WinError(ctypes.get_last_error())
         return wintypes.HANDLE(result)
 
-    class Enclosure:
+    class ProcessGroup:
         def __init__(self) -> None:
             # Windows closes our handle however we end, and then kills all that is in the job.
             self._job = _checked(_kernel.CreateJobObjectW(None, None))

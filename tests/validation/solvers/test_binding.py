@@ -12,7 +12,7 @@ from qp_svm import BadInput, Problem
 from qp_svm.errors import TooLarge
 from validation import Case, check, check_solver, suite
 from validation.cases import save_cases
-from validation.running.in_worker import our_smo
+from validation.solvers.in_worker import our_smo
 
 X, Y = [[0, 1], [1, 0], [3, 3], [4, 2]], [-1, 1, -1, 1]
 K = (np.array(X) @ np.array(X).T).tolist()

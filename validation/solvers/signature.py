@@ -15,10 +15,10 @@ from qp_svm.problem import SVM_PARAMETERS
 from validation.answers.estimators import estimator_of, types_of
 from validation.cases.case import FORMULATION, class_factors, formulation, own_numbers
 from validation.portable.arrays import MAX_DENSE_CELLS
-from validation.running import placeholders
-from validation.running.names import KERNEL_NAMES, meaning
-from validation.running.parameters import Parameters
-from validation.running.stating import WORDS, own_problem, said_by, spelt
+from validation.solvers import placeholders
+from validation.solvers.names import KERNEL_NAMES, meaning
+from validation.solvers.parameters import Parameters
+from validation.solvers.stating import WORDS, own_problem, said_by, spelt
 
 PROBLEM_PARAMETERS = ("C", "kernel", "gamma", "degree", "coef0", "sample_weight")
 SEEDS = ("seed", "random_state")

@@ -12,11 +12,11 @@ from qp_svm.errors import BadInput
 from validation.answers import Numbering, load_answer, new_points
 from validation.cases.stored import problem_fields, version_of
 from validation.portable.arguments import BadExpression, evaluate
-from validation.running import libsvm_input, placeholders, shell
-from validation.running.command_signature import CommandSignature
-from validation.running.printed import SHOWN_LINES, Printed, error_line, excerpt
-from validation.running.process import Child
-from validation.running.solver import Outcome, Solver, timed_out
+from validation.solvers import libsvm_input, placeholders, shell
+from validation.solvers.command_signature import CommandSignature
+from validation.solvers.printed import SHOWN_LINES, Printed, error_line, excerpt
+from validation.solvers.process import Child
+from validation.solvers.solver import Outcome, Solver, timed_out
 
 DECLINED = 77  # the exit status for "skipped" in Automake and Meson
 _FILES = {"problem": "problem.json", "data": "data.txt", "answer": "answer.json"}

@@ -13,8 +13,8 @@ import pytest
 from qp_svm.errors import BadInput
 from validation import check_solver, suite
 from validation.cli import main, run_options
-from validation.running import worker_process
-from validation.running.process import wait_until
+from validation.solvers import worker_process
+from validation.solvers.process import wait_until
 
 EXAMPLES = Path(__file__).parents[3] / "examples"
 RIGHT = (EXAMPLES / "my_svm.py").read_text(encoding="utf-8")

@@ -8,8 +8,8 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from validation.running import placeholders
-from validation.running.names import meaning
+from validation.solvers import placeholders
+from validation.solvers.names import meaning
 
 _NOT_DATA = (*placeholders.WORDS, "K", "sample_weight")
 

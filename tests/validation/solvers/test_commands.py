@@ -16,8 +16,8 @@ from sklearn.datasets import load_svmlight_file
 from qp_svm import Problem
 from qp_svm.errors import BadInput
 from validation import check_solver, suite
-from validation.running import libsvm_input
-from validation.running.printed import Printed, error_line, excerpt
+from validation.solvers import libsvm_input
+from validation.solvers.printed import Printed, error_line, excerpt
 
 EXAMPLES = Path(__file__).parents[3] / "examples"
 PYTHON = f'"{sys.executable}"'

@@ -14,9 +14,9 @@ from typing import Any
 
 from qp_svm.errors import BadInput
 from validation.portable import wire
-from validation.running.printed import error_line, excerpt
-from validation.running.process import Child, wait_until
-from validation.running.solver import timed_out
+from validation.solvers.printed import error_line, excerpt
+from validation.solvers.process import Child, wait_until
+from validation.solvers.solver import timed_out
 
 WORKER = Path(wire.__file__).with_name("worker.py")
 # Loading is not counted against a case. On a busy machine scikit-learn alone can take over 30 s.

@@ -8,8 +8,8 @@ import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
 
-from validation.running.enclosure import Enclosure
-from validation.running.printed import Printed
+from validation.solvers.printed import Printed
+from validation.solvers.process_group import ProcessGroup
 
 _POLL_SECONDS = 0.05  # on Windows, Ctrl-C does not interrupt a wait
 _WINDOWS_CRASH = 0xC0000000  # statuses from here up are exceptions, such as an access violation
@@ -31,10 +31,10 @@ class Child:
         talks: bool = False,
         variables: Mapping[str, str] | None = None,
     ) -> None:
-        enclosure = Enclosure()
+        group = ProcessGroup()
         self.seconds, self._start = 0.0, time.perf_counter()  # `wait` sets how long it ran
         try:
-            self.process = enclosure.start(
+            self.process = group.start(
                 command,
                 shell=isinstance(command, str),
                 stdin=subprocess.PIPE if talks else subprocess.DEVNULL,
@@ -43,9 +43,9 @@ class Child:
                 env={**os.environ, **_SETTINGS, **(variables or {})},
             )
         except BaseException:
-            enclosure.close()
+            group.close()
             raise
-        self._enclosure: Enclosure | None = enclosure
+        self._group: ProcessGroup | None = group
         assert self.process.stderr is not None
         self.errors = Printed(self.process.stderr)
 
@@ -75,9 +75,9 @@ class Child:
 
     def kill(self) -> None:
         """End the process and everything that it started. Safe to repeat."""
-        if self._enclosure is not None:
-            self._enclosure.close()
-            self._enclosure = None
+        if self._group is not None:
+            self._group.close()
+            self._group = None
             self.process.wait()
 
 

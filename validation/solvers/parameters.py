@@ -6,9 +6,9 @@ from functools import cached_property
 from typing import Any, Self
 
 from qp_svm.errors import BadInput
-from validation.running import placeholders
-from validation.running.binding import Parameter, bind_data
-from validation.running.names import KERNEL_NAMES, could_take, meaning
+from validation.solvers import placeholders
+from validation.solvers.binding import Parameter, bind_data
+from validation.solvers.names import KERNEL_NAMES, could_take, meaning
 
 _FROM_EACH_CASE = ("K", "sample_weight")
 # An instance need not keep these, since each case sets them.

@@ -8,8 +8,8 @@ from typing import Any, Self
 
 from qp_svm import Problem
 from qp_svm.errors import BadInput
-from validation.running import libsvm_input, placeholders, shell
-from validation.running.signature import Signature
+from validation.solvers import libsvm_input, placeholders, shell
+from validation.solvers.signature import Signature
 
 _OWN = ("problem", "data", "answer", "libsvm_options")
 

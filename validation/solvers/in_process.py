@@ -12,9 +12,9 @@ from qp_svm.errors import BadInput
 from validation.answers import new_points
 from validation.portable.calling import attempt
 from validation.portable.subject import Subject
-from validation.running.alarm import OutOfTime, alarm
-from validation.running.signature import Signature
-from validation.running.solver import Outcome, Solver, timed_out
+from validation.solvers.alarm import OutOfTime, alarm
+from validation.solvers.signature import Signature
+from validation.solvers.solver import Outcome, Solver, timed_out
 
 
 class InProcess(Solver):

@@ -9,9 +9,9 @@ from typing import Any
 from qp_svm import Problem
 from qp_svm.errors import BadInput
 from validation.answers import new_points
-from validation.running.signature import Signature
-from validation.running.solver import Outcome, Solver
-from validation.running.worker_process import IMPORT_SECONDS, WorkerProcess, find_python
+from validation.solvers.signature import Signature
+from validation.solvers.solver import Outcome, Solver
+from validation.solvers.worker_process import IMPORT_SECONDS, WorkerProcess, find_python
 
 
 class InWorker(Solver):

@@ -1,0 +1,1 @@
+"""How a solver is called: its contract, and the command, worker or process that it runs in."""
