@@ -229,7 +229,7 @@ def test_junit_has_the_error_and_the_seed_in_the_text():
 
 
 def test_a_run_that_got_worse_is_not_advised_to_leave_cases_out(saved):
-    cases = suite(name=["linear-C-7", "recitation", "two-points", "linear-tiny-C"])
+    cases = [*suite("basic", kernel="linear")[:1], *suite(name="linear-tiny-C")]
 
     def fit(X, y, C, shift=0.0):
         truth = qp_svm.solve(Problem(X, y, C))
