@@ -7,6 +7,7 @@ from qp_svm.errors import BadInput, BadNu, IndefiniteKernel, NotSeparable, Solve
 
 if TYPE_CHECKING:
     from qp_svm import margins
+    from qp_svm.derivation.marking import mark
     from qp_svm.problem import Problem
     from qp_svm.programs import Solution, dual, hard_margin_primal, primal, soft_margin_primal
     from qp_svm.solving import solve, truth_of
@@ -29,6 +30,7 @@ __all__ = [
     "dual",
     "hard_margin_primal",
     "margins",
+    "mark",
     "primal",
     "soft_margin_primal",
     "solve",
@@ -42,6 +44,7 @@ _HOMES = {
     "Solution": "programs",
     "Truth": "truth",
     **dict.fromkeys(["dual", "primal", "hard_margin_primal", "soft_margin_primal"], "programs"),
+    "mark": "derivation.marking",
     "solve": "solving",
     "truth_of": "solving",
 }

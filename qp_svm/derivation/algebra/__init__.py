@@ -2,6 +2,6 @@
 
 from qp_svm.derivation.algebra.parser import Budget, Value, parse
 from qp_svm.derivation.algebra.polynomials import Monomial, Polynomial, Variable
-from qp_svm.derivation.algebra.reals import Range, Real
+from qp_svm.derivation.algebra.reals import Real
 
-__all__ = ["Budget", "Monomial", "Polynomial", "Range", "Real", "Value", "Variable", "parse"]
+__all__ = ["Budget", "Monomial", "Polynomial", "Real", "Value", "Variable", "parse"]

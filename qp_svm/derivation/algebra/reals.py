@@ -7,11 +7,10 @@ A fraction's bounds are equal. A square root's are 80 digits apart, and its squa
 from __future__ import annotations
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from decimal import Context
 from fractions import Fraction
-
-Range = tuple[Fraction, Fraction]
 
 _DIGITS = 80
 _BITS_A_UNIT = 512  # of `size`
@@ -19,6 +18,8 @@ _BITS_A_UNIT = 512  # of `size`
 
 @dataclass(frozen=True, slots=True)
 class Real:
+    """An interval: some number from `low` to `high`."""
+
     low: Fraction
     high: Fraction
     _square: Fraction | None = None  # x |x|, for an irrational root
@@ -29,11 +30,15 @@ class Real:
         return Real(exact, exact)
 
     @staticmethod
+    def around(middle: Fraction | float, radius: Fraction | float) -> Real:
+        return Real.of(middle).widened(radius)
+
+    @staticmethod
     def root(signed_square: Fraction) -> Real:
         """The x for which x |x| is this."""
         if signed_square < 0:
             return -Real.root(-signed_square)
-        low, high = square_root(signed_square, signed_square)
+        low, high = _square_root(signed_square, signed_square)
         return Real(low, high, None if low == high else signed_square)
 
     @property
@@ -50,6 +55,10 @@ class Real:
         return self.low if self.is_rational else (self.low + self.high) / 2
 
     @property
+    def radius(self) -> Fraction:
+        return (self.high - self.low) / 2
+
+    @property
     def size(self) -> int:
         """A measure of what arithmetic on it costs. Any number written by hand has size 1 or 2."""
         longest = max(*map(abs, self.low.as_integer_ratio() + self.high.as_integer_ratio()))
@@ -57,6 +66,9 @@ class Real:
 
     def meets(self, other: Real) -> bool:
         return self.low <= other.high and other.low <= self.high
+
+    def widened(self, room: Fraction | float) -> Real:
+        return Real(self.low - Fraction(room), self.high + Fraction(room)) if room else self
 
     def __bool__(self) -> bool:
         return bool(self.low or self.high)
@@ -73,7 +85,11 @@ class Real:
                 return self * Real.of(1 + ratio.low)
         return Real(self.low + other.low, self.high + other.high)
 
-    def __mul__(self, other: Real) -> Real:
+    def __sub__(self, other: Real) -> Real:
+        return self + -other
+
+    def __mul__(self, other: Real | Fraction | int) -> Real:
+        other = other if isinstance(other, Real) else Real.of(other)
         if self.is_rational and other.is_rational:
             return Real.of(self.low * other.low)
         if (a := self.signed_square) is not None and (b := other.signed_square) is not None:
@@ -88,7 +104,7 @@ class Real:
 
     def sqrt(self) -> Real:
         """Of a number that is not negative."""
-        return Real.root(self.low) if self.is_rational else Real(*square_root(self.low, self.high))
+        return Real.root(self.low) if self.is_rational else Real(*_square_root(self.low, self.high))
 
     def exp(self) -> Real:
         """Of a number from −1000 to 1000."""
@@ -105,10 +121,19 @@ class Real:
 ZERO, ONE = Real.of(0), Real.of(1)
 
 
-def square_root(low: Fraction, high: Fraction) -> Range:
+def least(values: Iterable[Real]) -> Real:
+    lows, highs = zip(*((x.low, x.high) for x in values), strict=True)
+    return Real(min(lows), min(highs))
+
+
+def greatest(values: Iterable[Real]) -> Real:
+    return -least(-x for x in values)
+
+
+def _square_root(low: Fraction, high: Fraction) -> tuple[Fraction, Fraction]:
     """Rational bounds on the roots, which are exact wherever a root is rational."""
 
-    def bounds(q: Fraction) -> Range:
+    def bounds(q: Fraction) -> tuple[Fraction, Fraction]:
         scaled = q.numerator * q.denominator * 10 ** (2 * _DIGITS)
         root, unit = math.isqrt(scaled), q.denominator * 10**_DIGITS
         return Fraction(root, unit), Fraction(root + (root * root < scaled), unit)

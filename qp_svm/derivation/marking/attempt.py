@@ -18,7 +18,10 @@ _VISIBLE = 0.02  # the least breach of a KKT condition that the picture points o
 
 
 def attempt_in(key: Key, work: Work, marks: list[Mark]) -> Attempt | None:
-    """By their w or α, and b. Their equation stands in for those, or is drawn if it alone errs."""
+    """The boundary that the student's w (or α) and b give.
+
+    Their equation is drawn instead if they give no such numbers, or if it is their only mistake.
+    """
     problem = key.truth.problem
     given = {
         step: np.array([x.value for x in work.numbers[step]], dtype=float)

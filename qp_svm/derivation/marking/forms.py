@@ -78,7 +78,7 @@ def _right(key: Key, step: str) -> str:
         case "lagrangian":
             return str(lagrangians(key.space)[0])
         case "dual":
-            return str(dual(v.problem, key.reals("Q")))
+            return str(dual(v.problem, key.right_values("Q")))
         case "boundary":
             return f"{key.space.f(key.w, Real.of(v.b))} = 0"
         case "gram" | "Q":

@@ -6,7 +6,7 @@ from fractions import Fraction
 from qp_svm.derivation.algebra import Monomial, Polynomial, Real
 from qp_svm.derivation.algebra.polynomials import monomial_text, real_text
 from qp_svm.derivation.marking.key import Key
-from qp_svm.derivation.marking.messages import Slip, familiar
+from qp_svm.derivation.marking.messages import Slip, familiar, more_wrong
 from qp_svm.derivation.marking.polynomial_key import (
     Comparison,
     compare_boundary,
@@ -56,8 +56,8 @@ def _first_wrong_term(comparison: Comparison, formula: Formula, step: str) -> Sl
     point = next((v.subscript for v in first if v.letter in "αμ"), None)
     if step == "lagrangian" and point:
         term += f", from point {point}'s constraint"
-    if step == "boundary":
-        term += ", with all terms on the left" * (formula.sense != "sign")
+    if step == "boundary" and formula.sense != "sign":
+        term += ", with all terms on the left"
     right = comparison.right[first]
     should = real_text(right)
     if step == "boundary" and not first and right.high - right.low > abs(right.middle) / 10**6:
@@ -65,8 +65,8 @@ def _first_wrong_term(comparison: Comparison, formula: Formula, step: str) -> Sl
     start = f"{comparison.form}, the" if comparison.form else "The"
     where = f"first wrong term is {term}"
     values = f"its coefficient is ${real_text(formula.itself[first])}$, and should be ${should}$"
-    more = f" {len(others)} more of the terms {'are' if others[1:] else 'is'} wrong." * bool(others)
-    # Whether the scale is the optimum's would tell of w.
+    more = more_wrong(len(others), "terms")
+    # A boundary's hint does not say whether the scale is the optimum's: that would give w away.
     hint = f"{'The' if step == 'boundary' else start} {where}.{more}"
     return Slip("term", f"{start} {where}: {values}.{more}", hint)
 
@@ -83,14 +83,14 @@ def _mistaken(key: Key, formula: Formula, step: str) -> Iterator[tuple[str, Comp
         }
         yield from ((code, Comparison(given, _reweighted(L, k))) for code, k in factors.items())
     elif step == "dual":
-        D = dual(problem, key.reals("Q"))
+        D = dual(problem, key.right_values("Q"))
         duals = {
             "missing-half": _reweighted(D, lambda m: 2 if len(m) == 2 else 1),
             "cross-terms": _reweighted(D, lambda m: Fraction(1, 2) if len(set(m)) == 2 else 1),
-            "no-labels": dual(problem, key.reals("gram")),
+            "no-labels": dual(problem, key.right_values("gram")),
         }
         if key.setting.squared:
-            duals["missing-ridge"] = dual(problem.replace(loss="hinge"), key.reals("Q"))
+            duals["missing-ridge"] = dual(problem.replace(loss="hinge"), key.right_values("Q"))
         for code, mistaken in duals.items():
             yield code, compare_dual(problem, given, mistaken, formula.sense)
 
@@ -111,7 +111,7 @@ def _from_earlier_steps(key: Key, work: Work, step: str, formula: Formula) -> It
         letter = min(given.variables).letter
         bs = [*_as_written(numbers["b"]), numbers["b"][0].real] if "b" in numbers else []
         for w in _own_ws(key, work):
-            for b in bs or key.reals("b"):
+            for b in bs or key.right_values("b"):
                 yield compare_boundary(given, key.space.f(w, b, letter), formula.sense)
 
 
@@ -122,9 +122,9 @@ def _own_ws(key: Key, work: Work) -> Iterator[list[Real]]:
         yield [x.real for x in numbers["w"]]
     if "alpha" in numbers and key.truth.problem.n_rows <= MAX_MATRIX_POINTS:
         yield key.space.w_from(_as_written(numbers["alpha"]))
-    if "w" not in numbers and ("alpha" not in numbers or key.accepts("alpha", numbers["alpha"])):
+    if "w" not in numbers and ("alpha" not in numbers or key.accepts("alpha", work.reals("alpha"))):
         yield key.w
 
 
 def _as_written(numbers: list[Written]) -> list[Real]:
-    return [x.real if x.itself is None else x.itself for x in numbers]
+    return [x.itself for x in numbers]

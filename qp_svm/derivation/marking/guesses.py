@@ -1,16 +1,17 @@
 """A wrong guess at the support vectors, shown by what it does to the points.
 
-Nothing that is said here holds a right value, so each message is its own hint.
+No message here holds a right value, so each one serves as its own hint.
 """
 
 from collections.abc import Collection, Iterator
 
 import numpy as np
 
-from qp_svm.derivation.marking.ball import Ball
+from qp_svm.derivation.algebra import Real
+from qp_svm.derivation.algebra.reals import ZERO
 from qp_svm.derivation.marking.key import Key
 from qp_svm.derivation.marking.messages import Slip
-from qp_svm.derivation.marking.trail import Trail
+from qp_svm.derivation.marking.trail import Trail, Vector
 from qp_svm.derivation.marking.work import Work
 from qp_svm.derivation.setting import named
 from qp_svm.errors import BadInput, SolverFailed
@@ -25,70 +26,91 @@ _ROUNDING = 1e-6
 def in_alpha(key: Key, work: Work) -> Iterator[Slip]:
     """For α that solve the equations of some guess, and break one of its inequalities."""
     trail = Trail(key, work)
-    alpha, y = trail.given["alpha"], trail.y
-    is_zero, at_cap = alpha.middle == 0, alpha.meets(Ball(key.cap, 0))
-    with np.errstate(all="ignore"):
-        g = trail.sums(alpha)
-        by_row = trail.b_by_row(g)
-        bs = Ball.joined(by_row[~is_zero & ~at_cap], *filter(None, [trail.fixed_b()]))
-        if is_zero.all() or not (len(bs.middle) and trail.is_balanced(alpha)):
-            return
-        if not (bs.low.max() <= bs.high.min() and np.ptp(bs.middle) <= _MOST_SPREAD):
-            return
-        b = Ball.between(bs.low.max(), bs.high.min())
-        margins, is_flat = (g + b) * y, by_row.meets(b)[trail.active].all()
-    for outside, bound in ((alpha.high < 0, "negative"), (alpha.low > key.cap, "above $C$")):
-        if outside.any():
-            what = "the unconstrained minimum of the dual"
-            what = what if is_flat else "the dual's minimum on one edge, if that had no ends"
-            edges = "the edges" if is_flat else "the other edges"
-            held = "0 or at $C$" if key.setting.capped else "0"
-            yield Slip.plain(
-                "box",
-                f"That is {what}, but ${named('α', int(outside.argmax()))}$ is {bound}. Now try "
-                f"{edges}, where an $α_i$ is held at {held}.",
-            )
+    alpha, rows = trail.given["alpha"], trail.rows
+    at_zero = {i for i in rows if not alpha[i].middle}
+    at_cap = {i for i in rows if alpha[i].low <= key.cap[i] <= alpha[i].high}
+    g = trail.g_from_alpha(alpha)
+    by_row = trail.b_by_row(g)
+    b = _common([by_row[i] for i in {*rows} - at_zero - at_cap] + trail.fixed_b())
+    if b is None or at_zero == {*rows} or not trail.is_balanced(alpha):
+        return
+    yield from _outside_the_box(key, alpha, all(by_row[i].meets(b) for i in rows))
+    margins = trail.functional_margins(g, b)
     start = "These $α$ solve the equations of your support vectors, but your $w$ leaves"
-    if harm := _harm(margins, is_zero & trail.active):
+    if harm := _harm(margins, at_zero):
         yield Slip.plain("inside-margin", f"{start} {harm}. Try other support vectors.")
-    if (beyond := at_cap & trail.active & (margins.low > 1)).any():
-        harm = f"point {beyond.argmax() + 1} beyond the margin, although its $α$ is at $C$"
+    if beyond := [i for i in at_cap if margins[i].low > 1]:
+        harm = f"point {min(beyond) + 1} beyond the margin, although its $α$ is at $C$"
         yield Slip.plain("beyond-margin", f"{start} {harm}.")
+
+
+def _common(bs: Vector) -> Real | None:
+    """The b on which all of these agree, if they do."""
+    if not bs:
+        return None
+    low, high, middles = max(b.low for b in bs), min(b.high for b in bs), [b.middle for b in bs]
+    return Real(low, high) if low <= high and max(middles) - min(middles) <= _MOST_SPREAD else None
+
+
+def _outside_the_box(key: Key, alpha: Vector, is_unconstrained: bool) -> Iterator[Slip]:
+    what, edges = "the dual's minimum along one edge, past its end", "the other edges"
+    if is_unconstrained:
+        what, edges = "the unconstrained minimum of the dual", "the edges"
+    held = "0 or at $C$" if key.setting.capped else "0"
+    faults = [(i, "negative") for i, a in enumerate(alpha) if a.high < 0]
+    faults += [(i, "above $C$") for i, a in enumerate(alpha) if a.low > key.cap[i]]
+    for i, fault in faults[:1]:
+        yield Slip.plain(
+            "box",
+            f"That is {what}, but ${named('α', i)}$ is {fault}. Now try {edges}, where an $α_i$ "
+            f"is held at {held}.",
+        )
 
 
 def in_line(key: Key, work: Work, step: str) -> Iterator[Slip]:
     """For a w and a b that break a constraint."""
-    trail = Trail(key, work)
+    trail, setting = Trail(key, work), key.setting
     if "w" not in trail.given:
         return
-    y, b = trail.y, trail.given.get("b") or (Ball.at(0) if key.setting.no_b else None)
-    # With a soft margin, only a support vector may have slack.
-    held = trail.active & key.setting.hard
-    if trail.alpha is not None:
-        held |= trail.active & (trail.alpha.middle == 0)
-    elif work.support:
-        held |= trail.active & ~np.isin(np.arange(len(y)), list(work.support))
-    with np.errstate(all="ignore"):
-        g = trail.by_w()
-    if b is None:
-        positive, negative = (np.flatnonzero(held & (y == sign)) for sign in (1, -1))
-        if len(positive) and len(negative):
-            i, j = positive[g.high[positive].argmin()], negative[g.low[negative].argmax()]
-            if g.high[i] - g.low[j] < 2:
-                points = f"point {min(i, j) + 1} or point {max(i, j) + 1}"
-                text = f"Whatever $b$ is, your $w$ leaves {points} inside the margin."
-                yield Slip.plain("inside-margin", text)
-    elif harm := _harm((g + b) * y, held):
-        other = {"w": "With your $b$, your $w$", "b": "With your $w$, your $b$"}[step]
-        though = ", although you do not make it a support vector" * (not key.setting.hard)
-        text = f"{other if 'b' in trail.given else 'Your $w$'} leaves {harm}{though}."
-        yield Slip.plain("inside-margin", text)
-    elif step == "w" and key.setting.hard and not key.setting.penalised:
-        is_feasible = ((g + b) * y).middle[held].min() >= 1 - _ROUNDING
-        is_longer = np.linalg.norm(trail.given["w"].middle) > key.truth.w_norm * (1 + _ROUNDING)
-        if is_feasible and is_longer:
+    g, held = trail.g_from_w(), _without_slack(trail)
+    if "b" not in trail.given and not setting.no_b:
+        yield from _for_any_b(g, held, setting.y)
+        return
+    (b,) = trail.given.get("b", [ZERO])
+    margins = trail.functional_margins(g, b)
+    if harm := _harm(margins, held):
+        subject = {"w": "With your $b$, your $w$", "b": "With your $w$, your $b$"}[step]
+        if "b" not in trail.given:
+            subject = "Your $w$"
+        though = "" if setting.hard else ", although you do not make it a support vector"
+        yield Slip.plain("inside-margin", f"{subject} leaves {harm}{though}.")
+    elif step == "w" and setting.hard and not setting.penalised:
+        is_feasible = min(margins[i].middle for i in held) >= 1 - _ROUNDING
+        norm_squared = sum(w_k.middle**2 for w_k in trail.given["w"])
+        if is_feasible and norm_squared > (key.truth.w_norm * (1 + _ROUNDING)) ** 2:
             text = "Your $w$ keeps every point out of the margin, but the margin can be wider."
             yield Slip.plain("not-widest", text)
+
+
+def _without_slack(trail: Trail) -> list[int]:
+    """The rows that must have y f(x) ≥ 1. With a soft margin, a support vector need not."""
+    if trail.setting.hard:
+        return trail.rows
+    if trail.alpha:
+        return [i for i in trail.rows if not trail.alpha[i].middle]
+    support = trail.work.support
+    return [i for i in trail.rows if i not in support] if support else []
+
+
+def _for_any_b(g: Vector, held: list[int], y: list[int]) -> Iterator[Slip]:
+    """Two points of different classes need g to differ by 2 or more."""
+    positive, negative = ([i for i in held if y[i] == sign] for sign in (1, -1))
+    if positive and negative:
+        i, j = min(positive, key=lambda i: g[i].high), max(negative, key=lambda j: g[j].low)
+        if g[i].high - g[j].low < 2:
+            points = f"point {min(i, j) + 1} or point {max(i, j) + 1}"
+            text = f"Whatever $b$ is, your $w$ leaves {points} inside the margin."
+            yield Slip.plain("inside-margin", text)
 
 
 def in_support(key: Key, rows: Collection[int]) -> Iterator[Slip]:
@@ -96,7 +118,6 @@ def in_support(key: Key, rows: Collection[int]) -> Iterator[Slip]:
     problem, chosen = key.truth.problem, sorted(rows)
     if problem.n_rows > MAX_POINTS_SOLVED_AGAIN:
         return
-    others = ~np.isin(np.arange(problem.n_rows), chosen) & (problem.upper > 0)
     if problem.intercept == "free" and len(set(problem.y[chosen])) == 1:
         yield Slip.plain("one-class", "Those are all of one class, and $Σ_i α_i y_i$ must be 0.")
     try:
@@ -105,15 +126,18 @@ def in_support(key: Key, rows: Collection[int]) -> Iterator[Slip]:
         return
     coef = np.zeros(problem.n_rows)
     coef[chosen] = own.dual_coef
-    f = Ball(kernel_sum(problem, coef), _ROUNDING) + Ball.between(*own.b_interval)
-    if harm := _harm(f * problem.y, others):
+    # The best that any optimal b does for each point.
+    b_low, b_high = own.b_interval
+    best = problem.y * (kernel_sum(problem, coef) + np.where(problem.y > 0, b_high, b_low))
+    margins = [Real.around(margin, _ROUNDING) for margin in np.nan_to_num(best).tolist()]
+    if harm := _harm(margins, [i for i in key.setting.rows if i not in rows]):
         yield Slip.plain("inside-margin", f"Solved from those points alone, $w$ leaves {harm}.")
 
 
-def _harm(margins: Ball, held: np.ndarray) -> str:
+def _harm(margins: Vector, held: Collection[int]) -> str:
     """The worst of the points that must have y f(x) ≥ 1, if any surely has not."""
-    worst = np.where(held, margins.high, np.inf)
-    if not worst.min() < 1:
+    worst = min(sorted(held), key=lambda i: margins[i].high, default=None)
+    if worst is None or margins[worst].high >= 1:
         return ""
-    where = "on the wrong side of the boundary" if worst.min() < 0 else "inside the margin"
-    return f"point {worst.argmin() + 1} {where}"
+    where = "on the wrong side of the boundary" if margins[worst].high < 0 else "inside the margin"
+    return f"point {worst + 1} {where}"

@@ -7,16 +7,15 @@ right if it may stand for a value within the truth's own error.
 from collections.abc import Collection, Sequence
 from fractions import Fraction
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
-from qp_svm.derivation.algebra import Polynomial, Range, Real
-from qp_svm.derivation.algebra.reals import square_root
+from qp_svm.derivation.algebra import Polynomial, Real
+from qp_svm.derivation.algebra.reals import ZERO, greatest
 from qp_svm.derivation.marking import polynomial_key
 from qp_svm.derivation.marking.polynomial_key import Comparison
 from qp_svm.derivation.marking.space import Space, space_of
-from qp_svm.derivation.marking.written import INFINITY, Written
+from qp_svm.derivation.marking.written import INFINITY
 from qp_svm.derivation.setting import Setting
 from qp_svm.derivation.symmetric import symmetric
 from qp_svm.display.numbers import Number
@@ -47,9 +46,11 @@ class Key:
         upper = truth.problem.upper  # squared slack leaves α with no bound
         self.cap = upper if self.setting.capped else np.where(upper > 0, np.inf, 0)
         self._rounding = _ROUNDING[truth.proof]
-        self._dust = (self._rounding + Fraction(truth.decision_error)) * Fraction(truth.alpha.max())
+        self._alpha_error = (self._rounding + Fraction(truth.decision_error)) * Fraction(
+            truth.alpha.max()
+        )
 
-    def accepts(self, step: str, numbers: Sequence[Written]) -> bool:
+    def accepts(self, step: str, numbers: Sequence[Real]) -> bool:
         if step == "alpha":
             return self.optimum(numbers) is not None
         if step == "slack":
@@ -62,9 +63,9 @@ class Key:
             forms = polynomial_key.lagrangians(self.space)
             return polynomial_key.nearest(Comparison(given, form) for form in forms)
         if step == "dual":
-            D = polynomial_key.dual(self.truth.problem, self.reals("Q"))
+            D = polynomial_key.dual(self.truth.problem, self.right_values("Q"))
             return polynomial_key.compare_dual(self.truth.problem, given, D, sense)
-        f = self.space.f(self.w, self.reals("b")[0], min(given.variables).letter)
+        f = self.space.f(self.w, self.right_values("b")[0], min(given.variables).letter)
         return polynomial_key.compare_boundary(given, f, sense)
 
     @property
@@ -76,53 +77,51 @@ class Key:
     @cached_property
     def w(self) -> list[Real]:
         """In the space of φ(x)."""
-        v, error = self.values, Fraction(self.truth.w_error)
+        v, error = self.values, self.truth.w_error
         if v.w is not None:
-            return [Real(*self._around(w, self.truth.w_error)) for w in v.w]
-        w = self.space.w_from([Real(*self._around(alpha, 0)) for alpha in v.alpha])
-        return [w_k + Real(-error, error) for w_k in w]
+            return [self._around(w_k, error) for w_k in v.w]
+        w = self.space.w_from([self._around(alpha, 0) for alpha in v.alpha])
+        return [w_k.widened(error) for w_k in w]
 
-    def reals(self, step: str) -> list[Real]:
-        return [Real(*ends) for ends in self.ranges(step)]
+    def wrong_entries(self, step: str, numbers: Sequence[Real]) -> list[int]:
+        pairs = zip(numbers, self.right_values(step), strict=True)
+        return [k for k, (number, right) in enumerate(pairs) if not number.meets(right)]
 
-    def wrong_entries(self, step: str, numbers: Sequence[Written]) -> list[int]:
-        pairs = zip(numbers, self.ranges(step), strict=True)
-        return [k for k, (number, right) in enumerate(pairs) if not number.meets(*right)]
-
-    def ranges(self, step: str) -> list[Range]:
+    def right_values(self, step: str) -> list[Real]:
         """For each number of a step other than α, the values that are right."""
         truth, v = self.truth, self.values
         b_error = max(truth.decision_error, truth.b_error)
         b_low, b_high = (self._around(end, b_error) for end in (v.b_low, v.b_high))
         match step:
             case "gram" | "Q":
-                entries = (entry for row in self.matrix(step) for entry in row)
                 return [
-                    _widened(k, _KERNEL_ROUNDING * abs(k) if isinstance(k, float) else 0)
-                    for k in entries
+                    Real.around(k, _KERNEL_ROUNDING * abs(k) if isinstance(k, float) else 0)
+                    for row in self.matrix(step)
+                    for k in row
                 ]
             case "w":
-                return [(w_k.low, w_k.high) for w_k in self.w]
+                return self.w
             case "slack":
-                return [
-                    (max(min(ends), Fraction(0)), max(*ends, Fraction(0)))
-                    for low, high, y in self._shortfalls
-                    for ends in [[x - y * shift for x in (low, high) for shift in self._b_shifts]]
-                ]
+                return [greatest([gap - self._b_shifts * y, ZERO]) for gap, y in self._shortfalls]
             case "b":
-                return [(b_low[0], b_high[1])]
+                return [Real(b_low.low, b_high.high)]
             case "b_interval":
                 return [b_low, b_high]
             case "objective":
                 return [self._around(v.objective, truth.duality_gap * truth.objective)]
-        if not v.w_squared:
-            return [(INFINITY.low, INFINITY.high)]
+        return [self.over_norm({"margin": 1, "width": 2}[step])]
+
+    def over_norm(self, numerator: int) -> Real:
+        """numerator / ‖w‖."""
+        truth = self.truth
+        if not self.values.w_squared:
+            return INFINITY.real
         if truth.exact:
-            least, most = square_root(truth.exact.w_norm_squared, truth.exact.w_norm_squared)
-        else:
-            least, most = self._around(truth.w_norm, truth.w_error)
-        numerator = {"margin": 1, "width": 2}[step]
-        return [(numerator / most, numerator / least if least > 0 else INFINITY.high)]
+            return Real.root(numerator**2 / truth.exact.w_norm_squared)
+        norm = self._around(truth.w_norm, truth.w_error)
+        if norm.low <= 0:
+            return Real(numerator / norm.high, INFINITY.value)
+        return norm.inverse() * numerator
 
     def matrix(self, step: str) -> list[list[Number]]:
         """K for "gram", and y_i y_j K_ij for "Q"."""
@@ -133,65 +132,72 @@ class Key:
         ]
 
     def optimum(
-        self, alpha: Sequence[Written] | None = None, support: Collection[int] | None = None
+        self, alpha: Sequence[Real] | None = None, support: Collection[int] | None = None
     ) -> list[Fraction] | None:
         """One optimum that every written α may stand for, with just these support vectors."""
-        n, dust = len(self.values.y), self._dust
-        low: list[Any] = [x.low - dust for x in alpha] if alpha else [Fraction(0)] * n
-        high: list[Any] = [x.high + dust for x in alpha] if alpha else [None] * n
+        n, error = len(self.values.y), self._alpha_error
+        low = [x.low - error for x in alpha] if alpha else [Fraction(0)] * n
+        high: list[Fraction | None] = [x.high + error for x in alpha] if alpha else [None] * n
         if support is None:
             return self._within(low, high)
-        for i in range(n):
+        for i, most in enumerate(high):
             if i not in support:
-                high[i] = dust if high[i] is None else min(high[i], dust)
-        # The optima are convex, so the mean of several is positive wherever one of them is.
-        found = [first] if (first := self._within(low, high)) else []
-        for i in support:
-            if found and all(optimum[i] <= dust for optimum in found):
-                raised = [*low[:i], max(low[i], self._least_positive(found[0])), *low[i + 1 :]]
-                found = [*found, more] if (more := self._within(raised, high)) else []
-        return [
-            sum(column, Fraction(0)) / len(found) for column in zip(*found, strict=True)
-        ] or None
+                high[i] = error if most is None else min(most, error)
+        return self._positive_on(support, low, high)
 
-    def with_dust(self, low: Number, high: Number) -> Range:
+    def _positive_on(
+        self, support: Collection[int], low: list[Fraction], high: list[Fraction | None]
+    ) -> list[Fraction] | None:
+        """The optima are convex, so the mean of several is positive wherever one of them is."""
+        if not (first := self._within(low, high)):
+            return None
+        found = [first]
+        for i in support:
+            if all(optimum[i] <= self._alpha_error for optimum in found):
+                raised = [*low[:i], max(low[i], self._least_positive(first)), *low[i + 1 :]]
+                if not (another := self._within(raised, high)):
+                    return None
+                found.append(another)
+        return [sum(column, Fraction(0)) / len(found) for column in zip(*found, strict=True)]
+
+    def alpha_range(self, low: Number, high: Number) -> Real:
         """A range of α, widened by the truth's error."""
-        return Fraction(low) - self._dust, Fraction(high) + self._dust
+        return Real(Fraction(low), Fraction(high)).widened(self._alpha_error)
 
     def support_of(self, optimum: Sequence[Fraction]) -> list[int]:
-        return [i for i, alpha in enumerate(optimum) if alpha > self._dust]
+        return [i for i, alpha in enumerate(optimum) if alpha > self._alpha_error]
 
     @cached_property
-    def _shortfalls(self) -> list[tuple[Fraction, Fraction, int]]:
-        """Each row's bounds on 1 − y f(x), and its y. A row of weight 0 falls short of nothing."""
+    def _shortfalls(self) -> list[tuple[Real, int]]:
+        """Each row's 1 − y f(x), and its y. Both are 0 for a row of weight 0."""
         v, shortfalls = self.values, []
         for margin, y, C in zip(v.margins, v.y, v.upper, strict=True):
             rounding = max(self._rounding, _ROUNDING["enclosure"]) * (1 + abs(Fraction(margin)))
             error = self.truth.decision_error + rounding if isinstance(margin, float) else 0
-            low, high = _widened(1 - Fraction(margin), error)
-            shortfalls.append((low, high, y) if C else (Fraction(0), Fraction(0), 0))
+            shortfalls.append((Real.around(1 - Fraction(margin), error), y) if C else (ZERO, 0))
         return shortfalls
 
     @cached_property
-    def _b_shifts(self) -> Range:
+    def _b_shifts(self) -> Real:
         """How far the optimal b may lie from the truth's own."""
-        low, high = self.ranges("b")[0]
-        return low - Fraction(self.values.b), high - Fraction(self.values.b)
+        return self.right_values("b")[0] - Real.of(self.values.b)
 
-    def _is_slack_at_one_b(self, slacks: Sequence[Written]) -> bool:
+    def _is_slack_at_one_b(self, slacks: Sequence[Real]) -> bool:
         """At b + δ, ξ = max(0, shortfall − y δ). So each written ξ confines δ to an interval."""
-        least, most = self._b_shifts
-        for xi, (low, high, y) in zip(slacks, self._shortfalls, strict=True):
+        least, most = self._b_shifts.low, self._b_shifts.high
+        for xi, (gap, y) in zip(slacks, self._shortfalls, strict=True):
             if xi.high < 0 or (not y and xi.low > 0):
                 return False
-            ends = y * (low - xi.high), y * (high - xi.low if xi.low > 0 else INFINITY.high)
             if y:
-                least, most = max(least, min(ends)), min(most, max(ends))
+                # Where ξ may be 0, the point may lie any distance beyond the margin.
+                farthest = gap.high - xi.low if xi.low > 0 else INFINITY.value
+                shifts = Real(gap.low - xi.high, farthest) * y
+                least, most = max(least, shifts.low), min(most, shifts.high)
         return least <= most
 
     def _least_positive(self, optimum: list[Fraction]) -> Fraction:
         """A stand-in for "> 0", since a linear program's bounds are closed."""
-        return 10 * self._dust or min(filter(None, optimum)) / 10**100
+        return 10 * self._alpha_error or min(filter(None, optimum)) / 10**100
 
     def _within(self, low: list[Fraction], high: list[Fraction | None]) -> list[Fraction] | None:
         if any(
@@ -212,8 +218,8 @@ class Key:
 
         alpha, (rows, A) = self.truth.alpha, self.truth.optima.float_equalities
         ends = np.array([low, [np.inf if most is None else most for most in high]], dtype=float).T
-        # The variable is the change in α, in units that put the solver's tolerance below the dust.
-        unit = 1e5 * float(self._dust)
+        # The variable is the change in α, in units that make linprog's tolerance negligible.
+        unit = 1e5 * float(self._alpha_error)
         room = (np.clip(ends, 0, self.cap[:, None]) - alpha[:, None]) / unit
         fixed = np.delete(room, rows, axis=0)
         past_C = (ends[:, 0] > self.cap).any()
@@ -226,9 +232,5 @@ class Key:
         moved[rows] += unit * change.x
         return list(map(Fraction, moved))
 
-    def _around(self, value: Number, error: float) -> Range:
-        return _widened(value, Fraction(error) + self._rounding * abs(Fraction(value)))
-
-
-def _widened(value: Number, error: Number) -> Range:
-    return Fraction(value) - Fraction(error), Fraction(value) + Fraction(error)
+    def _around(self, value: Number, error: float) -> Real:
+        return Real.around(value, Fraction(error) + self._rounding * abs(Fraction(value)))

@@ -26,11 +26,12 @@ def right_steps(key: Key, work: Work) -> set[str]:
         if step in FORMULAS:
             is_right = not wrong_formulas(key, work, step)
         elif step == "support_vectors":
-            alpha = work.numbers["alpha"] if "alpha" in right else None
+            alpha = work.reals("alpha") if "alpha" in right else None
             is_right = key.optimum(alpha, work.support) is not None
         else:
-            is_right = key.accepts(step, work.numbers[step])
-        right |= {step} if is_right else set()
+            is_right = key.accepts(step, work.reals(step))
+        if is_right:
+            right.add(step)
     return right
 
 

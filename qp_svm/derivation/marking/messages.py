@@ -13,7 +13,7 @@ class Slip:
 
     @staticmethod
     def plain(code: str, text: str) -> "Slip":
-        """One whose message holds no right value anyway."""
+        """A slip whose message gives no right value away, and so is its own hint."""
         return Slip(code, text, text)
 
 
@@ -58,3 +58,8 @@ _HINTS = {
 
 def familiar(code: str) -> Slip:
     return Slip(code, _FAMILIAR[code], _HINTS.get(code, _FAMILIAR[code]))
+
+
+def more_wrong(count: int, what: str) -> str:
+    """A sentence to follow the one that names the first wrong entry or term."""
+    return f" {count} more of the {what} {'is' if count == 1 else 'are'} wrong." if count else ""

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from itertools import combinations
+from typing import NamedTuple
 
 from qp_svm.derivation.marking.guesses import MAX_POINTS_SOLVED_AGAIN
 from qp_svm.derivation.marking.key import Key
@@ -16,19 +17,26 @@ from qp_svm.errors import BadInput, SolverFailed
 from qp_svm.problem import Problem
 from qp_svm.solving import solve
 
-# Each parameter's value in a textbook, what that is called, and the option that gives it.
+
+class _Textbook(NamedTuple):
+    value: float
+    words: str
+    option: str
+
+
+# The value that textbooks give each parameter.
 TEXTBOOK = {
-    "C": (math.inf, "the hard margin", "-C inf"),
-    "gamma": (1, "$γ = 1$", "--gamma 1"),
-    "coef0": (1, "coef0 = 1", "--coef0 1"),
-    "degree": (2, "degree 2", "--degree 2"),
+    "C": _Textbook(math.inf, "the hard margin", "-C inf"),
+    "gamma": _Textbook(1, "$γ = 1$", "--gamma 1"),
+    "coef0": _Textbook(1, "coef0 = 1", "--coef0 1"),
+    "degree": _Textbook(2, "degree 2", "--degree 2"),
 }
 
 
 def with_other_problem(
     problem: Problem, work: Work, marks: list[Mark], defaults: Collection[str]
 ) -> list[Mark]:
-    """The marks, with the steps that a textbook's value for some `defaults` would mend told so."""
+    """The marks, with a note if a textbook's values for some `defaults` make more steps right."""
     right = {mark.step for mark in marks if mark.right}
     if right == {*work.steps} or problem.n_rows > MAX_POINTS_SOLVED_AGAIN:
         return marks
@@ -43,11 +51,12 @@ def with_other_problem(
     if not mended:
         return marks
     what = "Your work is" if best == {*work.steps} else f"Your {titles(mended)} would be"
-    words, options = ([TEXTBOOK[name][k] for name in changed] for k in (1, 2))
+    words = " and ".join(TEXTBOOK[name].words for name in changed)
+    options = " ".join(TEXTBOOK[name].option for name in changed)
     slip = Slip.plain(
         "other-problem",
-        f"{what} right for {' and '.join(map(str, words))}, which the command did not ask for. "
-        f"If that is the exercise, add {' '.join(map(str, options))}.",
+        f"{what} right for {words}, which the command did not ask for. "
+        f"If that is the exercise, add {options}.",
     )
     return [
         replace(mark, slip=slip if mark.step == mended[0] else None)
@@ -64,11 +73,11 @@ def _tried(
     names = [
         name
         for name in ("C", *problem.kernel_parameters)
-        if name in defaults and getattr(problem, name) != TEXTBOOK[name][0]
+        if name in defaults and getattr(problem, name) != TEXTBOOK[name].value
     ]
     for count in range(1, len(names) + 1):
         for changed in combinations(names, count):
             with suppress(BadInput, SolverFailed):  # such as no hard margin
-                other = problem.replace(**{name: TEXTBOOK[name][0] for name in changed})
+                other = problem.replace(**{name: TEXTBOOK[name].value for name in changed})
                 if not any(why_not(other, step) for step in work.steps):
                     yield changed, right_steps(Key(solve(other)), work)

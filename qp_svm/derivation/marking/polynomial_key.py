@@ -47,7 +47,7 @@ def lagrangians(space: Space) -> list[Polynomial]:
     """
     problem, squared = space.problem, space.problem.loss == "squared-hinge"
     w = [Polynomial.variable(*v) for v in coordinates("w", space.dimension)]
-    b = Polynomial.variable("b") * int(problem.intercept != "none")
+    b = Polynomial({}) if problem.intercept == "none" else Polynomial.variable("b")
     parts, with_mu = [w_k * w_k * HALF for w_k in w], []
     if problem.intercept == "penalised":
         parts.append(b * b * (HALF / problem.exact.intercept_scaling**2))
@@ -69,7 +69,7 @@ def dual(problem: Problem, Q: Sequence[Real]) -> Polynomial:
     """
     terms: list[tuple[Monomial, Real]] = []
     rows, y = prices(problem), problem.y.astype(int).tolist()
-    B_squared = problem.exact.intercept_scaling**2 * (problem.intercept == "penalised")
+    B_squared = problem.exact.intercept_scaling**2 if problem.intercept == "penalised" else 0
     for i, C in rows.items():
         alpha_i = Variable("α", i + 1)
         terms.append(((alpha_i,), Real.of(-1)))

@@ -1,21 +1,26 @@
 """A marking: the marks, the verdict, and both as a page and as plain data."""
 
-from collections.abc import Collection, Sequence
+import json
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
+
+import numpy as np
 
 from qp_svm.derivation.marking.key import Key
 from qp_svm.derivation.marking.marks import Mark, mark_steps
 from qp_svm.derivation.marking.other_problems import with_other_problem
 from qp_svm.derivation.marking.page import MarkedPage
 from qp_svm.derivation.marking.steps import require_markable, step_named, steps_of, why_not
-from qp_svm.derivation.marking.work import Work
+from qp_svm.derivation.marking.work import Work, read_work
 from qp_svm.display import Document
 from qp_svm.display.as_json import versioned
 from qp_svm.display.html import to_html_fragment
 from qp_svm.display.summary import about
 from qp_svm.display.terminal import blocks_text, to_text
 from qp_svm.errors import BadInput
+from qp_svm.problem import Problem
+from qp_svm.solving import truth_of
 from qp_svm.truth import Truth
 
 
@@ -97,24 +102,53 @@ class Marking:
 
 
 def mark(
-    truth: Truth,
-    work: Work,
+    problem: Problem | Truth,
+    work: str | bytes | Mapping[str, object] | Work,
     required: Collection[str] = (),
     *,
     hints: bool = False,
     defaults: Collection[str] = (),
 ) -> Marking:
-    """Raises `SolverFailed` if the truth is too inaccurate to mark against.
+    """Mark a student's work on a two-class SVM, step by step, against the proved optimum.
 
-    `defaults` names those of C, gamma, coef0 and degree that nobody chose. Work that is right for
-    a textbook's values of them is still wrong, and is told why.
+    >>> problem = Problem([[3, 3], [4, 3], [1, 1]], [1, 1, -1], C=float("inf"))
+    >>> mark(problem, "w = (1/2, 1/2), b = -2").passed
+    True
+
+    Args:
+        problem: The exercise, or its `Truth` from `qp_svm.solve`.
+        work: What the student wrote. This is text with lines such as "b = -2", the bytes of
+            such a file, JSON, or a dict such as {"w": [0.5, "1/2"], "b": -2}.
+        required: The steps that may not be left blank, such as ["alpha", "w", "b"]. Without
+            them, one right step is enough to pass.
+        hints: Say what is wrong, but show no right value.
+        defaults: Those of "C", "gamma", "coef0" and "degree" that nobody chose. Work that is
+            right for a textbook's values of them is still wrong, and is told why.
+
+    Returns:
+        The marks. Print them, or read `passed`, `marks` and `first_wrong`.
+
+    Raises:
+        BadInput: Not one step can be read, or the problem has no optimum.
+        SolverFailed: The optimum is not known precisely enough to mark against.
     """
-    problem, required = truth.problem, set(map(step_named, required))
+    truth = problem if isinstance(problem, Truth) else None
+    problem = problem.problem if isinstance(problem, Truth) else problem
+    if isinstance(work, Mapping):
+        work = json.dumps(dict(work), default=_as_json)
+    if not isinstance(work, Work):
+        work = read_work(problem, work)
+    required = set(map(step_named, required))
     require_markable(problem)
     for step in sorted(required):
         if reason := why_not(problem, step):
             raise BadInput(f"{step} is required, but {reason}")
-    key = Key(truth)
+    key = Key(truth or truth_of(problem))
     marks = with_other_problem(problem, work, mark_steps(key, work), defaults)
     missing = [step for step in steps_of(problem) if step in required - {m.step for m in marks}]
     return Marking(key, work, marks, missing, hints)
+
+
+def _as_json(value: object) -> object:
+    """An array as a list, and a fraction as its text."""
+    return value.tolist() if isinstance(value, np.ndarray | np.generic) else str(value)

@@ -1,29 +1,29 @@
 """What went wrong in a step of numbers: the slip that explains it, or else where it differs."""
 
+import math
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
 
 from qp_svm.derivation.algebra import Real
-from qp_svm.derivation.algebra.reals import ZERO
+from qp_svm.derivation.algebra.reals import ZERO, greatest, least
 from qp_svm.derivation.marking import guesses
 from qp_svm.derivation.marking.key import Key
-from qp_svm.derivation.marking.messages import Slip, familiar
+from qp_svm.derivation.marking.messages import Slip, familiar, more_wrong
 from qp_svm.derivation.marking.steps import MATRICES
 from qp_svm.derivation.marking.trail import Trail
 from qp_svm.derivation.marking.work import Work
-from qp_svm.derivation.marking.written import INFINITY, Written
 from qp_svm.derivation.multipliers import b_from_row
 from qp_svm.derivation.setting import named
-from qp_svm.display.numbers import Number, number, points_text
+from qp_svm.display.numbers import number, points_text
 
 _CLOSE = Fraction(1, 500)  # of a step's largest number: 0.166 for 1/6, or a solver's 0.24999
 
 # A step that is right once it is multiplied by the factor.
-_BY_FACTOR: dict[str, dict[str, float]] = {
+_BY_FACTOR: dict[str, dict[str, Fraction | int]] = {
     "b": {"b-sign": -1},
-    "margin": {"width-for-margin": 0.5},
+    "margin": {"width-for-margin": Fraction(1, 2)},
     "width": {"margin-for-width": 2},
-    "objective": {"dual-sign": -1, "missing-half": 0.5},
+    "objective": {"dual-sign": -1, "missing-half": Fraction(1, 2)},
 }
 
 
@@ -31,26 +31,28 @@ def find_slip(key: Key, work: Work, step: str) -> Slip | None:
     """The likeliest explanation of a wrong step."""
     if step == "support_vectors":
         return _support(key, work)
-    return next(_slips(key, work, step), None)
+    try:
+        return next(_slips(key, work, step), None)
+    except OverflowError:  # the student's numbers are too large to work with
+        return None
 
 
 def _slips(key: Key, work: Work, step: str) -> Iterator[Slip]:
-    numbers = work.numbers[step]
+    numbers = work.reals(step)
     # First, since a small error in the digits also looks like a scale near 1.
     yield from _digits(key, work, step)
     if step in ("w", "b"):
         yield from _scale(key, work, step)
     for code, factor in _BY_FACTOR.get(step, {}).items():
-        if key.accepts(step, _times(numbers, [factor])):
+        if key.accepts(step, _scaled(numbers, factor)):
             yield familiar(code)
     particular = dict.fromkeys(MATRICES, _matrix) | dict.fromkeys(("margin", "width"), _margin)
     particular |= {"alpha": _alpha, "w": _w, "b": _b, "slack": _slack, "objective": _objective}
     if step in particular:
         yield from particular[step](key, work, step)
-    if len(numbers) == 1 and numbers[0].low == numbers[0].high and numbers[0].low % 1 == 0:
-        low, high = key.ranges(step)[0]
-        if numbers[0].meets(low - Fraction(1, 20), high + Fraction(1, 20)):
-            yield familiar("integer-is-exact")
+    is_an_integer = len(numbers) == 1 and numbers[0].is_rational and numbers[0].low % 1 == 0
+    if is_an_integer and numbers[0].widened(Fraction(1, 20)).meets(key.right_values(step)[0]):
+        yield familiar("integer-is-exact")
     if step == "b":
         yield from guesses.in_line(key, work, step)
 
@@ -58,50 +60,50 @@ def _slips(key: Key, work: Work, step: str) -> Iterator[Slip]:
 def _digits(key: Key, work: Work, step: str) -> Iterator[Slip]:
     """The method may be right, and the decimals at fault."""
     numbers = work.numbers[step]
-    if key.accepts(step, [Written.of(x.rounded) if x.rounded else x for x in numbers]):
+    if key.accepts(step, [x.rounded for x in numbers]):
         yield familiar("more-digits")
-    earlier = {
-        s: work.numbers[s] for s in work.steps[: work.steps.index(step)] if s in work.numbers
-    }
-    taken_exactly = ([Written(x.value, x.value) for x in xs] for xs in earlier.values())
+    earlier = [s for s in work.steps[: work.steps.index(step)] if s in work.numbers]
     if (
-        all(map(key.accepts, earlier, earlier.values()))
-        and not all(map(key.accepts, earlier, taken_exactly))
+        all(key.accepts(s, work.reals(s)) for s in earlier)
+        and not all(key.accepts(s, [x.itself for x in work.numbers[s]]) for s in earlier)
         and Trail(key, work, rounded=False).follows(step)
     ):
         yield familiar("rounding")
     room = _CLOSE * max(abs(x.value) for x in numbers)
-    blurred = [Written(x.low - room, x.high + room) if x.low < x.high else x for x in numbers]
+    blurred = [x if x.is_rational else x.widened(room) for x in work.reals(step)]
     if step not in MATRICES and key.accepts(step, blurred):
         yield familiar("last-digits")
 
 
-def _times(numbers: Sequence[Written], factors: Sequence[Number]) -> list[Written]:
-    ends = (
-        sorted((x.low * Fraction(k), x.high * Fraction(k)))
-        for x, k in zip(numbers, factors, strict=True)
-    )
-    return [Written(low, high) for low, high in ends]
+def _scaled(numbers: Sequence[Real], factor: Fraction | int) -> list[Real]:
+    return [x * factor for x in numbers]
+
+
+def _signed(numbers: Sequence[Real], signs: Sequence[int]) -> list[Real]:
+    return [x * sign for x, sign in zip(numbers, signs, strict=True)]
 
 
 def common_scale(key: Key, work: Work, with_b: bool = True) -> Fraction | None:
     """The k ≠ 0, 1 for which the student's w (and b, if `with_b`) are k times the optimum's."""
-    w, b = work.numbers.get("w"), work.numbers.get("b") if with_b else None
-    if w is None or not key.values.w_squared or key.accepts("w", w):
+    if "w" not in work.numbers or not key.values.w_squared or key.accepts("w", work.reals("w")):
         return None
-    pairs = list(zip(w, key.w, strict=True))
-    if any(not x.real.meets(right) for x, right in pairs if right.meets(ZERO)):
+    pairs = list(zip(work.reals("w"), key.w, strict=True))
+    if any(not x.meets(right) for x, right in pairs if right.meets(ZERO)):
         return None
-    ratios = [x.real * right.inverse() for x, right in pairs if not right.meets(ZERO)]
-    low = max((ratio.low for ratio in ratios), default=Fraction(0))
-    high = min((ratio.high for ratio in ratios), default=Fraction(0))
-    if low > high or low <= 0 <= high:
+    ratios = [x * right.inverse() for x, right in pairs if not right.meets(ZERO)]
+    if not ratios:
         return None
-    products = [k * end for k in (low, high) for end in key.ranges("b")[0]]
-    if b and not b[0].meets(min(products), max(products)):
+    k = Real(greatest(ratios).low, least(ratios).high)  # what all of the ratios allow
+    if k.low > k.high or k.meets(ZERO):
         return None
-    simple = ((low + high) / 2).limit_denominator(20)
-    return simple if low <= simple <= high else (low + high) / 2
+    if (
+        with_b
+        and "b" in work.numbers
+        and not work.reals("b")[0].meets(k * key.right_values("b")[0])
+    ):
+        return None
+    simple = k.middle.limit_denominator(20)
+    return simple if k.low <= simple <= k.high else k.middle
 
 
 def _scale(key: Key, work: Work, step: str) -> Iterator[Slip]:
@@ -110,7 +112,7 @@ def _scale(key: Key, work: Work, step: str) -> Iterator[Slip]:
     if k is not None and step == "b":
         yield Slip.plain("wrong-scale", "It has the same wrong scale as $w$.")
     elif k is not None:
-        sides = " It also has the two classes on each other's sides." * (k < 0)
+        sides = " It also has the two classes on each other's sides." if k < 0 else ""
         what = f"This is the right boundary at the wrong scale.{sides} {remedy}"
         yield Slip("wrong-scale", f"{what} Multiply $w$ and $b$ by ${number(1 / k)}$.", what)
     elif (
@@ -122,44 +124,25 @@ def _scale(key: Key, work: Work, step: str) -> Iterator[Slip]:
 
 
 def _matrix(key: Key, work: Work, step: str) -> Iterator[Slip]:
-    s, numbers = key.setting, work.numbers[step]
-    if key.accepts(step, _times(numbers, [a * b for a in s.y for b in s.y])):
+    y, numbers = key.setting.y, work.reals(step)
+    if key.accepts(step, _signed(numbers, [a * b for a in y for b in y])):
         yield familiar("labels-in-gram" if step == "gram" else "no-labels")
     first, *others = key.wrong_entries(step, numbers)
-    i, j = divmod(first, len(s.y))
-    entry = f"The entry in row {i + 1}, column {j + 1}"
-    more = f" {len(others)} more of the entries {'are' if others[1:] else 'is'} wrong." * bool(
-        others
-    )
+    i, j = divmod(first, len(y))
+    entry, more = f"The entry in row {i + 1}, column {j + 1}", more_wrong(len(others), "entries")
     right = number(key.matrix(step)[i][j], 9)
     yield Slip("entry", f"{entry} should be ${right}$.{more}", f"{entry} is wrong.{more}")
 
 
 def _alpha(key: Key, work: Work, step: str) -> Iterator[Slip]:
-    v, numbers = key.values, work.numbers[step]
-    signed = _times(numbers, v.y)
-    if key.accepts("alpha", signed) or key.accepts("alpha", _times(signed, [-1] * len(signed))):
-        yield familiar("signed-alpha")
-    k = sum(x.value for x in numbers) / Fraction(sum(v.alpha))  # all optima have the same sum
-    for simple in (k.limit_denominator(4), k):
-        if simple and key.accepts("alpha", _times(numbers, [1 / simple] * len(numbers))):
-            hint = "Your $α_i$ are in the right proportions, but of the wrong size."
-            check = "Check the $½$ in the dual, and that $y f(x) = 1$ on the margin."
-            yield Slip(
-                "wrong-scale", f"{hint} Multiply each by ${number(1 / simple)}$.", f"{hint} {check}"
-            )
+    alpha = work.reals(step)
+    yield from _alpha_but_for_a_factor(key, alpha)
     yield from guesses.in_alpha(key, work)
-    for i, x in enumerate(numbers):
-        if x.high < 0 or (key.cap[i] < INFINITY.low and x.low > v.upper[i]):
-            bound = "below 0" if x.high < 0 else "above its bound $C$"
-            yield Slip.plain("box", f"${named('α', i)}$ is {bound}.")
-    if key.setting.free_b and not sum(x.low for x in signed) <= 0 <= sum(x.high for x in signed):
-        rule, imbalance = "$Σ_i α_i y_i$ must be 0, and yours is", sum(x.value for x in signed)
-        yield Slip("equality", f"{rule} ${number(imbalance)}$.", f"{rule} not.")
-    if not v.ranges_are_quick:
+    yield from _alpha_infeasible(key, alpha)
+    if not key.values.ranges_are_quick:
         return
-    for i, (x, (low, high)) in enumerate(zip(numbers, v.ranges, strict=True)):
-        if not x.meets(*key.with_dust(low, high)):
+    for i, (x, (low, high)) in enumerate(zip(alpha, key.values.ranges, strict=True)):
+        if not x.meets(key.alpha_range(low, high)):
             right = f"from ${number(low)}$ to ${number(high)}$"
             right = f"${number(low, 9)}$" if low == high else right
             first = f"${named('α', i)}$ is the first wrong entry"
@@ -167,24 +150,49 @@ def _alpha(key: Key, work: Work, step: str) -> Iterator[Slip]:
     yield familiar("mixed-optima")
 
 
+def _alpha_but_for_a_factor(key: Key, alpha: list[Real]) -> Iterator[Slip]:
+    signed = _signed(alpha, key.setting.y)
+    if key.accepts("alpha", signed) or key.accepts("alpha", _scaled(signed, -1)):
+        yield familiar("signed-alpha")
+    k = sum(x.middle for x in alpha) / Fraction(sum(key.values.alpha))  # all optima have one sum
+    for simple in (k.limit_denominator(4), k):
+        if simple and key.accepts("alpha", _scaled(alpha, 1 / simple)):
+            hint = "Your $α_i$ are in the right proportions, but of the wrong size."
+            check = "Check the $½$ in the dual, and that $y f(x) = 1$ on the margin."
+            yield Slip(
+                "wrong-scale", f"{hint} Multiply each by ${number(1 / simple)}$.", f"{hint} {check}"
+            )
+
+
+def _alpha_infeasible(key: Key, alpha: list[Real]) -> Iterator[Slip]:
+    for i, x in enumerate(alpha):
+        if x.high < 0 or (math.isfinite(key.cap[i]) and x.low > key.values.upper[i]):
+            bound = "below 0" if x.high < 0 else "above its bound $C$"
+            yield Slip.plain("box", f"${named('α', i)}$ is {bound}.")
+    imbalance = sum(_signed(alpha, key.setting.y), ZERO)
+    if key.setting.free_b and not imbalance.meets(ZERO):
+        rule = "$Σ_i α_i y_i$ must be 0, and yours is"
+        yield Slip("equality", f"{rule} ${number(imbalance.middle)}$.", f"{rule} not.")
+
+
 def _w(key: Key, work: Work, step: str) -> Iterator[Slip]:
     yield from guesses.in_line(key, work, step)
     if len(work.numbers["w"]) > 1:
-        first = named("w", key.wrong_entries(step, work.numbers["w"])[0])
+        first = named("w", key.wrong_entries(step, work.reals("w"))[0])
         yield Slip.plain("entry", f"${first}$ is the first wrong entry.")
 
 
 def _b(key: Key, work: Work, step: str) -> Iterator[Slip]:
-    v, b = key.values, work.numbers[step][0]
+    v, (b,) = key.values, work.reals(step)
     if key.setting.no_b:
         yield Slip.plain("no-intercept", "This problem has no intercept.")
     if v.b_low != v.b_high or not key.setting.free_b:
         return
-    average = Fraction(sum(b_from_row(v, i) for i in v.support) / len(v.support))
-    if key.setting.capped and b.meets(average, average):
+    average = sum(b_from_row(v, i) for i in v.support) / len(v.support)
+    if key.setting.capped and b.meets(Real.of(average)):
         yield familiar("b-average")
     for i in key.setting.rows if key.setting.few_rows else ():
-        if b.meets(t := Fraction(b_from_row(v, i)), t):
+        if b.meets(Real.of(b_from_row(v, i))):
             yield Slip(
                 "b-row",
                 f"That is the $b$ from point {i + 1}, which is not on the margin.",
@@ -193,7 +201,7 @@ def _b(key: Key, work: Work, step: str) -> Iterator[Slip]:
 
 
 def _slack(key: Key, work: Work, step: str) -> Iterator[Slip]:
-    numbers = work.numbers[step]
+    numbers = work.reals(step)
     if any(x.high < 0 for x in numbers):
         yield familiar("negative-slack")
     if wrong := key.wrong_entries(step, numbers):
@@ -207,22 +215,22 @@ def _slack(key: Key, work: Work, step: str) -> Iterator[Slip]:
 
 
 def _margin(key: Key, work: Work, step: str) -> Iterator[Slip]:
-    given, rule = work.numbers[step][0].real, f"The {step} is ${1 + (step == 'width')}/‖w‖$."
-    norms = {"": key.reals("margin")[0].inverse()} if key.values.w_squared else {}
+    (given,) = work.reals(step)
+    rule = f"The {step} is ${2 if step == 'width' else 1}/‖w‖$."
+    norms = {"": key.over_norm(1).inverse()} if key.values.w_squared else {}
     if "w" in work.numbers:
-        norms[" for your $w$"] = sum((x.real * x.real for x in work.numbers["w"]), ZERO).sqrt()
+        norms[" for your $w$"] = sum((x * x for x in work.reals("w")), ZERO).sqrt()
     for whose, norm in norms.items():
         square = norm * norm
         if square.low > 0:
-            mistaken = {"‖w‖": norm, "‖w‖^2": square, "½‖w‖^2": square * Real.of(0.5)}
-            mistaken |= {f"{k}/‖w‖^2": square.inverse() * Real.of(k) for k in (1, 2)}
+            mistaken = {"‖w‖": norm, "‖w‖^2": square, "½‖w‖^2": square * Fraction(1, 2)}
+            mistaken |= {f"{k}/‖w‖^2": square.inverse() * k for k in (1, 2)}
             for name in (name for name, value in mistaken.items() if given.meets(value)):
                 yield Slip.plain("norm-for-margin", f"That is ${name}${whose}. {rule}")
 
 
 def _objective(key: Key, work: Work, step: str) -> Iterator[Slip]:
-    half = Fraction(key.values.w_squared / 2)
-    if not key.setting.hard and work.numbers[step][0].meets(half, half):
+    if not key.setting.hard and work.reals(step)[0].meets(Real.of(key.values.w_squared / 2)):
         yield familiar("missing-slack")
 
 
@@ -250,5 +258,5 @@ def _support(key: Key, work: Work) -> Slip:
 
 def expected_support(key: Key, work: Work) -> list[int]:
     """The support vectors of the student's α if that is an optimum, and otherwise of ours."""
-    optimum = key.optimum(work.numbers["alpha"]) if "alpha" in work.numbers else None
+    optimum = key.optimum(work.reals("alpha")) if "alpha" in work.numbers else None
     return key.support_of(optimum) if optimum else key.values.support

@@ -24,7 +24,7 @@ _BREAK = re.compile(r"[,;] *|\. +| +and +|(?<=[\d)\]}]) +(?=\w)")
 _WORD = re.compile(rf"(?<![a-z])(?!frac|exp|{'|'.join(GREEK)})[a-z]{{3}}", re.IGNORECASE)
 _NUMBERS = re.compile(r"(?:[-+*/^.,;√‖(){}\[\]\d eT']|frac|xp)+")
 _ABOUT_THE_STUDENT = re.compile(r"_.*|name|student|(?:student)? ?(?:id|name|number)|date")
-_JSON_KEY = re.compile(r"""(?:^|(?<=[{,\n]))[ \t]*["']([^"'\n]{1,60})["'][ \t]*:""")
+_JSON_NOTE = re.compile(r'"(?:_\w*|format_version)" *: *(?:\[[^\]]*\]|"[^"]*"|\d+),?')
 
 
 @dataclass
@@ -66,7 +66,8 @@ def _from_json(text: str) -> Iterator[Statement]:
         if not text.rstrip().endswith("}") or len(text) > MAX_CHARACTERS:  # it may be cut short
             place = f"line {error.lineno}, column {error.colno}"
             raise BadInput(f"not JSON at {place}: {error.msg}") from None
-        pairs = tuple(_nearly_json(text))
+        yield from _from_lines(_without_json_marks(text))
+        return
     left = MAX_CHARACTERS
     for key, value in pairs:
         if key == "format_version":
@@ -89,16 +90,10 @@ def _json(text: str) -> Any:
         raise BadInput("its brackets are too deep") from None
 
 
-def _nearly_json(text: str) -> Iterator[tuple[str, Any]]:
-    """Each value by itself, so that a bare 1/4, Python's quotes or a lost comma do no harm."""
-    inside = "\n".join(_COMMENT.sub("", line) for line in text.splitlines()).strip()[1:-1]
-    _, *parts = _JSON_KEY.split(inside)
-    for key, typed in zip(parts[::2], parts[1::2], strict=True):
-        typed = typed.strip().removesuffix(",")
-        try:
-            yield key, _json(typed.replace("None", "null"))
-        except json.JSONDecodeError:
-            yield key, re.sub("[\"']", "", typed)
+def _without_json_marks(text: str) -> str:
+    """A template that was filled in with a bare 1/4 is no longer JSON. It is read as lines."""
+    text = _JSON_NOTE.sub(lambda note: "\n" * note[0].count("\n"), text)
+    return re.sub(r"[\"']|\b(?:null|None)\b", "", text)
 
 
 def _from_lines(text: str) -> Iterator[Statement]:

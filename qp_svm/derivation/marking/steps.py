@@ -107,7 +107,7 @@ def target_of(name: str) -> tuple[str, int | None] | None:
 
 
 def require_markable(problem: Problem) -> None:
-    if problem.svm != "c-svc" or problem.is_multiclass:
+    if not problem.kind.can_be_hard or problem.is_multiclass:
         kind = f"{len(problem.classes)} classes" if problem.is_multiclass else problem.svm
         raise BadInput(f"marking takes only the two-class C-SVC, not {kind}")
 

@@ -4,9 +4,9 @@ import re
 from typing import Any
 
 from qp_svm.data.spelling import respell
-from qp_svm.derivation.algebra import Budget
+from qp_svm.derivation.algebra import Budget, Real
 from qp_svm.derivation.marking.steps import MAX_MATRIX_POINTS
-from qp_svm.derivation.marking.written import Written, read_numbers, without_coarse_roundings
+from qp_svm.derivation.marking.written import read_numbers, without_coarse_roundings
 from qp_svm.display.numbers import points_text
 from qp_svm.errors import BadInput
 from qp_svm.problem import Problem
@@ -62,7 +62,11 @@ def _rows_at(problem: Problem, points: list[str], budget: Budget) -> frozenset[i
     )
     for k in range(len(points)):
         point = coordinates[k * d : (k + 1) * d]
-        same = [i for i, x in enumerate(problem.exact.X) if all(map(Written.meets, point, x, x))]
+        same = [
+            i
+            for i, row in enumerate(problem.exact.X)
+            if all(x.real.meets(Real.of(true)) for x, true in zip(point, row, strict=True))
+        ]
         if len(same) != 1:
             raise BadInput(
                 f"support vector {k + 1} matches {points_text(same)} of the data: give more "

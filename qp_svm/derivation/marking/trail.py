@@ -1,245 +1,339 @@
 """Whether a wrong step follows from the student's own earlier numbers.
 
-Each step is worked again from those numbers by every usual route. This never changes a mark.
+Each step is worked again from those numbers, by every usual route. The numbers are intervals, so
+that the student's rounding is carried along. Here g stands for f − b, at every point.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from fractions import Fraction
 from functools import cached_property
 
 import numpy as np
 
+from qp_svm.data.arrays import Floats
 from qp_svm.data.feature_kernel import FeatureKernel
-from qp_svm.derivation.algebra import Polynomial
-from qp_svm.derivation.marking.ball import Ball
+from qp_svm.derivation.algebra import Polynomial, Real
+from qp_svm.derivation.algebra.reals import ZERO, greatest, least
 from qp_svm.derivation.marking.key import Key
 from qp_svm.derivation.marking.work import Work
 from qp_svm.derivation.marking.written import INFINITY
-from qp_svm.formulations.standard import rise_and_fall
 from qp_svm.kernels import kernel_sum, kernel_sum_magnitude
 
-_MOST_DRIFT = 0.05  # of a result, that digits left unwritten in earlier steps may account for
+Vector = list[Real]
+
+_ROUNDING = 1e-12  # relative; it covers float64's own error in the few operations that follow
+_MOST_DRIFT = Fraction(1, 20)  # of a result, that digits left out of earlier steps may explain
+_HALF = Fraction(1, 2)
 
 
 class Trail:
     """With `rounded` false, the student is taken to have carried decimals on just as written."""
 
     def __init__(self, key: Key, work: Work, rounded: bool = True) -> None:
-        self.key, self.truth, self.problem, self.work = key, key.truth, key.truth.problem, work
-        self.setting, self.y, self.active = key.setting, self.problem.y, self.problem.upper > 0
-        self.given = {step: Ball.written(x, rounded) for step, x in work.numbers.items()}
-        self.alpha, self.rounded = self.given.get("alpha"), rounded
-        # A support vector's slack for each unit of its α, where slack is squared.
-        self.ridge = np.zeros(len(self.y))
-        if self.setting.squared:
-            self.ridge[self.active] = 1 / (2 * self.problem.upper[self.active])
+        self.key, self.work, self.rounded = key, work, rounded
+        self.truth, self.problem, self.setting = key.truth, key.truth.problem, key.setting
+        self.y, self.rows = key.setting.y, key.setting.rows
+        self.given = {
+            step: [_near(x.value, x.real.radius if rounded else 0) for x in numbers]
+            for step, numbers in work.numbers.items()
+        }
+        self.alpha = self.given.get("alpha")
 
     def follows(self, step: str) -> bool:
-        with np.errstate(all="ignore"):  # a student's numbers may overflow; NaN then meets nothing
-            if step == "alpha":
-                return any(map(self._is_optimal_for, self._own_sums()))
-            if step == "support_vectors":
-                return any(
-                    self.work.support == set(np.flatnonzero(rows)) for rows in self._supports()
-                )
-            if self.work.numbers[step][0] is INFINITY:
-                return any(self._agree(Ball.at(0), square) for square in self._norms_squared())
-            routes = {
-                "Q": self._Qs,
-                "w": self._ws,
-                "b": self._bs,
-                "b_interval": self._b_intervals,
-                "slack": self._slacks,
-                "margin": self._margins,
-                "width": self._widths,
-                "objective": self._objectives,
-            }
-            written = Ball.written(self.work.numbers[step])
-            return step in routes and any(self._agree(written, x) for x in routes[step]())
+        try:
+            return self._follows(step)
+        except OverflowError:  # nothing follows from numbers that are too large for a float
+            return False
 
-    def sums(self, alpha: Ball) -> Ball:
+    def _follows(self, step: str) -> bool:
+        if step == "alpha":
+            return any(map(self._is_optimal_for, self._own_gs()))
+        if step == "support_vectors":
+            return any(rows == self.work.support for rows in self._supports())
+        if self.work.numbers[step][0] is INFINITY:
+            return any(self._agree([ZERO], [square]) for square in self._norms_squared())
+        vectors = {"Q": self._Qs, "w": self._ws, "b_interval": self._b_intervals}
+        vectors["slack"] = self._slacks
+        scalars = {"b": self._bs, "margin": self._margins, "width": self._widths}
+        scalars["objective"] = self._objectives
+        written = [_near(x.middle, x.radius) for x in self.work.reals(step)]
+        if step in scalars:
+            return any(self._agree(written, [worked]) for worked in scalars[step]())
+        return step in vectors and any(self._agree(written, worked) for worked in vectors[step]())
+
+    def g_from_alpha(self, alpha: Vector) -> Vector:
         """Σ_j α_j y_j K_ij for every row i, by the true K."""
-        coef, problem = alpha * self.y, self.problem
-        return Ball(kernel_sum(problem, coef.middle), kernel_sum_magnitude(problem, coef.radius))
+        middle, radius = _floats(alpha)
+        with np.errstate(all="ignore"):
+            sums = kernel_sum(self.problem, middle * self.problem.y)
+            return _intervals(sums, kernel_sum_magnitude(self.problem, radius))
 
-    def by_w(self) -> Ball:
+    def g_from_w(self) -> Vector:
         """w·φ(x_i) for every row i, by the student's w."""
-        return self._images @ self.given["w"]
+        return _product(self._images, self.given["w"])
 
-    def b_by_row(self, g: Ball) -> Ball:
-        """The b that each row would give as a free support vector, where g is f − b."""
-        alpha = self.alpha or Ball.at(self.truth.alpha)
-        return Ball.at(self.y) - g - alpha * (self.y * self.ridge)
-
-    def fixed_b(self) -> Ball | None:
-        """The b that needs no row: 0 with no intercept, and B² Σ α y with a penalised one."""
-        if self.setting.free_b:
-            return None
-        alpha = self.alpha or Ball.at(self.truth.alpha)
-        return (alpha * self.y).sum() * float(self.setting.B_squared)
-
-    def is_balanced(self, alpha: Ball) -> bool:
-        """Whether Σ α y = 0, where that is needed."""
-        return not self.setting.free_b or bool((alpha * self.y).sum().meets(Ball.at(0)))
-
-    @cached_property
-    def _images(self) -> Ball:
-        X, phi = self.problem.X, self.problem.kernel
-        return Ball.at(phi.images(X) if isinstance(phi, FeatureKernel) else X)
-
-    def _agree(self, written: Ball, worked: Ball) -> bool:
-        # Cancellation makes wide intervals, and something would follow from nearly anything.
-        drift = np.abs(written.middle - worked.middle) - written.radius
-        near = not self.rounded or drift.max() <= _MOST_DRIFT * np.abs(written.middle).max()
-        return bool(near and written.meets(worked).all())
-
-    def _Qs(self) -> Iterator[Ball]:
-        if K := self.given.get("gram"):
-            yield K * np.outer(self.y, self.y).ravel()
-
-    def _by_own_matrices(self, alpha: Ball) -> Iterator[Ball]:
-        n = len(self.y)
-        for Q in filter(None, [*self._Qs(), self.given.get("Q")]):
-            yield (Ball(Q.middle.reshape(n, n), Q.radius.reshape(n, n)) @ alpha) * self.y
-
-    def _sums(self) -> Iterator[Ball]:
-        """Σ_j α_j y_j K_ij for every row i, by the student's matrices and by the true one."""
-        if self.alpha is not None:
-            yield from self._by_own_matrices(self.alpha)
-            yield self.sums(self.alpha)
-
-    def _own_sums(self) -> Iterator[Ball]:
-        """The same by the student's matrices, and what stands for it in the student's dual."""
-        assert self.alpha is not None
-        yield from self._by_own_matrices(self.alpha)
-        for formula in self.work.formulas.get("dual", ()):
-            if formula.polynomial.degree == 2:
-                # The true dual has ∂D/∂α_i = y_i (g_i + the fixed b) + ridge_i α_i − 1.
-                rest = _gradient(formula.polynomial, self.alpha) - self.alpha * self.ridge
-                yield (rest + Ball.at(1)) * self.y - (self.fixed_b() or Ball.at(0))
-
-    def _gs(self) -> list[Ball]:
-        """f − b on every row."""
-        by_w = [self.by_w()] if "w" in self.given else []
-        return [*by_w, *self._sums()] or [
-            Ball.at(self.truth.decision_values) - Ball.at(self.truth.b)
+    def b_by_row(self, g: Vector) -> Vector:
+        """The b that each row would give if it were a free support vector."""
+        return [
+            (_near(1) - slack) * y - g_i
+            for y, g_i, slack in zip(self.y, g, self._slack_from_alpha, strict=True)
         ]
 
-    def _functional_margins(self) -> Iterator[Ball]:
+    def fixed_b(self) -> list[Real]:
+        """The b that needs no row, if there is one: 0, or B² Σ α y with a penalised intercept."""
+        if self.setting.free_b:
+            return []
+        return [_total(self._signed(self._any_alpha)) * self.setting.B_squared]
+
+    def is_balanced(self, alpha: Vector) -> bool:
+        """Whether Σ α y = 0, where that is needed."""
+        return not self.setting.free_b or _total(self._signed(alpha)).meets(ZERO)
+
+    def is_feasible(self, alpha: Vector) -> bool:
+        """Whether α meets the dual's constraints."""
+        in_box = all(a.high >= 0 and a.low <= cap for a, cap in zip(alpha, self._cap, strict=True))
+        return in_box and self.is_balanced(alpha)
+
+    def functional_margins(self, g: Vector, b: Real) -> Vector:
         """y f(x) on every row."""
+        return self._signed([g_i + b for g_i in g])
+
+    @cached_property
+    def _cap(self) -> list[float]:
+        return self.key.cap.tolist()
+
+    @cached_property
+    def _any_alpha(self) -> Vector:
+        """The student's α, or else the true one."""
+        return self.alpha or list(map(_near, self.truth.alpha))
+
+    @cached_property
+    def _slack_from_alpha(self) -> Vector:
+        """ξ_i = α_i / (2 C_i) where slack is squared, and otherwise 0."""
+        return [alpha * self.setting.ridge(i) for i, alpha in enumerate(self._any_alpha)]
+
+    @cached_property
+    def _images(self) -> Floats:
+        X, phi = self.problem.X, self.problem.kernel
+        return phi.images(X) if isinstance(phi, FeatureKernel) else X
+
+    def _signed(self, values: Vector) -> Vector:
+        """Each row's value times its label."""
+        return [x if y > 0 else -x for x, y in zip(values, self.y, strict=True)]
+
+    def _agree(self, written: Vector, worked: Vector) -> bool:
+        pairs = list(zip(written, worked, strict=True))
+        # Cancellation makes wide intervals, and something would follow from nearly anything.
+        drift = max(abs(x.middle - z.middle) - x.radius for x, z in pairs)
+        if self.rounded and drift > _MOST_DRIFT * max(abs(x.middle) for x in written):
+            return False
+        return all(x.meets(z) for x, z in pairs)
+
+    def _Qs(self) -> Iterator[Vector]:
+        if K := self.given.get("gram"):
+            signs = (a * b for a in self.y for b in self.y)
+            yield [k * sign for k, sign in zip(K, signs, strict=True)]
+
+    def _gs_from_own_matrices(self, alpha: Vector) -> Iterator[Vector]:
+        for Q in filter(None, [*self._Qs(), self.given.get("Q")]):
+            middle, radius = (part.reshape(len(alpha), -1) for part in _floats(Q))
+            yield self._signed(_product(middle, alpha, radius))
+
+    def _gs_from_alpha(self) -> Iterator[Vector]:
+        """By the student's matrices, and by the true one."""
+        if self.alpha:
+            yield from self._gs_from_own_matrices(self.alpha)
+            yield self.g_from_alpha(self.alpha)
+
+    def _own_gs(self) -> Iterator[Vector]:
+        """By the student's matrices, and by the student's dual."""
+        alpha = self.given["alpha"]
+        yield from self._gs_from_own_matrices(alpha)
+        for formula in self.work.formulas.get("dual", ()):
+            if formula.polynomial.degree == 2:
+                # The true dual has ∂D/∂α_i = y_i (g_i + the fixed b) + ξ_i − 1.
+                pairs = zip(
+                    _gradient(formula.polynomial, alpha), self._slack_from_alpha, strict=True
+                )
+                f = self._signed([slope - slack + _near(1) for slope, slack in pairs])
+                b = _total(self.fixed_b())
+                yield [f_i - b for f_i in f]
+
+    def _gs(self) -> list[Vector]:
+        """By every route that the student's numbers allow, or else the true g."""
+        gs = [self.g_from_w()] if "w" in self.given else []
+        gs += self._gs_from_alpha()
+        return gs or [[_near(f) - _near(self.truth.b) for f in self.truth.decision_values]]
+
+    def _all_functional_margins(self) -> Iterator[Vector]:
         for g in self._gs():
-            for b in [self.given["b"]] if "b" in self.given else self._bs_from(g):
-                yield (g + b) * self.y
+            for b in self.given.get("b") or self._bs_from(g):
+                yield self.functional_margins(g, b)
 
-    def _b_bounds(self, g: Ball) -> tuple[Ball, Ball]:
+    def _b_bounds(self, g: Vector) -> tuple[Real, Real]:
         """The least and the greatest b that the KKT conditions, and a fixed b, allow."""
-        alpha, t = self.alpha or Ball.at(self.truth.alpha), self.b_by_row(g)
-        below_C = self.active & ~(alpha.high >= self.key.cap)
-        can_rise, can_fall = rise_and_fall(self.y, self.active & (alpha.middle > 0), below_C)
-        fixed = [b] if (b := self.fixed_b()) else []
-        return Ball.joined(t[can_rise], *fixed).max(), Ball.joined(t[can_fall], *fixed).min()
+        lower, upper = [-INFINITY.real, *self.fixed_b()], [INFINITY.real, *self.fixed_b()]
+        by_row = self.b_by_row(g)
+        for i in self.rows:
+            alpha, is_positive = self._any_alpha[i], self.y[i] > 0
+            if alpha.high < self._cap[i]:  # then y f(x) ≥ 1
+                (lower if is_positive else upper).append(by_row[i])
+            if alpha.middle > 0:  # then y f(x) ≤ 1
+                (upper if is_positive else lower).append(by_row[i])
+        return greatest(lower), least(upper)
 
-    def _is_optimal_for(self, g: Ball) -> bool:
-        """Whether the student's α meets the KKT conditions, with g for f − b."""
-        alpha, (least, most) = self.given["alpha"], self._b_bounds(g)
-        in_box = (alpha.high >= 0).all() and (alpha.low <= self.key.cap).all()
-        return bool(in_box and self.is_balanced(alpha) and least.low <= most.high)
+    def _is_optimal_for(self, g: Vector) -> bool:
+        """Whether the student's α meets the KKT conditions with this g."""
+        lowest, highest = self._b_bounds(g)
+        return self.is_feasible(self.given["alpha"]) and lowest.low <= highest.high
 
-    def _ws(self) -> Iterator[Ball]:
-        if self.alpha is not None:
-            yield (self.alpha * self.y) @ self._images
+    def _ws(self) -> Iterator[Vector]:
+        if self.alpha:
+            yield _product(self._images.T, self._signed(self.alpha))
 
-    def _bs(self) -> Iterator[Ball]:
+    def _bs(self) -> Iterator[Real]:
         for g in self._gs():
             yield from self._bs_from(g)
 
-    def _bs_from(self, g: Ball) -> Iterator[Ball]:
-        if b := self.fixed_b():
-            yield b
+    def _bs_from(self, g: Vector) -> Iterator[Real]:
+        if not self.setting.free_b:
+            yield from self.fixed_b()
             return
-        rows, t = self.key.values.free, self.b_by_row(g)
-        if self.alpha is not None:
-            is_free = (self.alpha.middle > 0) & (self.alpha.middle < self.key.cap)
-            rows = np.flatnonzero(is_free).tolist()
+        free = self.key.values.free
+        if self.alpha:
+            free = [i for i, alpha in enumerate(self.alpha) if 0 < alpha.middle < self._cap[i]]
         elif self.setting.hard and self.work.support:
-            rows = sorted(self.work.support)
-        if rows:
-            yield from (t[i] for i in rows)
-            yield t[rows].sum() * (1 / len(rows))
+            free = sorted(self.work.support)
+        if free:
+            by_row = self.b_by_row(g)
+            yield from (by_row[i] for i in free)
+            yield _total(by_row[i] for i in free) * Fraction(1, len(free))
         else:
-            least, most = self._b_bounds(g)
-            yield Ball.between(least.low, most.high)
-            yield (least + most) * 0.5
+            lowest, highest = self._b_bounds(g)
+            if lowest.low <= highest.high:
+                yield Real(lowest.low, highest.high)
+            yield (lowest + highest) * _HALF
         if self.setting.hard:  # midway between the classes
-            yield (g[self.active & (self.y < 0)].max() + g[self.active & (self.y > 0)].min()) * -0.5
+            negative, positive = ([g[i] for i in self.rows if self.y[i] == y] for y in (-1, 1))
+            yield (greatest(negative) + least(positive)) * -_HALF
 
-    def _b_intervals(self) -> Iterator[Ball]:
-        for least, most in map(self._b_bounds, self._gs()):
-            yield Ball.joined(least, most)
-        if "b" in self.given:
-            yield self.given["b"]
+    def _b_intervals(self) -> Iterator[Vector]:
+        yield from (list(self._b_bounds(g)) for g in self._gs())
+        if b := self.given.get("b"):
+            yield [*b, *b]
 
-    def _supports(self) -> Iterator[np.ndarray]:
-        if self.alpha is not None:
-            yield self.alpha.middle > 0
+    def _supports(self) -> Iterator[set[int]]:
+        if self.alpha:
+            yield {i for i, alpha in enumerate(self.alpha) if alpha.middle > 0}
             return
-        for margins in self._functional_margins():
-            for edge in (Ball.at(1), margins[self.active].min()):
-                yield self.active & (margins.low <= edge.high)
+        for margins in self._all_functional_margins():
+            for edge in (_near(1), least(margins[i] for i in self.rows)):
+                yield {i for i in self.rows if margins[i].low <= edge.high}
 
-    def _slacks(self) -> Iterator[Ball]:
-        for margins in self._functional_margins():
-            yield (Ball.at(1) - margins).positive_part() * self.active
-        if self.setting.squared and self.alpha is not None:
-            yield self.alpha * self.ridge
+    def _slacks(self) -> Iterator[Vector]:
+        for margins in self._all_functional_margins():
+            pairs = zip(margins, self._cap, strict=True)
+            yield [greatest([_near(1) - margin, ZERO]) if cap else ZERO for margin, cap in pairs]
+        if self.setting.squared and self.alpha:
+            yield self._slack_from_alpha
 
-    def _norms_squared(self) -> Iterator[Ball]:
+    def _norms_squared(self) -> Iterator[Real]:
+        """‖w‖²."""
         if w := self.given.get("w"):
-            yield w @ w
-        if self.alpha is not None:
-            yield from ((self.alpha * self.y) @ g for g in self._sums())
+            yield _dot(w, w)
+        if self.alpha:
+            yield from (_dot(self._signed(self.alpha), g) for g in self._gs_from_alpha())
             if self.setting.hard and not self.setting.penalised:
-                yield self.alpha.sum()
+                yield _total(self.alpha)
         elif not w:
-            yield Ball.at(self.truth.w_norm**2)
+            yield _near(self.truth.w_norm**2)
 
-    def _margins(self) -> Iterator[Ball]:
+    def _distances(self) -> Iterator[Real]:
+        """1/‖w‖, and for a hard margin the distance to the nearest point."""
         for square in self._norms_squared():
-            yield square.power(-0.5)
-            if self.setting.hard:  # the distance to the nearest row
-                for margins in self._functional_margins():
-                    yield margins[self.active].min()[None] @ square.power(-0.5)[None]
+            if square.low > 0:
+                yield (distance := square.sqrt().inverse())
+                if self.setting.hard:
+                    for margins in self._all_functional_margins():
+                        yield least(margins[i] for i in self.rows) * distance
 
-    def _widths(self) -> Iterator[Ball]:
-        given = [self.given["margin"]] if "margin" in self.given else []
-        return (margin * 2 for margin in (*given, *self._margins()))
+    def _margins(self) -> Iterator[Real]:
+        return self._distances()
 
-    def _objectives(self) -> Iterator[Ball]:
-        from_margin = [
-            (self.given[step] * k).power(-2)
-            for step, k in (("margin", 1), ("width", 0.5))
-            if step in self.given
-        ]
-        costs, C = [Ball.at(0)], self.problem.upper
-        if not self.setting.hard:
-            slacks = [*filter(None, [self.given.get("slack")]), *self._slacks()]
-            costs = [(xi * C) @ xi if self.setting.squared else (xi * C).sum() for xi in slacks]
-        penalty = Ball.at(0)
-        if self.setting.penalised and (b := self.given.get("b") or self.fixed_b()):
-            penalty = Ball.joined(b) @ Ball.joined(b)
-            penalty *= 0.5 / float(self.setting.B_squared)
-        for square in (*self._norms_squared(), *from_margin):
-            yield from (square * 0.5 + penalty + cost for cost in costs)
-            if (alpha := self.alpha) is not None:
-                yield alpha.sum() - penalty - (square + (alpha * self.ridge) @ alpha) * 0.5
+    def _widths(self) -> Iterator[Real]:
+        return (margin * 2 for margin in (*self.given.get("margin", ()), *self._distances()))
+
+    def _objectives(self) -> Iterator[Real]:
+        squares = list(self._norms_squared())
+        for step, numerator in (("margin", 1), ("width", 2)):
+            norms = (x.inverse() * numerator for x in self.given.get(step, ()) if x.low > 0)
+            squares += [norm * norm for norm in norms]
+        penalty = ZERO
+        if self.setting.penalised:
+            (b,) = self.given.get("b") or self.fixed_b()
+            penalty = b * b * (_HALF / self.setting.B_squared)
+        costs = list(self._slack_costs())
+        for square in squares:
+            yield from (square * _HALF + penalty + cost for cost in costs)
+            if self.alpha:  # the dual's value
+                quadratic = square + _dot(self._slack_from_alpha, self.alpha)
+                yield _total(self.alpha) - penalty - quadratic * _HALF
+
+    def _slack_costs(self) -> Iterator[Real]:
+        """Σ C_i ξ_i, or Σ C_i ξ_i²."""
+        if self.setting.hard:
+            yield ZERO
+            return
+        prices = list(map(_near, self.problem.upper))
+        for slack in filter(None, [self.given.get("slack"), *self._slacks()]):
+            yield _dot(prices, [xi * xi for xi in slack] if self.setting.squared else slack)
 
 
-def _gradient(dual: Polynomial, alpha: Ball) -> Ball:
-    """Of a quadratic dual, turned to be minimised."""
-    n = len(alpha.middle)
-    # The coefficients, and their radii, with the linear terms in a last column.
-    H = np.zeros((2, n, n + 1))
-    for monomial, c in dual.terms.items():
-        places = [*(variable.subscript - 1 for variable in monomial), n]
-        for i, j in {1: [places], 2: [places[:2], places[1::-1]]}.get(len(monomial), []):
-            H[:, i, j] += float(c.middle), float(c.high - c.middle) + 1e-12 * abs(c.middle)
-    return (Ball(*H) @ Ball.joined(alpha, Ball.at(1))) * (-1 if np.trace(H[0]) < 0 else 1)
+def _near(middle: Fraction | float, radius: Fraction | float = 0) -> Real:
+    """An interval with floats for its middle and radius, so that long sums stay short."""
+    middle = float(middle)
+    return Real.around(middle, float(radius) + _ROUNDING * abs(middle))
+
+
+def _floats(values: Sequence[Real]) -> tuple[Floats, Floats]:
+    """Their middles and their radii."""
+    return np.array([float(x.middle) for x in values]), np.array([float(x.radius) for x in values])
+
+
+def _intervals(middles: Floats, radii: Floats) -> Vector:
+    if not np.isfinite([middles, radii]).all():
+        raise OverflowError
+    return list(map(Real.around, middles.tolist(), radii.tolist()))
+
+
+def _product(A: Floats, x: Vector, A_radius: Floats | None = None) -> Vector:
+    """A x, in floats for speed. `A_radius` says how far each entry of A may be off."""
+    middle, radius = _floats(x)
+    if A_radius is None:
+        A_radius = _ROUNDING * abs(A)
+    with np.errstate(all="ignore"):
+        return _intervals(A @ middle, abs(A) @ radius + A_radius @ (abs(middle) + radius))
+
+
+def _total(values: Iterable[Real]) -> Real:
+    return sum(values, ZERO)
+
+
+def _dot(left: Vector, right: Vector) -> Real:
+    return _total(x * z for x, z in zip(left, right, strict=True))
+
+
+def _gradient(dual: Polynomial, alpha: Vector) -> Vector:
+    """The gradient of a quadratic dual, with the sign of the form that is minimised."""
+    gradient, curvature = [ZERO] * len(alpha), Fraction(0)
+    for monomial, coefficient in dual.terms.items():
+        c = _near(coefficient.middle, coefficient.radius)
+        match [variable.subscript - 1 for variable in monomial]:
+            case [i]:
+                gradient[i] += c
+            case [i, j]:
+                gradient[i] += c * alpha[j]
+                gradient[j] += c * alpha[i]
+                if i == j:
+                    curvature += c.middle
+    return [-slope for slope in gradient] if curvature < 0 else gradient

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from qp_svm.data.spelling import respell
-from qp_svm.derivation.algebra import Budget
+from qp_svm.derivation.algebra import Budget, Real
 from qp_svm.derivation.algebra.parser import MAX_STEPS
 from qp_svm.derivation.marking.statements import Statement, statements_in
 from qp_svm.derivation.marking.steps import (
@@ -34,6 +34,7 @@ from qp_svm.derivation.marking.written import (
 from qp_svm.errors import BadInput, TooLarge
 from qp_svm.problem import Problem
 
+_BLANK = re.compile(r"(?:[\s?,\[\]]|null|None)*")
 _MOST_FORMS = 4  # of one formula, as before and after an α is eliminated
 _STEPS_A_NUMBER = 30  # more of the parser's budget for each number that a step needs
 
@@ -47,6 +48,10 @@ class Work:
     formulas: dict[str, list[Formula]] = field(default_factory=dict)  # all must be right
     unreadable: dict[str, str] = field(default_factory=dict)  # each with the cause
     strays: list[str] = field(default_factory=list)  # what is amiss with lines that name no step
+
+    def reals(self, step: str) -> list[Real]:
+        """What the numbers of a step stand for."""
+        return [x.real for x in self.numbers[step]]
 
     @property
     def steps(self) -> list[str]:
@@ -117,7 +122,7 @@ def _lines(statements: list[Statement]) -> str:
 def _is_blank(value: Any, depth: int = 2) -> bool:
     if isinstance(value, list):
         return depth > 0 and all(_is_blank(item, depth - 1) for item in value)
-    return value is None or (isinstance(value, str) and value.strip() in ("", "?", "null", "None"))
+    return value is None or (isinstance(value, str) and bool(_BLANK.fullmatch(value)))
 
 
 def _formulas(
@@ -203,9 +208,9 @@ def _listed(value: Any, shape: tuple[int, ...], budget: Budget) -> list[Written]
 
 
 def _most_precise(versions: list[Written]) -> Written:
-    best = min(versions, key=lambda x: x.high - x.low)
+    best = min(versions, key=lambda x: x.real.radius)
     for other in versions:
-        room = (other.high - other.low) / 2  # so that 1/6 = 0.166, cut short, is no contradiction
-        if not best.meets(other.low - room, other.high + room):
+        room = other.real.radius  # so that 1/6 = 0.166, cut short, is no contradiction
+        if not best.real.meets(other.real.widened(room)):
             raise BadInput("it is given twice, differently")
     return best

@@ -32,44 +32,33 @@ _GAP = re.compile(r"(?<=[\d.)\]}]) +(?=[-+]?(?:[\d.(\[√]|frac|e[x^]))")
 
 @dataclass(frozen=True)
 class Written:
-    low: Fraction
-    high: Fraction
-    rounded: Real | None = None  # what it stands for with its decimals rounded, however coarsely
-    itself: Real | None = None  # and with them exact
+    """One number of a student's, read in three ways."""
 
-    @staticmethod
-    def of(real: Real) -> Written:
-        return Written(real.low, real.high)
+    real: Real  # what it stands for when it is marked
+    rounded: Real  # what it would stand for if each of its decimals were a rounding
+    itself: Real  # its value if each of its decimals is exact
 
     @property
     def value(self) -> Fraction:
-        return (self.low + self.high) / 2
-
-    @property
-    def real(self) -> Real:
-        return Real(self.low, self.high)
+        return self.real.middle
 
     @property
     def text(self) -> str:
         """As it was read, in the notation of formulas: a decimal keeps its places."""
         if self is INFINITY:
             return "∞"
-        itself, rounded = self.real if self.itself is None else self.itself, self.rounded
-        if rounded is None or rounded == itself:
-            return real_text(itself)
-        width = rounded.high - rounded.low
+        if self.rounded == self.itself:
+            return real_text(self.itself)
+        width, value = 2 * self.rounded.radius, self.itself.low
         places = round(math.log10(width.denominator) - math.log10(width.numerator))
-        is_plain = 0 < places <= 20 and abs(itself.low) < 10**9
-        text = f"{float(itself.low):.{places}f}" if is_plain else format_number(itself.low)
+        is_plain = 0 < places <= 20 and abs(value) < 10**9
+        text = f"{float(value):.{places}f}" if is_plain else format_number(value)
         return text.replace("-", "−")
-
-    def meets(self, low: Fraction, high: Fraction) -> bool:
-        """Whether it may stand for some number from low to high."""
-        return self.low <= high and low <= self.high
 
 
 # The margin of w = 0. Nothing else that can be written is this large.
-INFINITY = Written(Fraction(10 * LARGEST), Fraction(10 * LARGEST))
+_BEYOND_ALL = Real.of(10 * LARGEST)
+INFINITY = Written(_BEYOND_ALL, _BEYOND_ALL, _BEYOND_ALL)
 
 
 class WrongShape(BadInput):
@@ -82,14 +71,12 @@ def without_coarse_roundings(step: Sequence[Written]) -> list[Written]:
     The yardstick is the largest number written. In a right step that is within 5% of the largest
     true value, of whichever optimum the student found, and it serves for a wrong step as well.
     """
-    exact = [x.real if x.itself is None else x.itself for x in step]
-    room = COARSEST_ROUNDING * max(max(-x.low, x.high) for x in exact)
-    return [
-        x
-        if max(x.high - itself.high, itself.low - x.low) <= room
-        else replace(x, low=itself.low, high=itself.high)
-        for x, itself in zip(step, exact, strict=True)
-    ]
+    room = COARSEST_ROUNDING * max(max(-x.itself.low, x.itself.high) for x in step)
+
+    def is_fine(x: Written) -> bool:
+        return max(x.real.high - x.itself.high, x.itself.low - x.real.low) <= room
+
+    return [x if is_fine(x) else replace(x, real=x.itself) for x in step]
 
 
 def read_number(text: str, budget: Budget | None = None) -> Written:
@@ -177,7 +164,7 @@ def wrong_shape(shape: tuple[int, ...], count: int) -> WrongShape:
 def _written(rounded: Real, itself: Real) -> Written:
     if max(-rounded.low, rounded.high) > LARGEST:
         raise BadInput("a number is too large")
-    return Written(rounded.low, rounded.high, rounded, itself)
+    return Written(rounded, rounded, itself)
 
 
 def rounded_numeral(text: str) -> Real:

@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from qp_svm import BadInput, Problem
+from qp_svm.derivation.algebra import Real
 from qp_svm.derivation.marking import STEPS, read_work, template
 from qp_svm.derivation.marking.written import read_number
 
@@ -34,13 +35,13 @@ seeded = settings(derandomize=True, deadline=None, database=None, max_examples=3
     ],
 )
 def test_what_a_written_number_stands_for(text, low, high):
-    number = read_number(text)
+    number = read_number(text).real
     assert (number.low, number.high) == (F(low), F(high))
 
 
 @pytest.mark.parametrize("text", ["2*sqrt(5)/5", "2√5/5", "2/√5", "sqrt(4/5)", "2 / sqrt(5)"])
 def test_roots_are_exact(text):
-    number = read_number(text)
+    number = read_number(text).real
     assert number.low**2 < F(4, 5) < number.high**2
     assert number.high - number.low < F(1, 10**70)
 
@@ -75,13 +76,13 @@ def test_unclear_numbers_are_refused(text):
 @seeded
 @given(st.fractions(-1000, 1000, max_denominator=10**6))
 def test_a_programs_float_stands_for_the_fraction_that_it_rounds(value):
-    assert read_number(repr(float(value))).meets(value, value)
+    assert read_number(repr(float(value))).real.meets(Real.of(value))
 
 
 def test_json_numbers_keep_their_written_places():
     work = read_work(PROBLEM, '{"w": [0.50, 0.500], "b": -2}')
-    assert [x.high - x.low for x in work.numbers["w"]] == [F(1, 100), F(1, 1000)]
-    assert work.numbers["b"][0].high == work.numbers["b"][0].low
+    assert [x.high - x.low for x in work.reals("w")] == [F(1, 100), F(1, 1000)]
+    assert work.reals("b")[0].is_rational
 
 
 @pytest.mark.parametrize(
@@ -156,4 +157,4 @@ def test_any_file_gives_work_or_our_own_error(content, length):
     except BadInput:
         return
     assert work.steps
-    assert all(x.low <= x.high for numbers in work.numbers.values() for x in numbers)
+    assert all(x.low <= x.high for step in work.numbers for x in work.reals(step))

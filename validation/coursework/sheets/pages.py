@@ -41,7 +41,13 @@ def question(student: str, file_name: str, problem: Problem, scheme: Scheme) -> 
         *_stated(problem),
         Table(["find", "credit"], asked, "lr"),
         Heading("Handing in"),
-        Paragraph(["Hand in a plain text file named ", Strong(file_name), ", a line to a step:"]),
+        Paragraph(
+            [
+                "Hand in a plain text file named ",
+                Strong(file_name),
+                ". Write each answer on a line of its own:",
+            ]
+        ),
         Code("\n".join(f"{step} = {_pattern(problem, step)}" for step in scheme)),
         Paragraph(" ".join(PRECISION) + " Start any line of working with #."),
     ]

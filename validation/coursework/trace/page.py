@@ -27,13 +27,14 @@ from qp_svm.display.pictures import Attempt, Scene
 from qp_svm.display.summary import MOST_ROWS_SHOWN, about, row_table
 from smo.result import Status
 from validation.coursework.trace.record import Trace
-from validation.coursework.trace.step import StepPage, without_dust
+from validation.coursework.trace.step import StepPage, noise_as_zero
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 FIRST_SHOWN = 20
 _MOST_OPEN = 5  # on a page, an algorithm's later steps start folded
+_MOST_ALPHAS = 12
 _MOST_BOXES = 30  # each takes a moment to draw
 
 _TITLES = {None: "SMO on your pairs", "platt": "Platt's SMO", "simplified": "Simplified SMO"}
@@ -46,7 +47,7 @@ _ENDINGS = {
 
 
 def trace_document(trace: Trace, description: str, eta_sign: int, every_step: bool) -> Document:
-    """A terminal is read at its end, and a page from its top, so a page has the outcome at both."""
+    """The outcome stands last, where a terminal is read. An HTML page also has it at the top."""
     last, steps, shown = len(trace.entries), list[Block](), 0
     for count, entry in enumerate(trace.entries, 1):
         if every_step or entry.chosen or count <= FIRST_SHOWN or count >= last - 1:
@@ -61,7 +62,7 @@ def trace_document(trace: Trace, description: str, eta_sign: int, every_step: bo
     blocks: list[Block] = [
         about(trace.problem, description, "point"),
         PageOnly(lambda: [*_outcome(trace), picture]),
-        *[Contents()] * (shown <= _MOST_BOXES),
+        *([Contents()] if shown <= _MOST_BOXES else []),
         Fold("The rules", _rules(trace, eta_sign)),
         *steps,
         Fold("The end", [*_outcome(trace), *_standing(trace), *others]),
@@ -110,7 +111,7 @@ def _rules(trace: Trace, eta_sign: int) -> list[Block]:
 
 def _outcome(trace: Trace) -> list[Block]:
     state, steps = trace.state, len(trace.entries)
-    after = f"after {steps:,} step{'s' * (steps != 1)}"
+    after = "after 1 step" if steps == 1 else f"after {steps:,} steps"
     outcome: Inline
     if trace.converged:
         outcome = [Strong("Converged", "good"), f" {after}."]
@@ -120,7 +121,7 @@ def _outcome(trace: Trace) -> list[Block]:
             why = "the data is not separable, so no number of steps will do; use a finite C"
         outcome = [Strong("Not converged", "warning"), f" {after} ({trace.status}): {why}."]
     w = trace.w
-    lines = [f"α = {numbers(state.alpha.tolist())}"] * (len(state.y) <= 12)
+    lines = [f"α = {numbers(state.alpha.tolist())}"] if len(state.y) <= _MOST_ALPHAS else []
     lines += [] if w is None else [f"w = {numbers(w.tolist())}"]
     lines.append(f"b = {number(state.b)},  W = {number(state.objective(), 10)}")
     return [Paragraph(outcome), Formula("\n".join(lines))]
@@ -156,7 +157,7 @@ def _rows(trace: Trace) -> list[Block]:
     shown = rows[:MOST_ROWS_SHOWN]
     columns: dict[str, Sequence[Inline]] = {
         "$α$": [cell(state.alpha[k]) for k in shown],
-        "$E$": [Math(without_dust(state.E[k])) for k in shown],
+        "$E$": [Math(noise_as_zero(state.E[k])) for k in shown],
         "$y f(x)$": [cell(state.y[k] * state.E[k] + 1) for k in shown],
         "KKT": [Strong("violated", "bad") if k in violating else "met" for k in shown],
     }
@@ -184,8 +185,8 @@ def _figures(trace: Trace) -> list[Block]:
         caption = "Its distance from the optimum, $W^* − W$, on a logarithmic scale."
         figures.append(Figure(partial(_draw_distance, trace), prose(caption)))
     scene = Scene(problem, trace.truth, attempt)
-    drawn, first = scene.figures(), int(scene.has_boundary)
-    return [*drawn[:first], *figures, *drawn[first:]]
+    drawn = scene.figures()
+    return [drawn[0], *figures, *drawn[1:]] if scene.has_boundary else [*figures, *drawn]
 
 
 def _draw_objective(trace: Trace, ax: "Axes") -> None:

@@ -18,7 +18,7 @@ from smo.textbook import Run, State, Step, pair_step, platt_steps, simplified_st
 from smo.textbook.state import Number
 
 MAX_EXACT_CELLS = 2_000
-LONGEST_FRACTION = 10**18  # past what is printed as a fraction, so a short one can come back
+LONGEST_FRACTION = 10**18  # longer than any that is printed, since a later step may shorten it
 
 
 @dataclass(frozen=True)
@@ -106,7 +106,7 @@ def record(
     except (BadInput, SolverFailed) as error:  # The steps can be shown without the optimum.
         truth, why_no_truth = None, error
 
-    def standing() -> tuple[Number, Number | None]:
+    def objective_and_distance() -> tuple[Number, Number | None]:
         objective = state.objective()
         if truth is None:
             return objective, None
@@ -119,11 +119,11 @@ def record(
         elif algorithm == "simplified":
             yield from simplified_steps(run, max_passes=max_passes)
 
-    start = Start(state.K, state.C, state.alpha.copy(), state.b, *standing())
+    start = Start(state.K, state.C, state.alpha.copy(), state.b, *objective_and_distance())
     entries: list[Entry] = []
     with np.errstate(all="ignore"):  # An overflow shows in the status.
         for step in run.follow(steps()):
-            entries.append(Entry(step, len(entries) < len(pairs), *standing()))
+            entries.append(Entry(step, len(entries) < len(pairs), *objective_and_distance()))
             if not state.epsilon and not _all_short([*state.alpha, state.b]):
                 state.round_to_floats()
         violation = run.violation()
@@ -133,8 +133,9 @@ def record(
             state.refresh()
     only_chosen = algorithm is None and len(entries) == len(pairs)
     status = "unfinished" if only_chosen and run.status is Status.STALLED else run.status
-    ending = state, status, violation, tol
-    return Trace(problem, algorithm, truth, why_no_truth, start, entries, *ending)
+    return Trace(
+        problem, algorithm, truth, why_no_truth, start, entries, state, status, violation, tol
+    )
 
 
 def _violators(state: State, tol: float) -> list[int]:

@@ -15,8 +15,8 @@ if TYPE_CHECKING:
 _FARTHEST = 20  # times the pair's largest α: what lies beyond is left out of the picture
 
 
-def without_dust(E: Number) -> str:
-    """An E or a b. Where one should be 0, as a free point's E, floats hold 1e-16 or so."""
+def noise_as_zero(E: Number) -> str:
+    """An E or a b as text. Floats give about 1e-16 where it should be 0, and that is shown as 0."""
     return number(0 if isinstance(E, float) and abs(E) < 1e-13 else E)
 
 
@@ -53,8 +53,8 @@ class StepPage:
 
     def _errors(self) -> Iterator[str]:
         for k, y, E in ((self.i, self.y_i, self.step.E_i), (self.j, self.y_j, self.step.E_j)):
-            working = f"{without_dust(E + y)} − {_term(y)}"
-            yield f"E_{k} = f(x_{k}) − y_{k} = {working} = {without_dust(E)}"
+            working = f"{noise_as_zero(E + y)} − {_term(y)}"
+            yield f"E_{k} = f(x_{k}) − y_{k} = {working} = {noise_as_zero(E)}"
 
     def _ends(self) -> Iterator[str]:
         step = self.step
@@ -80,7 +80,7 @@ class StepPage:
         if step.alpha_j_unclipped is None:
             yield f'{name} = {new},  "the better end of" [L, H]:  "no peak between"'
         else:
-            errors = f"{without_dust(step.E_i)} − {factor(without_dust(step.E_j))}"
+            errors = f"{noise_as_zero(step.E_i)} − {factor(noise_as_zero(step.E_j))}"
             change = f"{{({label(self.y_j)})({errors})}}/{{{_term(self.eta_sign * step.eta)}}}"
             sign = "+" if self.eta_sign > 0 else "−"
             yield f"{name} = {old} {sign} {change} = {number(step.alpha_j_unclipped)}"
@@ -101,17 +101,17 @@ class StepPage:
             ("b_2", step.E_j, self.K_ij, self.K_jj, step.b2),
         ):
             yield (
-                f"{name} = {without_dust(self.old_b)} − {factor(without_dust(E))} "
-                f"− {move_i}({number(K_i)}) − {move_j}({number(K_j)}) = {without_dust(b)}"
+                f"{name} = {noise_as_zero(self.old_b)} − {factor(noise_as_zero(E))} "
+                f"− {move_i}({number(K_i)}) − {move_j}({number(K_j)}) = {noise_as_zero(b)}"
             )
         choice, why = "{b_1 + b_2}/{2}", '"as both are at a bound"'
-        if 0 < step.alpha_i < self._as_held(self.C_i):
+        if 0 < step.alpha_i < self._bound_as_stored(self.C_i):
             choice, why = "b_1", f'"as" 0 < α_{self.i} < C'
-        elif 0 < step.alpha_j < self._as_held(self.C_j):
+        elif 0 < step.alpha_j < self._bound_as_stored(self.C_j):
             choice, why = "b_2", f'"as" 0 < α_{self.j} < C'
-        yield f"b = {choice} = {without_dust(step.b)},  {why}"
+        yield f"b = {choice} = {noise_as_zero(step.b)},  {why}"
 
-    def _as_held(self, C: Number) -> Number:
+    def _bound_as_stored(self, C: Number) -> Number:
         """Once a trace goes on in floats, an α at its bound is the float nearest to C."""
         return float(C) if isinstance(self.step.b, float) else C
 
@@ -139,8 +139,10 @@ class StepPage:
         ax.plot(*on_line(new), "o", color=BLUE, ms=6, label="new")
         if peak != new and low < min(on_line(peak)) and max(on_line(peak)) < high:
             ax.plot(*on_line(peak), "x", color=WRONG, ms=7, mew=1.5, label="unclipped")
-        ends = {L: "L"} | {H: "H" if (high - low) / 20 < H - L else "L, H" if L < H else "L = H"}
-        ends = {x: name for x, name in ends.items() if x < high and (x == H or ends[H] == "H")}
+        ends = {L: "L", H: "H"}
+        if (high - low) / 20 >= H - L:  # too close for two labels
+            ends = {H: "L, H" if L < H else "L = H"}
+        ends = {x: name for x, name in ends.items() if x < high}
         for x in ends:
             ax.plot([x, x], [on_line(x)[1], high], color=TRUE, lw=0.5, ls="dashed")
         ax.secondary_xaxis("top").set_xticks(list(ends), list(ends.values()))
