@@ -7,6 +7,7 @@ from qp_svm.errors import BadInput, BadNu, IndefiniteKernel, NotSeparable, Solve
 
 if TYPE_CHECKING:
     from qp_svm import margins
+    from qp_svm.c_path import Path, path
     from qp_svm.derivation.marking import mark
     from qp_svm.problem import Problem
     from qp_svm.programs import Solution, dual, hard_margin_primal, primal, soft_margin_primal
@@ -22,6 +23,7 @@ __all__ = [
     "IndefiniteKernel",
     "NotSeparable",
     "OneVsOne",
+    "Path",
     "Problem",
     "Solution",
     "SolverFailed",
@@ -31,6 +33,7 @@ __all__ = [
     "hard_margin_primal",
     "margins",
     "mark",
+    "path",
     "primal",
     "soft_margin_primal",
     "solve",
@@ -41,6 +44,8 @@ __all__ = [
 _HOMES = {
     "OneVsOne": "truth",
     "Problem": "problem",
+    "Path": "c_path",
+    "path": "c_path",
     "Solution": "programs",
     "Truth": "truth",
     **dict.fromkeys(["dual", "primal", "hard_margin_primal", "soft_margin_primal"], "programs"),

@@ -32,6 +32,10 @@ MAX_SYSTEM_WORK = 2e10  # free support vectors² × (those bits + 10 × features
 MAX_PRECISION = 2048  # bits of ball arithmetic
 MAX_WORK = 1e9  # high-precision multiplications, in all the searches of one problem
 
+# The path over C, which has about two pieces for each row.
+MAX_PATH_ROWS = 500
+MAX_PATH_BITS = 30_000  # of one fraction in an α
+
 
 def require_size(rows: int, features: int, nonzeros: int | None = None) -> None:
     """Refuse data too large to hold: dense, or sparse if its non-zeros are given."""

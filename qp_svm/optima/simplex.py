@@ -11,6 +11,13 @@ from flint import fmpq
 from qp_svm.data.arrays import Objects
 
 
+class Endless(Exception):
+    """No bound stops x from moving along `rates`."""
+
+    def __init__(self, rates: Objects) -> None:
+        self.rates = rates
+
+
 class Polytope:
     """A simplex tableau T, whose columns `basis` are the identity. None is no upper bound."""
 
@@ -74,6 +81,8 @@ class Polytope:
         rows = np.flatnonzero(self.T[:, j])
         rates = {j: fmpq(sign)} | {self.basis[r]: -sign * self.T[r, j] for r in rows}
         rooms = {i: self._room(i, rate) for i, rate in rates.items()}
+        if all(room is None for room in rooms.values()):
+            raise Endless(np.array([rates.get(i, fmpq(0)) for i in range(len(self.x))]))
         length, blocker = min(
             (room / abs(rates[i]), i) for i, room in rooms.items() if room is not None
         )

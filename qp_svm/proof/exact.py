@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from qp_svm.data.arrays import Objects
+from qp_svm.data.arrays import Mask, Objects
 from qp_svm.data.rationals import rationals
 from qp_svm.formulations import Interval, StandardForm
 from qp_svm.proof.eigenvalue import is_proved_convex
@@ -45,7 +45,30 @@ def verify_optimum(
     beta = rationals(beta)
     verify_feasible(form, beta)
     gradient = form.p - kernel.Q_times(form, beta)
-    can_rise, can_fall = form.movable(beta)
+    return gradient, _multipliers(form, gradient, *form.movable(beta))
+
+
+def verify_piece(
+    kernel: PreciseKernel, ends: list[tuple[StandardForm, Objects]]
+) -> tuple[Mask, Mask]:
+    """Check that β is optimal on the whole line between two forms, which differ only in C.
+
+    Return where β can rise between them, and where it can fall. The KKT conditions for those
+    variables are linear in β, λ and C: so if the same ones hold at both ends, they hold between.
+    For an endless line, the second form has p = 0 and the weights as caps, and its β is the slope.
+    """
+    (first, first_beta), (last, last_beta) = ends
+    can_rise, can_fall = np.logical_or(first.movable(first_beta), last.movable(last_beta))
+    for form, beta in ends:
+        gradient, _ = verify_optimum(kernel, form, beta)
+        _multipliers(last, gradient, can_rise, can_fall)  # at C = 0, `first` has no members
+    return can_rise, can_fall
+
+
+def _multipliers(
+    form: StandardForm, gradient: Objects, can_rise: Mask, can_fall: Mask
+) -> list[Interval]:
+    """For each group, the λ that meet the KKT conditions. There must be one."""
     if not form.sums:
         require((gradient[can_rise] <= 0).all(), "β_k can rise ⇒ gradient_k ≤ 0")
         require((gradient[can_fall] >= 0).all(), "β_k can fall ⇒ gradient_k ≥ 0")
@@ -55,7 +78,7 @@ def verify_optimum(
         high = min(gradient[k[can_fall[k]]], default=None)
         require(low is None or high is None or low <= high, "one λ suits the whole group")
         intervals.append((low, high))
-    return gradient, intervals
+    return intervals
 
 
 def verify_witness(kernel: PreciseKernel, form: StandardForm, ray: Any) -> None:

@@ -17,7 +17,7 @@ from qp_svm.data.arrays import EPSILON, Floats, Indices, Numbers, Objects
 from qp_svm.data.matrices import row_norms
 from qp_svm.data.rationals import floats, fraction, rational, working_precision
 from qp_svm.errors import BadInput
-from qp_svm.formulations import formulation_of
+from qp_svm.formulations import Readout, formulation_of
 from qp_svm.kernels import diagonal, kernel_sum, kernel_sum_magnitude, read_points
 from qp_svm.optima.base import Optima
 from qp_svm.problem import Points, Problem
@@ -89,6 +89,11 @@ class Truth:
     enclosure: Enclosure | None = None
     duality_gap: float = 0.0
     note: str = ""
+
+    @property
+    def readout(self) -> Readout:
+        """b, and ρ or ε, before they are rounded to floats."""
+        return self._optimum.readout
 
     @property
     def width_interval(self) -> tuple[float, float] | None:

@@ -5,6 +5,7 @@ import math
 import re
 from collections.abc import Iterable, Mapping
 from fractions import Fraction
+from itertools import pairwise
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -33,13 +34,23 @@ _PROBLEM_KEYS = (
 )
 
 
-def problem_fields(problem: Problem, exact: bool = False) -> dict[str, Any]:
+def problem_fields(
+    problem: Problem, exact: bool = False, sparse_rows: bool = False
+) -> dict[str, Any]:
     """The keywords of `Problem`. If `exact`, a number that no float prints is text, as "1/3".
 
     Classes are as in `problem.y`, and their weights stand apart from `sample_weight`.
+    With `sparse_rows`, each row of an X that we hold sparse maps its columns to their values.
     """
-    require_listable(problem)
-    given = problem.arguments | {"X": dense(problem.arguments["X"])}
+    given = problem.arguments
+    if sparse_rows and is_sparse(X := problem.X):
+        given["X"] = [
+            dict(zip(X.indices[a:b].tolist(), X.data[a:b].tolist(), strict=True))
+            for a, b in pairwise(X.indptr)
+        ]
+    else:
+        require_listable(problem)
+        given["X"] = dense(given["X"])
     given["y"] = given["y"] if problem.is_regressor else problem.y.astype(int)
     given["class_weight"] = class_factors(problem)
     unused = {"nu", "epsilon"}.difference(own_numbers(problem))

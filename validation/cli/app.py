@@ -20,7 +20,7 @@ from validation.cli.options import with_option_groups
 from validation.output import plain
 
 # Each is the function of that name in the module of that name.
-COMMANDS = ("solve", "check", "compare", "explain", "trace", "sheet", "mark")
+COMMANDS = ("solve", "verify", "check", "compare", "explain", "trace", "sheet", "mark")
 
 BAD_INPUT, CANNOT_JUDGE, CRASHED, INTERRUPTED, PIPE_CLOSED = 2, 3, 70, 130, 141
 

@@ -1,11 +1,12 @@
 """`qp-svm solve`: the ground truth."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from validation.cli.options import DataOptions, HtmlOption, JsonOption
-from validation.output import progress, require_writable
+from validation.output import progress, require_writable, write_whole
 
 
 def solve(
@@ -25,17 +26,30 @@ def solve(
     all_rows: Annotated[
         bool, typer.Option("--all-rows", help="List every row of a large problem.")
     ] = False,
+    every_c: Annotated[
+        bool, typer.Option("--path", help="Give the optimum for every C, as exact formulas.")
+    ] = False,
+    certificate: Annotated[
+        Path | None,
+        typer.Option("--certificate", metavar="FILE", help="Write a proof for qp-svm verify."),
+    ] = None,
 ) -> None:
     """Print the proved optimum, and say what it leaves open."""
+    from validation.reports.certificate import certificate_text
     from validation.reports.showing import show
     from validation.reports.solution import Solution, solution_of
 
     require_writable(html, data.inputs)
+    require_writable(certificate, data.inputs)
+    if html and certificate and html.resolve() == certificate.resolve():
+        raise typer.BadParameter("--html and --certificate name the same file")
     loaded = data.load()
     with progress("Solving and proving"):
-        found = solution_of(loaded.problem, ranges, smallest_c)
+        if certificate:
+            write_whole(certificate, certificate_text(loaded.problem), data.inputs)
+        found = solution_of(loaded.problem, ranges, smallest_c, every_c)
         document = found.document(loaded.description, loaded.dataset.feature_names, all_rows)
         content = {"data": loaded.as_json(), **found.as_json()} if as_json else None
     show(document, content, html, data.inputs)
-    if isinstance(found, Solution) and found.witness and not found.values:
+    if isinstance(found, Solution) and found.witness and not (found.values or found.path):
         raise found.witness

@@ -1,16 +1,17 @@
 """What `qp-svm solve` reports: the optimum, or why there is none."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Any
 
-from qp_svm import BadInput, NotSeparable, OneVsOne, Problem
+from qp_svm import BadInput, NotSeparable, OneVsOne, Path, Problem, path
 from qp_svm.data.numerals import fraction_text
 from qp_svm.display import Block, Document, Heading, say
 from qp_svm.display.as_json import pairs_json, truth_json, versioned, witness_json
 from qp_svm.display.numbers import Number, equals
 from qp_svm.display.pairs import pairs_blocks
+from qp_svm.display.path import path_blocks, path_json
 from qp_svm.display.pictures import Scene
 from qp_svm.display.summary import about, truth_blocks
 from qp_svm.display.values import Values
@@ -18,9 +19,12 @@ from qp_svm.display.witness import witness_blocks
 from validation.verdict.truths import strongest_truth
 
 
-def solution_of(problem: Problem, ranges: bool, smallest_C: bool) -> "Solution | PairsSolution":
+def solution_of(
+    problem: Problem, ranges: bool, smallest_C: bool, every_C: bool = False
+) -> "Solution | PairsSolution":
+    whole_path = path(problem) if every_C else None  # first, since it refuses at once
     if not problem.is_multiclass:
-        return Solution.of(problem, ranges, smallest_C)
+        return replace(Solution.of(problem, ranges, smallest_C), path=whole_path)
     if smallest_C:
         raise BadInput("--smallest-C takes two classes: pick one against the rest with --positive")
     return PairsSolution(strongest_truth(problem), ranges)
@@ -51,6 +55,7 @@ class Solution:
     values: Values | None = None  # None if the problem has no optimum
     smallest_C: Number | None = None
     witness: NotSeparable | None = None  # that no C gives a hard margin
+    path: Path | None = None
 
     @classmethod
     def of(cls, problem: Problem, ranges: bool, smallest_C: bool) -> "Solution":
@@ -77,6 +82,8 @@ class Solution:
         if self.smallest_C is not None:
             C = equals(self.smallest_C, 12)
             blocks.append(say(f"The smallest $C$ that gives the hard-margin answer is $C {C}$."))
+        if self.path:
+            blocks += [Heading("The optimum for every C"), *path_blocks(self.path, all_rows)]
         return Document("Ground truth", blocks)
 
     def as_json(self) -> dict[str, Any]:
@@ -90,4 +97,6 @@ class Solution:
             content |= {"smallest_C": float(C), "separable": True}
             if content["exact"] and isinstance(C, Fraction):
                 content["exact"]["smallest_C"] = fraction_text(C)
+        if self.path:
+            content["path"] = path_json(self.path)
         return versioned(content)
