@@ -98,5 +98,6 @@ def _text(value: Any) -> str:
     """A long number that is a decimal, as the rounded bounds are, is written as one."""
     value, places = Fraction(value), Fraction(value).denominator.bit_length()
     if value.denominator > 10**6 and places < 999 and 10**places % value.denominator == 0:
-        return f"{Context(prec=places + value.numerator.bit_length()).divide(value.numerator, value.denominator):f}"
+        exactly = Context(prec=places + value.numerator.bit_length())
+        return f"{exactly.divide(value.numerator, value.denominator):f}"
     return fraction_text(value)
