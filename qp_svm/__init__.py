@@ -8,6 +8,7 @@ from qp_svm.errors import BadInput, BadNu, IndefiniteKernel, NotSeparable, Solve
 if TYPE_CHECKING:
     from qp_svm import margins
     from qp_svm.c_path import Path, path
+    from qp_svm.derivation import explain
     from qp_svm.derivation.marking import mark
     from qp_svm.problem import Problem
     from qp_svm.programs import Solution, dual, hard_margin_primal, primal, soft_margin_primal
@@ -30,6 +31,7 @@ __all__ = [
     "TooLarge",
     "Truth",
     "dual",
+    "explain",
     "hard_margin_primal",
     "margins",
     "mark",
@@ -49,6 +51,7 @@ _HOMES = {
     "Solution": "programs",
     "Truth": "truth",
     **dict.fromkeys(["dual", "primal", "hard_margin_primal", "soft_margin_primal"], "programs"),
+    "explain": "derivation",
     "mark": "derivation.marking",
     "solve": "solving",
     "truth_of": "solving",

@@ -17,7 +17,7 @@ def answer(
 ) -> Iterator[Block]:
     """`asked` has a line on each further question."""
     if isinstance(solution, NotSeparable):
-        where = "through the origin " * s.no_b
+        where = "through the origin " if s.no_b else ""
         text = f" No {'hyperplane' if s.linear else 'boundary'} {where}separates the classes."
         yield Paragraph([Strong("There is no hard margin.", "warning"), text])
         lines = dict(asked)
@@ -38,10 +38,12 @@ def facts(s: Setting, v: Values) -> dict[str, str]:
     if w := s.w_text(v.w, v.coef):
         lines["$w$"] = f"${w}$"
     if not s.no_b:
-        others = f", or any in $[{number(v.b_low)}, {number(v.b_high)}]$" * (v.b_low != v.b_high)
-        lines["$b$"] = f"${number(v.b)}${others}"
+        lines["$b$"] = f"${number(v.b)}$"
+        if v.b_low != v.b_high:
+            lines["$b$"] += f", or any in $[{number(v.b_low)}, {number(v.b_high)}]$"
     if s.few_rows:
-        lines["$α$"] = f"${numbers(v.alpha)}$" + ", among others" * (v.truth.alpha_unique is False)
+        others = ", among others" if v.truth.alpha_unique is False else ""
+        lines["$α$"] = f"${numbers(v.alpha)}${others}"
     lines["support vectors"] = points_text(v.rows[i] for i in v.support)
     lines["margin $1/‖w‖$"] = f"${v.over_norm(1).removeprefix('= ')}$"
     lines["objective"] = f"${equals(v.objective).removeprefix('= ')}$"

@@ -70,16 +70,17 @@ def feature_map(problem: Problem, most_terms: int = MOST_TERMS) -> FeatureMap | 
     if isinstance(problem.kernel, FeatureMap):
         return problem.kernel
     d, n, gamma, c = problem.degree, problem.n_features, problem.exact.gamma, problem.exact.coef0
-    n_terms = math.comb(n + d - (c == 0), d)
+    n_terms = math.comb(n + d if c else n + d - 1, d)  # with c = 0, only those of degree d
     if problem.kernel != "poly" or c < 0 or max(n_terms, n) > most_terms:
         return None
     degrees, x = range(d, -1, -1) if c else [d], coordinates("x", n)
     monomials = [m for k in degrees for m in combinations_with_replacement(x, k)]
 
     def weight(monomial: Monomial) -> Fraction:
-        exponents = [*Counter(monomial).values(), d - len(monomial)]
+        power_of_c = d - len(monomial)
+        exponents = [*Counter(monomial).values(), power_of_c]
         orderings = math.factorial(d) // math.prod(map(math.factorial, exponents))
-        return orderings * gamma ** len(monomial) * c ** exponents[-1]
+        return orderings * gamma ** len(monomial) * c**power_of_c
 
     polynomials = [Polynomial({monomial: Real.of(1)}) for monomial in monomials]
     return FeatureMap(polynomials, list(map(weight, monomials)))

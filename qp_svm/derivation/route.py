@@ -28,8 +28,8 @@ from qp_svm.search.matrix import Trial, trials
 MOST_ROWS_GUESSED = 8
 _AGREEMENT = 1e-8  # of the largest α: finer than the page's digits
 _BY_HAND = (
-    "To solve by hand, guess each point's case, solve the equations that follow, and check the "
-    "inequalities."
+    "To solve by hand, guess which case each point is in. Solve the equations of those cases, and "
+    "then check the inequalities."
 )
 
 
@@ -44,7 +44,7 @@ class SmallDual:
 
     @cached_property
     def trials(self) -> list[Trial]:
-        """The active-set method's way, from the nearest points. Raises `Unbounded`."""
+        """The guesses of the active-set method, from the nearest points. Raises `Unbounded`."""
         s, y, n = self.s, self.y, len(self.y)
         Q = np.outer(y, y) * self.H
         first: Any = [Q.diagonal().argmin()]
@@ -52,7 +52,7 @@ class SmallDual:
             pairs = ((i, j) for i, j in combinations(range(n), 2) if y[i] != y[j])
             first = min(pairs, key=lambda pair: Q[pair, pair].sum() - 2 * Q[pair])
         caps = rationals(self.upper if s.capped else [1] * n)
-        sums = tuple(rationals([0] * s.free_b))
+        sums = tuple(rationals([0] if s.free_b else []))
         form = StandardForm(np.arange(n), y, rationals(y.tolist()), caps, s.capped, sums)
         return trials(form, rationals(Q.flat).reshape(n, n), first)
 
@@ -158,7 +158,8 @@ def _edges(dual: SmallDual, M: Objects) -> Iterator[Block]:
         if low >= high:  # it misses the polygon, or touches a corner that other edges have
             continue
         curvature, fall = along @ dual.H @ along, along.sum() - start @ dual.H @ along
-        best = fall / curvature if curvature else high if fall > 0 else low
+        lower_end = high if fall > 0 else low  # where D is least, if it is a straight line
+        best = fall / curvature if curvature else lower_end
         alpha = start + along * min(max(best, low), high)
         edge = f"{dual.name(k)} = {number(bound)}"
         D = quadratic([dual.rows[free]], np.array([[curvature]]), [fall], dual.value(start))
@@ -183,15 +184,23 @@ def _within_bounds(dual: SmallDual, start: Objects, along: Objects) -> tuple[Any
 
 def _guesses(dual: SmallDual) -> Iterator[Block]:
     s = dual.s
-    nearest = "the nearest pair of unlike points" if s.free_b else "the point nearest the origin"
-    yield say(f"{_BY_HAND} Start from {nearest}, and let each guess mend a fault of the last:")
+    nearest = "the point nearest to the origin"
+    if s.free_b:
+        nearest = "the two nearest points with different labels"
+    yield say(
+        f"{_BY_HAND} A good first guess at the support vectors is {nearest}. If a check fails, "
+        "change the case of the point that fails it, and solve again:"
+    )
     rows: list[list[Inline]] = []
     for trial in dual.trials:
         held = np.flatnonzero((trial.before != 0) & ~trial.face)
-        cases = [dual.points(np.flatnonzero(trial.face)), *[dual.points(held)] * s.capped]
+        cases = [dual.points(np.flatnonzero(trial.face))]
+        if s.capped:
+            cases.append(dual.points(held))
         alpha = "none" if trial.optimum is None else Math(dual.text(dual.alpha(trial.optimum)))
         rows.append([*cases, alpha, prose(_verdict(dual, trial))])
-    header = [f"${s.free}$", *[f"$α_i = {s.C}$"] * s.capped, "solution $α$", "check"]
+    header = [f"${s.free}$", f"$α_i = {s.C}$"] if s.capped else [f"${s.free}$"]
+    header += ["solution $α$", "check"]
     yield Table(list(map(prose, header)), rows, "llll")
 
 
@@ -202,15 +211,17 @@ def _verdict(dual: SmallDual, trial: Trial) -> str:
         fault = "The equations cannot all hold"
         if trial.optimum is not None:
             fault = dual.faults(dual.alpha(trial.optimum), range(len(alpha)))
-        return f"{fault}. Next, hold {' and '.join(ends)}."
+        return f"{fault}. Next, fix {' and '.join(ends)}."
     if not trial.released:
         return "Every condition holds."
     if len(trial.released) > 1:
-        return f"No $b$ suits both {dual.points(sorted(trial.released))}. Next, let both move."
+        both = dual.points(sorted(trial.released))
+        return f"No $b$ meets the conditions of both {both}. Next, solve for their $α$ too."
     # y f − 1 is the derivative of D, plus y b where b is free: and it is 0 at a free point.
     (k,), beyond = trial.released, dual.H @ alpha - 1
     if dual.s.free_b:
         beyond = beyond - dual.y * (dual.y * beyond)[trial.face][0]
     margin = f"{number(1 + beyond[k])} {'>' if alpha[k] else '<'} 1"
-    move = "fall" if alpha[k] else "rise"
-    return f"Point {dual.rows[k] + 1} has $y f(x) = {margin}$. Next, let ${dual.name(k)}$ {move}."
+    return (
+        f"Point {dual.rows[k] + 1} has $y f(x) = {margin}$. Next, solve for ${dual.name(k)}$ too."
+    )

@@ -102,6 +102,10 @@ class Setting:
             return vector(phi.scaled(phi.mix(terms)))
         return None
 
+    def price(self, i: int) -> Fraction:
+        """C_i, the price of point i's slack. It is 0 for a hard margin, which has no slack."""
+        return self.problem.exact.upper[i] or Fraction(0)
+
     def ridge(self, i: int) -> Fraction:
         """ξ_i for each unit of α_i where slack is squared: 1/(2C_i). Otherwise 0."""
         C = self.problem.exact.upper[i]

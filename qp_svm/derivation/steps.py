@@ -5,8 +5,11 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Any
 
+from numpy.typing import ArrayLike
+
 from qp_svm.data.numerals import fraction_text
 from qp_svm.derivation import duality, multipliers, outcome, primal
+from qp_svm.derivation.algebra import Polynomial
 from qp_svm.derivation.answer import answer
 from qp_svm.derivation.feature_map import FeatureMap
 from qp_svm.derivation.questions.asking import Questions
@@ -49,16 +52,26 @@ _SOLVING = {
 
 @dataclass(frozen=True, repr=False)
 class Derivation:
+    """A worked problem. `print` shows it, and `as_json` gives its numbers.
+
+    Attributes:
+        setting: The problem, and the symbols that it is written in.
+        solution: The optimum's numbers, or the proof that the data has no hard margin.
+        steps: The paragraphs and formulas of each step, by its title, in order.
+        surprises: What is unusual about this optimum, such as a second optimal α.
+        replies: The replies to further questions, by the keyword of `explain` that asked them.
+    """
+
     setting: Setting
     solution: Values | NotSeparable
     steps: dict[str, list[Block]]
     surprises: list[Surprise]
-    replies: dict[str, Reply]  # to the further questions, by their keys in JSON
+    replies: dict[str, Reply]
 
     def document(
         self, description: str = "", feature_names: Sequence[str] | None = None
     ) -> Document:
-        """`description` says where the data came from."""
+        """The page. `description` says where the data came from; `feature_names` label the axes."""
         problem = self.setting.problem
         scene = Scene(problem, feature_names=feature_names)
         if isinstance(self.solution, Values):
@@ -85,6 +98,7 @@ class Derivation:
         return Document("The SVM, worked step by step", blocks)
 
     def as_json(self) -> dict[str, Any]:
+        """What `qp-svm explain --json` prints. Fractions are under "exact"."""
         s, v = self.setting, self.solution
         content: dict[str, Any] = {"problem": s.problem.describe()}
         if isinstance(v, NotSeparable):
@@ -118,15 +132,33 @@ class Derivation:
 def explain(
     problem: Problem,
     *,
-    model: Mapping[str, Any] | None = None,
-    at: Any = None,
+    model: Mapping[str, ArrayLike | Fraction | Polynomial] | None = None,
+    at: ArrayLike | None = None,
     without: Collection[int] | None = None,
     leave_one_out: bool = False,
 ) -> Derivation:
-    """Work the problem. Data that has no hard margin is worked as far as it goes, and explained.
+    """Work an SVM problem step by step, as a textbook would, in exact numbers.
 
-    The keywords ask further questions: about a given `model` with "w" and "b", or "alpha"; about
-    the new points `at`; and about the problem `without` some rows, which count from 0.
+    The steps lead from the primal through the Lagrangian and the dual to α, w and b.
+
+    >>> problem = Problem([[3, 3], [4, 3], [1, 1]], [1, 1, -1], C="inf")
+    >>> explain(problem).as_json()["exact"]["alpha"]
+    ['1/4', '0', '1/4']
+
+    Args:
+        problem: The data and the SVM, with at most two classes.
+        model: A classifier to compare with the optimum: {"w": [1, 1], "b": -4}, or
+            {"alpha": [...]}. You get its margins, slacks and objective.
+        at: New points, one in each row. You get f(x) and the class of each.
+        without: Points to take away, counted from 0. You get what changes.
+        leave_one_out: Whether to find the leave-one-out error.
+
+    Returns:
+        A `Derivation`. Print it, or show it in a notebook. If the data has no hard margin, its
+        steps end at the dual and it shows why.
+
+    Raises:
+        BadInput: If the problem or a question cannot be worked. The message says why.
     """
     require_problem(problem, "explain")
     if problem.svm != "c-svc" or problem.is_multiclass:

@@ -20,10 +20,10 @@ _MOST_ROWS_LINEAR, _MOST_ROWS_OTHERWISE = 2000, 300
 
 @dataclass(frozen=True)
 class Surprise:
-    code: str
+    code: str  # its name in JSON, such as "b-interval"
     title: str
     blocks: list[Block]
-    scene: Scene | None = None
+    scene: Scene | None = None  # its picture
 
 
 def surprises(s: Setting, v: Values) -> list[Surprise]:
@@ -43,7 +43,7 @@ def no_hard_margin(s: Setting, error: NotSeparable) -> Surprise:
 
 
 def _not_separable(s: Setting, error: NotSeparable, so: Paragraph) -> Surprise:
-    title = "The data is not separable" + " through the origin" * s.no_b
+    title = "The data is not separable" + (" through the origin" if s.no_b else "")
     scene = Scene(s.problem, witness=error)
     is_new = scene.has_hulls and not s.hard  # or else the page's first picture shows the hulls
     blocks = [*witness_blocks(s.problem, error, "point"), so]
@@ -55,9 +55,9 @@ def _another_alpha(s: Setting, v: Values) -> Iterator[Surprise]:
         return
     blocks: list[Block] = [
         say(
-            "The optimum fixes $w$, but the points on the margin can be mixed into it in more than "
-            "one way. Every such $α$ gives the same $w$, $b$ and objective, though its support "
-            "vectors may differ."
+            "There is only one optimal $w$, but there is more than one way to write it as a sum "
+            "over the points. Every optimal $α$ gives the same $w$, $b$ and objective, though its "
+            "support vectors may differ."
         )
     ]
     moving = (
@@ -94,8 +94,10 @@ def _zero_w(s: Setting, v: Values) -> Iterator[Surprise]:
     if not v.w_squared:
         text = (
             "The classes overlap so much that no direction lowers the cost of slack. The best "
-            f"classifier ignores $x$.{' A larger $C$ does not change that.' * (not s.penalised)}"
+            "classifier ignores $x$."
         )
+        if not s.penalised:
+            text += " A larger $C$ does not change that."
         yield Surprise("zero-w", "The optimum has w = 0", [say(text)])
 
 

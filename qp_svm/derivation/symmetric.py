@@ -1,12 +1,12 @@
-"""Where α is not unique, the optimum of least norm: the one that books print.
+"""Where α is not unique, the optimum of least norm.
 
-It is unique, so it treats alike any points that a symmetry of the problem exchanges. The optima
+Only one optimum has the least norm, so it gives symmetric points the same α. The optima
 are the α in the box with T(α − α⁰) = 0, for any one optimum α⁰. Write the box as Gα ≥ h, and let
 P project on to the null space of T. Then the least of them is
 
     α = c + PGᵀλ,  where c = α⁰ − Pα⁰ and λ ≥ 0 maximises (h − Gc)·λ − ½ λᵀGPGᵀλ
 
-and that is a standard form again.
+This problem in λ has the standard form, so the active-set method solves it.
 """
 
 import numpy as np
@@ -35,8 +35,8 @@ def symmetric(truth: Truth) -> Truth:
     form, alpha = truth.optima.form, truth.optima.alpha.copy()
     k, equalities = truth.optima.equalities()
     T, m = fmpq_mat(equalities.tolist()), len(k)
-    across = T.transpose() * (T * T.transpose()).solve(T)
-    P = np.eye(m, dtype=int) - np.array(across.tolist(), dtype=object)
+    onto_rows = T.transpose() * (T * T.transpose()).solve(T)
+    P = np.eye(m, dtype=int) - np.array(onto_rows.tolist(), dtype=object)
     c = alpha[k] - P @ alpha[k]
     PG, p, Q = P, -c, P
     if form.capped:

@@ -46,10 +46,13 @@ def w_json(phi: FeatureMap, truth: Truth, exact: dict[str, Any] | None) -> dict[
     mix = phi.mix(zip(truth.exact.dual_coef, truth.problem.exact.X, strict=True))
     squares = [weight * m * abs(m) for weight, m in zip(phi.weights, mix, strict=True)]
     w = list(map(Real.root, squares))
-    texts = [
-        fraction_text(x.low) if x.is_rational else f"{'-' * (q < 0)}sqrt({fraction_text(abs(q))})"
-        for x, q in zip(w, squares, strict=True)
-    ]
+
+    def text(x: Real, square: Fraction) -> str:
+        if x.is_rational:
+            return fraction_text(x.low)
+        return f"{'-' if square < 0 else ''}sqrt({fraction_text(abs(square))})"
+
+    texts = list(map(text, w, squares))
     return {"w": [float(x.middle) for x in w], "exact": exact | {"w": texts}}
 
 

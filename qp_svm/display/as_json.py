@@ -89,17 +89,17 @@ def pairs_json(truth: OneVsOne, of_pair: Callable[[Truth], dict[str, Any]]) -> d
 
 def _rho_or_epsilon(problem: Problem, best: Any, write: Callable[[Any], Any]) -> dict[str, Any]:
     """`best` is a truth, or its exact answer."""
-    if problem.svm == "one-class":
+    if problem.kind.b_is_minus_rho:
         name, numbers = "rho", [0 - best.b, *(0 - end for end in reversed(best.b_interval))]
-    elif problem.svm == "epsilon-svr":
+    elif problem.uses("epsilon"):
         name, numbers = "epsilon", [problem.exact.epsilon] * 3
     elif best.width_interval is not None:
-        name = "epsilon" if problem.is_regressor else "rho"
+        name = problem.kind.width_name
         numbers = [best.width, *best.width_interval]
     else:
         return {}
-    chosen, *ends = map(write, numbers)
-    return {name: chosen, f"{name}_interval": ends}
+    chosen, low, high = map(write, numbers)
+    return {name: chosen, f"{name}_interval": [low, high]}
 
 
 def witness_json(error: NotSeparable) -> dict[str, Any]:

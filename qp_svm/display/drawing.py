@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -26,7 +26,7 @@ def scatter_rows(ax: Axes, problem: Problem, points: np.ndarray) -> None:
         dots(ax, points, s=size, color=BLUE, linewidths=0, label="rows")
         return
     for sign, colour, marker in ((1, BLUE, "o"), (-1, ORANGE, "s")):
-        name = class_name(problem.classes[sign > 0])
+        name = class_name(problem.classes[1 if sign > 0 else 0])
         label = "y = +1" if sign > 0 else "y = −1"
         if name.removeprefix("+").removesuffix(".0") != str(sign):
             label += f" ({name})"
@@ -39,8 +39,14 @@ def class_name(label: Any) -> str:
     return visible(str(label)).strip()[:24]
 
 
-def window(points: np.ndarray) -> tuple[np.ndarray, np.ndarray, bool]:
-    """Grid lines around the points, and whether both axes can share a scale."""
+class Window(NamedTuple):
+    across: np.ndarray  # the grid's coordinates on each axis
+    up: np.ndarray
+    to_scale: bool  # whether both axes can share a scale
+
+
+def window(points: np.ndarray) -> Window:
+    """The part of the plane that a picture of these points shows."""
     low, high = points.min(axis=0), points.max(axis=0)
     spans = high - low
     to_scale = bool(spans.min() == 0 or spans.max() <= 5 * spans.min())
@@ -50,14 +56,15 @@ def window(points: np.ndarray) -> tuple[np.ndarray, np.ndarray, bool]:
     reach = spans * (0.8 if len(points) <= MOST_NUMBERED else 0.56)
     steps = 200 if len(points) <= 1000 else 90
     across, up = np.linspace((low + high) / 2 - reach, (low + high) / 2 + reach, steps).T
-    return across, up, to_scale
+    return Window(across, up, to_scale)
 
 
 def contour(
     ax: Axes, surface: tuple, levels: list[Any], colour: str, width: float, style: Any, name: str
 ) -> bool:
     """Draw the levels that the surface crosses. Rounding noise on a flat one crosses none."""
-    heights = surface[2][np.isfinite(surface[2])]
+    _across, _up, heights = surface
+    heights = heights[np.isfinite(heights)]
     noise = 1e-9 * np.abs(heights).max(initial=0)
     levels = [v for v in levels if (heights < v - noise).any() and (heights > v + noise).any()]
     if levels:

@@ -80,7 +80,7 @@ def _block(block: doc.Block, beside: list[doc.Block]) -> str:
     match block:
         case doc.Fold(title, blocks, is_open):
             summary = f"<summary><h2>{_inline(title)}</h2></summary>"
-            opening = f'<details id="{_anchor(block)}"{" open" * is_open}>'
+            opening = f'<details id="{_anchor(block)}"{" open" if is_open else ""}>'
             return f"{opening}{summary}\n{_blocks(blocks)}\n</details>"
         case doc.Contents():
             folds = (fold for fold in beside if isinstance(fold, doc.Fold))
@@ -115,10 +115,8 @@ def _block(block: doc.Block, beside: list[doc.Block]) -> str:
             svg = re.sub(
                 r' xmlns(:xlink)?="[^"]*"|(?<=<g) id="[^"]*"', "", svg[svg.index("<svg") :]
             )
-            return (
-                f"<figure{' class=aside' * block.is_aside}>{svg}"
-                f"<figcaption>{_inline(caption)}</figcaption></figure>"
-            )
+            opening = "<figure class=aside>" if block.is_aside else "<figure>"
+            return f"{opening}{svg}<figcaption>{_inline(caption)}</figcaption></figure>"
 
 
 def _anchor(fold: doc.Fold) -> str:
@@ -135,7 +133,7 @@ def _table(table: doc.Table) -> str:
     names = [to_text(name) for name in header] if is_wide else []
     body = "\n".join(_row("td", list(row), sides, names) for row in table.rows)
     head = f"<thead>{_row('th', header, sides)}</thead>"
-    return f'<div class="table{" wide" * is_wide}"><table>{head}\n{body}</table></div>'
+    return f'<div class="table{" wide" if is_wide else ""}"><table>{head}\n{body}</table></div>'
 
 
 def _least_width(cell: doc.Inline) -> float:
@@ -151,7 +149,7 @@ def _least_width(cell: doc.Inline) -> float:
 
 def _row(tag: str, cells: list[doc.Inline], sides: str, names: Sequence[str] = ()) -> str:
     """`names` are the columns', to stand beside each cell where the header cannot be shown."""
-    labels = [f' data-name="{escape(name)}"' * bool(name) for name in names] or [""] * len(sides)
+    labels = [f' data-name="{escape(name)}"' if name else "" for name in names or [""] * len(sides)]
     parts = zip(cells, sides, labels, strict=True)
     markup = (f'<{tag} class="{side}"{label}>{_inline(c)}</{tag}>' for c, side, label in parts)
     return f"<tr>{''.join(markup)}</tr>"

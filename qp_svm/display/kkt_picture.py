@@ -37,7 +37,7 @@ def draw_kkt(
     if unequal := np.isfinite(upper).all() and np.ptp(upper) > 0:
         # Each row against its own bound; a row of weight 0 has no condition.
         alpha = np.divide(alpha, upper, out=np.full(len(upper), np.nan), where=upper > 0)
-        whose += " / its C" if problem.svm in ("c-svc", "epsilon-svr", "nu-svr") else " / weight"
+        whose += " / its C" if problem.uses("C") else " / weight"
     points = drawing.drawable(np.column_stack([place, alpha]))
     drawing.scatter_rows(ax, problem, points)
     if violators := list(violators):

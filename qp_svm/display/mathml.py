@@ -92,7 +92,7 @@ def _token(token: Token, tight: bool) -> str:
     if token.kind == "words":
         return f"<mtext>{text.replace(' ', '&nbsp;')}</mtext>"
     if token.kind in ("letter", "function"):
-        return f"<mi>{text}</mi>" + _THIN * (token.kind == "function" and not tight)
+        return f"<mi>{text}</mi>" + (_THIN if token.kind == "function" and not tight else "")
     if token.kind == "gap":
         return '<mspace width="1em"></mspace>'
     if text == "½":

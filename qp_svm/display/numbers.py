@@ -18,6 +18,7 @@ _LINE = 70  # characters
 
 
 def number(x: Number, digits: int = 6) -> str:
+    """A fraction if that is short, and otherwise a decimal of so many digits."""
     return _exactly(x, _SHORT) or _rounded(x, digits)
 
 
@@ -36,7 +37,8 @@ def equals(x: Number, digits: int = 6) -> str:
     """The end of an equation: "= 2", "= 1/4 = 0.25", "= 22/3 ≈ 7.33333" or "≈ 1.23457"."""
     exact, decimal = _exactly(x, _SHORT_ALONE), _rounded(x, digits)
     if exact is None:
-        return f"{'=' if math.isinf(x) or (x % 1 == 0 and abs(x) < 10**digits) else '≈'} {decimal}"
+        is_shown_whole = math.isinf(x) or (x % 1 == 0 and abs(x) < 10**digits)
+        return f"{'=' if is_shown_whole else '≈'} {decimal}"
     if "/" not in exact:
         return f"= {exact}"
     return f"= {exact} {'=' if Fraction(decimal.replace('−', '-')) == x else '≈'} {decimal}"
@@ -60,6 +62,7 @@ def root(square: Number, sign: Number = 1) -> str:
 
 
 def equals_root(square: Number) -> str:
+    """Like `equals`, for √square."""
     text = root(square)
     if "√" in text:
         return f"= {text} ≈ {number(math.sqrt(square))}"
@@ -72,7 +75,7 @@ def equals_root(square: Number) -> str:
 
 def vector(entries: Sequence[str], most: int = _MOST_LISTED) -> str:
     """The entries in brackets, a long list cut short. A vector of one entry is that number."""
-    shown = [*entries[:most], *["…"] * (len(entries) > most)]
+    shown = [*entries[:most], "…"] if len(entries) > most else entries
     return shown[0] if len(shown) == 1 else f"({', '.join(shown)})"
 
 
@@ -92,8 +95,12 @@ def total(terms: Iterable[tuple[Number | str, str]]) -> str:
             term = symbol.removeprefix("×")
         else:  # 1e−05x would run into its symbol
             term = f"({size}){symbol}" if "e" in size and symbol else size + symbol
-        signs = (" + ", " − ") if text else ("", "−")
-        text += signs[size != signed] + term
+        is_negative = signed.startswith("−")
+        if text:
+            text += " − " if is_negative else " + "
+        elif is_negative:
+            text = "−"
+        text += term
     return text or "0"
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -39,6 +39,15 @@ class Attempt:
     violators: Sequence[int] = ()  # of the KKT conditions, the worst first
     has_margins: bool = True  # not so for a boundary given at any scale
     whose: str = "your"  # in the legend
+
+
+class _Curve(NamedTuple):
+    """A decision function, and how to draw it."""
+
+    f: Function
+    colour: str
+    whose: str  # the start of its name in the legend
+    width: float
 
 
 @dataclass(frozen=True)
@@ -104,7 +113,8 @@ class Scene:
             support = np.atleast_2d(self.truth.dual_coef).any(axis=0)
             drawing.dots(ax, points[support], s=size, label="support vectors", **ring)
         elif self.witness and self.has_hulls:
-            geometry.draw_hulls(ax, points, problem.y * (problem.upper > 0), self.witness.weights)
+            labels = np.where(problem.upper > 0, problem.y, 0)
+            geometry.draw_hulls(ax, points, labels, self.witness.weights)
         if self.new_points is not None:
             geometry.draw_new_points(ax, self._in_view[len(points) :][: len(self.new_points)])
         if self.left_out:
@@ -125,9 +135,10 @@ class Scene:
         across, up, _ = self._window
         levels = [-1, 1] if self.problem.is_classifier else []
         for place, (f, colour, whose, width) in enumerate(self._functions):
-            surface = across, up, self._on_grid(f)
+            heights = self._on_grid(f)
+            surface = across, up, heights
             if self._is_flat:
-                ax.plot(across, surface[2][0], color=colour, lw=0.7, alpha=0.6)
+                ax.plot(across, heights[0], color=colour, lw=0.7, alpha=0.6)
             if not drawing.contour(ax, surface, [0], colour, width, "solid", f"{whose}boundary"):
                 ax.plot([], [], " ", label=f"{whose}boundary: none in view")
             elif place == 0 and not levels:
@@ -141,7 +152,7 @@ class Scene:
         drawing.scatter_rows(ax, self.problem, self._points)
 
     def _draw_w_and_slacks(self, ax: Axes, f: Function) -> None:
-        """A slack leads to the point's own margin: along w, or with one feature, up from f."""
+        """Draw each slack as a line to the point's margin: along w, or upright for one feature."""
         problem, points, (across, up, to_scale) = self.problem, self._points, self._window
         with np.errstate(all="ignore"):
             values = drawing.drawable(f(dense(problem.X)))
@@ -165,7 +176,7 @@ class Scene:
                 geometry.draw_w(ax, feet[room.argmax()], w, side)
 
     def _draw_tube(self, ax: Axes) -> None:
-        across = self._window[0]
+        across = self._window.across
         for place, (f, colour, whose, width) in enumerate(self._functions):
             values, epsilon = self._on_grid(f)[0], self._epsilon
             ax.plot(across, values, color=colour, lw=width, label=f"{whose}f(x)")
@@ -230,14 +241,14 @@ class Scene:
         return "The region $f(x) ≥ 0$ and the support vectors."
 
     @property
-    def _functions(self) -> list[tuple[Function, str, str, float]]:
-        """Each f to draw, with its colour, the start of its name and its line's width."""
+    def _functions(self) -> list[_Curve]:
+        """Each f to draw, the true one first."""
         rival = self.attempt.decision_function if self.attempt else None
         whose = self.attempt.whose if self.attempt else ""
-        functions = [(rival, WRONG, f"{whose} ", 1.3)] if rival else []
+        functions = [_Curve(rival, WRONG, f"{whose} ", 1.3)] if rival else []
         if self.truth:
             name, width = ("old " if self.left_out else "true ", 2.6) if rival else ("", 1.8)
-            functions.insert(0, (self.truth.decision_function, TRUE, name, width))
+            functions.insert(0, _Curve(self.truth.decision_function, TRUE, name, width))
         return functions
 
     @property
@@ -245,7 +256,7 @@ class Scene:
         """The classifier whose w and slacks are drawn, if it is the only one in view."""
         functions, problem = self._functions, self.problem
         can_be = problem.is_classifier and (self._is_flat or problem.kernel == "linear")
-        return functions[0][0] if can_be and len(functions) == 1 and self._has_margins else None
+        return functions[0].f if can_be and len(functions) == 1 and self._has_margins else None
 
     @property
     def _has_margins(self) -> bool:
@@ -253,17 +264,19 @@ class Scene:
 
     @property
     def _is_flat(self) -> bool:
+        """Whether the data lies on a line, which leaves the upright axis for f or y."""
         return self.problem.n_features == 1
 
     @property
     def _epsilon(self) -> float | None:
-        given = self.problem.epsilon if self.problem.svm == "epsilon-svr" else None
+        given = self.problem.epsilon if self.problem.uses("epsilon") else None
         return self.truth.epsilon if self.truth and self.problem.is_regressor else given
 
     @cached_property
     def _points(self) -> np.ndarray:
         """Where each row is drawn. With one feature, that is at the height of its target, or 0."""
-        X, heights = dense(self.problem.X), self.problem.y * self.problem.is_regressor
+        X = dense(self.problem.X)
+        heights = self.problem.y if self.problem.is_regressor else np.zeros(len(X))
         return np.column_stack([X[:, 0], heights]) if self._is_flat else X
 
     @cached_property
@@ -275,16 +288,17 @@ class Scene:
         return np.vstack([self._points, *(np.r_[z, 0][:2] for z in more)])
 
     @cached_property
-    def _window(self) -> tuple[np.ndarray, np.ndarray, bool]:
+    def _window(self) -> drawing.Window:
         if not self._is_flat:
             return drawing.window(self._in_view)
-        across = drawing.window(self._in_view * [1, 0])[0]
+        across = drawing.window(self._in_view * [1, 0]).across
         if self.problem.is_classifier:
-            return across, np.array([-3.0, 3.0]), False
+            return drawing.Window(across, np.array([-3.0, 3.0]), to_scale=False)
         f, epsilon = self.truth.decision_values if self.truth else [], self._epsilon or 0.0
         heights = np.r_[self._points[:, 1], np.add(f, epsilon), np.subtract(f, epsilon)]
         room = 0.25 * np.ptp(heights) or abs(heights[0]) or 1.0
-        return across, np.array([heights.min() - room, heights.max() + room]), False
+        up = np.array([heights.min() - room, heights.max() + room])
+        return drawing.Window(across, up, to_scale=False)
 
     def _on_grid(self, f: Function) -> np.ndarray:
         """Its values, in rows from the bottom of the window to the top."""

@@ -23,7 +23,7 @@ from qp_svm.display.html import to_html_fragment
 from qp_svm.display.numbers import Number, cell, equals, label, number, numbers, rows_text
 from qp_svm.display.pictures import Scene
 from qp_svm.display.values import Values
-from qp_svm.problem import SVM_PARAMETERS, Problem
+from qp_svm.problem import Problem
 from qp_svm.truth import Truth
 
 if TYPE_CHECKING:
@@ -126,11 +126,11 @@ def _facts(values: Values) -> list[list[Inline]]:
     }
     if problem.intercept == "none":
         facts["$b$"] = "$0$: the problem has no intercept"
-    if problem.svm == "one-class":
+    if problem.kind.b_is_minus_rho:
         facts["$ρ = −b$"] = _value(equals(-values.b, digits))
     if values.width is not None:
         facts["$ε$" if problem.is_regressor else "$ρ$"] = _among_optima(truth, *values.width)
-    if problem.svm == "nu-svc":
+    if problem.kind.divides_by_width:
         facts["scale"] = "$w$, $b$ and $f$ are divided by this $ρ$; $α$ and the objective are not"
     if problem.is_classifier:
         facts["margin $1/‖w‖$"] = _value(values.over_norm(1))
@@ -140,7 +140,7 @@ def _facts(values: Values) -> list[list[Inline]]:
     is_support = "α ≠ α^*" if problem.is_regressor else "α > 0"
     facts[f"rows with ${is_support}$"] = rows(values.support)
     if values.bounded:
-        cap = "$C$" if "C" in SVM_PARAMETERS[problem.svm] else "their bound"
+        cap = "$C$" if problem.uses("C") else "their bound"
         facts[f"of them, at {cap}"] = rows(values.bounded)
     facts[f"rows on the {values.edge}"] = rows(truth.on_margin)
     if len(truth.undecided):
@@ -165,7 +165,8 @@ def _among_optima(truth: Truth, chosen: Number, low: Number, high: Number) -> st
     digits = _digits(truth, chosen)
     text = _value(equals(chosen, digits))
     if low == high:
-        return text + ", the only optimal value" * (truth.proof in ("exact", "enclosure"))
+        is_proved_unique = truth.proof in ("exact", "enclosure")
+        return f"{text}, the only optimal value" if is_proved_unique else text
     if math.isinf(low) or math.isinf(high):
         side, end = ("at most", high) if math.isinf(low) else ("at least", low)
         return f"{text}; any value of {side} ${number(end, digits)}$ is optimal"
@@ -181,7 +182,7 @@ def _rows(values: Values, ranges: bool, all_rows: bool) -> list[Block]:
     if n > MOST_ROWS_SHOWN and not all_rows:
         near = [*truth.on_margin, *truth.undecided]
         rows = list(dict.fromkeys([*near, *values.support]))[:MOST_ROWS_SHOWN]
-        rows = rows or range(MOST_ROWS_SHOWN)  # all inside a tube
+        rows = rows or range(MOST_ROWS_SHOWN)  # a regressor may have no support vector
         notes.append(
             f"Shown: {len(rows)} of {n:,} rows, those on the {values.edge} first; "
             "--all-rows shows all."

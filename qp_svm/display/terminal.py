@@ -120,9 +120,9 @@ def _matrix(matrix: doc.Matrix) -> Iterator[str]:
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     name, last = f"{_INDENT}{math_text(matrix.name)} = ", len(cells) - 1
     for i, row in enumerate(cells):
-        left, right = "[]" if last == 0 else "⎡⎤" if i == 0 else "⎣⎦" if i == last else "⎢⎥"
+        brackets = "[]" if last == 0 else {0: "⎡⎤", last: "⎣⎦"}.get(i, "⎢⎥")
         body = "  ".join(map(str.rjust, row, widths))
-        yield f"{name if i == last // 2 else ' ' * len(name)}{left} {body} {right}"
+        yield f"{name if i == last // 2 else ' ' * len(name)}{brackets[0]} {body} {brackets[1]}"
 
 
 def _row(nodes: list[Node]) -> str:

@@ -15,6 +15,9 @@ MOST_ROWS_FOR_RANGES = 100  # on the margin; each costs up to two exact linear p
 
 
 class Values:
+    """The optimum of a problem that has at most two classes. Every list has an entry for each row,
+    but a regressor's `alpha` has two: all the α, and then all the α*."""
+
     def __init__(self, truth: Truth, rows: Sequence[int] | None = None) -> None:
         """`rows` are the places of a pair's rows in the whole problem."""
         self.truth, self.problem = truth, truth.problem
@@ -46,6 +49,7 @@ class Values:
 
     @cached_property
     def coef(self) -> Sequence[Number]:
+        """The coefficients in f(x) = Σ coef_i K(x_i, x) + b."""
         return self.truth.exact.dual_coef if self.truth.exact else self.truth.dual_coef.tolist()
 
     @cached_property
@@ -56,12 +60,14 @@ class Values:
 
     @cached_property
     def bounded(self) -> list[int]:
-        if self.problem.loss != "hinge":  # which has no bound
+        """The rows whose α is at its upper bound."""
+        if self.problem.loss != "hinge":  # a squared loss puts no upper bound on α
             return []
         return [i for i in self.support if abs(self.by_row[i]) == self.upper[i]]
 
     @cached_property
     def free(self) -> list[int]:
+        """The rows whose α is strictly between its bounds."""
         return sorted({*self.support} - {*self.bounded})
 
     @property
@@ -79,7 +85,7 @@ class Values:
         )
         if not self.problem.is_regressor:
             near = np.union1d(truth.on_margin, truth.undecided)
-            f[near] = self.problem.y[near] * self.problem.is_classifier
+            f[near] = self.problem.y[near] if self.problem.is_classifier else 0
         return f.tolist()
 
     @cached_property

@@ -30,7 +30,7 @@ def witness_blocks(problem: Problem, error: NotSeparable, noun: str = "row") -> 
     checked = "checked in exact arithmetic" if error.exact_weights else "to within rounding"
     cut = f" Shown: {len(shown)} of the {len(rows):,} {noun}s." if shown != rows else ""
     claim = "sum to 1 in each class, and both mixes give one point"
-    so = "That point lies in both classes' convex hulls, so no boundary parts them."
+    so = "That point lies in both classes' convex hulls, so no boundary separates them."
     if error.through_origin:
         claim = f"are positive, and make the {noun}s cancel"
         so = f"So no $w$ has $y_i w·{point} ≥ 1$ on all of them, as it must with no intercept."

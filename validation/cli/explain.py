@@ -50,14 +50,8 @@ def explain(
     from qp_svm.display import to_latex
     from validation.reports.showing import show
 
-    if template and (answer or html or latex):
-        raise BadInput("--template prints a blank file, and takes no --answer, --html or --latex")
-    if (require or hints) and not answer:
-        raise BadInput(f"{'--hints' if hints else '--require'} needs --answer")
-    if (answer or template) and (leave_one_out or {model, at, without} != {None}):
-        raise BadInput("--model, --at, --without and --leave-one-out do not go with marking")
-    if html and latex and os.path.realpath(html) == os.path.realpath(latex):
-        raise BadInput("--html and --latex name the same file")
+    has_questions = leave_one_out or {model, at, without} != {None}
+    _require_options_agree(answer, template, hints, require, has_questions, html, latex)
     inputs = [*data.inputs, answer, model]
     require_writable(html, inputs)
     require_writable(latex, inputs)
@@ -83,6 +77,25 @@ def explain(
     show(document, content, html, inputs)
     if isinstance(result, marking.Marking) and not result.passed:
         raise typer.Exit(1)
+
+
+def _require_options_agree(
+    answer: Path | None,
+    template: bool,
+    hints: bool,
+    require: str,
+    has_questions: bool,
+    html: Path | None,
+    latex: Path | None,
+) -> None:
+    if template and (answer or html or latex):
+        raise BadInput("--template prints a blank file, and takes no --answer, --html or --latex")
+    if (require or hints) and not answer:
+        raise BadInput(f"{'--hints' if hints else '--require'} needs --answer")
+    if (answer or template) and has_questions:
+        raise BadInput("--model, --at, --without and --leave-one-out do not go with marking")
+    if html and latex and os.path.realpath(html) == os.path.realpath(latex):
+        raise BadInput("--html and --latex name the same file")
 
 
 def _mark(

@@ -62,7 +62,8 @@ def _model(problem: "Problem", path: Path) -> dict[str, Any]:
         *work.strays,
     ]
     faults += [f"{step} is no part of a model" for step in work.steps if step not in PARTS]
-    faults += ["it has more than one boundary"] * (len(work.formulas.get("boundary", ())) > 1)
+    if len(work.formulas.get("boundary", ())) > 1:
+        faults.append("it has more than one boundary")
     if faults:
         raise BadInput(f"{path}: {faults[0]}")
     parts: dict[str, Any] = {step: forms[0].itself for step, forms in work.formulas.items()}

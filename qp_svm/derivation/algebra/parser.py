@@ -136,7 +136,8 @@ class _Parser:
 
     def starts_a_factor(self) -> bool:
         token = self.next
-        return token[:1].isalpha() or token in (*_CLOSER, "√") or (token, self.in_norm) == ("‖", 0)
+        opens_a_norm = token == "‖" and not self.in_norm
+        return token[:1].isalpha() or token in (*_CLOSER, "√") or opens_a_norm
 
     def factor(self) -> Value:
         sign = self.take("+", "-")

@@ -3,6 +3,8 @@
 from collections.abc import Collection, Mapping
 from typing import Any
 
+from numpy.typing import ArrayLike
+
 from qp_svm.derivation.questions import leave_one_out, model, new_points, without
 from qp_svm.derivation.questions.given import Given
 from qp_svm.derivation.questions.reply import Reply
@@ -11,11 +13,13 @@ from qp_svm.display.values import Values
 
 
 class Questions:
+    """The arguments are the keywords of `explain`: model, at, without and leave_one_out."""
+
     def __init__(
         self,
         s: Setting,
         parts: Mapping[str, Any] | None,
-        at: Any,
+        at: ArrayLike | None,
         gone: Collection[int] | None,
         each_left_out: bool,
     ) -> None:

@@ -19,7 +19,7 @@ from qp_svm.kernels import kernel_sum
 
 PARTS = ("w", "b", "alpha", "boundary")
 MAX_CELLS = 1_000_000  # each is multiplied as a fraction
-_ROUNDING = 1e-12  # a float this near to 0 or ±1, beside the terms of its sum, is taken as that
+_ROUNDING = 1e-12  # an f this near to 0 or ±1, relative to the size of its terms, counts as equal
 
 
 class Given:
@@ -31,31 +31,22 @@ class Given:
 
     def __init__(self, s: Setting, parts: Mapping[str, Any]) -> None:
         problem, self.s = s.problem, s
-        if unknown := set(parts) - set(PARTS):
-            raise BadInput(f"a model has w and b, a boundary, or alpha; not {min(unknown)}")
-        if not set(parts) - {"b"}:
-            raise BadInput("a model needs w and b, a boundary, or alpha")
+        _require_known_parts(parts)
         require_at_most("cells", problem.n_rows * problem.n_features, MAX_CELLS, "a given model")
         self.weights = (
             s.feature_map.weights if s.feature_map else [Fraction(1)] * problem.n_features
         )
-        self.alpha = self.coef = self.u = b = None
+        self.alpha = self.coef = None
         if "alpha" in parts:
             self.alpha = list(map(_number, _vector(parts["alpha"], "alpha", problem.n_rows)))
             self.coef = [alpha * y for alpha, y in zip(self.alpha, s.y, strict=True)]
-        if "w" in parts:
-            self.u = self._read_w(parts["w"])
-        if "b" in parts:
-            b = _number(_real(parts["b"], "b"))
-        if "boundary" in parts:
-            if self.u or b is not None:
-                raise BadInput("give the model's boundary, or its w and b, but not both")
-            self.u, b = self._read_boundary(parts["boundary"])
+        self.u, b = self._read_u_and_b(parts)
         self.w_is_given, self.b_is_given = self.u is not None, b is not None
 
         given = [*(self.alpha or ()), *(self.u or ()), b or 0]
         self.in_decimals = any("." in datum(x) for x in given)
 
+        # g is f − b on the training points, and alpha_g is the g that α gives.
         points = problem.exact.points
         self.alpha_g = expansion(problem, self.coef, points) if self.coef else []
         self.g = self._without_b(points) if self.w_is_given else self.alpha_g
@@ -84,15 +75,15 @@ class Given:
 
     @property
     def alpha_w_squared(self) -> Number:
-        """That of the w which α gives."""
+        """‖w‖² for w = Σ α_i y_i φ(x_i)."""
         square: Any = sum(c * g for c, g in zip(self.coef or (), self.alpha_g, strict=True))
         return max(square, 0)
 
     @property
     def free(self) -> list[int]:
         """The points whose α says that they fix b."""
-        s, alpha, prices = self.s, self.alpha or (), self.s.problem.exact.upper
-        return [i for i in s.rows if 0 < alpha[i] < ((s.capped and prices[i]) or math.inf)]
+        s, alpha = self.s, self.alpha or ()
+        return [i for i in s.rows if 0 < alpha[i] < (s.price(i) if s.capped else math.inf)]
 
     def b_from(self, i: int) -> Number:
         """The b that meets point i's KKT condition with equality."""
@@ -108,6 +99,16 @@ class Given:
         images = self.s.feature_map.images(Z) if self.s.feature_map else Z
         return images @ np.array(w, dtype=float) + float(self.b)
 
+    def _read_u_and_b(self, parts: Mapping[str, Any]) -> tuple[list[Number] | None, Number | None]:
+        """Each is None if it is not given."""
+        u = self._read_w(parts["w"]) if "w" in parts else None
+        b = _number(_real(parts["b"], "b")) if "b" in parts else None
+        if "boundary" not in parts:
+            return u, b
+        if u or b is not None:
+            raise BadInput("give the model's boundary, or its w and b, but not both")
+        return self._read_boundary(parts["boundary"])
+
     def _read_w(self, w: Any) -> list[Number]:
         problem = self.s.problem
         if not (self.s.linear or self.s.feature_map is problem.kernel):
@@ -122,11 +123,15 @@ class Given:
             if f.degree > 1:
                 raise BadInput("in z, the model's boundary must be linear")
             return self._read_w([f[(z,)] for z in coordinates("z", count)]), _number(f[()])
-        linear = [Polynomial.variable(*x) for x in coordinates("x", s.problem.n_features)]
-        features = s.feature_map.polynomials if s.feature_map else linear if s.linear else []
+        features = s.feature_map.polynomials if s.feature_map else []
+        if s.linear:
+            features = [Polynomial.variable(*x) for x in coordinates("x", s.problem.n_features)]
+        # w can be read from the equation only if each feature is one monomial, and all differ.
         terms = [term for p in features for term in p.terms.items()]
         if not terms or not len(terms) == len(dict(terms)) == count:
-            raise BadInput("here a boundary does not settle w: give alpha, or with a map, w and b")
+            raise BadInput(
+                "with this kernel a boundary does not give w: give alpha, or with a map, w and b"
+            )
         if not set(f.terms) <= {(), *dict(terms)}:
             raise BadInput("the model's boundary has a term that this kernel's f cannot have")
         # The constant goes to b, where it costs nothing.
@@ -165,6 +170,13 @@ class Given:
             raise BadInput("the model's alpha gives no b, since Σ α y is not 0: give b too")
         ends: list[Any] = [max(low), min(high)]
         return sum(ends) / 2
+
+
+def _require_known_parts(parts: Mapping[str, Any]) -> None:
+    if unknown := set(parts) - set(PARTS):
+        raise BadInput(f"a model has w and b, a boundary, or alpha; not {min(unknown)}")
+    if not set(parts) - {"b"}:
+        raise BadInput("a model needs w and b, a boundary, or alpha")
 
 
 def _vector(values: Any, name: str, length: int) -> list[Real]:

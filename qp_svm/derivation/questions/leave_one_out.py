@@ -1,6 +1,6 @@
 """The leave-one-out error: each point, as classified by the SVM of all the others.
 
-Two facts spare most of the solving. Write P for the primal objective, P′ for the one without point
+Two facts save most of the solving. Write P for the primal objective, P′ for the one without point
 i, and f and f′ for any optimum of each.
 
 - If α_i = 0, the rest of α still meets the KKT conditions, so w stays as it is. So does b's
@@ -69,10 +69,16 @@ def reply(s: Setting, v: Values | None) -> Reply:
         return unanswered(_TITLE, _NAME)
     again, alone = _to_solve_again(s, v), _alone(s)
     require_at_most("support vectors to solve again", len(again), MAX_SOLVED, f"the {_NAME}")
-    folds = {
-        i: _of_one_class(s, v, i) if i in alone else _solved(s, v, i) if i in again else _kept(v, i)
-        for i in s.rows
-    }
+    folds = {}
+    for i in s.rows:
+        if i in alone:
+            folds[i] = _of_one_class(s, v, i)
+        else:
+            folds[i] = _solved(s, v, i) if i in again else _kept(v, i)
+    return _summary(s, v, folds)
+
+
+def _summary(s: Setting, v: Values, folds: dict[int, Outcome]) -> Reply:
     errors = [i for i, fold in folds.items() if fold.is_wrong]
     found = {i: fold.found for i, fold in folds.items() if fold.found}
     ties = [i for i, one in found.items() if one.f == 0]
@@ -83,16 +89,18 @@ def reply(s: Setting, v: Values | None) -> Reply:
     share = f"{len(errors):,} of {len(folds):,}"
     summary = f"{share}: {points_text(errors)}" if errors else share
     blocks = list(_working(s, v, folds, solved))
-    rate = equals(Fraction(len(errors), len(folds)))
-    blocks.append(say(f"The errors are {summary}. So the error rate is ${rate[2:]}$."))
+    rate = equals(Fraction(len(errors), len(folds))).removeprefix("= ")
+    blocks.append(say(f"The errors are {summary}. So the error rate is ${rate}$."))
     if doubtful := {*ties, *depending}:
         least, most = len({*errors} - doubtful), len({*errors} | doubtful)
         summary += f" ({least} to {most} by other conventions)"
         blocks += conventions(list(found.values()))
-        text = f"The optimum leaves the class of {points_text(sorted(doubtful))} open."
+        text = f"The optimum does not decide the class of {points_text(sorted(doubtful))}."
         blocks.append(say(f"{text} Other conventions give from {least} to {most} errors."))
     if proof == "numerical":
-        blocks.append(Paragraph([Strong("Not proved:", "warning"), " it rests on float64 alone."]))
+        blocks.append(
+            Paragraph([Strong("Not proved:", "warning"), " it was computed in float64 only."])
+        )
     content = {
         "errors": errors,
         "error_rate": len(errors) / len(folds),
@@ -106,7 +114,7 @@ def reply(s: Setting, v: Values | None) -> Reply:
 
 
 def _alone(s: Setting) -> list[int]:
-    """The points that are all of their class."""
+    """The points that are the only one in their class."""
     classes = ([i for i in s.rows if s.y[i] == sign] for sign in (1, -1))
     return [members[0] for members in classes if len(members) == 1]
 
@@ -125,13 +133,15 @@ def _to_solve_again(s: Setting, v: Values) -> set[int]:
 
 
 def _kept(v: Values, i: int) -> Outcome:
+    """For a point whose outcome follows from one of the two facts above."""
     if v.alpha[i]:
         return Outcome(True, note="even in training")
     return Outcome(False, Prediction(*(v.f[i] + b - v.b for b in (v.b, v.b_low, v.b_high))))
 
 
 def _solved(s: Setting, v: Values, i: int) -> Outcome:
-    """Many points are tried in floats first, whose proved bound nearly always settles the sign."""
+    """Solve without point i. A large problem is tried in floats first: that is quicker, and its
+    proved bound on f nearly always decides the sign."""
     kept = [j for j in range(len(s.y)) if j != i]
     rest, start = s.problem.take(kept), v.truth.alpha[kept]
     point = rows_of(s.problem.exact.points, [i], kept if rest.kernel == "precomputed" else None)
@@ -156,13 +166,15 @@ def _polished(rest: Problem, alpha: Floats) -> Floats:
 
 
 def _of_one_class(s: Setting, v: Values, i: int) -> Outcome:
-    """With a free b, the optimum is w = 0 and any b that gives the remaining class a margin."""
-    if s.free_b or s.problem.kernel == "rbf":  # whose f has the sign of that class everywhere
+    """Leave out the only point of a class, so that the other class is alone."""
+    # With a free b the optimum has w = 0, and with the RBF kernel all terms of f have one sign.
+    # Either way, f gives the other class everywhere.
+    if s.free_b or s.problem.kernel == "rbf":
         return Outcome(True, note="only the other class is left")
     rest = SmallDual(s, [j for j in s.rows if j != i])
     terms = zip(rest.optimum, rest.rows, strict=True)
     f = sum(alpha * s.y[j] * (s.kernel(i, j) + s.B_squared) for alpha, j in terms)
-    found = Prediction(f, f, f)
+    found = Prediction.of(f)
     return Outcome(found.sign != s.y[i], found, v.truth.proof)
 
 
@@ -176,10 +188,11 @@ def _working(
         else "and so does the point's class. So only support vectors can be errors, and the rate "
         f"is at most ${len(v.support)}/{len(folds)}$"
     )
-    again = f" We solve again without {'each of ' * (len(solved) > 1)}{points_text(solved)}."
+    each = "each of " if len(solved) > 1 else ""
+    again = f" We solve again without {each}{points_text(solved)}." if solved else ""
     yield say(
         "Leave out each point in turn, train on the others, and classify it. Without a point that "
-        f"has $α = 0$, $w$ stays as it is, {effect}.{again * bool(solved)}"
+        f"has $α = 0$, $w$ stays as it is, {effect}.{again}"
     )
     rows = list(folds)
     if len(rows) > MOST_ROWS_SHOWN:

@@ -1,6 +1,6 @@
 """The margins, slacks, objective and rescaling of a given line or α."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from fractions import Fraction
 from typing import Any
 
@@ -21,7 +21,7 @@ from qp_svm.display.pictures import Attempt, Scene
 from qp_svm.display.summary import MOST_ROWS_SHOWN
 from qp_svm.display.values import Values
 
-_UNSEEN = 1e-9  # a relative difference between floats that is no more than their error
+_ROUNDING = 1e-9  # floats with a smaller relative difference count as equal
 
 
 def reply(s: Setting, v: Values | None, model: Given, Z: Numbers | None) -> Reply:
@@ -32,9 +32,9 @@ def reply(s: Setting, v: Values | None, model: Given, Z: Numbers | None) -> Repl
     if model.alpha:
         blocks += [Heading("Its multipliers", 2), *study.multipliers()]
     if Z is not None:
-        found = [Prediction(f, f, f) for f in model.at(Z)]
+        found = list(map(Prediction.of, model.at(Z)))
         content["at"] = new_points.as_json(s, Z, found)
-        shown = [Prediction(*[study.shown(one.f)] * 3) if one.f else one for one in found]
+        shown = [Prediction.of(study.shown(one.f)) if one.f else one for one in found]
         blocks += [Heading("Its new points", 2), *new_points.table(s, Z, shown, model.w_squared)]
     scene = Scene(s.problem, attempt=Attempt(model.in_floats, whose="given"))
     return Reply("The given model", {"given model": prose(study.glance())}, blocks, content, scene)
@@ -42,16 +42,27 @@ def reply(s: Setting, v: Values | None, model: Given, Z: Numbers | None) -> Repl
 
 def _same(a: Any, b: Any) -> bool:
     exact = isinstance(a, int | Fraction) and isinstance(b, int | Fraction)
-    return a == b if exact else abs(a - b) <= _UNSEEN * max(abs(a), abs(b))
+    return a == b if exact else abs(a - b) <= _ROUNDING * max(abs(a), abs(b))
 
 
 def _place(margin: Number) -> str:
     if margin <= 0:
         return "misclassified" if margin else "on the boundary"
-    return f"{'inside' if margin < 1 else 'beyond' if margin > 1 else 'on'} the margin"
+    if margin == 1:
+        return "on the margin"
+    return "inside the margin" if margin < 1 else "beyond the margin"
+
+
+def _converted(value: Any, convert: Callable[[Any], float | str]) -> Any:
+    """A number or each number of a list. None stays None."""
+    if isinstance(value, list):
+        return list(map(convert, value))
+    return None if value is None else convert(value)
 
 
 class _Study:
+    """What is said about a given model, with a method for each part."""
+
     def __init__(self, s: Setting, v: Values | None, model: Given) -> None:
         self.s, self.v, self.model = s, v, model
         self.least = min(model.margins[i] for i in s.rows)
@@ -80,14 +91,15 @@ class _Study:
         text = f"misclassifies {points_text(self.wrong)}"
         if self.least > 0:
             text = f"separates the classes, with margin ${self._geometric(self.least)}$"
-        return text + "; it is optimal" * self.is_optimal
+        return f"{text}; it is optimal" if self.is_optimal else text
 
     def parts(self) -> Iterator[Block]:
         s, model = self.s, self.model
-        forms = [f"Σ_i α_i y_i {s.x_i}" * (not model.w_is_given), self._w()]
+        forms = ["" if model.w_is_given else f"Σ_i α_i y_i {s.x_i}", self._w()]
         lines = [f"α = {self.texts(model.alpha)}"] if model.alpha else []
         lines.append(" = ".join(["w", *filter(None, forms)]))
-        lines += [f"b = {self.text(model.b)}"] * (not s.no_b)
+        if not s.no_b:
+            lines.append(f"b = {self.text(model.b)}")
         square = model.w_squared
         lines.append(f"‖w‖^2 = {self.text(square)},  ‖w‖ {equals_root(self.shown(square))}")
         yield Formula("\n".join(lines))
@@ -101,7 +113,7 @@ class _Study:
         elif all(_same(b, model.b) for b in each):
             yield say(f"This $b$ comes from the KKT condition of {points_text(model.free)}.")
         else:
-            listed = f", ${self.texts(each)}$" * (len(each) <= MOST_ROWS)
+            listed = f", ${self.texts(each)}$" if len(each) <= MOST_ROWS else ""
             yield say(
                 f"The KKT conditions of {points_text(model.free)} give different values of "
                 f"$b${listed}, so we take their mean."
@@ -130,7 +142,9 @@ class _Study:
         first = f"The least functional margin is ${self.text(least)}$, at {nearest}."
         if least <= 0:
             backwards = all(model.margins[i] < 0 for i in s.rows)
-            turn = " Every point is on the wrong side: $−f$ would separate them." * backwards
+            turn = (
+                " Every point is on the wrong side: $−f$ would separate them." if backwards else ""
+            )
             yield say(f"{first} So it does not separate the classes, at any positive scale.{turn}")
             return
         if least == 1:
@@ -142,8 +156,10 @@ class _Study:
             )
             w, alpha = self._w(least), (x / least for x in model.alpha or ())
             lines = [f"w = {w}" if w else f"α = {self.texts(alpha)}"]
-            lines += [f"b = {self.text(model.b / least)}"] * (not s.no_b)
-            lines += [f"y f(x) = {self.texts(m / least for m in model.margins)}"] * s.few_rows
+            if not s.no_b:
+                lines.append(f"b = {self.text(model.b / least)}")
+            if s.few_rows:
+                lines.append(f"y f(x) = {self.texts(m / least for m in model.margins)}")
             yield Formula("\n".join(lines))
         square = least**2 / model.w_squared
         text = f"Its geometric margin is ${{{self.text(least)}}}/{{‖w‖}} "
@@ -157,7 +173,7 @@ class _Study:
 
     def objective(self) -> Iterator[Block]:
         s, v, slack = self.s, self.v, self.model.slack
-        added = f" = {' + '.join(map(self.text, self.terms))}" * (len(self.terms) > 1)
+        added = f" = {' + '.join(map(self.text, self.terms))}" if len(self.terms) > 1 else ""
         yield Formula(
             f"Σ_i ξ_i {self.equals(sum(slack))}\n{primal.cost(s)}{added} {self.equals(self.cost)}"
         )
@@ -175,9 +191,9 @@ class _Study:
         dual, working = duality.value(s, model.alpha or (), model.alpha_w_squared)
         yield Formula(f"−D(α) = {working}")
         is_balanced = not s.free_b or sum(model.coef or []) == 0
-        dual, feasible = (
-            (dual, "feasible") if is_balanced else (float(dual), "feasible to 9 digits")
-        )
+        feasible = "feasible"
+        if not is_balanced:  # Σ α y may still be 0 to within rounding
+            dual, feasible = float(dual), "feasible to 9 digits"
         if faults := list(self._faults()):
             yield say(f"This $α$ is not feasible in the dual: {'; '.join(faults)}.")
         elif v is None:
@@ -207,15 +223,8 @@ class _Study:
             "rescaled_b": model.b / least if least > 0 else None,
         }
 
-        def each(convert: Any) -> dict[str, Any]:
-            return {
-                name: list(map(convert, x))
-                if isinstance(x, list)
-                else x
-                if x is None
-                else convert(x)
-                for name, x in values.items()
-            }
+        def each(convert: Callable[[Any], float | str]) -> dict[str, Any]:
+            return {name: _converted(x, convert) for name, x in values.items()}
 
         norm = float(model.w_squared) ** 0.5
         numbers = [*model.margins, *(w or ()), *(model.alpha or ()), self.cost]

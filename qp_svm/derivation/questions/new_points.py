@@ -103,7 +103,7 @@ def conventions(found: Sequence[Prediction]) -> list[Block]:
 
 def class_text(s: Setting, found: Prediction) -> list[Span]:
     """±1, with the data's own name for the class if that is another."""
-    name = str(s.problem.classes[found.sign > 0])
+    name = str(s.problem.classes[1 if found.sign > 0 else 0])
     is_sign = name.removeprefix("+").removesuffix(".0") == str(found.sign)
     own = [] if is_sign else [f" ({name})"]
     return [label(found.sign), *own, *prose(found.doubt)]
@@ -131,6 +131,6 @@ def _working(s: Setting, v: Values, z: Any, f: Number) -> str:
         terms = [(w, "×" + factor(datum(x))) for w, x in zip(v.w, z, strict=True)]
     elif len(v.support) <= MOST_ROWS:
         terms = [(v.coef[i], "×" + factor(number(s.kernel_at(z, i)))) for i in v.support]
-    general = f"Σ_i α_i y_i K(x_i, x){s.plus_b} = " * (v.w is None)
+    general = f"Σ_i α_i y_i K(x_i, x){s.plus_b} = " if v.w is None else ""
     worked = f" = {general}{total([*terms, (v.b, '')])}" if terms else ""
     return f"f({point.strip('()')}){worked} {equals(f)}"

@@ -29,6 +29,11 @@ class Prediction:
     low: Number
     high: Number
 
+    @staticmethod
+    def of(f: Number) -> "Prediction":
+        """Where there is only one b."""
+        return Prediction(f, f, f)
+
     @property
     def is_exact(self) -> bool:
         return isinstance(self.f, Fraction)
@@ -45,8 +50,8 @@ class Prediction:
     def doubt(self) -> str:
         """What to add to its class where the optimum leaves that open, as `prose`."""
         if self.f == 0:
-            return " by convention" + ": $f$ is too near 0 to tell" * (not self.is_exact)
-        return " with the middle $b$" * self.depends_on_b
+            return " by convention" + ("" if self.is_exact else ": $f$ is too near 0 to tell")
+        return " with the middle $b$" if self.depends_on_b else ""
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -66,14 +71,15 @@ def predict(truth: Truth, Z: Numbers) -> list[Prediction]:
     shifts = [0.0, *(end - truth.b for end in truth.b_interval)]
     # An error δ in w moves f(z) by at most ‖δ‖ ‖φ(z)‖.
     squares = np.abs(diagonal(problem, Z.floats))
-    if problem.kernel == "precomputed":  # which gives no ‖φ(z)‖: the longest row stands in
+    if problem.kernel == "precomputed":  # ‖φ(z)‖ is not known, so use the largest ‖φ(x_i)‖
         squares = np.full(len(f), squares.max())
     error = truth.w_error * np.sqrt(squares) + max(truth.b_error, truth.decision_error)
-    if truth.proof != "enclosure":  # where a doubtful sign is worked out again in balls
+    if truth.proof != "enclosure":  # an enclosure has already checked each doubtful sign
         error += _rounding(problem, truth.dual_coef, Z) + EPSILON * abs(truth.b)
 
     def clean(value: float, shift: float, error: float) -> float:
-        error += DECISION_ACCURACY * (1 + abs(value) + abs(truth.b)) * bool(shift)
+        if shift:
+            error += DECISION_ACCURACY * (1 + abs(value) + abs(truth.b))
         return value + shift if abs(value + shift) > error else 0.0
 
     pairs = zip(f.tolist(), error.tolist(), strict=True)

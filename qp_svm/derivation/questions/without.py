@@ -25,7 +25,7 @@ from qp_svm.problem import Problem
 from qp_svm.solving import solve
 from qp_svm.truth import Truth
 
-_ROUNDING = 1e-12  # relative, of the floats in which a truth that is not exact is compared
+_ROUNDING = 1e-12  # the relative error allowed in comparing truths that are not exact
 _MOST_NAMED = 5
 _CHANGES = {
     "nothing": "nothing changes",
@@ -43,7 +43,8 @@ def read(problem: Problem, rows: Collection[int]) -> list[int]:
     if not len(rows) or not all(isinstance(i, Integral) and 0 <= i < n for i in rows):
         raise BadInput(f"name one or more of the {n:,} points to leave out")
     gone = sorted(set(map(int, rows)))
-    if len(set(np.delete(problem.y * (problem.upper > 0), gone)) - {0}) < 2:
+    kept = np.setdiff1d(np.flatnonzero(problem.upper), gone)
+    if len(set(problem.y[kept])) < 2:
         raise BadInput(f"without {points_text(gone)}, a class has no point left")
     return gone
 
@@ -56,7 +57,8 @@ def reply(s: Setting, v: Values | None, gone: list[int], Z: Numbers | None) -> R
     try:
         new = Values(symmetric(solve(rest.problem, v.truth.alpha[kept] if v else None)), kept)
     except NotSeparable:
-        text = _CHANGES[change := "still-not-separable"]
+        change = "still-not-separable"
+        text = _CHANGES[change]
         content = {"rows": gone, "change": change, "changed": False}
         return Reply(title, {name: text}, [say(f"{title}, {text}.")], content)
     change = _change(v, new, kept) if v else "separable"
@@ -113,8 +115,10 @@ def _why(old: Values | None, gone: list[int], change: str) -> str:
         return ""
     used = [i for i in gone if old.alpha[i]]
     if not used:
-        bound = " But with no free support vector, such a point can still bound $b$."
-        return "A point with $α = 0$ has no part in $w$." + bound * (change == "b")
+        why = "A point with $α = 0$ has no part in $w$."
+        if change == "b":
+            why += " But with no free support vector, such a point can still bound $b$."
+        return why
     had = f"$α > 0$ at {points_text(used)}"
     if change in ("nothing", "b"):
         return f"The optimum had {had}, but the other points give the same $w$ with another $α$."
@@ -135,6 +139,7 @@ def _side_by_side(s: Setting, old: Values | None, rest: Setting, new: Values, na
 
 
 def _spread(values: Sequence[Any], kept: Sequence[int], n: int, nothing: Any) -> list[Any]:
+    """A value for each of the n points, with `nothing` for those that were taken away."""
     given = dict(zip(kept, values, strict=True))
     return [given.get(i, nothing) for i in range(n)]
 

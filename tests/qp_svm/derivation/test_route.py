@@ -84,7 +84,7 @@ def test_each_guess_fails_for_the_reason_given_and_the_last_is_optimal():
                 rows
             ) - 1
             assert alpha.sum() - alpha @ H @ alpha / 2 == pytest.approx(truth.objective, rel=1e-4)
-    assert {"α < ", "α > C", "The equation", "No b suits b", "Point  has y"} <= seen
+    assert {"α < ", "α > C", "The equation", "No b meets t", "Point  has y"} <= seen
 
 
 @pytest.mark.parametrize(
