@@ -11,7 +11,7 @@ from validation.cli.options import option
 
 if TYPE_CHECKING:
     from qp_svm import Problem
-    from qp_svm.derivation.marking.work import Work
+    from qp_svm.derivation.marking.reading.work import Work
 
 ModelOption = Annotated[
     Path | None,
@@ -42,7 +42,7 @@ def read(
 
 def read_work_file(problem: "Problem", path: Path) -> "Work":
     from qp_svm.derivation.marking import read_work
-    from qp_svm.derivation.marking.statements import MAX_BYTES
+    from qp_svm.derivation.marking.reading.statements import MAX_BYTES
 
     with path.open("rb") as file:
         text = file.read(MAX_BYTES + 1)

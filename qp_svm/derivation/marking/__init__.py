@@ -2,8 +2,8 @@
 
 from qp_svm.derivation.marking.forms import template
 from qp_svm.derivation.marking.marks import Mark
+from qp_svm.derivation.marking.reading.work import Work, read_work
 from qp_svm.derivation.marking.result import Marking, mark
 from qp_svm.derivation.marking.steps import STEPS
-from qp_svm.derivation.marking.work import Work, read_work
 
 __all__ = ["STEPS", "Mark", "Marking", "Work", "mark", "read_work", "template"]

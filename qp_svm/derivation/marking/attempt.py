@@ -9,7 +9,7 @@ from qp_svm.data.feature_kernel import FeatureKernel
 from qp_svm.derivation.algebra import Polynomial
 from qp_svm.derivation.marking.key import Key
 from qp_svm.derivation.marking.marks import Mark
-from qp_svm.derivation.marking.work import Work
+from qp_svm.derivation.marking.reading.work import Work
 from qp_svm.display.pictures import Attempt
 from qp_svm.kernels import kernel_sum
 from qp_svm.problem import Problem

@@ -13,10 +13,10 @@ from qp_svm.derivation.marking.polynomial_key import (
     compare_dual,
     dual,
 )
+from qp_svm.derivation.marking.reading.typed_formula import Formula
+from qp_svm.derivation.marking.reading.work import Work
+from qp_svm.derivation.marking.reading.written import Written
 from qp_svm.derivation.marking.steps import MAX_MATRIX_POINTS
-from qp_svm.derivation.marking.typed_formula import Formula
-from qp_svm.derivation.marking.work import Work
-from qp_svm.derivation.marking.written import Written
 
 _IF_ROUNDED = (
     " If you rounded, give each decimal two places and two significant figures, or more: a "

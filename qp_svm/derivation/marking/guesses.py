@@ -11,8 +11,8 @@ from qp_svm.derivation.algebra import Real
 from qp_svm.derivation.algebra.reals import ZERO
 from qp_svm.derivation.marking.key import Key
 from qp_svm.derivation.marking.messages import Slip
+from qp_svm.derivation.marking.reading.work import Work
 from qp_svm.derivation.marking.trail import Trail, Vector
-from qp_svm.derivation.marking.work import Work
 from qp_svm.derivation.setting import named
 from qp_svm.errors import BadInput, SolverFailed
 from qp_svm.kernels import kernel_sum

@@ -14,8 +14,8 @@ from qp_svm.derivation.algebra import Polynomial, Real
 from qp_svm.derivation.algebra.reals import ZERO, greatest
 from qp_svm.derivation.marking import polynomial_key
 from qp_svm.derivation.marking.polynomial_key import Comparison
+from qp_svm.derivation.marking.reading.written import INFINITY
 from qp_svm.derivation.marking.space import Space, space_of
-from qp_svm.derivation.marking.written import INFINITY
 from qp_svm.derivation.setting import Setting
 from qp_svm.derivation.symmetric import symmetric
 from qp_svm.display.numbers import Number

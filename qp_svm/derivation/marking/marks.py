@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from qp_svm.derivation.marking.formula_slips import formula_follows, formula_slip, wrong_formulas
 from qp_svm.derivation.marking.key import Key
 from qp_svm.derivation.marking.messages import Slip
+from qp_svm.derivation.marking.reading.work import Work
 from qp_svm.derivation.marking.slips import common_scale, find_slip
 from qp_svm.derivation.marking.steps import FORMULAS, STEPS
 from qp_svm.derivation.marking.trail import Trail
-from qp_svm.derivation.marking.work import Work
 
 
 @dataclass(frozen=True)

@@ -11,8 +11,8 @@ from qp_svm.derivation.marking.guesses import MAX_POINTS_SOLVED_AGAIN
 from qp_svm.derivation.marking.key import Key
 from qp_svm.derivation.marking.marks import Mark, right_steps
 from qp_svm.derivation.marking.messages import Slip
+from qp_svm.derivation.marking.reading.work import Work
 from qp_svm.derivation.marking.steps import STEPS, titles, why_not
-from qp_svm.derivation.marking.work import Work
 from qp_svm.errors import BadInput, SolverFailed
 from qp_svm.problem import Problem
 from qp_svm.solving import solve

@@ -8,9 +8,9 @@ from qp_svm.derivation.marking.attempt import attempt_in
 from qp_svm.derivation.marking.formula_slips import wrong_formulas
 from qp_svm.derivation.marking.key import Key
 from qp_svm.derivation.marking.marks import Mark
+from qp_svm.derivation.marking.reading.work import Work
 from qp_svm.derivation.marking.slips import expected_support
 from qp_svm.derivation.marking.steps import FORMULAS, MATRICES, STEPS, titles, usual_steps
-from qp_svm.derivation.marking.work import Work
 from qp_svm.display import (
     Block,
     Formula,

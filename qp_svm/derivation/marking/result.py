@@ -11,8 +11,8 @@ from qp_svm.derivation.marking.key import Key
 from qp_svm.derivation.marking.marks import Mark, mark_steps
 from qp_svm.derivation.marking.other_problems import with_other_problem
 from qp_svm.derivation.marking.page import MarkedPage
+from qp_svm.derivation.marking.reading.work import Work, read_work
 from qp_svm.derivation.marking.steps import require_markable, step_named, steps_of, why_not
-from qp_svm.derivation.marking.work import Work, read_work
 from qp_svm.display import Document
 from qp_svm.display.as_json import versioned
 from qp_svm.display.html import to_html_fragment

@@ -15,8 +15,8 @@ from qp_svm.data.feature_kernel import FeatureKernel
 from qp_svm.derivation.algebra import Polynomial, Real
 from qp_svm.derivation.algebra.reals import ZERO, greatest, least
 from qp_svm.derivation.marking.key import Key
-from qp_svm.derivation.marking.work import Work
-from qp_svm.derivation.marking.written import INFINITY
+from qp_svm.derivation.marking.reading.work import Work
+from qp_svm.derivation.marking.reading.written import INFINITY
 from qp_svm.kernels import kernel_sum, kernel_sum_magnitude
 
 Vector = list[Real]

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from qp_svm import BadInput, Problem
 from qp_svm.derivation.algebra import Real
 from qp_svm.derivation.marking import STEPS, read_work, template
-from qp_svm.derivation.marking.written import read_number
+from qp_svm.derivation.marking.reading.written import read_number
 
 PROBLEM = Problem([[3, 3], [4, 3], [1, 1]], [1, 1, -1])
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=300)

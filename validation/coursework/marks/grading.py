@@ -8,7 +8,7 @@ from pathlib import Path
 
 from qp_svm import truth_of
 from qp_svm.derivation.marking import Marking, mark, read_work
-from qp_svm.derivation.marking.statements import MAX_BYTES
+from qp_svm.derivation.marking.reading.statements import MAX_BYTES
 from qp_svm.display import to_html
 from qp_svm.errors import BadInput, SolverFailed
 from validation.coursework.names import match_key

@@ -5,8 +5,8 @@ from typing import Any
 
 from qp_svm.data.spelling import respell
 from qp_svm.derivation.algebra import Budget, Real
+from qp_svm.derivation.marking.reading.written import read_numbers, without_coarse_roundings
 from qp_svm.derivation.marking.steps import MAX_MATRIX_POINTS
-from qp_svm.derivation.marking.written import read_numbers, without_coarse_roundings
 from qp_svm.display.numbers import points_text
 from qp_svm.errors import BadInput
 from qp_svm.problem import Problem

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from qp_svm.data.spelling import GREEK, respell
+from qp_svm.derivation.marking.reading.typed_formula import CONSTRAINTS
 from qp_svm.derivation.marking.steps import FORMULAS, MATRICES, target_of
-from qp_svm.derivation.marking.typed_formula import CONSTRAINTS
 from qp_svm.display.as_json import FORMAT_VERSION
 from qp_svm.errors import BadInput, TooLarge
 

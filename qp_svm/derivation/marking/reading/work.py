@@ -11,7 +11,17 @@ from typing import Any
 from qp_svm.data.spelling import respell
 from qp_svm.derivation.algebra import Budget, Real
 from qp_svm.derivation.algebra.parser import MAX_STEPS
-from qp_svm.derivation.marking.statements import Statement, statements_in
+from qp_svm.derivation.marking.reading.statements import Statement, statements_in
+from qp_svm.derivation.marking.reading.support import read_support
+from qp_svm.derivation.marking.reading.typed_formula import Formula, read_formula
+from qp_svm.derivation.marking.reading.written import (
+    INFINITY,
+    Written,
+    read_number,
+    read_numbers,
+    without_coarse_roundings,
+    wrong_shape,
+)
 from qp_svm.derivation.marking.steps import (
     FORMULAS,
     STEPS,
@@ -20,16 +30,6 @@ from qp_svm.derivation.marking.steps import (
     target_of,
     unknown_step,
     why_not,
-)
-from qp_svm.derivation.marking.support import read_support
-from qp_svm.derivation.marking.typed_formula import Formula, read_formula
-from qp_svm.derivation.marking.written import (
-    INFINITY,
-    Written,
-    read_number,
-    read_numbers,
-    without_coarse_roundings,
-    wrong_shape,
 )
 from qp_svm.errors import BadInput, TooLarge
 from qp_svm.problem import Problem

@@ -12,14 +12,14 @@ from dataclasses import dataclass
 from qp_svm.derivation.algebra import Budget, Polynomial, Real, Value, parse
 from qp_svm.derivation.algebra.parser import exact_numeral
 from qp_svm.derivation.feature_map import FeatureMap
-from qp_svm.derivation.marking.steps import shape_of
-from qp_svm.derivation.marking.written import (
+from qp_svm.derivation.marking.reading.written import (
     COARSEST_ROUNDING,
     LARGEST,
     rounded_numeral,
     spaced_out,
     with_decimal_points,
 )
+from qp_svm.derivation.marking.steps import shape_of
 from qp_svm.derivation.typed_map import point_symbols, symbols_of
 from qp_svm.errors import BadInput, TooLarge
 from qp_svm.problem import Problem
