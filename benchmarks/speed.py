@@ -27,9 +27,9 @@ from speed_problems import ALL, GROUPS, Benchmark
 from threadpoolctl import threadpool_info
 
 import smo
-from smo.compiled import Threads
 from smo.kernel import Kernel, dense
 from smo.kernels.gram import open_gram
+from smo.threads import Threads
 
 TOL, TIGHT_TOL = 1e-3, 1e-9
 MOST_RUNS, MOST_TOLS = 20, 3

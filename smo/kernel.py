@@ -1,6 +1,6 @@
 """The kernel function in plain float64, named and parameterised as in scikit-learn."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -24,6 +24,11 @@ def squared_norms(A: Matrix) -> Array:
     if sparse.issparse(A):
         return np.asarray(A.multiply(A).sum(axis=1)).ravel()
     return np.einsum("ij,ij->i", A, A)
+
+
+def tiles(index: Array, length: int) -> Iterator[slice]:
+    """Slices of this length that cover the array."""
+    return (slice(start, start + length) for start in range(0, len(index), length))
 
 
 def require_symmetric(K: Matrix, name: str) -> None:
@@ -68,8 +73,15 @@ class Kernel:
 
 
 def _squared_distances(Z: Matrix, X: Matrix) -> Array:
-    if sparse.issparse(Z) or sparse.issparse(X):
-        return np.maximum(squared_norms(Z)[:, None] + squared_norms(X) - 2 * dense(Z @ X.T), 0)
-    from scipy.spatial.distance import cdist
+    if not (sparse.issparse(Z) or sparse.issparse(X)):
+        from scipy.spatial.distance import cdist
 
-    return cdist(Z, X, "sqeuclidean")
+        return cdist(Z, X, "sqeuclidean")
+    norms = squared_norms(Z)[:, None] + squared_norms(X)
+    distances = norms - 2 * dense(Z @ X.T)
+    # That difference cancels where two rows are near each other, so subtract such rows instead.
+    rows, columns = np.nonzero(distances < norms / tuning.STEEP)
+    Z, X = sparse.csr_array(Z), sparse.csr_array(X)
+    for part in tiles(rows, tuning.TILE_ROWS):
+        distances[rows[part], columns[part]] = squared_norms(Z[rows[part]] - X[columns[part]])
+    return distances

@@ -8,11 +8,12 @@ import numpy as np
 from scipy import sparse
 
 from smo import tuning
-from smo.compiled import Threads, compiled
+from smo.compiled import compiled
 from smo.errors import BadInput, NotConverged, Status
 from smo.inputs import Inputs, read_rows
 from smo.kernel import Kernel, Matrix, dense
 from smo.kernels.gram import FeatureGram, open_gram
+from smo.threads import Threads
 
 
 @dataclass(frozen=True, eq=False)

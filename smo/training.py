@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from smo import tuning
-from smo.compiled import Threads
 from smo.core.loop import Loop
 from smo.core.rounds import Rounds
 from smo.errors import BadNu, Status
@@ -19,6 +18,7 @@ from smo.formulations.copies import Copies
 from smo.formulations.small import Attempt, attempt_all
 from smo.inputs import Inputs, read_count, read_positive
 from smo.kernels.gram import FeatureGram, Gram, LinearGram, open_gram
+from smo.threads import Threads
 
 _STATUSES = list(Status)  # from the best to the worst
 
@@ -155,7 +155,7 @@ def _fit(task: Task, options: Options, alpha: np.ndarray | None, steps: int = 0)
 def _solve(task: Task, rounds: Rounds, options: Options, alpha: Any, copies: Copies | None) -> Fit:
     n, merged = len(task.y), task
     if copies:
-        merged = replace(task, upper=copies.merge(task.upper))
+        merged = replace(task, merged_upper=copies.merge(task.upper))
         if alpha is not None:
             alpha = np.concatenate([copies.merge(half) for half in alpha.reshape(-1, n)])
     formulation = ADAPTERS[task.svm.name](merged)

@@ -26,12 +26,42 @@ LARGEST_SCALE = 1e140  # of √K: leaves room below overflow to multiply K by β
 FLOAT32_RANGE = 1e9  # γ and the norms stay within this factor of 1, so that their products fit
 STEEP = 100  # γ‖x‖² past which ‖x‖² + ‖z‖² − 2x·z costs the RBF kernel two digits
 GENTLE = 16.0  # likewise in float32, which has fewer to spare
+TOO_STEEP = 1e5  # likewise on the sparse columns, where only the slow, plain formula avoids that
 
-# The main loop
-MAX_STEPS, MAX_STEPS_PER_ROW = 10**7, 1000  # a last resort, since a stall ends a solve sooner
+# Sizes at which the method changes. They change nothing but speed: see test_thresholds.py.
 SMALL = 2000  # variables up to which a last Newton round is cheap, and a second descent is not
 TINY = 128  # variables up to which that round is next to free, so that any tol gets it
 FEW_PAIRS = 6  # of classes: for more, even those rounds add up to several times the rest
+SET_SIZE = 768  # many steps for each round's Python, on a block that stays in the CPU's cache
+WHOLE_SET = 2500  # variables up to which steps on them all cost less than choosing sets would
+LARGEST_SET = 6000  # an index must fit in the last bits of a float32, and leave it three digits
+ROUND_STEPS = 500  # and ROUND_STEPS_EACH for each variable: a round that needs more crawls
+SMALL_STEPS = 1000  # likewise in compiled code, where a handover costs more
+CHECK_STEPS = 10_000  # likewise between checks: shrinking may hide violators
+SHRINK_FROM = 150  # variables: a step on fewer is hardly any quicker
+LARGEST_NEWTON_SET = 4096  # Ctrl-C has to wait for its factorisation
+WORTH_CACHING = 120  # a cheaper entry is computed as fast as it is read
+WORTH_A_THREAD = 2e6  # less takes longer to hand over than to do
+PAIR_WORTH_A_THREAD = 1000  # rows in a pair of classes: with fewer, threads queue for Python
+LONGEST_CALL = 2e9  # Ctrl-C is seen only between compiled calls
+DENSE_FILL = 1 / 2  # a fuller column is about as small without indices, and faster
+DENSE_GROWTH, DENSE_CELLS = 4, 2**16  # steep columns go dense within this × the input, or this size
+MEDIAN_SAMPLE = 128  # rows: the centre need only lie among the data
+MOSTLY_EMPTY = 8  # columns for each entry, from which tables of columns would outweigh the data
+PACKED_WIDTH = 512  # columns up to which a whole set's panels take less memory than its block
+BLAS_WIDTH = 192  # dense columns from which BLAS multiplies faster than the panels do
+TILE_COLUMNS, TILE_ROWS = 512, 1024  # a sum's blocks take a few megabytes
+BLAS_TILE_COLUMNS, BLAS_TILE_ROWS = 2048, 512  # wider, as the rows are gathered anew for each
+STRIP_LINES = 96  # of a panel: 24 KB, which leaves a 32 KB L1 cache room for the rows
+STRIP_ROWS = 320  # enough to repay packing a panel, and few enough to stay in the L2 cache
+STRIP_FILL = 1 / 10  # of a row: in an emptier one, starting on each strip costs more than it saves
+FILL_ROWS = 32  # rows of a block computed together, which share each panel's trip from memory
+BATCH_BYTES, LEAST_BATCH = 2**24, 16  # rows cached at once: little memory, yet few calls
+PRIMAL_ROWS = 400  # on fewer, the rounds are quick from α = 0
+PRIMAL_FEATURES, ROWS_PER_FEATURE = 1024, 4  # each step factorises a features × features matrix
+
+# The main loop
+MAX_STEPS, MAX_STEPS_PER_ROW = 10**7, 1000  # a last resort, since a stall ends a solve sooner
 TIGHT = 1e-6  # from this tol down, α itself is wanted, and a violation of tol can leave it far off
 AIM, SAFE_AIM = 0.9, 0.5  # of a goal, since the gradient drifts; safe, where a miss is costly
 PROGRESS = 1 / 2  # of the least violation so far: progress, even if rounding hides the gain
@@ -42,22 +72,15 @@ CLEARLY_BETTER = 1e-3  # of the primal value: less is no reason to give up the b
 REPORT_SECONDS = 0.5  # between lines of progress, so that they can be read
 
 # Rounds
-SET_SIZE = 768  # many steps for each round's Python, on a block that stays in the CPU's cache
-WHOLE_SET = 2500  # variables up to which steps on them all cost less than choosing sets would
 SET_PER_FREE = 1.5  # a set that leaves out free variables undoes the work of the one before
 CACHED_SET_PER_FREE = 0.7  # less where a block is gathered from the cache, which is slow
 BLOCK_HEADROOM = 4  # times a growing block's size: fresh pages are slow, and unused ones are free
-LARGEST_SET = 6000  # an index must fit in the last bits of a float32, and leave it three digits
 KEPT_SHARE = 2 / 3  # of a set, at most, for the free variables that last moved: violators need room
-ROUND_STEPS, ROUND_STEPS_EACH = 500, 2  # and for each variable: a round that needs more crawls
-SMALL_STEPS, SMALL_STEPS_EACH = 1000, 4  # likewise in compiled code, where a handover costs more
-CHECK_STEPS, CHECK_STEPS_EACH = 10_000, 20  # likewise between checks: shrinking may hide violators
+ROUND_STEPS_EACH, SMALL_STEPS_EACH, CHECK_STEPS_EACH = 2, 4, 20  # see ROUND_STEPS
 ROUND_AIM = 6  # a round cuts its set's violation by this factor; by then others violate more
 MOST_DRIFT = 0.03  # of the margin: past it, the rounds would be solving another problem
-SHRINK_FROM = 150  # variables: a step on fewer is hardly any quicker
 SHRINK_SLACK = 10  # times the goal: variables that near to violating may yet be needed
 SHRINK_TO, SHRINK_CACHED_TO = 0.85, 0.6  # of the variables, or fewer: it must repay the copying
-LARGEST_NEWTON_SET = 4096  # Ctrl-C has to wait for its factorisation
 NEWTON_BYTES = 24  # for each entry of the set's block: the block and two factors
 FREE_SHARE = 0.9  # of a Newton set, at most, if it takes all free variables: violators need room
 TRIAL_STEPS = 2  # for each variable: pair steps are cheap, and most problems need no more
@@ -73,31 +96,10 @@ UPDATE_SPEEDUP, CACHED_SPEEDUP = 2, 6  # of a round's gradient update, over a pl
 ROUND_COST = 2e6  # of a round's Python
 LEAST_NEWTON_BUDGET = 2e9  # so that a Newton round takes enough steps to repay its factorisation
 EXTENDED_CHECK_WORK, EXTENDED_PREDICTION_WORK = 2e10, 2e9  # the longest waits for long double
-WORTH_CACHING = 120  # a cheaper entry is computed as fast as it is read
-WORTH_A_THREAD = 2e6  # less takes longer to hand over than to do
-PAIR_WORTH_A_THREAD = 1000  # rows in a pair of classes: with fewer, threads queue for Python
-LONGEST_CALL = 2e9  # Ctrl-C is seen only between compiled calls
 
 # Data and kernel blocks
-DENSE_FILL = 1 / 2  # a fuller column is about as small without indices, and faster
-DENSE_GROWTH, DENSE_CELLS = 4, 2**16  # steep columns go dense within this × the input, or this size
-MEDIAN_SAMPLE = 128  # rows: the centre need only lie among the data
-MOSTLY_EMPTY = 8  # columns for each entry, from which tables of columns would outweigh the data
-PACKED_WIDTH = 512  # columns up to which a whole set's panels take less memory than its block
-BLAS_WIDTH = 192  # dense columns from which BLAS multiplies faster than the panels do
-TILE_COLUMNS, TILE_ROWS, EXTENDED_TILE = 512, 1024, 128  # a sum's blocks take a few megabytes
-BLAS_TILE_COLUMNS, BLAS_TILE_ROWS = 2048, 512  # wider, as the rows are gathered anew for each
-STRIP_LINES = 96  # of a panel: 24 KB, which leaves a 32 KB L1 cache room for the rows
-STRIP_ROWS = 320  # enough to repay packing a panel, and few enough to stay in the L2 cache
-STRIP_FILL = 1 / 10  # of a row: in an emptier one, starting on each strip costs more than it saves
-FILL_ROWS = (
-    32  # rows of a block computed together, so that they share each panel's trip from memory
-)
-BATCH_BYTES, LEAST_BATCH = 2**24, 16  # rows cached at once: little memory, yet few calls
 
 # The start of a linear problem from its smoothed primal
-PRIMAL_ROWS = 400  # on fewer, the rounds are quick from α = 0
-PRIMAL_FEATURES, ROWS_PER_FEATURE = 1024, 4  # each step factorises a features × features matrix
 PRIMAL_SIZE = 1e28  # of C Σ‖x‖²: α starts at C, and must stay far from overflow
 WIDTHS = (1.0, 0.3, 0.1, 0.03, 0.01, 0.003, 0.001)  # h: each optimum lies near the one before
 STAGE_STEPS, BISECTIONS = 25, 30  # limits only: the rounds mend whatever is left unfinished

@@ -57,7 +57,7 @@ def compute_rows(block: Block, K: Gram, wanted: np.ndarray) -> None:
     block.slots[missing], block.owners[first:last] = np.arange(first, last), missing
 
     def fill(part: slice) -> None:
-        _fill_many(block, first + part.start, min(first + part.stop, last))
+        _fill_many(block, first + part.start, min(first + part.stop, last), tuning.FILL_ROWS)
 
     work = len(missing) * len(block.table) * K.entry_cost / tuning.UPDATE_SPEEDUP
     K.threads.share(fill, len(missing), work)
@@ -74,9 +74,9 @@ def slot_of(block: Block, k: int) -> Any:
 
 
 @compiled
-def _fill_many(block: Block, start: int, stop: int) -> None:
-    for first in range(start, stop, tuning.FILL_ROWS):
-        _fill(block, first, min(first + tuning.FILL_ROWS, stop))
+def _fill_many(block: Block, start: int, stop: int, together: int) -> None:
+    for first in range(start, stop, together):
+        _fill(block, first, min(first + together, stop))
 
 
 @subroutine

@@ -10,12 +10,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from smo import tuning
-from smo.compiled import Threads
 from smo.core.active import Active
 from smo.core.dual import Dual
 from smo.core.newton import newton_set, newton_steps
 from smo.core.pairs import pair_set, pair_steps
-from smo.tuning import EPS, SET_SIZE
+from smo.threads import Threads
+from smo.tuning import EPS
 
 
 @dataclass
@@ -103,11 +103,11 @@ class Rounds:
         wanted = n if n <= tuning.WHOLE_SET else int(tuning.SET_PER_FREE * free)
         if not active.dual.form.K.rows_on_demand:  # its block comes on top of the cache
             wanted = min(int(tuning.CACHED_SET_PER_FREE * free), tuning.WHOLE_SET, fits // 2)
-        return max(SET_SIZE, min(wanted, fits, tuning.LARGEST_SET))
+        return max(tuning.SET_SIZE, min(wanted, fits, tuning.LARGEST_SET))
 
     def _newton_size(self, active: Dual, free: int) -> int:
-        fits = max(int((self.cache_bytes / tuning.NEWTON_BYTES) ** 0.5), SET_SIZE)
-        return min(free + SET_SIZE, fits, tuning.LARGEST_NEWTON_SET, len(active))
+        fits = max(int((self.cache_bytes / tuning.NEWTON_BYTES) ** 0.5), tuning.SET_SIZE)
+        return min(free + tuning.SET_SIZE, fits, tuning.LARGEST_NEWTON_SET, len(active))
 
     def _newton_is_due(self, active: Dual, free: int, factor_to_go: float) -> bool:
         """Whether the current digit has cost pair rounds more than Newton would charge for it."""

@@ -26,6 +26,12 @@ class Task:
     rows: np.ndarray  # of K
     y: np.ndarray
     upper: np.ndarray  # C_i
+    merged_upper: np.ndarray | None = None  # the same, with each row's copies merged into it
+
+    @property
+    def caps(self) -> np.ndarray:
+        """The C_i that the variables get. The unit of tol must not depend on these."""
+        return self.upper if self.merged_upper is None else self.merged_upper
 
     @property
     def is_hard(self) -> bool:
@@ -56,7 +62,7 @@ class Formulation(ABC):
         self.places = self.variables()  # each variable's place in α
         # And its row, as the task counts them.
         self.own_rows = self.places % len(task.y) if task.svm.is_regressor else self.places
-        self.sign, self.C = self.signs[self.places], task.upper[self.own_rows]
+        self.sign, self.C = self.signs[self.places], task.caps[self.own_rows]
         self.offsets = [0.0] * self.n_groups  # what `state` took off p in each, to save digits
         self.form = self.state()
 
@@ -68,7 +74,7 @@ class Formulation(ABC):
         return self.task.y
 
     def variables(self) -> np.ndarray:
-        return self.task.upper.nonzero()[0]
+        return self.task.caps.nonzero()[0]
 
     def unit(self, beta: np.ndarray, gradient: np.ndarray) -> float:
         """What tol is a share of. Here it is the margin, at 1."""

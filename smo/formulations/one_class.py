@@ -27,7 +27,8 @@ class OneClass(Formulation):
         distances = (
             form.K.diagonal(form.rows) + (2 * gradient - dot(beta, gradient) / total) / total
         )
-        spread = float(max(np.ptp(gradient), total / len(beta) * distances.max()))
+        average_alpha = total / np.count_nonzero(self.task.upper)
+        spread = float(max(np.ptp(gradient), average_alpha * distances.max()))
         return spread if spread > tuning.ONE_POINT * size else size or 1.0
 
     def read_out(self, dual: Dual, levels: list[float], status: Status) -> Readout:

@@ -17,7 +17,8 @@ from scipy.linalg import cho_solve
 from smo import tuning
 from smo.compiled import compiled
 from smo.inputs import Svm
-from smo.kernels.gram import LinearGram, tiles
+from smo.kernel import tiles
+from smo.kernels.gram import LinearGram
 from smo.kernels.rows import Rows
 
 

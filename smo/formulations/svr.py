@@ -38,11 +38,11 @@ class EpsilonSVR(Formulation):
         return super().read_out(dual, levels, status)._replace(epsilon=self.task.svm.epsilon)
 
     def _centred_targets(self) -> np.ndarray:
-        y = self.task.y[self.own_rows]
+        y = self.task.y[self.task.upper > 0]  # with every copy of a row
         centre = float(np.median(y)) if self.task.svm.intercept == "free" else 0.0
         self.offsets = [centre] * self.n_groups
         self._spread = float(np.abs(y - centre).mean()) or abs(centre) or 1.0
-        return y - centre
+        return self.task.y[self.own_rows] - centre
 
     def _offset(self, group: int, p: np.ndarray, below: float, C: np.ndarray) -> float:
         """Add to a group's offset its level as C shrinks: the p with `below` of C under it."""

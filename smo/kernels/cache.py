@@ -14,7 +14,7 @@ class RowCache:
 
     def __init__(self, gram: Gram, active: np.ndarray, dtype: Any, size: float) -> None:
         self._gram, self._active, self._dtype, width = gram, active, dtype, len(active)
-        cells = min(size / np.dtype(dtype).itemsize, width**2)
+        cells = min(max(size / np.dtype(dtype).itemsize, width), width**2)  # at least one row
         self._memory = np.empty(int(cells), dtype)  # pages cost nothing until they are written
         self._slot_of = np.full(len(gram.column_scale), -1)
         self._row_in, self._last_use = np.empty((2, 0), int)

@@ -14,14 +14,14 @@ import numpy as np
 from scipy import sparse
 
 from smo import tuning
-from smo.compiled import Threads
 from smo.errors import BadInput
-from smo.kernel import Array, Kernel, Matrix, dense, require_symmetric, squared_norms
+from smo.kernel import Array, Kernel, Matrix, dense, require_symmetric, squared_norms, tiles
 from smo.kernels.lanes import MOST_LANES
 from smo.kernels.panels import Output, Packed, evaluate, evaluate_many, pack
 from smo.kernels.rows import Rows, lay_out, narrowed
 from smo.kernels.strips import strip_products
-from smo.tuning import EPS, EXTENDED_TILE, TILE_COLUMNS, TILE_ROWS
+from smo.threads import Threads
+from smo.tuning import EPS
 
 
 def open_gram(
@@ -33,11 +33,10 @@ def open_gram(
     if kernel.name == "linear" and Z is None:
         return LinearGram(kernel, X, threads, balanced)
     X, queries = narrowed(X, X if Z is None else Z)
-    return FeatureGram(kernel, X, threads, None if Z is None else queries, kernel.name == "rbf")
-
-
-def tiles(index: Array, length: int) -> Iterator[slice]:
-    return (slice(start, start + length) for start in range(0, len(index), length))
+    K = FeatureGram(kernel, X, threads, None if Z is None else queries, kernel.name == "rbf")
+    if kernel.name == "rbf" and kernel.gamma * K.data.sparse_norms.max() > tuning.TOO_STEEP:
+        return TabulatedGram(kernel, X, threads, queries)
+    return K
 
 
 def _blas_products(Z: Array, X: Array) -> Array:
@@ -78,14 +77,18 @@ class Gram(ABC):
     def sum(self, rows: Array, columns: Array, coef: Matrix, dtype: Any = np.float64) -> Array:
         """K[rows, columns] @ coef as float64, from entries computed in `dtype`."""
         sums = np.zeros((len(rows), *coef.shape[1:]))
-        for across, down in product(tiles(columns, TILE_COLUMNS), tiles(rows, TILE_ROWS)):
+        for across, down in product(
+            tiles(columns, tuning.TILE_COLUMNS), tiles(rows, tuning.TILE_ROWS)
+        ):
             sums[down] += self.block(rows[down], columns[across]) @ coef[across]
         return sums
 
     def extended_sum(self, rows: Array, columns: Array, coef: Array) -> Array:
         """The same sum in long double, for when float64 would leave too few digits."""
         sums = np.zeros(len(rows), np.longdouble)
-        for across, down in product(tiles(columns, TILE_COLUMNS), tiles(rows, EXTENDED_TILE)):
+        for across, down in product(
+            tiles(columns, tuning.TILE_COLUMNS), tiles(rows, tuning.TILE_ROWS)
+        ):
             sums[down] += self._extended_block(rows[down], columns[across]) @ coef[across]
         return sums
 
@@ -97,13 +100,15 @@ class Gram(ABC):
 
 
 class TabulatedGram(Gram):
-    """A precomputed matrix or the caller's function, whose values count as exact."""
+    """A precomputed matrix, the caller's function or the plain formula. Values count as exact."""
 
     worth_caching = True  # gathering scattered entries costs as much as computing them
 
     def __init__(self, kernel: Kernel, X: Matrix, threads: Threads, Z: Matrix) -> None:
         self.kernel, self._X, self.threads, self._Z = kernel, X, threads, Z
-        self.entry_cost = tuning.TABULATED_COST + callable(kernel.name) * X.size / X.shape[0]
+        self.entry_cost = tuning.TABULATED_COST
+        if kernel.name != "precomputed":
+            self.entry_cost += X.size / X.shape[0]
 
     @cached_property
     def column_scale(self) -> Array:  # type: ignore[override]
@@ -122,7 +127,7 @@ class TabulatedGram(Gram):
         return np.square(self.column_scale[rows])
 
     def block(self, rows: Array, columns: Array, dtype: Any = np.float64) -> Array:
-        if callable(self.kernel.name):
+        if self.kernel.name != "precomputed":
             K = self.kernel.matrix(self._Z[rows], self._X, columns)
             if not np.isfinite(K).all():
                 raise BadInput("the kernel function returned NaN or infinity")
@@ -259,7 +264,7 @@ class FeatureGram(Gram):
         elif self._strips:
             bare_Z, bare_X = Z.norms_only(), X.norms_only()
             height = 1 + len(rows) // (1 + len(rows) // tuning.STRIP_ROWS)  # alike, so none is thin
-            for down, across in product(tiles(rows, height), tiles(columns, TILE_COLUMNS)):
+            for down, across in product(tiles(rows, height), tiles(columns, tuning.TILE_COLUMNS)):
                 products = strip_products(Z, rows[down], X, columns[across])
                 yield down, across, (kernel, bare_Z, rows[down], bare_X, columns[across], products)
         else:
@@ -301,7 +306,7 @@ class LinearGram(FeatureGram):
 
     def extended_sum(self, rows: Array, columns: Array, coef: Array) -> Array:
         w = self._extended_weights(columns, coef)
-        parts = (self._extended_rows(rows[down], True) for down in tiles(rows, TILE_ROWS))
+        parts = (self._extended_rows(rows[down], True) for down in tiles(rows, tuning.TILE_ROWS))
         return np.concatenate([Z @ w[self.layout.dense_columns] + rest @ w for Z, rest in parts])
 
     def hyperplane(self, columns: Array, coef: Array, b: float, tol: float) -> tuple[Array, float]:
@@ -317,7 +322,7 @@ class LinearGram(FeatureGram):
 
     def _extended_weights(self, columns: Array, coef: Array) -> Array:
         w = np.zeros(len(self.layout.place), np.longdouble)
-        for across in tiles(columns, TILE_ROWS):
+        for across in tiles(columns, tuning.TILE_ROWS):
             X, X_sparse = self._extended_rows(columns[across], queries=False)
             w += coef[across] @ X_sparse
             w[self.layout.dense_columns] += coef[across] @ X

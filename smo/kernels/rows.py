@@ -80,7 +80,9 @@ def lay_out(X: Matrix, kernel: Kernel, centred: bool) -> tuple[Layout, Rows]:
     steep_from = tuning.STEEP**0.5 / kernel.gamma**0.5 if is_rbf else np.inf
     most_steep = max(tuning.DENSE_GROWTH * X.size, tuning.DENSE_CELLS) // n
     place, count, peak = np.empty(d, np.int32), np.zeros(d, np.int64), np.zeros(d)
-    width, sparse_width, nonzeros = _survey(csr, steep_from, most_steep, count, peak, place)
+    width, sparse_width, nonzeros = _survey(
+        csr, (tuning.DENSE_FILL * n, steep_from, most_steep), count, peak, place
+    )
     rows, shift = _split(csr, place, width, sparse_width, nonzeros), np.zeros(width)
     if centred:  # near a median, x − shift is exact
         sample = rows.dense[:: 1 + n // tuning.MEDIAN_SAMPLE].T.copy()
@@ -126,7 +128,7 @@ def _split(csr: Any, place: np.ndarray, width: int, sparse_width: int, nonzeros:
 
 
 @compiled
-def _survey(csr: Any, steep_from: float, most_steep: int, count: Any, peak: Any, place: Any) -> Any:
+def _survey(csr: Any, limits: Any, count: Any, peak: Any, place: Any) -> Any:
     """Fill in `place`. Count the dense columns, the sparse ones, and the entries in those."""
     values, indices, starts = csr
     for p in range(len(indices)):
@@ -138,7 +140,7 @@ def _survey(csr: Any, steep_from: float, most_steep: int, count: Any, peak: Any,
             count[k] += row[k] != 0
             peak[k] = max(peak[k], abs(row[k]))
 
-    full, steep = tuning.DENSE_FILL * (len(starts) - 1), 0
+    (full, steep_from, most_steep), steep = limits, 0
     for k in range(len(count)):
         steep += count[k] <= full and peak[k] > steep_from
     width = sparse_width = nonzeros = 0

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from smo import tuning
 from smo.compiled import compiled, subroutine
 from smo.kernels.lanes import BYTES, aligned, lane_count, load, store
 from smo.kernels.rows import Rows
-from smo.tuning import STRIP_LINES
 
 
 def strip_products(X: Rows, rows: np.ndarray, Z: Rows, columns: np.ndarray) -> np.ndarray:
@@ -19,22 +19,24 @@ def strip_products(X: Rows, rows: np.ndarray, Z: Rows, columns: np.ndarray) -> n
     dtype, width = X.dense.dtype, BYTES // X.dense.itemsize
     products = aligned((len(rows), width * -(-len(columns) // width)), dtype)
     panel, so_far = aligned((X.width, width), dtype), aligned((len(rows), width), dtype)
-    _products(X, rows, Z, columns, products, panel, so_far, np.empty(len(rows), np.uint64))
+    scratch = panel, so_far, np.empty(len(rows), np.uint64)
+    _products(X, rows, Z, columns, products, scratch, tuning.STRIP_LINES)
     return products
 
 
 @compiled
 def _products(
-    X: Rows, rows: Any, Z: Rows, columns: Any, products: Any, panel: Any, so_far: Any, places: Any
+    X: Rows, rows: Any, Z: Rows, columns: Any, products: Any, scratch: Any, lines: int
 ) -> None:
+    panel, so_far, places = scratch
     width = lane_count(panel)
     for start in range(0, len(columns), width):
         _pack(Z, columns[start : start + width], panel)
         for r in range(len(rows)):
             store(so_far, r * width, 0.0)
             places[r] = X.starts[rows[r]]
-        for line in range(0, len(panel), STRIP_LINES):
-            _add_strip(X, rows, panel, line, so_far, places)
+        for line in range(0, len(panel), lines):
+            _add_strip(X, rows, panel, line, line + lines, so_far, places)
         for r in range(len(rows)):
             store(products, r * products.shape[1] + start, load(so_far, r * width))
 
@@ -53,9 +55,11 @@ def _pack(Z: Rows, columns: Any, panel: Any) -> None:
 
 
 @subroutine
-def _add_strip(X: Rows, rows: Any, panel: Any, line: int, so_far: Any, places: Any) -> None:
+def _add_strip(
+    X: Rows, rows: Any, panel: Any, line: int, stop: int, so_far: Any, places: Any
+) -> None:
     """`places` holds each row's next sparse entry. One out of order waits for a later strip."""
-    width, d, stop = lane_count(panel), X.dense.shape[1], line + STRIP_LINES
+    width, d = lane_count(panel), X.dense.shape[1]
     for r in range(len(rows)):
         i, s = np.uint64(rows[r]), load(so_far, r * width)
         for k in range(line, min(stop, d)):

@@ -9,6 +9,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
+from scipy import sparse
+from scipy.spatial.distance import cdist
 from sklearn.datasets import load_breast_cancer
 from sklearn.metrics.pairwise import pairwise_kernels
 
@@ -212,3 +214,30 @@ def test_a_gradient_left_in_float32_is_within_its_noise(rows, kernel, classes, m
     dual_value = result.alpha.sum() - result.dual_coef @ K @ result.dual_coef / 2
     assert result.converged and any(rough)
     assert result.objective == pytest.approx(dual_value, rel=1e-9)
+
+
+@pytest.mark.parametrize(("columns", "filled"), [(1, 1), (1, 0.3), (60, 0.01)])
+@pytest.mark.parametrize("C", [1e-4, 1])
+def test_sparse_columns_of_unix_seconds_do_not_cancel(columns, filled, C):
+    rng, n = np.random.default_rng(0), 1200
+    seconds = (1.7e9 + rng.uniform(0, 200, (n, columns))) * (rng.random((n, columns)) < filled)
+    X = np.hstack([sparse.random_array((n, 300), density=0.01, rng=0).toarray(), seconds])
+    y, K = rng.choice([-1.0, 1.0], n), np.exp(-0.003 * cdist(X, X, "sqeuclidean"))
+    result = smo.solve(sparse.csr_array(X), y, C, "rbf", 0.003)
+    f = K @ result.dual_coef + result.b
+    np.testing.assert_allclose(result.decision_function(sparse.csr_array(X)), f, atol=1e-9)
+    assert result.converged
+    assert max((1 - y * f)[result.alpha < C].max(), (y * f - 1)[result.alpha > 0].max()) <= 1e-6
+
+
+def test_the_textbook_kernel_does_not_cancel_on_sparse_rows_either(classes):
+    X, y = classes(20, 2)
+    far = sparse.csr_array(X + 1.7e9)
+    result = smo.platt(far, y, kernel="rbf", gamma=0.5)
+    K = np.exp(-0.5 * cdist(X, X, "sqeuclidean"))
+    np.testing.assert_allclose(
+        result.decision_function(far), K @ result.dual_coef + result.b, atol=1e-5
+    )
+    assert result.objective == pytest.approx(
+        result.alpha.sum() - result.dual_coef @ K @ result.dual_coef / 2, rel=1e-5
+    )

@@ -7,10 +7,10 @@ import pytest
 from scipy import sparse
 from sklearn.metrics.pairwise import pairwise_kernels
 
-from smo.compiled import Threads
 from smo.kernel import Kernel
 from smo.kernels.cache import RowCache
 from smo.kernels.gram import open_gram
+from smo.threads import Threads
 
 KERNELS = [
     Kernel("linear"),

@@ -4,6 +4,8 @@ import _thread
 import math
 import os
 import signal
+import subprocess
+import sys
 import threading
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
@@ -18,7 +20,6 @@ from sklearn.preprocessing import normalize
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import smo
-from smo import compiled
 
 RBF = {"kernel": "rbf", "gamma": 0.3}
 
@@ -121,10 +122,10 @@ def test_ctrl_c_stops_it(classes, monkeypatch, request):
 
 @pytest.mark.parametrize(("asked", "count"), [("1", 1), ("3,2", 3), ("99", 8), ("", 8), ("0", 8)])
 def test_omp_num_threads_holds_where_no_blas_is_seen(asked, count, monkeypatch):
-    monkeypatch.setattr(compiled, "_blas", lambda: SimpleNamespace(lib_controllers=[]))
+    monkeypatch.setattr(smo.threads, "_blas", lambda: SimpleNamespace(lib_controllers=[]))
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(8), raising=False)
     monkeypatch.setenv("OMP_NUM_THREADS", asked)
-    assert compiled.Threads().count == count
+    assert smo.threads.Threads().count == count
 
 
 def test_pairs_of_classes_on_threads_give_the_same_bits_and_the_first_error(classes):
@@ -144,8 +145,43 @@ def test_a_job_on_another_thread_is_stopped_when_one_fails():
             threads.stop_if_asked()
         raise KeyboardInterrupt
 
-    with pytest.raises(KeyboardInterrupt), compiled.Threads() as threads:
+    with pytest.raises(KeyboardInterrupt), smo.threads.Threads() as threads:
         threads.map(job, 3)
+
+
+LATE_FIT = """
+import threading, numpy as np, smo, smo.threads
+smo.threads.Threads.count = 2
+X = np.random.default_rng(0).normal(size=(3000, 4))
+
+def fit():
+    threading.main_thread().join()
+    print(smo.solve(X, X[:, 0] > 0, kernel="rbf", tol=1e-3).status)
+
+threading.Thread(target=fit).start()
+"""
+
+
+def test_a_fit_may_outlive_the_main_thread():
+    assert subprocess.check_output([sys.executable, "-c", LATE_FIT], text=True) == "converged\n"
+
+
+def test_the_caller_does_the_work_if_no_thread_will_start(monkeypatch):
+    def refuse(thread):
+        raise RuntimeError("can't create new thread at interpreter shutdown")
+
+    monkeypatch.setattr(threading.Thread, "start", refuse)
+    monkeypatch.setattr(smo.threads.Threads, "count", 4)
+    with smo.threads.Threads() as threads:
+        assert threads.map(str, 3) == ["0", "1", "2"]
+
+
+@pytest.mark.parametrize("cache_size", [1e-300, 1e-3, 1e300])
+@pytest.mark.parametrize("width", [3, 200])
+def test_any_cache_size_will_do(cache_size, width, classes, violation):
+    (X, y), options = classes(1000, width), {"kernel": "rbf", "gamma": 1 / width}
+    result = smo.solve(X, y, tol=1e-3, cache_size=cache_size, **options)
+    assert violation(X, y, result.alpha, **options) <= 1e-3
 
 
 @pytest.mark.parametrize("intercept", ["free", "none", "penalised"])
