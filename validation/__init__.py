@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from validation.cases import Case, load_cases, suite
+    from validation.compare.entrants import compare_solvers
     from validation.running import Run, check_solver
-    from validation.running.comparing import compare_solvers
     from validation.verdict import Finding, Gap, Report, assert_optimal, check, check_fitted
 
 __all__ = [
@@ -30,7 +30,7 @@ _HOMES = {
     **dict.fromkeys(["Run", "check_solver"], "running"),
     **dict.fromkeys(["Finding", "Gap", "Report", "assert_optimal", "check"], "verdict"),
     "check_fitted": "verdict",
-    "compare_solvers": "running.comparing",
+    "compare_solvers": "compare.entrants",
 }
 
 

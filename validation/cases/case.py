@@ -16,7 +16,6 @@ from qp_svm.data.limits import MAX_CELLS
 from qp_svm.data.matrices import dense, slices
 from qp_svm.data.numerals import to_fraction
 from qp_svm.errors import BadInput
-from qp_svm.problem import SVM_PARAMETERS
 from validation.cases.stress import HARD_MARGIN, stress_of
 
 # The keywords of `Problem` that say which formulation it is, with their defaults.
@@ -66,7 +65,7 @@ def formulation(problem: Problem) -> dict[str, Any]:
 
 def own_numbers(problem: Problem) -> list[str]:
     """Which of C, nu and epsilon it has."""
-    return [name for name in ("C", "nu", "epsilon") if name in SVM_PARAMETERS[problem.svm]]
+    return [name for name in ("C", "nu", "epsilon") if problem.uses(name)]
 
 
 def class_factors(problem: Problem) -> dict[int, Fraction] | None:
@@ -131,6 +130,7 @@ def select(
     cases = list(cases)
     wanted = _named(cases, name) if name else {case.name for case in cases}
     wanted -= _named(cases, exclude)
+    ordinary = ("", HARD_MARGIN) if margin == "hard" else ("",)
     chosen = [
         case
         for case in cases
@@ -139,7 +139,7 @@ def select(
         and min_rows <= case.problem.n_rows <= (math.inf if max_rows is None else max_rows)
         and margin in (None, "hard" if math.isinf(case.problem.C) else "soft")
         and weighted in (None, case.problem.sample_weight is not None)
-        and (which == "full" or case.stress in ("", HARD_MARGIN * (margin == "hard")))
+        and (which == "full" or case.stress in ordinary)
     ]
     if not chosen:
         raise BadInput(f"none of the {len(cases)} cases fits the selection")

@@ -47,7 +47,7 @@ def stress_of(problem: Problem) -> str:
         truth = quick_truth(problem)
     except (BadInput, SolverFailed):
         return "no proved optimum"
-    return _at_optimum(truth, K, eta.max()) or HARD_MARGIN * (not caps.size)
+    return _at_optimum(truth, K, eta.max()) or ("" if caps.size else HARD_MARGIN)
 
 
 def _are_moderate(*sizes: float) -> bool:
@@ -80,7 +80,7 @@ def _at_optimum(truth: Truth, K: np.ndarray, eta: float) -> str:
     if eta > MOST_CONDITION * least:
         return "ill-conditioned"
 
-    if problem.svm == "c-svc" and problem.intercept == "free" and problem.loss == "hinge":
+    if problem.is_plain:
         if alpha.max() * eta > MOST_ALPHA_TIMES_ETA:
             return "ill-conditioned"
         if _idle_chance(len(alpha), len(free)) > MOST_IDLE_CHANCE:

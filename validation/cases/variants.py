@@ -1,6 +1,5 @@
 """A case as another problem on the same data: with another intercept, loss, ν or weights."""
 
-import math
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
@@ -26,7 +25,7 @@ def restated(case: Case, **changes: Any) -> Case | None:
     if not changes:
         return case
     problem = case.problem.replace(**changes)
-    if math.isinf(problem.C) or problem.svm == "nu-svc":
+    if problem.may_lack_margin:
         try:
             truth_of(problem)
         except (NotSeparable, BadNu):

@@ -1,7 +1,6 @@
 """`qp-svm compare`: several solvers, or one at several settings, side by side."""
 
 import re
-from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -23,7 +22,7 @@ from validation.cli.run_options import (
 from validation.output import require_writable
 
 if TYPE_CHECKING:
-    from validation.running.comparing import Entrant
+    from validation.compare.entrants import Entrant
 
 Repeated = list[str] | None
 
@@ -57,24 +56,25 @@ def compare(
     Cases are chosen as for check. An option that starts with N: is for the Nth solver alone,
     counting each --solver and then each --command. The status is 0 only if every run passed.
     """
+    from validation.compare.entrants import compare_cases, implied_by_all, open_all
     from validation.reports import showing
     from validation.reports.comparison import comparison_document
-    from validation.running.comparing import compare_cases, implied_by_all, open_all
 
     brought = [(name, None) for name in solver or ()] + [(None, line) for line in command or ()]
     if not brought:
         raise BadInput("give a --solver or a --command; ours is --solver smo:solve")
     if (python or sparse) and not solver:
         raise BadInput("--python and --sparse are for a --solver")
-    options = {"--arg": arg, "--sweep": sweep, "--returns": returns, "--python": python}
-    dealt = [_dealt(name, texts or [], len(brought)) for name, texts in options.items()]
-    entrants = [_entrant(*one, *own) for one, *own in zip(brought, *dealt, strict=True)]
-    entrants = [replace(one, sparse=sparse and one.command is None) for one in entrants]
-    inputs = [
-        *data.inputs,
-        *choice.inputs,
-        *(file for one in brought for file in named_files(*one)),
+    count = len(brought)
+    args, sweeps = _dealt("--arg", arg, count), _dealt("--sweep", sweep, count)
+    parts, pythons = _dealt("--returns", returns, count), _dealt("--python", python, count)
+    entrants = [
+        _entrant(name, line, args[k], sweeps[k], parts[k], pythons[k], sparse)
+        for k, (name, line) in enumerate(brought)
     ]
+    inputs = [*data.inputs, *choice.inputs]
+    for name, line in brought:
+        inputs += named_files(name, line)
     require_writable(html, inputs)
     with unwinding_on_sigterm(), open_all(entrants) as opened:
         inputs += [file for one in opened for file in one.solver.files]
@@ -91,10 +91,10 @@ def compare(
     raise typer.Exit(EXIT_STATUS[comparison.verdict])
 
 
-def _dealt(flag: str, texts: list[str], count: int) -> list[list[str]]:
+def _dealt(flag: str, texts: Repeated, count: int) -> list[list[str]]:
     """For each solver, the option's values that are for all, and then those for it alone."""
     for_all, own = [], list[list[str]]([] for _ in range(count))
-    for text in texts:
+    for text in texts or ():
         if not (numbered := re.fullmatch(r"([0-9]{1,6}):(.*)", text, re.DOTALL)):
             for_all.append(text)
         elif 1 <= int(numbered[1]) <= count:
@@ -111,9 +111,10 @@ def _entrant(
     sweeps: list[str],
     returns: list[str],
     pythons: list[str],
+    sparse: bool,
 ) -> "Entrant":
     from validation.answers import read_returns
-    from validation.running.comparing import Entrant
+    from validation.compare.entrants import Entrant
 
     if len(sweeps) > 1:
         raise BadInput(f"give one --sweep for {solver or command}")
@@ -124,6 +125,7 @@ def _entrant(
         dict(map(_read_sweep, sweeps)),
         read_returns(returns[-1] if returns else None),
         pythons[-1] if pythons and solver else None,
+        sparse and command is None,
     )
 
 

@@ -1,6 +1,6 @@
 """Record a solver's run: for each statement of its own files, the numbers read and written.
 
-Nothing is judged here. `validation.diagnosis.watched.events` reads the record.
+Nothing is judged here. `validation.watching.rules.events` reads the record.
 """
 
 from __future__ import annotations

@@ -21,7 +21,7 @@ _CONVERSIONS = ("float", "float32", "float64", "copy", "deepcopy", "item", "matr
 def statements_of(file: str) -> dict[int, dict[str, Any]]:
     """By line; nothing if there is no source. Statements that share a line count as one.
 
-    `validation.diagnosis.watched.events.Statement` describes the fields.
+    `validation.watching.rules.events.Statement` describes the fields.
     """
     linecache.checkcache(file)
     lines = linecache.getlines(file)

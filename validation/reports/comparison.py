@@ -7,11 +7,11 @@ from typing import Any
 from qp_svm.display import Block, Document, Fold, Inline, Paragraph, Strong, Table
 from qp_svm.display.as_json import versioned
 from qp_svm.display.document import Faint, PageOnly, Section, Tone
+from validation.compare.comparison import Comparison, Entry
 from validation.output import plain
 from validation.reports.answer import VERDICTS
 from validation.reports.comparison_plots import figures
 from validation.reports.run import terms
-from validation.running.comparison import Comparison, Entry
 
 _TONES: dict[str, Tone] = {
     **dict.fromkeys(

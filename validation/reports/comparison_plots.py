@@ -8,9 +8,9 @@ import numpy as np
 
 from qp_svm.display import Figure
 from qp_svm.display.drawing import BLUE, ORANGE, TRUE, legend
+from validation.compare.comparison import Comparison, Distance, Entry
+from validation.compare.trends import by_effort
 from validation.output import plain
-from validation.running.comparison import Comparison, Distance, Entry
-from validation.running.trends import by_effort
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -13,7 +13,7 @@ from qp_svm.errors import BadInput
 from validation.answers import Returned, read_returns
 from validation.cases import Case, suite
 from validation.output import progress
-from validation.running import shrinking, watching
+from validation.running import shrinking
 from validation.running.baseline import Baseline, against, read_baseline
 from validation.running.labels import other_labels
 from validation.running.results import Run
@@ -24,6 +24,7 @@ from validation.solvers.in_process import InProcess
 from validation.solvers.in_worker import InWorker
 from validation.solvers.solver import Solver
 from validation.verdict.judging import choose_reading
+from validation.watching import rerun
 
 SHRINK_SECONDS = 10.0
 WATCH_SECONDS = 10.0
@@ -139,7 +140,7 @@ def run_cases(
             if misread := other_labels(trial, run, watch):
                 return replace(run, misread=misread)
             advance("watching it run", steps=0)
-            watched, watched_cases = watching.watch(trial, run.failures, watch)
+            watched, watched_cases = rerun.watch(trial, run.failures, watch)
             run = replace(run, watched=watched, watched_cases=watched_cases)
         if shrink and run.failures:
             advance("shrinking a failure", steps=0)

@@ -14,7 +14,7 @@ import smo
 from qp_svm.errors import BadInput
 from validation import check_solver, suite
 from validation.portable.recording import Recorder
-from validation.running import watching
+from validation.watching import rerun
 
 pytestmark = pytest.mark.filterwarnings("error:the watched run", "ignore:the matrix subclass")
 
@@ -126,9 +126,9 @@ def test_only_the_faulty_line_is_named(source, fault, tmp_path):
 
 @pytest.fixture
 def short_records(monkeypatch):
-    monkeypatch.setattr(watching, "STATEMENTS", 4000)
-    monkeypatch.setattr(watching, "PATIENCE", 0.05)
-    monkeypatch.setattr(watching, "GLANCE", 0.3)
+    monkeypatch.setattr(rerun, "STATEMENTS", 4000)
+    monkeypatch.setattr(rerun, "PATIENCE", 0.05)
+    monkeypatch.setattr(rerun, "GLANCE", 0.3)
 
 
 def lines_given(solver, **options):
@@ -161,8 +161,8 @@ def test_our_smo_is_given_no_line_when_it_is_cut_short():
 
 
 def test_a_skip_that_the_textbook_makes_too_is_no_slip(monkeypatch):
-    monkeypatch.setattr(watching, "MOST_TINY", 1)
-    monkeypatch.setattr(watching, "MOST_OWN", 1)  # so that not every failure is accounted for
+    monkeypatch.setattr(rerun, "MOST_TINY", 1)
+    monkeypatch.setattr(rerun, "MOST_OWN", 1)  # so that not every failure is accounted for
     cases = suite(name=["linear-identical-rows", "linear-large-units"])
     run = check_solver(TEXTBOOK["platt"], cases, **AMPLE)
     assert [(finding.code, finding.line) for finding in run.watched] == [("method-limit", None)]
@@ -217,7 +217,7 @@ def test_it_is_not_run_again_once_the_time_is_spent():
 
 
 def test_a_run_that_the_rules_cannot_follow_keeps_its_verdict(monkeypatch):
-    monkeypatch.setattr(watching, "find_lines", lambda *_: [][0])
+    monkeypatch.setattr(rerun, "find_lines", lambda *_: [][0])
     with pytest.warns(RuntimeWarning, match="the watched run"):
         run = check_solver(RIGHT["pegasos"], CASE, args={"steps": 2}, shrink=0)
     assert run.verdict == "failed" and not run.watched

@@ -3,10 +3,10 @@
 from itertools import permutations, product
 
 from validation.diagnosis.finding import Finding
-from validation.diagnosis.watched.flow import Flow, Number
-from validation.diagnosis.watched.pair import Pair
-from validation.diagnosis.watched.tolerances import WRONG, among, same
-from validation.diagnosis.watched.watch import at, show
+from validation.watching.rules.flow import Flow, Number
+from validation.watching.rules.pair import Pair
+from validation.watching.rules.tolerances import WRONG, among, same
+from validation.watching.rules.watch import at, show
 
 _RIDGE = 1e-2  # what a solver may add to K, to keep η above 0
 

@@ -5,12 +5,12 @@ from itertools import combinations
 import numpy as np
 
 from validation.diagnosis.finding import Finding
-from validation.diagnosis.watched.events import Event
-from validation.diagnosis.watched.flow import Flow, Number
-from validation.diagnosis.watched.multipliers import Step
-from validation.diagnosis.watched.pair import Dual, Pair
-from validation.diagnosis.watched.tolerances import SAME, WRONG, among, same
-from validation.diagnosis.watched.watch import at, show
+from validation.watching.rules.events import Event
+from validation.watching.rules.flow import Flow, Number
+from validation.watching.rules.multipliers import Step
+from validation.watching.rules.pair import Dual, Pair
+from validation.watching.rules.tolerances import SAME, WRONG, among, same
+from validation.watching.rules.watch import at, show
 
 
 def errors_in(flow: Flow, pair: Pair, division: Event) -> list[Number]:

@@ -14,9 +14,9 @@ import numpy as np
 
 from qp_svm.data.matrices import dense
 from validation.diagnosis.finding import Finding
-from validation.diagnosis.watched.events import Event, Use
-from validation.diagnosis.watched.tolerances import WRONG, all_same
-from validation.diagnosis.watched.watch import Watch, at, show
+from validation.watching.rules.events import Event, Use
+from validation.watching.rules.tolerances import WRONG, all_same
+from validation.watching.rules.watch import Watch, at, show
 
 _NO_BOUND = 1e3  # times the largest α: such a cap only stands in for infinity
 

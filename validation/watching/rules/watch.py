@@ -13,9 +13,9 @@ from qp_svm.data.numerals import format_number
 from qp_svm.kernels import gram
 from validation.answers import Answer
 from validation.diagnosis.finding import Finding
-from validation.diagnosis.watched.events import Event, History
-from validation.diagnosis.watched.pair import Dual
-from validation.diagnosis.watched.tolerances import all_same
+from validation.watching.rules.events import Event, History
+from validation.watching.rules.pair import Dual
+from validation.watching.rules.tolerances import all_same
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,16 +6,16 @@ from dataclasses import replace
 import numpy as np
 
 from validation.diagnosis.finding import Finding
-from validation.diagnosis.watched.explaining import Working
-from validation.diagnosis.watched.finishing import wrong_finish
-from validation.diagnosis.watched.intercept import wrong_update
-from validation.diagnosis.watched.matrices import wrong_matrices
-from validation.diagnosis.watched.multipliers import Track, find_alpha
-from validation.diagnosis.watched.skips import Standstill, gates_of
-from validation.diagnosis.watched.steps import broken_step, wrong_start
-from validation.diagnosis.watched.tolerances import wrong
-from validation.diagnosis.watched.views import old_is_view
-from validation.diagnosis.watched.watch import Watch
+from validation.watching.rules.explaining import Working
+from validation.watching.rules.finishing import wrong_finish
+from validation.watching.rules.intercept import wrong_update
+from validation.watching.rules.matrices import wrong_matrices
+from validation.watching.rules.multipliers import Track, find_alpha
+from validation.watching.rules.skips import Standstill, gates_of
+from validation.watching.rules.steps import broken_step, wrong_start
+from validation.watching.rules.tolerances import wrong
+from validation.watching.rules.views import old_is_view
+from validation.watching.rules.watch import Watch
 
 _MOST_FINDINGS = 2
 _USES = ("wrong-clip", "wrong-step", "left-box", "dual-fell")

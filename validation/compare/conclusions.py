@@ -6,9 +6,8 @@ from collections.abc import Iterator, Sequence
 from itertools import combinations
 from typing import get_args
 
-from validation.running.comparison import Comparison, Conclusion, Entry
-from validation.running.results import CaseResult
-from validation.running.trends import (
+from validation.compare.comparison import Comparison, Conclusion, Entry
+from validation.compare.trends import (
     Kind,
     Point,
     Trend,
@@ -18,6 +17,7 @@ from validation.running.trends import (
     trend,
     values_to_try,
 )
+from validation.running.results import CaseResult
 
 SLOWER = 2  # a smaller ratio of times may be the machine's doing
 MOSTLY_RIGHT = 0.75  # a solver that passes less of its cases is no yardstick for speed
@@ -39,7 +39,7 @@ def conclude(comparison: Comparison) -> tuple[Conclusion, ...]:
 def _of_sweep(entries: list[Entry]) -> Iterator[Conclusion]:
     places = range(len(entries[0].run.cases))
     trends = list(filter(None, (trend(entries, place) for place in places)))
-    # On a small case a solver may finish at once. The other cases show where it finishes.
+    # A case that only levels off counts as a wrong point if others show one, with the same fault.
     shown = {one.last.code for one in trends if one.kind == "wrong-point"} - {*_UNFINISHED}
     groups: dict[Kind, list[Trend]] = {kind: [] for kind in get_args(Kind)}
     for one in trends:
@@ -56,7 +56,7 @@ def _of_sweep(entries: list[Entry]) -> Iterator[Conclusion]:
 
 
 def _account(kind: Kind, group: list[Trend], on: str) -> str:
-    """The worst case that has the most evidence gives the numbers."""
+    """The sentence for one kind of trend, with its worst case."""
     own = (one for one in group if one.kind == kind)
     worst = max(own, key=lambda one: (len(one.points), one.points[-1].error))
     (name,) = worst.points[-1].entry.setting
@@ -91,7 +91,7 @@ def _account(kind: Kind, group: list[Trend], on: str) -> str:
             )
     advice = (
         "The error has not halved, and the answers still change: ask it for more accuracy"
-        if worst.points[2:] and worst.points == decades_apart(worst.points)
+        if len(worst.points) > 2 and worst.points == decades_apart(worst.points)
         else f"It takes answers at three values of {name}, each a factor of 10 or more apart"
     )
     return f"There is too little evidence{on}. {seen}. {advice}."
@@ -122,10 +122,9 @@ def _errors(one: Trend) -> str:
 def _of_one_setting(entry: Entry) -> Iterator[Conclusion]:
     run = entry.run
     if wrong := [result for result in run.cases if result.status == "failed"]:
-        at = f" at {entry.setting_text}" * bool(entry.setting)
         message = (
-            f"It is off the optimum{at}{_on(wrong, [entry])}. {_findings(wrong)} That is too "
-            f"little evidence to tell slow from wrong: {_how_to_sweep(entry)}."
+            f"It is off the optimum{_at([entry])}{_on(wrong, [entry])}. {_findings(wrong)} "
+            f"That is too little evidence to tell slow from wrong: {_how_to_sweep(entry)}."
         )
         yield Conclusion("unclear", entry.solver, message, _names(wrong))
 
@@ -139,7 +138,7 @@ def _how_to_sweep(entry: Entry) -> str:
 
 
 def _unanswered(entries: list[Entry]) -> Iterator[Conclusion]:
-    """What no distance shows."""
+    """The cases that gave no answer to measure."""
     solver = entries[0].solver
     if all(result.status == "skipped" for entry in entries for result in entry.run.cases):
         yield Conclusion(
@@ -154,9 +153,8 @@ def _unanswered(entries: list[Entry]) -> Iterator[Conclusion]:
         found = [(e, r) for e in entries for r in e.run.cases if r.status == status]
         if found:
             results = list({result.name: result for _, result in found}.values())
-            settings = ", ".join(dict.fromkeys(entry.setting_text for entry, _ in found))
             first = found[0][1]
-            message = f"It {what}{f' at {settings}' * bool(settings)}{_on(results, entries)}."
+            message = f"It {what}{_at([entry for entry, _ in found])}{_on(results, entries)}."
             yield Conclusion(
                 status, solver, f"{message} {first.name}: {first.message}", _names(results)
             )
@@ -165,7 +163,7 @@ def _unanswered(entries: list[Entry]) -> Iterator[Conclusion]:
 def _flaky(entries: list[Entry]) -> Iterator[Conclusion]:
     for entry in entries:
         if flaky := [result for result in entry.run.cases if result.flaky]:
-            at, first = f" at {entry.setting_text}" * bool(entry.setting), flaky[0]
+            at, first = _at([entry]), flaky[0]
             message = (
                 f"It passes with only some seeds{at}{_on(flaky, entries)}: {first.name} with "
                 f"{first.seeds_passed} of {first.seeds_tried}."
@@ -201,12 +199,13 @@ def _speeds(comparison: Comparison) -> Iterator[Conclusion]:
     best = [max(entries, key=merit) for entries in comparison.by_solver.values()]
     for entry in best:
         races = [_race(entry, rival) for rival in best if rival is not entry]
-        if (race := max(filter(None, races), default=None)) is not None:
-            yield Conclusion("slower", entry.solver, race[1], race[2])
+        if lost := [race for race in races if race is not None]:
+            _ratio, message, cases = max(lost)
+            yield Conclusion("slower", entry.solver, message, cases)
 
 
 def _race(entry: Entry, rival: Entry) -> tuple[float, str, tuple[str, ...]] | None:
-    """The ratio of their times and a sentence on it, if the entry is clearly the slower."""
+    """The ratio of their times, a sentence on it and its cases, if the entry is clearly slower."""
     both = [
         (a, b)
         for a, b in zip(entry.run.cases, rival.run.cases, strict=True)
@@ -215,18 +214,27 @@ def _race(entry: Entry, rival: Entry) -> tuple[float, str, tuple[str, ...]] | No
     if not both or len(both) < MOSTLY_RIGHT * _given([rival]):
         return None
     own, theirs = (sum(result.seconds for result in side) for side in zip(*both, strict=True))
-    # A command is not called slow for what may be only its start-up, which no case is quicker than.
-    start_up = min(a.seconds for a, _ in both) * len(both) if entry.is_command and both[1:] else 0
+    start_up = 0.0
+    if entry.is_command and len(both) > 1:  # its quickest case may be nothing but start-up
+        start_up = min(a.seconds for a, _ in both) * len(both)
     if not 0 < SLOWER * (theirs + start_up) <= own:
         return None
     subject = f"At {entry.setting_text} it" if entry.setting else "It"
-    where = f" on the {len(both)} cases that both pass" if both[1:] else f" on {both[0][0].name}"
+    names = _names([result for result, _ in both])
+    where = f" on the {len(names)} cases that both pass" if len(names) > 1 else f" on {names[0]}"
+    included = ", start-up included" if entry.is_command else ""
     ratio = f"{own / theirs:.1f}" if own < 10 * theirs else f"{own / theirs:,.0f}"
     message = (
         f"{subject} takes {ratio} times as long as {rival.label}{where}: "
-        f"{own:.2g} s against {theirs:.2g} s{', start-up included' * entry.is_command}."
+        f"{own:.2g} s against {theirs:.2g} s{included}."
     )
-    return own / theirs, message, _names([a for a, _ in both])
+    return own / theirs, message, names
+
+
+def _at(entries: Sequence[Entry]) -> str:
+    """Such as " at tol=0.1, tol=0.001"; nothing where no setting is swept."""
+    settings = ", ".join(dict.fromkeys(entry.setting_text for entry in entries))
+    return f" at {settings}" if settings else ""
 
 
 def _on(results: Sequence[CaseResult], entries: Sequence[Entry]) -> str:
@@ -242,8 +250,8 @@ def _given(entries: Sequence[Entry]) -> int:
 
 def _findings(results: Sequence[CaseResult]) -> str:
     counts = Counter(result.code for result in results).most_common(2)
-    codes = " and ".join(code + f" ({count})" * (len(results) > 1) for code, count in counts)
-    return f"The check finds {codes}."
+    codes = [f"{code} ({count})" if len(results) > 1 else code for code, count in counts]
+    return f"The check finds {' and '.join(codes)}."
 
 
 def _names(results: Sequence[CaseResult]) -> tuple[str, ...]:

@@ -6,7 +6,7 @@ from itertools import product
 
 import numpy as np
 
-from validation.diagnosis.watched.events import Event, History, Use
+from validation.watching.rules.events import Event, History, Use
 
 _FEW = 4  # an array of so few cells is a pair's own, such as (L, H) or a 2 × 2 block of K
 _MOST_EVENTS = 500  # behind one step

@@ -3,7 +3,7 @@
 Variables are recognised by their values, never by their names. docs/watching.md lists the rules.
 """
 
-from validation.diagnosis.watched.causes import find_lines
-from validation.diagnosis.watched.watch import Watch
+from validation.watching.rules.causes import find_lines
+from validation.watching.rules.watch import Watch
 
 __all__ = ["Watch", "find_lines"]

@@ -3,13 +3,13 @@
 from itertools import permutations
 
 from validation.diagnosis.finding import Finding
-from validation.diagnosis.watched.events import Event
-from validation.diagnosis.watched.explaining import Working
-from validation.diagnosis.watched.flow import Flow, Number
-from validation.diagnosis.watched.multipliers import Step, Track
-from validation.diagnosis.watched.tolerances import WRONG, among, same, wrong
-from validation.diagnosis.watched.views import old_is_view
-from validation.diagnosis.watched.watch import at, show
+from validation.watching.rules.events import Event
+from validation.watching.rules.explaining import Working
+from validation.watching.rules.flow import Flow, Number
+from validation.watching.rules.multipliers import Step, Track
+from validation.watching.rules.tolerances import WRONG, among, same, wrong
+from validation.watching.rules.views import old_is_view
+from validation.watching.rules.watch import at, show
 
 
 def bs_in(working: Working) -> list[float]:

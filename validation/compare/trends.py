@@ -9,7 +9,7 @@ from typing import Literal
 
 import numpy as np
 
-from validation.running.comparison import Entry
+from validation.compare.comparison import Entry
 from validation.running.results import CaseResult
 from validation.verdict import Report
 
@@ -118,7 +118,7 @@ def trend(entries: Sequence[Entry], place: int) -> Trend | None:
 
 
 def decades_apart(points: list[Point]) -> list[Point]:
-    """The last, and up to two before it, each at a tenth of the next one's effort or less."""
+    """The last three points, or fewer, whose settings are at least a factor of 10 apart."""
     chosen = points[-1:]
     for point in reversed(points[:-1]):
         less, more = effort(point.entry) or 0, effort(chosen[0].entry) or 0

@@ -11,9 +11,9 @@ from qp_svm import Problem
 from qp_svm.errors import BadInput
 from validation.cases import Case, suite
 from validation.cases.case import FORMULATION
+from validation.compare.comparison import Comparison, Entry
+from validation.compare.conclusions import conclude
 from validation.output import progress
-from validation.running.comparison import Comparison, Entry
-from validation.running.conclusions import conclude
 from validation.running.results import CaseResult
 from validation.running.runner import as_cases, open_solver, require_sane, run_cases, start_trial
 from validation.running.trial import Trial
@@ -23,7 +23,7 @@ from validation.solvers.solver import Solver
 MAX_RUNS = 24  # each keeps a process open
 MOST_TIMINGS, TIMING_SECONDS = 5, 0.1  # a case is timed again once, and more often while quick
 
-_FILES = re.compile(r"\s+\{(problem|data|answer|libsvm_options)\}")  # tell no commands apart
+_FILES = re.compile(r"\s+\{(problem|data|answer|libsvm_options)\}")  # left out of a command's name
 _OF_THE_PROBLEM = {*FORMULATION, "C", "kernel", "gamma", "degree", "coef0", "class_weight"}
 
 
@@ -50,7 +50,7 @@ class Opened:
 
 
 def compare_solvers(
-    solvers: Any = (),
+    solvers: object = (),
     cases: Iterable[Case | Problem] | Case | Problem | None = None,
     *,
     commands: Sequence[str] = (),
@@ -61,13 +61,20 @@ def compare_solvers(
     seeds: int | Iterable[int] = 1,
     timeout: float | None = None,
 ) -> Comparison:
-    """Set a list of solvers, or one, side by side. The other keywords are as in `check_solver`.
+    """Run several solvers on the same cases, and set their accuracy and times side by side.
 
-    `sweep`, such as {"tol": [1e-1, 1e-3, 1e-6]}, runs each once for every value.
+    Args:
+        solvers: A list of functions, estimators or names such as "my.py:fit"; or just one.
+        cases: By default, the whole suite of the solvers' problem.
+        commands: Solvers in any language, each as a command for the shell.
+        args: Further arguments for every solver.
+        sweep: One setting and its values, such as {"tol": [1e-1, 1e-3, 1e-6]}. Each solver runs
+            once for every value.
+        tol: The verdict's tolerance. It, `strict`, `seeds` and `timeout` are as in `check_solver`.
     """
     swept = {name: list(values) for name, values in (sweep or {}).items()}
-    solvers = solvers if isinstance(solvers, list | tuple) else [solvers]
-    entrants = [Entrant(solver, None, args or {}, swept) for solver in solvers]
+    listed = solvers if isinstance(solvers, list | tuple) else [solvers]
+    entrants = [Entrant(solver, None, args or {}, swept) for solver in listed]
     entrants += [Entrant(None, line, args or {}, swept) for line in commands]
     chosen = None if cases is None else as_cases(cases)
     with open_all(entrants) as opened:
@@ -137,7 +144,7 @@ def _told_apart(names: list[str], entrants: Sequence[Entrant]) -> list[str]:
 def implied_by_all(
     opened: Sequence[Opened], said: Mapping[str, Any], on_data: bool = False
 ) -> dict[str, Any]:
-    """The problem that the solvers stand for. None is run as another's problem unasked."""
+    """The problem that the solvers state. If they state different ones, the user must choose."""
     implied = [one.solver.signature.implied(said, on_data) for one in opened]
     merged = {key: value for own in implied for key, value in own.items()}
     unsaid = FORMULATION | {"class_weight": None}
@@ -200,7 +207,7 @@ def compare_cases(
 
 
 def _timed_again(trial: Trial, result: CaseResult) -> CaseResult:
-    """With the least time of several calls, since any case may be the first to need some code."""
+    """With the least time of several calls, since the first may include compiling."""
     if result.report is None:
         return result
     times: list[float] = []

@@ -6,14 +6,14 @@ from itertools import islice
 import numpy as np
 
 from validation.diagnosis.finding import Finding
-from validation.diagnosis.watched.events import Event
-from validation.diagnosis.watched.explaining import Working, wrong_formula
-from validation.diagnosis.watched.flow import Flow, Number
-from validation.diagnosis.watched.multipliers import Step, Track
-from validation.diagnosis.watched.pair import Pair
-from validation.diagnosis.watched.tolerances import HANDOUT_STEP, among, same, wrong
-from validation.diagnosis.watched.views import old_is_view
-from validation.diagnosis.watched.watch import Watch, at, show
+from validation.watching.rules.events import Event
+from validation.watching.rules.explaining import Working, wrong_formula
+from validation.watching.rules.flow import Flow, Number
+from validation.watching.rules.multipliers import Step, Track
+from validation.watching.rules.pair import Pair
+from validation.watching.rules.tolerances import HANDOUT_STEP, among, same, wrong
+from validation.watching.rules.views import old_is_view
+from validation.watching.rules.watch import Watch, at, show
 
 
 def wrong_start(watch: Watch, track: Track) -> list[Finding]:

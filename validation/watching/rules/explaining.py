@@ -6,15 +6,15 @@ from functools import cached_property
 import numpy as np
 
 from validation.diagnosis.finding import Finding
-from validation.diagnosis.watched.bounds import bounds_in, wrong_bounds
-from validation.diagnosis.watched.curvature import wrong_eta
-from validation.diagnosis.watched.errors import errors_in, gives_gap, wrong_errors
-from validation.diagnosis.watched.events import Event
-from validation.diagnosis.watched.flow import Flow, Number
-from validation.diagnosis.watched.multipliers import Step
-from validation.diagnosis.watched.pair import Pair
-from validation.diagnosis.watched.tolerances import WRONG, among, is_telling, same
-from validation.diagnosis.watched.watch import at, show
+from validation.watching.rules.bounds import bounds_in, wrong_bounds
+from validation.watching.rules.curvature import wrong_eta
+from validation.watching.rules.errors import errors_in, gives_gap, wrong_errors
+from validation.watching.rules.events import Event
+from validation.watching.rules.flow import Flow, Number
+from validation.watching.rules.multipliers import Step
+from validation.watching.rules.pair import Pair
+from validation.watching.rules.tolerances import WRONG, among, is_telling, same
+from validation.watching.rules.watch import at, show
 
 
 @dataclass(frozen=True)

@@ -12,11 +12,11 @@ from qp_svm import Problem
 from qp_svm.errors import BadInput, SolverFailed
 from validation.cases import Case
 from validation.diagnosis.finding import Finding
-from validation.diagnosis.watched import Watch, find_lines
 from validation.running.results import CaseResult, by_cause
-from validation.running.tiny import kind_of, tiny_cases
 from validation.running.trial import Trial
 from validation.verdict import truth_of
+from validation.watching.rules import Watch, find_lines
+from validation.watching.tiny_cases import kind_of, tiny_cases
 
 STATEMENTS = 20_000  # recorded of one run: about a second's worth
 PATIENCE = 0.5  # seconds for which a run may go on after those

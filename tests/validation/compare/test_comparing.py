@@ -10,7 +10,7 @@ from sklearn.svm import SVC, SVR, LinearSVC
 import qp_svm
 from qp_svm import BadInput, Problem, solving
 from validation import compare_solvers, suite
-from validation.running import comparing, trends
+from validation.compare import entrants, trends
 
 PROBLEM = Problem([[3, 3], [4, 3], [1, 1]], [1, 1, -1], C=1)
 ALPHA, B = np.array([0.25, 0, 0.25]), -2.0
@@ -173,8 +173,8 @@ def test_a_first_call_may_compile_for_longer_than_the_default_timeout(excused, s
         return {"alpha": ALPHA, "b": B}
 
     terms = {"tol": 1e-2, "strict": False, "seeds": [0], "timeout": 0.3, "excuse_slow": excused}
-    with comparing.open_all([comparing.Entrant(fit)]) as opened:
-        (run,) = comparing.compare_cases(opened, comparing.as_cases(PROBLEM), **terms).runs
+    with entrants.open_all([entrants.Entrant(fit)]) as opened:
+        (run,) = entrants.compare_cases(opened, entrants.as_cases(PROBLEM), **terms).runs
     assert run.cases[0].status == status
 
 

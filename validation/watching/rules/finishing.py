@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from validation.diagnosis.finding import Finding
-from validation.diagnosis.watched.events import Event
-from validation.diagnosis.watched.tolerances import AT_BOUND, FAR, all_same, among
-from validation.diagnosis.watched.watch import Watch, at, show
+from validation.watching.rules.events import Event
+from validation.watching.rules.tolerances import AT_BOUND, FAR, all_same, among
+from validation.watching.rules.watch import Watch, at, show
 
 
 def wrong_finish(watch: Watch) -> list[Finding]:

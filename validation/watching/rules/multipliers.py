@@ -13,11 +13,11 @@ from typing import Any
 
 import numpy as np
 
-from validation.diagnosis.watched.events import Event, Use
-from validation.diagnosis.watched.flow import Flow
-from validation.diagnosis.watched.pair import Pair
-from validation.diagnosis.watched.tolerances import WRONG, all_same, among, is_telling, same, wrong
-from validation.diagnosis.watched.watch import Watch, show
+from validation.watching.rules.events import Event, Use
+from validation.watching.rules.flow import Flow
+from validation.watching.rules.pair import Pair
+from validation.watching.rules.tolerances import WRONG, all_same, among, is_telling, same, wrong
+from validation.watching.rules.watch import Watch, show
 
 _SAMPLE = 12  # steps of each case that are searched for signs of SMO
 _MOST_STARTS = 3  # a vector that is made afresh more often is a temporary

@@ -11,7 +11,7 @@ from functools import cached_property
 
 import numpy as np
 
-from validation.diagnosis.watched.tolerances import AT_BOUND
+from validation.watching.rules.tolerances import AT_BOUND
 
 
 @dataclass(frozen=True, eq=False)

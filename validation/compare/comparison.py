@@ -86,8 +86,10 @@ class Conclusion:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Comparison:
-    entries: list[Entry]
-    conclusions: tuple[Conclusion, ...] = ()
+    """What `compare_solvers` found. Print it for the report."""
+
+    entries: list[Entry]  # one for each solver and setting
+    conclusions: tuple[Conclusion, ...] = ()  # whether each is slow or wrong, in words
 
     @property
     def runs(self) -> list[Run]:
@@ -102,7 +104,7 @@ class Comparison:
 
     @cached_property
     def shared(self) -> list[int]:
-        """The places of the cases that all answered, but for those entries that answered none.
+        """The places of the cases that every entry answered. One that answered none is ignored.
 
         Over any other cases, a solver would look better for skipping the hard ones.
         """
@@ -131,7 +133,8 @@ class Comparison:
     @property
     def summary(self) -> str:
         total = len(self.runs)
-        return f"{sum(run.passed for run in self.runs)} of {total} run{'s' * (total > 1)} passed"
+        runs = "runs" if total > 1 else "run"
+        return f"{sum(run.passed for run in self.runs)} of {total} {runs} passed"
 
     def __bool__(self) -> bool:
         """So that `assert compare_solvers(...)` cannot pass by accident."""

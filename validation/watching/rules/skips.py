@@ -8,13 +8,13 @@ from pathlib import Path
 import numpy as np
 
 from validation.diagnosis.finding import Finding
-from validation.diagnosis.watched.errors import computed_at, gives_gap
-from validation.diagnosis.watched.events import Event
-from validation.diagnosis.watched.explaining import Working
-from validation.diagnosis.watched.flow import Flow, Number
-from validation.diagnosis.watched.multipliers import Track
-from validation.diagnosis.watched.pair import Pair
-from validation.diagnosis.watched.tolerances import (
+from validation.watching.rules.errors import computed_at, gives_gap
+from validation.watching.rules.events import Event
+from validation.watching.rules.explaining import Working
+from validation.watching.rules.flow import Flow, Number
+from validation.watching.rules.multipliers import Track
+from validation.watching.rules.pair import Pair
+from validation.watching.rules.tolerances import (
     AT_BOUND,
     DUST,
     PLATT_STEP,
@@ -24,7 +24,7 @@ from validation.diagnosis.watched.tolerances import (
     all_same,
     among,
 )
-from validation.diagnosis.watched.watch import Watch, at, show
+from validation.watching.rules.watch import Watch, at, show
 
 Gates = dict[tuple[str, int], set[bool]]
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 
 from validation.diagnosis.finding import Finding
-from validation.diagnosis.watched.events import Event, Use
-from validation.diagnosis.watched.multipliers import Track
-from validation.diagnosis.watched.watch import at, show
+from validation.watching.rules.events import Event, Use
+from validation.watching.rules.multipliers import Track
+from validation.watching.rules.watch import at, show
 
 
 def old_is_view(events: Iterable[Event], track: Track, consequence: str) -> list[Finding]:

@@ -1,11 +1,11 @@
 """Were L and H right? If not, which line computed the wrong one, or chose the wrong formula?"""
 
 from validation.diagnosis.finding import Finding
-from validation.diagnosis.watched.events import Event
-from validation.diagnosis.watched.flow import Flow, Number
-from validation.diagnosis.watched.pair import Pair
-from validation.diagnosis.watched.tolerances import among, same, wrong
-from validation.diagnosis.watched.watch import at, show
+from validation.watching.rules.events import Event
+from validation.watching.rules.flow import Flow, Number
+from validation.watching.rules.pair import Pair
+from validation.watching.rules.tolerances import among, same, wrong
+from validation.watching.rules.watch import at, show
 
 
 def bounds_in(flow: Flow, pair: Pair, events: list[Event]) -> list[Number]:

@@ -1,0 +1,1 @@
+"""Set several solvers, or one at several settings, side by side."""

@@ -1,0 +1,1 @@
+"""Find the faulty line of a Python solver, by watching it run."""
