@@ -148,6 +148,10 @@ class DataOptions:
         str | None,
         option("--ignore", "COLUMNS", "Columns to leave out: names or numbers, with commas."),
     ] = None
+    keep: Annotated[
+        str | None,
+        option("--keep", "COLUMNS", "Columns that are features, though they look like ids."),
+    ] = None
     header: Annotated[
         bool | None,
         typer.Option(
@@ -168,6 +172,13 @@ class DataOptions:
         str | None,
         option("--decimal", "MARK", "point or comma, where 1.234 or 1,234 could be either."),
     ] = None
+    fractions: Annotated[
+        bool, option("--fractions", None, "Read a cell such as 120/70 as a fraction.")
+    ] = False
+    text_labels: Annotated[
+        bool | None,
+        option("--text-labels/--number-labels", None, "Whether 1.1 and 1.10 are two classes."),
+    ] = None
     encoding: Annotated[
         str, option("--encoding", "NAME", "The text encoding of DATA. Default UTF-8.")
     ] = "utf-8"
@@ -184,7 +195,7 @@ class DataOptions:
 
     def said(self) -> dict[str, Any]:
         """Those keywords of `Problem` that the user gave, with exact numbers."""
-        from validation.readers.labels import read_weight_pairs
+        from validation.readers.classes import read_weight_pairs
 
         infinite = dict.fromkeys(("inf", "+inf", "infinity", "∞"), math.inf)
         given = {
@@ -215,7 +226,7 @@ class DataOptions:
     def load(self, implied: Mapping[str, Any] | None = None) -> Loaded:
         from qp_svm import Problem
         from validation.readers import Hints, read_data, read_points
-        from validation.readers.labels import weights_by_label
+        from validation.readers.classes import weights_by_label
 
         parameters = self.parameters(implied)
         typed = {f.name: getattr(self, f.name) for f in fields(Hints) if hasattr(self, f.name)}

@@ -3,14 +3,25 @@
 No library serves: SciPy's reads no sparse rows and no strings, and liac-arff has no wheel.
 """
 
+import math
 import re
+from array import array
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import chain
 
-from qp_svm.data.limits import require_size
+import numpy as np
+
+from qp_svm.data.limits import MAX_SMALL_CELLS, require_size
 from qp_svm.errors import BadInput
-from validation.readers.dataset import counted, quoted
+from validation.readers.cells import COMMA, POINT, number
+from validation.readers.dataset import Dataset, Hints, counted, quoted
+from validation.readers.from_table import dataset_from_table
+from validation.readers.id_columns import COUNTER_NAME, ID_NAME, PANDAS_INDEX
+from validation.readers.label_column import LABEL_NAMES
+from validation.readers.label_file import labels_apart
 from validation.readers.source import Text
+from validation.readers.table import Row, Table, gather
 
 # Commas and spaces both separate, and % starts a comment anywhere outside quotes. A quote that
 # is never closed gives an empty token.
@@ -94,8 +105,8 @@ class Arff:
             yield places, cells
 
     def _statements(self, text: Text) -> Iterator[list[str]]:
-        for number, line in text:
-            self.number, self.current = number, line.strip()
+        for self.number, line in text:
+            self.current = line.strip()
             if _SPECIAL.search(line):
                 tokens = [token for token in _TOKEN.findall(line) if token[:1] != "%"]
             else:  # the same, faster
@@ -129,3 +140,75 @@ class Arff:
         if not self.strings.issubset(indexes):
             raise self.fault("a sparse row leaves out a string attribute, which has no default")
         return indexes
+
+
+def dataset_from_arff(file: Arff, hints: Hints) -> Dataset:
+    """Only the attributes that may be something else than a feature need to be read as a table."""
+    names = list(file.names)
+    in_table = list(range(len(names)))
+    if file.is_sparse and file.most_rows * len(names) > MAX_SMALL_CELLS:
+        not_zero = [place for place in file.declared if number(file.default(place), POINT) != 0]
+        in_table = sorted({*_may_have_a_role(names, hints), *not_zero, *file.strings})
+    require_size(file.most_rows, len(in_table) - 1)
+    slots, rest = {place: slot for slot, place in enumerate(in_table)}, _Entries()
+    cells, lines = gather(_rows(file, slots, rest), len(slots))
+    table = Table("ARFF", cells, lines, names, declared=file.declared, places=in_table)
+    dataset = dataset_from_table(table, hints, labels_apart(hints, len(lines)))
+    return dataset if len(slots) == len(names) else _with_the_rest(dataset, file, slots, rest)
+
+
+def _may_have_a_role(names: list[str], hints: Hints) -> list[int]:
+    """The attributes that the options, or the rules for tables, could take for no feature."""
+    asked = [name for name in (hints.own_label, hints.weights, *hints.ignored, *hints.kept) if name]
+    named = {name.strip().casefold().removeprefix("@") for name in (*asked, *LABEL_NAMES, "x")}
+    ends = 2 + len(asked)  # so that the first and the last that are left are among them
+    return [
+        place
+        for place, name in enumerate(names)
+        if not ends <= place < len(names) - ends
+        or named & {name.casefold().removeprefix("@"), str(place + 1)}
+        or any(pattern.fullmatch(name) for pattern in (PANDAS_INDEX, ID_NAME, COUNTER_NAME))
+    ]
+
+
+class _Entries:
+    """The three arrays of a CSR matrix, as they grow."""
+
+    def __init__(self) -> None:
+        self.values, self.places, self.starts = array("d"), array("i"), array("i", [0])
+
+
+def _rows(file: Arff, slots: dict[int, int], rest: _Entries) -> Iterator[Row]:
+    """The table's cells. The other attributes' values go into `rest`."""
+    defaults, width = [file.default(place) for place in slots], len(file.names)
+    for places, cells in file.rows():
+        if len(cells) == len(slots) == width:
+            yield file.number, cells
+            continue
+        row = defaults.copy()
+        for place, cell in zip(places, cells, strict=True):
+            if place in slots:
+                row[slots[place]] = cell
+            elif COMMA in cell or not math.isfinite(value := number(cell, POINT)):
+                name = quoted(list(file.names)[place])
+                raise file.fault(f"{name} is {quoted(cell or '?')}, which is not a finite number")
+            elif value:
+                rest.values.append(value)
+                rest.places.append(place)
+        rest.starts.append(len(rest.values))
+        require_size(len(rest.starts) - 1, width - 1, len(rest.values))
+        yield file.number, row
+
+
+def _with_the_rest(dataset: Dataset, file: Arff, slots: dict[int, int], rest: _Entries) -> Dataset:
+    """Put the table's features back among the others, in the file's order."""
+    from scipy import sparse
+
+    names = list(file.names)
+    own = [file.names[name] for name in dataset.feature_names or ()]
+    shape = len(dataset.X), len(names)
+    narrow = sparse.coo_array(dataset.X.astype(float))
+    X = sparse.csr_array((rest.values, rest.places, rest.starts), shape)
+    X += sparse.csr_array((narrow.data, (narrow.row, np.take(own, narrow.col))), shape)
+    features = sorted((set(range(len(names))) - slots.keys()).union(own))
+    return replace(dataset, X=X[:, features], feature_names=[names[place] for place in features])

@@ -15,10 +15,10 @@ from numpy.lib import format as npy
 
 from qp_svm.data.limits import require_size
 from qp_svm.errors import BadInput
+from validation.readers import matlab
 from validation.readers.dataset import listed, quoted
-from validation.readers.labels import column_of
 from validation.readers.source import chunks, require_bytes, starts_with
-from validation.readers.table import Column
+from validation.readers.table import Column, column_of
 
 Shape = tuple[int, ...]
 
@@ -28,11 +28,17 @@ class Bundle:
     format: str
     shapes: dict[str, Shape]
     read: Callable[[str], Any]
-    sparse: Collection[str] = ()
+    sparse: Collection[str] = ()  # the arrays that may be sparse
+    unread: Collection[str] = ()  # MATLAB's objects, which SciPy cannot read
 
     def load(self, name: str, kinds: str) -> Any:
         """The array, if its values are of one of NumPy's `kinds`."""
         shape = self.shapes[name]
+        if name in self.unread:
+            raise BadInput(
+                f"{quoted(name)} is a MATLAB string, table or other object, which cannot be read: "
+                "convert it with double, cellstr or table2array"
+            )
         if len(shape) not in (1, 2) or min(shape) < 1:
             raise BadInput(f"{quoted(name)} has the shape {shape}, not rows by columns")
         require_size(shape[0], math.prod(shape[1:]), 0 if name in self.sparse else None)
@@ -49,7 +55,7 @@ class Bundle:
         return [name for name, shape in self.shapes.items() if shape in fitting]
 
     def column(self, name: str, length: int, what: str, title: str = "") -> Column:
-        if name not in self.vectors(length):
+        if name not in (*self.vectors(length), *self.unread):
             raise BadInput(f"{quoted(name)} is not an array of {length:,} {what}: {self.contents}")
         values = self.load(name, "biufSU")
         with damage_reported(self.format):
@@ -64,12 +70,17 @@ class Bundle:
 
 def open_bundle(stream: BinaryIO) -> Bundle | None:
     """None for a file of another format."""
-    for signature, opener in ((b"\x93NUMPY", _npy), (b"PK\x03\x04", _npz), (b"MATLAB 5", _mat)):
-        if starts_with(stream, signature):
-            for _ in chunks(stream):  # the whole file must be within the limit
-                pass
-            return opener(stream)
-    return None
+    if starts_with(stream, b"\x93NUMPY"):
+        opener: Callable[[BinaryIO], Bundle | None] = _npy
+    elif starts_with(stream, b"PK\x03\x04"):
+        opener = _npz
+    elif matlab.is_mat(stream):
+        opener = _mat
+    else:
+        return None
+    for _ in chunks(stream):  # the whole file must be within the limit
+        pass
+    return opener(stream)
 
 
 @contextmanager
@@ -122,16 +133,15 @@ def _array(file: IO[bytes], name: str) -> np.ndarray:
 
 
 def _mat(stream: BinaryIO) -> Bundle:
-    from scipy.io import loadmat, whosmat
+    with damage_reported("mat"):
+        variables = matlab.read_apart(stream)
 
     def read(name: str) -> Any:
-        array = loadmat(stream, variable_names=[name], spmatrix=False)[name]
-        is_cells = array.dtype == object
-        if is_cells and all(cell.dtype.kind == "U" and cell.size == 1 for cell in array.flat):
-            return np.array([cell.item() for cell in array.flat])  # such as the classes' names
-        return array
+        array = variables[name]["array"]
+        return matlab.read_apart(stream, name)[name]["array"] if array is None else array
 
-    with damage_reported("mat"):
-        arrays = whosmat(stream)
-    sparse = [name for name, _, kind in arrays if kind == "sparse"]
-    return Bundle("mat", {name: shape for name, shape, _ in arrays}, read, sparse)
+    shapes = {name: variable["shape"] for name, variable in variables.items()}
+    kinds = {name: variable["kind"] for name, variable in variables.items()}
+    # SciPy calls a sparse array of logicals "logical".
+    sparse = [name for name in kinds if kinds[name] in ("sparse", "logical")]
+    return Bundle("mat", shapes, read, sparse, [name for name in kinds if kinds[name] == "opaque"])

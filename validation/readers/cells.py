@@ -11,6 +11,7 @@ from qp_svm.data.numerals import to_fraction
 from qp_svm.errors import BadInput
 
 POINT, COMMA = ".", ","
+BOOLEANS = {"false": 0.0, "true": 1.0}
 GROUP = {POINT: COMMA, COMMA: POINT}  # by decimal mark: what stands between thousands
 
 
@@ -58,6 +59,15 @@ def is_number(cell: str) -> bool:
     return any(pattern.fullmatch(cell) for pattern in (*_SPELLING.values(), _FRACTION))
 
 
+def is_value(cell: str) -> bool:
+    """Whether a feature could hold the cell: a number, True or False."""
+    return is_number(cell) or cell.lower() in BOOLEANS
+
+
+def has_number(row: Iterable[str]) -> bool:
+    return any(is_value(cell.strip()) for cell in row)
+
+
 def is_rational(cell: str) -> bool:
     """Whether the cell is written as an integer or a fraction."""
     return cell.lstrip("+-−").isdecimal() or bool(_FRACTION.fullmatch(cell))
@@ -77,44 +87,50 @@ def number(cell: str, mark: str) -> float:
     return math.nan
 
 
-def decimal_mark(columns: Iterable[Sequence[str]], usual: str | None) -> tuple[str, bool]:
-    """The decimal mark, and whether the cells prove it.
+def by_value(cell: str) -> float | str:
+    """So that 1 and 1.0 are alike, before the file's decimal mark is known."""
+    value = number(cell.replace(COMMA, POINT), POINT)
+    return cell.casefold() if math.isnan(value) else value
 
-    The first cell that has only one reading settles it. Where none does, the `usual` mark is taken
-    (None: whichever is there), unless 2.341 stands in one column with a whole number like 758.
+
+def decimal_mark(columns: Iterable[Sequence[str]], usual: str) -> tuple[str, bool]:
+    """The decimal mark, and whether it is the only one that the cells allow.
+
+    A cell such as 0.5 settles it. If all are like 2.341, the mark must be the `usual` one of the
+    format, and no column may also hold a whole number like 758.
     """
-    seen, doubtful = set(), False
+    seen, mixed = set(), False
     for column in columns:
-        either_way = whole = False
         for cell in column:
             if _EITHER_WAY.fullmatch(cell):
-                either_way = True
-                seen.add(cell[-4])
-            elif POINT in cell or COMMA in cell:
-                fitting = [mark for mark, pattern in _SPELLING.items() if pattern.fullmatch(cell)]
-                if len(fitting) == 1:
-                    return fitting[0], True
-            else:
-                whole = whole or bool(_SMALL_WHOLE.fullmatch(cell))
-        doubtful |= either_way and whole
-    if usual is not None:
-        return usual, True
-    if len(seen) == 1 and not doubtful:
-        return seen.pop(), True
-    return POINT, not seen
+                seen.add(COMMA if COMMA in cell else POINT)
+            elif len(fitting := [m for m in GROUP if _SPELLING[m].fullmatch(cell)]) == 1:
+                return fitting[0], True
+        if any(map(_EITHER_WAY.fullmatch, column)):
+            mixed = mixed or any(map(_SMALL_WHOLE.fullmatch, column))
+    return (COMMA if seen == {COMMA} else POINT), seen <= {usual} and not mixed
 
 
-def doubtful_row(column: Sequence[str], mark: str, proved: bool) -> int | None:
-    """The first row whose 1,234 or 1.234 could only be guessed at.
+def doubtful_cell(column: Sequence[str], mark: str, is_certain: bool) -> str | None:
+    """The first 1,234 or 1.234 that could only be guessed at.
 
     It has thousands if its column holds a number like 1,234.5 or 1,234,567 too.
     """
-    group = GROUP[mark]
-    first = None
-    for row, cell in enumerate(column):
-        if _EITHER_WAY.fullmatch(cell):
-            if first is None and (group in cell or not proved):
-                first = row
-        elif group in cell and _SPELLING[mark].fullmatch(cell):
-            return None
-    return first
+    grouped = [cell for cell in column if GROUP[mark] in cell]
+    if not all(map(_EITHER_WAY.fullmatch, grouped)):
+        return None
+    return next(filter(_EITHER_WAY.fullmatch, grouped if is_certain else column), None)
+
+
+def may_be_pairs(column: Sequence[str]) -> str | None:
+    """The first cell such as 120/70, which may be two numbers and no fraction.
+
+    People write fractions in lowest terms, and seldom a whole column of long ones.
+    """
+    slashed = [cell for cell in column if "/" in cell]
+    for cell in slashed:
+        bare = cell.replace(" ", "").lstrip("+-−")
+        if str(fraction(bare, POINT)) != bare:
+            return cell
+    are_long = all(re.search(r"\d\d ?/ ?\d\d|\d{4}", cell) for cell in slashed)
+    return slashed[0] if are_long and len(slashed) == len(column) else None

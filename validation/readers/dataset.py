@@ -1,5 +1,6 @@
-"""What goes into a reader, and what comes out."""
+"""What goes into a reader, and what comes out: a dataset, or a question."""
 
+import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -7,24 +8,32 @@ from typing import Any
 
 import numpy as np
 
+from qp_svm.errors import BadInput
+
 
 @dataclass(frozen=True)
 class Hints:
-    """What the user says about a file. Each is the command-line option of that name."""
+    """What the user says about a file. Each field is the command-line option of that name.
 
-    label: str | None = None
-    positive: str | None = None
-    ignore: str | None = None
-    header: bool | None = None
-    decimal: str | None = None
+    A column is given by its name, or its number from 1. None means that nothing was said.
+    """
+
+    label: str | None = None  # the labels' column, array or sheet
+    positive: str | None = None  # the class that is +1
+    ignore: str | None = None  # columns to leave out, with commas between; or "none"
+    header: bool | None = None  # whether the first row names the columns
+    decimal: str | None = None  # "point" or "comma"
     encoding: str = "utf-8"
-    comments: bool | None = None
-    not_missing: str | None = None
+    comments: bool | None = None  # whether rows that start with #, % or // are skipped
+    not_missing: str | None = None  # labels such as None that are classes, with commas between
     precomputed: bool = False  # --kernel precomputed
-    svm: str | None = None
-    weights: str | None = None
+    svm: str | None = None  # says whether the labels are classes, targets or absent
+    weights: str | None = None  # the column or array of each row's weight
     labels: str | Path | None = None  # a second file. Then `label` names a part of that one
-    sheet: str | None = None
+    sheet: str | None = None  # of a workbook
+    keep: str | None = None  # columns that are features, with commas between
+    fractions: bool = False  # whether 120/70 is a fraction
+    text_labels: bool | None = None  # whether 1.1 and 1.10 are two classes
 
     @property
     def has_targets(self) -> bool:
@@ -55,12 +64,39 @@ class Hints:
 
     @property
     def ignored(self) -> list[str]:
-        return [] if self.ignore is None or self.keep_indexes else self.ignore.split(",")
+        return [] if self.ignore is None or self.keeps_ids else self.ignore.split(",")
 
     @property
-    def keep_indexes(self) -> bool:
+    def kept(self) -> list[str]:
+        return self.keep.split(",") if self.keep else []
+
+    @property
+    def keeps_ids(self) -> bool:
         """Whether --ignore none was given."""
         return self.ignore is not None and self.ignore.strip().lower() in ("", "none")
+
+    def option_to_ignore(self, *columns: str) -> str:
+        """An option that is given twice counts once, so this repeats the user's own columns."""
+        return shlex.join(["--ignore", ",".join([*self.ignored, *columns])])
+
+    def option_to_keep(self, column: str) -> str:
+        return "--keep " + shlex.quote(",".join([*self.kept, column]))
+
+
+class Question(BadInput):
+    """The file allows more than one reading, so the user must choose.
+
+    `code` says what is in doubt: header, label, column, decimal and so on. `readings` maps each
+    reading to the command-line options that choose it.
+    """
+
+    def __init__(self, code: str, doubt: str, readings: dict[str, str]) -> None:
+        choices = [f"for {meaning}, give {options}" for meaning, options in readings.items()]
+        super().__init__(f"{doubt}: {listed(choices, 8, '; ')}")
+        self.code, self.doubt, self.readings = code, doubt, readings
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.code, self.doubt, self.readings), {"args": self.args}
 
 
 @dataclass(frozen=True)
@@ -69,6 +105,7 @@ class Labels:
 
     y: np.ndarray | None
     description: str
+    source: str | None = None  # the column or array that held them
     classes: tuple[str, ...] = ()  # for people; of two, the negative one first
     # Each class of the file, with its label in `y`. They differ only under --positive.
     in_y: Mapping[str, Any] = field(default_factory=dict)
@@ -76,10 +113,11 @@ class Labels:
 
 @dataclass(frozen=True)
 class Dataset:
+    """What was read: `X`, `y` and `sample_weight` are as `Problem` takes them."""
+
     X: Any  # floats, dense or sparse; or objects, where some are Fractions
     labels: Labels
     format: str
-    label_column: str | None
     feature_names: Sequence[str] | None = None
     notes: Sequence[str] = ()  # whatever in the file is not in X, y or the weights
     sample_weight: np.ndarray | None = None
@@ -91,6 +129,10 @@ class Dataset:
     @property
     def y(self) -> np.ndarray | None:
         return self.labels.y
+
+    @property
+    def label_column(self) -> str | None:
+        return self.labels.source
 
     @property
     def classes(self) -> tuple[str, ...]:
@@ -134,9 +176,9 @@ def quoted(text: str) -> str:
     return f'"{short(text)}"'
 
 
-def listed(items: Sequence[str], most: int = 5) -> str:
+def listed(items: Sequence[str], most: int = 5, separator: str = ", ") -> str:
     rest = f" and {len(items) - most:,} more" if len(items) > most else ""
-    return ", ".join(items[:most]) + rest
+    return separator.join(items[:most]) + rest
 
 
 def row_name(row: int, line: int) -> str:

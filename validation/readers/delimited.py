@@ -2,20 +2,21 @@
 
 import csv
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
 from qp_svm.data.limits import require_size
 from qp_svm.errors import BadInput
 from validation.readers import cells
-from validation.readers.dataset import Hints, quoted
-from validation.readers.header import Header, find_header, names_label
-from validation.readers.roles import ID_NAME
+from validation.readers.dataset import Hints, Question, quoted
+from validation.readers.header import Header, common_width, find_header, names_label
+from validation.readers.id_columns import ID_NAME
 from validation.readers.source import HEAD_LINES, Line, Text
 from validation.readers.table import Row, Table, gather
 
 _FORMATS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
+# A spreadsheet writes tabs in every country, so those have no usual decimal mark.
+_USUAL_MARKS = {",": cells.POINT, " ": cells.POINT, ";": cells.COMMA}
 _MARKUP = re.compile(r"\s*(```|sep=.\W*$)")  # Markdown's fence, and Excel's first line
 # "#N/A,1,2" and "#,x1,x2" are rows: a cell, not a remark, starts with the sign.
 _COMMENT = re.compile(rf"\s*(#(?![,;\t]|N/A|[A-Z/0]+[!?]|#+[,;\t])|%|//|{_MARKUP.pattern})")
@@ -36,10 +37,10 @@ def read_delimited(text: Text, hints: Hints) -> Table:
     sample = list(_rows(head, separator))
     if not has_comments:
         sample = _without_remarks(sample, head_lines, separator)
-    width = common_width([row for _, row in sample])
+    width = common_width(sample)
     if hints.header is not False:
         sample += _header_in_comment(text.head, sample, separator, width, bool(hints.header))
-    header = find_header(sorted(sample), width, head_lines, separator == " ", hints)
+    header = find_header(sorted(sample), hints, head_lines, spaced=separator == " ")
     require_size(text.count_below(header.first_data_line - 1), header.width - 1)
 
     comments: list[int] = []
@@ -50,13 +51,12 @@ def read_delimited(text: Text, hints: Hints) -> Table:
                 yield number, line
             elif number != header.line and _COMMENT.match(line):
                 comments.append(number)
-                if not hints.comments and number > (header.line or 0):
+                if not hints.comments and number > header.line:
                     _require_plain_comment(number, line, separator, header)
 
-    table, lines = gather(_rows(data_lines(), separator), header.width)
-    notes = header.notes(comments)
-    usual_mark = None if separator == ";" else cells.POINT
-    return Table(f"columns ({_FORMATS[separator]})", table, lines, header.names, notes, usual_mark)
+    rows, lines = gather(_rows(data_lines(), separator), header.width)
+    name, usual_mark = f"columns ({_FORMATS[separator]})", _USUAL_MARKS.get(separator, "")
+    return Table(name, rows, lines, header.names, header.notes(comments), usual_mark)
 
 
 def plain_rows(text: Text, hints: Hints) -> Iterator[Row]:
@@ -65,7 +65,8 @@ def plain_rows(text: Text, hints: Hints) -> Iterator[Row]:
     separator = find_separator(head, hints)
     if separator == " " and not all(map(cells.is_number, head[-1][1].split())):
         separator = "\t"  # as in the label "Iris setosa"
-    return _rows((line for line in text if not _COMMENT.match(line[1])), separator)
+    rows = _rows((line for line in text if not _COMMENT.match(line[1])), separator)
+    return ((number, [cell.strip() for cell in row]) for number, row in rows)
 
 
 def split(line: str, separator: str) -> list[str]:
@@ -91,17 +92,17 @@ def _rows(lines: Iterable[Line], separator: str) -> Iterator[Row]:
 def _has_unmarked_rows(lines: list[Line]) -> bool:
     """If not, the lines with a comment sign must be the rows, as in "#17,1.5,yes"."""
     unmarked = (_ANY_SEPARATOR.split(line) for _, line in lines if not _COMMENT.match(line))
-    return len(list(islice(filter(_has_number, unmarked), 2))) == 2
+    return len(list(islice(filter(cells.has_number, unmarked), 2))) == 2
 
 
 def _without_remarks(sample: list[Row], lines: dict[int, str], separator: str) -> list[Row]:
     """Where rows have comment signs, a remark is a line with a sign and another shape."""
-    width = common_width([row for _, row in sample])
+    width = common_width(sample)
     return [
         (number, row)
         for number, row in sample
         if not _COMMENT.match(lines[number])
-        or (_has_number(row) and _is_like_a_row(row, separator, width))
+        or (cells.has_number(row) and _is_like_a_row(row, separator, width))
     ]
 
 
@@ -109,8 +110,9 @@ def _is_like_a_row(row: list[str], separator: str, width: int) -> bool:
     """Whether a line with a comment sign could be a row with an id like #17, even a damaged one."""
     sign_is_in_a_word = bool(row[0].strip().lstrip("#%/")[:1].strip())
     if separator == " ":  # where any remark has several cells
-        return sign_is_in_a_word and len(row) == width and _has_number(row[1:])
-    return len(row) > 1 and sign_is_in_a_word + (len(row) >= width) + _has_number(row[1:]) >= 2
+        return sign_is_in_a_word and len(row) == width and cells.has_number(row[1:])
+    signs_of_a_row = [sign_is_in_a_word, len(row) >= width, cells.has_number(row[1:])]
+    return len(row) > 1 and signs_of_a_row.count(True) >= 2
 
 
 def _require_plain_comment(number: int, line: str, separator: str, header: Header) -> None:
@@ -120,14 +122,9 @@ def _require_plain_comment(number: int, line: str, separator: str, header: Heade
     has_ids = header.names is not None and ID_NAME.fullmatch(header.names[0])
     commented_out = cells.is_number(after_sign.strip()) and not (after_sign.isdigit() or has_ids)
     if _is_like_a_row(row, separator, header.width) and not commented_out:
-        raise BadInput(
-            f"line {number} could be a comment, or a row that starts with {quoted(row[0].strip())}"
-            ": skip such lines with --comments, or read them with --no-comments"
-        )
-
-
-def _has_number(row: list[str]) -> bool:
-    return any(cells.is_number(cell.strip()) for cell in row)
+        readings = {"comments": "--comments", "rows": "--no-comments"}
+        doubt = f"line {number} could be a comment, or a row that starts with {quoted(row[0])}"
+        raise Question("comments", doubt, readings)
 
 
 def _join_wrapped_names(lines: list[Line], separator: str) -> list[Line]:
@@ -135,7 +132,7 @@ def _join_wrapped_names(lines: list[Line], separator: str) -> list[Line]:
     joined: list[Line] = []
     open_quote: list[Line] = []
     for k, (number, line) in enumerate(lines):
-        if _has_number(split(line, separator)):
+        if cells.has_number(split(line, separator)):
             return joined + open_quote + lines[k:]
         open_quote.append((number, line))
         whole = " ".join(part for _, part in open_quote)
@@ -149,7 +146,7 @@ def _header_in_comment(
     lines: list[Line], sample: list[Row], separator: str, width: int, expected: bool
 ) -> list[Row]:
     """The comment just above the data, if it names each column, as in savetxt or "% fat,..."."""
-    first = next((number for number, row in sample if _has_number(row)), 0)
+    first = next((number for number, row in sample if cells.has_number(row)), 0)
     number, line = max((line for line in lines if line[0] < first), default=(0, ""))
     if not _COMMENT.match(line):
         return []
@@ -160,7 +157,8 @@ def _header_in_comment(
         names = re.split(r"\s*[,;\t]\s*|\s+", line.lstrip("% "))
         if not (expected or names_label(names)):
             return []
-    return [(number, names)] if len(names) == width and (expected or not _has_number(names)) else []
+    fits = len(names) == width and (expected or not cells.has_number(names))
+    return [(number, names)] if fits else []
 
 
 def find_separator(head: list[Line], hints: Hints) -> str:
@@ -183,7 +181,7 @@ def find_separator(head: list[Line], hints: Hints) -> str:
 
         return (
             mostly(width < 2 for width in widths),
-            mostly(not any(map(cells.is_number, row)) for row in rows),
+            mostly(not cells.has_number(row) for row in rows),
             mostly(any(map(_holds_several_numbers, row)) for row in rows),
             separator == "\t" and len(set(widths)) > 1 and _spaces_fit(lines),
         )
@@ -208,13 +206,3 @@ def _spaces_fit(lines: list[str]) -> bool:
     return any("\t\t" in line.strip() for line in lines) and (
         len({len(line.split()) for line in lines[1:]}) == 1
     )
-
-
-def common_width(rows: list[list[str]]) -> int:
-    """The commonest number of cells, less those that trailing separators add."""
-    if not rows:
-        raise BadInput("it has no rows of data")
-    filled = [max(k for k, cell in enumerate(row, 1) if cell.strip()) for row in rows]
-    with_numbers = [row for row in rows if _has_number(row)]
-    [(commonest, _)] = Counter(map(len, with_numbers or rows)).most_common(1)
-    return max(width for width in filled if width <= commonest)

@@ -1,22 +1,23 @@
-"""Tell a file's format from its content, and hand it to that format's reader."""
+"""The way in: tell a file's format from its content, and hand it to that format's reader."""
 
-from contextlib import closing, suppress
+import shlex
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from typing import BinaryIO
 
 from qp_svm.errors import BadInput
-from validation.readers.arff import Arff, is_arff
-from validation.readers.arrays import dataset_from_arrays
-from validation.readers.attributes import dataset_from_arff
+from validation.readers.arff import Arff, dataset_from_arff, is_arff
 from validation.readers.bundles import open_bundle
-from validation.readers.columns import dataset_from_table
-from validation.readers.dataset import Dataset, Hints, listed, quoted
+from validation.readers.dataset import Dataset, Hints, Question, listed, quoted
 from validation.readers.delimited import read_delimited
-from validation.readers.label_file import label_column, labels_apart
+from validation.readers.from_arrays import dataset_from_arrays
+from validation.readers.from_table import dataset_from_table
+from validation.readers.label_file import labels_apart, labels_in_rows
 from validation.readers.libsvm import is_libsvm, read_libsvm
 from validation.readers.source import Text, opened
-from validation.readers.table import Table
+from validation.readers.table import Table, gather
+from validation.readers.typed_points import split_points
 from validation.readers.workbook import Sheet, is_workbook, open_workbook, sheet_table
 
 
@@ -24,6 +25,26 @@ def read_data(path: str | Path, hints: Hints | None = None) -> Dataset:
     """Read a data file. Raises `BadInput`, or `OSError` if the file cannot be opened."""
     with opened(Path(path), str(path)) as stream:
         return _read(stream, hints or Hints())
+
+
+def read_points(text: str, hints: Hints | None = None) -> Dataset:
+    """Read "3,3,+1; 1,1/3,-1" or "(3,3,+1), (1,⅓,−1)", exactly. The label is last."""
+    hints = hints or Hints()
+    try:
+        text.encode()
+    except UnicodeError:
+        raise BadInput("--points holds bytes that are not text") from None
+    try:
+        rows = split_points(text)
+        if len(rows) < 2:
+            raise BadInput(
+                'give two points or more, as in "3,3,+1; 1,1,-1" or "(3,3,+1), (1,1,-1)"'
+            )
+        table = Table("points", *gather(enumerate(rows, 1), len(rows[0])))
+        return _from_table(table, hints)
+    except BadInput as error:
+        error.args = (f"--points: {error}",)
+        raise
 
 
 def _read(stream: BinaryIO, hints: Hints) -> Dataset:
@@ -54,20 +75,30 @@ def _from_workbook(sheets: dict[str, Sheet], hints: Hints) -> Dataset:
     names = list(sheets) if hints.sheet is None else [hints.sheet]
     label = hints.own_label
     if hints.holds_labels and label is not None and label in sheets and names != [label]:
-        # That sheet is then what a second file would be.
-        hints, fitting = replace(hints, label=None, labels=f"sheet {label}"), {}
         names = [name for name in names if name != label]
-        for name in names:
-            with suppress(*[BadInput] * (len(names) > 1)):  # of several, it is then not the one
-                table = sheet_table(name, sheets[name], hints)
-                column = label_column(sheets[label](), len(table.cells), hints, f"sheet {label}")
-                fitting[name] = table, column
-        if len(fitting) == 1:
-            [(table, column)] = fitting.values()
-            return dataset_from_table(table, hints, column)
+        if dataset := _with_a_sheet_of_labels(sheets, names, label, hints):
+            return dataset
     elif len(names) == 1:
         return _from_table(sheet_table(names[0], sheets[names[0]], hints), hints)
-    raise BadInput(
-        f"cannot tell which sheet holds the data: {contents}; name it with --sheet, "
-        "and a sheet of labels with --label"
-    )
+    readings = {quoted(name): shlex.join(["--sheet", name]) for name in names}
+    doubt = "cannot tell which sheet holds the data (--label may name a sheet of labels)"
+    raise Question("sheet", doubt, readings)
+
+
+def _with_a_sheet_of_labels(
+    sheets: dict[str, Sheet], names: list[str], label: str, hints: Hints
+) -> Dataset | None:
+    """From the only one of `names` that has a row for each label, if there is one."""
+    title = f"sheet {label}"
+    hints, fitting = replace(hints, label=None, labels=title), []  # it is like a second file
+    for name in names:
+        try:
+            table = sheet_table(name, sheets[name], hints)
+            fitting.append((table, labels_in_rows(sheets[label](), len(table.cells), hints, title)))
+        except BadInput as error:
+            if len(names) == 1 or isinstance(error, Question):
+                raise
+    if len(fitting) != 1:
+        return None
+    [(table, labels)] = fitting
+    return dataset_from_table(table, hints, labels)

@@ -1,209 +1,211 @@
-"""Tell titles and the header from the data. In doubt a row is data, so a fault in it is named."""
+"""Where a table's data starts, and whether it has a header.
 
-import math
+Words above numbers are a header, and what stands above that is a title. A row with numbers is
+data, unless they could be the columns' names, as pandas' 0, 1, 2 are. Then the user is asked.
+"""
+
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections import Counter
+from dataclasses import dataclass
 from itertools import pairwise
 
 from qp_svm.errors import BadInput
 from validation.readers import cells
-from validation.readers.dataset import Hints, counted, listed
-from validation.readers.roles import LABEL_NAMES
-from validation.readers.table import Row
+from validation.readers.dataset import Hints, Question, counted, listed, quoted
+from validation.readers.label_column import LABEL_NAMES
+from validation.readers.table import Row, filled_width
+
+_HEADER_OR_DATA = {"a header": "--header", "a row of data": "--no-header"}
 
 
 @dataclass(frozen=True)
 class Header:
     first_data_line: int
     width: int
-    line: int | None = None
+    titles: list[int]  # the lines above it
+    line: int = 0  # 0 if the table has no header
     names: list[str] | None = None
-    titles: list[int] = field(default_factory=list)
 
-    def notes(self, comments: Iterable[int] = ()) -> list[str]:
-        notes = [] if self.line is None else [f"header on line {self.line}"]
-        if skipped := sorted({*self.titles, *comments}):
-            where = listed([str(line) for line in skipped])
-            notes.append(f"skipped {counted(len(skipped), 'title or comment line')} ({where})")
+    def notes(self, comments: list[int]) -> list[str]:
+        notes = [f"header on line {self.line}"] if self.line else []
+        if skipped := [str(line) for line in sorted({*self.titles, *comments})]:
+            count = counted(len(skipped), "title or comment line")
+            notes.append(f"skipped {count} ({listed(skipped)})")
         return notes
 
 
+def find_header(sample: list[Row], hints: Hints, texts: dict[int, str], spaced: bool) -> Header:
+    """From the first rows, and any `texts` of their lines. `spaced` if spaces part the cells."""
+    body = _Body(sample)
+    top = body.top  # the rows down to the first that has all its numbers
+    if spaced:
+        top = {n: _names_with_spaces(texts[n], row, body.width) for n, row in top.items()}
+    fitting = [n for n in top if body.fits(top[n]) and hints.header is not False]
+
+    def rank(n: int) -> tuple[bool, int, int]:
+        # Of two, the upper: a row of units or of text below it is then refused, not dropped.
+        # But a title may end in a blank line, or between spaces have a word for each column.
+        follows_a_title = spaced or (n > min(top) and n - 1 not in top)
+        return names_label(top[n]), _filled(top[n]), n if follows_a_title else -n
+
+    line = max((n for n in fitting if not body.could_be_data(top[n])), key=rank, default=0)
+    if hints.header and fitting:
+        line = line or fitting[0]
+    if not line:
+        line = next(
+            n for n in top if n == max(top) or not _is_title(n, top[n], body, hints, spaced)
+        )
+        if line not in fitting or not _is_a_header_with_numbers(line, top[line], body, hints):
+            return Header(line, body.width, [n for n in top if n < line])
+    names, titles = top[line], [n for n in top if n < line]
+    if hints.header is None:
+        _require_nothing_lost(line, top, body, is_quoted='"' in texts.get(line, ""))
+    width = max(body.width, min(filled_width(names), len(sample[-1][1])))
+    names = [""] * (width - len(names)) + names[:width]  # R leaves out its row names' cell
+    return Header(line + 1, width, titles, line, names)
+
+
+def _is_a_header_with_numbers(line: int, row: list[str], body: "_Body", hints: Hints) -> bool:
+    """Whether it is plainly a header. If it could be one or not, a `Question`."""
+    row = row[: body.width]
+    numbers = [cell for cell in row if cells.is_number(cell)]
+    words = {k: cell for k, cell in enumerate(row) if cell and not cells.is_number(cell)}
+    is_like_data = any(cells.may_be_missing(w) or body.could_hold(k, w) for k, w in words.items())
+    if is_like_data or len(row) < body.width or not body.below(row):
+        return False
+    counts, lacks_decimals = _could_count_columns(numbers), body.lacks_decimals(row)
+    if faults := [k for k in sorted(body.numeric) if not cells.is_value(row[k])]:
+        # As data the row would be refused. But a damaged row must not pass for a header.
+        is_sure = len(words) > 1 or "2" in numbers[2:] or (lacks_decimals and len(numbers) > 1)
+        if names_label([row[k] for k in faults]) or (counts and is_sure):
+            return True
+        cell = row[faults[0]]
+        fault = f"{quoted(cell)} is not a number" if cell else "the value is missing"
+        doubt = f"line {line}, column {faults[0] + 1}: {fault}, unless the line is a header"
+        raise Question("header", doubt, {"a header": "--header"})
+    places = [*words, len(row) - 1] if hints.has_classes and hints.holds_labels else [*words]
+    is_lone = any(body.is_a_lone_class(row, k) for k in places)
+    is_pandas = len(numbers) > 1 and numbers == [str(k) for k in range(len(numbers))]
+    if is_lone and (row[-1].casefold() in ("class", "label") or (is_pandas and lacks_decimals)):
+        return True
+    if is_lone or lacks_decimals or (counts and len(numbers) >= min(2, len(row))):
+        raise Question("header", f"line {line} could be a header or data", _HEADER_OR_DATA)
+    return False
+
+
+def _could_count_columns(numbers: list[str]) -> bool:
+    """As 2019,2020,2021; or as pandas' 0,1,2, which starts again where tables were joined."""
+    if not numbers or not all(cell.isdecimal() and len(cell) < 9 for cell in numbers):
+        return False
+    values = [int(cell) for cell in numbers]
+    breaks = [b for a, b in pairwise(values) if b != a + 1]
+    if values[0] == 0:
+        return breaks in ([], [0])
+    return not breaks and (len(values) > 2 or values == [1, 2])
+
+
+def _is_title(line: int, row: list[str], body: "_Body", hints: Hints, spaced: bool) -> bool:
+    """In doubt a row is data, so that a fault in it is named."""
+    if body.could_be_data(row) or _filled(row) == filled_width(row) == body.width:
+        return False
+    if hints.header is None and _filled(row) > 1 and (not spaced or names_label(row)):
+        raise BadInput(
+            f"line {line} looks like a header of {counted(filled_width(row), 'column')}, but "
+            f"the rows have {body.width}: mend it, or skip it with --no-header"
+        )
+    return True
+
+
+def _require_nothing_lost(
+    line: int, top: dict[int, list[str]], body: "_Body", is_quoted: bool
+) -> None:
+    """A header must cost neither a row above it nor a feature. R quotes its short headers."""
+    for above, row in top.items():
+        if above < line and cells.is_number(row[0]) and sum(map(cells.is_number, row)) > 1:
+            raise BadInput(
+                f"line {above} looks like a row, but is above the header on line {line}: "
+                "keep one table in the file, or skip what is above the header with --header"
+            )
+    if len(top[line]) < body.width and 0 in body.numeric and not is_quoted:
+        first = sorted(float(row[0]) for row in body.rows)
+        if any(b - a != 1 for a, b in pairwise(first)):
+            readings = {"a header, with ids in column 1": "--header", "a title": "--no-header"}
+            raise Question("header", f"line {line} has one cell less than the rows", readings)
+
+
 class _Body:
-    """What the data looks like, judged by the later rows of the sample."""
+    """What the data looks like, judged by the later rows of a sample."""
 
-    def __init__(self, rows: list[Row], width: int) -> None:
-        self.width = width
-        self.rows = [row for _, row in rows if len(row) >= width]
-        later = self.rows[len(self.rows) // 2 :][-20:]
+    def __init__(self, sample: list[Row]) -> None:
+        self.width = width = common_width(sample)
+        rows = {line: [cell.strip() for cell in row] for line, row in sample}
+        full = [row for row in rows.values() if len(row) >= width]
+        later = full[len(full) // 2 :][-20:]
         self.numeric = {
-            k for k in range(width) if 2 * sum(cells.is_number(r[k]) for r in later) >= len(later)
+            k for k in range(width) if 2 * sum(cells.is_value(r[k]) for r in later) >= len(later)
         }
+        self.rows = [row for row in full if all(cells.is_value(row[k]) for k in self.numeric)]
+        start = next((n for n in rows if self.rows and rows[n] is self.rows[0]), max(rows))
+        self.top = {line: row for line, row in rows.items() if line <= start}
+        self.numbered = [row for row in full if cells.has_number(row)]
+        self.longest = len(full[-1])
 
-    def is_complete(self, row: list[str]) -> bool:
-        return len(row) >= self.width and all(cells.is_number(row[k]) for k in self.numeric)
+    def below(self, row: list[str]) -> list[list[str]]:
+        return self.rows[1:] if self.rows and self.rows[0][: self.width] == row else self.rows
 
-    def others(self, row: list[str], k: int) -> set[str]:
-        """The values of column k in the complete rows but this one."""
-        return {r[k].casefold() for r in self.rows if r is not row and cells.is_number(r[self.key])}
-
-    @property
-    def key(self) -> int:
-        return min(self.numeric, default=0)
-
-    def is_foreign(self, row: list[str], k: int) -> bool:
-        """Whether the rest of column k has two classes without this row's cell."""
-        others = {_by_value(cell) for cell in self.others(row, k)}
-        return len(others) >= 2 and _by_value(row[k]) not in others
+    def fits(self, row: list[str]) -> bool:
+        """Whether the row has a cell for every column, or for all but a column of row names."""
+        fewest = min(2, self.width if row[0] else self.width - 1)
+        if _filled(row) < fewest or filled_width(row) > self.longest:
+            return False
+        if len(row) == self.width - 1:
+            first = [r[0] for r in self.rows]
+            are_ids = 0 not in self.numeric or all(cell.isdecimal() for cell in first)
+            return are_ids and len(set(first)) == len(first) > 4
+        return len(row) >= self.width
 
     def could_be_data(self, row: list[str]) -> bool:
         """Whether any cell is what a data row, however damaged, would hold."""
-        if len(row) >= self.width and all(c and cells.may_be_missing(c) for c in row[: self.width]):
+        row = row[: self.width]
+        if len(row) == self.width and all(map(cells.may_be_missing, row)):
             return True
-        return any(
-            cells.is_number(cell)
-            or (cell != "" and cells.is_missing(cell) and cell not in ("NA", "Na"))
-            or (cell != "" and k not in self.numeric and cell.casefold() in self.others(row, k))
-            for k, cell in enumerate(row[: self.width])
-        ) or all(map(cells.is_missing, row))
+        return any(self.could_hold(k, cell) for k, cell in enumerate(row) if cell)
 
-    def has_numbers_for_names(self, row: list[str]) -> bool:
-        """Headers such as 2019,2020,class, or the 0,1,2 that pandas gives unnamed columns."""
-        if len(row) < self.width:
+    def could_hold(self, k: int, cell: str) -> bool:
+        if cells.is_value(cell) or cells.is_missing(cell):
+            return cell not in ("NA", "Na")  # also North America, and sodium
+        return any(row[k].casefold() == cell.casefold() for row in self.numbered[1:])
+
+    def lacks_decimals(self, row: list[str]) -> bool:
+        """Whether the row has whole numbers only, where a column below mostly has decimals."""
+        places = [k for k, cell in enumerate(row) if cells.is_number(cell)]
+        below = self.below(row)
+        if len(below) < 4 or not all(row[k].isdecimal() for k in places):
             return False
-        for k, cell in enumerate(row[: self.width]):
-            could_be_a_class = k not in self.numeric and cell.casefold() in ("y", "target")
-            if names_label([cell]) and not could_be_a_class and self.is_foreign(row, k):
-                return True
-        return _counts_columns(row) and (
-            not row[0] or (self.is_foreign(row, self.width - 1) and not self.is_small_grid)
-        )
+        return any(4 * sum(cells.is_rational(r[k]) for r in below) < len(below) for k in places)
 
-    @property
-    def is_small_grid(self) -> bool:
-        """Whether 0, 1, 2 would be an ordinary point here."""
-        return 1 < self.width < 6 and all(row[1].lstrip("+-").isdigit() for row in self.rows)
+    def is_a_lone_class(self, row: list[str], k: int) -> bool:
+        """Whether column k holds a few values that repeat, and no row below has this row's."""
+        below = [cells.by_value(r[k]) for r in self.below(row)]
+        is_few = len(below) > 2 and len(set(below)) <= min(10, len(below) // 2)
+        is_label = row[k].isdecimal() or not cells.is_number(row[k])
+        return is_few and is_label and cells.by_value(row[k]) not in below
 
 
-def _by_value(cell: str) -> float | str:
-    value = cells.number(cell, cells.POINT)
-    return cell.casefold() if math.isnan(value) else value
-
-
-def _counts_columns(row: list[str]) -> bool:
-    """Whether the row is 0, 1, 2 and so on, or that with a word in the last place."""
-    names = [cell for cell in row if cell and not cell.startswith("Unnamed")]
-    if len(names) < 3 or cells.may_be_missing(names[-1]):
-        return False
-    numbers = names if cells.is_number(names[-1]) else names[:-1]
-    return numbers == [str(k) for k in range(len(numbers))]
-
-
-def find_header(
-    sample: list[Row], width: int, lines: dict[int, str], spaced: bool, hints: Hints
-) -> Header:
-    """`sample` holds the first rows, and `lines` their text by line number."""
-    rows = [(number, [cell.strip() for cell in row]) for number, row in sample]
-    body, header = _Body(rows, width), hints.header
-    complete = next((k for k, (_, row) in enumerate(rows) if body.is_complete(row)), len(rows) - 1)
-    if spaced:
-        rows[:complete] = [(n, _names_with_spaces(lines[n], r, width)) for n, r in rows[:complete]]
-
-    at = None if header is False else _header_index(rows[: complete + 1], body, spaced, header)
-    if at is not None:
-        line, names = rows[at]
-        if header is None:
-            _refuse_doubtful_header(rows, at, body, lines[line])
-            # Only a label that no other row has shows that 0, 1, 2 is no row.
-            if all(map(cells.is_number, names)) and not (hints.has_classes and hints.holds_labels):
-                raise _header_or_data(line)
-        width = max(width, min(_filled_width(names), len(rows[-1][1])))
-        names = [""] * (width - len(names)) + names[:width]  # R leaves out its row names' cell
-        return Header(line + 1, width, line, names, [number for number, _ in rows[:at]])
-
-    titles = []
-    for line, row in rows[:complete]:
-        if body.could_be_data(row) or (header is False and len(row) >= width and all(row[:width])):
-            break
-        if header is None and _filled(row) > 1 and (not spaced or names_label(row)):
-            raise BadInput(
-                f"line {line} looks like a header of {counted(_filled_width(row), 'column')}, but "
-                f"the rows have {width}: mend it, or skip it with --no-header"
-            )
-        titles.append(line)
-    first_line, first_row = rows[len(titles)]
-    if header is None:
-        _refuse_doubtful(first_line, first_row, body)
-    return Header(first_line, width, titles=titles)
-
-
-def _header_index(rows: list[Row], body: _Body, spaced: bool, header: bool | None) -> int | None:
-    """Which of the rows down to the first complete one is the header."""
-    fitting = [k for k, (_, row) in enumerate(rows) if _fits(row, body)]
-    named = [
-        k
-        for k in fitting
-        if not body.could_be_data(rows[k][1]) or body.has_numbers_for_names(rows[k][1])
-    ]
-    if not named:
-        return fitting[0] if header and fitting else None
-
-    def rank(k: int) -> tuple[bool, int, int]:
-        # Of two, the upper: a row of units or of text below it is then refused, not dropped.
-        # But between spaces, any title of as many words looks like a header.
-        apart = k > 0 and rows[k][0] > rows[k - 1][0] + 1
-        return names_label(rows[k][1]), _filled(rows[k][1]), k if spaced or apart else -k
-
-    return max(named, key=rank)
-
-
-def _fits(row: list[str], body: _Body) -> bool:
-    """Whether the row has a name for every column, or for all but a column of row names."""
-    fewest = min(2, body.width - (not row[0]))
-    if _filled(row) < fewest or _filled_width(row) > max(body.width, len(body.rows[-1])):
-        return False
-    if len(row) == body.width - 1:
-        first_column = [r[0] for r in body.rows if body.is_complete(r)]
-        whole = all(cell.isdecimal() for cell in first_column) or 0 not in body.numeric
-        return whole and len(set(first_column)) == len(first_column) > 4
-    return len(row) >= body.width
-
-
-def _refuse_doubtful(line: int, row: list[str], body: _Body) -> None:
-    """A first row of 0, 1, 2 is as likely pandas' header as data, unless it fits in."""
-    if len(row) < body.width or not _counts_columns(row):
-        return
-    last = body.width - 1
-    if body.is_foreign(row, last) or (cells.is_number(row[last]) and not body.is_small_grid):
-        raise _header_or_data(line)
-
-
-def _header_or_data(line: int) -> BadInput:
-    return BadInput(f"line {line} could be a header or data: give --header or --no-header")
-
-
-def _refuse_doubtful_header(rows: list[Row], at: int, body: _Body, text: str) -> None:
-    """Taking rows[at] for the header must cost neither a row above it nor a feature."""
-    line, names = rows[at]
-    for number, row in rows[:at]:
-        if cells.is_number(row[0]) and sum(map(cells.is_number, row)) > 1:
-            raise BadInput(
-                f"line {number} looks like a row, but is above the header on line {line}: "
-                "keep one table in the file, or skip what is above the header with --header"
-            )
-    if len(names) < body.width and 0 in body.numeric and '"' not in text:  # R quotes its names
-        first_column = sorted(float(row[0]) for row in body.rows if body.is_complete(row))
-        if any(b - a != 1 for a, b in pairwise(first_column)):
-            raise BadInput(
-                f"line {line} could be a title, or a header without a name for a column of row "
-                "numbers: give --no-header for a title, or --header to leave that column out"
-            )
+def common_width(rows: list[Row]) -> int:
+    """The commonest number of cells, less those that trailing separators add."""
+    if not rows:
+        raise BadInput("it has no rows of data")
+    with_numbers = [len(row) for _, row in rows if cells.has_number(row)]
+    [(commonest, _)] = Counter(with_numbers or [len(row) for _, row in rows]).most_common(1)
+    return max(width for _, row in rows if (width := filled_width(row)) <= commonest)
 
 
 def _names_with_spaces(line: str, row: list[str], width: int) -> list[str]:
     """In padded columns, one space may be inside a name where two end it."""
     names = re.split(r"\s{2,}|\t", line.strip())
-    return names if len(names) in (width, width - 1) and len(row) > len(names) > 1 else row
+    is_better = len(names) in (width, width - 1) and len(row) > len(names) > 1
+    return names if is_better and not cells.has_number(row) else row
 
 
 def names_label(row: list[str]) -> bool:
@@ -212,7 +214,3 @@ def names_label(row: list[str]) -> bool:
 
 def _filled(row: list[str]) -> int:
     return sum(map(bool, row))
-
-
-def _filled_width(row: list[str]) -> int:
-    return max(k for k, cell in enumerate(row, 1) if cell)

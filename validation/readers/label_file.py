@@ -1,17 +1,20 @@
 """Labels that stand apart from the features: one for each row of the data, in the same order."""
 
+import shlex
 from collections.abc import Collection, Iterable
 from contextlib import closing
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
 from qp_svm.errors import BadInput
-from validation.readers import cells, roles
+from validation.readers import cells
 from validation.readers.bundles import Bundle, open_bundle
-from validation.readers.dataset import Hints, counted
+from validation.readers.dataset import Hints, Question, counted, quoted
 from validation.readers.delimited import plain_rows
+from validation.readers.label_column import LABEL_NAMES, headed_like_labels
 from validation.readers.source import HEAD_LINES, Text, opened
-from validation.readers.table import Column, Row, Table, gather
+from validation.readers.table import Column, Row, Table, filled_width, gather, padded
 from validation.readers.workbook import is_workbook, open_workbook
 
 
@@ -22,49 +25,53 @@ def labels_apart(hints: Hints, n: int) -> Column | None:
     title = str(hints.labels)
     with opened(Path(hints.labels), f"--labels {title}") as stream:
         if bundle := open_bundle(stream):
-            return bundle.column(hints.label or labels_in(bundle, n), n, "labels", title)
+            return bundle.column(hints.label or labels_in_arrays(bundle, n), n, "labels", title)
         if is_workbook(stream):
             sheets = open_workbook(stream)
             if len(sheets) > 1:
                 raise BadInput(f"it has {len(sheets)} sheets: keep only the one with the labels")
-            return label_column(next(iter(sheets.values()))(), n, hints, title)
+            return labels_in_rows(next(iter(sheets.values()))(), n, hints, title)
         with closing(Text(stream, hints.encoding)) as text:
-            return label_column(plain_rows(text, hints), n, hints, title)
+            return labels_in_rows(plain_rows(text, hints), n, hints, title)
 
 
-def labels_in(bundle: Bundle, n: int, taken: Collection[str | None] = ()) -> str:
+def labels_in_arrays(bundle: Bundle, n: int, taken: Collection[str | None] = ()) -> str:
     """The array that is named like labels, or else the only one of their length."""
     names = [name for name in bundle.shapes if name not in taken]
-    found = [name for name in names if name.lower() in roles.LABEL_NAMES]
-    found = found or [name for name in bundle.vectors(n) if name in names] or names
-    if len(found) != 1:
-        raise BadInput(
-            f"cannot tell which array holds the labels: {bundle.contents}; name it with --label"
-        )
+    named = [name for name in names if name.lower() in LABEL_NAMES]
+    found = named or [name for name in bundle.vectors(n) if name in names] or names
+    if not found:
+        raise BadInput(f"no array is left for the labels: {bundle.contents}")
+    if len(found) > 1 or (not named and set(bundle.unread) & set(names) - set(found)):
+        readings = {quoted(name): shlex.join(["--label", name]) for name in found}
+        raise Question("label", f"cannot tell the labels; {bundle.contents}", readings)
     return found[0]
 
 
-def label_column(all_rows: Iterable[Row], n: int, hints: Hints, title: str) -> Column:
+def labels_in_rows(all_rows: Iterable[Row], n: int, hints: Hints, title: str) -> Column:
     """From one row of labels; or from a column, with ids beside it or a header above it."""
-    rows = [(line, [c.strip() for c in row]) for line, row in islice(all_rows, n + HEAD_LINES)]
+    rows = list(islice(all_rows, n + HEAD_LINES))
     if len(rows) == 1:
         rows = [(rows[0][0], [cell]) for cell in rows[0][1] if cell]
     above, body = rows[:-n], rows[-n:]
     if len(body) < n or not all(_is_heading(row, body, hints) for _, row in above):
         count = "more rows" if len(rows) == n + HEAD_LINES else counted(len(rows), "row")
-        raise BadInput(f"it has {count}, and the data has {n:,}")
-    width = max(max(k for k, cell in enumerate(row, 1) if cell) for _, row in body)
-    body = [(line, row + [""] * (width - len(row))) for line, row in body]
-    names = (above[-1][1] + [""] * width)[:width] if above else None
-    columns = Table(title, *gather(body, width), names).columns(hints.decimal)
+        advice = " (if its 0 is a header: --header)" if [r for _, r in above] == [["0"]] else ""
+        raise BadInput(f"it has {count}, and the data has {n:,}{advice}")
+    width = max(filled_width(row) for _, row in body)
+    names = padded(above[-1][1], width)[:width] if above else None
+    rows = [(line, padded(row, width)) for line, row in body]
+    table = Table(title, *gather(rows, width), names, usual_mark="")
+    columns = table.columns(replace(hints, ignore=None))  # --ignore is about the data
     if hints.label is not None:
-        column = roles.named_column(columns, hints.label, "--label")
+        column = columns[table.find(hints.label, "--label")]
     elif width == 1 or (width == 2 and _are_ids(columns[0])):
         column = columns[-1]
-    elif named := roles.label_by_name(columns, hints.has_targets):
-        column = named
+    elif len(named := headed_like_labels(columns)) == 1:
+        column = named[0]
     else:
-        raise BadInput(f"it has {width} columns: name the labels' with --label")
+        readings = {str(each): f"--label {each.handle}" for each in named or columns}
+        raise Question("label", "cannot tell which column is the label", readings)
     column.title = title if width == 1 else f"{column} of {title}"
     return column
 

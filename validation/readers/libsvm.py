@@ -9,10 +9,11 @@ import numpy as np
 
 from qp_svm.data.limits import MAX_CELLS, MAX_FEATURES, require_size
 from qp_svm.errors import BadInput, TooLarge
-from validation.readers.dataset import Dataset, Hints, counted, quoted, row_name, short
+from validation.readers.classes import read_labels
+from validation.readers.dataset import Dataset, Hints, Question, counted, quoted, row_name, short
 from validation.readers.label_file import labels_apart
-from validation.readers.labels import column_of, read_labels, title_of
 from validation.readers.source import Text
+from validation.readers.table import column_of
 
 _ROW = re.compile(r"\s*([^\s;]+\s+)?(qid|-?\d+):[^\s,;:]+(\s|$)")
 
@@ -49,67 +50,73 @@ class _Rows(io.RawIOBase):
 
 
 def read_libsvm(text: Text, hints: Hints) -> Dataset:
-    from sklearn.datasets import load_svmlight_file
-
-    if hints.own_label not in (None, "1", "first") or hints.ignored or hints.weights:
+    if hints.own_label not in (None, "1", "first") or hints.ignored or hints.weights or hints.kept:
         raise BadInput(
-            "--label, --weights and --ignore do not apply to LIBSVM text: "
+            "--label, --weights, --ignore and --keep do not apply to LIBSVM text: "
             "it has no columns, and the label comes first"
         )
     if text.colons > MAX_CELLS:
         raise TooLarge(f"it has more than {MAX_CELLS:,} values, which is the limit")
     rows = _Rows(text)
+    X, y, first_index = _load(rows)
+    _refuse_a_count_on_top(X, y, rows, hints)
+    own = column_of(y, "the first field", rows.lines)
+    label = own if hints.holds_labels else labels_apart(hints, len(y))
+    notes = [f"skipped {counted(rows.comments, 'comment line')}"] if rows.comments else []
+    if label is not own:
+        notes.append(f"left out {own}")
+    serials = None
+    if first_index == 0 and hints.precomputed and X.shape[0] != X.shape[1]:
+        serials = X[:, 0].toarray().ravel()
+        X = _gram_matrix(X, serials, rows)
+        notes.append("index 0 is the row's number")
+    elif first_index == 0 and not (hints.precomputed or hints.keeps_ids) and _has_row_numbers(X):
+        readings = {"a precomputed kernel": "--kernel precomputed", "a feature": "--ignore none"}
+        raise Question("column", "index 0 numbers the rows", readings)
+    labels = read_labels(label, hints)
+    return Dataset(X, labels, "LIBSVM", notes=notes, first_index=first_index, serials=serials)
+
+
+def _load(rows: _Rows) -> tuple[Any, np.ndarray, int]:
+    """The sparse features, the labels, and the first feature's index: 0 or 1."""
+    from sklearn.datasets import load_svmlight_file
+
     try:
         X, y = load_svmlight_file(rows, zero_based=True)
     except (ValueError, OverflowError):
         raise BadInput(f"{rows.place(len(rows.lines) - 1)}: {_fault(rows.current)}") from None
-    from_zero = not X.nnz or X.indices.min() == 0
-    if not from_zero:
+    first_index = 1 if X.nnz and X.indices.min() > 0 else 0
+    if first_index:
         X = type(X)((X.data, X.indices - 1, X.indptr), (X.shape[0], X.shape[1] - 1))
+
+    def place(entry: int) -> str:
+        return rows.place(np.searchsorted(X.indptr, entry, side="right") - 1)
+
     if X.shape[1] > MAX_FEATURES:
-        row = np.searchsorted(X.indptr, X.indices.argmax(), side="right") - 1
-        raise TooLarge(f"{rows.place(row)}: an index is past the limit of {MAX_FEATURES:,}")
+        limit = f"the limit of {MAX_FEATURES:,}"
+        raise TooLarge(f"{place(X.indices.argmax())}: an index is past {limit}")
     require_size(X.shape[0], X.shape[1], X.nnz)
-    for entry in np.flatnonzero(~np.isfinite(X.data))[:1]:
-        row = np.searchsorted(X.indptr, entry, side="right") - 1
-        raise BadInput(
-            f"{rows.place(row)}, feature {X.indices[entry] + 1}: the value is not a finite number"
-        )
+    if not np.isfinite(X.data).all():
+        entry = int(np.isfinite(X.data).argmin())
+        feature = X.indices[entry] + 1
+        raise BadInput(f"{place(entry)}, feature {feature}: the value is not a finite number")
+    return X, y, first_index
+
+
+def _refuse_a_count_on_top(X: Any, y: np.ndarray, rows: _Rows, hints: Hints) -> None:
     is_lone = X.indptr[1] == 0 and (y == y[0]).sum() == 1 and len(np.unique(y)) > 2
     if is_lone and (not hints.has_targets or y[0] == len(y) - 1):  # a target is often alone
         raise BadInput(
             f"{rows.place(0)} is a lone number that is no other row's label: "
             "remove it if it is a count or a title, and otherwise add 1:0 to it"
         )
-    own = column_of(y, "the first field", rows.lines)
-    label = own if hints.holds_labels else labels_apart(hints, len(y))
-    notes = [f"skipped {counted(rows.comments, 'comment line')}"] * bool(rows.comments)
-    notes += [f"left out {own}"] * (label is not own)
-    serials = None
-    if from_zero and hints.precomputed and X.shape[0] != X.shape[1]:
-        serials = X[:, 0].toarray().ravel()
-        X = _gram_matrix(X, serials, rows)
-        notes.append("index 0 is the row's number")
-    elif from_zero and not (hints.precomputed or hints.keep_indexes) and _has_row_numbers(X):
-        raise BadInput(
-            "index 0 numbers the rows, as in LIBSVM's format for a precomputed kernel: "
-            "give --kernel precomputed, or keep it as a feature with --ignore none"
-        )
-    return Dataset(
-        X,
-        read_labels(label, hints),
-        "LIBSVM",
-        title_of(label),
-        notes=notes,
-        first_index=int(not from_zero),
-        serials=serials,
-    )
 
 
 def _gram_matrix(X: Any, numbers: np.ndarray, rows: _Rows) -> Any:
     """From rows "0:i 1:K(xi,x1) ... L:K(xi,xL)", in any order and for any of the L points."""
     L = X.shape[1] - 1
-    for row in np.flatnonzero(~np.isin(numbers, np.arange(1, L + 1)))[:1]:
+    if not (fits := np.isin(numbers, np.arange(1, L + 1))).all():
+        row = int(fits.argmin())
         raise BadInput(
             f"{rows.place(row)}: a precomputed kernel needs a square matrix, or rows that start "
             f"with 0:i, where i is the row's own column, from 1 to {L:,}"

@@ -1,8 +1,9 @@
 """A rectangle of cells, whatever format it came from, and its columns as numbers."""
 
+import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cached_property
 
@@ -12,40 +13,74 @@ from qp_svm.data.limits import require_size
 from qp_svm.errors import BadInput, TooLarge
 from validation.readers import cells
 from validation.readers.cells import COMMA, POINT
-from validation.readers.dataset import counted, quoted, row_name
+from validation.readers.dataset import Dataset, Hints, Question, counted, listed, quoted, row_name
 
 TEXT = np.dtypes.StringDType()  # 16 bytes a cell, where a Python string takes 60
 MAX_CELL_LENGTH = 4_000
 _BLOCK_CELLS = 2**17
+_TRUTH_VALUES = ({"true"}, {"false"}, {"true", "false"})
+_MARKS = {"point": POINT, POINT: POINT, "comma": COMMA, COMMA: COMMA}
+_MARK_NAMES = {POINT: "point", COMMA: "comma"}
 
 Row = tuple[int, list[str]]  # its line's number, and its cells
 
 
 @dataclass
 class Table:
+    """`cells` holds text, with one row for each of the file's `lines`."""
+
     format: str
     cells: np.ndarray
     lines: Sequence[int]
     names: list[str] | None = None
     notes: list[str] = field(default_factory=list)
-    usual_mark: str | None = POINT  # None where a decimal comma is as likely
+    # The decimal mark that files of this format mostly have, or "" if they have either.
+    # None for a format such as ARFF, whose mark is a point whatever --decimal says.
+    usual_mark: str | None = None
     declared: dict[int, list[str]] = field(default_factory=dict)  # by column: ARFF's classes
-    # Where `cells` holds only some of the file's columns: each one's place in it.
-    slots: dict[int, int] = field(default_factory=dict)
+    places: Sequence[int] = ()  # where `cells` holds only some of the file's columns: which
 
-    def columns(self, decimal: str | None) -> list["Column"]:
-        marks = {"point": POINT, ".": POINT, "comma": COMMA, ",": COMMA}
-        if decimal is not None and decimal not in marks:
-            raise BadInput(f"--decimal is point or comma, not {quoted(decimal)}")
-        if decimal is not None:
-            mark, proved = marks[decimal], True
-        elif self.usual_mark == POINT and (np.strings.find(self.cells, COMMA) < 0).all():
-            mark, proved = POINT, True
+    def __post_init__(self) -> None:
+        self.places = self.places or range(self.cells.shape[1])
+
+    def find(self, name: str, option: str) -> int:
+        """Which of `columns` the user means. A name goes before a number, so @2 is always 2."""
+        name = name.strip()
+        names = [self.names[place] for place in self.places] if self.names else []
+        for same in (str, str.casefold):
+            found = [k for k, each in enumerate(names) if name and same(each) == same(name)]
+            if len(found) > 1:
+                numbers = [self.places[k] + 1 for k in found]
+                readings = {f"column {n}": f"{option} @{n}" for n in numbers}
+                raise Question("name", f"{len(found)} columns are named {quoted(name)}", readings)
+            if found:
+                return found[0]
+        slots = {str(place + 1): k for k, place in enumerate(self.places)}
+        slots |= {"first": 0, "last": -1, "-1": -1}
+        if (slot := slots.get(name.lower().removeprefix("@"))) is not None:
+            return slot
+        known = listed([quoted(each) for each in names if each], 10)
+        raise BadInput(
+            f"{option} {name}: there is no such column; give a number from 1 to "
+            f"{self.places[-1] + 1}" + (f", or one of {known}" if known else "")
+        )
+
+    def columns(self, hints: Hints) -> list["Column"]:
+        """One decimal mark holds for them all. Columns that are ignored have no say in it."""
+        columns = [Column(self, slot, hints) for slot in range(len(self.places))]
+        if hints.decimal not in (None, *_MARKS):
+            raise BadInput(f"--decimal is point or comma, not {quoted(hints.decimal or '')}")
+        if self.usual_mark is None:
+            return columns
+        if hints.decimal:
+            mark, is_certain = _MARKS[hints.decimal], True
         else:
-            mark, proved = cells.decimal_mark(self.cells.T, self.usual_mark)
-        given = decimal is not None
-        places = self.slots or range(self.cells.shape[1])
-        return [Column(self, k, mark, proved, given) for k in places]
+            ignored = {columns[self.find(name, "--ignore")] for name in hints.ignored}
+            telling = (c.cells for c in columns if c not in ignored and c.marks & {POINT, COMMA})
+            mark, is_certain = cells.decimal_mark(telling, self.usual_mark)
+        for column in columns:
+            column.mark, column.is_mark_certain = mark, is_certain
+        return columns
 
 
 def gather(rows: Iterable[Row], width: int) -> tuple[np.ndarray, list[int]]:
@@ -79,22 +114,53 @@ def gather(rows: Iterable[Row], width: int) -> tuple[np.ndarray, list[int]]:
     return np.concatenate(stored), lines
 
 
+def filled_width(row: list[str]) -> int:
+    return max(k for k, cell in enumerate(row, 1) if cell.strip())
+
+
+def padded(row: list[str], width: int) -> list[str]:
+    return row + [""] * (width - len(row))
+
+
+def column_of(values: np.ndarray, title: str, lines: Sequence[int] | None = None) -> "Column":
+    """For formats that keep their labels or weights apart from the features."""
+    text = np.strings.strip(values.astype(TEXT)).reshape(-1, 1)
+    return Column(Table(title, text, lines or range(1, len(text) + 1)), 0, Hints(), title)
+
+
 @dataclass(eq=False)
 class Column:
     table: Table
-    index: int
-    mark: str
-    mark_proved: bool = True
-    mark_given: bool = False
+    slot: int  # in `table.cells`
+    hints: Hints
     title: str = ""  # in place of "column 3"
+    mark: str = POINT
+    is_mark_certain: bool = True
+
+    @property
+    def index(self) -> int:
+        """Its place in the file, from 0."""
+        return self.table.places[self.slot]
 
     @property
     def cells(self) -> np.ndarray:
-        return self.table.cells[:, self.table.slots.get(self.index, self.index)]
+        return self.table.cells[:, self.slot]
 
     @property
     def name(self) -> str:
         return self.table.names[self.index] if self.table.names else ""
+
+    @property
+    def handle(self) -> str:
+        """What to call it in an option: its name, if that is safe to paste, or its number."""
+        names = [name.casefold() for name in self.table.names or ()]
+        is_plain = (
+            re.fullmatch(r"[A-Za-z][A-Za-z0-9_.]*", self.name) and self.name.lower() != "none"
+        )
+        if is_plain and names.count(self.name.casefold()) == 1:
+            return self.name
+        number = str(self.index + 1)
+        return f"@{number}" if number in names else number
 
     def __str__(self) -> str:
         name = f" {quoted(self.name)}" if self.name else ""
@@ -102,6 +168,9 @@ class Column:
 
     def place(self, row: int) -> str:
         return f"{row_name(row, self.table.lines[row])}, {self}"
+
+    def place_of(self, cell: str) -> str:
+        return self.place(self.cells.tolist().index(cell))
 
     @cached_property
     def values(self) -> np.ndarray:
@@ -141,6 +210,21 @@ class Column:
         return bool(np.isfinite(self.values).mean() > 0.5)
 
     @cached_property
+    def is_boolean(self) -> bool:
+        """Whether it holds True and False, as pandas, R or a spreadsheet writes them."""
+        words = set() if self.is_numeric else set(self.cells.tolist())
+        return {word.lower() for word in words if not cells.is_missing(word)} in _TRUTH_VALUES
+
+    @property
+    def is_text(self) -> bool:
+        return not (self.is_numeric or self.is_boolean)
+
+    @property
+    def repeats(self) -> bool:
+        """Whether there are two rows or more to a value, on average."""
+        return 2 * self.distinct <= len(self.cells)
+
+    @cached_property
     def distinct(self) -> int:
         """How many values it takes, not counting missing ones or other spellings."""
         finite = np.isfinite(self.values)
@@ -153,39 +237,62 @@ class Column:
     def is_whole(self) -> bool:
         return bool((self.values == np.round(self.values)).all())
 
-    def exact_numbers(self, what: str = "features", advice: str = "") -> np.ndarray:
+    def features(self) -> np.ndarray:
+        """As `exact_numbers`, with 1 and 0 for True and False."""
+        if self.is_boolean:
+            values = np.array([cells.BOOLEANS.get(c.lower(), np.nan) for c in self.cells.tolist()])
+            return self._require_finite(values)
+        return self.exact_numbers()
+
+    def exact_numbers(self, what: str = "", advice: str = "") -> np.ndarray:
         """Floats, or objects where some are Fractions. `what` they are is for the message."""
         row = int(np.isfinite(self.values).argmin())
-        if not (self.is_numeric or what == "features" or cells.is_missing(self.cells[row])):
+        if what and not (self.is_numeric or cells.is_missing(self.cells[row])):
             raise BadInput(
                 f"{self.place(row)}: {quoted(self.cells[row])} is not a number, "
                 f"as {what} must be{advice}"
             )
         values = self.require_numbers()
+        if "/" in self.marks and self.table.format != "points" and not self.hints.fractions:
+            self._require_plain_fractions(is_feature=not what)
         if fractions := self.fractions():
             values = values.astype(object)
             values[list(fractions)] = list(fractions.values())
         return values
 
-    def weights(self) -> np.ndarray:
+    def _require_plain_fractions(self, is_feature: bool) -> None:
+        if cell := cells.may_be_pairs(self.cells.tolist()):
+            readings = {"fractions": "--fractions"}
+            if is_feature:
+                readings["text to leave out"] = self.hints.option_to_ignore(self.handle)
+            doubt = f"{self.place_of(cell)}: {quoted(cell)} could be a fraction or two numbers"
+            raise Question("fraction", doubt, readings)
+
+    def as_weights_of(self, dataset: Dataset) -> Dataset:
         weights = self.exact_numbers("weights")
-        for row in np.flatnonzero(self.values < 0)[:1]:
-            raise BadInput(f"{self.place(row)}: the weight {self.cells[row]} is negative")
-        return weights
+        if self.values.min() < 0:
+            row = int((self.values < 0).argmax())
+            raise BadInput(f"{self.place(row)}: the weight {self.values[row]:g} is negative")
+        return replace(dataset, sample_weight=weights, weights_column=str(self))
 
     def require_numbers(self) -> np.ndarray:
         """The values, or a message about the first cell that is not plainly a finite number."""
-        faults = np.flatnonzero(~np.isfinite(self.values))[:1].tolist()
-        if faults:
-            raise BadInput(f"{self.place(faults[0])}: {self._fault(faults[0])}")
-        if not self.mark_given and (not self.mark_proved or cells.GROUP[self.mark] in self.marks):
-            row = cells.doubtful_row(self.cells.tolist(), self.mark, self.mark_proved)
-            if row is not None:
-                raise BadInput(
-                    f"{self.place(row)}: {quoted(self.cells[row])} could have decimals or "
-                    "thousands: give the decimal mark, --decimal point or --decimal comma"
-                )
+        is_plain = self.is_mark_certain and cells.GROUP[self.mark] not in self.marks
+        self._require_finite(self.values)
+        if is_plain or self.hints.decimal is not None:
+            return self.values
+        if cell := cells.doubtful_cell(self.cells.tolist(), self.mark, self.is_mark_certain):
+            marks = [self.mark] if self.is_mark_certain else [POINT, COMMA]
+            readings = {f"{cells.number(cell, m):g}": f"--decimal {_MARK_NAMES[m]}" for m in marks}
+            doubt = f"{self.place_of(cell)}: {quoted(cell)} could have decimals or thousands"
+            raise Question("decimal", doubt, readings)
         return self.values
+
+    def _require_finite(self, values: np.ndarray) -> np.ndarray:
+        row = int(np.isfinite(values).argmin())
+        if not np.isfinite(values[row]):
+            raise BadInput(f"{self.place(row)}: {self._fault(row)}")
+        return values
 
     def _fault(self, row: int) -> str:
         cell = self.cells[row]
@@ -196,12 +303,12 @@ class Column:
         if np.isinf(self.values[row]):
             return f"{quoted(cell)} is too large: numbers end at about 1.8e308"
         if cells.is_number(cell) and "/" not in cell:
-            mark = "point" if self.mark == POINT else "comma"
+            mark = _MARK_NAMES[self.mark]
             return f"{quoted(cell)} is not a number in a file with a decimal {mark}"
-        if not self.is_numeric:
+        if self.is_text:
             return (
                 f"{quoted(cell)} is text, and features must be numbers: encode the column, "
-                f"leave it out with --ignore {self.index + 1}, or make it the --label"
+                f"leave it out with {self.hints.option_to_ignore(self.handle)}, "
+                "or make it the --label"
             )
-        header = row == 0 and self.table.names is None and self.table.format != "points"
-        return f"{quoted(cell)} is not a number" + header * " (if the row is a header: --header)"
+        return f"{quoted(cell)} is not a number"

@@ -1,19 +1,21 @@
 """Excel's .xlsx, through openpyxl. A formula counts as the value that was saved with it."""
 
+import math
 import warnings
 import zipfile
 from collections.abc import Callable, Iterator
+from decimal import Decimal
 from functools import partial
 from itertools import islice
 from typing import Any, BinaryIO
 
-from qp_svm.errors import BadInput
+from qp_svm.data.limits import MAX_ROWS
+from qp_svm.errors import BadInput, TooLarge
 from validation.readers.bundles import damage_reported
 from validation.readers.dataset import Hints
-from validation.readers.delimited import common_width
 from validation.readers.header import find_header
-from validation.readers.source import HEAD_LINES, require_bytes, starts_with
-from validation.readers.table import Row, Table, gather
+from validation.readers.source import HEAD_LINES, chunks, require_bytes, starts_with
+from validation.readers.table import Row, Table, gather, padded
 
 Sheet = Callable[[], Iterator[Row]]  # gives the rows that are not empty, each time it is called
 
@@ -33,6 +35,9 @@ def open_workbook(stream: BinaryIO) -> dict[str, Sheet]:
                 "it is a zip archive, but no .npz or .xlsx: unpack it, or save it as CSV"
             )
         require_bytes(sum(member.file_size for member in archive.infolist()))
+        for name in archive.namelist():
+            if name.startswith("xl/worksheets/"):  # counted here, since openpyxl takes minutes
+                _require_rows(sum(chunk.count(b"</row>") for chunk in chunks(archive.open(name))))
         book = load_workbook(stream, read_only=True, data_only=True)
         sheets = {s.title: partial(_rows, s) for s in book.worksheets if next(_rows(s), None)}
     if not sheets:
@@ -43,25 +48,33 @@ def open_workbook(stream: BinaryIO) -> dict[str, Sheet]:
 def sheet_table(name: str, sheet: Sheet, hints: Hints) -> Table:
     head = list(islice(sheet(), HEAD_LINES))
     longest = max(len(row) for _, row in head)
-    head = [(line, _padded(row, longest)) for line, row in head]
-    # A line's text matters only for its quotes and its spacing, and a sheet has neither.
-    lines = dict.fromkeys((line for line, _ in head), "")
-    header = find_header(head, common_width([row for _, row in head]), lines, False, hints)
-    rows = ((n, _padded(row, header.width)) for n, row in sheet() if n >= header.first_data_line)
-    notes = [f"sheet {name}", *header.notes()]
-    return Table("xlsx", *gather(rows, header.width), header.names, notes)
+    head = [(line, padded(row, longest)) for line, row in head]
+    header = find_header(head, hints, {}, spaced=False)
+    rows = ((n, padded(row, header.width)) for n, row in sheet() if n >= header.first_data_line)
+    notes = [f"sheet {name}", *header.notes([])]
+    return Table("xlsx", *gather(rows, header.width), header.names, notes, usual_mark="")
+
+
+def _require_rows(count: int) -> None:
+    if count > MAX_ROWS + HEAD_LINES:
+        raise TooLarge(f"a sheet has more than {MAX_ROWS:,} rows, which is the limit")
+
+
+def _text(value: object) -> str:
+    """A numeric cell has no decimal mark to doubt, so 1.234 is written without one: 1234e-3."""
+    if isinstance(value, float) and math.isfinite(value):
+        sign, digits, exponent = Decimal(repr(value)).as_tuple()
+        return f"{Decimal((sign, digits, 0))}e{exponent}"
+    return "" if value is None else str(value).strip()
 
 
 def _rows(sheet: Any) -> Iterator[Row]:
     sheet.reset_dimensions()  # a stated size that is too small would cut rows off
     with damage_reported("xlsx"), warnings.catch_warnings(action="ignore"):
         for line, values in enumerate(sheet.iter_rows(values_only=True), 1):
-            row = ["" if value is None else str(value).strip() for value in values]
+            _require_rows(line)
+            row = [_text(value) for value in values]
             while row and not row[-1]:
                 row.pop()
             if row:
                 yield line, row
-
-
-def _padded(row: list[str], width: int) -> list[str]:
-    return row + [""] * (width - len(row))

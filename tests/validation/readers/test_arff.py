@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from qp_svm.errors import BadInput
-from validation.readers import attributes
+from validation.readers import arff as reader
 
 
 def arff(row, a="a numeric", label="class {p,q}"):
@@ -102,7 +102,7 @@ def bag_of_words(rows=30, words=40, first="@attribute id numeric"):
 def test_a_large_sparse_file_reads_as_a_small_one_does(read, hints, monkeypatch):
     content = bag_of_words() + "\n31," + ",".join("ham" if k == 20 else "1" for k in range(1, 40))
     small = read(content, **hints)
-    monkeypatch.setattr(attributes, "MAX_SMALL_CELLS", 0)
+    monkeypatch.setattr(reader, "MAX_SMALL_CELLS", 0)
     large = read(content, **hints)
     assert np.array_equal(large.X.toarray(), small.X) and np.array_equal(large.y, small.y)
     assert np.array_equal(large.sample_weight, small.sample_weight)
@@ -111,7 +111,7 @@ def test_a_large_sparse_file_reads_as_a_small_one_does(read, hints, monkeypatch)
 
 @pytest.mark.parametrize("value", ["?", "inf", "abc", "1_0", "'1,234'"])
 def test_a_large_sparse_file_names_a_value_that_is_no_number(read, value, monkeypatch):
-    monkeypatch.setattr(attributes, "MAX_SMALL_CELLS", 0)
+    monkeypatch.setattr(reader, "MAX_SMALL_CELLS", 0)
     with pytest.raises(BadInput, match=r'line 73: "w9" is .* not a finite number'):
         read(bag_of_words() + f"\n{{0 31, 9 {value}}}")
 

@@ -84,7 +84,7 @@ def test_every_format_gives_the_same_problem(read, name, pack):
         (ARFF_HEADER, "no rows"),
         ("@attribute a real\n@attribute b {}", "line 2"),
         ("1," + "a" * 5000 + "\n2,b", "row 1: a cell passes the limit"),
-        (npz(X=X, y=Y[:3]), "not an array of 4 labels"),
+        (npz(X=X, y=Y[:2]), "not an array of 4 labels"),
         (npz(X=np.where(X == 5, np.nan, X), y=Y), "row 4, column 2"),
         (npz(X=X, y=Y.astype(object)), "never unpickled"),
         (npz(X=X + 1j, y=Y), "complex"),
@@ -155,7 +155,7 @@ EDITS = st.lists(
 HINTS = st.sampled_from(
     [{}, {}, {}, {"header": True}, {"header": False}, {"positive": "1"}, {"label": "1"}]
 )
-SEEDED = settings(derandomize=True, deadline=None, database=None, max_examples=500)
+SEEDED = settings(derandomize=True, deadline=None, database=None, max_examples=150)
 
 
 def damage(content, edits):

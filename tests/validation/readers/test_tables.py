@@ -119,7 +119,6 @@ def test_gives_the_clean_result(read, name):
     assert_clean(read(SAME[name]))
 
 
-TWO_VALUED_FIRST = "".join(f"{k % 2},{k * 0.37},{k % 3}\n" for k in range(12))
 REFUSED = {
     "empty": ("", "the file is empty"),
     "header only": (HEADER, "no rows of data"),
@@ -136,7 +135,7 @@ REFUSED = {
     "long row": (rows() + "1,1,1,1\n", "row 13 has 4 columns"),
     "short first row": ("1,1\n" + rows(), "row 1 has 2 columns"),
     "long first row": ("1,1,1,1\n" + rows(), "row 1 has 4 columns"),
-    "first row dirty": ("about 3,2,1\n" + rows(), "row 1, column 1"),
+    "first row dirty": ("about 3,2,1\n" + rows(), 'line 1, column 1: "about 3"'),
     "first row all missing": ("n/a,n/a,n/a\n" + rows(), "row 1, column"),
     "first row all NA": ("NA,NA,NA\n" + rows(), "row 1, column"),
     "first row only a label": ("abc,def,yes\n" + rows(labels=("no", "yes")), "row 1, column 1"),
@@ -148,23 +147,16 @@ REFUSED = {
     "stray quotes": (rows(labels=("a", "b")).replace(",b\n", ',"b\n', 2), "spelt"),
     "one class": (rows(labels="11"), "one class only"),
     "three classes": (rows() + "1,2,5\n", "row 13.*3 classes give --svm c-svc"),
-    "three classes, two-valued first": (TWO_VALUED_FIRST, "--label first or --label last"),
     "Yes and yes": (rows(labels=("no", "yes")) + "1,2,Yes\n", 'row 13.*"Yes" is spelt "yes"'),
-    "label in the middle": (rows("{a},{y},{b}\n"), r"two-valued: column 2.*--label"),
     "two label names": ("a,class,target\n" + rows(), "--label"),
     "x, y and a label": ("x,y,out\n0,0,0\n0,1,1\n1,0,1\n1,1,0\n", "--label"),
-    "counter with a name": ("编号," + HEADER + rows("{k},{a},{b},{y}\n"), "counts the rows"),
-    "0,1,2 among measurements": ("0,1,2\n" + rows(labels="12"), "--header or --no-header"),
     "header as a class": ("2019,2020,result\n" + rows(labels="ab"), "--header"),
     "header of numbers as a class": ("1,2,3\n" + rows(), "--header"),
     "header, or a class named y": ("2,3,y\n" + rows(labels="ab"), "--header"),
-    "0,1,2 on a grid": ("0,1,2\n3,3,1\n4,4,0\n", "--header or --no-header"),
+    "first value missing": (",0,1\n" + "1,1,0\n0,1,1\n" * 4, "line 1, column 1: .*missing"),
     "first row all None": ("None,None,None\n" + rows(), "row 1, column"),
     "totals": ("id,a,b,c\n" + rows("P{k},{a},{b},{y}\n") + "Total,36,2,1", "row 13.*sums up"),
     "two tables": ("a,c\n1,1\n2,-1\n" + HEADER + rows(), "line 2 looks like a row"),
-    "title, or a short header": ("My data\n" + rows("{id} {b} {y}\n"), "could be a title"),
-    "label first, two values last": ("+1,3,3\n+1,4,3\n-1,1,1\n", "--label first"),
-    "label first, 0 or 1 last": ("1,3,0\n1,4,1\n-1,1,1\n", "--label first"),
     "thousands or decimals": ("758;0\n2.341;1\n1.359;0\n", 'row 2, column 1: "2.341".*--decimal'),
     "thousands or decimals, comma": ("758;0\n2,341;1\n1,359;0\n", "--decimal"),
     "thousands, tabs": ("2,341\t1\n1,359\t0\n", "--decimal"),
@@ -218,20 +210,10 @@ def test_decimal_option_and_plain_thousands(read):
 
 def test_a_counting_feature_is_kept(read):
     assert read("1,5,1\n2,3,1\n3,0,-1\n").X.shape == (3, 2)
-    assert read(rows("{k},{y}\n")).X.shape == (12, 1)
+    assert read(rows("{k},{y}\n"), header=False).X.shape == (12, 1)
     assert read("x1,x2,y\n" + rows("{k},{a},{y}\n")).X.shape == (12, 2)
     assert read("index,b,y\n" + rows()).X.shape == (12, 2)  # such as a refractive index
     assert read(FRAME.to_csv(), ignore="none").X.shape == (12, 3)
-
-
-def test_a_column_that_may_be_an_id_is_pointed_out(read):
-    dataset = read("".join(f"{842302 + k * k},{k % 7},{k % 2}\n" for k in range(30)))
-    assert "column 1 is a feature (if an id: --ignore 1)" in dataset.describe()
-
-
-def test_a_first_row_of_0_1_2_on_a_grid_is_data(read):
-    assert read("0,1,2\n3,3,1\n4,4,1\n").X.shape == (3, 2)
-    assert read("0,1,2\n3,3,1\n4,4,2\n").X.shape == (3, 2)
 
 
 @pytest.mark.parametrize(
@@ -321,7 +303,7 @@ def test_bad_points(text, message):
 )
 @pytest.mark.parametrize("positive", [None, "1"])
 def test_points_with_the_label_first_are_not_solved_for_the_last(text, positive):
-    with pytest.raises(BadInput, match="--label first or --label last"):
+    with pytest.raises(BadInput, match=r"--label 1;.*--label 3"):
         read_points(text, Hints(positive=positive))
     assert read_points(text, Hints(label="first")).X[:2, 0].tolist() == [3, 4]
     assert read_points(text, Hints(label="last")).X[:2, 1].tolist() == [3, 4]

@@ -98,7 +98,7 @@ def test_saying_c_svc_makes_whole_numbers_classes(read):
 @pytest.mark.parametrize("y", [TWO, THREE, np.ones(12)])
 def test_a_label_column_never_becomes_a_one_class_feature(read, name, y):
     for place, content in (("3", TABLES[name](X, y)), ("1", TABLES[name](y, X))):
-        with pytest.raises(BadInput, match=f"--label {place}.*--label none"):
+        with pytest.raises(BadInput, match=f"column {place}.*--label none"):
             read(content, svm="one-class")
         assert_reads(read(content, svm="one-class", label=place), None, svm="one-class")
         assert read(content, svm="one-class", label="none").X.shape == (12, 3)
@@ -147,7 +147,7 @@ def test_typed_points():
     ("content", "message"),
     [
         ("x,y,z\n" + csv(X, TARGETS), "--label"),
-        ("0,1,2\n" + csv(X, TARGETS), "--header or --no-header"),
+        ("0,1,2\n" + csv(X, TARGETS), "--header.*--no-header"),
         (csv(X, TARGETS) + "1,2,?\n", "row 13, column 3: .*missing"),
         ("1.5,2,yes\n2.5,1,no\n", '"yes" is not a number, as targets must be'),
     ],
@@ -167,7 +167,7 @@ def test_weights(read, name):
 
 
 def test_bad_weights(read):
-    with pytest.raises(BadInput, match=r"row 1, column 4: the weight -1\.0 is negative"):
+    with pytest.raises(BadInput, match=r"row 1, column 4: the weight -1 is negative"):
         read(csv(X, TWO, -WEIGHTS), weights="4")
     with pytest.raises(BadInput, match="only one of"):
         read(csv(X, TWO), weights="3", label="3")
@@ -201,8 +201,8 @@ def test_labels_in_a_second_file(read, tmp_path, name, labels):
         (csv(X), csv(THREE[1:]), "--labels .*it has 11 rows, and the data has 12"),
         (csv(X), "1\n" + csv(THREE), "it has 13 rows"),
         (csv(X), "yes\n" + "yes\nno\n" * 6, "it has 13 rows"),
-        (csv(X), csv(THREE, TWO), "name the labels' with --label"),
-        ("a,b,class\n" + csv(X, TWO), csv(THREE), "--ignore 3"),
+        (csv(X), csv(THREE, TWO), "--label 1.*--label 2"),
+        ("a,b,class\n" + csv(X, TWO), csv(THREE), "--ignore class.*--keep class"),
         (pd.DataFrame(X, columns=["a", "b"]).to_csv(), pd.Series(TWO)[::-1].to_csv(), "order"),
     ],
 )
@@ -235,7 +235,7 @@ def test_sheets(read):
     table += [[None, f"P{k}", *row] for k, row in enumerate(rows(X, TWO))]
     assert_reads(read(xlsx(data=table)), TWO)
     content = xlsx(train=rows(X), test=rows(X[:5]), y=rows(TWO), whole=table[:9])
-    with pytest.raises(BadInput, match='"train", "test", "y", "whole"; name it with --sheet'):
+    with pytest.raises(BadInput, match=r"--sheet train.*--sheet test.*--sheet whole"):
         read(content)
     assert_reads(read(content, label="y"), TWO)
     assert read(content, sheet="whole").X.tolist() == X[:6].tolist()

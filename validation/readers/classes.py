@@ -2,30 +2,33 @@
 
 import re
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from qp_svm.data.numerals import format_number, to_fraction
 from qp_svm.errors import BadInput
-from validation.readers import cells, roles
-from validation.readers.dataset import Hints, Labels, counted, listed, quoted, short
-from validation.readers.table import TEXT, Column, Table
+from validation.readers import cells
+from validation.readers.dataset import Hints, Labels, Question, counted, listed, quoted, short
+from validation.readers.label_column import is_measurement
+from validation.readers.table import Column
 
 _SIGNS = ("+", "-", "−")
 _REMARK = re.compile(r"\s(#|%|//).*")
 
 
-def read_labels(column: Column | None, hints: Hints, advice: str = "") -> Labels:
-    """Classes, targets or nothing, as --svm says. `advice` is for when it is the wrong column."""
+def read_labels(column: Column | None, hints: Hints, is_guess: bool = False) -> Labels:
+    """Classes, targets or nothing, as --svm says. `is_guess` if --label did not name it."""
     if column is None or hints.is_one_class:
         return Labels(None, "no labels")
+    advice = "; if it is not the label, name that with --label" if is_guess else ""
     if not hints.has_targets:
-        return _classes(column, hints, advice)
+        return replace(_classes(column, hints, advice), source=str(column))
     y = column.exact_numbers("targets", advice)
     low, high = (format_number(end) for end in (column.values.min(), column.values.max()))
-    return Labels(y, f"targets from {low} to {high}")
+    return Labels(y, f"targets from {low} to {high}", str(column))
 
 
 def _classes(column: Column, hints: Hints, advice: str) -> Labels:
@@ -44,7 +47,8 @@ def _classes(column: Column, hints: Hints, advice: str) -> Labels:
     if len(values) > 2 and hints.positive is None:
         _refuse_doubtful_classes(column, hints, first_rows[counts == 1], advice)
         sizes = [f"{short(n)} ({counted(c, 'row')})" for n, c in zip(names, counts, strict=True)]
-        return Labels(y, f"{len(names):,} classes: {listed(sizes, 10)}", tuple(names), in_y)
+        description = f"{len(names):,} classes: {listed(sizes, 10)}"
+        return Labels(y, description, classes=tuple(names), in_y=in_y)
 
     chosen = 1 if hints.positive is None else find_class(hints.positive, names, "--positive")
     if len(values) > 2 or chosen == 0:
@@ -56,13 +60,13 @@ def _classes(column: Column, hints: Hints, advice: str) -> Labels:
     description = f"+1 is class {positive} ({ours}), −1 is {kind} {rest} ({theirs})"
     if (rest, positive) == ("-1", "1"):
         description = f"classes +1 ({ours}) and −1 ({theirs})"
-    return Labels(y, description, (rest, positive), in_y)
+    return Labels(y, description, classes=(rest, positive), in_y=in_y)
 
 
 def _refuse_doubtful_classes(column: Column, hints: Hints, lone: np.ndarray, advice: str) -> None:
     """Targets, and a mistyped label, also look like many classes. `lone` rows share no label."""
     fractional = column.is_numeric and np.isfinite(column.values).all() and not column.is_whole
-    if fractional or (hints.svm is None and roles.is_measurement(column)):
+    if (fractional and not hints.text_labels) or (hints.svm is None and is_measurement(column)):
         otherwise = "--positive CLASS" if fractional else "--svm c-svc"
         raise BadInput(
             f"{column} has {counted(column.distinct, 'value')}, like a measurement: to regress on "
@@ -87,6 +91,12 @@ def _comparable(column: Column, hints: Hints) -> np.ndarray:
     finite = np.isfinite(column.values)
     if np.isin(column.cells, _SIGNS).all():  # as text, "-" would sort last
         return np.where(column.cells == "+", 1, -1)
+    if hints.text_labels:
+        if not finite.all():
+            _refuse_missing(column, hints)
+        return column.cells.astype(object)
+    if hints.text_labels is None:
+        _require_one_spelling_of_each_number(column)
     if finite.all():
         values = column.require_numbers()
         return values.astype(int) if column.is_whole and abs(values).max() < 2**53 else values
@@ -96,6 +106,21 @@ def _comparable(column: Column, hints: Hints) -> np.ndarray:
         for cell, value, is_number in zip(column.cells, column.values, finite, strict=True)
     ]
     return np.array(words, dtype=object)
+
+
+def _require_one_spelling_of_each_number(column: Column) -> None:
+    """1.1 and 1.10 may be two sections of a book, and 01 and 1 two codes. 1 and 1.0 are not."""
+    spellings: dict[float, str] = {}
+    finite = np.isfinite(column.values)
+    values = dict(zip(column.cells[finite].tolist(), column.values[finite].tolist(), strict=True))
+    for cell, value in values.items():
+        other = spellings.setdefault(value, cell)
+        is_plain = value % 1 == 0 and abs(value) < 2**53
+        has_leading_zero = re.match(r"0\d", cell) or re.match(r"0\d", other)
+        if cell.lstrip("+") != other.lstrip("+") and (has_leading_zero or not is_plain):
+            readings = {"two": "--text-labels", "one": "--number-labels"}
+            doubt = f"{quoted(other)} and {quoted(cell)} could be two classes or one"
+            raise Question("classes", f"{column.place_of(cell)}: {doubt}", readings)
 
 
 def _refuse_missing(column: Column, hints: Hints) -> None:
@@ -182,19 +207,3 @@ def read_weight_pairs(text: str) -> Any:
             )
         weights[name] = to_fraction(weight)
     return weights
-
-
-def title_of(column: Column | None) -> str | None:
-    return None if column is None else str(column)
-
-
-def weighed(column: Column | None) -> tuple[np.ndarray | None, str | None]:
-    """A `Dataset`'s weights, and where they came from."""
-    return None if column is None else column.weights(), title_of(column)
-
-
-def column_of(values: np.ndarray, title: str, lines: Sequence[int] | None = None) -> Column:
-    """For formats that keep their labels or weights apart from the features."""
-    text = np.strings.strip(values.astype(TEXT)).reshape(-1, 1)
-    table = Table(title, text, lines or range(1, len(text) + 1))
-    return Column(table, 0, cells.POINT, title=title)

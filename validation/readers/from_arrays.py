@@ -1,7 +1,6 @@
 """Which of a file's named arrays are the features, the labels and the weights."""
 
 import math
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,22 +8,28 @@ import numpy as np
 from qp_svm.data.limits import require_size
 from qp_svm.errors import BadInput
 from validation.readers.bundles import Bundle
-from validation.readers.columns import dataset_from_table
+from validation.readers.classes import read_labels
 from validation.readers.dataset import Dataset, Hints, listed, quoted
-from validation.readers.label_file import labels_apart, labels_in
-from validation.readers.labels import read_labels, title_of, weighed
-from validation.readers.roles import LABEL_NAMES
+from validation.readers.from_table import dataset_from_table
+from validation.readers.label_column import LABEL_NAMES
+from validation.readers.label_file import labels_apart, labels_in_arrays
 from validation.readers.table import TEXT, Table
 
 _FEATURE_NAMES = ("x", "data", "features")
 
 
 def dataset_from_arrays(bundle: Bundle, hints: Hints) -> Dataset:
-    is_alone = len(bundle.shapes) == 1
+    arrays = [name for name, shape in bundle.shapes.items() if math.prod(shape) != 1]
     all_features = hints.labels is not None or hints.says_no_label
-    if is_alone and (hints.ignored or hints.weights or not all_features):
-        return _from_one_table(bundle, hints)
+    names_an_array = {hints.own_label, *hints.ignored} & bundle.shapes.keys()
+    # An object that cannot be read may hold the labels. Then the last column is a feature.
+    is_table = len(arrays) == 1 and not names_an_array and (hints.label or not bundle.unread)
+    if is_table and (hints.ignored or hints.weights or not all_features):
+        return _from_one_table(bundle, arrays[0], hints)
+    return _from_several(bundle, hints)
 
+
+def _from_several(bundle: Bundle, hints: Hints) -> Dataset:
     ignored = [name.strip() for name in hints.ignored]
     for name in filter(None, (*ignored, hints.own_label, hints.weights)):
         if name not in bundle.shapes:
@@ -32,35 +37,43 @@ def dataset_from_arrays(bundle: Bundle, hints: Hints) -> Dataset:
     X_name = _features(bundle, hints, {*ignored, hints.own_label, hints.weights})
     X = _matrix(bundle, X_name)
     n, used = X.shape[0], {X_name, hints.weights}
-    weights = None if hints.weights is None else bundle.column(hints.weights, n, "weights")
     label = labels_apart(hints, n)
     if hints.holds_labels:
-        y_name = hints.label or labels_in(bundle, n, {*used, *ignored})
+        y_name = hints.label or labels_in_arrays(bundle, n, {*used, *ignored})
+        if X.shape[1] != n and y_name in bundle.vectors(X.shape[1]):
+            raise BadInput(
+                f"{quoted(X_name)} {X.shape} is features × rows, since {quoted(y_name)} has "
+                f"{X.shape[1]:,} labels: transpose it, so that each row is a point"
+            )
         label = bundle.column(y_name, n, "labels")
         used.add(y_name)
     unused = [quoted(name) for name in bundle.shapes if name not in used]
-    notes = [f"features: the array {quoted(X_name)}", f"left out {listed(unused)}"] * bool(unused)
-    labels = read_labels(label, hints)
-    return Dataset(X, labels, bundle.format, title_of(label), None, notes, *weighed(weights))
+    notes = [f"features: the array {quoted(X_name)}", f"left out {listed(unused)}"]
+    dataset = Dataset(X, read_labels(label, hints), bundle.format, notes=notes if unused else [])
+    if hints.weights is None:
+        return dataset
+    return bundle.column(hints.weights, n, "weights").as_weights_of(dataset)
 
 
-def _from_one_table(bundle: Bundle, hints: Hints) -> Dataset:
-    [name] = bundle.shapes
+def _from_one_table(bundle: Bundle, name: str, hints: Hints) -> Dataset:
     values = bundle.load(name, "biufU")
     require_size(values.shape[0], math.prod(values.shape[1:]))
     values = values.toarray() if hasattr(values, "toarray") else values
     values = values.astype(int) if values.dtype == bool else values
     n = len(values)
     table = Table(bundle.format, values.reshape(n, -1).astype(TEXT), range(1, n + 1))
-    return dataset_from_table(table, replace(hints, header=False), labels_apart(hints, n))
+    if others := [quoted(other) for other in bundle.shapes if other != name]:
+        table.notes.append(f"left out {listed(others)}")
+    return dataset_from_table(table, hints, labels_apart(hints, n))
 
 
 def _features(bundle: Bundle, hints: Hints, taken: set[str | None]) -> str:
     """The array named X, or else the only table. If --label names an array, it must fit that."""
     shapes = {name: shape for name, shape in bundle.shapes.items() if name not in taken and shape}
-    if hints.own_label is not None:
+    if hints.own_label is not None and hints.own_label not in bundle.unread:
         n = math.prod(bundle.shapes[hints.own_label])
-        shapes = {name: shape for name, shape in shapes.items() if shape[0] == n}
+        fitting = {name: shape for name, shape in shapes.items() if shape[0] == n}
+        shapes = fitting or {name: shape for name, shape in shapes.items() if n in shape}
     tables = [name for name, shape in shapes.items() if len(shape) == 2 and min(shape) > 1]
     named = [name for name in shapes if name.lower() in _FEATURE_NAMES]
     if (hints.own_label or "y").lower() not in LABEL_NAMES:  # y_test may well not go with X
@@ -84,6 +97,7 @@ def _matrix(bundle: Bundle, name: str) -> Any:
     else:
         X = X.reshape(len(X), -1)
         faults = np.argwhere(~np.isfinite(X))
-    for row, column in faults[:1]:
+    if len(faults):
+        row, column = faults[0]
         raise BadInput(f"row {row + 1}, column {column + 1}: {X[row, column]} is not finite")
     return X

@@ -1,0 +1,89 @@
+"""Which columns only number or name the rows. No one means those as features."""
+
+import re
+
+import numpy as np
+
+from validation.readers.dataset import Hints, Question
+from validation.readers.label_column import LABEL_NAMES
+from validation.readers.table import Column
+
+PANDAS_INDEX = re.compile(r"Unnamed: 0(\.\d+)?")
+ID_NAME = re.compile(r"(?i:(.*[ _.-])?id)|.*[a-z](Id|ID)")
+COUNTER_NAME = re.compile(
+    r"#|n[or]?\.?|s\.? ?no\.?|num(ber)?|index|idx|serial|(row|sample|obs|case|point).*", re.I
+)
+_INDEX_NAMES = ("#", "index", "idx")
+_FEATURE_NAME = re.compile(r"x|(?i:(x|f|feature|a)[ _]?\d+)")
+# The few points of an exercise may well have x = 1, 2, 3, 4.
+FEWEST_TO_ASK, FEWEST_TO_TELL = 5, 10
+
+
+def find_ids(columns: list[Column], fewest: int, hints: Hints) -> list[Column]:
+    """The columns that are plainly ids. One that could be an id or not is a `Question`.
+
+    The table needs `fewest` columns. Where it has no more, 1, 2, 3... is its one feature.
+    """
+    ids: list[Column] = []
+    is_exercise = len(columns[0].cells) < FEWEST_TO_TELL and all(
+        column.is_whole or not column.is_numeric for column in columns
+    )
+    for place, column in enumerate(columns):
+        leads = place == len(ids) and len(columns) - len(ids) > fewest
+        may_be_target = hints.has_targets and column is columns[-1] and hints.label is None
+        if _is_plainly_an_id(column, leads) and not may_be_target:
+            ids.append(column)
+        elif _may_be_an_id(column, leads, is_exercise):
+            readings = {
+                "an id to leave out": hints.option_to_ignore(column.handle),
+                "a feature": hints.option_to_keep(column.handle),
+            }
+            if hints.holds_labels and hints.label is None and (column.repeats or not leads):
+                readings["the label"] = f"--label {column.handle}"
+            raise Question("column", f"{column} could be an id or data", readings)
+    return ids
+
+
+def _is_plainly_an_id(column: Column, leads: bool) -> bool:
+    """The name and the values must both say so. It `leads` if only ids stand before it."""
+    name, n = column.name, len(column.cells)
+    if PANDAS_INDEX.fullmatch(name):
+        return True
+    if column.is_numeric and not column.is_whole:
+        return False
+    if ID_NAME.fullmatch(name) or name.lower() in _INDEX_NAMES:
+        return column.distinct == n and (leads or n >= FEWEST_TO_ASK)
+    if name:
+        return leads and bool(COUNTER_NAME.fullmatch(name)) and _counts_the_rows(column)
+    if column.table.names:  # as pandas and R write an index. It repeats where tables were joined
+        return leads and (column.distinct > 2 or column.distinct == n)
+    return leads and n >= FEWEST_TO_TELL and _counts_the_rows(column)
+
+
+def _may_be_an_id(column: Column, leads: bool, is_exercise: bool) -> bool:
+    """The name or the values say so."""
+    name, n = column.name, len(column.cells)
+    if leads and not name and column.table.names:
+        return True
+    if ID_NAME.fullmatch(name) or name.lower() in _INDEX_NAMES:
+        return column.is_whole or not column.is_numeric
+    has_a_role = _FEATURE_NAME.fullmatch(name) or name.casefold() in LABEL_NAMES
+    if has_a_role or not column.is_whole or n < FEWEST_TO_ASK:
+        return False
+    if COUNTER_NAME.fullmatch(name) or name == "X":  # R's read.csv calls an unnamed column X
+        return _hardly_repeats(column)
+    return leads and (_counts_the_rows(column) if is_exercise else _hardly_repeats(column))
+
+
+def _counts_the_rows(column: Column) -> bool:
+    """Whether it holds 0, 1, 2... or 1, 2, 3..., in any order."""
+    values = np.sort(column.values)
+    return values[0] in (0, 1) and bool((np.diff(values) == 1).all())
+
+
+def _hardly_repeats(column: Column) -> bool:
+    """As a shuffled index, the indexes of joined tables, or long codes with a few repeats."""
+    n = len(column.cells)
+    counts_on = (np.diff(column.values) == 1).mean() > 0.7
+    are_long_codes = np.median(column.values) >= 1e5 and column.distinct >= 0.9 * n
+    return column.values.min() >= 0 and bool(column.distinct == n or counts_on or are_long_codes)
