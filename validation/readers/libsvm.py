@@ -90,7 +90,7 @@ def _load(rows: _Rows) -> tuple[Any, np.ndarray, int]:
         X = type(X)((X.data, X.indices - 1, X.indptr), (X.shape[0], X.shape[1] - 1))
 
     def place(entry: int) -> str:
-        return rows.place(np.searchsorted(X.indptr, entry, side="right") - 1)
+        return rows.place(int(np.searchsorted(X.indptr, entry, side="right")) - 1)
 
     if X.shape[1] > MAX_FEATURES:
         limit = f"the limit of {MAX_FEATURES:,}"

@@ -76,7 +76,8 @@ class Table:
             mark, is_certain = _MARKS[hints.decimal], True
         else:
             ignored = {columns[self.find(name, "--ignore")] for name in hints.ignored}
-            telling = (c.cells for c in columns if c not in ignored and c.marks & {POINT, COMMA})
+            marked = (c for c in columns if c not in ignored and c.marks & {POINT, COMMA})
+            telling = (column.cells.tolist() for column in marked)
             mark, is_certain = cells.decimal_mark(telling, self.usual_mark)
         for column in columns:
             column.mark, column.is_mark_certain = mark, is_certain
