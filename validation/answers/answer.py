@@ -70,7 +70,8 @@ class Answer:
         if self.alpha is None:
             return None
         form = formulation_of(problem).form
-        return form.by_row(form.sign * self.alpha, problem.n_rows) / self.scale
+        with np.errstate(all="ignore"):  # a wild answer may overflow
+            return form.by_row(form.sign * self.alpha, problem.n_rows) / self.scale
 
     @property
     def empty(self) -> bool:

@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from os import PathLike
@@ -10,21 +10,32 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+import numpy as np
+
 from qp_svm import Problem
 from qp_svm.display.as_json import FORMAT_VERSION
 from qp_svm.errors import BadInput, TooLarge
+from qp_svm.problem import SVM_PARAMETERS
 from validation.answers import liblinear, libsvm
 from validation.answers.answer import Returned, differs
 from validation.answers.model_text import ModelText, Numbering
 from validation.answers.taking import take
 
 MAX_BYTES = 256 * 2**20
+FORMAT_VERSIONS = (FORMAT_VERSION, 2)  # 2 is that of a saved case which is no plain C-SVC
+# The keywords of `Problem` that our own JSON files state, apart from the weights.
+STATED = (
+    *("svm", "intercept", "intercept_scaling", "loss", "C", "nu", "epsilon"),
+    *("kernel", "gamma", "degree", "coef0"),
+)
 
 
 def stated_problem(path: str | PathLike[str]) -> dict[str, Any]:
-    """The keywords of `Problem` that a model file records; none for JSON."""
+    """The keywords of `Problem` that a model file, `solve --json` or a saved case records."""
     with _text_of(Path(path)) as text:
-        return _format_of(model).stated(model) if (model := ModelText.parse(text)) else {}
+        if model := ModelText.parse(text):
+            return _format_of(model).stated(model)
+        return _stated_in(_parse_json(text))
 
 
 def load_answer(
@@ -32,15 +43,20 @@ def load_answer(
     problem: Problem,
     returns: Sequence[str] = (),
     numbering: Numbering | None = None,
+    given: Collection[str] | None = None,
 ) -> Returned:
-    """The answer in a file, whose kind is told from its content. Raises BadInput if damaged."""
+    """The answer in a file, whose kind is told from its content. Raises BadInput if damaged.
+
+    `given` names the keywords of the problem that the user gave, if they did not give them all.
+    Any other that a model file does not record is marked as assumed.
+    """
+    numbering = numbering or Numbering()
     with _text_of(Path(path)) as text:
         if model := ModelText.parse(text):
-            return _read_model(model, problem, numbering or Numbering())
-        returned = take(problem, _parse_json(text), returns)
-        if not (returned.parts.keys() - {"b", "rho", "kept_x", "kept_y"} or returned.members):
-            raise BadInput(f"it holds no answer. {returned.contents}")
-        return returned
+            return _read_model(model, problem, numbering, given)
+        if numbering.model_labels:
+            raise BadInput("--model-labels is for a model of LIBSVM or LIBLINEAR, and this is JSON")
+        return _read_json(_parse_json(text), problem, returns)
 
 
 @contextmanager
@@ -60,20 +76,82 @@ def _format_of(model: ModelText) -> ModuleType:
     return liblinear if "solver_type" in model.header else libsvm
 
 
-def _read_model(model: ModelText, problem: Problem, numbering: Numbering) -> Returned:
+def _read_model(
+    model: ModelText, problem: Problem, numbering: Numbering, given: Collection[str] | None
+) -> Returned:
     """Another type is refused. Another kernel, loss or intercept is judged, with a note."""
-    stated = _format_of(model).stated(model)
+    reader = _format_of(model)
+    stated = {"intercept": "free", "loss": "hinge"} | reader.stated(model)
     if stated["svm"] != problem.svm:
         raise BadInput(f"the model is of {stated['svm']}, and the problem is {problem.svm}")
-    returned = _format_of(model).read(model, problem, numbering)
-    if not differs(stated := {"intercept": "free", "loss": "hinge"} | stated, problem):
-        return returned
+    returned, left_open = reader.read(model, problem, numbering), reader.unrecorded(model)
+    if "intercept" in left_open and problem.intercept == "free":
+        del stated["intercept"]
+    if given is not None:
+        used = [name for name in SVM_PARAMETERS[problem.svm] if name in left_open]
+        returned = replace(returned, assumed=tuple(name for name in used if name not in given))
     options = " ".join(
         f"--{name.replace('_', '-')} {value}"
         for name, value in stated.items()
         if differs({name: value}, problem)
     )
-    return replace(returned, notes=(f"The model file states another problem: {options}.",))
+    if not options:
+        return returned
+    note = f"The model file states another problem: {options}."
+    return replace(returned, notes=(*returned.notes, note))
+
+
+def _read_json(content: Any, problem: Problem, returns: Sequence[str]) -> Returned:
+    notes: tuple[str, ...] = ()
+    if isinstance(content, dict) and isinstance(content.get("answer"), dict):
+        content = content["answer"]
+    elif _is_our_solution(content):
+        if content["problem"] != problem.describe():
+            notes = (f"The file answers another problem: {content['problem'][:200]}.",)
+        content = {name: value for name, value in content.items() if name != "parameters"}
+        if "pairs" in content:
+            content = _joined_pairs(content["pairs"], problem)
+    returned = take(problem, content, returns)
+    if not (returned.parts.keys() - {"b", "rho", "kept_x", "kept_y"} or returned.members):
+        raise BadInput(f"it holds no answer. {returned.contents}")
+    return replace(returned, notes=returned.notes + notes)
+
+
+def _is_our_solution(content: Any) -> bool:
+    """Whether `qp-svm solve --json` wrote it. Only since 0.3 does that hold `parameters`."""
+    return (
+        isinstance(content, dict) and isinstance(content.get("problem"), str) and "proof" in content
+    )
+
+
+def _joined_pairs(pairs: Any, problem: Problem) -> dict[str, Any]:
+    """One answer for several classes, from each pair's coefficients for its own rows."""
+    if not isinstance(pairs, list) or len(pairs) != len(problem.pairs):
+        raise BadInput(f"its pairs are not those of the data's {len(problem.classes)} classes")
+    coef = np.zeros((len(pairs), problem.n_rows))
+    try:
+        for row, pair in zip(coef, pairs, strict=True):
+            row[pair["rows"]] = pair["dual_coef"]
+        return {"dual_coef": coef, "b": [pair["b"] for pair in pairs]}
+    except (IndexError, KeyError, TypeError, ValueError):
+        raise BadInput("each of its pairs needs rows of this data, dual_coef and b") from None
+
+
+def _stated_in(content: Any) -> dict[str, Any]:
+    """From `parameters` in what `solve` writes, or from the top of a saved case."""
+    if _is_our_solution(content):
+        stated, names = content.get("parameters", {}), (*STATED, "class_weight")
+    elif isinstance(content, dict) and content.keys() >= {"X", "C", "answer"}:
+        stated, names = content, STATED
+    else:
+        return {}
+    if not isinstance(stated, dict):
+        raise BadInput("its parameters must be a mapping")
+    keywords = {name: stated[name] for name in names if name in stated}
+    for name, value in keywords.items():
+        if name != "class_weight" and not isinstance(value, str | int | float):
+            raise BadInput(f"its {name} must be a number or a word")
+    return keywords
 
 
 def _parse_json(text: str) -> Any:
@@ -86,11 +164,9 @@ def _parse_json(text: str) -> Any:
         ) from None
     except RecursionError:
         raise BadInput("its lists are nested too deeply") from None
-    if not isinstance(content, dict):
-        return content
-    if content.pop("format_version", FORMAT_VERSION) != FORMAT_VERSION:
-        raise BadInput(f"its format_version is not {FORMAT_VERSION}, the only one that we read")
-    return content["answer"] if isinstance(content.get("answer"), dict) else content
+    if isinstance(content, dict) and content.pop("format_version", 1) not in FORMAT_VERSIONS:
+        raise BadInput("its format_version is not 1 or 2, the only ones that we read")
+    return content
 
 
 def _number(text: str) -> float:

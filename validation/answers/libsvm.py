@@ -4,17 +4,21 @@ The coefficients are dual_coef and b = −rho. In each pair of classes, the one 
 the `label` line is +1. Support vectors keep 8 digits and no row numbers. C, ν and ε are not saved.
 """
 
+import itertools
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, vstack
 
 from qp_svm import Problem
+from qp_svm.data.matrices import row_bytes
 from qp_svm.errors import BadInput
+from qp_svm.kernels import kernel_sum
 from validation.answers.answer import Returned
-from validation.answers.model_text import ModelText, Numbering, finite
+from validation.answers.model_text import ModelText, Numbering, finite, whole, words
 from validation.answers.support import coef_from_support
 from validation.portable.arrays import to_points
+from validation.portable.functions import probed_rows
 
 TYPES = {
     "c_svc": "c-svc",
@@ -30,6 +34,14 @@ KERNELS = {  # LIBSVM's name: ours, and the parameters that the file must state
     "sigmoid": ("sigmoid", ("gamma", "coef0")),
     "precomputed": ("precomputed", ()),
 }
+FIELDS = (
+    *("svm_type", "kernel_type", "degree", "gamma", "coef0", "nr_class", "total_sv", "rho"),
+    *("label", "probA", "probB", "prob_density_marks", "nr_sv"),
+)
+_ROUNDED = (
+    "The model's support vectors are rounded rows of the data. Its decision function is computed "
+    "from them as they stand, as LIBSVM does.",
+)
 Entries = list[tuple[list[int], list[float]]]  # each support vector's indexes and values
 
 
@@ -38,61 +50,124 @@ def stated(model: ModelText) -> dict[str, Any]:
     return {"svm": model.choice("svm_type", TYPES), **_kernel(model)}
 
 
+def unrecorded(model: ModelText) -> tuple[str, ...]:
+    """The keywords of `Problem` that the file leaves open."""
+    return "C", "nu", "epsilon"
+
+
 def read(model: ModelText, problem: Problem, numbering: Numbering) -> Returned:
-    kernel = _kernel(model)
+    model.require_only(FIELDS, "LIBSVM")
+    kernel, k = _kernel(model), model.count_classes(problem)
     if (kernel["kernel"] == "precomputed") != (problem.kernel == "precomputed"):
         raise BadInput("either both or neither of the model and the problem must be precomputed")
-    places = model.places(problem, numbering) if problem.is_classifier else np.array([1, 0])
-    if (total := model.number("total_sv")) != (held := len(model.lines)):
-        raise BadInput(f"the model promises {total:g} support vectors but holds {held}")
-    if held > problem.n_rows:
-        raise BadInput("the model has more support vectors than the data has rows")
-    k = max(len(problem.classes), 2)
     coef, entries = _parse(model, k - 1)
+    counts = _counts(model, problem, k)
     b = -np.array(model.numbers("rho", k * (k - 1) // 2))
+    places = model.places(problem, numbering) if problem.is_classifier else np.array([1, 0])
+    parts: dict[str, Any]
     if problem.kernel == "precomputed":
-        support = {"support": _rows(model, entries, problem, numbering.serials)}
+        parts = {"support": _rows(model, entries, problem, numbering.serials)}
     else:
-        support = {"support_vectors": _vectors(model, entries, problem, numbering.first_index)}
+        parts = {"support_vectors": _vectors(model, entries, problem, numbering.first_index)}
+    vectors, own = parts.get("support_vectors"), {}
+    sign = 1.0 if places[0] == 1 else -1.0  # of two classes, it is our later one that is +1
 
     if problem.is_multiclass:
-        if places is None:
-            raise model.renamed()
-        counts = np.clip(model.numbers("nr_sv", k), -1, held + 1).astype(int)
+        if _are_rounded(problem, vectors):
+            own = _own_function(problem, kernel, vectors, *_by_pair(coef, b, counts, places))
         layout = {"n_support_": counts, "places": places}
-        return Returned({"dual_coef": coef, "b": b, **support}, layout=layout, stated_kernel=kernel)
+        parts |= {"dual_coef": coef, "b": b, **own}
+        return Returned(parts, layout=layout, stated_kernel=kernel, notes=_ROUNDED if own else ())
 
-    def turned(sign: float) -> np.ndarray:
-        if "support" in support or not held:
-            rows = support.get("support", np.zeros(0, int))
-            return np.bincount(rows, sign * coef[0], problem.n_rows).astype(float)
-        return coef_from_support(problem, sign * coef[0], True, support["support_vectors"], None)
-
-    if places is None:  # α ≥ 0 tells which class is which
-        sign = max((1.0, -1.0), key=lambda sign: turned(sign) @ problem.y)
+    if vectors is None or not entries:
+        rows = parts.get("support", np.zeros(0, int))
+        by_row = np.bincount(rows, sign * coef[0], problem.n_rows).astype(float)
     else:
-        sign = 1.0 if places[0] == 1 else -1.0
-    return Returned({"dual_coef": turned(sign), "b": sign * b}, stated_kernel=kernel)
+        by_row = coef_from_support(problem, sign * coef[0], True, vectors, None)
+    if _are_rounded(problem, vectors):
+        own = _own_function(problem, kernel, vectors, sign * coef, sign * b)
+    parts = {"dual_coef": by_row, "b": sign * b, **own}
+    return Returned(parts, stated_kernel=kernel, notes=_ROUNDED if own else ())
 
 
 def _kernel(model: ModelText) -> dict[str, Any]:
     kernel, parameters = model.choice("kernel_type", KERNELS)
-    return {"kernel": kernel} | {name: model.number(name) for name in parameters}
+    keywords = {"kernel": kernel}
+    for name in parameters:
+        (keywords[name],) = (
+            model.whole_numbers(name, 1) if name == "degree" else model.numbers(name, 1)
+        )
+    return keywords
+
+
+def _counts(model: ModelText, problem: Problem, k: int) -> np.ndarray:
+    """Each class's number of support vectors. LIBSVM predicts from only that many lines."""
+    (total,), held = model.whole_numbers("total_sv", 1), len(model.lines)
+    if total != held:
+        raise BadInput(f"the model promises {total} support vectors but holds {held}")
+    if held > problem.n_rows:
+        raise BadInput("the model has more support vectors than the data has rows")
+    counts = model.whole_numbers("nr_sv", k) if problem.is_classifier else [total]
+    if min(counts) < 0 or sum(counts) != total:
+        raise BadInput(
+            f"the model's nr_sv, {' '.join(map(str, counts))}, must be counts that sum to its "
+            f"total_sv, {total}: LIBSVM predicts from the lines that nr_sv counts"
+        )
+    return np.array(counts)
 
 
 def _parse(model: ModelText, width: int) -> tuple[np.ndarray, Entries]:
     """The coefficients, as `width` × support vectors, and the entries that follow them."""
     coef, entries = np.empty((width, len(model.lines))), []
     for k, (number, line) in enumerate(model.lines):
-        words = line.split()
+        cells = words(line)
         try:
-            coef[:, k] = np.reshape([finite(word) for word in words[:width]], width)
-            split = [word.split(":") for word in words[width:]]
-            entries.append(([int(i) for i, _ in split], [finite(value) for _, value in split]))
+            coef[:, k] = np.reshape([finite(word) for word in cells[:width]], width)
+            split = [word.split(":") for word in cells[width:]]
+            indexes, values = [whole(i) for i, _ in split], [finite(value) for _, value in split]
         except ValueError:
             start = "coefficient" if width == 1 else f"{width} coefficients, and"
             raise BadInput(f"line {number} is not '{start} index:value …' in numbers") from None
+        if any(later <= earlier for earlier, later in itertools.pairwise(indexes)):
+            raise BadInput(f"the indexes in line {number} must rise, or LIBSVM misreads them")
+        entries.append((indexes, values))
     return coef, entries
+
+
+def _are_rounded(problem: Problem, vectors: Any) -> bool:
+    """Whether any support vector is not exactly a row of the data."""
+    if vectors is None or not vectors.shape[0]:
+        return False
+    rows, own = csr_array(problem.X), csr_array(vectors)
+    both = vstack([rows, own], format="csr")
+    both.eliminate_zeros()
+    keys = [hash(key) for key in row_bytes(both)]
+    return not set(keys[problem.n_rows :]) <= set(keys[: problem.n_rows])
+
+
+def _by_pair(
+    coef: np.ndarray, b: np.ndarray, counts: np.ndarray, places: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Pairs × support vectors, and each pair's b: in the data's order, the earlier class +1."""
+    owner, pairs = np.repeat(np.arange(len(counts)), counts), {}
+    for (i, j), own_b in zip(itertools.combinations(range(len(counts)), 2), b, strict=True):
+        sign = 1.0 if places[i] < places[j] else -1.0
+        values = np.select([owner == i, owner == j], [coef[j - 1], coef[i]])
+        pairs[min(places[i], places[j]), max(places[i], places[j])] = sign * values, sign * own_b
+    table, bs = zip(*(pairs[key] for key in sorted(pairs)), strict=True)
+    return np.array(table), np.array(bs)
+
+
+def _own_function(
+    problem: Problem, kernel: dict[str, Any], vectors: Any, coef: np.ndarray, b: np.ndarray
+) -> dict[str, Any]:
+    """The decision values that LIBSVM computes, from the support vectors as the file has them."""
+    rows = probed_rows(problem.n_rows)
+    points = problem.X if rows is None else problem.X[rows]
+    stored = Problem(vectors, svm="one-class", **kernel)  # only its points and its kernel are used
+    with np.errstate(all="ignore"):
+        values = np.column_stack([kernel_sum(stored, own, points) for own in coef]) + b
+    return {"decision_values": values} | ({} if rows is None else {"probed_rows": rows})
 
 
 def _vectors(model: ModelText, entries: Entries, problem: Problem, first: int | None) -> Any:

@@ -1,7 +1,12 @@
-"""What LIBSVM's and LIBLINEAR's model files share: named fields, and then lines of numbers."""
+"""What LIBSVM's and LIBLINEAR's model files share: named fields, and then lines of numbers.
+
+A file is refused if its own program would not load it, or would read other numbers from it.
+"""
 
 import math
-from collections.abc import Mapping
+import re
+import shlex
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,35 +16,53 @@ from qp_svm import Problem
 from qp_svm.errors import BadInput
 
 FIRST_FIELDS = {"svm_type": "SV", "solver_type": "w"}  # with the line that ends each header
+_SIZED_BY_CLASSES = {"label", "rho", "nr_sv", "probA", "probB"}
+_WHOLE = re.compile(r"[+-]?[0-9]{1,10}")
+_LARGEST_INT = 2**31 - 1  # of C
+_NEXT_LABEL = re.compile(r",(?=\s*[+-]?[0-9]+\s*:)")  # a class's name may hold a comma
 
 
 @dataclass(frozen=True)
 class Numbering:
-    """How the data file writes what a model refers to. None is for data that does not tell."""
+    """How the data writes what a model refers to. None is for data that does not tell."""
 
     first_index: int | None = None  # of the features
     serials: np.ndarray | None = None  # for a precomputed kernel, the i of each row's 0:i
-    labels: Mapping[str, Any] | None = None  # each class of the file, with its label in y
+    labels: Mapping[Any, Any] | None = None  # each class as the data names it: the problem's class
+    model_labels: Mapping[int, Any] | None = None  # the user's word: each label's name in the data
 
 
 @dataclass(frozen=True)
 class ModelText:
-    header: dict[str, list[str]]
+    """A model file, cut into its header and the rest."""
+
+    header: dict[str, list[str]]  # the words of each field, in the file's order
     lines: list[tuple[int, str]]  # below the header, with their numbers in the file
 
     @classmethod
     def parse(cls, text: str) -> "ModelText | None":
         """None unless its first line that is no comment starts a model."""
-        stripped = (line.strip() for line in text.split("\n"))
-        lines = [(n, line) for n, line in enumerate(stripped, 1) if line and line[0] not in "#%"]
-        last = FIRST_FIELDS.get(lines[0][1].split(None, 1)[0]) if lines else None
+        lines = list(enumerate((line.strip(" \t") for line in text.rstrip().split("\n")), 1))
+        start = next((k for k, (_, line) in enumerate(lines) if line[:1] not in "#%"), 0)
+        last = FIRST_FIELDS.get("".join(lines[start][1].split(None, 1)[:1]))
         if last is None:
             return None
         end = next((k for k, (_, line) in enumerate(lines) if line == last), None)
         if end is None or not text.rstrip(" \t").endswith("\n"):
             raise BadInput("the model file is cut short")
-        fields = (line.split() for _, line in lines[:end])
-        return cls({name: values for name, *values in fields}, lines[end + 1 :])
+        header: dict[str, list[str]] = {}
+        for name, *values in (words(line) for _, line in lines[start:end] if line):
+            if name in header:
+                raise BadInput(f"the model has two lines {name[:40]!r}")
+            if name in _SIZED_BY_CLASSES and "nr_class" not in header:
+                raise BadInput(f"the model needs a line 'nr_class' above its line '{name}'")
+            header[name] = values
+        return cls(header, lines[end + 1 :])
+
+    def require_only(self, names: Collection[str], program: str) -> None:
+        for name in self.header:
+            if name not in names:
+                raise BadInput(f"{program} does not load a model with a line {name[:40]!r}")
 
     def choice(self, name: str, choices: dict[str, Any]) -> Any:
         """What the word in this field stands for."""
@@ -51,49 +74,99 @@ class ModelText:
         return choices[word]
 
     def numbers(self, name: str, count: int) -> list[float]:
+        return self._field(name, count, finite, "finite")
+
+    def whole_numbers(self, name: str, count: int) -> list[int]:
+        return self._field(name, count, whole, "whole")
+
+    def _field(self, name: str, count: int, read: Any, kind: str) -> list[Any]:
         try:
-            numbers = [finite(word) for word in self.header.get(name, [])]
+            numbers = [read(word) for word in self.header.get(name, [])]
         except ValueError:
             numbers = []
         if len(numbers) != count:
             line = " ".join([name, *self.header.get(name, [])])[:60]
             held = f", and has {line!r}" if name in self.header else ""
-            raise BadInput(f"the model needs a line '{name}' with {count} finite number(s){held}")
+            raise BadInput(f"the model needs a line '{name}' with {count} {kind} number(s){held}")
         return numbers
 
-    def number(self, name: str) -> float:
-        """A whole number stays whole."""
-        (number,) = self.numbers(name, 1)
-        return int(number) if number.is_integer() and abs(number) < 2**53 else number
+    def count_classes(self, problem: Problem) -> int:
+        """Its `nr_class`, which is 2 for a regressor and for one class too."""
+        (count,), needed = self.whole_numbers("nr_class", 1), max(len(problem.classes), 2)
+        if count != needed and problem.is_classifier:
+            raise BadInput(f"the model has {count} classes, and the data {needed}")
+        if count != needed:
+            raise BadInput(f"the model's nr_class is {count}, and must be 2 for {problem.svm}")
+        return count
 
-    def labels(self, problem: Problem) -> list[float]:
-        """Its classes, in the order in which it met them."""
-        if (count := self.number("nr_class")) != len(problem.classes):
-            raise BadInput(f"the model has {count:g} classes, and the data {len(problem.classes)}")
-        return self.numbers("label", len(problem.classes))
+    def places(self, problem: Problem, numbering: Numbering) -> np.ndarray:
+        """For each label on its `label` line, the place of that class in `problem.classes`.
 
-    def places(self, problem: Problem, numbering: Numbering) -> np.ndarray | None:
-        """Each label's place among the problem's classes; None if they have since been renamed."""
-        labels, classes = self.labels(problem), problem.classes
-        # Without a data file, it was trained on the problem's own labels, or on its y.
-        namings = [zip(names, classes, strict=True) for names in (classes, np.unique(problem.y))]
-        for naming in [numbering.labels.items()] if numbering.labels else namings:
-            try:
-                place_of = {float(name): classes.index(label) for name, label in naming}
-            except (TypeError, ValueError):
-                continue
-            if sorted(place_of) == sorted(labels):
-                return np.array([place_of[label] for label in labels])
-        return None
+        The program predicts these labels. So they are the data's, unless the user says otherwise.
+        """
+        labels = self.whole_numbers("label", self.count_classes(problem))
+        if len(set(labels)) < len(labels):
+            raise BadInput("the model's line 'label' has the same label twice")
+        class_of = numbering.labels or {name: name for name in problem.classes}
+        place_of = {_key(name): problem.classes.index(own) for name, own in class_of.items()}
+        names = numbering.model_labels or {label: label for label in labels}
+        places = [place_of.get(_key(names.get(label)), -1) for label in labels]
+        has_every_class = numbering.model_labels or len(place_of) == len(labels)
+        if has_every_class and sorted(places) == list(range(len(labels))):
+            return np.array(places)
 
-    def renamed(self) -> BadInput:
-        labels = " ".join(self.header["label"])[:80]
-        return BadInput(
-            f"the model's labels, {labels}, are not the data's: give it as it was trained"
+        name_of = {own: name for name, own in class_of.items()}
+        in_order = zip(sorted(labels), problem.classes, strict=True)
+        example = ",".join(f"{label}:{name_of[own]}" for label, own in in_order)
+        listed = f"the model's labels, {' '.join(map(str, labels))},"
+        fault = (
+            "do not each get a class of their own"
+            if numbering.model_labels
+            else (f"are not the data's, {' '.join(map(str, class_of))}")
+        )
+        raise BadInput(
+            f"{listed} {fault}. If each stands for a class, say which: in sorted order, that is "
+            f"--answer with --model-labels={shlex.quote(example)} (from Python, model_labels=)"
         )
 
 
+def read_model_labels(given: str | Mapping[int, Any] | None) -> Mapping[int, Any] | None:
+    """The user's word on a model's labels, from a mapping or from text such as "1:no,2:yes"."""
+    if given is None or isinstance(given, Mapping):
+        return given
+    names = {}
+    for pair in _NEXT_LABEL.split(str(given)):
+        label, _, name = (part.strip() for part in pair.partition(":"))
+        if not (_WHOLE.fullmatch(label) and name) or int(label) in names:
+            raise BadInput(
+                "--model-labels gives each label of the model once, with its class in the data, "
+                f'as in "1:no,2:yes"; not {str(given)[:60]!r}'
+            )
+        names[int(label)] = name
+    return names
+
+
+def _key(name: Any) -> Any:
+    """Equal for two spellings of one number, such as +1 and 1.0."""
+    try:
+        return float(name)
+    except (TypeError, ValueError):
+        return name
+
+
+def words(line: str) -> list[str]:
+    """Only spaces and tabs separate them."""
+    return [word for word in line.replace("\t", " ").split(" ") if word]
+
+
 def finite(word: str) -> float:
-    if not math.isfinite(number := float(word)):
+    """A number as C reads it: Python would also take 1_0, and digits of other scripts."""
+    if not word.isascii() or "_" in word or not math.isfinite(number := float(word)):
         raise ValueError(word)
     return number
+
+
+def whole(word: str) -> int:
+    if not _WHOLE.fullmatch(word) or abs(int(word)) > _LARGEST_INT:
+        raise ValueError(word)
+    return int(word)

@@ -51,6 +51,10 @@ def check(
     answer: Annotated[
         Path | None, option("--answer", "FILE", "For DATA: JSON, or a LIBSVM or LIBLINEAR model.")
     ] = None,
+    model_labels: Annotated[
+        str | None,
+        option("--model-labels", "TEXT", "The class that each label of a model is: '1:no,2:yes'."),
+    ] = None,
     arg: Annotated[
         list[str] | None, option("--arg", "NAME=VALUE", "For the solver: tol=1e-3, or box={C}.")
     ] = None,
@@ -114,6 +118,8 @@ def check(
         raise BadInput(
             "--answer needs the DATA that it answers, and takes no --arg, --sparse or --seeds"
         )
+    if model_labels is not None and answer is None:
+        raise BadInput("--model-labels is for the model file of an --answer")
     if python is not None and solver is None:
         raise BadInput("--python is the interpreter for a --solver")
     ours = solver is None and command is None and answer is None
@@ -156,7 +162,7 @@ def check(
         if answer is not None:
             with progress("Judging"):
                 assert loaded is not None
-                saved = read_saved(answer, parts, data, loaded, is_model=bool(implied))
+                saved = read_saved(answer, parts, data, loaded, model_labels)
                 run = judge_saved(answer, saved, cases[0], agreed["tol"], terms.strict, earlier)
         else:
             run = run_cases(opened, cases, **agreed, shrink=shrink, watch=watch, baseline=earlier)

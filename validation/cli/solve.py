@@ -37,7 +37,7 @@ def solve(
     """Print the proved optimum, and say what it leaves open."""
     from validation.reports.certificate import certificate_text
     from validation.reports.showing import show
-    from validation.reports.solution import Solution, solution_of
+    from validation.reports.solution import Solution, parameters_json, solution_of
 
     require_writable(html, data.inputs)
     require_writable(certificate, data.inputs)
@@ -49,7 +49,10 @@ def solve(
             write_whole(certificate, certificate_text(loaded.problem), data.inputs)
         found = solution_of(loaded.problem, ranges, smallest_c, every_c)
         document = found.document(loaded.description, loaded.dataset.feature_names, all_rows)
-        content = {"data": loaded.as_json(), **found.as_json()} if as_json else None
+        content = None
+        if as_json:
+            parameters = parameters_json(loaded.problem, data.said().get("class_weight"))
+            content = {"data": loaded.as_json(), "parameters": parameters, **found.as_json()}
     show(document, content, html, data.inputs)
     if isinstance(found, Solution) and found.witness and not (found.values or found.path):
         raise found.witness

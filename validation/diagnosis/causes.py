@@ -17,7 +17,10 @@ def find_causes(
 ) -> list[Finding]:
     """The findings for an answer that failed on these gaps, likeliest first; never none."""
     found = Findings(measured.tol, agreement)
-    if max(np.abs(part).max() for part in measured.answer.parts.values()) > th.DIVERGED:
+    numbers = [*measured.answer.parts.values()]
+    if measured.expansion is not None:  # a ν-SVC's α is scaled, and does not show its size
+        numbers.append(measured.expansion.coef)
+    if not all(np.abs(part).max() <= th.DIVERGED for part in numbers):
         message = f"It holds numbers beyond {th.DIVERGED:g}: the solver has diverged."
         return [Finding("diverged", message)]
     if (mended := undo_subtraction(measured, found)) is not measured:

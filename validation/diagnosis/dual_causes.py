@@ -95,7 +95,7 @@ def _unbalanced(alone: Measurement, given: DualGuess) -> list[Finding]:
 
 def _examine_b(measured: Measurement, guess: DualGuess, is_right: bool, found: Findings) -> None:
     """b is at fault if it lies clearly outside the bounds that the KKT conditions put on it."""
-    problem, b, truth, unit = measured.problem, measured.b, measured.truth, measured.unit
+    problem, b, truth, unit = measured.problem, measured.b, measured.truth, measured.small_unit
     assert b is not None
     low, high = guess.b_range
     right = (low, high) if low <= high else (low / 2 + high / 2,) * 2

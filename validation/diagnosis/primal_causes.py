@@ -42,7 +42,7 @@ def _examine_b(
     measured: Measurement, truth: Truth, g: np.ndarray, error: float, found: Findings
 ) -> None:
     """`error` is that of f − b. b is a cause of its own if it is clearly further off."""
-    problem, tol, b = measured.problem, measured.tol * measured.unit, measured.b or 0.0
+    problem, tol, b = measured.problem, measured.tol * measured.small_unit, measured.b or 0.0
     low, high = truth.b_interval
     # A small error in w, far from the origin, moves the b that goes with it.
     drift = float(np.median((truth.decision_values - truth.b - g)[measured.counted]))
@@ -55,7 +55,7 @@ def _examine_b(
         if found.allows(finding):
             found.add([finding])
             return
-    slack = max(tol / 2, th.CLEARLY * error * measured.unit)
+    slack = max(tol / 2, th.CLEARLY * error * measured.small_unit)
     if not low + drift - slack <= b <= high + drift + slack:
         rows = Rows(problem.y, g, None if error else truth.alpha) if problem.is_plain else None
         found.add(wrong_b(b, (low, high), found, rows, has_alpha=False))
@@ -77,7 +77,7 @@ class _Neighbours:
     def misfit(self, other: Solved, with_b: bool = False) -> float:
         """In f, and in w relative to its length. A free b may be one of many, and is left out."""
         measured = self.measured
-        errors = (self.f - other.g - other.b)[measured.counted] / measured.unit
+        errors = (self.f - other.g - other.b)[measured.counted] / measured.small_unit
         misfit = np.abs(errors).max() if with_b and measured.answer.has_b else np.ptp(errors) / 2
         if self.w is not None and other.w.any():
             misfit = max(misfit, np.linalg.norm(self.w - other.w) / np.linalg.norm(other.w))

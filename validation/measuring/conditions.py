@@ -46,11 +46,14 @@ class Conditions:
         self.formulation = formulation_of(problem)
         self.form, self.counted = self.formulation.form, problem.upper > 0
         self.truth = truth = truth and at_answers_scale(truth.with_rounded_ties, answer)
-        rough_unit = from_truth(truth).unit if truth else self.formulation.unit(0 * problem.y, 0.0)
+        if truth:
+            rough_unit = min(from_truth(truth).small_unit, from_truth(truth).flat_unit)
+        else:
+            rough_unit = self.formulation.unit(0 * problem.y, 0.0)
         self.expansion = own = expansion or expand(problem, answer, truth, tol * rough_unit)
         unit = self.formulation.unit(own.g, own.coef @ own.g) if own else rough_unit
         self.yardstick = from_truth(truth) if truth else from_answer(problem, answer.alpha, unit)
-        self.unit = self.yardstick.unit
+        self.unit, self.small_unit = self.yardstick.unit, self.yardstick.small_unit
         self.g_alpha = own.g if own else None
         self.noise = own.noise / self.unit if own else 0.0
         self.g_w = None if answer.w is None else problem.X @ answer.w
@@ -172,7 +175,9 @@ class Conditions:
     def departure(self, differences: np.ndarray) -> np.ndarray:
         """The size of these differences between its decision function and its coefficients' f."""
         shape = self._share_of_range(differences - np.median(differences))
-        return np.maximum(np.abs(differences) / self.unit, shape / W_FACTOR)
+        rounding = (self.rounding + self.noise) * self.unit
+        size = (np.abs(differences) - rounding) / self.small_unit / F_FACTOR
+        return np.maximum.reduce([np.abs(differences) / self.unit, shape / W_FACTOR, size])
 
     def _share_of_range(self, errors: np.ndarray, doubt: float = 0.0) -> np.ndarray:
         """Where w* is short, all of f* fits inside a share of the margin. Its range still shows

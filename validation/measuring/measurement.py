@@ -18,6 +18,7 @@ from validation.measuring.model import (
     nearest_shift,
     separating_shift,
 )
+from validation.measuring.residuals import midrange
 from validation.measuring.yardstick import ROUNDING, spread
 
 
@@ -56,7 +57,8 @@ class Measurement(Conditions):
         """max(1, |f*|), in units. A regressor's f* counts from the middle of its targets."""
         problem = self.problem
         centre = np.median(problem.y[self.counted]) if problem.is_regressor else 0.0
-        return np.maximum(np.abs(best - centre), self.unit)
+        small = self.small_unit
+        return np.maximum(np.abs(best if small < self.unit else best - centre), small)
 
     def decision(self, truth: Truth) -> Gap | None:
         """|f − f*| / max(1, |f*|) on the rows, with the nearest optimal b.
@@ -75,21 +77,37 @@ class Measurement(Conditions):
             shift = separating_shift(best[counted], answer.predictions[counted])
             best = best + nearest_shift(truth, np.array([shift]))
             by_row[rows] = np.maximum(-answer.predictions * best, 0)
-        by_row = np.where(self.counted, by_row / self._sizes(truth.decision_values), 0.0)
+        errors = by_row
+        by_row = np.where(self.counted, errors / self._sizes(truth.decision_values), 0.0)
         # Where w* = 0 there is no gap `w` to see a w that is wrong off the span of the rows.
         off_rows = 0.0
         if answer.w is not None and not self.has_direction:
             off_rows = float(np.linalg.norm(answer.w)) * radius(self.problem) / self.unit
-        uncertainty = truth.decision_error / self.unit + self.noise
-        return self.gap("decision", off_rows, self.rounding, uncertainty, by_row, F_FACTOR)
+        uncertainty = (truth.decision_error + self.noise * self.unit) / self.small_unit
+        allowance = self.rounding * self.unit / self.small_unit
+        gap = self.gap("decision", off_rows, allowance, uncertainty, by_row, F_FACTOR)
+        if gap.failed or self.f is None or self.yardstick.flat_unit == self.unit:
+            return gap
+        shape = self._shape(truth, errors, allowance)
+        return gap if shape.passed else shape
+
+    def _shape(self, truth: Truth, errors: np.ndarray, allowance: float) -> Gap:
+        """Where f* is nearly flat: how far f − f* is from a constant, beside the range of f*."""
+        ruler = self.yardstick
+        varying = np.abs(errors - midrange(errors[self.counted]))
+        beyond = np.maximum(varying - ruler.single_rounding - self.rounding * self.unit, 0)
+        by_row = np.where(self.counted, beyond / ruler.flat_unit, 0.0)
+        uncertainty = (truth.decision_error + self.noise * self.unit) / ruler.flat_unit
+        return self.gap("decision", 0.0, allowance, uncertainty, by_row, F_FACTOR)
 
     def new_points(self) -> Gap | None:
         """As `decision`, for its own functions on other input than the training matrix."""
         if not self.answer.retrials or (self.truth is None and self.g is None):
             return None
         worst = np.max([self.retrial_errors(retrial)[0].max() for retrial in self.answer.retrials])
-        uncertainty = self.truth.decision_error / self.unit if self.truth else self.noise
-        return self.gap("new_points", worst, self.rounding, uncertainty, factor=F_FACTOR)
+        uncertainty = self.truth.decision_error / self.small_unit if self.truth else self.noise
+        allowance = self.rounding * self.unit / self.small_unit
+        return self.gap("new_points", worst, allowance, uncertainty, factor=F_FACTOR)
 
     def retrial_errors(self, retrial: Retrial) -> tuple[np.ndarray, np.ndarray]:
         """The error at each point, and f* there. Without a truth, its own α or w stands in."""
@@ -154,7 +172,8 @@ class Measurement(Conditions):
         elif self.expansion is not None:
             distance = self._feature_distance(self.expansion, truth)
         elif answer.decision_values is not None and answer.probed_rows is None:
-            if not (size := self.yardstick.f_range):
+            size = spread(self.problem, truth.decision_values)
+            if not size or self.problem.svm == "one-class":
                 return None
             distance = spread(self.problem, answer.decision_values - truth.decision_values)
             allowance, uncertainty = 2 * self.rounding * self.unit, 2 * truth.decision_error
@@ -204,8 +223,11 @@ class Measurement(Conditions):
         g = self.g_alpha if self.g_w is None else self.g_w
         if g is not None and self.b is not None:
             w_squared = answer.w @ answer.w if answer.w is not None else own.coef @ g if own else 0
-            multipliers = self.formulation.multipliers(self.b, self.width)
-            values["primal"] = form.primal_value(scale**2 * w_squared, scale * g, multipliers)
+            # As NumPy's floats, which overflow to infinity where Python's raise an error.
+            multipliers = np.array(self.formulation.multipliers(self.b, self.width))
+            values["primal"] = form.primal_value(
+                scale * (scale * w_squared), scale * g, multipliers
+            )
         if own is not None and answer.alpha is not None:
             values["dual"] = form.dual_value(form.sign * answer.alpha, scale * own.g)
         size = abs(self.truth.objective) if self.truth else max(map(abs, [0, *values.values()]))

@@ -3,6 +3,7 @@
 With a truth, none of this depends on the answer, so that no answer can widen its own limits.
 """
 
+import math
 from dataclasses import dataclass, field
 from weakref import WeakKeyDictionary
 
@@ -22,20 +23,31 @@ ROUNDING = 4 * EPSILON
 LIGHTEST = 1e-4
 SAMPLED_ROWS = 1000
 SINGLE_ROUNDING = 1e-6  # a few ulps of float32
+# Where f* is small or flat, a share of the margin would excuse any function. The unit is then this
+# many times the size of f*, or its range. So f may be off by a tenth of either, at the default tol.
+SMALL_F_UNITS = 4.0
+RESOLVED = 100  # a size or a range counts as 0 unless it is this many times its rounding error
 
 
 @dataclass(frozen=True)
 class Yardstick:
     unit: float  # of f: the margin, or what stands for it
+    small_unit: float  # `unit`, or less where all of f* is small
     alpha_unit: float  # A
     alpha_units: np.ndarray  # A, or a variable's own cap where that is less
     sum_rounding: float = 0.0  # on Σβ
     dual_rounding: float = 0.0  # on f computed from α, in units
     primal_rounding: float = 0.0  # on f computed from w, in units
     w_rounding: float = 0.0  # on ‖w − w*‖, with w computed from α
-    f_range: float = 0.0  # the `spread` of f*
+    f_range: float = 0.0  # of f* over the rows; 0 where it says nothing about an error
+    is_blurred: bool = False  # whether the truth's own error could hide a small or flat f*
     single_rounding: float = 0.0  # on f, if a solver works in float32
     new_values: np.ndarray = field(default_factory=lambda: np.empty(0))  # f* at the new points
+
+    @property
+    def flat_unit(self) -> float:
+        """The unit for how f varies from row to row: `unit`, or less where f* is nearly flat."""
+        return min(self.unit, SMALL_F_UNITS * self.f_range) if self.f_range else self.unit
 
 
 _YARDSTICKS: WeakKeyDictionary[Truth, Yardstick] = WeakKeyDictionary()
@@ -58,7 +70,7 @@ def from_answer(problem: Problem, alpha: np.ndarray | None, unit: float) -> Yard
     moving_f = unit / radius(problem) ** 2
     A = largest if largest > 0 else min(upper.max(), moving_f)
     A = A if is_semidefinite_by_theory(problem) else min(A, moving_f)
-    return Yardstick(unit, A, _alpha_units(upper, A))
+    return Yardstick(unit, unit, A, _alpha_units(upper, A))
 
 
 def sum_rounding(problem: Problem, coef: np.ndarray) -> float:
@@ -112,19 +124,34 @@ def _measure_truth(truth: Truth) -> Yardstick:
         w_sizes = np.abs(truth.w)
         terms = in_tiles(problem.X, lambda tile: abs(tile) @ w_sizes)[counted]
         primal = ROUNDING * (float(terms.max()) + b_size)
+    size, f_range = _size_and_range(truth)
+    least = RESOLVED * dual + 2 * truth.decision_error
     return Yardstick(
         unit,
+        min(unit, SMALL_F_UNITS * size) if size > least else unit,
         A,
         _alpha_units(form.upper, A),
         sum_rounding=ROUNDING * float(alpha.sum()),
         dual_rounding=dual / unit,
         primal_rounding=primal / unit,
         w_rounding=w_rounding,
-        # One-class has its range for a unit already, and its w* need not vary f.
-        f_range=spread(problem, truth.decision_values) * (problem.svm != "one-class"),
+        f_range=f_range if least < f_range < math.inf else 0.0,
+        is_blurred=min(size, f_range) <= least,
         single_rounding=SINGLE_ROUNDING * float(np.abs(truth.decision_values[counted]).max()),
         new_values=truth.decision_function(new_points(problem)),
     )
+
+
+def _size_and_range(truth: Truth) -> tuple[float, float]:
+    """The mean of |f*| and the range of f*, over the rows. Each is infinite if it is no guide."""
+    problem = truth.problem
+    if problem.svm == "one-class":  # every row may lie on its boundary
+        return math.inf, math.inf
+    f = truth.decision_values[problem.upper > 0]
+    if problem.is_regressor and problem.intercept == "free":  # then f = 0 is no special value
+        return math.inf, float(np.ptp(f))
+    sizes = [np.abs(f + (b - truth.b)).mean() for b in truth.b_interval]
+    return float(max(sizes)), float(np.ptp(f))
 
 
 def _alpha_units(upper: np.ndarray, A: float) -> np.ndarray:

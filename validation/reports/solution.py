@@ -6,7 +6,7 @@ from fractions import Fraction
 from typing import Any
 
 from qp_svm import BadInput, NotSeparable, OneVsOne, Path, Problem, path
-from qp_svm.data.numerals import fraction_text
+from qp_svm.data.numerals import fraction_text, to_fraction
 from qp_svm.display import Block, Document, Heading, say
 from qp_svm.display.as_json import pairs_json, truth_json, versioned, witness_json
 from qp_svm.display.numbers import Number, equals
@@ -16,6 +16,7 @@ from qp_svm.display.pictures import Scene
 from qp_svm.display.summary import about, truth_blocks
 from qp_svm.display.values import Values
 from qp_svm.display.witness import witness_blocks
+from qp_svm.problem import SVM_PARAMETERS
 from validation.verdict.truths import strongest_truth
 
 
@@ -28,6 +29,27 @@ def solution_of(
     if smallest_C:
         raise BadInput("--smallest-C takes two classes: pick one against the rest with --positive")
     return PairsSolution(strongest_truth(problem), ranges)
+
+
+def parameters_json(problem: Problem, class_weight: Any) -> dict[str, Any]:
+    """The keywords that state the problem again, so that `check --answer` needs no options.
+
+    `class_weight` is as the user gave it, under the data file's names for the classes.
+    """
+    names = ["svm", *SVM_PARAMETERS[problem.svm], "kernel", *problem.kernel_parameters]
+    if problem.intercept == "penalised":
+        names.append("intercept_scaling")
+    stated = {name: _exactly(problem.arguments[name]) for name in names}
+    return stated if class_weight is None else stated | {"class_weight": _exactly(class_weight)}
+
+
+def _exactly(value: Any) -> Any:
+    """A number that no float prints becomes text, such as "1/3"."""
+    if isinstance(value, dict):
+        return {name: _exactly(item) for name, item in value.items()}
+    if not isinstance(value, Fraction):
+        return value
+    return float(value) if to_fraction(float(value)) == value else fraction_text(value)
 
 
 @dataclass

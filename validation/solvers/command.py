@@ -121,8 +121,12 @@ class Command(Solver):
         if not answer.is_file():
             return Outcome("error", message="The command wrote no answer file.")
         first_index = libsvm_input.FIRST_INDEX if "data" in self.signature.holds else None
+        # A command is given the problem's y, so a model of its own must predict those labels.
+        given = range(len(problem.classes)) if problem.is_multiclass else (-1, 1)
+        labels = dict(zip(given, problem.classes, strict=False))
+        numbering = Numbering(first_index, labels=labels)
         try:
-            returned = load_answer(answer, problem, self.returns, Numbering(first_index))
+            returned = load_answer(answer, problem, self.returns, numbering)
         except BadInput as error:
             cause = str(error).replace(str(answer), answer.name)
             return Outcome("error", message=f"Its answer cannot be read: {cause}")

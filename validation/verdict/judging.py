@@ -2,7 +2,7 @@
 
 import math
 import numbers
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from os import PathLike
@@ -14,8 +14,9 @@ from qp_svm import OneVsOne, Problem, Truth
 from qp_svm.errors import BadInput, BadNu, IndefiniteKernel, SolverFailed, TooLarge
 from qp_svm.problem import require_problem
 from qp_svm.solving.in_floats import bound
-from validation.answers import Answer, Returned, load_answer, read_returns, take
+from validation.answers import Answer, Numbering, Returned, load_answer, read_returns, take
 from validation.answers.answer import MulticlassAnswer
+from validation.answers.model_text import read_model_labels
 from validation.diagnosis.finding import Agreement, Finding
 from validation.diagnosis.intercept import HOW_TO_FIND_B
 from validation.measuring import Gap, Measurement
@@ -26,7 +27,7 @@ from validation.verdict.truths import quick_truth, strongest_truth
 
 # An allowance past this, in units of the margin, would let plainly wrong answers through.
 SWAMPING = 0.1
-SYMBOLS = {"C": "C", "nu": "ν", "epsilon": "ε"}
+SYMBOLS = {"C": "C", "nu": "ν", "epsilon": "ε", "intercept": "LIBLINEAR's -R"}
 _INDEFINITE = "Judged by the KKT conditions alone, since the kernel is indefinite"
 
 
@@ -37,6 +38,7 @@ def check(
     strict: bool = False,
     *,
     returns: str | Iterable[str] | None = None,
+    model_labels: str | Mapping[int, Any] | None = None,
     truth: Truth | OneVsOne | None = None,
     diagnose: bool = True,
     agreement: Agreement | None = None,
@@ -46,6 +48,7 @@ def check(
     The answer is what a solver returned, or the path of a JSON or model file.
     `tol` is in units of the margin. With `strict`, α, w and b must each be near the optimum too.
     `returns` lists the answer's parts, as in "alpha, _, b", where names or shapes do not tell.
+    `model_labels` gives the class that each label of a model file stands for, if they differ.
     `agreement` is from the other cases of a run, and rules out the causes that they contradict.
     For more than two classes, each pair is judged, and the vote.
     Raises BadInput for an answer of the wrong shape, and NotSeparable if no optimum exists.
@@ -55,7 +58,8 @@ def check(
         raise BadInput(f"tol must be a positive number, not {tol!r}")
     if not isinstance(answer, Answer):
         if isinstance(answer, str | PathLike):
-            answer = load_answer(answer, problem, read_returns(returns))
+            numbering = Numbering(model_labels=read_model_labels(model_labels))
+            answer = load_answer(answer, problem, read_returns(returns), numbering)
         elif not isinstance(answer, Returned):
             answer = take(problem, answer, read_returns(returns))
         answer = choose_reading([(problem, answer)], tol).read(problem, answer)
@@ -83,7 +87,12 @@ def _with_assumptions(report: Report) -> Report:
     """Say which parameters had their defaults only for want of a word, and how to give them."""
     problem, names = report.problem, report.answer.assumed
     symbols = " and ".join(SYMBOLS[name] for name in names)
-    values = " and ".join(f"{SYMBOLS[name]} = {getattr(problem, name):g}" for name in names)
+    values = " and ".join(
+        f"a {problem.intercept} intercept"
+        if name == "intercept"
+        else f"{SYMBOLS[name]} = {getattr(problem, name):g}"
+        for name in names
+    )
     options = " and ".join("-C" if name == "C" else f"--{name}" for name in names)
     reason = f"{report.reason}; {values} assumed"
     if report.passed:
@@ -157,7 +166,8 @@ def _is_too_rough(measured: Measurement) -> bool:
     if measured.truth is None or measured.truth.proof != "bounded":
         return False
     is_unsure = any(not gap.passed for gap in measured.essential.values())
-    return measured.strict or is_unsure or not measured.has_direction
+    may_be_flat = measured.yardstick.is_blurred or not measured.has_direction
+    return measured.strict or is_unsure or may_be_flat
 
 
 def _judge_classes(blank: Report, answer: MulticlassAnswer, diagnose: bool) -> Report:

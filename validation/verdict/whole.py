@@ -17,7 +17,7 @@ from validation.diagnosis.finding import Finding, name_pair
 from validation.measuring import MEANINGS, Gap
 from validation.measuring.conditions import F_FACTOR, W_FACTOR
 from validation.measuring.model import at_answers_scale, nearest_shift
-from validation.measuring.yardstick import from_truth
+from validation.measuring.yardstick import RESOLVED, SMALL_F_UNITS, from_truth
 from validation.portable.functions import probed_rows
 from validation.verdict.report import Report
 from validation.verdict.vote import Vote, least_error
@@ -49,6 +49,7 @@ class Whole:
         self.pairs = [pair for pair, _ in answer.pairs]
         self.noise = np.array([_noise(report) for report in reports])
         self.ranges = np.array([_range(report) for report in reports])
+        self.vote_unit = 1.0
 
     def measured(self) -> Iterator[Measured]:
         problem, answer = self.problem, self.answer
@@ -58,6 +59,7 @@ class Whole:
         counted = problem.upper[rows] > 0
         old = self._points(problem.X[rows[counted]], rows[counted])
         new = self._points(new_points(problem), None)
+        self.vote_unit = self._unit_of_vote(old.best)
         yield from self._outputs("stationarity", old, answer, counted)
         for retrial in answer.retrials:
             at = (new, retrial, slice(None)) if retrial.where == "new" else (old, retrial, counted)
@@ -118,7 +120,7 @@ class Whole:
     def _against_optimum(self, points: Points, chosen: np.ndarray, who: str) -> Iterator[Measured]:
         if (best := points.best) is None:
             return
-        sizes = np.maximum(np.abs(best), 1)
+        sizes = self._vote_sizes(best)
         errors = least_error(self.vote.may_win, best, sizes, 0 * sizes, chosen)
         k = int(errors.argmax())
         own, right = points.own[k], best[k]
@@ -131,6 +133,23 @@ class Whole:
             message += f" There f is {own[column]:.6g}, and should be {right[column]:.6g}."
         yield self._measured("vote", points, errors, "wrong-vote", message, pair)
 
+    def _vote_sizes(self, best: np.ndarray) -> np.ndarray:
+        """What an error in each pair's f is a share of, when it changes the vote."""
+        if self.vote_unit < 1:
+            best = best - best.mean(axis=1, keepdims=True)
+        return np.maximum(np.abs(best), self.vote_unit)
+
+    def _unit_of_vote(self, best: np.ndarray | None) -> float:
+        """The margin; or less where the largest f wins, and the classes' f* are all close."""
+        if best is None or not self.vote.against_rest:
+            return 1.0
+        size = float(np.abs(best - best.mean(axis=1, keepdims=True)).mean())
+        least = RESOLVED * self.noise.max() + 2 * self._truths_error()
+        return min(1.0, SMALL_F_UNITS * size) if size > least else 1.0
+
+    def _truths_error(self) -> float:
+        return max(report.truth.decision_error for report in self.reports if report.truth)
+
     def _measured(
         self, name: str, points: Points, errors: np.ndarray, code: str, message: str, pair: Any = ()
     ) -> Measured:
@@ -140,8 +159,8 @@ class Whole:
             name, MEANINGS[name], float(errors[k]), self.tol * factor, float(self.noise.max())
         )
         if name == "vote":
-            unsure = max(report.truth.decision_error for report in self.reports if report.truth)
-            gap = replace(gap, uncertainty=min(unsure, gap.value))
+            unsure = min(self._truths_error() / self.vote_unit, gap.value)
+            gap = replace(gap, uncertainty=unsure, allowance=gap.allowance / self.vote_unit)
         if rows is None:
             finding = Finding(code, f"At {name_point(self.problem, k)}, {message}")
         else:
@@ -183,7 +202,7 @@ def _noise(report: Report) -> float:
 def _range(report: Report) -> float:
     """The range of a pair's f*, or what rounding would leave of it; infinite where w* may be 0."""
     truth = report.truth
-    if truth is None or not truth.w_norm > 2 * truth.w_error:
+    if truth is None or not truth.w_norm > 2 * truth.w_error or not from_truth(truth).f_range:
         return np.inf
     ruler = from_truth(truth)
     return max(ruler.f_range, (ruler.single_rounding + _noise(report)) / report.tol)

@@ -8,8 +8,11 @@ import re
 from contextlib import redirect_stderr, redirect_stdout
 from pathlib import Path
 
+import numpy as np
 import pytest
 
+from qp_svm import Problem, solve
+from validation import check
 from validation.answers import stated_problem
 from validation.cli import main
 
@@ -127,11 +130,25 @@ def test_indexes_count_as_in_the_data_file(tmp_path):
     ("name", "old", "new", "cause"),
     [
         ("hinge", "L2R_L1LOSS_SVC_DUAL", "L2R_LR", "solver_type is 'L2R_LR'"),
-        ("hinge", "label 7 2", "label 3 4", "labels, 3 4, are not the data's"),
+        ("hinge", "label 7 2", "label 3 4", "--model-labels=3:2,4:7"),
         ("hinge", "nr_feature 2", "nr_feature 3", "3 features"),
         ("squared", "bias 2", "bias -1", "promises 2 lines"),
-        ("c-svc", "nr_sv ", "nr_sv 9", "shape"),
-        ("one-class", "rho ", "rho inf\nwas ", "and has 'rho inf'"),
+        ("c-svc", "nr_sv ", "nr_sv 9", "total_sv"),
+        ("gram-two", "nr_sv ", "nr_sv 1", "total_sv"),
+        ("gram-two", "nr_sv ", "nr_sv -", "total_sv"),
+        ("gram-two", "nr_sv ", "probA ", "'nr_sv'"),
+        ("one-class", "rho ", "rho inf\nprobA ", "and has 'rho inf'"),
+        ("one-class", "rho ", "made today\nrho ", "'made'"),
+        ("one-class", "rho ", "rho 1\nrho ", "two lines 'rho'"),
+        ("one-class", "nr_class 2", "rho 1\nnr_class 2", "'nr_class' above"),
+        ("one-class", "nr_class 2", "nr_class 1", "nr_class is 1"),
+        ("linear-svr", "nr_class 2", "nr_class 3", "nr_class is 3"),
+        ("one-class", "SV\n", "SV\n\n", "line 8"),
+        ("one-class", " 1:", " 2:", "must rise"),
+        ("c-svc", " 1:", " 1:0_", "in numbers"),
+        ("nu-svc", "degree 2", "degree 2e0", "whole"),
+        ("hinge", "label 7 2", "label 7.0 2.0", "whole"),
+        ("hinge", "label 7 2", "label 7 7", "twice"),
         ("gram", "0:9", "0:2", "0:i of a row of this data"),
     ],
 )
@@ -139,6 +156,86 @@ def test_what_does_not_fit_is_refused(name, old, new, cause, tmp_path):
     assert cause in refusal(
         name, model=edited(tmp_path, f"{name}.model", lambda text: text.replace(old, new))
     )
+
+
+def test_indexes_that_descend_are_refused(tmp_path):
+    model = edited(tmp_path, "c-svc.model", lambda t: re.sub(r"(1:\S+) (2:\S+)", r"\2 \1", t))
+    assert "must rise" in refusal("c-svc", model=model)
+
+
+@pytest.mark.parametrize("name", ["c-svc", "gram-two", "hinge", "squared"])
+def test_other_labels_need_the_users_word(name, tmp_path):
+    """The data's are 2, 5 and 7."""
+
+    def recoded(text):
+        codes = str.maketrans("257", "123")
+        return re.sub(r"label .*", lambda line: line[0].translate(codes), text)
+
+    model = edited(tmp_path, f"{name}.model", recoded)
+    advice = re.search(r"--model-labels=(\S+)", refusal(name, model=model))[1]
+    assert run(name, {"--model-labels": advice}, model)[0] == 0
+    swapped = advice.translate(str.maketrans("27", "72"))
+    assert run(name, {"--model-labels": swapped}, model)[0] != 0
+    for wrong in ("1:2", "1:2,2:2,3:2", "1:2,1:7", "one"):
+        assert "--model-labels" in refusal(name, {"--model-labels": wrong}, model)
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_a_models_function_is_that_of_its_rounded_support_vectors(classes, tmp_path):
+    """LIBSVM saves 8 digits, which is too few for a column of Unix seconds."""
+    for start, verdict in ((0.123456789, "passed"), (1.7e9, "failed")):
+        X, labels = start + np.array([[1.0], [40.0], [1030.0]])[:classes], range(classes)
+        problem = Problem(X, labels, C=9, kernel="rbf", gamma=1e-3)
+        truth = solve(problem)
+        coef = -np.reshape(truth.dual_coef, (-1, classes))
+        pairs = [(0,), (0,)] if classes == 2 else [(0, 1), (0, 2), (1, 2)]
+        lines = [
+            "svm_type c_svc\nkernel_type rbf\ngamma 0.001",
+            f"nr_class {classes}\ntotal_sv {classes}\nnr_sv{' 1' * classes}",
+            f"rho {' '.join(map(str, np.ravel(truth.b)))}\nlabel {' '.join(map(str, labels))}\nSV",
+            *(f"{' '.join(map(str, coef[own, i]))} 1:{X[i, 0]:.8g}" for i, own in enumerate(pairs)),
+        ]
+        (tmp_path / "model").write_text("\n".join(lines) + "\n")
+        report = check(problem, tmp_path / "model")
+        assert report.verdict == verdict and "rounded" in " ".join(report.notes)
+
+
+def test_liblinear_does_not_record_its_option_R(tmp_path):
+    """Both files are as LIBLINEAR writes them for -s 2 -B 1, with -R and without."""
+    (tmp_path / "data").write_text("1 1:3\n-1 1:1\n")
+    head = "solver_type L2R_L2LOSS_SVC\nnr_class 2\nlabel 1 -1\nnr_feature 1\nbias 1\nw\n"
+    for intercept, weights in (("free", "0.8\n-1.6\n"), ("penalised", "0.48780488\n-0.7804878\n")):
+        (tmp_path / "model").write_text(head + weights)
+        files = tmp_path / "model", tmp_path / "data"
+        status, text = run("hinge", {"-C": 1}, *files)
+        assert status == (intercept == "free") and "penalised intercept assumed" in text
+        status, text = run("hinge", {"-C": 1, "--intercept": intercept}, *files)
+        assert status == 0 and "assumed" not in text and "another problem" not in text
+    assert "assumed" not in run("squared")[1]  # -R needs a bias of 1
+
+
+@pytest.mark.parametrize(
+    ("data", "options"),
+    [
+        ("two", "--kernel rbf"),
+        ("two", "--kernel poly --degree 2 --gamma 1/3 --coef0 1 -C 1/7 --class-weight 7:1/3"),
+        ("two", "--intercept penalised --intercept-scaling 3 --loss squared-hinge"),
+        ("two", "--kernel rbf -C inf"),
+        ("two", "--svm one-class --nu 0.3"),
+        ("two", "--svm nu-svc --nu 0.6 --kernel rbf"),
+        ("three", "--svm nu-svr --nu 0.3 -C 3"),
+        ("three", "--svm epsilon-svr --epsilon 0.7"),
+        ("three", "--kernel rbf -C 5 --class-weight balanced"),
+    ],
+)
+def test_our_own_solution_states_its_problem(data, options, tmp_path, capsys):
+    data, saved = str(FOLDER / f"{data}.txt"), tmp_path / "solution.json"
+    assert main(["solve", data, *options.split(), "--json"]) == 0
+    saved.write_text(capsys.readouterr().out)
+    assert main(["check", data, "--answer", str(saved), "--tol", "1e-9"]) == 0
+    assert "another problem" not in capsys.readouterr().out
+    assert main(["check", data, "--answer", str(saved), "--kernel", "rbf", "--gamma", "9"]) == 1
+    assert "another problem" in " ".join(capsys.readouterr().out.split())
 
 
 def test_what_a_file_states():

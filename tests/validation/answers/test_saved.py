@@ -64,10 +64,13 @@ def test_a_model_whose_first_label_is_the_negative_class(load):
         assert check(PROBLEM, answer).passed and (answer.parts["dual_coef"] * PROBLEM.y).min() >= 0
 
 
-def test_a_model_whose_classes_have_since_been_renamed(load):
-    for labels in ("aabbb", "bbaaa"):
-        problem = PROBLEM.replace(y=list(labels))
-        assert check(problem, load(MODEL, problem)).passed
+def test_a_model_whose_classes_have_since_been_renamed_needs_the_users_word(tmp_path):
+    (path := tmp_path / "model").write_text(MODEL)
+    for y, word in (([*"aabbb"], {0: "a", 1: "b"}), ([1, 1, -1, -1, -1], "0:+1,1:-1")):
+        problem = PROBLEM.replace(y=y)
+        with pytest.raises(BadInput, match="model_labels="):
+            check(problem, path)
+        assert check(problem, path, model_labels=word).passed
 
 
 def test_a_model_trained_with_other_settings_is_diagnosed(load):
@@ -92,7 +95,7 @@ def test_a_precomputed_model_numbers_its_rows_from_one(load):
         ("[" * 100_000, "nested"),
         ('{"alpha": [1, 2, 3, 4, 5], "b": 1e999999999}', "range"),
         ('{"alpha": [1, 2, 3, 4, 5], "b": "1/0"}', "not a number"),
-        ('{"format_version": 2}', "format_version"),
+        ('{"format_version": 3}', "format_version"),
         (MODEL[:-4], "cut short"),
         (MODEL[: MODEL.rindex("\n", 0, -1) + 1], "promises"),
         (MODEL.replace("nr_class 2", "nr_class 3"), "3 classes"),

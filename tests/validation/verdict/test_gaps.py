@@ -126,7 +126,7 @@ def test_a_tiny_C_hides_neither_a_wrong_w_nor_a_wrong_predict():
     problem = Problem([[1], [-1]], [1, -1], C=1e-6)
     right = {"alpha": [1e-6, 1e-6], "b": 0}
     assert check(problem, right | {"w": [2e-6], "predictions": [1, -1]}).passed
-    assert failing(problem, right | {"w": [-2e-6]}) == {"stationarity", "w"}
+    assert failing(problem, right | {"w": [-2e-6]}) == {"stationarity", "decision", "w"}
     assert failing(problem, right | {"predictions": [-1, 1]}) == {"stationarity"}
 
 
