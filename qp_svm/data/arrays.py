@@ -33,6 +33,7 @@ class Numbers:
 
     @property
     def given(self) -> NDArray[Any]:
+        """The fractions if there are any, or else the floats."""
         return self.floats if self.fractions is None else self.fractions
 
     def distinct(self) -> tuple[list[tuple[int, int]], Indices]:
@@ -46,6 +47,7 @@ class Numbers:
         return ratios, np.searchsorted(values, stored)
 
     def exact(self) -> Objects:
+        """A dense array of Fractions. The float 0.1 means 1/10."""
         if is_sparse(self.floats):
             require_size(*self.floats.shape)
             return Numbers(self.floats.toarray()).exact()
@@ -54,7 +56,10 @@ class Numbers:
 
 
 def read_matrix(values: Any, name: str, may_be_sparse: bool = True) -> Numbers:
-    """A table of finite numbers, one row a point. A large sparse one stays sparse."""
+    """A table of finite numbers, with a row for each point. A large sparse one stays sparse.
+
+    Here and below, `name` is what an error calls the values.
+    """
     shape: Any = getattr(values, "shape", ())
     if len(shape) == 2:
         if may_be_sparse and hasattr(values, "tocsr") and shape[0] * shape[1] > MAX_SMALL_CELLS:
@@ -69,7 +74,7 @@ def read_matrix(values: Any, name: str, may_be_sparse: bool = True) -> Numbers:
 
 
 def read_vector(values: Any, n_rows: int, name: str) -> Numbers:
-    """One finite number a row."""
+    """One finite number for each row."""
     return _read_numbers(one_per_row(values, n_rows, name), name)
 
 
@@ -93,11 +98,11 @@ def read_scalar(value: Any, name: str) -> Fraction:
 
 
 def entry_rounding(K: Floats) -> float:
-    """The relative error that computing a kernel value leaves, in the precision that K shows."""
-    # Whole numbers and halves fit float32 too, but with their last bits unused.
+    """How far rounding may have moved an entry of K, relatively. K may have come from float32."""
+    # Such entries fit in 24 bits. Whole numbers and halves do too, but leave the last 4 bits zero.
     significands = np.frexp(K)[0] * 2**24
-    single = (significands % 1 == 0).all() and (significands % 16 != 0).any()
-    return 4 * float(np.finfo(np.float32).eps) if single else 1e3 * EPSILON
+    was_float32 = (significands % 1 == 0).all() and (significands % 16 != 0).any()
+    return 4 * float(np.finfo(np.float32).eps) if was_float32 else 1e3 * EPSILON
 
 
 def require_symmetric(K: Floats) -> None:
@@ -145,11 +150,12 @@ def _as_array(values: Any, name: str) -> NDArray[Any]:
 
 
 def _is_long(array: NDArray[Any]) -> bool:
-    """Whether it reaches the whole numbers that float64 skips."""
+    """Whether a value reaches 2⁵³, past which float64 cannot hold every whole number."""
     return bool(max(-float(array.min(initial=0)), float(array.max(initial=0))) >= 2**53)
 
 
 def one_per_row(values: Any, n_rows: int, name: str) -> NDArray[Any]:
+    """A list, a row or a column of `n_rows` values of any type, as a flat array."""
     array = _as_array(values, name)
     if array.shape not in {(n_rows,), (n_rows, 1), (1, n_rows)}:
         raise BadInput(f"{name} must have one value for each of {n_rows} rows, not {array.shape}")

@@ -1,4 +1,4 @@
-"""Read what the rows are to be fitted to, and what each weighs: classes, targets and weights."""
+"""Check the labels of the rows, and the weights of the rows and of the classes."""
 
 from __future__ import annotations
 
@@ -49,10 +49,8 @@ def read_class_weight(
 ) -> dict[Any, Fraction]:
     """Each class's factor. "balanced" gives every class the same total weight."""
     if isinstance(given, str) and given == "balanced":
-        each = (
-            np.ones(len(places), dtype=int).astype(object) if weights is None else weights.exact()
-        )
-        totals = [Fraction(each[places == place].sum()) for place in range(len(classes))]
+        row_weights = np.ones(len(places), dtype=object) if weights is None else weights.exact()
+        totals = [Fraction(row_weights[places == place].sum()) for place in range(len(classes))]
         mean = sum(totals) / Fraction(len(classes))
         return {label: mean / (total or 1) for label, total in zip(classes, totals, strict=True)}
     if not isinstance(given, Mapping):
@@ -67,7 +65,7 @@ def read_class_weight(
 
 
 def _class_named(key: Any, classes: tuple[Any, ...]) -> Any:
-    """JSON and the command line can only give a number as text."""
+    """The class that `key` means. JSON and the command line give the class 1 as the text "1"."""
     if key in classes:
         return key
     for label in classes:

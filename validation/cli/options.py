@@ -36,6 +36,7 @@ HtmlOption = Annotated[
 
 
 def option(name: str, metavar: str | None, text: str, *aliases: str) -> Any:
+    """A Typer option with the help `text`, which states any default in its own words."""
     return typer.Option(name, *aliases, metavar=metavar, help=text, show_default=False)
 
 
@@ -250,28 +251,45 @@ class DataOptions:
 
     def _refuse_unused(self, given: dict[str, Any], parameters: dict[str, Any]) -> None:
         """An option that the problem does not use would silently give another problem's answer."""
-        from qp_svm.problem import SVM_PARAMETERS
+        from qp_svm.formulations import ADAPTERS
 
         unused = [name for name in ("gamma", "degree", "coef0") if name in given]
         if unused and self.kernel is None and parameters.get("kernel", "linear") == "linear":
             raise BadInput(f"--{unused[0]} needs --kernel: the default, linear, does not use it")
         svm = parameters.get("svm", "c-svc")
-        if svm not in SVM_PARAMETERS and (svm != "all" or self.given):
-            raise BadInput(f"--svm is one of {', '.join(SVM_PARAMETERS)}, not {svm!r}")
-        users = {
-            name: [svm for svm, names in SVM_PARAMETERS.items() if name in names]
-            for name in ("C", "nu", "epsilon", "intercept", "loss")
-        }
-        users |= {name: ["c-svc", "nu-svc"] for name in ("class_weight", "positive", "not_missing")}
-        users["labels"] = [svm for svm in SVM_PARAMETERS if svm != "one-class"]
-        for name, kinds in users.items():
-            if getattr(self, name) is not None and svm not in kinds:
+        if svm not in ADAPTERS and (svm != "all" or self.given):
+            raise BadInput(f"--svm is one of {', '.join(ADAPTERS)}, not {svm!r}")
+        for name in _OPTIONS_OF_SOME_SVMS:
+            users = _svms_that_use(name)
+            if getattr(self, name) is not None and svm not in users:
                 flag = "-C" if name == "C" else f"--{name.replace('_', '-')}"
                 raise BadInput(
-                    f"{svm} does not use {flag}, which is for --svm {' or '.join(kinds)}"
+                    f"{svm} does not use {flag}, which is for --svm {' or '.join(users)}"
                 )
         if "intercept_scaling" in given and parameters.get("intercept") != "penalised":
             raise BadInput("--intercept-scaling needs --intercept penalised")
+
+
+_OPTIONS_OF_CLASSIFIERS = ("class_weight", "positive", "not_missing", "text_labels")
+_OPTIONS_OF_SOME_SVMS = (
+    "C",
+    "nu",
+    "epsilon",
+    "intercept",
+    "loss",
+    *_OPTIONS_OF_CLASSIFIERS,
+    "labels",
+)
+
+
+def _svms_that_use(name: str) -> list[str]:
+    from qp_svm.formulations import ADAPTERS
+
+    if name in _OPTIONS_OF_CLASSIFIERS:
+        return [svm for svm, kind in ADAPTERS.items() if kind.task == "classification"]
+    if name == "labels":
+        return [svm for svm, kind in ADAPTERS.items() if kind.task != "one-class"]
+    return [svm for svm, kind in ADAPTERS.items() if name in kind.parameters]
 
 
 def _word(text: str | None) -> str | None:
@@ -280,6 +298,7 @@ def _word(text: str | None) -> str | None:
 
 
 def _number(name: str, text: str | None, words: dict[str, Any]) -> Any:
+    """The option's exact number, or the value of one of the `words` that it also takes."""
     return None if text is None else words.get(text.strip().lower()) or exact_number(name, text)
 
 
@@ -292,7 +311,10 @@ def exact_number(name: str, text: str) -> Fraction:
 
 
 def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
-    """Show Typer the fields of each parameter that is a dataclass, such as `DataOptions`."""
+    """Let `command` take a dataclass of options, such as `DataOptions`, as one parameter.
+
+    Typer is shown one parameter for each field. Their values are gathered again for the call.
+    """
     own = inspect.signature(command, eval_str=True).parameters
     groups = {
         name: inspect.signature(parameter.annotation).parameters
@@ -306,7 +328,9 @@ def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
             arguments[name] = own[name].annotation(**{key: arguments.pop(key) for key in group})
         command(**arguments)
 
-    shown = (p for name in own for p in groups.get(name, {name: own[name]}).values())
+    shown: list[inspect.Parameter] = []
+    for name, parameter in own.items():
+        shown += groups[name].values() if name in groups else [parameter]
     parameters = [p.replace(kind=p.KEYWORD_ONLY) for p in shown]
     run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     run.__annotations__ = {p.name: p.annotation for p in parameters}

@@ -94,7 +94,8 @@ class Arff:
             nominal: Iterable[tuple[int, str]]
             if tokens[0] == "{":
                 places, cells = self._indexes(tokens), _cells(tokens[2:-1:2])
-                nominal = (one for one in zip(places, cells, strict=True) if one[0] in allowed)
+                given = zip(places, cells, strict=True)
+                nominal = ((place, cell) for place, cell in given if place in allowed)
             elif len(cells := _cells(tokens)) == width:
                 nominal = ((place, cells[place]) for place in allowed)
             else:
@@ -130,7 +131,7 @@ class Arff:
             raise self.fault("the type must be numeric, string, date or a {list of values}")
 
     def _indexes(self, tokens: list[str]) -> list[int]:
-        """Of a sparse row."""
+        """The places of the attributes that a sparse row gives."""
         words, width = tokens[1:-1:2], len(self.names)
         if tokens[-1] != "}" or len(tokens) % 2 or not all(map(_INDEX.fullmatch, words)):
             raise self.fault("a sparse row is pairs of an index and a value, in braces")

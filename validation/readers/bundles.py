@@ -96,8 +96,8 @@ def damage_reported(format: str) -> Iterator[None]:
 
 def _npy(stream: BinaryIO) -> Bundle:
     with damage_reported("npy"):
-        shapes = {"the array": _header(stream, "the array")[0]}
-    return Bundle("npy", shapes, lambda name: _array(stream, name))
+        shape, _ = _header(stream, "the array")
+    return Bundle("npy", {"the array": shape}, lambda name: _array(stream, name))
 
 
 def _npz(stream: BinaryIO) -> Bundle | None:

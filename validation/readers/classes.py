@@ -81,9 +81,9 @@ def _refuse_doubtful_classes(column: Column, hints: Hints, lone: np.ndarray, adv
 
 
 def _against_the_rest(chosen: np.ndarray, name: str) -> np.ndarray:
-    """Labels in which `name` sorts last. As ±1 they would pass for the file's own 1 and −1."""
+    """Two labels, of which `name` sorts last. ±1 could be confused with the file's own labels."""
     rest = f" not {name}" if name > " " else ""
-    return np.array([rest, name], dtype=object)[chosen.astype(int)]
+    return np.array([name if is_chosen else rest for is_chosen in chosen], dtype=object)
 
 
 def _comparable(column: Column, hints: Hints) -> np.ndarray:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from qp_svm.errors import BadInput
+from qp_svm.formulations import ADAPTERS
 
 
 @dataclass(frozen=True)
@@ -36,12 +37,16 @@ class Hints:
     text_labels: bool | None = None  # whether 1.1 and 1.10 are two classes
 
     @property
+    def _task(self) -> str:
+        return ADAPTERS[self.svm].task if self.svm in ADAPTERS else "classification"
+
+    @property
     def has_targets(self) -> bool:
-        return self.svm in ("epsilon-svr", "nu-svr")
+        return self._task == "regression"
 
     @property
     def is_one_class(self) -> bool:
-        return self.svm == "one-class"
+        return self._task == "one-class"
 
     @property
     def has_classes(self) -> bool:
@@ -117,13 +122,12 @@ class Dataset:
 
     X: Any  # floats, dense or sparse; or objects, where some are Fractions
     labels: Labels
-    format: str
-    feature_names: Sequence[str] | None = None
+    format: str  # such as "LIBSVM" or "columns (tabs)"
+    feature_names: Sequence[str] | None = None  # from the header
     notes: Sequence[str] = ()  # whatever in the file is not in X, y or the weights
     sample_weight: np.ndarray | None = None
-    weights_column: str | None = None
-    # For LIBSVM text, the numbers by which a model file refers to it.
-    first_index: int | None = None
+    weights_column: str | None = None  # where `sample_weight` came from
+    first_index: int | None = None  # of the features in LIBSVM text: 0 or 1
     serials: np.ndarray | None = None  # the i of each row's 0:i, for a precomputed kernel
 
     @property

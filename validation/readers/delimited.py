@@ -4,6 +4,7 @@ import csv
 import re
 from collections.abc import Iterable, Iterator
 from itertools import islice
+from typing import NamedTuple
 
 from qp_svm.data.limits import require_size
 from qp_svm.errors import BadInput
@@ -29,9 +30,10 @@ def read_delimited(text: Text, hints: Hints) -> Table:
     has_comments = _has_unmarked_rows(text.head) if hints.comments is None else hints.comments
     skip = _COMMENT if has_comments else _MARKUP
 
-    head = [line for line in text.head if not skip.match(line[1])][:HEAD_LINES]
+    head = [(number, line) for number, line in text.head if not skip.match(line)][:HEAD_LINES]
     separator = find_separator(head, hints)
-    require_size(1, len(split(head[-1][1], separator)) - 1)
+    _, last_line = head[-1]
+    require_size(1, len(split(last_line, separator)) - 1)
     head = _join_wrapped_names(head, separator)
     head_lines = dict(text.head + head)
     sample = list(_rows(head, separator))
@@ -61,11 +63,12 @@ def read_delimited(text: Text, hints: Hints) -> Table:
 
 def plain_rows(text: Text, hints: Hints) -> Iterator[Row]:
     """Every row, titles and header included, of a file that may hold only one word a line."""
-    head = [line for line in text.head if not _COMMENT.match(line[1])]
+    head = [(number, line) for number, line in text.head if not _COMMENT.match(line)]
     separator = find_separator(head, hints)
-    if separator == " " and not all(map(cells.is_number, head[-1][1].split())):
+    _, last_line = head[-1]
+    if separator == " " and not all(map(cells.is_number, last_line.split())):
         separator = "\t"  # as in the label "Iris setosa"
-    rows = _rows((line for line in text if not _COMMENT.match(line[1])), separator)
+    rows = _rows(((n, line) for n, line in text if not _COMMENT.match(line)), separator)
     return ((number, [cell.strip() for cell in row]) for number, row in rows)
 
 
@@ -90,7 +93,7 @@ def _rows(lines: Iterable[Line], separator: str) -> Iterator[Row]:
 
 
 def _has_unmarked_rows(lines: list[Line]) -> bool:
-    """If not, the lines with a comment sign must be the rows, as in "#17,1.5,yes"."""
+    """Whether rows without a comment sign exist. If not, "#17,1.5,yes" must be a row."""
     unmarked = (_ANY_SEPARATOR.split(line) for _, line in lines if not _COMMENT.match(line))
     return len(list(islice(filter(cells.has_number, unmarked), 2))) == 2
 
@@ -147,7 +150,7 @@ def _header_in_comment(
 ) -> list[Row]:
     """The comment just above the data, if it names each column, as in savetxt or "% fat,..."."""
     first = next((number for number, row in sample if cells.has_number(row)), 0)
-    number, line = max((line for line in lines if line[0] < first), default=(0, ""))
+    number, line = max(((n, line) for n, line in lines if n < first), default=(0, ""))
     if not _COMMENT.match(line):
         return []
     line = line.strip().lstrip("# ")
@@ -171,30 +174,40 @@ def find_separator(head: list[Line], hints: Hints) -> str:
     if are_numbers and not hints.holds_labels and hints.decimal in ("comma", ","):
         return "\t"
 
-    def faults(separator: str) -> tuple[bool, ...]:
-        rows = [split(line, separator) for line in lines[len(lines) // 2 :][:20]]
-        widths = [len(row) for row in rows]
-        rows = [[cell.strip() for cell in row[:100]] for row in rows]
-
-        def mostly(flags: Iterable[bool]) -> bool:
-            return 2 * sum(flags) > len(rows)
-
-        return (
-            mostly(width < 2 for width in widths),
-            mostly(not cells.has_number(row) for row in rows),
-            mostly(any(map(_holds_several_numbers, row)) for row in rows),
-            separator == "\t" and len(set(widths)) > 1 and _spaces_fit(lines),
-        )
-
     if not lines:
         raise BadInput("it has no rows of data")
-    separator = min(_FORMATS, key=faults)
-    if faults(separator)[0] and hints.holds_labels:
+    separator = min(_FORMATS, key=lambda candidate: _faults(lines, candidate))
+    if _faults(lines, separator).has_one_column and hints.holds_labels:
         raise BadInput(
             f"found one column only, in {quoted(lines[-1])}: a row needs its features and its "
             "label, with commas, semicolons, tabs or spaces between them"
         )
     return separator
+
+
+class _Faults(NamedTuple):
+    """What speaks against a separator, the worst first."""
+
+    has_one_column: bool
+    has_no_number: bool
+    leaves_numbers_joined: bool
+    only_pads: bool
+
+
+def _faults(lines: list[str], separator: str) -> _Faults:
+    rows = [split(line, separator) for line in lines[len(lines) // 2 :][:20]]
+    widths = [len(row) for row in rows]
+    rows = [[cell.strip() for cell in row[:100]] for row in rows]
+
+    def mostly(flags: Iterable[bool]) -> bool:
+        return 2 * sum(flags) > len(rows)
+
+    return _Faults(
+        mostly(width < 2 for width in widths),
+        mostly(not cells.has_number(row) for row in rows),
+        mostly(any(map(_holds_several_numbers, row)) for row in rows),
+        separator == "\t" and len(set(widths)) > 1 and _spaces_fit(lines),
+    )
 
 
 def _holds_several_numbers(cell: str) -> bool:

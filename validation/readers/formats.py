@@ -22,7 +22,11 @@ from validation.readers.workbook import Sheet, is_workbook, open_workbook, sheet
 
 
 def read_data(path: str | Path, hints: Hints | None = None) -> Dataset:
-    """Read a data file. Raises `BadInput`, or `OSError` if the file cannot be opened."""
+    """Read the data file at `path`. `hints` holds what the user says about it.
+
+    Raises a `Question` if the file can be read in several ways, another `BadInput` if it cannot
+    be read, and `OSError` if it cannot be opened.
+    """
     with opened(Path(path), str(path)) as stream:
         return _read(stream, hints or Hints())
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from qp_svm.data.limits import require_size
 from qp_svm.errors import BadInput
-from validation.readers.bundles import Bundle
+from validation.readers.bundles import Bundle, Shape
 from validation.readers.classes import read_labels
 from validation.readers.dataset import Dataset, Hints, listed, quoted
 from validation.readers.from_table import dataset_from_table
@@ -71,9 +71,7 @@ def _features(bundle: Bundle, hints: Hints, taken: set[str | None]) -> str:
     """The array named X, or else the only table. If --label names an array, it must fit that."""
     shapes = {name: shape for name, shape in bundle.shapes.items() if name not in taken and shape}
     if hints.own_label is not None and hints.own_label not in bundle.unread:
-        n = math.prod(bundle.shapes[hints.own_label])
-        fitting = {name: shape for name, shape in shapes.items() if shape[0] == n}
-        shapes = fitting or {name: shape for name, shape in shapes.items() if n in shape}
+        shapes = _of_length(math.prod(bundle.shapes[hints.own_label]), shapes)
     tables = [name for name, shape in shapes.items() if len(shape) == 2 and min(shape) > 1]
     named = [name for name in shapes if name.lower() in _FEATURE_NAMES]
     if (hints.own_label or "y").lower() not in LABEL_NAMES:  # y_test may well not go with X
@@ -87,6 +85,12 @@ def _features(bundle: Bundle, hints: Hints, taken: set[str | None]) -> str:
             "array with --label, and leave out other arrays of its length with --ignore"
         )
     return found[0]
+
+
+def _of_length(n: int, shapes: dict[str, Shape]) -> dict[str, Shape]:
+    """The arrays of n rows; or else those of n columns, which are then called transposed."""
+    fitting = {name: shape for name, shape in shapes.items() if shape[0] == n}
+    return fitting or {name: shape for name, shape in shapes.items() if n in shape}
 
 
 def _matrix(bundle: Bundle, name: str) -> Any:

@@ -9,62 +9,84 @@ from validation.readers.id_columns import find_ids
 from validation.readers.label_column import choose_label, require_no_label
 from validation.readers.table import Column, Table
 
+_AN_ID = "an index"
+
 
 def dataset_from_table(table: Table, hints: Hints, apart: Column | None = None) -> Dataset:
     """`apart` holds the labels, where the table does not."""
     every = table.columns(hints)
-    label = _named(table, every, hints.own_label, "--label")
-    weights = _named(table, every, hints.weights, "--weights")
-    ignored = {every[table.find(name, "--ignore")] for name in hints.ignored}
-    kept = {every[table.find(name, "--keep")] for name in hints.kept}
-    told = [column for column in (label, weights, *ignored, *kept) if column]
-    if twice := [column for column in told if told.count(column) > 1]:
-        raise BadInput(f"{twice[0]} can be only one of --label, --weights, --ignore and --keep")
-
-    left_out = {column: "--ignore" for column in every if column in ignored}
-    untold = [column for column in every if column not in told]
-    left_out |= {c: "empty" for c in untold if not c.name and (c.cells == "").all()}
-    untold = [column for column in untold if column not in left_out]
-    needs_label = hints.holds_labels and label is None
-    fewest = (2 if needs_label else 1) - len(kept)
-    may_have_ids = untold and table.format != "points" and not hints.keeps_ids
-    ids = find_ids(untold, fewest, hints) if may_have_ids else []
-    left_out |= dict.fromkeys(ids, "an index")
-    untold = [column for column in untold if column not in left_out]
-    if len(untold) < fewest or (needs_label and not untold):
-        beside = " beside the label" if hints.holds_labels else ""
-        raise BadInput(f"it needs a feature column{beside}")
-
+    told = _as_told(table, every, hints)
+    label, weights = (_told_with(option, told) for option in ("--label", "--weights"))
+    untold, left_out = _leave_out(every, told, hints)
     _refuse_summary_row(every[0])
-    if needs_label:
+    is_guess = label is None and hints.holds_labels
+    if is_guess and not untold:
+        raise BadInput("no column is left for the label")
+    if is_guess:
         label = choose_label(untold, hints)
     elif label is None:
         require_no_label(untold, hints)
-    features = sorted({*untold, *kept} - {label}, key=lambda column: column.index)
+    features = [c for c in every if c not in left_out and c is not label and c is not weights]
+    if not features:
+        raise BadInput("no column is left for the features")
+
     X = np.column_stack([column.features() for column in features])
     if label and hints.is_one_class:
         left_out[label], label = "--label", None
     if apart:
-        _refuse_another_order(ids, apart)
-    notes = list(table.notes)
-    if left_out:
-        notes.append("left out " + listed([f"{c} ({why})" for c, why in left_out.items()]))
-    labels = read_labels(label or apart, hints, is_guess=needs_label)
+        _refuse_another_order(left_out, apart)
+    labels = read_labels(label or apart, hints, is_guess)
     names = [column.name for column in features] if table.names else None
-    dataset = Dataset(X, labels, table.format, names, notes)
+    dataset = Dataset(X, labels, table.format, names, table.notes + _notes(left_out))
     return weights.as_weights_of(dataset) if weights else dataset
 
 
-def _named(table: Table, columns: list[Column], name: str | None, option: str) -> Column | None:
-    return None if name is None else columns[table.find(name, option)]
+def _as_told(table: Table, every: list[Column], hints: Hints) -> dict[Column, str]:
+    """Each column that the user named, with the option that named it."""
+    named = [("--label", hints.own_label), ("--weights", hints.weights)]
+    named += [("--ignore", name) for name in hints.ignored]
+    named += [("--keep", name) for name in hints.kept]
+    told: dict[Column, str] = {}
+    for option, name in named:
+        if name is not None:
+            column = every[table.find(name, option)]
+            if told.setdefault(column, option) != option:
+                raise BadInput(f"{column} can be only one of {told[column]} and {option}")
+    return told
 
 
-def _refuse_another_order(ids: list[Column], labels: Column) -> None:
+def _told_with(option: str, told: dict[Column, str]) -> Column | None:
+    return next((column for column in told if told[column] == option), None)
+
+
+def _leave_out(
+    every: list[Column], told: dict[Column, str], hints: Hints
+) -> tuple[list[Column], dict[Column, str]]:
+    """The columns that have no role yet; and those that are left out, with the reasons."""
+    left_out = {column: option for column, option in told.items() if option == "--ignore"}
+    untold = []
+    for column in every:
+        if column not in told and not column.name and (column.cells == "").all():
+            left_out[column] = "empty"
+        elif column not in told:
+            untold.append(column)
+    if untold and every[0].table.format != "points" and not hints.keeps_ids:
+        fewest = 2 if hints.holds_labels and hints.label is None else 1  # a feature, and the label
+        left_out |= dict.fromkeys(find_ids(untold, fewest - len(hints.kept), hints), _AN_ID)
+    return [column for column in untold if column not in left_out], left_out
+
+
+def _notes(left_out: dict[Column, str]) -> list[str]:
+    reasons = [f"{column} ({reason})" for column, reason in left_out.items()]
+    return [f"left out {listed(reasons)}"] if reasons else []
+
+
+def _refuse_another_order(left_out: dict[Column, str], labels: Column) -> None:
     """Labels from another table go by position, which ids in both must not contradict."""
     if labels.index == 0:
         return
     theirs = labels.table.cells[:, 0]
-    for ours in ids:
+    for ours in (column for column in left_out if left_out[column] == _AN_ID):
         if (ours.cells != theirs).any() and set(ours.cells.tolist()) == set(theirs.tolist()):
             raise BadInput(
                 f"{ours} has the same ids as the labels' file, in another order: sort the two alike"

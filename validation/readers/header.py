@@ -4,6 +4,8 @@ Words above numbers are a header, and what stands above that is a title. A row w
 data, unless they could be the columns' names, as pandas' 0, 1, 2 are. Then the user is asked.
 """
 
+from __future__ import annotations
+
 import re
 from collections import Counter
 from dataclasses import dataclass
@@ -15,7 +17,7 @@ from validation.readers.dataset import Hints, Question, counted, listed, quoted
 from validation.readers.label_column import LABEL_NAMES
 from validation.readers.table import Row, filled_width
 
-_HEADER_OR_DATA = {"a header": "--header", "a row of data": "--no-header"}
+Top = dict[int, list[str]]  # by line: the rows down to the first that has all its numbers
 
 
 @dataclass(frozen=True)
@@ -37,10 +39,26 @@ class Header:
 def find_header(sample: list[Row], hints: Hints, texts: dict[int, str], spaced: bool) -> Header:
     """From the first rows, and any `texts` of their lines. `spaced` if spaces part the cells."""
     body = _Body(sample)
-    top = body.top  # the rows down to the first that has all its numbers
+    top = body.top
     if spaced:
         top = {n: _names_with_spaces(texts[n], row, body.width) for n, row in top.items()}
-    fitting = [n for n in top if body.fits(top[n]) and hints.header is not False]
+    fitting = [] if hints.header is False else [n for n in top if body.fits(top[n])]
+    line = _header_of_words(fitting, top, body, spaced)
+    if not line and hints.header and fitting:
+        line = fitting[0]
+    elif not line:
+        line = _first_below_the_titles(top, body, hints, spaced)
+        if line not in fitting or not _is_a_header_with_numbers(line, top[line], body, hints):
+            return Header(line, body.width, [n for n in top if n < line])
+    if hints.header is None:
+        _require_nothing_lost(line, body, len(top[line]), is_quoted='"' in texts.get(line, ""))
+    width = max(body.width, min(filled_width(top[line]), body.longest))
+    names = [""] * (width - len(top[line])) + top[line][:width]  # R has no cell for its row names
+    return Header(line + 1, width, [n for n in top if n < line], line, names)
+
+
+def _header_of_words(lines: list[int], top: Top, body: _Body, spaced: bool) -> int:
+    """Which of these lines it is, or 0."""
 
     def rank(n: int) -> tuple[bool, int, int]:
         # Of two, the upper: a row of units or of text below it is then refused, not dropped.
@@ -48,54 +66,56 @@ def find_header(sample: list[Row], hints: Hints, texts: dict[int, str], spaced: 
         follows_a_title = spaced or (n > min(top) and n - 1 not in top)
         return names_label(top[n]), _filled(top[n]), n if follows_a_title else -n
 
-    line = max((n for n in fitting if not body.could_be_data(top[n])), key=rank, default=0)
-    if hints.header and fitting:
-        line = line or fitting[0]
-    if not line:
-        line = next(
-            n for n in top if n == max(top) or not _is_title(n, top[n], body, hints, spaced)
-        )
-        if line not in fitting or not _is_a_header_with_numbers(line, top[line], body, hints):
-            return Header(line, body.width, [n for n in top if n < line])
-    names, titles = top[line], [n for n in top if n < line]
-    if hints.header is None:
-        _require_nothing_lost(line, top, body, is_quoted='"' in texts.get(line, ""))
-    width = max(body.width, min(filled_width(names), len(sample[-1][1])))
-    names = [""] * (width - len(names)) + names[:width]  # R leaves out its row names' cell
-    return Header(line + 1, width, titles, line, names)
+    return max((n for n in lines if not body.could_be_data(top[n])), key=rank, default=0)
 
 
-def _is_a_header_with_numbers(line: int, row: list[str], body: "_Body", hints: Hints) -> bool:
+def _is_a_header_with_numbers(line: int, row: list[str], body: _Body, hints: Hints) -> bool:
     """Whether it is plainly a header. If it could be one or not, a `Question`."""
     row = row[: body.width]
-    numbers = [cell for cell in row if cells.is_number(cell)]
-    words = {k: cell for k, cell in enumerate(row) if cell and not cells.is_number(cell)}
-    is_like_data = any(cells.may_be_missing(w) or body.could_hold(k, w) for k, w in words.items())
+    words = [k for k, cell in enumerate(row) if cell and not cells.is_number(cell)]
+    is_like_data = any(cells.may_be_missing(row[k]) or body.could_hold(k, row[k]) for k in words)
     if is_like_data or len(row) < body.width or not body.below(row):
         return False
-    counts, lacks_decimals = _could_count_columns(numbers), body.lacks_decimals(row)
-    if faults := [k for k in sorted(body.numeric) if not cells.is_value(row[k])]:
-        # As data the row would be refused. But a damaged row must not pass for a header.
-        is_sure = len(words) > 1 or "2" in numbers[2:] or (lacks_decimals and len(numbers) > 1)
-        if names_label([row[k] for k in faults]) or (counts and is_sure):
-            return True
-        cell = row[faults[0]]
-        fault = f"{quoted(cell)} is not a number" if cell else "the value is missing"
-        doubt = f"line {line}, column {faults[0] + 1}: {fault}, unless the line is a header"
-        raise Question("header", doubt, {"a header": "--header"})
-    places = [*words, len(row) - 1] if hints.has_classes and hints.holds_labels else [*words]
-    is_lone = any(body.is_a_lone_class(row, k) for k in places)
-    is_pandas = len(numbers) > 1 and numbers == [str(k) for k in range(len(numbers))]
-    if is_lone and (row[-1].casefold() in ("class", "label") or (is_pandas and lacks_decimals)):
+    if not body.is_complete(row):
+        _require_no_damaged_row(line, row, body)
         return True
-    if is_lone or lacks_decimals or (counts and len(numbers) >= min(2, len(row))):
-        raise Question("header", f"line {line} could be a header or data", _HEADER_OR_DATA)
+    labels = [*words, len(row) - 1] if hints.has_classes and hints.holds_labels else words
+    is_lone = any(body.is_a_lone_class(row, k) for k in labels)
+    if is_lone and _is_a_usual_header(row, body):
+        return True
+    if is_lone or body.lacks_decimals(row) or _could_count_columns(row):
+        readings = {"a header": "--header", "a row of data": "--no-header"}
+        raise Question("header", f"line {line} could be a header or data", readings)
     return False
 
 
-def _could_count_columns(numbers: list[str]) -> bool:
+def _is_a_usual_header(row: list[str], body: _Body) -> bool:
+    """As 2019,2020,class, or pandas' 0,1,2 above decimals."""
+    numbers = list(filter(cells.is_number, row))
+    is_pandas = len(numbers) > 1 and numbers == [str(k) for k in range(len(numbers))]
+    return row[-1].casefold() in ("class", "label") or (is_pandas and body.lacks_decimals(row))
+
+
+def _require_no_damaged_row(line: int, row: list[str], body: _Body) -> None:
+    """A row that lacks a number is a header, as id,0,1,2 is, or a row with a typing error."""
+    faults = [k for k in sorted(body.numeric) if not cells.is_value(row[k])]
+    numbers = list(filter(cells.is_number, row))
+    is_unlike_data = len(faults) > 1 or (len(numbers) > 1 and body.lacks_decimals(row))
+    if names_label([row[k] for k in faults]):
+        return
+    if _could_count_columns(numbers) and (is_unlike_data or "2" in numbers[2:]):
+        return
+    cell = row[faults[0]]
+    fault = f"{quoted(cell)} is not a number" if cell else "the value is missing"
+    doubt = f"line {line}, column {faults[0] + 1}: {fault}, unless the line is a header"
+    raise Question("header", doubt, {"a header": "--header"})
+
+
+def _could_count_columns(row: list[str]) -> bool:
     """As 2019,2020,2021; or as pandas' 0,1,2, which starts again where tables were joined."""
-    if not numbers or not all(cell.isdecimal() and len(cell) < 9 for cell in numbers):
+    numbers = list(filter(cells.is_number, row))
+    is_whole = all(cell.isdecimal() and len(cell) < 9 for cell in numbers)
+    if not (numbers and is_whole) or len(numbers) < min(2, len(row)):
         return False
     values = [int(cell) for cell in numbers]
     breaks = [b for a, b in pairwise(values) if b != a + 1]
@@ -104,29 +124,29 @@ def _could_count_columns(numbers: list[str]) -> bool:
     return not breaks and (len(values) > 2 or values == [1, 2])
 
 
-def _is_title(line: int, row: list[str], body: "_Body", hints: Hints, spaced: bool) -> bool:
+def _first_below_the_titles(top: Top, body: _Body, hints: Hints, spaced: bool) -> int:
     """In doubt a row is data, so that a fault in it is named."""
-    if body.could_be_data(row) or _filled(row) == filled_width(row) == body.width:
-        return False
-    if hints.header is None and _filled(row) > 1 and (not spaced or names_label(row)):
-        raise BadInput(
-            f"line {line} looks like a header of {counted(filled_width(row), 'column')}, but "
-            f"the rows have {body.width}: mend it, or skip it with --no-header"
-        )
-    return True
+    for line, row in top.items():
+        is_full = _filled(row) == filled_width(row) == body.width
+        if line == max(top) or is_full or body.could_be_data(row):
+            break
+        if hints.header is None and _filled(row) > 1 and (not spaced or names_label(row)):
+            raise BadInput(
+                f"line {line} looks like a header of {counted(filled_width(row), 'column')}, but "
+                f"the rows have {body.width}: mend it, or skip it with --no-header"
+            )
+    return line
 
 
-def _require_nothing_lost(
-    line: int, top: dict[int, list[str]], body: "_Body", is_quoted: bool
-) -> None:
+def _require_nothing_lost(line: int, body: _Body, length: int, is_quoted: bool) -> None:
     """A header must cost neither a row above it nor a feature. R quotes its short headers."""
-    for above, row in top.items():
+    for above, row in body.top.items():
         if above < line and cells.is_number(row[0]) and sum(map(cells.is_number, row)) > 1:
             raise BadInput(
                 f"line {above} looks like a row, but is above the header on line {line}: "
                 "keep one table in the file, or skip what is above the header with --header"
             )
-    if len(top[line]) < body.width and 0 in body.numeric and not is_quoted:
+    if length < body.width and 0 in body.numeric and not is_quoted:
         first = sorted(float(row[0]) for row in body.rows)
         if any(b - a != 1 for a, b in pairwise(first)):
             readings = {"a header, with ids in column 1": "--header", "a title": "--no-header"}
@@ -144,13 +164,17 @@ class _Body:
         self.numeric = {
             k for k in range(width) if 2 * sum(cells.is_value(r[k]) for r in later) >= len(later)
         }
-        self.rows = [row for row in full if all(cells.is_value(row[k]) for k in self.numeric)]
+        self.rows = list(filter(self.is_complete, full))
         start = next((n for n in rows if self.rows and rows[n] is self.rows[0]), max(rows))
         self.top = {line: row for line, row in rows.items() if line <= start}
         self.numbered = [row for row in full if cells.has_number(row)]
-        self.longest = len(full[-1])
+        self.longest = len(full[-1])  # with any trailing separators
+
+    def is_complete(self, row: list[str]) -> bool:
+        return all(cells.is_value(row[k]) for k in self.numeric)
 
     def below(self, row: list[str]) -> list[list[str]]:
+        """The complete rows below one of the top rows."""
         return self.rows[1:] if self.rows and self.rows[0][: self.width] == row else self.rows
 
     def fits(self, row: list[str]) -> bool:

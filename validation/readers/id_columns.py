@@ -54,10 +54,10 @@ def _is_plainly_an_id(column: Column, leads: bool) -> bool:
     if ID_NAME.fullmatch(name) or name.lower() in _INDEX_NAMES:
         return column.distinct == n and (leads or n >= FEWEST_TO_ASK)
     if name:
-        return leads and bool(COUNTER_NAME.fullmatch(name)) and _counts_the_rows(column)
+        return bool(COUNTER_NAME.fullmatch(name)) and _counts_the_rows(column)
     if column.table.names:  # as pandas and R write an index. It repeats where tables were joined
         return leads and (column.distinct > 2 or column.distinct == n)
-    return leads and n >= FEWEST_TO_TELL and _counts_the_rows(column)
+    return leads and column.index == 0 and n >= FEWEST_TO_TELL and _counts_the_rows(column)
 
 
 def _may_be_an_id(column: Column, leads: bool, is_exercise: bool) -> bool:

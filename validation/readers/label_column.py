@@ -19,6 +19,7 @@ def choose_label(columns: list[Column], hints: Hints) -> Column:
     """The only column that could be the label. Otherwise a `Question`."""
     last = columns[-1]
     candidates = _by_name(columns, hints) or _by_place(columns, hints)
+    del candidates[6:-1]  # enough to show
     if len(candidates) == 1 and _is_plain(candidates[0], columns):
         return candidates[0]
     readings = {}
@@ -56,20 +57,27 @@ def _by_name(columns: list[Column], hints: Hints) -> list[Column]:
 
 
 def _by_place(columns: list[Column], hints: Hints) -> list[Column]:
-    first, last, others = columns[0], columns[-1], columns[:-1]
+    *others, last = columns
     if not others or last.name.casefold() == "y":
         return [last]
     named_y = [column for column in others if column.name.casefold() == "y"]  # beside an x
+    if hints.has_targets and _is_a_dummy(last, others[-1]):
+        return [column for column in others if column.distinct > 2] + [last]
     if hints.has_targets:
-        if _is_a_dummy(last, others[-1]):
-            return [column for column in others if column.distinct > 2] + [last]
         return [*named_y, last]
-    if last.table.format == "points":
+    if last.table.format == "points":  # whose label is last, unless that is plainly a slip
+        first = others[0]
         is_rival = first.distinct == 2 and last.is_numeric and _rank(first) > _rank(last)
         return [first, last] if is_rival else [last]
+    return _could_hold_classes(others, last, named_y)
 
+
+def _could_hold_classes(others: list[Column], last: Column, named_y: list[Column]) -> list[Column]:
+    """A label is first or last, unless the last is no label. A last of −1 and 1 has no rival."""
+    first = others[0]
     if is_measurement(last):
         found = [column for column in others if _may_be_classes(column, FEW_CLASSES)]
+        # Many values may still be the codes of many classes.
         return [*found, last] if _rank(last) == _CODES and last.repeats else found
     rivals = [column for column in named_y if column.distinct == 2]
     if _is_a_dummy(last, others[-1]):

@@ -62,18 +62,21 @@ def labels_in_rows(all_rows: Iterable[Row], n: int, hints: Hints, title: str) ->
     names = padded(above[-1][1], width)[:width] if above else None
     rows = [(line, padded(row, width)) for line, row in body]
     table = Table(title, *gather(rows, width), names, usual_mark="")
-    columns = table.columns(replace(hints, ignore=None))  # --ignore is about the data
-    if hints.label is not None:
-        column = columns[table.find(hints.label, "--label")]
-    elif width == 1 or (width == 2 and _are_ids(columns[0])):
-        column = columns[-1]
-    elif len(named := headed_like_labels(columns)) == 1:
-        column = named[0]
-    else:
-        readings = {str(each): f"--label {each.handle}" for each in named or columns}
-        raise Question("label", "cannot tell which column is the label", readings)
+    column = _choose(table, replace(hints, ignore=None))  # --ignore is about the data
     column.title = title if width == 1 else f"{column} of {title}"
     return column
+
+
+def _choose(table: Table, hints: Hints) -> Column:
+    columns = table.columns(hints)
+    if hints.label is not None:
+        return columns[table.find(hints.label, "--label")]
+    if len(columns) == 1 or (len(columns) == 2 and _are_ids(columns[0])):
+        return columns[-1]
+    if len(named := headed_like_labels(columns)) == 1:
+        return named[0]
+    readings = {str(column): f"--label {column.handle}" for column in (named or columns)[:20]}
+    raise Question("label", "cannot tell which column is the label", readings)
 
 
 def _is_heading(row: list[str], body: list[Row], hints: Hints) -> bool:

@@ -98,7 +98,8 @@ class Text:
         for number, line in self:
             self.head.append((number, line))
             length += len(line)
-            plain += not line.lstrip().startswith(COMMENT_SIGNS)
+            if not line.lstrip().startswith(COMMENT_SIGNS):
+                plain += 1
             if plain == HEAD_LINES or (length > HEAD_LENGTH and len(self.head) >= 4):
                 break
         if not self.head:
@@ -136,7 +137,7 @@ class Text:
             colons += chunk.count(":")
             if filled > MAX_ROWS + HEAD_LINES or lines > 3 * MAX_ROWS:
                 raise TooLarge(f"it has more than {MAX_ROWS:,} rows, which is the limit")
-        return filled + bool(unfinished.strip()), colons
+        return (filled + 1 if unfinished.strip() else filled), colons
 
 
 def _not_text(encoding: str) -> BadInput:

@@ -155,9 +155,7 @@ class Column:
     def handle(self) -> str:
         """What to call it in an option: its name, if that is safe to paste, or its number."""
         names = [name.casefold() for name in self.table.names or ()]
-        is_plain = (
-            re.fullmatch(r"[A-Za-z][A-Za-z0-9_.]*", self.name) and self.name.lower() != "none"
-        )
+        is_plain = re.fullmatch(r"(?!none$)[a-z][a-z0-9_.]*", self.name.lower())
         if is_plain and names.count(self.name.casefold()) == 1:
             return self.name
         number = str(self.index + 1)
@@ -246,8 +244,8 @@ class Column:
         return self.exact_numbers()
 
     def exact_numbers(self, what: str = "", advice: str = "") -> np.ndarray:
-        """Floats, or objects where some are Fractions. `what` they are is for the message."""
-        row = int(np.isfinite(self.values).argmin())
+        """Floats, or objects where some are Fractions. `what` names them, unless features."""
+        row = int(np.isfinite(self.values).argmin())  # the first that is no number
         if what and not (self.is_numeric or cells.is_missing(self.cells[row])):
             raise BadInput(
                 f"{self.place(row)}: {quoted(self.cells[row])} is not a number, "

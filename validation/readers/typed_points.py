@@ -39,6 +39,7 @@ def _cells(text: str) -> list[str]:
 
 
 def _from_tuples(text: str) -> list[list[str]]:
+    """A label stands inside each tuple, after each tuple, or before a group of them."""
     parts = _TUPLE.split(text)
     between, points = parts[::2], _coordinates(parts[1::2])
     labels = [_PUNCTUATION.sub(" ", _NAME.sub("", part)).strip() for part in between]
@@ -71,7 +72,7 @@ def _coordinates(tuples: list[str]) -> list[list[str]]:
 def _each_sign(row: list[str]) -> list[list[str]]:
     """(±1, 0, +1) is two points."""
     signs = [cell.startswith("±") for cell in row]
-    if sum(signs) > _MOST_SIGNS or any(signs[-1:]):
+    if signs.count(True) > _MOST_SIGNS or any(signs[-1:]):
         raise BadInput(f"± may stand before at most {_MOST_SIGNS} coordinates, and not a label")
-    choices = ([c[1:], f"-{c[1:]}"] if s else [c] for c, s in zip(row, signs, strict=True))
+    choices = ([cell[1:], f"-{cell[1:]}"] if cell.startswith("±") else [cell] for cell in row)
     return list(map(list, product(*choices)))
