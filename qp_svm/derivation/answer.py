@@ -1,19 +1,20 @@
-"""The answer at a glance, which comes before the steps."""
+"""The answer at a glance. It comes before the steps, and in a terminal after them too."""
 
+import math
 from collections.abc import Iterator, Mapping
 
 from qp_svm.derivation import outcome
 from qp_svm.derivation.setting import Setting
+from qp_svm.derivation.solved import Solved
 from qp_svm.display import Block, Inline, Paragraph, Strong, Table, prose
 from qp_svm.display.document import Faint, spans
-from qp_svm.display.numbers import equals, number, numbers, points_text
+from qp_svm.display.numbers import Number, equals, number, numbers, points_text, total
 from qp_svm.display.summary import proof_paragraph
-from qp_svm.display.values import Values
 from qp_svm.errors import NotSeparable
 
 
 def answer(
-    s: Setting, solution: Values | NotSeparable, asked: Mapping[str, Inline]
+    s: Setting, solution: Solved | NotSeparable, asked: Mapping[str, Inline]
 ) -> Iterator[Block]:
     """`asked` has a line on each further question."""
     if isinstance(solution, NotSeparable):
@@ -25,26 +26,52 @@ def answer(
         lines = {name: prose(text) for name, text in facts(s, solution).items()} | dict(asked)
     if lines:
         yield Table((), [[prose(name), text] for name, text in lines.items()], "ll")
-    if isinstance(solution, Values):
+    if isinstance(solution, Solved):
         rounding = Faint(" Numbers that are not short fractions are rounded to 6 digits.")
         yield Paragraph([*spans(proof_paragraph(solution.truth).text), rounding])
 
 
-def facts(s: Setting, v: Values) -> dict[str, str]:
+def facts(s: Setting, v: Solved) -> dict[str, str]:
     """An optimum's main numbers, as `prose`."""
     lines = {}
-    if left := outcome.boundary(s, v):
+    if s.problem.is_regressor:
+        if terms := outcome.polynomial(s, v):
+            lines["$f(x)$"] = f"${total(terms)}$"
+    elif left := outcome.boundary(s, v):
         lines["boundary"] = f"${left} = 0$"
-    if w := s.w_text(v.w, v.coef):
-        lines["$w$"] = f"${w}$"
-    if not s.no_b:
-        lines["$b$"] = f"${number(v.b)}$"
-        if v.b_low != v.b_high:
-            lines["$b$"] += f", or any in $[{number(v.b_low)}, {number(v.b_high)}]$"
+    lines |= _unknowns(s, v)
     if s.few_rows:
         others = ", among others" if v.truth.alpha_unique is False else ""
-        lines["$α$"] = f"${numbers(v.alpha)}${others}"
+        lines |= {f"${name}$": f"${numbers(a)}${others}" for name, a in s.split(v.alpha).items()}
     lines["support vectors"] = points_text(v.rows[i] for i in v.support)
-    lines["margin $1/‖w‖$"] = f"${v.over_norm(1).removeprefix('= ')}$"
+    if s.problem.is_classifier:
+        name = "margin $1/‖w‖$" if s.is_c_svc else "margin $ρ/‖w‖$"
+        lines[name] = f"${v.over_norm(1).removeprefix('= ')}$"
     lines["objective"] = f"${equals(v.objective).removeprefix('= ')}$"
     return lines
+
+
+def _unknowns(s: Setting, v: Solved) -> dict[str, str]:
+    lines = {}
+    if w := v.w_text(v.scale):
+        lines["$w$"] = f"${w}$"
+    if not s.no_b:
+        lines["$b$"] = _one_of(v.b * v.scale, v.b_low * v.scale, v.b_high * v.scale)
+    if width := s.outline.width:
+        lines[f"${width.name}$"] = _one_of(v.t, v.t_low, v.t_high)
+        if v.t_low != v.t_high and not s.no_b:  # which b are optimal then depends on it
+            lines["$b$"] = f"${number(v.b * v.scale)}$, with this ${width.name}$"
+    if s.problem.kind.divides_by_width:
+        if w:
+            lines["$w/ρ$"] = f"${v.w_text()}$, as in LIBSVM and the picture"
+        lines["$b/ρ$"] = f"${number(v.b)}$"
+    return lines
+
+
+def _one_of(chosen: Number, low: Number, high: Number) -> str:
+    text = f"${number(chosen)}$"
+    if low == high:
+        return text
+    if math.isinf(high):
+        return f"{text}, or any larger value"
+    return f"{text}, or any in $[{number(low)}, {number(high)}]$"

@@ -16,7 +16,7 @@ import numpy as np
 
 from qp_svm.data.feature_kernel import FeatureKernel
 from qp_svm.derivation.algebra import Monomial, Polynomial, Real, Variable
-from qp_svm.display.numbers import root, total
+from qp_svm.display.numbers import root, total, vector
 from qp_svm.problem import Problem
 
 MOST_TERMS = 12
@@ -36,6 +36,9 @@ class FeatureMap(FeatureKernel):
         """The coordinates of φ(x)."""
         parts = zip(self.weights, self.polynomials, self.symbols(), strict=True)
         return [str(p) if c == 1 else total([(root(c), symbol)]) for c, p, symbol in parts]
+
+    def definition(self) -> str:
+        return f"φ(x) = {vector(self.formula(), most=len(self.weights))}"
 
     def values(self, point: Any) -> list[Fraction]:
         place = {variable: k for k, variable in enumerate(coordinates("x", len(point)))}

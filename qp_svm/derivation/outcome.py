@@ -7,7 +7,10 @@ from fractions import Fraction
 from typing import Any
 
 from qp_svm.derivation import duality, primal
+from qp_svm.derivation.algebra import Monomial
+from qp_svm.derivation.algebra.polynomials import monomial_text
 from qp_svm.derivation.setting import MOST_ROWS, Setting, coordinate, named
+from qp_svm.derivation.solved import Solved
 from qp_svm.display import Block, Formula, Inline, Math, Table, say
 from qp_svm.display.numbers import (
     Number,
@@ -29,11 +32,13 @@ from qp_svm.display.values import Values
 def kkt_case(s: Setting, v: Values, i: int) -> str:
     if v.alpha[i] == 0:
         return "α = 0"
-    return "α > 0" if not s.capped else "α = C" if v.alpha[i] == v.upper[i] else "0 < α < C"
+    if not s.capped:
+        return "α > 0"
+    return "α = C" if v.alpha[i] == v.upper[i] else "0 < α < C"
 
 
 def role(v: Values, i: int) -> str:
-    return "support vector, " * bool(v.alpha[i]) + v.places[i]
+    return f"support vector, {v.places[i]}" if v.by_row[i] else v.places[i]
 
 
 def roles(s: Setting, v: Values) -> Iterator[Block]:
@@ -63,6 +68,37 @@ def roles(s: Setting, v: Values) -> Iterator[Block]:
     yield s.table(rows, columns, "r" * (len(columns) - 2) + "ll")
 
 
+def points(s: Setting, v: Solved) -> Iterator[Block]:
+    """In place of `roles`, for every SVM but the C-SVC."""
+    rows = list(range(len(s.y)))
+    if len(rows) > MOST_ROWS_SHOWN:
+        counts = Counter(role(v, i) for i in rows).most_common()
+        yield Table(["points", "role"], [[f"{n:,}", text] for text, n in counts], "rl")
+        rows = [*v.free, *v.bounded][:MOST_ROWS]
+        if not rows:
+            return
+        yield say(f"These are {len(rows)} of the {len(v.support):,} support vectors:")
+    else:
+        yield say("Each point meets its KKT case:")
+    columns: dict[str, Sequence[Inline]] = {}
+    for name, alpha in s.split(v.alpha).items():
+        columns[f"${name}$"] = [cell(alpha[i]) for i in rows]
+    value = "$y f(x)$" if s.problem.is_classifier else "$f(x)$"
+    columns[value] = [cell(s.y[i] * v.f[i] * v.scale) for i in rows]
+    for side, slack in zip(s.sides, s.split(v.slacks).values(), strict=True):
+        columns[f"$ξ{side.star}$"] = [cell(slack[i]) for i in rows]
+    columns["role"] = [role(v, i) for i in rows]
+    yield s.table(rows, columns, "r" * (len(columns) - 1) + "l")
+    if s.problem.uses("nu") and not s.weighted:
+        at_cap = [c for c in s.constraints if v.is_at_cap(c)]
+        used = [c for c in s.constraints if v.alpha[c.place]]
+        yield say(
+            "The dual's constraints show what $ν$ means. At most $νn$ multipliers are at their "
+            f"upper bound, and at least $νn$ are above 0. Here ${len(at_cap)} ≤ "
+            f"{number(s.problem.exact.nu * len(s.y))} ≤ {len(used)}$."
+        )
+
+
 def width(s: Setting, v: Values) -> Iterator[Block]:
     if not v.w_squared:
         yield say("With $w = 0$ there is no hyperplane, and the margin $1/‖w‖$ is infinite.")
@@ -76,19 +112,38 @@ def width(s: Setting, v: Values) -> Iterator[Block]:
     )
 
 
-def classifier(s: Setting, v: Values) -> Iterator[Block]:
-    general = "w^*·x" if s.linear else "Σ_i α_i y_i K(x_i, x)"
-    terms = _polynomial(s, v)
-    steps = [f"f(x) = {general}{' + b^*' * (not s.no_b)}"]
+def function(s: Setting, v: Solved) -> Iterator[Block]:
+    """f(x), and what it is used for."""
+    general = f"w{s.best}·x" if s.linear else f"Σ_i {s.outline.coefficient} K(x_i, x)"
+    steps = [f"f(x) = {general}{s.plus_constant}{'' if s.no_b else s.best}"]
     if not s.linear and len(v.support) <= MOST_ROWS:
-        kernels = [(v.alpha[i] * s.y[i], _kernel_at(s, i)) for i in v.support]
-        steps.append(total([*kernels, (v.b, "")]))
-    if terms:
-        steps.append(total(terms))
+        kernels = [(v.coef[i] * v.scale, _kernel_at(s, i)) for i in v.support]
+        steps.append(total([*kernels, (v.b * v.scale, "")]))
+    if terms := polynomial(s, v):
+        steps.append(total((c * v.scale, symbol) for c, symbol in terms))
     count = s.problem.n_features
     if count > 1 and s.few_features and (terms or s.problem.kernel == "poly"):
         yield say(f"For a new point $x = ({', '.join(named('x', k) for k in range(count))})$:")
     yield Formula(chain(steps))
+    if s.problem.is_classifier:
+        yield from _classifier(s, v)
+    elif s.problem.is_regressor:
+        yield say("The prediction at a new point $x$ is $f(x)$.")
+    else:
+        yield say("A new point $x$ is inside the region if $f(x) ≥ 0$, and otherwise an outlier.")
+
+
+def divided_by_rho(s: Setting, v: Solved) -> Iterator[Block]:
+    yield say(
+        "Dividing $w$ and $b$ by $ρ$ moves no boundary, and puts the margin's edges at "
+        "$f(x) = ±1$, as in the C-SVC. LIBSVM, scikit-learn and our pictures use that scale:"
+    )
+    lines = [f"{{w}}/{{ρ}} = {w}"] if (w := v.w_text()) else []
+    lines += [f"{{b}}/{{ρ}} {equals(v.b)}", f'"margin" = {{ρ}}/{{‖w‖}} {v.over_norm(1)}']
+    yield Formula("\n".join(lines))
+
+
+def _classifier(s: Setting, v: Values) -> Iterator[Block]:
     if not v.w_squared:
         yield say(
             f"It is constant, so the classifier gives ${label(1 if v.b >= 0 else -1)}$ everywhere."
@@ -107,21 +162,22 @@ def misclassified(s: Setting, margins: Sequence[Number]) -> list[int]:
 
 def boundary(s: Setting, v: Values) -> str | None:
     """The left side of the boundary's equation, if it is a short polynomial."""
-    terms = _polynomial(s, v)
+    terms = polynomial(s, v)
     return total(_in_whole_numbers(terms)) if any(c for c, symbol in terms if symbol) else None
 
 
-def _polynomial(s: Setting, v: Values) -> list[tuple[Any, str]]:
+def polynomial(s: Setting, v: Values) -> list[tuple[Any, str]]:
     """f(x) as (coefficient, monomial) terms, or nothing where it is no short polynomial."""
-    if s.feature_map:
-        mix = s.feature_map.mix((v.alpha[i] * s.y[i], s.point(i)) for i in v.support)
-        parts = zip(s.feature_map.weights, mix, s.feature_map.symbols(), strict=True)
-        terms = {symbol: weight * c for weight, c, symbol in parts}
-        constant = terms.pop("", 0)  # a multiple of Σ α y, which a free b makes 0
-        return [
-            *((c, symbol) for symbol, c in terms.items()),
-            (v.b + constant * (not s.free_b), ""),
-        ]
+    if phi := s.feature_map:
+        mix = phi.mix((v.coef[i], s.point(i)) for i in v.support or [0])
+        sums: dict[Monomial, Any] = {}
+        for weight, size, p in zip(phi.weights, mix, phi.polynomials, strict=True):
+            if p.degree == 0 and s.free_b:
+                continue  # its size is Σ α y, which is 0 but for rounding
+            for monomial, coefficient in p.terms.items():
+                sums[monomial] = sums.get(monomial, 0) + weight * size * coefficient.low
+        sums[()] = sums.get((), 0) + v.b
+        return [(sums[m], monomial_text(m)) for m in sorted(sums, key=len, reverse=True)]
     if v.w is None or not s.few_features:
         return []
     return [*((c, coordinate("x", k, len(v.w))) for k, c in enumerate(v.w)), (v.b, "")]
@@ -151,12 +207,16 @@ def _kernel_at(s: Setting, i: int) -> str:
     return f"({total([*linear, (exact.coef0, '')])})^{problem.degree}"
 
 
-def strong_duality(s: Setting, v: Values) -> Iterator[Block]:
-    parts = primal.cost_terms(s, v.w_squared, v.b, v.slack)
-    added = f" = {' + '.join(map(number, parts))}" * (len(parts) > 1)
+def strong_duality(s: Setting, v: Solved) -> Iterator[Block]:
+    w_squared = v.w_squared * v.scale**2
+    parts = primal.cost_terms(s, w_squared, v.b, v.slacks, v.t)
+    steps = [primal.cost(s)]
+    if len(parts) > 1:
+        steps.append(" + ".join(map(number, parts)).replace("+ −", "− "))
+    D = "−D(α^*)" if s.is_c_svc else "−D"
     yield Formula(
-        f'"primal:"  {primal.cost(s)}{added} {equals(sum(parts))}\n'
-        f'"dual:"  −D(α^*) = {duality.value(s, v.alpha, v.w_squared)[1]}'
+        f'"primal:"  {" = ".join(steps)} {equals(sum(parts))}\n'
+        f'"dual:"  {D} = {duality.value(s, v.alpha, w_squared)[1]}'
     )
     yield say(
         "No feasible primal value is below a feasible dual value, so equal values prove both "

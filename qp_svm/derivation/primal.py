@@ -1,41 +1,53 @@
-"""The derivation's first steps: from the data and the widest margin to the primal program."""
+"""The derivation's first steps: from the data and the goal to the primal program."""
 
 from collections.abc import Iterator, Sequence
 
-from qp_svm.derivation.setting import MOST_ROWS, Setting, coordinate, named
+from qp_svm.derivation.outline import Side
+from qp_svm.derivation.setting import MOST_ROWS, Constraint, Setting, coordinate, squared
 from qp_svm.display import Block, Formula, Inline, Math, Table, say
-from qp_svm.display.numbers import Number, datum, label, points_text, total, vector
+from qp_svm.display.numbers import Number, Terms, datum, label, number, points_text, total, vector
 from qp_svm.display.summary import MOST_ROWS_SHOWN
 
 
 def data(s: Setting) -> Iterator[Block]:
     problem = s.problem
-    shown = range(problem.n_rows if problem.n_rows <= MOST_ROWS_SHOWN else 0)
-    columns: dict[str, list[str]] = {}
-    if s.few_features:
-        columns["x_i"] = [s.point_text(i) for i in shown]
-    columns["y_i"] = [label(s.y[i]) for i in shown]
-    if s.weighted:
-        columns["C_i"] = [datum(problem.exact.upper[i] or 0) for i in shown]
-    if s.feature_map and s.few_rows:
-        columns["φ(x_i)"] = [vector(s.features(i) or []) for i in shown]
     if not s.linear:
         yield from _kernel(s)
-    if shown:
-        rows: list[list[Inline]] = [
-            [str(i + 1), *(Math(c[i]) for c in columns.values())] for i in shown
-        ]
-        yield Table([Math("i"), *map(Math, columns)], rows, "r" + "l" * len(columns))
-    if s.weighted:
+    if problem.n_rows <= MOST_ROWS_SHOWN:
+        yield _points(s)
+    if s.weighted and problem.uses("C"):
         yield say("A point's weight multiplies $C$, which gives it a price $C_i$ of its own.")
+    elif s.weighted:
+        yield say("A point's weight $v_i$ is the price of its slack.")
     if ignored := sorted(set(range(problem.n_rows)) - set(s.rows)):
         yield say(f"A point of weight 0 has no constraint, and $α = 0$: {points_text(ignored)}.")
     if not s.few_rows:
+        count = f"{problem.n_rows:,} points"
+        if problem.is_classifier:
+            count = f"{s.y.count(1):,} points with $y = +1$ and {s.y.count(-1):,} with $y = −1$"
         yield say(
-            f"There are {s.y.count(1):,} points with $y = +1$ and {s.y.count(-1):,} with $y = −1$. "
-            f"Past {MOST_ROWS} points the programs are stated without their numbers, and the "
-            "solution is summarised."
+            f"There are {count}. With more than {MOST_ROWS} points, the programs are stated "
+            "without their numbers, and the solution is summarised."
         )
+
+
+def _points(s: Setting) -> Table:
+    problem, shown = s.problem, range(s.problem.n_rows)
+    columns: dict[str, list[str]] = {}
+    if s.few_features:
+        columns["x_i"] = [s.point_text(i) for i in shown]
+    if problem.is_classifier:
+        columns["y_i"] = list(map(label, s.y))
+    elif problem.is_regressor:
+        columns["y_i"] = list(map(datum, problem.exact.y))
+    if s.weighted:
+        columns[s.C] = [datum(s.price(i)) for i in shown]
+    if s.feature_map and s.written_out:
+        columns["φ(x_i)"] = [vector(s.features(i) or []) for i in shown]
+    rows: list[list[Inline]] = [
+        [str(i + 1), *(Math(column[i]) for column in columns.values())] for i in shown
+    ]
+    return Table([Math("i"), *map(Math, columns)], rows, "r" + "l" * len(columns))
 
 
 def _kernel(s: Setting) -> Iterator[Block]:
@@ -50,22 +62,22 @@ def _kernel(s: Setting) -> Iterator[Block]:
     yield Formula("K(x, z) = φ(x)·φ(z)" + formulas.get(problem.kernel_name, ""))
     if s.feature_map:
         pairing = "Multiplying it out, and pairing the terms in $x$ with those in $z$, gives"
-        yield say(pairing if problem.kernel == "poly" else "The map that you gave is")
-        yield Formula(f"φ(x) = {vector(s.feature_map.formula())}")
+        yield say(pairing if problem.kernel == "poly" else "Here the map is")
+        yield Formula(s.feature_map.definition())
     else:
         yield say("The dual needs only $K$, so $φ$ is never written out.")
 
 
 def largest_margin(s: Setting) -> Iterator[Block]:
     space = "" if s.linear else ", in feature space,"
-    origin = ": with no intercept, the hyperplane goes through the origin" * s.no_b
+    origin = ": with no intercept, the hyperplane goes through the origin" if s.no_b else ""
     yield say(
         f"The classifier is $sign f(x)$, with $f(x) = w·{s.x}{s.plus_b}${origin}. Point $i$ has "
         "the functional margin $y_i f(x_i)$, which is positive when the point is on its own side. "
         f"Its geometric margin $y_i f(x_i)/‖w‖$ is its signed distance{space} from the hyperplane "
         "$f(x) = 0$. We want the smallest geometric margin to be as large as it can be:"
     )
-    yield Formula(f"max_{{{unknowns(s)}}} min_i {{y_i({s.f_i})}}/{{‖w‖}}")
+    yield Formula(f"max_{{{_w_and_b(s)}}} min_i {{y_i({s.f_i})}}/{{‖w‖}}")
 
 
 def fixed_scale(s: Setting) -> Iterator[Block]:
@@ -76,99 +88,176 @@ def fixed_scale(s: Setting) -> Iterator[Block]:
         "smallest geometric margin is then $1/‖w‖$:"
     )
     yield Formula(
-        f'max_{{{unknowns(s)}}} {{1}}/{{‖w‖}}  "subject to" y_i({s.f_i}) ≥ 1  "for every" i'
+        f'max_{{{_w_and_b(s)}}} {{1}}/{{‖w‖}}  "subject to" y_i({s.f_i}) ≥ 1  "for every" i'
     )
     yield say("To maximise $1/‖w‖$ is to minimise $½‖w‖^2$, which is convex and smooth.")
 
 
+def goal(s: Setting) -> Iterator[Block]:
+    """The first step of every SVM but the C-SVC."""
+    yield say("The function to find is")
+    yield Formula(f"f(x) = w·{s.x}{s.plus_constant}")
+    yield from map(say, s.outline.goal)
+
+
 def program(s: Setting) -> Iterator[Block]:
-    constraints = f"y_i({s.f_i}) ≥ 1"
     if s.penalised:
+        effect = " So the margin need not be the widest." if s.is_c_svc else ""
         yield say(
             "Here $b$ comes from the weight of one more feature, which is "
             f"${datum(s.problem.exact.intercept_scaling)}$ at every point. That weight is "
-            f"penalised like the others, which adds ${b_cost(s)}$. So the margin need not be the "
-            "widest."
+            f"penalised like the others, which adds ${b_cost(s)}$.{effect}"
         )
     if not s.hard:
-        C = "C_i" if s.weighted else f"C = {datum(s.problem.exact.C or 0)}"
-        price = f"at {'its own' if s.weighted else 'the'} price ${C}$ a unit:"
-        if s.squared:
-            price = (
-                f"at the cost of its square times ${C}$. A negative slack would only tighten the "
-                "constraint and add to the cost, so $ξ_i ≥ 0$ need not be asked for:"
-            )
-        yield say(
-            "There may be no such hyperplane, or only a narrow margin. A soft margin lets point "
-            f"$i$ fall short by a slack $ξ_i$, {price}"
-        )
-        constraints += " − ξ_i" + ",  ξ_i ≥ 0" * s.capped
-    yield Formula(f'min_{{{variables(s)}}} {cost(s)}  "subject to" {constraints}')
+        yield say(_soft_margin(s) if s.is_c_svc else _parameters(s))
+    constraints = [_with_slack(s, side) for side in s.sides]
+    if s.capped:
+        constraints += [f"ξ_i{side.star} ≥ 0" for side in s.sides]
+    yield Formula(f'min_{{{variables(s)}}} {cost(s)}\n"subject to" {",  ".join(constraints)}')
     if not s.written_out:
         return
-    yield say("With the numbers in it:")
-    lines = [f'"minimise" {objective(s)}', '"subject to"']
-    for i in s.rows:
-        lines.append(
-            f'  {margin(s, i)} ≥ 1{"" if s.hard else " − " + named("ξ", i)}  "(point {i + 1})"'
-        )
+    turned = ", and every constraint written with $≥$" if s.problem.is_regressor else ""
+    yield say(f"With the numbers in it{turned}:")
+    lines = [f'"minimise" {total(objective(s))}', '"subject to"']
+    for c in s.constraints:
+        edge = total([*edge_terms(s, c), (0 if s.hard else -1, c.name("ξ"))])
+        lines.append(f'  {signed_f(s, c)} ≥ {edge}  "(point {c.row + 1})"')
     if s.capped:
-        lines.append(f"  {', '.join(named('ξ', i) for i in s.rows)} ≥ 0")
+        lines.append(f"  {', '.join(c.name('ξ') for c in s.constraints)} ≥ 0")
     yield Formula("\n".join(lines))
 
 
-def unknowns(s: Setting) -> str:
+_NO_NEGATIVE_SLACK = (
+    "A negative slack would only tighten the constraint and add to the cost, so we do not need "
+    "the constraint $ξ_i ≥ 0$"
+)
+
+
+def _soft_margin(s: Setting) -> str:
+    C = "C_i" if s.weighted else f"C = {datum(s.price(0))}"
+    price = f"at {'its own' if s.weighted else 'the'} price ${C}$ a unit"
+    if s.squared:
+        price = f"at the cost of its square times ${C}$. {_NO_NEGATIVE_SLACK}"
+    return (
+        "There may be no such hyperplane, or only a narrow margin. A soft margin lets point "
+        f"$i$ fall short by a slack $ξ_i$, {price}:"
+    )
+
+
+def _parameters(s: Setting) -> str:
+    problem, exact = s.problem, s.problem.exact
+    given = {"C": ("C", exact.C or 0), "nu": ("ν", exact.nu), "epsilon": ("ε", exact.epsilon)}
+    values = [
+        f"${symbol} = {datum(x)}$" for name, (symbol, x) in given.items() if problem.uses(name)
+    ]
+    text = f"Here {' and '.join(values)}."
+    if width := s.outline.width:
+        meaning = "The sum of the weights" if s.weighted else "The number of points"
+        text += (
+            f" {meaning} is $n = {number(sum(exact.weights))}$, so ${width.rate} = "
+            f"{number(s.width_rate)}$. Some books divide by $n$; this is the scale of LIBSVM."
+        )
+    return f"{text} Slack is squared. {_NO_NEGATIVE_SLACK}." if s.squared else text
+
+
+def _with_slack(s: Setting, side: Side) -> str:
+    constraint = side.constraint.format(f=s.f_i)
+    if s.hard:
+        return constraint
+    return f"{constraint} {'−' if '≥' in constraint else '+'} ξ_i{side.star}"
+
+
+def _w_and_b(s: Setting) -> str:
     return "w" if s.no_b else "w, b"
 
 
 def variables(s: Setting) -> str:
-    return unknowns(s) + ", ξ" * (not s.hard)
+    """The primal's unknowns."""
+    names = [_w_and_b(s)]
+    if s.outline.width:
+        names.append(s.outline.width.name)
+    if not s.hard:
+        names += [f"ξ{side.star}" for side in s.sides]
+    return ", ".join(names)
 
 
 def cost(s: Setting) -> str:
     """The objective, in symbols."""
-    return " + ".join(filter(None, ["½‖w‖^2", b_cost(s), slack_cost(s)]))
+    terms: Terms = [(1, "½‖w‖^2")]
+    if s.penalised:
+        terms.append((1, b_cost(s)))
+    if width := s.outline.width:
+        terms.append((-width.direction, width.rate + width.name))
+    if not s.hard:
+        terms.append((1, slack_cost(s)))
+    return total(terms)
 
 
 def b_cost(s: Setting) -> str:
-    if not s.penalised:
-        return ""
+    """The cost of a penalised b."""
     return "½b^2" if s.B_squared == 1 else total([(1 / (2 * s.B_squared), "b^2")])
 
 
 def slack_cost(s: Setting) -> str:
-    if s.hard:
-        return ""
-    return ("Σ_i C_i ξ_i" if s.weighted else "C Σ_i ξ_i") + "^2" * s.squared
+    slack = s.both_sides("ξ_i", power=2 if s.squared else 1)
+    if s.weighted:
+        return f"Σ_i {s.C} {slack}"
+    return f"C Σ_i {slack}" if s.problem.uses("C") else f"Σ_i {slack}"
 
 
-def cost_terms(s: Setting, w_squared: Number, b: Number, slack: Sequence[Number]) -> list[Number]:
-    """The value of each term of `cost`."""
+def cost_terms(
+    s: Setting, w_squared: Number, b: Number, slack: Sequence[Number], width: Number = 0
+) -> list[Number]:
+    """The value of each term of `cost`. `slack` is in the order of α."""
     terms = [w_squared / 2]
     if s.penalised:
         terms.append(b * b / (2 * s.B_squared))
+    if s.outline.width:
+        terms.append(-s.width_direction * s.width_rate * width)
     if not s.hard:
-        prices, power = s.problem.exact.upper, 1 + s.squared
-        terms.append(sum((prices[i] or 0) * slack[i] ** power for i in s.rows))
+        power = 2 if s.squared else 1
+        terms.append(sum(s.price(c.row) * slack[c.place] ** power for c in s.constraints))
     return terms
 
 
 def w_symbols(s: Setting) -> list[str]:
+    """The coordinates of w, where the primal is written out."""
     count = len(s.features(0) or [])
     return [coordinate("w", k, count) for k in range(count)]
 
 
-def objective(s: Setting) -> str:
-    """The objective, written out."""
-    squares = " + ".join(f"{w}^2" for w in w_symbols(s))
-    parts = [f"½({squares})" if "+" in squares else f"½{squares}", b_cost(s)]
-    if not s.hard:
-        prices = s.problem.exact.upper
-        parts.append(total((prices[i] or 0, named("ξ", i) + "^2" * s.squared) for i in s.rows))
-    return " + ".join(filter(None, parts))
+def w_squared(s: Setting) -> str:
+    """‖w‖² as a factor: in coordinates, where the primal is written out."""
+    if not s.written_out:
+        return "‖w‖^2"
+    squares = " + ".join(map(squared, w_symbols(s)))
+    return f"({squares})" if "+" in squares else squares
 
 
-def margin(s: Setting, i: int) -> str:
-    """y_i (w·x_i + b) with point i's numbers."""
-    value = total([*zip(s.features(i) or [], w_symbols(s), strict=True), (int(not s.no_b), "b")])
-    return value if s.y[i] > 0 or value == "0" else "−b" if value == "b" else f"−({value})"
+def objective(s: Setting) -> Terms:
+    """The objective, with the numbers in it."""
+    terms: Terms = [(1, f"½{w_squared(s)}")]
+    if s.penalised:
+        terms.append((1, b_cost(s)))
+    if width := s.outline.width:
+        terms.append((-width.direction * s.width_rate, width.name))
+    for c in s.constraints:
+        terms.append((s.price(c.row), squared(c.name("ξ")) if s.squared else c.name("ξ")))
+    return terms
+
+
+def signed_f(s: Setting, c: Constraint) -> str:
+    """The left side of a constraint, ±(w·x_i + b), with its point's numbers."""
+    terms: Terms = list(zip(s.features(c.row) or [], w_symbols(s), strict=True))
+    value = total([*terms, (0 if s.no_b else 1, "b")])
+    if c.sign > 0 or value == "0":
+        return value
+    return "−b" if value == "b" else f"−({value})"
+
+
+def edge_terms(s: Setting, c: Constraint, sign: int = 1) -> Terms:
+    """The right side of a constraint without its slack, times `sign`."""
+    terms: Terms = [(sign * c.target, "")]
+    if width := s.outline.width:
+        terms.append((sign * width.direction, width.name))
+    return terms

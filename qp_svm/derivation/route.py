@@ -1,4 +1,4 @@
-"""How α is found by hand: the unconstrained minimum, and then the edges or a series of guesses.
+"""How a C-SVC's α is found by hand: the unconstrained minimum, then the edges or some guesses.
 
 All of it is worked in fractions. A kernel value that is a float is taken as it is, and the working
 is then shown only if it ends at the truth's α.
@@ -8,7 +8,7 @@ import math
 from collections.abc import Iterator
 from fractions import Fraction
 from functools import cached_property
-from itertools import combinations
+from itertools import combinations, dropwhile
 from typing import Any
 
 import numpy as np
@@ -31,6 +31,10 @@ _BY_HAND = (
     "To solve by hand, guess which case each point is in. Solve the equations of those cases, and "
     "then check the inequalities."
 )
+_ON_AN_EDGE = (
+    "Along some line this $D$ keeps falling, so only the bounds on $α$ can stop it. The optimum "
+    "therefore has some $α_i$ at a bound."
+)
 
 
 class SmallDual:
@@ -47,10 +51,13 @@ class SmallDual:
         """The guesses of the active-set method, from the nearest points. Raises `Unbounded`."""
         s, y, n = self.s, self.y, len(self.y)
         Q = np.outer(y, y) * self.H
-        first: Any = [Q.diagonal().argmin()]
+        # Squared distances: between two points with different labels, or from the origin.
+        distances: dict[tuple[int, ...], Fraction] = {(i,): Q[i, i] for i in range(n)}
         if s.free_b:
             pairs = ((i, j) for i, j in combinations(range(n), 2) if y[i] != y[j])
-            first = min(pairs, key=lambda pair: Q[pair, pair].sum() - 2 * Q[pair])
+            distances = {(i, j): Q[i, i] + Q[j, j] - 2 * Q[i, j] for i, j in pairs}
+        # At distance 0 the equations would have no solution.
+        first = min(distances, key=lambda points: distances[points] or math.inf)
         caps = rationals(self.upper if s.capped else [1] * n)
         sums = tuple(rationals([0] if s.free_b else []))
         form = StandardForm(np.arange(n), y, rationals(y.tolist()), caps, s.capped, sums)
@@ -90,7 +97,7 @@ class Route:
     def __init__(self, s: Setting, v: Values) -> None:
         self.by_calculus: list[Block] = []
         self.by_guessing: list[Block] = [say(_BY_HAND)]
-        if len(s.rows) > MOST_ROWS_GUESSED or not s.few_rows:
+        if len(s.rows) > MOST_ROWS_GUESSED or not s.few_rows or not s.is_c_svc:
             return
         dual = SmallDual(s, s.rows)
         try:
@@ -104,6 +111,7 @@ class Route:
             is_stationary = not any(M.T @ (dual.H @ dual.optimum - 1))
             self.by_calculus = list(_unconstrained(dual, M, is_stationary))
             if not is_stationary and M.shape[1] <= 2:
+                self.by_calculus = self.by_calculus or [say(_ON_AN_EDGE)]
                 self.by_calculus += _edges(dual, M)
             if is_stationary or M.shape[1] <= 2:
                 self.by_guessing = []
@@ -112,20 +120,23 @@ class Route:
 
 
 def _unconstrained(dual: SmallDual, M: Objects, is_stationary: bool) -> Iterator[Block]:
-    """`is_stationary` says whether the bounds could have been ignored."""
+    """Nothing, if D has no minimum without its bounds: that system would lead nowhere.
+
+    `is_stationary` says whether every derivative of D is 0 at the optimum.
+    """
     A, p, m = M.T @ dual.H @ M, M.sum(axis=0), M.shape[1]
+    system = rationals(np.column_stack([A, p]).flat).tolist()
+    echelon, rank = fmpq_mat(m, m + 1, system).rref()
+    rows = np.array(echelon.tolist(), dtype=object)[:rank]
+    if rank and not any(rows[-1, :-1]):  # the last equation reads 0 = 1
+        return
     names = list(map(dual.name, range(m)))
     slopes = [total([*zip(A[k], names, strict=True), (-p[k], "")]) for k in range(m)]
     yield say("First ignore the bounds on $α$, and set each derivative of $D$ to 0:")
     yield Formula(
         "\n".join(f"{{∂D}}/{{∂{a}}} = {d} = 0" for a, d in zip(names, slopes, strict=True))
     )
-    system = rationals(np.column_stack([A, p]).flat).tolist()
-    echelon, rank = fmpq_mat(m, m + 1, system).rref()
-    rows = np.array(echelon.tolist(), dtype=object)[:rank]
-    if rank and not any(rows[-1, :-1]):
-        outcome = "These cannot all hold: with no bounds, $D$ would fall without end."
-    elif rank < m and is_stationary:
+    if rank < m and is_stationary:
         outcome = (
             f"These have many solutions. One within the bounds is $α = {dual.text(dual.optimum)}$."
         )
@@ -184,22 +195,26 @@ def _within_bounds(dual: SmallDual, start: Objects, along: Objects) -> tuple[Any
 
 def _guesses(dual: SmallDual) -> Iterator[Block]:
     s = dual.s
-    nearest = "the point nearest to the origin"
+    start = "the point nearest to the origin, but not at it"
     if s.free_b:
-        nearest = "the two nearest points with different labels"
+        start = "the two nearest points that differ in both place and label"
+    advice = f"A good first guess at the support vectors is {start}. "
+    shown = list(dropwhile(lambda trial: trial.optimum is None, dual.trials))
+    if len(shown) < len(dual.trials):  # there is no such point, or pair
+        advice = ""
     yield say(
-        f"{_BY_HAND} A good first guess at the support vectors is {nearest}. If a check fails, "
-        "change the case of the point that fails it, and solve again:"
+        f"{_BY_HAND} {advice}If a check fails, change the case of the point that fails it, and "
+        "solve again:"
     )
     rows: list[list[Inline]] = []
-    for trial in dual.trials:
+    for trial in shown:
         held = np.flatnonzero((trial.before != 0) & ~trial.face)
         cases = [dual.points(np.flatnonzero(trial.face))]
         if s.capped:
             cases.append(dual.points(held))
         alpha = "none" if trial.optimum is None else Math(dual.text(dual.alpha(trial.optimum)))
         rows.append([*cases, alpha, prose(_verdict(dual, trial))])
-    header = [f"${s.free}$", f"$α_i = {s.C}$"] if s.capped else [f"${s.free}$"]
+    header = [f"${s.free()}$", f"$α_i = {s.C}$"] if s.capped else [f"${s.free()}$"]
     header += ["solution $α$", "check"]
     yield Table(list(map(prose, header)), rows, "llll")
 

@@ -1,15 +1,15 @@
 """What surprises people about a solution, each with the reason and this problem's numbers."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from qp_svm.derivation.multipliers import b_from_row
-from qp_svm.derivation.setting import Setting, named
+from qp_svm.derivation.intercept import b_from_row
+from qp_svm.derivation.setting import Setting
+from qp_svm.derivation.solved import Solved
 from qp_svm.display import Block, Formula, Math, Paragraph, Table, say
-from qp_svm.display.numbers import cell, equals, number, numbers, points_text
+from qp_svm.display.numbers import Number, cell, equals, number, numbers, points_text
 from qp_svm.display.pictures import Scene
-from qp_svm.display.values import Values
 from qp_svm.display.witness import witness_blocks
 from qp_svm.errors import NotSeparable, SolverFailed, TooLarge
 from qp_svm.solving import solve
@@ -26,8 +26,10 @@ class Surprise:
     scene: Scene | None = None  # its picture
 
 
-def surprises(s: Setting, v: Values) -> list[Surprise]:
-    finders = (_another_alpha, _b_interval, _zero_w, _separability, _idle_on_margin, _b_average)
+def surprises(s: Setting, v: Solved) -> list[Surprise]:
+    finders = [_another_alpha]
+    if s.is_c_svc:
+        finders += [_b_interval, _zero_w, _separability, _idle_on_margin, _b_average]
     return [surprise for find in finders for surprise in find(s, v)]
 
 
@@ -50,7 +52,7 @@ def _not_separable(s: Setting, error: NotSeparable, so: Paragraph) -> Surprise:
     return Surprise("not-separable", title, blocks, scene if is_new else None)
 
 
-def _another_alpha(s: Setting, v: Values) -> Iterator[Surprise]:
+def _another_alpha(s: Setting, v: Solved) -> Iterator[Surprise]:
     if v.truth.alpha_unique is not False:
         return
     blocks: list[Block] = [
@@ -60,27 +62,39 @@ def _another_alpha(s: Setting, v: Values) -> Iterator[Surprise]:
             "support vectors may differ."
         )
     ]
-    moving = (
-        [i for i, (low, high) in enumerate(v.ranges) if low != high] if v.ranges_are_quick else []
-    )
+    moving = []
+    if v.ranges_are_quick:
+        moving = [c for c in s.constraints if len(set(v.ranges[c.place])) > 1]
     if moving and s.few_rows:
-        low, high = v.truth.exact_alpha_range()[moving[0]]
-        far_end = high if 2 * v.alpha[moving[0]] <= low + high else low
-        pinned = [far_end if i == moving[0] else None for i in range(len(s.y))]
-        other = v.truth.optimum_within(pinned, pinned) or []
-        shown = other if v.truth.exact else [float(alpha) for alpha in other]
+        if v.symmetric_alpha and not v.is_symmetric:
+            which, other = (
+                "the symmetric one, which has the least sum of squares",
+                v.symmetric_alpha,
+            )
+        else:
+            which, other = "another", _optimum_far_from(v, moving[0].place)
+        lines = (f"{name} = {numbers(values)}" for name, values in s.split(other).items())
+        ranges = [[Math(c.name("α")), *map(cell, v.ranges[c.place])] for c in moving]
         blocks += [
-            say("Here is another, and each $α_i$'s range:"),
-            Formula(f"α = {numbers(shown)}"),
+            say(f"Here is {which}, and the range of each multiplier that can vary:"),
+            Formula("\n".join(lines)),
+            Table(["", "least", "greatest"], ranges),
         ]
-        ranges = [[Math(named("α", i)), *map(cell, v.ranges[i])] for i in moving]
-        blocks.append(Table(["", "least", "greatest"], ranges))
     elif moving:
-        blocks.append(say(f"It can vary in {points_text(moving)}."))
+        blocks.append(say(f"It can vary in {points_text(sorted({c.row for c in moving}))}."))
     yield Surprise("another-alpha", "Another α is equally right", blocks)
 
 
-def _b_interval(s: Setting, v: Values) -> Iterator[Surprise]:
+def _optimum_far_from(v: Solved, k: int) -> Sequence[Number]:
+    """An optimum with α_k at the far end of its range."""
+    low, high = v.truth.exact_alpha_range()[k]
+    far_end = high if 2 * v.alpha[k] <= low + high else low
+    pinned = [far_end if j == k else None for j in range(len(v.alpha))]
+    other = v.truth.optimum_within(pinned, pinned) or []
+    return other if v.truth.exact else [float(alpha) for alpha in other]
+
+
+def _b_interval(s: Setting, v: Solved) -> Iterator[Surprise]:
     if v.b_low != v.b_high:
         text = (
             f"Every $b$ in $[{number(v.b_low)}, {number(v.b_high)}]$ is optimal. Moving the "
@@ -90,7 +104,7 @@ def _b_interval(s: Setting, v: Values) -> Iterator[Surprise]:
         yield Surprise("b-interval", "b is an interval", [say(text)])
 
 
-def _zero_w(s: Setting, v: Values) -> Iterator[Surprise]:
+def _zero_w(s: Setting, v: Solved) -> Iterator[Surprise]:
     if not v.w_squared:
         text = (
             "The classes overlap so much that no direction lowers the cost of slack. The best "
@@ -101,7 +115,7 @@ def _zero_w(s: Setting, v: Values) -> Iterator[Surprise]:
         yield Surprise("zero-w", "The optimum has w = 0", [say(text)])
 
 
-def _separability(s: Setting, v: Values) -> Iterator[Surprise]:
+def _separability(s: Setting, v: Solved) -> Iterator[Surprise]:
     if s.hard:
         return
     short = [i for i in s.rows if v.slack[i]]
@@ -147,7 +161,7 @@ def _unknown(why: str) -> Surprise:
     return Surprise("separability-unknown", "Is the data separable?", [Paragraph(text)])
 
 
-def _idle_on_margin(s: Setting, v: Values) -> Iterator[Surprise]:
+def _idle_on_margin(s: Setting, v: Solved) -> Iterator[Surprise]:
     idle = [i for i in v.truth.on_margin.tolist() if v.alpha[i] == 0]
     if idle and not s.squared:
         text = (
@@ -158,7 +172,7 @@ def _idle_on_margin(s: Setting, v: Values) -> Iterator[Surprise]:
         yield Surprise("on-margin-without-alpha", "On the margin, yet α = 0", [say(text)])
 
 
-def _b_average(s: Setting, v: Values) -> Iterator[Surprise]:
+def _b_average(s: Setting, v: Solved) -> Iterator[Surprise]:
     if not s.free_b:
         return
     average = sum(b_from_row(v, i) for i in v.support) / len(v.support)

@@ -21,10 +21,7 @@ MAX_CHARACTERS = 10_000
 
 def with_map(problem: Problem, text: str) -> Problem:
     """The problem in the space of φ(x). Its points stay as they are: the map is its kernel."""
-    if problem.kernel != "linear":
-        raise BadInput("a map takes the place of the kernel: give one or the other")
-    if problem.n_rows > MAX_POINTS or problem.n_features > MAX_COORDINATES:
-        raise TooLarge(f"a map takes at most {MAX_POINTS} points of {MAX_COORDINATES} features")
+    require_mappable(problem)
     if len(text) > MAX_CHARACTERS:
         raise TooLarge(f"a map may have at most {MAX_CHARACTERS:,} characters")
     formula = re.split("=|->|→|↦", respell(text))[-1]  # after any "φ(x) ="
@@ -37,6 +34,15 @@ def with_map(problem: Problem, text: str) -> Problem:
         raise TooLarge(f"a map may have at most {MAX_COORDINATES} coordinates")
     polynomials, weights = zip(*map(_without_root, entries), strict=True)
     return problem.replace(kernel=FeatureMap(list(polynomials), list(weights)))
+
+
+def require_mappable(problem: Problem) -> None:
+    if problem.kernel != "linear":
+        raise BadInput("a map takes the place of the kernel: give one or the other")
+    if problem.n_rows > MAX_POINTS or problem.n_features > MAX_COORDINATES:
+        raise TooLarge(
+            f"a typed map or kernel takes at most {MAX_POINTS} points of {MAX_COORDINATES} features"
+        )
 
 
 def w_json(phi: FeatureMap, truth: Truth, exact: dict[str, Any] | None) -> dict[str, Any]:

@@ -115,6 +115,13 @@ class PageOnly:
 
 
 @dataclass(frozen=True)
+class TerminalOnly:
+    """Blocks that a page and LaTeX leave out, such as a repeat of what has scrolled away."""
+
+    blocks: Sequence[Block]
+
+
+@dataclass(frozen=True)
 class Fold:
     """A heading whose blocks a page can fold away. Elsewhere they simply follow it."""
 
@@ -129,7 +136,7 @@ class Contents:
 
 
 Block = (Heading | Paragraph | Formula | Matrix | Table | Code | Figure) | (
-    Section | PageOnly | Fold | Contents
+    Section | PageOnly | TerminalOnly | Fold | Contents
 )
 
 

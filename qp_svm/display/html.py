@@ -109,14 +109,18 @@ def _block(block: doc.Block, beside: list[doc.Block]) -> str:
             return f"<h3>{_inline(title)}</h3>\n{_blocks(blocks)}"
         case doc.PageOnly(compose):
             return _blocks(compose())
-        case doc.Figure(_, caption):
-            svg = to_svg(block)
-            # Inside HTML an SVG needs no prolog or namespaces, and its groups' ids would repeat.
-            svg = re.sub(
-                r' xmlns(:xlink)?="[^"]*"|(?<=<g) id="[^"]*"', "", svg[svg.index("<svg") :]
-            )
-            opening = "<figure class=aside>" if block.is_aside else "<figure>"
-            return f"{opening}{svg}<figcaption>{_inline(caption)}</figcaption></figure>"
+        case doc.TerminalOnly():
+            return ""
+        case doc.Figure():
+            return _figure(block)
+
+
+def _figure(figure: doc.Figure) -> str:
+    svg = to_svg(figure)
+    # Inside HTML an SVG needs no prolog or namespaces, and its groups' ids would repeat.
+    svg = re.sub(r' xmlns(:xlink)?="[^"]*"|(?<=<g) id="[^"]*"', "", svg[svg.index("<svg") :])
+    opening = "<figure class=aside>" if figure.is_aside else "<figure>"
+    return f"{opening}{svg}<figcaption>{_inline(figure.caption)}</figcaption></figure>"
 
 
 def _anchor(fold: doc.Fold) -> str:

@@ -18,7 +18,8 @@ _PREAMBLE = r"""\documentclass[11pt]{article}
   $\displaystyle #1$\par}}
 """
 _COMMANDS = (
-    "α:alpha β:beta γ:gamma δ:delta ε:varepsilon η:eta λ:lambda μ:mu ξ:xi ρ:rho σ:sigma φ:varphi "
+    "α:alpha β:beta γ:gamma δ:delta ε:varepsilon η:eta λ:lambda μ:mu ν:nu ξ:xi ρ:rho σ:sigma "
+    "φ:varphi "
     "Δ:Delta Σ:sum ∂:partial ∞:infty ≈:approx ≠:ne ≤:le ≥:ge ∈:in ⇒:Rightarrow ⇔:Leftrightarrow "
     "→:to ←:gets ±:pm ·:cdot ×:times …:dots ‖:Vert √:surd ½:tfrac12"
 )

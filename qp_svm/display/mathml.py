@@ -1,6 +1,8 @@
 """A formula as MathML, which every current browser typesets with no script and no download."""
 
+from collections.abc import Iterator
 from html import escape
+from itertools import pairwise
 
 from qp_svm.display.notation import (
     PRODUCTS,
@@ -14,28 +16,53 @@ from qp_svm.display.notation import (
     Token,
     is_symbol,
     parse,
+    row_width,
 )
 
 _SPACE_AROUND = dict.fromkeys(RELATIONS, 0.28) | dict.fromkeys(SIGNS, 0.22)
 _SPACE_AROUND |= dict.fromkeys(PRODUCTS, 0.11)
-_LONGEST_UNBROKEN = 24  # characters
+_LONGEST_UNBROKEN = 16  # typeset characters, without spaces, that always fit a phone's line
+_SHORTEST_SIDE = 3  # a side of a relation that is shorter never stands alone, as the 0 in 0 ≤ α
 _THIN = '<mspace width="0.17em"></mspace>'
 
 
 def to_mathml(source: str, display: bool = False) -> str:
     """Browsers do not break a <math> element, so a long formula is written as several."""
     nodes = _without_spaces(parse(source))
-    pieces, is_long = [""], len(source) > _LONGEST_UNBROKEN
-    for i, (node, markup) in enumerate(zip(nodes, _row(nodes), strict=True)):
-        # A line breaks before an operator, and after a comma or a gap.
-        pieces += [""] * (
-            is_long and is_symbol(node, RELATIONS + SIGNS) and not _is_prefix(nodes, i)
-        )
-        pieces[-1] += markup
-        is_gap = isinstance(node, Token) and node.kind == "gap"
-        pieces += [""] * (is_long and (is_gap or is_symbol(node, ",")))
+    markup, ends = _row(nodes), [0, *_breaks(nodes), len(nodes)]
     opening = '<math displaystyle="true">' if display else "<math>"
+    pieces = ("".join(markup[start:end]) for start, end in pairwise(ends))
     return "<wbr>".join(f"{opening}{piece}</math>" for piece in pieces if piece)
+
+
+def _breaks(nodes: list[Node]) -> Iterator[int]:
+    """The places before which a line may break.
+
+    Commas, gaps and words divide a formula into clauses, such as 0 ≤ α ≤ C. A line may break
+    between clauses. It breaks inside one only if the clause is long, and then before an operator.
+    """
+    if row_width(nodes) <= _LONGEST_UNBROKEN:
+        return
+    starts = [i for i in range(1, len(nodes)) if _ends_a_clause(nodes[i - 1])]
+    for start, end in pairwise([0, *starts, len(nodes)]):
+        yield start
+        if row_width(nodes[start:end]) <= _LONGEST_UNBROKEN:
+            continue
+        for i in range(start + 1, end):
+            if is_symbol(nodes[i], RELATIONS):
+                sides = nodes[start:i], nodes[i + 1 : end]
+                if min(map(_visible_width, sides)) >= _SHORTEST_SIDE:
+                    yield i
+            elif is_symbol(nodes[i], SIGNS) and not _is_prefix(nodes, i):
+                yield i
+
+
+def _ends_a_clause(node: Node) -> bool:
+    return is_symbol(node, ",") or (isinstance(node, Token) and node.kind in ("gap", "words"))
+
+
+def _visible_width(nodes: list[Node]) -> int:
+    return row_width([node for node in nodes if not _ends_a_clause(node)])
 
 
 def _without_spaces(nodes: list[Node]) -> list[Node]:

@@ -75,7 +75,11 @@ def parse(source: str) -> list[Node]:
 
 def width_of(source: str) -> int:
     """Roughly how many characters wide the formula is when typeset."""
-    return sum(map(_width, parse(source)))
+    return row_width(parse(source))
+
+
+def row_width(nodes: list[Node]) -> int:
+    return sum(map(_width, nodes))
 
 
 def is_symbol(node: Node | None, among: str) -> bool:

@@ -11,6 +11,7 @@ from qp_svm.data.numerals import format_number
 from qp_svm.display.document import Math
 
 Number = Fraction | float
+Terms = list[tuple[Number | str, str]]  # a sum: each term's coefficient, and its symbol
 _SHORT = 10**7  # a numerator and a denominator below this fit in a table or a long formula
 _SHORT_ALONE = 10**12  # and below this, on a line of their own
 _MOST_LISTED = 12
@@ -102,6 +103,13 @@ def total(terms: Iterable[tuple[Number | str, str]]) -> str:
             text = "−"
         text += term
     return text or "0"
+
+
+def times(sign: int, text: str) -> str:
+    """The text of a number, times ±1."""
+    if sign > 0:
+        return text
+    return text.removeprefix("−") if text.startswith("−") else f"−{text}"
 
 
 def chain(expressions: Sequence[str]) -> str:

@@ -16,6 +16,7 @@ from qp_svm.display.notation import Group, Node, Ratio, Root, Scripts, Token, is
 _STYLES = {"plain": "bold", "good": "bold green", "bad": "bold red", "warning": "bold yellow"}
 _BELOW = dict(zip("0123456789+−=ijkns", "₀₁₂₃₄₅₆₇₈₉₊₋₌ᵢⱼₖₙₛ", strict=True))
 _ABOVE = dict(zip("0123456789+−*dT", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻*ᵈᵀ", strict=True))
+_SHORT_BRACKET = re.compile(r"\([^()]{1,20}\)")  # is kept on one line
 _INDENT = " " * 4  # of a formula
 _MARGIN = " " * 2  # of a table, and of what a section holds
 
@@ -28,8 +29,10 @@ class Page:
     spaced: bool = True  # with an empty line between blocks
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
-        title, blocks = self.document.title, list(doc.unfolded(self.document.blocks))
-        blocks = [doc.Heading(title, 2), *blocks] if title else blocks
+        title = self.document.title
+        blocks: list[doc.Block] = [doc.Heading(title, 2)] if title else []
+        for block in doc.unfolded(self.document.blocks):
+            blocks += block.blocks if isinstance(block, doc.TerminalOnly) else [block]
         shown = (list(_lines(block, console, options.max_width)) for block in blocks)
         for place, lines in enumerate(filter(None, shown)):
             for line in [Text(), *lines] if place and self.spaced else lines:
@@ -89,6 +92,7 @@ def _lines(block: doc.Block, console: Console, width: int, margin: str = "") -> 
 def _wrapped(formula: str, width: int) -> list[str]:
     """Break only before an operator or after a comma, and indent what is carried over."""
     glued = re.sub(r"(?<![ ,]) (?![+−=≈⇒] | )", "\0", formula)
+    glued = _SHORT_BRACKET.sub(lambda bracket: bracket[0].replace(" ", "\0"), glued)
     lines = textwrap.wrap(glued, width, initial_indent=_INDENT, subsequent_indent=2 * _INDENT)
     return [line.replace("\0", " ") for line in lines]
 

@@ -2,20 +2,22 @@
 
 import os
 import sys
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from qp_svm.errors import BadInput
 from validation.cli import questions
-from validation.cli.options import DataOptions, HtmlOption, JsonOption, option
+from validation.cli.options import DataOptions, HtmlOption, JsonOption, Loaded, option
 from validation.output import progress, require_writable, write_whole
 
 if TYPE_CHECKING:
     from qp_svm import Problem
     from qp_svm.derivation.marking import Marking
+    from qp_svm.derivation.typed_kernel import NotAKernel, TypedKernel
+    from qp_svm.display import Document
 
 _REQUIRE = "Steps that may not be blank, as in alpha,w,b. Without it, one right step passes."
 
@@ -43,21 +45,29 @@ def explain(
         bool, option("--template", None, "Print a file to fill in for --answer.")
     ] = False,
 ) -> None:
-    """Work the problem step by step, or mark a student's work."""
+    """Work the problem step by step, or mark a student's work.
+
+    Here --kernel also takes a polynomial, such as "(1 + x·z)^2", and says whether it is a kernel.
+    """
     from qp_svm import derivation
     from qp_svm.derivation import marking
-    from qp_svm.derivation.typed_map import with_map
-    from qp_svm.display import to_latex
-    from validation.reports.showing import show
+    from qp_svm.derivation.typed_kernel import NotAKernel, read_kernel
 
     has_questions = leave_one_out or {model, at, without} != {None}
     _require_options_agree(answer, template, hints, require, has_questions, html, latex)
     inputs = [*data.inputs, answer, model]
     require_writable(html, inputs)
     require_writable(latex, inputs)
-    loaded = data.load()
-    if feature_map is not None:
-        loaded = replace(loaded, problem=with_map(loaded.problem, feature_map))
+    output = _Output(html, latex, inputs)
+    data, formula = _without_formula(data, feature_map)
+    try:
+        if formula is not None and not (data.given or answer or template or has_questions):
+            output.show_kernel(read_kernel(formula), as_json)
+            return
+        loaded = _load(data, formula, feature_map)
+    except NotAKernel as refusal:
+        output.show_kernel(refusal, as_json)
+        raise
     if template:
         sys.stdout.write(marking.template(loaded.problem))
         return
@@ -71,12 +81,56 @@ def explain(
         else:
             result = derivation.explain(problem, **asked)
         document = result.document(loaded.description, loaded.dataset.feature_names)
-    if latex:
-        write_whole(latex, to_latex(document), inputs)
-    content = {**result.as_json(), "data": loaded.as_json()} if as_json else None
-    show(document, content, html, inputs)
+    output.show(document, {**result.as_json(), "data": loaded.as_json()} if as_json else None)
     if isinstance(result, marking.Marking) and not result.passed:
         raise typer.Exit(1)
+
+
+@dataclass(frozen=True)
+class _Output:
+    html: Path | None
+    latex: Path | None
+    inputs: list[Path | None]  # the files that no output may replace
+
+    def show(self, document: "Document", content: dict[str, Any] | None) -> None:
+        from qp_svm.display import to_latex
+        from validation.reports.showing import show
+
+        if self.latex:
+            write_whole(self.latex, to_latex(document), self.inputs)
+        show(document, content, self.html, self.inputs)
+
+    def show_kernel(self, verdict: "TypedKernel | NotAKernel", as_json: bool) -> None:
+        from qp_svm.display import Document
+
+        content = {"kernel": verdict.as_json()} if as_json else None
+        self.show(Document("Is this a kernel?", verdict.blocks()), content)
+
+
+def _without_formula(data: DataOptions, feature_map: str | None) -> tuple[DataOptions, str | None]:
+    """The options without --kernel, and its text, if that is not the name of a kernel."""
+    from qp_svm.problem import KERNELS
+
+    if data.kernel is None or data.kernel.lower() in KERNELS:
+        return data, None
+    cause = f"--kernel {data.kernel[:40]!r} is not one of {', '.join(KERNELS)}"
+    if feature_map is not None:
+        raise BadInput(f"{cause}, and a formula does not go with --map: give one or the other")
+    if {data.gamma, data.degree, data.coef0} != {None}:
+        raise BadInput(f"{cause}, and a formula takes no --gamma, --degree or --coef0")
+    return replace(data, kernel=None), data.kernel
+
+
+def _load(data: DataOptions, formula: str | None, feature_map: str | None) -> Loaded:
+    from qp_svm.derivation.typed_kernel import with_kernel
+    from qp_svm.derivation.typed_map import with_map
+
+    loaded = data.load()
+    if formula is not None:
+        return replace(loaded, problem=with_kernel(loaded.problem, formula))
+    if feature_map is not None:
+        return replace(loaded, problem=with_map(loaded.problem, feature_map))
+    return loaded
 
 
 def _require_options_agree(

@@ -6,13 +6,13 @@ from fractions import Fraction
 
 from qp_svm.derivation.algebra import Real
 from qp_svm.derivation.algebra.reals import ZERO, greatest, least
+from qp_svm.derivation.intercept import b_from_row
 from qp_svm.derivation.marking import guesses
 from qp_svm.derivation.marking.key import Key
 from qp_svm.derivation.marking.messages import Slip, familiar, more_wrong
 from qp_svm.derivation.marking.reading.work import Work
 from qp_svm.derivation.marking.steps import MATRICES
 from qp_svm.derivation.marking.trail import Trail
-from qp_svm.derivation.multipliers import b_from_row
 from qp_svm.derivation.setting import named
 from qp_svm.display.numbers import number, points_text
 

@@ -9,7 +9,8 @@ from qp_svm.derivation.questions import leave_one_out, model, new_points, withou
 from qp_svm.derivation.questions.given import Given
 from qp_svm.derivation.questions.reply import Reply
 from qp_svm.derivation.setting import Setting
-from qp_svm.display.values import Values
+from qp_svm.derivation.solved import Solved
+from qp_svm.errors import BadInput
 
 
 class Questions:
@@ -23,6 +24,12 @@ class Questions:
         gone: Collection[int] | None,
         each_left_out: bool,
     ) -> None:
+        is_asked = each_left_out or any(question is not None for question in (parts, at, gone))
+        if is_asked and not s.is_c_svc:
+            raise BadInput(
+                "a given model, new points, points taken away and the leave-one-out error are "
+                f"worked only for the C-SVC, not for {s.problem.svm}"
+            )
         self.s, self.each_left_out = s, each_left_out
         self.given = None if parts is None else Given(s, parts)
         self.Z = None if at is None else new_points.read(s.problem, at)
@@ -30,7 +37,7 @@ class Questions:
         if each_left_out:
             leave_one_out.require_size(s)
 
-    def replies(self, v: Values | None) -> dict[str, Reply]:
+    def replies(self, v: Solved | None) -> dict[str, Reply]:
         """By their keys in JSON. `v` is None where there is no hard margin."""
         s, replies = self.s, {}
         if self.Z is not None:

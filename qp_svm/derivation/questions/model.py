@@ -8,7 +8,7 @@ import numpy as np
 
 from qp_svm.data.arrays import Numbers
 from qp_svm.data.numerals import fraction_text, to_fraction
-from qp_svm.derivation import duality, primal
+from qp_svm.derivation import duality, lagrangian, primal
 from qp_svm.derivation.outcome import misclassified
 from qp_svm.derivation.questions import new_points
 from qp_svm.derivation.questions.given import Given
@@ -107,9 +107,11 @@ class _Study:
             return
         each = list(map(model.b_from, model.free))
         if s.penalised:
-            yield say(f"Here $b = {duality.b_from_alpha(s)}$.")
+            yield say(f"Here $b = {lagrangian.b_from_alpha(s)}$.")
         elif not each:
-            yield say(f"No point has ${s.free}$, so $b$ is midway between the tightest KKT bounds.")
+            yield say(
+                f"No point has ${s.free()}$, so $b$ is midway between the tightest KKT bounds."
+            )
         elif all(_same(b, model.b) for b in each):
             yield say(f"This $b$ comes from the KKT condition of {points_text(model.free)}.")
         else:

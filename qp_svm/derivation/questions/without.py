@@ -13,7 +13,7 @@ from qp_svm.derivation.questions import new_points
 from qp_svm.derivation.questions.predictions import predict, rows_of
 from qp_svm.derivation.questions.reply import Reply
 from qp_svm.derivation.setting import Setting
-from qp_svm.derivation.symmetric import symmetric
+from qp_svm.derivation.solved import Solved
 from qp_svm.derivation.typed_map import w_json
 from qp_svm.display import Block, Inline, Table, prose, say
 from qp_svm.display.as_json import truth_json
@@ -49,13 +49,13 @@ def read(problem: Problem, rows: Collection[int]) -> list[int]:
     return gone
 
 
-def reply(s: Setting, v: Values | None, gone: list[int], Z: Numbers | None) -> Reply:
+def reply(s: Setting, v: Solved | None, gone: list[int], Z: Numbers | None) -> Reply:
     kept = np.delete(np.arange(len(s.y)), gone).tolist()
     rest = Setting(s.problem.take(kept))
     name = f"without {points_text(gone) if len(gone) <= _MOST_NAMED else f'{len(gone):,} points'}"
     title = name.capitalize()
     try:
-        new = Values(symmetric(solve(rest.problem, v.truth.alpha[kept] if v else None)), kept)
+        new = Solved(rest, solve(rest.problem, v.truth.alpha[kept] if v else None), kept)
     except NotSeparable:
         change = "still-not-separable"
         text = _CHANGES[change]
@@ -125,7 +125,7 @@ def _why(old: Values | None, gone: list[int], change: str) -> str:
     return f"The optimum had {had}."
 
 
-def _side_by_side(s: Setting, old: Values | None, rest: Setting, new: Values, name: str) -> Table:
+def _side_by_side(s: Setting, old: Solved | None, rest: Setting, new: Solved, name: str) -> Table:
     columns = {"with every point": facts(s, old)} if old else {}
     columns[name] = facts(rest, new)
     if s.few_rows:  # so that each point's α keeps its place

@@ -7,14 +7,17 @@ from fractions import Fraction as F
 import numpy as np
 import pytest
 
-from qp_svm import NotSeparable, Problem, solve
-from qp_svm.derivation import explain
+from qp_svm import NotSeparable, Problem, truth_of
+from qp_svm.derivation import multipliers
+from qp_svm.derivation.setting import Setting
+from qp_svm.derivation.solved import Solved
 from qp_svm.display import Table
 from qp_svm.display.terminal import blocks_text, to_text
 
 
 def working(problem):
-    blocks = explain(problem).steps["The multipliers α*"]
+    s = Setting(problem)
+    blocks = list(multipliers.alpha(s, Solved(s, truth_of(problem))))
     tables = [[list(map(to_text, row)) for row in b.rows] for b in blocks if isinstance(b, Table)]
     return " ".join(blocks_text(blocks).split()), tables[0] if tables else []
 
@@ -35,7 +38,7 @@ def random_problems(sizes, count):
             loss=str(random.choice(["hinge", "hinge", "squared-hinge"])),
         )
         try:
-            truth = solve(problem)
+            truth = truth_of(problem)
         except NotSeparable:
             continue
         H = np.outer(problem.y, problem.y) * (
@@ -63,7 +66,9 @@ def test_the_best_edge_holds_the_optimum():
 def test_each_guess_fails_for_the_reason_given_and_the_last_is_optimal():
     seen = set()
     for problem, truth, H in random_problems([4, 5, 8], 80):
-        _, rows = working(problem)
+        page, rows = working(problem)
+        assert "These cannot all hold" not in page
+        assert not rows or rows[0][-2] != "none"
         for *cases, alpha, check in rows:
             seen.add(re.sub(r"[\d₁-₈/−]", "", check.split(".")[0])[:12])
             if alpha == "none":
@@ -87,12 +92,20 @@ def test_each_guess_fails_for_the_reason_given_and_the_last_is_optimal():
     assert {"α < ", "α > C", "The equation", "No b meets t", "Point  has y"} <= seen
 
 
+@pytest.mark.parametrize("intercept", ["free", "none"])
+@pytest.mark.parametrize("X", [[0, 0, 1, 3, 4, 5], [0] * 6])
+def test_the_first_guess_has_a_solution_even_where_points_coincide(X, intercept):
+    _, rows = working(Problem(np.c_[X], [1, -1] * 3, intercept=intercept))
+    assert rows[0][-2] != "none"
+    assert rows[-1][-1] == "Every condition holds."
+
+
 @pytest.mark.parametrize(
     ("X", "y", "options", "expected"),
     [
         ([[1], [-1]], [1, -1], {}, "α = (1/2, 1/2), and it is within the bounds"),
         ([[1], [-1]], [1, -1], {"C": F(1, 4)}, "to the upper bound, α = (1/4, 1/4)"),
-        ([[1], [1]], [1, -1], {}, "D would fall without end"),
+        ([[1], [1]], [1, -1], {}, "only the bounds on α can stop it"),
         ([[1], [1], [-1]], [1, 1, -1], {}, "many solutions. One within the bounds"),
         ([[1], [1], [-1]], [1, 1, -1], {"C": F(1, 8)}, "many solutions, but none within"),
         ([[0], [1], [3]], [1, -1, 1], {"kernel": "rbf", "gamma": 1}, "Try each edge"),

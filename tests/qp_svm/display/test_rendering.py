@@ -75,6 +75,18 @@ def test_a_long_formula_wraps_and_loses_nothing():
     assert to_mathml(source).count("<wbr>") == 37
 
 
+@pytest.mark.parametrize(
+    ("source", "pieces"),
+    [
+        ('"subject to" Σ_i α_i y_i = 0,  0 ≤ α_i ≤ C', ["subject to", "∑iαiyi=0,", "0≤αi≤C"]),
+        ("a + bb + ccc + dddd + eeeee = 0", ["a", "+bb", "+ccc", "+dddd", "+eeeee=0"]),
+    ],
+)
+def test_a_line_does_not_break_inside_a_short_statement(source, pieces):
+    texts = [re.sub("<.*?>", "", piece) for piece in to_mathml(source).split("<wbr>")]
+    assert [text.replace("&nbsp;", " ").strip() for text in texts if text] == pieces
+
+
 def hostile_document():
     label = Figure(lambda ax: ax.set_xlabel("长", parse_math=False), HOSTILE)
     table = Table([HOSTILE], [[Strong(HOSTILE, "bad")]])
