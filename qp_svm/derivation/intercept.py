@@ -31,14 +31,17 @@ def b(s: Setting, v: Solved) -> Iterator[Block]:
 
 def _b_and_width(s: Setting, v: Solved) -> Iterator[Block]:
     """Each KKT case is about one unknown sum: b, or b ± ρ, or b ± ε, or ρ."""
-    about: dict[str, list[Constraint]] = {}
     names = {sign: _unknown(s, sign) for sign in (1, -1)}
+    about: dict[str, list[Constraint]] = {}
     for c in s.constraints:
         about.setdefault(names[c.sign], []).append(c)
-    yield say(
-        "Now $w$ is known. A multiplier that is strictly between its bounds gives an equation. "
-        "Where there is none, the other KKT cases give inequalities, and the tightest are shown:"
-    )
+    text = "Now $w$ is known. A multiplier that is strictly between its bounds gives an equation."
+    if not all(any(map(v.is_free, own)) for own in about.values()):
+        text += (
+            " Where there is no such multiplier, the other KKT cases give inequalities. Only the "
+            "tightest of those are shown."
+        )
+    yield say(text)
     yield Formula("\n".join(line for name, own in about.items() for line in _facts(v, name, own)))
     values = [] if s.no_b else [f"$b {equals(v.b * v.scale)}$"]
     if s.outline.width:
@@ -67,8 +70,12 @@ def _facts(v: Solved, unknown: str, constraints: list[Constraint]) -> Iterator[s
         return f_at_edge(c) - v.w_times(c.row)
 
     def line(c: Constraint, relation: str) -> str:
-        right = total([(f_at_edge(c), ""), (-1, f"w·{s.image(c.row)}")])
-        return f'{unknown} {relation} {right} {equals(bound(c))}  "(point {c.row + 1})"'
+        left, sign = unknown, 1
+        if unknown.startswith("−"):  # ρ reads better than −ρ
+            left, sign = unknown.removeprefix("−"), -1
+            relation = {"≥": "≤", "≤": "≥", "=": "="}[relation]
+        right = total([(sign * f_at_edge(c), ""), (-sign, f"w·{s.image(c.row)}")])
+        return f'{left} {relation} {right} {equals(sign * bound(c))}  "(point {c.row + 1})"'
 
     if free := list(filter(v.is_free, constraints)):
         yield line(free[0], "=")

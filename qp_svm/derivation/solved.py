@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from fractions import Fraction
 from functools import cached_property
+from typing import Any
 
 from qp_svm.data.rationals import rationals
 from qp_svm.derivation.route import SmallDual
@@ -76,7 +77,7 @@ class Solved(Values):
                 slacks[c.place] = s.ridge(c.row) * self.alpha[c.place]
             elif self.is_at_cap(c) and (self.truth.exact or c.row not in self._on_an_edge):
                 edge = c.target + s.width_direction * self.t
-                shortfall = edge - c.sign * (self.w_times(c.row) + b)
+                shortfall: Any = edge - c.sign * (self.w_times(c.row) + b)
                 slacks[c.place] = shortfall if shortfall > 0 else 0
         return slacks
 

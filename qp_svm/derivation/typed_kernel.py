@@ -159,6 +159,7 @@ class NotAKernel(BadInput):
             Table([Math("i"), Math("x_i"), Math("c_i")], rows, "rlr"),
         ]
         if len(rows) <= _LARGEST_MATRIX_SHOWN:
+            blocks.append(say("On these points, the matrix $K_{ij} = K(x_i, x_j)$ is"))
             blocks.append(Matrix("K", [list(map(_exact, row)) for row in self.gram]))
         why = "For a kernel this sum would be $‖Σ_i c_i φ(x_i)‖^2$, which cannot be negative."
         return [*blocks, Formula(self.evidence), say(why)]
@@ -202,25 +203,27 @@ def read_kernel(text: str, n_features: int | None = None) -> TypedKernel:
 
 
 def _complete_squares(A: Objects) -> tuple[list[tuple[Any, Objects]], Objects | None]:
-    """Write a symmetric A as Σ weight × row rowᵀ. If that fails, also give a c with cᵀAc < 0."""
+    """Write a symmetric A as Σ weight × row rowᵀ. If that fails, give a c with cᵀAc < 0."""
     rest = A.copy()
-    squares: list[tuple[Any, Objects]] = []
+    squares: dict[int, tuple[Any, Objects]] = {}  # by the place of the entry that each row clears
     basis = rationals(np.eye(len(A), dtype=int).flatten().tolist()).reshape(A.shape)
     while True:  # rest = basis A basisᵀ at all times
         diagonal = rest.diagonal()
         if (diagonal < 0).any():
-            return squares, basis[np.argmax(diagonal < 0)]
+            return [], basis[np.argmax(diagonal < 0)]
         if not (diagonal > 0).any():
             break
-        k = np.argmax(diagonal > 0)
+        # The smallest entry most often leaves whole numbers.
+        k = min(np.flatnonzero(diagonal > 0), key=diagonal.__getitem__)
         weight, row = rest[k, k], rest[k] / rest[k, k]
-        squares.append((weight, row))
+        squares[k] = weight, row
         used = np.flatnonzero(row != 0)
         rest[np.ix_(used, used)] -= np.outer(row[used] * weight, row[used])
         basis[used] -= np.outer(row[used], basis[k])
-    for j, k in np.argwhere(rest != 0)[:1]:  # the diagonal is 0, so this entry alone gives the sign
-        return squares, basis[j] - basis[k] if rest[j, k] > 0 else basis[j] + basis[k]
-    return squares, None
+    if (rest != 0).any():  # the diagonal is 0, so one other entry decides the sign
+        j, k = np.argwhere(rest != 0)[0]
+        return [], basis[j] - basis[k] if rest[j, k] > 0 else basis[j] + basis[k]
+    return [squares[k] for k in sorted(squares)], None
 
 
 def _witness(found: Coefficients) -> NotAKernel:

@@ -126,7 +126,7 @@ def test_the_command_works_the_problem_in_the_map(capsys):
     assert content["exact"]["alpha"] == ["1/8"] * 4
     assert {"weight": "2", "polynomial": "x1*x2"} in content["kernel"]["feature_map"]
     assert main(["explain", "--kernel", "x1 z1 + (x1 + x2)(z1 + z2)"]) == 0
-    assert "φ(x) = (√2(x₁ + (1/2)x₂), (√2/2)x₂)" in capsys.readouterr().out.replace("√2 (", "√2(")
+    assert "φ(x) = (x₁, x₁ + x₂)" in capsys.readouterr().out
 
 
 @pytest.mark.parametrize("data", [[], ["--points", XOR]])
