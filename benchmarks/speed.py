@@ -3,7 +3,7 @@
     python benchmarks/speed.py DATA_FOLDER
     python benchmarks/speed.py DATA_FOLDER --only a9a many-classes --peers LIBSVM
 
-The method is in docs/smo.md. intelex is left out unless it is installed. The solvers use every
+The method is in README.md. intelex is left out unless it is installed. The solvers use every
 core that they are given: on a larger machine, start this under `taskset -c 0,1`.
 """
 
@@ -149,15 +149,18 @@ def cell(times: Times, name: str) -> str:
     return f"{times[name].seconds:.3g}{multiple}{'' if times[name].accurate else MISSED}"
 
 
-def table(results: dict[str, Times], peers: list[str]) -> str:
-    def mean(group: dict[str, Benchmark], name: str) -> str:
-        rows = [results[problem] for problem in group if name in results[problem]]
-        if name == "smo" or not rows:
-            return ""
-        accurate = all(times[name].accurate and times["smo"].accurate for times in rows)
-        multiple = statistics.geometric_mean(ratio(times, name) for times in rows)
-        return f"**{multiple:.{1 + (multiple < 10)}f}×**{'' if accurate else MISSED}"
+def mean_cell(rows: list[Times], name: str) -> str:
+    """The geometric mean of a column's ratios."""
+    rows = [times for times in rows if name in times]
+    if name == "smo" or not rows:
+        return ""
+    accurate = all(times[name].accurate and times["smo"].accurate for times in rows)
+    multiple = statistics.geometric_mean(ratio(times, name) for times in rows)
+    digits = 2 if multiple < 10 else 1
+    return f"**{multiple:.{digits}f}×**{'' if accurate else MISSED}"
 
+
+def table(results: dict[str, Times], peers: list[str]) -> str:
     names = [
         name for name in ("smo", *peers, *HEADINGS) if any(name in t for t in results.values())
     ]
@@ -165,12 +168,14 @@ def table(results: dict[str, Times], peers: list[str]) -> str:
     for label, group in GROUPS.items():
         lines += [[p, *(cell(results[p], n) for n in names)] for p in group if p in results]
         if label != "text" and group.keys() <= results.keys():
-            lines.append([f"**{label}**", *(mean(group, n) for n in names)])
+            lines.append(
+                [f"**{label}**", *(mean_cell([results[p] for p in group], n) for n in names)]
+            )
     text = "\n".join(f"| {' | '.join(line)} |" for line in lines)
     note = (
         f"\n\n{MISSED.strip()} Missed the accuracy at each tol tried. The time is at the loosest."
     )
-    return text + note * (MISSED in text)
+    return text + note if MISSED in text else text
 
 
 def plot(results: dict[str, Times], peers: list[str], path: Path) -> None:

@@ -12,8 +12,9 @@ import numpy as np
 from scipy import sparse
 
 from smo import tuning
+from smo.aliases import Array, Matrix
 from smo.errors import BadInput
-from smo.kernel import KERNEL_NAMES, Kernel, Matrix, require_symmetric
+from smo.kernel import KERNEL_NAMES, Kernel, require_symmetric
 
 _NUMBER = float, int, Real  # the first two are quicker to tell
 PARAMETERS = {
@@ -48,9 +49,9 @@ class Svm:
 @dataclass(frozen=True)
 class Inputs:
     X: Matrix
-    y: np.ndarray  # ±1; for more classes, places in `classes`; targets; or for one class, ones
-    upper: np.ndarray  # each row's C, or its weight if there is no C; inf for the hard margin
-    classes: np.ndarray  # the labels in order; none for a regressor
+    y: Array  # ±1; for more classes, places in `classes`; targets; or for one class, ones
+    upper: Array  # each row's C, or its weight if there is no C; inf for the hard margin
+    classes: Array  # the labels in order; none for a regressor
     kernel: Kernel
     svm: Svm = Svm()
 
@@ -83,11 +84,15 @@ def read_inputs(
     y: Any,
     C: float,
     sample_weight: Any,
-    *kernel: Any,
+    kernel: Any,
+    gamma: Any,
+    degree: Any,
+    coef0: Any,
+    *,
     svm: Svm = Svm(),
     class_weight: Any = None,
 ) -> Inputs:
-    """`kernel` is the kernel's name or function, gamma, degree and coef0."""
+    """The arguments are those of `smo.solve`, and may be anything at all."""
     X = read_rows(X)
     n = X.shape[0]
     weight = (
@@ -113,11 +118,15 @@ def read_inputs(
             raise BadInput("y is too large for float64: scale the targets")
     else:
         y, classes = np.ones(n), np.array([-1, 1])
-    C = read_positive("C", C, svm.name != "nu-svr") if "C" in PARAMETERS[svm.name] else 1.0
+    C = (
+        read_positive("C", C, allow_inf=svm.name != "nu-svr")
+        if "C" in PARAMETERS[svm.name]
+        else 1.0
+    )
     upper = C * weight if math.isfinite(C) else np.where(weight > 0, C, 0)
     if np.count_nonzero(upper) < np.count_nonzero(weight):
         raise BadInput("C × sample_weight is too small for float64")
-    return Inputs(X, y, upper, classes, _read_kernel(X, *kernel), svm)
+    return Inputs(X, y, upper, classes, _read_kernel(X, kernel, gamma, degree, coef0), svm)
 
 
 def require_one_of(name: str, value: Any, *choices: str) -> None:
@@ -154,7 +163,7 @@ def require_valid_indices(X: Any, name: str = "X") -> None:
             raise BadInput(f"{name} is not a valid sparse matrix: {error}") from error
 
 
-def read_floats(name: str, values: Any) -> np.ndarray:
+def read_floats(name: str, values: Any) -> Array:
     try:
         if np.asarray(values).dtype.kind == "c":
             raise TypeError("complex values have no order")
@@ -166,7 +175,7 @@ def read_floats(name: str, values: Any) -> np.ndarray:
     return array
 
 
-def read_per_row(name: str, values: Any, n: int, signed: bool = False) -> np.ndarray:
+def read_per_row(name: str, values: Any, n: int, signed: bool = False) -> Array:
     """One finite number for each row, which is not negative unless `signed`."""
     array = read_floats(name, values)
     if array.shape != (n,):
@@ -190,7 +199,7 @@ def read_count(name: str, value: Any) -> int:
     return int(float(value))
 
 
-def read_labels(y: Any, n: int) -> tuple[np.ndarray, np.ndarray]:
+def read_labels(y: Any, n: int) -> tuple[Array, Array]:
     """Each row's place among the classes, and the classes in order."""
     y = np.asarray(y)
     if y.shape != (n,):
@@ -212,7 +221,7 @@ def read_labels(y: Any, n: int) -> tuple[np.ndarray, np.ndarray]:
     return classes.searchsorted(y), classes
 
 
-def _read_class_weight(given: Any, places: Any, classes: Any, weight: np.ndarray) -> np.ndarray:
+def _read_class_weight(given: Any, places: Array, classes: Array, weight: Array) -> Array:
     """Each class's factor. "balanced" gives every class the same total weight."""
     if isinstance(given, str) and given == "balanced":
         totals = np.bincount(places, weight)

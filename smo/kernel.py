@@ -1,17 +1,14 @@
 """The kernel function in plain float64, named and parameterised as in scikit-learn."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from smo import tuning
+from smo.aliases import Array, KernelLike, Matrix
 from smo.errors import BadInput
-
-Array = np.ndarray
-Matrix = Any  # a dense float64 array or a SciPy CSR array
 
 KERNEL_NAMES = ("linear", "poly", "rbf", "sigmoid", "precomputed")
 
@@ -42,12 +39,14 @@ def require_symmetric(K: Matrix, name: str) -> None:
 class Kernel:
     """linear x·z; poly (γ x·z + coef0)^degree; rbf exp(−γ‖x − z‖²); sigmoid tanh(γ x·z + coef0)."""
 
-    name: str | Callable[[Any, Any], Any]
+    name: KernelLike
     gamma: float = 1.0
     degree: int = 3
     coef0: float = 0.0
 
-    def matrix(self, Z: Matrix, X: Matrix, columns: Any = slice(None)) -> Array:
+    def matrix(
+        self, Z: Matrix, X: Matrix, columns: Array | list[int] | slice = slice(None)
+    ) -> Array:
         """K(Z, X[columns]). With "precomputed", Z holds kernel values against all rows of X."""
         if self.name == "precomputed":
             return dense(Z[:, columns])

@@ -8,10 +8,11 @@ import numpy as np
 from scipy import sparse
 
 from smo import tuning
+from smo.aliases import Array, Matrix, MatrixLike
 from smo.compiled import compiled
 from smo.errors import BadInput, NotConverged, Status
 from smo.inputs import Inputs, read_rows
-from smo.kernel import Kernel, Matrix, dense
+from smo.kernel import Kernel, dense
 from smo.kernels.gram import FeatureGram, open_gram
 from smo.threads import Threads
 
@@ -25,7 +26,7 @@ class Expansion:
     coef: Matrix  # for several classes, a sparse matrix with a column for each pair
 
     @classmethod
-    def of(cls, inputs: Inputs, dual_coef: np.ndarray) -> "Expansion":
+    def of(cls, inputs: Inputs, dual_coef: Array) -> "Expansion":
         support = _support(dual_coef)
         coef: Matrix = dual_coef
         if dual_coef.ndim == 2:  # SciPy takes several times as long to find them
@@ -35,7 +36,7 @@ class Expansion:
             return cls(inputs.kernel, inputs.X[:0].copy(), coef)
         return cls(inputs.kernel, inputs.X[support], coef[support])
 
-    def decision_values(self, Z: Matrix, b: Any) -> np.ndarray:
+    def decision_values(self, Z: Matrix, b: float | Array) -> Array:
         """The sum plus b, by the loops of training."""
         if self.kernel.name == "precomputed":
             return dense(Z @ self.coef) + b
@@ -49,8 +50,8 @@ class Expansion:
             self._redo_where_terms_cancel(K, f.reshape(len(f), -1), np.atleast_1d(b))
         return f
 
-    def _redo_where_terms_cancel(self, K: FeatureGram, f: np.ndarray, b: np.ndarray) -> None:
-        """In long double, for as long as one can wait. `f` is points × pairs."""
+    def _redo_where_terms_cancel(self, K: FeatureGram, f: Array, b: Array) -> None:
+        """In long double, up to a limit on the work. `f` is points × pairs."""
         if self.coef.ndim == 1:
             rounding = tuning.EPS * (np.abs(self.coef) * K.column_scale).sum(keepdims=True)
         else:
@@ -81,17 +82,17 @@ class Result:
     `objective` are sums, and `status` and `violation` are the worst.
     """
 
-    alpha: np.ndarray
-    dual_coef: np.ndarray
-    w: np.ndarray | None  # None for a non-linear kernel
-    b: Any
-    status: Status
-    iterations: int
+    alpha: Array  # each row's multiplier
+    dual_coef: Array  # each row's coefficient in f
+    w: Array | None  # None for a non-linear kernel
+    b: float | Array  # the intercept
+    status: Status  # how the search ended
+    iterations: int  # the steps taken
     violation: float  # of the most violating pair, over all rows, in the unit of tol
     objective: float  # the dual value
-    classes: np.ndarray = field(repr=False)  # the labels in order; none for a regressor
-    expansion: Expansion = field(repr=False)
-    rho: Any = None  # of a ν-SVC; or −b, for one class
+    classes: Array = field(repr=False)  # the labels in order; none for a regressor
+    expansion: Expansion = field(repr=False)  # what `decision_function` needs
+    rho: float | Array | None = None  # of a ν-SVC; or −b, for one class
     epsilon: float | None = None  # of a regressor
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -106,10 +107,11 @@ class Result:
         return self.status is Status.CONVERGED
 
     @property
-    def support(self) -> np.ndarray:
+    def support(self) -> Array:
+        """The rows with a coefficient other than 0."""
         return _support(self.dual_coef)
 
-    def decision_function(self, Z: Any) -> np.ndarray:
+    def decision_function(self, Z: MatrixLike) -> Array:
         """f(z) for each row of Z; for several classes, points × pairs."""
         Z, width = read_rows(Z, "Z"), self.expansion.vectors.shape[1]
         if Z.shape[1] != width:
@@ -118,7 +120,7 @@ class Result:
             return self.expansion.decision_values(Z, self.b)
         return Z @ self.w.T + self.b
 
-    def predict(self, Z: Any) -> np.ndarray:
+    def predict(self, Z: MatrixLike) -> Array:
         """The label with the most votes, where sign 0 is +1; for a regressor, f(z)."""
         f = self.decision_function(Z)
         if not len(self.classes):
@@ -142,7 +144,7 @@ def shortfall(status: Status, steps: int, violation: float, tol: float) -> str:
     return f"{ending}, with a KKT violation of {violation:.3g} (tol={float(tol):g}){doubt}"
 
 
-def votes(later_wins: np.ndarray, n_classes: int) -> np.ndarray:
+def votes(later_wins: Array, n_classes: int) -> Array:
     """Points × classes, from whether the later class wins each pair."""
     counts = np.zeros((len(later_wins), n_classes), int)
     _count_votes(later_wins.reshape(len(counts), -1), counts)
@@ -150,15 +152,14 @@ def votes(later_wins: np.ndarray, n_classes: int) -> np.ndarray:
 
 
 @compiled
-def _count_votes(later_wins: Any, counts: Any) -> None:
+def _count_votes(later_wins: Array, counts: Array) -> None:
     for point in range(len(counts)):
         pair = 0
         for earlier in range(counts.shape[1]):
             for later in range(earlier + 1, counts.shape[1]):
-                counts[point, earlier] += 1 - later_wins[point, pair]
-                counts[point, later] += later_wins[point, pair]
+                counts[point, later if later_wins[point, pair] else earlier] += 1
                 pair += 1
 
 
-def _support(dual_coef: np.ndarray) -> np.ndarray:
+def _support(dual_coef: Array) -> Array:
     return np.nonzero(dual_coef if dual_coef.ndim == 1 else dual_coef.any(axis=0))[0]

@@ -4,7 +4,9 @@ import math
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from smo.aliases import Array, ClassWeight, KernelLike, MatrixLike
 from smo.errors import BadInput
 from smo.inputs import Inputs, read_floats, read_inputs, read_svm
 from smo.result import Expansion, Result
@@ -12,39 +14,52 @@ from smo.training import Fit, read_options, train, worst_status
 
 
 def solve(
-    X: Any,
-    y: Any = None,
+    X: MatrixLike,
+    y: ArrayLike | None = None,
     C: float = 1.0,
-    kernel: Any = "linear",
+    kernel: KernelLike = "linear",
     gamma: float | str = "scale",
     degree: int = 3,
     coef0: float = 0.0,
-    sample_weight: Any = None,
+    sample_weight: ArrayLike | None = None,
     *,
     svm: str = "c-svc",
     intercept: str = "free",
     loss: str = "hinge",
     nu: float = 0.5,
     epsilon: float = 0.1,
-    class_weight: Any = None,
+    class_weight: ClassWeight = None,
     intercept_scaling: float = 1.0,
     tol: float = 1e-6,
-    alpha: Any = None,
+    alpha: ArrayLike | None = None,
     max_iter: int | None = None,
     cache_size: float = 200,
     shrinking: bool = True,
     verbose: bool = False,
 ) -> Result:
-    """Train an SVM; `C=math.inf` is the hard margin. Warns unless it converges.
+    """Train an SVM. Warns with `NotConverged` unless it converges.
 
+    X: rows × features, dense or sparse; for a precomputed kernel, the kernel matrix.
+    y: each row's label, or its target for a regressor. A one-class SVM needs none.
+    C: the cost of slack. `math.inf` is the hard margin.
+    kernel: "linear", "poly", "rbf", "sigmoid", "precomputed", or a function of two sets of rows.
+    gamma, degree, coef0: the kernel's parameters, as in scikit-learn.
+    sample_weight: a factor on each row's C.
     svm: "c-svc", "nu-svc", "epsilon-svr", "nu-svr" or "one-class".
-    intercept: "free", "none" or "penalised"; and loss: "hinge" or "squared-hinge".
+    intercept: "free"; "none" for b = 0; or "penalised": b is a constant feature's weight.
+    loss: "hinge" or "squared-hinge".
+    nu: ν, for the ν-SVMs and the one-class SVM.
+    epsilon: the half-width of an ε-SVR's tube.
+    class_weight: a factor on C for each label, or "balanced".
+    intercept_scaling: the value of the constant feature, if b is penalised.
     tol: the largest violation allowed of any pair: max(y − f(x)) over the rows whose y·α can
         rise, minus the min over the rows whose y·α can fall. It is a share of the margin, of a
         regressor's spread of targets, or of the spread of a one-class f.
     alpha: where to start, shaped as the result's; it is moved into the feasible set first.
     max_iter: the most steps to take; by default 10 million, or 1,000 a row if that is more.
     cache_size: megabytes for kernel rows and Newton blocks.
+    shrinking: whether to set aside the rows that have settled.
+    verbose: whether to print progress.
     """
     kind = read_svm(svm, intercept, loss, nu, epsilon, intercept_scaling)
     inputs = read_inputs(
@@ -55,7 +70,7 @@ def solve(
     return _gather(inputs, fits).with_warning(tol)
 
 
-def _read_start(inputs: Inputs, given: Any) -> np.ndarray:
+def _read_start(inputs: Inputs, given: ArrayLike) -> Array:
     alpha, n, pairs = read_floats("alpha", given), len(inputs.y), math.comb(len(inputs.classes), 2)
     shape = (pairs, n) if pairs > 1 else (2 * n,) if inputs.svm.is_regressor else (n,)
     if alpha.shape != shape:
@@ -70,7 +85,7 @@ def _gather(inputs: Inputs, fits: list[Fit]) -> Result:
         values = [getattr(fit, name) for fit in fits]
         return values[0] if len(fits) == 1 or values[0] is None else np.array(values)
 
-    def on_all_rows(name: str) -> np.ndarray:
+    def on_all_rows(name: str) -> Array:
         if len(fits) == 1:
             return each(name)
         table = np.zeros((len(fits), len(inputs.y)))

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from smo import tuning
+from smo.aliases import Array
 from smo.core.loop import Loop
 from smo.core.rounds import Rounds
 from smo.errors import BadNu, Status
@@ -36,10 +37,10 @@ class Options(NamedTuple):
 class Fit(NamedTuple):
     """One function, as in `Result`, but with `alpha` and `dual_coef` only for its own `rows`."""
 
-    rows: np.ndarray
-    alpha: np.ndarray
-    dual_coef: np.ndarray
-    w: np.ndarray | None
+    rows: Array
+    alpha: Array
+    dual_coef: Array
+    w: Array | None
     b: float
     rho: float | None
     epsilon: float | None
@@ -58,7 +59,7 @@ def read_options(
     return Options(read_positive("tol", tol), max_steps, cache_bytes, shrinking, verbose)
 
 
-def train(inputs: Inputs, options: Options, alpha: np.ndarray | None = None) -> list[Fit]:
+def train(inputs: Inputs, options: Options, alpha: Array | None = None) -> list[Fit]:
     """One fit, or one for each pair of classes. `alpha` is a start, shaped as `Result.alpha`."""
     svm = inputs.svm
     with Threads() as threads:
@@ -75,7 +76,7 @@ def worst_status(fits: list[Fit]) -> Status:
     return max([fit.status for fit in fits], key=_STATUSES.index)
 
 
-def _fit_pairs(inputs: Inputs, K: Gram, options: Options, alpha: np.ndarray | None) -> list[Fit]:
+def _fit_pairs(inputs: Inputs, K: Gram, options: Options, alpha: Array | None) -> list[Fit]:
     labels = inputs.classes.tolist()
     members = [np.flatnonzero(inputs.y == place) for place in range(len(labels))]
     pairs, signs = list(combinations(range(len(labels)), 2)), np.array([-1.0, 1.0])
@@ -132,7 +133,7 @@ def _finish(task: Task, attempt: Attempt, options: Options) -> Fit:
     return Fit(task.rows, np.abs(beta), beta, w, b, None, None, *ending)
 
 
-def _hyperplane(task: Task, coef: np.ndarray, b: float, tol: float) -> tuple[Any, float]:
+def _hyperplane(task: Task, coef: Array, b: float, tol: float) -> tuple[Any, float]:
     """w, if the kernel is linear; and b for the input, from that of the data as K sees it."""
     if not isinstance(task.K, LinearGram):
         return None, b
@@ -140,7 +141,7 @@ def _hyperplane(task: Task, coef: np.ndarray, b: float, tol: float) -> tuple[Any
     return task.K.hyperplane(task.rows[support], coef[support], b, tol)
 
 
-def _fit(task: Task, options: Options, alpha: np.ndarray | None, steps: int = 0) -> Fit:
+def _fit(task: Task, options: Options, alpha: Array | None, steps: int = 0) -> Fit:
     limits = options.max_steps, options.cache_bytes, options.shrinking, options.verbose
     rounds = Rounds(*limits, task.K.threads, steps)
     copies = None

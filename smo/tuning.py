@@ -1,12 +1,10 @@
 """Every threshold of the solvers, with its reason."""
 
-from typing import Any
-
 import numpy as np
 
 # Rounding. "Noise" is the estimated rounding error of the gradient, in the unit of tol.
 EPS = float(np.finfo(float).eps)
-EPS_OF = {np.float64: EPS, np.float32: float(np.finfo(np.float32).eps)}
+EPS_OF: dict[type, float] = {np.float64: EPS, np.float32: float(np.finfo(np.float32).eps)}
 EXTENDED_EPS = float(np.finfo(np.longdouble).eps)  # the same, where there is no longer float
 FEW_ROUNDINGS = 4  # times eps: a result of a few operations that is smaller may be 0
 SNAP = 8 * EPS  # a β that ends this near a bound was meant to reach it
@@ -133,7 +131,7 @@ def float32_is_enough(size: int, widest: float, scale: float, tol: float) -> boo
     return bool(EPS_OF[np.float32] * widest * scale**2 * size**0.5 < tol)
 
 
-def pair_step_cost(size: int, dtype: Any) -> float:
+def pair_step_cost(size: int, dtype: type) -> float:
     """Two passes over the set, which wait on memory if its block is large."""
     return size * (6 if dtype is np.float32 else 15) * (1 if size <= WHOLE_SET else 2.5)
 

@@ -2,22 +2,32 @@
 
 import math
 from functools import partial
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg.blas import dnrm2 as norm
 
 from smo import tuning
+from smo.aliases import Array, Precision
 from smo.core.block import Block, compute_rows, open_block
 from smo.core.dual import Dual, dot
 from smo.kernels.cache import RowCache, add_rows
 from smo.tuning import EPS
 
 
+class _SetAside(NamedTuple):
+    """Variables that shrinking has left out, and how things stood at that time."""
+
+    variables: Array
+    gradient: Array
+    kept: Array  # the variables that stayed
+    kept_beta: Array
+
+
 class Active:
     """Moves `whole`, which has every variable. Kernel entries are computed in `dtype`."""
 
-    def __init__(self, whole: Dual, dtype: Any, cache_bytes: float) -> None:
+    def __init__(self, whole: Dual, dtype: Precision, cache_bytes: float) -> None:
         self._whole, self.dtype, self._cache_bytes = whole, dtype, cache_bytes
         self.dual = whole.copy()
         self.recent = whole.variables[:0]  # the positions that moved in the last round
@@ -28,10 +38,10 @@ class Active:
         self._noise_scale = whole.form.noise_scale(dtype)
         self._cache: RowCache | None = None
         self._block: Block | None = None
-        self._block_of: np.ndarray | None = None
-        self._set_aside: list[tuple[np.ndarray, ...]] = []
+        self._block_of: Array | None = None
+        self._set_aside: list[_SetAside] = []
 
-    def block(self, part: Dual, dtype: Any) -> Block:
+    def block(self, part: Dual, dtype: Precision) -> Block:
         """Q on these variables, with the rows of the free ones at least."""
         K, block = part.form.K, self._block
         if block is None or part.variables is not self._block_of or block.table.dtype != dtype:
@@ -46,7 +56,7 @@ class Active:
     def drop_cache(self) -> None:
         self._cache = None
 
-    def shrink(self, unsettled: np.ndarray) -> None:
+    def shrink(self, unsettled: Array) -> None:
         """Keep only these variables, if enough go to pay for the copying."""
         unsettled[self.recent] = True
         share = tuning.SHRINK_CACHED_TO if self._cache else tuning.SHRINK_TO
@@ -56,14 +66,20 @@ class Active:
             return
         kept, gone = unsettled.nonzero()[0], (~unsettled).nonzero()[0]
         before, self.dual = self.dual, self.dual.take(kept)
-        then = self.dual.variables, self.dual.beta.copy()
-        self._set_aside.append((before.variables[gone], before.gradient[gone], *then))
+        self._set_aside.append(
+            _SetAside(
+                before.variables[gone],
+                before.gradient[gone],
+                self.dual.variables,
+                self.dual.beta.copy(),
+            )
+        )
         self.recent = np.searchsorted(kept, self.recent)
         self._scale = self.dual.scale().max() or self._scale
         if self._cache:
             self._cache.shrink(self.dual.form.distinct_rows(self.dual.variables))
 
-    def move(self, members: np.ndarray | None, part: Dual) -> float:
+    def move(self, members: Array | None, part: Dual) -> float:
         """Give these positions, or all, the β of `part`; return the work for the gradient."""
         dual = self.dual
         moved = (part.beta != (dual.beta if members is None else dual.beta[members])).nonzero()[0]
@@ -74,7 +90,7 @@ class Active:
         variables, beta = part.variables[moved], part.beta[moved]
         delta = beta - dual.beta[self.recent]
         self._whole.beta[variables] = dual.beta[self.recent] = beta
-        # Rows at the origin round nothing, but steps on them must not go on for ever.
+        # A row at the origin has the scale 0. With no floor, steps on it could go on for ever.
         scales = np.maximum(part.scale(), EPS * self._scale)
         grain = EPS / 2 * norm(part.beta * scales)  # of β itself
         error = tuning.EPS_OF[self.dtype] * norm(delta * scales[moved])
@@ -83,7 +99,9 @@ class Active:
 
         return self._update_gradient(members, moved, variables, delta)
 
-    def _update_gradient(self, members: Any, moved: Any, variables: Any, delta: Any) -> float:
+    def _update_gradient(
+        self, members: Array | None, moved: Array, variables: Array, delta: Array
+    ) -> float:
         dual, form, K, block = self.dual, self.dual.form, self.dual.form.K, self._block
         if K.worth_caching and members is not None:
             if self._cache is None:
@@ -102,7 +120,7 @@ class Active:
         dual.gradient[others] -= form.times(dual.variables[others], variables, delta, by)
         return K.sum_cost(len(dual) - len(members), len(moved)) / tuning.UPDATE_SPEEDUP
 
-    def gradient(self) -> np.ndarray:
+    def gradient(self) -> Array:
         """On every variable. Those set aside catch up with what has moved since they were."""
         self._cache = self._block = self._block_of = None
         if not self._set_aside:

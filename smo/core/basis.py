@@ -4,26 +4,27 @@ The constant ρ is added within each group. It changes nothing where each group 
 the matrix regular whenever Q has curvature along every such δ.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import lapack
 
+from smo.aliases import Array
 from smo.compiled import compiled, subroutine, subroutine_sums
 from smo.core.block import Block
 from smo.tuning import EPS, FEW_ROUNDINGS, RANK_TOLERANCE
 
 
 class Basis(NamedTuple):
-    R: np.ndarray
-    members: np.ndarray  # B, and room for one more
-    size: np.ndarray  # how many, as an array so that compiled code can change it
-    group: np.ndarray  # of every variable
+    R: Array
+    members: Array  # B, and room for one more
+    size: Array  # how many, as an array so that compiled code can change it
+    group: Array  # of every variable
     rho: float
-    scratch: np.ndarray
+    scratch: Array
 
 
-def open_basis(Q: Block, group: np.ndarray, candidates: np.ndarray) -> Basis:
+def open_basis(Q: Block, group: Array, candidates: Array) -> Basis:
     """Of the candidates that a pivoted factorisation finds independent. Q has their rows."""
     q, sizes = len(group), np.sort(np.abs(Q.diagonal))
     rho = sizes[q // 2] or sizes[-1] or 1.0
@@ -39,17 +40,18 @@ def open_basis(Q: Block, group: np.ndarray, candidates: np.ndarray) -> Basis:
 
 
 @compiled
-def _gather(table: Any, slots: Any, group: Any, rho: float, members: Any, H: Any) -> None:
+def _gather(table: Array, slots: Array, group: Array, rho: float, members: Array, H: Array) -> None:
     for r, i in enumerate(members):
         for c, j in enumerate(members):
-            H[r, c] = table[slots[i], j] + rho * (group[i] == group[j])
+            H[r, c] = table[slots[i], j] + (rho if group[i] == group[j] else 0.0)
 
 
 @subroutine
-def column(B: Basis, row: Any, j: int, out: Any) -> None:
+def column(B: Basis, row: Array, j: int, out: Array) -> None:
     """Variable j's entries against the members, from its row of Q."""
     for k in range(B.size[0]):
-        out[k] = row[B.members[k]] + B.rho * (B.group[B.members[k]] == B.group[j])
+        i = B.members[k]
+        out[k] = row[i] + (B.rho if B.group[i] == B.group[j] else 0.0)
 
 
 @subroutine
@@ -62,19 +64,20 @@ def first_of(B: Basis, group: int) -> int:
 
 
 @subroutine
-def solve(B: Basis, v: Any, unit_group: int) -> None:
+def solve(B: Basis, v: Array, unit_group: int) -> None:
     """v ← the δ for which Q_BB δ = v, up to a constant in each group.
 
     Σδ is 1 in `unit_group`, and 0 in any other.
     """
-    m, u, w = B.size[0], B.scratch[0], B.scratch[1]
+    m, u, w = B.size[0], B.scratch[0], B.scratch[1]  # u and w mark the two groups
     for k in range(m):
         u[k], w[k] = 1 - B.group[B.members[k]], B.group[B.members[k]]
     _forward(B.R, v, m)
     _forward(B.R, u, m)
     _forward(B.R, w, m)
     uu = uw = ww = 0.0
-    short_u, short_w = 1.0 * (unit_group == 0), 1.0 * (unit_group == 1)
+    short_u = 1.0 if unit_group == 0 else 0.0  # what each group's Σδ still lacks
+    short_w = 1.0 if unit_group == 1 else 0.0
     for k in range(m):
         uu, uw, ww = uu + u[k] * u[k], uw + u[k] * w[k], ww + w[k] * w[k]
         short_u, short_w = short_u - u[k] * v[k], short_w - w[k] * v[k]
@@ -86,7 +89,7 @@ def solve(B: Basis, v: Any, unit_group: int) -> None:
 
 
 @subroutine
-def add(B: Basis, row: Any, j: int) -> None:
+def add(B: Basis, row: Array, j: int) -> None:
     """Add variable j, unless it depends on the others. The first of its group never does."""
     m, v = B.size[0], B.scratch[2]
     column(B, row, j, v)
@@ -122,7 +125,7 @@ def remove(B: Basis, position: int) -> None:
 
 
 @subroutine_sums
-def _forward(R: Any, v: Any, m: int) -> None:
+def _forward(R: Array, v: Array, m: int) -> None:
     """v ← R⁻ᵀv"""
     for k in range(m):
         if v[k] != 0:
@@ -132,7 +135,7 @@ def _forward(R: Any, v: Any, m: int) -> None:
 
 
 @subroutine_sums
-def _backward(R: Any, v: Any, m: int) -> None:
+def _backward(R: Array, v: Array, m: int) -> None:
     """v ← R⁻¹v"""
     for k in range(m - 1, -1, -1):
         known = 0.0

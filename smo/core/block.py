@@ -1,31 +1,38 @@
 """Q on one working set. Where entries are cheap, a row is computed when a step first needs it."""
 
+from collections.abc import Callable
 from functools import cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from smo import tuning
+from smo.aliases import Array, Precision
 from smo.compiled import compiled, inlined, subroutine
 from smo.core.form import Form
 from smo.kernels.gram import Gram
 from smo.kernels.lanes import MOST_LANES, aligned
 from smo.kernels.panels import Packed, fill_rows, nothing_packed
 
-_nothing_packed = cache(nothing_packed)
+_nothing_packed: Callable[[Precision], Packed] = cache(nothing_packed)
 
 
 class Block(NamedTuple):
-    table: np.ndarray  # the rows computed so far, in the order of their first use
-    slots: np.ndarray  # each variable's place in the table, or −1; and last, how many are used
-    owners: np.ndarray  # the variable in each used place
-    diagonal: np.ndarray
+    table: Array  # the rows computed so far, in the order of their first use
+    slots: Array  # each variable's place in the table, or −1; and last, how many are used
+    owners: Array  # the variable in each used place
+    diagonal: Array
     spare: int  # the position of the form's spare variable, or −1
     packed: Packed
 
 
 def open_block(
-    form: Form, variables: np.ndarray, dtype: Any, by: Any, old: Block | None, most_bytes: float
+    form: Form,
+    variables: Array,
+    dtype: Precision,
+    by: Callable[..., Array],
+    old: Block | None,
+    most_bytes: float,
 ) -> Block:
     """`by` gives a whole block of K. The `old` block's memory is reused, if this one fits in it."""
     q, rows = len(variables), form.rows[variables]
@@ -50,7 +57,7 @@ def open_block(
     return Block(table, slots, np.empty_like(slots), diagonal.astype(dtype), spare, packed)
 
 
-def compute_rows(block: Block, K: Gram, wanted: np.ndarray) -> None:
+def compute_rows(block: Block, K: Gram, wanted: Array) -> None:
     """Rows that are sure to be needed, on all the threads."""
     missing, first = wanted[block.slots[wanted] < 0], int(block.slots[-1])
     last = block.slots[-1] = first + len(missing)
@@ -64,7 +71,7 @@ def compute_rows(block: Block, K: Gram, wanted: np.ndarray) -> None:
 
 
 @inlined
-def slot_of(block: Block, k: int) -> Any:
+def slot_of(block: Block, k: int) -> int:
     """Where variable k's row is in the table."""
     if block.slots[k] < 0:
         slot = block.slots[k] = block.slots[-1]

@@ -1,12 +1,13 @@
 """The gradient that decides the status: on all variables, with an estimate of its rounding."""
 
+from collections.abc import Callable
 from functools import partial
 from operator import mul
-from typing import Any
 
 import numpy as np
 
 from smo import tuning
+from smo.aliases import Array, Precision
 from smo.core.active import Active
 from smo.core.dual import Dual, dot
 from smo.core.form import Form
@@ -20,7 +21,7 @@ class Checks:
     violating pair. The others are computed afresh: in float64, and if need be in long double.
     """
 
-    def __init__(self, form: Form, beta: np.ndarray, tol: float, dtype: Any) -> None:
+    def __init__(self, form: Form, beta: Array, tol: float, dtype: Precision) -> None:
         self.dual = dual = Dual.whole(form, beta, form.p.copy())
         self._form, self._tol = form, tol
         self.noise = EPS * np.abs(form.p)
@@ -69,7 +70,7 @@ class Checks:
         return dot(slopes, delta) > dot(self.noise, np.abs(delta)) + EPS * abs(self.objective())
 
     def precise_objective(self) -> float:
-        """Support vectors on a bound may have needed few digits for the status, but do for this."""
+        """The objective needs a precise gradient on every support vector; the status did not."""
         rough = (self.noise > tuning.OBJECTIVE_NOISE * self.unit) & (self.dual.beta != 0)
         rough &= self.noise > 2 * EPS * (self._size * self._form.scale + np.abs(self.dual.gradient))
         self._redo(rough.nonzero()[0], self._form.K.sum, EPS)
@@ -91,18 +92,18 @@ class Checks:
             if self._can_afford(redo):
                 self._redo(redo, form.K.extended_sum, tuning.EXTENDED_EPS)
 
-    def _can_afford(self, variables: np.ndarray) -> bool:
+    def _can_afford(self, variables: Array) -> bool:
         """Whether their gradient may be computed in long double."""
         support = int(np.count_nonzero(self.dual.beta))
         work = self._form.K.sum_cost(len(variables), support, extended=True)
         return work < tuning.EXTENDED_CHECK_WORK
 
-    def _doubtful(self) -> np.ndarray:
+    def _doubtful(self) -> Array:
         """The free variables, and those that may be their group's top or bottom."""
         sure = [(group.top, group.bottom) for group in self.dual.extremes(-self.noise)]
         return self.dual.beyond(sure, self.noise).nonzero()[0]
 
-    def _redo(self, variables: np.ndarray, by: Any, eps: float) -> None:
+    def _redo(self, variables: Array, by: Callable[..., Array], eps: float) -> None:
         dual, form = self.dual, self._form
         if len(variables):
             support = dual.beta.nonzero()[0]

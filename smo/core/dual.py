@@ -1,11 +1,12 @@
 """Where the solver stands on some variables of the form, and how far that is from optimal."""
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from smo import tuning
+from smo.aliases import Array
 from smo.compiled import brief
 from smo.core.form import Form
 
@@ -21,9 +22,18 @@ class Extremes(NamedTuple):
     free: int
 
 
+class Point(NamedTuple):
+    """β within its bounds, and the gradient there, as the compiled loops take them."""
+
+    gradient: Array
+    beta: Array
+    low: Array
+    high: Array
+
+
 class Dual:
     def __init__(
-        self, form: Form, variables: Any, low: Any, high: Any, beta: Any, gradient: Any
+        self, form: Form, variables: Array, low: Array, high: Array, beta: Array, gradient: Array
     ) -> None:
         """`variables` are as the form numbers them, with those of the first group first."""
         self.form, self.variables, self.low, self.high = form, variables, low, high
@@ -32,75 +42,75 @@ class Dual:
         self.groups = [slice(0, split), slice(split, n)] if 0 < split < n else [slice(0, n)]
 
     @classmethod
-    def whole(cls, form: Form, beta: np.ndarray, gradient: np.ndarray) -> "Dual":
+    def whole(cls, form: Form, beta: Array, gradient: Array) -> "Dual":
         return cls(form, np.arange(len(beta)), form.low, form.high, beta, gradient)
 
     def __len__(self) -> int:
         return len(self.variables)
 
-    def take(self, positions: np.ndarray) -> "Dual":
+    def take(self, positions: Array) -> "Dual":
         arrays = self.variables, self.low, self.high, self.beta, self.gradient
         return Dual(self.form, *[array[positions] for array in arrays])
 
     def copy(self) -> "Dual":
-        state = self.beta.copy(), self.gradient.copy()
-        return Dual(self.form, self.variables, self.low, self.high, *state)
+        beta, gradient = self.beta.copy(), self.gradient.copy()
+        return Dual(self.form, self.variables, self.low, self.high, beta, gradient)
 
-    def free(self) -> np.ndarray:
+    def free(self) -> Array:
         return (self.low < self.beta) & (self.beta < self.high)
 
-    def scale(self, floored: bool = False) -> np.ndarray:
+    def scale(self, floored: bool = False) -> Array:
         is_whole = len(self.variables) == len(self.form.p)
         scale = self.form.scale if is_whole else self.form.scale[self.variables]
         return np.maximum(scale, tuning.SCALE_FLOOR * scale.max() or 1.0) if floored else scale
 
-    def sides(self) -> tuple[np.ndarray, np.ndarray]:
+    def sides(self) -> tuple[Array, Array]:
         """The gradient where β can rise (−∞ elsewhere), and where β can fall (+∞ elsewhere)."""
         rising, falling = np.empty((2, len(self)))
-        _sides(self._state(), rising, falling)
+        _sides(self.point(), rising, falling)
         return rising, falling
 
-    def extremes(self, noise: np.ndarray = _EXACT) -> list[Extremes]:
+    def extremes(self, noise: Array = _EXACT) -> list[Extremes]:
         """Of each group, if the gradient errs by `noise` so as to violate most."""
-        state = self._state()
-        return [Extremes._make(find_extremes(state, noise, g.start, g.stop)) for g in self.groups]
+        point = self.point()
+        return [Extremes._make(find_extremes(point, noise, g.start, g.stop)) for g in self.groups]
 
-    def violation(self, noise: np.ndarray = _EXACT) -> float:
+    def violation(self, noise: Array = _EXACT) -> float:
         return max([group.top - group.bottom for group in self.extremes(noise)])
 
     def levels(self) -> list[float]:
         """Each group's multiplier."""
         return [group.level for group in self.extremes()]
 
-    def slopes(self, levels: list[float]) -> np.ndarray:
+    def slopes(self, levels: list[float]) -> Array:
         """The gradient, less each group's level."""
         slopes = self.gradient - levels[0]
         slopes[self.groups[-1]] = self.gradient[self.groups[-1]] - levels[-1]
         return slopes
 
-    def beyond(self, limits: list[tuple[float, float]], noise: np.ndarray = _EXACT) -> np.ndarray:
+    def beyond(self, limits: list[tuple[float, float]], noise: Array = _EXACT) -> Array:
         """Which are free, can rise from a floor or above, or can fall from a ceiling or below.
 
         `limits` holds each group's floor and ceiling for the gradient, give or take `noise`.
         """
         found = np.empty(len(self), bool)
         for g, (floor, ceiling) in zip(self.groups, limits, strict=True):
-            mark_beyond(self._state(), noise, g.start, g.stop, floor, ceiling, found)
+            mark_beyond(self.point(), noise, g.start, g.stop, floor, ceiling, found)
         return found
 
     def balance(self) -> float:
         """Cancel the rounding error in each Σβ, and return Σ scale_k |change in β_k|."""
         groups, scale = zip(self.groups, self.form.sums, strict=True), self.form.scale
         return sum(
-            [balance_group(self._state(), scale, g.start, g.stop, total) for g, total in groups]
+            [balance_group(self.point(), scale, g.start, g.stop, total) for g, total in groups]
         )
 
-    def _state(self) -> tuple[np.ndarray, ...]:
-        return self.gradient, self.beta, self.low, self.high
+    def point(self) -> Point:
+        return Point(self.gradient, self.beta, self.low, self.high)
 
 
 @brief
-def dot(a: Any, b: Any) -> float:
+def dot(a: Array, b: Array) -> float:
     """Not by BLAS: on a long vector its threads would wake, and then spin in the way of ours."""
     total = 0.0
     for t in range(len(a)):
@@ -109,8 +119,8 @@ def dot(a: Any, b: Any) -> float:
 
 
 @brief
-def _sides(state: Any, rising: Any, falling: Any) -> None:
-    gradient, beta, low, high = state
+def _sides(point: Point, rising: Array, falling: Array) -> None:
+    gradient, beta, low, high = point
     for t in range(len(gradient)):
         value = gradient[t]
         rising[t] = value if beta[t] < high[t] else -np.inf
@@ -118,13 +128,16 @@ def _sides(state: Any, rising: Any, falling: Any) -> None:
 
 
 @brief
-def find_extremes(state: Any, noise: Any, start: int, stop: int) -> Any:
-    gradient, beta, low, high = state
+def find_extremes(
+    point: Point, noise: Array, start: int, stop: int
+) -> tuple[float, float, float, int]:
+    """The fields of `Extremes`."""
+    gradient, beta, low, high = point
     top, bottom, total, free = -np.inf, np.inf, 0.0, 0
     for t in range(np.uint64(start), np.uint64(stop)):
         value, error = gradient[t], noise[t] if len(noise) else 0.0
         rises, falls = beta[t] < high[t], beta[t] > low[t]
-        # Adding spares a branch that could not be predicted.
+        # Adding ∞ hides a variable with no `if`, whose outcome the processor could not predict.
         top = max(top, value + error - _HIDE[np.uint64(rises)])
         bottom = min(bottom, value - error + _HIDE[np.uint64(falls)])
         if rises & falls:
@@ -138,9 +151,9 @@ _HIDE = np.array([np.inf, 0.0])
 
 @brief
 def mark_beyond(
-    state: Any, noise: Any, start: int, stop: int, floor: float, ceiling: float, found: Any
+    point: Point, noise: Array, start: int, stop: int, floor: float, ceiling: float, found: Array
 ) -> None:
-    gradient, beta, low, high = state
+    gradient, beta, low, high = point
     for t in range(np.uint64(start), np.uint64(stop)):
         value, error = gradient[t], noise[t] if len(noise) else 0.0
         rises, falls = beta[t] < high[t], beta[t] > low[t]
@@ -148,13 +161,14 @@ def mark_beyond(
 
 
 @brief
-def balance_group(state: Any, scale: Any, start: int, stop: int, total: float) -> float:
-    """Far from the origin K is huge, and would multiply an error in Σβ.
+def balance_group(point: Point, scale: Array, start: int, stop: int, total: float) -> float:
+    """Make Σβ = total as exactly as float64 can: a huge K would multiply any error in it.
 
-    The smallest free β takes it, having the finest grid. But if only rounding keeps the variables
-    off their bounds they go onto them, or they would pin the level to one end of its interval.
+    The smallest free β takes the error, since small floats lie closest together. But if only
+    rounding keeps the variables off their bounds, they go onto them. Otherwise they would count
+    as free, and fix the level at one end of its interval.
     """
-    _, beta, low, high = state
+    _, beta, low, high = point
     excess, lost = -total, 0.0  # their sum is Σβ − total, to twice the precision
     size = scaled_size = widest = scaled_widest = 0.0
     for t in range(start, stop):
@@ -164,11 +178,11 @@ def balance_group(state: Any, scale: Any, start: int, stop: int, total: float) -
         size, scaled_size = size + abs(beta[t]), scaled_size + abs(beta[t]) * scale[t]
         widest, scaled_widest = max(widest, room), max(scaled_widest, room * scale[t])
     excess += lost
-    is_dust = widest <= tuning.SNAP * size and scaled_widest <= tuning.SNAP * scaled_size
+    only_rounding = widest <= tuning.SNAP * size and scaled_widest <= tuning.SNAP * scaled_size
     change, smallest = 0.0, -1
     for t in range(start, stop):
         room = min(beta[t] - low[t], high[t] - beta[t])
-        if is_dust:
+        if only_rounding:
             change += room * scale[t]
             beta[t] = low[t] if room == beta[t] - low[t] else high[t]
         elif room >= abs(excess) > 0 and (smallest < 0 or abs(beta[t]) < abs(beta[smallest])):

@@ -12,10 +12,10 @@ A dual with no group takes this form too, by way of a spare variable: see `Form.
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
+from smo.aliases import Array, Precision
 from smo.kernels.gram import Gram
 from smo.tuning import EPS_OF
 
@@ -23,14 +23,14 @@ from smo.tuning import EPS_OF
 @dataclass
 class Form:
     K: Gram
-    rows: np.ndarray  # each variable's row of K
-    p: np.ndarray
-    low: np.ndarray
-    high: np.ndarray
+    rows: Array  # each variable's row of K
+    p: Array
+    low: Array
+    high: Array
     sums: tuple[float, ...] = (0.0,)  # s_g. Of two groups, the first is the variables with high > 0
-    d: np.ndarray | None = None
+    d: Array | None = None
     # What tol is a share of, given β and its gradient.
-    unit: Callable[[np.ndarray, np.ndarray], float] = lambda beta, gradient: 1.0
+    unit: Callable[[Array, Array], float] = lambda beta, gradient: 1.0
     needs_curvature: bool = False  # whether a good β with βᵀQβ = 0 shows that there is no answer
     shares_rows: bool = False  # whether a row may have several variables
     has_spare: bool = False
@@ -39,6 +39,7 @@ class Form:
         # The first group's variables come first, and there are this many.
         self.split = len(self.p) if len(self.sums) == 1 else int(np.count_nonzero(self.high > 0))
         self.spare = len(self.p) - 1 if self.has_spare else -1
+        self.n_real = self.spare if self.has_spare else len(self.p)  # variables, without the spare
         # Rounding moves Q_ij by about eps × scale_i × scale_j.
         self.scale = self.K.column_scale[self.rows]
         if self.has_spare:
@@ -65,7 +66,7 @@ class Form:
             has_spare=True,
         )
 
-    def block(self, among: np.ndarray, by: Any) -> np.ndarray:
+    def block(self, among: Array, by: Callable[..., Array]) -> Array:
         """Q[among, among]. `by` gives K's part, as `K.block` does."""
         Q = by(self.rows[among], self.rows[among])
         if self.has_spare:
@@ -74,9 +75,9 @@ class Form:
             Q.flat[:: len(Q) + 1] += self.d[among]
         return Q
 
-    def times(self, at: np.ndarray, among: np.ndarray, coef: np.ndarray, by: Any) -> np.ndarray:
+    def times(self, at: Array, among: Array, coef: Array, by: Callable[..., Array]) -> Array:
         """Q[at, among] @ coef. `by` sums K's part, as `K.sum` and `K.extended_sum` do."""
-        in_K = coef * (among != self.spare) if self.has_spare else coef
+        in_K = np.where(among == self.spare, 0, coef) if self.has_spare else coef
         rows = self.distinct_rows(at)
         sums = by(rows, self.rows[among], in_K)
         if self.shares_rows:
@@ -89,7 +90,7 @@ class Form:
             sums += self.d[at] * np.bincount(among, coef, len(self.p))[at]
         return sums
 
-    def distinct_rows(self, variables: np.ndarray) -> np.ndarray:
+    def distinct_rows(self, variables: Array) -> Array:
         """Their rows of K, each once. Fewer variables give a subsequence."""
         if not self.shares_rows:
             return self.rows[variables]
@@ -97,14 +98,14 @@ class Form:
         used[self.rows[variables]] = True
         return used.nonzero()[0]
 
-    def noise_scale(self, dtype: Any) -> np.ndarray:
+    def noise_scale(self, dtype: Precision) -> Array:
         """As `scale`, for entries computed in `dtype`."""
         return self.scale if dtype is np.float64 else self._float32_scale
 
-    def noise(self, size: float, dtype: Any) -> np.ndarray:
+    def noise(self, size: float, dtype: Precision) -> Array:
         """A generous estimate of the rounding error of Qδ, where size = Σ noise_scale_k |δ_k|."""
         return EPS_OF[dtype] * size * self.noise_scale(dtype)
 
     @cached_property
-    def _float32_scale(self) -> np.ndarray:
+    def _float32_scale(self) -> Array:
         return np.maximum(self.K.float32_scale[self.rows], self.scale)

@@ -1,27 +1,27 @@
 """The main loop: descend by rounds of cheap steps, then check where they really led."""
 
 import math
-from typing import Any
 
 import numpy as np
 
 from smo import tuning
+from smo.aliases import Array, Precision
 from smo.core.active import Active
 from smo.core.checks import Checks
 from smo.core.form import Form
+from smo.core.primal_value import best_levels, primal_value
 from smo.core.rounds import Rounds
-from smo.core.unfinished import best_levels, primal_value
 from smo.errors import Status
 
 
 class Loop:
     """Solves a form from a feasible β. The answer is left in `dual`."""
 
-    def __init__(self, form: Form, beta: np.ndarray, rounds: Rounds, tol: float) -> None:
+    def __init__(self, form: Form, beta: Array, rounds: Rounds, tol: float) -> None:
         self._form, self._rounds, self._tol = form, rounds, tol
         # Whether to end on Newton steps.
         self._polishing = len(beta) <= (tuning.SMALL if tol <= tuning.TIGHT else tuning.TINY)
-        self._dtype: Any = np.float32 if self._suits_float32() else np.float64
+        self._dtype: Precision = np.float32 if self._suits_float32() else np.float64
         self.checks = Checks(form, beta, tol, self._dtype)
         self.dual = self.checks.dual
         self._start = self.dual.copy()
@@ -49,7 +49,7 @@ class Loop:
         return self._converged_or(Status.OUT_OF_ITERATIONS)
 
     def levels(self, status: Status) -> list[float]:
-        """Short of the optimum, the free variables do not agree on them."""
+        """Each group's multiplier. Short of the optimum, take those that give the best f."""
         settled = status is Status.CONVERGED or self._form.needs_curvature
         return self.dual.levels() if settled else best_levels(self.dual)
 
@@ -60,7 +60,7 @@ class Loop:
             return False
         if len(form.p) > tuning.SMALL:
             return True
-        widest = float((form.high - form.low)[: len(form.p) - form.has_spare].max())
+        widest = float((form.high - form.low)[: form.n_real].max())
         return tuning.float32_is_enough(len(form.p), widest, form.largest_scale, self._tol)
 
     def _descend(self) -> None:
@@ -76,7 +76,8 @@ class Loop:
         gained = self.checks.has_gained()
         progressed = gained or violation < tuning.PROGRESS * self._best_violation
         self._idle_checks = 0 if progressed else self._idle_checks + 1
-        self._coarse_checks += self.checks.coarse
+        if self.checks.coarse:
+            self._coarse_checks += 1
         if gained or violation < self._best_violation:
             self._best_beta, self._best_violation = self.dual.beta.copy(), violation
         if (
@@ -91,7 +92,7 @@ class Loop:
         return gave_up or self.checks.are_all_noise()
 
     def _go_back_to_the_best(self) -> None:
-        """That is the nearest to the dual's optimum, unless another gave a clearly better f."""
+        """Take the β nearest to the dual's optimum, unless another gave a clearly better f."""
         self._go_to(self._best_beta)
         if self._form.needs_curvature or self.checks.prove_convergence():
             return
@@ -101,7 +102,7 @@ class Loop:
         if not primal_value(self.dual) <= self._least_primal + margin:
             self._go_to(self._soundest_beta)
 
-    def _go_to(self, beta: np.ndarray) -> None:
+    def _go_to(self, beta: Array) -> None:
         self.dual.beta = beta.copy()
         self.checks.refresh()
 

@@ -12,8 +12,8 @@ import numpy as np
 from smo import tuning
 from smo.core.active import Active
 from smo.core.dual import Dual
-from smo.core.newton import newton_set, newton_steps
-from smo.core.pairs import pair_set, pair_steps
+from smo.core.newton_steps import newton_set, newton_steps
+from smo.core.pair_steps import pair_set, pair_steps
 from smo.threads import Threads
 from smo.tuning import EPS
 
@@ -30,7 +30,7 @@ class Rounds:
     # What the pair rounds have done since the last Newton round:
     _pair_steps: int = 0
     _pair_work: float = 0.0
-    _mark: float = math.inf  # the violation, when it last lost a digit
+    _mark: float = math.inf  # the violation, when it last fell by a factor of 10
     _work_at_mark: float = 0.0
     _crawling: bool = False  # the last round ran out of steps
     _churn: int = 0  # variables that met or left a bound in the last round
@@ -110,7 +110,7 @@ class Rounds:
         return min(free + tuning.SET_SIZE, fits, tuning.LARGEST_NEWTON_SET, len(active))
 
     def _newton_is_due(self, active: Dual, free: int, factor_to_go: float) -> bool:
-        """Whether the current digit has cost pair rounds more than Newton would charge for it."""
+        """Whether pair rounds have spent more on this factor of 10 than a Newton round would."""
         if not self._crawling and self._pair_steps < tuning.TRIAL_STEPS * len(active):
             return False
         q, K = self._newton_size(active, free), active.form.K

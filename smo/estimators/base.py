@@ -12,8 +12,9 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import _safe_indexing, column_or_1d, indexable
 from sklearn.utils.validation import _num_samples, check_is_fitted, validate_data
 
+from smo.aliases import Array, KernelLike
 from smo.errors import BadInput, Status
-from smo.estimators import phrases
+from smo.estimators import sklearn_messages
 from smo.inputs import (
     PARAMETERS,
     Inputs,
@@ -35,7 +36,7 @@ _NUMERIC: dict[str, Any] = {"accept_sparse": "csr", "dtype": np.float64, "order"
 class KernelSVM(BaseEstimator):
     _svm: ClassVar[str]
 
-    kernel: Any = "rbf"
+    kernel: KernelLike = "rbf"
     degree: int = 3
     gamma: float | str = "scale"
     coef0: float = 0.0
@@ -52,6 +53,7 @@ class KernelSVM(BaseEstimator):
         return tags
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Train on the rows X, or on any items that a kernel function takes."""
         require_valid_indices(X)
         kernel, items = self.kernel, None
         if callable(kernel):
@@ -82,7 +84,7 @@ class KernelSVM(BaseEstimator):
             fit = next(fit for fit in fits if fit.status is self.status_)
             message = shortfall(fit.status, fit.iterations, fit.violation, self.tol)
             if fit.status is Status.OUT_OF_ITERATIONS:
-                message = f"{phrases.STOPPED_EARLY.format(options.max_steps)} {message}"
+                message = f"{sklearn_messages.STOPPED_EARLY.format(options.max_steps)} {message}"
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
         return self
 
@@ -94,16 +96,16 @@ class KernelSVM(BaseEstimator):
         (self._w.data if sparse.issparse(self._w) else self._w).flags.writeable = False
         return self._w
 
-    def _require_enough_weight(self, weighted_y: np.ndarray) -> None:
+    def _require_enough_weight(self, weighted_y: Array) -> None:
         if not len(weighted_y):
-            raise BadInput(f"{phrases.NO_WEIGHT} Give some row a weight above zero")
+            raise BadInput(f"{sklearn_messages.NO_WEIGHT} Give some row a weight above zero")
 
     def _read(self, X: Any, y: Any, sample_weight: Any, kernel: Any) -> Inputs:
         own = {name: getattr(self, name) for name in PARAMETERS[self._svm] if hasattr(self, name)}
         C, options = own.pop("C", 1.0), (kernel, self.gamma, self.degree, self.coef0)
         return read_inputs(X, y, C, sample_weight, *options, svm=read_svm(self._svm, **own))
 
-    def _lay_out(self, inputs: Inputs, fits: list[Fit]) -> tuple[np.ndarray, Any]:
+    def _lay_out(self, inputs: Inputs, fits: list[Fit]) -> tuple[Array, Any]:
         """Set `support_`, `n_support_` and `n_iter_`.
 
         Return `dual_coef_`, and the same as `Expansion` takes it for those support vectors.
@@ -126,7 +128,7 @@ class KernelSVM(BaseEstimator):
         self._gamma = inputs.kernel.gamma
         self._kernel = Kernel(self.kernel, self._gamma, inputs.kernel.degree, inputs.kernel.coef0)
 
-    def _decision_values(self, X: Any) -> np.ndarray:
+    def _decision_values(self, X: Any) -> Array:
         """f(x); for several classes, points × pairs."""
         check_is_fitted(self)
         require_valid_indices(X)
@@ -144,7 +146,7 @@ class KernelSVM(BaseEstimator):
             self.support_vectors_.shape == (self.n_support_.sum(), X.shape[1])
             and self.support_vectors_.shape[0] == self._coef.shape[0]
         ):
-            raise BadInput(phrases.ALTERED.format(type(self).__name__))
+            raise BadInput(sklearn_messages.ALTERED.format(type(self).__name__))
         if self._w is not None:
             return X @ (dense(self._w)[0] if single else dense(self._w).T) + b
         if kernel.name == "precomputed":
@@ -164,7 +166,7 @@ def _by_number(kernel: Any, left: Any, right: Any) -> tuple[Any, ...]:
     """A kernel function may take items that are not numbers, so the solver sees their numbers."""
     left, right = indexable(left)[0], indexable(right)[0]
 
-    def numbered(a: np.ndarray, b: np.ndarray) -> Any:
+    def numbered(a: Array, b: Array) -> Any:
         rows, columns = a[:, 0].astype(int), b[:, 0].astype(int)
         return kernel(_safe_indexing(left, rows), _safe_indexing(right, columns))
 

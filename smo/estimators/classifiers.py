@@ -11,8 +11,9 @@ from sklearn.utils import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
+from smo.aliases import Array, ClassWeight, MatrixLike
 from smo.errors import BadInput
-from smo.estimators import phrases
+from smo.estimators import sklearn_messages
 from smo.estimators.base import KernelSVM
 from smo.inputs import Inputs, read_labels, require_one_of
 from smo.result import votes
@@ -22,12 +23,12 @@ from smo.training import Fit
 @dataclass(kw_only=True, repr=False, eq=False)
 class _Classifier(ClassifierMixin, KernelSVM):
     probability: bool | str = "deprecated"
-    class_weight: Any = None
+    class_weight: ClassWeight = None
     decision_function_shape: str = "ovr"
     break_ties: bool = False
-    random_state: Any = None
+    random_state: int | np.random.RandomState | None = None
 
-    def decision_function(self, X: Any) -> np.ndarray:
+    def decision_function(self, X: MatrixLike) -> Array:
         """For two classes f(x), which is positive for classes_[1].
 
         For more, "ovo" gives each pair's f, which is positive for its earlier class. "ovr" gives
@@ -43,7 +44,7 @@ class _Classifier(ClassifierMixin, KernelSVM):
         confidence = f @ signs
         return votes(f < 0, n_classes) + confidence / (3 * (np.abs(confidence) + 1))
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: MatrixLike) -> Array:
         """The class with the most votes. A tie goes to the first, unless `break_ties`."""
         check_is_fitted(self)
         if self.break_ties and self.decision_function_shape == "ovo":
@@ -57,25 +58,28 @@ class _Classifier(ClassifierMixin, KernelSVM):
         ]
 
     @property
-    def probA_(self) -> np.ndarray:
+    def probA_(self) -> Array:
         return self._no_probabilities("probA_")
 
     @property
-    def probB_(self) -> np.ndarray:
+    def probB_(self) -> Array:
         return self._no_probabilities("probB_")
 
-    def _no_probabilities(self, name: str) -> np.ndarray:
+    def _no_probabilities(self, name: str) -> Array:
         check_is_fitted(self)
         warnings.warn(
-            f"{phrases.DEPRECATED.format(name)}, and is empty", FutureWarning, stacklevel=3
+            f"{sklearn_messages.DEPRECATED.format(name)}, and is empty", FutureWarning, stacklevel=3
         )
         return np.empty(0)
 
-    def _require_enough_weight(self, weighted_y: np.ndarray) -> None:
+    def _require_enough_weight(self, weighted_y: Array) -> None:
         super()._require_enough_weight(weighted_y)
         if (weighted_y == weighted_y[0]).all():
-            consequence = f", so the {phrases.INFEASIBLE}" * (self._svm == "nu-svc")
-            raise BadInput(phrases.ONE_CLASS + consequence)
+            if self._svm == "nu-svc":
+                raise BadInput(
+                    f"{sklearn_messages.ONE_CLASS}, so the {sklearn_messages.INFEASIBLE}"
+                )
+            raise BadInput(sklearn_messages.ONE_CLASS)
 
     def _read(self, X: Any, y: Any, sample_weight: Any, kernel: Any) -> Inputs:
         if self.probability not in ("deprecated", False):
@@ -102,7 +106,7 @@ class _Classifier(ClassifierMixin, KernelSVM):
         self.class_weight_ = np.ones(len(inputs.classes)) if weights is None else weights
         return inputs
 
-    def _lay_out(self, inputs: Inputs, fits: list[Fit]) -> tuple[np.ndarray, Any]:
+    def _lay_out(self, inputs: Inputs, fits: list[Fit]) -> tuple[Array, Any]:
         """As in LIBSVM: the vectors go by class, with a coefficient against each other class."""
         self.n_iter_ = np.array([fit.iterations for fit in fits], np.int32)
         if len(fits) == 1:

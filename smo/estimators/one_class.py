@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.base import OutlierMixin
 from sklearn.utils.validation import _num_samples
 
+from smo.aliases import Array, MatrixLike
 from smo.estimators.base import KernelSVM
 
 
@@ -22,13 +23,13 @@ class OneClassSVM(OutlierMixin, KernelSVM):
         self.offset_ = -self.intercept_
         return self
 
-    def decision_function(self, X: Any) -> np.ndarray:
+    def decision_function(self, X: MatrixLike) -> Array:
         """Positive inside the region."""
         return self._decision_values(X)
 
-    def score_samples(self, X: Any) -> np.ndarray:
+    def score_samples(self, X: MatrixLike) -> Array:
         return self.decision_function(X) + self.offset_
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: MatrixLike) -> Array:
         """+1 inside the region, and −1 on its boundary or outside."""
         return np.where(self.decision_function(X) > 0, 1, -1).astype(np.intp)

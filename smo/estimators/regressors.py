@@ -1,11 +1,11 @@
 """SVR and NuSVR."""
 
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import ClassVar
 
-import numpy as np
 from sklearn.base import RegressorMixin
 
+from smo.aliases import Array, MatrixLike
 from smo.estimators.base import KernelSVM
 
 
@@ -13,7 +13,7 @@ from smo.estimators.base import KernelSVM
 class _Regressor(RegressorMixin, KernelSVM):
     C: float = 1.0
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: MatrixLike) -> Array:
         return self._decision_values(X)
 
 

@@ -8,11 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from smo import tuning
+from smo.aliases import Array
 from smo.core.dual import Dual
 from smo.core.form import Form
 from smo.errors import Status
-from smo.formulations.primal import primal_start, suits_primal
-from smo.formulations.sweeps import sweep_start
+from smo.formulations.primal_start import primal_start, suits_primal
+from smo.formulations.sweep_start import sweep_start
 from smo.inputs import Svm
 from smo.kernels.gram import Gram, LinearGram
 
@@ -23,13 +24,13 @@ class Task:
 
     svm: Svm
     K: Gram
-    rows: np.ndarray  # of K
-    y: np.ndarray
-    upper: np.ndarray  # C_i
-    merged_upper: np.ndarray | None = None  # the same, with each row's copies merged into it
+    rows: Array  # of K
+    y: Array
+    upper: Array  # C_i
+    merged_upper: Array | None = None  # the same, with each row's copies merged into it
 
     @property
-    def caps(self) -> np.ndarray:
+    def caps(self) -> Array:
         """The C_i that the variables get. The unit of tol must not depend on these."""
         return self.upper if self.merged_upper is None else self.merged_upper
 
@@ -69,14 +70,14 @@ class Formulation(ABC):
     @abstractmethod
     def state(self) -> Form: ...
 
-    def alpha_signs(self) -> np.ndarray:
+    def alpha_signs(self) -> Array:
         """The sign of each entry of α."""
         return self.task.y
 
-    def variables(self) -> np.ndarray:
+    def variables(self) -> Array:
         return self.task.caps.nonzero()[0]
 
-    def unit(self, beta: np.ndarray, gradient: np.ndarray) -> float:
+    def unit(self, beta: Array, gradient: Array) -> float:
         """What tol is a share of. Here it is the margin, at 1."""
         return 1.0
 
@@ -84,7 +85,7 @@ class Formulation(ABC):
         """From the form's levels, with `offsets` put back."""
         return Readout(float(dual.gradient[-1]) if self.form.has_spare else levels[0])
 
-    def guess(self, tol: float) -> np.ndarray | None:
+    def guess(self, tol: float) -> Array | None:
         """An α near the optimum, where another method finds one faster than the rounds would."""
         K, form, n = self.task.K, self.form, len(self.places)
         if not isinstance(K, LinearGram) or any(form.sums) or self.task.is_hard:
@@ -100,7 +101,7 @@ class Formulation(ABC):
             return None
         return self.alpha(beta)
 
-    def start(self, alpha: np.ndarray | None) -> np.ndarray:
+    def start(self, alpha: Array | None) -> Array:
         """A feasible β, near this α if there is one."""
         form = self.form
         beta = np.zeros(len(form.p))
@@ -116,10 +117,10 @@ class Formulation(ABC):
             _bring_to(total, beta[g], form.low[g], form.high[g])
         return beta
 
-    def alpha(self, beta: np.ndarray) -> np.ndarray:
+    def alpha(self, beta: Array) -> Array:
         return np.bincount(self.places, np.abs(beta[: len(self.places)]), len(self.signs))
 
-    def _form(self, p: np.ndarray, sums: tuple[float, ...] = (0.0,)) -> Form:
+    def _form(self, p: Array, sums: tuple[float, ...] = (0.0,)) -> Form:
         """The loss C_i ξ_i caps α_i at C_i, and C_i ξ_i² adds 1/(2C_i) to the diagonal instead.
 
         A free b gives Σβ = 0. A penalised one is the weight of a constant feature.
@@ -129,15 +130,23 @@ class Formulation(ABC):
         end = self.sign * cap
         low, high = np.minimum(end, 0.0), np.maximum(end, 0.0)
         form = Form(
-            task.K, task.rows[self.own_rows], p, low, high, sums, d, self.unit, task.is_hard
+            task.K,
+            task.rows[self.own_rows],
+            p,
+            low,
+            high,
+            sums,
+            d,
+            unit=self.unit,
+            needs_curvature=task.is_hard,
+            shares_rows=svm.is_regressor,
         )
-        form.shares_rows = svm.is_regressor
         if svm.intercept == "free":
             return form
-        return form.without_group(svm.intercept_scaling**2 * (svm.intercept == "penalised"))
+        return form.without_group(svm.intercept_scaling**2 if svm.intercept == "penalised" else 0.0)
 
 
-def _bring_to(total: float, beta: np.ndarray, low: np.ndarray, high: np.ndarray) -> None:
+def _bring_to(total: float, beta: Array, low: Array, high: Array) -> None:
     """Make Σβ = total, by moving as few variables as it takes, and towards 0 if that will do."""
     excess = beta.sum() - total
     if abs(excess) <= tuning.SNAP * np.abs(beta).sum():  # the core cancels mere rounding

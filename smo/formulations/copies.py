@@ -4,14 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from smo.aliases import Array
 from smo.formulations.adapter import Task
-from smo.kernels.rows import Rows
+from smo.kernels.layout import Rows
 
 
 @dataclass(frozen=True)
 class Copies:
-    rows: np.ndarray  # each of a task's rows here is a copy of...
-    originals: np.ndarray  # ...this one; the copies of one row lie together
+    rows: Array  # each of a task's rows here is a copy of...
+    originals: Array  # ...this one; the copies of one row lie together
 
     @classmethod
     def find(cls, X: Rows, task: Task) -> "Copies | None":
@@ -30,7 +31,7 @@ class Copies:
         is_copy[later[equal]] = True
         return cls(rows[is_copy], rows[~is_copy][np.cumsum(~is_copy)[is_copy] - 1])
 
-    def merge(self, amounts: np.ndarray) -> np.ndarray:
+    def merge(self, amounts: Array) -> Array:
         """Sums in long double, so that a thousand copies lose no more digits than two."""
         firsts = np.flatnonzero(np.diff(self.originals, prepend=-1))
         merged = amounts.copy()
@@ -39,7 +40,7 @@ class Copies:
         merged[self.rows] = 0
         return merged
 
-    def share_out(self, alpha: np.ndarray, task: Task) -> np.ndarray:
+    def share_out(self, alpha: Array, task: Task) -> Array:
         """Undo `merge`, filling one copy after another: that makes the fewest support vectors."""
         upper = task.upper
         if task.is_squared:  # α_i = 2 C_i ξ_i, and copies have one ξ

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from smo import tuning
+from smo.aliases import Array
 from smo.core.dual import Dual, dot
 from smo.core.form import Form
 from smo.errors import BadNu, Status
@@ -20,7 +21,7 @@ class NuSVC(Formulation):
 
     n_groups = 2
 
-    def variables(self) -> np.ndarray:
+    def variables(self) -> Array:
         rows = super().variables()
         return rows[np.argsort(-self.task.y[rows], kind="stable")]
 
@@ -34,7 +35,7 @@ class NuSVC(Formulation):
         form.needs_curvature = True
         return form
 
-    def unit(self, beta: np.ndarray, gradient: np.ndarray) -> float:
+    def unit(self, beta: Array, gradient: Array) -> float:
         dual = Dual.whole(self.form, beta, gradient)
         return self._rho(dual, self._levels(dual, dual.levels()))
 

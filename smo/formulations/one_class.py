@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from smo import tuning
+from smo.aliases import Array
 from smo.core.dual import Dual, dot
 from smo.core.form import Form
 from smo.errors import Status
@@ -17,7 +18,7 @@ class OneClass(Formulation):
     def state(self) -> Form:
         return self._form(np.zeros(len(self.C)), (self.task.svm.nu * math.fsum(self.C.tolist()),))
 
-    def unit(self, beta: np.ndarray, gradient: np.ndarray) -> float:
+    def unit(self, beta: Array, gradient: Array) -> float:
         """The range of f over the rows; or, if more, what an average α can do to f.
 
         There is no margin to measure by, and every row may lie on the boundary.

@@ -10,10 +10,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from smo import tuning
+from smo.aliases import Array, Precision
 from smo.compiled import compiled, subroutine
 from smo.core.block import Block
-from smo.core.dual import balance_group, find_extremes, mark_beyond
-from smo.core.pairs import take_pair_steps
+from smo.core.dual import Point, balance_group, find_extremes, mark_beyond
+from smo.core.pair_steps import Limits, take_pair_steps
 from smo.kernels import panels
 from smo.kernels.cache import add_rows
 from smo.kernels.gram import FeatureGram
@@ -23,7 +24,7 @@ from smo.tuning import EPS, float32_is_enough
 
 
 class Attempt(NamedTuple):
-    beta: np.ndarray
+    beta: Array
     converged: bool
     steps: int
     b: float
@@ -34,10 +35,10 @@ class Attempt(NamedTuple):
 class _Data(NamedTuple):
     """What the problems share. The arrays have an entry for each row of K."""
 
-    upper: np.ndarray
-    diagonal: np.ndarray  # in the steps' precision
-    scale: np.ndarray  # as in `Form`
-    noise_scale: np.ndarray
+    upper: Array
+    diagonal: Array  # in the steps' precision
+    scale: Array  # as in `Form`
+    noise_scale: Array
     eps: float  # of the steps' precision
     tol: float
     max_steps: int
@@ -46,8 +47,8 @@ class _Data(NamedTuple):
 
 def attempt_all(
     K: FeatureGram,
-    problems: list[tuple[np.ndarray, np.ndarray]],
-    upper: np.ndarray,
+    problems: list[tuple[Array, Array]],
+    upper: Array,
     tol: float,
     max_steps: int,
     wants_objective: bool,
@@ -56,7 +57,7 @@ def attempt_all(
     rows, y = (np.concatenate(parts) for parts in zip(*problems, strict=True))
     sizes = [len(own) for own, _ in problems]
     ends, q = np.array([0, *sizes]).cumsum(), max(sizes)
-    dtype: Any = np.float64
+    dtype: Precision = np.float64
     scale = noise_scale = K.column_scale
     if K.allows_float32 and float32_is_enough(q, upper.max(), K.column_scale.max(), tol):
         dtype, noise_scale = np.float32, np.maximum(K.float32_scale, scale)
@@ -79,7 +80,7 @@ def attempt_all(
     ]
 
 
-def _workspace(K: FeatureGram, q: int, dtype: Any) -> tuple[Any, ...]:
+def _workspace(K: FeatureGram, q: int, dtype: Precision) -> tuple[Any, ...]:
     """Room for a problem of q rows, since compiled loops allocate nothing."""
     floats, integers = np.empty((6, q)), np.empty((3, q + 1), np.intp)
     table = aligned((q, MOST_LANES * -(-q // MOST_LANES)), dtype)
@@ -106,7 +107,7 @@ def _solve_each(
         own, q = slice(ends[k], ends[k + 1]), ends[k + 1] - ends[k]
         rows, y, beta = all_rows[own], all_y[own], all_beta[own]
         gradient, low, high, p = floats[0][:q], floats[1][:q], floats[2][:q], floats[3][:q]
-        scale, noise, state = floats[4][:q], floats[5][:q], (gradient, beta, low, high)
+        scale, noise, state = floats[4][:q], floats[5][:q], Point(gradient, beta, low, high)
         lean = 0.0
         for t in range(q):
             C, scale[t] = data.upper[rows[t]], data.scale[rows[t]]
@@ -129,7 +130,7 @@ def _solve_each(
 
 @subroutine
 def _descend(
-    data: _Data, rows: Any, state: Any, scale: Any, noise: Any, integers: Any, for_steps: Any
+    data: _Data, rows: Array, state: Any, scale: Array, noise: Array, integers: Any, for_steps: Any
 ) -> Any:
     """Take pair steps from β = 0, and leave a rough gradient with its noise."""
     table, packed, vectors, bottoms, ends = for_steps
@@ -145,8 +146,9 @@ def _descend(
     pack_all(packed.X, rows, packed.panels, packed.line_of)
     no_spare: Any = np.intp(-1)  # a plain −1 would be a type of its own, and compile again
     Q = Block(table, slots, owners, diagonal, no_spare, packed)
-    sizes = tuning.AIM * data.tol, 1.0, data.eps, data.eps * (largest_scale**2 or 1.0)
-    steps = take_pair_steps(Q, state, ends, (vectors, bottoms), sizes, data.max_steps)
+    flat = data.eps * (largest_scale**2 or 1.0)
+    limits = Limits(tuning.AIM * data.tol, 1.0, data.eps, flat, data.max_steps)
+    steps = take_pair_steps(Q, state, ends, vectors, bottoms, limits)
 
     used, coef, moved, size = integers[2], noise, 0, 0.0
     for t in range(q):
@@ -163,7 +165,14 @@ def _descend(
 
 @subroutine
 def _refresh(
-    data: _Data, rows: Any, p: Any, state: Any, scale: Any, noise: Any, integers: Any, room: Any
+    data: _Data,
+    rows: Array,
+    p: Any,
+    state: Any,
+    scale: Array,
+    noise: Array,
+    integers: Any,
+    room: Any,
 ) -> None:
     """As `Checks` does, compute afresh in float64 wherever the gradient could decide the status."""
     kernel, X, panel, line_of, coef, sums, doubtful = room

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from smo.aliases import Array
 from smo.core.dual import Dual
 from smo.core.form import Form
 from smo.errors import Status
@@ -17,10 +18,10 @@ class EpsilonSVR(Formulation):
     those α*_i for lying below it, with p = y_i + ε. Its coefficient is α_i − α*_i.
     """
 
-    def alpha_signs(self) -> np.ndarray:
+    def alpha_signs(self) -> Array:
         return np.repeat([1.0, -1.0], len(self.task.y))
 
-    def variables(self) -> np.ndarray:
+    def variables(self) -> Array:
         rows = super().variables()
         return np.concatenate([rows, rows + len(self.task.y)])
 
@@ -30,21 +31,21 @@ class EpsilonSVR(Formulation):
             p -= self._offset(0, p, self.C[self.sign > 0].sum(), self.C)
         return self._form(p)
 
-    def unit(self, beta: np.ndarray, gradient: np.ndarray) -> float:
+    def unit(self, beta: Array, gradient: Array) -> float:
         """The targets' mean distance from their median, or from 0 if b is not free."""
         return self._spread
 
     def read_out(self, dual: Dual, levels: list[float], status: Status) -> Readout:
         return super().read_out(dual, levels, status)._replace(epsilon=self.task.svm.epsilon)
 
-    def _centred_targets(self) -> np.ndarray:
+    def _centred_targets(self) -> Array:
         y = self.task.y[self.task.upper > 0]  # with every copy of a row
         centre = float(np.median(y)) if self.task.svm.intercept == "free" else 0.0
         self.offsets = [centre] * self.n_groups
         self._spread = float(np.abs(y - centre).mean()) or abs(centre) or 1.0
         return self.task.y[self.own_rows] - centre
 
-    def _offset(self, group: int, p: np.ndarray, below: float, C: np.ndarray) -> float:
+    def _offset(self, group: int, p: Array, below: float, C: Array) -> float:
         """Add to a group's offset its level as C shrinks: the p with `below` of C under it."""
         order = np.argsort(p)
         level = float(p[order[np.cumsum(C[order])[:-1].searchsorted(below)]])

@@ -1,10 +1,10 @@
 """A bounded store of kernel rows, for kernels whose entries cost more to compute than to read."""
 
-from typing import Any
 
 import numpy as np
 
 from smo import tuning
+from smo.aliases import Array, Precision
 from smo.compiled import compiled
 from smo.kernels.gram import Gram
 
@@ -12,7 +12,7 @@ from smo.kernels.gram import Gram
 class RowCache:
     """Rows of K against the active rows; the least recently used make way."""
 
-    def __init__(self, gram: Gram, active: np.ndarray, dtype: Any, size: float) -> None:
+    def __init__(self, gram: Gram, active: Array, dtype: Precision, size: float) -> None:
         self._gram, self._active, self._dtype, width = gram, active, dtype, len(active)
         cells = min(max(size / np.dtype(dtype).itemsize, width), width**2)  # at least one row
         self._memory = np.empty(int(cells), dtype)  # pages cost nothing until they are written
@@ -31,7 +31,7 @@ class RowCache:
     def is_full(self) -> bool:
         return len(self._table) < len(self._active) and self._row_in[-1] >= 0
 
-    def block(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    def block(self, rows: Array, columns: Array) -> Array:
         """K[rows, columns], for active columns. Rows that are not in the store stay out of it."""
         slots, K = self._slot_of[rows], np.empty((len(rows), len(columns)), self._dtype)
         position = np.empty(len(self._slot_of), np.uint64)
@@ -44,7 +44,7 @@ class RowCache:
         K[slots < 0] = self._gram.block(rows[slots < 0], columns, self._dtype)
         return K
 
-    def sum(self, active: np.ndarray, rows: np.ndarray, coef: np.ndarray) -> np.ndarray:
+    def sum(self, active: Array, rows: Array, coef: Array) -> Array:
         """K[active, rows] @ coef. `active` changes only by `shrink`."""
         if len(rows) > len(self._table):
             return self._gram.sum(active, rows, coef, self._dtype)
@@ -59,7 +59,7 @@ class RowCache:
         self._gram.write(missing, active, self._table, oldest)
         return add_rows(self._table, self._slot_of[rows], coef, np.zeros(len(active)))
 
-    def shrink(self, active: np.ndarray) -> None:
+    def shrink(self, active: Array) -> None:
         """Keep this subsequence of the active rows, and pack what is still needed."""
         kept, self._active = np.flatnonzero(np.isin(self._active, active)), active
         slots = np.flatnonzero(np.isin(self._row_in, active))
@@ -72,14 +72,16 @@ class RowCache:
 
 
 @compiled
-def _gather(table: Any, slots: Any, places: Any, order: Any, K: Any) -> None:
+def _gather(table: Array, slots: Array, places: Array, order: Array, K: Array) -> None:
     for r, slot in enumerate(slots):
-        for c in range(len(places) if slot >= 0 else 0):
+        if slot < 0:
+            continue
+        for c in range(len(places)):
             K[r, order[c]] = table[slot, places[c]]
 
 
 @compiled
-def add_rows(table: Any, slots: Any, coef: Any, sums: Any) -> Any:
+def add_rows(table: Array, slots: Array, coef: Array, sums: Array) -> Array:
     """Add coef @ table[slots] to `sums`, with no copy, and return it."""
     for k in range(0, len(slots) - 1, 2):  # two at a time halves the passes over `sums`
         first, second, a, b = table[slots[k]], table[slots[k + 1]], coef[k], coef[k + 1]

@@ -5,7 +5,7 @@ Rows and columns are index arrays. Nothing here forms more of the matrix than it
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from itertools import product
 from typing import Any
@@ -14,11 +14,12 @@ import numpy as np
 from scipy import sparse
 
 from smo import tuning
+from smo.aliases import Array, Matrix, Precision
 from smo.errors import BadInput
-from smo.kernel import Array, Kernel, Matrix, dense, require_symmetric, squared_norms, tiles
+from smo.kernel import Kernel, dense, require_symmetric, squared_norms, tiles
 from smo.kernels.lanes import MOST_LANES
+from smo.kernels.layout import Rows, lay_out, narrowed
 from smo.kernels.panels import Output, Packed, evaluate, evaluate_many, pack
-from smo.kernels.rows import Rows, lay_out, narrowed
 from smo.kernels.strips import strip_products
 from smo.threads import Threads
 from smo.tuning import EPS
@@ -57,7 +58,7 @@ class Gram(ABC):
     float32_scale: Array  # likewise, where that is allowed
 
     @abstractmethod
-    def block(self, rows: Array, columns: Array, dtype: Any = np.float64) -> Array:
+    def block(self, rows: Array, columns: Array, dtype: Precision = np.float64) -> Array:
         """K[rows, columns]"""
 
     @abstractmethod
@@ -70,11 +71,13 @@ class Gram(ABC):
         for part in tiles(rows, batch):
             table[slots[part]] = self.block(rows[part], columns)
 
-    def pack(self, rows: Array, dtype: Any) -> Packed:
+    def pack(self, rows: Array, dtype: Precision) -> Packed:
         """What a compiled loop needs to compute rows of K[rows, rows] for itself."""
         raise NotImplementedError
 
-    def sum(self, rows: Array, columns: Array, coef: Matrix, dtype: Any = np.float64) -> Array:
+    def sum(
+        self, rows: Array, columns: Array, coef: Matrix, dtype: Precision = np.float64
+    ) -> Array:
         """K[rows, columns] @ coef as float64, from entries computed in `dtype`."""
         sums = np.zeros((len(rows), *coef.shape[1:]))
         for across, down in product(
@@ -126,7 +129,7 @@ class TabulatedGram(Gram):
     def diagonal(self, rows: Array) -> Array:
         return np.square(self.column_scale[rows])
 
-    def block(self, rows: Array, columns: Array, dtype: Any = np.float64) -> Array:
+    def block(self, rows: Array, columns: Array, dtype: Precision = np.float64) -> Array:
         if self.kernel.name != "precomputed":
             K = self.kernel.matrix(self._Z[rows], self._X, columns)
             if not np.isfinite(K).all():
@@ -146,7 +149,7 @@ class FeatureGram(Gram):
         self.kernel, self.threads, self._X, self._Z = kernel, threads, X, X if Z is None else Z
         self.layout, self.data = lay_out(X, kernel, centred)
         queries = self.data if Z is None else self.layout.split(Z)
-        self._data_in = {np.float64: (queries, self.data)}
+        self._data_in: dict[Precision, tuple[Rows, Rows]] = {np.float64: (queries, self.data)}
         width, largest_norm = len(self.layout.shift), float(self.data.dense_norms.max())
         is_steep = kernel.name == "rbf" and kernel.gamma * largest_norm > tuning.STEEP
         stored = len(self.data.values) / X.shape[0]  # sparse entries in a row
@@ -156,7 +159,8 @@ class FeatureGram(Gram):
         self._blas = width >= tuning.BLAS_WIDTH and not is_steep
         filled = width + stored >= tuning.STRIP_FILL * self.data.width
         self._strips = self.worth_caching and filled and not (self._blas or is_steep)
-        self._expands = self._blas or self._strips  # ‖x − z‖² into norms, on every column
+        # Those two compute ‖x − z‖² as ‖x‖² + ‖z‖² − 2x·z, on every column.
+        self._expands = self._blas or self._strips
         with np.errstate(over="ignore", invalid="ignore"):
             self.column_scale = self._scale(self.data)
             self.row_scale = self.column_scale if Z is None else self._scale(queries)
@@ -189,7 +193,7 @@ class FeatureGram(Gram):
             squares += 2 * np.minimum(steepness, tuning.GENTLE + np.sqrt(steepness))
         return np.sqrt(squares * tuning.float32_roundings(self.entry_cost - tuning.EXP_COST))
 
-    def pack(self, rows: Array, dtype: Any) -> Packed:
+    def pack(self, rows: Array, dtype: Precision) -> Packed:
         return pack(self.kernel, self.rows_in(dtype)[1], rows)
 
     def diagonal(self, rows: Array) -> Array:
@@ -197,12 +201,12 @@ class FeatureGram(Gram):
             return np.ones(len(rows))
         return self.kernel.of_products(self.data.dense_norms[rows] + self.data.sparse_norms[rows])
 
-    def rows_in(self, dtype: Any) -> tuple[Rows, Rows]:
+    def rows_in(self, dtype: Precision) -> tuple[Rows, Rows]:
         if dtype not in self._data_in:  # only training asks for float32
             self._data_in[dtype] = (self.data.in_float32(),) * 2
         return self._data_in[dtype]
 
-    def block(self, rows: Array, columns: Array, dtype: Any = np.float64) -> Array:
+    def block(self, rows: Array, columns: Array, dtype: Precision = np.float64) -> Array:
         K = np.empty((len(rows), len(columns)), dtype)
         self.write(rows, columns, K, np.arange(len(rows)))
         return K
@@ -218,7 +222,7 @@ class FeatureGram(Gram):
         if len(rows):
             self._share(fill, len(columns), len(rows), MOST_LANES)
 
-    def sum(self, rows: Array, columns: Array, coef: Array, dtype: Any = np.float64) -> Array:
+    def sum(self, rows: Array, columns: Array, coef: Array, dtype: Precision = np.float64) -> Array:
         if coef.ndim == 2:
             return self._sums(rows, columns, coef)
         Z, X = self.rows_in(dtype)
@@ -246,10 +250,11 @@ class FeatureGram(Gram):
         self._share(fill, len(rows), len(columns), MOST_LANES)
         return sums
 
-    def _share(self, job: Any, size: int, entries_each: int, step: int = 1) -> None:
-        work = (
-            0 if self._blas else size * entries_each * self.entry_cost
-        )  # BLAS has its own threads
+    def _share(
+        self, job: Callable[[slice], None], size: int, entries_each: int, step: int = 1
+    ) -> None:
+        # BLAS has its own threads.
+        work = 0 if self._blas else size * entries_each * self.entry_cost
         self.threads.share(job, size, work, step)
 
     def _evaluations(self, Z: Rows, rows: Array, X: Rows, columns: Array) -> Iterator[Any]:
@@ -297,7 +302,7 @@ class LinearGram(FeatureGram):
         super().__init__(kernel, X, threads, None, centred)
         self.worth_caching, self.rank = False, self.data.width
 
-    def sum(self, rows: Array, columns: Array, coef: Array, dtype: Any = np.float64) -> Array:
+    def sum(self, rows: Array, columns: Array, coef: Array, dtype: Precision = np.float64) -> Array:
         return self.data.project(rows, self.data.combine(columns, coef))
 
     def sum_cost(self, rows: int, columns: int, extended: bool = False) -> float:

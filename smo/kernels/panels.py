@@ -10,10 +10,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from smo import tuning
+from smo.aliases import Array, Lanes, Matrix, Precision
 from smo.compiled import compiled, inlined, subroutine
 from smo.kernel import Kernel
 from smo.kernels.lanes import BYTES, aligned, exp2, lane_count, load, prefetch, store, total
-from smo.kernels.rows import Rows
+from smo.kernels.layout import Rows
 
 _LINEAR, _POLY, _RBF, _SIGMOID = range(4)
 _KINDS: dict[Any, int] = {"linear": _LINEAR, "poly": _POLY, "rbf": _RBF, "sigmoid": _SIGMOID}
@@ -27,25 +28,41 @@ _ZEROS, _SPARSE_NORMS, _NORMS, _COEF, _SCRATCH, _FEATURES = range(6)
 class Output(NamedTuple):
     """Add K·coef to `sums`, or write K into the rows `slots` of `table`, from column `first`."""
 
-    coef: np.ndarray = np.empty(0)
-    sums: np.ndarray = np.empty((0, 2))  # each with what rounding has left out of it
-    table: np.ndarray | None = None
-    slots: np.ndarray = np.empty(0, np.intp)
+    coef: Array = np.empty(0)
+    sums: Array = np.empty((0, 2))  # each with what rounding has left out of it
+    table: Array | None = None
+    slots: Array = np.empty(0, np.intp)
     first: int = 0
+
+
+class Parameters(NamedTuple):
+    """A `Kernel`, in numbers."""
+
+    kind: int
+    gamma: float
+    coef0: float
+    degree: int
+    gentle: float  # the γ‖x‖² below which ‖x − z‖² is expanded into norms, which is faster
 
 
 class Packed(NamedTuple):
     """Some rows of X with all their panels, from which `fill_rows` computes their block of K."""
 
-    kernel: tuple[Any, ...]
+    kernel: Parameters
     X: Rows
-    rows: np.ndarray
-    panels: np.ndarray
-    line_of: np.ndarray
+    rows: Array
+    panels: Array
+    line_of: Array
 
 
 def evaluate(
-    out: Output, kernel: Kernel, X: Rows, rows: Any, Z: Rows, columns: Any, products: Any
+    out: Output,
+    kernel: Kernel,
+    X: Rows,
+    rows: Array,
+    Z: Rows,
+    columns: Array,
+    products: Array | None,
 ) -> None:
     """K(X[rows], Z[columns]). `products` is None, or x·z on the dense columns in padded rows."""
     dtype = X.dense.dtype
@@ -57,7 +74,7 @@ def evaluate(
 
 
 def evaluate_many(
-    kernel: Kernel, X: Rows, rows: Any, coef: Any, Z: Rows, columns: Any, sums: np.ndarray
+    kernel: Kernel, X: Rows, rows: Array, coef: Matrix, Z: Rows, columns: Array, sums: Array
 ) -> None:
     """sums = K(Z[columns], X[rows]) @ coef, for a CSR `coef`: each entry is computed only once."""
     totals = aligned((coef.shape[1], BYTES // 8), np.float64)
@@ -65,13 +82,13 @@ def evaluate_many(
     _evaluate_many(parameters(kernel, X), X, rows, terms, Z, columns, sums, totals, *scratch(X))
 
 
-def pack(kernel: Kernel, X: Rows, rows: np.ndarray) -> Packed:
+def pack(kernel: Kernel, X: Rows, rows: Array) -> Packed:
     packed = unfilled(kernel, X, rows)
     pack_all(X, rows, packed.panels, packed.line_of)
     return packed
 
 
-def unfilled(kernel: Kernel, X: Rows, rows: np.ndarray) -> Packed:
+def unfilled(kernel: Kernel, X: Rows, rows: Array) -> Packed:
     """With room for these rows' panels, which `pack_all` fills."""
     width, sparse_from = BYTES // X.dense.itemsize, _FEATURES + X.dense.shape[1]
     panels = aligned((-(-len(rows) // width), _FEATURES + X.width, width), X.dense.dtype)
@@ -79,7 +96,7 @@ def unfilled(kernel: Kernel, X: Rows, rows: np.ndarray) -> Packed:
     return Packed(parameters(kernel, X), X, rows, panels, line_of)
 
 
-def nothing_packed(dtype: Any) -> Packed:
+def nothing_packed(dtype: Precision) -> Packed:
     """Of the same types as any other, for a block that is already whole."""
     line, index = np.empty(0, dtype), np.empty(0, np.uint32)
     X = Rows(np.empty((0, 0), dtype), line, index, np.empty(0, np.uint64), line, line, 0)
@@ -87,20 +104,19 @@ def nothing_packed(dtype: Any) -> Packed:
     return Packed(kernel, X, np.empty(0, np.intp), np.empty((0, 0, 0), dtype), index)
 
 
-def parameters(kernel: Kernel, X: Rows) -> tuple[Any, ...]:
-    """The last is the γ‖x‖² below which ‖x − z‖² is expanded into norms, which is faster."""
+def parameters(kernel: Kernel, X: Rows) -> Parameters:
     gentle = tuning.GENTLE if X.dense.itemsize == 4 else 0.0
-    return _KINDS[kernel.name], kernel.gamma, kernel.coef0, kernel.degree, gentle
+    return Parameters(_KINDS[kernel.name], kernel.gamma, kernel.coef0, kernel.degree, gentle)
 
 
-def scratch(X: Rows) -> tuple[np.ndarray, np.ndarray]:
+def scratch(X: Rows) -> tuple[Array, Array]:
     """A panel, of which only the lines in use are ever touched; and each sparse feature's line."""
     panel = aligned((_FEATURES + X.width, BYTES // X.dense.itemsize), X.dense.dtype)
     return panel, np.zeros(X.sparse_width, np.uint32)
 
 
 @subroutine
-def _pack(Z: Rows, columns: Any, d: int, panel: Any, line_of: Any) -> None:
+def _pack(Z: Rows, columns: Array, d: int, panel: Array, line_of: Array) -> None:
     """Lay out these columns, with d of their dense features. New sparse features get lines."""
     width, used = lane_count(panel), _FEATURES + d
     for line in range(used):
@@ -121,7 +137,7 @@ def _pack(Z: Rows, columns: Any, d: int, panel: Any, line_of: Any) -> None:
 
 
 @inlined
-def _forget(Z: Rows, columns: Any, line_of: Any) -> None:
+def _forget(Z: Rows, columns: Array, line_of: Array) -> None:
     for j in columns:
         for p in range(Z.starts[j], Z.starts[j + 1]):
             line_of[Z.indices[p]] = _ZEROS
@@ -129,8 +145,8 @@ def _forget(Z: Rows, columns: Any, line_of: Any) -> None:
 
 @inlined
 def _entries(
-    kernel: Any, X: Rows, row: int, panel: Any, line_of: Any, products: Any, at: int
-) -> Any:
+    kernel: Parameters, X: Rows, row: int, panel: Array, line_of: Array, products: Array, at: int
+) -> Lanes:
     """K(x_i, z) for a panel's columns. Unless `at` is _OWN, `products` has the dense x·z there."""
     kind, gamma, coef0, degree, gentle = kernel
     width, d, i = lane_count(panel), X.dense.shape[1], np.uint64(row)
@@ -169,23 +185,24 @@ def _entries(
 
 @compiled
 def evaluate_panels(
-    kernel: Any,
+    kernel: Parameters,
     X: Rows,
-    rows: Any,
+    rows: Array,
     Z: Rows,
-    columns: Any,
-    products: Any,
-    out: Any,
-    panel: Any,
-    line_of: Any,
+    columns: Array,
+    products: Array,
+    out: tuple[Array, Array, Array, Array, int],  # the fields of `Output`
+    panel: Array,
+    line_of: Array,
 ) -> None:
     coef, sums, table, slots, first = out
     width, from_blas = lane_count(panel), len(products) > 0
     for start in range(0, len(columns), width):
         own = columns[start : start + width]
         _pack(Z, own, 0 if from_blas else X.dense.shape[1], panel, line_of)
-        for lane in range(len(own) if len(coef) else 0):
-            panel[_COEF, lane] = coef[start + lane]
+        if len(coef):
+            for lane in range(len(own)):
+                panel[_COEF, lane] = coef[start + lane]
         for r in range(len(rows)):
             at = r * products.shape[1] + start if from_blas else _OWN
             K = _entries(kernel, X, rows[r], panel, line_of, products, at)
@@ -205,16 +222,16 @@ def evaluate_panels(
 
 @compiled
 def _evaluate_many(
-    kernel: Any,
+    kernel: Parameters,
     X: Rows,
-    rows: Any,
-    coef: Any,
+    rows: Array,
+    coef: tuple[Array, Array, Array],  # as CSR
     Z: Rows,
-    columns: Any,
-    sums: Any,
-    totals: Any,
-    panel: Any,
-    line_of: Any,
+    columns: Array,
+    sums: Array,
+    totals: Array,
+    panel: Array,
+    line_of: Array,
 ) -> None:
     values, outputs, starts = coef
     width = lane_count(panel)
@@ -234,7 +251,7 @@ def _evaluate_many(
 
 
 @compiled
-def pack_all(X: Rows, rows: Any, panels: Any, line_of: Any) -> None:
+def pack_all(X: Rows, rows: Array, panels: Array, line_of: Array) -> None:
     width = lane_count(panels)
     for t in range(len(panels)):
         for line in range(_FEATURES + X.dense.shape[1], panels.shape[1]):
@@ -243,7 +260,7 @@ def pack_all(X: Rows, rows: Any, panels: Any, line_of: Any) -> None:
 
 
 @subroutine
-def fill_rows(packed: Packed, positions: Any, table: Any) -> None:
+def fill_rows(packed: Packed, positions: Array, table: Array) -> None:
     """These rows of the packed rows' block, into the first of `table`, padded to whole panels."""
     kernel, X, rows, panels, line_of = packed
     width = lane_count(panels)
@@ -251,6 +268,6 @@ def fill_rows(packed: Packed, positions: Any, table: Any) -> None:
         panel = panels[t]
         for r in range(len(positions)):
             at = r * table.shape[1] + t * width
-            for ahead in range(width, 2 * width, width // 4):  # too many rows for it to be guessed
+            for ahead in range(width, 2 * width, width // 4):  # the processor cannot foresee these
                 prefetch(table, at + ahead)
             store(table, at, _entries(kernel, X, rows[positions[r]], panel, line_of, panel, _OWN))

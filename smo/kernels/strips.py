@@ -4,17 +4,17 @@ The panel has a line for every feature, and is read one strip of lines at a time
 strip while it is in the cache. BLAS would multiply all the zeros too.
 """
 
-from typing import Any
 
 import numpy as np
 
 from smo import tuning
+from smo.aliases import Array
 from smo.compiled import compiled, subroutine
 from smo.kernels.lanes import BYTES, aligned, lane_count, load, store
-from smo.kernels.rows import Rows
+from smo.kernels.layout import Rows
 
 
-def strip_products(X: Rows, rows: np.ndarray, Z: Rows, columns: np.ndarray) -> np.ndarray:
+def strip_products(X: Rows, rows: Array, Z: Rows, columns: Array) -> Array:
     """X[rows] @ Z[columns]ᵀ, with each row padded to whole panels."""
     dtype, width = X.dense.dtype, BYTES // X.dense.itemsize
     products = aligned((len(rows), width * -(-len(columns) // width)), dtype)
@@ -26,7 +26,13 @@ def strip_products(X: Rows, rows: np.ndarray, Z: Rows, columns: np.ndarray) -> n
 
 @compiled
 def _products(
-    X: Rows, rows: Any, Z: Rows, columns: Any, products: Any, scratch: Any, lines: int
+    X: Rows,
+    rows: Array,
+    Z: Rows,
+    columns: Array,
+    products: Array,
+    scratch: tuple[Array, Array, Array],
+    lines: int,
 ) -> None:
     panel, so_far, places = scratch
     width = lane_count(panel)
@@ -42,7 +48,7 @@ def _products(
 
 
 @subroutine
-def _pack(Z: Rows, columns: Any, panel: Any) -> None:
+def _pack(Z: Rows, columns: Array, panel: Array) -> None:
     d = np.uint64(Z.dense.shape[1])
     for line in range(len(panel)):
         store(panel, line * lane_count(panel), 0.0)
@@ -56,7 +62,7 @@ def _pack(Z: Rows, columns: Any, panel: Any) -> None:
 
 @subroutine
 def _add_strip(
-    X: Rows, rows: Any, panel: Any, line: int, stop: int, so_far: Any, places: Any
+    X: Rows, rows: Array, panel: Array, line: int, stop: int, so_far: Array, places: Array
 ) -> None:
     """`places` holds each row's next sparse entry. One out of order waits for a later strip."""
     width, d = lane_count(panel), X.dense.shape[1]

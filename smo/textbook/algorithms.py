@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 from functools import partial
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from smo import tuning
+from smo.aliases import KernelLike, MatrixLike
 from smo.inputs import read_count, read_inputs
 from smo.result import Result
 from smo.textbook.step import Step
@@ -73,40 +74,49 @@ def _partners(run: Run, i: int) -> Iterator[int]:
 
 
 def simplified(
-    X: Any,
-    y: Any,
+    X: MatrixLike,
+    y: ArrayLike,
     C: float = 1.0,
     tol: float = 1e-3,
     seed: int | None = 0,
     *,
     max_passes: int | None = None,
     max_iter: int = tuning.TEXTBOOK_STEPS,
-    kernel: Any = "linear",
+    kernel: KernelLike = "linear",
     gamma: float | str = "scale",
     degree: int = 3,
     coef0: float = 0.0,
-    sample_weight: Any = None,
+    sample_weight: ArrayLike | None = None,
 ) -> Result:
-    """Solve by the simplified SMO. Warns, and says so in `status`, if it stops short of `tol`."""
+    """Solve by the simplified SMO. Warns, and says so in `status`, if it stops short of `tol`.
+
+    seed: for the random choice of partners.
+    max_passes: how many sweeps in a row may change nothing; by default 20 for each row.
+    max_iter: the most steps to take. The other parameters are those of `smo.solve`.
+    """
     inputs = read_inputs(X, y, C, sample_weight, kernel, gamma, degree, coef0)
     steps = partial(simplified_steps, max_passes=max_passes)
     return solve_with(steps, inputs, tol, seed, max_iter).with_warning(tol)
 
 
 def platt(
-    X: Any,
-    y: Any,
+    X: MatrixLike,
+    y: ArrayLike,
     C: float = 1.0,
     tol: float = 1e-3,
     seed: int | None = 0,
     *,
     max_iter: int = tuning.TEXTBOOK_STEPS,
-    kernel: Any = "linear",
+    kernel: KernelLike = "linear",
     gamma: float | str = "scale",
     degree: int = 3,
     coef0: float = 0.0,
-    sample_weight: Any = None,
+    sample_weight: ArrayLike | None = None,
 ) -> Result:
-    """Solve by Platt's SMO. Warns, and says so in `status`, if it stops short of `tol`."""
+    """Solve by Platt's SMO. Warns, and says so in `status`, if it stops short of `tol`.
+
+    seed: for the row at which each search for a partner starts.
+    max_iter: the most steps to take. The other parameters are those of `smo.solve`.
+    """
     inputs = read_inputs(X, y, C, sample_weight, kernel, gamma, degree, coef0)
     return solve_with(platt_steps, inputs, tol, seed, max_iter).with_warning(tol)

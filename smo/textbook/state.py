@@ -9,18 +9,17 @@ from typing import Any
 
 import numpy as np
 
+from smo.aliases import Array
 from smo.errors import BadInput
 from smo.inputs import Inputs
 from smo.tuning import EPS, TEXTBOOK_CACHE_BYTES
 
 Number = Any  # a float or a Fraction
-KernelRow = Callable[[int], np.ndarray]  # k ↦ K(x_k, x) for every row x
+KernelRow = Callable[[int], Array]  # k ↦ K(x_k, x) for every row x
 
 
 class State:
-    def __init__(
-        self, K: KernelRow, y: np.ndarray, C: np.ndarray, alpha: np.ndarray, b: Number
-    ) -> None:
+    def __init__(self, K: KernelRow, y: Array, C: Array, alpha: Array, b: Number) -> None:
         """`C` holds each row's bound on α, infinite for the hard margin."""
         self.K = lru_cache(max(2, TEXTBOOK_CACHE_BYTES // (8 * len(y))))(K)
         self.y, self.C, self.alpha, self.b = y.copy(), C.copy(), alpha.copy(), b
@@ -29,7 +28,7 @@ class State:
 
     @classmethod
     def at_zero(cls, inputs: Inputs) -> "State":
-        def K(k: int) -> np.ndarray:
+        def K(k: int) -> Array:
             row = inputs.kernel.matrix(inputs.X, inputs.X, [k]).ravel()
             if not np.isfinite(row).all():
                 raise BadInput(f"the kernel overflows on row {k + 1}: scale the features")
@@ -51,7 +50,7 @@ class State:
         self.alpha, self.E = self.alpha.astype(float), self.E.astype(float)
         self.b, self.epsilon = float(self.b), EPS
 
-    def free_rows(self) -> np.ndarray:
+    def free_rows(self) -> Array:
         return np.flatnonzero((self.alpha > 0) & (self.alpha < self.C))
 
     def can_move(self, k: int, direction: Number) -> bool:

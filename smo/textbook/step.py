@@ -20,6 +20,8 @@ from smo.tuning import FEW_ROUNDINGS
 
 @dataclass(frozen=True)
 class Step:
+    """Every number in one step, named as in the formulas above."""
+
     i: int
     j: int
     E_i: Number
@@ -75,8 +77,8 @@ def pair_step(state: State, i: int, j: int) -> Step:
 
     # α_i always makes the matching move, however small, so that Σ α y stays 0.
     new_i = old_i - y[i] * y[j] * (new_j - old_j)
-    dust = FEW_ROUNDINGS * state.epsilon * max(old_i, old_j, new_i, new_j)
-    new_i, new_j = _snap(new_i, C[i], dust), _snap(new_j, C[j], dust)
+    rounding = FEW_ROUNDINGS * state.epsilon * max(old_i, old_j, new_i, new_j)
+    new_i, new_j = _snap(new_i, C[i], rounding), _snap(new_j, C[j], rounding)
 
     move_i, move_j = y[i] * (new_i - old_i), y[j] * (new_j - old_j)
     b1 = b - E[i] - move_i * K_i[i] - move_j * K_i[j]
@@ -88,8 +90,8 @@ def pair_step(state: State, i: int, j: int) -> Step:
     return Step(i, j, E[i], E[j], L, H, eta, old_j, unclipped, new_j, old_i, new_i, b1, b2, state.b)
 
 
-def _snap(alpha: Number, C: Number, dust: Number) -> Number:
-    """Put α on a bound that only rounding keeps it from, lest the row count as free."""
-    if alpha > dust and alpha < C - dust:
+def _snap(alpha: Number, C: Number, rounding: Number) -> Number:
+    """Put α on a bound that only rounding keeps it from, or the row would count as free."""
+    if alpha > rounding and alpha < C - rounding:
         return alpha
     return C if alpha > C / 2 else abs(alpha * 0)

@@ -3,11 +3,11 @@
 import random
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from smo import tuning
+from smo.aliases import Matrix
 from smo.errors import BadInput, Status
 from smo.inputs import Inputs, read_count, read_positive
 from smo.result import Expansion, Result
@@ -24,7 +24,7 @@ class Run:
     """One run of an algorithm, which asks it whether a row violates and to try a pair."""
 
     state: State
-    points: Any  # an array whose rows are equal where the data's are
+    points: Matrix  # an array whose rows are equal where the data's are
     tol: float
     seed: int | None = 0
     max_iter: int = tuning.TEXTBOOK_STEPS
@@ -47,10 +47,13 @@ class Run:
         if not self.state.pair_violates(i, j, self.tol / 2):
             return None
         step = pair_step(self.state, i, j)
-        self.iterations += step.moved
-        return step if step.moved else None
+        if not step.moved:
+            return None
+        self.iterations += 1
+        return step
 
     def _look(self) -> None:
+        """Count one test of a row or a pair, so that a search for a step cannot go on for ever."""
         self.looks += 1
         most_looks = tuning.LOOKS_PER_STEP * max(self.max_iter, tuning.TEXTBOOK_STEPS)
         if self.iterations >= self.max_iter or self.looks > most_looks:
@@ -88,7 +91,11 @@ class Run:
 
 
 def solve_with(
-    steps: Callable[[Run], Iterator[Step]], inputs: Inputs, tol: float, seed: Any, max_iter: int
+    steps: Callable[[Run], Iterator[Step]],
+    inputs: Inputs,
+    tol: float,
+    seed: int | None,
+    max_iter: int,
 ) -> Result:
     if len(inputs.classes) > 2:
         raise BadInput(f"y holds {len(inputs.classes)} classes: for more than two, use smo.solve")
@@ -102,5 +109,15 @@ def solve_with(
         w = inputs.X.T @ (state.alpha * state.y) if inputs.kernel.name == "linear" else None
         violation, objective = float(run.violation()), float(state.objective())
     coef = state.alpha * state.y
-    kept = inputs.classes, Expansion.of(inputs, coef)
-    return Result(state.alpha, coef, w, b, run.status, run.iterations, violation, objective, *kept)
+    return Result(
+        alpha=state.alpha,
+        dual_coef=coef,
+        w=w,
+        b=b,
+        status=run.status,
+        iterations=run.iterations,
+        violation=violation,
+        objective=objective,
+        classes=inputs.classes,
+        expansion=Expansion.of(inputs, coef),
+    )

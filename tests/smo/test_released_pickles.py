@@ -1,5 +1,6 @@
-"""Models that release 0.1.0 pickled. every_kernel.pickle also holds what they predicted then."""
+"""Models that releases 0.1.0 and 0.2.0 pickled, with what they predicted then."""
 
+import json
 import pickle
 from pathlib import Path
 
@@ -45,3 +46,15 @@ def test_every_kind_of_model_predicts_as_it_did_and_can_be_saved_again(name):
     for model in saved["model"], pickle.loads(pickle.dumps(saved["model"])):
         np.testing.assert_allclose(model.decision_function(saved["Z"]), saved["f"], atol=1e-12)
         assert model.predict(saved["Z"]).tolist() == saved["labels"]
+
+
+VALUES = json.loads((RELEASED / "0.2.0" / "values.json").read_text())
+
+
+@pytest.mark.parametrize("name", VALUES)
+def test_a_model_of_0_2_0_gives_its_recorded_values(name):
+    saved = load(f"0.2.0/{name}")
+    for model in saved, pickle.loads(pickle.dumps(saved)):
+        f = model.predict if "svr" in name else model.decision_function
+        np.testing.assert_allclose(f([[0.3, 0.6]]), VALUES[name], atol=1e-12)
+        np.testing.assert_allclose(f([[0.3, 0.6]] * 50)[-1:], VALUES[name], atol=1e-12)

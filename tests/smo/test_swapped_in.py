@@ -11,7 +11,6 @@ import sklearn
 
 import smo
 
-# docs/smo.md gives the reasons.
 DIFFERENCES = {
     "probabilities": [
         "test_svm.test_probability",

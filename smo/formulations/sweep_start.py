@@ -6,21 +6,34 @@ each sweep re-centres (the method of multipliers). Nothing rests on the result: 
 and check it.
 """
 
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
 from smo import tuning
+from smo.aliases import Array
 from smo.compiled import compiled
 from smo.core.form import Form
 from smo.kernels.gram import LinearGram
 from smo.kernels.lanes import prefetch
-from smo.kernels.rows import Rows, add_row, row_times
+from smo.kernels.layout import Rows, add_row, row_times
 
 
-def sweep_start(K: LinearGram, form: Form, goal: float) -> np.ndarray:
+class _Variables(NamedTuple):
+    """As in `Form`, with each variable's β and the curvature that its step assumes."""
+
+    rows: Array
+    p: Array
+    low: Array
+    high: Array
+    d: Array
+    curvature: Array
+    beta: Array
+
+
+def sweep_start(K: LinearGram, form: Form, goal: float) -> Array:
     """β with a violation of `goal`, or as near as the sweeps come while they gain quickly."""
-    n = len(form.p) - form.has_spare
+    n = form.n_real
     d = np.zeros(n) if form.d is None else form.d
     norms = K.diagonal(form.rows[:n])
     # b = c Σβ + trust × (the last b), whose fixed point is the form's own condition on b.
@@ -29,15 +42,8 @@ def sweep_start(K: LinearGram, form: Form, goal: float) -> np.ndarray:
         trust = d[-1] / (d[-1] + c)
         c *= trust
     beta, w = np.zeros(n), np.zeros(K.data.width)
-    variables = (
-        form.rows,
-        form.p,
-        form.low,
-        form.high,
-        d,
-        (norms + d[:n] + c) / tuning.OVERSHOOT,
-        beta,
-    )
+    curvature = (norms + d[:n] + c) / tuning.OVERSHOOT
+    variables = _Variables(form.rows, form.p, form.low, form.high, d, curvature, beta)
     largest, order, random = norms.max(), np.arange(n), np.random.default_rng(0)
     b, size, limits, work, mark = 0.0, n, (np.inf, -np.inf), 0, np.inf
     while work < tuning.SWEEP_PATIENCE * n:
@@ -60,11 +66,19 @@ def sweep_start(K: LinearGram, form: Form, goal: float) -> np.ndarray:
 
 @compiled
 def _sweep(
-    X: Rows, variables: Any, order: Any, w: Any, b: float, c: float, above: float, below: float
-) -> Any:
+    X: Rows,
+    variables: _Variables,
+    order: Array,
+    w: Array,
+    b: float,
+    c: float,
+    above: float,
+    below: float,
+) -> tuple[int, float, float, float]:
     """One step on each variable in `order`, which is left with those worth another at its front.
 
     A variable is set aside if its gradient holds it to its bound by more than any violated before.
+    Return how many were kept, b, and the highest and lowest gradient that violated.
     """
     rows, p, low, high, d, curvature, beta = variables
     kept, top, bottom = 0, 0.0, 0.0

@@ -9,20 +9,20 @@ multipliers) and narrows h. The squared hinge is smooth already: it is one stage
 cap. Nothing rests on the result: the dual rounds finish and check it.
 """
 
-from typing import Any
 
 import numpy as np
 from scipy.linalg import cho_solve
 
 from smo import tuning
+from smo.aliases import Array
 from smo.compiled import compiled
 from smo.inputs import Svm
 from smo.kernel import tiles
 from smo.kernels.gram import LinearGram
-from smo.kernels.rows import Rows
+from smo.kernels.layout import Rows
 
 
-def suits_primal(K: LinearGram, rows: np.ndarray, upper: np.ndarray) -> bool:
+def suits_primal(K: LinearGram, rows: Array, upper: Array) -> bool:
     """Whether there are few features for the rows, and the rounds would crawl up from α = 0."""
     if K.rank > tuning.PRIMAL_FEATURES:
         return False
@@ -31,9 +31,7 @@ def suits_primal(K: LinearGram, rows: np.ndarray, upper: np.ndarray) -> bool:
     return crawls and size < tuning.PRIMAL_SIZE and len(rows) > tuning.ROWS_PER_FEATURE * K.rank
 
 
-def primal_start(
-    X: Rows, rows: np.ndarray, y: np.ndarray, margins: np.ndarray, upper: np.ndarray, svm: Svm
-) -> np.ndarray:
+def primal_start(X: Rows, rows: Array, y: Array, margins: Array, upper: Array, svm: Svm) -> Array:
     """An α near the optimum, though not quite feasible. Each y f should reach its margin."""
     widths: tuple[float, ...]
     widths, cap, settled = tuning.WIDTHS, 1.0, tuning.SETTLED
@@ -46,7 +44,9 @@ def primal_start(
     curved = np.zeros(len(rows), bool)
     near = np.arange(len(rows))  # rows far from the margin keep their α, and are left out...
     pull = np.zeros(d + 1)  # ...but for their Σβ_i x_i
-    penalised = np.append(np.ones(d), (svm.intercept == "penalised") / svm.intercept_scaling**2)
+    penalised = np.append(np.ones(d), 0.0)  # each unknown's weight in ½‖w‖²
+    if svm.intercept == "penalised":
+        penalised[d] = 1 / svm.intercept_scaling**2
     k = d if svm.intercept == "none" else d + 1  # the unknowns
     for h in widths:
         index, sign, C = rows[near], y[near], upper[near]
@@ -85,14 +85,14 @@ def primal_start(
     return alpha
 
 
-def _pull(X: Rows, rows: np.ndarray, beta: np.ndarray) -> np.ndarray:
+def _pull(X: Rows, rows: Array, beta: Array) -> Array:
     """Σβ_i (x_i, 1)"""
     support = np.flatnonzero(beta)
     return np.append(X.combine(rows[support], beta[support]), beta.sum())
 
 
 def _line_search(
-    slope: float, curvature: float, share: Any, fall: Any, weight: Any, cap: float
+    slope: float, curvature: float, share: Array, fall: Array, weight: Array, cap: float
 ) -> float:
     """Nearly the root of the objective's derivative along a step, by bisection."""
     start, end = np.clip(share, 0, cap), np.clip(share - fall, 0, cap)
@@ -109,7 +109,7 @@ def _line_search(
     return t
 
 
-def _add_moments(X: Rows, rows: np.ndarray, weight: np.ndarray, moments: np.ndarray) -> None:
+def _add_moments(X: Rows, rows: Array, weight: Array, moments: Array) -> None:
     """moments += Σ weight_i (x_i, 1)(x_i, 1)ᵀ, right in its lower triangle at least."""
     width = X.dense.shape[1]
     for tile in tiles(rows, tuning.TILE_COLUMNS):
@@ -120,7 +120,7 @@ def _add_moments(X: Rows, rows: np.ndarray, weight: np.ndarray, moments: np.ndar
 
 
 @compiled
-def _add_sparse_moments(X: Rows, rows: Any, weight: Any, moments: Any) -> None:
+def _add_sparse_moments(X: Rows, rows: Array, weight: Array, moments: Array) -> None:
     width = np.uint64(X.dense.shape[1])
     for r in range(len(rows)):
         i = rows[r]

@@ -4,22 +4,23 @@ A step raises β_i and lowers β_j, both of one group, by (gradient_i − gradie
 their bounds allow, where η = Q_ii + Q_jj − 2Q_ij.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import extending, types
 
 from smo import tuning
+from smo.aliases import Array
 from smo.compiled import compiled, subroutine
 from smo.core.block import Block, slot_of
-from smo.core.dual import Dual
+from smo.core.dual import Dual, Point
 from smo.tuning import ALL_NOISE, LARGEST_SET, PAIR_NOISE
 
 _INDEX_BITS = 2 ** LARGEST_SET.bit_length() - 1  # the spare variable may be one more
 
 
-def pair_set(active: Dual, previous: np.ndarray, size: int) -> np.ndarray:
-    """The worst violators on each side, and free variables that have just moved, against zigzag."""
+def pair_set(active: Dual, previous: Array, size: int) -> Array:
+    """The worst violators on each side, and the free variables that have just moved."""
     groups, (rising, falling) = active.groups, active.sides()
     free, size, chosen = previous[active.take(previous).free()], size // len(groups), []
     for g in groups:
@@ -34,7 +35,7 @@ def pair_set(active: Dual, previous: np.ndarray, size: int) -> np.ndarray:
     return np.concatenate(chosen)
 
 
-def largest(keys: np.ndarray, count: int) -> np.ndarray:
+def largest(keys: Array, count: int) -> Array:
     """Where the `count` largest keys are, leaving out −∞."""
     # Half of 2·count stripes have a maximum at or above this floor, and few other keys do.
     stripes = keys[: len(keys) - len(keys) % (2 * count)].reshape(-1, 2 * count)
@@ -45,19 +46,31 @@ def largest(keys: np.ndarray, count: int) -> np.ndarray:
     return above[np.argpartition(keys[above], -count)[-count:]]
 
 
+class Limits(NamedTuple):
+    """When the steps stop, and what they take for rounding."""
+
+    goal: float  # the violation to reach
+    unit: float  # of the gradient
+    eps: float  # of Q's precision
+    flat: float  # an η below this is noise
+    steps: int
+
+
 def pair_steps(part: Dual, Q: Block, goal: float, unit: float, limit: int) -> int:
     """Move part.beta until its violation is `goal`; return the steps taken."""
     dtype, groups = Q.table.dtype, part.groups
     eps = tuning.EPS_OF[dtype.type]
-    flat = eps * (part.scale().max() ** 2 or 1.0)  # an η below this is noise
+    limits = Limits(goal, unit, eps, eps * (part.scale().max() ** 2 or 1.0), limit)
     ends = np.array([0, *(g.stop for g in groups)], np.uint64)
-    scratch = np.empty((3, len(part)), dtype), np.empty(len(groups), dtype)
-    state = part.gradient, part.beta, part.low, part.high
-    return take_pair_steps(Q, state, ends, scratch, (goal, unit, eps, flat), limit)
+    vectors, bottoms = np.empty((3, len(part)), dtype), np.empty(len(groups), dtype)
+    return take_pair_steps(Q, part.point(), ends, vectors, bottoms, limits)
 
 
 def _tagged(value: Any, index: Any) -> Any:
-    """Positive floats order as their bits do: the integer maximum of these is a fast argmax."""
+    """The float's bits as an integer, with the index in the last of them.
+
+    Positive floats order as their bits do, so the largest of these integers holds the argmax.
+    """
 
 
 @extending.overload(_tagged, jit_options={"forceinline": True})
@@ -67,40 +80,53 @@ def _tagged_for(value, index):  # type: ignore[no-untyped-def]  # noqa: ANN001, 
 
 
 @subroutine
-def _lowest(gradient: Any, fall: Any, start: Any, stop: Any) -> Any:
+def _lowest(gradient: Array, fall: Array, start: int, stop: int) -> float:
     bottom = gradient[start] + fall[start]
     for t in range(start, stop):
         bottom = min(bottom, gradient[t] + fall[t])
     return bottom
 
 
+@subroutine
+def _start_group(point: Point, start: int, stop: int, unit: float, vectors: Array) -> float:
+    """Fill in the steps' gradient, `rise` and `fall`. Return the bottom: ∞ if nothing can fall."""
+    given, beta, low, high = point
+    bottom = np.inf
+    for t in range(start, stop):
+        vectors[1, t] = 0.0 if beta[t] < high[t] else -np.inf
+        vectors[2, t] = 0.0 if beta[t] > low[t] else np.inf
+        bottom = min(bottom, given[t] + vectors[2, t])
+    for t in range(start, stop):
+        vectors[0, t] = (given[t] - bottom) / unit if bottom < np.inf else 0.0
+    return 0.0 if bottom < np.inf else bottom
+
+
 @compiled
-def take_pair_steps(Q: Block, state: Any, ends: Any, scratch: Any, sizes: Any, limit: int) -> Any:
-    given, beta, low, high = state
-    goal, unit, eps, flat = sizes
-    # The steps' own gradient has Q's precision, so it is in units, and from each group's level.
-    # Added to it, `rise` and `fall` hide what cannot rise or fall, with no branch in the loops.
-    vectors, bottoms = scratch
+def take_pair_steps(
+    Q: Block, point: Point, ends: Array, vectors: Array, bottoms: Array, limits: Limits
+) -> int:
+    """Group g is the variables from ends[g] to ends[g + 1]. `vectors` and `bottoms` are scratch.
+
+    The steps keep a gradient of their own in Q's precision. To save digits it is divided by the
+    unit, and measured from the group's bottom. `rise` is −∞ where β cannot rise, and `fall` is +∞
+    where it cannot fall: adding them hides those variables with no `if` in the loops.
+    """
+    _, beta, low, high = point
+    goal, unit, eps, flat, limit = limits
     gradient, rise, fall = vectors[0], vectors[1], vectors[2]
     real, diagonal = gradient.dtype.type, Q.diagonal
     for g in range(len(bottoms)):
-        level = np.inf
-        for t in range(ends[g], ends[g + 1]):
-            rise[t] = 0.0 if beta[t] < high[t] else -np.inf
-            fall[t] = 0.0 if beta[t] > low[t] else np.inf
-            level = min(level, given[t] + fall[t])
-        for t in range(ends[g], ends[g + 1]):
-            gradient[t] = (given[t] - level) / unit if level < np.inf else 0.0
-        bottoms[g] = _lowest(gradient, fall, ends[g], ends[g + 1])
+        bottoms[g] = _start_group(point, ends[g], ends[g + 1], unit, vectors)
 
     none, least_eta = _tagged(real(-0.0), 0), real(flat)
     row_i = row_j = diagonal
-    i = j = steps = np.intp(0)
+    i = j = steps = 0
     change = real(0)
     while steps < limit:
         most_gain, look_again = none, False
         for g in range(len(bottoms)):
-            # Apply the last step, and find the highest gradient that can rise, from just below.
+            # Apply the last step, and find the highest gradient that can rise. It is measured
+            # from the last bottom, since tags order only positive numbers.
             best, bottom = none, bottoms[g]
             for t in range(ends[g], ends[g + 1]):
                 gradient[t] -= change * (row_i[t] - row_j[t])
@@ -112,6 +138,7 @@ def take_pair_steps(Q: Block, state: Any, ends: Any, scratch: Any, sizes: Any, l
             first = best & _INDEX_BITS
             top, own, row = gradient[first], diagonal[first], Q.table[slot_of(Q, first)]
 
+            # Its partner is the one with the most gain. The widest gap gives the new bottom.
             best = widest = none
             for t in range(ends[g], ends[g + 1]):
                 gap = top - gradient[t] - fall[t]

@@ -7,6 +7,7 @@ r = p − Kβ, it is ½ βᵀKβ + Σ_g λ_g s_g + Σ_k loss_k, where a variable
 
 import numpy as np
 
+from smo.aliases import Array
 from smo.core.dual import Dual, dot
 
 
@@ -39,11 +40,11 @@ def primal_value(dual: Dual) -> float:
     return float(dot(dual.beta, form.p - r) / 2 + np.dot(levels, form.sums) + losses)
 
 
-def _residuals(dual: Dual) -> np.ndarray:
+def _residuals(dual: Dual) -> Array:
     return dual.gradient if dual.form.d is None else dual.gradient + dual.form.d * dual.beta
 
 
-def _answers(dual: Dual, short: np.ndarray) -> np.ndarray:
+def _answers(dual: Dual, short: Array) -> Array:
     """Each variable's β' in its loss, given r − λ."""
     form = dual.form
     answers = np.where(short > 0, dual.high, dual.low)

@@ -8,22 +8,33 @@ is of one of two kinds, and ends at the first bound that it meets:
   Where Q is singular this direction has no curvature, and runs through the null space to a bound.
 """
 
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
 from smo import tuning
+from smo.aliases import Array
 from smo.compiled import compiled, subroutine
 from smo.core import basis
 from smo.core.basis import Basis
 from smo.core.block import Block, slot_of
-from smo.core.dual import Dual
-from smo.core.pairs import largest
+from smo.core.dual import Dual, Point
+from smo.core.pair_steps import largest
 from smo.kernels.cache import add_rows
 from smo.tuning import EPS, SNAP
 
 
-def newton_set(active: Dual, size: int) -> np.ndarray:
+class _Workspace(NamedTuple):
+    scale: Array  # as in `Form`
+    noise: Array  # what rounding in this round may have done to the gradient
+    slopes: Array  # the gradient, less its group's level
+    delta: Array  # the direction, on the variables that move
+    change: Array  # Qδ
+    slots: Array  # where the block holds those variables' rows
+    references: Array  # for each group, the member whose gradient is its level
+
+
+def newton_set(active: Dual, size: int) -> Array:
     """The free variables if they fit, and those that violate most or come nearest to it."""
     free, (rising, falling), urgency = active.free(), active.sides(), np.empty(len(active))
     for g, level in zip(active.groups, active.levels(), strict=True):
@@ -39,49 +50,48 @@ def newton_steps(part: Dual, Q: Block, goal: float, unit: float, limit: int, bud
     q, group = len(part), np.zeros(len(part), np.intp)
     group[part.groups[0].stop :] = 1
     B = basis.open_basis(Q, group, part.free().nonzero()[0])
-    noise = EPS * np.abs(part.gradient)  # what this call's rounding may have done to it
-    state = part.gradient, part.beta, part.low, part.high, part.scale(floored=True), noise
-    scratch, steps, finished = (np.empty((3, q + 1)), np.empty(q + 3, np.intp)), 0, False
+    work = _Workspace(
+        scale=part.scale(floored=True),
+        noise=EPS * np.abs(part.gradient),
+        slopes=np.empty(q),
+        delta=np.empty(q + 1),
+        change=np.empty(q),
+        slots=np.empty(q + 1, np.intp),
+        references=np.empty(2, np.intp),
+    )
+    steps, finished = 0, False
     while not finished and steps < limit and budget > 0:
         cost = tuning.newton_step_cost(q, B.size[0] + tuning.BASIS_GROWTH)
         some = min(limit - steps, 2 + int(min(budget, tuning.LONGEST_CALL) / cost))
-        taken, finished = _steps(Q, B, state, scratch, tuning.SAFE_AIM * goal, unit, some)
+        taken, finished = _steps(Q, B, part.point(), work, tuning.SAFE_AIM * goal, unit, some)
         steps, budget = steps + taken, budget - taken * cost
     return steps
 
 
 @compiled
 def _steps(
-    Q: Block, B: Basis, state: Any, scratch: Any, goal: float, unit: float, limit: int
-) -> Any:
-    gradient, _, _, _, scale, noise = state
-    vectors, slots = scratch
-    q, slopes, change = len(gradient), vectors[0], vectors[1][: len(gradient)]
-    is_level, j, violation, references = False, np.intp(0), 0.0, slots[q + 1 :]
+    Q: Block, B: Basis, point: Point, work: _Workspace, goal: float, unit: float, limit: int
+) -> tuple[int, bool]:
+    """Return the steps taken, and whether more would be of no use."""
+    gradient, scale, noise = point.gradient, work.scale, work.noise
+    q, slopes, change, slots = len(gradient), work.slopes, work.change, work.slots
+    is_level = False  # whether the gradient is level on the basis, so that variable j may enter
+    j, violation = np.intp(0), 0.0
     for steps in range(limit):
-        # A member's gradient stands for its group's level. If there is none, j or another joins.
-        for g in range(B.group[q - 1] + 1):
-            if basis.first_of(B, g) < 0:
-                joining = j if B.group[j] == g else g * (q - 1)
-                basis.add(B, Q.table[slot_of(Q, joining)], joining)
-            references[g] = basis.first_of(B, g)
-        for t in range(q):
-            slopes[t] = gradient[t] - gradient[references[B.group[t]]]
+        _find_slopes(Q, B, gradient, j, work)
         m = B.size[0]
-        delta, members = vectors[2][: m + is_level], B.members[: m + is_level]
+        moving = m + 1 if is_level else m
+        delta, members = work.delta[:moving], B.members[:moving]
         if is_level:
-            j, violation, in_basis = _worst(B, state, slopes, references)
+            j, violation, in_basis = _worst(B, point, work)
             if not violation > max(goal, 2 * in_basis):
                 return steps, True
-            basis.column(B, Q.table[slot_of(Q, j)], j, delta)
+            members[m] = j
+            _entering_direction(Q, B, j, slopes[j], delta)
         else:
             for k in range(m):
                 delta[k] = slopes[members[k]]
-        basis.solve(B, delta, B.group[j] if is_level else -1)
-        if is_level:
-            members[m], delta[m] = j, -1.0
-            for k in range(m + 1):
-                delta[k] *= -1.0 if slopes[j] > 0 else 1.0
+            basis.solve(B, delta, np.intp(-1))
         _balance(delta, members, B.group)
 
         # Slope and curvature come from Q itself, so that a poor factor cannot lose ground.
@@ -96,7 +106,7 @@ def _steps(
             size, total = size + abs(delta[k]) * scale[i], total + abs(delta[k])
         flat = EPS * size * size / 4
         length = slope / max(curvature, flat) if slope > 0 and flat > 0 else 0.0
-        length, blocked = _move(state, members, delta, length)
+        length, blocked = _move(point, members, delta, length)
         for t in range(q):
             gradient[t] -= length * change[t]
             noise[t] = max(noise[t], EPS * length * size * scale[t])
@@ -115,13 +125,39 @@ def _steps(
 
 
 @subroutine
-def _worst(B: Basis, state: Any, slopes: Any, references: Any) -> Any:
+def _find_slopes(Q: Block, B: Basis, gradient: Array, j: int, work: _Workspace) -> None:
+    """One member's gradient stands for its group's level. If there is none, j or another joins."""
+    last = len(gradient) - 1
+    for g in range(B.group[last] + 1):
+        if basis.first_of(B, g) < 0:
+            joining = j if B.group[j] == g else 0 if g == 0 else last
+            basis.add(B, Q.table[slot_of(Q, joining)], joining)
+        work.references[g] = basis.first_of(B, g)
+    for t in range(len(gradient)):
+        work.slopes[t] = gradient[t] - gradient[work.references[B.group[t]]]
+
+
+@subroutine
+def _entering_direction(Q: Block, B: Basis, j: int, slope: float, delta: Array) -> None:
+    """δ on the basis and, last, on j: j moves uphill, and the gradient stays level on the basis."""
+    basis.column(B, Q.table[slot_of(Q, j)], j, delta)
+    basis.solve(B, delta, B.group[j])
+    delta[-1] = -1.0
+    if slope > 0:
+        for k in range(len(delta)):
+            delta[k] = -delta[k]
+
+
+@subroutine
+def _worst(B: Basis, point: Point, work: _Workspace) -> tuple[int, float, float]:
     """The variable that violates most beyond its noise, by how much, and the most in the basis."""
-    _, beta, low, high, _, noise = state
+    _, beta, low, high = point
+    slopes, noise, references = work.slopes, work.noise, work.references
     violations, worst, in_basis = B.scratch[2], 0, -np.inf
     for t in range(len(beta)):
-        can_move = (slopes[t] > 0) & (beta[t] < high[t]) | (slopes[t] < 0) & (beta[t] > low[t])
-        violations[t] = abs(slopes[t]) * can_move - noise[t] - noise[references[B.group[t]]]
+        can_move = beta[t] < high[t] if slopes[t] > 0 else beta[t] > low[t]
+        pull = abs(slopes[t]) if can_move else 0.0
+        violations[t] = pull - noise[t] - noise[references[B.group[t]]]
         if violations[t] > violations[worst]:
             worst = t
     for k in range(B.size[0]):
@@ -130,7 +166,7 @@ def _worst(B: Basis, state: Any, slopes: Any, references: Any) -> Any:
 
 
 @subroutine
-def _balance(delta: Any, members: Any, group: Any) -> None:
+def _balance(delta: Array, members: Array, group: Array) -> None:
     """Take the rounding error in each group's Σδ off its largest entry."""
     for g in range(group[-1] + 1):
         total, largest = 0.0, -1
@@ -142,9 +178,9 @@ def _balance(delta: Any, members: Any, group: Any) -> None:
 
 
 @subroutine
-def _move(state: Any, members: Any, delta: Any, length: float) -> Any:
+def _move(point: Point, members: Array, delta: Array, length: float) -> tuple[float, int]:
     """The ratio test: go along δ as far as `length`, or to a bound; say which met it, or −1."""
-    _, beta, low, high, _, _ = state
+    _, beta, low, high = point
     blocked = -1
     for k, i in enumerate(members):
         reach = ((high[i] if delta[k] > 0 else low[i]) - beta[i]) / delta[k]
@@ -152,7 +188,7 @@ def _move(state: Any, members: Any, delta: Any, length: float) -> Any:
             length, blocked = reach, k
     for k, i in enumerate(members):
         bound = high[i] if delta[k] > 0 else low[i]
-        # A β that ends within rounding of its bound is put on it, and leaves no dust.
+        # A β that ends within rounding of its bound is put on it, so that it is not free.
         arrives = delta[k] != 0 and (bound - beta[i]) / delta[k] <= length * (1 + SNAP)
         beta[i] = bound if arrives else beta[i] + length * delta[k]
     return length, blocked

@@ -5,23 +5,32 @@ Dense and sparse input both take this form, which is at most a few times the inp
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from smo import tuning
+from smo.aliases import Array, Matrix
 from smo.compiled import compiled, inlined_sums
-from smo.kernel import Kernel, Matrix
+from smo.kernel import Kernel
+
+
+class Csr(NamedTuple):
+    """A dense or a sparse matrix in the same types, so that one compiled loop reads either."""
+
+    values: Array
+    indices: Array  # each value's column; none if the matrix is dense
+    starts: Array  # where each row starts, and last where the values end
 
 
 class Rows(NamedTuple):
-    dense: np.ndarray
-    values: np.ndarray  # the sparse part, as CSR
-    indices: np.ndarray
-    starts: np.ndarray
-    dense_norms: np.ndarray  # each part's ‖x‖²
-    sparse_norms: np.ndarray
+    dense: Array
+    values: Array  # the sparse part, as CSR
+    indices: Array
+    starts: Array
+    dense_norms: Array  # each part's ‖x‖²
+    sparse_norms: Array
     sparse_width: int
 
     @property
@@ -41,15 +50,16 @@ class Rows(NamedTuple):
             A.astype(np.float32)
             for A in (self.dense, self.values, self.dense_norms, self.sparse_norms)
         ]
-        norms = dense_norms, sparse_norms
-        return Rows(dense, values, self.indices, self.starts, *norms, self.sparse_width)
+        return Rows(
+            dense, values, self.indices, self.starts, dense_norms, sparse_norms, self.sparse_width
+        )
 
-    def combine(self, rows: np.ndarray, coef: np.ndarray) -> np.ndarray:
+    def combine(self, rows: Array, coef: Array) -> Array:
         """w = Σ coef_i x_i, with the dense columns first."""
         _combine(self, rows, coef, w := np.zeros(self.width), np.zeros(self.dense.shape[1]))
         return w
 
-    def project(self, rows: np.ndarray, w: np.ndarray) -> np.ndarray:
+    def project(self, rows: Array, w: Array) -> Array:
         """x_i·w"""
         _project(self, rows, w, products := np.empty(len(rows)))
         return products
@@ -57,32 +67,37 @@ class Rows(NamedTuple):
 
 @dataclass(frozen=True)
 class Layout:
-    place: np.ndarray  # each column's position, the dense ones first; −1 if empty
-    shift: np.ndarray  # taken off the dense columns
+    place: Array  # each column's position, the dense ones first; −1 if empty
+    shift: Array  # taken off the dense columns
     sparse_width: int
 
     @cached_property
-    def dense_columns(self) -> np.ndarray:
+    def dense_columns(self) -> Array:
         return np.flatnonzero((self.place >= 0) & (self.place < len(self.shift)))
 
     def split(self, Z: Matrix) -> Rows:
         """Other rows, in this layout."""
         nonzeros = Z.nnz if sparse.issparse(Z) else int(np.count_nonzero(Z))
-        rows = _split(_as_csr(Z), self.place, len(self.shift), self.sparse_width, nonzeros)
+        rows = _split(as_csr(Z), self.place, len(self.shift), self.sparse_width, nonzeros)
         _centre(rows.dense, self.shift, rows.dense_norms)
         return rows
 
 
 def lay_out(X: Matrix, kernel: Kernel, centred: bool) -> tuple[Layout, Rows]:
-    (n, d), csr = X.shape, _as_csr(X)
-    # Dense columns enter ‖x − z‖² by differences, which do not cancel.
-    is_rbf = kernel.name == "rbf" and kernel.gamma > 0
-    steep_from = tuning.STEEP**0.5 / kernel.gamma**0.5 if is_rbf else np.inf
-    most_steep = max(tuning.DENSE_GROWTH * X.size, tuning.DENSE_CELLS) // n
-    place, count, peak = np.empty(d, np.int32), np.zeros(d, np.int64), np.zeros(d)
-    width, sparse_width, nonzeros = _survey(
-        csr, (tuning.DENSE_FILL * n, steep_from, most_steep), count, peak, place
-    )
+    (n, d), csr = X.shape, as_csr(X)
+    count, peak = np.zeros(d, np.int64), np.zeros(d)
+    _survey(csr, count, peak)
+    is_dense = count > tuning.DENSE_FILL * n
+    place, width, sparse_width, nonzeros = np.arange(d, dtype=np.int32), d, 0, 0
+    if np.count_nonzero(is_dense) < d:
+        if kernel.name == "rbf":  # dense columns enter ‖x − z‖² by differences, which do not cancel
+            steep = ~is_dense & (peak * kernel.gamma**0.5 > tuning.STEEP**0.5)
+            if np.count_nonzero(steep) * n <= max(tuning.DENSE_GROWTH * X.size, tuning.DENSE_CELLS):
+                is_dense |= steep
+        dense_columns, others = is_dense.nonzero()[0], (~is_dense & (count > 0)).nonzero()[0]
+        width, sparse_width, nonzeros = len(dense_columns), len(others), int(count[others].sum())
+        place[:] = -1
+        place[np.concatenate([dense_columns, others])] = np.arange(width + sparse_width)
     rows, shift = _split(csr, place, width, sparse_width, nonzeros), np.zeros(width)
     if centred:  # near a median, x − shift is exact
         sample = rows.dense[:: 1 + n // tuning.MEDIAN_SAMPLE].T.copy()
@@ -106,8 +121,7 @@ def narrowed(X: Matrix, Z: Matrix) -> tuple[Matrix, Matrix]:
     return narrow(X), narrow(Z)
 
 
-def _as_csr(X: Matrix) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Values, their columns (none if X is dense) and row starts, always of the same types."""
+def as_csr(X: Matrix) -> Csr:
     if isinstance(X, np.ndarray):
         values, indices = X.ravel(), np.empty(0, np.uint32)
         starts = np.arange(0, X.size + 1, X.shape[1], dtype=np.uint64)
@@ -115,47 +129,43 @@ def _as_csr(X: Matrix) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         values, indices = X.data.ravel(), X.indices.astype(np.uint32)
         starts = X.indptr.astype(np.uint64)
     values.setflags(write=False)  # or Numba would compile again for read-only input
-    return values, indices, starts
+    return Csr(values, indices, starts)
 
 
-def _split(csr: Any, place: np.ndarray, width: int, sparse_width: int, nonzeros: int) -> Rows:
+def _split(csr: Csr, place: Array, width: int, sparse_width: int, nonzeros: int) -> Rows:
     """`nonzeros` bounds their number in the sparse columns. The dense norms are left unset."""
-    n = len(csr[2]) - 1
-    sparse_part = np.empty(nonzeros), np.empty(nonzeros, np.uint32), np.zeros(n + 1, np.uint64)
-    rows = Rows(np.zeros((n, width)), *sparse_part, np.empty(n), np.zeros(n), sparse_width)
+    n = len(csr.starts) - 1
+    rows = Rows(
+        dense=np.zeros((n, width)),
+        values=np.empty(nonzeros),
+        indices=np.empty(nonzeros, np.uint32),
+        starts=np.zeros(n + 1, np.uint64),
+        dense_norms=np.empty(n),
+        sparse_norms=np.zeros(n),
+        sparse_width=sparse_width,
+    )
     _fill(csr, place, rows)
     return rows
 
 
 @compiled
-def _survey(csr: Any, limits: Any, count: Any, peak: Any, place: Any) -> Any:
-    """Fill in `place`. Count the dense columns, the sparse ones, and the entries in those."""
+def _survey(csr: Csr, count: Array, peak: Array) -> None:
+    """Each column's number of non-zeros, and its largest size."""
     values, indices, starts = csr
-    for p in range(len(indices)):
-        count[indices[p]] += values[p] != 0
-        peak[indices[p]] = max(peak[indices[p]], abs(values[p]))
-    for i in range(len(starts) - 1 if len(indices) < len(values) else 0):
-        row = values[starts[i] :]
-        for k in range(len(count)):
-            count[k] += row[k] != 0
-            peak[k] = max(peak[k], abs(row[k]))
-
-    (full, steep_from, most_steep), steep = limits, 0
-    for k in range(len(count)):
-        steep += count[k] <= full and peak[k] > steep_from
-    width = sparse_width = nonzeros = 0
-    for k in range(len(count)):
-        is_dense = count[k] > full or (peak[k] > steep_from and steep <= most_steep)
-        place[k], width = width if is_dense else -1, width + is_dense
-    for k in range(len(count)):
-        if place[k] < 0 and count[k]:
-            place[k] = width + sparse_width
-            sparse_width, nonzeros = sparse_width + 1, nonzeros + count[k]
-    return width, sparse_width, nonzeros
+    if len(indices) == len(values):
+        for p in range(len(indices)):
+            count[indices[p]] += values[p] != 0
+            peak[indices[p]] = max(peak[indices[p]], abs(values[p]))
+    else:
+        for i in range(len(starts) - 1):
+            row = values[starts[i] :]
+            for k in range(len(count)):
+                count[k] += row[k] != 0
+                peak[k] = max(peak[k], abs(row[k]))
 
 
 @compiled
-def _fill(csr: Any, place: Any, rows: Rows) -> None:
+def _fill(csr: Csr, place: Array, rows: Rows) -> None:
     values, indices, starts = csr
     width, filled = rows.dense.shape[1], 0
     for i in range(len(starts) - 1):
@@ -173,7 +183,7 @@ def _fill(csr: Any, place: Any, rows: Rows) -> None:
 
 
 @compiled
-def _centre(dense: Any, shift: Any, norms: Any) -> None:
+def _centre(dense: Array, shift: Array, norms: Array) -> None:
     for i in range(len(dense)):
         norm = 0.0
         for k in range(len(shift)):
@@ -183,7 +193,7 @@ def _centre(dense: Any, shift: Any, norms: Any) -> None:
 
 
 @inlined_sums
-def add_row(X: Rows, i: int, amount: float, w: Any) -> None:
+def add_row(X: Rows, i: int, amount: float, w: Array) -> None:
     """w += amount × x_i"""
     tail = w[X.dense.shape[1] :]
     for k in range(X.dense.shape[1]):
@@ -193,7 +203,7 @@ def add_row(X: Rows, i: int, amount: float, w: Any) -> None:
 
 
 @inlined_sums
-def row_times(X: Rows, i: int, w: Any) -> float:
+def row_times(X: Rows, i: int, w: Array) -> float:
     tail, product = w[X.dense.shape[1] :], 0.0
     for k in range(X.dense.shape[1]):
         product += w[k] * X.dense[i, k]
@@ -203,7 +213,7 @@ def row_times(X: Rows, i: int, w: Any) -> float:
 
 
 @compiled
-def _combine(X: Rows, rows: Any, coef: Any, w: Any, dense_total: Any) -> None:
+def _combine(X: Rows, rows: Array, coef: Array, w: Array, dense_total: Array) -> None:
     """The dense columns, having many terms, are summed a few rows at a time, to round less."""
     for r in range(len(rows)):
         add_row(X, rows[r], coef[r], w)
@@ -216,6 +226,6 @@ def _combine(X: Rows, rows: Any, coef: Any, w: Any, dense_total: Any) -> None:
 
 
 @compiled
-def _project(X: Rows, rows: Any, w: Any, products: Any) -> None:
+def _project(X: Rows, rows: Array, w: Array, products: Array) -> None:
     for r in range(len(rows)):
         products[r] = row_times(X, rows[r], w)
