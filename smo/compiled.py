@@ -1,19 +1,32 @@
-"""How the hot loops are compiled and kept on disk."""
+"""How the hot loops are compiled and kept on disk.
 
+Numba would optimise each function and make machine code of it, and then do both again inside each
+function that calls it. Here a function that a loop calls is only translated, and the whole loop is
+optimised once. That takes much less time. It uses Numba's internals, so pyproject.toml caps Numba.
+"""
+
+import gc
 import pickle
+import sys
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial, wraps
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
 import numba
-from numba.core import caching, serialize
+from numba import types
+from numba.core import caching, codegen, compiler, registry, serialize
+from numba.core.typing.templates import AbstractTemplate, infer_global
+from numba.extending import lower_builtin
 
-_OPTIONS: Any = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-_OPTIONS["_nrt"] = False  # the loops allocate nothing, so they need not count references
+Loop = Callable[..., Any]
+
+# The loops allocate nothing, so they need not count references (_nrt).
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
 _SOURCE = sha256(b"".join(map(Path.read_bytes, sorted(Path(__file__).parent.rglob("[a-z_]*.py")))))
+NOTICE = "smo: compiling, once, for this kind of problem. `python -m smo` compiles every kind."
 
 
 class _CheckedCache(caching.FunctionCache):
@@ -46,17 +59,105 @@ class _CheckedCache(caching.FunctionCache):
         return sha256(repr(origin).encode() + code).hexdigest().encode()
 
 
-def compiled(loop: Callable[..., Any], **options: Any) -> Any:
-    dispatcher: Any = numba.njit(loop, **_OPTIONS | options)
+class _LoopCode(codegen.JITCodeLibrary):
+    """A loop with all that it calls, optimised only as a whole."""
+
+    def add_ir_module(self, module: Any) -> None:
+        for function in module.functions:
+            if function.name.startswith("_ZN7cpython"):  # it only unpacks Python's arguments
+                function.attributes.add("noinline")
+                function.attributes.add("optnone")
+        super().add_ir_module(module)
+
+    def add_linking_library(self, library: Any) -> None:
+        super().add_linking_library(library)
+        if isinstance(library, _SubroutineCode):
+            self._linking_libraries.extend(library._linking_libraries)
+
+    def _optimize_functions(self, module: Any) -> None:
+        module.data_layout = self._codegen._data_layout
+
+
+class _SubroutineCode(_LoopCode):
+    """It waits, as it was translated, for a loop to take it in."""
+
+    def finalize(self) -> None:
+        self._finalized = True
+
+
+class _LoopCompiler(compiler.Compiler):
+    def compile_extra(self, function: Loop) -> Any:
+        _say_that_it_compiles()
+        self.state.library = _LoopCode(self.state.targetctx.codegen(), function.__qualname__)
+        self.state.library.enable_object_caching()
+        collecting = gc.isenabled()
+        gc.disable()  # Numba makes millions of objects, and each collection would visit them all
+        try:
+            return super().compile_extra(function)
+        finally:
+            if collecting:
+                gc.enable()
+
+
+@cache
+def _say_that_it_compiles() -> None:
+    with suppress(AttributeError, ValueError, OSError):  # there may be no stderr, or a closed one
+        if sys.stderr.isatty():
+            print(NOTICE, file=sys.stderr, flush=True)
+
+
+def _let_loops_call(name: Loop, function: Loop, options: dict[str, Any]) -> None:
+    """Where compiled code calls `name`, translate `function` for the arguments' types."""
+    target = registry.cpu_target
+
+    @cache
+    def translated(arguments: tuple[Any, ...]) -> Any:
+        flags = compiler.Flags()
+        target.options.parse_as_flags(flags, _OPTIONS | options | {"nopython": True})
+        flags.no_compile = flags.no_cpython_wrapper = True
+        flags.fastmath = options.get("fastmath", False)  # or it would be the caller's
+        contexts = target.typing_context, target.target_context
+        code = _SubroutineCode(target.target_context.codegen(), function.__qualname__)
+        return compiler.compile_extra(*contexts, function, arguments, None, flags, {}, code)
+
+    class Call(AbstractTemplate):
+        key = name
+
+        def generic(self, arguments: Any, keywords: Any) -> Any:
+            return translated(tuple(map(types.unliteral, arguments))).signature
+
+    infer_global(name, types.Function(Call))
+
+    @lower_builtin(name, types.VarArg(types.Any))
+    def call(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        result = translated(signature.args)
+        context.add_linking_libs([result.library])
+        return context.call_internal(builder, result.fndesc, signature, arguments)
+
+
+def compiled(loop: Loop, nogil: bool = True) -> Any:
+    """For a loop that Python calls. Other loops may call it too."""
+    dispatcher: Any = numba.njit(loop, nogil=nogil, pipeline_class=_LoopCompiler, **_OPTIONS)
     with suppress(RuntimeError):  # no folder is writable, so each process compiles for itself
         dispatcher._cache = _CheckedCache(loop)
-    return dispatcher
+
+    @wraps(loop)
+    def run(*arguments: Any) -> Any:
+        return dispatcher(*arguments)
+
+    _let_loops_call(run, loop, {})
+    vars(run)["dispatcher"] = dispatcher
+    return run
+
+
+def subroutine(function: Loop, **options: Any) -> Any:
+    """For what only compiled loops call."""
+    _let_loops_call(function, function, options)
+    return function
 
 
 # For loops so short that handing the interpreter to another thread would take longer.
 brief = partial(compiled, nogil=False)
-# For what only other loops call. It compiles faster with no way in from Python.
-subroutine: Any = partial(numba.njit, **_OPTIONS, no_cpython_wrapper=True)
 inlined = partial(subroutine, forceinline=True)
 # Loops around sums vectorise only if their terms may be reordered.
 _REORDER = {"reassoc", "contract"}

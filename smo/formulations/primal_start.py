@@ -9,7 +9,6 @@ multipliers) and narrows h. The squared hinge is smooth already: it is one stage
 cap. Nothing rests on the result: the dual rounds finish and check it.
 """
 
-
 import numpy as np
 from scipy.linalg import cho_solve
 

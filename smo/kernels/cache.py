@@ -1,6 +1,5 @@
 """A bounded store of kernel rows, for kernels whose entries cost more to compute than to read."""
 
-
 import numpy as np
 
 from smo import tuning

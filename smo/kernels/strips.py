@@ -4,7 +4,6 @@ The panel has a line for every feature, and is read one strip of lines at a time
 strip while it is in the cache. BLAS would multiply all the zeros too.
 """
 
-
 import numpy as np
 
 from smo import tuning

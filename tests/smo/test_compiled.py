@@ -21,7 +21,8 @@ def add_up(array):
 """
 SCRIPT = """
 import numpy, smo.loop
-print(smo.loop.add_up(numpy.ones(32)), "loaded" if smo.loop.add_up.stats.cache_hits else "compiled")
+total = smo.loop.add_up(numpy.ones(32))
+print(total, "loaded" if smo.loop.add_up.dispatcher.stats.cache_hits else "compiled")
 """
 
 
