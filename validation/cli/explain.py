@@ -10,12 +10,13 @@ import typer
 
 from qp_svm.errors import BadInput
 from validation.cli import questions
+from validation.cli.conventions import MarginIsOption, SupportIsOption
 from validation.cli.options import DataOptions, HtmlOption, JsonOption, Loaded, option
 from validation.output import progress, require_writable, write_whole
 
 if TYPE_CHECKING:
     from qp_svm import Problem
-    from qp_svm.derivation.marking import Marking
+    from qp_svm.derivation.marking import Conventions, Marking
     from qp_svm.derivation.typed_kernel import NotAKernel, TypedKernel
     from qp_svm.display import Document
 
@@ -41,6 +42,8 @@ def explain(
         bool, option("--hints", None, "Say what is wrong in it, with no right value.")
     ] = False,
     require: Annotated[str, option("--require", "STEPS", _REQUIRE)] = "",
+    margin_is: MarginIsOption = "1/w",
+    support_is: SupportIsOption = "alpha",
     template: Annotated[
         bool, option("--template", None, "Print a file to fill in for --answer.")
     ] = False,
@@ -51,10 +54,14 @@ def explain(
     """
     from qp_svm import derivation
     from qp_svm.derivation import marking
+    from qp_svm.derivation.marking.conventions import USUAL, conventions_from
     from qp_svm.derivation.typed_kernel import NotAKernel, read_kernel
 
     has_questions = leave_one_out or {model, at, without} != {None}
     _require_options_agree(answer, template, hints, require, has_questions, html, latex)
+    conventions = conventions_from(margin_is, support_is)
+    if conventions != USUAL and not (answer or template):
+        raise BadInput("--margin-is and --support-is need --answer")
     inputs = [*data.inputs, answer, model]
     require_writable(html, inputs)
     require_writable(latex, inputs)
@@ -69,7 +76,7 @@ def explain(
         output.show_kernel(refusal, as_json)
         raise
     if template:
-        sys.stdout.write(marking.template(loaded.problem))
+        sys.stdout.write(marking.template(loaded.problem, conventions))
         return
 
     asked = questions.read(loaded.problem, model, at, without, leave_one_out)
@@ -77,13 +84,13 @@ def explain(
     with progress("Solving and proving"):
         problem = loaded.problem
         if answer:
-            result = _mark(problem, data, answer, require, hints)
+            result = _mark(problem, data, answer, require, hints, conventions)
         else:
             result = derivation.explain(problem, **asked)
         document = result.document(loaded.description, loaded.dataset.feature_names)
     output.show(document, {**result.as_json(), "data": loaded.as_json()} if as_json else None)
     if isinstance(result, marking.Marking) and not result.passed:
-        raise typer.Exit(1)
+        raise typer.Exit(1 if result.verdict == "failed" else 3)
 
 
 @dataclass(frozen=True)
@@ -153,14 +160,19 @@ def _require_options_agree(
 
 
 def _mark(
-    problem: "Problem", data: DataOptions, path: Path, require: str, hints: bool
+    problem: "Problem",
+    data: DataOptions,
+    path: Path,
+    require: str,
+    hints: bool,
+    conventions: "Conventions",
 ) -> "Marking":
     from qp_svm import solve
     from qp_svm.derivation.marking import mark
     from qp_svm.derivation.marking.steps import require_markable
 
     require_markable(problem)
-    work = questions.read_work_file(problem, path)
+    work = questions.read_work_file(problem, path, conventions, data.encoding)
     required = [name for name in require.split(",") if name.strip()]
     defaults = {"C", *problem.kernel_parameters} - {*data.parameters()}
     return mark(solve(problem), work, required, hints=hints, defaults=defaults)

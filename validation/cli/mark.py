@@ -1,20 +1,28 @@
-"""`qp-svm mark`: from a folder of submissions to a gradebook, and feedback for each student."""
+"""`qp-svm mark`: from the submissions to a gradebook, and feedback for each student."""
 
 from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from qp_svm.errors import BadInput, SolverFailed
+from qp_svm.errors import BadInput
 from validation.cli.options import exact_number, option
 from validation.output import plain, progress
 
+if TYPE_CHECKING:
+    from validation.coursework.marks.whole_class import Outcome
+
 _DIR = typer.Argument(metavar="DIR", help="The --out of `qp-svm sheet`.", show_default=False)
 _SUBMISSIONS = typer.Argument(
-    metavar="SUBMISSIONS", help="A folder of NAME.txt or NAME.json.", show_default=False
+    metavar="SUBMISSIONS",
+    help="A folder, or the zip from Canvas, Moodle or Blackboard.",
+    show_default=False,
 )
 _SHARE = "The credit for a wrong step that follows from earlier ones, from 0 to 1. Default 1/2."
+_ENCODING = "The encoding of the text files that are not Unicode, such as cp1252."
+_MOST_FILES_LISTED = 30
 
 
 def mark(
@@ -28,37 +36,38 @@ def mark(
     pictures: Annotated[
         bool, option("--pictures", None, "Draw each student's boundary. This is much slower.")
     ] = False,
+    encoding: Annotated[str | None, option("--encoding", "NAME", _ENCODING)] = None,
 ) -> None:
-    """Mark a class: a gradebook, and a page of feedback for each student."""
-    from validation.coursework.marks import gradebook, grading
-    from validation.coursework.names import match_key
+    """Mark a class: a gradebook, a page of feedback for each student, and what you must review."""
+    from qp_svm.derivation.marking.reading.lines import known_encoding
+    from validation.coursework.marks.whole_class import Options, key_files, mark_class
 
     if not 0 <= (share := exact_number("--follow-through", follow_through)) <= 1:
         raise BadInput("--follow-through must be from 0 to 1")
-    keys, files = grading.key_files(folder), grading.submissions_by_name(submissions)
-    own_files = {key: files.pop(match_key(key.stem), []) for key in keys}
-    gradebook.require_gradebook(csv, [*keys, *(path for own in own_files.values() for path in own)])
-    feedback, earlier = folder / "feedback", folder / "earlier"
-    feedback.mkdir(exist_ok=True)
+    options = Options(share, hints, pictures, encoding and known_encoding(encoding))
+    with progress("Marking", len(key_files(folder))) as advance:
+        outcome = mark_class(folder, submissions, csv, options, advance)
+    print(*map(plain, _summary(outcome, folder, csv)), sep="\n")
+    if any(grade.score is None for grade in outcome.grades):
+        raise typer.Exit(3)
 
-    grades, kept = [], 0
-    with progress("Marking", len(keys)) as advance:
-        for key, own in own_files.items():
-            grades.append(grade := grading.grade(key, own, share, hints, pictures))
-            if grade.page is not None:
-                kept += gradebook.write_keeping(feedback / f"{key.stem}.html", grade.page, earlier)
-            advance()
-    kept += gradebook.write_keeping(csv, gradebook.gradebook(grades), earlier)
 
-    counts = Counter(grade.status for grade in grades)
-    lines = [
-        f"{len(grades)} in the class: {', '.join(f'{n} {s}' for s, n in counts.most_common())}."
-    ]
-    lines += [f"  {g.student}: {g.outcome}" for g in grades if g.status != grading.MARKED]
-    strangers = [path for paths in files.values() for path in paths if path != csv]
-    lines += [f"  {path.name}: no student has this name, so it was not read" for path in strangers]
-    lines.append(f"Wrote {csv}, and each student's page in {feedback}.")
-    lines += [f"The files that these replace are kept in {earlier}."] * bool(kept)
-    print(*map(plain, lines), sep="\n")
-    if counts[grading.NOT_MARKED]:
-        raise SolverFailed("some students have no score, through no fault of theirs: see above")
+def _summary(outcome: "Outcome", folder: Path, csv: Path) -> Iterator[str]:
+    from validation.coursework.marks import whole_class
+    from validation.coursework.marks.gradebook import note
+    from validation.coursework.marks.grading import MARKED, REVIEW
+
+    grades, counts = outcome.grades, Counter(grade.status for grade in outcome.grades)
+    words = (f"{n} for {s}" if s == REVIEW else f"{n} {s}" for s, n in counts.most_common())
+    yield f"{len(grades)} in the class: {', '.join(words)}."
+    yield from (f"  {grade.student}: {note(grade)}" for grade in grades if grade.status != MARKED)
+    for file in outcome.unclaimed[:_MOST_FILES_LISTED]:
+        yield f"  {file.path}: no student is known to own this file, so it was not marked"
+    if more := len(outcome.unclaimed[_MOST_FILES_LISTED:]):
+        yield f"  and {more:,} more such files"
+    yield f"Wrote {csv}, and each student's page in {folder / whole_class.FEEDBACK}."
+    if outcome.kept_earlier:
+        yield f"The files that these replace are kept in {folder / whole_class.EARLIER}."
+    if counts[REVIEW]:
+        page, decisions = folder / whole_class.REVIEW_PAGE, folder / whole_class.DECISIONS
+        yield f"Open {page}, write your decisions in {decisions}, and mark again."

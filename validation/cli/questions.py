@@ -11,7 +11,7 @@ from validation.cli.options import option
 
 if TYPE_CHECKING:
     from qp_svm import Problem
-    from qp_svm.derivation.marking.reading.work import Work
+    from qp_svm.derivation.marking import Conventions, Work
 
 ModelOption = Annotated[
     Path | None,
@@ -40,14 +40,19 @@ def read(
     }
 
 
-def read_work_file(problem: "Problem", path: Path) -> "Work":
-    from qp_svm.derivation.marking import read_work
-    from qp_svm.derivation.marking.reading.statements import MAX_BYTES
+def read_work_file(
+    problem: "Problem",
+    path: Path,
+    conventions: "Conventions | None" = None,
+    encoding: str | None = None,
+) -> "Work":
+    from qp_svm.derivation.marking import Conventions, read_work
+    from qp_svm.derivation.marking.reading.lines import MAX_BYTES
 
     with path.open("rb") as file:
         text = file.read(MAX_BYTES + 1)
     try:
-        return read_work(problem, text)
+        return read_work(problem, text, conventions or Conventions(), encoding)
     except BadInput as error:
         raise BadInput(f"{path}: {error}") from None
 
@@ -62,11 +67,12 @@ def _model(problem: "Problem", path: Path) -> dict[str, Any]:
         *work.strays,
     ]
     faults += [f"{step} is no part of a model" for step in work.steps if step not in PARTS]
-    if len(work.formulas.get("boundary", ())) > 1:
+    faults += [f"cannot read {step}: {d[0].cause}" for step, d in work.doubts.items() if d]
+    if len(work.lines["boundary"]) > 1 and "boundary" in work.values:
         faults.append("it has more than one boundary")
     if faults:
         raise BadInput(f"{path}: {faults[0]}")
-    parts: dict[str, Any] = {step: forms[0].itself for step, forms in work.formulas.items()}
+    parts: dict[str, Any] = {step: formula.itself for step, formula in work.formulas.items()}
     for step, numbers in work.numbers.items():
         exact = [x.itself for x in numbers]
         parts[step] = exact[0] if step == "b" else exact

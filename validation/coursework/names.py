@@ -52,6 +52,21 @@ def match_key(name: str) -> str:
     return file_stem(unicodedata.normalize("NFC", name.strip())).casefold().replace(" ", "_")
 
 
+def name_words(name: str) -> list[str]:
+    """Its words in lower case, with no accents or apostrophes. "Ng, Ada" gives ada and ng."""
+    family, _, given = name.rpartition(",")
+    text = unicodedata.normalize("NFKD", f"{given} {family}".casefold())
+    letters = "".join(map(_without_stroke, re.sub("[\u0300-\u036f'’‘`ʼʻ]", "", text)))
+    return "".join(c if unicodedata.category(c)[0] in "LMN" else " " for c in letters).split()
+
+
+def _without_stroke(letter: str) -> str:
+    """Unicode does not take ø, ł or ı apart, but their names tell the plain letter."""
+    name = unicodedata.name(letter, "")
+    plain = re.fullmatch(r"LATIN SMALL LETTER (?:DOTLESS )?(\w|AE)(?: WITH .*)?", name)
+    return plain[1].lower() if plain else letter
+
+
 def as_cell(text: str) -> str:
     """With ' before what a spreadsheet would take for a formula, or change, as it does 007."""
     text = re.sub(r";(?=[\s\"]*[=+@-])", ";'", text)  # in some countries ; starts a new cell

@@ -1,9 +1,10 @@
 """Marking: read a student's work, compare it with the truth, and explain what differs."""
 
+from qp_svm.derivation.marking.conventions import Conventions
 from qp_svm.derivation.marking.forms import template
 from qp_svm.derivation.marking.marks import Mark
 from qp_svm.derivation.marking.reading.work import Work, read_work
 from qp_svm.derivation.marking.result import Marking, mark
 from qp_svm.derivation.marking.steps import STEPS
 
-__all__ = ["STEPS", "Mark", "Marking", "Work", "mark", "read_work", "template"]
+__all__ = ["STEPS", "Conventions", "Mark", "Marking", "Work", "mark", "read_work", "template"]

@@ -27,10 +27,10 @@ def attempt_in(key: Key, work: Work, marks: list[Mark]) -> Attempt | None:
         step: np.array([x.value for x in work.numbers[step]], dtype=float)
         for step in work.numbers.keys() & {"alpha", "w", "b"}
     }
-    wrong = {mark.step for mark in marks if not (mark.right or mark.cause)}
+    wrong = {mark.step for mark in marks if mark.wrong}
     has_f = given.keys() & {"alpha", "w"} and ("b" in given or key.setting.no_b)
     if "boundary" in work.formulas and (not has_f or wrong & {"boundary", *given} == {"boundary"}):
-        curve = work.formulas["boundary"][-1].itself
+        curve = work.formulas["boundary"].itself
         return Attempt(partial(_on_points, problem, curve), has_margins=False)
     if not has_f:
         return None

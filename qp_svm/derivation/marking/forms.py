@@ -5,6 +5,8 @@ from collections.abc import Iterable
 
 from qp_svm.derivation.algebra import Real
 from qp_svm.derivation.algebra.polynomials import real_text
+from qp_svm.derivation.marking.constraint_key import true_constraints_text
+from qp_svm.derivation.marking.conventions import USUAL, Conventions
 from qp_svm.derivation.marking.key import Key
 from qp_svm.derivation.marking.polynomial_key import dual, lagrangians
 from qp_svm.derivation.marking.steps import MATRICES, require_markable, shape_of, usual_steps
@@ -19,19 +21,16 @@ _MOST_BLANK_ROWS = 12  # past this, the template leaves one blank for a whole ma
 # So that a shell's > writes the template whole, whatever its encoding.
 _IN_ASCII = str.maketrans({"α": "alpha", "ξ": "xi", "‖": "||", "…": "...", "ᵢ": "_i", "ⱼ": "_j"})
 
-# What each step asks for, in prose.
-ASKED = {
+_ASKED = {
     "lagrangian": "the Lagrangian, written out in w1, b, a1 and, for slack, xi1 and mu1",
     "gram": "the Gram matrix $K(x_i, x_j)$, without the labels",
     "Q": "the signed matrix $y_i y_j K(x_i, x_j)$",
-    "dual": "the dual objective, to minimise or to maximise, written out in a1, a2, …",
+    "dual": "the dual, written out in a1, a2, …: its objective, then s.t. and its constraints",
     "alpha": "the optimal $α$, one for each point",
     "w": "the optimal $w$",
     "b": "the optimal $b$",
     "b_interval": "the least and the greatest optimal $b$",
-    "support_vectors": "the support vectors: the numbers of the points with $α > 0$",
     "slack": "each point's slack $ξ$",
-    "margin": "the margin $1/‖w‖$",
     "width": "the margin's width $2/‖w‖$",
     "boundary": "the boundary, as an equation in x1, x2, … at any scale",
     "objective": "the primal objective at the optimum",
@@ -43,7 +42,16 @@ PRECISION = [
 ]
 
 
-def template(problem: Problem) -> str:
+def asked(step: str, conventions: Conventions = USUAL) -> str:
+    """What a step asks for, in prose."""
+    if step == "margin":
+        return f"the margin ${conventions.margin_numerator}/‖w‖$"
+    if step == "support_vectors":
+        return f"the support vectors: the numbers of the points {conventions.support_rule}"
+    return _ASKED[step]
+
+
+def template(problem: Problem, conventions: Conventions = USUAL) -> str:
     """Every usual step, in JSON. It gives away nothing of the answer."""
     require_markable(problem)
     steps, texts = usual_steps(problem), {}
@@ -57,19 +65,26 @@ def template(problem: Problem) -> str:
         "Put formulas, fractions and roots in quotes.",
         *PRECISION,
         "Points count from 1, and f(x) = w.x + b.",
-        *(f"{step}: {to_text(prose(ASKED[step])).translate(_IN_ASCII)}." for step in steps),
+        *(
+            f"{step}: {to_text(prose(asked(step, conventions))).translate(_IN_ASCII)}."
+            for step in steps
+        ),
     ]
     texts = {"format_version": str(FORMAT_VERSION), "_how": _one_a_line(how), **texts}
     return "{\n" + ",\n".join(f'  "{key}": {text}' for key, text in texts.items()) + "\n}\n"
 
 
-def model_answer(truth: Truth, steps: Iterable[str]) -> str:
-    """These steps of an exact truth, as a student might hand them in."""
-    key, lines = Key(truth), []
+def model_answer(truth: Truth, steps: Iterable[str], conventions: Conventions = USUAL) -> str:
+    """These steps, as a student might hand them in."""
+    key, lines = Key(truth, conventions), []
     for step in steps:
-        text = math_text(_right(key, step)).replace("−", "-")
-        lines.append(f"{step} = {text}\n")
+        lines.append(f"{step} = {right_value(key, step)}\n")
     return "".join(lines)
+
+
+def right_value(key: Key, step: str) -> str:
+    """As a student might type it."""
+    return math_text(_right(key, step)).replace("−", "-")
 
 
 def _right(key: Key, step: str) -> str:
@@ -78,15 +93,19 @@ def _right(key: Key, step: str) -> str:
         case "lagrangian":
             return str(lagrangians(key.space)[0])
         case "dual":
-            return str(dual(v.problem, key.right_values("Q")))
+            objective = dual(v.problem, key.right_values("Q"))
+            return f"min {objective} s.t. {true_constraints_text(key)}"
         case "boundary":
             return f"{key.space.f(key.w, Real.of(v.b))} = 0"
         case "gram" | "Q":
             return f"[{'; '.join(', '.join(map(number, row)) for row in key.matrix(step))}]"
         case "support_vectors":
-            return ", ".join(str(i + 1) for i in v.support)
+            rows = key.within_margin() if key.conventions.support_on_margin else v.support
+            return ", ".join(str(i + 1) for i in rows)
         case "margin" | "width":
-            return root((1 if step == "margin" else 4) / v.w_squared)
+            return (
+                root(key.conventions.numerator(step) ** 2 / v.w_squared) if v.w_squared else "inf"
+            )
         case "w":
             return vector(list(map(real_text, key.w)), len(key.w))
     values = {"alpha": v.alpha, "slack": v.slack, "b_interval": [v.b_low, v.b_high]}

@@ -24,11 +24,6 @@ _IF_ROUNDED = (
 )
 
 
-def wrong_formulas(key: Key, work: Work, step: str) -> list[Formula]:
-    forms = work.formulas[step]
-    return [form for form in forms if key.compare(step, form.polynomial, form.sense).wrong_terms]
-
-
 def formula_slip(key: Key, formula: Formula, step: str) -> Slip:
     given = formula.polynomial
     if step == "boundary" and not key.values.w_squared:
@@ -46,8 +41,9 @@ def formula_slip(key: Key, formula: Formula, step: str) -> Slip:
     return term
 
 
-def formula_follows(key: Key, work: Work, step: str, formula: Formula) -> bool:
-    return any(not c.wrong_terms for c in _from_earlier_steps(key, work, step, formula))
+def formula_follows(key: Key, work: Work, step: str) -> bool:
+    comparisons = _from_earlier_steps(key, work, step, work.formulas[step])
+    return any(not comparison.wrong_terms for comparison in comparisons)
 
 
 def _first_wrong_term(comparison: Comparison, formula: Formula, step: str) -> Slip:

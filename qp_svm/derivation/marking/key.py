@@ -13,11 +13,12 @@ import numpy as np
 from qp_svm.derivation.algebra import Polynomial, Real
 from qp_svm.derivation.algebra.reals import ZERO, greatest
 from qp_svm.derivation.marking import polynomial_key
+from qp_svm.derivation.marking.conventions import USUAL, Conventions
 from qp_svm.derivation.marking.polynomial_key import Comparison
 from qp_svm.derivation.marking.reading.written import INFINITY
 from qp_svm.derivation.marking.space import Space, space_of
 from qp_svm.derivation.setting import Setting
-from qp_svm.derivation.symmetric import symmetric
+from qp_svm.derivation.solved import Solved
 from qp_svm.display.numbers import Number
 from qp_svm.display.values import Values
 from qp_svm.errors import SolverFailed
@@ -35,14 +36,16 @@ _KERNEL_ROUNDING = 1e-12  # exp multiplies its argument's rounding error by up t
 
 
 class Key:
-    def __init__(self, truth: Truth) -> None:
+    def __init__(self, truth: Truth, conventions: Conventions = USUAL) -> None:
         if max(truth.decision_error, truth.b_error, truth.duality_gap) > MAX_TRUTH_ERROR:
             raise SolverFailed(
                 f"cannot mark: the optimum is known only to {truth.decision_error:.0e} "
                 f"({truth.note})"
             )
-        truth = symmetric(truth)  # of several optima, the one that the derivation shows
-        self.truth, self.setting, self.values = truth, Setting(truth.problem), Values(truth)
+        self.setting = Setting(truth.problem)
+        truth = Solved(self.setting, truth).truth  # of several optima, the one that explain shows
+        self.truth, self.values = truth, Values(truth)
+        self.conventions = conventions
         upper = truth.problem.upper  # squared slack leaves α with no bound
         self.cap = upper if self.setting.capped else np.where(upper > 0, np.inf, 0)
         self._rounding = _ROUNDING[truth.proof]
@@ -56,6 +59,17 @@ class Key:
         if step == "slack":
             return self._is_slack_at_one_b(numbers)
         return not self.wrong_entries(step, numbers)
+
+    def accepts_support(self, rows: Collection[int], alpha: Sequence[Real] | None) -> bool:
+        """`alpha` is the student's, if that is right: the support vectors must then go with it."""
+        if not self.conventions.support_on_margin:
+            return self.optimum(alpha, rows) is not None
+        shifts = self._b_shifts
+        return any({*rows} == {*self.within_margin(x)} for x in (shifts.low, 0, shifts.high))
+
+    def within_margin(self, shift: Fraction | int = 0) -> list[int]:
+        """The rows with y f(x) ≤ 1, at the truth's b plus `shift`."""
+        return [i for i, (gap, y) in enumerate(self._shortfalls) if y and gap.high >= y * shift]
 
     def compare(self, step: str, given: Polynomial, sense: str = "") -> Comparison:
         """A formula against the nearest right form of it. It is right if no term is wrong."""
@@ -109,7 +123,7 @@ class Key:
                 return [b_low, b_high]
             case "objective":
                 return [self._around(v.objective, truth.duality_gap * truth.objective)]
-        return [self.over_norm({"margin": 1, "width": 2}[step])]
+        return [self.over_norm(self.conventions.numerator(step))]
 
     def over_norm(self, numerator: int) -> Real:
         """numerator / ‖w‖."""

@@ -20,14 +20,13 @@ class Slip:
 # The slips whose explanation needs none of the student's numbers.
 _FAMILIAR = {
     "b-sign": "The sign is reversed: here $f(x) = w·x + b$, not $w·x − b$.",
-    "width-for-margin": "That is the width $2/‖w‖$. The margin is $1/‖w‖$.",
-    "margin-for-width": "That is the margin $1/‖w‖$. The width is $2/‖w‖$.",
     "dual-sign": "That is the minimum of the dual $D$, and not the primal optimum.",
     "missing-half": "The $½$ in $½‖w‖^2$ is missing.",
     "integer-is-exact": "An integer is taken as exact. Write a rounded value with its decimals.",
     "more-digits": "There are too few digits to tell. Write it exactly, or give the largest "
     "number two significant figures or more, and any others as many places.",
-    "rounding": "It follows from your rounded decimals. Carry more digits.",
+    "rounding": "It follows from your rounded decimals, so it counts as right. With more digits "
+    "you would come nearer to the exact value.",
     "last-digits": "It is close, but a decimal must be right in every place written.",
     "labels-in-gram": "That is $y_i y_j K_{ij}$. The Gram matrix has no labels in it.",
     "no-labels": "The labels are missing: each $K_{ij}$ is multiplied by $y_i y_j$.",

@@ -80,4 +80,4 @@ def _tried(
             with suppress(BadInput, SolverFailed):  # such as no hard margin
                 other = problem.replace(**{name: TEXTBOOK[name].value for name in changed})
                 if not any(why_not(other, step) for step in work.steps):
-                    yield changed, right_steps(Key(solve(other)), work)
+                    yield changed, right_steps(Key(solve(other), work.conventions), work)

@@ -3,10 +3,11 @@
 import json
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
+from qp_svm.derivation.marking.conventions import conventions_from
 from qp_svm.derivation.marking.key import Key
 from qp_svm.derivation.marking.marks import Mark, mark_steps
 from qp_svm.derivation.marking.other_problems import with_other_problem
@@ -26,20 +27,42 @@ from qp_svm.truth import Truth
 
 @dataclass(frozen=True, repr=False)
 class Marking:
+    """Marked work. Printing it shows each step's mark, and why the wrong ones are wrong.
+
+    Attributes:
+        key: What the work was compared with.
+        work: What was read.
+        marks: The marks of the steps that were filled in, in the order of the derivation.
+        missing: The steps that were required, but left blank.
+        hints: If true, nothing that it shows holds a right value.
+        required: The steps that could not be left blank.
+    """
+
     key: Key
     work: Work
-    marks: list[Mark]  # of the steps filled in, in the derivation's order
-    missing: list[str]  # required, but left blank
-    hints: bool = False  # if so, nothing that it shows holds a right value
+    marks: list[Mark]
+    missing: list[str]
+    hints: bool = False
+    required: frozenset[str] = frozenset()
 
     @property
     def first_wrong(self) -> Mark | None:
-        return next((mark for mark in self.marks if not mark.right), None)
+        return next((mark for mark in self.marks if mark.wrong), None)
+
+    @property
+    def verdict(self) -> Literal["passed", "failed", "review"]:
+        """It is "review" if nothing is known to be wrong, but something was not understood."""
+        if self.first_wrong or self.missing:
+            return "failed"
+        # A value under an unknown name may be a wrong step, unless all that was asked is there.
+        has_strays = self.work.strays and not self.required
+        if has_strays or not self.marks or any(mark.cause for mark in self.marks):
+            return "review"
+        return "passed"
 
     @property
     def passed(self) -> bool:
-        all_read = bool(self.marks) and not self.work.strays
-        return all_read and not self.missing and self.first_wrong is None
+        return self.verdict == "passed"
 
     @property
     def blank(self) -> list[str]:
@@ -67,7 +90,7 @@ class Marking:
         page = self.page
         figures = page.figures(feature_names)
         blocks = [
-            page.verdict(self.passed, self.missing),
+            page.verdict(self.verdict, self.missing),
             page.table(),
             *figures[:1],
             *page.reasons(),
@@ -90,6 +113,7 @@ class Marking:
         later = [mark.follows for mark in self.marks if mark.follows is not None]
         content = {
             "passed": self.passed,
+            "verdict": self.verdict,
             "first_wrong": self.first_wrong and self.first_wrong.step,
             "later_steps_follow": all(later) if later else None,
             "steps": steps,
@@ -107,6 +131,8 @@ def mark(
     required: Collection[str] = (),
     *,
     hints: bool = False,
+    margin_is: str = "1/w",
+    support_is: str = "alpha",
     defaults: Collection[str] = (),
 ) -> Marking:
     """Mark a student's work on a two-class SVM, step by step, against the proved optimum.
@@ -122,11 +148,14 @@ def mark(
         required: The steps that may not be left blank, such as ["alpha", "w", "b"]. Without
             them, one right step is enough to pass.
         hints: Say what is wrong, but show no right value.
+        margin_is: What the course calls the margin: "1/w" for 1/‖w‖, or "2/w" for 2/‖w‖.
+        support_is: What makes a point a support vector: "alpha" for α > 0, or "margin" for
+            lying on the margin or inside it. A `Work` has these two conventions already.
         defaults: Those of "C", "gamma", "coef0" and "degree" that nobody chose. Work that is
             right for a textbook's values of them is still wrong, and is told why.
 
     Returns:
-        The marks. Print them, or read `passed`, `marks` and `first_wrong`.
+        The marks. Print them, or read `verdict`, `marks` and `first_wrong`.
 
     Raises:
         BadInput: Not one step can be read, or the problem has no optimum.
@@ -137,16 +166,16 @@ def mark(
     if isinstance(work, Mapping):
         work = json.dumps(dict(work), default=_as_json)
     if not isinstance(work, Work):
-        work = read_work(problem, work)
+        work = read_work(problem, work, conventions_from(margin_is, support_is))
     required = set(map(step_named, required))
     require_markable(problem)
     for step in sorted(required):
         if reason := why_not(problem, step):
             raise BadInput(f"{step} is required, but {reason}")
-    key = Key(truth or truth_of(problem))
-    marks = with_other_problem(problem, work, mark_steps(key, work), defaults)
+    key = Key(truth or truth_of(problem), work.conventions)
+    marks = with_other_problem(problem, work, mark_steps(key, work, required), defaults)
     missing = [step for step in steps_of(problem) if step in required - {m.step for m in marks}]
-    return Marking(key, work, marks, missing, hints)
+    return Marking(key, work, marks, missing, hints, frozenset(required))
 
 
 def _as_json(value: object) -> object:

@@ -12,17 +12,14 @@ from qp_svm.derivation.marking.key import Key
 from qp_svm.derivation.marking.messages import Slip, familiar, more_wrong
 from qp_svm.derivation.marking.reading.work import Work
 from qp_svm.derivation.marking.steps import MATRICES
-from qp_svm.derivation.marking.trail import Trail
 from qp_svm.derivation.setting import named
 from qp_svm.display.numbers import number, points_text
 
-_CLOSE = Fraction(1, 500)  # of a step's largest number: 0.166 for 1/6, or a solver's 0.24999
+_CLOSE = Fraction(1, 100)  # of a step's largest number: 0.166 for 1/6, or a solver's 0.24999
 
 # A step that is right once it is multiplied by the factor.
 _BY_FACTOR: dict[str, dict[str, Fraction | int]] = {
     "b": {"b-sign": -1},
-    "margin": {"width-for-margin": Fraction(1, 2)},
-    "width": {"margin-for-width": 2},
     "objective": {"dual-sign": -1, "missing-half": Fraction(1, 2)},
 }
 
@@ -62,15 +59,9 @@ def _digits(key: Key, work: Work, step: str) -> Iterator[Slip]:
     numbers = work.numbers[step]
     if key.accepts(step, [x.rounded for x in numbers]):
         yield familiar("more-digits")
-    earlier = [s for s in work.steps[: work.steps.index(step)] if s in work.numbers]
-    if (
-        all(key.accepts(s, work.reals(s)) for s in earlier)
-        and not all(key.accepts(s, [x.itself for x in work.numbers[s]]) for s in earlier)
-        and Trail(key, work, rounded=False).follows(step)
-    ):
-        yield familiar("rounding")
     room = _CLOSE * max(abs(x.value) for x in numbers)
-    blurred = [x if x.is_rational else x.widened(room) for x in work.reals(step)]
+    # Twice the radius takes in a decimal that is cut short, as 0.66 is for 2/3.
+    blurred = [x if x.is_rational else x.widened(max(room, x.radius)) for x in work.reals(step)]
     if step not in MATRICES and key.accepts(step, blurred):
         yield familiar("last-digits")
 
@@ -216,7 +207,12 @@ def _slack(key: Key, work: Work, step: str) -> Iterator[Slip]:
 
 def _margin(key: Key, work: Work, step: str) -> Iterator[Slip]:
     (given,) = work.reals(step)
-    rule = f"The {step} is ${2 if step == 'width' else 1}/‖w‖$."
+    k = key.conventions.numerator(step)
+    rule = f"The {step} is ${k}/‖w‖$."
+    if k == 1 and given.meets(key.over_norm(2)):
+        yield Slip.plain("width-for-margin", f"That is the width $2/‖w‖$. {rule}")
+    if k == 2 and given.meets(key.over_norm(1)):
+        yield Slip.plain("margin-for-width", f"That is $1/‖w‖$, which is half of it. {rule}")
     norms = {"": key.over_norm(1).inverse()} if key.values.w_squared else {}
     if "w" in work.numbers:
         norms[" for your $w$"] = sum((x * x for x in work.reals("w")), ZERO).sqrt()
@@ -224,7 +220,7 @@ def _margin(key: Key, work: Work, step: str) -> Iterator[Slip]:
         square = norm * norm
         if square.low > 0:
             mistaken = {"‖w‖": norm, "‖w‖^2": square, "½‖w‖^2": square * Fraction(1, 2)}
-            mistaken |= {f"{k}/‖w‖^2": square.inverse() * k for k in (1, 2)}
+            mistaken |= {f"{top}/‖w‖^2": square.inverse() * top for top in (1, 2)}
             for name in (name for name, value in mistaken.items() if given.meets(value)):
                 yield Slip.plain("norm-for-margin", f"That is ${name}${whose}. {rule}")
 
@@ -236,9 +232,9 @@ def _objective(key: Key, work: Work, step: str) -> Iterator[Slip]:
 
 def _support(key: Key, work: Work) -> Slip:
     rows = work.support or frozenset()
-    if key.optimum(support=rows):
+    if key.accepts_support(rows, None):
         return familiar("other-optimum")
-    if max(rows) + 1 < len(key.values.y) and key.optimum(support={row + 1 for row in rows}):
+    if max(rows) + 1 < len(key.values.y) and key.accepts_support({row + 1 for row in rows}, None):
         return familiar("counted-from-0")
     right = set(expected_support(key, work))
     extra, missing = sorted(rows - right), sorted(right - rows)
@@ -251,12 +247,14 @@ def _support(key: Key, work: Work) -> Slip:
         for verb, which in (("add", missing), ("remove", extra))
         if which
     ]
-    hint = "The support vectors are the points with $α > 0$."
+    hint = f"The support vectors are the points {key.conventions.support_rule}."
     entry = Slip("entry", " and ".join(changes).capitalize() + ".", hint)
     return next(guesses.in_support(key, rows), entry)
 
 
 def expected_support(key: Key, work: Work) -> list[int]:
     """The support vectors of the student's α if that is an optimum, and otherwise of ours."""
+    if key.conventions.support_on_margin:
+        return key.within_margin()
     optimum = key.optimum(work.reals("alpha")) if "alpha" in work.numbers else None
     return key.support_of(optimum) if optimum else key.values.support

@@ -3,6 +3,7 @@
 import difflib
 import math
 import re
+from typing import NamedTuple
 
 from qp_svm.data.spelling import GREEK, respell
 from qp_svm.derivation.feature_map import FeatureMap
@@ -40,12 +41,13 @@ _OTHER_NAMES = {
     "dual": "d ld dualobjective dualfunction dualproblem",
     "alpha": "α a λ alphas lambdas multipliers lagrangemultipliers",
     "w": "θ ω weights weight weightvector normalvector",
-    "b": "w0 θ0 β0 ω0 bias intercept offset",
+    "b": "w0 θ0 β0 ω0 bias biasterm intercept offset",
     "b_interval": "intervalofb",
     "support_vectors": "support sv svs supportvector",
     "slack": "ξ ζ slacks slackvariables",
-    "margin": "geometricmargin 1/‖w‖ frac{1}{‖w‖}",
-    "width": "marginwidth widthofmargin 2/‖w‖ frac{2}{‖w‖}",
+    "margin": "geometricmargin halfwidth 1/‖w‖ frac{1}{‖w‖}",
+    "width": "marginwidth widthofmargin fullwidth totalwidth fullmargin totalmargin "
+    "2/‖w‖ frac{2}{‖w‖}",
     "boundary": "decisionboundary hyperplane separatinghyperplane line curve classifier "
     "decisionfunction",
     "objective": "primal primalobjective objectivevalue",
@@ -59,15 +61,27 @@ _ENTRY_LETTERS = {"alpha": "aαλ", "w": "wθβω", "slack": "ξζ"}
 _FILLERS = re.compile(
     r"\b(?:the|optimal|opt|star|final|so|hence|thus|and|(?:min|max)(?:imi[sz]e)?)\b"
 )
+_WORDS_AFTER = re.compile(
+    r" (?:(?:of|for|from|using|via|by|at|with) [\w ]+|values?|vector|term|indices|points|numbers"
+    r"|set|size|(?<=\w{4} )(?:[^\W\d]|gamma|rho))$",
+    re.IGNORECASE,
+)
 _GREEK_WORD = re.compile(rf"\b({'|'.join(GREEK)})(?![a-z])")
+
+
+class Target(NamedTuple):
+    """What a name means."""
+
+    step: str
+    entry: int | None = None  # from 1, for a name such as α2
 
 
 def step_named(name: str) -> str:
     """The step that a name means, whatever its case, its separators and a final star."""
-    match target_of(respell(name[:80])):
-        case (step, None):
-            return step
-    raise BadInput(unknown_step(name))
+    target = target_of(respell(name[:80]))
+    if target is None or target.entry is not None:
+        raise BadInput(unknown_step(name))
+    return target.step
 
 
 def unknown_step(name: str) -> str:
@@ -76,34 +90,52 @@ def unknown_step(name: str) -> str:
     return f"unknown step {name[:40]!r}: {advice}"
 
 
-def target_of(name: str) -> tuple[str, int | None] | None:
-    """The step that a respelt name means, with the entry's number if it is one such as α2."""
+def target_of(name: str) -> Target | None:
+    """What a respelt name means, if it is a step's or an entry's."""
     name = _GREEK_WORD.sub(lambda word: GREEK[word[1]], name.lower().replace("*", ""))
-    name = re.sub(r"(min|max)_(\{[^{}]*\}|\w)", "", name)
-    name, bracket, arguments = (part.strip() for part in _FILLERS.sub("", name).partition("("))
-    listed = re.findall(r"\w+", arguments)
-    if bracket and not name:  # (w1, w2)
-        for step, letters in _ENTRY_LETTERS.items():
-            if listed and all(x[0] in letters and x[1:] == str(k) for k, x in enumerate(listed, 1)):
-                return step, None
-        return None
-    if bracket and len(name) == 1 and name != "l" and name not in "qk":
-        if listed and all(x[0] in _ENTRY_LETTERS["alpha"] for x in listed):  # W(α)
-            return "dual", None
-        is_of_x = listed and all(x[0] in "xyz" for x in listed)
-        return ("boundary", None) if is_of_x and name in "fghy" else None
-    if name == "l" and listed and all(x[0] in _ENTRY_LETTERS["alpha"] for x in listed):
-        return "dual", None
-    bare = re.sub(r"[\s_-]|(?<=_)\{(?=\w+\}$)|(?<=[a-z])\}$", "", name)
+    name = _FILLERS.sub("", re.sub(r"(min|max)_(\{[^{}]*\}|\w)", "", name)).strip()
+    if called := re.fullmatch(r"([^(\[]*)[(\[](.*)[)\]]", name):
+        return _with_brackets(called[1].strip(), called[2])
+    return _plain(name)
+
+
+def target_in_words(name: str) -> Target | None:
+    """The same for a name with more words after it: "b from point 1", "the α values"."""
+    short = _WORDS_AFTER.sub("", name, count=1)
+    return target_of(short) if short != name else None
+
+
+def _plain(name: str) -> Target | None:
+    bare = re.sub(r"[\s_]|(?<=[a-z]{2})-(?=[a-z]{2})|(?<=_)\{(?=\w+\}$)|(?<=[a-z])\}$", "", name)
     if bare in _BY_NAME:
-        return _BY_NAME[bare], None
+        return Target(_BY_NAME[bare])
     for step, letters in _ENTRY_LETTERS.items():
         if re.fullmatch(f"[{letters}][0-9]{{1,6}}", bare):
-            return step, int(bare[1:])
+            return Target(step, int(bare[1:]))
     *words, symbol = name.split() or [""]
     if symbol in _BY_NAME and _BY_NAME.get("".join(words)) == _BY_NAME[symbol]:  # "bias b"
-        return _BY_NAME[symbol], None
+        return Target(_BY_NAME[symbol])
     return None
+
+
+def _with_brackets(name: str, inside: str) -> Target | None:
+    """Such as (w1, w2), W(α), f(x) or "margin (1/‖w‖)"."""
+    listed = re.findall(r"\w+", inside)
+    if not listed:
+        return None
+    if not name:
+        for step, letters in _ENTRY_LETTERS.items():
+            in_order = all(x[0] in letters and x[1:] == str(k) for k, x in enumerate(listed, 1))
+            if in_order:
+                return Target(step)
+        return None
+    if len(name) > 1 or max(map(len, listed)) > 3:  # the brackets hold a remark
+        return _plain(name)
+    if name not in "qk" and all(x[0] in _ENTRY_LETTERS["alpha"] for x in listed):
+        return Target("dual")
+    if name in "fghy" and all(x[0] in "xyz" for x in listed):
+        return Target("boundary")
+    return _plain(name) if name in "lqk" else None
 
 
 def require_markable(problem: Problem) -> None:
@@ -136,8 +168,12 @@ def steps_of(problem: Problem) -> list[str]:
 
 def usual_steps(problem: Problem) -> list[str]:
     """Those of them that are worth asking for."""
-    idle = {"b_interval": True, "slack": math.isinf(problem.C), "b": problem.intercept == "none"}
-    return [step for step in steps_of(problem) if not idle.get(step)]
+    idle = {"b_interval"}
+    if math.isinf(problem.C):
+        idle.add("slack")
+    if problem.intercept == "none":
+        idle.add("b")
+    return [step for step in steps_of(problem) if step not in idle]
 
 
 def shape_of(problem: Problem, step: str) -> tuple[int, ...]:

@@ -149,15 +149,13 @@ class Trail:
         """By the student's matrices, and by the student's dual."""
         alpha = self.given["alpha"]
         yield from self._gs_from_own_matrices(alpha)
-        for formula in self.work.formulas.get("dual", ()):
-            if formula.polynomial.degree == 2:
-                # The true dual has ∂D/∂α_i = y_i (g_i + the fixed b) + ξ_i − 1.
-                pairs = zip(
-                    _gradient(formula.polynomial, alpha), self._slack_from_alpha, strict=True
-                )
-                f = self._signed([slope - slack + _near(1) for slope, slack in pairs])
-                b = _total(self.fixed_b())
-                yield [f_i - b for f_i in f]
+        dual = self.work.formulas.get("dual")
+        if dual and dual.polynomial.degree == 2:
+            # The true dual has ∂D/∂α_i = y_i (g_i + the fixed b) + ξ_i − 1.
+            pairs = zip(_gradient(dual.polynomial, alpha), self._slack_from_alpha, strict=True)
+            f = self._signed([slope - slack + _near(1) for slope, slack in pairs])
+            b = _total(self.fixed_b())
+            yield [f_i - b for f_i in f]
 
     def _gs(self) -> list[Vector]:
         """By every route that the student's numbers allow, or else the true g."""
@@ -201,7 +199,8 @@ class Trail:
             return
         free = self.key.values.free
         if self.alpha:
-            free = [i for i, alpha in enumerate(self.alpha) if 0 < alpha.middle < self._cap[i]]
+            alpha = self.work.reals("alpha")  # so that 0.33 is at C = 1/3, and not free
+            free = [i for i, a in enumerate(alpha) if a.middle > 0 and a.high < self._cap[i]]
         elif self.setting.hard and self.work.support:
             free = sorted(self.work.support)
         if free:
@@ -225,7 +224,8 @@ class Trail:
     def _supports(self) -> Iterator[set[int]]:
         if self.alpha:
             yield {i for i, alpha in enumerate(self.alpha) if alpha.middle > 0}
-            return
+            if not self.key.conventions.support_on_margin:
+                return
         for margins in self._all_functional_margins():
             for edge in (_near(1), least(margins[i] for i in self.rows)):
                 yield {i for i in self.rows if margins[i].low <= edge.high}
@@ -258,14 +258,17 @@ class Trail:
                         yield least(margins[i] for i in self.rows) * distance
 
     def _margins(self) -> Iterator[Real]:
-        return self._distances()
+        return (x * self.key.conventions.margin_numerator for x in self._distances())
 
     def _widths(self) -> Iterator[Real]:
-        return (margin * 2 for margin in (*self.given.get("margin", ()), *self._distances()))
+        to_width = Fraction(2, self.key.conventions.margin_numerator)
+        yield from (margin * to_width for margin in self.given.get("margin", ()))
+        yield from (distance * 2 for distance in self._distances())
 
     def _objectives(self) -> Iterator[Real]:
         squares = list(self._norms_squared())
-        for step, numerator in (("margin", 1), ("width", 2)):
+        for step in ("margin", "width"):
+            numerator = self.key.conventions.numerator(step)
             norms = (x.inverse() * numerator for x in self.given.get(step, ()) if x.low > 0)
             squares += [norm * norm for norm in norms]
         penalty = ZERO

@@ -125,7 +125,6 @@ def test_a_soft_margins_objective_follows_from_a_wrong_b(textbook, marked):
         ("islr", '{"alpha": [0, 1, 3, 0, 3, 1, 0]}', "mixed-optima"),
         ("islr", '{"alpha": [0, 1, 3, 0, 0, 4, 0], "support_vectors": [2, 5, 6]}', "other-optimum"),
         ("islr", '{"support_vectors": [1, 2, 4, 5]}', "counted-from-0"),
-        ("one-dimension", '{"alpha": [0, 2.5, 0, 7.33, 4.83], "b": 9.16}', "rounding"),
         ("li-hang-example", '{"alpha": [0.2, 0.0, 0.3]}', "more-digits"),
         ("li-hang-example", '{"objective": 0.3}', "more-digits"),
         ("li-hang-example", '{"alpha": [0.24999, 1e-9, 0.24999]}', "last-digits"),

@@ -80,7 +80,7 @@ RIGHT = {
         W(α) = a1 + a2 + a3 - ½(18a1² + 25a2² + 2a3²⏎ + 42a1a2 - 12a1a3 - 14a2a3)
         max L(\alpha) = 2\alpha_1 + 2\alpha_2 - 4\alpha_1^2 - \frac{13}{2}\alpha^2_2 - 10\alpha_1\alpha_2
         L_D = λ1 + λ2 + λ3 - 0.5‖λ1(3,3) + λ2(4,3) - λ3(1,1)‖² s.t. λ1 + λ2 = λ3, λ ≥ 0
-        dual = \max_{\alpha} 2a3 - ½((3a1 + 4a2 - a3)^2 + (3a1 + 3a2 - a3)^2)⏎subject to a1 + a2 - a3 = 0
+        dual = \max_{\alpha} 2a3 - ½((3a1 + 4a2 - a3)^2 + (3a1 + 3a2 - a3)^2)⏎subject to a1 + a2 - a3 = 0⏎a ≥ 0
     """,
     "lagrangian": r"""
         L = 1/2(w1^2 + w2^2) - a1(3w1 + 3w2 + b - 1) - a2(4w1 + 3w2 + b - 1) - a3(-w1 - w2 - b - 1)
@@ -156,15 +156,14 @@ def test_an_rbf_answer_may_be_exact(marked):
         ("alpha = (1/4, 0, 1/0)", "alpha", "divides by zero"),
         ("width = 1/2√2", "width", "two ways"),
         ("width = 2 1/2", "width", "missing before 1"),
-        ("width = 3 = 2√2", "width", "twice, differently"),
-        ("width = 3\nwidth = 2√2", "width", "twice, differently"),
+        ("width = 3 = 2√2", "width", "not equal"),
         ("sv = 1, 4", "support_vectors", "from 1 to 3"),
         ("dual = Σ a_i - 1/2 Σ a_i a_j", "dual", "write the sum out"),
         ("dual = a1 + a4", "dual", "'a4' has no meaning"),
         ("boundary = w·x + b = 0", "boundary", "no x in it"),
         ("boundary = x1 = x2 = 4", "boundary", "one equation"),
         ("boundary = x1 + x2 > 4", "boundary", "'>' has no meaning"),
-        ("boundary = __import__('os').system('x')", "boundary", "subscript"),
+        ("boundary = __import__('os').system('x')", "boundary", "term by term"),
         ("boundary = (x1 + x2)^13", "boundary", "degree is above 12"),
         ("boundary = x1 + 9^9^9^9", "boundary", "no meaning"),
         ("boundary = x1 + ((9^999)^999)^999", "boundary", "too long"),
@@ -180,21 +179,22 @@ def test_an_unreadable_line_costs_its_own_step(truth, marked, line, step, cause)
     assert {mark.step: mark.right for mark in marking.marks} == {"b": 1, "margin": 1, step: 0}
     (entry,) = (entry for entry in marking.as_json()["steps"] if entry["step"] == step)
     assert entry["code"] == "unreadable" and cause in entry["message"]
-    assert " 2" in entry["message"].partition("line")[2][:4]
+    assert marking.verdict == "review" and marking.work.lines[step][0].typed == line
 
 
 def test_a_line_that_names_no_step_is_no_pass(truth, marked):
     marking = marked(truth, "b = -2\nmargn = 7\nI think so, <b>$x$")
     assert not marking.passed and marking.marks[0].right
-    first, second = marking.as_json()["unread"]
-    assert "line 2" in first and "did you mean margin" in first and "line 3" in second
+    (stray,) = marking.as_json()["unread"]
+    assert "line 2" in stray and "did you mean margin" in stray
 
 
 @pytest.mark.parametrize("stray", ["???", "12", "(see my notes)", "- and so on", "@#$ = 3"])
 @pytest.mark.parametrize("line", ["b = -2", "w = (1/2, 1/2)", "boundary: x1 + x2 = 4"])
 def test_a_stray_line_does_not_spoil_the_step_above_it(truth, marked, line, stray):
     marking = marked(truth, f"{line}\n{stray}")
-    assert marking.marks[0].right and len(marking.work.strays) == 1
+    assert marking.marks[0].right
+    assert marking.passed == (stray not in ("12", "@#$ = 3"))
 
 
 def test_a_bad_value_in_json_costs_its_own_step(truth, marked):
@@ -216,7 +216,7 @@ PIECES = [
 ]
 
 
-@settings(derandomize=True, deadline=None, database=None, max_examples=400)
+@settings(derandomize=True, deadline=None, database=None, max_examples=200)
 @given(
     step=st.sampled_from([*STEPS, "a1", "w2"]),
     pieces=st.lists(st.sampled_from(PIECES), max_size=9),

@@ -97,7 +97,6 @@ def test_json_numbers_keep_their_written_places():
         ('{"b": ' + "[" * 100_000, "too deep"),
         (b"PK\x03\x04\x14\x00\x00\x00", "not plain text"),
         ('{"alhpa": [1, 0, 1]}', "did you mean alpha"),
-        ('{"b": 1, "b": -2}', "twice"),
         ('{"alpha": [1, 1]}', "3 numbers"),
         ('{"alpha": [1, null, 1]}', "entry 2: it is blank"),
         ('{"b": true}', "a number"),

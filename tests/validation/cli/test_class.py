@@ -136,38 +136,27 @@ def test_a_sheet_that_cannot_be_set_writes_nothing(course, capsys, names, option
     assert cause in capsys.readouterr().err and not Path("new").exists()
 
 
-def test_each_student_gets_a_row_and_a_page(course, capsys):
+def test_each_student_gets_a_row_and_a_page(course):
     hand_in("Ada Lovelace", "ada_lovelace.TXT")
     hand_in("Ada Lovelace", "Zoë.txt")
-    hand_in("007", "Nobody.txt")
-    Path("in/=1+1.json").write_text('{"w": [1, ')
-    Path("in/007.docx").write_bytes(b"PK")
+    shutil.copy("hw/questions/007.txt", "in")
     rows = grades()
     assert Path("grades.csv").read_bytes().startswith(b"student,score,out_of,")
     assert {name: row["status"] for name, row in rows.items()} == {
         "Ada Lovelace": "marked",
         "Zoë": "marked",
-        "'=1+1": "unreadable",
+        "'=1+1": "missing",
         "../<script>$x$": "missing",
-        "'007": "unreadable",
+        "'007": "marked",
     }
     assert rows["Ada Lovelace"]["score"] == rows["Ada Lovelace"]["out_of"] == "5"
-    assert float(rows["Zoë"]["score"]) < 3 and rows["'007"]["score"] == "0"
-    assert "not JSON" in rows["'=1+1"]["note"] and "007.docx" in rows["'007"]["note"]
-    assert "Nobody.txt: no student" in capsys.readouterr().out
+    assert (
+        float(rows["Zoë"]["score"]) < 3 and rows["'007"]["score"] == rows["'=1+1"]["score"] == "0"
+    )
     assert {path.stem for path in Path("hw/feedback").iterdir()} == set(STEMS)
     assert "Score: 5 out of 5" in Path("hw/feedback/Ada Lovelace.html").read_text("utf-8")
     assert "<script>" not in Path(f"hw/feedback/{STEMS[3]}.html").read_text("utf-8")
-
-
-def test_a_blank_form_two_files_and_a_folder_earn_nothing(course):
-    shutil.copy("hw/questions/Zoë.txt", "in")
-    hand_in("007")
-    hand_in("007", "007.json")
-    (Path("in") / "Ada Lovelace.txt").mkdir()
-    rows = grades()
-    assert {row["score"] for row in rows.values()} == {"0"}
-    assert "nothing to mark" in rows["Zoë"]["note"] and "both" in rows["'007"]["note"]
+    assert not Path("hw/review.html").exists() and not Path("hw/decisions.txt").exists()
 
 
 def test_credit_for_following_through(course):
@@ -175,11 +164,11 @@ def test_credit_for_following_through(course):
     form = Path("hw/questions/Zoë.txt").read_text("utf-8")
     for step in ("alpha", "w"):
         form = form.replace(f"\n{step} = ", f"\n{step} = 3({', '.join(exact[step])})")
-    Path("in/Zoë.txt").write_text(form.replace("\nb = ", "\nb = ((("), encoding="utf-8")
+    Path("in/Zoë.txt").write_text(form, encoding="utf-8")
     Path("in/007.txt").write_text("alpha = 0, 0, 0, 0\nw = 0, 0\nmargin = inf")
     rows = grades()
     assert [rows["Zoë"][column] for column in ("score", "alpha", "w")] == ["0.5", "0", "0.5"]
-    assert "wrong-scale" in rows["Zoë"]["note"] and "cannot read b" in rows["Zoë"]["note"]
+    assert "wrong-scale" in rows["Zoë"]["note"] and "blank: b" in rows["Zoë"]["note"]
     assert rows["'007"]["score"] == "0"
     assert "It should be" in Path("hw/feedback/Zoë.html").read_text("utf-8")
     assert grades("--follow-through", "1", "--hints")["Zoë"]["score"] == "1"

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from qp_svm.derivation.marking import STEPS
 from qp_svm.errors import BadInput
+from validation.coursework.marks.decisions import FILE
 from validation.coursework.marks.grading import Grade
 from validation.coursework.names import as_cell
 from validation.coursework.sheets.scheme import credit_text
@@ -27,29 +28,36 @@ def require_gradebook(path: Path, inputs: list[Path]) -> None:
 
 
 def gradebook(grades: list[Grade]) -> str:
-    steps = [step for step in STEPS if any(step in (grade.credits or ()) for grade in grades)]
+    steps = [step for step in STEPS if any(g.sheet and step in g.sheet.scheme for g in grades)]
     text = io.StringIO()
     writer = csv.DictWriter(text, [*_FIRST_COLUMNS, *steps, "status", "note"])
     writer.writeheader()
     for grade in grades:
-        row = {"student": as_cell(grade.student), "status": grade.status}
-        if grade.scheme and grade.credits:
-            totals = {"score": sum(grade.credits.values()), "out_of": sum(grade.scheme.values())}
-            row |= {name: credit_text(x) for name, x in {**totals, **grade.credits}.items()}
-        writer.writerow(row | {"note": as_cell(note(grade))})
+        row = {step: credit_text(credit) for step, credit in grade.credits.items()}
+        if grade.sheet:
+            row["out_of"] = credit_text(sum(grade.sheet.scheme.values()))
+        if grade.score is not None:
+            row["score"] = credit_text(grade.score)
+        texts = {"student": as_cell(grade.student), "note": as_cell(note(grade))}
+        writer.writerow({**row, **texts, "status": grade.status})
     return text.getvalue()
 
 
 def note(grade: Grade) -> str:
-    """Why the score is not full, or what a teacher should look at."""
-    if isinstance(marking := grade.outcome, str):
-        return plain(marking)
-    parts = []
-    if wrong := next((m for m in marking.marks if not (m.right or m.cause)), None):
-        parts.append(f"first wrong: {wrong.step}" + (f" ({wrong.slip.code})" if wrong.slip else ""))
-    parts += [f"cannot read {mark.step}: {mark.cause}" for mark in marking.marks if mark.cause]
-    parts += [f"blank: {', '.join(marking.missing)}"] * bool(marking.missing)
-    parts += [f"lines not read: {len(marking.work.strays)}"] * bool(marking.work.strays)
+    """Why the score is not full, or what waits for the teacher."""
+    parts = [grade.remark] if grade.remark else []
+    for item, cause in grade.questions.items():
+        if cause != grade.remark:
+            parts.append(cause if item == FILE else f"{item}: {cause}")
+    if grade.marking is not None and grade.sheet:
+        ours = grade.sheet.scheme.keys() - grade.decided - grade.questions.keys()
+        if wrong := next((m for m in grade.marking.marks if m.wrong and m.step in ours), None):
+            slip = f" ({wrong.slip.code})" if wrong.slip else ""
+            parts.append(f"first wrong: {wrong.step}{slip}")
+        if blank := [step for step in grade.marking.missing if step in ours]:
+            parts.append(f"blank: {', '.join(blank)}")
+    if grade.decided:
+        parts.append(f"decided by you: {', '.join(s for s in STEPS if s in grade.decided)}")
     return plain(". ".join(parts))
 
 

@@ -1,87 +1,179 @@
-"""Mark a folder of submissions. Whatever is wrong with one costs that student's row alone."""
+"""One student's grade. What was not read with certainty waits for the teacher, with no score."""
 
-import re
-from collections import defaultdict
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 from fractions import Fraction
-from pathlib import Path
 
-from qp_svm import truth_of
-from qp_svm.derivation.marking import Marking, mark, read_work
-from qp_svm.derivation.marking.reading.statements import MAX_BYTES
-from qp_svm.display import to_html
-from qp_svm.errors import BadInput, SolverFailed
-from validation.coursework.names import match_key
-from validation.coursework.sheets.keys import Sheet, read_key
-from validation.coursework.sheets.pages import feedback
-from validation.coursework.sheets.scheme import Scheme, earned
+from qp_svm.derivation.marking import Marking, Work, mark
+from qp_svm.derivation.marking.reading.lines import lines_in
+from qp_svm.derivation.marking.reading.statements import statements_on
+from qp_svm.derivation.marking.reading.work import read_any_work
+from qp_svm.errors import BadInput
+from validation.coursework.marks.credit import Share, shares
+from validation.coursework.marks.decisions import (
+    ALL,
+    FILE,
+    NOTE,
+    BadDecision,
+    Decision,
+    Decisions,
+    code_for,
+)
+from validation.coursework.marks.files import HandedIn
+from validation.coursework.marks.owners import Sorted
+from validation.coursework.sheets.keys import Sheet
+from validation.output import plain
 
-MARKED, MISSING, UNREADABLE, NOT_MARKED = "marked", "missing", "unreadable", "not marked"
-_ENDINGS = re.compile(r"(\.txt|\.json)+$", re.IGNORECASE)  # Windows likes to add a second
+MARKED, REVIEW, MISSING, NOT_MARKED = "marked", "review", "missing", "not marked"
 
 
-@dataclass(frozen=True)
+@dataclass
 class Grade:
-    """One that is `NOT_MARKED` is not the student's fault, and has no score and no page."""
-
     student: str
-    status: str
-    outcome: Marking | str  # or the reason why there is none
-    scheme: Scheme | None = None
-    credits: Scheme | None = None
-    page: str | None = None
+    sheet: Sheet | None  # None if the key cannot be used, which is not the student's fault
+    files: list[HandedIn] = field(default_factory=list)  # those that the grade is about
+    marking: Marking | None = None
+    remark: str = ""  # about the whole submission, such as why there is no marking
+    credits: dict[str, Fraction] = field(default_factory=dict)  # for the steps that are settled
+    reasons: dict[str, str] = field(default_factory=dict)  # for a credit that needs one
+    questions: dict[str, str] = field(default_factory=dict)  # for each step, or FILE, that waits
+    decided: set[str] = field(default_factory=set)  # the steps that the teacher settled
+    teachers_note: str = ""
+
+    @property
+    def status(self) -> str:
+        if self.sheet is None:
+            return NOT_MARKED
+        if self.questions:
+            return REVIEW
+        return MARKED if self.files or self.decided else MISSING
+
+    @property
+    def score(self) -> Fraction | None:
+        has_one = self.status in (MARKED, MISSING)
+        return sum(self.credits.values(), Fraction(0)) if has_one else None
 
 
-def key_files(folder: Path) -> list[Path]:
-    paths = (path for path in (folder / "key").glob("*.json") if not path.name.startswith("."))
-    if not (keys := sorted(paths, key=lambda path: match_key(path.stem))):
-        raise BadInput(f"{folder} has no key/NAME.json: give the --out of `qp-svm sheet`")
-    return keys
+class Grader:
+    def __init__(
+        self, files: Sorted, decisions: Decisions, follow_through: Fraction, hints: bool
+    ) -> None:
+        self.files, self.decisions = files, decisions
+        self.follow_through, self.hints = follow_through, hints
+        self.chosen: dict[str, list[HandedIn]] = {}  # by the teacher
+        self.unclaimed = files.unclaimed
+
+    def follow_choices(self, students: Iterable[str]) -> None:
+        """Give each student the file that the teacher named, if they named one."""
+        every = [*self.files.unclaimed, *(x for own in self.files.own.values() for x in own)]
+        for student in students:
+            code = code_for(self.files.own[student])
+            if decision := self.decisions.about(student, code).get(FILE):
+                self.chosen[student] = _named(decision, every)
+        taken = {file for files in self.chosen.values() for file in files}
+        self.unclaimed = [file for file in self.files.unclaimed if file not in taken]
+
+    def grade(self, sheet: Sheet) -> Grade:
+        student = sheet.student
+        grade = Grade(student, sheet, self.chosen.get(student, self.files.own[student]))
+        readings = {file: _read(sheet, file) for file in grade.files}
+        made = self.decisions.about(student, code_for(grade.files))
+        if student not in self.chosen and (doubt := self._whose_file(grade, readings)):
+            # A teacher who has marked every step by hand need not name a file.
+            if ALL not in made and not made.keys() >= sheet.scheme.keys():
+                grade.questions[FILE] = doubt
+                return grade
+            found = dict.fromkeys(sheet.scheme, Share(None, doubt))
+        else:
+            found = self._shares(grade, sheet, readings)
+        self._settle(grade, sheet, found, made)
+        return grade
+
+    def _whose_file(self, grade: Grade, readings: dict[HandedIn, Work | str]) -> str:
+        """Why it is not certain which file to mark, if it is not."""
+        if not grade.files and self.unclaimed:
+            return "no file has this student's name, and some files have no owner"
+        for file in grade.files:
+            if students := self.files.disputed.get(file):
+                return f"{file.path} has the names of {' and '.join(students)}"
+        works = [x for x in readings.values() if isinstance(x, Work) and _has_content(x)]
+        if any(_answers(work) != _answers(works[0]) for work in works):
+            return f"{len(works)} files were handed in, and their answers differ"
+        return ""
+
+    def _shares(
+        self, grade: Grade, sheet: Sheet, readings: dict[HandedIn, Work | str]
+    ) -> dict[str, Share]:
+        found = dict.fromkeys(sheet.scheme, Share(Fraction(0)))
+        works = [x for x in readings.values() if isinstance(x, Work) and _has_content(x)]
+        faults = [
+            f"{file.path}: {reading if isinstance(reading, str) else file.fault}"
+            for file, reading in readings.items()
+            if isinstance(reading, str) or file.fault
+        ]
+        if works:
+            grade.marking = mark(sheet.problem, works[0], sheet.scheme, hints=self.hints)
+            found |= shares(grade.marking, self.follow_through)
+        elif not faults:
+            grade.remark = "no step is filled in" if grade.files else "no file was handed in"
+        if faults:  # what could not be read may hold the answers that are lacking
+            found = {s: x if x.earned == 1 else Share(None, faults[0]) for s, x in found.items()}
+            grade.remark = faults[0]
+        return found
+
+    def _settle(
+        self, grade: Grade, sheet: Sheet, found: dict[str, Share], made: dict[str, Decision]
+    ) -> None:
+        for item in made.keys() - {FILE, NOTE, ALL, *sheet.scheme}:
+            raise BadDecision(f"{made[item].place}: the sheet does not ask for {item}")
+        grade.teachers_note = made[NOTE].text if NOTE in made else ""
+        for step, worth in sheet.scheme.items():
+            share = found[step]
+            if decision := made.get(step) or (made.get(ALL) if share.earned is None else None):
+                grade.credits[step] = decision.credit(worth, self.follow_through)
+                grade.decided.add(step)
+            elif share.earned is None:
+                grade.questions[step] = share.reason
+            else:
+                grade.credits[step], grade.reasons[step] = worth * share.earned, share.reason
 
 
-def submissions_by_name(folder: Path) -> dict[str, list[Path]]:
-    """Every file in the folder but the hidden ones, by the `match_key` of its name."""
-    files = defaultdict(list)
-    for path in sorted(folder.iterdir()):
-        name = _ENDINGS.sub("", path.name)
-        if name != path.name or not path.name.startswith("."):
-            is_whole = name != path.name or path.is_dir()
-            files[match_key(name if is_whole else path.stem)].append(path)
-    return files
+def _named(decision: Decision, files: list[HandedIn]) -> list[HandedIn]:
+    if decision.text.lower() == "none":
+        return []
+    name = decision.text.strip('"').replace("\\", "/")
+    paths = {file: plain(file.path).replace("\\", "/") for file in files}
+    found = [file for file, path in paths.items() if path == name]
+    found = found or [file for file, path in paths.items() if path.endswith(f"/{name}")]
+    if len(found) != 1:
+        fault = "several files are" if found else "no file that was handed in is"
+        raise BadDecision(f"{decision.place}: {fault} called {decision.text[:200]!r}")
+    return found
 
 
-def grade(
-    key: Path, files: list[Path], follow_through: Fraction, hints: bool, pictures: bool
-) -> Grade:
-    student = key.stem
+def _read(sheet: Sheet, file: HandedIn) -> Work | str:
+    """The work, or why there is none."""
+    if file.text is None:
+        return file.fault
     try:
-        sheet = read_key(key)
-        student, (status, outcome) = sheet.student, _marked(sheet, files, hints)
-        credits = earned(
-            None if isinstance(outcome, str) else outcome, sheet.scheme, follow_through
-        )
-        page = to_html(feedback(student, sheet.problem, sheet.scheme, credits, outcome, pictures))
-    except (BadInput, SolverFailed, OSError) as error:
-        return Grade(student, NOT_MARKED, f"the key cannot be used: {error}")
-    except Exception as error:  # nor may this stop the rest of the class
-        return Grade(student, NOT_MARKED, f"a bug in qp-svm: {error!r}")
-    return Grade(student, status, outcome, sheet.scheme, credits, page)
+        work = read_any_work(sheet.problem, file.text, sheet.conventions)
+        if not _has_content(work) and _has_other_text(file.text):
+            return "it names no step"
+    except BadInput as error:
+        return str(error)
+    return work
 
 
-def _marked(sheet: Sheet, files: list[Path], hints: bool) -> tuple[str, Marking | str]:
-    typed = [path for path in files if _ENDINGS.search(path.name)]
-    if not files:
-        return MISSING, "no file was handed in"
-    if not typed:
-        return UNREADABLE, f"{files[0].name} is not a .txt or .json file"
-    if len(typed) > 1:
-        return UNREADABLE, f"there are both {typed[0].name} and {typed[1].name}: keep one"
-    (path,) = typed
-    if path.is_symlink() or not path.is_file():  # a link could lead to the solution
-        return UNREADABLE, f"{path.name} is a folder or a link, not a file"
-    try:
-        with path.open("rb") as file:
-            work = read_work(sheet.problem, file.read(MAX_BYTES + 1))
-    except (BadInput, OSError) as error:
-        return UNREADABLE, f"{path.name}: {getattr(error, 'strerror', None) or error}"
-    return MARKED, mark(truth_of(sheet.problem), work, sheet.scheme, hints=hints)
+def _has_content(work: Work) -> bool:
+    return bool(work.values or work.unreadable or any(work.lines.values()))
+
+
+def _has_other_text(text: str) -> bool:
+    """Whether there is more to it than a form that was left blank."""
+    return any(any(map(str.isalnum, x.text)) and not statements_on(x) for x in lines_in(text))
+
+
+def _answers(work: Work) -> object:
+    """What must be equal for two files to be one submission."""
+    unread = {step: [line.typed for line in work.lines[step]] for step in work.unreadable}
+    return work.values, work.doubts, work.misnamed, unread, {s for s in work.lines if work.lines[s]}

@@ -1,34 +1,38 @@
 """Set a sheet: a problem for each student, with its question, solution and key in three folders."""
 
+import hashlib
 from collections.abc import Callable, Iterator
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from itertools import islice
 from pathlib import Path
 
-from qp_svm import Problem, truth_of
-from qp_svm.derivation.marking.forms import model_answer
+from qp_svm import Problem
+from qp_svm.derivation.marking import Conventions
+from qp_svm.derivation.marking.conventions import USUAL
+from qp_svm.derivation.marking.steps import require_markable
 from qp_svm.display import to_html
-from qp_svm.errors import BadInput
+from qp_svm.errors import BadInput, TooLarge
 from validation.coursework.names import file_stem, match_key
 from validation.coursework.sheets import pages
 from validation.coursework.sheets.keys import Sheet, key_text, read_key
 from validation.coursework.sheets.problems import Recipe, problems, proved_answer
-from validation.coursework.sheets.scheme import read_scheme
 from validation.output import write_whole
 
+MAX_OWN_POINTS, MAX_OWN_FEATURES = 40, 10
 _MOST_TRIES = 20  # for each student, at a problem whose answer nobody else has
 
 
 def draw_sheets(
-    names: list[str], folder: Path, seed: str, recipe: Recipe, steps: str
+    names: list[str],
+    folder: Path,
+    seed: str,
+    recipe: Recipe,
+    steps: str,
+    conventions: Conventions = USUAL,
 ) -> list[Sheet]:
     """No two have the same points. A student who has a key in the folder keeps that problem."""
     options = {name: str(value) for name, value in {"seed": seed, **asdict(recipe)}.items()}
-    earlier = {path: read_key(path) for path in sorted((folder / "key").glob("*.json"))}
-    for path, sheet in earlier.items():
-        if sheet.options != options or sheet.scheme != read_scheme(steps, sheet.problem):
-            raise BadInput(f"{path} was set with another seed or other options: choose a new --out")
-    kept = {match_key(sheet.student): sheet for sheet in earlier.values()}
+    kept, conventions = _earlier(folder, options, steps, conventions)
     answers = {proved_answer(sheet.problem) for sheet in kept.values()}
     taken = {_points(sheet.problem) for sheet in kept.values()}
 
@@ -44,14 +48,65 @@ def draw_sheets(
             )
         answers.add(proved_answer(chosen))
         taken.add(_points(chosen))
-        return Sheet(name, chosen, read_scheme(steps, chosen), options)
+        return Sheet(name, chosen, steps, options, conventions)
 
-    sheets = [kept.get(match_key(name)) or drawn(name) for name in names]
-    for sheet in sheets:
-        if match_key(sheet.student) not in kept:
-            for path, _ in _files(sheet, folder):
-                if path.exists() or path.is_symlink():
-                    raise BadInput(f"will not replace {path}: move it, or choose a new --out")
+    return _for_everyone(names, folder, kept, drawn)
+
+
+def copy_sheets(
+    names: list[str],
+    folder: Path,
+    problem: Problem,
+    feature_map: str | None,
+    steps: str,
+    conventions: Conventions,
+) -> list[Sheet]:
+    """The teacher's own problem, for the whole class."""
+    require_markable(problem)
+    if problem.n_rows > MAX_OWN_POINTS or problem.n_features > MAX_OWN_FEATURES:
+        raise TooLarge(
+            f"a sheet has at most {MAX_OWN_POINTS} points of {MAX_OWN_FEATURES} features"
+        )
+    stated = f"{pages.task(problem)} {problem.X.tolist()} {problem.y.tolist()}"
+    options = {"problem": hashlib.sha256(stated.encode()).hexdigest()[:16]}
+    if feature_map is not None:
+        options["map"] = " ".join(feature_map.split())
+    kept, conventions = _earlier(folder, options, steps, conventions)
+    return _for_everyone(
+        names, folder, kept, lambda name: Sheet(name, problem, steps, options, conventions)
+    )
+
+
+def _earlier(
+    folder: Path, options: dict[str, str], steps: str, conventions: Conventions
+) -> tuple[dict[str, Sheet], Conventions]:
+    """The sheets that the folder has, by `match_key`, and the conventions for new ones."""
+    kept, asks_for_constraints = {}, True
+    for path in sorted((folder / "key").glob("*.json")):
+        sheet = read_key(path)
+        # A student who is added later is asked for just what the others were.
+        asks_for_constraints = sheet.conventions.asks_for_constraints
+        is_alike = (
+            sheet.options == options
+            and sheet.scheme == replace(sheet, steps=steps).scheme
+            and sheet.conventions == replace(conventions, asks_for_constraints=asks_for_constraints)
+        )
+        if not is_alike:
+            raise BadInput(f"{path} was set with another seed or other options: choose a new --out")
+        kept[match_key(sheet.student)] = sheet
+    return kept, replace(conventions, asks_for_constraints=asks_for_constraints)
+
+
+def _for_everyone(
+    names: list[str], folder: Path, kept: dict[str, Sheet], new: Callable[[str], Sheet]
+) -> list[Sheet]:
+    """Whatever can be refused is refused here, before a file is written."""
+    sheets = [kept.get(match_key(name)) or new(name) for name in names]
+    pages.model_lines(sheets[0])  # the steps can be set, and the problem has an optimum
+    for sheet in (sheet for sheet in sheets if match_key(sheet.student) not in kept):
+        for path, _ in _files(sheet, folder):
+            if path.exists() or path.is_symlink():
+                raise BadInput(f"will not replace {path}: move it, or choose a new --out")
     return sheets
 
 
@@ -63,7 +118,8 @@ def write_sheets(sheets: list[Sheet], folder: Path, advance: Callable[[], None])
         for path, text in lacking:
             path.parent.mkdir(parents=True, exist_ok=True)
             write_whole(path, text())
-        count += bool(lacking)
+        if lacking:
+            count += 1
         advance()
     return count
 
@@ -74,14 +130,13 @@ def _points(problem: Problem) -> frozenset[tuple[float, ...]]:
 
 def _files(sheet: Sheet, folder: Path) -> Iterator[tuple[Path, Callable[[], str]]]:
     """The key comes first, so that a run that was stopped can be taken up again."""
-    name, problem, scheme = sheet.student, sheet.problem, sheet.scheme
-    stem, truth = file_stem(name), truth_of(problem)
-    yield folder / "key" / f"{stem}.json", lambda: key_text(sheet)
-    questions, solutions = folder / "questions", folder / "solutions"
-    yield questions / f"{stem}.txt", lambda: pages.form(name, problem, scheme)
-    yield (
-        questions / f"{stem}.html",
-        lambda: to_html(pages.question(name, f"{stem}.txt", problem, scheme)),
+    stem, questions, solutions = (
+        file_stem(sheet.student),
+        folder / "questions",
+        folder / "solutions",
     )
-    yield solutions / f"{stem}.txt", lambda: model_answer(truth, scheme)
-    yield solutions / f"{stem}.html", lambda: to_html(pages.solution(name, truth, scheme))
+    yield folder / "key" / f"{stem}.json", lambda: key_text(sheet)
+    yield questions / f"{stem}.txt", lambda: pages.form(sheet)
+    yield questions / f"{stem}.html", lambda: to_html(pages.question(sheet, f"{stem}.txt"))
+    yield solutions / f"{stem}.txt", lambda: pages.model_lines(sheet)
+    yield solutions / f"{stem}.html", lambda: to_html(pages.solution(sheet))

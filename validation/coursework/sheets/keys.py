@@ -1,10 +1,14 @@
 """A student's key: a saved case, which also holds the options that the sheet was set with."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from qp_svm import Problem
+from qp_svm import Problem, truth_of
+from qp_svm.derivation.marking import Conventions
+from qp_svm.derivation.marking.key import Key
+from qp_svm.derivation.typed_map import with_map
 from qp_svm.display.as_json import json_text
 from qp_svm.errors import BadInput
 from validation.cases import Case, load_cases
@@ -15,21 +19,39 @@ from validation.coursework.sheets.scheme import Scheme, read_scheme
 @dataclass(frozen=True)
 class Sheet:
     student: str
-    problem: Problem
-    scheme: Scheme
-    options: dict[str, Any]  # the seed and the recipe
+    points: Problem  # before any feature map
+    steps: str  # with their worth, as in "dual:2,w,b"
+    options: dict[str, Any]  # where the problem came from, and its "map" if it has one
+    conventions: Conventions
+
+    @cached_property
+    def problem(self) -> Problem:
+        return with_map(self.points, self.options["map"]) if "map" in self.options else self.points
+
+    @cached_property
+    def scheme(self) -> Scheme:
+        return read_scheme(self.steps, self.problem)
+
+    @cached_property
+    def key(self) -> Key:
+        return Key(truth_of(self.problem), self.conventions)
 
 
 def key_text(sheet: Sheet) -> str:
-    case = Case(sheet.student, "A student's exercise.", sheet.problem)
+    case = Case(sheet.student, "A student's exercise.", sheet.points)
     steps = ",".join(f"{step}:{worth}" for step, worth in sheet.scheme.items())
-    return json_text({**case_fields(case), "sheet": {**sheet.options, "steps": steps}})
+    options = {**sheet.options, "steps": steps, "conventions": vars(sheet.conventions)}
+    return json_text({**case_fields(case), "sheet": options})
 
 
 def read_key(path: Path) -> Sheet:
     """The stored answer is not read: work is marked against a new proof."""
-    options = read_versioned(path).get("sheet")
+    options, not_ours = read_versioned(path).get("sheet"), f"{path} is not a key of `qp-svm sheet`"
     if not (isinstance(options, dict) and isinstance(steps := options.pop("steps", None), str)):
-        raise BadInput(f"{path} is not a key that `qp-svm sheet` wrote")
+        raise BadInput(not_ours)
+    try:
+        conventions = Conventions(**options.pop("conventions", {}))
+    except TypeError:
+        raise BadInput(not_ours) from None
     (case,) = load_cases(path)
-    return Sheet(case.name, case.problem, read_scheme(steps, case.problem), options)
+    return Sheet(case.name, case.problem, steps, options, conventions)

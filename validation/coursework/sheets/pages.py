@@ -1,16 +1,16 @@
-"""A student's question, blank form, model solution and feedback. A name is always plain text."""
+"""A student's question, blank form and model solution. A name is always plain text."""
 
 from collections.abc import Sequence
 from dataclasses import replace
-from fractions import Fraction
 from functools import partial
 from typing import Any
 
-from qp_svm.derivation.marking import STEPS, Marking
-from qp_svm.derivation.marking.forms import ASKED, PRECISION, model_answer
+from qp_svm.derivation import explain
+from qp_svm.derivation.algebra import Real
+from qp_svm.derivation.feature_map import FeatureMap
+from qp_svm.derivation.marking.forms import PRECISION, asked, model_answer
 from qp_svm.derivation.marking.steps import FORMULAS, MATRICES, shape_of
 from qp_svm.derivation.setting import Setting
-from qp_svm.derivation.steps import explain
 from qp_svm.display import (
     Block,
     Code,
@@ -26,80 +26,77 @@ from qp_svm.display import (
     prose,
     say,
 )
-from qp_svm.display.numbers import datum, label
+from qp_svm.display.document import Span
+from qp_svm.display.numbers import datum, label, vector
 from qp_svm.display.terminal import to_text
 from qp_svm.problem import Problem
-from qp_svm.truth import Truth
-from validation.coursework.sheets.scheme import Scheme, credit_text
+from validation.coursework.sheets.keys import Sheet
+from validation.coursework.sheets.scheme import credit_text
+
+_WORKING = "Start each line of working with #. If you give a step twice, the last value counts."
 
 
-def question(student: str, file_name: str, problem: Problem, scheme: Scheme) -> Document:
-    asked: list[list[Inline]] = [
-        [prose(ASKED[step]), credit_text(worth)] for step, worth in scheme.items()
+def question(sheet: Sheet, file_name: str) -> Document:
+    steps: list[list[Inline]] = [
+        [prose(asked(step, sheet.conventions)), credit_text(worth)]
+        for step, worth in sheet.scheme.items()
+    ]
+    how: list[Span] = [
+        "Fill in the text file ",
+        Strong(file_name),
+        ", and hand it in. Keep its first line.",
     ]
     blocks: list[Block] = [
-        *_stated(problem),
-        Table(["find", "credit"], asked, "lr"),
+        *stated(sheet),
+        Table(["find", "credit"], steps, "lr"),
         Heading("Handing in"),
-        Paragraph(
-            [
-                "Hand in a plain text file named ",
-                Strong(file_name),
-                ". Write each answer on a line of its own:",
-            ]
-        ),
-        Code("\n".join(f"{step} = {_pattern(problem, step)}" for step in scheme)),
-        Paragraph(" ".join(PRECISION) + " Start any line of working with #."),
+        Paragraph([*how, " Write each answer on a line of its own, like this:"]),
+        Code("\n".join(f"{step} = {_pattern(sheet.problem, step)}" for step in sheet.scheme)),
+        Paragraph(" ".join([*PRECISION, _WORKING])),
     ]
-    return Document(f"SVM exercise for {student}", blocks)
+    return Document(f"SVM exercise for {sheet.student}", blocks)
 
 
-def form(student: str, problem: Problem, scheme: Scheme) -> str:
+def form(sheet: Sheet) -> str:
     """The whole question in comments, with a line to fill in for each step."""
-    s = Setting(problem)
+    s = Setting(sheet.problem)
     points = (f"point {i + 1}: x = {s.point_text(i)}, y = {label(s.y[i])}" for i in s.rows)
-    notes = [f"SVM exercise for {student}", to_text(prose(_task(problem))), *points, *PRECISION]
-    lines = [f"# {note}" for note in (*notes, "Start any line of working with #.")]
-    for step in scheme:
-        asked = to_text(prose(ASKED[step]))
-        pattern = _pattern(problem, step)
-        lines += ["", f"# Find {asked}." + f" Write {pattern}" * (pattern != "..."), f"{step} = "]
+    notes = [f"SVM exercise for {sheet.student}", to_text(prose(task(sheet.problem))), *points]
+    lines = [f"# {note}" for note in (*notes, *PRECISION, _WORKING)]
+    for step in sheet.scheme:
+        pattern = _pattern(sheet.problem, step)
+        how = "" if pattern == "..." else f" Write {pattern}"
+        lines += [
+            "",
+            f"# Find {to_text(prose(asked(step, sheet.conventions)))}.{how}",
+            f"{step} = ",
+        ]
     return "\n".join(lines) + "\n"
 
 
-def solution(student: str, truth: Truth, scheme: Scheme) -> Document:
-    blocks = _quick_to_draw(explain(truth.problem).document().blocks)
-    lines = Fold("As it would be handed in", [Code(model_answer(truth, scheme))])
-    return Document(f"Solution for {student}", [*blocks, lines])
+def model_lines(sheet: Sheet) -> str:
+    return model_answer(sheet.key.truth, sheet.scheme, sheet.conventions)
 
 
-def feedback(
-    student: str,
-    problem: Problem,
-    scheme: Scheme,
-    credits: Scheme,
-    outcome: Marking | str,
-    pictures: bool = False,
-) -> Document:
-    """`outcome` is the marking, or the reason why there is none."""
-    score, out_of = (sum(each.values(), Fraction(0)) for each in (credits, scheme))
-    total = f"Score: {credit_text(score)} out of {credit_text(out_of)}"
-    tone = Strong(total, "good" if score == out_of else "warning" if score else "bad")
-    if isinstance(outcome, str):
-        blocks: list[Block] = [Paragraph([tone, f"\nNothing was marked: {outcome}."])]
-    else:
-        lost = [mark.step for mark in outcome.marks if not mark.right]
-        first = f"\nThe first wrong step is: {STEPS[lost[0]]}." if lost else ""
-        shares = {s: f"{credit_text(credits[s])}/{credit_text(scheme[s])}" for s in scheme}
-        page = outcome.page
-        figures = _quick_to_draw(page.figures()) if pictures else []
-        blocks = [Paragraph([tone, first]), page.table(shares), *figures, *page.reasons()]
-    return Document(
-        f"Feedback for {student}", [*blocks, Heading("Your problem"), *_stated(problem)]
-    )
+def solution(sheet: Sheet) -> Document:
+    blocks = quick_to_draw(explain(sheet.problem).document().blocks)
+    notes = []
+    if sheet.conventions.margin_numerator == 2:
+        notes.append(say("This course's margin is $2/‖w‖$, which is called the width below."))
+    if sheet.conventions.support_on_margin:
+        notes.append(
+            say(
+                f"This course's support vectors are the points {sheet.conventions.support_rule}. "
+                "The working below uses that name only for those with $α > 0$."
+            )
+        )
+    lines = Fold("As it would be handed in", [Code(model_lines(sheet))])
+    if notes:  # then the course's own answers come first
+        return Document(f"Solution for {sheet.student}", [*notes, *lines.blocks, *blocks])
+    return Document(f"Solution for {sheet.student}", [*blocks, lines])
 
 
-def _quick_to_draw(blocks: Sequence[Block]) -> list[Block]:
+def quick_to_draw(blocks: Sequence[Block]) -> list[Block]:
     """Keep only the first picture, in fixed margins: drawing is most of a class's time."""
 
     def draw(figure: Figure, ax: Any) -> None:
@@ -121,32 +118,52 @@ def _quick_to_draw(blocks: Sequence[Block]) -> list[Block]:
     return kept
 
 
-def _stated(problem: Problem) -> list[Block]:
-    s = Setting(problem)
+def stated(sheet: Sheet) -> list[Block]:
+    s = Setting(sheet.problem)
     rows: list[list[Inline]] = [
         [str(i + 1), Math(s.point_text(i)), Math(label(s.y[i]))] for i in s.rows
     ]
-    return [say(_task(problem)), Table(["point", Math("x"), Math("y")], rows, "rlr")]
+    return [say(task(sheet.problem)), Table(["point", Math("x"), Math("y")], rows, "rlr")]
 
 
-def _task(problem: Problem) -> str:
-    f = "w·x + b" if problem.kernel == "linear" else "w·φ(x) + b"
-    kernel = " The kernel is $K(x, z) = (x·z + 1)^2$." * (problem.kernel == "poly")
-    if (C := problem.exact.C) is None:
-        program = "minimise $½‖w‖^2$ subject to $y_i f(x_i) ≥ 1$"
-    else:
-        program = (
-            "minimise $½‖w‖^2 + C Σ_i ξ_i$ subject to $y_i f(x_i) ≥ 1 − ξ_i$ and $ξ_i ≥ 0$, "
-            f"with $C = {datum(C)}$"
-        )
-    kind = "hard" if C is None else "soft"
-    return f"Solve the {kind}-margin SVM $f(x) = {f}$ on these points: {program}.{kernel}"
+def task(problem: Problem) -> str:
+    """The problem in prose, without its points."""
+    s, C = Setting(problem), problem.exact.C
+    objective, constraints = "½‖w‖^2", "$y_i f(x_i) ≥ 1$"
+    if s.penalised:
+        objective += " + ½b^2"
+    if C is not None:
+        objective += " + C Σ_i ξ_i^2" if s.squared else " + C Σ_i ξ_i"
+        constraints = f"$y_i f(x_i) ≥ 1 − ξ_i$ and $ξ_i ≥ 0$, with $C = {datum(C)}$"
+    return (
+        f"Solve the {'hard' if C is None else 'soft'}-margin SVM $f(x) = w·{s.x}{s.plus_b}$ on "
+        f"these points: minimise ${objective}$ subject to {constraints}.{_kernel(problem)}"
+    )
+
+
+def _kernel(problem: Problem) -> str:
+    if isinstance(phi := problem.kernel, FeatureMap):
+        coordinates = (p * Real.root(c) for p, c in zip(phi.polynomials, phi.weights, strict=True))
+        return f" The map is $φ(x) = {vector(list(map(str, coordinates)), len(phi.weights))}$."
+    if problem.kernel == "linear":
+        return ""
+    gamma, coef0 = problem.exact.gamma, problem.exact.coef0
+    factor = "" if gamma == 1 else f"{datum(gamma)} "
+    if problem.kernel == "rbf":
+        return f" The kernel is $K(x, z) = exp(−{factor}‖x − z‖^2)$."
+    constant = f" + {datum(coef0)}" if coef0 else ""
+    return f" The kernel is $K(x, z) = ({factor}x·z{constant})^{{{problem.degree}}}$."
 
 
 def _pattern(problem: Problem, step: str) -> str:
     """The shape of an answer."""
     if step in FORMULAS or step == "support_vectors":
-        return {"boundary": "... = 0", "support_vectors": "..., ..."}.get(step, "...")
+        patterns = {
+            "dual": "min ... s.t. ...",
+            "boundary": "... = 0",
+            "support_vectors": "..., ...",
+        }
+        return patterns.get(step, "...")
     shape = shape_of(problem, step)
     row = ", ".join(["..."] * shape[0]) if shape else "..."
     return f"[{row}; ...]" if step in MATRICES else f"({row})" if shape else row

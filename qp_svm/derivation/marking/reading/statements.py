@@ -1,165 +1,295 @@
-"""A student's file, JSON or plain lines, cut into statements: a name, and what it is said to be."""
+"""Find the statements in a student's lines: each names a step, and says what it is."""
 
-import json
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from enum import IntEnum
+from typing import Any, NamedTuple
 
-from qp_svm.data.spelling import GREEK, respell
-from qp_svm.derivation.marking.reading.typed_formula import CONSTRAINTS
-from qp_svm.derivation.marking.steps import FORMULAS, MATRICES, target_of
-from qp_svm.display.as_json import FORMAT_VERSION
-from qp_svm.errors import BadInput, TooLarge
+from qp_svm.derivation.marking.reading.brackets import depths, open_brackets, up_to_its_closer
+from qp_svm.derivation.marking.reading.constraints import CONSTRAINTS, is_a_constraint
+from qp_svm.derivation.marking.reading.lines import MAX_LINES, Line, json_pairs, lines_in
+from qp_svm.derivation.marking.reading.remarks import WORD
+from qp_svm.derivation.marking.steps import FORMULAS, MATRICES, Target, target_in_words, target_of
+from qp_svm.errors import TooLarge
 
-MAX_BYTES = 8 * 2**20
-MAX_CHARACTERS = 50_000  # of plain lines, or of the texts that are values in JSON
-MAX_STATEMENTS = 1000
+_LONGEST_NAME = 60
 
-_COMMENT = re.compile(r"^\s*(?:#|%|//|```).*|\s(?:#(?!\d)|//).*")
-_BULLET = re.compile(r"^(?:[-*>] +|\(?(?:[a-z]|[ivx]{2,4}|\d{1,2})[.)] +)")
-_NAMED = re.compile(r"([^=:≈∈]{1,60}?)\s*(?:([=:≈∈])|\s(?:is|are|in)\b:?)(.*)", re.DOTALL)
-_BETWEEN = re.compile(r"([^≤=:]{1,60})≤ *(b|w0|θ0) *≤(.*)")
-_BREAK = re.compile(r"[,;] *|\. +| +and +|(?<=[\d)\]}]) +(?=\w)")
-_WORD = re.compile(rf"(?<![a-z])(?!frac|exp|{'|'.join(GREEK)})[a-z]{{3}}", re.IGNORECASE)
+
+def _pattern(text: str) -> re.Pattern[str]:
+    return re.compile(text, re.IGNORECASE)
+
+
+_BULLET = re.compile(
+    r"^(?:(?:--|[-+>→]) +|\* *|\\item *|\(?(?:[a-z]|[ivx]{2,4}|Q?\d{1,2}[a-z]?)[.)] +)+"
+)
+_SIGN = _pattern(
+    r"[=:≈∈→]|\b(?:is|are|was|were|equals?|becomes|should be|to be|in(?= [\[(])"
+    r"|(?:comes|came|works) out (?:as|to be|to|at))\b"
+)
+_CONCLUDES = _pattern(
+    r"(?:→|\b(?:so|thus|hence|therefore|then|gives?|giving|get|got|obtain|yields|set|answers?|result"
+    r"|final(?:ly)?|actually|correct(?:ion|ed)))[ ,:]*(?:(?:we have|that|the|is) *)*$"
+)
+_SUPPOSES = _pattern(
+    r"\b(?:if|unless|suppose|assum\w+|would|try|tried|trying|guess|check\w*|verif\w+|note"
+    r"|originally|initially|unconstrained|normali[sz]ed|(?:re)?scaled|unit|functional)\b"
+)
+_ASIDE = _pattern(
+    r"\W*(?:my |rough |sanity )?(?:working|work|check|verification|note|scratch)\w*\W*"
+)
+_ANSWERS = _pattern(r"\W*(?:my |final )*(?:answer|result|summary|solution)s?\W*")
+_ENDS_IN_MATHEMATICS = _pattern(r"(?:[-+*/^√‖_\d)\]}]|(?<!\w)(?:[^\W\d]\d+|\w+_\w+|[xyσ]|sum))$")
+_ENDS_IN_A_REFERENCE = _pattern(r"(?:[a-z]{4}|sv|eq\.?) \(?\d+\)?$|[a-z]{3} -$")
 _NUMBERS = re.compile(r"(?:[-+*/^.,;√‖(){}\[\]\d eT']|frac|xp)+")
-_ABOUT_THE_STUDENT = re.compile(r"_.*|name|student|(?:student)? ?(?:id|name|number)|date")
-_JSON_NOTE = re.compile(r'"(?:_\w*|format_version)" *: *(?:\[[^\]]*\]|"[^"]*"|\d+),?')
+_BETWEEN = re.compile(r"([^≤=:]{1,60})≤ *(b|w0|θ0) *≤(.*)")
+_NAME_THEN_NUMBER = re.compile(r"([^\d(\[]{1,40}?\d?) (-?[\d(\[{√.][^=]*)")
+_MULTIPLE = re.compile(r"(-|-?\d[\d./]{0,20} ?\*?) ?([^\W\d]\w{0,20}) ?=(.*)")
+_POINTS_FIRST = _pattern(
+    r"(?:^|[,.] )(?:(?:so|thus|hence|only|the) )*((?:points? |x)\d(?:[\d ,x()-]|and|point){0,80}) "
+    r"are (?:the |our )?(?:only |two |three )?(?:support vectors|svs)\b"
+)
+
+
+class Weight(IntEnum):
+    """How firmly something is said. A lighter statement does not replace a heavier one."""
+
+    SUPPOSED = 0  # If b = 0, ...
+    MENTIONED = 1  # From point 1, b = -2
+    STATED = 2  # b = -2, at the start of a line or after "so"
 
 
 @dataclass
 class Statement:
-    name: str  # "" for a line that has none
+    target: Target
+    name: str
     value: Any  # respelt text; from JSON, also a list of texts as they were typed
-    line: int | None = None  # in plain lines
-
-    @property
-    def target(self) -> tuple[str, int | None] | None:
-        return target_of(self.name)
-
-
-def statements_in(content: str | bytes) -> list[Statement]:
-    if len(content) > MAX_BYTES:
-        raise TooLarge(f"work to mark may be at most {MAX_BYTES // 2**20} MB")
-    text = content if isinstance(content, str) else _decoded(content)
-    if "\0" in text or text.startswith(("%PDF", "{\\rtf")):
-        raise BadInput("it is not plain text: save it as .txt")
-    is_json = re.match(r"\s*\{\s*(?:[\"'}]|//|$)", text)
-    found = []
-    for statement in _from_json(text) if is_json else _from_lines(text):
-        if not _ABOUT_THE_STUDENT.fullmatch(statement.name.lower()):
-            found.append(statement)
-        if len(found) > MAX_STATEMENTS:
-            raise TooLarge(f"it has more than {MAX_STATEMENTS:,} things to mark")
-    return found
+    line: Line
+    weight: Weight = Weight.STATED
+    sign: str = "="  # what stands between the name and the value
+    is_multiple: bool = False  # it gives a multiple of the step, as -b = 2 does
 
 
-def _decoded(content: bytes) -> str:
-    """A character that is not UTF-8, such as one in the student's name, spoils only its line."""
-    return content.decode(json.detect_encoding(content), errors="replace")
+class _Name(NamedTuple):
+    """A step's name within a line."""
+
+    target: Target
+    start: int
+    sign: re.Match[str]
 
 
-def _from_json(text: str) -> Iterator[Statement]:
-    try:
-        pairs = _json(text)
-    except json.JSONDecodeError as error:
-        if not text.rstrip().endswith("}") or len(text) > MAX_CHARACTERS:  # it may be cut short
-            place = f"line {error.lineno}, column {error.colno}"
-            raise BadInput(f"not JSON at {place}: {error.msg}") from None
-        yield from _from_lines(_without_json_marks(text))
-        return
-    left = MAX_CHARACTERS
-    for key, value in pairs:
-        if key == "format_version":
-            if str(value).strip() != str(FORMAT_VERSION):
-                raise BadInput(f"only format_version {FORMAT_VERSION} can be read")
-        elif not key.startswith("_"):
-            if isinstance(value, str):
-                if (left := left - len(value)) < 0:
-                    raise TooLarge(f"its texts may have at most {MAX_CHARACTERS:,} characters")
-                value = respell(value)
-            yield Statement(respell(key[:60]), value)
+def statements_in(text: str) -> Iterator[Statement | Line]:
+    """The statements in order, and between them the lines that hold none."""
+    pairs = json_pairs(text)
+    items = _from_lines(text) if pairs is None else (_from_json(*pair) for pair in pairs)
+    for count, item in enumerate(items):
+        if count > 2 * MAX_LINES:
+            raise TooLarge(f"it has more than {2 * MAX_LINES:,} things to mark")
+        yield item
 
 
-def _json(text: str) -> Any:
-    """Numbers are kept as typed, since 0.50 claims more than 0.5. An object is a tuple of pairs."""
-    as_typed: dict[str, Any] = dict.fromkeys(("parse_int", "parse_float", "parse_constant"), str)
-    try:
-        return json.loads(text, object_pairs_hook=tuple, **as_typed)
-    except RecursionError:
-        raise BadInput("its brackets are too deep") from None
+def _from_json(line: Line, value: Any) -> Statement | Line:
+    if target := target_of(line.text):
+        return Statement(target, line.text, value, line)
+    return replace(line, text=line.typed)
 
 
-def _without_json_marks(text: str) -> str:
-    """A template that was filled in with a bare 1/4 is no longer JSON. It is read as lines."""
-    text = _JSON_NOTE.sub(lambda note: "\n" * note[0].count("\n"), text)
-    return re.sub(r"[\"']|\b(?:null|None)\b", "", text)
+def _from_lines(text: str) -> Iterator[Statement | Line]:
+    """What stands under a heading such as "Working" replaces no answer above that heading."""
+    answered: set[str] = set()
+    protected: set[str] = set()
+    for line in _joined(lines_in(text)):
+        if _ASIDE.fullmatch(line.text or line.comment):
+            protected = set(answered)
+        elif _ANSWERS.fullmatch(line.text or line.comment):
+            protected = set()
+        statements = statements_on(line)
+        for statement in statements:
+            if statement.target.step in protected:
+                statement.weight = Weight.SUPPOSED
+            elif statement.weight == Weight.STATED and re.search(r"\d", statement.value):
+                answered.add(statement.target.step)
+        yield from statements
+        if not statements:
+            yield line
 
 
-def _from_lines(text: str) -> Iterator[Statement]:
-    if len(text) > MAX_CHARACTERS or len(text.splitlines()) > MAX_STATEMENTS:
-        most = f"{MAX_STATEMENTS:,} lines and {MAX_CHARACTERS:,} characters"
-        raise TooLarge(f"plain text may have at most {most}: use JSON")
-    text = respell("\n".join(_COMMENT.sub("", line) for line in text.splitlines()))
-    text = re.sub(r"\A(\s*)\{(.*)\}\s*\Z", r"\1\2", re.sub(" +", " ", text), flags=re.DOTALL)
+def _joined(lines: Iterator[Line]) -> Iterator[Line]:
+    """Lines that carry on one statement, such as the rows of a matrix, become one line."""
+    group: list[Line] = []
     last: Statement | None = None
-    for number, line in enumerate(text.replace('"', "").split("\n"), start=1):
-        line = line.strip()
-        if not re.search(r"[^-=_*\s]", line):  # empty, or a rule across the page
+    after_gap = False
+    for line in lines:
+        if not line.text and target_of(line.comment[:_LONGEST_NAME].rstrip(":")):  # a heading
+            line = replace(line, text=line.comment.rstrip(":"))
+        if not (line.text or line.comment):
+            after_gap = True
             continue
-        statement = _statement(_BULLET.sub("", line), number)
-        if last and not statement.target and _goes_on(last, line):
-            last.value += f"\n{line}"
-            continue
-        yield from _parts(last) if last else ()
-        last = statement
-    yield from _parts(last) if last else ()
-
-
-def _statement(line: str, number: int | None) -> Statement:
-    if between := _BETWEEN.fullmatch(line):
-        return Statement("b_interval", f"{between[1]}, {between[3]}", number)
-    if not (named := _NAMED.fullmatch(line)):
-        return Statement("", line, number)
-    name, value = named[1].strip(), named[3].strip()
-    if name.startswith("**"):  # **w:** 1
-        value = value.removeprefix("**").strip()
-    is_within = named[2] == "∈" or line[named.end(1) :].startswith(" in")
-    return Statement(
-        "b_interval" if is_within and target_of(name) == ("b", None) else name, value, number
-    )
-
-
-def _goes_on(last: Statement, line: str) -> bool:
-    """Whether a line that names no step is more of the statement above it."""
-    if not (target := last.target):
-        return False
-    step, above = target[0], last.value.strip()
-    is_open = sum(map(above.count, "([{")) > sum(map(above.count, ")]}"))
-    if step in FORMULAS:
-        if not above or CONSTRAINTS.search(above) or CONSTRAINTS.match(line):
-            return True
-        is_cut = is_open or above[-1] in "+-*=" or line[0] in "+-="
-        return is_cut and not _WORD.search(line)
-    if line[0] in "=≈" or (not above and not re.search("[=:]", line)):
-        return True
-    is_column = step in ("alpha", "w", "slack") and not re.search(r"[,;(\[]", above)
-    wants_more = is_open or is_column or step in MATRICES or above.endswith(tuple("+-*="))
-    return wants_more and bool(_NUMBERS.fullmatch(line))
-
-
-def _parts(statement: Statement) -> Iterator[Statement]:
-    """One line may hold several, as in "w = (1, 1), b = -2"."""
-    while target := statement.target:
-        for gap in _BREAK.finditer(statement.value):
-            named = _NAMED.match(statement.value[gap.end() : gap.end() + 80].partition("\n")[0])
-            if not (named and (other := target_of(named[1]))):
-                continue
-            # In a formula, "2 a1 = ..." and ", a3 = a1 + a2" begin nothing new.
-            if target[0] not in FORMULAS or (gap[0].strip() and other[1] is None):
-                yield Statement(statement.name, statement.value[: gap.start()], statement.line)
-                statement = _statement(statement.value[gap.end() :], statement.line)
-                break
+        if last and line.text and (more := _continuation(last, line, after_gap)):
+            last.value += f"\n{more}"
+            group.append(replace(line, text=more))
+        elif last and not line.text and open_brackets(last.value) > 0:
+            continue  # a comment between the rows of a matrix
         else:
-            break
-    yield statement
+            if group:
+                yield _as_one(group)
+            if target_of(_BULLET.sub("", line.text)[:_LONGEST_NAME]) and "(" not in line.text[-1:]:
+                line = _with_colon(line)
+            group, statements = [line], statements_on(line)
+            last = statements[-1] if statements else None
+        after_gap = False
+    if group:
+        yield _as_one(group)
+
+
+def _with_colon(line: Line) -> Line:
+    """A name alone on its line is a heading for the value below it."""
+    is_only_a_name = not re.search(r"[=:≈]|[(\[] ?-?[\d.]+ ?[, ]", line.text)
+    return replace(line, text=f"{line.text}:") if is_only_a_name else line
+
+
+def _as_one(group: list[Line]) -> Line:
+    typed, text = "\n".join(x.typed for x in group), "\n".join(x.text for x in group)
+    return replace(group[0], typed=typed, text=text)
+
+
+def _continuation(last: Statement, line: Line, after_gap: bool) -> str:
+    """The text of a line that is more of the statement above it, and otherwise ""."""
+    text, above, step = line.text, last.value.strip(" :\n"), last.target.step
+    if text[0] in "=≈" or (step == "dual" and _adds_constraints(above, text, after_gap)):
+        return text
+    if any(statement.name for statement in statements_on(line)):
+        return ""
+    if step == "support_vectors":  # a list under its heading
+        is_a_list = not above or (last.value.lstrip(" :").startswith("\n") and not after_gap)
+        return _BULLET.sub("", text) if is_a_list else ""
+    return text if _goes_on(last.target, above, text) else ""
+
+
+def _goes_on(target: Target, above: str, text: str) -> bool:
+    is_cut = open_brackets(above) > 0 or above.endswith(tuple("+-*="))
+    if target.step in FORMULAS:
+        return not above or ((is_cut or text[0] in "+-") and not WORD.search(text))
+    if not above:
+        return not re.search("[=:]|^- ", text)
+    is_column = target.step in ("alpha", "w", "slack") and not re.search(r"[,;(\[]", above)
+    wants_more = is_cut or target.step in MATRICES or (is_column and target.entry is None)
+    return wants_more and bool(_NUMBERS.fullmatch(text))
+
+
+def _adds_constraints(above: str, text: str, after_gap: bool) -> bool:
+    text = _BULLET.sub("", text)
+    if found := CONSTRAINTS.match(text):
+        return found[0].lower() not in ("with", "where") or is_a_constraint(text[found.end() :])
+    return bool(CONSTRAINTS.search(above)) and not after_gap and is_a_constraint(text)
+
+
+def statements_on(line: Line) -> list[Statement]:
+    """One line may hold several, as in "w = (1, 1), b = -2"."""
+    text = _BULLET.sub("", line.text)
+    if between := _BETWEEN.fullmatch(text):
+        return [Statement(Target("b_interval"), "b", f"{between[1]}, {between[3]}", line)]
+    found = list(_with_signs(text, line))
+    if points := _POINTS_FIRST.search(text):
+        found.append(Statement(Target("support_vectors"), "sv", points[1], line, Weight.MENTIONED))
+    return found or list(_without_signs(text, line))
+
+
+def _with_signs(text: str, line: Line) -> Iterator[Statement]:
+    depth = depths(text)
+    found: list[Statement] = []
+    current: _Name | None = None  # the statement whose value is still running
+    running, previous_end = None, 0
+    for sign in _SIGN.finditer(text):
+        name = _name_before(text, previous_end, sign)
+        if name and _starts_a_statement(text, name, current, previous_end):
+            is_aside = bool(current and _is_within(text, depth, name, current))
+            statement = _statement(text, name, line, None if is_aside else running)
+            found.append(statement)
+            if len(found) > MAX_LINES:
+                raise TooLarge(f"a line has more than {MAX_LINES:,} things to mark")
+            if not is_aside:
+                if running and current:
+                    running.value = up_to_its_closer(text[current.sign.end() : name.start])
+                current, running = name, statement
+        previous_end = sign.end()
+    yield from found
+
+
+def _is_within(text: str, depth: list[int], name: _Name, current: _Name) -> bool:
+    """Whether the name is in a remark in brackets. In "α = (a1 = 1, a2 = 0)" it is not."""
+    has_a_value = bool(re.search(r"\w", text[current.sign.end() : name.start]))
+    return has_a_value and depth[name.start] > depth[current.start]
+
+
+def _name_before(text: str, earliest: int, sign: re.Match[str]) -> _Name | None:
+    """The longest run of words before the sign that names a step."""
+    earliest = max(earliest, sign.start() - _LONGEST_NAME)
+    for start in range(earliest, sign.start()):
+        words = text[start : sign.start()].rstrip()
+        begins = start == 0 or text[start - 1] in " ([{,;:=≈→\n"
+        if not begins or text[start] == " " or "\n" in words or open_brackets(words):
+            continue
+        if target := target_of(words) or target_in_words(words):
+            if sign[0].lower() in ("∈", "in"):
+                return _Name(Target("b_interval"), start, sign) if target.step == "b" else None
+            return _Name(target, start, sign)
+    return None
+
+
+def _starts_a_statement(text: str, name: _Name, current: _Name | None, previous_end: int) -> bool:
+    """A name does not, if it is a term of a formula or a link in a chain of equalities."""
+    before = text[previous_end : name.start].strip(" ")
+    ends_in_mathematics = _ENDS_IN_MATHEMATICS.search(before[-30:])
+    if ends_in_mathematics and _ENDS_IN_A_REFERENCE.search(before[-30:]):
+        ends_in_mathematics = None
+    if current is None:
+        return not ends_in_mathematics
+    steps = {current.target.step, name.target.step}
+    is_first = previous_end == current.sign.end()
+    if not before:
+        if text[previous_end - 1] in "=≈":
+            return False
+        return not is_first or not (len(steps) == 1 or steps == {"margin", "width"})
+    if current.target.step in FORMULAS:
+        after_a_break = re.search(r"(?:[,;.]|\band)(?: [a-z]{2,})*$", before[-40:])
+        return name.target.entry is None and bool(after_a_break) and not ends_in_mathematics
+    if ends_in_mathematics:  # "a1 = 1 a2 = 0" is two statements, and "w1 = 3 a1 = 1" is one
+        is_one_value = _NUMBERS.fullmatch(before) and not re.search(r"[-+*/^√]$| [-+] ", before)
+        return bool(is_one_value) and (len(steps) == 1 or name.target.entry is None)
+    return not (is_first and current.sign[0] == "=" and re.fullmatch("[a-z ]+", before))
+
+
+def _statement(text: str, name: _Name, line: Line, previous: Statement | None) -> Statement:
+    words = text[name.start : name.sign.start()].strip()
+    lead = text[max(0, name.start - 200) : name.start]
+    sentence = re.split(r"[.!?] ", lead)[-1]
+    is_listed = previous and re.search(r"(?:[\d,;()\[\]{}]|\band) *$", lead)
+    if _SUPPOSES.search(sentence + words):
+        weight = Weight.SUPPOSED
+    elif target_of(words) is None or WORD.search(words.partition("(")[2]):
+        weight = Weight.MENTIONED
+    elif not sentence.strip("{ ") or _CONCLUDES.search(sentence):
+        weight = Weight.STATED
+    else:
+        weight = previous.weight if previous and is_listed else Weight.MENTIONED
+    value = up_to_its_closer(text[name.sign.end() :])
+    return Statement(name.target, words, value, line, weight, name.sign[0])
+
+
+def _without_signs(text: str, line: Line) -> Iterator[Statement]:
+    """The statements that have no sign straight after a name."""
+    if (multiple := _MULTIPLE.fullmatch(text)) and (target := target_of(multiple[2])):
+        yield Statement(target, multiple[1] + multiple[2], multiple[3], line, is_multiple=True)
+    elif (bare := _NAME_THEN_NUMBER.fullmatch(text)) and (target := target_of(bare[1])):
+        yield Statement(target, bare[1], bare[2], line, Weight.MENTIONED, " ")
+    elif _is_an_equation_in_x(text):
+        yield Statement(Target("boundary"), "", text, line, Weight.MENTIONED)
+
+
+def _is_an_equation_in_x(text: str) -> bool:
+    """Such as x1 + x2 = 4, which can only be a boundary. "x1 = (3, 3)" is not one."""
+    equation = text.lower().replace("frac", "")
+    has_terms = re.search(r"[\w)}] ?[-+]", equation) and re.search("[xz]", equation)
+    is_plain = re.fullmatch(r"[-+*/^=.√(){}\d xyz]+", equation)
+    return bool(has_terms and is_plain and "=" in equation.strip("="))

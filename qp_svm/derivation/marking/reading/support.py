@@ -5,45 +5,93 @@ from typing import Any
 
 from qp_svm.data.spelling import respell
 from qp_svm.derivation.algebra import Budget, Real
+from qp_svm.derivation.marking.reading.brackets import split_outside_brackets
+from qp_svm.derivation.marking.reading.remarks import WORD, Doubt, takes_back
 from qp_svm.derivation.marking.reading.written import read_numbers, without_coarse_roundings
 from qp_svm.derivation.marking.steps import MAX_MATRIX_POINTS
 from qp_svm.display.numbers import points_text
 from qp_svm.errors import BadInput
 from qp_svm.problem import Problem
 
-_NAME = re.compile(r"(?:\b(?:points?|rows?|samples?|nos?\.?|[xp])|#) *(?=\d)|x\^(?=\()", re.I)
+_NAME = re.compile(
+    r"\b(?:the|only|namely|therefore|just|data|at|points?|pts?|rows?|samples?|nos?|numbers?"
+    r"|ind(?:ex|ices))(?![a-z])\.?|\b(?:[xp]|i ?=) ?(?=\d)|#|(?<=\d)(?:st|nd|rd|th)\b",
+    re.IGNORECASE,
+)
 _IN_BRACKETS = re.compile(r"[(\[][^()\[\]]*[)\]]")
+_A_LABEL = re.compile(r"[(\[] ?(?:[-+]1?|[xp]\d+) ?[)\]]")
+_LIST = re.compile(r"(?:frac|[-+\d\s.,;:=/√(){}\[\]])*")
+_THAT_IS = r"[:=→]|\b(?:i\.e\.|namely|so|which are|that is)"
+_NO_POINT = re.compile(r"[<>≤≥=≠] ?[01]\b|[-+]1\b")
 
 
-def read_support(problem: Problem, value: Any, budget: Budget) -> frozenset[int]:
+def read_support(
+    problem: Problem, value: Any, budget: Budget
+) -> tuple[frozenset[int], list[Doubt]]:
     """The rows, from 0. `value` is respelt text, or a list from JSON."""
-    items = value if isinstance(value, list) else [value]
+    if not isinstance(value, str):
+        return _from_json(problem, value, budget), []
+    budget.spend(len(value) // 8)
+    text = re.sub(r"\band\b|&|\n", ",", value.strip(" :\n"))
+    text = re.sub(r"x(?:\^|_)[({]+(\d+)[)}]+", r"x\1", text)
+    first, *others = split_outside_brackets(_THAT_IS, text)
+    if others and not re.search(r"[1-9]", first):  # "the points with α > 0: 1 and 3"
+        text = ":".join(others)
+    remarks = [x for x in _IN_BRACKETS.findall(text) if _is_a_remark(x)]
+    text = _IN_BRACKETS.sub(lambda found: " " if _is_a_remark(found[0]) else found[0], text)
+    text = _NAME.sub(" ", text)
+    listed = re.split(r"\. | - ", found[0] if (found := _LIST.match(text)) else "")[0]
+    if re.search(r"\d$", listed) and text[len(listed) :][:1].isalpha():
+        listed = ""
+    rows = _rows_in(problem, listed.rstrip(" .,;:-(["), budget)
+    remark = " ".join([text[len(listed) :], *remarks])
+    named = {
+        int(x) - 1 for x in re.findall(r"(?<![\d./])\d{1,6}(?![./]?\d)", _NO_POINT.sub("", remark))
+    }
+    if named <= rows and not re.search(r"\b(?:not|except)\b", text[len(listed) :][:12]):
+        return rows, []
+    return rows, [Doubt("the words after the list name other points", if_right=takes_back(remark))]
+
+
+def _is_a_remark(bracket: str) -> bool:
+    has_words = WORD.search(_NAME.sub("", bracket)) or re.search("[<>≥=]", bracket)
+    return bool(has_words or _A_LABEL.fullmatch(bracket))
+
+
+def _from_json(problem: Problem, items: Any, budget: Budget) -> frozenset[int]:
+    if not isinstance(items, list):
+        raise BadInput("it must list the points' numbers")
     if len(items) > problem.n_rows:
         raise BadInput(f"it lists more than the {problem.n_rows} points that there are")
-    if isinstance(value, str):
-        budget.spend(len(value) // 8)
-        text = re.sub(r"\band\b|&", ",", value.strip().removesuffix("."))
-        points = _IN_BRACKETS.findall(text)
-        # One bracket is a list of numbers, unless it stands in another: {(1, 2)}.
-        is_points = len(points) > 1 or (points and re.match(r"[{\[] *[(\[]", text))
-        if is_points and "x^" not in text:
-            if re.search(r"\d", _IN_BRACKETS.sub("", re.sub(r"\w+ *[=:]? *(?=[(\[])", "", text))):
-                raise BadInput("give all the points by number, or all by their coordinates")
-            return _rows_at(problem, points, budget)
-    elif all(isinstance(p, list) and all(isinstance(x, str) for x in p) for p in items):
+    if all(isinstance(p, list) and all(isinstance(x, str) for x in p) for p in items):
         return _rows_at(problem, [", ".join(point) for point in items], budget)
-    elif not all(isinstance(item, str) for item in items):
+    if not all(isinstance(item, str) for item in items):
         raise BadInput("it must list the points' numbers")
-    elif not all(item.isdecimal() for item in items):
-        budget.spend(sum(map(len, items)) // 8)
-        return read_support(problem, respell(f"{{{', '.join(items)}}}"), budget)
-    else:
-        text = " ".join(items)
-    numbers = {str(row + 1): row for row in range(problem.n_rows)}
-    names = re.findall(r"[^\s,;(){}\[\]]+", _NAME.sub("", text))
-    if not names or not all(name in numbers for name in names):
-        raise BadInput(f"it must list the points' numbers, counting from 1 to {len(numbers)}")
-    return _without_repeats([numbers[name] for name in names])
+    if all(item.isdecimal() for item in items):
+        return _rows_numbered(problem, " ".join(items))
+    budget.spend(sum(map(len, items)) // 8)
+    return _rows_in(problem, _NAME.sub(" ", respell(f"{{{', '.join(items)}}}")), budget)
+
+
+def _rows_in(problem: Problem, text: str, budget: Budget) -> frozenset[int]:
+    points = _IN_BRACKETS.findall(text)
+    # One bracket is a list of numbers, unless it stands in another: {(1, 2)}.
+    if len(points) < 2 and not re.match(r" *[{\[] *[(\[]", text):
+        if points and re.search(r"\d", outside := _IN_BRACKETS.sub(" ", text)):
+            raise BadInput(f"it is not clear whether {outside.strip()[:20]} names a point")
+        return _rows_numbered(problem, text)
+    rows, numbers = _rows_at(problem, points, budget), _IN_BRACKETS.sub(" ", text)
+    if re.search(r"\d", numbers) and _rows_numbered(problem, numbers) != rows:
+        raise BadInput("the points' numbers do not go with their coordinates")
+    return rows
+
+
+def _rows_numbered(problem: Problem, text: str) -> frozenset[int]:
+    rows = {str(row + 1): row for row in range(problem.n_rows)}
+    names = re.findall(r"[^\s,;:=(){}\[\]]+", text)
+    if not names or not all(name in rows for name in names):
+        raise BadInput(f"it must list the points' numbers, counting from 1 to {len(rows)}")
+    return _without_repeats([rows[name] for name in names])
 
 
 def _without_repeats(rows: list[int]) -> frozenset[int]:

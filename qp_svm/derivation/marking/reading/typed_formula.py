@@ -7,11 +7,15 @@ here a decimal is a rounding only if it has two places and two significant figur
 import math
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 from qp_svm.derivation.algebra import Budget, Polynomial, Real, Value, parse
 from qp_svm.derivation.algebra.parser import exact_numeral
 from qp_svm.derivation.feature_map import FeatureMap
+from qp_svm.derivation.marking.reading.brackets import open_brackets, split_outside_brackets
+from qp_svm.derivation.marking.reading.chains import OnlyWorking
+from qp_svm.derivation.marking.reading.constraints import CONSTRAINTS, Constraint, read_constraints
+from qp_svm.derivation.marking.reading.remarks import WORD, Doubt, doubts_from
 from qp_svm.derivation.marking.reading.written import (
     COARSEST_ROUNDING,
     LARGEST,
@@ -24,7 +28,6 @@ from qp_svm.derivation.typed_map import point_symbols, symbols_of
 from qp_svm.errors import BadInput, TooLarge
 from qp_svm.problem import Problem
 
-CONSTRAINTS = re.compile(r"\b(?:s\.t\.?|st|subject to|such that|with|where)(?!\w)", re.IGNORECASE)
 _SENSE = re.compile(
     r"\b(?:to )?(min|max)(?:imi[sz]e|imum)?(?:_(?:\{[^{}]*\}|\w+)|\b)", re.IGNORECASE
 )
@@ -33,44 +36,10 @@ _GENERAL = re.compile(
     r"[a-z]\([xyz\d, ]+\)|(?:sign|sgn)?[( ]*w[^+]*\+ *(?:b|w0)[) ]*", re.IGNORECASE
 )
 _SIGN = re.compile(r"\s*(?:sign|sgn) *([(\[{].*[)\]}])\s*", re.IGNORECASE)
-
-
-@dataclass(frozen=True)
-class Formula:
-    polynomial: Polynomial  # each coefficient holds all that it may stand for
-    itself: Polynomial  # with every decimal exact
-    loosely: Polynomial  # with every decimal rounded, however short
-    sense: str = ""  # "min" or "max", if a dual says; "sign" for a boundary given as sign(f)
-    has_constraints: bool = False  # which are not marked
-
-
-def read_formula(problem: Problem, step: str, name: str, text: str, budget: Budget) -> Formula:
-    """`name` and `text` are the two sides of the student's line, respelt."""
-    budget.spend(len(text) // 8)
-    text, sense, constraints = text.replace("\n", " ").replace("≈", "="), "", []
-    if step != "boundary":
-        text, *constraints = CONSTRAINTS.split(text, maxsplit=1)
-        sense = found[1].lower() if (found := _SENSE.search(f"{name} {text}")) else ""
-        # What stands before the last = is the general form, or working.
-        text = _SENSE.sub("", text).rpartition("=")[2].strip(" :,;.")
-    else:
-        text, sense = _as_one_side(text.strip(" ,;."))
-    errors = []
-    for reading in dict.fromkeys([text, with_decimal_points(text), *spaced_out(text)]):
-        try:
-            forms = _multiplied_out(reading, _symbols(problem, step, reading), budget)
-        except TooLarge:
-            raise
-        except BadInput as error:
-            errors.append(error)
-            continue
-        letters = {variable.letter for variable in forms[1].variables}
-        if step == "boundary" and len(letters) != 1:
-            raise BadInput("it mixes x and z" if letters else "it has no x in it")
-        return Formula(*forms, sense, bool(constraints))
-    raise BadInput(f"{errors[0]}; {_ALPHABET[step]}")
-
-
+# The names under which a formula is f itself, whose sign gives the class.
+_A_FUNCTION = re.compile(r"\b[fghy] ?\([xyz\d, ]+\)|classifier|function", re.IGNORECASE)
+_THAT_IS = r"→|\b(?:i\.e\.|that is|(?:or )?equivalently|so|which (?:is|gives|simplifies to))(?!\w)"
+_IN_GENERAL = re.compile(r"Σ|\bsum|_\{?[ijkn]")
 _ALPHABET = {
     "lagrangian": "its symbols are w1, w2, b, a1, a2, and for slack xi1 and mu1",
     "dual": "its symbols are a1, a2, and so on",
@@ -78,26 +47,115 @@ _ALPHABET = {
 }
 
 
-def _as_one_side(equation: str) -> tuple[str, str]:
-    """What is 0 on the boundary. For "x = ±2" or "x = 1 or x = 3", that is a product."""
-    pieces = re.split(r"\b(?:or|and)\b", equation)
-    if equation.count("±") == 1 == len(pieces):
-        pieces = [equation.replace("±", sign) for sign in "+-"]
-    factors = []
-    for piece in pieces:
-        sides = re.split("[=:]", piece.strip(" ,;"))
-        while len(sides) > 1 and _GENERAL.fullmatch(sides[0].strip()):
-            sides.pop(0)
-        if len(pieces) == 1 and len(sides) <= 2 and (signed := _SIGN.fullmatch(sides[-1])):
-            return signed[1], "sign"
-        if len(sides) > 2 or not all(map(_is_balanced, sides)):
-            raise BadInput("it must be one equation, with its brackets closed")
-        factors.append("(" + "-".join(f"({side})" for side in sides) + ")")
-    return "".join(factors), ""
+@dataclass(frozen=True)
+class Formula:
+    polynomial: Polynomial  # each coefficient holds all that it may stand for
+    itself: Polynomial  # with every decimal exact
+    loosely: Polynomial  # with every decimal rounded, however short
+    sense: str = ""  # "min" or "max", if a dual says; "sign" if a boundary says which side is +1
+    constraints: list[Constraint] = field(default_factory=list)  # of a dual
 
 
-def _is_balanced(text: str) -> bool:
-    return sum(map(text.count, "([{")) == sum(map(text.count, ")]}"))
+def read_formula(
+    problem: Problem, step: str, name: str, text: str, budget: Budget
+) -> tuple[Formula, list[Doubt]]:
+    """`name` and `text` are the two sides of the student's line, respelt."""
+    budget.spend(len(text) // 8)
+    text = text.replace("≈", "=").lstrip(" :\n")
+    if step == "boundary":
+        return _boundary(problem, name, text.replace("\n", " "), budget)
+    text, constraints = _objective_and_constraints(text)
+    sense = found[1].lower() if (found := _SENSE.search(f"{name} {text}")) else ""
+    # What stands before the last = is the general form, or working.
+    text, remark = _split_remark(_SENSE.sub("", text).rpartition("=")[2].strip(" :,;.→"))
+    if _IN_GENERAL.search(text):
+        raise OnlyWorking("write the sum out, term by term")
+    formula = replace(_polynomial(problem, step, text, budget), sense=sense)
+    if not formula.itself.variables:
+        raise OnlyWorking("it gives a number, and not a formula")
+    if step == "dual" and constraints.strip():
+        symbols = _symbols(problem, step, "α") | _also(symbols_of("α", problem.n_rows), "λ")
+        constraints, more = _split_remark(constraints, in_brackets_only=True)
+        found_constraints = read_constraints(constraints, symbols, problem.n_rows, budget)
+        formula, remark = replace(formula, constraints=found_constraints), remark + more
+    return formula, doubts_from(remark)
+
+
+def _objective_and_constraints(text: str) -> tuple[str, str]:
+    objective, *constraints = CONSTRAINTS.split(text, maxsplit=1)
+    objective, *after_comma = split_outside_brackets(r"(?<=[\d)}])[,;] ", objective)
+    is_constraints = re.search("[=≤≥]", "".join(after_comma))
+    if not is_constraints:
+        objective, after_comma = ", ".join([objective, *after_comma]), []
+    return objective.replace("\n", " "), ", ".join([*after_comma, *constraints])
+
+
+def _split_remark(text: str, in_brackets_only: bool = False) -> tuple[str, str]:
+    """Words at the end, in brackets or after a comma, are a remark."""
+    for start in re.finditer(r" \(" if in_brackets_only else r" \(|[,;.] ", text):
+        if WORD.match(text, start.end()) and not re.match(r"(?:or|and|for)\b", text[start.end() :]):
+            return text[: start.start()], text[start.start() :]
+    return text, ""
+
+
+def _boundary(
+    problem: Problem, name: str, text: str, budget: Budget
+) -> tuple[Formula, list[Doubt]]:
+    """For "x = ±2" or "x = 1 or x = 3", what is 0 on the boundary is a product."""
+    *earlier, text = split_outside_brackets(_THAT_IS, text)
+    text, remark = _split_remark(text.strip(" ,;."))
+    pieces = re.split(r"\b(?:or|and)\b", text)
+    if text.count("±") == 1 == len(pieces):
+        pieces = [text.replace("±", sign) for sign in "+-"]
+    is_f = not earlier and len(pieces) == 1 and bool(_A_FUNCTION.search(f"{name} {text}"))
+    sides = [_as_one_side(piece, is_f) for piece in pieces]
+    expressions = [expression for expression, _ in sides]
+    if len(pieces) == 2 and _are_one_curve(problem, expressions, budget):
+        expressions = expressions[1:]
+    formula = _polynomial(problem, "boundary", "".join(expressions), budget)
+    letters = {variable.letter for variable in formula.itself.variables}
+    if len(letters) != 1:
+        raise BadInput("it mixes x and z") if letters else OnlyWorking("it has no x in it")
+    return replace(formula, sense=sides[0][1] if len(pieces) == 1 else ""), doubts_from(remark)
+
+
+def _as_one_side(equation: str, is_f: bool) -> tuple[str, str]:
+    """What is 0 on the boundary, and "sign" if it must be positive on the side of class +1."""
+    sides = [side.strip() for side in re.split("[=:]", equation.strip(" ,;"))]
+    while len(sides) > 1 and _GENERAL.fullmatch(sides[0]):
+        sides.pop(0)
+    if signed := _SIGN.fullmatch(sides[-1]):
+        return signed[1], "sign"
+    if is_f and re.search("[xyz]", sides[-1], re.IGNORECASE):  # f(x) = working = its last form
+        sides = sides[-1:]
+    elif len(sides) > 2 and sides[-1] == "0":  # working = its last form = 0
+        sides = sides[-2:]
+    if len(sides) > 2 or any(map(open_brackets, sides)):
+        raise BadInput("it must be one equation, with its brackets closed")
+    if _IN_GENERAL.search("".join(sides)) or _GENERAL.fullmatch(sides[0]):
+        raise OnlyWorking("write it out with its numbers, term by term")
+    expression = "(" + "-".join(f"({side})" for side in sides) + ")"
+    return expression, "sign" if is_f and len(sides) == 1 else ""
+
+
+def _are_one_curve(problem: Problem, texts: list[str], budget: Budget) -> bool:
+    """As in "x1 + x2 = 4 or x2 = 4 - x1"."""
+    p, q = (_polynomial(problem, "boundary", text, budget).polynomial for text in texts)
+    lead = next(iter(p.terms), ())
+    difference = p * q[lead] - q * p[lead]
+    return all(c.meets(Real.of(0)) for c in difference.terms.values())
+
+
+def _polynomial(problem: Problem, step: str, text: str, budget: Budget) -> Formula:
+    errors = []
+    for reading in dict.fromkeys([text, with_decimal_points(text), *spaced_out(text)]):
+        try:
+            return Formula(*_multiplied_out(reading, _symbols(problem, step, reading), budget))
+        except TooLarge:
+            raise
+        except BadInput as error:
+            errors.append(error)
+    raise BadInput(f"{errors[0]}; {_ALPHABET[step]}")
 
 
 def _multiplied_out(

@@ -1,216 +1,251 @@
-"""A student's work, read step by step. What cannot be read costs its own step and no other."""
+"""A student's work, read step by step. A step that cannot be read spoils no other."""
 
 import math
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
-from qp_svm.data.spelling import respell
 from qp_svm.derivation.algebra import Budget, Real
 from qp_svm.derivation.algebra.parser import MAX_STEPS
-from qp_svm.derivation.marking.reading.statements import Statement, statements_in
-from qp_svm.derivation.marking.reading.support import read_support
-from qp_svm.derivation.marking.reading.typed_formula import Formula, read_formula
-from qp_svm.derivation.marking.reading.written import (
-    INFINITY,
-    Written,
-    read_number,
-    read_numbers,
-    without_coarse_roundings,
-    wrong_shape,
+from qp_svm.derivation.marking.conventions import USUAL, Conventions
+from qp_svm.derivation.marking.reading.chains import numbers_within
+from qp_svm.derivation.marking.reading.claims import is_blank, read_claim
+from qp_svm.derivation.marking.reading.final_value import Answer, StepValue, final_value
+from qp_svm.derivation.marking.reading.lines import Line, text_of
+from qp_svm.derivation.marking.reading.remarks import WORD, Doubt, has_a_value
+from qp_svm.derivation.marking.reading.statements import (
+    Statement,
+    Weight,
+    statements_in,
+    statements_on,
 )
+from qp_svm.derivation.marking.reading.typed_formula import Formula
+from qp_svm.derivation.marking.reading.written import Written, without_coarse_roundings
 from qp_svm.derivation.marking.steps import (
-    FORMULAS,
+    MATRICES,
     STEPS,
+    Target,
     require_markable,
     shape_of,
-    target_of,
     unknown_step,
     why_not,
 )
-from qp_svm.errors import BadInput, TooLarge
+from qp_svm.errors import BadInput
 from qp_svm.problem import Problem
 
-_BLANK = re.compile(r"(?:[\s?,\[\]]|null|None)*")
-_MOST_FORMS = 4  # of one formula, as before and after an α is eliminated
 _STEPS_A_NUMBER = 30  # more of the parser's budget for each number that a step needs
+_MOST_SEARCHED = 10  # of the last unread lines, for a value that corrects a step
+
+# Lines that cannot hold an answer: an equation to solve, or the data copied out.
+_EQUATION = re.compile(r"[^=]*[\w)] ?[-+] ?[\w(][^=]*=|[^=]*[≤≥<>]|\W*(?:[xykqcf]\d*\b|‖)", re.I)
+_DATA = re.compile(r"\W*(?:point|x) ?\d+ ?: ?x? ?=? ?\([^()]*\)[ ,]*(?:y|label)\W*1\W*", re.I)
+_CORRECTS = re.compile(r"\b(?:actually|should (?:be|have)|i meant?|oops|correction|wait)\b", re.I)
+_NAMED_VALUE = re.compile(r"([^\W\d]{3}[^\d=:]{0,40}?) ?[=:] ?[-+(\[{ ]*[\d.√]")
+_NAMES_IN_WORKING = re.compile(r"\b(?:norm|length|sum|check|points?|data|labels?|eta)\b", re.I)
 
 
 @dataclass(frozen=True)
 class Work:
-    """The steps that were filled in."""
+    """What was read from a student's file."""
 
-    numbers: dict[str, list[Written]] = field(default_factory=dict)  # in reading order
-    support: frozenset[int] | None = None  # from 0
-    formulas: dict[str, list[Formula]] = field(default_factory=dict)  # all must be right
+    values: dict[str, StepValue] = field(default_factory=dict)  # the final value of each step
     unreadable: dict[str, str] = field(default_factory=dict)  # each with the cause
-    strays: list[str] = field(default_factory=list)  # what is amiss with lines that name no step
+    doubts: dict[str, list[Doubt]] = field(default_factory=dict)
+    # For each step, the lines that are about it. For a blank step, those that may be.
+    lines: dict[str, list[Line]] = field(default_factory=dict)
+    misnamed: frozenset[str] = frozenset()  # such as a margin that is said to be 2/‖w‖
+    strays: list[str] = field(default_factory=list)  # what is amiss with values that name no step
+    conventions: Conventions = USUAL
+
+    @property
+    def steps(self) -> list[str]:
+        """Those that could be read."""
+        return [step for step in STEPS if step in self.values]
+
+    @cached_property
+    def numbers(self) -> dict[str, list[Written]]:
+        """The steps that are made of numbers, each in reading order."""
+        return {step: x for step, x in self.values.items() if isinstance(x, list)}
+
+    @cached_property
+    def formulas(self) -> dict[str, Formula]:
+        return {step: x for step, x in self.values.items() if isinstance(x, Formula)}
+
+    @property
+    def support(self) -> frozenset[int] | None:
+        """The support vectors' rows, from 0."""
+        rows = self.values.get("support_vectors")
+        return rows if isinstance(rows, frozenset) else None
 
     def reals(self, step: str) -> list[Real]:
         """What the numbers of a step stand for."""
         return [x.real for x in self.numbers[step]]
 
-    @property
-    def steps(self) -> list[str]:
-        """Those that could be read."""
-        given = {*self.numbers, *self.formulas}
-        given |= {"support_vectors"} if self.support is not None else set()
-        return [step for step in STEPS if step in given]
 
-
-def read_work(problem: Problem, text: str | bytes) -> Work:
+def read_work(
+    problem: Problem,
+    text: str | bytes,
+    conventions: Conventions = USUAL,
+    encoding: str | None = None,
+) -> Work:
     """Read JSON or plain lines. Raises `BadInput` if not one step can be read."""
-    require_markable(problem)
-    said: dict[str, list[Statement]] = defaultdict(list)
-    strays = []
-    for statement in statements_in(text):
-        if _is_bare_boundary(statement):
-            statement = Statement(
-                "boundary", f"{statement.name} = {statement.value}", statement.line
-            )
-        if not (target := statement.target):
-            strays.append(_stray(statement))
-        elif not _is_blank(statement.value):
-            said[target[0]].append(statement)
-
-    numbers, formulas, unreadable, support = {}, {}, {}, None
-    for step, statements in said.items():
-        budget = Budget(MAX_STEPS + _STEPS_A_NUMBER * math.prod(shape_of(problem, step)))
-        try:
-            if reason := why_not(problem, step):
-                raise BadInput(reason)
-            if step in FORMULAS:
-                formulas[step] = _formulas(problem, step, statements, budget)
-            elif step == "support_vectors":
-                support = _support(problem, statements, budget)
-            else:
-                numbers[step] = _numbers(shape_of(problem, step), step, statements, budget)
-        except BadInput as error:
-            unreadable[step] = f"{_lines(statements)}{error}"
-
-    work = Work(numbers, support, formulas, unreadable, strays)
+    work = read_any_work(problem, text_of(text, encoding), conventions)
     if not work.steps:
-        causes = [*(f"cannot read {step}: {why}" for step, why in unreadable.items()), *strays]
+        causes = [f"cannot read {step}: {why}" for step, why in work.unreadable.items()]
+        causes += work.strays
+        if any(work.lines.values()):
+            causes.append("it names no step: write each answer as in b = -2")
         raise BadInput(causes[0] if causes else "nothing to mark: no step is filled in")
     return work
 
 
-def _is_bare_boundary(statement: Statement) -> bool:
-    """A line such as x1 + x2 = 4, which can be nothing else. "x1 = (3, 3)" is not one."""
-    if statement.line is None or not isinstance(statement.value, str):
-        return False
-    equation = f"{statement.name}={statement.value}".lower().replace("frac", "")
-    has_terms = re.search(r"[\w)}] *[-+]", equation) and re.search("[xz]", equation)
-    return bool(statement.name and has_terms and re.fullmatch(r"[-+*/^=.√(){}\d xyz]+", equation))
-
-
-def _stray(statement: Statement) -> str:
-    cause = unknown_step(statement.name) if statement.name else "it names no step, as b = -2 does"
-    if statement.line is None:
-        return cause
-    return f"line {statement.line}: {cause}; start a line of working with #"
-
-
-def _lines(statements: list[Statement]) -> str:
-    lines = sorted({s.line for s in statements if s.line})
-    return f"line{'s' * (len(lines) > 1)} {', '.join(map(str, lines[:6]))}: " if lines else ""
-
-
-def _is_blank(value: Any, depth: int = 2) -> bool:
-    if isinstance(value, list):
-        return depth > 0 and all(_is_blank(item, depth - 1) for item in value)
-    return value is None or (isinstance(value, str) and bool(_BLANK.fullmatch(value)))
-
-
-def _formulas(
-    problem: Problem, step: str, statements: list[Statement], budget: Budget
-) -> list[Formula]:
-    if len(statements) > _MOST_FORMS:
-        raise TooLarge(f"it is given more than {_MOST_FORMS} times")
-    if not all(isinstance(s.value, str) for s in statements):
-        raise BadInput("it must be a formula, in quotes")
-    return [read_formula(problem, step, s.name, s.value, budget) for s in statements]
-
-
-def _support(problem: Problem, statements: list[Statement], budget: Budget) -> frozenset[int]:
-    sets = {read_support(problem, statement.value, budget) for statement in statements}
-    if len(sets) > 1:
-        raise BadInput("it is given twice, differently")
-    return sets.pop()
-
-
-def _numbers(
-    shape: tuple[int, ...], step: str, statements: list[Statement], budget: Budget
-) -> list[Written]:
-    """Each number may be said more than once, as in 1/6 ≈ 0.17. The most precise is marked."""
-    said: list[list[Written]] = [[] for _ in range(math.prod(shape))]
-    for statement in statements:
-        budget.spend(len(said) // 8)
-        for place, number in _said(shape, step, statement, budget):
-            said[place].append(number)
-    if blank := [place + 1 for place, versions in enumerate(said) if not versions]:
-        raise BadInput(f"entry {blank[0]} is missing: give every entry, each 0 too")
-    numbers = list(map(_most_precise, said))
-    if step not in ("margin", "width") and any(x is INFINITY for x in numbers):
-        raise BadInput("it must be finite")
-    return without_coarse_roundings(numbers)
-
-
-def _said(
-    shape: tuple[int, ...], step: str, statement: Statement, budget: Budget
-) -> Iterator[tuple[int, Written]]:
-    """Each number that the statement gives, with its place in the step."""
-    if not isinstance(statement.value, str):
-        _, entry = statement.target or (step, None)
-        if entry is not None:
-            raise BadInput(f"entry {entry} must be one number")
-        yield from enumerate(_listed(statement.value, shape, budget))
-        return
-    budget.spend(len(statement.value) // 8)
-    members = [statement.name, *re.split("[=≈]", statement.value.strip(" ,;"))]
-    budget.spend(10 * len(members))
-    # In "α1 = α3 = 1/4", the value belongs to both.
-    targets = [target_of(member.strip()[:60]) for member in members[:-1]]
-    entries = [t[1] for t in targets if t and t[0] == step and t[1] is not None]
-    if outside := [entry for entry in entries if not 1 <= entry <= shape[0]]:
-        raise BadInput(f"there is no entry {outside[0]}: they count from 1 to {shape[0]}")
-    versions = [read_numbers(members[-1], () if entries else shape, budget)]
-    for working in members[1:-1]:
-        with suppress(BadInput):  # it may be in symbols, as is 1/‖w‖
-            versions.append(read_numbers(working, () if entries else shape, budget))
-    for version in versions:
-        yield from [(entry - 1, version[0]) for entry in entries] or enumerate(version)
-
-
-def _listed(value: Any, shape: tuple[int, ...], budget: Budget) -> list[Written]:
-    """The numbers of a JSON value. A column [[1], [2]] is a vector too."""
-    while isinstance(value, list) and len(value) == 1:
-        value = value[0]
-    if isinstance(value, str) and value:
-        if math.prod(shape) == 1:
-            return [read_number(value, budget)]
-        budget.spend(len(value) // 8)
-        return read_numbers(respell(value), shape, budget)
-    if not isinstance(value, list):
-        raise BadInput("it is blank" if _is_blank(value) else "it must be a number or a list")
-    if (len(value),) != shape[:1]:
-        raise wrong_shape(shape, len(value))
-    numbers = []
-    for k, item in enumerate(value, start=1):
+def read_any_work(problem: Problem, text: str, conventions: Conventions = USUAL) -> Work:
+    """The same, but a file may have no step that can be read."""
+    require_markable(problem)
+    items = list(statements_in(text))
+    said, work = _by_step(items, conventions), Work(conventions=conventions)
+    answers: dict[str, Answer] = {}
+    for step, statements in said.items():
         try:
-            numbers += _listed(item, shape[1:], budget)
+            if answer := _answer(problem, step, statements, items):
+                answers[step] = answer
         except BadInput as error:
-            raise BadInput(f"{'row' if shape[1:] else 'entry'} {k}: {error}") from None
-    return numbers
+            work.unreadable[step] = f"{_line_numbers(statements)}{error}"
+        work.lines[step] = list(dict.fromkeys(s.line for s in statements))
+    unread = _unread(items, answers.values())
+    for step, answer in answers.items():
+        work.values[step], work.doubts[step] = answer.value, answer.doubts
+        for line, doubt in _corrections(problem, step, answer, unread):
+            work.doubts[step].append(doubt)
+            work.lines[step] = _in_order([*work.lines[step], line])
+    if "dual" in answers:
+        work.doubts["dual"] += _constraints_elsewhere(items)
+    for step in STEPS.keys() - answers.keys() - work.unreadable.keys():
+        maybe = _may_answer(problem, step, items, unread)
+        work.lines[step] = _in_order([*work.lines.get(step, ()), *maybe])
+    misnamed = {
+        step
+        for step in answers.keys() & {"margin", "width"}
+        if answers[step].claim.numerators - {conventions.numerator(step)}
+    }
+    strays = [cause for x in items if isinstance(x, Line) and (cause := _stray(x))]
+    return replace(work, misnamed=frozenset(misnamed), strays=strays)
 
 
-def _most_precise(versions: list[Written]) -> Written:
-    best = min(versions, key=lambda x: x.real.radius)
-    for other in versions:
-        room = other.real.radius  # so that 1/6 = 0.166, cut short, is no contradiction
-        if not best.real.meets(other.real.widened(room)):
-            raise BadInput("it is given twice, differently")
-    return best
+def _by_step(items: list[Statement | Line], conventions: Conventions) -> dict[str, list[Statement]]:
+    said = defaultdict(list)
+    for item in items:
+        if isinstance(item, Statement) and not is_blank(item.value):
+            said[item.target.step].append(item)
+    if conventions.margin_numerator == 2:  # then 1/‖w‖ is working, and the width is the margin
+        margins = [s for s in said.pop("margin", []) if not re.match(r"1 ?/|frac", s.name)]
+        widths = [replace(s, target=Target("margin")) for s in said.get("width", [])]
+        if margins or widths:
+            said["margin"] = margins or widths
+    return said
+
+
+def _answer(
+    problem: Problem, step: str, statements: list[Statement], items: list[Statement | Line]
+) -> Answer | None:
+    if reason := why_not(problem, step):
+        if any(statement.weight == Weight.STATED for statement in statements):
+            raise BadInput(reason)
+        return None
+    numbers = {s.line.number for s in statements}
+    below = (x for x in items if isinstance(x, Line) and (x.number or 0) - 1 in numbers)
+    nearby = "\n".join(line.text for line in {*(s.line for s in statements), *below})
+    budget = Budget(MAX_STEPS + _STEPS_A_NUMBER * math.prod(shape_of(problem, step)))
+    return final_value(problem, step, statements, nearby, budget)
+
+
+def _lines(items: list[Statement | Line]) -> list[Line]:
+    return list(dict.fromkeys(x.line if isinstance(x, Statement) else x for x in items))
+
+
+def _unread(items: list[Statement | Line], answers: Iterable[Answer]) -> list[Line]:
+    """The lines that gave no answer, and yet may hold one."""
+    read = {answer.claim.statement.line for answer in answers}
+    read |= {x.line for x in items if isinstance(x, Statement) and x.weight == Weight.STATED}
+    return [line for line in _lines(items) if line not in read and _may_hold_an_answer(line.text)]
+
+
+def _may_hold_an_answer(text: str) -> bool:
+    if not WORD.search(text):
+        return bool(re.search(r"\d", text)) and not _EQUATION.match(text[:300])
+    has_points = re.search(r"\b(?:points?|x) ?\d", text, re.IGNORECASE)
+    return bool(has_a_value(text) or has_points) and not _DATA.fullmatch(text[:300])
+
+
+def _corrections(
+    problem: Problem, step: str, answer: Answer, unread: list[Line]
+) -> Iterator[tuple[Line, Doubt]]:
+    """Unread lines that may be meant in place of the step's value, as "Sorry, it is -2" is."""
+    final, budget = answer.claim.statement, Budget()
+    if final.line.number is None or step in MATRICES:
+        return
+    if final.weight == Weight.STATED:
+        unread = [line for line in unread if (line.number or 0) > final.line.number]
+    for line in unread[-_MOST_SEARCHED:]:
+        cause = f"line {line.number} may be meant in its place"
+        if line.number == final.line.number + 1 and _CORRECTS.search(line.text):
+            yield line, Doubt(cause, if_right=has_a_value(line.text))
+        elif isinstance(answer.value, list):
+            for other in numbers_within(line.text[:300], shape_of(problem, step), budget):
+                yield line, Doubt(cause, without_coarse_roundings(other))
+
+
+def _constraints_elsewhere(items: list[Statement | Line]) -> list[Doubt]:
+    """For a line such as "a1, a2 ≥ 0" that is not joined to the dual by "subject to"."""
+    lines = (x for x in items if isinstance(x, Line) and re.search(r"[aαλ][_\d\w]* ?[≥≤]", x.text))
+    return [Doubt(f"line {line.number} may hold its constraints") for line in lines][:1]
+
+
+def _may_answer(
+    problem: Problem, step: str, items: list[Statement | Line], unread: list[Line]
+) -> Iterator[Line]:
+    """The lines that may hold the answer to a step that has none."""
+    statements = [s for s in items if isinstance(s, Statement)]
+    # What stands above a line such as "margin =", left blank, is not its answer.
+    blanks = [s.line.number or 0 for s in statements if s.target.step == step and s.sign == "="]
+    yield from (line for line in unread if (line.number or math.inf) > max(blanks, default=0))
+    if step == "margin":  # under another name: d = 1.41, or width = 1.41
+        others = (s for s in statements if s.target.step == "width" or s.name in ("d", "g", "h"))
+        yield from (s.line for s in others if not is_blank(s.value))
+    for line in _lines(items):
+        if line.comment and _has_a_value_for(problem, step, replace(line, text=line.comment)):
+            yield line
+
+
+def _has_a_value_for(problem: Problem, step: str, line: Line) -> bool:
+    for statement in statements_on(line):
+        if statement.target.step == step and not why_not(problem, step):
+            with suppress(BadInput):
+                return bool(read_claim(problem, statement, Budget(MAX_STEPS // 10)))
+    return False
+
+
+def _stray(line: Line) -> str | None:
+    """What is amiss with a line that gives a value under a name that is no step's."""
+    if line.number is None:
+        return unknown_step(line.text.partition(":")[0])
+    if not WORD.search(line.text) and _may_hold_an_answer(line.text):
+        return f"line {line.number}: it names no step; start a line of working with #"
+    named = _NAMED_VALUE.match(line.text)
+    if named and not _NAMES_IN_WORKING.search(named[1]) and len(named[1].split()) < 4:
+        return f"line {line.number}: {unknown_step(named[1])}; start a line of working with #"
+    return None
+
+
+def _in_order(lines: list[Line]) -> list[Line]:
+    return sorted(dict.fromkeys(lines), key=lambda line: line.number or 0)
+
+
+def _line_numbers(statements: list[Statement]) -> str:
+    numbers = sorted({s.line.number for s in statements if s.line.number})[-6:]
+    if not numbers:
+        return ""
+    return f"{'lines' if numbers[1:] else 'line'} {', '.join(map(str, numbers))}: "

@@ -27,6 +27,7 @@ _SHORT_NUMERAL = re.compile(rf"(?=.{{1,40}}$)-?{NUMERAL}")
 _DECIMAL = re.compile(r"\d\.|\.\d|\de", re.IGNORECASE)
 # Not the comma of 1/2,1/2 or of 1,2,3.
 _DECIMAL_COMMA = re.compile(r"(?<![\w./,])(\d+),(\d+)(?![\d./]|,\d)")
+_CUT_SHORT = re.compile(r"(?<![\d.])(\d*\.\d+)\.{2,}")
 _GAP = re.compile(r"(?<=[\d.)\]}]) +(?=[-+]?(?:[\d.(\[√]|frac|e[x^]))")
 
 
@@ -93,7 +94,14 @@ def read_numbers(text: str, shape: tuple[int, ...], budget: Budget) -> list[Writ
 
     A space may part two numbers, and a comma may be a decimal mark. The shape tells which.
     """
-    text = text.strip().removesuffix(".").replace("\n", ";")
+    cut_short = set(_CUT_SHORT.findall(text))
+    text = _CUT_SHORT.sub(r"\1", text).strip().removesuffix(".").replace("\n", ";")
+
+    def numeral(digits: str) -> Real:
+        """0.66... is anything from 0.655 to 0.67."""
+        value = rounded_numeral(digits)
+        return Real(value.low, value.high + value.radius) if digits in cut_short else value
+
     if re.fullmatch(r"\+?(inf|infinity|∞)", text.lower()) and not shape:
         return [INFINITY]
     if len(shape) == 2:
@@ -104,7 +112,7 @@ def read_numbers(text: str, shape: tuple[int, ...], budget: Budget) -> list[Writ
         try:
             exact = rounded = _flat(parse(reading, budget=budget), shape)
             if _DECIMAL.search(reading):
-                rounded = _flat(parse(reading, None, rounded_numeral, budget), shape)
+                rounded = _flat(parse(reading, None, numeral, budget), shape)
             fitting[tuple(x.low for x in exact)] = list(map(_written, rounded, exact))
         except TooLarge:
             raise

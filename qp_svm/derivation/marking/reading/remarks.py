@@ -1,0 +1,65 @@
+"""The words around a value, as in "5/4 (using point 3)", and whether they put it in doubt."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from qp_svm.data.spelling import GREEK
+
+# A word of prose, as against a symbol or the name of a function.
+WORD = re.compile(
+    rf"(?<![a-z_\\])(?!frac|exp\b|sum|sign\b|sgn|{'|'.join(GREEK)})"
+    r"(?:[a-z]{3}|(?:a[st]|b[ey]|i[fnst]|no|o[fknr]|so|to|up|we|dp|sf)\b|i\.e|d\.p|s\.f)|[^\x00-\u03ff\W]",
+    re.IGNORECASE,
+)
+# Numbers that are no value: of a point, of a part of the sheet, of decimal places, of a year.
+_REFERENCES = re.compile(
+    r"\b(?:points?|pts?|svs?|eq\w*|steps?|parts?|questions?|homework|hw|week|exercise|problem"
+    r"|sheet|assignment|lecture|slide|page)\.? ?#?\d+(?![./]\d)(?:(?:,| and|, and| &| or) ?\d+\b)*"
+    r"|\d ?(?:d\.?p|s\.?f|decimal|sig|place|digit)|(?<=[^\W\d])\d+|(?<![\d./])\d{4,}",
+    re.IGNORECASE,
+)
+_TAKES_BACK = re.compile(
+    r"\b(?:or|maybe|perhaps|possibly|either|actually|should (?:be|have)|i meant?|oops|wait"
+    r"|correction|make that|also|too)\b",
+    re.IGNORECASE,
+)
+_GIVES_UP = re.compile(
+    r"\b(?:not sure|unsure|no idea|no clue|idk|n/a|todo|tbd|skip\w*|sorry|blank|stuck|time"
+    r"|(?:do|did|could|ca)n'?t|(?:do|did|could|can) ?not|not (?:done|attempted|finished))\b",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class Doubt:
+    """Another way to read a step. It matters only if it would change the mark."""
+
+    cause: str
+    other: Any = None  # the value by that reading, or None if it might be anything
+    if_wrong: bool = True  # whether it may save a step that is wrong
+    if_right: bool = False  # whether it may spoil a step that is right
+
+
+def without_references(text: str) -> str:
+    return _REFERENCES.sub(" ", text)
+
+
+def has_a_value(text: str) -> bool:
+    """Whether it holds a number that could be an answer."""
+    return bool(re.search(r"\d", without_references(text)))
+
+
+def takes_back(text: str) -> bool:
+    return bool(_TAKES_BACK.search(text))
+
+
+def gives_up(text: str) -> bool:
+    return bool(_GIVES_UP.search(text)) and not has_a_value(text)
+
+
+def doubts_from(remark: str) -> list[Doubt]:
+    """A remark with numbers of its own may hold the answer that the student means."""
+    if not has_a_value(re.sub(r"[<>≤≥] ?0\b(?!\.\d)", "", remark)):
+        return []
+    return [Doubt("the words after the value hold another number", if_right=takes_back(remark))]

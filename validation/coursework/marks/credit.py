@@ -1,0 +1,88 @@
+"""What each step of marked work earns, or why only the teacher can say."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from fractions import Fraction
+
+from qp_svm.derivation.marking import STEPS, Mark, Marking
+from qp_svm.derivation.marking.slips import common_scale
+from qp_svm.derivation.marking.trail import Trail
+
+_HALF = Fraction(1, 2)
+
+
+@dataclass(frozen=True)
+class Share:
+    """Of a step's worth. It is None while the step waits for the teacher, for `reason`."""
+
+    earned: Fraction | None
+    reason: str = ""
+
+
+def shares(marking: Marking, follow_through: Fraction) -> Iterator[tuple[str, Share]]:
+    """For each step that was set and is not blank."""
+    start, waiting = _starting_point(marking, follow_through), None
+    for mark in (mark for mark in marking.marks if mark.step in marking.required):
+        share = _share(marking, mark, start)
+        if waiting and mark.wrong and share.earned is not None:
+            share = Share(None, f"its credit depends on what you decide about {STEPS[waiting]}")
+        # Nothing is worked out from these, as long as α is given.
+        if share.earned is None and mark.step not in ("support_vectors", "boundary"):
+            waiting = waiting or mark.step
+        yield mark.step, share
+
+
+def _share(marking: Marking, mark: Mark, following: Share) -> Share:
+    """`following` is what a step earns if it follows from the earlier ones."""
+    if mark.right:
+        return Share(Fraction(1))
+    if mark.cause:
+        return Share(None, mark.cause)
+    if mark.slip and mark.slip.code == "last-digits":
+        return Share(None, "it is very near the right value, but its last digits are not right")
+    if mark.right_half == "objective":
+        return Share(_HALF)
+    share = following if mark.follows else Share(Fraction(0))
+    asked = marking.key.conventions.asks_for_constraints
+    if mark.right_half == "constraints" and asked and share.earned is not None:
+        return Share(_HALF + _HALF * share.earned)
+    return share
+
+
+def _starting_point(marking: Marking, follow_through: Fraction) -> Share:
+    """Follow-through is for a mistake, and not for numbers that were made up to substitute."""
+    trail, wrong = Trail(marking.key, marking.work), {m.step for m in marking.marks if m.wrong}
+    w = marking.work.numbers.get("w")
+    if w and "w" in wrong and not any(x.value for x in w):
+        return Share(Fraction(0), "nothing is earned by following from w = 0")
+    if trail.alpha and "alpha" in wrong:
+        return _from_alpha(marking, trail, follow_through)
+    if w and "w" in wrong and not trail.alpha and not _could_be_a_slip(marking, trail):
+        return Share(None, "it follows from a w that does not part the classes, and there is no α")
+    return Share(follow_through)
+
+
+def _from_alpha(marking: Marking, trail: Trail, follow_through: Fraction) -> Share:
+    alpha, key = trail.given["alpha"], marking.key
+    used = [i for i, a in enumerate(alpha) if a.middle]
+    if used and trail.is_feasible(alpha):
+        return Share(follow_through)
+    has_both_classes = len({trail.y[i] for i in used}) == 2 or not key.setting.free_b
+    has_a_right_entry = any(
+        alpha[i].meets(key.alpha_range(key.values.alpha[i], key.values.alpha[i])) for i in used
+    )
+    is_worked = trail.is_balanced(alpha) or has_a_right_entry or used == key.values.support
+    if used and has_both_classes and is_worked:
+        return Share(None, "it follows from an α that breaks the dual's constraints")
+    return Share(Fraction(0), "nothing is earned by following from an α that the dual forbids")
+
+
+def _could_be_a_slip(marking: Marking, trail: Trail) -> bool:
+    """Whether a wrong w is the right one at another scale, or at least parts the classes."""
+    if common_scale(marking.key, marking.work, with_b=False):
+        return True
+    g = [x.middle for x in trail.g_from_w()]
+    negative, positive = ([g[i] for i in trail.rows if trail.y[i] == y] for y in (-1, 1))
+    if trail.setting.hard:
+        return min(positive) > max(negative)
+    return sum(positive) / len(positive) > sum(negative) / len(negative)
