@@ -71,8 +71,8 @@ def _leave_out(
         elif column not in told:
             untold.append(column)
     if untold and every[0].table.format != "points" and not hints.keeps_ids:
-        fewest = 2 if hints.holds_labels and hints.label is None else 1  # a feature, and the label
-        left_out |= dict.fromkeys(find_ids(untold, fewest - len(hints.kept), hints), _AN_ID)
+        kept = [column for column, option in told.items() if option == "--keep"]
+        left_out |= dict.fromkeys(find_ids(untold, kept, hints), _AN_ID)
     return [column for column in untold if column not in left_out], left_out
 
 

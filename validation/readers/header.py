@@ -17,6 +17,8 @@ from validation.readers.dataset import Hints, Question, counted, listed, quoted
 from validation.readers.label_column import LABEL_NAMES
 from validation.readers.table import Row, filled_width
 
+_SHORT_HEADER = {"a header, with ids in column 1": "--header"}
+
 Top = dict[int, list[str]]  # by line: the rows down to the first that has all its numbers
 
 
@@ -51,7 +53,7 @@ def find_header(sample: list[Row], hints: Hints, texts: dict[int, str], spaced: 
         if line not in fitting or not _is_a_header_with_numbers(line, top[line], body, hints):
             return Header(line, body.width, [n for n in top if n < line])
     if hints.header is None:
-        _require_nothing_lost(line, body, len(top[line]), is_quoted='"' in texts.get(line, ""))
+        _require_nothing_lost(line, body, top[line], is_quoted='"' in texts.get(line, ""))
     width = max(body.width, min(filled_width(top[line]), body.longest))
     names = [""] * (width - len(top[line])) + top[line][:width]  # R has no cell for its row names
     return Header(line + 1, width, [n for n in top if n < line], line, names)
@@ -74,8 +76,10 @@ def _is_a_header_with_numbers(line: int, row: list[str], body: _Body, hints: Hin
     row = row[: body.width]
     words = [k for k, cell in enumerate(row) if cell and not cells.is_number(cell)]
     is_like_data = any(cells.may_be_missing(row[k]) or body.could_hold(k, row[k]) for k in words)
-    if is_like_data or len(row) < body.width or not body.below(row):
+    if is_like_data or not body.below(row):
         return False
+    if len(row) < body.width:
+        raise Question("header", f"line {line} has one cell less than the rows", _SHORT_HEADER)
     if not body.is_complete(row):
         _require_no_damaged_row(line, row, body)
         return True
@@ -121,7 +125,7 @@ def _could_count_columns(row: list[str]) -> bool:
     breaks = [b for a, b in pairwise(values) if b != a + 1]
     if values[0] == 0:
         return breaks in ([], [0])
-    return not breaks and (len(values) > 2 or values == [1, 2])
+    return not breaks and (len(values) > 2 or len(values) == len(row) == 2)
 
 
 def _first_below_the_titles(top: Top, body: _Body, hints: Hints, spaced: bool) -> int:
@@ -138,7 +142,7 @@ def _first_below_the_titles(top: Top, body: _Body, hints: Hints, spaced: bool) -
     return line
 
 
-def _require_nothing_lost(line: int, body: _Body, length: int, is_quoted: bool) -> None:
+def _require_nothing_lost(line: int, body: _Body, names: list[str], is_quoted: bool) -> None:
     """A header must cost neither a row above it nor a feature. R quotes its short headers."""
     for above, row in body.top.items():
         if above < line and cells.is_number(row[0]) and sum(map(cells.is_number, row)) > 1:
@@ -146,10 +150,10 @@ def _require_nothing_lost(line: int, body: _Body, length: int, is_quoted: bool) 
                 f"line {above} looks like a row, but is above the header on line {line}: "
                 "keep one table in the file, or skip what is above the header with --header"
             )
-    if length < body.width and 0 in body.numeric and not is_quoted:
+    if len(names) < body.width and 0 in body.numeric and not (is_quoted or names_label(names)):
         first = sorted(float(row[0]) for row in body.rows)
         if any(b - a != 1 for a, b in pairwise(first)):
-            readings = {"a header, with ids in column 1": "--header", "a title": "--no-header"}
+            readings = _SHORT_HEADER | {"a title": "--no-header"}
             raise Question("header", f"line {line} has one cell less than the rows", readings)
 
 

@@ -19,29 +19,38 @@ _FEATURE_NAME = re.compile(r"x|(?i:(x|f|feature|a)[ _]?\d+)")
 FEWEST_TO_ASK, FEWEST_TO_TELL = 5, 10
 
 
-def find_ids(columns: list[Column], fewest: int, hints: Hints) -> list[Column]:
-    """The columns that are plainly ids. One that could be an id or not is a `Question`.
+def find_ids(columns: list[Column], kept: list[Column], hints: Hints) -> list[Column]:
+    """Those of `columns` that are plainly ids. One that could be an id or not is a `Question`.
 
-    The table needs `fewest` columns. Where it has no more, 1, 2, 3... is its one feature.
+    `kept` are the table's other features, which the user named with --keep.
     """
+    needed = 2 if hints.holds_labels and hints.label is None else 1  # a feature, and the label
     ids: list[Column] = []
     is_exercise = len(columns[0].cells) < FEWEST_TO_TELL and all(
         column.is_whole or not column.is_numeric for column in columns
     )
     for place, column in enumerate(columns):
-        leads = place == len(ids) and len(columns) - len(ids) > fewest
+        # Where no other column is left for it, 1, 2, 3... is the one feature.
+        is_spare = len(columns) + len(kept) - len(ids) > needed
+        leads = is_spare and place == len(ids) and all(column.index < c.index for c in kept)
+        if not (leads or column.name):
+            continue
         may_be_target = hints.has_targets and column is columns[-1] and hints.label is None
         if _is_plainly_an_id(column, leads) and not may_be_target:
             ids.append(column)
         elif _may_be_an_id(column, leads, is_exercise):
-            readings = {
-                "an id to leave out": hints.option_to_ignore(column.handle),
-                "a feature": hints.option_to_keep(column.handle),
-            }
-            if hints.holds_labels and hints.label is None and (column.repeats or not leads):
-                readings["the label"] = f"--label {column.handle}"
-            raise Question("column", f"{column} could be an id or data", readings)
+            raise _question(column, leads, hints)
     return ids
+
+
+def _question(column: Column, leads: bool, hints: Hints) -> Question:
+    readings = {
+        "an id to leave out": hints.option_to_ignore(column.handle),
+        "a feature": hints.option_to_keep(column.handle),
+    }
+    if hints.holds_labels and hints.label is None and (column.repeats or not leads):
+        readings["the label"] = f"--label {column.handle}"
+    return Question("column", f"{column} could be an id or data", readings)
 
 
 def _is_plainly_an_id(column: Column, leads: bool) -> bool:
@@ -56,14 +65,14 @@ def _is_plainly_an_id(column: Column, leads: bool) -> bool:
     if name:
         return bool(COUNTER_NAME.fullmatch(name)) and _counts_the_rows(column)
     if column.table.names:  # as pandas and R write an index. It repeats where tables were joined
-        return leads and (column.distinct > 2 or column.distinct == n)
-    return leads and column.index == 0 and n >= FEWEST_TO_TELL and _counts_the_rows(column)
+        return column.distinct > 2 or column.distinct == n
+    return column.index == 0 and n >= FEWEST_TO_TELL and _counts_the_rows(column)
 
 
 def _may_be_an_id(column: Column, leads: bool, is_exercise: bool) -> bool:
     """The name or the values say so."""
     name, n = column.name, len(column.cells)
-    if leads and not name and column.table.names:
+    if not name and column.table.names:
         return True
     if ID_NAME.fullmatch(name) or name.lower() in _INDEX_NAMES:
         return column.is_whole or not column.is_numeric
@@ -84,6 +93,7 @@ def _counts_the_rows(column: Column) -> bool:
 def _hardly_repeats(column: Column) -> bool:
     """As a shuffled index, the indexes of joined tables, or long codes with a few repeats."""
     n = len(column.cells)
-    counts_on = (np.diff(column.values) == 1).mean() > 0.7
+    is_many = column.distinct > 10 or 2 * column.distinct >= n  # unlike classes that take turns
+    counts_on = is_many and (np.diff(column.values) == 1).mean() > 0.7
     are_long_codes = np.median(column.values) >= 1e5 and column.distinct >= 0.9 * n
     return column.values.min() >= 0 and bool(column.distinct == n or counts_on or are_long_codes)

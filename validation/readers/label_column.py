@@ -8,6 +8,7 @@ If another column could be the label just as well, the user is asked.
 
 import numpy as np
 
+from qp_svm.data.limits import MAX_CLASSES
 from validation.readers.dataset import Hints, Question, counted
 from validation.readers.table import Column
 
@@ -30,7 +31,10 @@ def choose_label(columns: list[Column], hints: Hints) -> Column:
         readings[f"{column} ({counted(column.distinct, 'value')})"] = options
     if hints.has_classes and is_measurement(last):
         readings[f"regression on {last}"] = f"--svm epsilon-svr --label {last.handle}"
-    raise Question("label", "cannot tell which column is the label", readings)
+    doubt = (
+        "cannot tell which column is the label" if candidates else "no column looks like classes"
+    )
+    raise Question("label", doubt, readings)
 
 
 def _is_plain(candidate: Column, columns: list[Column]) -> bool:
@@ -76,7 +80,8 @@ def _could_hold_classes(others: list[Column], last: Column, named_y: list[Column
     """A label is first or last, unless the last is no label. A last of −1 and 1 has no rival."""
     first = others[0]
     if is_measurement(last):
-        found = [column for column in others if _may_be_classes(column, FEW_CLASSES)]
+        found = [first] if _may_be_classes(first, MAX_CLASSES) else []
+        found += [column for column in others[1:] if _may_be_classes(column, FEW_CLASSES)]
         # Many values may still be the codes of many classes.
         return [*found, last] if _rank(last) == _CODES and last.repeats else found
     rivals = [column for column in named_y if column.distinct == 2]

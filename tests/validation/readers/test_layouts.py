@@ -121,6 +121,8 @@ def saved(save, *arguments, **keywords):
 
 def by_pandas(layout, pick):
     sep, decimal = pick.choice([",.", ",.", ",.", "\t.", "\t,", ";,", ";.", " ."])
+    if sep == " " and layout.index:  # then the header is one word short, as a title may be
+        layout.is_plain = False
     return layout.frame.to_csv(index=layout.index, header=layout.header, sep=sep, decimal=decimal)
 
 
@@ -211,7 +213,7 @@ def outcome(read, as_hints, content, layout, hints, depth=0):
         answers = [hints | as_hints(options) for options in question.readings.values()]
         assert depth < 6 and hints not in answers, "an option must settle its question"
         later = (outcome(read, as_hints, content, layout, answer, depth + 1) for answer in answers)
-        return "asked" if {"right", "asked"} & set(later) else "asked, and not offered"
+        return "asked" if any(each in ("right", "asked") for each in later) else "not offered"
     except BadInput:
         return "refused"
 
@@ -223,9 +225,7 @@ def test_no_layout_is_misread_and_plain_ones_need_no_option(read, as_hints):
         content = pick.choice(WRITERS)(layout, pick)
         result = outcome(read, as_hints, content, layout, layout.hints)
         counts[result, "plain" if layout.is_plain else "other"] += 1
-        if result in ("misread", "asked, and not offered") or (
-            layout.is_plain and result != "right"
-        ):
+        if result in ("misread", "not offered") or (layout.is_plain and result != "right"):
             faults.append((seed, result))
     print(sorted(counts.items()))
     assert not faults

@@ -65,6 +65,12 @@ QUESTIONS = {
         "header",
         {"--header": ([A], B), "--no-header": ([[0, *A]], [0, *B])},
     ),
+    "two years": (
+        csv("2019,2020", SAMPLED, THREE),
+        "--svm nu-svr",
+        "header",
+        {"--header": ([SAMPLED], THREE), "--no-header": ([[2019, *SAMPLED]], [2020, *THREE])},
+    ),
     "some of pandas' columns": (
         csv("7,3,1", A, B, Y),
         "",
@@ -119,6 +125,25 @@ QUESTIONS = {
         "",
         "label",
         {"--label 2": ([A, B], Y), "--svm epsilon-svr --label 3": ([A, Y], B)},
+    ),
+    "four classes first": (
+        csv("", [0, 1, 2, 3] * 3, A, B),
+        "",
+        "label",
+        {
+            "--label 1": ([A, B], [0, 1, 2, 3] * 3),
+            "--svm epsilon-svr --label 3": ([[0, 1, 2, 3] * 3, A], B),
+        },
+    ),
+    "dummies of 0 and 1 last": (
+        csv("price,age,sex_f,sex_m", A, B, FLAG[::-1], FLAG),
+        "--svm nu-svr",
+        "label",
+        {
+            "--label price": ([B, FLAG[::-1], FLAG], A),
+            "--label age": ([A, FLAG[::-1], FLAG], B),
+            "--label sex_m": ([A, B, FLAG[::-1]], FLAG),
+        },
     ),
     "numbers for names": (
         csv("0,1,2", Y, A, FLAG),
