@@ -8,15 +8,21 @@ from qp_svm import Problem
 from validation.answers import Answer
 from validation.answers.points import name_point
 from validation.diagnosis import thresholds as th
-from validation.diagnosis.finding import HOW, Finding, Rule
-from validation.diagnosis.findings import Findings
+from validation.diagnosis.by_solving import is_constant
+from validation.diagnosis.catalogue import wrong_scale
+from validation.diagnosis.finding import HOW, Finding, Judged, Rule, name_rows
 from validation.diagnosis.kernel_variants import KernelVariants
-from validation.diagnosis.mistakes import count_rows, wrong_scale
+from validation.diagnosis.weighing import Diagnosis
 from validation.measuring import Measurement
 
 
+def is_inconsistent(_: Rule, case: Judged) -> bool:
+    """A rule about predict is contradicted by a case whose predict is wrong in another way."""
+    return any(finding.code == "inconsistent" for finding in case.diagnosis)
+
+
 def find_disagreements(
-    measured: Measurement, g: np.ndarray, rows: np.ndarray, found: Findings
+    measured: Measurement, g: np.ndarray, rows: np.ndarray, found: Diagnosis
 ) -> list[Finding]:
     """Where the answer's other parts depart from g, the f − b that its α or w gives on `rows`."""
     problem, answer, b = measured.problem, measured.answer, measured.b
@@ -88,7 +94,7 @@ def _another_b(predictions: np.ndarray, g: np.ndarray, b: float) -> list[Finding
 
 
 def _w_disagrees(
-    problem: Problem, coef: np.ndarray, w: np.ndarray, limit: float, unit: float, found: Findings
+    problem: Problem, coef: np.ndarray, w: np.ndarray, limit: float, unit: float, found: Diagnosis
 ) -> list[Finding]:
     implied = problem.X.T @ coef
     formula = "Σ α y x" if problem.is_classifier else "Σ dual_coef x"
@@ -120,33 +126,25 @@ def _function_disagrees(
     g: np.ndarray,
     b: float,
     rows: np.ndarray,
-    found: Findings,
+    found: Diagnosis,
 ) -> Finding:
     """Its own decision values `own` on `rows` are not g + b, which α or w gives."""
-    problem, answer, errors = measured.problem, measured.answer, np.abs(own - g - b)
+    answer, errors = measured.answer, np.abs(own - g - b)
     close, worst = th.FORMULA_LEFT * float(errors.max()), int(errors.argmax())
     variants = {"subtracts b": g - b, "leaves out b": g, "adds another b": g + np.mean(own - g)}
     cause = next((text for text, f in variants.items() if np.abs(own - f).max() < close), None)
-    if cause is None and np.abs(own + g + b).max() < close:
-        return Finding("sign-convention", "Its decision function is −f: its sign is reversed.")
-    scale = float(own @ (g + b) / ((g + b) @ (g + b)))
-    is_scaled = scale > 0 and np.abs(own - scale * (g + b)).max() < close
-    scaled = wrong_scale("its decision function", scale)
-    if cause is None and is_scaled and problem.is_classifier and found.allows(scaled):
-        return scaled
-    if cause is None and (coef := answer.dual_coef(problem)) is not None:
-        some = slice(None, None, len(rows) * np.count_nonzero(coef) // th.MAX_ENTRIES + 1)
-        kernels = KernelVariants(problem, coef, rows[some])
-
-        def misfit(other: np.ndarray) -> float:
-            return float(np.nan_to_num(np.abs(own[some] - other - b).max(), nan=np.inf))
-
-        for variant in kernels.candidates(misfit, answer.stated_kernel):
-            fits = misfit(kernels.g(variant)) < min(close, th.LARGEST_MISFIT * measured.unit)
-            if fits and found.allows(
-                other := kernels.finding(variant, "Its decision function uses")
-            ):
-                return other
+    if is_constant(own) and not is_constant(g):
+        cause = "is constant"
+    if cause is None:
+        if np.abs(own + g + b).max() < close:
+            return Finding("sign-convention", "Its decision function is −f: its sign is reversed.")
+        scale = float(own @ (g + b) / ((g + b) @ (g + b)))
+        is_scaled = scale > 0 and np.abs(own - scale * (g + b)).max() < close
+        scaled = wrong_scale("its decision function", scale)
+        if is_scaled and measured.problem.is_classifier and found.allows(scaled):
+            return scaled
+        if other := _function_of_another_kernel(measured, own - b, rows, close, found):
+            return other
     source = "w" if answer.alpha is None else "α"
     return Finding(
         "inconsistent",
@@ -156,6 +154,27 @@ def _function_disagrees(
         {"distance": float(errors.max())},
         (int(rows[worst]),),
     )
+
+
+def _function_of_another_kernel(
+    measured: Measurement, own_g: np.ndarray, rows: np.ndarray, close: float, found: Diagnosis
+) -> Finding | None:
+    """`wrong-kernel`, if its α and another kernel give `own_g` on `rows`, to within `close`."""
+    problem, answer = measured.problem, measured.answer
+    if (coef := answer.dual_coef(problem)) is None:
+        return None
+    some = slice(None, None, len(rows) * np.count_nonzero(coef) // th.MAX_ENTRIES + 1)
+    kernels = KernelVariants(problem, coef, rows[some])
+
+    def misfit(g: np.ndarray) -> float:
+        return float(np.nan_to_num(np.abs(own_g[some] - g).max(), nan=np.inf))
+
+    for variant in kernels.candidates(misfit, answer.stated_kernel):
+        if misfit(kernels.g(variant)) < min(close, th.LARGEST_MISFIT * measured.unit):
+            finding = kernels.finding(variant, "Its decision function uses")
+            if found.allows(finding):
+                return finding
+    return None
 
 
 def _predict_disagrees(
@@ -178,13 +197,13 @@ def _predict_disagrees(
         variants = {"It subtracts b.": f - 2 * b, "It leaves out b.": f - b}
     variants = {"It has the classes swapped.": -f, **variants}
     rules = tuple(
-        Rule("predict", text) for text, v in variants.items() if min(predictions * v) >= 0
+        Rule(text, is_inconsistent) for text, v in variants.items() if min(predictions * v) >= 0
     )
     source = (
         f"its {'w' if answer.alpha is None else 'α'} and {'b' if answer.has_b else 'the best b'}"
     )
     whose = "its own f(x)" if answer.decision_values is not None else f"the f(x) of {source},"
-    message = f"Its predict contradicts the sign of {whose} in {count_rows(listed)}. {HOW}"
+    message = f"Its predict contradicts the sign of {whose} in {name_rows(listed)}. {HOW}"
     findings = [Finding("inconsistent", message, rows=tuple(listed[: th.LISTED_ROWS]), rules=rules)]
     if (predictions * f <= 0).all():
         findings.append(Finding("sign-convention", "predict should give +1 where f(x) ≥ 0."))

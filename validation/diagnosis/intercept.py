@@ -1,4 +1,4 @@
-"""What went wrong with b, given an f − b that is taken as right."""
+"""What went wrong with b. Whether b fails is decided in `validation.measuring`."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -6,9 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from qp_svm import Truth
+from qp_svm.kernels import kernel_sum
 from validation.diagnosis import thresholds as th
-from validation.diagnosis.finding import HOW, Finding, Rule
-from validation.diagnosis.findings import Findings
+from validation.diagnosis.by_kkt import DualGuess
+from validation.diagnosis.catalogue import needs_b
+from validation.diagnosis.consistency import is_inconsistent
+from validation.diagnosis.finding import HOW, Finding, Judged, Rule
+from validation.diagnosis.weighing import Diagnosis
 from validation.measuring import Measurement
 
 HOW_TO_FIND_B = (
@@ -16,21 +21,78 @@ HOW_TO_FIND_B = (
     "there is none, go midway between the largest y − w·x of the rows with y = +1 at 0 or y = −1 "
     "at C, and the smallest of the others."
 )
-ZERO = Rule("b", "It has been dropped, or is never updated.")
 HOW_TO_NEGATE_B = "Here f = w·x + b, so return −b, or list it as rho in --returns."
-_NEGATED = Rule("intercept", "Its sign is reversed.")
-_SUBTRACTED = Rule("predict", "f = w·x − b")
+_DROPPED = "It has been dropped, or is never updated."
+_NEGATED = Rule("Its sign is reversed.", needs_b)
+_SUBTRACTED = Rule("f = w·x − b", is_inconsistent)
 
 
 class Rows(NamedTuple):
     """The rows of a plain C-SVC, from which a solver may have computed its b."""
 
     y: np.ndarray
-    g: np.ndarray
+    g: np.ndarray  # f − b
     alpha: np.ndarray | None
 
 
-def undo_subtraction(measured: Measurement, found: Findings) -> Measurement:
+def examine_b_with_alpha(
+    measured: Measurement, guess: DualGuess, is_alpha_right: bool, found: Diagnosis
+) -> None:
+    """b is at fault if it lies clearly outside the bounds that the KKT conditions put on it."""
+    problem, b, truth, unit = measured.problem, measured.b, measured.truth, measured.small_unit
+    alpha = measured.answer.alpha
+    assert b is not None and alpha is not None
+    low, high = guess.b_range
+    right = (low, high) if low <= high else (low / 2 + high / 2,) * 2
+    if is_alpha_right and truth is not None:
+        # With data far from the origin, a small error in w moves the b that goes with it.
+        shift = float(np.median(truth.decision_values - truth.b - guess.g))
+        low, high = (end + shift for end in truth.b_interval)
+        right = truth.b_interval if abs(shift) <= measured.tol * unit else (low, high)
+    error = max(min(low, high) - b, b - max(low, high))
+    slack = max(unit * (measured.tol / 2 + measured.rounding), (low - high) / 2)
+    # An α that is infeasible, and far from optimal too, says nothing about b.
+    if not error > slack or (
+        guess.misfit > th.LARGEST_MISFIT and measured.fails("box", "equality")
+    ):
+        return
+    sampled = np.isfinite(guess.g)
+    rows = Rows(problem.y[sampled], guess.g[sampled], alpha[sampled]) if problem.is_plain else None
+    findings = _wrong_b(b, right, found, rows, has_alpha=True)
+    # If α is wrong for no known reason and no formula gives this b, then b may be just a symptom.
+    if is_alpha_right or guess.findings or found.allows(findings[0]):
+        found.add(findings)
+    else:
+        found.others += findings
+
+
+def examine_b_without_alpha(
+    measured: Measurement, truth: Truth, g: np.ndarray, error: float, found: Diagnosis
+) -> None:
+    """`error` is that of g = f − b. b is a cause of its own if it is clearly further off."""
+    problem, tol, b = measured.problem, measured.tol * measured.small_unit, measured.b or 0.0
+    low, high = truth.b_interval
+    # A small error in w, far from the origin, moves the b that goes with it.
+    drift = float(np.median((truth.decision_values - truth.b - g)[measured.counted]))
+    if measured.answer.w is None:  # g is all of f, and b is its offset
+        b = -drift if abs(drift) > th.DUST * tol else 0.0
+        g, drift = g - b, 0.0
+    if error and b == 0 and max(low, -high) > tol:
+        message = f"b is exactly 0 and should be {truth.b:.6g}, and w is not optimal either."
+        finding = Finding("no-intercept", message, {"b": truth.b}, rules=(_formula(_DROPPED),))
+        if found.allows(finding):
+            found.add([finding])
+            return
+    slack = max(tol / 2, th.CLEARLY * error * measured.small_unit)
+    if not low + drift - slack <= b <= high + drift + slack:
+        rows = Rows(problem.y, g, None if error else truth.alpha) if problem.is_plain else None
+        found.add(_wrong_b(b, (low, high), found, rows, has_alpha=False))
+        if error:
+            message = f"Apart from b, it is {error:.3g} from the optimum, for no usual cause."
+            found.causes.append(Finding("not-optimal", message))
+
+
+def undo_subtraction(measured: Measurement, found: Diagnosis) -> Measurement:
     """With b negated, if the solver trains f = w·x − b and its own functions use that too.
 
     Such a solver agrees with itself, unlike one that trains with +b and predicts with −b. What
@@ -39,7 +101,7 @@ def undo_subtraction(measured: Measurement, found: Findings) -> Measurement:
     problem, answer = measured.problem, measured.answer
     own, signs = answer.decision_values, answer.predictions
     g = measured.g_alpha if measured.g_w is None else measured.g_w
-    if problem.svm != "c-svc" or not answer.b or g is None or (own is None and signs is None):
+    if not problem.kind.can_be_hard or not answer.b or g is None or (own is None and signs is None):
         return measured
 
     def is_used(b: float) -> bool:
@@ -62,8 +124,8 @@ def undo_subtraction(measured: Measurement, found: Findings) -> Measurement:
     return measured.of(replace(answer, b=-answer.b))
 
 
-def wrong_b(
-    b: float, right: tuple[float, float], found: Findings, rows: Rows | None, has_alpha: bool
+def _wrong_b(
+    b: float, right: tuple[float, float], found: Diagnosis, rows: Rows | None, has_alpha: bool
 ) -> list[Finding]:
     """`wrong-b`, with the formulas that give this b from `rows`."""
     low, high = right
@@ -75,10 +137,10 @@ def wrong_b(
 
     negated = Finding("wrong-b", stated, values, rules=(_NEGATED,))
     is_negated = b != 0 and max(low + b, -b - high) <= th.LITTLE_LEFT * error
-    rules = [ZERO] * (b == 0)
+    rules = [_formula(_DROPPED)] if b == 0 else []
     if b and rows is not None:
         close = min(th.FORMULA_LEFT * error, th.FINISHED * max(1, abs(b)))
-        rules = [rule for rule, value in formulas_for_b(rows, b) if abs(value - b) <= close]
+        rules = [rule for rule, value in _formulas_for_b(rows, b) if abs(value - b) <= close]
     by_formula = Finding("wrong-b", stated, values, rules=tuple(rules))
     formula_support = found.support([by_formula]) if found.allows(by_formula) else 0
     if is_negated and found.allows(negated) and found.support([negated]) >= formula_support:
@@ -91,23 +153,39 @@ def wrong_b(
     return [by_formula]
 
 
-def formulas_for_b(rows: Rows, b: float) -> Iterator[tuple[Rule, float]]:
+def _formulas_for_b(rows: Rows, b: float) -> Iterator[tuple[Rule, float]]:
     """The usual wrong ways to find b, each with what it gives here."""
-    yield ZERO, 0.0
-    for text, value in _formulas(*rows):
-        yield Rule("b", f"It is {text}."), float(value)
-    for text, value in _formulas(*rows):
-        yield Rule("b", f"It is {text}, with its sign reversed."), -float(value)
+    yield _formula(_DROPPED), 0.0
+    for text, value in _summaries(rows):
+        yield _formula(f"It is {text}."), float(value)
+    for text, value in _summaries(rows):
+        yield _formula(f"It is {text}, with its sign reversed."), -float(value)
     # One of many rows comes near any b, so a single row has to match closely.
     is_one = np.abs(rows.y - rows.g - b).min() <= th.SAME_FORMULA * max(1, abs(b))
     text = "It is y − w·x of a single row, and only rows that are free, not at 0 or at C, give b."
-    yield Rule("b", text), b if is_one else np.inf
+    yield _formula(text), b if is_one else np.inf
 
 
-def _formulas(
-    y: np.ndarray, g: np.ndarray, alpha: np.ndarray | None
-) -> Iterator[tuple[str, float]]:
-    asked = y - g
+def _formula(name: str) -> Rule:
+    return Rule(name, _gives_another_b, about="b")
+
+
+def _gives_another_b(rule: Rule, case: Judged) -> bool:
+    """Whether this formula gives another b than the case's answer has."""
+    problem, answer = case.problem, case.answer
+    coef = answer.dual_coef(problem)
+    if answer.b is None or (coef is None and answer.w is None):
+        return False
+    if coef is None:
+        rows = Rows(problem.y, problem.X @ answer.w, case.truth.alpha)
+    else:
+        rows = Rows(problem.y, kernel_sum(problem, coef), answer.alpha)
+    misses = [abs(b - answer.b) for own, b in _formulas_for_b(rows, answer.b) if own == rule]
+    return bool(min(misses, default=0.0) > th.FINISHED * max(1, abs(answer.b)))
+
+
+def _summaries(rows: Rows) -> Iterator[tuple[str, float]]:
+    y, g, alpha, asked = rows.y, rows.g, rows.alpha, rows.y - rows.g
     supports = [] if alpha is None else [asked[alpha > cut] for cut in th.CUT_OFFS]
     among = "of y − w·x over the support vectors, including those at C"
     for name, summary in (("mean", np.mean), ("sum", np.sum), ("median", np.median)):

@@ -1,7 +1,7 @@
 """The kernels that a solver may have used by mistake, and their sums over given coefficients."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,9 +11,9 @@ from scipy.spatial.distance import cdist
 
 from qp_svm import Problem
 from qp_svm.data.matrices import Matrix, dense, is_sparse, products, variance
+from qp_svm.formulations import formulation_of
 from validation.diagnosis import thresholds as th
-from validation.diagnosis.finding import Finding, Rule
-from validation.diagnosis.mistakes import fitted_rule
+from validation.diagnosis.finding import HOW, Finding, Judged, Rule, fitted_rule
 
 FORMULAS = {
     "linear": "x·z",
@@ -28,15 +28,26 @@ FORM_MISTAKES = {
     "unsquared": "the distance is not squared",
     "manhattan": "the differences are not squared",
 }
+_STATED = "as the model file states"
 
 
 @dataclass(frozen=True)
 class Variant:
-    form: str
+    """One kernel."""
+
+    form: str  # a key of FORMULAS
     gamma: float
     degree: int
     coef0: float
-    how: str = ""  # the usual mistake that gives it, if any
+    how: tuple[str, ...] = ()  # the usual mistakes that give it
+
+    @property
+    def is_stated(self) -> bool:
+        return self.how == (_STATED,)
+
+    def by(self, how: str, **changes: Any) -> "Variant":
+        """The kernel that this one becomes by a usual mistake."""
+        return replace(self, how=(how,), **changes)
 
     @property
     def formula(self) -> str:
@@ -82,37 +93,50 @@ class KernelVariants:
             return
         if stated:
             values = {name: value for name, value in stated.items() if name != "kernel"}
-            yield replace(right, form=stated["kernel"], **values, how="as the model file states")
-        yield from (variant for variant in self.usual() if variant.formula != right.formula)
+            yield right.by(_STATED, form=stated["kernel"], **values)
+        yield from self.distinct(self.usual())
         for form in {"rbf": ("rbf", "unsquared"), "linear": ()}.get(right.form, (right.form,)):
             yield self.fit_gamma(replace(right, form=form), misfit)
+
+    def distinct(self, variants: Iterable[Variant]) -> list[Variant]:
+        """Each wrong kernel once, with all the mistakes that give it."""
+        by_formula: dict[str, Variant] = {}
+        for variant in variants:
+            if known := by_formula.get(variant.formula):
+                variant = replace(known, how=known.how + variant.how)
+            by_formula[variant.formula] = variant
+        by_formula.pop(self.right.formula, None)
+        return list(by_formula.values())
+
+    def likeliest_gammas(self) -> list[Variant]:
+        return self.distinct(self.other_gammas())[: th.LIKELIEST]
 
     def usual(self) -> Iterator[Variant]:
         right, gammas = self.right, self.usual_gammas()
         if right.form == "linear":
             for how in ("1/features", "scikit-learn's default"):
-                yield replace(right, form="rbf", gamma=gammas[how], how=f"an RBF kernel, γ = {how}")
+                yield right.by(f"an RBF kernel, γ = {how}", form="rbf", gamma=gammas[how])
             return
-        yield replace(right, form="linear", how="the kernel is ignored")
+        yield right.by("the kernel is ignored", form="linear")
         yield from self.other_gammas()
         if right.form == "rbf":
             for form, how in FORM_MISTAKES.items():
-                yield replace(right, form=form, how=how)
+                yield right.by(how, form=form)
             for name, gamma in list(gammas.items())[: th.LIKELIEST]:
                 how = f"{FORM_MISTAKES['unsquared']}, and γ has become {name}"
-                yield replace(right, form="unsquared", gamma=gamma, how=how)
+                yield right.by(how, form="unsquared", gamma=gamma)
             return
         for coef0 in (0.0, 1.0, -right.coef0):
-            yield replace(right, coef0=coef0, how=f"coef0 has become {coef0:g}")
-            yield replace(right, gamma=1.0, coef0=coef0, how="γ and coef0 are ignored")
-        yield replace(right, coef0=right.gamma * right.coef0, how="γ multiplies coef0 too")
+            yield right.by(f"coef0 has become {coef0:g}", coef0=coef0)
+            yield right.by("γ and coef0 are ignored", gamma=1.0, coef0=coef0)
+        yield right.by("γ multiplies coef0 too", coef0=right.gamma * right.coef0)
         if right.form == "poly":
             for degree in sorted({1, 2, 3, right.degree + 1, max(right.degree - 1, 1)}):
-                yield replace(right, degree=degree, how=f"the degree has become {degree}")
+                yield right.by(f"the degree has become {degree}", degree=degree)
 
     def other_gammas(self) -> Iterator[Variant]:
         for how, gamma in self.usual_gammas().items():
-            yield replace(self.right, gamma=gamma, how=f"γ has become {how}")
+            yield self.right.by(f"γ has become {how}", gamma=gamma)
 
     def usual_gammas(self) -> dict[str, float]:
         gamma, d = np.float64(self.problem.gamma), self.problem.n_features
@@ -144,18 +168,36 @@ class KernelVariants:
         return replace(variant, gamma=math.exp(found.x))
 
     def finding(self, variant: Variant, subject: str = "It solves the problem with") -> Finding:
-        how = variant.how or FORM_MISTAKES.get(variant.form, "γ fitted to the answer")
-        values = {"used": variant.gamma, "gamma": self.right.gamma}
-        about, gamma = f"{self.right.form} kernel", variant.gamma
-        rules = [Rule(about, how)]
-        if not variant.how:  # a γ that is fixed, or else a multiple of the given one
-            rules = [fitted_rule(about, how, value) for value in (gamma, gamma / self.right.gamma)]
+        right, gamma = self.right, variant.gamma
+        shows = _ShowsOn(right.form)
+        rules = [Rule(how, shows) for how in variant.how]
+        if not rules:  # a γ that is fixed, or else a multiple of the given one
+            how = FORM_MISTAKES.get(variant.form, "γ fitted to the answer")
+            rules = [fitted_rule(how, shows, value) for value in (gamma, gamma / right.gamma)]
         return Finding(
             "wrong-kernel",
-            f"{subject} K = {variant.formula} ({how}); K should be {self.right.formula}.",
-            {} if "linear" in (variant.form, self.right.form) else values,
+            f"{subject} K = {variant.formula} ({HOW}); K should be {right.formula}.",
+            {} if "linear" in (variant.form, right.form) else {"used": gamma, "gamma": right.gamma},
             rules=tuple(rules),
         )
+
+
+@dataclass(frozen=True)
+class _ShowsOn:
+    """A mistake in one kernel shows on the cases that have that kernel."""
+
+    kernel: str
+
+    def __call__(self, _: Rule, case: Judged) -> bool:
+        return case.problem.kernel_name == self.kernel and shows_its_kernel(case)
+
+
+def shows_its_kernel(case: Judged) -> bool:
+    """False for a wrong answer with every α at a bound, which fits almost any kernel."""
+    if case.answer.alpha is None or not case.diagnosis:
+        return True
+    alpha, upper = case.answer.alpha, formulation_of(case.problem).form.upper
+    return bool(((alpha > th.DUST * alpha.max()) & (alpha < (1 - th.DUST) * upper)).any())
 
 
 def _distances(A: Matrix, B: Matrix, metric: str) -> np.ndarray:
@@ -163,5 +205,6 @@ def _distances(A: Matrix, B: Matrix, metric: str) -> np.ndarray:
         return cdist(dense(A), dense(B), metric)
     from sklearn.metrics import pairwise_distances
 
-    is_squared = metric == "sqeuclidean"
-    return pairwise_distances(A, B, "euclidean" if is_squared else metric) ** (1 + is_squared)
+    if metric == "sqeuclidean":
+        return pairwise_distances(A, B, "euclidean") ** 2
+    return pairwise_distances(A, B, metric)

@@ -9,10 +9,9 @@ from qp_svm import Problem, Truth
 from qp_svm.formulations import formulation_of
 from qp_svm.kernels import kernel_sum
 from validation.diagnosis import thresholds as th
-from validation.diagnosis.dual_fit import DualGuess
-from validation.diagnosis.finding import HOW, Finding, Rule
-from validation.diagnosis.findings import Findings
-from validation.diagnosis.mistakes import count_rows
+from validation.diagnosis.by_kkt import DualGuess
+from validation.diagnosis.finding import HOW, Finding, Judged, Rule, name_rows
+from validation.diagnosis.weighing import Diagnosis
 from validation.measuring import Measurement
 
 
@@ -36,7 +35,7 @@ def undo_signs(problem: Problem, alpha: np.ndarray, tol: float) -> tuple[np.ndar
 
 
 def undo_truncation(
-    truth: Truth, alpha: np.ndarray, g: np.ndarray, b: float | None, found: Findings
+    truth: Truth, alpha: np.ndarray, g: np.ndarray, b: float | None, found: Diagnosis
 ) -> tuple[np.ndarray, list[Finding]]:
     """α with what was cut off it put back, if that removes most of the error."""
     problem = truth.problem
@@ -45,9 +44,9 @@ def undo_truncation(
         # 0 and C are short decimals anyway, so rounding shows only in free α that it leaves near.
         shown = ((alpha > 0) & (alpha < problem.upper)).sum() > 1
         step = min(2 * 10.0**-places, th.MOST_LEFT * 2 * best.max())
-        if shown and is_rounded(alpha, places) and np.abs(alpha - best).max() < step:
+        if shown and _is_rounded(alpha, places) and np.abs(alpha - best).max() < step:
             message = f"α is the optimum cut to {places} decimal place(s). Return every digit."
-            rule = Rule("digits", "", places)
+            rule = Rule("", _has_more_digits, places)
             finding = Finding("truncated-alpha", message, {"places": places}, rules=(rule,))
             if found.allows(finding):
                 return best, [finding]
@@ -65,7 +64,7 @@ def undo_truncation(
         return alpha, []
     rows = np.argsort(-lost)[: np.count_nonzero(lost)].tolist()
     message = (
-        f"Small α have been set to 0 in {count_rows(rows)}, the largest being {lost.max():.3g}. "
+        f"Small α have been set to 0 in {name_rows(rows)}, the largest being {lost.max():.3g}. "
         "Putting them back removes the error: return every α, however small. Where a threshold "
         "must pick the rows that give b, make it 0.001 max(α)."
     )
@@ -75,7 +74,11 @@ def undo_truncation(
     ]
 
 
-def is_rounded(alpha: np.ndarray, places: int) -> bool:
+def _has_more_digits(rule: Rule, case: Judged) -> bool:
+    return case.answer.alpha is not None and not _is_rounded(case.answer.alpha, int(rule.value))
+
+
+def _is_rounded(alpha: np.ndarray, places: int) -> bool:
     return np.allclose(alpha, np.round(alpha, places), rtol=th.ROUNDING, atol=0)
 
 
@@ -86,25 +89,30 @@ def box_violated(measured: Measurement) -> Iterator[Finding]:
         own = np.flatnonzero(form.rows == rows[0])
         k = own[np.abs(alpha[own]).argmax()]
         worst, cap = float(alpha[k]), float(form.upper[k])
-        scaled = " once Σα is scaled to νn" * measured.formulation.divides_by_width
+        scaled = " once Σα is scaled to νn" if measured.formulation.divides_by_width else ""
         message = (
-            f"α is outside its bounds in {count_rows(rows)}: row {rows[0] + 1} has {worst:.6g}"
+            f"α is outside its bounds in {name_rows(rows)}: row {rows[0] + 1} has {worst:.6g}"
             f"{scaled}, which should be between 0 and {cap:g}."
         )
         yield Finding("box-violated", message, {"alpha": worst, "C": cap}, box.rows)
 
 
-def constant_starts(problem: Problem, alpha: np.ndarray) -> list[Rule]:
+def _constant_starts(problem: Problem, alpha: np.ndarray) -> list[Rule]:
     """The usual starts, the same in every row, that have this Σαy. Pair steps keep that sum."""
     total, labels = float(alpha @ problem.y), float(problem.y.sum())
     starts = {"1": 1.0, "C": problem.C, "C/2": problem.C / 2, "1/n": 1 / problem.n_rows}
     starts |= {f"{value:g}": value for value in (0.5, 0.1, 0.01, 0.001)}
     text = "That is the sum for α = {} in every row, which pair steps keep: start at 0."
     return [
-        Rule("start", text.format(name))
+        Rule(text.format(name), _has_another_sum)
         for name, value in starts.items()
         if math.isclose(total, value * labels, rel_tol=th.SAME_FORMULA, abs_tol=th.ROUNDING)
     ]
+
+
+def _has_another_sum(rule: Rule, case: Judged) -> bool:
+    alpha = case.answer.alpha
+    return alpha is not None and rule not in _constant_starts(case.problem, alpha)
 
 
 def equality_violated(measured: Measurement) -> Finding:
@@ -113,7 +121,7 @@ def equality_violated(measured: Measurement) -> Finding:
     sums = np.bincount(form.group, form.sign * alpha)
     group = int(np.abs(sums - form.sums).argmax())
     total, right = float(sums[group]), float(form.sums[group])
-    rules = constant_starts(problem, alpha) if problem.is_plain and problem.y.sum() else []
+    rules = _constant_starts(problem, alpha) if problem.is_plain and problem.y.sum() else []
     values = {"sum": total} | ({"start": total / problem.y.sum()} if rules else {})
     meaning = measured.essential["equality"].meaning
     message = (
@@ -137,7 +145,8 @@ def stopped_early(guess: DualGuess, tol: float) -> Finding:
     else:
         b, violation = sum(guess.b_range) / 2, guess.violation
         rows = [int(form.rows[i if low[i] - b > b - high[j] else j])]
-        evidence = f"It misses the KKT conditions by {violation:.3g} in {count_rows(rows)}."
-    small = " On this problem even that matters: tighten its tolerance." * (guess.violation < tol)
-    message = f"α is feasible but not optimal. {evidence}{small}"
+        evidence = f"It misses the KKT conditions by {violation:.3g} in {name_rows(rows)}."
+    message = f"α is feasible but not optimal. {evidence}"
+    if guess.violation < tol:
+        message += " On this problem even that matters: tighten its tolerance."
     return Finding("stopped-early", message, {"violation": float(violation)}, tuple(rows))

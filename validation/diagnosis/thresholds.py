@@ -1,8 +1,8 @@
 """Every threshold of the diagnosis. They choose which cause is named, and never the verdict.
 
-A *guess* is a neighbouring problem that the solver may have solved instead. Its *misfit* is the
-answer's error, were that the problem, in units of the margin. `Findings.choose` has the one rule
-for when a guess is stated.
+A *guess* is another problem that the solver may have solved instead. Its *misfit* is the error that
+the answer would have if that were the problem, in units of the margin. `weighing.py` has the one
+rule for when a guess is stated.
 """
 
 # When two numbers count as the same, relative to their size.
@@ -32,8 +32,14 @@ MISSES_IF_USUAL, MISSES_IF_FITTED = 2, 0.25  # cases against it, for each that i
 ENOUGH_ROWS = 5  # with fewer on the margin, b and one fitted value can match nearly anything
 ENOUGH_NUMBERS = 3  # of w and b, of free α, or of α at one bound: one fitted value can suit two
 
+# A value of C, ν, ε or γ is named only if one that is 1.5 times larger or smaller fits worse.
+# Otherwise the range is sought with these factors, and has no end if the last one still fits.
+RANGE_FACTORS = (1.5, 4.0, 30.0, 1e3)
+RANGE_HALVINGS = 3  # of the step in which the range ends
+
 # Bounds on the work, and on the output.
 LISTED_ROWS = 5  # in a finding's `rows`: enough to start debugging from
+LISTED_FORMULAS = 3  # in a message, of those that give the same answer
 MOST_PLACES = 8  # of a rounded number: further ones are below any solver's accuracy
 MAX_ENTRIES = 2 * 10**6  # of a kernel block; the rows of a larger problem are sampled
 FEWEST_SAMPLED = 90  # rows, so that the sample still holds free rows and violators
@@ -42,7 +48,7 @@ ROW_WORK = 2000
 QUICK_WORK = 5e6  # past this, C is fitted only for the problem's own loss and intercept
 MAX_WORK = 1e8  # past this, no neighbour is solved
 MAX_KERNEL_ROWS = 300  # for decision values alone, where each neighbour is a dual
-LIKELIEST = 4  # of the usual values of C or γ, tried where each is dear
+LIKELIEST = 4  # of the usual values of C or γ, tried where each one is slow to test
 LOG_C_STEPS = (1.5, 3.0, 6.0, 12.0)  # away from the given C, to bracket one up to 10¹⁰ times off
 NEAR_LOG_C = 0.3  # a usual C within e^±0.3 of the fitted one is tried too
 GAMMA_RANGE, GAMMA_TRIES = 1e3, 25  # γ is sought this many times either way, four tries a decade

@@ -9,6 +9,8 @@ import numpy as np
 from qp_svm import Problem
 from qp_svm.problem import Pair
 from validation.answers.answer import Answer, MulticlassAnswer
+from validation.diagnosis import class_weights
+from validation.diagnosis.catalogue import OPTION_ADVICE
 from validation.diagnosis.finding import Finding, name_pair
 from validation.measuring import Gap
 from validation.verdict.report import Report
@@ -37,6 +39,9 @@ def judge_pairs(unjudged: Report, answer: MulticlassAnswer, judge: Judge, diagno
     for classes in sorted(failed, key=lambda c: -reports[c].excess)[: MOST_DIAGNOSED * diagnose]:
         reports[classes] = judge(pairs[classes].problem, reports[classes].answer, True)
         findings += [_in_whole_terms(one, pairs[classes]) for one in reports[classes].diagnosis]
+    if findings:
+        weights = class_weights.of_all_pairs(problem, answer, unjudged.tol, unjudged.agreement)
+        findings = weights or findings
 
     beyond_pairs = list(_strays(answer, unjudged.tol))
     if all(report.gaps for report in reports.values()):
@@ -122,6 +127,8 @@ def _in_whole_terms(finding: Finding, pair: Pair) -> Finding:
     def renumbered(rows: re.Match[str]) -> str:
         return re.sub(r"\d+", lambda row: str(pair.rows[int(row[0]) - 1] + 1), rows[0])
 
+    if finding.option.startswith("--class-weight"):  # one pair's weights are not the whole's
+        finding = replace(finding, message=finding.message.partition(OPTION_ADVICE)[0], option="")
     return replace(
         finding,
         message=f"For {name_pair(pair.classes)}: {_ROWS_IN_TEXT.sub(renumbered, finding.message)}",

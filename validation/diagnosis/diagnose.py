@@ -4,11 +4,11 @@ import numpy as np
 
 from validation.diagnosis import thresholds as th
 from validation.diagnosis.consistency import differs_elsewhere
-from validation.diagnosis.dual_causes import examine_dual
 from validation.diagnosis.finding import Agreement, Finding
-from validation.diagnosis.findings import Findings
 from validation.diagnosis.intercept import undo_subtraction
-from validation.diagnosis.primal_causes import examine_function
+from validation.diagnosis.weighing import Diagnosis
+from validation.diagnosis.with_alpha import examine_with_alpha
+from validation.diagnosis.without_alpha import examine_without_alpha
 from validation.measuring import Gap, Measurement
 
 
@@ -16,7 +16,7 @@ def find_causes(
     measured: Measurement, failed: list[Gap], agreement: Agreement | None = None
 ) -> list[Finding]:
     """The findings for an answer that failed on these gaps, likeliest first; never none."""
-    found = Findings(measured.tol, agreement)
+    found = Diagnosis(measured.tol, agreement)
     numbers = [*measured.answer.parts.values()]
     if measured.expansion is not None:  # a ν-SVC's α is scaled, and does not show its size
         numbers.append(measured.expansion.coef)
@@ -25,16 +25,16 @@ def find_causes(
         return [Finding("diverged", message)]
     if (mended := undo_subtraction(measured, found)) is not measured:
         measured, failed = mended, [gap for gap in mended.essential.values() if gap.failed]
-    conventions, found.causes = found.causes, []
+    conventions, found.causes = found.causes, []  # set aside, so that other causes are sought too
     if failed:
         _examine(measured, failed, found)
     found.causes[:0] = conventions
     return found.ordered()
 
 
-def _examine(measured: Measurement, failed: list[Gap], found: Findings) -> None:
+def _examine(measured: Measurement, failed: list[Gap], found: Diagnosis) -> None:
     has_alpha = measured.answer.alpha is not None
-    (examine_dual if has_alpha else examine_function)(measured, found)
+    (examine_with_alpha if has_alpha else examine_without_alpha)(measured, found)
     found.add(differs_elsewhere(measured))
     # A predict that disagrees with w does not explain why w is wrong.
     of_w = [gap for gap in failed if gap.name == "w" and not has_alpha]

@@ -1,0 +1,349 @@
+"""Which mistakes explain an answer that has α. The KKT conditions tell, so nothing is solved."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from qp_svm import Problem
+from qp_svm.errors import BadInput
+from qp_svm.formulations import formulation_of
+from qp_svm.kernels import gram
+from qp_svm.margins import bounds_on_b
+from validation.diagnosis import catalogue
+from validation.diagnosis import thresholds as th
+from validation.diagnosis.catalogue import Mistake
+from validation.diagnosis.class_weights import Cs_by_class, largest_by_class
+from validation.diagnosis.kernel_variants import KernelVariants
+from validation.diagnosis.weighing import Diagnosis, Guess, with_ranges
+from validation.measuring import Measurement, residuals
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class DualGuess(Guess):
+    """A guess, with what the KKT conditions of its problem ask of b."""
+
+    problem: Problem  # the one that the answer may solve
+    g: np.ndarray  # f − b as the solver saw it; NaN on the rows that were not sampled
+    low: np.ndarray  # the least b that each variable allows
+    high: np.ndarray  # and the greatest
+    b_range: tuple[float, float]  # the b that all allow; the ends cross if there is none
+    violation: float  # of the margin conditions: the misfit, without the box and the sums
+
+    @property
+    def is_free(self) -> np.ndarray:
+        return np.isfinite(self.low) & np.isfinite(self.high)
+
+
+class ByKKT:
+    """Tests mistakes against one answer's coefficients."""
+
+    def __init__(self, measured: Measurement) -> None:
+        assert measured.expansion is not None
+        self.measured, self.problem = measured, measured.problem
+        self.coef, self.g = measured.expansion.coef, measured.expansion.g
+        self.sizes, weights = np.abs(self.coef), self.problem.weights
+        self.per_weight = self.sizes / np.where(weights > 0, weights, np.inf)  # to compare with C
+        self.is_support = self.sizes > th.DUST * self.sizes.max()
+        self.has_many_rows = bool(self.is_support.sum() >= th.ENOUGH_ROWS)
+        cap = self.problem.C if self.problem.loss == "hinge" else math.inf
+        self.is_below_cap = measured.counted & (self.per_weight < cap * (1 - th.DUST))
+        self.as_given = self.fit(self.problem, self.g)
+        self.rows = self._sample()
+        self.kernels = KernelVariants(self.problem, self.coef, self.rows)
+
+    def best(self, found: Diagnosis) -> list[DualGuess]:
+        """The best explanation, and a rival if it has one. Two mistakes are tried after one."""
+        if not self.sizes.any():
+            return []
+        error, caps = self.as_given.misfit, list(filter(None, self._of_caps()))
+        singles = [
+            *(self._of_float32(), *caps, *self._of_values(), *self._of_formulations()),
+            *(*self._of_scales(), *self._of_kernels(self.as_given), *self._of_losses()),
+        ]
+        chosen = found.choose(filter(None, singles), error)
+        if not (chosen and chosen[0].misfit <= th.LITTLE_LEFT * min(found.tol, error)):
+            pairs = [guess for cap in caps if cap.tested for guess in self._of_kernels(cap)]
+            least = min(guess.misfit for guess in [self.as_given, *caps, *chosen])
+            chosen = found.choose(filter(None, pairs), least) or chosen
+        if not chosen:
+            return self._pinned(found)
+        shown = found.best_and_rival(chosen)
+        return [with_ranges(guess, self.problem, error, self.test) for guess in shown]
+
+    # The test.
+
+    def test(self, *mistakes: Mistake, tested: bool | None = None) -> DualGuess | None:
+        """None if the mistakes make no problem, as a ν above 1 does.
+
+        By default, a guess counts as tested if enough rows lie on its margin.
+        """
+        changes, g, scale = catalogue.joint_changes(mistakes), self.g, 1.0
+        changes.pop("gamma", None)  # the kernel is in g
+        for mistake in mistakes:
+            if mistake.kernel is not None:
+                g = self._on_all_rows(self.kernels.g(mistake.kernel))
+            g = mistake.K_factor * g + mistake.ridge * self.coef
+            scale *= mistake.scale
+        try:
+            problem = self.problem.replace(**changes) if changes else self.problem
+        except BadInput:
+            return None
+        guess = self.fit(problem, g, mistakes, scale)
+        return guess if tested is None else replace(guess, tested=tested)
+
+    def fit(
+        self,
+        problem: Problem,
+        g: np.ndarray,
+        mistakes: tuple[Mistake, ...] = (),
+        scale: float = 1.0,
+        dust: float = th.DUST,
+    ) -> DualGuess:
+        """How far the coefficients, divided by `scale`, are from solving `problem` with this g."""
+        answer, formulation, g = self.measured.answer, formulation_of(problem), g / scale
+        form, (alpha, rho) = formulation.form, formulation.alpha_from(self.coef / scale)
+        if problem is self.problem and scale == 1 and answer.alpha is not None:
+            alpha, rho = answer.alpha, answer.scale
+        low, high = _b_allowed_by_each(problem, alpha, rho, g, dust)
+        b_range, violation = _b_allowed_by_all(problem, alpha, low, high)
+        violation /= self.measured.unit
+
+        largest = np.abs(alpha).max() or th.TINY
+        units = np.minimum(largest, np.where(form.active, form.upper, np.inf))
+        unbalanced = residuals.equality(form, alpha) / largest if form.sums else 0.0
+        misfit = max(violation, residuals.box(form, alpha, units).max(), unbalanced)
+        # If g hardly varies over the rows, the KKT conditions nearly hold for any α. So the misfit
+        # is taken relative to g's spread, or a guess could win by flattening g.
+        spread = self._spread(g)
+        full = self._spread(self.g) if all(mistake.usual for mistake in mistakes) else 1.0
+        misfit *= max(1.0, full / (spread or th.TINY))
+
+        free_rows = form.rows[np.isfinite(low) & np.isfinite(high)]
+        return DualGuess(
+            mistakes=mistakes,
+            misfit=float(misfit) if math.isfinite(misfit + spread) else math.inf,
+            tested=len(np.unique(self.g[free_rows])) >= th.ENOUGH_ROWS,
+            # Only a free row gives an equation that involves K, and a free b uses up one of them.
+            is_blind=len(free_rows) <= len(form.sums) and any(map(_guesses_at_K, mistakes)),
+            problem=problem,
+            g=g,
+            low=low,
+            high=high,
+            b_range=b_range,
+            violation=violation,
+        )
+
+    def _spread(self, g: np.ndarray) -> float:
+        """Half the range of g, in units, and at most 1. Rows that were not sampled are NaN."""
+        return min(1.0, (np.fmax.reduce(g) - np.fmin.reduce(g)) / self.measured.unit / 2)
+
+    def _sample(self) -> np.ndarray:
+        """All rows; or on large data some free ones, the worst violators and some of the rest."""
+        n, given, rows = self.problem.n_rows, self.as_given, self.measured.form.rows
+        count = max(th.MAX_ENTRIES // max(int(np.count_nonzero(self.coef)), 1), th.FEWEST_SAMPLED)
+        if count >= n:
+            return np.arange(n)
+        sizes = self.sizes / self.sizes.max()
+        free = np.flatnonzero((sizes > th.DUST) & (sizes < 1 - th.DUST))
+        worst = [rows[np.argsort(ends)[: count // 6]] for ends in (-given.low, given.high)]
+        spaced = np.linspace(0, n - 1, count // 3).astype(int)
+        return np.unique(np.concatenate([free[:: len(free) * 3 // count + 1], spaced, *worst]))
+
+    def _on_all_rows(self, sampled: np.ndarray) -> np.ndarray:
+        g = np.full(len(self.g), np.nan)
+        g[self.rows] = np.where(np.isfinite(sampled), sampled, th.DIVERGED)
+        return g
+
+    # The mistakes to try, with their values read off the answer.
+
+    def _of_formulations(self) -> Iterator[DualGuess | None]:
+        for mistakes in catalogue.other_formulations(self.problem):
+            yield self.test(*mistakes, tested=self.has_many_rows)
+
+    def _of_caps(self) -> Iterator[DualGuess | None]:
+        """The bound that α really stops at: none, another C, or one for each class."""
+        problem, cap = self.problem, float(self.per_weight.max())
+        if not (problem.uses("C") and problem.loss == "hinge" and 0 < cap < math.inf):
+            return
+        if cap > problem.C * (1 + th.DUST):
+            yield self.test(catalogue.no_upper_bound(problem, cap), tested=True)
+            for C in list(catalogue.usual_Cs(problem).values())[: th.LIKELIEST]:
+                if cap < C:  # no α reaches it, so only other cases can show it
+                    yield self.test(
+                        replace(catalogue.other_C(problem, C), usual=False), tested=False
+                    )
+        mistake = catalogue.other_C(problem, cap)
+        is_shared = (self.per_weight > cap * (1 - th.DUST)).sum() > 1  # one row shows no bound
+        if not catalogue.is_one(cap / problem.C) and (mistake.usual or is_shared):
+            yield self.test(mistake, tested=self.has_many_rows)
+        if problem.is_classifier:
+            yield self._of_class_weights()
+
+    def _of_class_weights(self) -> DualGuess | None:
+        """Many α of each class must stop at its own cap, or else the answer must fit exactly."""
+        problem, caps = self.problem, largest_by_class(self.problem, self.coef)
+        at_caps = np.isclose(self.per_weight[:, None], caps, th.SAME_VALUE, atol=0).sum(axis=0)
+        if not 0 < min(caps) < max(caps) * (1 - th.SAME_VALUE):
+            return None
+        if at_caps.min() >= th.ENOUGH_NUMBERS:
+            return self.test(catalogue.class_weights(problem, caps), tested=True)
+
+        def fits(Cs: list[float]) -> bool:
+            guess = self.test(catalogue.class_weights(problem, Cs))
+            return guess is not None and guess.misfit <= th.CLEARLY * th.FINISHED
+
+        mistake = Cs_by_class(problem, caps, fits)
+        guess = mistake and self.test(mistake, tested=self.has_many_rows)
+        # A solver that stalls on one α is optimal for a cap at that α, to its own tolerance.
+        if guess and (guess.usual or at_caps.max() > 1 or guess.misfit <= th.SAME_FORMULA):
+            return guess
+        return None
+
+    def _pinned(self, found: Diagnosis) -> list[DualGuess]:
+        """A bound that many α of both classes press against, though they solve no problem."""
+        problem, cap = self.problem, float(self.per_weight.max())
+        if not problem.is_plain or catalogue.is_one(cap / problem.C):
+            return []
+        at_cap, asked = np.isclose(self.per_weight, cap, th.CLIPPED, atol=0), problem.y - self.g
+        positive, negative = (np.unique(asked[at_cap & (problem.y == sign)]) for sign in (1, -1))
+        mistake = catalogue.other_C(problem, cap, "Many α of both classes stop exactly at")
+        if (
+            min(len(positive), len(negative)) >= th.ENOUGH_NUMBERS
+            and np.median(positive) - np.median(negative) > th.LARGEST_MISFIT
+            and found.allows(mistake.finding)
+            and (guess := self.test(mistake))
+        ):
+            return [replace(guess, misfit=0.0)]
+        return []
+
+    def _of_values(self) -> Iterator[DualGuess | None]:
+        """Another ν or ε."""
+        problem, values = self.problem, {}
+        if problem.uses("nu"):  # Σα = νn, where a ν-SVC's α are divided by ρ, as its cap of 1 is
+            cap = self.per_weight.max() if problem.kind.divides_by_width else problem.C
+            values["nu"] = min(float(self.sizes.sum() / problem.weights.sum() / cap), 1.0)
+        if problem.uses("epsilon"):
+            values["epsilon"] = self._tube()
+        has_few_free = (self.is_support & self.is_below_cap).sum() < th.ENOUGH_NUMBERS
+        for name, used in values.items():
+            if math.isclose(used, getattr(problem, name), rel_tol=th.ROUGHLY):
+                continue
+            mistake, tested = catalogue.other_value(problem, name, used), self.has_many_rows
+            # A regressor's first steps put its farthest rows at their caps, as a wider tube does.
+            is_wider = used > problem.epsilon if name == "epsilon" else used < problem.nu
+            if problem.is_regressor and is_wider and has_few_free:
+                mistake, tested = replace(mistake, usual=False), False
+            yield self.test(mistake, tested=tested)
+
+    def _tube(self) -> float:
+        """The shortest decimal among the ε that the rows allow, with the answer's b."""
+        problem = self.problem
+        errors = problem.y - self.g
+        if problem.loss != "hinge":
+            errors = errors - np.sign(self.coef) * self.per_weight / (2 * problem.C)
+        beyond = np.abs(errors - (self.measured.b or 0.0))
+        inside, outside = beyond[self.is_below_cap], beyond[self.is_support]
+        least, most = sorted([inside.max(initial=0.0), outside.min()])
+        middle = float(least + most) / 2
+        short = (round(middle, places) for places in range(th.MOST_PLACES))
+        return next((value for value in short if least <= value <= most), middle)
+
+    def _of_scales(self) -> Iterator[DualGuess | None]:
+        """Its coefficients are a multiple of the optimum's; or K is, as a misplaced ½ makes it."""
+        problem, measured = self.problem, self.measured
+        yield self.test(catalogue.other_sign(problem))
+        if measured.truth is not None and measured.has_direction:
+            scale = float(self.sizes.sum() / np.abs(measured.truth.dual_coef).sum())
+            if scale and not math.isclose(scale, 1, rel_tol=th.ROUGHLY):
+                mistake = catalogue.other_scale(measured, scale, math.sqrt(abs(self.coef @ self.g)))
+                if problem.is_plain and catalogue.is_one(self.sizes.sum(), self.sizes.max()):
+                    mistake = replace(mistake, usual=True)  # α has been normalised
+                yield self.test(mistake)
+        if problem.uses("C"):
+            yield from map(self.test, catalogue.misplaced_halves())
+
+    def _of_float32(self) -> DualGuess | None:
+        support = np.flatnonzero(self.coef)
+        if self.problem.n_rows * len(support) > th.MAX_ENTRIES:
+            return None
+        g = gram(self.problem, None, support).astype(np.float32) @ self.coef[support]
+        guess = self.fit(self.problem, g, (catalogue.FLOAT32,))
+        return guess if guess.misfit <= th.CLEARLY * th.FINISHED else None
+
+    def _of_kernels(self, cap: DualGuess) -> Iterator[DualGuess | None]:
+        """Another kernel, or a ridge on its diagonal, on top of what `cap` has changed."""
+
+        def violation(sampled: np.ndarray) -> float:
+            return self.fit(cap.problem, self._on_all_rows(sampled)).violation
+
+        for variant in self.kernels.candidates(violation, self.measured.answer.stated_kernel):
+            mistakes = catalogue.other_kernel(self.kernels, variant), *cap.mistakes
+            yield self.fit(cap.problem, self._on_all_rows(self.kernels.g(variant)), mistakes)
+        free_rows = self.measured.form.rows[cap.is_free]
+        added = _slope(self.coef[free_rows], cap.low[cap.is_free])
+        if added > 0 and all(finding.code == "wrong-C" for finding in cap.findings):
+            yield self.test(catalogue.ridge(added), *cap.mistakes)
+
+    def _of_losses(self) -> Iterator[DualGuess | None]:
+        """The squared loss with another C, read off α = 2Cξ; and ridge regression on the labels."""
+        problem, rows, signs = self.problem, self.is_support, np.sign(self.coef)
+        if not problem.uses("loss") or math.isinf(problem.C):
+            return
+        asked = problem.y - self.g - signs * problem.tube
+        slope = _slope((signs * self.per_weight)[rows], asked[rows])
+        if slope <= 0:
+            return
+        C = 1 / (2 * slope)
+        if problem.is_plain:
+            squares = catalogue.least_squares(problem)
+            finding = replace(squares.finding, values={"ridge": slope})
+            mistake = Mistake(finding, squares.changes | {"C": C}, usual=False)
+            yield self.test(mistake, tested=self.has_many_rows)
+        if not math.isclose(C, problem.C, rel_tol=th.ROUGHLY):
+            loss = [catalogue.other_loss(problem)] if problem.loss == "hinge" else []
+            yield self.test(*loss, catalogue.other_C(problem, C), tested=self.has_many_rows)
+
+
+def _b_allowed_by_each(
+    problem: Problem, alpha: np.ndarray, rho: float, g: np.ndarray, dust: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """The least and the greatest b that each variable's KKT condition allows."""
+    formulation = formulation_of(problem)
+    form, width = formulation.form, rho if formulation.divides_by_width else 0.0
+    beyond = form.beyond_margin(rho * g, formulation.multipliers(0.0, width))
+    if form.d is not None:
+        beyond = beyond + form.d * alpha
+    low, high = bounds_on_b(alpha, form.upper, form.sign, -form.sign * beyond / rho, dust)
+    return np.fmax(low, -np.inf), np.fmin(high, np.inf)  # a NaN allows every b
+
+
+def _b_allowed_by_all(
+    problem: Problem, alpha: np.ndarray, low: np.ndarray, high: np.ndarray
+) -> tuple[tuple[float, float], float]:
+    """The range of b that all variables allow, and by how much the best b misses a condition."""
+    form = formulation_of(problem).form
+    if not form.sums:  # then α fixes b
+        b = float(form.c * (form.sign @ alpha))
+        return (b, b), float(max(low.max() - b, b - high.min(), 0.0))
+    # A ν-SVR's two groups ask for b + ε and b − ε, and ε is the solver's to choose.
+    groups = form.members if problem.kind.width_name == "epsilon" else [np.arange(len(low))]
+    lows = np.array([low[group].max() for group in groups])
+    highs = np.array([high[group].min() for group in groups])
+    return (float(lows.mean()), float(highs.mean())), float(max((lows - highs).max() / 2, 0.0))
+
+
+def _guesses_at_K(mistake: Mistake) -> bool:
+    if mistake.kernel is not None:
+        return not mistake.kernel.is_stated
+    return mistake.K_factor != 1
+
+
+def _slope(x: np.ndarray, z: np.ndarray) -> float:
+    """Of the least-squares line through (x, z); 0 if there is none."""
+    if len(x) < 2:
+        return 0.0
+    x = x - x.mean()
+    slope = x @ (z - z.mean()) / (x @ x)
+    return float(slope) if th.TINY < abs(slope) < 1 / th.TINY else 0.0
