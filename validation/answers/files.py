@@ -139,6 +139,7 @@ def _joined_pairs(pairs: Any, problem: Problem) -> dict[str, Any]:
 
 def _stated_in(content: Any) -> dict[str, Any]:
     """From `parameters` in what `solve` writes, or from the top of a saved case."""
+    names: tuple[str, ...]
     if _is_our_solution(content):
         stated, names = content.get("parameters", {}), (*STATED, "class_weight")
     elif isinstance(content, dict) and content.keys() >= {"X", "C", "answer"}:

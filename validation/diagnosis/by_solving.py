@@ -145,7 +145,7 @@ class BySolving:
         if self.w is None or not np.linalg.norm(self.w):
             return
         with suppress(SolverFailed):
-            fitted = self._fit(name, catalogue.joint_changes(others))
+            fitted = self._fit(name, catalogue.joint_changes(others), float(np.linalg.norm(self.w)))
             usual = (
                 catalogue.usual_Cs(problem).values() if name == "C" else [float(f"{fitted:.1g}")]
             )
@@ -155,9 +155,9 @@ class BySolving:
                 if not math.isclose(used, getattr(problem, name), rel_tol=th.ROUGHLY):
                     yield self.test(*others, catalogue.other_value(problem, name, used))
 
-    def _fit(self, name: str, changes: dict[str, Any]) -> float:
-        """The value whose optimum has a w as long as the answer's; or else the nearest tried."""
-        problem, norm = self.problem, float(np.linalg.norm(self.w))
+    def _fit(self, name: str, changes: dict[str, Any], norm: float) -> float:
+        """The value whose optimum has ‖w‖ = `norm`; or else the nearest tried."""
+        problem = self.problem
         start = getattr(problem, name) or self.measured.unit
         start = start if math.isfinite(start) else float(self.truth.alpha.max())
         w_grows_with_it = name != "epsilon" and not problem.kind.divides_by_width

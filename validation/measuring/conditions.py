@@ -10,14 +10,10 @@ from qp_svm.formulations import formulation_of
 from qp_svm.kernels import radius
 from validation.answers import Answer
 from validation.measuring import residuals
+from validation.measuring.expansion import Expansion, at_answers_scale, expand
 from validation.measuring.gap import Gap, meaning_of
-from validation.measuring.model import (
-    Expansion,
-    at_answers_scale,
-    best_b,
-    expand,
-)
-from validation.measuring.yardstick import ROUNDING, from_answer, from_truth
+from validation.measuring.optimal_b import best_b
+from validation.measuring.yardstick import ROUNDING, Yardstick, from_answer, from_truth
 
 # `tol` limits the residuals: how far an answer is from meeting each condition. Its distance from
 # the optimum is larger than its residuals, by a factor that the problem's conditioning sets. So,
@@ -27,10 +23,17 @@ W_FACTOR = 10.0  # for a w that only α or f implies
 
 
 class Conditions:
-    """The gaps of a finite answer that need no truth. Each is None if it cannot express it.
+    """The gaps of a finite answer that need no optimum. Each is None if a part is missing.
 
-    g stands for f − b on the training rows: `g_alpha` from its α, `g_w` from its w. `b` is the
-    answer's, or else the one that suits it best. `f` is what its user would get.
+    On the training rows, g stands for f − b:
+
+        g_alpha, g_w   from its α, and from its w; None if it has no such part
+        g              the first of those that it has
+        b              its own b, or else the one that suits it best
+        f              what its user would get: its decision function, or else g + b
+
+    `rounding` is how far float64 alone can move f, and `noise` how far our own sum for g may be
+    off. Both are shares of `unit`, which is the margin or what stands for it.
     """
 
     def __init__(
@@ -45,26 +48,34 @@ class Conditions:
         self.problem, self.answer, self.tol, self.strict = problem, answer, tol, strict
         self.formulation = formulation_of(problem)
         self.form, self.counted = self.formulation.form, problem.upper > 0
-        self.truth = truth = truth and at_answers_scale(truth.with_rounded_ties, answer)
-        if truth:
-            rough_unit = min(from_truth(truth).small_unit, from_truth(truth).flat_unit)
-        else:
-            rough_unit = self.formulation.unit(0 * problem.y, 0.0)
-        self.expansion = own = expansion or expand(problem, answer, truth, tol * rough_unit)
-        unit = self.formulation.unit(own.g, own.coef @ own.g) if own else rough_unit
-        self.yardstick = from_truth(truth) if truth else from_answer(problem, answer.alpha, unit)
+        self.truth = truth and at_answers_scale(truth.with_rounded_ties, answer)
+        self.expansion, self.yardstick = self._expansion_and_yardstick(expansion)
         self.unit, self.small_unit = self.yardstick.unit, self.yardstick.small_unit
-        self.g_alpha = own.g if own else None
-        self.noise = own.noise / self.unit if own else 0.0
+        self.g_alpha = self.expansion.g if self.expansion else None
+        self.noise = self.expansion.noise / self.unit if self.expansion else 0.0
         self.g_w = None if answer.w is None else problem.X @ answer.w
         self.g = self.g_w if self.g_alpha is None else self.g_alpha
-        g = self.g_alpha if self.g_w is None else self.g_w
+        g = self.g_alpha if self.g_w is None else self.g_w  # a user would predict with w
         self.b = answer.b if answer.b is not None or g is None else self._missing_b(g)
         self.f = None if g is None or self.b is None else g + self.b
         if answer.decision_values is not None and answer.probed_rows is None:
             self.f = answer.decision_values
         only_w = answer.alpha is None and answer.w is not None and answer.decision_values is None
         self.rounding = self.yardstick.primal_rounding if only_w else self.yardstick.dual_rounding
+
+    def _expansion_and_yardstick(
+        self, known: Expansion | None
+    ) -> tuple[Expansion | None, Yardstick]:
+        """Without a truth, the units have to come from the answer's own expansion."""
+        problem, answer = self.problem, self.answer
+        if self.truth:
+            yardstick = from_truth(self.truth)
+            finest = min(yardstick.small_unit, yardstick.flat_unit)
+            return known or expand(problem, answer, self.truth, self.tol * finest), yardstick
+        unit = self.formulation.unit(np.zeros(problem.n_rows), 0.0)
+        if own := known or expand(problem, answer, None, self.tol * unit):
+            unit = self.formulation.unit(own.g, own.coef @ own.g)
+        return own, from_answer(problem, answer.alpha, unit)
 
     def gap(
         self,
@@ -75,7 +86,10 @@ class Conditions:
         by_row: np.ndarray | None = None,
         factor: float = 1.0,
     ) -> Gap:
-        """A gap of `value` or of the largest of `by_row`. What overflowed counts as infinite."""
+        """A gap of `value` or the largest of `by_row`, whose limit is `factor` × tol.
+
+        A number that overflowed counts as infinite.
+        """
         if by_row is not None:
             by_row = np.where(np.isnan(by_row), np.inf, np.abs(by_row))
             by_row = by_row.reshape(-1, self.problem.n_rows).max(axis=0)  # a row's worse variable
@@ -91,6 +105,7 @@ class Conditions:
         return self.truth is not None and self.truth.w_norm > 2 * self.truth.w_error
 
     def box(self) -> Gap | None:
+        """The largest max(−α_i, α_i − C_i, 0) / A_i."""
         if (alpha := self.answer.alpha) is None:
             return None
         units = self.yardstick.alpha_units
@@ -109,10 +124,14 @@ class Conditions:
         return self.gap("equality", value, self.rounding, form.c * noise / self.unit)
 
     def kkt(self) -> Gap | None:
+        """The largest |α_i/A_i − clip(α_i/A_i − (y_i f(x_i) − 1), 0, C_i/A_i)|.
+
+        Unlike the usual three cases, this does not jump when a tiny α stands in for 0.
+        """
         if self.g_alpha is None or self.b is None:
             return None
         by_row = self._kkt_residuals(self.b, self.width)
-        return self.gap("kkt", 0.0, self.rounding, self.noise, by_row)
+        return self.gap("kkt", allowance=self.rounding, uncertainty=self.noise, by_row=by_row)
 
     def _kkt_residuals(self, b: float, width: float) -> np.ndarray:
         form, alpha, scale = self.form, self.answer.alpha, self.answer.scale
@@ -142,14 +161,14 @@ class Conditions:
         if answer.alpha is None:
             return 0.0
         # Halfway between the b at which the rows of each sign are best, whatever a tube's width.
-        asked = (self.problem.y * (self.problem.svm != "one-class") - g)[self.counted]
-        width = answer.scale * self.formulation.divides_by_width
+        asked = (self.problem.y - g if self.problem.has_y else -g)[self.counted]
+        width = answer.scale if self.formulation.divides_by_width else 0.0
 
         def best_for(k: np.ndarray) -> float:
             def signed(b: float) -> np.ndarray:
                 return (form.sign * self._kkt_residuals(b, width))[k]
 
-            reach = self.problem.epsilon * (self.problem.svm == "epsilon-svr")
+            reach = self.problem.tube
             return residuals.balance(signed, asked.min() - reach, asked.max() + reach)
 
         return float(np.mean([best_for(k) for k in form.members]))
@@ -180,16 +199,18 @@ class Conditions:
         return np.maximum.reduce([np.abs(differences) / self.unit, shape / W_FACTOR, size])
 
     def _share_of_range(self, errors: np.ndarray, doubt: float = 0.0) -> np.ndarray:
-        """Where w* is short, all of f* fits inside a share of the margin. Its range still shows
-        an error in a function, as ‖w*‖ shows one in α."""
-        ruler = self.yardstick
-        if not (self.has_direction and 0 < W_FACTOR * ruler.f_range < self.unit):
+        """The errors as shares of the range of f*, where that is small; otherwise zeros.
+
+        `doubt` is how far the values that they were measured from may be off.
+        """
+        yardstick = self.yardstick
+        if not (self.has_direction and 0 < W_FACTOR * yardstick.f_range < self.unit):
             return np.zeros(len(errors))
-        blur = ruler.single_rounding + 2 * (doubt + (self.rounding + self.noise) * self.unit)
-        return np.maximum(np.abs(errors) - blur, 0) / ruler.f_range
+        blur = yardstick.single_rounding + 2 * (doubt + (self.rounding + self.noise) * self.unit)
+        return np.maximum(np.abs(errors) - blur, 0) / yardstick.f_range
 
     def _w_against_alpha(self) -> float:
-        """‖w − Σ α y x‖ / ‖w*‖. The rows miss an error off their span, or any under a tiny C."""
+        """‖w − Σ α y x‖ / ‖w*‖. It sees errors that do not move f on the training rows."""
         assert self.expansion is not None and self.answer.w is not None
         implied = self.problem.X.T @ self.expansion.coef
         error = float(np.linalg.norm(self.answer.w - implied)) - self.yardstick.w_rounding
@@ -199,7 +220,7 @@ class Conditions:
         return max(error, 0.0) / max(size, self.unit / radius(self.problem))
 
     def contradicted(self, f: np.ndarray, predictions: np.ndarray) -> np.ndarray:
-        """|f| where predict says the opposite; relative to the largest, if that is under 1."""
+        """|f| where predict has the other sign. If all of f is small, as a share of its size."""
         wrong = np.maximum(-predictions * f, 0) / self.unit
         if self.truth is None or not self.has_direction or not self.problem.is_classifier:
             return wrong

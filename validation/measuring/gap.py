@@ -26,21 +26,16 @@ MEANINGS = {
     "dual": "dual objective",
     "duality": "primal against dual",
 }
-_EQUALITIES = {  # by intercept, or else by svm
-    "none": "b = 0",
-    "penalised": "b = Σ dual_coef",
-    "epsilon-svr": "Σ (α − α*) = 0",
-    "nu-svr": "Σα = Σα* = Cνn/2",
-    "one-class": "Σα = νn",
-}
+_WITHOUT_FREE_B = {"none": "b = 0", "penalised": "b = Σ dual_coef"}  # in place of the equality
 
 
 def meaning_of(name: str, problem: Problem) -> str:
+    """What the gap with this name measures, in the terms of this problem."""
     if name == "equality":
-        return _EQUALITIES.get(problem.intercept) or _EQUALITIES.get(problem.svm, MEANINGS[name])
+        return _WITHOUT_FREE_B.get(problem.intercept, problem.kind.equality)
     if name == "box" and problem.loss != "hinge":
         return "0 ≤ α"
-    if name == "box" and problem.svm in ("nu-svc", "one-class"):
+    if name == "box" and not problem.uses("C"):
         return "0 ≤ α ≤ weight"
     return MEANINGS[name]
 
@@ -49,13 +44,14 @@ def meaning_of(name: str, problem: Problem) -> str:
 class Gap:
     """One distance from optimality, and the most that it may be."""
 
-    name: str
-    meaning: str
+    name: str  # a key of MEANINGS
+    meaning: str  # in a few words
     value: float
-    tol: float
+    tol: float  # the check's tolerance, or the multiple of it that this gap gets
     allowance: float = 0.0  # what rounding the true optimum to float64 can force
     uncertainty: float = 0.0  # how far `value` itself may be off
     decides: bool = True  # whether it counts towards the verdict
+    # Its size on each training row, if it is measured row by row.
     by_row: np.ndarray | None = field(default=None, compare=False, repr=False)
 
     @property

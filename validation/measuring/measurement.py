@@ -11,13 +11,9 @@ from qp_svm.kernels import diagonal, kernel_sum, radius
 from validation.answers import Answer, new_points
 from validation.answers.answer import Retrial
 from validation.measuring.conditions import F_FACTOR, W_FACTOR, Conditions
+from validation.measuring.expansion import NEGLIGIBLE, Expansion
 from validation.measuring.gap import Gap
-from validation.measuring.model import (
-    NEGLIGIBLE,
-    Expansion,
-    nearest_shift,
-    separating_shift,
-)
+from validation.measuring.optimal_b import nearest_optimal_b, nearest_shift, shift_for_predictions
 from validation.measuring.residuals import midrange
 from validation.measuring.yardstick import ROUNDING, spread
 
@@ -35,15 +31,15 @@ class Measurement(Conditions):
         """The gaps that always decide. They are the cheap ones."""
         truth = self.truth
         gaps = [self.box(), self.equality(), self.kkt(), self.stationarity()]
-        gaps += (
-            [self.decision(truth), self.new_points(), self.w(truth)]
-            if truth
-            else [self.new_points()]
-        )
+        if truth:
+            gaps += [self.decision(truth), self.new_points(), self.w(truth)]
+        else:
+            gaps.append(self.new_points())
         return {gap.name: gap for gap in gaps if gap is not None}
 
     @cached_property
     def gaps(self) -> dict[str, Gap]:
+        """The essential gaps, those that decide only in a strict check, and the objectives."""
         truth = self.truth
         gaps = [] if truth is None else [self.b_gap(truth), self.alpha(truth)]
         return self.essential | {gap.name: gap for gap in [*gaps, *self.objectives()] if gap}
@@ -54,32 +50,29 @@ class Measurement(Conditions):
         return any(name in gaps and gaps[name].failed for name in names)
 
     def _sizes(self, best: np.ndarray | float) -> np.ndarray:
-        """max(1, |f*|), in units. A regressor's f* counts from the middle of its targets."""
-        problem = self.problem
-        centre = np.median(problem.y[self.counted]) if problem.is_regressor else 0.0
-        small = self.small_unit
-        return np.maximum(np.abs(best if small < self.unit else best - centre), small)
+        """max(unit, |f*|). A regressor's f* counts from the median of its targets."""
+        if self.problem.is_regressor and self.small_unit == self.unit:
+            best = best - np.median(self.problem.y[self.counted])
+        return np.maximum(np.abs(best), self.small_unit)
 
     def decision(self, truth: Truth) -> Gap | None:
         """|f − f*| / max(1, |f*|) on the rows, with the nearest optimal b.
 
         From predict alone, it is a lower bound.
         """
-        answer, by_row = self.answer, np.zeros(self.problem.n_rows)
+        answer, errors = self.answer, np.zeros(self.problem.n_rows)
         rows = answer.probed if self.f is None else slice(None)
         f = answer.decision_values if self.f is None else self.f
         counted, best = self.counted[rows], truth.decision_values[rows]
         if not counted.any():
             return None
         if f is not None:
-            by_row[rows] = f - best - nearest_shift(truth, (f - best)[counted])
+            errors[rows] = f - best - nearest_shift(truth, (f - best)[counted])
         elif answer.predictions is not None:
-            shift = separating_shift(best[counted], answer.predictions[counted])
-            best = best + nearest_shift(truth, np.array([shift]))
-            by_row[rows] = np.maximum(-answer.predictions * best, 0)
-        errors = by_row
+            best = best + shift_for_predictions(truth, best[counted], answer.predictions[counted])
+            errors[rows] = np.maximum(-answer.predictions * best, 0)
         by_row = np.where(self.counted, errors / self._sizes(truth.decision_values), 0.0)
-        # Where w* = 0 there is no gap `w` to see a w that is wrong off the span of the rows.
+        # Where w* = 0 there is no gap `w`, and a wrong w may still give the right f on the rows.
         off_rows = 0.0
         if answer.w is not None and not self.has_direction:
             off_rows = float(np.linalg.norm(answer.w)) * radius(self.problem) / self.unit
@@ -93,11 +86,11 @@ class Measurement(Conditions):
 
     def _shape(self, truth: Truth, errors: np.ndarray, allowance: float) -> Gap:
         """Where f* is nearly flat: how far f − f* is from a constant, beside the range of f*."""
-        ruler = self.yardstick
+        yardstick = self.yardstick
         varying = np.abs(errors - midrange(errors[self.counted]))
-        beyond = np.maximum(varying - ruler.single_rounding - self.rounding * self.unit, 0)
-        by_row = np.where(self.counted, beyond / ruler.flat_unit, 0.0)
-        uncertainty = (truth.decision_error + self.noise * self.unit) / ruler.flat_unit
+        beyond = np.maximum(varying - yardstick.single_rounding - self.rounding * self.unit, 0)
+        by_row = np.where(self.counted, beyond / yardstick.flat_unit, 0.0)
+        uncertainty = (truth.decision_error + self.noise * self.unit) / yardstick.flat_unit
         return self.gap("decision", 0.0, allowance, uncertainty, by_row, F_FACTOR)
 
     def new_points(self) -> Gap | None:
@@ -150,7 +143,7 @@ class Measurement(Conditions):
         errors = np.abs(values - expected)
         if retrial.predictions is not None:
             errors = np.maximum(errors, -retrial.predictions * values)
-        doubt = truth.decision_error * (self.g is None)
+        doubt = truth.decision_error if self.g is None else 0.0
         return self._share_of_range(errors, doubt) * F_FACTOR / W_FACTOR
 
     @cached_property
@@ -159,7 +152,7 @@ class Measurement(Conditions):
         return Z @ self.answer.w if own is None else kernel_sum(self.problem, own.coef, Z)
 
     def w(self, truth: Truth) -> Gap | None:
-        """‖w − w*‖ / ‖w*‖ in feature space; from f alone, the like ratio for the range of f."""
+        """‖w − w*‖ / ‖w*‖ in feature space; from f alone, the range of f − f* over that of f*."""
         answer, size, factor = self.answer, truth.w_norm, W_FACTOR
         if not self.has_direction:
             return None
@@ -173,7 +166,7 @@ class Measurement(Conditions):
             distance = self._feature_distance(self.expansion, truth)
         elif answer.decision_values is not None and answer.probed_rows is None:
             size = spread(self.problem, truth.decision_values)
-            if not size or self.problem.svm == "one-class":
+            if not size or not self.problem.has_y:  # a one-class f* need not vary
                 return None
             distance = spread(self.problem, answer.decision_values - truth.decision_values)
             allowance, uncertainty = 2 * self.rounding * self.unit, 2 * truth.decision_error
@@ -196,13 +189,13 @@ class Measurement(Conditions):
         """The distance from b to the optimal interval, over max(1, |b*|)."""
         if (b := self.answer.b) is None:
             return None
-        nearest = float(np.clip(b, *truth.b_interval))
+        nearest = nearest_optimal_b(truth, b)
         size = float(self._sizes(nearest))
         allowance = self.rounding * self.unit / size
         return self.gap("b", abs(b - nearest) / size, allowance, truth.b_error / size)
 
     def alpha(self, truth: Truth) -> Gap | None:
-        """The distance from α to the set of optima, over A."""
+        """The distance from α to the set of optima, over A, which is the largest α*."""
         if (alpha := self.answer.alpha) is None:
             return None
         unit = self.yardstick.alpha_unit
@@ -222,7 +215,9 @@ class Measurement(Conditions):
         scale = self.width if self.formulation.divides_by_width else 1.0
         g = self.g_alpha if self.g_w is None else self.g_w
         if g is not None and self.b is not None:
-            w_squared = answer.w @ answer.w if answer.w is not None else own.coef @ g if own else 0
+            w_squared = own.coef @ own.g if own else 0.0
+            if answer.w is not None:
+                w_squared = answer.w @ answer.w
             # As NumPy's floats, which overflow to infinity where Python's raise an error.
             multipliers = np.array(self.formulation.multipliers(self.b, self.width))
             values["primal"] = form.primal_value(

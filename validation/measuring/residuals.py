@@ -35,7 +35,7 @@ def kkt(form: StandardForm, alpha: np.ndarray, beyond: np.ndarray, units: np.nda
 
 
 def balance(residuals: Callable[[float], np.ndarray], low: float, high: float) -> float:
-    """The value from low to high whose largest residual is least, if each rises with it."""
+    """The value in [low, high] whose largest |residual| is least. Each must rise with the value."""
 
     def centre(value: float) -> float:
         return midrange(residuals(value))

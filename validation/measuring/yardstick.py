@@ -18,10 +18,10 @@ from validation.answers import new_points
 
 # Half an ulp each for α, b and the data, and the rest for a solver's own sum of them.
 ROUNDING = 4 * EPSILON
-# A row this much lighter than the typical one is not measured against its own bound any more:
-# a solver's dust on it would look like a fault.
+# A row's α is measured against its own bound, but never against less than this share of the typical
+# bound. Otherwise the tiny α that a solver leaves in place of 0 would look like a fault.
 LIGHTEST = 1e-4
-SAMPLED_ROWS = 1000
+SAMPLED_ROWS = 1000  # of a large problem, to estimate its rounding
 SINGLE_ROUNDING = 1e-6  # a few ulps of float32
 # Where f* is small or flat, a share of the margin would excuse any function. The unit is then this
 # many times the size of f*, or its range. So f may be off by a tenth of either, at the default tol.
@@ -31,10 +31,12 @@ RESOLVED = 100  # a size or a range counts as 0 unless it is this many times its
 
 @dataclass(frozen=True)
 class Yardstick:
+    """The units and the rounding allowances of one problem."""
+
     unit: float  # of f: the margin, or what stands for it
     small_unit: float  # `unit`, or less where all of f* is small
-    alpha_unit: float  # A
-    alpha_units: np.ndarray  # A, or a variable's own cap where that is less
+    alpha_unit: float  # A: the largest α*
+    alpha_units: np.ndarray  # A_i: A, or a variable's own cap where that is less
     sum_rounding: float = 0.0  # on Σβ
     dual_rounding: float = 0.0  # on f computed from α, in units
     primal_rounding: float = 0.0  # on f computed from w, in units
@@ -62,8 +64,8 @@ def from_truth(truth: Truth) -> Yardstick:
 def from_answer(problem: Problem, alpha: np.ndarray | None, unit: float) -> Yardstick:
     """Without a truth, A is the answer's own largest α.
 
-    Where that can end in a pass, it is also no more than moves f by one unit: or else a huge α on
-    one row could make all the others look like dust.
+    With an indefinite kernel these gaps alone can pass an answer. There A is at most the α that
+    moves f by one unit, so that one huge α cannot make all the others look like 0.
     """
     upper = formulation_of(problem).form.upper
     largest = 0.0 if alpha is None else float(np.minimum(alpha, upper).max())
@@ -92,7 +94,7 @@ def sum_rounding(problem: Problem, coef: np.ndarray) -> float:
 
 
 def spread(problem: Problem, f: np.ndarray) -> float:
-    """The range of f over the rows that count. Unless b is free, w sets f's distance from 0 too."""
+    """The range of f over the rows that count. Unless b is free, the range includes 0."""
     values = f[problem.upper > 0]
     return float(np.ptp(values if problem.intercept == "free" else np.append(values, 0.0)))
 
@@ -107,18 +109,13 @@ def _measure_truth(truth: Truth) -> Yardstick:
     sizes = np.abs(truth.dual_coef)
     dual = sum_rounding(problem, sizes) + ROUNDING * (b_size + form.c * sizes.sum())
     w_rounding = ROUNDING * float(sizes @ lengths)
-    A = float(alpha.max())
     movable = truth.on_margin
     if not truth.alpha_unique and len(movable):
         # Every optimum has the same Σα, and another may put the margin rows' share anywhere.
         share = ROUNDING * float(sizes[movable].sum() * lengths[movable].max())
         dual += share * float(lengths[counted].max())
         w_rounding += share
-        if alpha[~np.isin(form.rows, movable)].max(initial=0.0) < A:
-            # The least A of any optimum, so that A does not depend on the order of the rows.
-            A = float(truth.nearest_optimum(np.zeros_like(alpha)).max())
-    if not ROUNDING * alpha.max() < A:  # a regressor may have every row inside its tube
-        A = min(form.upper.max(), unit / radius(problem) ** 2)
+    A = _alpha_unit(truth)
     primal = 0.0
     if truth.w is not None:
         w_sizes = np.abs(truth.w)
@@ -127,10 +124,10 @@ def _measure_truth(truth: Truth) -> Yardstick:
     size, f_range = _size_and_range(truth)
     least = RESOLVED * dual + 2 * truth.decision_error
     return Yardstick(
-        unit,
-        min(unit, SMALL_F_UNITS * size) if size > least else unit,
-        A,
-        _alpha_units(form.upper, A),
+        unit=unit,
+        small_unit=min(unit, SMALL_F_UNITS * size) if size > least else unit,
+        alpha_unit=A,
+        alpha_units=_alpha_units(form.upper, A),
         sum_rounding=ROUNDING * float(alpha.sum()),
         dual_rounding=dual / unit,
         primal_rounding=primal / unit,
@@ -142,10 +139,23 @@ def _measure_truth(truth: Truth) -> Yardstick:
     )
 
 
+def _alpha_unit(truth: Truth) -> float:
+    """The largest α*. Of several optima it is the least, whatever the order of the rows."""
+    alpha, form = truth.alpha, formulation_of(truth.problem).form
+    A = float(alpha.max())
+    is_movable = np.isin(form.rows, truth.on_margin)
+    if not truth.alpha_unique and alpha[~is_movable].max(initial=0.0) < A:
+        A = float(truth.nearest_optimum(np.zeros_like(alpha)).max())
+    if ROUNDING * alpha.max() < A:
+        return A
+    # Every row of a regressor is inside its tube: take the α that moves f by one unit.
+    return min(form.upper.max(), truth.unit / radius(truth.problem) ** 2)
+
+
 def _size_and_range(truth: Truth) -> tuple[float, float]:
     """The mean of |f*| and the range of f*, over the rows. Each is infinite if it is no guide."""
     problem = truth.problem
-    if problem.svm == "one-class":  # every row may lie on its boundary
+    if not problem.has_y:  # every row may lie on its boundary
         return math.inf, math.inf
     f = truth.decision_values[problem.upper > 0]
     if problem.is_regressor and problem.intercept == "free":  # then f = 0 is no special value

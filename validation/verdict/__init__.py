@@ -1,4 +1,9 @@
-"""One problem and one answer in, one `Report` out."""
+"""One problem and one answer in, one `Report` out.
+
+`judging.check` is the way in. It takes a truth from `truths`, has `validation.measuring` measure
+the gaps, decides, and asks `validation.diagnosis` why an answer failed. With more than two classes,
+`pairs` does that for each pair, and `across_pairs` adds the vote.
+"""
 
 from qp_svm import truth_of
 from validation.diagnosis.finding import Finding

@@ -13,8 +13,8 @@ from validation.diagnosis import class_weights
 from validation.diagnosis.catalogue import OPTION_ADVICE
 from validation.diagnosis.finding import Finding, name_pair
 from validation.measuring import Gap
+from validation.verdict.across_pairs import AcrossPairs
 from validation.verdict.report import Report
-from validation.verdict.whole import Whole
 
 MOST_DIAGNOSED = 3  # failed pairs, the worst first: a fault in the solver spoils them all alike
 MOST_NAMED = 3
@@ -34,46 +34,56 @@ def judge_pairs(unjudged: Report, answer: MulticlassAnswer, judge: Judge, diagno
         for classes, report in reports.items()
         for gap in report.gaps.values()
     ]
-    failed = [classes for classes, report in reports.items() if report.verdict == "failed"]
-    findings = []
-    for classes in sorted(failed, key=lambda c: -reports[c].excess)[: MOST_DIAGNOSED * diagnose]:
-        reports[classes] = judge(pairs[classes].problem, reports[classes].answer, True)
-        findings += [_in_whole_terms(one, pairs[classes]) for one in reports[classes].diagnosis]
-    if findings:
-        weights = class_weights.of_all_pairs(problem, answer, unjudged.tol, unjudged.agreement)
-        findings = weights or findings
-
+    findings = _diagnose(unjudged, answer, reports, judge) if diagnose else []
     beyond_pairs = list(_strays(answer, unjudged.tol))
     if all(report.gaps for report in reports.values()):
-        for measured in Whole(problem, answer, list(reports.values())).measured():
+        has_failed_pair = any(report.verdict == "failed" for report in reports.values())
+        for measured in AcrossPairs(problem, answer, list(reports.values())).measured():
             gaps.append(measured.gap)
-            follows = measured.gap.name == "vote" and (failed or beyond_pairs)
-            if measured.gap.failed and not follows:
+            is_symptom = measured.gap.name == "vote" and (has_failed_pair or beyond_pairs)
+            if measured.gap.failed and not is_symptom:
                 beyond_pairs.append(measured.finding)
     for finding in beyond_pairs:
-        if finding.pair and finding.pair not in failed:
-            failed.append(finding.pair)
-            reports[finding.pair] = replace(
-                reports[finding.pair], verdict="failed", reason=finding.message
-            )
-    first: dict[str, Finding] = {}
-    for finding in (findings + beyond_pairs) * diagnose:
-        first.setdefault(finding.code, finding)
+        if finding.pair and (own := reports[finding.pair]).verdict != "failed":
+            reports[finding.pair] = replace(own, verdict="failed", reason=finding.message)
     report = replace(
         unjudged,
         gaps=_worst_of_each(gaps),
-        diagnosis=list(first.values()),
+        diagnosis=_first_of_each(findings + beyond_pairs) if diagnose else [],
         notes=_notes(unjudged.notes, answer, reports),
         pairs=reports,
     )
     return _with_verdict(report, "class against the rest" if answer.against_rest else "pair")
 
 
+def _diagnose(
+    unjudged: Report, answer: MulticlassAnswer, reports: dict[tuple, Report], judge: Judge
+) -> list[Finding]:
+    """The causes in the worst pairs. Their entries in `reports` gain a diagnosis too."""
+    failed = [pair for pair, _ in answer.pairs if reports[pair.classes].verdict == "failed"]
+    if not failed:
+        return []
+    findings = []
+    for pair in sorted(failed, key=lambda pair: -reports[pair.classes].excess)[:MOST_DIAGNOSED]:
+        reports[pair.classes] = judge(pair.problem, reports[pair.classes].answer, True)
+        findings += [_in_whole_terms(one, pair) for one in reports[pair.classes].diagnosis]
+    weights = class_weights.of_all_pairs(unjudged.problem, answer, unjudged.tol, unjudged.agreement)
+    return weights or findings
+
+
+def _first_of_each(findings: list[Finding]) -> list[Finding]:
+    first: dict[str, Finding] = {}
+    for finding in findings:
+        first.setdefault(finding.code, finding)
+    return list(first.values())
+
+
 def _with_verdict(report: Report, each: str) -> Report:
     over = ", ".join(gap.name for gap in report.failed_gaps)
     if failed := report.failed_pairs:
         named = "; ".join(map(name_pair, failed[:MOST_NAMED]))
-        named += f"; and {len(failed) - MOST_NAMED} more" * (len(failed) > MOST_NAMED)
+        if len(failed) > MOST_NAMED:
+            named += f"; and {len(failed) - MOST_NAMED} more"
         reason = f"{len(failed)} of {len(report.pairs)} two-class problems failed: {named}"
         return replace(report, verdict="failed", reason=reason)
     if over:
@@ -127,7 +137,7 @@ def _in_whole_terms(finding: Finding, pair: Pair) -> Finding:
     def renumbered(rows: re.Match[str]) -> str:
         return re.sub(r"\d+", lambda row: str(pair.rows[int(row[0]) - 1] + 1), rows[0])
 
-    if finding.option.startswith("--class-weight"):  # one pair's weights are not the whole's
+    if finding.option.startswith("--class-weight"):  # it would fit this pair, and not the others
         finding = replace(finding, message=finding.message.partition(OPTION_ADVICE)[0], option="")
     return replace(
         finding,
@@ -138,7 +148,7 @@ def _in_whole_terms(finding: Finding, pair: Pair) -> Finding:
 
 
 def _notes(own: list[str], answer: MulticlassAnswer, reports: dict[tuple, Report]) -> list[str]:
-    """The whole's notes, and each kind of note that a pair has, once."""
+    """The answer's own notes and those of its pairs. Of notes that differ in numbers, the first."""
     kinds: dict[str, str] = {}
     for note in [*own, *(note for report in reports.values() for note in report.notes)]:
         kinds.setdefault(re.sub(r"[\d.,]+", "", note), note)

@@ -27,14 +27,14 @@ class Report:
     `gaps` are the worst of any pair, and they and `diagnosis` count rows as the whole data does.
     """
 
-    problem: Problem
-    answer: Answer
+    problem: Problem  # as it was judged
+    answer: Answer  # as it was read
     truth: Any  # a Truth or a OneVsOne; None if there is none, or none for the problem as a whole
     verdict: Verdict
-    reason: str  # the verdict's ground, in one line
-    tol: float
-    strict: bool
-    gaps: dict[str, Gap] = field(default_factory=dict)
+    reason: str  # why, in one line
+    tol: float  # as a share of the unit of f
+    strict: bool  # whether α and b were held to it too
+    gaps: dict[str, Gap] = field(default_factory=dict)  # by name; those that the answer can have
     diagnosis: list[Finding] = field(default_factory=list)  # likeliest first
     notes: list[str] = field(default_factory=list)  # how it was read, and what was not judged
     decision_values: np.ndarray | None = None  # the answer's f on the training rows

@@ -35,12 +35,14 @@ class Vote:
         return (f > band) @ self.later + (f < -band) @ self.earlier
 
     def confidence(self, f: np.ndarray) -> np.ndarray:
+        """Points × classes: the sum of each class's f, counted in its own favour."""
         return f @ (self.later - self.earlier)
 
     def winner(self, f: np.ndarray) -> np.ndarray:
         if self.against_rest:
             return f.argmax(axis=1)
-        return (self.counts(f) + self.breaks_ties * _squashed(self.confidence(f))).argmax(axis=1)
+        tie_breaker = _squashed(self.confidence(f)) if self.breaks_ties else 0.0
+        return (self.counts(f) + tie_breaker).argmax(axis=1)
 
     def may_win(self, f: np.ndarray, band: np.ndarray, chosen: np.ndarray) -> np.ndarray:
         """Whether each point's chosen class can win, if its open pairs all go its way."""

@@ -11,12 +11,13 @@ import numpy as np
 
 from qp_svm import Problem
 from qp_svm.kernels import kernel_sum
-from validation.answers.answer import MulticlassAnswer
+from validation.answers.answer import Answer, MulticlassAnswer, Retrial
 from validation.answers.points import name_point, new_points
 from validation.diagnosis.finding import Finding, name_pair
 from validation.measuring import MEANINGS, Gap
 from validation.measuring.conditions import F_FACTOR, W_FACTOR
-from validation.measuring.model import at_answers_scale, nearest_shift
+from validation.measuring.expansion import at_answers_scale
+from validation.measuring.optimal_b import nearest_shift
 from validation.measuring.yardstick import RESOLVED, SMALL_F_UNITS, from_truth
 from validation.portable.functions import probed_rows
 from validation.verdict.report import Report
@@ -40,7 +41,9 @@ class Points:
     best: np.ndarray | None
 
 
-class Whole:
+class AcrossPairs:
+    """`reports` are those of the pairs, in the order of `answer.pairs`."""
+
     def __init__(
         self, problem: Problem, answer: MulticlassAnswer, reports: Sequence[Report]
     ) -> None:
@@ -62,8 +65,10 @@ class Whole:
         self.vote_unit = self._unit_of_vote(old.best)
         yield from self._outputs("stationarity", old, answer, counted)
         for retrial in answer.retrials:
-            at = (new, retrial, slice(None)) if retrial.where == "new" else (old, retrial, counted)
-            yield from self._outputs("new_points", *at)
+            if retrial.where == "new":
+                yield from self._outputs("new_points", new, retrial, slice(None))
+            else:
+                yield from self._outputs("new_points", old, retrial, counted)
         for points in (old, new):
             yield from self._against_optimum(points, self.vote.winner(points.own), "its pairs give")
 
@@ -82,40 +87,44 @@ class Whole:
             rows, np.column_stack(own), np.column_stack(best) if len(best) == len(own) else None
         )
 
-    def _outputs(self, name: str, points: Points, given: Any, kept: Any) -> Iterator[Measured]:
-        """Its own functions against its coefficients, and predict against the optimum too."""
-        f, vote = points.own, self.vote
-        sizes = np.maximum(np.abs(f), 1)
+    def _outputs(
+        self, name: str, points: Points, given: Answer | Retrial, kept: np.ndarray | slice
+    ) -> Iterator[Measured]:
+        """Its own functions against its coefficients. `kept` picks their values at the points."""
         if given.decision_values is not None:
-            values = given.decision_values[kept]
-            pair: tuple[Any, ...] = ()
-            # Where w* is short, a share of the margin would excuse any function.
-            spans = self.ranges * W_FACTOR / (F_FACTOR if name == "new_points" else 1)
-            fine = np.where(W_FACTOR * self.ranges < 1, spans, sizes)
-            if self.answer.has_scores:
-                errors = least_error(vote.may_score, f, fine, self.noise * sizes, values)
-                k = int(errors.argmax())
-                said = f"{_shown(values[k])}, where its pairs' f are {_shown(-f[k])} as 'ovo'"
-            else:
-                table = np.nan_to_num(np.abs(values - f) / fine, nan=np.inf, posinf=np.inf)
-                errors = table.max(axis=1)
-                k = int(errors.argmax())
-                column = int(table[k].argmax())
-                pair = self.pairs[column].classes
-                said = (
-                    f"f = {values[k, column]:.6g}, where its coefficients give {f[k, column]:.6g}"
-                )
-            message = f"its decision function gives {said}."
-            yield self._measured(name, points, errors, "inconsistent", message, pair)
+            yield self._decision_function(name, points, given.decision_values[kept])
         if given.predictions is not None:
-            chosen = given.predictions[kept]
-            # Where a tiny C keeps every f near 0, a share of the margin would excuse any vote.
-            small = np.maximum(np.abs(f), np.minimum(np.abs(f).max(axis=0), 1))
-            errors = least_error(vote.may_win, f, small, self.noise * sizes, chosen)
+            yield self._predict(name, points, given.predictions[kept])
+            yield from self._against_optimum(points, given.predictions[kept], "its predict gives")
+
+    def _decision_function(self, name: str, points: Points, values: np.ndarray) -> Measured:
+        f, sizes = points.own, np.maximum(np.abs(points.own), 1)
+        # Where f* is nearly flat, a share of the margin would excuse any function.
+        spans = self.ranges * W_FACTOR / (F_FACTOR if name == "new_points" else 1)
+        units = np.where(W_FACTOR * self.ranges < 1, spans, sizes)
+        pair: tuple[Any, ...] = ()
+        if self.answer.has_scores:
+            errors = least_error(self.vote.may_score, f, units, self.noise * sizes, values)
             k = int(errors.argmax())
-            message = f"its predict gives {self._class(chosen[k])}, where {self._outcome(f[k])}"
-            yield self._measured(name, points, errors, "wrong-vote", message)
-            yield from self._against_optimum(points, chosen, "its predict gives")
+            said = f"{_shown(values[k])}, where its pairs' f are {_shown(-f[k])} as 'ovo'"
+        else:
+            table = np.nan_to_num(np.abs(values - f) / units, nan=np.inf, posinf=np.inf)
+            errors = table.max(axis=1)
+            k = int(errors.argmax())
+            column = int(table[k].argmax())
+            pair = self.pairs[column].classes
+            said = f"f = {values[k, column]:.6g}, where its coefficients give {f[k, column]:.6g}"
+        message = f"its decision function gives {said}."
+        return self._measured(name, points, errors, "inconsistent", message, pair)
+
+    def _predict(self, name: str, points: Points, chosen: np.ndarray) -> Measured:
+        f, sizes = points.own, np.maximum(np.abs(points.own), 1)
+        # Where a tiny C keeps every f near 0, a share of the margin would excuse any vote.
+        units = np.maximum(np.abs(f), np.minimum(np.abs(f).max(axis=0), 1))
+        errors = least_error(self.vote.may_win, f, units, self.noise * sizes, chosen)
+        k = int(errors.argmax())
+        message = f"its predict gives {self._class(chosen[k])}, where {self._outcome(f[k])}"
+        return self._measured(name, points, errors, "wrong-vote", message)
 
     def _against_optimum(self, points: Points, chosen: np.ndarray, who: str) -> Iterator[Measured]:
         if (best := points.best) is None:
@@ -165,7 +174,7 @@ class Whole:
             finding = Finding(code, f"At {name_point(self.problem, k)}, {message}")
         else:
             gap = replace(gap, by_row=np.bincount(rows, errors, self.problem.n_rows))
-            order = ", when the rows come in another order" * (name == "new_points")
+            order = ", when the rows come in another order" if name == "new_points" else ""
             finding = Finding(code, f"At row {rows[k] + 1}{order}, {message}", rows=gap.rows)
         if pair:
             title = name_pair(pair)
@@ -196,7 +205,9 @@ def _g(problem: Problem, w: np.ndarray | None, coef: Any, Z: Any) -> np.ndarray:
 def _noise(report: Report) -> float:
     """How far rounding alone can move a pair's f."""
     gap = report.gaps.get("decision") or report.gaps.get("kkt")
-    return 0.0 if gap is None else gap.allowance + gap.uncertainty * (report.truth is None)
+    if gap is None:
+        return 0.0
+    return gap.allowance if report.truth else gap.allowance + gap.uncertainty
 
 
 def _range(report: Report) -> float:
@@ -204,8 +215,8 @@ def _range(report: Report) -> float:
     truth = report.truth
     if truth is None or not truth.w_norm > 2 * truth.w_error or not from_truth(truth).f_range:
         return np.inf
-    ruler = from_truth(truth)
-    return max(ruler.f_range, (ruler.single_rounding + _noise(report)) / report.tol)
+    yardstick = from_truth(truth)
+    return max(yardstick.f_range, (yardstick.single_rounding + _noise(report)) / report.tol)
 
 
 def _shown(values: np.ndarray) -> str:

@@ -1,17 +1,15 @@
-"""The model that an answer describes, evaluated on the training rows."""
+"""The f that an answer's α gives on the training rows, and the optimum at the same scale."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from qp_svm import Problem, Truth
-from qp_svm.formulations import formulation_of
 from qp_svm.kernels import diagonal, is_semidefinite_by_theory, kernel_sum
 from validation.answers import Answer
-from validation.measuring.residuals import midrange
 from validation.measuring.yardstick import sum_rounding
 
-NEGLIGIBLE = 0.01  # of the tolerance: an error of ours that is smaller is not worth avoiding
+NEGLIGIBLE = 0.01  # of the tolerance: a smaller error in our own sums does not matter
 
 
 @dataclass(frozen=True)
@@ -24,7 +22,7 @@ class Expansion:
 
 
 def expand(problem: Problem, answer: Answer, truth: Truth | None, tol: float) -> Expansion | None:
-    """`tol` is in units of f."""
+    """None for an answer without α. `tol` is the error in f that the verdict allows."""
     if (coef := answer.dual_coef(problem)) is None:
         return None
     summed, unsummed = coef, 0.0
@@ -55,7 +53,7 @@ def _without_dust(problem: Problem, coef: np.ndarray, most: float) -> tuple[np.n
 def at_answers_scale(truth: Truth, answer: Answer) -> Truth:
     """Of a ν-SVC's optima, which differ in scale, the one nearest to the answer."""
     problem = truth.problem
-    if not formulation_of(problem).divides_by_width:
+    if not problem.kind.divides_by_width:
         return truth
     if answer.alpha is not None:
         return truth.at_rho(answer.scale) if 0 < answer.scale < np.inf else truth
@@ -65,25 +63,3 @@ def at_answers_scale(truth: Truth, answer: Answer) -> Truth:
     counted = problem.upper > 0
     rho = truth.width * np.ptp(truth.decision_values[counted]) / np.ptp(f[counted])
     return truth.at_rho(rho) if 0 < rho < np.inf else truth
-
-
-def nearest_shift(truth: Truth, differences: np.ndarray) -> float:
-    """b* − truth.b for the optimal b* that brings f* nearest, given the values f − f*."""
-    low, high = truth.b_interval
-    return float(np.clip(midrange(differences), low - truth.b, high - truth.b))
-
-
-def separating_shift(f: np.ndarray, predictions: np.ndarray) -> float:
-    """The constant to add to f so that its signs agree best with the predictions."""
-    if predictions.min() == predictions.max():
-        return float(predictions[0] * np.max(np.abs(f).max() + 1 - predictions * f))
-    return -float(f[predictions > 0].min() + f[predictions < 0].max()) / 2
-
-
-def best_b(truth: Truth, answer: Answer, g: np.ndarray) -> float:
-    """For an answer that gives none: the b that brings g + b nearest to an optimum."""
-    b = midrange((truth.decision_values - g)[truth.problem.upper > 0])
-    if answer.predictions is not None:  # of an interval of optimal b, the one that predict used
-        shift = separating_shift(g[answer.probed] + b, answer.predictions)
-        b += nearest_shift(truth, np.array([shift]))
-    return b
