@@ -132,5 +132,9 @@ def value(s: Setting, alpha: Sequence[Number], w_squared: Number) -> tuple[Numbe
     result = gain - sum(costs.values())
     working = total([*s.outline.linear, *((-1, cost) for cost in costs)])
     if s.outline.linear:
-        working += f" = {' − '.join(map(number, [gain, *costs.values()]))}"
+        parts = [gain]
+        if s.problem.uses("epsilon"):  # the gain is Σ y β less the term in ε
+            tube = s.problem.exact.epsilon * sum(alpha)
+            parts = [gain + tube, tube]
+        working += f" = {' − '.join(map(number, [*parts, *costs.values()]))}"
     return result, f"{working} {equals(result)}"

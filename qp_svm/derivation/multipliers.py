@@ -55,7 +55,10 @@ def _solution(s: Setting, v: Solved) -> Iterator[Block]:
         values = (f"{s.coefficient_name(i)} = {number(v.by_row[i])}" for i in v.support)
         yield Formula(",  ".join(values))
     test = "β_i ≠ 0" if s.problem.is_regressor else "α_i > 0"
-    yield say(f"A support vector is a point with ${test}$. Here that is {points_text(v.support)}.")
+    if v.support:
+        yield say(f"The support vectors, those with ${test}$, are {points_text(v.support)}.")
+    else:
+        yield say(f"No point has ${test}$, so there is no support vector.")
 
 
 def _kkt_cases(s: Setting) -> Iterator[Block]:

@@ -195,9 +195,9 @@ def _within_bounds(dual: SmallDual, start: Objects, along: Objects) -> tuple[Any
 
 def _guesses(dual: SmallDual) -> Iterator[Block]:
     s = dual.s
-    start = "the point nearest to the origin, but not at it"
+    start = "the point nearest to the origin (but not at it)"
     if s.free_b:
-        start = "the two nearest points that differ in both place and label"
+        start = "the nearest pair of distinct points with different labels"
     advice = f"A good first guess at the support vectors is {start}. "
     shown = list(dropwhile(lambda trial: trial.optimum is None, dual.trials))
     if len(shown) < len(dual.trials):  # there is no such point, or pair

@@ -131,11 +131,12 @@ def _with_numbers(s: Setting) -> Working:
         rewrites.append(rewrite)
 
     if s.written_out:
-        reason = "The bracket after each coordinate of $w$ is equal to that coordinate"
+        first, so_on = next(iter(sums)), ", and so on" if len(sums) > 1 else ""
+        reason = f"By stationarity, the bracket after ${first}$ is equal to ${first}${so_on}"
         squares = " + ".join(f"({terms})^2" for terms in sums.values())
         in_alpha = f"½[{squares}]" if len(sums) > 1 else f"½{squares}"
     else:
-        reason, in_alpha = "The bracket is equal to $w$", f"½‖{sums['w']}‖^2"
+        reason, in_alpha = "By stationarity, the bracket is equal to $w$", f"½‖{sums['w']}‖^2"
     rewrites += _w_terms(reason, w_squared)
     rewrites.append(Rewrite("w", "Write $w$ in terms of the multipliers", [(-1, in_alpha)]))
     return Working(_multiplied_out(s), groups | {"": linear_terms(s)}, rewrites)

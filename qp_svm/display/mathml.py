@@ -43,7 +43,7 @@ def _breaks(nodes: list[Node]) -> Iterator[int]:
     """
     if row_width(nodes) <= _LONGEST_UNBROKEN:
         return
-    starts = [i for i in range(1, len(nodes)) if _ends_a_clause(nodes[i - 1])]
+    starts = [i for i in range(1, len(nodes)) if _starts_a_clause(nodes, i)]
     for start, end in pairwise([0, *starts, len(nodes)]):
         yield start
         if row_width(nodes[start:end]) <= _LONGEST_UNBROKEN:
@@ -55,6 +55,16 @@ def _breaks(nodes: list[Node]) -> Iterator[int]:
                     yield i
             elif is_symbol(nodes[i], SIGNS) and not _is_prefix(nodes, i):
                 yield i
+
+
+def _starts_a_clause(nodes: list[Node], i: int) -> bool:
+    """A gap stays with what comes before it, and a ⇒ with what comes after."""
+    follows_an_arrow = i >= 2 and is_symbol(nodes[i - 2], "⇒")
+    return _ends_a_clause(nodes[i - 1]) and not _is_gap(nodes[i]) and not follows_an_arrow
+
+
+def _is_gap(node: Node) -> bool:
+    return isinstance(node, Token) and node.kind == "gap"
 
 
 def _ends_a_clause(node: Node) -> bool:
