@@ -12,7 +12,7 @@ Every other character stands for itself, and round and square brackets must pair
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 RELATIONS = "=≈≠<>≤≥∈⇒⇔←→"
@@ -102,12 +102,19 @@ def _sequence(pending: list[Node], closer: str | None) -> list[Node]:
         if closer and is_symbol(pending[-1], closer):
             pending.pop()
             break
-        node = _scripted(pending)
-        if isinstance(node, Group) and node.opener and _width(node) > _LONGEST_UNBROKEN:
-            nodes += [Token("symbol", node.opener), *node.nodes, Token("symbol", node.closer)]
-        else:
-            nodes.append(node)
+        nodes += _opened_if_long(_scripted(pending))
     return nodes
+
+
+def _opened_if_long(node: Node) -> list[Node]:
+    """A long bracket as a row of its parts, so that it can wrap. Its power goes on the closer."""
+    group = node.base if isinstance(node, Scripts) else node
+    if not (isinstance(group, Group) and group.opener and _width(group) > _LONGEST_UNBROKEN):
+        return [node]
+    closer: Node = Token("symbol", group.closer)
+    if isinstance(node, Scripts):
+        closer = replace(node, base=closer)
+    return [Token("symbol", group.opener), *group.nodes, closer]
 
 
 def _width(node: Node) -> int:
@@ -118,7 +125,9 @@ def _width(node: Node) -> int:
             return sum(map(_width, nodes))
         case Ratio(top, bottom):
             return max(_width(top), _width(bottom))
-        case Root(inside) | Scripts(inside):
+        case Root(inside):
+            return 2 + _width(inside)
+        case Scripts(inside):
             return 1 + _width(inside)
 
 

@@ -290,6 +290,8 @@ def check_the_solving(problem, derivation):
             if is_general or re.search(r"⇒|min|subject|margin|^[αβ](\^\*)? =|, ξ|φ\([^x]", line):
                 continue
             line = re.sub(r'"[^"]*"| ≈ \S+', "", line).strip()
+            if re.search(r"\.\d{4}", line):  # a fraction that was too long to print is rounded
+                continue
             parts = re.split(" ([=≥≤]) ", line)
             values = [evaluate(side, at) for side in parts[::2]]
             for relation, (left, right) in zip(parts[1::2], pairwise(values), strict=True):

@@ -87,6 +87,12 @@ def test_a_line_does_not_break_inside_a_short_statement(source, pieces):
     assert [text.replace("&nbsp;", " ").strip() for text in texts if text] == pieces
 
 
+def test_a_long_square_can_wrap():
+    source = f"({total((k, f'x_{k}') for k in range(2, 10))})^2"
+    assert to_mathml(source).count("<wbr>") == 7
+    assert math_text(source).endswith("+ 9x₉)²")
+
+
 def hostile_document():
     label = Figure(lambda ax: ax.set_xlabel("长", parse_math=False), HOSTILE)
     table = Table([HOSTILE], [[Strong(HOSTILE, "bad")]])
