@@ -12,21 +12,75 @@ from qp_svm.problem import Pair
 
 
 @dataclass(frozen=True, eq=False)
+class Member:
+    """One thing that a solver hands out: an array, a number or a way to predict."""
+
+    path: str  # how --returns names it, such as "alphas", "model.b" or "returned[1]"
+    part: str  # what its name says that it is, or ""; "function" if it may give f or labels
+    name: str = ""  # its key or attribute
+    value: Any = None
+    is_documented: bool = False  # whether that name is believed, or only a guess
+    is_unnamed: bool = False  # a member of a tuple, or all that was returned
+    is_hidden: bool = False  # private, or within another object
+    is_kept: bool = False  # an attribute of an estimator
+    is_setting: bool = False  # named as one of that estimator's parameters
+    trouble: str = ""  # why it could not be read or called
+    # Of a way to predict:
+    outputs: dict[str, np.ndarray] = field(default_factory=dict)  # "rows", "reordered", "new"
+    call: str = ""  # how it was called, as an expression for --returns
+    raised: dict[str, str] | None = None  # the message and place of an error in it
+
+
+@dataclass(frozen=True, eq=False)
 class Returned:
     """What a solver returned or saved, as arrays."""
 
-    parts: dict[str, np.ndarray]  # those with a name that we know
-    members: dict[str, np.ndarray | None] = field(default_factory=dict)  # a tuple's, by place
-    places: list[str] = field(default_factory=list)  # all of those, numeric or not
-    others: dict[str, np.ndarray] = field(default_factory=dict)  # those under other names
-    untried: list[str] = field(default_factory=list)  # its functions that need more than points
-    lineage: list[str] = field(default_factory=list)  # the names of its class and their bases
+    parts: dict[str, np.ndarray] = field(default_factory=dict)  # where their meaning is settled
+    members: dict[str, Member] = field(default_factory=dict)  # where it is not, by their paths
+    is_listed: bool = False  # whether the members are just those that the user listed
+    untried: list[str] = field(default_factory=list)  # its ways to predict that are not listed
+    probed_rows: np.ndarray | None = None  # those that its functions were tried on; None for all
+    tuple_length: int = 0  # of what was returned, if that is a tuple or a list
+    labels: np.ndarray | None = None  # each class's label, if it was we who gave them to it
+    lineage: list[str] = field(default_factory=list)  # its class's name, and its library bases'
     layout: dict[str, Any] = field(default_factory=dict)  # how it arranges several classes
-    raised: dict[str, str] | None = None  # the message and place of an error in its functions
     stated_kernel: dict[str, Any] = field(default_factory=dict)  # as a model file records it
     notes: tuple[str, ...] = ()
     contents: str = ""  # its members and the wanted ones, in words
     assumed: tuple[str, ...] = ()  # the problem's parameters that neither it nor the user gave
+
+    @classmethod
+    def of(cls, fields: dict[str, Any]) -> "Returned":
+        """From the plain data that `portable.handing.hand_over` gives."""
+        members = [Member(**member) for member in fields["members"]]
+        by_path: dict[str, Member] = {}
+        for member in members:  # one expression may be listed for two parts
+            path = member.path
+            while path in by_path:
+                path += " "
+            by_path[path] = member
+        return cls(**fields | {"members": by_path})
+
+    @property
+    def holds_no_model(self) -> bool:
+        """Whether no member could be more than b."""
+        return not any(
+            member.is_unnamed or member.part not in ("", "b", "rho", "kept_x", "kept_y")
+            for member in self.members.values()
+        )
+
+
+@dataclass(frozen=True)
+class Question:
+    """What a solver's author has to say before an answer can pass."""
+
+    fact: str  # what was observed
+    advice: str = ""  # the options that answer it
+    is_contradiction: bool = False  # whether two things that it hands out disagree
+    predicted: np.ndarray | None = None  # what its predict gave, if those are not the labels
+
+    def __str__(self) -> str:
+        return f"{self.fact} {self.advice}".rstrip()
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,12 +105,18 @@ class Answer:
     scale: float = 1.0  # a ν-SVC's ρ, by which all but α is divided
     lacks_rho: bool = False  # a ν-SVC that gave neither ρ nor coefficients named as divided by it
     retrials: tuple[Retrial, ...] = ()
-    untried: tuple[str, ...] = ()  # its functions that need more than points
+    untried: tuple[str, ...] = ()  # its ways to predict that --returns leaves out
     raised: dict[str, str] | None = None  # the message and place of an error in its functions
     stated_kernel: dict[str, Any] = field(default_factory=dict)  # as a model file records it
     notes: tuple[str, ...] = ()  # how it was read
     contents: str = ""  # its members and the wanted ones, in words
-    question: str = ""  # what its author has to say before it can pass
+    question: Question | None = None
+    epsilon: float | None = None  # the ε that a ν-SVR found
+    read: dict[str, str] = field(default_factory=dict)  # each part's source, in words
+    option: str = ""  # the --returns that reads it so
+    option_without_b: str = ""  # the same, less b
+    is_listed: bool = False  # whether the user gave that
+    alternatives: tuple["Answer", ...] = ()  # its other readings, where this one rests on a guess
     assumed: tuple[str, ...] = ()  # the problem's parameters that neither it nor the user gave
 
     @property

@@ -22,9 +22,8 @@ from qp_svm.problem import Pair
 from validation.answers import points
 from validation.answers.answer import Answer, MulticlassAnswer, Retrial, Returned
 from validation.answers.estimators import estimator_of, require_type
-from validation.answers.reading import interpret
-from validation.answers.readings import NAMED_W
-from validation.answers.support import coef_from_support, rows_by_number
+from validation.answers.parts import interpret
+from validation.answers.support import coef_from_support, question_about_support, rows_by_number
 
 Parts = dict[str, np.ndarray]
 
@@ -58,9 +57,11 @@ def interpret_classes(problem: Problem, returned: Returned) -> MulticlassAnswer:
         strays.append(_take_own_rows(pair, own) if not as_libsvm else {})
         if whole.decision_values is not None and whole.probed_rows is None and not has_scores:
             own["decision_values"] = whole.decision_values[pair.rows, column]
-        reading = ((NAMED_W, "w"),) * ("w" in own)
         alone = Returned(own, stated_kernel=returned.stated_kernel)
-        answers.append(interpret(pair.problem, alone, reading))
+        answers.append(interpret(pair.problem, alone))
+    if "support" in parts and (sizes := _sizes_by_row(problem, pairs, answers)) is not None:
+        listed = {name: parts[name] for name in parts.keys() & {"support", "alpha", "dual_coef"}}
+        whole = replace(whole, question=question_about_support(problem, sizes, listed))
     return MulticlassAnswer(
         **vars(whole),
         pairs=tuple(zip(pairs, answers, strict=True)),
@@ -68,6 +69,16 @@ def interpret_classes(problem: Problem, returned: Returned) -> MulticlassAnswer:
         has_scores=has_scores,
         breaks_ties=has_scores and bool(layout.get("break_ties")),
     )
+
+
+def _sizes_by_row(problem: Problem, pairs: list[Pair], answers: list[Answer]) -> np.ndarray | None:
+    """The sum of each row's coefficients, without their signs."""
+    sizes = np.zeros(problem.n_rows)
+    for pair, answer in zip(pairs, answers, strict=True):
+        if (coef := answer.dual_coef(pair.problem)) is None:
+            return None
+        sizes[pair.rows] += np.abs(coef)
+    return sizes
 
 
 def against_the_rest(problem: Problem) -> list[Pair]:
@@ -162,12 +173,10 @@ def _support(problem: Problem, parts: Parts, places: np.ndarray) -> tuple[np.nda
 
 
 def _own_outputs(problem: Problem, returned: Returned, width: int) -> Answer:
-    """What its own functions gave: `width` decision values a point, and a class by its place."""
-    parts, probed = returned.parts, returned.parts.get("probed_rows")
+    """What its own functions gave: `width` decision values a point, and a label."""
+    parts, probed = returned.parts, returned.probed_rows
     counts = dict.fromkeys(("", "reordered_"), problem.n_rows if probed is None else len(probed))
     counts["new_"] = points.COUNT
-    predicted = [parts[key] for prefix in counts if (key := f"{prefix}predictions") in parts]
-    labels = _labels(problem, returned, np.concatenate(predicted, None)) if predicted else {}
     outputs = {}
     for prefix, count in counts.items():
         values, classes = (parts.get(prefix + name) for name in ("decision_values", "predictions"))
@@ -177,7 +186,6 @@ def _own_outputs(problem: Problem, returned: Returned, width: int) -> Answer:
             _shaped(values, "decision function", (count, width), f"{width} values for each point")
         if classes is not None:
             _shaped(classes, "predict", (count,), "one class for each point")
-            classes = np.array([labels[label] for label in classes.tolist()])
         outputs[prefix] = values, classes
     return Answer(
         decision_values=outputs[""][0],
@@ -189,24 +197,9 @@ def _own_outputs(problem: Problem, returned: Returned, width: int) -> Answer:
             if any(output is not None for output in outputs[f"{where}_"])
         ),
         untried=tuple(returned.untried),
-        raised=returned.raised,
         notes=returned.notes,
         assumed=returned.assumed,
     )
-
-
-def _labels(problem: Problem, returned: Returned, predicted: np.ndarray) -> dict[Any, int]:
-    """Each label's place. They are those that it lists, or the problem's, or the places in y."""
-    k, kind = len(problem.classes), str if predicted.dtype.kind == "U" else float
-    for classes in (returned.layout.get("classes_", ()), problem.classes, range(k)):
-        try:
-            labels = [kind(label) for label in classes]
-        except (TypeError, ValueError):
-            continue
-        if len(labels) == k and np.isin(predicted, labels).all():
-            return {label: place for place, label in enumerate(labels)}
-    shown = ", ".join(map(str, np.unique(predicted)[:8]))
-    raise BadInput(f"the answer predicts {shown}, which are not all among the {k} classes")
 
 
 def _negated(answer: Answer) -> Answer:

@@ -1,7 +1,8 @@
 """The problem that an estimator states, by scikit-learn's names for its class and parameters.
 
-A `lineage` is the names of its class and their bases. All here is plain data, so that it serves
-for an estimator in another process too.
+A `lineage` is the name of its class, and then the names of the classes of scikit-learn or `smo`
+that it is or derives from: a user's own class may be called anything. All here is plain data, so
+that it serves for an estimator in another process too.
 """
 
 from collections.abc import Mapping, Sequence
@@ -39,26 +40,18 @@ PARAMETERS = (
 )
 
 
-def lineage_of(model: object) -> list[str]:
-    return [kind.__name__ for kind in type(model).__mro__]
-
-
 def estimator_of(lineage: Sequence[str]) -> str:
-    """The one of `ESTIMATORS` that it is or derives from, or "".
-
-    Only scikit-learn's own kind of estimator is taken at its name: others call any SVM "SVC".
-    """
-    known = [name for name in lineage if name in ESTIMATORS and "BaseEstimator" in lineage]
-    return known[0] if known else ""
+    """The one of `ESTIMATORS` that it is or derives from, or ""."""
+    return next((name for name in lineage[1:] if name in ESTIMATORS), "")
 
 
 def types_of(lineage: Sequence[str]) -> tuple[str, ...]:
     """The values of `svm` that it may solve; empty if its lineage does not tell."""
     if estimator := estimator_of(lineage):
         return (ESTIMATORS[estimator],)
-    if "BaseEstimator" not in lineage:
+    if "BaseEstimator" not in lineage[1:]:
         return ()
-    return next((types for name, types in MIXINS.items() if name in lineage), ())
+    return next((types for name, types in MIXINS.items() if name in lineage[1:]), ())
 
 
 def require_type(lineage: Sequence[str], svm: str) -> None:

@@ -112,7 +112,7 @@ def _read_json(content: Any, problem: Problem, returns: Sequence[str]) -> Return
         if "pairs" in content:
             content = _joined_pairs(content["pairs"], problem)
     returned = take(problem, content, returns)
-    if not (returned.parts.keys() - {"b", "rho", "kept_x", "kept_y"} or returned.members):
+    if returned.holds_no_model:
         raise BadInput(f"it holds no answer. {returned.contents}")
     return replace(returned, notes=returned.notes + notes)
 

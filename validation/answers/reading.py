@@ -1,256 +1,234 @@
-"""Give the arrays that a solver returned their meaning for one problem, under one reading."""
+"""The reading half of a contract: where each part of a solver's answers is, and what to ask."""
 
-import math
-from typing import Any
+import re
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from qp_svm import Problem
 from qp_svm.errors import BadInput
-from qp_svm.formulations import formulation_of
-from qp_svm.kernels import kernel_sum
-from validation.answers import points
-from validation.answers.answer import Answer, Retrial, Returned, differs
-from validation.answers.estimators import require_type
-from validation.answers.readings import NAMED_W, Reading, fits, open_arrays
-from validation.answers.support import are_equal, coef_from_support
-from validation.portable.functions import probed_rows
+from validation.answers.answer import Answer, Question, Returned
+from validation.answers.classes import interpret_classes
+from validation.answers.labels import with_labels_decoded
+from validation.answers.parts import interpret
+from validation.answers.sources import Findings, Sample, Sources, agree, find_sources, value_at
+from validation.portable.names import FUNCTIONS, MODELS
 
-Parts = dict[str, Any]
+WORDS = {
+    "alpha": "α",
+    "alpha_star": "α*",
+    "epsilon": "ε",
+    "w+b": "w and then b",
+    "b+w": "b and then w",
+    "decision_function": "f",
+    "predict": "labels",
+}
+_OUTPUTS = {"decision_function": "decision_values", "predict": "predictions"}
+_PREFIXES = {"rows": "", "reordered": "reordered_", "new": "new_"}
 
 
-def interpret(problem: Problem, returned: Returned, reading: Reading) -> Answer:
-    """Raises BadInput for a wrong shape."""
-    require_type(returned.lineage, problem.svm)
-    parts, notes = _named(problem, returned, reading), list(returned.notes)
-    if "w" in parts and problem.kernel != "linear":
-        notes.append("Its w was not judged: w has a meaning only with the linear kernel.")
-        del parts["w"]
-    if problem.svm == "one-class" and returned.layout.get("b_is_offset"):
-        parts["b"] = -parts["b"]  # scikit-learn's offset_ is ρ, the threshold on w·φ(x)
-    _find_b(problem, parts)
-    _find_support(problem, parts)
-    with np.errstate(all="ignore"):
-        both = _join_alphas(problem, parts)
-        coef = _dual_coef(problem, parts)
-        alpha, scale = (None, 1.0) if coef is None else formulation_of(problem).alpha_from(coef)
-        # A ν-SVR's sums may fall short where ε is 0, and `alpha_from` has then made them up.
-        if both is not None and alpha is not None:
-            alpha = both if problem.svm == "epsilon-svr" or both.sum() > alpha.sum() else alpha
-        b = _vector(parts, "b", 1, "two-class model")
-        if coef is not None and differs(returned.stated_kernel, problem):
-            parts |= _with_stated_kernel(problem.replace(**returned.stated_kernel), coef, b)
-    probed = parts.get("probed_rows")
-    outputs = _own_outputs(problem, parts, slice(None) if probed is None else probed)
-    own = outputs[""]
-    trials: list[tuple[Any, Any]] = [(at, outputs[f"{at}_"]) for at in ("reordered", "new")]
-    if problem.is_regressor:  # whose predict is its f, as is a decision function beside it
-        first, *second = [values for values in own[::-1] if values is not None] or [None]
-        own = [first, None]
-        trials = [(at, [f, None]) for at, pair in [*trials, ("reordered", second)] for f in pair]
-    return Answer(
-        alpha,
-        None if b is None else float(b[0]),
-        _vector(parts, "w", problem.n_features, "feature"),
-        decision_values=own[0],
-        predictions=own[1],
-        probed_rows=probed,
-        scale=scale,
-        lacks_rho=problem.svm == "nu-svc" and not parts.keys() & {"dual_coef", "rho"},
-        retrials=tuple(
-            Retrial(at, *pair) for at, pair in trials if any(out is not None for out in pair)
-        ),
-        untried=tuple(returned.untried),
-        raised=returned.raised,
-        stated_kernel=returned.stated_kernel,
-        notes=tuple(notes),
-        assumed=returned.assumed,
+class Reading:
+    """How one solver's answers are read. Each kind of problem has its own sources."""
+
+    def __init__(self, samples: Sequence[Sample] = ()) -> None:
+        by_kind: dict[tuple[str, bool], list[Sample]] = {}
+        for sample in samples:
+            by_kind.setdefault(_kind(sample[0]), []).append(sample)
+        self._findings = {kind: find_sources(some) for kind, some in by_kind.items()}
+        self._samples = by_kind
+
+    @property
+    def described(self) -> dict[str, str]:
+        """Each part with its source, in words."""
+        described: dict[str, str] = {}
+        for kind, findings in self._findings.items():
+            for _, returned in self._samples[kind]:
+                described = _described(returned, findings.sources) | described
+        return described
+
+    def read(self, problem: Problem, returned: Returned) -> Answer:
+        """Raises BadInput for a wrong shape."""
+        found = self._findings.get(_kind(problem)) or find_sources([(problem, returned)])
+        answers, errors = [], []
+        for sources in (found.sources, *found.alternatives):
+            try:
+                answers.append(_read(problem, returned, sources))
+            except BadInput as error:
+                errors.append((sources, error))
+        question = _question(returned, found)
+        if errors and errors[0][0] is found.sources:
+            cause = str(errors[0][1])
+            answers = [answer for answer in answers if not answer.empty]
+            if not answers:
+                raise BadInput(f"{cause}. {returned.contents}".removesuffix(". "))
+            advice = f"To read it as {in_words(answers[0].read)}, give {answers[0].option}."
+            question = Question(f"{cause[0].upper()}{cause[1:]}.", advice, is_contradiction=True)
+        first, *others = answers
+        if first.empty and question is None:
+            question = _if_empty(problem, returned)
+        return replace(first, question=first.question or question, alternatives=tuple(others))
+
+
+def _kind(problem: Problem) -> tuple[str, bool]:
+    return problem.svm, problem.is_multiclass
+
+
+def _read(problem: Problem, returned: Returned, sources: Sources) -> Answer:
+    parts, raised = dict(returned.parts), None
+    for part, source in sources.items():
+        member = returned.members.get(source) or returned.members.get(source.lstrip("-"))
+        if member is None:
+            continue
+        if part in FUNCTIONS:
+            raised = raised or member.raised
+            parts |= {_PREFIXES[at] + _OUTPUTS[part]: out for at, out in member.outputs.items()}
+        elif member.trouble:
+            raise BadInput(member.trouble)
+        elif (value := value_at(returned, source)) is not None and (value.size or part != "b"):
+            parts[part] = value
+        elif part == "b" or (part == "rho" and "b" not in sources):
+            parts[part] = np.array(np.nan)  # taken for "no b", None would pass on α alone
+    if "b" in sources and parts.keys() & set(MODELS):  # it had a b on other cases
+        parts.setdefault("b", np.array(np.nan))
+    is_probed = parts.keys() & _OUTPUTS.values()
+    settled = replace(
+        returned, parts=parts, probed_rows=returned.probed_rows if is_probed else None
+    )
+    answer = (interpret_classes if problem.is_multiclass else interpret)(problem, settled)
+    answer = with_labels_decoded(problem, returned, replace(answer, raised=raised))
+    question = answer.question
+    if question is not None and returned.members:
+        question = replace(question, advice=_advice(problem, returned, sources, question))
+    return replace(
+        answer,
+        question=question,
+        contents=returned.contents,
+        read=_described(returned, sources),
+        option=option_for(returned, sources),
+        option_without_b=option_for(returned, {p: s for p, s in sources.items() if p != "b"}),
+        is_listed=returned.is_listed,
     )
 
 
-def _with_stated_kernel(stated: Problem, coef: np.ndarray, b: Any) -> Parts:
-    """A model predicts with the kernel that its file states, so that is its decision function."""
-    rows = probed_rows(stated.n_rows)
-    values = kernel_sum(stated, coef, None if rows is None else stated.X[rows]) + b
-    return {"decision_values": values, "probed_rows": rows}
+def _advice(problem: Problem, returned: Returned, sources: Sources, question: Question) -> str:
+    """For stray labels, or for a `support` that is not that of the coefficients."""
+    predicted = question.predicted
+    if predicted is None:
+        rest = {part: path for part, path in sources.items() if not part.startswith("support")}
+        return f"To judge it without that, give {option_for(returned, rest)}."
+    path = sources.get("predict", "")
+    rest = {part: path for part, path in sources.items() if "predict" not in part}
+    without = f"To judge it without its labels, give {option_for(returned, rest)}."
+    if not path or predicted.dtype.kind == "U" or problem.is_multiclass:
+        return without
+    if np.isin(predicted, (0, 1)).all():
+        signs = f"2*np.array({returned.members[path].call})-1"
+        return f"If 0 stands for −1, give {option_for(returned, rest | {'predict': signs})}."
+    if np.isin(predicted, (-1, 0, 1)).all():
+        return without
+    as_f = option_for(returned, rest | {"decision_function": path})
+    return f"If those are the values of f, give {as_f}."
 
 
-def _named(problem: Problem, returned: Returned, reading: Reading) -> Parts:
-    """The named parts, and those that the reading names."""
-    arrays, parts = open_arrays(returned), dict(returned.parts)
-    if problem.svm != "c-svc" and arrays.keys() - {NAMED_W} and not parts:
+def _question(returned: Returned, found: Findings) -> Question | None:
+    """What its author has to say before an answer can pass, however right it is."""
+    sources = found.sources
+    for part, rival in found.rivals:
+        if not agree(returned, sources[part], rival):
+            first, second = shown(sources[part]), shown(rival)
+            return Question(
+                f"It gives {WORDS.get(part, part)} twice, and {first} differs from {second}.",
+                f"If the first is meant, give {option_for(returned, sources)}. "
+                f"If the second, give {option_for(returned, sources | {part: rival})}.",
+                is_contradiction=True,
+            )
+    for path in found.untried:
+        trouble = returned.members[path].trouble if path in returned.members else ""
+        return Question(
+            f"Its {path} was not judged: it {trouble or 'could not be called on every case'}.",
+            "`qp-svm init` looks for the way to call it. "
+            f"To judge the rest without it, give {option_for(returned, sources)}.",
+        )
+    for part, path in found.unread:
+        if not sources.keys() & {*MODELS, *FUNCTIONS, "decision_values"}:
+            return None
+        others = {name: source for name, source in sources.items() if name != part}
+        return Question(
+            f"Its {shown(path).lstrip('.')} was not read, and could be {WORDS.get(part, part)}.",
+            f"If it is, give {option_for(returned, others | {part: path})}. "
+            f"If not, give {option_for(returned, sources)}.",
+        )
+    return None
+
+
+def _if_empty(problem: Problem, returned: Returned) -> Question | None:
+    """An answer with no part is empty, unless it holds arrays that we could not place."""
+    arrays = {
+        path: member
+        for path, member in returned.members.items()
+        if member.value is not None and member.value.ndim and not member.is_setting
+        if member.part not in ("kept_x", "kept_y")
+    }
+    unnamed = {path: member for path, member in arrays.items() if member.is_unnamed}
+    if unnamed and problem.svm != "c-svc":
         raise BadInput(
             f"an answer for {problem.svm} has to name its parts: return a dictionary with "
             "dual_coef (or w) and b, or list them as in --returns dual_coef,b"
         )
-    if not fits(problem, returned, reading) or (arrays and not reading and not parts):
-        if not arrays.keys() - {NAMED_W} and dict(reading).get(NAMED_W, "w") == "w":
-            return parts  # every part has its name, and the one of the wrong shape will be named
-        shapes = ", ".join(f"{place} has shape {array.shape}" for place, array in arrays.items())
-        wanted = describe(reading) or f"α needs {problem.n_rows} values and w {problem.n_features}"
-        raise BadInput(f"cannot tell what the answer's arrays are: {shapes}; {wanted}")
-    parts.pop("w", None)
-    for place, part in (pair for pair in reading if pair[0] in arrays):
-        array = arrays[place].astype(float)
-        if part == "w+b":
-            parts.update(w=array.ravel()[:-1], b=array.ravel()[-1:])
-        elif part == "b+w":
-            parts.update(w=array.ravel()[1:], b=array.ravel()[:1])
-        elif part == "multipliers" or (place, part) == (NAMED_W, "alpha"):
-            parts["dual_coef" if array.min() < -1e-6 * np.abs(array).max() else "alpha"] = array
-        elif part != "w" or place == NAMED_W or problem.kernel == "linear":
-            parts[part] = array
-    return parts
-
-
-def describe(reading: Reading) -> str:
-    """A reading in words; "" if it only takes each name at its word."""
-    words = {"w+b": "w and then b", "b+w": "b and then w", "alpha": "α"}
-    pairs = [pair for pair in sorted(reading) if pair != (NAMED_W, "w")]
-    return ", ".join(f"{place} is read as {words.get(part, part)}" for place, part in pairs)
-
-
-def _vector(parts: Parts, name: str, length: int, unit: str) -> np.ndarray | None:
-    """A part as a flat vector, from a list, a row or a column. An empty part is a missing one."""
-    array = parts.get(name)
-    if array is None or array.size == 0:
-        return None
-    if array.size != length or max(array.shape, default=1) != length:
+    lengths = (problem.n_rows, problem.n_features, problem.n_features + 1)
+    if unnamed and not any(np.size(member.value) in lengths for member in unnamed.values()):
+        shapes = ", ".join(f"{shown(p)} has shape {np.shape(m.value)}" for p, m in unnamed.items())
         raise BadInput(
-            f"the answer's {name} has shape {array.shape}; expected {length}, one for each {unit}"
+            f"cannot tell what the answer's arrays are: {shapes}; α needs {problem.n_rows} values "
+            f"and w {problem.n_features}. {returned.contents}"
         )
-    return array.ravel()
-
-
-def _find_b(problem: Problem, parts: Parts) -> None:
-    """Alone, rho is LIBSVM's −b. Beside a ν-SVC's own α or w and b, it is the ρ to divide by."""
-    if "rho" in parts and "b" not in parts:
-        parts["b"] = -parts["rho"]
-    elif "rho" in parts and problem.svm == "nu-svc" and "dual_coef" not in parts:
-        rho = _vector(parts, "rho", 1, "model")
-        if rho is not None and rho[0] < 0:
-            raise BadInput(f"beside b, a ν-SVC's rho is its margin ρ ≥ 0, and it is {rho[0]:g}")
-        with np.errstate(all="ignore"):
-            parts.update({name: parts[name] / rho for name in parts.keys() & {"alpha", "w", "b"}})
-    elif problem.intercept == "none" and not parts.keys() & {"b", "decision_values"}:
-        parts["b"] = np.array(0.0)
-
-
-def _find_support(problem: Problem, parts: Parts) -> None:
-    """Support vectors also come as row numbers under their own name, or as the model's X and y."""
-    vectors = parts.get("support_vectors")
-    if vectors is not None and vectors.ndim == 1 and problem.n_features > 1:
-        parts.setdefault("support", parts.pop("support_vectors"))  # row numbers, or a mask
-    given = parts.get("alpha", parts.get("dual_coef"))
-    count = problem.n_rows if given is None else given.size
-    kept = count != problem.n_rows and "kept_x" in parts and parts["kept_x"].shape[:1] == (count,)
-    if kept and not parts.keys() & {"support_vectors", "support"}:
-        parts["support_vectors"] = parts["kept_x"]
-        if "kept_y" in parts:
-            parts.setdefault("support_labels", parts["kept_y"])
-
-
-def _join_alphas(problem: Problem, parts: Parts) -> np.ndarray | None:
-    """Make a regressor's alpha α − α*. Returns α and then α*, if they are given row by row."""
-    if not problem.is_regressor or "alpha" not in parts:
+    if not arrays or returned.is_listed:
         return None
-    both = parts["alpha"].ravel()
-    if (star := _vector(parts, "alpha_star", len(both), "α")) is not None:
-        both = np.concatenate([both, star])
-    elif len(both) != 2 * problem.n_rows:
-        return None
-    parts["alpha"] = np.subtract(*np.split(both, 2))
-    return (
-        both if len(both) == 2 * problem.n_rows and not _lists_every_row(problem, parts) else None
-    )
+    advice = f"{returned.contents} `qp-svm init` looks for them."
+    return Question("Its α or w was not found by name or by shape.", advice)
 
 
-def _dual_coef(problem: Problem, parts: Parts) -> np.ndarray | None:
-    """From alpha or dual_coef. Given both, they must put the same total on each point."""
-    found = [_coef_from(problem, parts, name) for name in ("alpha", "dual_coef") if name in parts]
-    coefs = [coef for coef in found if coef is not None]
-    if coefs[1:]:
-        if problem.svm == "nu-svc":  # its α may be the dual's own, not yet divided by ρ
-            coefs[0] = coefs[0] * np.abs(coefs[1]).sum() / np.abs(coefs[0]).sum()
-        differences = np.bincount(problem.first_copy, coefs[0] - coefs[1])
-        if np.abs(differences).max() > 1e-2 * np.abs(coefs).max():
-            raise BadInput("the answer's dual_coef is not what its alpha gives")
-    return coefs[0] if coefs else None
-
-
-def _coef_from(problem: Problem, parts: Parts, name: str) -> np.ndarray | None:
-    signed = name == "dual_coef" or problem.is_regressor
-    shuffled = _lists_every_row(problem, parts)
-    size = parts[name].size
-    has_support = bool(parts.keys() & {"support_vectors", "support"})
-    if not has_support or (size == problem.n_rows and not shuffled):
-        values = _vector(parts, name, problem.n_rows, "row")
-        return values if values is None or signed else values * problem.y
-    if size == 0:
-        return np.zeros(problem.n_rows)
-    values = _vector(parts, name, max(parts[name].shape, default=1), "support vector")
-    assert values is not None
-    labels = _vector(parts, "support_labels", size, "support vector") if not signed else None
-    if labels is not None:
-        values = values * _signs(problem, labels)
-    signed = signed or labels is not None
-    return coef_from_support(
-        problem, values, signed, parts.get("support_vectors"), parts.get("support")
-    )
-
-
-def _lists_every_row(problem: Problem, parts: Parts) -> bool:
-    """Whether every row is listed as a support vector, perhaps in another order."""
-    if "support" in parts and np.array_equal(
-        np.sort(parts["support"], None), range(problem.n_rows)
-    ):
-        return True
-    vectors = parts.get("support_vectors")
-    if vectors is None or math.prod(vectors.shape) != math.prod(problem.X.shape):
-        return False
-    return not are_equal(problem.X, vectors)
-
-
-def _own_outputs(problem: Problem, parts: Parts, rows: np.ndarray | slice) -> dict[str, list[Any]]:
-    """Its decision values and predictions, by the prefix of their names."""
-    counts = dict.fromkeys(("", "reordered_"), len(problem.y[rows])) | {"new_": points.COUNT}
-    outputs: dict[str, list[Any]] = {
-        prefix: [
-            _vector(parts, prefix + name, count, "new point" if prefix == "new_" else "row")
-            for name in ("decision_values", "predictions")
-        ]
-        for prefix, count in counts.items()
+def _described(returned: Returned, sources: Sources) -> dict[str, str]:
+    if not returned.members:
+        return dict.fromkeys(returned.parts, "the model file")
+    return {
+        part: path if returned.is_listed and not _is_plain(path) else shown(path)
+        for part, path in sources.items()
     }
-    numbers = [f for pair in outputs.values() for f in (pair if problem.is_regressor else pair[:1])]
-    if any(f is not None and f.dtype.kind == "U" for f in numbers):
-        raise BadInput("the answer's function returns text where f, a number, is wanted")
-    predicting = [pair for pair in outputs.values() if pair[1] is not None]
-    if (
-        predicting and not problem.is_regressor
-    ):  # all at once, so that a label means the same everywhere
-        signs = _signs(problem, np.concatenate([pair[1] for pair in predicting]))
-        for pair in predicting:
-            pair[1], signs = np.split(signs, [len(pair[1])])
-    return outputs
 
 
-def _signs(problem: Problem, labels: np.ndarray) -> np.ndarray:
-    """Labels as ±1, whether they are the problem's own, ±1, 0/1 or signed scores."""
-    negative, positive = problem.classes or (-1, 1)
-    if labels.dtype.kind == "U":
-        strange = labels[~np.isin(labels, (str(negative), str(positive)))]
-        if strange.size:
-            raise BadInput(f"the answer predicts {str(strange[0])!r}, which is not a class")
-        return np.where(labels == str(positive), 1.0, -1.0)
-    signs = np.where(np.isfinite(labels), np.where(labels > 0, 1.0, -1.0), np.nan)
-    try:
-        classes = float(negative), float(positive)
-    except (TypeError, ValueError):
-        return signs
-    if not np.isin(labels, classes).all():
-        return signs
-    own = np.where(labels == classes[1], 1.0, -1.0)
-    # With classes 1 and 2, "always 1" can mean either. An optimum would pick the heavier class.
-    weights = 1.0 if problem.sample_weight is None else problem.sample_weight
-    heavier = np.sign(np.sum(weights * problem.y))
-    return signs if np.isin(labels, (-1, 1)).all() and (signs == heavier).all() else own
+def _is_plain(path: str) -> bool:
+    return re.fullmatch(r"-?[\w.]+(\[\d+\]|\(\))*", path) is not None
+
+
+def shown(source: str) -> str:
+    """Such as ".alphas", "−.threshold" or "member 2"."""
+    sign, path = ("−", source[1:]) if source.startswith("-") else ("", source)
+    if path == "returned":
+        return f"{sign}what it returns"
+    if re.fullmatch(r"returned(\[\d+\])+", path):
+        places = [str(int(index) + 1) for index in re.findall(r"\d+", path)]
+        return f"{sign}member {'.'.join(places)}"
+    return sign + (path if path.startswith("returned") else f".{path.removeprefix('self.')}")
+
+
+def in_words(read: dict[str, str]) -> str:
+    """Such as "α from .alphas, b from −.threshold, labels from .predict"."""
+    parts = [f"{WORDS.get(part, part)} from {source}" for part, source in read.items()]
+    return ", ".join(parts) or "nothing"
+
+
+def option_for(returned: Returned, sources: Sources) -> str:
+    """The `--returns` that reads just these, in double quotes if a shell would need them."""
+    listed = dict(sources)
+    places = {f"returned[{index}]": "_" for index in range(returned.tuple_length)}
+    if len(places) > 1 and listed and set(listed.values()) <= places.keys():
+        items = list((places | {path: part for part, path in listed.items()}).values())
+    else:
+        is_named = {
+            part: path in (part, "returned") and not places for part, path in listed.items()
+        }
+        items = [part if is_named[part] else f"{part}={path}" for part, path in listed.items()]
+    text = ",".join(items)
+    return f"--returns {text}" if re.fullmatch(r"[\w,=.+-]*", text) else f'--returns "{text}"'

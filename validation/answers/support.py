@@ -10,11 +10,14 @@ from scipy.sparse import csr_array
 from qp_svm import Problem
 from qp_svm.data.matrices import dense, is_sparse
 from qp_svm.errors import BadInput
+from validation.answers.answer import Question
 
 # A saved support vector may be this far from its row, relative to each column's largest value.
 # That covers LIBSVM's 8 digits, float32, and the 6 digits of C's %g.
 ROUNDING = 1e-5
 MIXES = 8
+# Of the largest coefficient: a row with more must be listed as a support vector, or with less not.
+NEEDED, UNUSED = 1e-2, 1e-14
 NEAR_ROWS = 16  # how many distinct rows may round to one support vector
 
 
@@ -66,21 +69,7 @@ def rows_by_number(
 
     `labels` holds the y that each support vector should have, or NaN where that is not known.
     """
-    indices = indices.ravel()
-    if len(indices) == problem.n_rows and np.isin(indices, (0, 1)).all():
-        indices = indices if len(indices) == 2 == len(labels) else np.flatnonzero(indices)
-    if len(indices) != len(labels) or not np.isin(indices, np.arange(problem.n_rows + 1)).all():
-        return None
-    indices = indices.astype(int)
-    if not indices.size:
-        return indices
-    weighted = np.flatnonzero(problem.upper > 0)
-    # Numbers count from 0; or skip rows of weight 0, as scikit-learn's do; or count from 1.
-    countings = [indices] if indices.max() < problem.n_rows else []
-    if indices.max() < len(weighted) < problem.n_rows:
-        countings.append(weighted[indices])
-    if indices.min() > 0:
-        countings.append(indices - 1)
+    countings = _countings(problem, indices, len(labels))
 
     def objections(rows: np.ndarray) -> int:
         wrong_label = np.abs(problem.y[rows] - labels) > 0
@@ -91,6 +80,56 @@ def rows_by_number(
     elif countings[1:] and objections(min(countings, key=objections)) > 0:
         return countings[0]  # nothing fits cleanly, so the fault is not in the counting
     return min(countings, key=objections, default=None)
+
+
+def question_about_support(
+    problem: Problem, sizes: np.ndarray, parts: dict[str, Any]
+) -> Question | None:
+    """Whether it lists other support vectors than the rows that have a coefficient of some size."""
+    if not np.isfinite(sizes).all():
+        return None
+    sizes = np.bincount(problem.first_copy, sizes, problem.n_rows)  # equal rows count as one
+    needed, unused = sizes > NEEDED * sizes.max(), sizes <= UNUSED * sizes.max()
+    given = parts["alpha" if "alpha" in parts else "dual_coef"]
+
+    def fits(rows: np.ndarray) -> bool:
+        listed = np.isin(np.arange(problem.n_rows), problem.first_copy[rows])
+        has_own_zeros = len(rows) in given.shape and len(rows) < problem.n_rows
+        return not (needed & ~listed).any() and (has_own_zeros or not (listed & unused).any())
+
+    if "support" in parts and not any(map(fits, _countings(problem, parts["support"], None))):
+        fact = "Its support is not the rows whose α is above 0."
+        return Question(fact, is_contradiction=True)
+    vectors = parts.get("support_vectors")
+    is_by_row = given.size == problem.n_rows and "support" not in parts
+    is_matrix = vectors is not None and vectors.shape[1:] == (problem.n_features,)
+    is_selection = is_matrix and vectors.shape[0] != problem.n_rows  # and not a copy of X
+    can_be_matched = is_by_row and is_selection and problem.kernel != "precomputed"
+    if can_be_matched and not fits(_Matcher(problem).known_rows(vectors)):
+        fact = "Its support vectors are not the rows whose α is above 0."
+        return Question(fact, is_contradiction=True)
+    return None
+
+
+def _countings(problem: Problem, indices: np.ndarray, count: int | None) -> list[np.ndarray]:
+    """The rows that `indices` may mean. `count` is how many there should be, if that is known.
+
+    They are a mask, or count from 0 or from 1, or skip rows of weight 0 as scikit-learn's do.
+    """
+    indices, countings = indices.ravel(), []
+    if len(indices) == problem.n_rows and np.isin(indices, (0, 1)).all():
+        countings.append(np.flatnonzero(indices))
+    if np.isin(indices, np.arange(problem.n_rows + 1)).all() and (
+        not countings or len(indices) == 2
+    ):
+        indices, weighted = indices.astype(int), np.flatnonzero(problem.upper > 0)
+        if indices.max(initial=0) < problem.n_rows:
+            countings.insert(0, indices)
+        if indices.max(initial=0) < len(weighted) < problem.n_rows:
+            countings.append(weighted[indices])
+        if indices.size and indices.min() > 0:
+            countings.append(indices - 1)
+    return [rows for rows in countings if count is None or len(rows) == count]
 
 
 def are_equal(A: Any, B: Any) -> bool:
@@ -149,6 +188,12 @@ class _Matcher:
             else:
                 rows[k] = self.take_near_row(k, vectors[k], signs[k])
         return rows
+
+    def known_rows(self, vectors: Any) -> np.ndarray:
+        """A row for each of these vectors that is one."""
+        finite = [vector for vector in self.as_points(vectors) if np.isfinite(vector).all()]
+        groups = [group for vector in finite for group in self.near_groups(vector)[:1]]
+        return np.array([self.groups[group][0] for group in groups], int)
 
     def take_near_row(self, k: int, vector: np.ndarray, sign: float) -> int:
         groups = self.near_groups(vector)

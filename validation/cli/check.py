@@ -47,6 +47,9 @@ def check(
         option("--python", "PATH", "The interpreter for --solver. It needs only NumPy."),
     ] = None,
     config: ConfigOption = None,  # read by ConfiguredCommand
+    skip_demo: Annotated[
+        bool, option("--skip-demo", None, "Load only the definitions in the solver's file.")
+    ] = False,
     sparse: SparseOption = False,
     answer: Annotated[
         Path | None, option("--answer", "FILE", "For DATA: JSON, or a LIBSVM or LIBLINEAR model.")
@@ -120,8 +123,8 @@ def check(
         )
     if model_labels is not None and answer is None:
         raise BadInput("--model-labels is for the model file of an --answer")
-    if python is not None and solver is None:
-        raise BadInput("--python is the interpreter for a --solver")
+    if (python is not None or skip_demo) and solver is None:
+        raise BadInput("--python and --skip-demo are for a --solver")
     ours = solver is None and command is None and answer is None
     inputs = [*data.inputs, *filter(None, (answer, baseline)), *named_files(solver, command)]
     inputs += choice.inputs
@@ -137,7 +140,11 @@ def check(
         implied = {} if answer is None else implied_by(answer, data)
         if answer is None and not (ours and list_cases):
             stack.enter_context(unwinding_on_sigterm())
-            opened = our_smo(args) if ours else open_solver(solver, command, args, parts, python)
+            opened = (
+                our_smo(args)
+                if ours
+                else open_solver(solver, command, args, parts, python, skip_demo)
+            )
             inputs += stack.enter_context(opened).files
             _require_outputs(outputs, save, inputs)
             if sparse:

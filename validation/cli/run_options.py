@@ -144,7 +144,7 @@ def read_arguments(pairs: list[str]) -> dict[str, Any]:
     arguments = {}
     for pair in pairs:
         name, equals, text = pair.partition("=")
-        if not equals or not name.isidentifier():
+        if not equals or not name.removeprefix(".").isidentifier():
             raise BadInput(f"--arg takes NAME=VALUE, not {pair!r}")
         arguments[name] = read_literal(text)
     return arguments

@@ -13,6 +13,10 @@ class BadExpression(Exception):
     """An `--arg` could not be worked out."""
 
 
+class UnknownKernel(BadExpression):
+    """An `--arg` looks the kernel up in a table that does not have it."""
+
+
 def make_arguments(
     call: dict[str, Any], X: Any, y: np.ndarray, module: Any
 ) -> tuple[dict[str, Any], list[dict[str, Any]]]:
@@ -20,7 +24,7 @@ def make_arguments(
 
     `Signature.call` describes the `call`.
     """
-    data = {"X": _as_given(X, call["sparse"]), "y": y.copy()}
+    data = {"X": as_given(X, call["sparse"]), "y": y.copy()}
     known = {**data, **copy.deepcopy(call["known"])}
     values = {**copy.deepcopy(call["values"]), **evaluate(call["expressions"], known, module)}
     return values, [{name: data[part] for name, part in step.items()} for step in call["data"]]
@@ -31,17 +35,19 @@ def evaluate(expressions: dict[str, str], known: dict[str, Any], module: Any) ->
     scope = {"np": np, **getattr(module, "__dict__", {})}
     scope.update({f"_{placeholder}": value for placeholder, value in known.items()})
     if "kernel_function" in known:
-        scope["_kernel_function"] = _kernel_function(*known["kernel_function"])
+        scope["_kernel_function"] = kernel_function(*known["kernel_function"])
     values = {}
     for name, source in expressions.items():
         try:
             values[name] = eval(source, scope)  # the user's own code, as the solver is
         except Exception as error:
+            if isinstance(error, KeyError) and error.args == (known.get("kernel"),):
+                raise UnknownKernel(f"--arg {name} has no {known['kernel']} kernel") from None
             raise BadExpression(f"--arg {name} raised {type(error).__name__}: {error}") from None
     return values
 
 
-def _as_given(X: Any, sparse: bool) -> Any:
+def as_given(X: Any, sparse: bool) -> Any:
     if sparse:
         from scipy.sparse import csr_matrix  # which every SciPy has, and its users expect
 
@@ -51,7 +57,7 @@ def _as_given(X: Any, sparse: bool) -> Any:
     return X.toarray() if hasattr(X, "toarray") else X.copy()
 
 
-def _kernel_function(name: str, gamma: float, degree: int, coef0: float) -> Callable[..., Any]:
+def kernel_function(name: str, gamma: float, degree: int, coef0: float) -> Callable[..., Any]:
     """k(x, z) for two rows, or for two matrices of rows. Further arguments are ignored."""
 
     def kernel(x: Any = None, z: Any = None, *_: Any, **__: Any) -> Any:

@@ -6,24 +6,20 @@ import random
 import sys
 import time
 from bdb import BdbQuit
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
 
-from .arguments import BadExpression, make_arguments
-from .contents import describe_contents
+from .arguments import BadExpression, UnknownKernel, as_given, make_arguments
 from .errors import describe_error, is_own_raise
-from .flatten import flatten
+from .handing import Setting, hand_over
+from .members import as_numbers, describe_contents
 from .recording import Recorder, Unfinished
 from .subject import Subject
 
 NONE_FOR_INF = "It was given C=None for the hard margin, since it broke on C=inf."
-KEPT_NOT_RETURNED = (
-    "What it keeps was judged, and not what it returns, which may hold another b. To judge that, "
-    "list its members, as in --returns w,b,_."
-)
 
 
 def attempt(
@@ -55,7 +51,7 @@ def attempt(
         values = {**call["values"], **call["if_inf_breaks"]}
         again = once({**call, "values": values})
         if "answer" in again:
-            again["answer"]["notes"] = (NONE_FOR_INF, *again["answer"].get("notes", ()))
+            again["answer"]["notes"] = (NONE_FOR_INF,)
             return again
     fields.pop("raised", None)
     return fields
@@ -65,9 +61,12 @@ def _broke(fields: dict[str, Any], expects_None: bool) -> bool:
     """Whether it raised; or gave NaN, and by its default it expects None. A number is an answer."""
     if "answer" not in fields:
         return "raised" in fields
-    answer = fields["answer"]
-    arrays = [answer["parts"].get(name) for name in ("alpha", "dual_coef", "w", "b")]
-    arrays = [array for array in arrays + list(answer["members"].values()) if array is not None]
+    arrays = [
+        member["value"]
+        for member in fields["answer"]["members"]
+        if member["part"] in ("alpha", "dual_coef", "w", "b") or member.get("is_unnamed")
+        if member.get("value") is not None
+    ]
     return expects_None and any(np.isnan(array).any() for array in arrays)
 
 
@@ -83,55 +82,49 @@ def _attempt(
 ) -> dict[str, Any]:
     random.seed(seed)
     np.random.seed(seed)
+    module = sys.modules.get(subject.module)
     try:
-        given = make_arguments(call, X, y, sys.modules.get(subject.module))
+        values, data = make_arguments(call, X, y, module)
+        labels = _labels_given(y, values, call["expressions"])
         start = time.perf_counter()
         with recorder:
-            model, returned = subject.solve(*given)
+            model, returned = subject.solve(values, data)
         seconds = time.perf_counter() - start
     except BdbQuit:  # the user left the debugger
         raise
+    except UnknownKernel as error:
+        return {"status": "skipped", "message": str(error)}
     except BadExpression as error:
         return {"status": "error", "message": str(error)}
     except (Exception, SystemExit) as error:
         if isinstance(error, NotImplementedError) and is_own_raise(error, subject.module):
-            return {"status": "skipped", "message": f"the solver declined: {error}".rstrip(": ")}
+            message = f"the solver declined: {error}".rstrip(": ")
+            return {"status": "skipped", "message": message, "declined": True}
         return {"status": "error", "raised": True, **describe_error(error)}
 
-    def read(raw: Any, returns: Sequence[str] = ()) -> dict[str, Any]:
-        return flatten(raw, X, Z, returns, call["points"])
-
-    contents = describe_contents(model, returned)
+    known = dict(call["known"], y=y.copy())
+    if any("{X}" in item for item in returns):
+        known["X"] = as_given(X, call["sparse"])
+    setting = Setting(
+        X, Z, call["kernel"], known, call["has_columns"], call["form"], call["sparse"], module
+    )
     try:
-        answer = _read_either(read, model, returned, returns)
+        answer = hand_over(model, returned, returns, setting)
     except Exception as error:
+        contents = describe_contents(model, returned)
         return {"status": "error", "message": f"Its answer cannot be read: {error}. {contents}"}
-    answer["layout"].setdefault("classes_", np.unique(y))  # the labels that it was given
-    return {"status": "answered", "answer": {**answer, "contents": contents}, "seconds": seconds}
+    return {"status": "answered", "answer": {**answer, "labels": labels}, "seconds": seconds}
 
 
-def _read_either(
-    read: Callable[..., dict[str, Any]], model: Any, returned: Any, returns: Sequence[str]
-) -> dict[str, Any]:
-    """An estimator may keep its answer, return it, or do some of each."""
-    if model is None or returned is None:
-        return read(returned if model is None else model, returns)
-    if returns:
-        try:
-            return read(returned, returns)
-        except ValueError:
-            return read(model, returns)
-    kept, given = read(model), read(returned)
-    if not kept["parts"].keys() & {"alpha", "dual_coef", "w"}:
-        return given if given["parts"] or not kept["parts"].keys() - {"b"} else _both(kept, given)
-    if "b" not in kept["parts"]:
-        return _both(kept, given)
-    b, numbers = kept["parts"]["b"], [*given["parts"].values(), *given["members"].values()]
-    others = [n for n in numbers if n is not None and n.size == 1 and n.dtype.kind == "f"]
-    differs = len(numbers) > 1 and others and not any(np.any(n == b) for n in others)
-    return {**kept, "notes": (KEPT_NOT_RETURNED,)} if differs else kept
-
-
-def _both(kept: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
-    merged = {key: {**given[key], **kept[key]} for key in ("parts", "members", "others")}
-    return {**kept, **merged}
+def _labels_given(y: np.ndarray, values: dict[str, Any], expressions: dict[str, str]) -> np.ndarray:
+    """The label that the solver gets for each class: y's own, unless an `--arg` changes them."""
+    classes, first_rows = np.unique(y, return_index=True)
+    for name, source in expressions.items():
+        given = as_numbers(values[name]) if "_y" in source else None
+        if given is not None and given.size == len(y):
+            labels = given.ravel()[first_rows]
+            if np.array_equal(labels[np.searchsorted(classes, y)], given.ravel()):
+                return labels
+        if "_y01" in source:
+            return np.array([0.0, 1.0])
+    return classes

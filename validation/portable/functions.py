@@ -1,8 +1,7 @@
-"""Try a model's own decision function and predict: on the training rows, and beyond them."""
+"""Try a model's own ways to predict: on the training rows, and beyond them."""
 
 from __future__ import annotations
 
-import inspect
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
@@ -10,9 +9,7 @@ from typing import Any
 import numpy as np
 
 from .arrays import MAX_DENSE_CELLS, to_array, to_labels
-from .errors import describe_error
 
-TITLES = {"decision_values": "decision function", "predictions": "predict", "either": "function"}
 # A function that only has to agree with α or w is sampled on large data: it may be slow.
 PROBE_ALL_UP_TO = 5000
 PROBE_SAMPLE = 1000
@@ -20,99 +17,71 @@ PROBE_SAMPLE = 1000
 # that looks at the other rows of its batch, then shows.
 BATCHES = (slice(1), slice(1, 13), slice(13, None))
 
-
-def try_functions(
-    flat: dict[str, Any],
-    functions: dict[str, Callable[..., Any]],
-    X: Any,
-    Z: Any,
-    classes: Any,
-    points: str,
-) -> None:
-    """Add to `flat` what each function gives on X, on X in another order, and on new points Z."""
-    parts = flat["parts"]
-    if points == "sparse":
-        from scipy.sparse import csr_matrix
-
-        X, Z = csr_matrix(X), csr_matrix(Z)
-    fits_dense = X.shape[0] * X.shape[1] <= MAX_DENSE_CELLS
-    may_want_dense = hasattr(X, "toarray") and fits_dense and points != "sparse"
-    # Values that it recorded itself are for all the rows.
-    may_sample = parts.keys() & {"alpha", "dual_coef", "w"} and not parts.keys() & TITLES.keys()
-    if functions and may_sample and (rows := probed_rows(X.shape[0])) is not None:
-        parts["probed_rows"], X = rows, X[rows]
-    n = X.shape[0]
-    # A model of several classes has several decision values for a point.
-    has_columns = np.size(classes) > 2 or np.size(parts.get("b", parts.get("rho"))) > 1
-    for key, function in functions.items():
-        if points == "unknown" or not _takes_points_alone(function):
-            flat["untried"].append(TITLES[key])
-            continue
-        try:
-            batches = [X, X[np.roll(np.arange(n), 1)], *(Z[part] for part in BATCHES)]
-            on = _dense_or_sparse if may_want_dense else _on_batches
-            values = on(function, batches, has_columns and key == "decision_values")
-        except (Exception, SystemExit) as error:
-            raised = describe_error(error)
-            where = f"in its {TITLES[key]}, tried on the training rows and on new points"
-            flat["raised"] = {**raised, "message": f"{raised['message']} ({where})"}
-            return
-        if key == "either":
-            two_valued = values.dtype.kind == "U" or np.isin(values, (-1, 0, 1)).all()
-            key = "predictions" if two_valued else "decision_values"
-        if key == "predictions" and np.shape(classes) == (2,):
-            labels = to_labels(sorted(classes))
-            if np.isin(values, labels).all():
-                values = np.where(values == labels[1], 1.0, -1.0)
-        parts[key], rolled, parts[f"new_{key}"] = np.split(values, [n, 2 * n])
-        parts[f"reordered_{key}"] = np.roll(rolled, -1, axis=0)
+Function = Callable[[Any], Any]
 
 
 def probed_rows(n_rows: int) -> np.ndarray | None:
     """None stands for all of them."""
-    return (
-        np.linspace(0, n_rows - 1, PROBE_SAMPLE).astype(int) if n_rows > PROBE_ALL_UP_TO else None
-    )
+    if n_rows <= PROBE_ALL_UP_TO:
+        return None
+    return np.linspace(0, n_rows - 1, PROBE_SAMPLE).astype(int)
 
 
-def _takes_points_alone(function: Callable[..., Any]) -> bool:
-    try:
-        inspect.signature(function).bind(None)
-    except TypeError:
-        return False
-    except ValueError:  # compiled code need not state its parameters
-        pass
-    return True
+class Probe:
+    """The rows X, the same in another order, and new points Z."""
 
+    def __init__(self, X: Any, Z: Any, as_sparse: bool, has_columns: bool) -> None:
+        """With `has_columns`, a decision function gives several values for a point."""
+        if as_sparse:
+            from scipy.sparse import csr_matrix
 
-def _dense_or_sparse(
-    function: Callable[..., Any], batches: list[Any], has_columns: bool
-) -> np.ndarray:
-    """A model of sparse data may have been trained on it dense."""
-    with suppress(Exception):
-        return _on_batches(function, [to_array(batch) for batch in batches], has_columns)
-    return _on_batches(function, batches, has_columns)
+            X, Z = csr_matrix(X), csr_matrix(Z)
+        self.n, self.has_columns = X.shape[0], has_columns
+        self.batches = [X, X[np.roll(np.arange(self.n), 1)], *(Z[part] for part in BATCHES)]
+        fits_dense = X.shape[0] * X.shape[1] <= MAX_DENSE_CELLS
+        self.may_want_dense = hasattr(X, "toarray") and fits_dense and not as_sparse
+        self.took_rows = False  # whether the last function was called for one row at a time
 
+    def outputs(self, function: Function, part: str, by_row: bool = False) -> dict[str, np.ndarray]:
+        """Its values on the "rows", on those "reordered" (and put back), and at "new" points."""
+        has_columns = self.has_columns and part != "predict"
+        self.took_rows = False
+        if by_row:
+            values = self._by_row(function, has_columns)
+        else:
+            values = self._by_matrix_or_row(function, has_columns)
+        if values.ndim == 2 and values.shape[1] == 1:
+            values = values.ravel()
+        rows, rolled, new = np.split(values, [self.n, 2 * self.n])
+        return {"rows": rows, "reordered": np.roll(rolled, -1, axis=0), "new": new}
 
-def _on_batches(function: Callable[..., Any], batches: list[Any], has_columns: bool) -> np.ndarray:
-    """A function is for matrices if it takes the first, and else for one row."""
-    values = []
-    try:
-        for batch in batches:
-            values.append(_on_matrix(function, batch, has_columns))
-        return np.concatenate(values)
-    except Exception as error:
-        height, width = batches[0].shape
-        if values and height != width:  # w @ z takes a square matrix too
-            raise
+    def _by_matrix_or_row(self, function: Function, has_columns: bool) -> np.ndarray:
+        """A function is for matrices if it takes the first, and else for one row."""
+        if self.may_want_dense:  # a model of sparse data may have been trained on it dense
+            with suppress(Exception):
+                dense = map(to_array, self.batches)
+                return np.concatenate([_on_matrix(function, one, has_columns) for one in dense])
+        values = []
         try:
-            each = [np.asarray(function(row)) for batch in batches for row in to_array(batch)]
-            return to_labels([value.ravel() if has_columns else value.item() for value in each])
-        except Exception:
-            raise error from None
+            for batch in self.batches:
+                values.append(_on_matrix(function, batch, has_columns))
+            return np.concatenate(values)
+        except Exception as error:
+            height, width = self.batches[0].shape
+            if values and height != width:  # w @ z takes a square matrix too
+                raise
+            try:
+                return self._by_row(function, has_columns)
+            except Exception:
+                raise error from None
+
+    def _by_row(self, function: Function, has_columns: bool) -> np.ndarray:
+        self.took_rows = True
+        each = [np.asarray(function(row)) for batch in self.batches for row in to_array(batch)]
+        return to_labels([value.ravel() if has_columns else value.item() for value in each])
 
 
-def _on_matrix(function: Callable[..., Any], batch: Any, has_columns: bool) -> np.ndarray:
+def _on_matrix(function: Function, batch: Any, has_columns: bool) -> np.ndarray:
     returned = function(batch.copy())
     if type(returned) is tuple and [np.size(part) for part in returned] == [batch.shape[0]] * 2:
         returned = returned[0]  # as in `return labels, scores`

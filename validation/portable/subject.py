@@ -14,7 +14,8 @@ from typing import Any
 
 import numpy as np
 
-from .flatten import TRAINING_METHODS
+from .members import lineage_of
+from .names import TRAINING_METHODS
 
 _POSITIONAL = (Parameter.POSITIONAL_ONLY, Parameter.POSITIONAL_OR_KEYWORD)
 
@@ -58,6 +59,7 @@ class Subject:
 
     def __init__(self, target: Any, method: str | None = None) -> None:
         self.target = target
+        method, *self.then = method.split("+") if method else [None]  # as in feed_data+train
         usual = (name for name in TRAINING_METHODS if callable(getattr(target, name, None)))
         self.method = method or next(usual, None)
         self.kind = target if inspect.isclass(target) else type(target)
@@ -95,7 +97,9 @@ class Subject:
             "steps": [step.describe(step is self.steps[-1]) for step in self.steps],
             "defaults": {name: _plain(value) for name, value in defaults.items()},
             "kept": list(self.kept) if is_instance else None,
-            "lineage": [kind.__name__ for kind in self.kind.__mro__] if self.method else [],
+            "lineage": lineage_of(self.kind) if self.method else [],
+            "method": self.method or "",
+            "then": self.then,
             "open": any(step.open for step in self.steps),
             "accepts_sparse": self._accepts_sparse(),
             "other_methods": self._other_methods(),
@@ -123,12 +127,15 @@ class Subject:
     def solve(self, values: dict[str, Any], data: Sequence[dict[str, Any]]) -> tuple[Any, Any]:
         """The fitted model if there is one, and what the call returned if that is another thing.
 
-        A step gets its own `data`, and the `values` that it names.
+        A step gets its own `data`, and the `values` that it names. A value whose name starts
+        with a dot is set as an attribute before the training.
         """
         if self.method is None:
             returned = self.steps[0].call(self.target, values, data[0])
             return getattr(self.target, "__self__", None) if returned is None else None, returned
         build, fit = self.steps
+        attributes = {name[1:]: value for name, value in values.items() if name.startswith(".")}
+        values = {name: value for name, value in values.items() if not name.startswith(".")}
         for_fit = {
             name: value
             for name, value in values.items()
@@ -142,7 +149,11 @@ class Subject:
             model = copy.deepcopy(self.target)
             if settings:
                 model.set_params(**settings)
+        for name, value in attributes.items():
+            setattr(model, name, value)
         returned = fit.call(getattr(model, self.method), for_fit, data[1])
+        for method in self.then:
+            returned = getattr(model, method)()
         return model, None if returned is model else returned
 
 

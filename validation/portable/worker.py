@@ -1,4 +1,4 @@
-"""The script under which a user's solver runs: `python worker.py FOLDER SOURCE NAME`.
+"""The script under which a user's solver runs: `python worker.py FOLDER SOURCE NAME [--skip-demo]`.
 
 It imports none of our packages, so the solver and its neighbours may bear any of their names.
 It answers on its standard output: first with the solver's parameters, then once for each problem.
@@ -29,8 +29,11 @@ def import_file(path: Path, name: str) -> ModuleType:
     return module
 
 
-def load(folder: str, source: str) -> ModuleType:
-    """`source` is a module's name, or a file's absolute path. `folder` holds its neighbours."""
+def load(folder: str, source: str, skip_demo: bool = False) -> ModuleType:
+    """`source` is a module's name, or a file's absolute path. `folder` holds its neighbours.
+
+    With `skip_demo`, only a file's definitions are run.
+    """
     if folder:
         sys.path.insert(0, folder)
     sys.argv = [source]
@@ -39,7 +42,7 @@ def load(folder: str, source: str) -> ModuleType:
         return importlib.import_module(source)
     sys.path.append(os.getcwd())
     try:
-        return import_file(path, path.stem)
+        return _definitions(path, path.stem) if skip_demo else import_file(path, path.stem)
     except ImportError as error:
         if "relative import" not in str(error):
             raise
@@ -47,13 +50,23 @@ def load(folder: str, source: str) -> ModuleType:
     del sys.modules[path.stem]
     root = next(above for above in path.parents[1:] if not (above / "__init__.py").exists())
     sys.path[0] = str(root)
-    return importlib.import_module(".".join(path.relative_to(root).with_suffix("").parts))
+    name = ".".join(path.relative_to(root).with_suffix("").parts)
+    return _definitions(path, name) if skip_demo else importlib.import_module(name)
+
+
+def _definitions(path: Path, name: str) -> ModuleType:
+    loader = import_file(Path(__file__).with_name("definitions.py"), "_qp_svm_definitions")
+    return loader.load_definitions(path, name)
 
 
 def look_up(module: ModuleType, name: str) -> tuple[Any, ...]:
     """The solver; or for `Class.method`, the class and the name of the method that trains it."""
     *outer, last = name.split(".")
     owner = functools.reduce(getattr, outer, module)
+    if "+" in last:  # the first method takes the arguments, and the others none
+        for method in last.split("+"):
+            getattr(owner, method)
+        return owner, last
     target = getattr(owner, last)
     if inspect.isclass(owner) and inspect.isfunction(inspect.getattr_static(owner, last, None)):
         return owner, last
@@ -69,7 +82,7 @@ def take_streams() -> tuple[IO[bytes], IO[bytes]]:
     return requests, replies
 
 
-def serve(folder: str, source: str, name: str) -> None:
+def serve(folder: str, source: str, name: str, *flags: str) -> None:
     here = Path(__file__).parent
     sys.path[:] = [entry for entry in sys.path if Path(entry).resolve() != here.resolve()]
     requests, replies = take_streams()
@@ -83,7 +96,7 @@ def serve(folder: str, source: str, name: str) -> None:
         wire.write(replies, wire.pack(message))
 
     try:
-        module = load(folder, source)
+        module = load(folder, source, "--skip-demo" in flags)
     except BaseException as error:
         top_level = not isinstance(error, (SyntaxError, ImportError))
         return reply({**calling.describe_error(error), "top_level": top_level})

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from qp_svm.display.document import Block, Document, Faint, Inline, PageOnly, Section, Strong, Table
+from validation.answers.reading import in_words
 from validation.diagnosis.finding import name_pair
 from validation.output import plain
 from validation.reports.pictures import figures
@@ -19,7 +20,9 @@ _SHOWN_PAIRS = 10
 
 
 def report_document(report: Report) -> Document:
-    return Document("", list(report_blocks(report)))
+    return Document(
+        "", [*report_blocks(report), labelled([("Read", in_words(report.answer.read))])]
+    )
 
 
 def report_blocks(

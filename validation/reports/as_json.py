@@ -10,6 +10,7 @@ from validation.cases.stored import case_fields
 from validation.diagnosis.finding import Finding
 from validation.reports.advice import advice
 from validation.running.results import KINDS, CaseResult, Run, Status
+from validation.solvers.contract import Contract
 from validation.verdict import Report
 
 _PAIRS_GAP = "value limit allowance uncertainty passed decides"
@@ -17,7 +18,8 @@ _GAP = f"{_PAIRS_GAP} rows"
 
 
 def report_json(report: Report) -> dict[str, Any]:
-    return versioned({"qp_svm_version": __version__, **_report_json(report)})
+    contract = Contract(read=report.answer.read).as_json()
+    return versioned({"qp_svm_version": __version__, "contract": contract, **_report_json(report)})
 
 
 def run_json(run: Run) -> dict[str, Any]:
@@ -32,6 +34,7 @@ def run_json(run: Run) -> dict[str, Any]:
     content = {
         **run.versions,
         **_members(run, "passed verdict summary covers solver tol strict seeds"),
+        "contract": run.contract.as_json(),
         "counts": {status: run.count(status) for status in get_args(Status)},
         **{
             kind: {status: run.count(status, kind=kind) for status in get_args(Status)}

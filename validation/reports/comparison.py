@@ -128,7 +128,11 @@ def _conclusions(comparison: Comparison) -> Iterator[Block]:
             for one in comparison.conclusions
             if one.solver == solver
         ]
-        if covers := max(entries, key=lambda entry: len(entry.distances)).run.covers:
+        fullest = max(entries, key=lambda entry: len(entry.distances)).run
+        lines += [
+            Paragraph(Faint(plain(f"{label} {text}"))) for label, text in fullest.contract.lines
+        ]
+        if covers := fullest.covers:
             lines.append(Paragraph(Faint(f"Covers: {plain(covers)}")))
         yield Section(Strong(plain(solver)), lines)
 

@@ -76,7 +76,7 @@ def gradescope_json(run: Run) -> str:
     """A case that the solver's parameters cannot express is left out, and so earns nothing."""
     tests = [_test(result) for result in run.cases if _was_given(result)]
     score = sum(test["score"] for test in tests)
-    lines = [f"{score} of {len(run.cases)} cases passed."]
+    lines = [f"{score} of {len(run.cases)} cases passed.", plain(run.contract, keep="\n")]
     lines += [_in_words(finding) for finding in run.findings[:MOST_CAUSES]]
     reasons = Counter(result.message for result in run.cases if not _was_given(result))
     lines += [f"{count} not run, for no points: {plain(why)}" for why, count in reasons.items()]
@@ -99,8 +99,7 @@ def _results(score: int, output: str, tests: list[dict[str, Any]]) -> str:
 
 
 def _was_given(result: CaseResult) -> bool:
-    """A case that the solver itself declined was given to it, and took some time."""
-    return result.status != "skipped" or result.seconds > 0
+    return result.status != "skipped" or result.declined
 
 
 def _test(result: CaseResult) -> dict[str, Any]:

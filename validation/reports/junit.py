@@ -15,6 +15,7 @@ def junit_xml(run: Run) -> str:
     properties = _add(suite, "properties")
     about = {"format_version": str(FORMAT_VERSION), **run.versions, "covers": run.covers}
     about |= {kind: run.counts(kind) or "none" for kind in KINDS}
+    about |= {label.lower().replace(" ", "_"): text for label, text in run.contract.lines}
     for name, value in (about | {"terms": run.terms, "summary": run.summary}).items():
         _add(properties, "property", name=name, value=value)
     for result in run.cases:
@@ -64,6 +65,7 @@ def _details(run: Run, result: CaseResult) -> Iterator[str]:
     if result.status != "skipped" and run.signature is not None:  # a saved answer has no seed
         yield f"It ran with seed {result.seed}. To replay it, give --seed {result.seed}."
     yield result.output
+    yield str(run.contract)
     if result.report is not None:
         yield str(result.report)
     if run.shrunk and run.shrunk.origin is result:

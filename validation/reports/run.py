@@ -101,7 +101,7 @@ def _gap_table(results: list[CaseResult]) -> list[Table]:
 
 def _footnotes(run: Run, checked: list[CaseResult], has_room: bool) -> list[tuple[str, str]]:
     skipped = by_cause([result for result in run.cases if result.status == "skipped"])
-    lines = [] if run.failures else _kinds(run)
+    lines = run.contract.lines if run.failures else run.contract.lines + _kinds(run)
     lines += [(f"skipped {len(group)}", group[0].message) for group in skipped]
     if len(checked) > 1:  # or else the one report has shown them
         lines += [(f"note on {count}", note) for note, count in run.notes]

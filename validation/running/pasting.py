@@ -25,7 +25,7 @@ def pasteable_test(trial: Trial, failure: CaseResult, code: str) -> str:
     options = {
         **trial.solver.options,
         "args": dict(trial.solver.signature.args) or None,
-        "returns": ",".join(trial.solver.returns or trial.choice.listed) or None,
+        "returns": ",".join(trial.solver.returns) or None,
         "seeds": [failure.seed] if failure.seed else None,
         "tol": trial.tol,
         "strict": trial.strict or None,

@@ -15,6 +15,7 @@ from validation.cases.case import suite_version
 from validation.diagnosis.finding import Finding
 from validation.portable.calling import NONE_FOR_INF
 from validation.running.causes import list_causes, with_lines
+from validation.solvers.contract import Contract
 from validation.solvers.signature import Signature
 from validation.verdict import Gap, Report
 
@@ -45,6 +46,7 @@ class CaseResult:
     output: str = ""  # the last lines that a failed solver printed
     seeds_tried: int = 1
     seeds_passed_besides: int = 0  # apart from `seed`
+    declined: bool = False  # whether it was the solver itself that skipped the case
 
     @property
     def name(self) -> str:
@@ -152,6 +154,8 @@ class Run:
     shrunk: Shrunk | None = None
     watched: tuple[Finding, ...] = ()  # from watching it run line by line, the likeliest first
     watched_cases: tuple[Case, ...] = ()  # those that these findings name
+    contract: Contract = field(default_factory=Contract)  # how it was called, and what was read
+    tried_hints: tuple[str, ...] = ()  # other ways to call it, in which it was seen to pass
     misread: Finding | None = None  # that it expects other labels, which explains every failure
 
     def count(self, *statuses: str, kind: str | None = None) -> int:
@@ -300,7 +304,7 @@ def _coverage(results: list[CaseResult], signature: Signature | None) -> str:
         parts.append(f"{name} not judged" + f" on {count} of them" * (count < len(usable)))
     if without_truth := sum(not report.has_truth for report in reports):
         parts.append(f"{without_truth} judged by the KKT conditions alone")
-    if declined := sum(r.status == "skipped" and r.seconds > 0 for r in results):
+    if declined := sum(r.status == "skipped" and r.declined for r in results):
         parts.append(f"the solver declined {declined}")
     parts += [] if signature is None else signature.conventions
     if with_None := sum(NONE_FOR_INF in report.notes for report in reports):

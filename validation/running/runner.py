@@ -11,19 +11,21 @@ from typing import Any
 from qp_svm import Problem
 from qp_svm.errors import BadInput
 from validation.answers import Returned, read_returns
+from validation.answers.reading import Reading
 from validation.cases import Case, suite
 from validation.output import progress
 from validation.running import shrinking
 from validation.running.baseline import Baseline, against, read_baseline
-from validation.running.labels import other_labels
+from validation.running.declining import with_declines_checked
 from validation.running.results import Run
+from validation.running.retrying import ask_about_names, other_labels, other_meanings
 from validation.running.together import diagnose_together
 from validation.running.trial import Trial, judge
 from validation.solvers.command import Command
+from validation.solvers.contract import Contract
 from validation.solvers.in_process import InProcess
 from validation.solvers.in_worker import InWorker
 from validation.solvers.solver import Solver
-from validation.verdict.judging import choose_reading
 from validation.watching import rerun
 
 SHRINK_SECONDS = 10.0
@@ -40,6 +42,7 @@ def check_solver(
     command: str | None = None,
     python: str | Path | None = None,
     sparse: bool = False,
+    skip_demo: bool = False,
     args: Mapping[str, Any] | None = None,
     returns: str | Iterable[str] | None = None,
     tol: float = 1e-2,
@@ -68,7 +71,8 @@ def check_solver(
         raise BadInput("give either a solver or a command")
     chosen = None if cases is None else as_cases(cases)
     earlier = read_baseline(baseline, fail_on_growth)
-    with open_solver(solver, command, args or {}, read_returns(returns), python) as opened:
+    parts = read_returns(returns)
+    with open_solver(solver, command, args or {}, parts, python, skip_demo) as opened:
         if sparse:
             opened.give_sparse_rows()
         return run_cases(
@@ -91,11 +95,12 @@ def open_solver(
     args: Mapping[str, Any],
     returns: tuple[str, ...],
     python: str | Path | None = None,
+    skip_demo: bool = False,
 ) -> Solver:
     if isinstance(solver, str):
-        return InWorker(solver, args, returns, python=python)
-    if python is not None:
-        raise BadInput('python= is for a solver that is given by name, as in "my.py:fit"')
+        return InWorker(solver, args, returns, python=python, skip_demo=skip_demo)
+    if python is not None or skip_demo:
+        raise BadInput('python= and skip_demo= are for a solver given by name, as in "my.py:fit"')
     return InProcess(solver, args, returns) if command is None else Command(command, args, returns)
 
 
@@ -129,16 +134,20 @@ def run_cases(
             if outcome.status != "skipped":
                 first_timeout = 0
         answers = [(case.problem, outcome.answer) for case, outcome in outcomes if outcome.answer]
-        trial = replace(trial, choice=choose_reading(answers, tol))
+        trial = replace(trial, reading=Reading(answers))
         for case, outcome in outcomes:
             advance(f"judging {case.name}")
             results.append(trial.repeat(trial.judge(case, seeds[0], outcome), seeds))
+        results = ask_about_names(trial, with_declines_checked(results))
         results, agreement = diagnose_together(results)
-        run = Run(solver.name, results, tol, strict, seeds, signature=solver.signature)
+        signature = solver.signature
+        contract = Contract(signature.called_as, signature.call_text, trial.reading.described)
+        run = Run(solver.name, results, tol, strict, seeds, signature=signature, contract=contract)
         run = against(run, baseline)
         if watch and run.failures:
             if misread := other_labels(trial, run, watch):
                 return replace(run, misread=misread)
+            run = replace(run, tried_hints=tuple(other_meanings(trial, run, watch)))
             advance("watching it run", steps=0)
             watched, watched_cases = rerun.watch(trial, run.failures, watch)
             run = replace(run, watched=watched, watched_cases=watched_cases)
@@ -175,12 +184,12 @@ def judge_saved(
     baseline: Baseline | None,
 ) -> Run:
     """A run whose one answer comes from a file."""
-    sample = case.problem, returned
     try:
-        answer = choose_reading([sample], tol).read(*sample)
+        answer = Reading().read(case.problem, returned)
     except BadInput as error:
         raise BadInput(f"{path}: {error}") from None
-    return against(Run(str(path), [judge(case, answer, tol, strict)], tol, strict), baseline)
+    results, contract = [judge(case, answer, tol, strict)], Contract(read=answer.read)
+    return against(Run(str(path), results, tol, strict, contract=contract), baseline)
 
 
 def as_cases(given: Iterable[Case | Problem] | Case | Problem) -> list[Case]:

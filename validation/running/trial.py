@@ -7,12 +7,12 @@ from dataclasses import dataclass, field, replace
 
 from qp_svm.errors import BadInput, IndefiniteKernel, SolverFailed, TooLarge
 from validation.answers import Answer
+from validation.answers.reading import Reading
 from validation.cases import Case
 from validation.diagnosis.finding import Agreement
 from validation.running.results import RANK, CaseResult, excess
 from validation.solvers.solver import Outcome, Solver
 from validation.verdict import check
-from validation.verdict.choosing import Choice
 from validation.verdict.truths import quick_truth
 
 PATIENCE = 10.0  # seconds, on a case that is known to be slow
@@ -29,7 +29,7 @@ class Trial:
     timeout: float | None
     precomputed: bool  # whether a solver that takes `kernel` is given "precomputed"
     excuse_slow: bool  # whether running out of time on a slow case leaves it open, or fails it
-    choice: Choice = field(default_factory=Choice)  # how its answers are read
+    reading: Reading = field(default_factory=Reading)  # how its answers are read
     diagnose: bool = True
     agreement: Agreement | None = None  # the causes that its run has not contradicted
 
@@ -56,10 +56,11 @@ class Trial:
     def judge(self, case: Case, seed: int, outcome: Outcome) -> CaseResult:
         if outcome.status != "answered":
             about = seed, outcome.seconds, outcome.where, outcome.output
-            return CaseResult(case, outcome.status, outcome.message, None, *about)
+            result = CaseResult(case, outcome.status, outcome.message, None, *about)
+            return replace(result, declined=outcome.declined)
         assert outcome.answer is not None
         try:
-            answer = self.choice.read(case.problem, outcome.answer)
+            answer = self.reading.read(case.problem, outcome.answer)
         except BadInput as error:
             message = f"Its answer cannot be read: {error}"
             return CaseResult(case, "error", message, None, seed, outcome.seconds)

@@ -6,6 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from qp_svm import Problem
 from qp_svm.display.as_json import json_text
 from qp_svm.errors import BadInput
@@ -109,7 +111,8 @@ class Command(Solver):
             raise BadInput(f"cannot run the command: {' '.join(errors[-2:]) or child.ending()}")
         self._has_run = True
         if status == DECLINED:
-            return Outcome("skipped", message=f"the solver declined: {last_words}".rstrip(": "))
+            message = f"the solver declined: {last_words}".rstrip(": ")
+            return Outcome("skipped", message=message, declined=True)
         if status == 0:
             return None
         cause = error_line(errors) or error_line(out[-_PROGRESS_LINES:])
@@ -130,7 +133,7 @@ class Command(Solver):
         except BadInput as error:
             cause = str(error).replace(str(answer), answer.name)
             return Outcome("error", message=f"Its answer cannot be read: {cause}")
-        return Outcome("answered", returned, seconds=seconds)
+        return Outcome("answered", replace(returned, labels=np.unique(problem.y)), seconds=seconds)
 
     def source(self) -> tuple[str, str]:
         return "", f"command={self.name!r}"

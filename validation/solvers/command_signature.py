@@ -1,7 +1,7 @@
 """Which problems a command can be told: all through {problem}, or what its placeholders state."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -59,8 +59,27 @@ class CommandSignature(Signature):
             return "{C} is a finite number, so the hard margin needs {problem}"
         return super().why_not(problem, precomputed or has_options)
 
-    def suggest(self, placeholder: str, among: Sequence[str] | None = None) -> str:
-        return f"{{{placeholder}}} in the command"
+    @cached_property
+    def call_text(self) -> dict[str, str]:
+        placed = {name: f"{{{name}}}" for name in sorted(self.holds)}
+        return placed | {name: str(value) for name, value in self.args.items()}
+
+    @property
+    def called_as(self) -> str:
+        given = ", ".join(f"{name}={value}" for name, value in self.args.items())
+        return f"{self.solver}, with {given}" if given else self.solver
+
+    @property
+    def guesses(self) -> dict[str, str]:
+        return {}
+
+    @property
+    def labels_parameter(self) -> str:
+        return ""
+
+    @cached_property
+    def roles(self) -> dict[str, str]:
+        return {}
 
     def _gets_sparse(self, problem: Problem) -> bool:
         """{data} is sparse, and {problem} refuses what is too large for it."""

@@ -25,7 +25,9 @@ class InProcess(Solver):
             self._subject = Subject(target)
         except (TypeError, ValueError) as error:
             raise BadInput(f"cannot use {self.name} as a solver: {error}") from None
-        self.signature = Signature.of(self.name, args, self._subject.describe())
+        self.signature = Signature.of(
+            self.name, args, self._subject.describe() | {"init_command": "qp-svm init FILE"}
+        )
 
     def run(self, problem: Problem, seed: int, timeout: float | None) -> Outcome:
         return self.watch(problem, seed, timeout, {})
@@ -33,7 +35,8 @@ class InProcess(Solver):
     def watch(
         self, problem: Problem, seed: int, timeout: float | None, limits: dict[str, Any]
     ) -> Outcome:
-        call, Z = self.signature.call(problem, seed) | {"watch": limits}, new_points(problem)
+        call = self.signature.call(problem, seed, self.returns) | {"watch": limits}
+        Z = new_points(problem)
         states = random.getstate(), np.random.get_state()
         try:
             with alarm(timeout):

@@ -1,6 +1,7 @@
 """A Python solver in a process of its own, reused until it hangs or dies."""
 
 import os
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -25,12 +26,13 @@ class InWorker(Solver):
         *,
         python: str | os.PathLike[str] | None = None,
         installed: bool = False,
+        skip_demo: bool = False,
     ) -> None:
         """`installed` keeps the current folder off the module path, so no file there stands in."""
         self.name, self.returns = name, returns
         self.options = {} if python is None else {"python": os.fspath(python)}
         source, _, attribute = name.rpartition(":")
-        if not source or not all(part.isidentifier() for part in attribute.split(".")):
+        if not source or not all(part.isidentifier() for part in re.split("[.+]", attribute)):
             raise BadInput(f"name a solver as FILE.py:FUNCTION or MODULE:FUNCTION, not {name!r}")
         if source.endswith(".py") or not all(part.isidentifier() for part in source.split(".")):
             path = Path(source).expanduser().absolute()
@@ -39,12 +41,16 @@ class InWorker(Solver):
             self._location = [str(path.parent), str(path), attribute]
         else:
             self._location = ["" if installed else str(Path.cwd()), source, attribute]
+        if skip_demo:
+            self._location.append("--skip-demo")
+            self.options = {**self.options, "skip_demo": True}
         self._python = find_python(python)
         self._worker: WorkerProcess | None = None
         try:
             description = self._start()
             self.files = (Path(file),) if (file := description.pop("file")) else ()
             self.may_compile = description.pop("compiles")
+            description["init_command"] = "" if installed else f"qp-svm init {source}"
             self.signature = Signature.of(name, args, description)
         except BaseException:
             self.close()
@@ -62,7 +68,7 @@ class InWorker(Solver):
         if reply.get("where"):
             cause += f" ({reply['where']})"
         if reply.get("status") == "timeout" or reply.get("top_level"):
-            cause += '; demo code belongs under `if __name__ == "__main__":`'
+            cause += '; put demo code under `if __name__ == "__main__":`, or give --skip-demo'
         if cause.startswith("ModuleNotFoundError"):
             cause += "; if it has an environment of its own, name that with --python"
         raise BadInput(f"cannot load {self.name}: {cause}")
@@ -81,7 +87,7 @@ class InWorker(Solver):
             except BadInput as error:
                 return Outcome("error", message=str(error))
         assert self._worker is not None
-        call = self.signature.call(problem, seed) | {"watch": limits}
+        call = self.signature.call(problem, seed, self.returns) | {"watch": limits}
         request = (problem.X, problem.y, call, seed, new_points(problem), self.returns)
         return Outcome.of(self._worker.ask(request, timeout))
 

@@ -8,7 +8,7 @@ from typing import Any, Self
 from qp_svm.errors import BadInput
 from validation.solvers import placeholders
 from validation.solvers.binding import Parameter, bind_data
-from validation.solvers.names import KERNEL_NAMES, could_take, meaning
+from validation.solvers.names import KERNEL_NAMES, meaning
 
 _FROM_EACH_CASE = ("K", "sample_weight")
 # An instance need not keep these, since each case sets them.
@@ -29,6 +29,10 @@ class Parameters:
     data: Sequence[Mapping[str, str]] = ({"X": "X", "y": "y"},)  # from `bind_data`
     accepts_sparse: bool = False  # then rows that we hold sparse stay so
     wants_sparse: bool = False  # then all rows are made so
+    method: str = ""  # the one that trains an estimator
+    then: Sequence[str] = ()  # further methods, which are called with no arguments
+    steps: Sequence[Sequence[str]] = ((),)  # the parameters of the function, or constructor and fit
+    init_command: str = ""  # that would look for another contract
     other_methods: Sequence[str] = ()  # of a class that has no usual training method
 
     @classmethod
@@ -45,7 +49,15 @@ class Parameters:
         needed = (p.name for step in rest for p in step if p.required)
         required = [name for name in dict.fromkeys(needed) if name not in (kept or ())]
         fields["defaults"] = {n: v for n, v in fields["defaults"].items() if n in names}
-        bound = cls(solver, args, list(names), required, data=data, **fields)
+        bound = cls(
+            solver,
+            args,
+            list(names),
+            required,
+            data=data,
+            steps=[[p.name for p in step] for step in steps],
+            **fields,
+        )
         for p in rest[0] if kept is not None else ():
             if p.name not in {*kept, *args, *bound.spelling, *_ALWAYS_SET}:
                 raise BadInput(
@@ -62,11 +74,18 @@ class Parameters:
                     f"write --arg {name}={{=VALUE}}"
                 )
         unknown = self.args.keys() - {*self.parameters} - self.told.intersection(self.constants)
+        unknown -= self.fixed_inside | {name for name in unknown if name[0] == "." and self.method}
         if unknown and not self.open:
             has = ", ".join(self.parameters) or "none"
             raise BadInput(
                 f"{self.solver} has no parameter {min(unknown)} (besides X and y it has: {has})"
             )
+
+    @cached_property
+    def fixed_inside(self) -> set[str]:
+        """The parts of the problem that the user says are fixed in its code, by a constant."""
+        parts = {"C", *placeholders.KERNEL}.intersection(self.constants)
+        return parts.difference(self.parameters)
 
     @cached_property
     def expressions(self) -> dict[str, str]:
@@ -126,6 +145,7 @@ class Parameters:
     def told(self) -> frozenset[str]:
         """What it is told through its data, the placeholders and `spelling`, under our names."""
         used = self.used | {part for bound in self.data for part in bound.values()}
+        used |= self.fixed_inside
         return frozenset(part for name in used for part in placeholders.parts_told(name))
 
     @property
@@ -138,15 +158,3 @@ class Parameters:
         ]
         meant = placeholders.CONVENTIONS.items()
         return stated + [f"{{{name}}} is {text}" for name, text in meant if name in self.asked]
-
-    def suggest(self, placeholder: str, among: Sequence[str] | None = None) -> str:
-        """The option that gives it to the likeliest of the parameters that nothing fills."""
-        known = {*self.args, *self.spelling, *placeholders.ALL}
-        likely = (
-            name
-            for name in among or self.parameters
-            if name not in known
-            and type(self.defaults.get(name)) not in (bool, str)
-            and could_take(name, placeholder)
-        )
-        return f"--arg {next(likely, 'NAME')}={{{placeholder}}}"

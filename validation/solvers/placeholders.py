@@ -1,6 +1,7 @@
 """Placeholders: the parts of a problem that an `--arg` or a command asks for, as in {C}."""
 
 import ast
+import difflib
 import math
 import re
 from collections.abc import Callable
@@ -9,6 +10,7 @@ from typing import Any
 from qp_svm import Problem
 from qp_svm.errors import BadInput
 from qp_svm.kernels import gram
+from validation.answers.taking import kernel_of
 
 KERNEL = ("kernel", "gamma", "degree", "coef0")
 # Those that are one word, and so can stand in a command too.
@@ -27,7 +29,7 @@ _DERIVED: dict[str, Callable[[Problem], Any]] = {
     "K": gram,
     "sample_weight": lambda p: p.weights,
     # The solver's process makes the function.
-    "kernel_function": lambda p: (p.kernel_name, p.gamma, p.degree, p.coef0),
+    "kernel_function": kernel_of,
 }
 _BRACED = re.compile(r"\{([A-Za-z_]\w*)\}")
 _UNRELATED = re.compile(r"\{=(.+)\}")  # a value that is no part of the problem, whatever its name
@@ -44,10 +46,6 @@ def parts_told(placeholder: str) -> tuple[str, ...]:
     return _STAND_INS.get(placeholder, (placeholder,))
 
 
-def listed(placeholders: tuple[str, ...]) -> str:
-    return ", ".join(f"{{{name}}}" for name in placeholders)
-
-
 def placeholders_in(value: Any) -> set[str]:
     return set(_BRACED.findall(value)).intersection(ALL) if isinstance(value, str) else set()
 
@@ -59,7 +57,10 @@ def as_expression(name: str, value: Any) -> str | None:
     used, unrelated = placeholders_in(value), _UNRELATED.fullmatch(value)
     if not used and not unrelated:
         if _BRACED.fullmatch(value):
-            raise BadInput(f"--arg {name}={value}: the placeholders are {listed(ALL)}")
+            near = difflib.get_close_matches(value[1:-1].lower(), [p.lower() for p in ALL], 1)
+            likely = [f"{{{p}}}" for p in ALL if [p.lower()] == near]
+            advice = f"did you mean {likely[0]}?" if likely else "docs/calling.md lists them"
+            raise BadInput(f"--arg {name}={value}: there is no such placeholder; {advice}")
         return None
     text = unrelated[1] if unrelated else value
     source = _BRACED.sub(

@@ -13,10 +13,11 @@ from qp_svm.data.matrices import is_sparse
 from qp_svm.errors import BadInput
 from qp_svm.problem import SVM_PARAMETERS
 from validation.answers.estimators import estimator_of, types_of
+from validation.answers.taking import kernel_of
 from validation.cases.case import FORMULATION, class_factors, formulation, own_numbers
 from validation.portable.arrays import MAX_DENSE_CELLS
 from validation.solvers import placeholders
-from validation.solvers.names import KERNEL_NAMES, meaning
+from validation.solvers.names import KERNEL_NAMES
 from validation.solvers.parameters import Parameters
 from validation.solvers.stating import WORDS, own_problem, said_by, spelt
 
@@ -74,37 +75,88 @@ class Signature(Parameters):
         if all(objections) if bound.varied else any(objections):  # a mixed run skips the others
             raise BadInput(next(filter(None, objections)))
         given = {name for problem in problems for name in bound._values(problem, 0)}
-        given |= {"K", "class_weight", "sample_weight"} & bound.names
+        given |= {"K", "class_weight", "sample_weight"} & bound._keywords
         given |= self.spelling.keys()
         if missing := [name for name in self.required if name not in {*given, *self.args}]:
             raise BadInput(bound._needs(missing))
         return replace(bound, given=frozenset(given))
 
     def _needs(self, missing: Sequence[str]) -> str:
-        """With the options to type: a placeholder where a name or a missing C suggests one."""
-        for_C = self.suggest("C", missing) if "C" not in self.names else ""
-        options = [
-            f"--arg {name}={{{meaning(name)}}}"
-            if meaning(name)
-            else for_C
-            if for_C.startswith(f"--arg {name}=")
-            else f"--arg {name}=VALUE"
-            for name in missing
-        ]
-        is_svms = {"nu", "epsilon"}.intersection(missing)
-        return (
-            f"{self.solver} needs {', '.join(missing)}: give {' '.join(options)}"
-            + " (from Python, args=)"
-            + ", or --svm if it solves another problem than c-svc" * bool(is_svms)
-            + ". A value is a constant, or an expression with any of "
-            + placeholders.listed(placeholders.ALL)
-        )
+        options = " ".join(f"--arg {name}=VALUE" for name in missing)
+        message = f"{self.solver} needs {', '.join(missing)}: give {options} (from Python, args=)"
+        if {"nu", "epsilon"}.intersection(missing):
+            message += ", or --svm if it solves another problem than c-svc"
+        return f"{message}. `{self.init_command}` looks for the values"
 
     def _lacks(self, part: str) -> str:
         return (
             f"no parameter of {self.solver} takes {part}, by its name or as one of its first two "
-            f"arguments: give {self.suggest(part)}"
+            f"arguments: give --arg NAME={{{part}}}, or run `{self.init_command}`"
         )
+
+    def with_args(self, args: Mapping[str, str]) -> "Signature":
+        """As if the user had given these too."""
+        data = [{n: part for n, part in step.items() if n not in args} for step in self.data]
+        parameters = list(dict.fromkeys([*self.parameters, *args]))
+        return replace(self, args={**self.args, **args}, parameters=parameters, data=data)
+
+    @cached_property
+    def roles(self) -> dict[str, str]:
+        """The parameters that are filled by their names, each with what it gets."""
+        own = {name: "seed" if name in SEEDS else name for name in sorted(self.given)}
+        return own | self.spelling
+
+    @property
+    def labels_parameter(self) -> str:
+        names = (name for step in self.data for name, part in step.items() if part == "y")
+        return next((name for name in names if name.isidentifier()), "")
+
+    @property
+    def guesses(self) -> dict[str, str]:
+        """The parameters whose names may mislead, each with the `--arg` that leaves it alone."""
+        guesses = {}
+        for name, role in self.roles.items():
+            is_optional = name in self.defaults
+            chooses_kernel = role in ("gamma", "degree") and "kernel" not in self.names
+            is_other_name = role in ("lambda", "K", "kernel_function") or (role == "C" != name)
+            if role == "sigma" or chooses_kernel or (is_other_name and is_optional):
+                default = self.defaults.get(name, 0.5)
+                if name not in self.args and (default is None or type(default) in (int, float)):
+                    guesses[name] = f"{{={default}}}"
+        return guesses
+
+    @cached_property
+    def call_text(self) -> dict[str, str]:
+        """Each parameter that is given a value, with that value as `--arg` would write it."""
+        data = {name: f"{{{part}}}" for step in self.data for name, part in step.items()}
+        named = {name: f"{{{role}}}" for name, role in self.roles.items()}
+        given = {name: repr(value) for name, value in self.constants.items()}
+        return data | named | given | {name: self.args[name] for name in self.expressions}
+
+    @property
+    def called_as(self) -> str:
+        """Such as "SVM(C={C}).fit({X}, {y})"."""
+        text, calls = self.call_text, []
+        rest = [name for name in text if not any(name in step for step in self.steps)]
+        attributes = [name for name in rest if name.startswith(".")]
+        fixed = [name for name in rest if name in self.fixed_inside and not self.open]
+        for step, data in zip(self.steps, self.data, strict=True):
+            names = [name for name in step if name in text]
+            if step is self.steps[-1]:
+                names += [name for name in rest if name not in attributes + fixed]
+            is_leading = [
+                set(step[: step.index(n) + 1]) <= data.keys() if n in step else False for n in names
+            ]
+            words = [
+                text[n] if lead else f"{n}={text[n]}"
+                for n, lead in zip(names, is_leading, strict=True)
+            ]
+            calls.append(f"({', '.join(words)})")
+        name = self.solver.rpartition(":")[2].partition("+")[0].removesuffix(f".{self.method}")
+        called = name + f".{self.method}".join(calls)
+        called += "".join(f", then .{method}()" for method in self.then)
+        called += "".join(f", with {name} = {text[name]}" for name in attributes)
+        return called + "".join(f", whose own {name} is {text[name]}" for name in fixed)
 
     @cached_property
     def takes_all(self) -> bool:
@@ -126,7 +178,8 @@ class Signature(Parameters):
 
     @property
     def _own_names(self) -> set[str]:
-        return set(self.parameters).difference(self.expressions, self.spelling)
+        names = set(self.parameters).difference(self.expressions, self.spelling)
+        return names if self.defaults.get("K") is None else names - {"K"}  # as in K=5 folds
 
     @property
     def left_alone(self) -> dict[str, Any]:
@@ -156,10 +209,11 @@ class Signature(Parameters):
             return f"K is not formed for more than {MAX_GRAM_ROWS:,} rows" if too_many else ""
         return self._why_not_kernel(problem, precomputed)
 
-    def call(self, problem: Problem, seed: int) -> dict[str, Any]:
+    def call(self, problem: Problem, seed: int, returns: Sequence[str] = ()) -> dict[str, Any]:
         """All that `portable.calling.attempt` needs for one call, apart from X and y."""
         values, expressions = self._values(problem, seed), dict(self.expressions)
-        known = {n: placeholders.value_of(n, problem, seed) for n in self.asked - {"X", "y"}}
+        asked = self.asked.union(*map(placeholders.placeholders_in, returns))
+        known = {n: placeholders.value_of(n, problem, seed) for n in asked - {"X", "y"}}
         values |= {n: v for n, v in self.constants.items() if self.open or n in self.parameters}
         if "K" in self._keywords:
             values["K"] = placeholders.value_of("K", problem, seed)
@@ -171,18 +225,29 @@ class Signature(Parameters):
                 values.setdefault(name, self._as_it_spells(name, value))
         for_C = [name for name in values if self.spelling.get(name, name) == "C"]
         sparse = self._gets_sparse(problem)
-        # Given only K, or X in another form, its functions may want points in any form.
-        has_X = any("X" in step.values() for step in self.data) or "_X" in expressions.values()
         return {
             "data": self.data,  # for each step, which parameters take X and y
             "values": values | self.weights(problem),
             "expressions": expressions,
             "known": known,  # the placeholders that the expressions use
             "sparse": sparse,
-            "points": ("sparse" if sparse else "any") if has_X else "unknown",
+            "form": self._form_of_points,
+            "kernel": kernel_of(problem),
+            "has_columns": problem.is_multiclass,
             "if_inf_breaks": dict.fromkeys(for_C) if math.isinf(problem.C) else {},
             "C_defaults_to_None": any(self.defaults.get(name, 0) is None for name in for_C),
         }
+
+    @property
+    def _form_of_points(self) -> str:
+        """Its ways to predict likely want their points in the form in which it got its rows."""
+        texts = [self.args[name] for name in self.expressions]
+        if any("X" in step.values() for step in self.data) or "{X}" in texts:
+            return "{points}"
+        for text in texts:
+            if placeholders.placeholders_in(text) == {"X"}:
+                return text.replace("{X}", "{points}")
+        return "np.array({points})" if "X" in self.told else "{K_points}"
 
     def _gets_sparse(self, problem: Problem) -> bool:
         is_kept = self.accepts_sparse and is_sparse(problem.X)
@@ -274,13 +339,8 @@ class Signature(Parameters):
         for name in own_numbers(problem):
             if name not in self.names:
                 so = ", so it gets only hard margins" * (problem.svm == "c-svc")
-                return f"the solver takes no {name}{so}{self._or_else(name)}"
+                return f"the solver takes no {name}{so}"
         return ""
-
-    def _or_else(self, part: str) -> str:
-        """How to give it that part after all, if it has a parameter that could take it."""
-        option = self.suggest(part)
-        return "" if "NAME=" in option else f" (if it does, say where, as with {option})"
 
     def _why_not_constants(self, problem: Problem) -> str:
         """A constant for a part of the problem selects the cases that have that value."""
@@ -320,7 +380,7 @@ class Signature(Parameters):
                 "poly" if "degree" in self.names else "rbf" if "gamma" in self.names else "linear"
             )
             if problem.kernel != only:
-                gets = f"so it gets only the {only} kernel{self._or_else('kernel')}"
+                gets = f"so it gets only the {only} kernel"
                 return f"the solver takes no kernel or K, {gets}"
         if callable(problem.kernel):
             return "the solver takes no K, which a callable kernel needs"
@@ -330,10 +390,7 @@ class Signature(Parameters):
             unseen = problem.kernel == "poly" and name == "gamma" and problem.gamma == 1
             only_sigma = name == "gamma" and problem.kernel != "rbf" and self._has_only_sigma
             if (name not in self.names or only_sigma) and not unseen:
-                return (
-                    f"the solver takes no {name}, which the {problem.kernel} kernel needs"
-                    + self._or_else(name)
-                )
+                return f"the solver takes no {name}, which the {problem.kernel} kernel needs"
         return ""
 
     @property

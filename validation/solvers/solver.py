@@ -21,13 +21,14 @@ class Outcome:
     where: str = ""  # "file:line: source" of an exception
     output: str = ""  # the last lines that a failed solver printed
     seconds: float = 0.0  # of an answer: the solving alone, without our loading and probing
+    declined: bool = False  # whether it was the solver itself that skipped the case
     record: dict[str, Any] | None = None  # of a watched run
 
     @classmethod
     def of(cls, fields: dict[str, Any]) -> Self:
         """From the plain data that `portable.calling.attempt` gives."""
         if "answer" in fields:
-            return cls(**{**fields, "answer": Returned(**fields["answer"])})
+            return cls(**{**fields, "answer": Returned.of(fields["answer"])})
         return cls(**fields)
 
 

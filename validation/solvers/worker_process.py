@@ -39,9 +39,9 @@ def find_python(given: str | os.PathLike[str] | None) -> str:
 class WorkerProcess:
     """A reply is the worker's, or the fields of an `Outcome` that says why there is none."""
 
-    def __init__(self, python: str, arguments: Sequence[str]) -> None:
+    def __init__(self, python: str, arguments: Sequence[str], script: Path = WORKER) -> None:
         self._python = python
-        self._child = Child([python, "-u", str(WORKER), *arguments], talks=True)
+        self._child = Child([python, "-u", str(script), *arguments], talks=True)
         assert self._child.process.stdin and self._child.process.stdout
         self._requests, self._replies = self._child.process.stdin, self._child.process.stdout
         self._talker: threading.Thread | None = None

@@ -15,11 +15,11 @@ from validation.answers.estimators import (
     ESTIMATORS,
     PARAMETERS,
     estimator_of,
-    lineage_of,
     problem_keywords,
 )
 from validation.answers.support import ROUNDING, rows_by_number
-from validation.portable.flatten import LAYOUT
+from validation.diagnosis.finding import Finding
+from validation.portable.members import lineage_of
 from validation.verdict.judging import check
 from validation.verdict.report import Report
 
@@ -39,7 +39,7 @@ def check_fitted(
     can state, or that was fitted on other data.
     """
     model, X, notes = _unwrapped(model, X)
-    lineage = lineage_of(model)
+    lineage = lineage_of(type(model))
     _require_a_fitted_svm(model, lineage)
     parameters = {name: getattr(model, name) for name in PARAMETERS if hasattr(model, name)}
     keywords = problem_keywords(lineage, parameters)
@@ -64,12 +64,18 @@ def check_fitted(
     if takes_items:
         notes.append("Its own functions were tried on the training rows only.")
     returned = _take_fitted(model, problem, X if takes_items else None)
-    return check(problem, replace(returned, lineage=lineage, notes=tuple(notes)), tol, strict)
+    report = check(problem, replace(returned, notes=tuple(notes)), tol, strict)
+    question = report.answer.question
+    if report.verdict == "cannot-judge" and question and question.is_contradiction:
+        # scikit-learn fixes what each member means, so there is nothing to ask.
+        diagnosis = [Finding("inconsistent", question.fact)]
+        return replace(report, verdict="failed", reason=question.fact, diagnosis=diagnosis)
+    return report
 
 
 def _unwrapped(model: Any, X: Any) -> tuple[Any, Any, list[str]]:
     """The SVM inside a pipeline or a refitted search, the X that reaches it, and a note."""
-    lineage = lineage_of(model)
+    lineage = lineage_of(type(model))
     if "BaseSearchCV" in lineage:
         if not hasattr(model, "best_estimator_"):
             raise BadInput(f"this {lineage[0]} has no best_estimator_: fit it, with refit on")
@@ -170,14 +176,12 @@ def _support_rows(model: Any, problem: Problem) -> np.ndarray | None:
 
 
 def _take_fitted(model: Any, problem: Problem, items: Any) -> Returned:
-    """Its public members. Its functions are called on `items`, if it takes no other points."""
-    names = ("dual_coef_", "coef_", "intercept_", *LAYOUT)
-    members = {name: getattr(model, name) for name in names if hasattr(model, name)}
-    if hasattr(model, "support_"):
-        members["support_"] = _support_rows(model, problem)
+    """Its functions are called on `items`, if it takes no other points."""
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "X does not have valid feature names")
-        for name, values in (("decision_function", "decision_values"), ("predict", "predictions")):
-            if (function := getattr(model, name, None)) is not None:
-                members |= {name: function} if items is None else {values: function(items)}
-        return take(problem, members)
+        returned = take(problem, model, items=items)
+    members = dict(returned.members)
+    if "support_" in members:  # its vectors have been compared with these rows already
+        members["support_"] = replace(members["support_"], value=_support_rows(model, problem))
+        members.pop("support_vectors_", None)
+    return replace(returned, members=members)

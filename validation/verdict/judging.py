@@ -2,7 +2,7 @@
 
 import math
 import numbers
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from os import PathLike
@@ -17,10 +17,11 @@ from qp_svm.solving.in_floats import bound
 from validation.answers import Answer, Numbering, Returned, load_answer, read_returns, take
 from validation.answers.answer import MulticlassAnswer
 from validation.answers.model_text import read_model_labels
+from validation.answers.reading import Reading
 from validation.diagnosis.finding import Agreement, Finding
 from validation.diagnosis.intercept import HOW_TO_FIND_B
 from validation.measuring import Gap, Measurement
-from validation.verdict.choosing import Choice, Sample, choose
+from validation.verdict.asking import with_questions
 from validation.verdict.pairs import judge_pairs
 from validation.verdict.report import Report, Verdict
 from validation.verdict.truths import quick_truth, strongest_truth
@@ -62,7 +63,7 @@ def check(
             answer = load_answer(answer, problem, read_returns(returns), numbering)
         elif not isinstance(answer, Returned):
             answer = take(problem, answer, read_returns(returns))
-        answer = choose_reading([(problem, answer)], tol).read(problem, answer)
+        answer = Reading().read(problem, answer)
     if truth is not None and getattr(truth, "problem", None) is not problem:
         raise BadInput("the truth was solved for another Problem")
     blank = Report(problem, answer, truth, "failed", "", float(tol), strict, notes=[*answer.notes])
@@ -78,6 +79,13 @@ def check(
                 raise
             message = "a model file does not record ν, and the default gives no margin: give --nu"
             raise BadInput(message) from None
+
+    def judge_other(other: Answer, diagnose: bool) -> Report:
+        return check(
+            problem, other, tol, strict, truth=truth, diagnose=diagnose, agreement=agreement
+        )
+
+    report = with_questions(report, judge_other, diagnose)
     if report.passed and report.unjudged:
         report = replace(report, reason=f"{report.reason}; {', '.join(report.unjudged)} not judged")
     return _with_assumptions(report) if answer.assumed else report
@@ -201,16 +209,6 @@ def assert_optimal(
     return report
 
 
-def choose_reading(samples: Sequence[Sample], tol: float) -> Choice:
-    """One reading for all these answers of one solver."""
-
-    def distance(problem: Problem, answer: Answer) -> float:
-        report = check(problem, answer, tol, diagnose=False)
-        return report.excess if report.verdict == "failed" else 1.0
-
-    return choose(samples, distance)
-
-
 def _mark_deciding(measurement: Measurement) -> dict[str, Gap]:
     gaps = measurement.gaps
     deciding = {"box", "equality", "kkt", "stationarity", "decision", "new_points", "w"}
@@ -262,8 +260,6 @@ def _decide(gaps: dict[str, Gap], answer: Answer, truth: Truth | None) -> tuple[
     deciding = [gap for gap in gaps.values() if gap.decides]
     if failed := [gap.name for gap in deciding if gap.failed]:
         return "failed", f"over the limit: {', '.join(failed)}"
-    if answer.question:
-        return "cannot-judge", answer.question
     if truth is None and answer.alpha is None:
         return "cannot-judge", "without a ground truth only α can be judged, and none was given"
     if answer.parts.keys() <= {"b", "predictions"}:
@@ -316,9 +312,7 @@ def _untried(answer: Answer) -> list[str]:
     """Where its own functions were not tried."""
     notes = []
     for name in answer.untried:
-        notes.append(
-            f"Its {name} was not judged: it takes more than the points, or another form of them."
-        )
+        notes.append(f"Its {name} was not judged: --returns does not list it.")
     if answer.probed_rows is not None:
         notes.append(f"Its own functions were tried on {len(answer.probed_rows):,} of the rows.")
     return notes

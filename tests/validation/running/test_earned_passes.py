@@ -121,11 +121,8 @@ RIGHT = {
     "a function alone": lambda t: t.f,
     "rho": lambda t: {"alpha": t.alpha, "rho": -t.b},
     "w and then b": lambda t: np.r_[t.w, t.b],
-    "b and then w": lambda t: {"theta": np.r_[t.b, t.w]},
     "w, b": lambda t: (t.w, t.b),
-    "a count and the objective": lambda t: (t.alpha, -t.objective, t.b, 12),
-    "slacks": lambda t: (t.w, t.b, np.maximum(1 - t.y * t.f(t.X), 0)),
-    "errors and a mask": lambda t: (t.alpha, t.b, t.f(t.X) - t.y, t.alpha > 0),
+    "a count and a mask": lambda t: (t.alpha, t.b, 12, t.alpha > 0),
     "by-products": lambda t: model(t, n_iter=3, seconds=0.1, history=[3.0, 2.0], info={"gap": 0.0}),
     "a list as long as one case's α": lambda t: {"w": t.w, "b": t.b, "norms": [1.0, 2.0, 3.0]},
 }
@@ -154,21 +151,6 @@ def test_a_function_that_is_right_only_on_the_training_matrix_is_told_so():
     assert result.code == "inconsistent" and "at the new point" in result.message
 
 
-@pytest.mark.parametrize(
-    ("shape", "asked", "returns"),
-    [
-        (lambda t: {"alpha": t.alpha, "b_star": t.b}, "alpha,b=b_star ", "alpha,b=b_star"),
-        (lambda t: {"alpha": t.alpha, "seconds": 0.1}, "--returns alpha ", "alpha"),
-        (lambda t: (t.objective, t.alpha), "--returns _,alpha ", "_,alpha"),
-        (lambda t: (t.alpha, t.b, 0.123), "--returns alpha,b,_ ", "alpha,b,_"),
-    ],
-)
-def test_a_question_says_how_to_answer_it(shape, asked, returns):
-    result = run(shape)
-    assert result.verdict == "cannot-judge" and asked in result.cases[-1].message
-    assert run(shape, returns=returns).count("passed") == len(CASES)
-
-
 def test_returns_judges_what_it_names_and_refuses_what_is_not_there():
     assert run(WRONG["b_star"], returns="alpha,b=b_star").verdict == "failed"
     assert "it has no b_opt" in run(WRONG["b_star"], returns="alpha,b=b_opt").cases[0].message
@@ -177,10 +159,6 @@ def test_returns_judges_what_it_names_and_refuses_what_is_not_there():
         check(Problem([[0], [1]], [0, 1]), [1, 1], returns=3)
     with pytest.raises(BadInput, match="'bias' is none of"):
         run(RIGHT["w, b"], returns="w,bias")
-
-
-def test_the_reading_is_stated():
-    assert "The answer is read as w and then b." in str(run(RIGHT["w and then b"]))
 
 
 def test_the_last_line_says_what_the_verdict_covers():

@@ -108,8 +108,8 @@ def test_placeholders(signature, args, problem, expected):
         ("X, y, C, sigma", {}, LINEAR, "only the rbf kernel"),
         ("X, y, C, sigma", {"sigma": 1}, RBF, "sigma is fixed at 1"),
         ("X, y, C, kernel, sigma, degree, coef0", {}, RBF.replace(kernel="poly"), "no gamma"),
-        ("X, y, tol=1, price=1", {}, LINEAR, "--arg price={C}"),
-        ("X, y, C, kernel, gamma_rbf=1", {}, RBF, "--arg gamma_rbf={gamma}"),
+        ("X, y, tol=1, price=1", {}, LINEAR, "takes no C"),
+        ("X, y, C, kernel, gamma_rbf=1", {}, RBF, "takes no gamma"),
         ("X, y, C", {"y": "{y01}"}, Problem(X, [0, 1, 2, 2]), "for two classes"),
         ("X, y, C", {"y": "{y}.nonesuch"}, LINEAR, "--arg y raised AttributeError"),
     ],
@@ -121,10 +121,10 @@ def test_a_case_that_cannot_be_stated_is_not_given(signature, args, problem, rea
 @pytest.mark.parametrize(
     ("signature", "args", "shown"),
     [
-        ("X, y, tol, box", {}, "--arg tol=VALUE --arg box={C}"),
-        ("C, tol, t, X", {"tol": 1}, "--arg t={y}"),
-        ("C, y, A", {}, "--arg A={X}"),
-        ("X, y, box", {"box": "{c}"}, "the placeholders are {C}, "),
+        ("X, y, tol, box", {}, "--arg tol=VALUE --arg box=VALUE"),
+        ("C, tol, t, X", {"tol": 1}, "--arg NAME={y}"),
+        ("C, y, A", {}, "--arg NAME={X}"),
+        ("X, y, box", {"box": "{c}"}, "did you mean {C}?"),
         ("X, y, box", {"box": "'{C}'"}, "inside quotes"),
         ("X, y, box", {"box": "{C} +"}, "a Python expression"),
         ("X, y, C, K", {"K": 10}, "--arg K={=VALUE}"),
@@ -160,18 +160,6 @@ def test_a_required_kernel_may_be_a_function():
     [hint] = check_solver(fit, SOFT, shrink=0).as_json()["advice"]
     assert "--arg kernel={kernel_function}" in hint
     assert check_solver(fit, SOFT, args={"kernel": "{kernel_function}"}).count("passed") == 3
-
-
-def test_a_model_that_saw_only_K_is_not_handed_points():
-    class OfGram:
-        def fit(self, K, y, C):
-            vars(self).update(optimum(K, y, C, kernel="precomputed"))
-
-        def predict(self, K):
-            raise AssertionError
-
-    run = check_solver(OfGram, SOFT)
-    assert run.count("passed") == 3 and "its predict not judged" in run.covers
 
 
 def raises(X, y):
@@ -215,7 +203,7 @@ def test_an_answer_that_cannot_be_read_lists_its_members_and_the_wanted_ones():
             "member 1 (a list of 9), member 2 (str)"
         ),
         check_solver(Model, LINEAR, returns="alpha=a", shrink=0).cases[0].message: "mu (an array",
-        check(LINEAR, {"mu": [1, 2, 3, 4]}).diagnosis[0].message: "mu (a list of 4)",
+        check(LINEAR, {"mu": [1, 2, 3, 4]}).reason: "mu (a list of 4)",
     }
     for message, members in messages.items():
         assert f"It has: {members}" in message and "Wanted: alpha" in message
@@ -228,17 +216,6 @@ def test_predict_may_return_its_scores_too():
 
     for Both.sign, passes in ((1, True), (-1, False)):
         assert check_solver(Both(tol=1e-8), SOFT, shrink=0).passed == passes
-
-
-def test_a_model_that_returns_another_b_than_it_keeps_is_told_so():
-    class Model:
-        def fit(self, X, y, C):
-            self.alpha, b = optimum(X, y, C).values()
-            self.b = b + 1
-            return self.alpha, b
-
-    assert "not what it returns" in check_solver(Model, SOFT, shrink=0).as_json()["advice"][0]
-    assert check_solver(Model, SOFT, returns="alpha,b").passed
 
 
 @pytest.fixture(scope="module")

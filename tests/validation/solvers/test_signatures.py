@@ -95,7 +95,7 @@ def test_a_parameter_that_no_case_sets_gets_a_hint():
         return optimum(X, y, C, kernel="rbf", gamma=0.5 / width**2)
 
     report = " ".join(str(check_solver(fit, PLAIN, shrink=0)).split())
-    assert "was given X, y, C." in report and "--arg width={sigma}" in report
+    assert "left at their defaults: width=1.0" in report and "qp-svm init" in report
 
 
 def test_the_hard_margin_is_blamed_only_when_it_fails_in_a_way_of_its_own():
