@@ -16,11 +16,13 @@ import typer
 from qp_svm import __version__
 from qp_svm.errors import BadInput, SolverFailed
 from validation.cli.config import ConfiguredCommand
+from validation.cli.init import InitCommand
 from validation.cli.options import with_option_groups
 from validation.output import plain
 
 # Each is the function of that name in the module of that name.
-COMMANDS = ("solve", "verify", "check", "compare", "explain", "trace", "sheet", "mark")
+COMMANDS = ("solve", "verify", "init", "check", "compare", "explain", "trace", "sheet", "mark")
+_KINDS = {"init": InitCommand, "check": ConfiguredCommand}
 
 BAD_INPUT, CANNOT_JUDGE, CRASHED, INTERRUPTED, PIPE_CLOSED = 2, 3, 70, 130, 141
 
@@ -54,8 +56,7 @@ def _build_app(commands: Sequence[str]) -> typer.Typer:
     app.callback()(_root)
     for name in commands:
         command = getattr(importlib.import_module(f"validation.cli.{name}"), name)
-        kind = ConfiguredCommand if name == "check" else None
-        app.command(name, cls=kind)(_guarded(with_option_groups(command)))
+        app.command(name, cls=_KINDS.get(name))(_guarded(with_option_groups(command)))
     return app
 
 

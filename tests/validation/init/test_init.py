@@ -1,0 +1,334 @@
+"""`qp-svm init`, and then `qp-svm check`, on solvers in the styles of public code."""
+
+import shlex
+import shutil
+import textwrap
+import tomllib
+from pathlib import Path
+
+import pytest
+
+from validation.cli import main
+from validation.init import probing
+
+FEW = ["--case", "basic-linear-ends", "--case", "basic-rbf-five-rows"]
+READY, BAD_INPUT, ASKED = 0, 2, 3
+PASSED, FAILED = 0, 1
+
+LINEAR = """
+class SVM:
+    def __init__(self, C=1.0):
+        self.C = C
+    def fit(self, X, y):
+        self.alpha, self.w, self.b = solve_linear(X, y, self.C)
+    def predict(self, X):
+        return np.sign(X @ self.w + self.b)
+"""
+
+
+class Author:
+    def __init__(self, capsys):
+        self.capsys = capsys
+
+    def init(self, source, *options, target="my.py"):
+        header = "import numpy as np\nimport core\nfrom core import solve_dual, solve_linear\n"
+        Path("my.py").write_text(header + textwrap.dedent(source), encoding="utf-8")
+        return self.run("init", target, *(options or FEW))
+
+    def run(self, *words):
+        status = main(words)
+        self.said = "".join(self.capsys.readouterr())
+        return status
+
+    def check(self):
+        return self.run("check", "--shrink", "0", "--watch", "0")
+
+    def paste(self, place):
+        """Run one of the commands that were offered."""
+        commands = [line.partition("qp-svm ")[2] for line in self.said.splitlines()]
+        assert any(commands), self.said
+        return self.run(*shlex.split(list(filter(None, commands))[place]))
+
+    @property
+    def file(self):
+        return tomllib.loads(Path("qp-svm.toml").read_text(encoding="utf-8"))
+
+
+@pytest.fixture
+def author(capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.copy(Path(__file__).with_name("core.py"), tmp_path)
+    return Author(capsys)
+
+
+def test_a_plain_class_gets_a_file_that_is_never_replaced(author):
+    assert author.init(LINEAR, "--max-rows", "5") == READY
+    assert author.file == {
+        "solver": "my.py:SVM",
+        "suite": "basic",
+        "max-rows": 5,
+        "arg": {"C": "{C}", "X": "{X}", "y": "{y}"},
+        "returns": {
+            "w": "self.w",
+            "b": "self.b",
+            "alpha": "self.alpha",
+            "predict": "self.predict({points})",
+        },
+    }
+    assert author.check() == PASSED
+    before = Path("qp-svm.toml").read_bytes()
+    assert author.init(LINEAR) == BAD_INPUT
+    assert Path("qp-svm.toml").read_bytes() == before
+
+
+RIGHT = {
+    "matrices, a kernel in a tuple, required counts and a demo": (
+        """
+        import no_such_plots
+        def smoP(dataMatIn, classLabels, C, toler, maxIter, kTup=("lin", 0)):
+            assert isinstance(dataMatIn, np.matrix) and classLabels.shape[1] == 1
+            X = dataMatIn.A
+            if kTup[0] == "lin":
+                K = X @ X.T
+            elif kTup[0] == "rbf":
+                K = np.exp(-((X[:, None] - X) ** 2).sum(2) / kTup[1] ** 2)
+            found = solve_dual(K, classLabels.A, C)
+            return np.asmatrix(found[1]), np.asmatrix(found[0]).T
+        data = np.loadtxt("testSet.txt")
+        """,
+        {"kTup": "{'linear': ('lin', 0), 'rbf': ('rbf', {gamma} ** -0.5)}[{kernel}]"},
+        {"alpha": "returned[1]", "b": "returned[0]"},
+    ),
+    "columns, another method, private names and w·x − b": (
+        """
+        class Machine:
+            def __init__(self, price=3.0, threshold=1e-5, bias=True):
+                self.price, self.threshold, self.bias = price, threshold, bias
+            def optimise(self, A, t):
+                _, self._v, b = solve_linear(A.T, t, self.price)
+                self.__c, self.w, self.weights = -b, np.zeros(len(A)), np.ones(len(t))
+            def classify(self, x):
+                return 1 if self._v @ x[:, 0] - self.__c > 0 else -1
+        """,
+        {"price": "{C}", "A": "{X}.T"},
+        {"w": "self._v", "b": "-self._Machine__c"},
+    ),
+    "kernels as objects, and only the support vectors kept": (
+        """
+        class Linear:
+            def __call__(self, A, B):
+                return A @ B.T
+        class Gaussian:
+            def __init__(self, s):
+                self.s = s
+            def __call__(self, A, B):
+                return np.exp(-((A[:, None] - B) ** 2).sum(2) / (2 * self.s**2))
+        class Model:
+            def predict(self, Z):
+                return np.sign(self.k(Z, self.kept) @ self.weights + self.shift)
+        def train(X, y, kernel, c):
+            alpha, b = solve_dual(kernel(X, X), y, c)
+            m = Model()
+            m.k, m.kept, m.weights, m.shift = kernel, X[alpha > 0], (alpha * y)[alpha > 0], b
+            return m
+        """,
+        {"kernel": "{'linear': Linear(), 'rbf': Gaussian(s={sigma})}[{kernel}]"},
+        {"dual_coef": "returned.weights", "support_vectors": "returned.kept"},
+    ),
+    "a kernel from an enum, and slacks beside the answer": (
+        """
+        import enum
+        class Kind(enum.Enum):
+            LINEAR, RBF = 1, 2
+        def fit(X, y, C, kernel=Kind.RBF, gamma=1.0):
+            rbf = np.exp(-gamma * ((X[:, None] - X) ** 2).sum(2))
+            K = rbf if kernel is Kind.RBF else X @ X.T
+            mu, b = solve_dual(K, y, C)
+            return {"xi": np.maximum(0, 1 - y * (K @ (mu * y) + b)), "mu": mu, "bias": b}
+        """,
+        {"kernel": "{'linear': Kind.LINEAR, 'rbf': Kind.RBF}[{kernel}]"},
+        {"alpha": "returned['mu']", "b": "returned['bias']"},
+    ),
+    "λ, labels 0 and 1, b inside w, and a γ that is a step": (
+        """
+        def pegasos(X, y, lambda_param=0.01, gamma=0.5):
+            assert gamma == 0.5 or 1 / 0
+            _, w, b = solve_linear(X, np.where(y <= 0, -1, 1), 0.5 / (lambda_param * len(y)))
+            return np.r_[b, w]
+        def predict(theta, X):
+            return (theta[0] + X @ theta[1:] > 0).astype(int)
+        """,
+        {"lambda_param": "{lambda} / 2", "y": "{y01}", "gamma": "{=0.5}"},
+        {"w": "np.ravel(returned)[1:]", "b": "np.ravel(returned)[0]"},
+    ),
+    "C as an attribute, and the data in a method of its own": (
+        LINEAR.replace("self, C=1.0", "self")
+        .replace("= C", "= 2.0")
+        .replace("fit(self, X, y):", "set_data(self, X, y): self.d = X, y\n    def train(self):")
+        .replace("(X, y, self.C)", "(*self.d, self.C)"),
+        {".C": "{C}"},
+        {"b": "self.b"},
+    ),
+}
+
+
+@pytest.mark.parametrize(("source", "args", "returns"), RIGHT.values(), ids=RIGHT)
+def test_a_right_solver_passes(author, source, args, returns):
+    assert author.init(source) == READY, author.said
+    assert args.items() <= author.file["arg"].items(), author.said
+    assert returns.items() <= author.file["returns"].items()
+    assert author.check() == PASSED, author.said
+
+
+def test_a_C_that_is_fixed_in_the_code_selects_the_cases(author):
+    source = LINEAR.replace("self, C=1.0", "self").replace("self.C = C", "pass")
+    source = source.replace("        self.alpha,", "        self.C = 1.0\n        self.alpha,")
+    assert author.init(source, "--max-rows", "12") == READY, author.said
+    assert author.file["arg"]["C"] == 1
+    assert author.check() == PASSED
+
+
+def test_a_regressor_is_asked_about_and_then_passes(author):
+    source = """
+    class SVR:
+        def __init__(self, C=1, eps=0.1):
+            self.C, self.eps = C, eps
+        def fit(self, X, y):
+            from sklearn import svm
+            m = svm.SVR(kernel="linear", C=self.C, epsilon=self.eps, tol=1e-8).fit(X, y)
+            self.slope, self.level = m.coef_[0], m.intercept_[0]
+        def predict(self, X):
+            return X @ self.slope + self.level
+    """
+    assert author.init(source, "--max-rows", "9") == ASKED
+    assert author.paste(0) == READY, author.said
+    assert (author.file["svm"], author.file["arg"]["eps"]) == ("epsilon-svr", "{epsilon}")
+    assert author.check() == PASSED
+
+
+def test_a_one_class_svm_in_the_textbooks_scale_passes(author):
+    source = """
+    class Novelty:
+        def fit(self, X, nu=0.1, gamma=1.0):
+            from sklearn import svm
+            m, total = svm.OneClassSVM(nu=nu, gamma=gamma, tol=1e-8).fit(X), nu * len(X)
+            self.alpha, self.rho = m.dual_coef_[0] / total, m.offset_[0] / total
+            self.rows = m.support_
+    """
+    assert author.init(source, "--svm", "one-class") == READY, author.said
+    assert author.check() == PASSED, author.said
+
+
+WRONG = {
+    "predict uses a wrong b, beside a right one": LINEAR.replace(
+        "    def predict", "        self.shift = self.b + 0.4\n    def predict"
+    ).replace("+ self.b)", "+ self.shift)"),
+    "classify ignores b": LINEAR.replace("predict", "classify").replace(" + self.b", ""),
+    "b has the wrong sign": """
+        def fit(X, y, C):
+            alpha, _, b = solve_linear(X, y, C)
+            b = -b
+            return alpha, b
+        """,
+    "only its RBF kernel is wrong": """
+        def fit(X, y, C, kernel="linear", sigma=1):
+            distances = np.linalg.norm(X[:, None] - X, axis=2)
+            K = np.exp(-distances / (2 * sigma**2)) if kernel == "gaussian" else X @ X.T
+            return solve_dual(K, y, C)
+        """,
+}
+
+
+@pytest.mark.parametrize("source", WRONG.values(), ids=WRONG)
+def test_a_wrong_solver_fails(author, source):
+    assert author.init(source) == READY, author.said
+    assert author.check() == FAILED
+
+
+DOUBTFUL = {
+    "scores": (LINEAR.replace("np.sign", ""), "decision_function"),
+    "the class's index": (
+        LINEAR.replace("(X, y, s", "(X, np.where(y == y.max(), 1, -1), s").replace(
+            "np.sign(X @ self.w + self.b)", "1 * (X @ self.w + self.b > 0)"
+        ),
+        "0 and 1",
+    ),
+    "two b": (LINEAR + "    def get_bias(self):\n        return 2 * self.b", "self.get_bias()"),
+    "a vector that may be w": (
+        LINEAR.replace("self.w", "self._w") + "    theta = property(lambda self: 2 * self._w)",
+        "self.theta",
+    ),
+    "a predict that raises": (LINEAR.replace("X @ self.w", "X @ self.v"), "AttributeError"),
+    "a number that may be b": (
+        "def fit(X, y, C):\n    alpha, _, b = solve_linear(X, y, C)\n    return alpha, b + 1",
+        "returned[1]",
+    ),
+}
+
+
+@pytest.mark.parametrize(("source", "fact"), DOUBTFUL.values(), ids=DOUBTFUL)
+def test_what_would_decide_the_verdict_is_asked(author, source, fact):
+    assert author.init(source) == ASKED
+    assert fact in author.said
+    assert author.check() != PASSED
+
+
+def test_another_problem_is_the_authors_choice(author):
+    source = "def fit(X, y, C):\n    return {'w': core.solve_without_b(X, y, C)}"
+    assert author.init(source) == ASKED
+    assert not Path("qp-svm.toml").exists()
+    assert author.paste(0) == READY
+    assert (author.file["intercept"], author.check()) == ("none", PASSED)
+
+
+def test_C_is_never_rescaled_unasked(author):
+    assert author.init(LINEAR.replace("y, self.C", "y, self.C / len(y)")) == ASKED
+    assert "{C} * {n_rows}" in author.said
+    assert (author.paste(1), author.check()) == (READY, FAILED)
+
+
+def test_of_two_solvers_the_author_chooses(author):
+    source = LINEAR + "def smo(X, y, C):\n    return solve_dual(X @ X.T, y, C)"
+    assert author.init(source) == ASKED
+    assert author.paste(1) == READY
+    assert author.file["solver"] == "my.py:smo"
+
+
+OBSTACLES = {
+    "globals": (
+        "def fit(X, y, C):\n    return solve_dual(X @ X.T, labels, C)\nlabels = np.ones(9)",
+        ["global labels", "Wrap"],
+    ),
+    "a script": ("def train():\n    return 0", ["globals", "rap"]),
+    "an old NumPy": (LINEAR.replace("(X, y, s", "(np.mat(X), y, s"), ["np.mat", "--python"]),
+    "a missing module": (
+        "import no_such_qp\ndef fit(X, y, C):\n    return no_such_qp.solve(X)",
+        ["no_such_qp", "--python"],
+    ),
+    "an unknown parameter": (
+        "def fit(X, y, C, recipe):\n    return recipe['x']",
+        ["recipe", "--arg"],
+    ),
+}
+
+
+@pytest.mark.parametrize(("source", "facts"), OBSTACLES.values(), ids=OBSTACLES)
+def test_an_obstacle_is_named_and_nothing_is_written(author, source, facts):
+    assert author.init(source) == ASKED
+    assert all(fact in author.said for fact in facts), author.said
+    assert not Path("qp-svm.toml").exists()
+
+
+def test_a_solver_that_never_ends_is_given_up(author, monkeypatch):
+    monkeypatch.setattr(probing, "TRY_SECONDS", 0.2)
+    assert author.init("def fit(X, y, C):\n    while True:\n        print(1)") == READY
+    assert "returns" not in author.file and "did not end" in author.said
+
+
+@pytest.mark.parametrize(
+    ("source", "target", "fact"),
+    [("", "hers.py", "hers.py"), ("print 1", "my.py", "line 4"), (LINEAR, "my.py:SMO", "SMO")],
+)
+def test_bad_input_is_refused(author, source, target, fact):
+    assert author.init(source, target=target) == BAD_INPUT
+    assert fact in author.said

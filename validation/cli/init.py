@@ -1,0 +1,135 @@
+"""`qp-svm init`: find out how a solver is called and read, and write that to qp-svm.toml."""
+
+import os
+import re
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer.core import TyperCommand
+
+from qp_svm.errors import BadInput
+from validation.cli.config import CONFIG, typed_options
+from validation.cli.options import DataOptions, option
+from validation.cli.run_options import (
+    EXIT_STATUS,
+    CaseOptions,
+    read_arguments,
+    unwinding_on_sigterm,
+)
+from validation.output import progress, require_writable
+
+_OF_THE_PROBLEM = ("svm", "intercept", "intercept_scaling", "loss", "nu", "epsilon")
+_CHOOSE_CASES = {"suite", "case", "cases", "min-rows", "generate"}
+
+
+class InitCommand(TyperCommand):
+    """Of the data options it has only those that need no DATA. It keeps the options as typed."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        unused = DataOptions.__annotations__.keys() - {*_OF_THE_PROBLEM, "class_weight", "kernel"}
+        self.params = [parameter for parameter in self.params if parameter.name not in unused]
+        self._unused = {name: getattr(DataOptions, name) for name in unused}
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        ctx.meta["typed"] = typed_options(self, ctx, args)
+        rest = super().parse_args(ctx, args)
+        ctx.params.update(self._unused)
+        return rest
+
+
+def init(
+    context: typer.Context,
+    target: Annotated[
+        str,
+        typer.Argument(
+            metavar="FILE[:NAME]", help="A Python file; with NAME, one function or class in it."
+        ),
+    ],
+    data: DataOptions,
+    *,
+    python: Annotated[
+        str | None, option("--python", "PATH", "The solver's interpreter. It needs only NumPy.")
+    ] = None,
+    arg: Annotated[
+        list[str] | None, option("--arg", "NAME=VALUE", "An argument that is not to be searched.")
+    ] = None,
+    choice: CaseOptions,
+) -> None:
+    """Find out how a solver is called and where its answer is, and write qp-svm.toml.
+
+    It runs the solver on a few small cases. After it, `qp-svm check` needs no options.
+    Exit status: 0 the file is ready, 2 bad input, 3 you must choose or change something.
+    """
+    from validation.init.obstacles import Obstacle
+    from validation.init.search import Request, search
+    from validation.init.writing import config_text, obstacle_text, report
+
+    if os.path.lexists(CONFIG):
+        raise BadInput(f"{CONFIG} exists already, and is not replaced: edit it, or delete it first")
+    require_writable(CONFIG)
+    if data.said().get("svm") == "all":
+        raise BadInput("init tries one kind of problem: give --svm with its name")
+    source, name = _split(target)
+    typed = {key: value for key, value in context.meta["typed"].items() if key != "data"}
+    options = {key: value for key, value in typed.items() if key != "arg"}
+    if not options.keys() & _CHOOSE_CASES:
+        options["suite"], choice = "basic", replace(choice, which="basic")
+
+    def cases(is_hard: bool) -> list[Any]:
+        margin = choice.margin or ("hard" if is_hard else None)
+        return replace(choice, margin=margin).load(data, {}, [])[1]
+
+    cases(is_hard=False)  # refuses a bad selection now, and not after the search
+    kind = {key: value for key, value in data.said().items() if key in _OF_THE_PROBLEM}
+    given = {key: _as_expression(value) for key, value in read_arguments(arg or []).items()}
+    kernel = data.said().get("kernel")
+    request = Request(source, name, python, given, kind, kernel, choice.multiclass, cases)
+    try:
+        with unwinding_on_sigterm(), progress("Trying the solver"):
+            found = search(request)
+    except Obstacle as obstacle:
+        print(obstacle_text(obstacle, source, name, _as_words(typed)))
+        raise typer.Exit(EXIT_STATUS["cannot-judge"]) from None
+    text = config_text(found, {key: _as_setting(key, value) for key, value in options.items()})
+    with CONFIG.open("x", encoding="utf-8", errors="backslashreplace") as file:
+        file.write(text)
+    print(report(found, str(CONFIG)))
+    raise typer.Exit(EXIT_STATUS["cannot-judge" if found.questions else "passed"])
+
+
+def _split(target: str) -> tuple[str, str]:
+    """The file or module, and the name. A Windows path has a colon of its own."""
+    source, _, name = target.rpartition(":")
+    if not source or not re.fullmatch(r"\w+(\.\w+(\+\w+)?)?", name) or os.path.isfile(target):
+        source, name = target, ""
+    source = os.path.expanduser(source)
+    is_module = name and not source.endswith(".py") and re.fullmatch(r"\w+(\.\w+)*", source)
+    if not is_module and not os.path.isfile(source):
+        raise BadInput(f"there is no solver file {source}")
+    if source.endswith(".ipynb"):
+        raise BadInput(f"{source} is a notebook: export it as a Python file")
+    return source, name
+
+
+def _as_expression(value: Any) -> str:
+    """The value of an `--arg` as Python, with its placeholders."""
+    if isinstance(value, str) and (unrelated := re.fullmatch(r"\{=(.+)\}", value)):
+        return unrelated[1]
+    return value if isinstance(value, str) and re.search(r"\{\w+\}", value) else repr(value)
+
+
+def _as_setting(key: str, typed: Any) -> Any:
+    if key in ("python", "cases"):
+        return Path(typed).as_posix()
+    return int(typed) if isinstance(typed, str) and typed.isdecimal() else typed
+
+
+def _as_words(typed: dict[str, Any]) -> list[str]:
+    words: list[str] = []
+    for key, value in typed.items():
+        for item in value if isinstance(value, list) else [value]:
+            words += [f"--{key}"] if item is True else [f"--{key}", item]
+    return words

@@ -1,0 +1,19 @@
+"""`qp-svm init`: find out how a solver is called and where its answer is, by trying.
+
+This is the one place that searches. Names propose what to try, and values decide.
+
+    names       what a name suggests
+    samples     the few small problems that are tried
+    probing     the solver's process, and the time limits
+    entries     which functions and methods may be solvers
+    forms       the forms that the data, C and the kernel may have to take
+    reading     which numbers are α, w and b
+    predictors  the model's own ways to predict
+    trials      one call: run on the samples, and read
+    obstacles   why nothing ran, in words
+    calls       the search for one entry's call: the data, C and the counts
+    kernels     the search for its other kernels
+    returns     the parts to list, and what only the author can say about them
+    search      the whole search, and a last try by `check` itself
+    writing     qp-svm.toml, and the report
+"""

@@ -1,0 +1,293 @@
+"""The search for one entry's call: one choice at a time, each by `Trial.beats`."""
+
+import itertools
+import math
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+
+from qp_svm import Problem
+from qp_svm.errors import BadInput
+from validation.init import forms
+from validation.init.forms import Args
+from validation.init.names import role_of
+from validation.init.obstacles import WRAP, Obstacle, Option, require_its_numpy, require_old_names
+from validation.init.samples import Sample
+from validation.init.trials import Trial, Trials
+
+MAX_TIMEOUTS = 2
+# A count is raised tenfold while a sample takes less than this. The suite's cases are larger.
+QUICK_SECONDS = 0.05
+_NEIGHBOURS = {"intercept": ("free", "none", "penalised"), "loss": ("hinge", "squared-hinge")}
+
+
+class CallSearch:
+    """`trial` is the best so far, on `samples`, which have one `kernel`."""
+
+    def __init__(self, trials: Trials, samples_for: Callable[[str], list[Sample]]) -> None:
+        self.trials, self.entry, self.survey = trials, trials.entry, trials.probe.survey
+        self._samples_for = samples_for
+        self.problem: Problem = samples_for("linear")[0].problem
+        takers = self.entry.named("C", "lambda", "penalty") if self.problem.uses("C") else []
+        told = [n for n, value in trials.given.items() if "{C}" in value or "{lambda}" in value]
+        self.penalty = next(iter(told + takers), "")  # the parameter that takes C
+        self.fixed_C: float | None = None  # where none does; infinite for the hard margin
+        self.kernel, self.kernel_args = "linear", Args()
+        self.trial = self.plainest = Trial({})
+        self.notes: list[str] = []
+
+    @property
+    def samples(self) -> list[Sample]:
+        return self.samples_for(self.kernel)
+
+    def samples_for(self, kernel: str) -> list[Sample]:
+        samples = self._samples_for(kernel)
+        return samples if self.fixed_C is None else [s.with_C(self.fixed_C) for s in samples]
+
+    @property
+    def unknown(self) -> list[str]:
+        """The required parameters that nothing fills yet."""
+        filled = {*forms.plain_args(self.entry, self.problem), *self.trials.given, self.penalty}
+        filled.update(
+            self.entry.named("X", "y", "test X", "test y"), self.entry.named("kernel")[:1]
+        )
+        return [n for n, p in self.entry.parameters.items() if p.required and n not in filled]
+
+    @property
+    def has_hung(self) -> bool:
+        return sum(failure.is_timeout for failure in self.trials.failures) >= MAX_TIMEOUTS
+
+    def start(self, kernels: list[str]) -> bool:
+        """Find any call that gives an answer, and say whether there is one."""
+        if not self.penalty and self.problem.uses("C") and self.unknown:
+            self.penalty = self.unknown[0]
+        for kernel, way, args in self._first_calls(kernels):
+            trial = self.trials.run(args, self.samples_for(kernel))
+            self.plainest = self.plainest if self.plainest.args else trial
+            has_hung = self.has_hung and not trial.fits
+            if trial.is_read or has_hung or not self.trial.args:
+                self.kernel, self.kernel_args, self.trial = kernel, way, trial
+            if has_hung:
+                self.trial = self._with_fewer_steps(trial)
+            if trial.is_read or has_hung or self.trials.probe.is_out_of_time:
+                break
+        return self.trial.is_read
+
+    def finish(self, stated: set[str]) -> None:
+        """Improve that call. `stated` has the keywords of the problem that the user gave."""
+        self._choose_C()
+        self._choose_tuning()
+        if not self.trial.is_optimal:
+            self._choose(forms.data_forms(self.entry, self.problem))
+            self._choose_kernel()
+            self._choose_C()
+        self._choose_labels()
+        if not self.trial.is_optimal:
+            require_old_names(self.trials.failures)
+            if not self.trial.is_near and not self.trial.follows:  # the form may be wrong
+                require_its_numpy(self.plainest.failure, self.survey.numpy)
+            self._ask_about_neighbours(stated)
+        if self.unknown and not self.trial.is_near:
+            raise Obstacle(
+                f"{self.entry.name} needs {', '.join(self.unknown)}, and no value that was tried "
+                "gave the optimum. Give each with --arg NAME=VALUE."
+            )
+
+    def _first_calls(self, kernels: list[str]) -> Iterator[tuple[str, Args, Args]]:
+        plain = forms.plain_args(self.entry, self.problem)
+        if self.penalty:
+            plain[self.penalty] = self._penalties()[0][0][self.penalty]
+        has_chooser = bool(self.entry.named("kernel", "K"))
+        has_width = bool(self.entry.named("gamma", "sigma"))
+        if not has_chooser:  # then its parameters say which kernel it has
+            first = "poly" if self.entry.named("degree") else "rbf" if has_width else "linear"
+            kernels = sorted(kernels, key=lambda kernel: kernel != first)
+        data_forms = forms.data_forms(self.entry, self.problem)
+        for data, start, value in itertools.product(data_forms, forms.FIRST_W, forms.BLIND_VALUES):
+            blind = dict.fromkeys(self.unknown, value)
+            blind |= dict.fromkeys(self.entry.named("first w"), start)
+            for kernel in kernels:
+                for way in forms.kernel_forms(self.entry, self.survey, kernel)[0]:
+                    yield kernel, way, plain | blind | data | way
+
+    def _with_fewer_steps(self, hung: Trial) -> Trial:
+        counts = [name for name in self.entry.named("count") if name not in hung.args]
+        fewer = dict.fromkeys(counts, forms.COUNTS[1])
+        trial = self.trials.run(hung.args | fewer, self.samples)
+        if not trial.is_read:
+            return hung
+        self.notes.append(f"With its own {' and '.join(counts)} it did not end in time.")
+        return trial
+
+    def _choose(self, ways: list[Args]) -> None:
+        tried = [self.trial.args, *(self.trial.args | way for way in ways)]
+        self.trial = self.trials.best(tried, self.samples)
+
+    def _penalties(self) -> tuple[list[Args], list[Args]]:
+        """The values for C's parameter that may be given, and those that are only offered."""
+        if not self.penalty or self.penalty in self.trials.given:
+            return [{self.penalty: self.trials.given[self.penalty]} if self.penalty else {}], []
+        given, offered = forms.penalty_forms(self.entry.roles.get(self.penalty, "C"))
+        return [{self.penalty: v} for v in given], [{self.penalty: v} for v in offered]
+
+    def _choose_C(self) -> None:
+        if self.penalty:
+            self._choose(self._penalties()[0])
+        elif self.problem.uses("C") and not (self.fixed_C and self.trial.is_near):
+            self.fixed_C = None
+            if not self._find_own_name_for_C():
+                self._find_fixed_C()
+
+    def _find_own_name_for_C(self) -> bool:
+        """A setting whose name says nothing is C or λ if the answer then shows it."""
+        settings = [n for n in self.entry.named("") if _is_number(self.entry.parameters[n].default)]
+        members = self.trial.fits[0].members
+        attributes = [m[4:] for m in members if m.startswith("self.") and role_of(m[5:]) == "C"]
+        for name in settings + attributes:
+            ways = forms.penalty_forms("C" if name in attributes else "")[0]
+            trial = self.trials.best([self.trial.args | {name: way} for way in ways], self.samples)
+            is_kept = name in attributes and _holds_C(trial, f"self{name}")
+            if is_kept or _is_bounded_by_C(trial) or trial.distance < 0.25:
+                self.penalty, self.trial = name, trial
+                return True
+        return False
+
+    def _find_fixed_C(self) -> None:
+        """It takes no C. So it is for the hard margin, unless its code has a C of its own."""
+        members = self.trial.fits[0].members
+        kept = {m.rpartition(".")[2]: a.item() for m, a in members.items() if a.size == 1}
+        read = {n: v for step in self.entry.steps for n, v in step.global_numbers.items()}
+        own = [value for name, value in (read | kept).items() if role_of(name) == "C" and value > 0]
+        self.fixed_C = math.inf if self.problem.kind.can_be_hard else 1.0
+        self.trial = self.trials.run(self.trial.args, self.samples)
+        for C in [*own[:1], *_largest_alpha(self.trial), 1.0]:
+            trial = self.trials.run(self.trial.args, [s.with_C(C) for s in self.samples])
+            if not self.trial.is_near and (trial.is_near or C in own):
+                self.fixed_C, self.trial = C, trial
+                return
+
+    def _choose_tuning(self) -> None:
+        """A required count is as large as time allows, so that no early stop is our doing."""
+        required = [n for n, p in self.entry.parameters.items() if p.required]
+        required = [name for name in required if name not in self.trials.given]
+        counts = [name for name in required if self.entry.roles[name] == "count"]
+        for count in forms.COUNTS[1:] if counts else ():
+            if self.trial.seconds > QUICK_SECONDS:
+                break
+            trial = self.trials.run(self.trial.args | dict.fromkeys(counts, count), self.samples)
+            if not trial.is_read or trial.seconds > 10 * QUICK_SECONDS:
+                break
+            self.trial = trial
+            if trial.distance < 1e-3:
+                break
+        for name in required:
+            if self.entry.roles[name] == "rate":
+                self._choose([{name: rate} for rate in forms.RATES])
+            elif name in self.unknown:
+                self._choose([{name: value} for value in forms.BLIND_VALUES + forms.RATES])
+
+    def _choose_kernel(self) -> None:
+        """Another way to ask for this kernel; or the linear one, if `gamma` was something else."""
+        rest = {n: v for n, v in self.trial.args.items() if n not in self.kernel_args}
+        rest = forms.plain_args(self.entry, self.problem) | rest
+        kernels = [self.kernel] if self.entry.named("kernel", "K") else [self.kernel, "linear"]
+        for kernel in dict.fromkeys(kernels):
+            for way in forms.kernel_forms(self.entry, self.survey, kernel)[0]:
+                if self.trial.is_optimal or self.trials.probe.is_out_of_time:
+                    return
+                trial = self.trials.run(rest | way, self.samples_for(kernel))
+                has_only_w = "w" in trial.reading.parts and not self.trial.reading.parts
+                if trial.beats(self.trial) or has_only_w:
+                    self.kernel, self.kernel_args, self.trial = kernel, way, trial
+
+    def _choose_labels(self) -> None:
+        """A model that predicts 0 and 1 may be made for those labels, and also train on ±1.
+
+        But one that also trains on 3 and 7 takes any labels, and must give them back.
+        """
+        takers, outputs = self.entry.named("y"), self.trial.outputs.values()
+        if not self.problem.is_classifier or not any(o.gives_0_and_1 for o in outputs):
+            return
+
+        def trains_alike(labels: str) -> Trial | None:
+            args = {name: self.trial.args[name].replace("{y}", labels) for name in takers}
+            trial = self.trials.run(self.trial.args | args, self.samples)
+            return (
+                trial if math.isclose(trial.distance, self.trial.distance, abs_tol=1e-6) else None
+            )
+
+        if not trains_alike("(2 * {y} + 5)"):
+            self.trial = trains_alike("{y01}") or self.trial
+
+    def _ask_about_neighbours(self, stated: set[str]) -> None:
+        """The exact optimum of another problem may be what its author meant, or a bug."""
+        given, offered = self._penalties()
+        ways = [{}, *given, *offered]
+        if self.kernel == "rbf":
+            ways += forms.kernel_forms(self.entry, self.survey, "rbf")[1]
+        for changes in self._neighbours(stated):
+            try:
+                changed = {sample: sample.changed(**changes) for sample in self.samples}
+                for way in ways:
+                    if self.trials.probe.is_out_of_time:
+                        return
+                    trial = self.trials.run(self.trial.args | way, self.samples)
+                    if trial.fits and self.trials.against(trial, changed).is_exact:
+                        raise self.choice(changes, {} if way in given else way)
+            except BadInput:  # that problem has no optimum
+                continue
+
+    def _neighbours(self, stated: set[str]) -> Iterator[dict[str, str]]:
+        """Each is what differs from the stated problem; the first is nothing."""
+        free = [name for name in _NEIGHBOURS if name not in stated and self.problem.uses(name)]
+        for values in itertools.product(*(_NEIGHBOURS[name] for name in free)):
+            pairs = zip(free, values, strict=True)
+            yield {name: value for name, value in pairs if value != getattr(self.problem, name)}
+
+    def choice(self, changes: dict[str, str], way: Args, usual: Args | None = None) -> Obstacle:
+        """Between the problem that was stated, and the one that it solves."""
+        usual = usual or self.trial.args
+        way = {name: value for name, value in way.items() if value != usual.get(name)}
+        facts = [f"{name} {value}" for name, value in changes.items()]
+        facts += [forms.meaning_of(value) for value in way.values()]
+        meant = [word for name, value in changes.items() for word in (f"--{name}", value)]
+        stated = [word for name in changes for word in (f"--{name}", getattr(self.problem, name))]
+        meant += [word for name in way for word in ("--arg", f"{name}={way[name]}")]
+        stated += [word for name in way for word in ("--arg", f"{name}={usual[name]}")]
+        return Obstacle(
+            f"You must choose. {self.entry.name} finds the optimum of another problem than the "
+            f"usual one, with {', and '.join(facts)}.",
+            [Option("If you mean that", tuple(meant)), Option("If it is a bug", tuple(stated))],
+        )
+
+    def require_known_kernel(self) -> None:
+        """A solver with a kernel of its own must not be judged as a linear one."""
+        names = {name for step in self.entry.steps for name in step.names}
+        is_untold = self.kernel == "linear" and not self.entry.named("kernel", "K")
+        is_confirmed = self.trial.is_near or self.trial.follows or "w" in self.trial.reading.parts
+        if is_untold and "exp" in names and not is_confirmed:
+            raise Obstacle(
+                f"{self.entry.name} calls exp, and no parameter sets its kernel or its γ, so it "
+                f"cannot be given a case. Make γ a parameter. Or: {WRAP}"
+            )
+
+
+def _is_number(default: Any) -> bool:
+    return default is None or type(default) in (int, float)
+
+
+def _holds_C(trial: Trial, member: str) -> bool:
+    held = [fit.members.get(member) == fit.sample.problem.C for fit in trial.fits]
+    return bool(held) and all(held)
+
+
+def _largest_alpha(trial: Trial) -> list[float]:
+    """On the first sample, to three digits; an empty list if there is none."""
+    member = trial.reading.members.get("alpha") or trial.reading.members.get("dual_coef")
+    largest = np.abs(trial.fits[0].members[member]).max() if member else 0
+    return [float(f"{largest:.3g}")] if 0 < largest < math.inf else []
+
+
+def _is_bounded_by_C(trial: Trial) -> bool:
+    return bool(trial.fits) and _largest_alpha(trial) == [trial.fits[0].sample.problem.C]

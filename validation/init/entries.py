@@ -1,0 +1,186 @@
+"""Which functions and methods of a file may be solvers, and what each parameter is for."""
+
+import re
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from qp_svm import Problem
+from validation.init.names import bare, part_of, role_of
+from validation.init.probing import Parameter, Routine, Survey
+
+USUAL = (["fit"], ["train"], ["solve"])
+_FEEDS = re.compile("data|^(set|init|feed|prepare|build)")
+_TRAINS = re.compile("fit|train|solv|smo|sv[mcr]|optimi|learn|pegasos|descent|sgd|dual|primal|qp")
+# These are never called unless the user names them: they may draw, write or download.
+_DOES_OTHER_WORK = re.compile(
+    "plot|draw|show|visual|load|read|save|write|dump|download|print|test|demo|predict|classify|"
+    "score|accura|eval|split|valid|search|tune|generat|loss$|cost$|objective|gradient$|^(get|set)"
+)
+_TASKS = {"regression": "svr|regress", "one-class": "oneclass|ocsvm|svdd"}
+_KEYWORD_ROLES = ("C", "lambda", "kernel", "gamma", "sigma", "degree", "coef0")
+
+
+@dataclass(frozen=True, eq=False)
+class Entry:
+    """A function; or a class, with the method that trains it."""
+
+    first: Routine  # the function, or the constructor
+    method: Routine | None = None
+    then: Routine | None = None  # where `method` only takes the data, and this one trains
+
+    @property
+    def steps(self) -> list[Routine]:
+        return [step for step in (self.first, self.method, self.then) if step]
+
+    @property
+    def methods(self) -> list[str]:
+        return [step.method for step in self.steps[1:]]
+
+    @property
+    def name(self) -> str:
+        """As `--solver` takes it."""
+        if self.methods in ([], ["fit"]):
+            return self.first.owner
+        return f"{self.first.owner}.{'+'.join(self.methods)}"
+
+    @property
+    def speaks_of_training(self) -> bool:
+        last = self.steps[-1]
+        return _TRAINS.search(bare(last.method or last.owner)) is not None
+
+    @property
+    def task(self) -> str:
+        """What its name says that it is for, or ""."""
+        return next((task for task, word in _TASKS.items() if re.search(word, bare(self.name))), "")
+
+    @cached_property
+    def texts(self) -> set[str]:
+        return {text for step in self.steps for text in step.texts}
+
+    @cached_property
+    def parameters(self) -> dict[str, Parameter]:
+        """Also the keywords that it seems to take out of **kwargs."""
+        named: dict[str, Parameter] = {}
+        for parameter in (p for step in self.steps[:2] for p in step.parameters):
+            if parameter.required or parameter.name not in named:
+                named[parameter.name] = parameter
+        if any(step.is_open for step in self.steps):
+            for text in sorted(self.texts - named.keys()):
+                if text.isidentifier() and role_of(text) in _KEYWORD_ROLES and len(text) < 8:
+                    named[text] = Parameter(text, False, None)
+        return named
+
+    @cached_property
+    def roles(self) -> dict[str, str]:
+        """By name; and where names say nothing, X comes first and y second."""
+        roles = {name: _role(parameter) for name, parameter in self.parameters.items()}
+        has_rate, has_C = "rate" in roles.values(), {"C", "lambda"} & set(roles.values())
+        if roles.get("alpha") == "":  # as in scikit-learn's SGD, or else as in Ng's course
+            roles["alpha"] = "penalty" if has_rate and not has_C else ""
+        if "k" in roles and "lambda" in roles.values():  # as in Pegasos
+            roles["k"] = "batch"
+        if "C" in roles and "c" in roles:
+            roles["c"] = "coef0"
+        for part in ("X", "y"):  # an optional second one is for validation
+            named = [name for name, role in roles.items() if role == part]
+            roles.update({name: "" for name in named[1:] if not self.parameters[name].required})
+        for part in ("X", "y"):
+            if part not in roles.values() and not (part == "X" and "K" in roles.values()):
+                roles.update(dict.fromkeys(self._free_for_data(roles)[:1], part))
+        return roles
+
+    def _free_for_data(self, roles: dict[str, str]) -> list[str]:
+        leading = [p for step in reversed(self.steps[:2]) for p in step.parameters[:2]]
+        weak = ("", "n_features", "degree", "count")  # as d, p and T are
+        return [
+            p.name
+            for p in leading
+            if p.required and roles[p.name] in weak and (not roles[p.name] or len(p.name) == 1)
+        ]
+
+    def named(self, *roles: str) -> list[str]:
+        """The parameters that have one of these roles, those of the first role first."""
+        return [name for role in roles for name, own in self.roles.items() if own == role]
+
+    def calls(self, other: "Entry") -> bool:
+        names = {name for step in self.steps for name in step.names}
+        if other.method and other.first.owner == self.first.owner:
+            return other.method.method in names
+        return other.first.owner in names
+
+
+def _role(parameter: Parameter) -> str:
+    """The role that its name suggests, if its default is of that kind."""
+    role, default = role_of(parameter.name), parameter.default
+    if parameter.name == "k" and (parameter.required or default is ...):
+        return "kernel"
+    if role in ("X", "y", "K", "test X", "test y") and default is not None:
+        return ""
+    if role in ("C", "lambda", "penalty", "gamma", "sigma", "degree", "coef0"):
+        is_number = default is None or type(default) in (int, float)
+        return role if is_number or default in ("auto", "scale") else ""
+    if not role and parameter.required and part_of(parameter.name) in ("w", "b"):
+        return f"first {part_of(parameter.name)}"
+    if not role and parameter.required and bare(parameter.name) in ("alphas", "alpha0"):
+        return "first alpha"
+    return role
+
+
+def entries_of(survey: Survey, name: str, problem: Problem) -> list[list[Entry]]:
+    """In two ranks: those whose name speaks of training, and the others that take data."""
+    entries = _named(survey, name)
+    if "." in name or (name and len(entries) == 1):
+        return [entries]
+    entries += _fed_then_trained(entries)
+    entries = [entry for entry in entries if entry.named("X", "K") and not _is_helper(entry)]
+    usual = {e.first.owner for e in entries if e.methods[-1:] in USUAL}
+    first = [entry for entry in entries if _is_first_rank(entry, entry.first.owner in usual)]
+    for_task = [e for e in first if (e.task or "classification") == problem.kind.task]
+    others = [entry for entry in entries if entry not in first]
+    return [for_task or first, others]
+
+
+def _named(survey: Survey, name: str) -> list[Entry]:
+    """All that the name may mean: "", "function", "Class", "Class.method" or "Class.feed+train"."""
+    routines = {(routine.owner, routine.method): routine for routine in survey.routines}
+    wanted, _, methods = name.partition(".")
+    if methods:
+        steps = [routines.get((wanted, step)) for step in ("__init__", *methods.split("+"))]
+        return [Entry(*steps)] if all(steps) else []  # type: ignore[arg-type]
+    return [
+        Entry(routine)
+        if method in ("", "__init__")
+        else Entry(routines[owner, "__init__"], routine)
+        for (owner, method), routine in routines.items()
+        if wanted in ("", owner)
+    ]
+
+
+def _fed_then_trained(entries: list[Entry]) -> list[Entry]:
+    """As in `model.set_data(X, y)` and then `model.train()`."""
+    trainers = [e for e in entries if e.method and e.speaks_of_training and not e.named("X", "K")]
+    return [
+        replace(feeder, then=trainer.method)
+        for trainer in trainers
+        for feeder in entries
+        if trainer.method and not any(p.required for p in trainer.method.parameters)
+        if feeder.first is trainer.first and _FEEDS.search(bare("".join(feeder.methods)))
+    ]
+
+
+def _is_helper(entry: Entry) -> bool:
+    last = entry.steps[-1]
+    if entry.method is None and last.method == "__init__":
+        return bool(entry.named("first w", "first b", "first alpha"))  # it only holds the state
+    word = bare(last.method or last.owner)
+    takes_a_row = any(p.name in ("i", "j", "i1", "i2") for p in last.parameters)
+    if _DOES_OTHER_WORK.search(word) or takes_a_row:
+        return True
+    needs_an_answer = entry.named("first w", "first b", "first alpha")
+    is_aside = needs_an_answer or last.method.startswith("_") or "kernel" in word
+    return bool(is_aside) and not _TRAINS.search(word)
+
+
+def _is_first_rank(entry: Entry, has_usual_method: bool) -> bool:
+    """Beside `fit`, a method such as `smo` is only a part of it."""
+    return entry.methods[-1:] in USUAL if has_usual_method else entry.speaks_of_training

@@ -1,0 +1,132 @@
+"""The search for a solver's other kernels, once its call is known for one."""
+
+import re
+from dataclasses import dataclass, field
+
+from validation.init import forms
+from validation.init.calls import CallSearch
+from validation.init.forms import Args
+from validation.init.obstacles import require_its_numpy
+from validation.init.samples import Sample
+from validation.init.trials import Trial
+
+KERNELS = ("linear", "rbf", "poly")
+_POLY = {"gamma": 0.7, "coef0": 0.6, "degree": 2}  # no solver's defaults
+
+
+@dataclass
+class Kernels:
+    ways: dict[str, Args]  # how to ask for each that is checked
+    samples: list[Sample]
+    fixed: Args = field(default_factory=dict)  # what its code does not let us set
+    notes: list[str] = field(default_factory=list)
+
+    def args(self, chooser: str) -> Args:
+        """One call for all. `chooser` is a table, so that a case of any other kernel is skipped."""
+        merged = {}
+        for name in dict.fromkeys(name for way in self.ways.values() for name in way):
+            values = {kernel: way[name] for kernel, way in self.ways.items() if name in way}
+            first, *others = dict.fromkeys(values.values())
+            if others or (name == chooser and first != "{kernel_function}"):
+                rows = (f"{kernel!r}: {values.get(kernel, first)}" for kernel in self.ways)
+                merged[name] = "{" + ", ".join(rows) + "}[{kernel}]"
+            else:
+                merged[name] = first
+        return merged | self.fixed
+
+
+def find_kernels(search: CallSearch, wanted: list[str]) -> Kernels:
+    found = Kernels({search.kernel: search.kernel_args}, list(search.samples))
+    if not search.entry.named("kernel") or search.entry.named("K"):
+        return found
+    for kernel in (kernel for kernel in wanted if kernel != search.kernel):
+        if search.trials.probe.is_out_of_time:
+            why_not = "the time for the search ran out"
+        elif ways := _ways(search, kernel)[0]:
+            why_not = (_add_poly if kernel == "poly" else _add)(search, kernel, ways, found)
+        elif forms.has_kernel(search.entry, search.survey, kernel):
+            why_not = "no parameter was found that sets it up"
+        else:
+            continue
+        if why_not:
+            found.notes.append(f"Its {kernel} kernel is not checked: {why_not}.")
+    return found
+
+
+def _ways(search: CallSearch, kernel: str) -> tuple[list[Args], list[Args]]:
+    """As `kernel_forms`, in the style that has worked."""
+    chooser = search.entry.named("kernel")[0]
+    known = search.kernel_args[chooser]
+
+    def alike(ways: list[Args]) -> list[Args]:
+        style = forms.style_of(known)
+        return [way for way in ways if known == "None" or forms.style_of(way[chooser]) == style]
+
+    given, offered = forms.kernel_forms(search.entry, search.survey, kernel)
+    return alike(given), alike(offered)
+
+
+def _best(search: CallSearch, ways: list[Args], samples: list[Sample]) -> tuple[Args, Trial]:
+    calls = [search.trial.args | way for way in ways]
+    trial = search.trials.best(calls, samples)
+    return next(
+        (way, trial)
+        for way, call in zip(ways, calls, strict=True)
+        if call | search.trials.given == trial.args
+    )
+
+
+def _is_confirmed(trial: Trial) -> bool:
+    return trial.is_near or trial.follows
+
+
+def _add(search: CallSearch, kernel: str, ways: list[Args], found: Kernels) -> str:
+    """Add this kernel, or say why not."""
+    samples = search.samples_for(kernel)
+    way, trial = _best(search, ways, samples)
+    is_offered = forms.has_kernel(search.entry, search.survey, kernel)
+    if not is_offered and not _is_confirmed(trial):
+        return ""  # it has no such kernel
+    if not trial.is_near and (offered := _ways(search, kernel)[1]):
+        other_way, other = _best(search, offered, samples)
+        if other.is_exact:
+            raise search.choice({}, other_way, way)
+    return _add_as_it_is(search, kernel, way, trial, samples, found)
+
+
+def _add_as_it_is(
+    search: CallSearch, kernel: str, way: Args, trial: Trial, samples: list[Sample], found: Kernels
+) -> str:
+    """A solver that is right for one kernel, and not for this one, has a bug that must show."""
+    if trial.failure and not trial.fits:
+        require_its_numpy(trial.failure, search.survey.numpy)
+        # Only a word leaves no doubt about our call. Its own `raise` may be a refusal.
+        is_by_word = way[search.entry.named("kernel")[0]].startswith("'")
+        if not is_by_word or re.search("raise |assert |NoneType|KeyError", str(trial.failure)):
+            return f"it ended in {trial.failure}"
+    elif not _is_confirmed(trial) and not search.trial.is_near:
+        return "the answers do not show how its parameters are meant"
+    elif not _is_confirmed(trial) and forms.mentions(way, "{kernel_function}"):
+        return "it does not work with a function k(x, z) of ours"
+    found.ways[kernel] = way
+    found.samples += [fit.sample for fit in trial.fits]
+    return ""
+
+
+def _add_poly(search: CallSearch, kernel: str, ways: list[Args], found: Kernels) -> str:
+    """Most hand-written polynomials have no γ, and many have a constant of their own."""
+    general = search.samples_for(kernel)[0].changed(**_POLY)
+    way, trial = _best(search, ways, [general])
+    if _is_confirmed(trial):
+        return _add_as_it_is(search, kernel, way, trial, [general], found)
+    for coef0 in (_POLY["coef0"], 1, 0):
+        sample = general.changed(gamma=1, coef0=coef0)
+        own_way, own = _best(search, ways, [sample])
+        if own.is_near or (own.follows and not search.trial.is_near):
+            if any(forms.mentions(known, "{gamma}") for known in (own_way, *found.ways.values())):
+                return "it has no γ, and the cases cannot be chosen by that"
+            found.fixed = {} if coef0 == _POLY["coef0"] else {"coef0": repr(coef0)}
+            return _add_as_it_is(search, kernel, own_way, own, [sample], found)
+    if all(forms.mentions(way, f"{{{name}}}") for name in _POLY):
+        return _add_as_it_is(search, kernel, way, trial, [general], found)
+    return "the answers do not show which polynomial it is"

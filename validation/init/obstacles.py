@@ -1,0 +1,95 @@
+"""Why `qp-svm init` cannot go on, in words."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from validation.init.entries import Entry
+from validation.init.probing import Survey
+from validation.init.trials import Failure
+
+WRAP = "Wrap it in a function fit(X, y, C) that returns the answer, and run qp-svm init on that."
+# What NumPy 1.23 had, and a later release has not.
+_REMOVED = (
+    "mat|float|int|bool|object|float_|asscalar|asfarray|Inf|infty|NaN|NINF|PINF|product|row_stack"
+)
+_GONE = re.compile(
+    rf"was removed (in|from) (the )?(NumPy|the ndarray)"
+    rf"|module 'numpy' has no attribute '({_REMOVED})'"
+    rf"|name '(mat|Inf|NaN|asscalar)' (is not defined|from 'numpy')"
+)
+# An older NumPy took an array of one number for that number. A bug gives these errors too.
+_STRICTER = re.compile("only 0-dimensional arrays|setting an array element with a sequence")
+
+
+@dataclass(frozen=True)
+class Option:
+    """One answer to a question: what it means, and how to tell `qp-svm init`."""
+
+    meaning: str
+    words: tuple[str, ...] = ()  # more options
+    name: str = ""  # another NAME
+
+
+class Obstacle(Exception):
+    """The author has to choose or to change something. Nothing is written."""
+
+    def __init__(self, message: str, options: Sequence[Option] = ()) -> None:
+        super().__init__(message)
+        self.options = options
+
+
+def require_old_names(failures: Sequence[Failure]) -> None:
+    for failure in failures:
+        if _GONE.search(failure.message):
+            raise Obstacle(
+                f"It needs an older NumPy: {failure}\n"
+                "Give an interpreter that has one with --python. NumPy 1.23 has all the old names."
+            )
+
+
+def require_its_numpy(failure: Failure | None, numpy: str) -> None:
+    """For an error in the call that we take to be the right one. `numpy` is the version."""
+    if failure is None:
+        return
+    require_old_names([failure])
+    if not numpy.startswith("1.") and _STRICTER.search(failure.message):
+        raise Obstacle(
+            f"It may need an older NumPy than {numpy}: {failure}\nNumPy 1 took an array of one "
+            "number for that number. Give an interpreter that has NumPy 1 with --python."
+        )
+
+
+def missing_name(failures: Sequence[Failure]) -> tuple[str, Failure] | None:
+    for failure in failures:
+        if found := re.match(r"NameError: name '(\w+)'", failure.message):
+            return found[1], failure
+    return None
+
+
+def reads_globals(entry: Entry, names: Sequence[str]) -> Obstacle:
+    return Obstacle(
+        f"{entry.name} reads the global {' and '.join(names)}, so it cannot be given a case. {WRAP}"
+    )
+
+
+def why_nothing_ran(entry: Entry, failures: Sequence[Failure], survey: Survey) -> Obstacle:
+    if missing := missing_name(failures):
+        name, failure = missing
+        if error := survey.failed_imports.get(name) or survey.failed_imports.get("*"):
+            return Obstacle(
+                f"{entry.name} needs {name}, and an import failed: {error}\n"
+                "Install it, or give an interpreter that has it with --python."
+            )
+        if name in survey.assigned:
+            return reads_globals(entry, [name])
+        return Obstacle(f"{entry.name} raised {failure}")
+    if not failures:
+        return Obstacle(
+            f"{entry.name} ran, but nothing that it returns or keeps is α, w or a way to predict. "
+            + WRAP
+        )
+    return Obstacle(
+        f"No call of {entry.name} gave an answer. The plainest ended in {failures[0]}\n"
+        "If that is no bug, it needs a call that we did not try: give it with --arg."
+    )

@@ -1,0 +1,143 @@
+"""Our side of `portable/probe.py`: what the file holds, and tries within a time limit."""
+
+import math
+import re
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from qp_svm.errors import BadInput
+from validation.init.samples import Sample
+from validation.solvers import placeholders
+from validation.solvers.worker_process import WORKER, WorkerProcess, find_python
+
+TRY_SECONDS = 10.0  # what `qp-svm check` allows for a case
+SEARCH_SECONDS = 120.0
+_PLACEHOLDER = re.compile(r"\{(\w+)\}")
+
+
+@dataclass(frozen=True)
+class Parameter:
+    name: str
+    required: bool
+    default: Any  # plain data, or Ellipsis for any other object
+
+
+@dataclass(frozen=True)
+class Routine:
+    """A function, a constructor or a method. The last five fields include all that it calls."""
+
+    owner: str  # the function or the class
+    method: str  # "" for a function
+    parameters: tuple[Parameter, ...]
+    is_open: bool  # whether it takes **kwargs
+    returned_names: list[str]
+    names: set[str]
+    texts: set[str]
+    global_numbers: dict[str, float]
+    global_arrays: list[str]
+
+
+@dataclass(frozen=True)
+class Thing:
+    """Something in the module that might be a kernel."""
+
+    expression: str
+    name: str
+    parameters: tuple[Parameter, ...] | None  # None if it cannot be called
+
+
+@dataclass(frozen=True)
+class Survey:
+    routines: list[Routine]
+    things: list[Thing]
+    subtracted: set[str]  # the variables that the code subtracts, as b is in w·x − b
+    assigned: set[str]  # the names that its top-level code sets
+    failed_imports: dict[str, str]  # the error, for each name that is missing
+    numpy: str  # its version
+
+
+class NotLoaded(Exception):
+    """The solver's file could not be loaded. Its arguments are the error and its place."""
+
+
+class Probe:
+    """The solver's process. It is started anew after a try that hangs or crashes."""
+
+    def __init__(self, source: str, name: str, python: str | None, skip_demo: bool) -> None:
+        """`source` is a file or a module, and `name` a solver in it, or ""."""
+        self.skip_demo = skip_demo
+        path = Path(source).absolute()
+        location = [str(path.parent), str(path)] if path.is_file() else [str(Path.cwd()), source]
+        self._arguments = [*location, name, "skip" if skip_demo else "run"]
+        self._python = find_python(python)
+        self._worker: WorkerProcess | None = None
+        self.survey = _as_survey(self._start())
+        self._deadline = time.monotonic() + SEARCH_SECONDS
+
+    @property
+    def is_out_of_time(self) -> bool:
+        return time.monotonic() > self._deadline
+
+    def train(
+        self,
+        key: str,
+        owner: str,
+        methods: list[str],
+        steps: Sequence[Mapping[str, str]],
+        on: Sample,
+    ) -> dict[str, Any]:
+        """The reply of `Trainer.train`; or else a `status` and a `message`."""
+        problem = on.problem
+        known = {"X": problem.X, "y": problem.y}
+        for name in set(placeholders.ALL) - known.keys():
+            if name != "lambda" or math.isfinite(problem.C):
+                known[name] = placeholders.value_of(name, problem, 0)
+        sources = [{name: _source(value) for name, value in step.items()} for step in steps]
+        request = {"owner": owner, "methods": methods, "steps": sources, "known": known}
+        return self._ask(key, "train", request)
+
+    def predict(self, key: str, expression: str, on: Sample) -> dict[str, Any]:
+        request = {"source": _source(expression), "points": on.points, "K": on.K}
+        return self._ask(key, "predict", request)
+
+    def close(self) -> None:
+        if self._worker is not None:
+            self._worker.close()
+            self._worker = None
+
+    def _ask(self, key: str, action: str, request: dict[str, Any]) -> dict[str, Any]:
+        if self._worker is None or self._worker.has_ended:
+            self._start()
+        assert self._worker is not None
+        return self._worker.ask((key, action, request), TRY_SECONDS)
+
+    def _start(self) -> dict[str, Any]:
+        self.close()
+        self._worker = WorkerProcess(self._python, self._arguments, WORKER.with_name("probe.py"))
+        try:
+            reply = self._worker.introduction()
+            if "status" in reply:
+                raise NotLoaded(reply["message"], reply.get("where", ""))
+        except (BadInput, NotLoaded, KeyboardInterrupt):
+            self.close()
+            raise
+        return reply
+
+
+def _source(expression: str) -> str:
+    return _PLACEHOLDER.sub(r"_\1", expression)
+
+
+def _as_survey(reply: dict[str, Any]) -> Survey:
+    def with_parameters(fields: dict[str, Any]) -> dict[str, Any]:
+        listed = fields["parameters"]
+        return fields | {
+            "parameters": None if listed is None else tuple(Parameter(**p) for p in listed)
+        }
+
+    routines = [Routine(**with_parameters(fields)) for fields in reply.pop("routines")]
+    things = [Thing(**with_parameters(fields)) for fields in reply.pop("things")]
+    return Survey(routines, things, **reply)

@@ -1,0 +1,405 @@
+"""Which of a model's numbers are α, w and b.
+
+A model is f(x) = g(x) + b. Each member that has the right shape on every sample is a candidate for
+g or for b. The evidence, strongest first:
+
+1. the model's own predictions follow from them, which holds for a wrong solver too;
+2. their names;
+3. they are near the optimum's.
+"""
+
+import math
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from validation.init.names import bare, part_of
+from validation.init.samples import Sample
+
+NEAR = 0.02  # of the margin: twice the tolerance of `qp-svm check`
+_ROUGHLY = 0.3  # a member with no telling name must be this near to be taken for g or b
+_SAME = 2e-3  # of f; it allows for small α that a model drops
+
+FOLLOWS, AGREES, NAMED, OPTIMAL, SHAPE = "follows", "agrees", "named", "optimal", "shape"
+DIFFERS = "differs"  # its name suggests a part, and it describes another classifier than the rest
+Parts = tuple[tuple[str, str], ...]  # each part, with the expression for it
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """A solver that was trained on one sample."""
+
+    sample: Sample
+    key: str  # under which its process keeps the model
+    members: dict[str, np.ndarray]
+    seconds: float
+
+
+@dataclass(frozen=True, eq=False)
+class Output:
+    """What one of the model's own ways to predict gives at each fit's points."""
+
+    expression: str
+    name: str
+    values: list[np.ndarray]
+
+    @property
+    def gives_labels(self) -> bool:
+        return all(np.isin(values, (-1, 0, 1)).all() for values in self.values)
+
+    @property
+    def gives_classes(self) -> bool:
+        """Labels; or a wrong solver's two other numbers."""
+        return self.gives_labels or all(len(np.unique(values)) <= 2 for values in self.values)
+
+    @property
+    def gives_0_and_1(self) -> bool:
+        return set(np.concatenate(self.values)) == {0, 1}
+
+    def follows(self, f: Sequence[np.ndarray]) -> bool:
+        pairs = list(zip(self.values, f, strict=True))
+        if not any(np.ptp(own) > 0 and np.ptp(f) > _SAME for own, f in pairs):
+            return False  # one class everywhere follows from any large b, and any class from f = 0
+        if self.gives_labels:
+            return all((((own > 0) == (f > 0)) | (abs(f) < _SAME)).all() for own, f in pairs)
+        return all(np.allclose(own, f, rtol=_SAME, atol=_SAME) for own, f in pairs)
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    """For g or for b."""
+
+    parts: Parts
+    member: str  # the expression that it is made from
+    values: list[np.ndarray]  # for each fit: g at the points, or b
+    is_named: bool = False
+
+
+@dataclass(frozen=True)
+class Reading:
+    parts: dict[str, str] = field(default_factory=dict)
+    evidence: dict[str, str] = field(default_factory=dict)  # for each part that was chosen
+    members: dict[str, str] = field(default_factory=dict)  # what each of those is made from
+    f: list[np.ndarray] = field(default_factory=list)  # at each fit's points
+    distance: float = math.inf  # of g from the optimum's
+    b_distance: float = 0.0
+    rivals_for_b: tuple[str, ...] = ()  # members that may be b, where only the author can say
+
+
+@dataclass(frozen=True)
+class Hints:
+    """What the solver's source says."""
+
+    returned_names: Sequence[str]
+    subtracted: set[str]
+
+    def name_of(self, member: str) -> str:
+        """The last name in an expression; for a returned tuple's member, its variable's."""
+        if place := re.fullmatch(r"returned(?:\[(\d)\])?", member):
+            names = self.returned_names
+            fits = len(names) > int(place[1]) if place[1] else len(names) == 1
+            return names[int(place[1] or 0)] if fits else ""
+        return re.findall(r"[^\W\d]\w*", member)[-1].rpartition("__")[2]
+
+
+def read(fits: Sequence[Fit], outputs: Sequence[Output], hints: Hints) -> Reading:
+    slopes, offsets = _slopes(fits, hints), _offsets(fits, hints)
+    ranked = [
+        (_rank(g, b, fits, outputs), g, b) for g in slopes for b in _offsets_for(g, offsets, fits)
+    ]
+    is_only = len({g.member for g in slopes}) == 1 and slopes[0].member.startswith("returned")
+    ranked = [
+        (rank, g, b)
+        for rank, g, b in ranked
+        if rank[0] or ((_is_likely(g, fits) or is_only) and _may_be_b(b, fits, hints))
+    ]
+    if not ranked:
+        return Reading(distance=min((_output_distance(o, fits) for o in outputs), default=math.inf))
+    rank, g, b = max(ranked, key=lambda item: item[0])
+    follows = bool(rank[0])
+    chosen = [(g, _evidence(follows, g, distance(g.values, fits)))]
+    if b.parts:
+        chosen.append((b, _evidence(follows, b, _b_distance(b, fits))))
+    chosen += _other_form(g, slopes, fits, hints)
+    return Reading(
+        parts={part: expression for c, _ in chosen for part, expression in c.parts},
+        evidence={c.parts[0][0]: evidence for c, evidence in chosen},
+        members={c.parts[0][0]: c.member for c, _ in chosen},
+        f=_sum(g, b),
+        distance=distance(g.values, fits),
+        b_distance=_b_distance(b, fits) if b.parts or follows else 0.0,
+        rivals_for_b=_rivals(g, b, follows, offsets, hints),
+    )
+
+
+def distance(g: Sequence[np.ndarray], fits: Sequence[Fit]) -> float:
+    """The largest difference from the optimum's g, in units of the margin."""
+    gaps = []
+    for own, fit in _of_first_kernel(g, fits):
+        best = fit.sample.g
+        if fit.sample.problem.kind.divides_by_width and own.any():  # it may not have divided
+            own = own * np.linalg.norm(best) / np.linalg.norm(own)
+        gaps.append(np.abs(own - best).max() / fit.sample.truth.unit)
+    return float(np.nan_to_num(np.max(gaps), nan=math.inf, posinf=math.inf))
+
+
+def _of_first_kernel(
+    values: Sequence[np.ndarray], fits: Sequence[Fit]
+) -> list[tuple[np.ndarray, Fit]]:
+    """A bug in another kernel must not hide what the first one shows."""
+    kernel = fits[0].sample.problem.kernel
+    pairs = zip(values, fits, strict=True)
+    return [(own, fit) for own, fit in pairs if fit.sample.problem.kernel == kernel]
+
+
+def _output_distance(output: Output, fits: Sequence[Fit]) -> float:
+    """For a model that shows nothing but predictions."""
+    pairs = list(zip(output.values, fits, strict=True))
+    if output.gives_labels:
+        wrong = [(own > 0) != (fit.sample.g + fit.sample.truth.b > 0) for own, fit in pairs]
+        return float(np.concatenate(wrong).mean())
+    return distance([own - fit.sample.truth.b for own, fit in pairs], fits)
+
+
+def _b_distance(b: Candidate, fits: Sequence[Fit]) -> float:
+    gaps = []
+    for own, fit in _of_first_kernel(b.values, fits):
+        low, high = fit.sample.truth.b_interval
+        gaps.append(max(low - own, own - high, 0) / fit.sample.truth.unit)
+    return float(np.nan_to_num(np.max(gaps), nan=math.inf, posinf=math.inf))
+
+
+def _sum(g: Candidate, b: Candidate) -> list[np.ndarray]:
+    return [slope + offset for slope, offset in zip(g.values, b.values, strict=True)]
+
+
+def _rank(
+    g: Candidate, b: Candidate, fits: Sequence[Fit], outputs: Sequence[Output]
+) -> tuple[float, ...]:
+    """Larger is better. Scores fix f exactly, so they count for more than labels."""
+    f = _sum(g, b)
+    follows = sum(1 if output.gives_labels else 2 for output in outputs if output.follows(f))
+    # Two copies of one answer must tie, so that the plainer is taken.
+    nearness = [-round(gap, 2) for gap in (distance(g.values, fits), _b_distance(b, fits))]
+    text = "".join(expression for _, expression in g.parts + b.parts)
+    is_handed_out = [c.member.startswith("returned") for c in (g, b)]
+    return (
+        follows,
+        g.is_named,
+        b.is_named,
+        bool(b.parts) and not follows,
+        *nearness,
+        -text.count("._"),
+        _naming_support(g),
+        -len(g.parts),
+        sum(is_handed_out),
+        -len(text),
+    )
+
+
+def _is_likely(g: Candidate, fits: Sequence[Fit]) -> bool:
+    is_negated = g.parts[0][1].startswith("-")
+    return not is_negated and (g.is_named or distance(g.values, fits) < _ROUGHLY)
+
+
+def _may_be_b(b: Candidate, fits: Sequence[Fit], hints: Hints) -> bool:
+    """Where no prediction shows it. A b of the wrong sign is a bug, unless it is subtracted."""
+    if not b.parts:
+        return True
+    name, is_negated = hints.name_of(b.member), b.parts[0][1].startswith("-")
+    if is_negated and part_of(name) == "b" and name not in hints.subtracted:
+        return False
+    return b.is_named or _b_distance(b, fits) < NEAR
+
+
+def _evidence(follows: bool, candidate: Candidate, gap: float) -> str:
+    if follows:
+        return FOLLOWS
+    if gap < NEAR:
+        return OPTIMAL
+    return NAMED if candidate.is_named else SHAPE
+
+
+def _other_form(
+    g: Candidate, slopes: list[Candidate], fits: Sequence[Fit], hints: Hints
+) -> list[tuple[Candidate, str]]:
+    """α beside w, or w beside α: all that a solver hands out is judged."""
+    places = [k for k, fit in enumerate(fits) if fit.sample.problem.kernel == "linear"]
+    linear = [fits[k] for k in places]
+    is_w = g.parts[0][0] == "w"
+    others = slopes if is_w else _slopes(linear, hints)
+
+    def agrees(other: Candidate) -> bool:
+        pairs = zip(other.values, places, strict=True)
+        return all(np.allclose(own, g.values[k], atol=NEAR) for own, k in pairs)
+
+    def is_handed_out(other: Candidate) -> bool:
+        is_filled = any(np.ptp(fit.members[other.member]) != 0 for fit in linear)
+        is_plain = "._" not in other.member and not other.parts[0][1].startswith("-")
+        return other.is_named and is_plain and is_filled
+
+    others = [other for other in others if (other.parts[0][0] == "w") != is_w]
+    others = [other for other in others if agrees(other) or is_handed_out(other)]
+    if not others:
+        return []
+    other = max(others, key=lambda c: (agrees(c), c.is_named, -len(c.parts), -len(c.member)))
+    if agrees(other):
+        return [(other, AGREES)]
+    is_unmistakable = bare(hints.name_of(other.member)) in ("w", "coef", "alpha", "alphas")
+    if is_unmistakable:
+        return [(other, NAMED)]
+    return [(replace(other, parts=other.parts[:1]), DIFFERS)]
+
+
+def _rivals(
+    g: Candidate, b: Candidate, follows: bool, offsets: list[Candidate], hints: Hints
+) -> tuple[str, ...]:
+    """Other numbers that the solver hands out, and that may be a b which differs from this one."""
+
+    def is_rival(other: Candidate) -> bool:
+        name = hints.name_of(other.member)
+        if "._" in other.member or np.ptp(other.values) == 0 or part_of(name) == "by-product":
+            return False
+        if b.parts and np.allclose(np.abs(other.values), np.abs(b.values), atol=NEAR):
+            return False
+        return part_of(name) == "b" or not (b.parts or follows)
+
+    members = (other.member for other in offsets if other.member != b.member and is_rival(other))
+    return tuple(dict.fromkeys(members))
+
+
+def _offsets(fits: Sequence[Fit], hints: Hints) -> list[Candidate]:
+    """Each single number, with either sign. A setting is the same for all data, and is no b."""
+    found = []
+    for member in _shared(fits):
+        arrays = [fit.members[member] for fit in fits]
+        part = part_of(hints.name_of(member))
+        if all(array.size == 1 for array in arrays):
+            expression, values = member, [array.astype(float).ravel()[0] for array in arrays]
+        elif part == "b" and all(array.size for array in arrays):  # one for each support vector
+            expression, values = f"np.mean({member})", [array.mean() for array in arrays]
+        else:
+            continue
+        is_setting = len(fits) > 1 and np.ptp(values) == 0
+        is_count = all(array.dtype.kind != "f" for array in arrays)
+        if (is_setting or is_count) and not (part == "b" and not any(values)):
+            continue
+        found += _with_either_sign("b", expression, member, values, part in ("b", "minus b"))
+    return found
+
+
+def _offsets_for(g: Candidate, offsets: list[Candidate], fits: Sequence[Fit]) -> list[Candidate]:
+    """With no b at all, too; and with the spare entry of a w that has one too many."""
+    spare = {"[:-1]": -1, "[1:]": 0}
+    for ending, place in spare.items():
+        if g.parts[0][1].endswith(ending):
+            values = [fit.members[g.member].ravel()[place] for fit in fits]
+            expression = f"np.ravel({g.member})[{place}]"
+            return _with_either_sign("b", expression, g.member, values, True) + offsets
+    return [*offsets, Candidate((), "", [np.zeros(()) for _ in fits])]
+
+
+def _with_either_sign(
+    part: str, expression: str, member: str, values: list[np.ndarray], is_named: bool
+) -> list[Candidate]:
+    return [
+        Candidate(((part, expression),), member, values, is_named),
+        Candidate(((part, f"-{expression}"),), member, [-value for value in values], is_named),
+    ]
+
+
+def _shared(fits: Sequence[Fit]) -> list[str]:
+    return [name for name in fits[0].members if all(name in fit.members for fit in fits)]
+
+
+def _slopes(fits: Sequence[Fit], hints: Hints) -> list[Candidate]:
+    found = []
+    for member in _shared(fits) if fits else ():
+        if any(_is_data(fit.members[member], fit) for fit in fits[:1]):
+            continue
+        each = [dict(_as_slope(member, fit)) for fit in fits]
+        named = part_of(hints.name_of(member))
+        for parts in each[0]:
+            if all(parts in ways for ways in each):
+                is_named = named == ("w" if parts[0][0] == "w" else "alpha")
+                found.append(Candidate(parts, member, [ways[parts] for ways in each], is_named))
+    return found
+
+
+def _is_data(array: np.ndarray, fit: Fit) -> bool:
+    y = fit.sample.problem.y
+    return array.size == len(y) and np.array_equal(array.ravel(), y)
+
+
+def _as_slope(member: str, fit: Fit) -> Iterator[tuple[Parts, np.ndarray]]:
+    """Each thing that this member could be by its shape, with the g that it would give."""
+    array, sample = fit.members[member], fit.sample
+    problem, v = sample.problem, array.astype(float).ravel()
+    if array.ndim == 0 or v.size != max(array.shape):
+        return
+    if problem.kernel == "linear":
+        ways = {member: v, f"-np.ravel({member})": -v}
+        ways |= {f"np.ravel({member})[:-1]": v[:-1], f"np.ravel({member})[1:]": v[1:]}
+        for expression, w in ways.items():
+            if w.size == problem.n_features:
+                yield (("w", expression),), sample.points @ w
+    for support, rows in _supports(fit, v.size):
+        K = sample.K[:, rows]
+        if not problem.is_regressor:
+            signs = problem.y[rows] if problem.has_y else 1
+            yield (("alpha", member), *support), K @ (v * signs)
+        if problem.has_y:
+            yield (("dual_coef", member), *support), K @ v
+    if problem.is_regressor:
+        yield from _as_two_multipliers(member, v, fit)
+
+
+def _as_two_multipliers(member: str, v: np.ndarray, fit: Fit) -> Iterator[tuple[Parts, np.ndarray]]:
+    """A regressor's α and α*: in one vector, or in two."""
+    n, K = fit.sample.problem.n_rows, fit.sample.K
+    if v.size == 2 * n:
+        halves = [f"np.ravel({member})[:{{n_rows}}]", f"np.ravel({member})[{{n_rows}}:]"]
+        yield (("alpha", halves[0]), ("alpha_star", halves[1])), K @ (v[:n] - v[n:])
+        yield (("alpha", halves[1]), ("alpha_star", halves[0])), K @ (v[n:] - v[:n])
+    for other, star in fit.members.items():
+        if other != member and v.size == star.size == n and min(v.min(), star.min()) > -_SAME:
+            yield (("alpha", member), ("alpha_star", other)), K @ (v - star.ravel())
+
+
+def _supports(fit: Fit, count: int) -> Iterator[tuple[Parts, np.ndarray]]:
+    """The ways in which `count` multipliers can belong to training rows, with those rows."""
+    X = fit.sample.problem.X
+    if count == len(X):
+        yield (), np.arange(count)
+    for member, array in fit.members.items():
+        if array.dtype.kind == "b" and array.size == len(X) and array.sum() == count:
+            yield (("support", f"np.flatnonzero({member})"),), np.flatnonzero(array)
+        elif array.dtype.kind in "iu" and array.size == count:
+            rows = array.ravel()
+            if len(set(rows)) == count and set(rows) <= set(range(len(X))):
+                yield (("support", member),), rows
+        for expression, points in ((member, array), (f"np.transpose({member})", array.T)):
+            if points.shape == (count, X.shape[1]):
+                yield from _as_support_vectors(expression, points, fit)
+
+
+def _as_support_vectors(
+    expression: str, points: np.ndarray, fit: Fit
+) -> Iterator[tuple[Parts, np.ndarray]]:
+    """Also with their labels, which tell equal rows of two classes apart."""
+    problem = fit.sample.problem
+    distances = np.abs(points[:, None] - problem.X).max(axis=2)
+    if not distances.min(axis=1).max() < 1e-5:
+        return
+    rows, vectors = distances.argmin(axis=1), ("support_vectors", expression)
+    yield (vectors,), rows
+    for member, array in fit.members.items():
+        if problem.is_classifier and np.array_equal(array.ravel(), problem.y[rows]):
+            yield (vectors, ("support_labels", member)), rows
+
+
+def _naming_support(g: Candidate) -> int:
+    """If every row of a sample is a support vector, only a name shows that α may be short."""
+    return sum(re.search("sv|supp", source.lower()) is not None for _, source in g.parts[1:])

@@ -1,0 +1,169 @@
+"""The parts to list for `--returns`, and what only the author can say about them."""
+
+from dataclasses import dataclass, replace
+
+from validation.init.names import bare
+from validation.init.predictors import DECIDES, Predictor
+from validation.init.reading import AGREES, DIFFERS, FOLLOWS, NAMED, OPTIMAL, SHAPE, Output
+from validation.init.trials import Trial
+
+UNANSWERED = "?"  # `qp-svm check` refuses a file that still has one
+_EVIDENCE = {
+    FOLLOWS: "sure: its own predictions follow from it",
+    AGREES: "sure: it describes the same classifier",
+    OPTIMAL: "sure: it equals the optimum's",
+    NAMED: "likely: going by its name",
+    SHAPE: "a guess: going by its shape",
+}
+
+
+@dataclass(frozen=True)
+class Line:
+    """One entry of a table in the file."""
+
+    key: str
+    value: str
+    comment: str = ""
+
+
+@dataclass(frozen=True)
+class Doubt:
+    """It is asked only if the solver passes without it: then the answer decides the verdict."""
+
+    question: str
+    line: Line  # takes the place of the line with the key `replaces`
+    replaces: str
+
+
+def returns_of(trial: Trial, is_regressor: bool) -> tuple[list[Line], list[Doubt]]:
+    reading = trial.reading
+    differing = [part for part, evidence in reading.evidence.items() if evidence == DIFFERS]
+    lines = [
+        Line(part, expression, _EVIDENCE.get(reading.evidence.get(part, ""), ""))
+        for part, expression in reading.parts.items()
+        if part not in differing
+    ]
+    lines += _by_documented_name(trial)
+    doubts = []
+    for part in differing:
+        question = (
+            f"{reading.parts[part]} describes another classifier than the rest of the answer. If "
+            f"it is meant to be {part}, write it. If it is something else, remove the line."
+        )
+        doubts.append(Doubt(question, Line(part, UNANSWERED), part))
+    if reading.rivals_for_b:
+        sources = [*filter(None, [reading.parts.get("b")]), *reading.rivals_for_b]
+        question = f"Which is b in f = w·x + b: {' or '.join(sources)}? Write that one"
+        question += "." if "b" in reading.parts else ", or remove the line if it has no b."
+        doubts.append(Doubt(question, Line("b", UNANSWERED), "b"))
+    own_lines, own_doubts = _ways_to_predict(trial, is_regressor)
+    lines += own_lines
+    if factor := _textbook_factor(trial):
+        lines = [_scaled(line, factor) for line in lines]
+    return lines, doubts + own_doubts
+
+
+def _textbook_factor(trial: Trial) -> str:
+    """Textbooks scale a ν-machine's α to sum to 1 or to ν. LIBSVM's and ours sum to νn."""
+    member, problem = trial.reading.members.get("alpha"), trial.fits[0].sample.problem
+    if member is None or problem.uses("C"):
+        return ""
+    total = trial.fits[0].members[member].sum()
+    factors = {"{nu} * {n_rows}": 1, "{n_rows}": problem.nu}
+    return next((text for text, own in factors.items() if abs(total - own) < 1e-3), "")
+
+
+def _scaled(line: Line, factor: str) -> Line:
+    is_scaled = line.key in ("alpha", "w", "b", "rho", "decision_function")
+    return replace(line, value=f"np.multiply({line.value}, {factor})") if is_scaled else line
+
+
+def _by_documented_name(trial: Trial) -> list[Line]:
+    """A support, ρ or ε that it hands out is judged too."""
+    kind, parts = trial.fits[0].sample.problem.kind, trial.reading.parts
+    wanted = {kind.width_name} - {""}
+    if "support_vectors" not in parts and parts.keys() & {"alpha", "dual_coef"}:
+        wanted.add("support")
+    found: dict[str, str] = {}
+    for member, array in trial.fits[0].members.items():
+        name = member.rstrip("']").rpartition(".")[2].rpartition("'")[2]
+        is_of_its_type = (array.dtype.kind in "iu") == (bare(name) == "support")
+        is_used = member in trial.reading.members.values() or name.startswith("_")
+        if bare(name) in wanted - parts.keys() and is_of_its_type and not is_used:
+            found[bare(name)] = member
+    if kind.divides_by_width and "dual_coef" in parts:  # which is divided already
+        found.pop(kind.width_name, None)
+    return [Line(part, member, _EVIDENCE[NAMED]) for part, member in found.items()]
+
+
+def _ways_to_predict(trial: Trial, is_regressor: bool) -> tuple[list[Line], list[Doubt]]:
+    chosen = _choose_predictors(trial, is_regressor)
+    lines = {
+        part: Line(part, output.expression, _EVIDENCE[AGREES if _follows(output, trial) else NAMED])
+        for part, (_, output) in chosen.items()
+    }
+    doubts = _about_unread(trial)
+    if "predict" in chosen and not is_regressor:
+        doubts += _about_0_and_1(trial, *chosen["predict"], lines)
+    elif "predict" not in chosen and chosen:
+        doubts += _about_scores(*chosen["decision_function"], lines)
+    return list(lines.values()), doubts
+
+
+def _follows(output: Output, trial: Trial) -> bool:
+    return bool(trial.reading.f) and output.follows(trial.reading.f)
+
+
+def _choose_predictors(trial: Trial, is_regressor: bool) -> dict[str, tuple[Predictor, Output]]:
+    """One for `predict` and one for `decision_function`, where it has them."""
+    ran = [(p, trial.outputs[p.name]) for p in trial.predictors if p.name in trial.outputs]
+    # Of two that are judged, one that differs from the rest of the answer must not be hidden.
+    ran.sort(key=lambda pair: (not pair[0].is_judged, _follows(pair[1], trial)))
+    chosen: dict[str, tuple[Predictor, Output]] = {}
+    for predictor, output in ran:
+        is_all_there_is = not trial.reading.parts and not chosen
+        is_useful = is_all_there_is or _follows(output, trial)
+        if predictor.is_judged or (is_useful and not predictor.name.startswith("_")):
+            decides = DECIDES.fullmatch(bare(predictor.name)) and not output.gives_labels
+            gives_scores = decides or not (output.gives_classes or is_regressor)
+            part = "decision_function" if gives_scores else "predict"
+            chosen.setdefault(part, (predictor, output))
+    return chosen
+
+
+def _about_scores(predictor: Predictor, output: Output, lines: dict[str, Line]) -> list[Doubt]:
+    if not predictor.promises_labels:
+        return []
+    fact = f"{predictor.name} gives scores, and not labels"
+    lines["decision_function"] = Line("decision_function", output.expression, fact)
+    question = f"{fact}. If you mean that, write decision_function in place of predict."
+    return [Doubt(question, Line("predict", output.expression), "decision_function")]
+
+
+def _about_0_and_1(
+    trial: Trial, predictor: Predictor, output: Output, lines: dict[str, Line]
+) -> list[Doubt]:
+    if not output.gives_0_and_1 or any("{y01}" in value for value in trial.args.values()):
+        return []
+    decoded = f"2 * np.asarray({output.expression}) - 1"
+    lines["predict"] = Line("predict", decoded, "it gives 0 and 1 for the labels −1 and +1")
+    question = (
+        f"{predictor.name} gives 0 and 1 for the labels −1 and +1. If you mean that, write "
+        f'"{decoded}".'
+    )
+    return [Doubt(question, Line("predict", output.expression), "predict")]
+
+
+def _about_unread(trial: Trial) -> list[Doubt]:
+    """A way to predict that could not be run must not count towards a pass."""
+    doubts = []
+    for predictor in trial.predictors:
+        if predictor.is_judged and predictor.name in trial.unread:
+            part = "decision_function" if DECIDES.fullmatch(bare(predictor.name)) else "predict"
+            question = (
+                f"No call of {predictor.name} gave one value for each point. The plainest ended in "
+                f"{trial.unread[predictor.name]}. Write its call, with {{points}} for the rows; or "
+                "remove the line, and it is not judged."
+            )
+            doubts.append(Doubt(question, Line(part, UNANSWERED), part))
+    return doubts

@@ -1,0 +1,82 @@
+"""The few small problems on which a solver is tried."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+import qp_svm
+from qp_svm import Problem
+from qp_svm.kernels import gram
+from validation.cases import Case, suite
+
+NEW_POINTS = 100  # so many that a b which is a little off changes a prediction
+MAX_ROWS = 20
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    problem: Problem
+    _with_other_C: dict[float, "Sample"] = field(default_factory=dict)
+
+    @cached_property
+    def points(self) -> np.ndarray:
+        """The training rows, and then points between pairs of them."""
+        X, random = self.problem.X, np.random.RandomState(0)
+        first, second = X[random.randint(len(X), size=(2, NEW_POINTS))]
+        return np.vstack([X, first + random.rand(NEW_POINTS, 1) * (second - first)])
+
+    @cached_property
+    def K(self) -> np.ndarray:
+        """Points × training rows."""
+        return gram(self.problem, self.points)
+
+    @cached_property
+    def truth(self) -> qp_svm.Truth:
+        truth = qp_svm.solve(self.problem)
+        assert isinstance(truth, qp_svm.Truth)
+        return truth
+
+    @cached_property
+    def g(self) -> np.ndarray:
+        """The optimum's f − b at the points."""
+        return self.K @ self.truth.dual_coef
+
+    def changed(self, **changes: Any) -> "Sample":
+        return Sample(self.problem.replace(**changes))
+
+    def with_C(self, C: float) -> "Sample":
+        """The same object each time, so that its tries and its optimum are remembered."""
+        if C not in self._with_other_C:
+            self._with_other_C[C] = self.changed(C=C)
+        return self._with_other_C[C]
+
+
+def samples_of(kind: Mapping[str, Any], kernel: str) -> list[Sample]:
+    """A case of about a dozen rows, and a tiny one with two features. `kind` is as for `suite`.
+
+    Their sizes differ, so a member's shape tells what it can be, and a setting shows as constant.
+    """
+    cases = [case for case in suite(**kind, max_rows=MAX_ROWS) if _is_usable(case.problem)]
+    own = [case for case in cases if case.problem.kernel == kernel]
+    larger = _easiest([case for case in own or cases if _is_telling(case.problem)] or cases)
+    flat = [case for case in own or cases if case.problem.n_features == 2 and case is not larger]
+    chosen = [larger, _easiest(flat)] if flat else [larger]
+    return [Sample(case.problem.replace(kernel=kernel)) for case in chosen]
+
+
+def _is_usable(problem: Problem) -> bool:
+    is_plain_data = problem.sample_weight is None and problem.kernel in ("linear", "rbf", "poly")
+    return is_plain_data and problem.n_rows > 2 and np.isfinite(problem.C)
+
+
+def _is_telling(problem: Problem) -> bool:
+    """α and w differ in length, and C differs from its usual default."""
+    is_square = abs(problem.n_rows - problem.n_features) < 2
+    return problem.n_rows >= 8 and not is_square and not (problem.uses("C") and problem.C == 1)
+
+
+def _easiest(cases: list[Case]) -> Case:
+    return next((case for case in cases if not case.stress), cases[0])

@@ -1,0 +1,206 @@
+"""One way to call a solver: run on the samples, and read."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from validation.init.entries import Entry
+from validation.init.forms import Args
+from validation.init.predictors import Holder, Predictor, predictors_of
+from validation.init.probing import Probe
+from validation.init.reading import FOLLOWS, NEAR, Fit, Hints, Output, Reading, read
+from validation.init.samples import Sample
+
+
+@dataclass(frozen=True)
+class Failure:
+    message: str
+    where: str = ""
+    is_timeout: bool = False
+
+    def __str__(self) -> str:
+        return f"{self.message} ({self.where})" if self.where else self.message
+
+
+@dataclass(frozen=True)
+class Trial:
+    args: Args
+    fits: list[Fit] = field(default_factory=list)
+    failure: Failure | None = None  # on the first sample that gave no answer
+    reading: Reading = field(default_factory=Reading)
+    outputs: dict[str, Output] = field(default_factory=dict)  # by the predictor's name
+    predictors: list[Predictor] = field(default_factory=list)
+    unread: dict[str, Failure] = field(default_factory=dict)  # the predictors that gave nothing
+
+    @property
+    def distance(self) -> float:
+        return self.reading.distance
+
+    @property
+    def is_read(self) -> bool:
+        return bool(self.reading.parts) or math.isfinite(self.distance)
+
+    @property
+    def is_near(self) -> bool:
+        """Whether it found the optimum, b aside."""
+        return self.distance < NEAR
+
+    @property
+    def is_optimal(self) -> bool:
+        return self.is_near and self.reading.b_distance < NEAR
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether it would pass, with room to spare."""
+        return max(self.distance, self.reading.b_distance) < NEAR / 2
+
+    @property
+    def has_trained(self) -> bool:
+        """Whether f differs from point to point."""
+        outputs = [values for output in self.outputs.values() for values in output.values]
+        return any(np.ptp(values) != 0 for values in self.reading.f + outputs)
+
+    @property
+    def follows(self) -> bool:
+        """Whether its own predictions follow from the parts that were read."""
+        return FOLLOWS in self.reading.evidence.values()
+
+    @property
+    def seconds(self) -> float:
+        return max((fit.seconds for fit in self.fits), default=0.0)
+
+    def beats(self, other: "Trial") -> bool:
+        """Only by a clear lead: a wrong solver is a little nearer under some form by chance."""
+        if self.is_read != other.is_read or len(self.fits) != len(other.fits):
+            return (self.is_read, len(self.fits)) > (other.is_read, len(other.fits))
+        if self.is_near != other.is_near:
+            return self.is_near
+        if self.follows != other.follows:
+            return self.follows
+        if self.is_near:
+            return self.is_optimal and not other.is_optimal
+        return self.distance < min(0.25, 0.7 * other.distance)
+
+
+class Trials:
+    """Tries calls of one entry, and remembers what came of each."""
+
+    def __init__(self, probe: Probe, entry: Entry, given: Args) -> None:
+        """`given` are the user's own arguments, which replace any that are tried."""
+        self.probe, self.entry, self.given = probe, entry, given
+        self.failures: list[Failure] = []
+        self._hints = Hints(entry.steps[-1].returned_names, probe.survey.subtracted)
+        self._done: dict[tuple[object, ...], Trial] = {}
+        self._too_slow: list[Sample] = []
+
+    def run(self, args: Args, samples: Sequence[Sample]) -> Trial:
+        args = args | self.given
+        call = (*sorted(args.items()), *samples)
+        if call not in self._done:
+            with np.errstate(all="ignore"):  # a wrong solver may give NaN
+                self._done[call] = self._run(f"{self.entry.name} {len(self._done)}", args, samples)
+        return self._done[call]
+
+    def best(self, ways: Sequence[Args], samples: Sequence[Sample]) -> Trial:
+        """The first that finds the optimum; or else the first that no later one clearly beats."""
+        best = self.run(ways[0], samples)
+        for way in ways[1:]:
+            if best.is_optimal or self.probe.is_out_of_time:
+                break
+            if (trial := self.run(way, samples)).beats(best):
+                best = trial
+        return best
+
+    def against(self, trial: Trial, changed: Mapping[Sample, Sample]) -> Trial:
+        """The same answers, measured against other problems with the same data."""
+        fits = [replace(fit, sample=changed[fit.sample]) for fit in trial.fits]
+        with np.errstate(all="ignore"):
+            reading = read(fits, list(trial.outputs.values()), self._hints)
+        return replace(trial, fits=fits, reading=reading)
+
+    def _run(self, key: str, args: Args, samples: Sequence[Sample]) -> Trial:
+        fits, failure, holder = [], None, None
+        quick = [sample for sample in samples if sample not in self._too_slow]
+        slow = []
+        for place, sample in enumerate(quick or samples):
+            own_key = f"{key} {place}"
+            reply = self.probe.train(
+                own_key, self.entry.first.owner, self.entry.methods, self._by_step(args), sample
+            )
+            if "members" in reply:
+                fits.append(Fit(sample, own_key, reply["members"], reply["seconds"]))
+                holder = Holder(**reply["holder"])
+                continue
+            self.failures.append(_failure(reply))
+            failure = failure or self.failures[-1]
+            if self.failures[-1].is_timeout:
+                slow.append(sample)
+        if slow and fits:  # the models went with the process, so train again on the others
+            self._too_slow += slow
+            return self._run(key, args, samples)
+        if holder is None:
+            return Trial(args, failure=failure)
+        return self._read(Trial(args, fits, failure), holder)
+
+    def _by_step(self, args: Args) -> list[Args]:
+        """A name that no step has goes to the one with **kwargs, or is fixed in the code."""
+        first, last = self.entry.first, self.entry.method
+        steps: list[Args] = [{}, {}]
+        for name, value in args.items():
+            takers = [
+                place
+                for place, step in enumerate(self.entry.steps[:2])
+                if any(p.name == name for p in step.parameters)
+            ]
+            if not takers and name.startswith("."):
+                takers = [0]
+            elif not takers and name in self.entry.parameters | self.given:
+                takers = [0] if first.is_open else [1] if last and last.is_open else []
+            for place in takers:
+                steps[place][name] = value
+        return steps
+
+    def _read(self, trial: Trial, holder: Holder) -> Trial:
+        # A function such as predict(X, w, b) needs a first reading before it can be tried.
+        members = read(trial.fits, [], self._hints).members
+        predictors = predictors_of(self.entry, self.probe.survey, trial.args, holder, members)
+        results = {p.name: self._output(p, trial.fits) for p in predictors}
+        outputs = {name: r for name, r in results.items() if isinstance(r, Output)}
+        unread = {name: r for name, r in results.items() if isinstance(r, Failure)}
+        reading = read(trial.fits, list(outputs.values()), self._hints)
+        return replace(
+            trial, reading=reading, outputs=outputs, predictors=predictors, unread=unread
+        )
+
+    def _output(self, predictor: Predictor, fits: list[Fit]) -> Output | Failure:
+        """In the first form that gives one number for each point."""
+        failures = []
+        for expression in predictor.expressions:
+            result = self._evaluate(expression, predictor.name, fits)
+            if isinstance(result, Failure):
+                failures.append(result)
+                if result.is_timeout:
+                    break
+                continue
+            if expression.endswith(")[0]") and not result.gives_classes:  # as in (scores, labels)
+                second = self._evaluate(
+                    expression.removesuffix("[0]") + "[1]", predictor.name, fits
+                )
+                return second if isinstance(second, Output) and second.gives_classes else result
+            return result
+        return failures[0] if failures else Failure("it has parameters that we cannot fill")
+
+    def _evaluate(self, expression: str, name: str, fits: list[Fit]) -> Output | Failure:
+        values = []
+        for fit in fits:
+            reply = self.probe.predict(fit.key, expression, fit.sample)
+            if "values" not in reply:
+                return _failure(reply)
+            values.append(reply["values"])
+        return Output(expression, name, values)
+
+
+def _failure(reply: dict[str, str]) -> Failure:
+    return Failure(reply["message"], reply.get("where", ""), reply["status"] == "timeout")

@@ -1,0 +1,263 @@
+"""What a solver's module holds, as plain data for `qp-svm init`. Nothing here calls any of it."""
+
+from __future__ import annotations
+
+import ast
+import dis
+import enum
+import inspect
+import numbers
+from collections.abc import Iterator
+from types import CodeType, ModuleType
+from typing import Any
+
+import numpy as np
+
+from .definitions import FAILED_IMPORTS
+from .errors import is_users_file
+
+
+def survey(module: ModuleType, name: str) -> dict[str, Any]:
+    """The fields of a `Survey`. `name` is the solver that the user asked for, or ""."""
+    own = {key: value for key, value in vars(module).items() if _is_defined_in(value, module)}
+    if name:
+        outer, _, methods = name.partition(".")
+        own[outer] = getattr(module, outer)
+        for method in filter(None, methods.split("+")):
+            getattr(own[outer], method)  # so that a wrong name is reported
+    routines = [routine for key, value in own.items() for routine in _routines(key, value)]
+    return {
+        "routines": routines,
+        "things": list(_things(module)),
+        "subtracted": _subtracted_names(module),
+        "assigned": _assigned_names(module),
+        "failed_imports": vars(module).get(FAILED_IMPORTS, {}),
+        "numpy": np.__version__,
+    }
+
+
+def _is_defined_in(value: Any, module: ModuleType) -> bool:
+    is_code = inspect.isclass(value) or inspect.isfunction(inspect.unwrap(value))
+    return is_code and getattr(value, "__module__", None) == module.__name__
+
+
+def _routines(name: str, value: Any) -> Iterator[dict[str, Any]]:
+    """A function; or the constructor and each method of a class or of an instance."""
+    kind = value if inspect.isclass(value) else type(value)
+    methods = _methods(kind)
+    is_plain_callable = not inspect.isclass(value) and all(key[0] == "_" for key in methods)
+    if is_plain_callable or inspect.isfunction(inspect.unwrap(value)):
+        yield _routine(name, "", parameters_of(value), value, {})
+        return
+    constructor = parameters_of(kind)
+    if not inspect.isclass(value):
+        for parameter in constructor:  # an instance has its settings already
+            kept = getattr(value, parameter["name"], None)
+            parameter.update(required=False, default=_plain(kept))
+    yield _routine(name, "__init__", constructor, methods.get("__init__"), methods)
+    for key, method in methods.items():
+        if key == "__call__" or not key.startswith("__"):
+            parameters = parameters_of(method)
+            has_self = inspect.isfunction(inspect.getattr_static(kind, key))
+            yield _routine(name, key, parameters[1:] if has_self else parameters, method, methods)
+
+
+def _methods(kind: type) -> dict[str, Any]:
+    found = {key: getattr(kind, key, None) for key in dir(kind)}
+    return {key: v for key, v in found.items() if inspect.isfunction(v) or inspect.ismethod(v)}
+
+
+def _routine(
+    owner: str, method: str, parameters: list[dict[str, Any]], code: Any, methods: dict[str, Any]
+) -> dict[str, Any]:
+    names: set[str] = set()
+    texts: set[str] = set()
+    read = {}  # the globals that it reads
+    for function in _reached(code, methods):
+        for block in _blocks(function.__code__):
+            names.update(block.co_names)
+            texts.update(_texts(block.co_consts))
+            for step in dis.get_instructions(block):
+                if step.opname == "LOAD_GLOBAL" and step.argval in function.__globals__:
+                    read[step.argval] = function.__globals__[step.argval]
+    return {
+        "owner": owner,
+        "method": method,
+        "parameters": parameters,
+        "is_open": _is_open(code),
+        "returned_names": _returned_names(code),
+        "names": names,
+        "texts": texts,
+        "global_numbers": {k: float(v) for k, v in read.items() if isinstance(v, numbers.Real)},
+        "global_arrays": sorted(key for key, value in read.items() if _is_array(value)),
+    }
+
+
+def _returned_names(function: Any) -> list[str]:
+    """The variables in its last `return`, as in `return alphas, self.b`."""
+    nodes = ast.walk(_syntax(function))
+    returns = [node for node in nodes if isinstance(node, ast.Return) and node.value]
+    if not returns:
+        return []
+    last = max(returns, key=lambda node: node.lineno).value
+    return [_main_variable(item) for item in getattr(last, "elts", [last])]
+
+
+def _subtracted_names(module: ModuleType) -> set[str]:
+    """The variables that the code subtracts from something worked out, as b is in w·x − b."""
+    names = set()
+    for node in ast.walk(_syntax(module)):
+        if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Sub):
+            if _variable(node.left) not in ("b1", "b2", "b_new", "new_b", "bnew"):
+                names.add(_variable(node.right))
+        elif isinstance(node, ast.AugAssign) and isinstance(node.op, ast.Sub):
+            names.add(_variable(node.value))
+    return names
+
+
+def _assigned_names(module: ModuleType) -> set[str]:
+    """The globals that its top-level code sets, under `if __name__ == "__main__":` too."""
+    tree = _syntax(module)
+    names = {name for n in ast.walk(tree) if isinstance(n, ast.Global) for name in n.names}
+    for statement in getattr(tree, "body", ()):
+        if not isinstance(statement, (ast.FunctionDef, ast.ClassDef)):
+            nodes = [node for node in ast.walk(statement) if isinstance(node, ast.Name)]
+            names.update(node.id for node in nodes if isinstance(node.ctx, ast.Store))
+    return names
+
+
+def _syntax(code: Any) -> ast.AST:
+    try:
+        source = inspect.getsource(code)
+        return ast.parse(f"if True:\n{source}" if source[:1] in " \t" else source)
+    except (OSError, TypeError, SyntaxError):  # compiled code has no source
+        return ast.Pass()
+
+
+def _main_variable(node: Any) -> str:
+    """It is b in `b / n`, `float(b)`, `b[0]` and `b.item()`."""
+    if isinstance(node, ast.Call):
+        if isinstance(node.func, ast.Attribute) and _variable(node.func.value) != "np":
+            return _main_variable(node.func.value)
+        return _main_variable(node.args[0]) if len(node.args) == 1 else ""
+    if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Div):
+        return _main_variable(node.left)
+    if isinstance(node, ast.Subscript):
+        return _main_variable(node.value)
+    return _variable(node)
+
+
+def _variable(node: Any) -> str:
+    return getattr(node, "attr", None) or getattr(node, "id", "")
+
+
+def _reached(start: Any, methods: dict[str, Any]) -> list[Any]:
+    """The user's functions that this one may call, itself included, going by the names in them."""
+    reached, waiting = [], [start]
+    while waiting:
+        function = inspect.unwrap(waiting.pop())
+        if inspect.isclass(function):
+            waiting += _methods(function).values()
+        code = getattr(function, "__code__", None)
+        if function in reached or not code or not is_users_file(code.co_filename):
+            continue
+        reached.append(function)
+        for name in {name for block in _blocks(code) for name in block.co_names}:
+            found = methods.get(name, function.__globals__.get(name))
+            if inspect.isroutine(found) or (inspect.isclass(found) and _is_users(found)):
+                waiting.append(found)
+    return reached
+
+
+def _blocks(code: CodeType) -> Iterator[CodeType]:
+    yield code
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _blocks(constant)
+
+
+def _texts(constants: Any) -> Iterator[str]:
+    for constant in constants:
+        if isinstance(constant, (tuple, frozenset)):
+            yield from _texts(constant)
+        elif isinstance(constant, str) and len(constant) < 30:
+            yield constant
+
+
+def _is_array(value: Any) -> bool:
+    if isinstance(value, (list, tuple)):
+        return len(value) > 2 and not isinstance(value[0], str)
+    return not inspect.ismodule(value) and isinstance(getattr(value, "shape", None), tuple)
+
+
+def _is_users(value: Any) -> bool:
+    file = getattr(inspect.getmodule(value), "__file__", None)
+    return file is not None and is_users_file(file)
+
+
+def _things(module: ModuleType) -> Iterator[dict[str, Any]]:
+    """What could be handed to a solver as its kernel: each as an expression that names it."""
+    for name, value in list(vars(module).items()):
+        if name.startswith("__"):
+            continue
+        if isinstance(value, dict):
+            yield from (_thing(repr(key), key, None) for key in value if isinstance(key, str))
+        elif (callable(value) or inspect.ismodule(value)) and _is_users(value):
+            yield _thing(name, name, value)
+            yield from _inner_things(name, value)
+
+
+def _inner_things(name: str, holder: Any) -> Iterator[dict[str, Any]]:
+    if not inspect.isclass(holder) and not inspect.ismodule(holder):
+        return
+    for key, value in list(vars(holder).items()):
+        if key.startswith("_") and key.endswith("_"):
+            continue
+        if isinstance(value, dict):
+            yield from (_thing(repr(text), text, None) for text in value if isinstance(text, str))
+        elif inspect.isclass(value) and issubclass(value, enum.Enum):
+            yield from _inner_things(f"{name}.{key}", value)
+        elif inspect.isclass(holder) or (callable(value) and _is_users(value)):
+            yield _thing(f"{name}.{key}", key, getattr(holder, key, None))
+
+
+def _thing(expression: str, name: str, value: Any) -> dict[str, Any]:
+    parameters = parameters_of(value) if callable(value) else None
+    return {"expression": expression, "name": name, "parameters": parameters}
+
+
+def parameters_of(function: Any) -> list[dict[str, Any]]:
+    """The fields of each `Parameter`; *args and **kwargs are left out."""
+    if inspect.isclass(function):  # a constructor that only hands on its arguments names none
+        for base in function.__mro__[:-1]:
+            if "__init__" in vars(base) and (named := parameters_of(vars(base)["__init__"])[1:]):
+                return named
+            if "__init__" in vars(base) and not _is_open(vars(base)["__init__"]):
+                break
+        return []
+    try:
+        parameters = inspect.signature(function).parameters.values()
+    except (TypeError, ValueError):  # compiled code need not state them
+        return []
+    return [
+        {"name": p.name, "required": p.default is p.empty, "default": _plain(p.default)}
+        for p in parameters
+        if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)
+    ]
+
+
+def _is_open(function: Any) -> bool:
+    return inspect.isfunction(function) and inspect.getfullargspec(function).varkw is not None
+
+
+def _plain(default: Any) -> Any:
+    """A default as plain data, or Ellipsis for any other object."""
+    if default is inspect.Parameter.empty or default is None:
+        return None
+    if isinstance(default, np.generic):
+        return default.item()
+    if type(default) in (tuple, list):
+        return tuple(_plain(item) for item in default)
+    if type(default) is dict:
+        return {str(key): _plain(item) for key, item in default.items()}
+    return default if type(default) in (bool, int, float, str) else ...

@@ -1,0 +1,164 @@
+"""Try a call for `qp-svm init`, and give all the numbers that the solver then holds or returned.
+
+Calls and readings are Python source, with `_C` for the placeholder {C}.
+"""
+
+from __future__ import annotations
+
+import copy
+import inspect
+import random
+import re
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from .arguments import evaluate
+from .arrays import to_array
+from .errors import describe_error
+
+_MAX_DEPTH = 3
+_MAX_TUPLE = 8  # a longer list is a history, and holds no part of the answer
+_MAX_CELLS = 2000
+_GETTER = re.compile(r"get_?(?!params|metadata)\w+|w|b|weights?|bias|intercept|alphas?", re.I)
+
+
+class Trainer:
+    """Keeps each trained model under a key, so that its ways to predict can be tried later."""
+
+    def __init__(self, module: ModuleType) -> None:
+        self._module = module
+        self._scopes: dict[str, dict[str, Any]] = {}
+
+    def answer(self, key: str, action: str, request: dict[str, Any]) -> dict[str, Any]:
+        try:
+            return getattr(self, action)(key, **request)
+        except (Exception, SystemExit) as error:
+            return {"status": "error", **describe_error(error)}
+
+    def train(
+        self,
+        key: str,
+        owner: str,
+        methods: list[str],
+        steps: list[dict[str, str]],
+        known: dict[str, Any],
+    ) -> dict[str, Any]:
+        """`steps` has the arguments of a function; or those of a constructor, and of its method."""
+        random.seed(0)
+        np.random.seed(0)
+        scope = self._scope(known)
+        first, last = ({n: eval(source, scope) for n, source in step.items()} for step in steps)
+        attributes = {name[1:]: first.pop(name) for name in list(first) if name[0] == "."}
+        target, start = getattr(self._module, owner), time.process_time()
+        if not methods:
+            model = returned = target(**first)
+        else:
+            model = _build(target, first)
+            for name, value in attributes.items():
+                setattr(model, name, value)
+            returned = getattr(model, methods[0])(**last)
+            for method in methods[1:]:
+                returned = getattr(model, method)()
+        seconds = time.process_time() - start
+        members = dict(members_of(model, "self")) if methods else {}
+        if not methods or returned is not model:
+            members.update(members_of(returned, "returned"))
+        self._scopes[key] = {**self._scope(known), "self": model, "returned": returned}
+        holder = {
+            "expression": "self" if methods else "returned",
+            "kind": type(model).__name__,
+            "functions": _functions_in(returned),
+        }
+        return {"members": members, "seconds": seconds, "holder": holder}
+
+    def predict(self, key: str, source: str, points: np.ndarray, K: np.ndarray) -> dict[str, Any]:
+        """What the expression gives: one number for each point."""
+        scope = {**self._scopes[key], "_points": points.copy(), "_K_points": K.copy()}
+        if re.search(r"\b_point\b", source):
+            each = [eval(source, {**scope, "_point": point}) for point in scope["_points"]]
+            values = np.array([_given(value).item() for value in each])
+        else:
+            values = _given(eval(source, scope)).ravel()
+        if len(values) != len(points):
+            raise ValueError(f"it gave {len(values)} values for {len(points)} points")
+        return {"values": values.astype(float)}
+
+    def _scope(self, known: dict[str, Any]) -> dict[str, Any]:
+        placeholders = {f"_{name}": f"_{name}" for name in known}
+        values = evaluate(placeholders, copy.deepcopy(known), self._module)
+        return {"np": np, **vars(self._module), **values}
+
+
+def _given(value: Any) -> np.ndarray:
+    if value is None:
+        raise ValueError("it returned None")
+    return to_array(value)
+
+
+def _build(target: Any, settings: dict[str, Any]) -> Any:
+    if inspect.isclass(target):
+        return target(**settings)
+    model = copy.deepcopy(target)
+    for name, value in settings.items():
+        setattr(model, name, value)
+    return model
+
+
+def _functions_in(returned: Any) -> list[str]:
+    """A solver may return its classifier as a function."""
+    held = _held(returned) if isinstance(returned, (tuple, Mapping)) else [("", returned)]
+    return [f"returned{step}" for step, value in held if inspect.isfunction(value)]
+
+
+def members_of(value: Any, expression: str, depth: int = 0) -> Iterator[tuple[str, np.ndarray]]:
+    """Attributes, properties, getters, and the items of tuples and dictionaries."""
+    if value is None or isinstance(value, (str, bytes, bool, np.bool_)):
+        return
+    is_tuple = isinstance(value, tuple) and depth == 0
+    array = None if is_tuple else _as_numbers(value)
+    if array is not None:
+        if array.size <= _MAX_CELLS:
+            yield expression, array
+    elif depth < _MAX_DEPTH and not inspect.isroutine(value) and not inspect.isclass(value):
+        for step, inner in _held(value):
+            yield from members_of(inner, expression + step, depth + 1)
+
+
+def _as_numbers(value: Any) -> np.ndarray | None:
+    if isinstance(value, Mapping):
+        return None
+    try:
+        return to_array(value)
+    except Exception:  # the user's own objects may raise anything
+        return None
+
+
+def _held(holder: Any) -> Iterator[tuple[str, Any]]:
+    if isinstance(holder, Mapping):
+        yield from ((f"[{key!r}]", holder[key]) for key in list(holder) if isinstance(key, str))
+    elif hasattr(holder, "_fields"):
+        yield from ((f".{key}", getattr(holder, key)) for key in holder._fields)
+    elif isinstance(holder, (tuple, list)):
+        if len(holder) <= _MAX_TUPLE:
+            yield from ((f"[{place}]", item) for place, item in enumerate(holder))
+    elif not inspect.ismodule(holder):
+        yield from _attributes(holder)
+
+
+def _attributes(holder: Any) -> Iterator[tuple[str, Any]]:
+    getters = []
+    for key in dir(holder):
+        if not key.startswith("__") and key.isidentifier():
+            with suppress(Exception):  # such as a property for the linear kernel alone
+                value = getattr(holder, key)
+                if inspect.ismethod(value) and _GETTER.fullmatch(key):
+                    getters.append((key, value))
+                yield f".{key}", value
+    for key, getter in getters:  # last, since one might change the model
+        with suppress(Exception):
+            yield f".{key}()", getter()
