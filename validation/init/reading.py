@@ -76,6 +76,14 @@ class Candidate:
     values: list[np.ndarray]  # for each fit: g at the points, or b
     is_named: bool = False
 
+    @property
+    def part(self) -> str:
+        return self.parts[0][0]
+
+    @property
+    def expression(self) -> str:
+        return self.parts[0][1]
+
 
 @dataclass(frozen=True)
 class Reading:
@@ -85,7 +93,8 @@ class Reading:
     f: list[np.ndarray] = field(default_factory=list)  # at each fit's points
     distance: float = math.inf  # of g from the optimum's
     b_distance: float = 0.0
-    rivals_for_b: tuple[str, ...] = ()  # members that may be b, where only the author can say
+    # For a part, other members that may be it. Only the author can say.
+    rivals: dict[str, list[str]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -125,12 +134,12 @@ def read(fits: Sequence[Fit], outputs: Sequence[Output], hints: Hints) -> Readin
     chosen += _other_form(g, slopes, fits, hints)
     return Reading(
         parts={part: expression for c, _ in chosen for part, expression in c.parts},
-        evidence={c.parts[0][0]: evidence for c, evidence in chosen},
-        members={c.parts[0][0]: c.member for c, _ in chosen},
+        evidence={c.part: evidence for c, evidence in chosen},
+        members={c.part: c.member for c, _ in chosen},
         f=_sum(g, b),
         distance=distance(g.values, fits),
         b_distance=_b_distance(b, fits) if b.parts or follows else 0.0,
-        rivals_for_b=_rivals(g, b, follows, offsets, hints),
+        rivals={"b": _rivals_of_b(b, follows, offsets, hints), g.part: _rivals_of_g(g, slopes)},
     )
 
 
@@ -200,7 +209,7 @@ def _rank(
 
 
 def _is_likely(g: Candidate, fits: Sequence[Fit]) -> bool:
-    is_negated = g.parts[0][1].startswith("-")
+    is_negated = g.expression.startswith("-")
     return not is_negated and (g.is_named or distance(g.values, fits) < _ROUGHLY)
 
 
@@ -208,7 +217,7 @@ def _may_be_b(b: Candidate, fits: Sequence[Fit], hints: Hints) -> bool:
     """Where no prediction shows it. A b of the wrong sign is a bug, unless it is subtracted."""
     if not b.parts:
         return True
-    name, is_negated = hints.name_of(b.member), b.parts[0][1].startswith("-")
+    name, is_negated = hints.name_of(b.member), b.expression.startswith("-")
     if is_negated and part_of(name) == "b" and name not in hints.subtracted:
         return False
     return b.is_named or _b_distance(b, fits) < NEAR
@@ -228,7 +237,7 @@ def _other_form(
     """α beside w, or w beside α: all that a solver hands out is judged."""
     places = [k for k, fit in enumerate(fits) if fit.sample.problem.kernel == "linear"]
     linear = [fits[k] for k in places]
-    is_w = g.parts[0][0] == "w"
+    is_w = g.part == "w"
     others = slopes if is_w else _slopes(linear, hints)
 
     def agrees(other: Candidate) -> bool:
@@ -237,10 +246,10 @@ def _other_form(
 
     def is_handed_out(other: Candidate) -> bool:
         is_filled = any(np.ptp(fit.members[other.member]) != 0 for fit in linear)
-        is_plain = "._" not in other.member and not other.parts[0][1].startswith("-")
+        is_plain = "._" not in other.member and not other.expression.startswith("-")
         return other.is_named and is_plain and is_filled
 
-    others = [other for other in others if (other.parts[0][0] == "w") != is_w]
+    others = [other for other in others if (other.part == "w") != is_w]
     others = [other for other in others if agrees(other) or is_handed_out(other)]
     if not others:
         return []
@@ -253,9 +262,17 @@ def _other_form(
     return [(replace(other, parts=other.parts[:1]), DIFFERS)]
 
 
-def _rivals(
-    g: Candidate, b: Candidate, follows: bool, offsets: list[Candidate], hints: Hints
-) -> tuple[str, ...]:
+def _rivals_of_g(g: Candidate, slopes: list[Candidate]) -> list[str]:
+    """A private w or α must not hide a public one that differs."""
+    if "._" not in g.member:
+        return []
+    public = [c for c in slopes if c.is_named and c.part == g.part and "._" not in c.member]
+    public = [c for c in public if np.ptp(c.values[0]) > 0]
+    alike = {c.member for c in public if np.allclose(c.values[0], g.values[0], atol=NEAR)}
+    return sorted({c.member for c in public} - alike)
+
+
+def _rivals_of_b(b: Candidate, follows: bool, offsets: list[Candidate], hints: Hints) -> list[str]:
     """Other numbers that the solver hands out, and that may be a b which differs from this one."""
 
     def is_rival(other: Candidate) -> bool:
@@ -267,7 +284,7 @@ def _rivals(
         return part_of(name) == "b" or not (b.parts or follows)
 
     members = (other.member for other in offsets if other.member != b.member and is_rival(other))
-    return tuple(dict.fromkeys(members))
+    return list(dict.fromkeys(members))
 
 
 def _offsets(fits: Sequence[Fit], hints: Hints) -> list[Candidate]:
@@ -294,7 +311,7 @@ def _offsets_for(g: Candidate, offsets: list[Candidate], fits: Sequence[Fit]) ->
     """With no b at all, too; and with the spare entry of a w that has one too many."""
     spare = {"[:-1]": -1, "[1:]": 0}
     for ending, place in spare.items():
-        if g.parts[0][1].endswith(ending):
+        if g.expression.endswith(ending):
             values = [fit.members[g.member].ravel()[place] for fit in fits]
             expression = f"np.ravel({g.member})[{place}]"
             return _with_either_sign("b", expression, g.member, values, True) + offsets

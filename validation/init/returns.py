@@ -51,11 +51,14 @@ def returns_of(trial: Trial, is_regressor: bool) -> tuple[list[Line], list[Doubt
             f"it is meant to be {part}, write it. If it is something else, remove the line."
         )
         doubts.append(Doubt(question, Line(part, UNANSWERED), part))
-    if reading.rivals_for_b:
-        sources = [*filter(None, [reading.parts.get("b")]), *reading.rivals_for_b]
-        question = f"Which is b in f = w·x + b: {' or '.join(sources)}? Write that one"
-        question += "." if "b" in reading.parts else ", or remove the line if it has no b."
-        doubts.append(Doubt(question, Line("b", UNANSWERED), "b"))
+    for part, rivals in reading.rivals.items():
+        if rivals and part in reading.parts:
+            question = f"Which is {part}: {' or '.join([reading.parts[part], *rivals])}? Write it."
+        elif rivals:
+            question = f"Is b {' or '.join(rivals)}? Write it, or remove the line if it has no b."
+        else:
+            continue
+        doubts.append(Doubt(question, Line(part, UNANSWERED), part))
     own_lines, own_doubts = _ways_to_predict(trial, is_regressor)
     lines += own_lines
     if factor := _textbook_factor(trial):
