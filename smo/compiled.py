@@ -112,7 +112,7 @@ def _let_loops_call(name: Loop, function: Loop, options: dict[str, Any]) -> None
 
     @cache
     def translated(arguments: tuple[Any, ...]) -> Any:
-        flags = compiler.Flags()
+        flags: Any = compiler.Flags()
         target.options.parse_as_flags(flags, _OPTIONS | options | {"nopython": True})
         flags.no_compile = flags.no_cpython_wrapper = True
         flags.fastmath = options.get("fastmath", False)  # or it would be the caller's

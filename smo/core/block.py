@@ -14,7 +14,7 @@ from smo.kernels.gram import Gram
 from smo.kernels.lanes import MOST_LANES, aligned
 from smo.kernels.panels import Packed, fill_rows, nothing_packed
 
-_nothing_packed: Callable[[Precision], Packed] = cache(nothing_packed)
+_nothing_packed: Callable[..., Packed] = cache(nothing_packed)
 
 
 class Block(NamedTuple):
