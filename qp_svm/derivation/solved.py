@@ -59,7 +59,7 @@ class Solved(Values):
 
     def w_times(self, i: int) -> Number:
         """w·x_i."""
-        product = (self.f[i] - self.b) * self.scale
+        product: Any = (self.f[i] - self.b) * self.scale
         if self.truth.exact or abs(product) > 2 * self.truth.decision_error * self.scale:
             return product
         return 0

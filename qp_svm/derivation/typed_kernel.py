@@ -214,7 +214,7 @@ def _complete_squares(A: Objects) -> tuple[list[tuple[Any, Objects]], Objects | 
         if not (diagonal > 0).any():
             break
         # The smallest entry most often leaves whole numbers.
-        k = min(np.flatnonzero(diagonal > 0), key=diagonal.__getitem__)
+        k = int(min(np.flatnonzero(diagonal > 0), key=diagonal.__getitem__))
         weight, row = rest[k, k], rest[k] / rest[k, k]
         squares[k] = weight, row
         used = np.flatnonzero(row != 0)

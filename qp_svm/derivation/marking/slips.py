@@ -11,7 +11,7 @@ from qp_svm.derivation.marking import guesses
 from qp_svm.derivation.marking.key import Key
 from qp_svm.derivation.marking.messages import Slip, familiar, more_wrong
 from qp_svm.derivation.marking.reading.work import Work
-from qp_svm.derivation.marking.steps import MATRICES
+from qp_svm.derivation.marking.steps import MATRICES, size_of
 from qp_svm.derivation.setting import named
 from qp_svm.display.numbers import number, points_text
 
@@ -59,7 +59,7 @@ def _digits(key: Key, work: Work, step: str) -> Iterator[Slip]:
     numbers = work.numbers[step]
     if key.accepts(step, [x.rounded for x in numbers]):
         yield familiar("more-digits")
-    room = _CLOSE * max(abs(x.value) for x in numbers)
+    room = _CLOSE * size_of(step, (x.value for x in numbers))
     # Twice the radius takes in a decimal that is cut short, as 0.66 is for 2/3.
     blurred = [x if x.is_rational else x.widened(max(room, x.radius)) for x in work.reals(step)]
     if step not in MATRICES and key.accepts(step, blurred):

@@ -3,6 +3,8 @@
 import difflib
 import math
 import re
+from collections.abc import Iterable
+from fractions import Fraction
 from typing import NamedTuple
 
 from qp_svm.data.spelling import GREEK, respell
@@ -43,8 +45,8 @@ _OTHER_NAMES = {
     "w": "θ ω weights weight weightvector normalvector",
     "b": "w0 θ0 β0 ω0 bias biasterm intercept offset",
     "b_interval": "intervalofb",
-    "support_vectors": "support sv svs supportvector",
-    "slack": "ξ ζ slacks slackvariables",
+    "support_vectors": "support sv svs sv's s.v. supportvector",
+    "slack": "ξ ζ ε slacks slackvariables",
     "margin": "geometricmargin halfwidth 1/‖w‖ frac{1}{‖w‖}",
     "width": "marginwidth widthofmargin fullwidth totalwidth fullmargin totalmargin "
     "2/‖w‖ frac{2}{‖w‖}",
@@ -57,7 +59,7 @@ _BY_NAME = {
     for step, others in _OTHER_NAMES.items()
     for name in (step.lower().replace("_", ""), *others.split())
 }
-_ENTRY_LETTERS = {"alpha": "aαλ", "w": "wθβω", "slack": "ξζ"}
+_ENTRY_LETTERS = {"alpha": "aαλ", "w": "wθβω", "slack": "ξζε"}
 _FILLERS = re.compile(
     r"\b(?:the|optimal|opt|star|final|so|hence|thus|and|(?:min|max)(?:imi[sz]e)?)\b"
 )
@@ -129,6 +131,8 @@ def _with_brackets(name: str, inside: str) -> Target | None:
             if in_order:
                 return Target(step)
         return None
+    if inside.isdecimal() and (entry := _plain(name + inside)) and entry.entry is not None:
+        return entry  # α(2), or α[2]
     if len(name) > 1 or max(map(len, listed)) > 3:  # the brackets hold a remark
         return _plain(name)
     if name not in "qk" and all(x[0] in _ENTRY_LETTERS["alpha"] for x in listed):
@@ -188,3 +192,12 @@ def titles(steps: list[str]) -> str:
     """Such as "α, w and b"."""
     *others, last = (STEPS[step] for step in steps)
     return f"{', '.join(others)} and {last}" if others else last
+
+
+def size_of(step: str, values: Iterable[Fraction]) -> Fraction:
+    """What an error in a step is compared with: its largest number.
+
+    For b and the slacks it is at least 1, since they are parts of y f(x) = 1.
+    """
+    largest = max(abs(value) for value in values)
+    return max(largest, Fraction(1)) if step in ("b", "b_interval", "slack") else largest

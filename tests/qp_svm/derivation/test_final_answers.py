@@ -28,6 +28,7 @@ RIGHT = {
         The bias comes out as -2. | b (from point 1) = -2 | b = 1 - 1/2 (w1 + w2) 6 = -2 | ## Bias⏎-2
         b = y_1 - w^T x_1⏎  = 1 - 3⏎  = -2 | b = 3⏎Oops, I mean⏎b = -2 | b = -2⏎Check: w·x1 + b = 1
         b = -2⏎If b = 0, point 3 is misclassified | b = -2⏎Working:⏎b = -23/13 | \boxed{b = -\frac{4}{2}}
+        b = 2⏎EDIT: b = -2 | b = -2 (x1 or x3, both give -2) | b = -2.0000000000000058 | b = -2 I think
         b = -2 (the same from points 1 and 3) | b: 3/2 + 3/2 + b = 1⏎b = -2 | b = -2.00 (2 dp)
     """,
     "alpha": r"""
@@ -36,6 +37,7 @@ RIGHT = {
         alpha = (3/2, -1, 1/2)⏎That is not allowed.⏎alpha = (1/4, 0, 1/4) | alpha = (a1 = 1/4, a2 = 0, a3 = 1/4)
         alpha = (1/4, 0, 1/4)⏎alpha = 0 for point 2 because it is outside | a1 = 1/4 > 0⏎a2 = 0⏎a3 = 1/4 > 0
         - α1 = 0.25⏎- α2 = 0 (not a support vector)⏎- α3 = 0.25 | alpha1 = 1/4⏎alpha3 = 1/4⏎all other alphas are zero
+        alpha <- c(.25, 0, .25) | alpha[1] = alpha[3] = .25, alpha[2] = 0 | alpha = [0.25 2.3e-17 0.25]
         alpha = (1/4, 0, 1/4)  sum of alpha*y is 0 ✓
         The Lagrange multipliers are (1/4, 0, 1/4). | alpha = (1/4, 0, 1/4) (0.25, 0, 0.25) | alpha values: 1/4, 0, 1/4
     """,
@@ -48,6 +50,7 @@ RIGHT = {
         margin = 1.414... | margin = 1.41 units | margin = sqrt(2) (1.414) | margin = √2 (≈ 1.41) | margin = 1.41…
         margin = √2, about 1.41 | margin = √2 or 1.41 | margin = √2 (approx. 1.414) | margin = 1/||w||⏎margin = √2
         The margin is therefore 1/||w|| = 1.414. | margin = √2 ≈ 1.415 | margin = √2⏎margin ≈ 1 .41 (rounded)⏎margin = √2
+        ||w|| = 0.707 so margin = 1.41 | margin = 1/0.71 = 1.408 | It has a margin of root 2.
         margin γ = 1.41 | M = 1/||w|| = 1.41 | margin = 1.41 (not 2.83) | margin = about 1.41 | margin: ||w|| = 0.707⏎1/||w|| = 1.41
         margin = 1.41 (so the width is 2.83) | margin = 1.41⏎Point 2 has functional margin = 1.5 | margin = 1 over ||w|| = 1.41
     """,
@@ -66,6 +69,7 @@ RIGHT = {
         dual = {D} s.t. a1 + a2 = a3, a1, a2, a3 >= 0 | dual = {D} subject to sum a_i y_i = 0 and a_i >= 0 for all i
         dual = min {D}⏎s.t. 2a3 - 2a1 - 2a2 = 0⏎a1 ≥ 0, a2 ≥ 0⏎18a1 + 21a2 - 6a3 = 1 | dual = {D}, y^T a = 0, a ≥ 0
         dual = 4a1^2 + 6.5a2^2 + 10a1a2 - 2a1 - 2a2 s.t. a1, a2 ≥ 0 | dual = {D} s.t. \sum_{{i=1}}^3 \alpha_i y_i = 0, \alpha_i \ge 0, i = 1, 2, 3
+        dual = {D}⏎subject to:⏎- a1 + a2 - a3 = 0⏎- a_i ≥ 0 | dual = {D}⏎a3 = a1 + a2⏎a ≥ 0
         dual = {D}⏎Constraints: 0 <= a1, a2, a3; a3 = a1 + a2 | dual = {D}⏎D = -1/4
     """,
 }
@@ -102,10 +106,12 @@ REVIEW = {
         a1 = 3/2, a2 = -1, a3 = 1/2⏎a2 = 0, a1 = 1/4⏎a3 = a1
     """,
     "support_vectors": r"""
-        sv = 1, 3 and maybe 2 | sv = all except 2 | The support vectors are the first and the last
+        sv = 1, 3 and maybe 2 | sv = all except 2 | The support vectors are the two that are nearest
+        free support vectors: 1⏎bounded support vectors: 3
         sv = 1 on the positive side, 3 on the negative | sv = 0, 2 | Points 1 and 3 lie on the margin
     """,
     "dual": rf"""
+        dual = {D}⏎a1 + a2 + a3 = 0⏎a ≥ 0
         dual = {D} s.t. a1 + a2 = a3, a > 0 | dual = {D} s.t. the usual | dual = {D}⏎D = 4a1^2 - 2a1
     """,
 }

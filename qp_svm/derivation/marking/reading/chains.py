@@ -3,11 +3,15 @@
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 
 from qp_svm.derivation.algebra import Budget
-from qp_svm.derivation.marking.reading.brackets import depths, split_outside_brackets
+from qp_svm.derivation.marking.reading.brackets import (
+    depths,
+    split_outside_brackets,
+    up_to_its_closer,
+)
 from qp_svm.derivation.marking.reading.remarks import WORD, Doubt, doubts_from, without_references
 from qp_svm.derivation.marking.reading.written import Written, read_numbers
 from qp_svm.errors import BadInput, TooLarge
@@ -28,8 +32,9 @@ _MATHEMATICS = re.compile(
     r"(?:frac|exp(?!\w)|e(?=[\^\d)]|[-+]\d)|\^\{?T\}?|[\d\s.,;+\-*/^√‖(){}\[\]'])*", re.IGNORECASE
 )
 _ARITHMETIC_IN_WORDS = re.compile(
-    r"\W*(?:over|times|plus|minus|divided|multiplied|scaled|squared|root|square|dot|norm|half"
-    r"|halves|thirds?|quarters?|and a|by|pi)\b",
+    r"\W*(?:over|times|plus|minus|divided|multiplied|scaled|squared|root|square|dot"
+    r"|norm|and a|pi)\b"
+    r"| (?:half|halves|thirds?|quarters?)\b",
     re.IGNORECASE,
 )
 _SYMBOL = re.compile(
@@ -57,6 +62,8 @@ def read_chain(text: str, shape: tuple[int, ...], budget: Budget) -> Chain:
     budget.spend(len(text) // 8)
     text = _OPENING_WORDS.sub("", _EQUALS_IN_WORDS.sub(" ≈ ", text))
     text = re.sub(r"(?<=[)\]])\.?T\b", "", text)  # a transpose
+    if shape:  # "1/4, 0 and 1/4"
+        text = re.sub(r"(?<=\d),? and (?=-?[\d.])", ", ", text)
     members = [x for x in split_outside_brackets("[=≈]", text) if x.strip()] or [text]
     budget.spend(10 * len(members))
     values: list[tuple[str, list[Written]]] = []
@@ -77,7 +84,10 @@ def read_chain(text: str, shape: tuple[int, ...], budget: Budget) -> Chain:
             remark = "=".join([remark, *members[place:]])
             break
     numbers, doubts = _settled(values)
-    return Chain(numbers, working, doubts + doubts_from(remark))
+    repeated = [all(map(agree, numbers, x)) for x in numbers_within(remark[:300], shape, budget)]
+    if not (repeated and all(repeated)):
+        doubts += doubts_from(remark)
+    return Chain(numbers, working, doubts)
 
 
 def _why_unread(members: list[str], error: BadInput) -> BadInput:
@@ -91,6 +101,7 @@ def _split_remark(member: str) -> tuple[str, str]:
     """The mathematics at the start, and the words that follow it, if those are a remark."""
     member = member.strip()
     end = len(found[0]) if (found := _MATHEMATICS.match(member)) else 0
+    end = len(split_outside_brackets(r"[,;] ?‖| -- ", member[:end])[0])
     depth = depths(member[:end])
     end = max(k for k in range(end + 1) if depth[k] == 0)  # a remark may open a bracket
     head = member[:end].rstrip(" ,;\n")
@@ -104,9 +115,9 @@ def _split_remark(member: str) -> tuple[str, str]:
 
 def _is_a_remark(head: str, rest: str) -> bool:
     words = rest.lstrip(" -\n")
-    if _ARITHMETIC_IN_WORDS.match(rest) and not re.match(r"\W*by ", rest):
+    if not words or _ARITHMETIC_IN_WORDS.match(rest):
         return False
-    if words[0] in ",;" or (head.endswith(".") and rest[0].isspace()):
+    if words[0] in ",;" or rest.startswith(" -- ") or (head.endswith(".") and rest[0].isspace()):
         return True
     if words[0] in "([":
         return bool(WORD.search(words) or re.search(r"[=≈<>≤≥?!]|^\([xp]\d+\)", words))
@@ -139,7 +150,12 @@ def _settled(values: list[tuple[str, list[Written]]]) -> tuple[list[Written], li
             if _is_arithmetic(text):
                 return numbers, [Doubt(cause, if_wrong=False, if_right=True)]
             return numbers, [Doubt(cause, earlier, if_right=True)]
-        numbers = list(map(more_precise, numbers, earlier))
+        if re.fullmatch(r"[12] ?/ ?\d*\.\d{2,}", text.strip()) and numbers[0].real.meets(
+            earlier[0].itself
+        ):
+            numbers = [replace(numbers[0], real=earlier[0].real)]  # 1/0.894 carries its rounding on
+        else:
+            numbers = list(map(more_precise, numbers, earlier))
     return numbers, []
 
 
@@ -167,4 +183,6 @@ def numbers_within(
     for run in _MATHEMATICS.finditer(without_references(prose)):
         if re.search(r"\d", run[0]):
             with suppress(BadInput):
-                yield read_numbers(run[0].strip(" ,;").lstrip("'. "), shape, budget)
+                yield read_numbers(
+                    up_to_its_closer(run[0].lstrip("'.,;) ")).rstrip(" ,;("), shape, budget
+                )

@@ -23,6 +23,7 @@ from qp_svm.errors import BadInput
 from qp_svm.problem import Problem
 
 _BLANK = re.compile(r"(?:[\s?.,;:_()\[\]{}-]|null|None|min|s\.t|= ?0)*")
+_C_ALONE = re.compile(r"((?:^|[(\[,=]) ?)C(?= ?(?:[,;)\]=]|$))")  # as in α = (C, 0, C)
 _OVER_NORM = re.compile(r"(?:^|\()(?:([12])/|frac\{([12])\})[({]?(?:‖w\*?‖|norm\(w\))[)}]*$")
 
 
@@ -61,18 +62,20 @@ def read_claim(problem: Problem, statement: Statement, budget: Budget) -> Claim:
     shape = shape_of(problem, step)
     budget.spend(math.prod(shape) // 8)
     if isinstance(value, str):
-        return _from_text(statement, shape, budget)
+        if step == "alpha" and problem.exact.C is not None:
+            value = _C_ALONE.sub(rf"\g<1>{problem.exact.C}", value)
+        return _from_text(statement, value, shape, budget)
     if statement.target.entry is not None:
         raise BadInput(f"entry {statement.target.entry} must be one number")
     return Claim(statement, dict(enumerate(_from_json(value, shape, budget))))
 
 
-def _from_text(statement: Statement, shape: tuple[int, ...], budget: Budget) -> Claim:
-    step, members = statement.target.step, re.split("[=≈]", statement.value)
+def _from_text(statement: Statement, text: str, shape: tuple[int, ...], budget: Budget) -> Claim:
+    step, members = statement.target.step, re.split("[=≈]", text)
     if statement.sign != "=" and members[1:] and _is_about_something_else(step, members[0]):
         raise OnlyWorking
     entries = _entries(statement, members[:-1], math.prod(shape))
-    chain = read_chain(statement.value, () if entries else shape, budget)
+    chain = read_chain(text, () if entries else shape, budget)
 
     def by_place(numbers: list[Written]) -> dict[int, Written]:
         return {entry - 1: numbers[0] for entry in entries} or dict(enumerate(numbers))

@@ -20,9 +20,10 @@ from qp_svm.derivation.marking.reading.written import (
     INFINITY,
     Written,
     read_number,
+    with_float_noise,
     without_coarse_roundings,
 )
-from qp_svm.derivation.marking.steps import FORMULAS, shape_of
+from qp_svm.derivation.marking.steps import FORMULAS, shape_of, size_of
 from qp_svm.errors import BadInput, TooLarge
 from qp_svm.problem import Problem
 
@@ -144,7 +145,12 @@ def _from_other_claims(
             if not (claim.is_whole or later.is_whole):
                 other |= later.values
         may_be_final = k > min(rivals) and claim.statement.weight == Weight.MENTIONED
+        may_be_final &= bool(claim.statement.name)  # a bare equation may be a margin's line
         yield Doubt("it is given two different values", other, if_right=may_be_final)
+        if claims[min(rivals)].statement.weight != Weight.STATED:
+            yield Doubt("it is mentioned with different values, and not stated as the answer")
+    if all(claims[k].statement.weight == Weight.SUPPOSED for k in chosen.values()):
+        yield Doubt("it is only mentioned in passing, and not stated as the answer")
 
 
 def _replaces(later: Claim, earlier: Claim) -> bool:
@@ -190,4 +196,5 @@ def _in_order(step: str, values: dict[int, Written], count: int) -> list[Written
     numbers = [values[place] for place in range(count)]
     if step not in ("margin", "width") and any(x is INFINITY for x in numbers):
         raise BadInput("it must be finite")
-    return without_coarse_roundings(numbers)
+    numbers = without_coarse_roundings(numbers)
+    return with_float_noise(numbers, size_of(step, (x.value for x in numbers)))

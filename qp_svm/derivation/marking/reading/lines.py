@@ -141,4 +141,6 @@ def _table_row(line: str) -> str:
 
 def _one_spelling(text: str) -> str:
     text = respell(_ELLIPSIS.sub("...", _ARROW.sub(" → ", text)))
+    text = re.sub(r"(?m)^(\w+) *<- *(?:c(?=\())?", r"\1 = ", text)  # as R writes it
+    text = re.sub(r"\b(?:square )?root(?: of)? ?(?=[\d(])", "√", text)
     return re.sub(" +", " ", text.replace("**", "").replace('"', ""))

@@ -9,7 +9,8 @@ from qp_svm.data.spelling import GREEK
 # A word of prose, as against a symbol or the name of a function.
 WORD = re.compile(
     rf"(?<![a-z_\\])(?!frac|exp\b|sum|sign\b|sgn|{'|'.join(GREEK)})"
-    r"(?:[a-z]{3}|(?:a[st]|b[ey]|i[fnst]|no|o[fknr]|so|to|up|we|dp|sf)\b|i\.e|d\.p|s\.f)|[^\x00-\u03ff\W]",
+    r"(?:[a-z]{3}|(?:a[st]|b[ey]|i[fnst]|no|o[fknr]|so|to|up|we|my|dp|sf)\b"
+    r"|i [a-z]{2}|i'[md]|i\.e|d\.p|s\.f)|[^\x00-\u03ff\W]",
     re.IGNORECASE,
 )
 # Numbers that are no value: of a point, of a part of the sheet, of decimal places, of a year.
@@ -21,7 +22,7 @@ _REFERENCES = re.compile(
 )
 _TAKES_BACK = re.compile(
     r"\b(?:or|maybe|perhaps|possibly|either|actually|should (?:be|have)|i meant?|oops|wait"
-    r"|correction|make that|also|too)\b",
+    r"|correction|make that)\b",
     re.IGNORECASE,
 )
 _GIVES_UP = re.compile(

@@ -21,19 +21,25 @@ def _pattern(text: str) -> re.Pattern[str]:
 
 
 _BULLET = re.compile(
-    r"^(?:(?:--|[-+>→]) +|\* *|\\item *|\(?(?:[a-z]|[ivx]{2,4}|Q?\d{1,2}[a-z]?)[.)] +)+"
+    r"^(?:(?:--|[-+>→]) +|\* *|\\item *|\(?(?:[a-z]|[ivx]{2,4}|Q?\d{1,2}[a-z]?)(?:\. +|\) *))+"
 )
 _SIGN = _pattern(
     r"[=:≈∈→]|\b(?:is|are|was|were|equals?|becomes|should be|to be|in(?= [\[(])"
-    r"|(?:comes|came|works) out (?:as|to be|to|at))\b"
+    r"|of(?= (?:about )?[-\d(√])|(?:comes|came|works) out (?:as|to be|to|at))\b"
 )
 _CONCLUDES = _pattern(
     r"(?:→|\b(?:so|thus|hence|therefore|then|gives?|giving|get|got|obtain|yields|set|answers?|result"
-    r"|final(?:ly)?|actually|correct(?:ion|ed)))[ ,:]*(?:(?:we have|that|the|is) *)*$"
+    r"|final(?:ly)?))[ ,:]*(?:(?:we have|that|the|is) *)*$"
 )
+_CORRECTS = _pattern(
+    r"\b(?:actually|correct(?:ion|ed)|final|edit|update|sorry|oops|should be|i meant?)\b"
+)
+_LINKS = _pattern(r"(?:(?:so|hence|thus|and|the) +)*")
+_TRAILING_LINKS = _pattern(r"(?: (?:so|hence|thus|then|and|the|with))+ *$")
 _SUPPOSES = _pattern(
     r"\b(?:if|unless|suppose|assum\w+|would|try|tried|trying|guess|check\w*|verif\w+|note"
-    r"|originally|initially|unconstrained|normali[sz]ed|(?:re)?scaled|unit|functional)\b"
+    r"|originally|initially|unconstrained|normali[sz]ed|(?:re)?scaled|unit|functional|earlier"
+    r"|previous\w*|free|bounded|non|number of|half)\b"
 )
 _ASIDE = _pattern(
     r"\W*(?:my |rough |sanity )?(?:working|work|check|verification|note|scratch)\w*\W*"
@@ -156,8 +162,10 @@ def _as_one(group: list[Line]) -> Line:
 def _continuation(last: Statement, line: Line, after_gap: bool) -> str:
     """The text of a line that is more of the statement above it, and otherwise ""."""
     text, above, step = line.text, last.value.strip(" :\n"), last.target.step
-    if text[0] in "=≈" or (step == "dual" and _adds_constraints(above, text, after_gap)):
+    if text[0] in "=≈":
         return text
+    if step == "dual" and above and (more := _more_constraints(above, text, after_gap)):
+        return more
     if any(statement.name for statement in statements_on(line)):
         return ""
     if step == "support_vectors":  # a list under its heading
@@ -177,11 +185,15 @@ def _goes_on(target: Target, above: str, text: str) -> bool:
     return wants_more and bool(_NUMBERS.fullmatch(text))
 
 
-def _adds_constraints(above: str, text: str, after_gap: bool) -> bool:
-    text = _BULLET.sub("", text)
-    if found := CONSTRAINTS.match(text):
-        return found[0].lower() not in ("with", "where") or is_a_constraint(text[found.end() :])
-    return bool(CONSTRAINTS.search(above)) and not after_gap and is_a_constraint(text)
+def _more_constraints(above: str, text: str, after_gap: bool) -> str:
+    """A line below a dual, if it holds constraints. "with" joins those that may be working."""
+    bare = _BULLET.sub("", text)
+    if found := CONSTRAINTS.match(bare):
+        is_plain = found[0].lower() not in ("with", "where")
+        return bare if is_plain or is_a_constraint(bare[found.end() :]) else ""
+    if after_gap or not is_a_constraint(bare):
+        return ""
+    return text if bare == text and CONSTRAINTS.search(above) else f"with {bare}"
 
 
 def statements_on(line: Line) -> list[Statement]:
@@ -210,7 +222,8 @@ def _with_signs(text: str, line: Line) -> Iterator[Statement]:
                 raise TooLarge(f"a line has more than {MAX_LINES:,} things to mark")
             if not is_aside:
                 if running and current:
-                    running.value = up_to_its_closer(text[current.sign.end() : name.start])
+                    value = up_to_its_closer(text[current.sign.end() : name.start])
+                    running.value = value[:-40] + _TRAILING_LINKS.sub("", value[-40:])
                 current, running = name, statement
         previous_end = sign.end()
     yield from found
@@ -231,6 +244,7 @@ def _name_before(text: str, earliest: int, sign: re.Match[str]) -> _Name | None:
         if not begins or text[start] == " " or "\n" in words or open_brackets(words):
             continue
         if target := target_of(words) or target_in_words(words):
+            start += len(links[0]) if (links := _LINKS.match(words)) else 0
             if sign[0].lower() in ("∈", "in"):
                 return _Name(Target("b_interval"), start, sign) if target.step == "b" else None
             return _Name(target, start, sign)
@@ -264,12 +278,14 @@ def _statement(text: str, name: _Name, line: Line, previous: Statement | None) -
     words = text[name.start : name.sign.start()].strip()
     lead = text[max(0, name.start - 200) : name.start]
     sentence = re.split(r"[.!?] ", lead)[-1]
-    is_listed = previous and re.search(r"(?:[\d,;()\[\]{}]|\band) *$", lead)
-    if _SUPPOSES.search(sentence + words):
+    is_listed = previous and re.search(r"(?:[\d,;()\[\]{}]|\band) *(?:the )?$", lead)
+    if _SUPPOSES.search(sentence) or name.sign[0] == "of":
         weight = Weight.SUPPOSED
+    elif _CORRECTS.search(sentence + words):
+        weight = Weight.STATED
     elif target_of(words) is None or WORD.search(words.partition("(")[2]):
         weight = Weight.MENTIONED
-    elif not sentence.strip("{ ") or _CONCLUDES.search(sentence):
+    elif _LINKS.fullmatch(sentence.lstrip("{ ")) or _CONCLUDES.search(sentence):
         weight = Weight.STATED
     else:
         weight = previous.weight if previous and is_listed else Weight.MENTIONED

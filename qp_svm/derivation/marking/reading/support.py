@@ -6,7 +6,7 @@ from typing import Any
 from qp_svm.data.spelling import respell
 from qp_svm.derivation.algebra import Budget, Real
 from qp_svm.derivation.marking.reading.brackets import split_outside_brackets
-from qp_svm.derivation.marking.reading.remarks import WORD, Doubt, takes_back
+from qp_svm.derivation.marking.reading.remarks import WORD, Doubt
 from qp_svm.derivation.marking.reading.written import read_numbers, without_coarse_roundings
 from qp_svm.derivation.marking.steps import MAX_MATRIX_POINTS
 from qp_svm.display.numbers import points_text
@@ -18,6 +18,9 @@ _NAME = re.compile(
     r"|ind(?:ex|ices))(?![a-z])\.?|\b(?:[xp]|i ?=) ?(?=\d)|#|(?<=\d)(?:st|nd|rd|th)\b",
     re.IGNORECASE,
 )
+_ORDINALS = ["first", "second", "third", "fourth", "fifth", "sixth"]
+_ORDINAL = re.compile(rf"\b(?:{'|'.join(_ORDINALS)})\b(?! (?:two|three|four|\d))", re.IGNORECASE)
+_ADDS = re.compile(r"\b(?:or|maybe|perhaps|possibly|also|plus|actually)\W{1,9}\d", re.IGNORECASE)
 _IN_BRACKETS = re.compile(r"[(\[][^()\[\]]*[)\]]")
 _A_LABEL = re.compile(r"[(\[] ?(?:[-+]1?|[xp]\d+) ?[)\]]")
 _LIST = re.compile(r"(?:frac|[-+\d\s.,;:=/√(){}\[\]])*")
@@ -34,6 +37,7 @@ def read_support(
     budget.spend(len(value) // 8)
     text = re.sub(r"\band\b|&|\n", ",", value.strip(" :\n"))
     text = re.sub(r"x(?:\^|_)[({]+(\d+)[)}]+", r"x\1", text)
+    text = _ORDINAL.sub(lambda word: str(_ORDINALS.index(word[0].lower()) + 1), text)
     first, *others = split_outside_brackets(_THAT_IS, text)
     if others and not re.search(r"[1-9]", first):  # "the points with α > 0: 1 and 3"
         text = ":".join(others)
@@ -50,7 +54,8 @@ def read_support(
     }
     if named <= rows and not re.search(r"\b(?:not|except)\b", text[len(listed) :][:12]):
         return rows, []
-    return rows, [Doubt("the words after the list name other points", if_right=takes_back(remark))]
+    adds = bool(_ADDS.search(remark))
+    return rows, [Doubt("the words after the list name other points", if_right=adds)]
 
 
 def _is_a_remark(bracket: str) -> bool:

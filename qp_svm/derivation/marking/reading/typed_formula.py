@@ -29,7 +29,8 @@ from qp_svm.errors import BadInput, TooLarge
 from qp_svm.problem import Problem
 
 _SENSE = re.compile(
-    r"\b(?:to )?(min|max)(?:imi[sz]e|imum)?(?:_(?:\{[^{}]*\}|\w+)|\b)", re.IGNORECASE
+    r"\b(?:to )?(min|max)(?:imi[sz]e|imum)?(?:_(?:\{[^{}]*\}|\w+)|\b)(?: over \w+(?: of)?)?",
+    re.IGNORECASE,
 )
 # What may stand before a boundary's own equation: f(x) = w·x + b = ...
 _GENERAL = re.compile(
@@ -61,13 +62,19 @@ def read_formula(
 ) -> tuple[Formula, list[Doubt]]:
     """`name` and `text` are the two sides of the student's line, respelt."""
     budget.spend(len(text) // 8)
-    text = text.replace("≈", "=").lstrip(" :\n")
+    text = text.replace("≈", "=").lstrip(" :\n").rstrip(" ✓✔!")
     if step == "boundary":
         return _boundary(problem, name, text.replace("\n", " "), budget)
+    text = re.sub(r"\((s\.t\.|subject to)(.*)\)\s*$", r"\1\2", text)
+    doubts = []
+    if re.search(r"\b(?:with|where)\b(?! (?:the )?constraint).*[=≤≥]", text[-500:]):
+        doubts.append(Doubt('what follows it may be working, and not "subject to" constraints'))
     text, constraints = _objective_and_constraints(text)
     sense = found[1].lower() if (found := _SENSE.search(f"{name} {text}")) else ""
     # What stands before the last = is the general form, or working.
-    text, remark = _split_remark(_SENSE.sub("", text).rpartition("=")[2].strip(" :,;.→"))
+    text, remark = _split_remark(
+        _SENSE.sub("", text).replace("()", "").rpartition("=")[2].strip(" :,;.→")
+    )
     if _IN_GENERAL.search(text):
         raise OnlyWorking("write the sum out, term by term")
     formula = replace(_polynomial(problem, step, text, budget), sense=sense)
@@ -78,7 +85,7 @@ def read_formula(
         constraints, more = _split_remark(constraints, in_brackets_only=True)
         found_constraints = read_constraints(constraints, symbols, problem.n_rows, budget)
         formula, remark = replace(formula, constraints=found_constraints), remark + more
-    return formula, doubts_from(remark)
+    return formula, doubts + doubts_from(remark)
 
 
 def _objective_and_constraints(text: str) -> tuple[str, str]:
@@ -91,9 +98,11 @@ def _objective_and_constraints(text: str) -> tuple[str, str]:
 
 
 def _split_remark(text: str, in_brackets_only: bool = False) -> tuple[str, str]:
-    """Words at the end, in brackets or after a comma, are a remark."""
-    for start in re.finditer(r" \(" if in_brackets_only else r" \(|[,;.] ", text):
-        if WORD.match(text, start.end()) and not re.match(r"(?:or|and|for)\b", text[start.end() :]):
+    """Words at the end are a remark."""
+    for start in re.finditer(r" \(" if in_brackets_only else r" \(|[,;.]? ", text):
+        if WORD.match(text, start.end()) and not re.match(
+            r"(?:or|and|for|times|over|plus|minus|squared|equals)\b", text[start.end() :]
+        ):
             return text[: start.start()], text[start.start() :]
     return text, ""
 

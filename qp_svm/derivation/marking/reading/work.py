@@ -40,7 +40,9 @@ _STEPS_A_NUMBER = 30  # more of the parser's budget for each number that a step 
 _MOST_SEARCHED = 10  # of the last unread lines, for a value that corrects a step
 
 # Lines that cannot hold an answer: an equation to solve, or the data copied out.
-_EQUATION = re.compile(r"[^=]*[\w)] ?[-+] ?[\w(][^=]*=|[^=]*[≤≥<>]|\W*(?:[xykqcf]\d*\b|‖)", re.I)
+_EQUATION = re.compile(
+    r"[^=]*[\w)] ?[-+] ?[\w(][^=]*=|[^=]*[≤≥<>] ?-?[\d.C]|\W*(?:[xykqcf]\d*\b|‖)", re.I
+)
 _DATA = re.compile(r"\W*(?:point|x) ?\d+ ?: ?x? ?=? ?\([^()]*\)[ ,]*(?:y|label)\W*1\W*", re.I)
 _CORRECTS = re.compile(r"\b(?:actually|should (?:be|have)|i meant?|oops|correction|wait)\b", re.I)
 _NAMED_VALUE = re.compile(r"([^\W\d]{3}[^\d=:]{0,40}?) ?[=:] ?[-+(\[{ ]*[\d.√]")

@@ -22,6 +22,7 @@ from qp_svm.errors import BadInput, TooLarge
 
 LARGEST = 10**150  # so that squares and products stay within float64
 COARSEST_ROUNDING = Fraction(1, 20)  # of a step's largest number: two significant figures
+_FLOAT_NOISE = Fraction(1, 10**13)  # of a step's size: what solving a small system loses
 _FLOAT_ULPS = 4  # what a few float64 operations lose, as in 1 / sqrt(w @ w)
 _SHORT_NUMERAL = re.compile(rf"(?=.{{1,40}}$)-?{NUMERAL}")
 _DECIMAL = re.compile(r"\d\.|\.\d|\de", re.IGNORECASE)
@@ -78,6 +79,20 @@ def without_coarse_roundings(step: Sequence[Written]) -> list[Written]:
         return max(x.real.high - x.itself.high, x.itself.low - x.real.low) <= room
 
     return [x if is_fine(x) else replace(x, real=x.itself) for x in step]
+
+
+def with_float_noise(step: Sequence[Written], size: Fraction) -> list[Written]:
+    """A step's numbers, with room for a program's rounding errors in those that it printed.
+
+    Those are the decimals of 15 digits or more, and the specks such as 2.3e-17 that stand for 0.
+    """
+    noise = _FLOAT_NOISE * size
+    return [
+        replace(x, real=x.real.widened(noise))
+        if x.rounded != x.itself and x.rounded.radius < noise / 10
+        else x
+        for x in step
+    ]
 
 
 def read_number(text: str, budget: Budget | None = None) -> Written:
