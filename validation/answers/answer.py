@@ -1,7 +1,7 @@
 """A solver's answer: as plain arrays, and in one fixed shape once they have their meaning."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -59,7 +59,7 @@ class Returned:
             while path in by_path:
                 path += " "
             by_path[path] = member
-        return cls(**fields | {"members": by_path})
+        return replace(cls(**fields), members=by_path)
 
     @property
     def holds_no_model(self) -> bool:

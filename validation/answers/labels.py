@@ -23,8 +23,8 @@ _MOST_SHOWN = 4
 
 def with_labels_decoded(problem: Problem, returned: Returned, answer: A) -> A:
     """`answer` with its predictions decoded; or without them, and with a question."""
-    retrials = [retrial for retrial in answer.retrials if retrial.predictions is not None]
-    outputs = [one.predictions for one in (answer, *retrials) if one.predictions is not None]
+    everywhere = [answer.predictions, *(retrial.predictions for retrial in answer.retrials)]
+    outputs = [predictions for predictions in everywhere if predictions is not None]
     if not outputs:
         return answer
     predicted = np.concatenate(outputs)

@@ -101,9 +101,10 @@ def question_about_support(
         fact = "Its support is not the rows whose α is above 0."
         return Question(fact, is_contradiction=True)
     vectors = parts.get("support_vectors")
+    if vectors is None or vectors.shape[1:] != (problem.n_features,):
+        return None
     is_by_row = given.size == problem.n_rows and "support" not in parts
-    is_matrix = vectors is not None and vectors.shape[1:] == (problem.n_features,)
-    is_selection = is_matrix and vectors.shape[0] != problem.n_rows  # and not a copy of X
+    is_selection = vectors.shape[0] != problem.n_rows  # and not a copy of X
     can_be_matched = is_by_row and is_selection and problem.kernel != "precomputed"
     if can_be_matched and not fits(_Matcher(problem).known_rows(vectors)):
         fact = "Its support vectors are not the rows whose α is above 0."

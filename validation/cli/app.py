@@ -12,6 +12,7 @@ from collections.abc import Callable, Sequence
 from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 from qp_svm import __version__
 from qp_svm.errors import BadInput, SolverFailed
@@ -22,7 +23,7 @@ from validation.output import plain
 
 # Each is the function of that name in the module of that name.
 COMMANDS = ("solve", "verify", "init", "check", "compare", "explain", "trace", "sheet", "mark")
-_KINDS = {"init": InitCommand, "check": ConfiguredCommand}
+_KINDS: dict[str, type[TyperCommand]] = {"init": InitCommand, "check": ConfiguredCommand}
 
 BAD_INPUT, CANNOT_JUDGE, CRASHED, INTERRUPTED, PIPE_CLOSED = 2, 3, 70, 130, 141
 

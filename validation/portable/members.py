@@ -77,7 +77,7 @@ def _of_holder(holder: Any, prefix: str) -> Iterator[Member]:
         if not member["is_setting"]
     }
     wanted = set() if has & {"b", "rho"} else {"b", "rho", ""}
-    if not any(member["part"] in MODELS and np.ndim(member.get("value")) for member in own):
+    if not any(member["part"] in MODELS and np.ndim(member.get("value", 0)) for member in own):
         wanted.update(MODELS, ("support", "support_vectors", "support_labels"))
     if wanted:
         for member in _nested(holder, prefix, 1):

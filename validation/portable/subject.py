@@ -59,7 +59,8 @@ class Subject:
 
     def __init__(self, target: Any, method: str | None = None) -> None:
         self.target = target
-        method, *self.then = method.split("+") if method else [None]  # as in feed_data+train
+        method, *later = (method or "").split("+")  # as in feed_data+train
+        self.then = later
         usual = (name for name in TRAINING_METHODS if callable(getattr(target, name, None)))
         self.method = method or next(usual, None)
         self.kind = target if inspect.isclass(target) else type(target)
