@@ -27,7 +27,7 @@ import qp_svm
 import smo
 from qp_svm.solving.sizes import has_precise_size
 from validation import check
-from validation.verdict.truths import START_TOL, strongest_truth
+from validation.verdict.truths import START_TOL, strongest_truth_of_one
 
 RBF_OPTIONS = {"kernel": "rbf", "C": 10, "gamma": 0.1}
 # name: (file, rows or None for all, the problem's keywords)
@@ -73,7 +73,7 @@ def measure(folder: Path, name: str, with_checks: bool) -> list[str]:
 
     start = time.perf_counter()
     problem = qp_svm.Problem(X, y, **keywords)
-    truth = strongest_truth(problem)
+    truth = strongest_truth_of_one(problem)
     proved = time.perf_counter() - start
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (
         1 if sys.platform == "darwin" else 1024

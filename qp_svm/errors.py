@@ -4,7 +4,10 @@ from __future__ import annotations
 
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 from fractions import Fraction
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from numpy import ndarray
 
 
 class BadInput(ValueError):
@@ -38,7 +41,10 @@ class NotSeparable(BadInput):
     """
 
     def __init__(
-        self, weights: Any, exact_weights: tuple[Fraction, ...] | None, through_origin: bool = False
+        self,
+        weights: ndarray,
+        exact_weights: tuple[Fraction, ...] | None,
+        through_origin: bool = False,
     ) -> None:
         rows = [str(row + 1) for row in weights.nonzero()[0]]
         named = ", ".join(rows[:8]) + (f" and {len(rows) - 8} more" if len(rows) > 8 else "")

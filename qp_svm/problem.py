@@ -197,6 +197,7 @@ class Problem:
 
     @property
     def kernel_name(self) -> str:
+        """The kernel's name, or "callable" for a function."""
         return self.kernel if isinstance(self.kernel, str) else "callable"
 
     @property
@@ -215,10 +216,12 @@ class Problem:
 
     @property
     def is_classifier(self) -> bool:
+        """Whether y holds classes."""
         return self.kind.task == "classification"
 
     @property
     def is_regressor(self) -> bool:
+        """Whether y holds targets."""
         return self.kind.task == "regression"
 
     @property
@@ -238,6 +241,7 @@ class Problem:
 
     @property
     def is_multiclass(self) -> bool:
+        """Whether y holds more than two classes."""
         return len(self.classes) > 2
 
     @property
@@ -247,6 +251,7 @@ class Problem:
 
     @property
     def formulation_name(self) -> str:
+        """Which SVM it is, such as "c-svc, squared hinge", without its numbers."""
         intercept = {"none": "no intercept", "penalised": "penalised intercept"}.get(self.intercept)
         loss = "squared hinge" if self.loss != "hinge" else None
         return ", ".join(filter(None, (self.svm, loss, intercept)))

@@ -27,7 +27,7 @@ from qp_svm.display.summary import about
 from qp_svm.display.terminal import blocks_text
 from qp_svm.errors import BadInput, NotSeparable
 from qp_svm.problem import Problem, require_problem
-from qp_svm.solving import solve
+from qp_svm.solving import solve_one
 
 _GENERAL = ("The largest margin", "Fixing the functional margin at 1")  # a page folds these away
 _ROLES = ("Each point's margin and role", "Each point's role")  # the KKT picture goes with these
@@ -207,7 +207,7 @@ def explain(
     s = Setting(problem)
     questions = Questions(s, model, at, without, leave_one_out)
     try:
-        v = Solved(s, solve(problem))
+        v = Solved(s, solve_one(problem))
     except NotSeparable as error:
         return Derivation(s, error, _stated(s), [no_hard_margin(s, error)], questions.replies(None))
     solved = {title: list(step(s, v)) for title, step in _solving(s).items()}

@@ -12,7 +12,7 @@ from qp_svm.display.numbers import Number, cell, equals, number, numbers, points
 from qp_svm.display.pictures import Scene
 from qp_svm.display.witness import witness_blocks
 from qp_svm.errors import NotSeparable, SolverFailed, TooLarge
-from qp_svm.solving import solve
+from qp_svm.solving import solve_one
 
 # Whether the data is separable takes a second proof, so it is asked only up to these many rows.
 _MOST_ROWS_LINEAR, _MOST_ROWS_OTHERWISE = 2000, 300
@@ -128,7 +128,7 @@ def _separability(s: Setting, v: Solved) -> Iterator[Surprise]:
         yield _unknown(f"on this many points, ask with qp-svm solve {ask}")
         return
     try:
-        hard = solve(s.problem.replace(C=math.inf))
+        hard = solve_one(s.problem.replace(C=math.inf))
     except NotSeparable as error:
         yield _not_separable(s, error, say("Some point needs slack, however large $C$ is."))
     except (SolverFailed, TooLarge) as error:

@@ -5,7 +5,8 @@ from __future__ import annotations
 import copy
 import math
 from collections.abc import Callable
-from typing import Any
+
+from numpy.typing import ArrayLike
 
 from qp_svm.errors import BadInput, SolverFailed
 from qp_svm.formulations import formulation_of
@@ -22,23 +23,36 @@ from qp_svm.solving.sizes import has_precise_size, require_truth_size
 from qp_svm.truth import OneVsOne, Truth
 
 
-def solve(problem: Problem, start: Any = None) -> Any:
+def solve(problem: Problem, start: ArrayLike | None = None) -> Truth | OneVsOne:
     """The problem's optimum, proved as far as the kernel and the limits allow.
 
-    It is a `Truth`, or for more than two classes a `OneVsOne` of them. `start` is any guess at α
-    (for several classes, pairs × rows). It is never trusted, and changes only the time taken.
+    Args:
+        problem: The data, and the SVM to fit to it.
+        start: Any guess at α (for several classes, pairs × rows). It is never trusted, and
+            changes only the time taken.
 
-    Raises `NotSeparable` if a hard margin does not exist, `BadNu` if a ν-SVC has no margin,
-    `IndefiniteKernel` if the problem is not convex, and `TooLarge`, at once, past the limits.
+    Returns:
+        A `Truth`. For more than two classes, a `OneVsOne` that holds a `Truth` for each pair.
+
+    Raises:
+        NotSeparable: A hard margin does not exist.
+        BadNu: A ν-SVC has no margin.
+        IndefiniteKernel: The problem is not convex.
+        TooLarge: The problem is past the limits. This is raised at once.
     """
     require_problem(problem, "solve")
-    if problem.is_multiclass:
-        if start is None:
-            return each_pair(problem, lambda pair: truth_of(pair.problem))
-        if (start := start_as_floats(start)).shape != (len(problem.pairs), problem.n_rows):
-            raise BadInput(f"start must be pairs × rows, not shape {start.shape}")
-        starts = dict(zip(problem.pairs, start, strict=True))
-        return each_pair(problem, lambda pair: solve(pair.problem, starts[pair][pair.rows]))
+    if not problem.is_multiclass:
+        return solve_one(problem, start)
+    if start is None:
+        return each_pair(problem, lambda pair: truth_of_one(pair.problem))
+    if (guess := start_as_floats(start)).shape != (len(problem.pairs), problem.n_rows):
+        raise BadInput(f"start must be pairs × rows, not shape {guess.shape}")
+    starts = dict(zip(problem.pairs, guess, strict=True))
+    return each_pair(problem, lambda pair: solve_one(pair.problem, starts[pair][pair.rows]))
+
+
+def solve_one(problem: Problem, start: ArrayLike | None = None) -> Truth:
+    """`solve`, for a problem that is one quadratic program: it has at most two classes."""
     if not has_precise_size(problem):
         return solve_in_floats(problem, start)
     formulation_of(problem).require_solvable()
@@ -46,14 +60,14 @@ def solve(problem: Problem, start: Any = None) -> Any:
     return solve_precisely(problem, guess)
 
 
-def solve_in_floats(problem: Problem, start: Any = None, within: float = 0.0) -> Truth:
+def solve_in_floats(problem: Problem, start: ArrayLike | None = None, within: float = 0.0) -> Truth:
     """The optimum at level `bounded`, which is far quicker than a stronger proof of many rows.
 
     It is enough for f to be bounded `within` this share of its unit.
     """
     require_truth_size(problem)
     if not is_semidefinite_by_theory(problem):
-        return solve(problem, start)
+        return solve_one(problem, start)
     formulation_of(problem).require_solvable()
     if math.isinf(problem.C) and len(rows := rows_of_a_point_in_both_classes(problem)):
         refuse_if_not_separable(problem, rows)
@@ -80,6 +94,11 @@ def each_pair(problem: Problem, solve_pair: Callable[[Pair], Truth]) -> OneVsOne
     return OneVsOne(problem, truths)
 
 
-def truth_of(problem: Problem) -> Any:
+def truth_of(problem: Problem) -> Truth | OneVsOne:
     """`solve(problem)`, solved once and kept for as long as the problem lives."""
-    return problem.cached(solve)
+    return problem.cached(solve) if problem.is_multiclass else truth_of_one(problem)
+
+
+def truth_of_one(problem: Problem) -> Truth:
+    """`truth_of`, for a problem with at most two classes."""
+    return problem.cached(solve_one)

@@ -220,9 +220,9 @@ class Truth:
         if not self.problem.kind.can_be_hard or self.problem.loss != "hinge":
             raise BadInput(f"no C gives a hard margin in {self.problem.formulation_name}")
         if math.isfinite(self.problem.C):
-            from qp_svm.solving import solve
+            from qp_svm.solving import solve_one
 
-            return solve(self.problem.replace(C=math.inf)).smallest_C()
+            return solve_one(self.problem.replace(C=math.inf)).smallest_C()
         C = self.optima.smallest_C()
         return fraction(C) if self.exact else float(C)
 

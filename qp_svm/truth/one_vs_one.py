@@ -27,10 +27,12 @@ class OneVsOne:
 
     @property
     def objective(self) -> float:
+        """The sum of the pairs' objectives."""
         return sum(truth.objective for truth in self.pairs.values())
 
     @property
     def b(self) -> Floats:
+        """One intercept for each pair."""
         return np.array([truth.b for truth in self.pairs.values()])
 
     @property
@@ -42,10 +44,11 @@ class OneVsOne:
         return coef
 
     def decision_function(self, Z: Points) -> Floats:
-        """Points × pairs."""
+        """Each pair's f at each row of Z, as points × pairs."""
         return self._of_each_pair(Truth.decision_function, Z)
 
     def predict(self, Z: Points) -> Objects:
+        """For each row of Z, the class that wins the most pairs."""
         signs = self._of_each_pair(Truth.signs, Z)
         return np.array(self.problem.classes)[votes(self.problem, signs).argmax(axis=1)]
 

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from qp_svm import Problem
+from qp_svm import OneVsOne, Problem
 from qp_svm.data.limits import MAX_CELLS
 from qp_svm.data.matrices import dense, is_sparse
 from qp_svm.data.numerals import fraction_text, to_fraction
@@ -138,7 +138,7 @@ def _answer(problem: Problem) -> dict[str, Any] | None:
         truth = strongest_truth(problem)
     except (IndefiniteKernel, TooLarge, SolverFailed):
         return None
-    if problem.is_multiclass:
+    if isinstance(truth, OneVsOne):
         answer = pairs_json(truth, truth_json) | {"dual_coef": truth.dual_coef, "b": truth.b}
         answer["decision_values"] = truth.decision_function(problem.X)
     else:

@@ -11,7 +11,7 @@ from qp_svm import Problem, Truth
 from qp_svm.errors import BadInput, SolverFailed
 from qp_svm.formulations import formulation_of
 from qp_svm.kernels import gram
-from validation.verdict.truths import quick_truth
+from validation.verdict.truths import quick_truth_of_one
 
 HARD_MARGIN = "hard margin"
 DEGENERATE = ("extreme scale", "equal rows", "no free vector")  # however few the rows
@@ -44,7 +44,7 @@ def stress_of(problem: Problem) -> str:
     if eta.min() < LEAST_CURVATURE:
         return "equal rows"
     try:
-        truth = quick_truth(problem)
+        truth = quick_truth_of_one(problem)
     except (BadInput, SolverFailed):
         return "no proved optimum"
     return _at_optimum(truth, K, eta.max()) or ("" if caps.size else HARD_MARGIN)

@@ -167,7 +167,6 @@ def _mark(
     hints: bool,
     conventions: "Conventions",
 ) -> "Marking":
-    from qp_svm import solve
     from qp_svm.derivation.marking import mark
     from qp_svm.derivation.marking.steps import require_markable
 
@@ -175,4 +174,4 @@ def _mark(
     work = questions.read_work_file(problem, path, conventions, data.encoding)
     required = [name for name in require.split(",") if name.strip()]
     defaults = {"C", *problem.kernel_parameters} - {*data.parameters()}
-    return mark(solve(problem), work, required, hints=hints, defaults=defaults)
+    return mark(problem, work, required, hints=hints, defaults=defaults)

@@ -103,7 +103,7 @@ def _report_json(report: Report) -> dict[str, Any]:
 
 
 def _truth_json(report: Report) -> dict[str, Any] | None:
-    of_one = " b_interval alpha_unique" * (not report.problem.is_multiclass)
+    of_one = "" if report.problem.is_multiclass else " b_interval alpha_unique"
     return report.truth and _members(report.truth, "proof objective" + of_one)
 
 

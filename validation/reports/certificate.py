@@ -7,7 +7,7 @@ from qp_svm.certificate import claim_fields, require_certifiable
 from qp_svm.display.as_json import versioned
 from qp_svm.verify import MAX_BYTES
 from validation.cases.stored import problem_fields
-from validation.verdict.truths import strongest_truth
+from validation.verdict.truths import strongest_truth_of_one
 
 
 def certificate_text(problem: Problem) -> str:
@@ -30,6 +30,6 @@ def certificate_text(problem: Problem) -> str:
 
 def _truth_or_witness(problem: Problem) -> Truth | NotSeparable:
     try:
-        return strongest_truth(problem)
+        return strongest_truth_of_one(problem)
     except NotSeparable as witness:
         return witness

@@ -111,9 +111,10 @@ def _method(comparison: Comparison) -> Iterator[str]:
             if shared[1:]
             else f"{plain(cases[shared[0]].name)}, the one case"
         )
-        others = " other" * any(not entry.distances for entry in comparison.entries)
-        but = "A dash is for a run that answered nothing. " * bool(others)
-        yield f"{but}Distances and total seconds are over {which} that all{others} runs answered."
+        dash, runs = "", "all runs"
+        if any(not entry.distances for entry in comparison.entries):
+            dash, runs = "A dash is for a run that answered nothing. ", "all other runs"
+        yield f"{dash}Distances and total seconds are over {which} that {runs} answered."
     yield "A time is the least of several calls."
     if any(entry.is_command for entry in comparison.entries):
         yield "A command's includes starting it, and its reading and writing of files."

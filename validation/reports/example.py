@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from qp_svm import Truth
+from qp_svm import OneVsOne, Truth
 from qp_svm.data.numerals import format_number
 from qp_svm.display import Block, Code, Paragraph, Strong, Table
 from qp_svm.display.document import Faint, PageOnly, Section
@@ -35,7 +35,7 @@ def _example(shrunk: Shrunk) -> Iterator[Block]:
     except (BadInput, SolverFailed):
         truth = None
     body: list[Block] = [Paragraph(problem.describe()), _rows(result, truth)]
-    if truth is not None and problem.is_multiclass:
+    if isinstance(truth, OneVsOne):
         for pair, own in truth.pairs.items():
             body.append(Paragraph(f"{plain(name_pair(pair))}, {_optimum(own)}"))
     elif truth is not None:
@@ -57,7 +57,7 @@ def _rows(result: CaseResult, truth: Any) -> Table:
         "row": [str(row + 1) for row in range(problem.n_rows)],
         "x": [_numbers(x) for x in problem.X],
     }
-    if problem.svm != "one-class":
+    if problem.has_y:
         columns["y"] = [
             f"{y:+.0f}" if len(problem.classes) == 2 else _numbers([y]) for y in problem.y
         ]

@@ -125,6 +125,7 @@ def _in_words(finding: Finding, advise: bool = True) -> str:
     for rule in finding.rules if finding.code in _NAMES_ITS_WAY else ():
         if not rule.value:
             parts.append(rule.name if rule.name.endswith(".") else f"({rule.name})")
-    parts += [HOW_TO_FIND_B] * (advise and finding.message.endswith(HOW_TO_FIND_B))
-    where = f"\n  at {place_of(finding)}: {plain(finding.text)}" * bool(finding.line)
+    if advise and finding.message.endswith(HOW_TO_FIND_B):
+        parts.append(HOW_TO_FIND_B)
+    where = f"\n  at {place_of(finding)}: {plain(finding.text)}" if finding.line else ""
     return plain(" ".join(filter(None, parts))).removesuffix(":") + where

@@ -51,7 +51,9 @@ def _tag(run: Run, result: CaseResult) -> str:
 def _headline(run: Run, result: CaseResult) -> str:
     if run.changes and result.name in run.changes.worse and not result.failed:
         return f"Worse than the baseline: {run.changes.worse[result.name]}."
-    return result.message + f" (seed {result.seed})" * (len(run.seeds) > 1 and result.failed)
+    if result.failed and len(run.seeds) > 1:
+        return f"{result.message} (seed {result.seed})"
+    return result.message
 
 
 def _details(run: Run, result: CaseResult) -> Iterator[str]:

@@ -19,7 +19,9 @@ def regression_lines(run: Run) -> list[tuple[str, str]]:
     }
     lines += [(label, ", ".join(names)) for label, names in named.items() if names]
     lines += [("baseline", caveat) for caveat in changes.caveats]
-    return lines + [("hint", "--fail-on-growth fails a case whose gap has grown.")] * bool(grown)
+    if grown:
+        lines.append(("hint", "--fail-on-growth fails a case whose gap has grown."))
+    return lines
 
 
 def rate(result: CaseResult) -> str:

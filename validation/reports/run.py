@@ -20,7 +20,7 @@ _TONES: dict[str, Tone] = {"passed": "good", "cannot-judge": "warning"}
 def run_document(run: Run, description: str = "", verbose: bool = False) -> Document:
     """`description` says what data was read. `verbose` leaves out nothing but the pictures."""
     checked = [result for result in run.cases if result.status != "skipped"]
-    covers = f". Covers: {plain(run.covers)}" * bool(run.covers)
+    covers = f". Covers: {plain(run.covers)}" if run.covers else ""
     verdict = Paragraph([VERDICTS[run.verdict], f"  {run.summary}{covers}"], wrap=False)
     blocks: list[Block] = [Paragraph(description, wrap=False)] if description else []
     # A saved answer has no example to show, and so has room for the gaps.
@@ -36,10 +36,7 @@ def run_document(run: Run, description: str = "", verbose: bool = False) -> Docu
     if run.shrunk is not None:
         blocks += example_blocks(run.shrunk, verbose)
     if not is_single:
-        blocks += _gap_table(checked) if has_room else [PageOnly(partial(_gap_table, checked))]
-    if not is_single and run.passed and (passed := [r for r in checked if r.passed]):
-        nearest = max(passed, key=lambda result: excess(result.worst_gap))
-        blocks.append(PageOnly(partial(in_full, nearest, ", the nearest to a limit")))
+        blocks += _gap_blocks(run, checked, has_room)
     if verbose:
         blocks.append(_case_table(run))
     elif len(run.cases) > 1:
@@ -47,6 +44,16 @@ def run_document(run: Run, description: str = "", verbose: bool = False) -> Docu
     if footnotes := _footnotes(run, checked, has_room):
         blocks.append(labelled(footnotes))
     return Document([Strong(f"Check of {plain(run.solver)}"), terms(run)], [*blocks, verdict])
+
+
+def _gap_blocks(run: Run, checked: list[CaseResult], has_room: bool) -> list[Block]:
+    """The worst gaps of a run. After a pass, the page also shows the case nearest to failing."""
+    blocks: list[Block] = []
+    blocks += _gap_table(checked) if has_room else [PageOnly(partial(_gap_table, checked))]
+    if run.passed and (passed := [result for result in checked if result.passed]):
+        nearest = max(passed, key=lambda result: excess(result.worst_gap))
+        blocks.append(PageOnly(partial(in_full, nearest, ", the nearest to a limit")))
+    return blocks
 
 
 def _headline(run: Run) -> Section:
@@ -78,7 +85,8 @@ def _status(result: CaseResult) -> Strong | Faint:
 def _case_table(run: Run) -> Table:
     def row(result: CaseResult) -> list[Inline]:
         worst = f"{gap.value:.1e} {gap.name}" if (gap := result.worst_gap) else ""
-        rows, seconds = result.case.problem.n_rows, f"{result.seconds:.2f}" * bool(result.seconds)
+        rows = result.case.problem.n_rows
+        seconds = f"{result.seconds:.2f}" if result.seconds else ""
         stress = "" if result.status == "skipped" else Faint(result.case.stress)
         return [plain(result.name), str(rows), _status(result), worst, seconds, stress]
 

@@ -36,7 +36,7 @@ def list_cases(cases: list[Case], as_json: bool) -> None:
     ]
     lines = (
         f"{plain(c.name)}  ({plain(c.problem.describe())})  {c.kind}"
-        + f": {c.stress}" * bool(c.stress)
+        + (f": {c.stress}" if c.stress else "")
         + f"\n    {plain(c.reason)}\n"
         for c in cases
     )

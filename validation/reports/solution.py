@@ -17,7 +17,8 @@ from qp_svm.display.summary import about, truth_blocks
 from qp_svm.display.values import Values
 from qp_svm.display.witness import witness_blocks
 from qp_svm.problem import SVM_PARAMETERS
-from validation.verdict.truths import strongest_truth
+from qp_svm.solving import each_pair
+from validation.verdict.truths import strongest_truth_of_one
 
 
 def solution_of(
@@ -28,7 +29,9 @@ def solution_of(
         return replace(Solution.of(problem, ranges, smallest_C), path=whole_path)
     if smallest_C:
         raise BadInput("--smallest-C takes two classes: pick one against the rest with --positive")
-    return PairsSolution(strongest_truth(problem), ranges)
+    return PairsSolution(
+        each_pair(problem, lambda pair: strongest_truth_of_one(pair.problem)), ranges
+    )
 
 
 def parameters_json(problem: Problem, class_weight: Any) -> dict[str, Any]:
@@ -83,7 +86,7 @@ class Solution:
     def of(cls, problem: Problem, ranges: bool, smallest_C: bool) -> "Solution":
         found = cls(problem, ranges)
         try:
-            found.values = Values(strongest_truth(problem))
+            found.values = Values(strongest_truth_of_one(problem))
             found.smallest_C = found.values.truth.smallest_C() if smallest_C else None
         except NotSeparable as witness:
             found.witness = witness

@@ -17,7 +17,7 @@ def pasteable_test(trial: Trial, failure: CaseResult, code: str) -> str:
         fields["kernel"] = _Code(getattr(problem.kernel, "__name__", "kernel"))
     if math.isinf(problem.C):
         fields["C"] = _Code('float("inf")')
-    shown = ["X", *["y"] * (problem.svm != "one-class")]
+    shown = ["X", "y"] if problem.has_y else ["X"]
     shown += [name for name, usual in FORMULATION.items() if fields.get(name, usual) != usual]
     shown += [*own_numbers(problem), "kernel", *problem.kernel_parameters]
     shown += ["sample_weight", "class_weight"]

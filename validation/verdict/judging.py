@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from os import PathLike
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -24,7 +24,7 @@ from validation.measuring import Gap, Measurement
 from validation.verdict.asking import with_questions
 from validation.verdict.pairs import judge_pairs
 from validation.verdict.report import Report, Verdict
-from validation.verdict.truths import quick_truth, strongest_truth
+from validation.verdict.truths import quick_truth, strongest_truth_of_one
 
 # An allowance past this, in units of the margin, would let plainly wrong answers through.
 SWAMPING = 0.1
@@ -34,7 +34,7 @@ _INDEFINITE = "Judged by the KKT conditions alone, since the kernel is indefinit
 
 def check(
     problem: Problem,
-    answer: Any,
+    answer: object,
     tol: float = 1e-2,
     strict: bool = False,
     *,
@@ -46,13 +46,22 @@ def check(
 ) -> Report:
     """Judge an answer against the proved optimum, and name the cause if it fails.
 
-    The answer is what a solver returned, or the path of a JSON or model file.
-    `tol` is in units of the margin. With `strict`, α, w and b must each be near the optimum too.
-    `returns` lists the answer's parts, as in "alpha, _, b", where names or shapes do not tell.
-    `model_labels` gives the class that each label of a model file stands for, if they differ.
-    `agreement` is from the other cases of a run, and rules out the causes that they contradict.
-    For more than two classes, each pair is judged, and the vote.
-    Raises BadInput for an answer of the wrong shape, and NotSeparable if no optimum exists.
+    For more than two classes, each pair is judged, and then the vote.
+
+    Args:
+        problem: The problem that was solved.
+        answer: What a solver returned, or the path of a JSON or model file.
+        tol: The largest error allowed, as a share of the unit of f (for a classifier, the margin).
+        strict: Whether α, w and b must each be near the optimum too.
+        returns: The answer's parts, as in "alpha, _, b", where names or shapes do not tell.
+        model_labels: The class that each label of a model file stands for, if they differ.
+        truth: The optimum to judge against. By default it is found here.
+        diagnose: Whether to look for the cause of a failure.
+        agreement: What the other cases of a run showed. It rules out causes that they contradict.
+
+    Raises:
+        BadInput: The answer has the wrong shape.
+        NotSeparable: A hard margin does not exist.
     """
     require_problem(problem, "check")
     if not (isinstance(tol, numbers.Real) and 0 < float(tol) < math.inf):
@@ -115,14 +124,14 @@ def _with_assumptions(report: Report) -> Report:
 def _judge_one(blank: Report, diagnose: bool) -> Report:
     """Fill in a report that so far holds only the problem, the answer and the terms."""
     problem, answer, notes = blank.problem, blank.answer, list(blank.notes)
-    truth = blank.truth or _truth_if_any(problem, notes)
+    truth = cast(Truth | None, blank.truth or _truth_if_any(problem, notes))
     blank = replace(blank, truth=truth, notes=notes)
     if finding := _unusable(blank.problem, answer):
-        return replace(blank, reason=finding.message, diagnosis=[finding] * diagnose)
+        return replace(blank, reason=finding.message, diagnosis=[finding] if diagnose else [])
     report, measurement = _against(truth, blank)
     if report.verdict != "failed" and _is_too_rough(measurement):
         with suppress(SolverFailed):
-            report, measurement = _against(strongest_truth(problem), blank)
+            report, measurement = _against(strongest_truth_of_one(problem), blank)
     if truth and not report.passed and answer.lacks_rho and answer.alpha is not None:
         report = _with_best_rho(truth, blank) or report
     if report.passed and truth is None and not any(note.startswith(_INDEFINITE) for note in notes):
@@ -180,9 +189,11 @@ def _is_too_rough(measured: Measurement) -> bool:
 
 def _judge_classes(blank: Report, answer: MulticlassAnswer, diagnose: bool) -> Report:
     if answer.raised and (finding := _unusable(blank.problem, answer)):
-        return replace(blank, reason=finding.message, diagnosis=[finding] * diagnose)
+        return replace(blank, reason=finding.message, diagnosis=[finding] if diagnose else [])
     # A pair that has no truth says so itself.
-    whole = None if answer.against_rest else blank.truth or _truth_if_any(blank.problem, [])
+    whole = None
+    if not answer.against_rest:
+        whole = cast(OneVsOne | None, blank.truth or _truth_if_any(blank.problem, []))
     truths = {truth.problem: truth for truth in whole.pairs.values()} if whole else {}
 
     def judge(problem: Problem, own: Answer, diagnose: bool) -> Report:
@@ -195,13 +206,16 @@ def _judge_classes(blank: Report, answer: MulticlassAnswer, diagnose: bool) -> R
 
 def assert_optimal(
     problem: Problem,
-    answer: Any,
+    answer: object,
     tol: float = 1e-2,
     strict: bool = False,
     *,
     returns: str | Iterable[str] | None = None,
 ) -> Report:
-    """Raise AssertionError, with the report as its message, unless the answer passes."""
+    """Raise AssertionError, with the report as its message, unless the answer passes.
+
+    The parameters are those of `check`.
+    """
     __tracebackhide__ = True  # pytest then shows the caller's line
     report = check(problem, answer, tol, strict, returns=returns)
     if not report.passed:
@@ -221,7 +235,7 @@ def _mark_deciding(measurement: Measurement) -> dict[str, Gap]:
     return {name: replace(gap, decides=name in deciding) for name, gap in gaps.items()}
 
 
-def _truth_if_any(problem: Problem, notes: list[str]) -> Any:
+def _truth_if_any(problem: Problem, notes: list[str]) -> Truth | OneVsOne | None:
     try:
         return quick_truth(problem)
     except IndefiniteKernel as error:
@@ -238,22 +252,25 @@ def _truth_if_any(problem: Problem, notes: list[str]) -> Any:
 
 def _unusable(problem: Problem, answer: Answer) -> Finding | None:
     if answer.raised:
-        where = f" at {answer.raised['where']}" * bool(answer.raised["where"])
+        where = f" at {answer.raised['where']}" if answer.raised["where"] else ""
         return Finding("error", answer.raised["message"] + where)
     if not answer.finite:
-        name, part = next(item for item in answer.parts.items() if not np.isfinite(item[1]).all())
-        bad = np.flatnonzero(~np.isfinite(part))
-        where = (
-            f" in {len(bad)} of {len(part)} places, first at {bad[0] + 1}" if name != "b" else ""
-        )
-        cause = " None, null and a mean over no free support vectors give that." * (name == "b")
-        cause += f" {HOW_TO_FIND_B}" * (name == "b" and problem.is_plain)
-        message = f"The answer's {name} is {np.ravel(part)[bad[0]]}{where}.{cause}"
-        return Finding("not-finite", message, rows=tuple(bad[:5].tolist()) * (name == "alpha"))
+        return _not_finite(problem, answer)
     if answer.empty:
         nothing = "The answer holds no α, w, support vectors or decision function."
         return Finding("empty", f"{nothing} {answer.contents}".rstrip())
     return None
+
+
+def _not_finite(problem: Problem, answer: Answer) -> Finding:
+    name, part = next(item for item in answer.parts.items() if not np.isfinite(item[1]).all())
+    bad = np.flatnonzero(~np.isfinite(part))
+    fact = f"The answer's {name} is {np.ravel(part)[bad[0]]}"
+    if name == "b":
+        message = f"{fact}. None, null and a mean over no free support vectors give that."
+        return Finding("not-finite", f"{message} {HOW_TO_FIND_B}" if problem.is_plain else message)
+    message = f"{fact} in {len(bad)} of {len(part)} places, first at {bad[0] + 1}."
+    return Finding("not-finite", message, rows=tuple(bad[:5].tolist()) if name == "alpha" else ())
 
 
 def _decide(gaps: dict[str, Gap], answer: Answer, truth: Truth | None) -> tuple[Verdict, str]:

@@ -13,10 +13,10 @@ from pathlib import Path
 from typing import Any
 
 import qp_svm
-from qp_svm import Problem, Truth
+from qp_svm import OneVsOne, Problem, Truth
 from qp_svm.errors import SolverFailed
 from qp_svm.kernels import is_semidefinite_by_theory
-from qp_svm.solving import each_pair, solve_in_floats
+from qp_svm.solving import each_pair, solve_in_floats, solve_one, truth_of_one
 from qp_svm.solving.sizes import has_precise_size, require_truth_size
 
 # Up to these sizes the strongest proof takes about a second.
@@ -28,24 +28,30 @@ START_TOL = 1e-11
 log = logging.getLogger("qp_svm")
 
 
-def quick_truth(problem: Problem) -> Any:
+def quick_truth(problem: Problem) -> Truth | OneVsOne:
     """The strongest truth of a small problem, and a `bounded` one of any other."""
     if problem.is_multiclass:
-        return each_pair(problem, lambda pair: quick_truth(pair.problem))
+        return each_pair(problem, lambda pair: quick_truth_of_one(pair.problem))
+    return quick_truth_of_one(problem)
+
+
+def quick_truth_of_one(problem: Problem) -> Truth:
     is_small = problem.n_rows <= SMALL_ROWS or (
         problem.kernel == "linear" and problem.n_rows * problem.n_features <= SMALL_LINEAR_CELLS
     )
     if (is_small and has_precise_size(problem)) or not is_semidefinite_by_theory(problem):
-        return qp_svm.truth_of(problem)
+        return truth_of_one(problem)
     return _remembered(problem, _bounded)
 
 
-def strongest_truth(problem: Problem) -> Any:
+def strongest_truth(problem: Problem) -> Truth | OneVsOne:
     if problem.is_multiclass:
-        return each_pair(problem, lambda pair: strongest_truth(pair.problem))
-    return (
-        qp_svm.truth_of(problem) if has_precise_size(problem) else _remembered(problem, _narrowest)
-    )
+        return each_pair(problem, lambda pair: strongest_truth_of_one(pair.problem))
+    return strongest_truth_of_one(problem)
+
+
+def strongest_truth_of_one(problem: Problem) -> Truth:
+    return truth_of_one(problem) if has_precise_size(problem) else _remembered(problem, _narrowest)
 
 
 def _bounded(problem: Problem) -> Truth | SolverFailed:
@@ -55,7 +61,7 @@ def _bounded(problem: Problem) -> Truth | SolverFailed:
         # An RBF margin always exists. If it is too thin for float64, so that every answer is
         # swamped by rounding, minutes of ball arithmetic would change no verdict.
         return (
-            qp_svm.truth_of(problem)
+            truth_of_one(problem)
             if has_precise_size(problem) and problem.kernel != "rbf"
             else error
         )
@@ -63,7 +69,7 @@ def _bounded(problem: Problem) -> Truth | SolverFailed:
 
 def _narrowest(problem: Problem) -> Truth | SolverFailed:
     try:
-        return qp_svm.solve(problem, problem.cached(_start))
+        return solve_one(problem, problem.cached(_start))
     except SolverFailed as error:
         return error
 

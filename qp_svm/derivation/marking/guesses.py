@@ -16,7 +16,7 @@ from qp_svm.derivation.marking.trail import Trail, Vector
 from qp_svm.derivation.setting import named
 from qp_svm.errors import BadInput, SolverFailed
 from qp_svm.kernels import kernel_sum
-from qp_svm.solving import solve
+from qp_svm.solving import solve_one
 
 MAX_POINTS_SOLVED_AGAIN = 100
 _MOST_SPREAD = 0.1  # between the b of two support vectors, that rounding may account for
@@ -121,7 +121,7 @@ def in_support(key: Key, rows: Collection[int]) -> Iterator[Slip]:
     if problem.intercept == "free" and len(set(problem.y[chosen])) == 1:
         yield Slip.plain("one-class", "Those are all of one class, and $Σ_i α_i y_i$ must be 0.")
     try:
-        own = solve(problem.take(chosen))
+        own = solve_one(problem.take(chosen))
     except (BadInput, SolverFailed):
         return
     coef = np.zeros(problem.n_rows)

@@ -15,7 +15,7 @@ from qp_svm.derivation.marking.reading.work import Work
 from qp_svm.derivation.marking.steps import STEPS, titles, why_not
 from qp_svm.errors import BadInput, SolverFailed
 from qp_svm.problem import Problem
-from qp_svm.solving import solve
+from qp_svm.solving import solve_one
 
 
 class _Textbook(NamedTuple):
@@ -80,4 +80,4 @@ def _tried(
             with suppress(BadInput, SolverFailed):  # such as no hard margin
                 other = problem.replace(**{name: TEXTBOOK[name].value for name in changed})
                 if not any(why_not(other, step) for step in work.steps):
-                    yield changed, right_steps(Key(solve(other), work.conventions), work)
+                    yield changed, right_steps(Key(solve_one(other), work.conventions), work)

@@ -21,7 +21,7 @@ from qp_svm.display.summary import about
 from qp_svm.display.terminal import blocks_text, to_text
 from qp_svm.errors import BadInput
 from qp_svm.problem import Problem
-from qp_svm.solving import truth_of
+from qp_svm.solving import truth_of_one
 from qp_svm.truth import Truth
 
 
@@ -172,7 +172,7 @@ def mark(
     for step in sorted(required):
         if reason := why_not(problem, step):
             raise BadInput(f"{step} is required, but {reason}")
-    key = Key(truth or truth_of(problem), work.conventions)
+    key = Key(truth or truth_of_one(problem), work.conventions)
     marks = with_other_problem(problem, work, mark_steps(key, work, required), defaults)
     missing = [step for step in steps_of(problem) if step in required - {m.step for m in marks}]
     return Marking(key, work, marks, missing, hints, frozenset(required))

@@ -14,7 +14,7 @@ from qp_svm.derivation.marking.key import Key
 from qp_svm.derivation.marking.reading.work import Work
 from qp_svm.errors import BadInput, SolverFailed
 from qp_svm.problem import Problem
-from qp_svm.solving import solve
+from qp_svm.solving import solve_one
 from qp_svm.truth import Truth
 
 _MOST_CELLS = 100
@@ -50,7 +50,7 @@ def _truth_with_roots(problem: Problem) -> Truth | None:
         return None
     meant = np.array([[roots.get(x, x) for x in point] for point in X], dtype=object)
     try:
-        truth = solve(problem.replace(X=meant))
+        truth = solve_one(problem.replace(X=meant))
         Key(truth)
     except (BadInput, SolverFailed):
         return None

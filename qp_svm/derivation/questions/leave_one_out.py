@@ -34,7 +34,7 @@ from qp_svm.problem import Problem
 from qp_svm.search.active_set import ActiveSet, Unbounded
 from qp_svm.search.feasible import feasible
 from qp_svm.search.floating import FloatArithmetic
-from qp_svm.solving import solve
+from qp_svm.solving import solve_one
 from qp_svm.solving.in_floats import bound
 from qp_svm.truth import LEVELS
 
@@ -151,7 +151,7 @@ def _solved(s: Setting, v: Values, i: int) -> Outcome:
             (found,) = predict(truth, point)
             if all((found.f, found.low, found.high)):
                 return Outcome(found.sign != s.y[i], found, truth.proof)
-    truth = solve(rest, start)
+    truth = solve_one(rest, start)
     (found,) = predict(truth, point)
     return Outcome(found.sign != s.y[i], found, truth.proof)
 

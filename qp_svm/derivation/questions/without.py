@@ -22,7 +22,7 @@ from qp_svm.display.pictures import Attempt, Scene
 from qp_svm.display.values import Values
 from qp_svm.errors import BadInput, NotSeparable
 from qp_svm.problem import Problem
-from qp_svm.solving import solve
+from qp_svm.solving import solve_one
 from qp_svm.truth import Truth
 
 _ROUNDING = 1e-12  # the relative error allowed in comparing truths that are not exact
@@ -55,7 +55,7 @@ def reply(s: Setting, v: Solved | None, gone: list[int], Z: Numbers | None) -> R
     name = f"without {points_text(gone) if len(gone) <= _MOST_NAMED else f'{len(gone):,} points'}"
     title = name.capitalize()
     try:
-        new = Solved(rest, solve(rest.problem, v.truth.alpha[kept] if v else None), kept)
+        new = Solved(rest, solve_one(rest.problem, v.truth.alpha[kept] if v else None), kept)
     except NotSeparable:
         change = "still-not-separable"
         text = _CHANGES[change]

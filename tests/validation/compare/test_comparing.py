@@ -193,8 +193,8 @@ def test_an_error_while_it_is_timed_counts():
 
 
 def test_the_truth_is_proved_once(monkeypatch):
-    proved, solve = [], solving.solve
-    monkeypatch.setattr(solving, "solve", lambda p, *a: proved.append(p) or solve(p, *a))
+    proved, solve = [], solving.solve_one
+    monkeypatch.setattr(solving, "solve_one", lambda p, *a: proved.append(p) or solve(p, *a))
     problem = PROBLEM.replace(C=2)
     comparison = compare_solvers(off_by(lambda tol: tol / 100), problem, sweep=TOLS)
     assert comparison.passed and proved == [problem]

@@ -5,12 +5,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from qp_svm import Problem, truth_of
+from qp_svm import Problem
 from qp_svm.derivation.marking import Conventions
 from qp_svm.derivation.marking.key import Key
 from qp_svm.derivation.typed_map import with_map
 from qp_svm.display.as_json import json_text
 from qp_svm.errors import BadInput
+from qp_svm.solving import truth_of_one
 from validation.cases import Case, load_cases
 from validation.cases.stored import case_fields, read_versioned
 from validation.coursework.sheets.scheme import Scheme, read_scheme
@@ -34,7 +35,7 @@ class Sheet:
 
     @cached_property
     def key(self) -> Key:
-        return Key(truth_of(self.problem), self.conventions)
+        return Key(truth_of_one(self.problem), self.conventions)
 
 
 def key_text(sheet: Sheet) -> str:

@@ -19,7 +19,7 @@ from flint import fmpq, fmpq_mat
 from qp_svm.data.rationals import rational
 from qp_svm.errors import BadInput, SolverFailed
 from qp_svm.problem import Problem
-from qp_svm.solving import truth_of
+from qp_svm.solving import truth_of_one
 
 T = TypeVar("T")
 Point = tuple[int, ...]
@@ -103,7 +103,7 @@ def problems(recipe: Recipe, seed: str) -> Iterator[Problem]:
 
 def proved_answer(problem: Problem) -> tuple[Fraction, ...]:
     """α, b and w, once the proof agrees that they are the only optimum."""
-    truth = truth_of(problem)
+    truth = truth_of_one(problem)
     if not (truth.exact and truth.alpha_unique and len(set(truth.exact.b_interval)) == 1):
         raise SolverFailed("a sheet's problem was not proved to have just one optimum")
     return (*truth.exact.alpha, truth.exact.b, *(truth.exact.w or ()))

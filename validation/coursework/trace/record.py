@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-import qp_svm
 from qp_svm import Problem, Truth, kernels
 from qp_svm.data.numerals import format_number
 from qp_svm.display.as_json import versioned
 from qp_svm.errors import BadInput, SolverFailed
+from qp_svm.solving import solve_one
 from smo.result import Status
 from smo.textbook import Run, State, Step, pair_step, platt_steps, simplified_steps
 from smo.textbook.state import Number
@@ -102,7 +102,7 @@ def record(
     state = _start(problem, alpha or [Fraction(0)] * problem.n_rows, b)
     run = Run(state, problem.first_copy, tol, seed, max_steps)
     try:
-        truth, why_no_truth = qp_svm.solve(problem), None
+        truth, why_no_truth = solve_one(problem), None
     except (BadInput, SolverFailed) as error:  # The steps can be shown without the optimum.
         truth, why_no_truth = None, error
 
