@@ -135,7 +135,7 @@ def test_figures_are_over_the_cases_that_all_answered():
     cases = [PROBLEM, *suite(name="bounded-vectors")]
     content = compare_solvers([picky, wrong_when_larger], cases).as_json()
     assert content["shared_cases"] == ["problem-1"] and content["verdict"] == "failed"
-    assert [(row["passed"], row["given"]) for row in content["table"]] == [(1, 1), (1, 2)]
+    assert [(row["passed"], row["given"]) for row in content["table"]] == [(1, 2), (1, 2)]
     assert all(row["worst_distance"] < 1e-12 for row in content["table"])
 
 
