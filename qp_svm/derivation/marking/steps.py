@@ -63,9 +63,10 @@ _ENTRY_LETTERS = {"alpha": "aαλ", "w": "wθβω", "slack": "ξζε"}
 _FILLERS = re.compile(
     r"\b(?:the|optimal|opt|star|final|so|hence|thus|and|(?:min|max)(?:imi[sz]e)?)\b"
 )
+# What may follow a name: "b from point 1", "α values", "margin γ".
 _WORDS_AFTER = re.compile(
     r" (?:(?:of|for|from|using|via|by|at|with) [\w ]+|values?|vector|term|indices|points|numbers"
-    r"|set|size|(?<=\w{4} )(?:[^\W\d]|gamma|rho))$",
+    r"|set|size|(?<=\w{4} )(?:[^\W\dxy]|gamma|rho))$",
     re.IGNORECASE,
 )
 _GREEK_WORD = re.compile(rf"\b({'|'.join(GREEK)})(?![a-z])")

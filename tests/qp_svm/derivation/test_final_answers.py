@@ -30,6 +30,7 @@ RIGHT = {
         b = -2⏎If b = 0, point 3 is misclassified | b = -2⏎Working:⏎b = -23/13 | \boxed{b = -\frac{4}{2}}
         b = 2⏎EDIT: b = -2 | b = -2 (x1 or x3, both give -2) | b = -2.0000000000000058 | b = -2 I think
         b = -2 (the same from points 1 and 3) | b: 3/2 + 3/2 + b = 1⏎b = -2 | b = -2.00 (2 dp)
+        ~~b = 2~~ b = -2 | b = 2⏎no wait, b = -2 | so b must be -2 | b = -2⏎so w dot x plus b = 1 | - w = (1/2, 1/2)⏎- b = -2
     """,
     "alpha": r"""
         a3 = a1 + a2⏎alpha = (1/4, 0, 1/4) | alpha = (1/4, 0, 1/4)⏎a3 = a1 + a2 | a1 = a3 = 1/4, the rest are 0
@@ -83,11 +84,12 @@ WRONG = {
     """,
     "width": "width = 1/||w|| = 2√2",
     "boundary": "f(x) = -x1 - x2 + 4 | boundary: f(x) = 4 - x1 - x2 | classifier: -x1 - x2 + 4",
-    "support_vectors": "sv = 1, 2, 3 (all of them) | sv = 1, 3⏎sv = 2, 3",
+    "support_vectors": "sv = 1, 2, 3 (all of them) | sv = 1, 3⏎sv = 2, 3 | sv = 1, 3,⏎2",
     "dual": rf"""
         dual = {D} s.t. a1 + a2 + a3 = 0, a ≥ 0 | dual = {D} s.t. a1 + a2 = a3, a ≤ 0 | dual = {D} s.t. a ≥ 0
         dual = {D} s.t. a1 + a2 = a3, 0 ≤ a_i ≤ 1 | dual = {D} s.t. a1 + a2 = a3 | dual = {D} s.t. Σ a_i y_i = 1, a ≥ 0
         dual = 4a1^2 + 6.5a2^2 + 10a1a2 - 2a1 - 2a2 s.t. a1 ≥ 0 | dual = {D} s.t. a1 = a3, a ≥ 0⏎dual = {D}
+        dual = {D} s.t. a1 + a2 = a3, a ≥ 0 (maximise)
     """,
 }
 # Whatever a teacher would give these, it would be a guess for us.
@@ -96,19 +98,27 @@ REVIEW = {
         -b = -2 | 2b = -4 | b = 2 or -2 | b = -2 or 2 | b = minus two | b = 2 (should be -2) | b = -2 (or maybe 2)
         b = -2⏎b = minus two | b = 2⏎Sorry, sign error: it is -2 | b = -2⏎actually it is 2 | b = 1 - 4 = -2
         b =⏎# b = -2 | Achsenabschnitt: -2 | b = y1 - w.x1 | b = 1 minus 3 | b = 2⏎From point 3, b = -2
+        b = -2⏎(I first got b = 2, which was wrong) | b = -2⏎Using point 2 gives b = -2.5, but it is no support vector
+        b = 2⏎My friend got b = -2 | minus b = -2 | w = (1/2, 1/2)⏎- b = -2 | b = -2 is wrong, it is 2 | b = -2 (wrong)
+        b = -2 and 3 | b = -2 to 2 | b = -2 at most | b = -2 million
+    """,
+    "w": r"""
+        w = (1/2, 1/2)⏎Multiplying by 2 gives w = (1, 1) | w = (1/2, 1/2)⏎w is (1, 1) up to scale | w = (1/2, 1/2) doubled
     """,
     "margin": r"""
         margin = √2 (2) | margin = √2 = 1.25 | margin = 2.83 (1.41 on each side) | margin = 2 over root 2
         margin = 1/||w||, where ||w|| = 0.707 | d = 1.41 | the distance to the line comes to 1.41 | width = 1.41
+        margin = ||w|| = 1.41 | margin = 1/||w||^2 = 1.41 | margin = 2.83⏎1/||w|| = 1.41 | margin = 1.41 each side so 2.83
     """,
     "alpha": r"""
         a1 = 1/4, a3 = 1/4 | alpha = (1/4, 1/4) | alpha = (1/4, 0, 1/4)⏎a2 = -1 | 1 0.25⏎2 0⏎3 0.25
-        a1 = 3/2, a2 = -1, a3 = 1/2⏎a2 = 0, a1 = 1/4⏎a3 = a1
+        a1 = 3/2, a2 = -1, a3 = 1/2⏎a2 = 0, a1 = 1/4⏎a3 = a1 | a1 = a3 = 1/4, the rest are nonzero | alpha y = (1/4, 0, 1/4)
     """,
     "support_vectors": r"""
         sv = 1, 3 and maybe 2 | sv = all except 2 | The support vectors are the two that are nearest
         free support vectors: 1⏎bounded support vectors: 3
         sv = 1 on the positive side, 3 on the negative | sv = 0, 2 | Points 1 and 3 lie on the margin
+        support vector: 1⏎support vector: 3 | sv = 1, 3 as well as 2 | sv = 1, 3 are not | Not support vectors: 1, 3
     """,
     "dual": rf"""
         dual = {D}⏎a1 + a2 + a3 = 0⏎a ≥ 0
@@ -171,6 +181,7 @@ def test_our_own_worked_solution_is_not_wrong():
     marking = qp_svm.mark(PROBLEM, blocks_text(explain(PROBLEM).document().blocks))
     marks = {mark.step: mark for mark in marking.marks}
     assert all(marks[step].right for step in ("alpha", "w", "b", "support_vectors", "margin"))
+    assert marks["lagrangian"].right and not marking.first_wrong
 
 
 def test_the_bounds_of_a_soft_margins_dual():

@@ -1,5 +1,6 @@
 """Mark a class, and write its gradebook, its feedback and what waits for review."""
 
+import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass
 from fractions import Fraction
@@ -37,9 +38,15 @@ class Outcome:
 
 def key_files(folder: Path) -> list[Path]:
     paths = (path for path in (folder / "key").glob("*.json") if not path.name.startswith("."))
-    if not (keys := sorted(paths, key=lambda path: match_key(path.stem))):
+    if not (keys := sorted(paths, key=_alphabetical)):
         raise BadInput(f"{folder} has no key/NAME.json: give the --out of `qp-svm sheet`")
     return keys
+
+
+def _alphabetical(key: Path) -> str:
+    """So that Álvarez comes among the other names with A."""
+    letters = unicodedata.normalize("NFD", match_key(key.stem))
+    return "".join(letter for letter in letters if not unicodedata.combining(letter))
 
 
 def mark_class(

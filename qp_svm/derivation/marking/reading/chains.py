@@ -28,6 +28,7 @@ _OPENING_WORDS = re.compile(
     r"^(?:[\s:]|(?:therefore|thus|then|just|simply|exactly|equal|to|given by|also|now|be)\b)*",
     re.IGNORECASE,
 )
+# A run of numbers and operators, with no variable in it.
 _MATHEMATICS = re.compile(
     r"(?:frac|exp(?!\w)|e(?=[\^\d)]|[-+]\d)|\^\{?T\}?|[\d\s.,;+\-*/^√‖(){}\[\]'])*", re.IGNORECASE
 )
@@ -37,6 +38,7 @@ _ARITHMETIC_IN_WORDS = re.compile(
     r"| (?:half|halves|thirds?|quarters?)\b",
     re.IGNORECASE,
 )
+# A variable of the problem, which makes the text a formula and not a value.
 _SYMBOL = re.compile(
     r"[Σαλξθ‖]|(?<![a-z])(?:sum|alpha|lambda|[abckwxy](?![a-z ])|[bcwxy]\b)", re.IGNORECASE
 )
@@ -84,8 +86,9 @@ def read_chain(text: str, shape: tuple[int, ...], budget: Budget) -> Chain:
             remark = "=".join([remark, *members[place:]])
             break
     numbers, doubts = _settled(values)
-    repeated = [all(map(agree, numbers, x)) for x in numbers_within(remark[:300], shape, budget)]
-    if not (repeated and all(repeated)):
+    in_remark = list(numbers_within(remark[:300], shape, budget))
+    only_repeats_it = in_remark and all(all(map(agree, numbers, x)) for x in in_remark)
+    if not only_repeats_it:
         doubts += doubts_from(remark)
     return Chain(numbers, working, doubts)
 
@@ -150,10 +153,10 @@ def _settled(values: list[tuple[str, list[Written]]]) -> tuple[list[Written], li
             if _is_arithmetic(text):
                 return numbers, [Doubt(cause, if_wrong=False, if_right=True)]
             return numbers, [Doubt(cause, earlier, if_right=True)]
-        if re.fullmatch(r"[12] ?/ ?\d*\.\d{2,}", text.strip()) and numbers[0].real.meets(
-            earlier[0].itself
-        ):
-            numbers = [replace(numbers[0], real=earlier[0].real)]  # 1/0.894 carries its rounding on
+        is_over_a_decimal = re.fullmatch(r"[12] ?/ ?\d*\.\d{2,}", text.strip())
+        if is_over_a_decimal and numbers[0].real.meets(earlier[0].itself):
+            # In "1/0.71 = 1.408", the last digits are only as good as those of 0.71.
+            numbers = [replace(numbers[0], real=earlier[0].real)]
         else:
             numbers = list(map(more_precise, numbers, earlier))
     return numbers, []
@@ -183,6 +186,5 @@ def numbers_within(
     for run in _MATHEMATICS.finditer(without_references(prose)):
         if re.search(r"\d", run[0]):
             with suppress(BadInput):
-                yield read_numbers(
-                    up_to_its_closer(run[0].lstrip("'.,;) ")).rstrip(" ,;("), shape, budget
-                )
+                bare = up_to_its_closer(run[0].lstrip("'.,;) ")).rstrip(" ,;(")
+                yield read_numbers(bare, shape, budget)

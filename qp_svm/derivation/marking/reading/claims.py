@@ -24,6 +24,8 @@ from qp_svm.problem import Problem
 
 _BLANK = re.compile(r"(?:[\s?.,;:_()\[\]{}-]|null|None|min|s\.t|= ?0)*")
 _C_ALONE = re.compile(r"((?:^|[(\[,=]) ?)C(?= ?(?:[,;)\]=]|$))")  # as in α = (C, 0, C)
+_IN_THE_NORM_ALONE = re.compile(r"[\d*/]*‖w‖[\d*/^(){}]*")  # such as 1/‖w‖^2
+# 1/‖w‖ or 2/‖w‖, in each spelling.
 _OVER_NORM = re.compile(r"(?:^|\()(?:([12])/|frac\{([12])\})[({]?(?:‖w\*?‖|norm\(w\))[)}]*$")
 
 
@@ -81,8 +83,12 @@ def _from_text(statement: Statement, text: str, shape: tuple[int, ...], budget: 
         return {entry - 1: numbers[0] for entry in entries} or dict(enumerate(numbers))
 
     doubts = [replace(d, other=d.other and by_place(d.other)) for d in chain.doubts]
-    formulas = (_OVER_NORM.search(x.replace(" ", "")) for x in (statement.name, *chain.working))
-    numerators = {int(found[1] or found[2]) for found in formulas if found}
+    formulas = [x.replace(" ", "") for x in (statement.name, *chain.working)]
+    numerators = {int(found[1] or found[2]) for found in map(_OVER_NORM.search, formulas) if found}
+    if step in ("margin", "width") and any(
+        _IN_THE_NORM_ALONE.fullmatch(x) and not _OVER_NORM.search(x) for x in formulas
+    ):
+        doubts.append(Doubt("its formula is not the usual one", if_wrong=False, if_right=True))
     return Claim(statement, by_place(chain.numbers), not entries, doubts, numerators)
 
 

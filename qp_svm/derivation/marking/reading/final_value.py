@@ -31,7 +31,8 @@ StepValue = list[Written] | frozenset[int] | Formula
 
 _MOST_DOUBTS = 20  # each costs one more marking of the step
 _REST_IS_ZERO = re.compile(
-    r"\b(?:others?|rest|remaining|else|otherwise)\b[^\d\n]{0,30}(?:\b0(?![./,]?\d)|zero)"
+    r"\b(?:others?|rest|remaining|else|otherwise)\b(?:(?!\bno[nt])[^\d\n<>≠]){0,30}"
+    r"(?:\b0(?![./,]?\d)|zero)"
     r"|(?:\b0|zero) (?:for (?:all )?(?:the )?(?:other|rest|remaining)|otherwise|elsewhere)",
     re.IGNORECASE,
 )
@@ -57,6 +58,8 @@ def final_value(
             errors = [error for _, error in reversed(unread)]
             raise next((x for x in errors if not isinstance(x, OnlyWorking)), errors[0])
         return None
+    if step == "lagrangian":
+        claims = _before_substitution(claims)
     chosen = _chosen(claims)
     values = {place: _at_best_precision(claims, k, place) for place, k in chosen.items()}
     counted = [claims[k] for k in sorted({*chosen.values()})]
@@ -106,6 +109,12 @@ def _is_meant_as_an_answer(statement: Statement) -> bool:
     return statement.weight == Weight.STATED and not statement.sign[0].isalpha()
 
 
+def _before_substitution(claims: list[Claim]) -> list[Claim]:
+    """On the way to the dual, L is written again with b, and then w, gone. That is working."""
+    letters = [{v.letter for v in claim.values[0].itself.variables} for claim in claims]
+    return [c for c, own in zip(claims, letters, strict=True) if not own < letters[0]]
+
+
 def _chosen(claims: list[Claim]) -> dict[int, int]:
     """For each place in the step, which claim counts."""
     chosen: dict[int, int] = {}
@@ -136,16 +145,22 @@ def _at_best_precision(claims: list[Claim], chosen: int, place: int) -> Any:
 def _from_other_claims(
     claims: list[Claim], chosen: dict[int, int], values: dict[int, Any]
 ) -> Iterator[Doubt]:
+    """A doubt for each claim that differs from the final value, unless it was plainly replaced."""
     for k, claim in enumerate(claims):
         rivals = {chosen[p] for p, value in claim.values.items() if not _is_same(value, values[p])}
+        if isinstance(rows := claim.values.get(0), frozenset) and rows.isdisjoint(values[0]):
+            yield Doubt("its points may be listed on several lines")
         if all(rival > k and _replaces(claims[rival], claim) for rival in rivals):
             continue
         other = dict(claim.values)
         for later in claims[k : k + len(values)]:  # entries come in a run: a1 = 1, a2 = 0
             if not (claim.is_whole or later.is_whole):
                 other |= later.values
-        may_be_final = k > min(rivals) and claim.statement.weight == Weight.MENTIONED
-        may_be_final &= bool(claim.statement.name)  # a bare equation may be a margin's line
+        may_be_final = (
+            k > min(rivals)
+            and claim.statement.weight == Weight.MENTIONED
+            and claim.statement.name != ""  # a bare equation may be the edge of the margin
+        )
         yield Doubt("it is given two different values", other, if_right=may_be_final)
         if claims[min(rivals)].statement.weight != Weight.STATED:
             yield Doubt("it is mentioned with different values, and not stated as the answer")
@@ -154,10 +169,14 @@ def _from_other_claims(
 
 
 def _replaces(later: Claim, earlier: Claim) -> bool:
-    if later.statement.weight != Weight.STATED:
+    """Only a bare "name = value" is sure to. A sentence may be about some other value."""
+    statement = later.statement
+    if statement.weight != Weight.STATED or statement.ends_a_sentence:
         return False
-    if later.statement.target.step in FORMULAS:  # "D = ..." may be the dual on one edge
-        return later.statement.name == earlier.statement.name
+    if statement.target.step in FORMULAS:  # "D = ..." may be the dual on one edge
+        return statement.name == earlier.statement.name
+    if isinstance(statement.value, str) and WORD.search(statement.value):
+        return False
     return later.is_whole or not earlier.is_whole
 
 

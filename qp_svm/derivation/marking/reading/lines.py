@@ -23,6 +23,8 @@ _ABOUT_THE_STUDENT = re.compile(
 _JSON_NOTE = re.compile(r'"(?:_\w*|format_version)" *: *(?:\[[^\]]*\]|"[^"]*"|\d+),?')
 _ARROW = re.compile(r"<?=?=>|-?->|[⇒⟹⟶⇔⟺∴]|\\(?:[LR]\w{0,12}arrow|implies|iff|therefore)")
 _ELLIPSIS = re.compile(r"\\[lc]?dots")
+_STRUCK_OUT = re.compile(r"~~[^~\n]+~~")  # in Markdown
+_DASH = re.compile(r"^ *- +", re.MULTILINE)
 _UNDECODED = "\ufffd"
 
 
@@ -94,12 +96,12 @@ def lines_in(text: str) -> Iterator[Line]:
         most = f"{MAX_LINES:,} lines and {MAX_CHARACTERS:,} characters"
         raise TooLarge(f"plain text may have at most {most}: use JSON")
     lines = _without_json_marks(text).splitlines() if _starts_as_json(text) else typed
-    code = (
-        "" if _ABOUT_THE_STUDENT.match(line) else _table_row(_COMMENT.sub("", line))
-        for line in lines
-    )
     # A LaTeX matrix may run over several lines, so they are respelt together.
-    whole = re.sub(r"\A(\s*)\{(.*)\}\s*\Z", r"\1\2", _one_spelling("\n".join(code)), flags=re.S)
+    whole = _one_spelling("\n".join(map(_part_to_mark, lines)))
+    whole = re.sub(r"\A(\s*)\{(.*)\}\s*\Z", r"\1\2", whole, flags=re.S)  # JSON's outer braces
+    if len(_DASH.findall(whole)) == 1 and whole.count("=") > 1:
+        # The other answers have no dash, so that of "- b = 2" is a minus sign.
+        whole = re.sub(r"(?m)^ *- +(?=[bw] ?=)", "-", whole)
     for number, (original, line) in enumerate(zip(typed, whole.split("\n"), strict=False), start=1):
         if _UNDECODED in line:
             raise BadInput(
@@ -109,6 +111,12 @@ def lines_in(text: str) -> Iterator[Line]:
         comment = _one_spelling(found[0]) if (found := _COMMENT.search(original)) else ""
         is_a_rule = not re.search(r"[^-=_*:‖\s]", line)
         yield Line(number, original, "" if is_a_rule else line.strip(), comment.strip("#%/ "))
+
+
+def _part_to_mark(line: str) -> str:
+    if _ABOUT_THE_STUDENT.match(line):
+        return ""
+    return _table_row(_STRUCK_OUT.sub("", _COMMENT.sub("", line)))
 
 
 def _starts_as_json(text: str) -> bool:

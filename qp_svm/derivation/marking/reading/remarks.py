@@ -25,6 +25,14 @@ _TAKES_BACK = re.compile(
     r"|correction|make that)\b",
     re.IGNORECASE,
 )
+_DISOWNS = re.compile(r"\W*(?:(?:which|that|this|is|was) )*(?:wrong|incorrect|crossed)", re.I)
+# How a remark starts if it only explains. Other words may change the value, as "at most" does.
+_EXPLAINS = re.compile(
+    r"\s*(?:[^\w\s]|(?:since|because|as|from|using|via|by|for|with|in|on|at (?:point|all|x\d)"
+    r"|which|where|when|so|but|after|and(?! -?[\d.])|to \w+ ?[ds][\w.]+|[ds]\.?[pf]|i|units?"
+    r"|exactly|approx\w*|rounded|check\w*|sum|ok|too|again|here|both|respectively)\b)",
+    re.IGNORECASE,
+)
 _GIVES_UP = re.compile(
     r"\b(?:not sure|unsure|no idea|no clue|idk|n/a|todo|tbd|skip\w*|sorry|blank|stuck|time"
     r"|(?:do|did|could|ca)n'?t|(?:do|did|could|can) ?not|not (?:done|attempted|finished))\b",
@@ -51,16 +59,15 @@ def has_a_value(text: str) -> bool:
     return bool(re.search(r"\d", without_references(text)))
 
 
-def takes_back(text: str) -> bool:
-    return bool(_TAKES_BACK.search(text))
-
-
 def gives_up(text: str) -> bool:
     return bool(_GIVES_UP.search(text)) and not has_a_value(text)
 
 
 def doubts_from(remark: str) -> list[Doubt]:
-    """A remark with numbers of its own may hold the answer that the student means."""
+    """A remark may take the value back, or hold the answer that the student means."""
+    if remark.strip() and (_DISOWNS.match(remark) or not _EXPLAINS.match(remark)):
+        return [Doubt("the words after the value may change its meaning", if_right=True)]
     if not has_a_value(re.sub(r"[<>≤≥] ?0\b(?!\.\d)", "", remark)):
         return []
-    return [Doubt("the words after the value hold another number", if_right=takes_back(remark))]
+    takes_back = bool(_TAKES_BACK.search(remark))
+    return [Doubt("the words after the value hold another number", if_right=takes_back)]

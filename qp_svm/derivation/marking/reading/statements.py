@@ -20,38 +20,50 @@ def _pattern(text: str) -> re.Pattern[str]:
     return re.compile(text, re.IGNORECASE)
 
 
+# What starts an item of a list: "- ", "* ", "(b) ", "3. ".
 _BULLET = re.compile(
     r"^(?:(?:--|[-+>→]) +|\* *|\\item *|\(?(?:[a-z]|[ivx]{2,4}|Q?\d{1,2}[a-z]?)(?:\. +|\) *))+"
 )
+# What stands between a name and its value.
 _SIGN = _pattern(
-    r"[=:≈∈→]|\b(?:is|are|was|were|equals?|becomes|should be|to be|in(?= [\[(])"
+    r"[=:≈∈→]|\b(?:is|are|was|were|equals?|becomes|(?:should|must|to) be|in(?= [\[(])"
     r"|of(?= (?:about )?[-\d(√])|(?:comes|came|works) out (?:as|to be|to|at))\b"
 )
+
+# The words before a name, which give the statement its `Weight`.
 _CONCLUDES = _pattern(
-    r"(?:→|\b(?:so|thus|hence|therefore|then|gives?|giving|get|got|obtain|yields|set|answers?|result"
+    r"(?:→|\b(?:so|thus|hence|therefore|then|gives?|giving|get|obtain|yields|set|answers?|result"
     r"|final(?:ly)?))[ ,:]*(?:(?:we have|that|the|is) *)*$"
 )
 _CORRECTS = _pattern(
-    r"\b(?:actually|correct(?:ion|ed)|final|edit|update|sorry|oops|should be|i meant?)\b"
+    r"\b(?:actually|correct(?:ion|ed)|final|edit|update|sorry|oops|wait|should be|i meant?)\b"
 )
-_LINKS = _pattern(r"(?:(?:so|hence|thus|and|the) +)*")
-_TRAILING_LINKS = _pattern(r"(?: (?:so|hence|thus|then|and|the|with))+ *$")
 _SUPPOSES = _pattern(
     r"\b(?:if|unless|suppose|assum\w+|would|try|tried|trying|guess|check\w*|verif\w+|note"
     r"|originally|initially|unconstrained|normali[sz]ed|(?:re)?scaled|unit|functional|earlier"
     r"|previous\w*|free|bounded|non|number of|half)\b"
 )
-_ASIDE = _pattern(
+_LINKS = _pattern(r"(?:(?:so|hence|thus|and|the) +)*")
+_TRAILING_LINKS = _pattern(r"(?: (?:so|hence|thus|then|and|the|with))+ *$")
+
+_HEADING_OF_WORKING = _pattern(
     r"\W*(?:my |rough |sanity )?(?:working|work|check|verification|note|scratch)\w*\W*"
 )
-_ANSWERS = _pattern(r"\W*(?:my |final )*(?:answer|result|summary|solution)s?\W*")
-_ENDS_IN_MATHEMATICS = _pattern(r"(?:[-+*/^√‖_\d)\]}]|(?<!\w)(?:[^\W\d]\d+|\w+_\w+|[xyσ]|sum))$")
+_HEADING_OF_ANSWERS = _pattern(r"\W*(?:my |final )*(?:answer|result|summary|solution)s?\W*")
+
+# After "3 +", "x1" or "twice", a name is a term of a formula. After "point 3" it is not.
+_ENDS_IN_MATHEMATICS = _pattern(
+    r"(?:[-+*/^√‖_\d)\]}]|(?<!\w)(?:[^\W\d]\d+|\w+_\w+|[xyσ]|sum|plus|minus|negative|times"
+    r"|twice|not))$"
+)
 _ENDS_IN_A_REFERENCE = _pattern(r"(?:[a-z]{4}|sv|eq\.?) \(?\d+\)?$|[a-z]{3} -$")
 _NUMBERS = re.compile(r"(?:[-+*/^.,;√‖(){}\[\]\d eT']|frac|xp)+")
-_BETWEEN = re.compile(r"([^≤=:]{1,60})≤ *(b|w0|θ0) *≤(.*)")
-_NAME_THEN_NUMBER = re.compile(r"([^\d(\[]{1,40}?\d?) (-?[\d(\[{√.][^=]*)")
-_MULTIPLE = re.compile(r"(-|-?\d[\d./]{0,20} ?\*?) ?([^\W\d]\w{0,20}) ?=(.*)")
-_POINTS_FIRST = _pattern(
+
+# The statements that are not "name = value".
+_BETWEEN = re.compile(r"([^≤=:]{1,60})≤ *(b|w0|θ0) *≤(.*)")  # -1 ≤ b ≤ 1
+_NAME_THEN_NUMBER = re.compile(r"([^\d(\[]{1,40}?\d?) (-?[\d(\[{√.][^=]*)")  # margin 1.41
+_MULTIPLE = re.compile(r"(-|-?\d[\d./]{0,20} ?\*?) ?([^\W\d]\w{0,20}) ?=(.*)")  # 2b = -4
+_POINTS_FIRST = _pattern(  # Points 1 and 3 are the support vectors.
     r"(?:^|[,.] )(?:(?:so|thus|hence|only|the) )*((?:points? |x)\d(?:[\d ,x()-]|and|point){0,80}) "
     r"are (?:the |our )?(?:only |two |three )?(?:support vectors|svs)\b"
 )
@@ -74,6 +86,7 @@ class Statement:
     weight: Weight = Weight.STATED
     sign: str = "="  # what stands between the name and the value
     is_multiple: bool = False  # it gives a multiple of the step, as -b = 2 does
+    ends_a_sentence: bool = False  # words lead up to it, as in "Point 2 gives b = 3"
 
 
 class _Name(NamedTuple):
@@ -105,9 +118,9 @@ def _from_lines(text: str) -> Iterator[Statement | Line]:
     answered: set[str] = set()
     protected: set[str] = set()
     for line in _joined(lines_in(text)):
-        if _ASIDE.fullmatch(line.text or line.comment):
+        if _HEADING_OF_WORKING.fullmatch(line.text or line.comment):
             protected = set(answered)
-        elif _ANSWERS.fullmatch(line.text or line.comment):
+        elif _HEADING_OF_ANSWERS.fullmatch(line.text or line.comment):
             protected = set()
         statements = statements_on(line)
         for statement in statements:
@@ -170,7 +183,8 @@ def _continuation(last: Statement, line: Line, after_gap: bool) -> str:
         return ""
     if step == "support_vectors":  # a list under its heading
         is_a_list = not above or (last.value.lstrip(" :").startswith("\n") and not after_gap)
-        return _BULLET.sub("", text) if is_a_list else ""
+        is_cut = above.endswith((",", " and")) or text.startswith("and ")
+        return _BULLET.sub("", text) if is_a_list or is_cut else ""
     return text if _goes_on(last.target, above, text) else ""
 
 
@@ -284,20 +298,27 @@ def _statement(text: str, name: _Name, line: Line, previous: Statement | None) -
     elif _CORRECTS.search(sentence + words):
         weight = Weight.STATED
     elif target_of(words) is None or WORD.search(words.partition("(")[2]):
-        weight = Weight.MENTIONED
+        weight = Weight.MENTIONED  # b (from point 1) = ...
+    elif re.match(r"[12] ?/|frac", words):
+        weight = Weight.MENTIONED  # 1/‖w‖ = ... does not replace what is called the margin
     elif _LINKS.fullmatch(sentence.lstrip("{ ")) or _CONCLUDES.search(sentence):
         weight = Weight.STATED
     else:
         weight = previous.weight if previous and is_listed else Weight.MENTIONED
     value = up_to_its_closer(text[name.sign.end() :])
-    return Statement(name.target, words, value, line, weight, name.sign[0])
+    in_prose = bool(WORD.search(_CONCLUDES.sub("", sentence))) and not _CORRECTS.search(sentence)
+    return Statement(
+        name.target, words, value, line, weight, name.sign[0], ends_a_sentence=in_prose
+    )
 
 
 def _without_signs(text: str, line: Line) -> Iterator[Statement]:
     """The statements that have no sign straight after a name."""
     if (multiple := _MULTIPLE.fullmatch(text)) and (target := target_of(multiple[2])):
         yield Statement(target, multiple[1] + multiple[2], multiple[3], line, is_multiple=True)
-    elif (bare := _NAME_THEN_NUMBER.fullmatch(text)) and (target := target_of(bare[1])):
+    elif (bare := _NAME_THEN_NUMBER.fullmatch(text)) and (
+        target := target_of(bare[1].removesuffix(" points"))
+    ):
         yield Statement(target, bare[1], bare[2], line, Weight.MENTIONED, " ")
     elif _is_an_equation_in_x(text):
         yield Statement(Target("boundary"), "", text, line, Weight.MENTIONED)

@@ -13,6 +13,7 @@ from qp_svm.display.numbers import points_text
 from qp_svm.errors import BadInput
 from qp_svm.problem import Problem
 
+# The words around the number of a point, which are left out.
 _NAME = re.compile(
     r"\b(?:the|only|namely|therefore|just|data|at|points?|pts?|rows?|samples?|nos?|numbers?"
     r"|ind(?:ex|ices))(?![a-z])\.?|\b(?:[xp]|i ?=) ?(?=\d)|#|(?<=\d)(?:st|nd|rd|th)\b",
@@ -21,11 +22,16 @@ _NAME = re.compile(
 _ORDINALS = ["first", "second", "third", "fourth", "fifth", "sixth"]
 _ORDINAL = re.compile(rf"\b(?:{'|'.join(_ORDINALS)})\b(?! (?:two|three|four|\d))", re.IGNORECASE)
 _ADDS = re.compile(r"\b(?:or|maybe|perhaps|possibly|also|plus|actually)\W{1,9}\d", re.IGNORECASE)
+# What a remark says of a point that is no support vector.
+_LEAVES_OUT = re.compile(
+    r"not\b|n't|\b(?:non|outside|beyond|far\w*|further|away|inactive|zero|0(?![./]?\d))|> ?1",
+    re.IGNORECASE,
+)
 _IN_BRACKETS = re.compile(r"[(\[][^()\[\]]*[)\]]")
-_A_LABEL = re.compile(r"[(\[] ?(?:[-+]1?|[xp]\d+) ?[)\]]")
+_A_LABEL = re.compile(r"[(\[] ?(?:[-+]1?|[xp]\d+) ?[)\]]")  # (+1), or (x3)
 _LIST = re.compile(r"(?:frac|[-+\d\s.,;:=/√(){}\[\]])*")
 _THAT_IS = r"[:=→]|\b(?:i\.e\.|namely|so|which are|that is)"
-_NO_POINT = re.compile(r"[<>≤≥=≠] ?[01]\b|[-+]1\b")
+_NO_POINT = re.compile(r"[<>≤≥=≠] ?[01]\b|[-+]1\b")  # the numbers of "α > 0" and "y = +1"
 
 
 def read_support(
@@ -48,14 +54,21 @@ def read_support(
     if re.search(r"\d$", listed) and text[len(listed) :][:1].isalpha():
         listed = ""
     rows = _rows_in(problem, listed.rstrip(" .,;:-(["), budget)
-    remark = " ".join([text[len(listed) :], *remarks])
-    named = {
-        int(x) - 1 for x in re.findall(r"(?<![\d./])\d{1,6}(?![./]?\d)", _NO_POINT.sub("", remark))
-    }
-    if named <= rows and not re.search(r"\b(?:not|except)\b", text[len(listed) :][:12]):
-        return rows, []
-    adds = bool(_ADDS.search(remark))
-    return rows, [Doubt("the words after the list name other points", if_right=adds)]
+    return rows, _doubts(rows, text[len(listed) :], " ".join(remarks), problem.n_rows)
+
+
+def _doubts(rows: frozenset[int], after: str, in_brackets: str, n_rows: int) -> list[Doubt]:
+    """The words after the list may deny it, or name other points."""
+    if re.match(r" *(?:(?:are|is) )?(?:not|except)\b *\D?$", after):
+        return [Doubt("the words after the list may deny it", if_right=True)]
+    remark = f"{after} {in_brackets}"
+    numbers = re.findall(r"(?<![\d./])\d{1,6}(?![./]?\d)", _NO_POINT.sub("", remark))
+    others = {int(number) - 1 for number in numbers} - rows
+    if not others and not re.search(r"\b(?:not|except)\b", after[:12]):
+        return []
+    is_unexplained = bool(others & set(range(n_rows))) and not _LEAVES_OUT.search(remark)
+    may_add = is_unexplained or bool(_ADDS.search(remark))
+    return [Doubt("the words after the list name other points", if_right=may_add)]
 
 
 def _is_a_remark(bracket: str) -> bool:

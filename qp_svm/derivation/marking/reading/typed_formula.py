@@ -41,6 +41,7 @@ _SIGN = re.compile(r"\s*(?:sign|sgn) *([(\[{].*[)\]}])\s*", re.IGNORECASE)
 _A_FUNCTION = re.compile(r"\b[fghy] ?\([xyz\d, ]+\)|classifier|function", re.IGNORECASE)
 _THAT_IS = r"→|\b(?:i\.e\.|that is|(?:or )?equivalently|so|which (?:is|gives|simplifies to))(?!\w)"
 _IN_GENERAL = re.compile(r"Σ|\bsum|_\{?[ijkn]")
+_PART_OF_A_FORMULA = re.compile(r"(?:or|and|for|times|over|plus|minus|squared|equals)\b")
 _ALPHABET = {
     "lagrangian": "its symbols are w1, w2, b, a1, a2, and for slack xi1 and mu1",
     "dual": "its symbols are a1, a2, and so on",
@@ -69,8 +70,8 @@ def read_formula(
     doubts = []
     if re.search(r"\b(?:with|where)\b(?! (?:the )?constraint).*[=≤≥]", text[-500:]):
         doubts.append(Doubt('what follows it may be working, and not "subject to" constraints'))
-    text, constraints = _objective_and_constraints(text)
     sense = found[1].lower() if (found := _SENSE.search(f"{name} {text}")) else ""
+    text, constraints = _objective_and_constraints(text)
     # What stands before the last = is the general form, or working.
     text, remark = _split_remark(
         _SENSE.sub("", text).replace("()", "").rpartition("=")[2].strip(" :,;.→")
@@ -100,9 +101,7 @@ def _objective_and_constraints(text: str) -> tuple[str, str]:
 def _split_remark(text: str, in_brackets_only: bool = False) -> tuple[str, str]:
     """Words at the end are a remark."""
     for start in re.finditer(r" \(" if in_brackets_only else r" \(|[,;.]? ", text):
-        if WORD.match(text, start.end()) and not re.match(
-            r"(?:or|and|for|times|over|plus|minus|squared|equals)\b", text[start.end() :]
-        ):
+        if WORD.match(text, start.end()) and not _PART_OF_A_FORMULA.match(text, start.end()):
             return text[: start.start()], text[start.start() :]
     return text, ""
 
