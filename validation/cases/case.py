@@ -3,7 +3,7 @@
 import hashlib
 import itertools
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from fractions import Fraction
@@ -37,6 +37,8 @@ class Case:
     reason: str = field(repr=False)
     problem: Problem = field(repr=False)
     slow: bool = field(default=False, repr=False)  # a correct textbook SMO may need minutes
+    # In a sweep, the values that the solver's own arguments have for this case.
+    setting: Mapping[str, Any] = field(default_factory=dict, repr=False, compare=False)
 
     @property
     def stress(self) -> str:

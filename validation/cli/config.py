@@ -57,7 +57,7 @@ class ConfiguredCommand(TyperCommand):
             except typer.BadParameter as error:
                 raise BadInput(f"{path}: {key} = {value!r}: {error.message}") from None
             if key not in overridden:
-                words += own
+                words += _without_names_in(typed, own) if key in ("arg", "sweep") else own
         print(f"Options are read from {plain(path)}.", file=sys.stderr)
         return super().parse_args(ctx, [*words, *args])
 
@@ -102,8 +102,8 @@ def read_config(path: Path, options: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _overridden(typed: Mapping[str, Any]) -> set[str]:
-    """The keys that the command line replaces. For `arg`, it replaces only the names it gives."""
-    keys = typed.keys() - {"arg"}
+    """The keys that the command line replaces. Of `arg` and `sweep` it replaces single names."""
+    keys = typed.keys() - {"arg", "sweep"}
     if typed.keys() & _SUBJECTS:
         keys |= _SUBJECTS
     if typed.keys() & {"command", "answer"}:
@@ -113,6 +113,12 @@ def _overridden(typed: Mapping[str, Any]) -> set[str]:
     if typed.keys() & {"case", "cases"}:  # a case that is asked for by name may be in any suite
         keys.add("suite")
     return keys
+
+
+def _without_names_in(typed: Mapping[str, Any], words: list[str]) -> list[str]:
+    """Each word is --arg=NAME=VALUE or --sweep=NAME=VALUES."""
+    names = {pair.partition("=")[0] for key in ("arg", "sweep") for pair in typed.get(key, ())}
+    return [word for word in words if word.split("=")[1] not in names]
 
 
 def _as_words(key: str, value: Any, parameter: Any, folder: Path) -> Iterator[str]:

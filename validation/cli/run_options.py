@@ -150,6 +150,18 @@ def read_arguments(pairs: list[str]) -> dict[str, Any]:
     return arguments
 
 
+def read_sweep(entries: list[str]) -> dict[str, list[Any]]:
+    sweep = {}
+    for entry in entries:
+        name, equals, text = entry.partition("=")
+        if not equals or not name.removeprefix(".").isidentifier():
+            raise BadInput(f"--sweep takes NAME=V1,V2, not {entry!r}")
+        if name in sweep:
+            raise BadInput(f"--sweep names {name} twice: list all its values at once")
+        sweep[name] = [read_literal(value.strip()) for value in text.split(",")]
+    return sweep
+
+
 def read_literal(text: str) -> Any:
     """A Python literal, or else the text itself."""
     words = {"true": True, "false": False, "inf": math.inf, "-inf": -math.inf}

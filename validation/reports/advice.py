@@ -12,6 +12,8 @@ def advice(run: Run) -> list[str]:
     if run.changes is not None and run.changes.worse:
         return []  # leaving cases out would hide the regression
     hints = _about_the_call(run)
+    if run.not_reached:
+        return hints  # the rest speak of all its failures
     hard = [r for r in run.cases if math.isinf(r.case.problem.C) and r.status != "skipped"]
     if run.count("passed") and run.failures and run.failures == hard:
         hints.append(

@@ -40,6 +40,9 @@ def run_json(run: Run) -> dict[str, Any]:
             kind: {status: run.count(status, kind=kind) for status in get_args(Status)}
             for kind in KINDS
         },
+        "sweep": {name: list(map(str, values)) for name, values in run.sweep.values.items()},
+        "fails_only_with": run.fails_only_with or None,
+        "not_reached": [case.name for case in run.not_reached],
         "baseline": run.changes and asdict(run.changes),
         "findings": list(map(_finding_json, run.findings)),
         "watched_cases": list(map(case_fields, run.watched_cases)),
@@ -58,6 +61,7 @@ def _case_json(result: CaseResult) -> dict[str, Any]:
     judged = {} if result.report is None else _report_json(result.report)
     return {
         "name": result.name,
+        "setting": {name: str(value) for name, value in result.case.setting.items()},
         "purpose": result.case.reason,
         **_members(result.case, "kind stress"),
         "problem": result.case.problem.describe(),

@@ -28,6 +28,7 @@ _SETTINGS = _FORMATS | {"stdout_visibility": "hidden"}
 IN_WORDS = {
     "wrong-b": "b is wrong.",
     "stopped-early": "α is feasible, but not optimal.",
+    "fails-at-setting": "It is right with one of its settings, and wrong with another.",
     "not-optimal": "It is not the optimum, for none of the usual reasons.",
     "equality-violated": "α breaks the dual's equality constraint.",
     "box-violated": "α is outside its bounds.",

@@ -8,6 +8,8 @@ from validation.output import plain
 from validation.reports.regressions import rate
 from validation.running.results import KINDS, CaseResult, Run
 
+_NOT_REACHED = "Not run: --fail-fast stopped at an earlier case."
+
 
 def junit_xml(run: Run) -> str:
     root = ElementTree.Element("testsuites")
@@ -27,6 +29,9 @@ def junit_xml(run: Run) -> str:
             _add(test, tag, text, message=_headline(run, result), type=result.code)
         elif run.changes and (grown := run.changes.grown.get(result.name)):
             _add(test, "system-out", f"Against the baseline: {grown}.")
+    for case in run.not_reached:
+        test = _add(suite, "testcase", classname="qp-svm", name=case.name)
+        _add(test, "skipped", _NOT_REACHED, message=_NOT_REACHED, type="not-run")
     if not run.passed and not suite.findall("*/failure") + suite.findall("*/error"):
         # A CI server would show a file of skipped tests as green.
         test = _add(suite, "testcase", classname="qp-svm", name="something was checked")

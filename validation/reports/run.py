@@ -21,7 +21,7 @@ def run_document(run: Run, description: str = "", verbose: bool = False) -> Docu
     """`description` says what data was read. `verbose` leaves out nothing but the pictures."""
     checked = [result for result in run.cases if result.status != "skipped"]
     covers = f". Covers: {plain(run.covers)}" if run.covers else ""
-    verdict = Paragraph([VERDICTS[run.verdict], f"  {run.summary}{covers}"], wrap=False)
+    verdict = Paragraph([VERDICTS[run.verdict], f"  {plain(run.summary)}{covers}"], wrap=False)
     blocks: list[Block] = [Paragraph(description, wrap=False)] if description else []
     # A saved answer has no example to show, and so has room for the gaps.
     has_room = verbose or not run.failures or run.signature is None
@@ -61,6 +61,8 @@ def _headline(run: Run) -> Section:
     cause = "worse than the baseline"
     for finding in run.findings[:1]:
         cause = " at ".join(filter(None, (finding.code, place_of(finding))))
+    if run.fails_only_with:
+        cause += f", only with {plain(run.fails_only_with)}"
     if run.fails_only_under_stress:
         cause += ", on stressing cases only"
     kinds = _kinds(run)

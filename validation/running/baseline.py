@@ -14,9 +14,10 @@ import numpy as np
 
 from qp_svm import __version__
 from qp_svm.errors import BadInput
-from validation.cases.case import fingerprint
+from validation.cases.case import Case, fingerprint
 from validation.cases.stored import read_versioned
 from validation.running.results import RANK, CaseResult, Changes, Run
+from validation.running.settings import without_setting
 from validation.verdict import Gap, Report
 
 WRONG_GROWTH = 2  # of a failing gap, or of the share of seeds that fail, before a case is worse
@@ -39,6 +40,7 @@ class Earlier:
     """One case of the baseline."""
 
     name: str
+    setting: frozenset[str]  # in a sweep, such as {"h=1", "m=100"}
     status: str
     gaps: dict[str, EarlierGap]  # those that decided
     given: frozenset[str]  # the parts of the answer
@@ -56,10 +58,22 @@ class Baseline:
     version: str  # of qp-svm
     fail_on_growth: bool
 
-    def find(self, result: CaseResult) -> Earlier | None:
-        """Names tell apart only those cases that state one problem in two ways."""
-        alike = self.cases.get(result.case.problem.cached(fingerprint), [])
-        return min(alike, key=lambda earlier: earlier.name != result.name, default=None)
+    def find(self, case: Case) -> Earlier | None:
+        """The same problem at the same setting; or failing that, before some name was swept.
+
+        Names tell apart only those cases that state one problem in two ways.
+        """
+        setting, name = _as_set(case.setting), without_setting(case)
+        alike = self.cases.get(case.problem.cached(fingerprint), [])
+        return max(
+            (earlier for earlier in alike if earlier.setting <= setting),
+            key=lambda earlier: (len(earlier.setting), earlier.name in (name, case.name)),
+            default=None,
+        )
+
+
+def _as_set(setting: Mapping[str, Any]) -> frozenset[str]:
+    return frozenset(f"{name}={value}" for name, value in setting.items())
 
 
 def read_baseline(path: str | Path | None, fail_on_growth: bool = False) -> Baseline | None:
@@ -94,12 +108,14 @@ def _read_case(case: Mapping[str, Any]) -> Earlier:
         for name, gap in case.get("gaps", {}).items()
         if gap["decides"]
     }
-    seeds = (
-        int(case.get("seeds_tried", 1)),
-        int(case.get("seeds_passed", case["status"] == "passed")),
-    )
     return Earlier(
-        str(case["name"]), case["status"], gaps, frozenset(case.get("given", ())), *seeds
+        name=str(case["name"]),
+        setting=_as_set(case.get("setting", {})),
+        status=case["status"],
+        gaps=gaps,
+        given=frozenset(case.get("given", ())),
+        seeds_tried=int(case.get("seeds_tried", 1)),
+        seeds_passed=int(case.get("seeds_passed", case["status"] == "passed")),
     )
 
 
@@ -109,14 +125,14 @@ def against(run: Run, baseline: Baseline | None) -> Run:
         return run
     changes = Changes(missing=_missing(run, baseline), caveats=list(_caveats(run, baseline)))
     for result in run.cases:
-        earlier = baseline.find(result)
-        if earlier is None or (earlier.status == "skipped" and result.status != "skipped"):
+        earlier = _counterpart(result, baseline)
+        if earlier is None:
             changes.new.append(result.name)
             continue
         gaps = _comparable_gaps(result.report, baseline.version)
         if grown := result.passed and _growth(earlier, gaps, run.tol):
             changes.grown[result.name] = grown
-        if how := next(_worsening(earlier, result, gaps), grown if baseline.fail_on_growth else ""):
+        if how := _how_worse(earlier, result, baseline, run.tol):
             changes.worse[result.name] = how
         elif result.status == earlier.status == "cannot-judge":
             changes.still_undecided.append(result.name)
@@ -129,11 +145,40 @@ def against(run: Run, baseline: Baseline | None) -> Run:
     return replace(run, changes=changes)
 
 
+def fails_the_run(result: CaseResult, baseline: Baseline | None, tol: float) -> bool:
+    """Whether it is worse than in the baseline; or, if it is in none, whether it failed."""
+    if baseline is None or (earlier := _counterpart(result, baseline)) is None:
+        return result.failed
+    return bool(_how_worse(earlier, result, baseline, tol))
+
+
+def _counterpart(result: CaseResult, baseline: Baseline) -> Earlier | None:
+    """None for a case that the baseline did not check, and that this run does."""
+    earlier = baseline.find(result.case)
+    if earlier is not None and earlier.status == "skipped" and result.status != "skipped":
+        return None
+    return earlier
+
+
+def _how_worse(earlier: Earlier, result: CaseResult, baseline: Baseline, tol: float) -> str:
+    gaps = _comparable_gaps(result.report, baseline.version)
+    if how := next(_worsening(earlier, result, gaps), ""):
+        return how
+    return _growth(earlier, gaps, tol) if result.passed and baseline.fail_on_growth else ""
+
+
 def _missing(run: Run, baseline: Baseline) -> list[str]:
     """The cases that the baseline checked, and that this run did not have."""
-    present = {result.case.problem.cached(fingerprint) for result in run.cases}
-    absent = (case for key, alike in baseline.cases.items() if key not in present for case in alike)
-    return [earlier.name for earlier in absent if earlier.status != "skipped"]
+    present: dict[str, list[frozenset[str]]] = {}
+    for case in [*(result.case for result in run.cases), *run.not_reached]:
+        present.setdefault(case.problem.cached(fingerprint), []).append(_as_set(case.setting))
+    return [
+        earlier.name
+        for key, alike in baseline.cases.items()
+        for earlier in alike
+        if earlier.status != "skipped"
+        and not any(earlier.setting <= setting for setting in present.get(key, ()))
+    ]
 
 
 def _caveats(run: Run, baseline: Baseline) -> Iterator[str]:
@@ -143,13 +188,13 @@ def _caveats(run: Run, baseline: Baseline) -> Iterator[str]:
     if run.solver != baseline.solver:
         yield f"it is a report on {baseline.solver}"
     if run.tol > baseline.tol or (baseline.strict and not run.strict):
-        terms = f"tolerance {baseline.tol:g}" + ", strict" * baseline.strict
+        terms = f"tolerance {baseline.tol:g}" + (", strict" if baseline.strict else "")
         yield f"its terms were tighter ({terms}), and its cases are still held to them"
     if untried := baseline.seeds.difference(run.seeds):
         yield f"{len(untried):,} of its {len(baseline.seeds):,} seeds were not tried"
     lost: set[str] = set()
     for result in run.cases:
-        if (earlier := baseline.find(result)) and result.report is not None:
+        if (earlier := baseline.find(result.case)) and result.report is not None:
             lost |= earlier.given.difference(result.report.answer.parts)
     if lost:
         yield f"its answers also gave {', '.join(sorted(lost))}"
@@ -170,8 +215,9 @@ def _comparable_gaps(report: Report | None, version: str) -> dict[str, Gap]:
 
 
 def _certain(gap: Gap) -> float:
-    """The part of a gap that rounding cannot account for."""
-    return gap.value - gap.uncertainty - gap.allowance
+    """The part of a gap that rounding cannot account for. NaN is worse than any number."""
+    certain = gap.value - gap.uncertainty - gap.allowance
+    return math.inf if math.isnan(certain) and gap.failed else certain
 
 
 def _over_earlier_limits(earlier: Earlier, gaps: dict[str, Gap]) -> Iterator[str]:
@@ -182,13 +228,17 @@ def _over_earlier_limits(earlier: Earlier, gaps: dict[str, Gap]) -> Iterator[str
 
 def _worsening(earlier: Earlier, result: CaseResult, gaps: dict[str, Gap]) -> Iterator[str]:
     """Each way in which the case is worse than it was."""
-    now_declined = result.status == "skipped" != earlier.status  # a failure is not mended by that
-    if RANK[result.status] > RANK[earlier.status] or now_declined:
+    is_left_out = result.status == "skipped" or result.declined  # a failure is not mended by that
+    if is_left_out and result.status != earlier.status:
+        yield f"was {earlier.status}, is skipped"
+    if RANK[result.status] > RANK[earlier.status]:
         yield f"was {earlier.status}, is {'flaky' if result.flaky else result.status}"
     if earlier.status == "passed":
         yield from _over_earlier_limits(earlier, gaps)
-    if earlier.status == "failed" and earlier.gaps and result.report is not None:
-        yield from _more_wrong(earlier, result.report, gaps)
+    if earlier.gaps and not gaps:
+        yield "its answer can no longer be measured"
+    if earlier.status != "passed" and earlier.gaps:
+        yield from _more_wrong(earlier, gaps)
     if earlier.gaps and gaps and result.report is not None:
         for part, shown_by in _SHOWN_BY.items():
             if earlier.given & shown_by and not shown_by & result.report.answer.parts.keys():
@@ -203,18 +253,17 @@ def _worsening(earlier: Earlier, result: CaseResult, gaps: dict[str, Gap]) -> It
             )
 
 
-def _more_wrong(earlier: Earlier, report: Report, gaps: dict[str, Gap]) -> Iterator[str]:
+def _more_wrong(earlier: Earlier, gaps: dict[str, Gap]) -> Iterator[str]:
     """Gap by gap, so that a new fault cannot hide behind a larger one that is known."""
-    if report.verdict == "failed" and not gaps:
-        yield "its answer can no longer be measured"
     largest = max(then.value for then in earlier.gaps.values())
     for name, gap in gaps.items():
         then = earlier.gaps.get(name)
-        is_wrong = (gap.decides and gap.failed) or (then and _certain(gap) > then.limit)
-        if is_wrong and then and _certain(gap) > WRONG_GROWTH * then.value:
+        is_wrong = gap.decides and gap.failed
+        if then is None:
+            if is_wrong and _certain(gap) > WRONG_GROWTH * largest:
+                yield f"{name} is {gap.value:.2g}, and the largest gap was {largest:.2g}"
+        elif (is_wrong or _certain(gap) > then.limit) and _certain(gap) > WRONG_GROWTH * then.value:
             yield f"{name} grew from {then.value:.2g} to {gap.value:.2g}"
-        elif is_wrong and _certain(gap) > WRONG_GROWTH * largest:
-            yield f"{name} is {gap.value:.2g}, and the largest gap was {largest:.2g}"
 
 
 def _growth(earlier: Earlier, gaps: dict[str, Gap], tol: float) -> str:

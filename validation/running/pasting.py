@@ -24,7 +24,7 @@ def pasteable_test(trial: Trial, failure: CaseResult, code: str) -> str:
     imported, solver = trial.solver.source()
     options = {
         **trial.solver.options,
-        "args": dict(trial.solver.signature.args) or None,
+        "args": {**trial.solver.signature.args, **failure.case.setting} or None,
         "returns": ",".join(trial.solver.returns) or None,
         "seeds": [failure.seed] if failure.seed else None,
         "tol": trial.tol,

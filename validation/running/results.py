@@ -3,6 +3,7 @@
 import math
 import re
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal
@@ -15,6 +16,7 @@ from validation.cases.case import suite_version
 from validation.diagnosis.finding import Finding
 from validation.portable.calling import NONE_FOR_INF
 from validation.running.causes import list_causes, with_lines
+from validation.running.settings import Sweep, in_common
 from validation.solvers.contract import Contract
 from validation.solvers.signature import Signature
 from validation.verdict import Gap, Report
@@ -34,6 +36,14 @@ _COUNTED = {
 }
 
 
+@dataclass(frozen=True)
+class FailsOnly:
+    """A case of a sweep fails at some settings, and passes at another."""
+
+    condition: str  # what those that fail have in common, such as "h=1"
+    passing: Mapping[str, Any]
+
+
 @dataclass(frozen=True, eq=False)
 class CaseResult:
     case: Case
@@ -47,6 +57,7 @@ class CaseResult:
     seeds_tried: int = 1
     seeds_passed_besides: int = 0  # apart from `seed`
     declined: bool = False  # whether it was the solver itself that skipped the case
+    fails_only: FailsOnly | None = None
 
     @property
     def name(self) -> str:
@@ -157,6 +168,8 @@ class Run:
     contract: Contract = field(default_factory=Contract)  # how it was called, and what was read
     tried_hints: tuple[str, ...] = ()  # other ways to call it, in which it was seen to pass
     misread: Finding | None = None  # that it expects other labels, which explains every failure
+    sweep: Sweep = field(default_factory=Sweep)
+    not_reached: tuple[Case, ...] = ()  # since it stopped at its first failure
 
     def count(self, *statuses: str, kind: str | None = None) -> int:
         """`kind` is "ordinary" or "stressing", to count only those cases."""
@@ -173,7 +186,16 @@ class Run:
     def fails_only_under_stress(self) -> bool:
         """Whether it failed, and yet passed every ordinary case that it was given."""
         given = [r for r in self.cases if r.status != "skipped" and not r.case.stress]
-        return bool(self.failures and given) and all(result.passed for result in given)
+        is_whole = bool(self.failures and given) and not self.not_reached
+        return is_whole and all(result.passed for result in given)
+
+    @property
+    def fails_only_with(self) -> str:
+        """What the settings of all its failures have in common, such as "h=1"; or ""."""
+        failures = [result for result in self.failures if result.case.setting]
+        if failures != self.failures or not any(result.fails_only for result in failures):
+            return ""
+        return in_common([result.case.setting for result in failures], self.sweep.settings)
 
     @property
     def failures(self) -> list[CaseResult]:
@@ -202,7 +224,7 @@ class Run:
             return "failed"
         compared = [r for r in self.cases if self.changes is None or r.name not in self.changes.new]
         judged = any(r.status in ("passed", "failed") for r in compared) and not self.undecided
-        return "passed" if judged else "cannot-judge"
+        return "passed" if judged and not self.not_reached else "cannot-judge"
 
     @property
     def passed(self) -> bool:
@@ -228,7 +250,7 @@ class Run:
     @property
     def versions(self) -> dict[str, str]:
         """Of the judge, and of these cases."""
-        cases = (result.case for result in self.cases)
+        cases = [*(result.case for result in self.cases), *self.not_reached]
         return {"qp_svm_version": __version__, "suite_version": suite_version(cases)}
 
     @property
@@ -239,7 +261,12 @@ class Run:
             line = f"nothing was checked: {line}"
         if flaky := sum(result.flaky for result in self.cases):
             line += f"; {flaky} flaky, and not counted as passed"
-        line += "; only stressing cases failed" * self.fails_only_under_stress
+        if self.not_reached:
+            line += f"; --fail-fast left {len(self.not_reached)} not run"
+        if self.fails_only_with:
+            line += f"; fails only with {self.fails_only_with}"
+        if self.fails_only_under_stress:
+            line += "; only stressing cases failed"
         if self.changes is not None:
             line += f"; against the baseline {self.changes.summary}"
         return line
@@ -247,7 +274,8 @@ class Run:
     @property
     def covers(self) -> str:
         """What the verdict is about, and what it leaves out."""
-        return _coverage(self.cases, self.signature)
+        covered = _coverage(self.cases, self.signature)
+        return f"{covered}; each with {self.sweep}" if covered and self.sweep.values else covered
 
     def __bool__(self) -> bool:
         """So that `assert check_solver(...)` cannot pass by accident."""

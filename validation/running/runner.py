@@ -1,9 +1,10 @@
 """Run a solver on many cases."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import nullcontext
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -13,12 +14,16 @@ from qp_svm.errors import BadInput
 from validation.answers import Returned, read_returns
 from validation.answers.reading import Reading
 from validation.cases import Case, suite
+from validation.diagnosis.finding import Agreement
 from validation.output import progress
 from validation.running import shrinking
-from validation.running.baseline import Baseline, against, read_baseline
+from validation.running.attempts import attempt_all
+from validation.running.baseline import Baseline, against, fails_the_run, read_baseline
 from validation.running.declining import with_declines_checked
-from validation.running.results import Run
+from validation.running.fails_only import with_settings_blamed
+from validation.running.results import CaseResult, Run
 from validation.running.retrying import ask_about_names, other_labels, other_meanings
+from validation.running.settings import Sweep, setting_text
 from validation.running.together import diagnose_together
 from validation.running.trial import Trial, judge
 from validation.solvers.command import Command
@@ -30,8 +35,6 @@ from validation.watching import rerun
 
 SHRINK_SECONDS = 10.0
 WATCH_SECONDS = 10.0
-# Seconds. With less, a solver that compiles could be stopped and start anew on every case.
-FIRST_TIMEOUT = 60.0
 MAX_SEEDS = 100_000
 
 
@@ -44,6 +47,7 @@ def check_solver(
     sparse: bool = False,
     skip_demo: bool = False,
     args: Mapping[str, Any] | None = None,
+    sweep: Mapping[str, Iterable[Any]] | None = None,
     returns: str | Iterable[str] | None = None,
     tol: float = 1e-2,
     strict: bool = False,
@@ -53,26 +57,30 @@ def check_solver(
     watch: float = WATCH_SECONDS,
     baseline: str | Path | None = None,
     fail_on_growth: bool = False,
+    fail_fast: bool = False,
 ) -> Run:
     """Judge a solver on `cases`, by default the whole suite: an estimator's, for its own problem.
 
     A function or estimator runs in this process, so that a debugger works; a name such as
     "my.py:fit", or a `command`, runs in another. `python` is the interpreter for a name, and needs
     only NumPy. `args` are its further keyword arguments, which may hold placeholders such as
-    "{lambda}/2". With `sparse`, X is a SciPy CSR matrix.
+    "{lambda}/2". `sweep` gives several values for such arguments, as in {"shrinking": [0, 1]}:
+    each case is run at every combination. With `sparse`, X is a SciPy CSR matrix.
     `returns` lists its answer's parts, as in "alpha, _, b", where names or shapes do not tell.
     `seeds` is a count or the seeds themselves. `timeout` is in seconds a case; without one,
     only the suite's slow cases are cut short, and then cannot be judged. `shrink` is in seconds
     for reducing a failure, and `watch` for finding its line. `baseline` is the path of an earlier
     JSON report; with `fail_on_growth`, a passing case fails against it once a gap has grown a
-    hundredfold.
+    hundredfold. `fail_fast` stops at the first case that fails the run.
     """
     if (solver is None) == (command is None):
         raise BadInput("give either a solver or a command")
     chosen = None if cases is None else as_cases(cases)
     earlier = read_baseline(baseline, fail_on_growth)
     parts = read_returns(returns)
-    with open_solver(solver, command, args or {}, parts, python, skip_demo) as opened:
+    swept = Sweep.of(sweep, args or {})
+    first_args = {**(args or {}), **swept.settings[0]}
+    with open_solver(solver, command, first_args, parts, python, skip_demo) as opened:
         if sparse:
             opened.give_sparse_rows()
         return run_cases(
@@ -86,6 +94,8 @@ def check_solver(
             shrink=shrink,
             watch=watch,
             baseline=earlier,
+            sweep=swept,
+            fail_fast=fail_fast,
         )
 
 
@@ -116,45 +126,86 @@ def run_cases(
     shrink: float,
     baseline: Baseline | None,
     watch: float = 0,
+    sweep: Sweep | None = None,
+    fail_fast: bool = False,
 ) -> Run:
+    """A solver that is swept has to be opened with the sweep's first setting among its `args`."""
     seeds = tuple(islice(range(seeds) if isinstance(seeds, int) else seeds, MAX_SEEDS + 1))
     require_sane(tol, seeds, timeout, shrink)
     if not watch >= 0:
         raise BadInput(f"watch must be 0 or more seconds, not {watch}")
+    sweep = sweep or Sweep()
     trial = start_trial(solver, cases, tol, strict, timeout, excuse_slow)
-    first_timeout = FIRST_TIMEOUT if excuse_slow and solver.may_compile else 0
+    sweep.require_same_cases(solver.signature, cases, trial.precomputed)
+    groups = [sweep.variants(case) for case in cases]
+    planned = [case for group in groups for case in group]
+    stops_at = partial(fails_the_run, baseline=baseline, tol=tol) if fail_fast else None
     # A live bar would draw over a debugger's prompt.
     silent = nullcontext(lambda *_, **__: None)
-    with silent if isinstance(solver, InProcess) else progress("", 2 * len(cases)) as advance:
-        outcomes, results = [], []
-        for case in cases:
-            advance(f"solving {case.name}")
-            patient = replace(trial, timeout=trial.timeout and max(trial.timeout, first_timeout))
-            outcomes.append((case, outcome := patient.call(case, seeds[0])))
-            if outcome.status != "skipped":
-                first_timeout = 0
-        answers = [(case.problem, outcome.answer) for case, outcome in outcomes if outcome.answer]
-        trial = replace(trial, reading=Reading(answers))
-        for case, outcome in outcomes:
-            advance(f"judging {case.name}")
-            results.append(trial.repeat(trial.judge(case, seeds[0], outcome), seeds))
+    with silent if isinstance(solver, InProcess) else progress("", 2 * len(planned)) as advance:
+        results, reading = attempt_all(trial, groups, seeds, stops_at, advance)
+        trial, not_reached = replace(trial, reading=reading), tuple(planned[len(results) :])
         results = ask_about_names(trial, with_declines_checked(results))
-        results, agreement = diagnose_together(results)
-        signature = solver.signature
-        contract = Contract(signature.called_as, signature.call_text, trial.reading.described)
-        run = Run(solver.name, results, tol, strict, seeds, signature=signature, contract=contract)
+        results, agreements = _diagnose_each_setting(results)
+        shown = sweep.shown_in(solver.signature)
+        run = Run(
+            solver.name,
+            with_settings_blamed(results),
+            tol,
+            strict,
+            seeds,
+            signature=solver.signature,
+            contract=Contract(shown.called_as, shown.call_text, reading.described),
+            sweep=sweep,
+            not_reached=not_reached,
+        )
         run = against(run, baseline)
-        if watch and run.failures:
-            if misread := other_labels(trial, run, watch):
-                return replace(run, misread=misread)
-            run = replace(run, tried_hints=tuple(other_meanings(trial, run, watch)))
-            advance("watching it run", steps=0)
-            watched, watched_cases = rerun.watch(trial, run.failures, watch)
-            run = replace(run, watched=watched, watched_cases=watched_cases)
-        if shrink and run.failures:
-            advance("shrinking a failure", steps=0)
-            shrunk = shrinking.shrink(replace(trial, agreement=agreement), run, shrink)
-            run = replace(run, shrunk=shrunk)
+        if not run.failures:
+            return run
+        setting = _leading_failure(run).case.setting
+        with solver.set_to(setting):
+            trial = replace(trial, agreement=agreements[setting_text(setting)])
+            return _look_into_failures(trial, run, watch, shrink, advance)
+
+
+def _diagnose_each_setting(
+    results: list[CaseResult],
+) -> tuple[list[CaseResult], dict[str, Agreement | None]]:
+    """A pass at one setting does not contradict a cause that is found at another."""
+    places: dict[str, list[int]] = {}
+    for place, result in enumerate(results):
+        places.setdefault(setting_text(result.case.setting), []).append(place)
+    results, agreements = list(results), {}
+    for setting, own in places.items():
+        diagnosed, agreements[setting] = diagnose_together([results[place] for place in own])
+        for place, result in zip(own, diagnosed, strict=True):
+            results[place] = result
+    return results, agreements
+
+
+def _leading_failure(run: Run) -> CaseResult:
+    """The case that the report shows first."""
+    names = [finding.cases[0] for finding in run.findings[:1]]
+    return next((result for result in run.failures if result.name in names), run.failures[0])
+
+
+def _look_into_failures(
+    trial: Trial, run: Run, watch: float, shrink: float, advance: Callable[..., None]
+) -> Run:
+    """Try other calls, find the line, and shrink. `watch` and `shrink` are in seconds."""
+    if watch:
+        unbound = replace(trial, agreement=None)  # other calls and tiny cases have their own causes
+        if misread := other_labels(unbound, run, watch):
+            return replace(run, misread=misread)
+        run = replace(run, tried_hints=tuple(other_meanings(unbound, run, watch)))
+        advance("watching it run", steps=0)
+        setting = _leading_failure(run).case.setting
+        failures = [result for result in run.failures if result.case.setting == setting]
+        watched, watched_cases = rerun.watch(unbound, failures, watch)
+        run = replace(run, watched=watched, watched_cases=watched_cases)
+    if shrink:
+        advance("shrinking a failure", steps=0)
+        run = replace(run, shrunk=shrinking.shrink(trial, run, shrink))
     return run
 
 

@@ -11,6 +11,7 @@ from validation.cases.case import Case, fingerprint
 from validation.cases.stress import DEGENERATE
 from validation.diagnosis.finding import Finding
 from validation.running.causes import causes_of
+from validation.running.fails_only import once_like
 from validation.running.pasting import pasteable_test
 from validation.running.results import CaseResult, Run, Shrunk
 from validation.running.simpler import PASSES, Candidates
@@ -38,7 +39,7 @@ def shrink(trial: Trial, run: Run, seconds: float) -> Shrunk | None:
     # The fingerprint keeps one saved regression from replacing another.
     name = f"shrunk-{finding.code}-{fingerprint(problem)[:6]}"
     reason = f"The smallest input found on which {trial.solver.name} fails as on {failure.name}."
-    result = replace(best, case=Case(name, reason, problem))
+    result = replace(best, case=Case(name, reason, problem, setting=best.case.setting))
     test = pasteable_test(trial, result, finding.code)
     return Shrunk(failure, result, search.finding, test, not search.out_of_time)
 
@@ -99,7 +100,7 @@ class _Search:
                     continue
                 tried.add(key)
                 case = replace(self.best.case, problem=problem)
-                result = replace(self.trial, timeout=patience).once(case, self.best.seed)
+                result = once_like(replace(self.trial, timeout=patience), case, self.best)
             except (BadInput, SolverFailed):  # such as classes that rounding made inseparable
                 continue
             strays = faithful and (_ties(result) > _ties(self.best) or self._is_unfair(case))

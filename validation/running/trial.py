@@ -34,6 +34,10 @@ class Trial:
     agreement: Agreement | None = None  # the causes that its run has not contradicted
 
     def call(self, case: Case, seed: int) -> Outcome:
+        with self.solver.set_to(case.setting):
+            return self._call(case, seed)
+
+    def _call(self, case: Case, seed: int) -> Outcome:
         problem = case.problem
         if reason := self.solver.signature.why_not(problem, self.precomputed):
             return Outcome("skipped", message=reason)

@@ -94,6 +94,10 @@ class Signature(Parameters):
             f"arguments: give --arg NAME={{{part}}}, or run `{self.init_command}`"
         )
 
+    def at_setting(self, setting: Mapping[str, Any]) -> "Signature":
+        """With other values for some of the arguments that the user gave."""
+        return replace(self, args={**self.args, **setting}) if setting else self
+
     def with_args(self, args: Mapping[str, str]) -> "Signature":
         """As if the user had given these too."""
         data = [{n: part for n, part in step.items() if n not in args} for step in self.data]

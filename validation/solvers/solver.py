@@ -1,7 +1,8 @@
 """What the runner needs of a solver, however it is called."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -58,6 +59,16 @@ class Solver(ABC):
     def watch(self, problem: Problem, seed: int, timeout: float, limits: dict[str, Any]) -> Outcome:
         """As `run`, with a record. `limits` are those of a `portable.recording.Recorder`."""
         return Outcome("skipped", message="only a Python solver can be watched")
+
+    @contextmanager
+    def set_to(self, setting: Mapping[str, Any]) -> Iterator[None]:
+        """Within this block, some of its arguments have other values."""
+        usual = self.signature
+        self.signature = usual.at_setting(setting)
+        try:
+            yield
+        finally:
+            self.signature = usual
 
     def give_sparse_rows(self) -> None:
         """From now on, X is a SciPy CSR matrix."""

@@ -128,7 +128,7 @@ def test_a_gap_that_only_a_strict_baseline_judged_still_counts(saved):
         (off(1), declines, "was failed, is skipped"),
         (raises, declines, "was error, is skipped"),
         (off(0), declines, "was passed, is skipped"),
-        (off(1), lambda answer, _: {"alpha": answer["alpha"]}, "no longer gives b"),
+        (off(1), lambda answer, _: {"alpha": answer["alpha"]}, "no longer be measured"),
         (off(0), lambda answer, _: {"w": [0.5, 0.5], "b": answer["b"]}, "no longer gives α"),
         (off(1), off(math.nan), "no longer be measured"),
         (off(9), lambda a, _: {"alpha": a["alpha"] - [0, 0.01, 0, 0], "b": a["b"] + 9}, "box grew"),
@@ -138,6 +138,22 @@ def test_ways_to_hide_a_loss(saved, then, now, words):
     result = run(now, baseline=saved(then))
     assert result.verdict == "failed" and words in result.changes.worse["one"]
     assert words in "".join(junit(result).find("testcase[@name='one']").itertext())
+
+
+def test_a_solver_that_stops_giving_b_is_worse(saved):
+    baseline = saved(off(1), CASES[:1])
+    result = run(lambda answer, _: {"alpha": answer["alpha"]}, CASES[:1], baseline=baseline)
+    assert "no longer gives b" in result.changes.worse["one"]
+
+
+def test_a_wrong_answer_cannot_hide_behind_a_question(saved):
+    def with_stray_labels(by):
+        return lambda answer, _: off(by)(answer, 0) | {"predictions": [7, 7, 8, 8]}
+
+    baseline = saved(with_stray_labels(0))
+    assert json.loads(baseline.read_text())["cases"][0]["status"] == "cannot-judge"
+    assert run(with_stray_labels(0), baseline=baseline).passed
+    assert "one" in run(with_stray_labels(48), baseline=baseline).changes.worse
 
 
 def test_what_the_run_leaves_out_is_said(saved):
