@@ -55,7 +55,7 @@ class _CheckedCache(caching.FunctionCache):
         return Path(self.cache_path, f"{self._impl.filename_base}.{variant[:16]}.nbc")
 
     def _checksum(self, code: bytes) -> bytes:
-        origin = _SOURCE.hexdigest(), self._impl.locator.get_source_stamp(), numba.__version__
+        origin = _SOURCE.hexdigest(), numba.__version__  # no dates: a new install changes those
         return sha256(repr(origin).encode() + code).hexdigest().encode()
 
 

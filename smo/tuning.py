@@ -19,6 +19,7 @@ ALL_NOISE = 1e8  # with this much noise, more steps could only overflow
 NO_CURVATURE = EPS / 100 + EXTENDED_EPS  # of Q: well below what float64 resolves
 PREDICTION_NOISE = 1e-9  # of max(|f|, 1): a noisier decision value is redone in long double
 ONE_POINT = 1e-13  # of a one-class f: a smaller spread of it is only rounding
+INSIDE = 8  # times its rounding: a one-class f this large is positive however it is summed
 ASYMMETRY = 1e-5  # allowed in a given kernel matrix, which may have been computed in float32
 LARGEST_SCALE = 1e140  # of √K: leaves room below overflow to multiply K by β
 FLOAT32_RANGE = 1e9  # γ and the norms stay within this factor of 1, so that their products fit

@@ -15,6 +15,7 @@ from sklearn.utils.validation import _num_samples, check_is_fitted, validate_dat
 from smo.aliases import Array, KernelLike
 from smo.errors import BadInput, Status
 from smo.estimators import sklearn_messages
+from smo.estimators.export import as_sklearn
 from smo.inputs import (
     PARAMETERS,
     Inputs,
@@ -55,7 +56,7 @@ class KernelSVM(BaseEstimator):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Train on the rows X, or on any items that a kernel function takes."""
         require_valid_indices(X)
-        kernel, items = self.kernel, None
+        kernel, items, given = self.kernel, None, X
         if callable(kernel):
             items, y = indexable(X, y)[0], column_or_1d(y, warn=True)
             kernel, X, _ = _by_number(kernel, items, items)
@@ -86,7 +87,16 @@ class KernelSVM(BaseEstimator):
             if fit.status is Status.OUT_OF_ITERATIONS:
                 message = f"{sklearn_messages.STOPPED_EARLY.format(options.max_steps)} {message}"
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
+        self._after_fit(given, y, sample_weight)
         return self
+
+    def _after_fit(self, X: Any, y: Array, sample_weight: Array | None) -> None:
+        """For what only some estimators add to the model."""
+
+    def to_sklearn(self) -> BaseEstimator:
+        """The equal fitted estimator of `sklearn.svm`, for tools that take only those."""
+        check_is_fitted(self)
+        return as_sklearn(self)
 
     @property
     def coef_(self) -> Any:

@@ -6,8 +6,10 @@ from typing import Any, ClassVar
 
 import numpy as np
 from scipy import sparse
-from sklearn.base import ClassifierMixin
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.exceptions import NotFittedError
 from sklearn.utils import compute_class_weight
+from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
@@ -15,7 +17,8 @@ from smo.aliases import Array, ClassWeight, MatrixLike
 from smo.errors import BadInput
 from smo.estimators import sklearn_messages
 from smo.estimators.base import KernelSVM
-from smo.inputs import Inputs, read_labels, require_one_of
+from smo.estimators.calibration import calibrated
+from smo.inputs import Inputs, read_labels, require_one_of, require_valid_indices
 from smo.result import votes
 from smo.training import Fit
 
@@ -27,6 +30,7 @@ class _Classifier(ClassifierMixin, KernelSVM):
     decision_function_shape: str = "ovr"
     break_ties: bool = False
     random_state: int | np.random.RandomState | None = None
+    _calibration = None  # until a fit with probability=True
 
     def decision_function(self, X: MatrixLike) -> Array:
         """For two classes f(x), which is positive for classes_[1].
@@ -57,6 +61,32 @@ class _Classifier(ClassifierMixin, KernelSVM):
             votes(self._decision_values(X) <= 0, len(self.classes_)).argmax(axis=1)
         ]
 
+    def _wants_probabilities(self) -> bool:
+        return self.probability not in ("deprecated", False)
+
+    @available_if(_wants_probabilities)
+    def predict_proba(self, X: MatrixLike) -> Array:
+        """Points × classes. As in scikit-learn, the likeliest class may not be `predict`'s."""
+        check_is_fitted(self)
+        if self._calibration is None:
+            raise NotFittedError(sklearn_messages.NO_PROBABILITIES)
+        require_valid_indices(X)
+        return self._calibration.predict_proba(X)
+
+    @available_if(_wants_probabilities)
+    def predict_log_proba(self, X: MatrixLike) -> Array:
+        return np.log(self.predict_proba(X))
+
+    def to_sklearn(self) -> BaseEstimator:
+        """The equal fitted estimator of `sklearn.svm`. It cannot hold our probabilities."""
+        if self._calibration is not None:
+            warnings.warn("to_sklearn() leaves out predict_proba", stacklevel=2)
+        return super().to_sklearn()
+
+    def _after_fit(self, X: Any, y: Array, sample_weight: Array | None) -> None:
+        wanted = self._wants_probabilities()
+        self._calibration = calibrated(self, X, y, sample_weight) if wanted else None
+
     @property
     def probA_(self) -> Array:
         return self._no_probabilities("probA_")
@@ -82,11 +112,8 @@ class _Classifier(ClassifierMixin, KernelSVM):
             raise BadInput(sklearn_messages.ONE_CLASS)
 
     def _read(self, X: Any, y: Any, sample_weight: Any, kernel: Any) -> Inputs:
-        if self.probability not in ("deprecated", False):
-            name = type(self).__name__
-            raise BadInput(
-                f"for probabilities, use CalibratedClassifierCV({name}(), ensemble=False)"
-            )
+        if self.probability not in ("deprecated", False, True):
+            raise BadInput(f"probability must be True or False, not {self.probability!r}")
         require_one_of("decision_function_shape", self.decision_function_shape, "ovr", "ovo")
         if not (
             y.dtype.kind in "biu" or (y.dtype.kind == "f" and not np.count_nonzero(y != np.rint(y)))

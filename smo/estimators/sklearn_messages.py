@@ -9,3 +9,4 @@ ONE_CLASS = "Invalid input - all samples with positive weights belong to the sam
 INFEASIBLE = "specified nu is infeasible"
 ALTERED = "The internal representation of {} was altered"
 DEPRECATED = "Attribute `{}` was deprecated"
+NO_PROBABILITIES = "predict_proba is not available when fitted with probability=False"

@@ -33,4 +33,12 @@ class OneClass(Formulation):
         return spread if spread > tuning.ONE_POINT * size else size or 1.0
 
     def read_out(self, dual: Dual, levels: list[float], status: Status) -> Readout:
-        return Readout(levels[0], rho=-levels[0])
+        """The free rows have f = 0 only to within tol. This b puts them all inside the region.
+
+        Then only rows with α at its cap are outliers, and there are at most νn of those.
+        """
+        (b,), form = levels, self.form
+        if status is Status.CONVERGED:
+            rounding = tuning.EPS * dot(dual.beta, form.scale) * form.largest_scale
+            b = max(b, dual.extremes()[0].top + tuning.INSIDE * rounding)
+        return Readout(b, rho=-b)

@@ -5,9 +5,10 @@ import pandas as pd
 import pytest
 from scipy import sparse
 from sklearn import svm
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.datasets import load_diabetes, load_wine, make_classification
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import GridSearchCV, PredefinedSplit
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
@@ -189,9 +190,55 @@ def test_grid_search_over_a_pipeline_in_other_processes():
     np.testing.assert_allclose(ours, theirs)
 
 
-def test_probabilities_point_to_calibration():
-    with pytest.raises(smo.BadInput, match="CalibratedClassifierCV"):
-        smo.SVC(probability=True).fit(X, y)
+@pytest.mark.parametrize("target", [LABELS, FOUR], ids=["two", "four"])
+def test_probabilities_are_scikit_learns_calibration_and_leave_the_model_alone(target):
+    options = {"gamma": 0.2, "tol": 1e-9}
+    model = smo.SVC(probability=True, decision_function_shape="ovo", **options).fit(X, target)
+    fold = np.argsort(np.argsort(target, kind="stable")) % 5
+    theirs = CalibratedClassifierCV(svm.SVC(**options), cv=PredefinedSplit(fold), ensemble=False)
+    expected = theirs.fit(X, target).predict_proba(X)
+    np.testing.assert_allclose(model.predict_proba(X), expected, atol=1e-4)
+    np.testing.assert_array_equal(model.dual_coef_, smo.SVC(**options).fit(X, target).dual_coef_)
+    assert not hasattr(smo.SVC(), "predict_proba")
+
+
+@pytest.mark.parametrize("kernel", ["rbf", "precomputed", cubic])
+def test_probabilities_need_only_one_row_of_a_class(kernel):
+    data, target = cubic(X, X) if kernel == "precomputed" else X, np.append(y[1:], 2)
+    chances = smo.SVC(kernel=kernel, probability=True).fit(data, target).predict_proba(data)
+    assert chances.shape == (len(X), 3) and chances.sum(axis=1) == pytest.approx(1)
+
+
+@pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("kernel", ["linear", "poly", "rbf", "precomputed", cubic])
+@pytest.mark.parametrize(
+    ("name", "target"),
+    [("SVC", LABELS), ("SVC", FOUR), ("NuSVC", FOUR), ("SVR", TARGET), ("OneClassSVM", None)],
+)
+def test_to_sklearn_gives_the_equal_model(name, target, kernel, container):
+    data, Z = X + 1, np.random.default_rng(0).normal(size=(50, 5))
+    if kernel == "precomputed":
+        data, Z = cubic(data, data), cubic(Z, data)
+    elif kernel is not cubic:
+        data, Z = container(data), container(Z)
+    ours = getattr(smo, name)(kernel=kernel).fit(data, target)
+    theirs = pickle.loads(pickle.dumps(ours.to_sklearn()))
+    assert type(theirs) is getattr(svm, name) and theirs.kernel == kernel
+    np.testing.assert_array_equal(theirs.n_support_, ours.n_support_)
+    f = "predict" if name == "SVR" else "decision_function"
+    np.testing.assert_allclose(getattr(theirs, f)(Z), getattr(ours, f)(Z), atol=1e-10)
+    assert name == "SVR" or theirs.predict(Z).tolist() == ours.predict(Z).tolist()
+    if kernel == "linear":
+        np.testing.assert_allclose(dense(theirs.coef_), dense(ours.coef_), atol=1e-10)
+
+
+@pytest.mark.parametrize(("n", "nu"), [(60, 0.05), (200, 0.01), (200, 0.3), (3000, 0.002)])
+def test_one_class_calls_at_most_nu_n_of_its_rows_outliers(n, nu):
+    for seed in range(3):
+        data = np.random.default_rng(seed).normal(size=(n, 2))
+        model = smo.OneClassSVM(nu=nu, gamma=0.5).fit(data)
+        assert np.count_nonzero(model.predict(data) < 0) <= nu * n
+        assert model.decision_function(model.support_vectors_).max() <= model.tol
 
 
 def test_an_iteration_limit_warns_and_shows_in_the_status():

@@ -12,14 +12,7 @@ import sklearn
 import smo
 
 DIFFERENCES = {
-    "probabilities": [
-        "test_svm.test_probability",
-        "test_svm.test_hasattr_predict_proba",
-        "test_svm.test_probability_raises_futurewarning",
-        "test_sparse.test_svc",
-        "test_sparse.test_unsorted_indices",
-        "test_sparse.test_sparse_svc_clone_with_callable_kernel",
-    ],
+    "probability is not deprecated": ["test_svm.test_probability_raises_futurewarning"],
     "negative weights": [
         "test_svm.test_negative_weights_svc_leave_two_labels",
         "test_svm.test_negative_weight_equal_coeffs",
