@@ -75,6 +75,8 @@ class MarkedPage:
         blocks: list[Block] = [Paragraph(reason)] if reason else []
         if not mark.wrong:
             return blocks
+        if mark.right_half == "constraints":
+            blocks.insert(0, Paragraph("Your constraints are right."))
         if step in FORMULAS and mark.right_half != "objective":
             blocks += self._yours_in_full(step)
         if self.hints:

@@ -18,7 +18,8 @@ from qp_svm.derivation.typed_map import with_map
 from qp_svm.display.terminal import blocks_text
 
 PROBLEM = qp_svm.Problem([[3, 3], [4, 3], [1, 1]], [1, 1, -1], C=math.inf)
-D = "9a1^2 + 12.5a2^2 + a3^2 + 21a1a2 - 6a1a3 - 7a2a3 - a1 - a2 - a3"
+SQUARES = "9a1^2 + 12.5a2^2 + a3^2 + 21a1a2 - 6a1a3 - 7a2a3"
+D = f"{SQUARES} - a1 - a2 - a3"
 
 RIGHT = {
     "b": r"""
@@ -52,6 +53,7 @@ RIGHT = {
         margin = √2, about 1.41 | margin = √2 or 1.41 | margin = √2 (approx. 1.414) | margin = 1/||w||⏎margin = √2
         The margin is therefore 1/||w|| = 1.414. | margin = √2 ≈ 1.415 | margin = √2⏎margin ≈ 1 .41 (rounded)⏎margin = √2
         ||w|| = 0.707 so margin = 1.41 | margin = 1/0.71 = 1.408 | It has a margin of root 2.
+        support vectors⏎1, 3⏎margin⏎1.41
         margin γ = 1.41 | M = 1/||w|| = 1.41 | margin = 1.41 (not 2.83) | margin = about 1.41 | margin: ||w|| = 0.707⏎1/||w|| = 1.41
         margin = 1.41 (so the width is 2.83) | margin = 1.41⏎Point 2 has functional margin = 1.5 | margin = 1 over ||w|| = 1.41
     """,
@@ -72,6 +74,7 @@ RIGHT = {
         dual = 4a1^2 + 6.5a2^2 + 10a1a2 - 2a1 - 2a2 s.t. a1, a2 ≥ 0 | dual = {D} s.t. \sum_{{i=1}}^3 \alpha_i y_i = 0, \alpha_i \ge 0, i = 1, 2, 3
         dual = {D}⏎subject to:⏎- a1 + a2 - a3 = 0⏎- a_i ≥ 0 | dual = {D}⏎a3 = a1 + a2⏎a ≥ 0
         dual = {D}⏎Constraints: 0 <= a1, a2, a3; a3 = a1 + a2 | dual = {D}⏎D = -1/4
+        dual = {SQUARES} - sum(ai) s.t. a1 + a2 = a3, a ≥ 0 | dual = max \sum_{{i=1}}^3 \alpha_i - ({SQUARES})
     """,
 }
 WRONG = {
@@ -89,7 +92,7 @@ WRONG = {
         dual = {D} s.t. a1 + a2 + a3 = 0, a ≥ 0 | dual = {D} s.t. a1 + a2 = a3, a ≤ 0 | dual = {D} s.t. a ≥ 0
         dual = {D} s.t. a1 + a2 = a3, 0 ≤ a_i ≤ 1 | dual = {D} s.t. a1 + a2 = a3 | dual = {D} s.t. Σ a_i y_i = 1, a ≥ 0
         dual = 4a1^2 + 6.5a2^2 + 10a1a2 - 2a1 - 2a2 s.t. a1 ≥ 0 | dual = {D} s.t. a1 = a3, a ≥ 0⏎dual = {D}
-        dual = {D} s.t. a1 + a2 = a3, a ≥ 0 (maximise)
+        dual = {D} s.t. a1 + a2 = a3, a ≥ 0 (maximise) | dual = {SQUARES} - \sum_{{i=1}}^2 \alpha_i
     """,
 }
 # Whatever a teacher would give these, it would be a guess for us.
@@ -121,7 +124,7 @@ REVIEW = {
         support vector: 1⏎support vector: 3 | sv = 1, 3 as well as 2 | sv = 1, 3 are not | Not support vectors: 1, 3
     """,
     "dual": rf"""
-        dual = {D}⏎a1 + a2 + a3 = 0⏎a ≥ 0
+        dual = {D}⏎a1 + a2 + a3 = 0⏎a ≥ 0 | dual = {SQUARES} - Σ a_i y_i | dual = {SQUARES} - Σ a_i^2
         dual = {D} s.t. a1 + a2 = a3, a > 0 | dual = {D} s.t. the usual | dual = {D}⏎D = 4a1^2 - 2a1
     """,
 }

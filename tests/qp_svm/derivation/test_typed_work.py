@@ -158,7 +158,7 @@ def test_an_rbf_answer_may_be_exact(marked):
         ("width = 2 1/2", "width", "missing before 1"),
         ("width = 3 = 2√2", "width", "not equal"),
         ("sv = 1, 4", "support_vectors", "from 1 to 3"),
-        ("dual = Σ a_i - 1/2 Σ a_i a_j", "dual", "write the sum out"),
+        ("dual = Σ a_i - 1/2 Σ a_i a_j", "dual", "not written out"),
         ("dual = a1 + a4", "dual", "'a4' has no meaning"),
         ("boundary = w·x + b = 0", "boundary", "no x in it"),
         ("boundary = x1 = x2 = 4", "boundary", "one equation"),

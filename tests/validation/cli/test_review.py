@@ -16,6 +16,7 @@ from validation.coursework.marks.owners import Roster
 ADA, ZOE, PAT = "Ada Ng", "Zoë Łuk", "O'Brien, Pat"
 POINTS = "3,3,+1; 4,3,+1; 1,1,-1"
 RIGHT = "alpha = (1/4, 0, 1/4)\nw = (1/2, 1/2)\nb = -2\nsupport_vectors = 1, 3\nmargin = √2\n"
+LINES = RIGHT.splitlines()
 DUAL = "dual = 9a1^2 + 12.5a2^2 + a3^2 + 21a1a2 - 6a1a3 - 7a2a3 - a1 - a2 - a3"
 RELEASED = Path(__file__).parents[2] / "released" / "class"
 
@@ -229,6 +230,18 @@ def test_word_and_another_encoding_are_read():
     assert main(["mark", "hw", "in", "--csv", "grades.csv", "--encoding", "zip"]) == 2
 
 
+def test_what_was_typed_into_a_course_sites_text_box_is_read():
+    rows = "".join(f"<tr><td><p>{x.replace(' = ', '</p></td><td>')}</td></tr>" for x in LINES)
+    hand_in(
+        {
+            "Ada Ng_1_assignsubmission_onlinetext/onlinetext.html": f"<table>{rows}</table>",
+            "lukzoe_2_text.html": f"<p>{'<br>'.join(LINES)}</p><p><s>b = 2</s></p>",
+            f"Week_5_pob_{WHEN}.txt": receipt("Pat O'Brien (pob)", "<p>b = -2<img src=w.png></p>"),
+        }
+    )
+    assert scores() == {ADA: "5", ZOE: "5", PAT: "review"}
+
+
 def test_a_photograph_beside_the_answers_matters_unless_they_are_all_right():
     hand_in({"Ada Ng/a.txt": RIGHT, "Ada Ng/b.jpg": b"1"})
     hand_in({"Zoë Łuk/a.txt": "b = -2", "Zoë Łuk/b.jpg": b"2"})
@@ -266,6 +279,12 @@ def test_the_solutions_are_not_taken_for_submissions():
 def test_follow_through_is_for_a_mistake_and_not_for_an_invention(work, score):
     hand_in({"Ada Ng.txt": work})
     assert scores()[ADA] == score
+
+
+def test_the_review_page_shows_the_alpha_that_doubtful_steps_follow_from():
+    hand_in({"Ada Ng.txt": "alpha = (1/4, 0, 1/2)\nw = (1/4, 1/4)"})
+    assert scores()[ADA] == "review"
+    assert "alpha = (1/4, 0, 1/2)" in page("review").partition("<details")[0]
 
 
 def test_the_constraints_are_half_of_the_dual():

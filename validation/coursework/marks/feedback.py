@@ -19,9 +19,7 @@ def feedback(grade: Grade, sheet: Sheet, hints: bool, pictures: bool) -> Documen
     if grade.teachers_note:
         blocks.append(Paragraph([Strong("From your teacher: "), grade.teachers_note]))
     if FILE not in grade.questions and (grade.marking is not None or grade.decided):
-        marks = (
-            {mark.step: mark for mark in grade.marking.marks} if grade.marking is not None else {}
-        )
+        marks = grade.marks
         rows = [_row(grade, sheet, step, marks.get(step)) for step in sheet.scheme]
         blocks.append(Table(["step", "mark", "credit", "yours"], rows, "llll"))
         if pictures and grade.marking is not None:
@@ -47,10 +45,8 @@ def _score(grade: Grade, sheet: Sheet) -> Paragraph:
 
 
 def _row(grade: Grade, sheet: Sheet, step: str, mark: Mark | None) -> list[Inline]:
-    worth, yours = (
-        sheet.scheme[step],
-        grade.marking.page.yours(step) if grade.marking is not None else "",
-    )
+    worth = sheet.scheme[step]
+    yours = grade.marking.page.yours(step) if grade.marking is not None else ""
     if step in grade.questions:
         return [STEPS[step], Strong("waits for review", "warning"), "", yours]
     credit, verdict = grade.credits[step], verdict_of(mark) if mark else Strong("blank", "bad")

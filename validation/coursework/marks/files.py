@@ -4,7 +4,6 @@ Students wrote them, so nothing in them is trusted. A zip is read in memory, and
 """
 
 import hashlib
-import html
 import io
 import os
 import re
@@ -19,6 +18,7 @@ from typing import IO
 
 from qp_svm.derivation.marking.reading.lines import MAX_BYTES, text_of
 from qp_svm.errors import BadInput, TooLarge
+from validation.coursework.marks.page_text import PageReader
 
 MAX_FILES = 20_000
 MAX_TOTAL_BYTES = 256 * 2**20  # of all that is read
@@ -26,6 +26,8 @@ _PLAIN_TEXT = ("", ".txt", ".json", ".md", ".tex")
 _SAMPLE_BYTES = 2**12  # of a file that is not read: enough to tell when it has been replaced
 _MADE_BY_THE_SYSTEM = re.compile(r"\..*|__MACOSX|Thumbs\.db|desktop\.ini|~\$.*")
 _LEFT_OUT = re.compile("oMath|w:sym|w:object|image")  # in mammoth's warnings
+_PARTLY_READ = "its equations and pictures cannot be read"
+_TEXT_BOX = re.compile(r"(?:onlinetext|_\d+_text)\.html$")  # as Moodle and Canvas save it
 _UTF8_NAME = 0x800  # a flag of a zip's entry
 # Python can limit how much it unpacks of these, but not of the other methods.
 _BOUNDED_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
@@ -111,7 +113,8 @@ def _read(entry: _Entry, encoding: str | None) -> tuple[HandedIn, int]:
     ending = PurePosixPath(entry.path).suffix.lower()
     ending = ending if re.fullmatch(r"\.\w{1,6}", ending) else ""  # "J. Smith" has none
     fault, content = entry.fault, b""
-    if ending not in (*_PLAIN_TEXT, ".docx"):
+    is_a_text_box = _TEXT_BOX.search(entry.path)
+    if ending not in (*_PLAIN_TEXT, ".docx") and not is_a_text_box:
         fault = fault or f"a {ending} file cannot be read: only plain text and .docx can"
     elif entry.size > MAX_BYTES:
         fault = f"it is larger than {MAX_BYTES >> 20} MB"
@@ -128,7 +131,10 @@ def _read(entry: _Entry, encoding: str | None) -> tuple[HandedIn, int]:
     try:
         if ending == ".docx":
             return _from_word(unread, content)
-        return replace(unread, text=text_of(content, encoding)), len(content)
+        text = text_of(content, encoding)
+        return from_page(unread, text) if is_a_text_box else replace(unread, text=text), len(
+            content
+        )
     except BadInput as error:
         return replace(unread, fault=str(error)), len(content)
 
@@ -147,12 +153,16 @@ def _from_word(file: HandedIn, content: bytes) -> tuple[HandedIn, int]:
         raise
     except Exception:  # the library names no errors of its own
         raise BadInput("it is not a Word document that can be opened") from None
-    text = re.sub(r"</(?:p|li|h\d)>|<br />", "\n", re.sub(r"<s>.*?</s>", "", page.value))
-    text = re.sub(r"<sup>(.*?)</sup>", r"^{\1}", text)
-    text = html.unescape(re.sub(r"<[^<>]*>", "", text))
-    is_partial = "<img" in page.value or any(_LEFT_OUT.search(x.message) for x in page.messages)
-    fault = "its equations and pictures cannot be read" if is_partial else ""
-    return replace(file, text=text, fault=fault), len(repacked)
+    file = from_page(file, page.value)
+    if any(_LEFT_OUT.search(warning.message) for warning in page.messages):
+        file = replace(file, fault=_PARTLY_READ)
+    return file, len(repacked)
+
+
+def from_page(file: HandedIn, page: str) -> HandedIn:
+    """The file, with the text of this HTML."""
+    reader = PageReader(page)
+    return replace(file, text=reader.text, fault=_PARTLY_READ if reader.has_pictures else "")
 
 
 def _repacked(content: bytes) -> bytes:

@@ -46,9 +46,9 @@ def gradebook(grades: list[Grade]) -> str:
 def note(grade: Grade) -> str:
     """Why the score is not full, or what waits for the teacher."""
     parts = [grade.remark] if grade.remark else []
-    for item, cause in grade.questions.items():
+    for cause, items in grade.questions_by_cause.items():
         if cause != grade.remark:
-            parts.append(cause if item == FILE else f"{item}: {cause}")
+            parts.append(cause if items == [FILE] else f"{', '.join(items)}: {cause}")
     if grade.marking is not None and grade.sheet:
         ours = grade.sheet.scheme.keys() - grade.decided - grade.questions.keys()
         if wrong := next((m for m in grade.marking.marks if m.wrong and m.step in ours), None):

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from fractions import Fraction
 
-from qp_svm.derivation.marking import Marking, Work, mark
+from qp_svm.derivation.marking import Mark, Marking, Work, mark
 from qp_svm.derivation.marking.reading.lines import lines_in
 from qp_svm.derivation.marking.reading.statements import statements_on
 from qp_svm.derivation.marking.reading.work import read_any_work
@@ -47,6 +47,18 @@ class Grade:
         if self.questions:
             return REVIEW
         return MARKED if self.files or self.decided else MISSING
+
+    @property
+    def marks(self) -> dict[str, Mark]:
+        """By step, in the order of the derivation."""
+        return {} if self.marking is None else {mark.step: mark for mark in self.marking.marks}
+
+    @property
+    def questions_by_cause(self) -> dict[str, list[str]]:
+        items: dict[str, list[str]] = {}
+        for item, cause in self.questions.items():
+            items.setdefault(cause, []).append(item)
+        return items
 
     @property
     def score(self) -> Fraction | None:

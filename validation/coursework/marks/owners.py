@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
 
-from validation.coursework.marks.files import HandedIn
+from validation.coursework.marks.files import HandedIn, from_page
 from validation.coursework.names import match_key, name_words
 
 _CANVAS = re.compile(r"(.+?)(?:_late)?_\d+_(?:\d+_(.+)|text\.html|link\.html)", re.IGNORECASE)
@@ -106,8 +106,7 @@ def _without_receipts(files: list[HandedIn]) -> tuple[list[HandedIn], dict[str, 
         typed = _RECEIPT_TEXT.search(file.text or "")
         if typed and _NO_RECEIPT_TEXT not in typed[1]:
             is_a_page = re.search("</?(?:p|br|div)", typed[1])
-            fault = "its text is a web page, which cannot be read" if is_a_page else ""
-            kept.append(replace(file, text=None if is_a_page else typed[1], fault=fault))
+            kept.append(from_page(file, typed[1]) if is_a_page else replace(file, text=typed[1]))
         elif attempt[1] not in with_files:
             kept.append(replace(file, text=None, fault="it is a receipt, with no file beside it"))
     return kept, receipts

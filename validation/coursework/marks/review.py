@@ -1,6 +1,5 @@
 """The page for the teacher: each line that waits, as it was typed, beside the right value."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 
 from qp_svm.derivation.marking import STEPS
@@ -60,14 +59,11 @@ def _about(grade: Grade, sheet: Sheet) -> Iterator[Block]:
         yield Section(Strong("The right values"), [Code("\n".join(right))])
         yield from _whole(grade.files)
         return
-    by_cause = defaultdict(list)
-    for step, cause in grade.questions.items():
-        by_cause[cause].append(step)
-    for cause, steps in by_cause.items():
+    for cause, steps in grade.questions_by_cause.items():
         yield Paragraph(_sentence(cause))
-        yield Table(
-            ["step", "as typed", "right value"], [_row(grade, sheet, s) for s in steps], "lll"
-        )
+        yield _table(grade, sheet, steps)
+    if wrong := _wrong_before(grade):
+        yield from (Paragraph("These earlier steps are wrong:"), _table(grade, sheet, wrong))
     if settled := [f"{STEPS[step]} {credit_text(x)}" for step, x in grade.credits.items()]:
         yield Paragraph(f"Credit so far: {', '.join(settled)}.")
     problem = Section(Strong("The problem"), stated(sheet))
@@ -75,8 +71,19 @@ def _about(grade: Grade, sheet: Sheet) -> Iterator[Block]:
     yield Fold(f"All of {grade.student}'s work", [*texts, problem], is_open=False)
 
 
-def _row(grade: Grade, sheet: Sheet, step: str) -> list[Inline]:
-    return [STEPS[step], "\n".join(_typed(grade, step)), right_value(sheet.key, step)]
+def _wrong_before(grade: Grade) -> list[str]:
+    """The steps that one which waits may follow from."""
+    wrong = [step for step, mark in grade.marks.items() if mark.wrong]
+    last = max((k for k, step in enumerate(wrong) if step in grade.questions), default=0)
+    return [step for step in wrong[:last] if step in grade.credits]
+
+
+def _table(grade: Grade, sheet: Sheet, steps: list[str]) -> Table:
+    rows: list[list[Inline]] = [
+        [STEPS[step], "\n".join(_typed(grade, step)), right_value(sheet.key, step)]
+        for step in steps
+    ]
+    return Table(["step", "as typed", "right value"], rows, "lll")
 
 
 def _typed(grade: Grade, step: str) -> list[str]:
@@ -103,6 +110,5 @@ def _cut(text: str, most: int) -> str:
 
 
 def _sentence(text: str) -> str:
-    """A file's name at the start is left as it is."""
-    first = text.partition(" ")[0]
-    return f"{text[0].upper() + text[1:] if first.isalpha() and ': ' not in text else text}."
+    starts_with_a_file = "." in text.partition(": ")[0]  # whose name must stay as it is
+    return f"{text}." if starts_with_a_file else f"{text[0].upper()}{text[1:]}."

@@ -152,8 +152,8 @@ def _joined(lines: Iterator[Line]) -> Iterator[Line]:
         else:
             if group:
                 yield _as_one(group)
-            if target_of(_BULLET.sub("", line.text)[:_LONGEST_NAME]) and "(" not in line.text[-1:]:
-                line = _with_colon(line)
+            if _is_only_a_name(line.text):  # it is a heading for the value below it
+                line = replace(line, text=f"{line.text}:")
             group, statements = [line], statements_on(line)
             last = statements[-1] if statements else None
         after_gap = False
@@ -161,10 +161,9 @@ def _joined(lines: Iterator[Line]) -> Iterator[Line]:
         yield _as_one(group)
 
 
-def _with_colon(line: Line) -> Line:
-    """A name alone on its line is a heading for the value below it."""
-    is_only_a_name = not re.search(r"[=:≈]|[(\[] ?-?[\d.]+ ?[, ]", line.text)
-    return replace(line, text=f"{line.text}:") if is_only_a_name else line
+def _is_only_a_name(text: str) -> bool:
+    has_a_value = re.search(r"[=:≈]|[(\[] ?-?[\d.]+ ?[, ]|\($", text)
+    return not has_a_value and target_of(_BULLET.sub("", text)[:_LONGEST_NAME]) is not None
 
 
 def _as_one(group: list[Line]) -> Line:
@@ -180,6 +179,8 @@ def _continuation(last: Statement, line: Line, after_gap: bool) -> str:
     if step == "dual" and above and (more := _more_constraints(above, text, after_gap)):
         return more
     if any(statement.name for statement in statements_on(line)):
+        return ""
+    if step not in FORMULAS and _is_only_a_name(text):
         return ""
     if step == "support_vectors":  # a list under its heading
         is_a_list = not above or (last.value.lstrip(" :").startswith("\n") and not after_gap)

@@ -40,6 +40,12 @@ _SIGN = re.compile(r"\s*(?:sign|sgn) *([(\[{].*[)\]}])\s*", re.IGNORECASE)
 # The names under which a formula is f itself, whose sign gives the class.
 _A_FUNCTION = re.compile(r"\b[fghy] ?\([xyz\d, ]+\)|classifier|function", re.IGNORECASE)
 _THAT_IS = r"→|\b(?:i\.e\.|that is|(?:or )?equivalently|so|which (?:is|gives|simplifies to))(?!\w)"
+# A sum of one symbol over all of the points, such as Σ_i α_i, but not Σ_i α_i y_i.
+_PLAIN_SUM = re.compile(
+    r"(?:Σ|\bsum)(?:_?[ijk]|_\{[ijk](?: ?= ?1)?\})?(?:\^\{?(?P<last>\d+|[nml])\}?)? ?(?P<open>\()?"
+    r"(?P<symbol>alpha|lambda|[aαλξ]|xi)_?\{?[ijk]\}?(?(open)\)|(?= ?(?:[-+]|$)))",
+    re.IGNORECASE,
+)
 _IN_GENERAL = re.compile(r"Σ|\bsum|_\{?[ijkn]")
 _PART_OF_A_FORMULA = re.compile(r"(?:or|and|for|times|over|plus|minus|squared|equals)\b")
 _ALPHABET = {
@@ -72,12 +78,13 @@ def read_formula(
         doubts.append(Doubt('what follows it may be working, and not "subject to" constraints'))
     sense = found[1].lower() if (found := _SENSE.search(f"{name} {text}")) else ""
     text, constraints = _objective_and_constraints(text)
+    text = _with_sums_written_out(text.strip(" ,;."), problem.n_rows)
     # What stands before the last = is the general form, or working.
     text, remark = _split_remark(
         _SENSE.sub("", text).replace("()", "").rpartition("=")[2].strip(" :,;.→")
     )
     if _IN_GENERAL.search(text):
-        raise OnlyWorking("write the sum out, term by term")
+        raise OnlyWorking("it has a sum that is not written out, term by term")
     formula = replace(_polynomial(problem, step, text, budget), sense=sense)
     if not formula.itself.variables:
         raise OnlyWorking("it gives a number, and not a formula")
@@ -96,6 +103,15 @@ def _objective_and_constraints(text: str) -> tuple[str, str]:
     if not is_constraints:
         objective, after_comma = ", ".join([objective, *after_comma]), []
     return objective.replace("\n", " "), ", ".join([*after_comma, *constraints])
+
+
+def _with_sums_written_out(text: str, n_rows: int) -> str:
+    def written_out(found: re.Match[str]) -> str:
+        last = found["last"] or ""
+        count = min(int(last[:6]), n_rows + 1) if last.isdecimal() else n_rows
+        return f"({' + '.join(found['symbol'] + str(i + 1) for i in range(count))})"
+
+    return _PLAIN_SUM.sub(written_out, text)
 
 
 def _split_remark(text: str, in_brackets_only: bool = False) -> tuple[str, str]:
@@ -141,7 +157,7 @@ def _as_one_side(equation: str, is_f: bool) -> tuple[str, str]:
     if len(sides) > 2 or any(map(open_brackets, sides)):
         raise BadInput("it must be one equation, with its brackets closed")
     if _IN_GENERAL.search("".join(sides)) or _GENERAL.fullmatch(sides[0]):
-        raise OnlyWorking("write it out with its numbers, term by term")
+        raise OnlyWorking("it is not written out with its numbers, term by term")
     expression = "(" + "-".join(f"({side})" for side in sides) + ")"
     return expression, "sign" if is_f and len(sides) == 1 else ""
 
