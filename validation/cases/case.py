@@ -59,6 +59,12 @@ def cases_from(prefix: str, rows: Iterable[Row], **usual: Any) -> Iterator[Case]
         yield Case(f"{prefix}-{name}", reason, Problem(*data, **usual | parameters))
 
 
+def prefix_of(svm: str, multiclass: bool) -> str:
+    """How the names of that problem's cases begin."""
+    prefix = {"c-svc": "", "epsilon-svr": "svr-"}.get(svm, f"{svm}-")
+    return f"{prefix}classes-" if multiclass else prefix
+
+
 def formulation(problem: Problem) -> dict[str, Any]:
     """Its values for `FORMULATION`. The scaling counts only for a penalised intercept."""
     scaling = {} if problem.intercept == "penalised" else {"intercept_scaling": 1}

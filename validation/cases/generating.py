@@ -1,0 +1,94 @@
+"""Generated cases: 40 to 130 noisy rows, on which an SMO takes many more steps than there are rows.
+
+Only such a run reaches a solver's shrinking, and makes its cache drop and fetch rows.
+
+LIBSVM stops at an absolute error of 1e-3. The numbers here keep that far below our tolerance:
+targets are large, and so is the kernel of a ν-SVC or a one-class SVM wherever it can be scaled.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from qp_svm import Problem
+from qp_svm.formulations import ADAPTERS
+from validation.cases import drawing
+from validation.cases.case import Case, prefix_of
+from validation.cases.drawing import UNIT, Dice, with_mean_square
+
+FEWEST_ROWS, MOST_ROWS = 40, 130
+
+# The lengths of these two share no factor, so every shape meets every kernel.
+_KERNELS = ("rbf", "linear", "poly", "rbf", "linear", "rbf", "precomputed")
+_SHAPES = ("cloud", "scattered", "cloud", "lattice")
+_REASONS = {
+    "cloud": "Noisy rows: many more steps than rows.",
+    "scattered": "Noisy rows that are mostly zeros, each in other places.",
+    "lattice": "Noisy rows on a grid: steps tie, and rows may repeat.",
+}
+
+
+def generated_case(svm: str, multiclass: bool, seed: int, number: int) -> Case:
+    """It depends on nothing but these arguments."""
+    name = f"{prefix_of(svm, multiclass)}generated-{seed}-{number}"
+    dice, kind = Dice(name), ADAPTERS[svm]
+    kernel, shape = _KERNELS[number % len(_KERNELS)], _SHAPES[number % len(_SHAPES)]
+    rows, has_C = dice.number(FEWEST_ROWS, MOST_ROWS), "C" in kind.parameters
+    points = _points(dice, shape, rows, kernel, has_C)
+
+    stated: dict[str, Any] = {"svm": svm}
+    if kind.task == "regression":
+        stated["y"] = drawing.targets(dice, points)
+        stated["C"] = dice.choice([30, 100, 200])
+        stated["epsilon"] = dice.number(1, 5)
+        stated["nu"] = dice.number(20, 70) / 100
+    elif kind.task == "one-class":
+        points[:, -1] = UNIT // 4  # so that a plane parts the rows from the origin
+        stated["nu"] = dice.number(10, 40) / 100
+    else:
+        stated["y"] = drawing.labels(dice, points, dice.number(3, 5) if multiclass else 2)
+        stated["C"] = dice.choice([10, 30, 100, 300])
+        # A small ν gives a thin margin, and an RBF kernel cannot be scaled to make up for that.
+        stated["nu"] = (dice.number(65, 75) if kernel == "rbf" else dice.number(25, 45)) / 100
+    stated |= _kernel(dice, kernel, points, has_C)
+    if number % 5 == 4 and kind.can_be_hard:
+        stated["class_weight"] = {label: dice.number(2, 12) / 8 for label in np.unique(stated["y"])}
+    if number % 9 == 8 and has_C:
+        stated["sample_weight"] = dice.numbers(1, 8, rows) / 4
+    return Case(name, _REASONS[shape], Problem(**stated))
+
+
+def _points(dice: Dice, shape: str, rows: int, kernel: str, has_C: bool) -> np.ndarray:
+    draw = {"cloud": drawing.cloud, "lattice": drawing.lattice, "scattered": drawing.scattered}
+    if shape == "scattered":
+        features = dice.number(10, 20)
+    else:
+        features = dice.number(3, 5) if has_C else dice.number(5, 7)
+    points = draw[shape](dice, rows, features)
+    if kernel == "rbf" and has_C:
+        return points
+    if has_C and (kernel != "linear" or shape == "lattice"):
+        return points
+    # With only a few features, a few free rows fix f, and their small errors can move it far.
+    # Many weak features spread the errors out. They also ensure that a ν-SVC has a margin.
+    weak = draw[shape](dice, rows, rows * 2 // 3 if kernel == "linear" else 8) // 10
+    return np.hstack([points, weak])
+
+
+def _kernel(dice: Dice, kernel: str, points: np.ndarray, has_C: bool) -> dict[str, Any]:
+    """X and the kernel's parameters."""
+    if kernel == "rbf":
+        gamma = dice.choice([0.25, 0.5, 1] if has_C else [2, 3])
+        return {"X": with_mean_square(points, 1), "kernel": kernel, "gamma": gamma}
+    if kernel == "linear":
+        return {"X": with_mean_square(points, 0.5 if has_C else 400), "kernel": kernel}
+    if kernel == "poly":
+        return {
+            "X": with_mean_square(points, 1 if has_C else 30),
+            "kernel": kernel,
+            "degree": dice.number(2, 3),
+            "gamma": dice.choice([0.25, 0.5]),
+            "coef0": dice.choice([0.5, 0.75]) if has_C else dice.choice([10, 15]),
+        }
+    shared = drawing.intersection_kernel(points)
+    return {"X": shared / (10 * UNIT if has_C else 10), "kernel": kernel}
