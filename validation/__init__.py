@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from validation.cases import Case, load_cases, suite
+    from validation.cases import Case, generated, load_cases, suite
     from validation.compare.entrants import compare_solvers
     from validation.running import Run, check_solver
     from validation.verdict import Finding, Gap, Report, assert_optimal, check, check_fitted
@@ -20,13 +20,14 @@ __all__ = [
     "check_fitted",
     "check_solver",
     "compare_solvers",
+    "generated",
     "load_cases",
     "suite",
 ]
 
 # Imported on first use: the command line lives in this package, and `--help` must be instant.
 _HOMES = {
-    **dict.fromkeys(["Case", "load_cases", "suite"], "cases"),
+    **dict.fromkeys(["Case", "generated", "load_cases", "suite"], "cases"),
     **dict.fromkeys(["Run", "check_solver"], "running"),
     **dict.fromkeys(["Finding", "Gap", "Report", "assert_optimal", "check"], "verdict"),
     "check_fitted": "verdict",

@@ -1,106 +1,135 @@
-"""The built-in suite."""
+"""The built-in suites: which cases each has, and as which problem they are stated."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import cache
 from importlib.resources import files
-from typing import Any, Literal
+from numbers import Integral
+from typing import Any, NamedTuple
 
 from qp_svm import BadInput, Problem
-from qp_svm.problem import SVM_PARAMETERS
+from qp_svm.formulations import ADAPTERS
+from qp_svm.problem import Number
 from validation.cases.basic import basic_cases
-from validation.cases.case import FORMULATION, Case, select
+from validation.cases.case import FORMULATION, Case, Suite, select
+from validation.cases.generating import generated_case
+from validation.cases.large import large_cases
 from validation.cases.nu import nu_svc_cases, one_class_cases
 from validation.cases.real import real_cases
 from validation.cases.regression import epsilon_svr_cases, nu_svr_cases
 from validation.cases.several import multiclass_cases
-from validation.cases.synthetic import synthetic_cases
-from validation.cases.variants import restated, variant_cases
+from validation.cases.synthetic import balanced_tiny_C, synthetic_cases
+from validation.cases.variants import dealt_variants, restated, variant_cases
 
+MAX_GENERATED = 10_000
 _MANY_ROWS = 300
 _ILL_CONDITIONED = ("linear-huge-C", "linear-mixed-units", "wine-raw", "cancer-raw")
 
-# What svm="all" adds to each type's own cases, by the ending of the names. To stay quick, the
-# cases are dealt out among these in turn.
-_VARIANTS: dict[str, dict[str, Any]] = {
-    "no-intercept": {"intercept": "none"},
-    "penalised": {"intercept": "penalised"},
-    "squared": {"loss": "squared-hinge"},
-    "squared-penalised": {
-        "loss": "squared-hinge",
-        "intercept": "penalised",
-        "intercept_scaling": 3,
-    },
-    "balanced": {"class_weight": "balanced"},
+# LIBSVM at its default tolerance fails these, with the rows in some order or in any. They test a
+# solver's stopping rule and precision, so the thorough suite leaves them out.
+_BEYOND_LIBSVM = (
+    *("linear-tiny-C", "rbf-tiny-C", "linear-huge-C", "wine-raw", "cancer-raw"),
+    *("nu-svc-nu-1", "nu-svc-largest-nu", "nu-svc-small-units"),
+    *("one-class-three-points", "one-class-linear-small-units", "one-class-rbf-small-nu"),
+    *("one-class-rbf-nu-1", "one-class-rbf-small-gamma"),
+    *("svr-small-targets", "nu-svr-small-targets"),
+)
+
+
+class Kind(NamedTuple):
+    """A kind of problem that has cases of its own."""
+
+    svm: str
+    multiclass: bool = False
+
+
+# Every kind, with its number of generated cases in the thorough suite.
+_KINDS = {
+    Kind("c-svc"): 168,
+    Kind("c-svc", multiclass=True): 14,
+    Kind("nu-svc"): 84,
+    Kind("nu-svc", multiclass=True): 14,
+    Kind("epsilon-svr"): 56,
+    Kind("nu-svr"): 56,
+    Kind("one-class"): 28,
 }
+_GENERATED_VARIANTS = 14  # of each kind: so many are also stated as other problems, for "all"
 
 
 def suite(
-    which: Literal["full", "basic"] = "full",
+    which: Suite = "full",
     *,
     svm: str = "c-svc",
     intercept: str = "free",
     loss: str = "hinge",
-    intercept_scaling: Any = 1,
-    nu: Any = None,
-    epsilon: Any = None,
-    class_weight: Any = None,
+    intercept_scaling: Number = 1,
+    nu: Number | None = None,
+    epsilon: Number | None = None,
+    class_weight: Mapping[Any, Number] | str | None = None,
     multiclass: bool = False,
+    generate: int = 0,
+    seed: int = 0,
     **selection: Any,
 ) -> list[Case]:
     """The built-in cases, smallest first, and the same on every call and machine.
 
-    "basic" is the ordinary cases alone, which any textbook solver passes.
-
-    Each `svm` has cases of its own, and a classifier has others with several classes; "all" is
-    every kind. An `intercept`, `loss`, `nu`, `epsilon` or `class_weight` states the same data as
-    that problem, less the cases that then have no optimum.
-
-    Choose among them with `kernel`, `name` and `exclude` (names or globs), `min_rows`,
-    `max_rows`, `margin` ("hard" or "soft") and `weighted` (True or False).
+    Args:
+        which: "basic" is the ordinary cases alone, which any textbook solver passes. "thorough"
+            adds generated and large cases, and leaves out the few that LIBSVM cannot pass.
+        svm: Each kind of SVM has cases of its own, and "all" is every kind.
+        intercept, loss, intercept_scaling, nu, epsilon, class_weight: They state the same data as
+            that problem. The cases that then have no optimum are left out.
+        multiclass: A classifier's cases with more than two classes.
+        generate: So many more generated cases.
+        seed: The seed of those further cases.
+        selection: Choose with `kernel`, `name` and `exclude` (names or globs), `min_rows`,
+            `max_rows`, `margin` ("hard" or "soft") and `weighted` (True or False).
     """
-    given = {"intercept": intercept, "loss": loss, "intercept_scaling": intercept_scaling}
-    changes = {name: value for name, value in given.items() if value != FORMULATION[name]}
-    given = {"nu": nu, "epsilon": epsilon, "class_weight": class_weight}
-    changes |= {name: value for name, value in given.items() if value is not None}
-    if svm == "all":
-        if changes or multiclass:
-            raise BadInput(
-                f"svm 'all' has every kind of case, and takes no {min(changes or ['multiclass'])}"
-            )
-        return select(_every_kind(), which, **selection)
-    if svm not in SVM_PARAMETERS:
-        raise BadInput(f"svm is one of {', '.join(SVM_PARAMETERS)} and all, not {svm!r}")
-    if unused := changes.keys() & {"nu", "epsilon"} - {*SVM_PARAMETERS[svm]}:
-        raise BadInput(f"{svm} does not use {min(unused)}")
-    if multiclass and not svm.endswith("svc"):
-        raise BadInput(f"{svm} has no classes, and so no multiclass cases")
-    return select(_stated_as(_own_cases(svm, multiclass), changes), which, **selection)
-
-
-def _stated_as(own: list[Case], changes: dict[str, Any]) -> list[Case]:
-    cases = [restated(case, **changes) for case in own]
-    if own[0].problem.is_plain:
-        kind = FORMULATION | changes
-        more = {name: kind[name] for name in changes.keys() - {"intercept", "loss"}}
-        for case in variant_cases(kind["intercept"], kind["loss"]):
-            cases.append(replace(case, problem=case.problem.replace(**more)))
-    return _by_size(filter(None, cases))
-
-
-@cache
-def _every_kind() -> list[Case]:
+    changes = _changes(intercept, loss, intercept_scaling, nu, epsilon, class_weight)
+    kinds = _kinds(svm, multiclass, changes)
+    if generate and which == "basic":
+        raise BadInput("generated cases are not ordinary, so the basic suite takes none")
+    is_thorough = which == "thorough"
+    more = _generated(kinds, generate, seed, after_thorough=is_thorough)
     cases = []
-    for svm, uses in SVM_PARAMETERS.items():
-        for multiclass in (False, True)[: 1 + svm.endswith("svc")]:
-            cases += (own := _own_cases(svm, multiclass))
-            quick = [case for case in own if not case.slow]
-            for k, (ending, changes) in enumerate(_VARIANTS.items()):
-                if svm.endswith("svc") if "class_weight" in changes else "loss" in uses:
-                    varied = _stated_as(quick[k :: len(_VARIANTS)], changes)
-                    cases += [replace(case, name=f"{case.name}.{ending}") for case in varied]
-    return _by_size(cases)
+    for kind in kinds:
+        cases += _stated_as(_own_cases(kind), changes)
+        if svm == "all":
+            cases += _own_variants(kind)
+        if kind == Kind("c-svc"):
+            cases += variant_cases(changes)
+        if is_thorough:
+            cases += _stated_as(_thorough_cases(kind), changes)
+        if is_thorough and svm == "all":
+            cases += _thorough_variants(kind)
+    if is_thorough:  # a variant's name is its origin's, a dot and an ending
+        cases = [case for case in cases if case.name.partition(".")[0] not in _BEYOND_LIBSVM]
+    return select(_by_size(cases + _stated_as(more, changes)), which, **selection)
+
+
+def generated(
+    n: int,
+    seed: int = 0,
+    *,
+    svm: str = "c-svc",
+    intercept: str = "free",
+    loss: str = "hinge",
+    intercept_scaling: Number = 1,
+    multiclass: bool = False,
+    **selection: Any,
+) -> list[Case]:
+    """Noisy problems of 40 to 130 rows, on which an SMO takes many more steps than rows.
+
+    Args:
+        n: How many, before any selection. A larger n only adds cases at the end.
+        seed: The cases are the same on every machine for a seed.
+        svm, intercept, loss, intercept_scaling, multiclass, selection: As for `suite`. With
+            svm="all", the kinds take turns.
+    """
+    changes = _changes(intercept, loss, intercept_scaling)
+    cases = _generated(_kinds(svm, multiclass, changes), n, seed, after_thorough=False)
+    return select(_stated_as(cases, changes), **selection) if cases else []
 
 
 def textbook() -> list[dict[str, Any]]:
@@ -108,13 +137,60 @@ def textbook() -> list[dict[str, Any]]:
     return json.loads((files("validation.cases") / "textbook.json").read_bytes())
 
 
-def _textbook_cases() -> Iterator[Case]:
-    for entry in textbook():
-        yield Case(entry["name"], entry["reason"], Problem(**entry["problem"]))
+def _changes(
+    intercept: str,
+    loss: str,
+    intercept_scaling: Number,
+    nu: Number | None = None,
+    epsilon: Number | None = None,
+    class_weight: Mapping[Any, Number] | str | None = None,
+) -> dict[str, Any]:
+    """The keywords of `Problem` that are to replace each case's own."""
+    given = {"intercept": intercept, "loss": loss, "intercept_scaling": intercept_scaling}
+    changes: dict[str, Any] = {name: v for name, v in given.items() if v != FORMULATION[name]}
+    optional = {"nu": nu, "epsilon": epsilon, "class_weight": class_weight}
+    return changes | {name: value for name, value in optional.items() if value is not None}
+
+
+def _kinds(svm: str, multiclass: bool, changes: Mapping[str, Any]) -> list[Kind]:
+    if svm == "all":
+        if changes or multiclass:
+            unwanted = min(changes or ["multiclass"])
+            raise BadInput(f"svm 'all' has every kind of case, and takes no {unwanted}")
+        return list(_KINDS)
+    if svm not in ADAPTERS:
+        raise BadInput(f"svm is one of {', '.join(ADAPTERS)} and all, not {svm!r}")
+    for name in ("epsilon", "nu"):
+        if name in changes and name not in ADAPTERS[svm].parameters:
+            raise BadInput(f"{svm} does not use {name}")
+    if multiclass and ADAPTERS[svm].task != "classification":
+        raise BadInput(f"{svm} has no classes, and so no multiclass cases")
+    return [Kind(svm, bool(multiclass))]
+
+
+def _stated_as(cases: Iterable[Case], changes: dict[str, Any]) -> list[Case]:
+    stated = (restated(case, **changes) for case in cases)
+    return [case for case in stated if case is not None]
+
+
+def _generated(kinds: list[Kind], n: int, seed: int, after_thorough: bool) -> list[Case]:
+    """The kinds take turns. With `after_thorough`, each goes on where that suite has stopped."""
+    if not (isinstance(n, Integral) and 0 <= n <= MAX_GENERATED):
+        raise BadInput(f"0 to {MAX_GENERATED:,} cases can be generated, not {n!r}")
+    if not (isinstance(seed, Integral) and seed >= 0):
+        raise BadInput(f"a seed is a whole number, 0 or more, not {seed!r}")
+    cases = []
+    for turn in range(n):
+        number, place = divmod(turn, len(kinds))
+        kind = kinds[place]
+        if after_thorough:
+            number += _KINDS[kind]
+        cases.append(generated_case(kind.svm, kind.multiclass, seed, number))
+    return cases
 
 
 @cache
-def _own_cases(svm: str, multiclass: bool) -> list[Case]:
+def _own_cases(kind: Kind) -> list[Case]:
     families = {
         "c-svc": (_textbook_cases, synthetic_cases, basic_cases, real_cases),
         "nu-svc": (nu_svc_cases,),
@@ -122,8 +198,34 @@ def _own_cases(svm: str, multiclass: bool) -> list[Case]:
         "nu-svr": (nu_svr_cases,),
         "one-class": (one_class_cases,),
     }
-    made = [multiclass_cases(svm)] if multiclass else [family() for family in families[svm]]
-    return _by_size(_mark_slow(case) for cases in made for case in cases)
+    if kind.multiclass:
+        cases = list(multiclass_cases(kind.svm))
+    else:
+        cases = [case for family in families[kind.svm] for case in family()]
+    return _by_size(map(_mark_slow, cases))
+
+
+@cache
+def _own_variants(kind: Kind) -> list[Case]:
+    return dealt_variants([case for case in _own_cases(kind) if not case.slow])
+
+
+@cache
+def _thorough_cases(kind: Kind) -> list[Case]:
+    """The generated cases come first."""
+    cases = _generated([kind], _KINDS[kind], seed=0, after_thorough=False)
+    cases += map(_mark_slow, large_cases(kind.svm, kind.multiclass))
+    return [*cases, balanced_tiny_C()] if kind == Kind("c-svc") else cases
+
+
+@cache
+def _thorough_variants(kind: Kind) -> list[Case]:
+    return dealt_variants(_thorough_cases(kind)[:_GENERATED_VARIANTS], with_their_own=False)
+
+
+def _textbook_cases() -> Iterator[Case]:
+    for entry in textbook():
+        yield Case(entry["name"], entry["reason"], Problem(**entry["problem"]))
 
 
 def _by_size(cases: Iterable[Case]) -> list[Case]:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from fractions import Fraction
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import numpy as np
 
@@ -26,6 +26,7 @@ FORMULATION: dict[str, Any] = {
     "intercept_scaling": 1,
 }
 
+Suite = Literal["full", "basic", "thorough"]
 Row = tuple[str, str, tuple[Any, Any], dict[str, Any]]  # name, reason, X and y, and parameters
 
 
@@ -39,6 +40,7 @@ class Case:
     slow: bool = field(default=False, repr=False)  # a correct textbook SMO may need minutes
     # In a sweep, the values that the solver's own arguments have for this case.
     setting: Mapping[str, Any] = field(default_factory=dict, repr=False, compare=False)
+    needs_sparse: bool = field(default=False, repr=False)  # only for a solver of sparse rows
 
     @property
     def stress(self) -> str:
@@ -117,7 +119,7 @@ def suite_version(cases: Iterable[Case]) -> str:
 
 def select(
     cases: Iterable[Case],
-    which: Literal["full", "basic"] = "full",
+    which: Suite = "full",
     *,
     kernel: str | None = None,
     name: str | Sequence[str] = (),
@@ -131,8 +133,8 @@ def select(
 
     "basic" keeps the ordinary ones; with a hard `margin`, those that stress nothing else.
     """
-    if which not in ("full", "basic"):
-        raise BadInput(f"a suite is 'full' or 'basic', not {which!r}")
+    if which not in get_args(Suite):
+        raise BadInput(f"a suite is 'full', 'basic' or 'thorough', not {which!r}")
     if margin not in (None, "hard", "soft"):
         raise BadInput(f"margin must be 'hard' or 'soft', not {margin!r}")
     cases = list(cases)
@@ -147,7 +149,7 @@ def select(
         and min_rows <= case.problem.n_rows <= (math.inf if max_rows is None else max_rows)
         and margin in (None, "hard" if math.isinf(case.problem.C) else "soft")
         and weighted in (None, case.problem.sample_weight is not None)
-        and (which == "full" or case.stress in ordinary)
+        and (which != "basic" or case.stress in ordinary)
     ]
     if not chosen:
         raise BadInput(f"none of the {len(cases)} cases fits the selection")

@@ -39,11 +39,11 @@ def generated_case(svm: str, multiclass: bool, seed: int, number: int) -> Case:
     stated: dict[str, Any] = {"svm": svm}
     if kind.task == "regression":
         stated["y"] = drawing.targets(dice, points)
-        stated["C"] = dice.choice([30, 100, 200])
+        stated["C"] = dice.choice([20, 50, 100])
         stated["epsilon"] = dice.number(1, 5)
         stated["nu"] = dice.number(20, 70) / 100
     elif kind.task == "one-class":
-        points[:, -1] = UNIT // 4  # so that a plane parts the rows from the origin
+        points[:, -1] = UNIT // 2  # so that a plane parts the rows from the origin
         stated["nu"] = dice.number(10, 40) / 100
     else:
         stated["y"] = drawing.labels(dice, points, dice.number(3, 5) if multiclass else 2)
@@ -78,7 +78,7 @@ def _points(dice: Dice, shape: str, rows: int, kernel: str, has_C: bool) -> np.n
 def _kernel(dice: Dice, kernel: str, points: np.ndarray, has_C: bool) -> dict[str, Any]:
     """X and the kernel's parameters."""
     if kernel == "rbf":
-        gamma = dice.choice([0.25, 0.5, 1] if has_C else [2, 3])
+        gamma = dice.choice([0.25, 0.5, 1] if has_C else [1, 2])
         return {"X": with_mean_square(points, 1), "kernel": kernel, "gamma": gamma}
     if kernel == "linear":
         return {"X": with_mean_square(points, 0.5 if has_C else 400), "kernel": kernel}

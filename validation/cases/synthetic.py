@@ -33,6 +33,12 @@ def synthetic_cases() -> Iterator[Case]:
         yield from family()
 
 
+def balanced_tiny_C() -> Case:
+    """In the other cases with a tiny C, a tolerance of 1e-3 leaves open which rows are at C."""
+    reason = "Every α is C, and below the usual cut-off of 1e-5."
+    return _rbf_case("rbf-tiny-C-balanced", reason, rings(29, 8, 8, noise=0.5), 1e-6, 0.4)
+
+
 def _case(name: str, reason: str, data: Data, C: float, **parameters: Any) -> Case:
     return Case(name, reason, Problem(*data, C=C, **parameters))
 

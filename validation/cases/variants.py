@@ -1,13 +1,13 @@
 """A case as another problem on the same data: with another intercept, loss, ν or weights."""
 
-from collections.abc import Iterator
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from qp_svm import BadNu, NotSeparable, truth_of
-from validation.cases.case import Case, Row, cases_from
+from validation.cases.case import FORMULATION, Case, Row, cases_from
 from validation.cases.shapes import scaled
 from validation.cases.synthetic import OVERLAP
 
@@ -18,6 +18,35 @@ _SLOW_WITHOUT_FREE_B = (
     *("rbf-small-gamma", "iris-raw", "classes-iris-raw"),
     *("svr-far-from-origin", "svr-rbf-small-gamma"),
 )
+# What svm="all" adds to each kind's own cases, by the ending of the names.
+_VARIANTS: dict[str, dict[str, Any]] = {
+    "no-intercept": {"intercept": "none"},
+    "penalised": {"intercept": "penalised"},
+    "squared": {"loss": "squared-hinge"},
+    "squared-penalised": {
+        "loss": "squared-hinge",
+        "intercept": "penalised",
+        "intercept_scaling": 3,
+    },
+    "balanced": {"class_weight": "balanced"},
+}
+
+
+def dealt_variants(cases: list[Case], with_their_own: bool = True) -> list[Case]:
+    """Each case as one other problem. To stay quick, they are dealt out among those in turn.
+
+    `with_their_own` adds the cases that only such a problem has.
+    """
+    problem, variants = cases[0].problem, []
+    for turn, (ending, changes) in enumerate(_VARIANTS.items()):
+        applies = problem.is_classifier if "class_weight" in changes else problem.uses("loss")
+        if not applies:
+            continue
+        varied = [restated(case, **changes) for case in cases[turn :: len(_VARIANTS)]]
+        if with_their_own and problem.is_plain:
+            varied += variant_cases(changes)
+        variants += [replace(case, name=f"{case.name}.{ending}") for case in varied if case]
+    return variants
 
 
 def restated(case: Case, **changes: Any) -> Case | None:
@@ -35,19 +64,20 @@ def restated(case: Case, **changes: Any) -> Case | None:
     return replace(case, reason=reason, problem=problem, slow=slow)
 
 
-def variant_cases(intercept: str, loss: str) -> Iterator[Case]:
-    """What only such a C-SVC can get wrong."""
+def variant_cases(changes: Mapping[str, Any]) -> list[Case]:
+    """What only a C-SVC with these changes can get wrong."""
+    stated = FORMULATION | dict(changes)
     rays = np.array([[1, 1], [2, 2], [3, 3], [1, 0]]), np.r_[1, -1, 1, -1]
     mirrored = np.array([[1, 2], [-1, -2], [2, -1], [-2, 1]]), np.r_[1, 1, -1, -1]
     rows: list[Row] = []
-    if intercept != "free":
+    if stated["intercept"] != "free":
         rows += [
             ("one-ray", "Both classes lie on one ray from the origin.", rays, {"C": 2}),
             ("mirrored", "Each row faces one of its class: w = 0.", mirrored, {}),
             ("off-centre", "Centring the data changes the answer.", scaled(OVERLAP, 1, 3), {}),
         ]
-    if loss != "hinge":
+    if stated["loss"] != "hinge":
         X, y = OVERLAP
         outlier = np.vstack([X, [6, 6]]), np.r_[y, -1]
         rows.append(("alpha-above-C", "α is 2Cξ, and has no upper bound.", outlier, {"C": 0.5}))
-    yield from cases_from("linear", rows, intercept=intercept, loss=loss)
+    return list(cases_from("linear", rows, **stated))

@@ -1,12 +1,12 @@
 """Which cases `qp-svm check` runs: DATA, saved cases or the suite, and as which problem."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
 from qp_svm.errors import BadInput
-from validation.cases import Case, load_cases, suite
+from validation.cases import Case, load_cases
 from validation.cases.case import FORMULATION, formulation
 from validation.cli.options import DataOptions, Loaded
 
@@ -19,8 +19,12 @@ def gather(
     multiclass: bool,
     implied: Mapping[str, Any],
     every_kind: bool,
+    built_in: Callable[..., list[Case]],
 ) -> tuple[Loaded | None, list[Case]]:
-    """`implied` is the solver's own problem. `every_kind` makes --svm all the default."""
+    """`implied` is the solver's own problem. `every_kind` makes --svm all the default.
+
+    `built_in` gives the chosen suite, for the keywords of `suite` that state a problem.
+    """
     if data.given:
         if stored is not None or multiclass:
             raise BadInput(f"give DATA or {'--cases' if stored else '--multiclass'}, not both")
@@ -49,8 +53,8 @@ def gather(
     if stored is not None:
         return None, cases if kind == {"svm": "all"} else _saved_as(cases, kind, multiclass)
     if every_kind and is_unsaid and not implied:
-        return None, suite(svm="all")
-    return None, suite(**kind, multiclass=multiclass)
+        return None, built_in(svm="all")
+    return None, built_in(**kind, multiclass=multiclass)
 
 
 def _of_one_kind(cases: list[Case]) -> list[Case]:

@@ -112,7 +112,7 @@ class _Job:
         is_for_others = output.list_cases or (output.save is not None and not self.choice.stored)
         every_kind = subject.is_our_smo and not is_for_others
         users_own = [] if solver is None or subject.is_our_smo else [solver]
-        loaded, cases = self.choice.load(data, implied, users_own, every_kind)
+        loaded, cases = self.choice.load(data, implied, users_own, every_kind, self.terms.seed)
         if output.save is not None:
             unsaved_cases(self._to_save(cases), output.save)  # refuses now, not after a long run
         return loaded, cases

@@ -80,7 +80,8 @@ def compare(
         inputs += [file for one in opened for file in one.solver.files]
         require_writable(html, inputs)
         implied = implied_by_all(opened, data.said(), data.given)
-        loaded, cases = choice.load(data, implied, [one.solver for one in opened])
+        solvers = [one.solver for one in opened]
+        loaded, cases = choice.load(data, implied, solvers, seed=terms.seed)
         comparison = compare_cases(opened, cases, **terms.keywords(USERS_TOL, data.given))
     content = None
     if as_json:

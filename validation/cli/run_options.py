@@ -8,6 +8,7 @@ import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -16,6 +17,7 @@ from validation.cli.options import DataOptions, Loaded, option
 
 if TYPE_CHECKING:
     from validation.cases import Case
+    from validation.cases.case import Suite
     from validation.solvers.solver import Solver
 
 EXIT_STATUS = {"passed": 0, "failed": 1, "cannot-judge": 3}
@@ -61,9 +63,12 @@ class CaseOptions:
     """Which cases, where there is no DATA."""
 
     which: Annotated[
-        Literal["full", "basic"],
-        option("--suite", "full|basic", "basic: only the cases that a textbook solver passes."),
+        Literal["full", "basic", "thorough"],
+        option("--suite", "NAME", "full; basic, for a textbook solver; thorough, for a fast one."),
     ] = "full"
+    generate: Annotated[
+        int, option("--generate", "N", "Add N generated cases, which --seed chooses.")
+    ] = 0
     case: Annotated[
         list[str] | None,
         option("--case", "PATTERN", "Only these: a name, a glob or part of a name.", "--name"),
@@ -99,17 +104,25 @@ class CaseOptions:
         implied: Mapping[str, Any],
         solvers: Sequence["Solver"],
         every_kind: bool = False,
+        seed: int = 0,
     ) -> tuple[Loaded | None, list["Case"]]:
         """The data if there is any, and the cases. `solvers` are the user's own."""
-        from validation.cases import select
+        from validation.cases import select, suite
         from validation.cli.cases import gather
 
-        if self.which == "basic" and data.given:
-            raise BadInput("give DATA or --suite, not both")
-        loaded, cases = gather(data, self.stored, self.multiclass, implied, every_kind)
+        if data.given and (self.which != "full" or self.generate):
+            raise BadInput(f"give DATA or {'--generate' if self.generate else '--suite'}, not both")
+        if self.stored and (self.which == "thorough" or self.generate):
+            raise BadInput("--cases replaces the built-in cases: drop --suite and --generate")
+        if self.which == "basic" and self.generate:
+            raise BadInput("generated cases are not ordinary, so --suite basic takes no --generate")
+        # The ordinary cases are chosen below, once the margin is known.
+        which: Suite = "full" if self.which == "basic" else self.which
+        built_in = partial(suite, which, generate=self.generate, seed=seed if self.generate else 0)
+        loaded, cases = gather(data, self.stored, self.multiclass, implied, every_kind, built_in)
         margin = self.margin
         takes_no_C = solvers and not any("C" in solver.signature.names for solver in solvers)
-        if self.which == "basic" and takes_no_C and cases[0].problem.svm == "c-svc":
+        if self.which == "basic" and takes_no_C and cases[0].problem.kind.can_be_hard:
             margin = margin or "hard"
         return loaded, select(
             cases,

@@ -1,6 +1,5 @@
 """Give one case to a solver, and have its answer judged."""
 
-import math
 import time
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -17,6 +16,7 @@ from validation.verdict.truths import quick_truth
 
 PATIENCE = 10.0  # seconds, on a case that is known to be slow
 MOST_TIMEOUTS = 3  # on one case, before its other seeds are left untried
+NOT_SPARSE = "the solver is not given sparse rows, as it is with --sparse or a command's {data}"
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,9 @@ class Trial:
         problem = case.problem
         if reason := self.solver.signature.why_not(problem, self.precomputed):
             return Outcome("skipped", message=reason)
-        if math.isinf(problem.C) or problem.svm == "nu-svc":
+        if case.needs_sparse and not self.solver.signature.takes_sparse:
+            return Outcome("skipped", message=NOT_SPARSE)
+        if problem.may_lack_margin:
             with suppress(IndefiniteKernel, TooLarge, SolverFailed):  # the report will say so
                 quick_truth(problem)  # says that there is no optimum, before a solver searches
         excused = self.excuse_slow and case.slow

@@ -81,6 +81,10 @@ class CommandSignature(Signature):
     def roles(self) -> dict[str, str]:
         return {}
 
+    @property
+    def takes_sparse(self) -> bool:
+        return "problem" not in self.holds
+
     def _gets_sparse(self, problem: Problem) -> bool:
         """{data} is sparse, and {problem} refuses what is too large for it."""
         return True

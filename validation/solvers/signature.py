@@ -253,6 +253,11 @@ class Signature(Parameters):
                 return text.replace("{X}", "{points}")
         return "np.array({points})" if "X" in self.told else "{K_points}"
 
+    @property
+    def takes_sparse(self) -> bool:
+        """Whether sparse rows reach it as such."""
+        return self.accepts_sparse or self.wants_sparse
+
     def _gets_sparse(self, problem: Problem) -> bool:
         is_kept = self.accepts_sparse and is_sparse(problem.X)
         return is_kept or (self.wants_sparse and problem.kernel != "precomputed")

@@ -22,6 +22,7 @@ from qp_svm.solving.sizes import has_precise_size, require_truth_size
 # Up to these sizes the strongest proof takes about a second.
 SMALL_ROWS = 600
 SMALL_LINEAR_CELLS = 50_000
+UNAIDED_ROWS = 1200  # up to here, the truth's own search is quicker than loading our SMO
 FIRST_WIDTH = 5e-4  # of the margin: a fiftieth of the default limit on f
 START_TOL = 1e-11
 
@@ -84,6 +85,8 @@ def _remembered(problem: Problem, attempt: Callable[[Problem], Truth | SolverFai
 
 def _start(problem: Problem) -> Any:
     """Our SMO's α; or None, from which the truth's own search is only slower."""
+    if problem.n_rows <= UNAIDED_ROWS:
+        return None
     spec = importlib.util.find_spec("smo")
     ours = Path(qp_svm.__file__).parents[1] / "smo" / "__init__.py"
     if spec is None or spec.origin is None or Path(spec.origin) != ours:

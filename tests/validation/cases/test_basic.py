@@ -92,7 +92,7 @@ def test_the_cases_made_to_be_ordinary_are():
     assert {case.stress for case in suite("basic", margin="hard")} == {"hard margin"}
     for case in suite(name="basic-*-ends"):
         assert (truth_of(case.problem).alpha[[0, -1]] == case.problem.C).all()
-    with pytest.raises(BadInput, match="'full' or 'basic'"):
+    with pytest.raises(BadInput, match="'easy'"):
         suite("easy")
 
 
