@@ -1,12 +1,14 @@
 """A solver's answer: as plain arrays, and in one fixed shape once they have their meaning."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 import numpy as np
 
 from qp_svm import Problem
+from qp_svm.data.matrices import Matrix
 from qp_svm.formulations import formulation_of
 from qp_svm.problem import Pair
 
@@ -32,6 +34,16 @@ class Member:
 
 
 @dataclass(frozen=True, eq=False)
+class Predicted:
+    """What a program of its own predicted from the saved answer."""
+
+    points: Matrix
+    values: np.ndarray  # one a point: a label of `problem.y`, or a regressor's f
+    models_f: np.ndarray | None = None  # points × pairs, from a model file as it stands
+    class_order: np.ndarray | None = None  # the classes' places, in a model file's order
+
+
+@dataclass(frozen=True, eq=False)
 class Returned:
     """What a solver returned or saved, as arrays."""
 
@@ -48,6 +60,9 @@ class Returned:
     notes: tuple[str, ...] = ()
     contents: str = ""  # its members and the wanted ones, in words
     assumed: tuple[str, ...] = ()  # the problem's parameters that neither it nor the user gave
+    # Of a model file that has support vectors: its f at any points, as points × pairs.
+    models_f: Callable[[Matrix], np.ndarray] | None = None
+    predicted: Predicted | None = None
 
     @classmethod
     def of(cls, fields: dict[str, Any]) -> "Returned":
@@ -111,6 +126,7 @@ class Answer:
     notes: tuple[str, ...] = ()  # how it was read
     contents: str = ""  # its members and the wanted ones, in words
     question: Question | None = None
+    predicted: Predicted | None = None  # by the command's --predict
     epsilon: float | None = None  # the ε that a ν-SVR found
     read: dict[str, str] = field(default_factory=dict)  # each part's source, in words
     option: str = ""  # the --returns that reads it so

@@ -5,13 +5,15 @@ the `label` line is +1. Support vectors keep 8 digits and no row numbers. C, ν 
 """
 
 import itertools
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array, vstack
 
 from qp_svm import Problem
-from qp_svm.data.matrices import row_bytes
+from qp_svm.data.matrices import Matrix, row_bytes
 from qp_svm.errors import BadInput
 from qp_svm.kernels import kernel_sum
 from validation.answers.answer import Returned
@@ -69,25 +71,28 @@ def read(model: ModelText, problem: Problem, numbering: Numbering) -> Returned:
         parts = {"support": _rows(model, entries, problem, numbering.serials)}
     else:
         parts = {"support_vectors": _vectors(model, entries, problem, numbering.first_index)}
-    vectors, own = parts.get("support_vectors"), {}
-    sign = 1.0 if places[0] == 1 else -1.0  # of two classes, it is our later one that is +1
-
+    vectors, own, layout, models_f = parts.get("support_vectors"), {}, {}, None
     if problem.is_multiclass:
-        if _are_rounded(problem, vectors):
-            own = _own_function(problem, kernel, vectors, *_by_pair(coef, b, counts, places))
         layout = {"n_support_": counts, "places": places}
-        parts |= {"dual_coef": coef, "b": b, **own}
-        return Returned(parts, layout=layout, stated_kernel=kernel, notes=_ROUNDED if own else ())
-
-    if vectors is None or not entries:
-        rows = parts.get("support", np.zeros(0, int))
-        by_row = np.bincount(rows, sign * coef[0], problem.n_rows).astype(float)
+        parts |= {"dual_coef": coef, "b": b}
+        sign = -1.0  # `_by_pair` makes the earlier class +1, and it is our later one that is +1
+        coef, b = _by_pair(coef, b, counts, places)
     else:
-        by_row = coef_from_support(problem, sign * coef[0], True, vectors, None)
-    if _are_rounded(problem, vectors):
-        own = _own_function(problem, kernel, vectors, sign * coef, sign * b)
-    parts = {"dual_coef": by_row, "b": sign * b, **own}
-    return Returned(parts, stated_kernel=kernel, notes=_ROUNDED if own else ())
+        sign = 1.0 if places[0] == 1 else -1.0
+        if vectors is None or not entries:
+            rows = parts.get("support", np.zeros(0, int))
+            by_row = np.bincount(rows, sign * coef[0], problem.n_rows).astype(float)
+        else:
+            by_row = coef_from_support(problem, sign * coef[0], True, vectors, None)
+        parts = {"dual_coef": by_row, "b": sign * b}
+    if vectors is not None and entries:
+        models_f = partial(_own_function, kernel, vectors, sign * coef, sign * b)
+        if _are_rounded(problem, vectors):
+            own = _on_rows(problem, models_f)
+    notes = _ROUNDED if own else ()
+    return Returned(
+        parts | own, layout=layout, stated_kernel=kernel, notes=notes, models_f=models_f
+    )
 
 
 def _kernel(model: ModelText) -> dict[str, Any]:
@@ -136,8 +141,6 @@ def _parse(model: ModelText, width: int) -> tuple[np.ndarray, Entries]:
 
 def _are_rounded(problem: Problem, vectors: Any) -> bool:
     """Whether any support vector is not exactly a row of the data."""
-    if vectors is None or not vectors.shape[0]:
-        return False
     rows, own = csr_array(problem.X), csr_array(vectors)
     both = vstack([rows, own], format="csr")
     both.eliminate_zeros()
@@ -159,14 +162,19 @@ def _by_pair(
 
 
 def _own_function(
-    problem: Problem, kernel: dict[str, Any], vectors: Any, coef: np.ndarray, b: np.ndarray
-) -> dict[str, Any]:
-    """The decision values that LIBSVM computes, from the support vectors as the file has them."""
-    rows = probed_rows(problem.n_rows)
-    points = problem.X if rows is None else problem.X[rows]
+    kernel: dict[str, Any], vectors: Any, coef: np.ndarray, b: np.ndarray, points: Matrix
+) -> np.ndarray:
+    """The f that LIBSVM computes, from the support vectors as the file has them."""
     stored = Problem(vectors, svm="one-class", **kernel)  # only its points and its kernel are used
     with np.errstate(all="ignore"):
-        values = np.column_stack([kernel_sum(stored, own, points) for own in coef]) + b
+        return np.column_stack([kernel_sum(stored, own, points) for own in coef]) + b
+
+
+def _on_rows(problem: Problem, models_f: Callable[[Matrix], np.ndarray]) -> dict[str, Any]:
+    """Its decision values. For several classes they have LIBSVM's sign, as its coefficients do."""
+    rows = probed_rows(problem.n_rows)
+    f = models_f(problem.X if rows is None else problem.X[rows])
+    values = -f if problem.is_multiclass else f
     return {"decision_values": values} | ({} if rows is None else {"probed_rows": rows})
 
 

@@ -103,6 +103,7 @@ def _read(problem: Problem, returned: Returned, sources: Sources) -> Answer:
     return replace(
         answer,
         question=question,
+        predicted=returned.predicted,
         contents=returned.contents,
         read=_described(returned, sources),
         option=option_for(returned, sources),

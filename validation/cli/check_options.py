@@ -39,6 +39,14 @@ class SubjectOptions:
             "{answer}'.",
         ),
     ] = None
+    predict: Annotated[
+        str | None,
+        option(
+            "--predict",
+            "TEXT",
+            "Judge a command's predictions too: 'svm-predict {points} {answer} {predictions}'.",
+        ),
+    ] = None
     python: Annotated[
         str | None,
         option("--python", "PATH", "The interpreter for --solver. It needs only NumPy."),
@@ -74,7 +82,9 @@ class SubjectOptions:
     @property
     def inputs(self) -> list[Path]:
         """The files that no output may replace."""
-        return [self.answer] if self.answer else named_files(self.solver, self.command)
+        if self.answer is not None:
+            return [self.answer]
+        return named_files(self.solver, self.command) + named_files(None, self.predict)
 
     def require_consistent(self, data: DataOptions, terms: TermOptions) -> None:
         if [self.solver, self.command, self.answer].count(None) < 2:
@@ -85,6 +95,8 @@ class SubjectOptions:
                 "--answer needs the DATA that it answers, and takes no --arg, --sweep, --sparse or "
                 "--seeds"
             )
+        if self.predict is not None and self.command is None:
+            raise BadInput("--predict is for a --command")
         if self.model_labels is not None and self.answer is None:
             raise BadInput("--model-labels is for the model file of an --answer")
         if (self.python is not None or self.skip_demo) and self.solver is None:
@@ -105,7 +117,9 @@ class SubjectOptions:
         parts = read_returns(self.returns)
         if self.is_our_smo:
             return our_smo(args)
-        return open_solver(self.solver, self.command, args, parts, self.python, self.skip_demo)
+        return open_solver(
+            self.solver, self.command, args, parts, self.python, self.skip_demo, self.predict
+        )
 
 
 @dataclass(frozen=True)

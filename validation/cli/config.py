@@ -108,6 +108,8 @@ def _overridden(typed: Mapping[str, Any]) -> set[str]:
         keys |= _SUBJECTS
     if typed.keys() & {"command", "answer"}:
         keys |= {"python", "skip-demo"}
+    if typed.keys() & {"solver", "answer"}:
+        keys.add("predict")
     if typed.keys() & _DATA:
         keys |= _DATA | _SELECTION
     if typed.keys() & {"case", "cases"}:  # a case that is asked for by name may be in any suite

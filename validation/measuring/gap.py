@@ -19,6 +19,7 @@ MEANINGS = {
     "decision": "f(x) against f*(x)",
     "new_points": "f at other points",
     "vote": "its class against the optimum's",
+    "predict": "its predictions follow from its model",
     "w": "w against w*",
     "b": "b against the optimal b",
     "alpha": "α against the optima",

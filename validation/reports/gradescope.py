@@ -48,6 +48,7 @@ IN_WORDS = {
     "truncated-alpha": "α has been rounded, or its small entries set to 0.",
     "inconsistent": "Its w, decision function or predict disagrees with the rest of it.",
     "wrong-vote": "It predicts a class that the pairs do not vote for.",
+    "wrong-prediction": "Its predictions do not follow from its own model.",
     "not-finite": "It holds a NaN or an infinity.",
     "other-labels": "It does not expect the labels as a vector of −1 and +1.",
     "diverged": "It has diverged.",

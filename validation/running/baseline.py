@@ -243,6 +243,8 @@ def _worsening(earlier: Earlier, result: CaseResult, gaps: dict[str, Gap]) -> It
         for part, shown_by in _SHOWN_BY.items():
             if earlier.given & shown_by and not shown_by & result.report.answer.parts.keys():
                 yield f"its answer no longer gives {part}, which was judged"
+        if "predict" in earlier.gaps and "predict" not in gaps:
+            yield "its predictions are no longer judged: give --predict"
     if earlier.seeds_passed and not result.passed and result.seeds_tried >= earlier.seeds_tried:
         then = 1 - earlier.seeds_passed / earlier.seeds_tried
         now = 1 - result.seeds_passed / result.seeds_tried

@@ -17,6 +17,7 @@ from validation.diagnosis.finding import Finding
 from validation.portable.calling import NONE_FOR_INF
 from validation.running.causes import list_causes, with_lines
 from validation.running.settings import Sweep, in_common
+from validation.solvers.command_signature import CommandSignature
 from validation.solvers.contract import Contract
 from validation.solvers.signature import Signature
 from validation.verdict import Gap, Report
@@ -330,6 +331,11 @@ def _coverage(results: list[CaseResult], signature: Signature | None) -> str:
     usable = [report for report in reports if report.gaps]
     for name, count in Counter(name for report in usable for name in report.unjudged).items():
         parts.append(f"{name} not judged" + f" on {count} of them" * (count < len(usable)))
+    has_predictions = (
+        "predict" in one.gaps or "predictions" in one.answer.parts for one in reports
+    )
+    if isinstance(signature, CommandSignature) and not any(has_predictions):
+        parts.append("predictions not judged (no --predict)")
     if without_truth := sum(not report.has_truth for report in reports):
         parts.append(f"{without_truth} judged by the KKT conditions alone")
     if declined := sum(r.status == "skipped" and r.declined for r in results):

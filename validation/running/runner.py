@@ -43,6 +43,7 @@ def check_solver(
     cases: Iterable[Case | Problem] | Case | Problem | None = None,
     *,
     command: str | None = None,
+    predict: str | None = None,
     python: str | Path | None = None,
     sparse: bool = False,
     skip_demo: bool = False,
@@ -63,7 +64,8 @@ def check_solver(
 
     A function or estimator runs in this process, so that a debugger works; a name such as
     "my.py:fit", or a `command`, runs in another. `python` is the interpreter for a name, and needs
-    only NumPy. `args` are its further keyword arguments, which may hold placeholders such as
+    only NumPy. `predict` is a second command, which predicts {points} from the {answer} and writes
+    {predictions}. `args` are further keyword arguments, which may hold placeholders such as
     "{lambda}/2". `sweep` gives several values for such arguments, as in {"shrinking": [0, 1]}:
     each case is run at every combination. With `sparse`, X is a SciPy CSR matrix.
     `returns` lists its answer's parts, as in "alpha, _, b", where names or shapes do not tell.
@@ -80,7 +82,7 @@ def check_solver(
     parts = read_returns(returns)
     swept = Sweep.of(sweep, args or {})
     first_args = {**(args or {}), **swept.settings[0]}
-    with open_solver(solver, command, first_args, parts, python, skip_demo) as opened:
+    with open_solver(solver, command, first_args, parts, python, skip_demo, predict) as opened:
         if sparse:
             opened.give_sparse_rows()
         return run_cases(
@@ -106,12 +108,17 @@ def open_solver(
     returns: tuple[str, ...],
     python: str | Path | None = None,
     skip_demo: bool = False,
+    predict: str | None = None,
 ) -> Solver:
+    if predict is not None and command is None:
+        raise BadInput("predict= is for a command: a Python solver's own predict is judged anyway")
     if isinstance(solver, str):
         return InWorker(solver, args, returns, python=python, skip_demo=skip_demo)
     if python is not None or skip_demo:
         raise BadInput('python= and skip_demo= are for a solver given by name, as in "my.py:fit"')
-    return InProcess(solver, args, returns) if command is None else Command(command, args, returns)
+    if command is None:
+        return InProcess(solver, args, returns)
+    return Command(command, args, returns, predict)
 
 
 def run_cases(

@@ -1,38 +1,78 @@
 """A solver in any language: a shell command that reads the problem and writes an answer file."""
 
 import os
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from qp_svm import Problem
+from qp_svm.data.matrices import Matrix
 from qp_svm.display.as_json import json_text
 from qp_svm.errors import BadInput
 from validation.answers import Numbering, load_answer, new_points
+from validation.answers.answer import Predicted
 from validation.cases.stored import problem_fields, version_of
 from validation.portable.arguments import BadExpression, evaluate
 from validation.solvers import libsvm_input, placeholders, shell
+from validation.solvers.command_points import points_to_predict, read_predictions
 from validation.solvers.command_signature import CommandSignature
 from validation.solvers.printed import SHOWN_LINES, Printed, error_line, excerpt
 from validation.solvers.process import Child
 from validation.solvers.solver import Outcome, Solver, timed_out
 
 DECLINED = 77  # the exit status for "skipped" in Automake and Meson
-_FILES = {"problem": "problem.json", "data": "data.txt", "answer": "answer.json"}
+_FILES = {
+    "problem": "problem.json",
+    "data": "data.txt",
+    "answer": "answer.json",
+    "points": "points.txt",
+    "predictions": "predictions.txt",
+}
 _PROGRESS_LINES = 3  # of standard output, shown above what went to standard error
 
 
+@dataclass(frozen=True)
+class _Ended:
+    """One run of a shell command, with the lines that it printed."""
+
+    child: Child
+    is_in_time: bool
+    out: list[str]
+    errors: list[str]
+
+    @property
+    def status(self) -> int:
+        return self.child.process.returncode
+
+    def failed(self, outcome: Outcome) -> Outcome:
+        """The outcome, with the last lines that were printed."""
+        out = excerpt(self.out, _PROGRESS_LINES if self.errors else SHOWN_LINES)
+        return replace(outcome, output="\n".join(out + excerpt(self.errors)))
+
+    def error(self, message: str) -> Outcome:
+        return self.failed(Outcome("error", message=message))
+
+
 class Command(Solver):
+    """`predict` is a second command, which predicts from the answer that the first has written."""
+
     signature: CommandSignature
 
-    def __init__(self, template: str, args: Mapping[str, Any], returns: tuple[str, ...]) -> None:
+    def __init__(
+        self,
+        template: str,
+        args: Mapping[str, Any],
+        returns: tuple[str, ...],
+        predict: str | None = None,
+    ) -> None:
         self.name, self.returns = template, returns
-        self.signature = CommandSignature.of_command(template, args)
+        self.signature = CommandSignature.of_command(template, args, predict)
+        self.options = {"predict": predict}
         _require_json(args)
-        self._has_run = False
+        self._have_started: set[str] = set()  # the commands that the shell is known to find
 
     def give_sparse_rows(self) -> None:
         raise BadInput("--sparse is for a Python solver: a command gets sparse rows as {data}")
@@ -42,24 +82,47 @@ class Command(Solver):
             files = {name: Path(folder, file) for name, file in _FILES.items()}
             args = self._args(problem, seed)
             self._write_input(files, problem, seed, args)
-            line, variables = shell.fill(self.name, self._words(problem, seed, args) | files)
-            child = Child(line, variables=variables)
-            try:
-                assert child.process.stdout is not None
-                printed = Printed(child.process.stdout)
-                finished = child.wait(timeout)
-            finally:
-                child.kill()
-            # The folder's name is random, and would make each failure look like no other.
-            out, errors = (
-                [text.replace(folder + os.sep, "") for text in stream.lines()]
-                for stream in (printed, child.errors)
-            )
-            outcome = self._outcome(child, out, errors) if finished else timed_out(timeout)
-            outcome = outcome or self._read(files["answer"], problem, child.seconds)
-        shown = excerpt(out, _PROGRESS_LINES if errors else SHOWN_LINES) + excerpt(errors)
-        has_failed = outcome.status in ("error", "timeout")
-        return replace(outcome, output="\n".join(shown)) if has_failed else outcome
+            values = self._words(problem, seed, args) | files
+
+            def execute(template: str) -> _Ended:
+                return self._execute(template, values, folder, timeout)
+
+            ended = execute(self.name)
+            if ended.is_in_time and ended.status == DECLINED:
+                last_words = "; ".join(ended.out[-1:] + ended.errors[-1:])
+                message = f"the solver declined: {last_words}".rstrip(": ")
+                return Outcome("skipped", message=message, declined=True)
+            outcome = _failure(ended, "The command", timeout) or self._read(files, problem, ended)
+            if outcome.answer is None or self.signature.predict is None:
+                return outcome
+            points = problem.cached(points_to_predict)
+            _write_lines(files["points"], libsvm_input.point_lines(problem, points))
+            ended = execute(self.signature.predict)
+            failure = _failure(ended, "The --predict command", timeout)
+            return failure or _with_predictions(outcome, points, files["predictions"], ended)
+
+    def _execute(
+        self, template: str, values: Mapping[str, str | Path], folder: str, timeout: float | None
+    ) -> _Ended:
+        line, variables = shell.fill(template, values)
+        child = Child(line, variables=variables)
+        try:
+            assert child.process.stdout is not None
+            printed = Printed(child.process.stdout)
+            is_in_time = child.wait(timeout)
+        finally:
+            child.kill()
+        # The folder's name is random, and would make each failure look like no other.
+        out, errors = (
+            [text.replace(folder + os.sep, "") for text in stream.lines()]
+            for stream in (printed, child.errors)
+        )
+        ended = _Ended(child, is_in_time, out, errors)
+        is_first = is_in_time and template not in self._have_started
+        if is_first and shell.could_not_run(template, ended.status):
+            raise BadInput(f"cannot run the command: {' '.join(errors[-2:]) or child.ending()}")
+        self._have_started.add(template)
+        return ended
 
     def _args(self, problem: Problem, seed: int) -> dict[str, Any]:
         asked = self.signature.asked
@@ -75,10 +138,10 @@ class Command(Solver):
         for name, word in words.items():
             if not shell.is_plain(word):
                 raise BadInput(
-                    f"--arg {name}: {word[:40]!r} cannot stand in a command, where only letters, "
+                    f"{name}: {word[:40]!r} cannot stand in a command, where only letters, "
                     "digits and . + - _ / : @ are safe from the shell"
                 )
-        for name in self.signature.holds.intersection(placeholders.WORDS).difference(words):
+        for name in self.signature.in_either.intersection(placeholders.WORDS).difference(words):
             words[name] = str(placeholders.value_of(name, problem, seed))
         if "libsvm_options" in self.signature.holds:
             words["libsvm_options"] = libsvm_input.options(problem)
@@ -87,13 +150,12 @@ class Command(Solver):
     def _write_input(
         self, files: Mapping[str, Path], problem: Problem, seed: int, args: dict[str, Any]
     ) -> None:
-        if "problem" in self.signature.holds:
+        if "problem" in self.signature.in_either:
             _require_json(args)
             content = json_text(self._content(problem, seed, args))
             files["problem"].write_text(content, encoding="utf-8")
-        if "data" in self.signature.holds:
-            with files["data"].open("w", encoding="ascii", newline="\n") as file:
-                file.writelines(libsvm_input.data_lines(problem))
+        if "data" in self.signature.in_either:
+            _write_lines(files["data"], libsvm_input.data_lines(problem))
 
     def _content(self, problem: Problem, seed: int, args: dict[str, Any]) -> dict[str, Any]:
         """Class weights are inside `sample_weight`, unless the user made them one of `args`."""
@@ -104,25 +166,9 @@ class Command(Solver):
         more = {"seed": seed, "args": args | weights, "new_points": new_points(problem)}
         return version_of(fields | weights, problem) | fields | more
 
-    def _outcome(self, child: Child, out: list[str], errors: list[str]) -> Outcome | None:
-        """None if it ended well."""
-        status, last_words = child.process.returncode, "; ".join(out[-1:] + errors[-1:])
-        if not self._has_run and shell.could_not_run(self.name, status):
-            raise BadInput(f"cannot run the command: {' '.join(errors[-2:]) or child.ending()}")
-        self._has_run = True
-        if status == DECLINED:
-            message = f"the solver declined: {last_words}".rstrip(": ")
-            return Outcome("skipped", message=message, declined=True)
-        if status == 0:
-            return None
-        cause = error_line(errors) or error_line(out[-_PROGRESS_LINES:])
-        return Outcome(
-            "error", message=f"The command {child.ending()}{f': {cause}' if cause else '.'}"
-        )
-
-    def _read(self, answer: Path, problem: Problem, seconds: float) -> Outcome:
-        if not answer.is_file():
-            return Outcome("error", message="The command wrote no answer file.")
+    def _read(self, files: Mapping[str, Path], problem: Problem, ended: _Ended) -> Outcome:
+        if not (answer := files["answer"]).is_file():
+            return ended.error("The command wrote no answer file.")
         first_index = libsvm_input.FIRST_INDEX if "data" in self.signature.holds else None
         # A command is given the problem's y, so a model of its own must predict those labels.
         given = range(len(problem.classes)) if problem.is_multiclass else (-1, 1)
@@ -132,11 +178,40 @@ class Command(Solver):
             returned = load_answer(answer, problem, self.returns, numbering)
         except BadInput as error:
             cause = str(error).replace(str(answer), answer.name)
-            return Outcome("error", message=f"Its answer cannot be read: {cause}")
-        return Outcome("answered", replace(returned, labels=np.unique(problem.y)), seconds=seconds)
+            return ended.error(f"Its answer cannot be read: {cause}")
+        returned = replace(returned, labels=np.unique(problem.y))
+        return Outcome("answered", returned, seconds=ended.child.seconds)
 
     def source(self) -> tuple[str, str]:
         return "", f"command={self.name!r}"
+
+
+def _failure(ended: _Ended, who: str, timeout: float | None) -> Outcome | None:
+    """None if it ended well."""
+    if not ended.is_in_time:
+        late = timed_out(timeout)
+        return ended.failed(replace(late, message=f"{late.message} {who} was stopped."))
+    if ended.status == 0:
+        return None
+    cause = error_line(ended.errors) or error_line(ended.out[-_PROGRESS_LINES:])
+    return ended.error(f"{who} {ended.child.ending()}{f': {cause}' if cause else '.'}")
+
+
+def _with_predictions(outcome: Outcome, points: Matrix, file: Path, ended: _Ended) -> Outcome:
+    try:
+        values = read_predictions(file, points.shape[0])
+    except BadInput as error:
+        return ended.error(f"The predictions of the --predict command cannot be read: {error}.")
+    returned = outcome.answer
+    assert returned is not None
+    models_f = returned.models_f(points) if returned.models_f else None
+    predicted = Predicted(points, values, models_f, returned.layout.get("places"))
+    return replace(outcome, answer=replace(returned, predicted=predicted))
+
+
+def _write_lines(path: Path, lines: Iterable[str]) -> None:
+    with path.open("w", encoding="ascii", newline="\n") as file:
+        file.writelines(lines)
 
 
 def _require_json(args: Mapping[str, Any]) -> None:

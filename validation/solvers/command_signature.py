@@ -11,32 +11,47 @@ from qp_svm.errors import BadInput
 from validation.solvers import libsvm_input, placeholders, shell
 from validation.solvers.signature import Signature
 
-_OWN = ("problem", "data", "answer", "libsvm_options")
+_OWN = ("problem", "data", "answer", "libsvm_options", "points", "predictions")
 
 
 @dataclass(frozen=True)
 class CommandSignature(Signature):
     """`solver` is the command. Its parameters are the `args` that it holds as {name}."""
 
+    predict: str | None = None  # the command that predicts from the answer
+
     @classmethod
-    def of_command(cls, template: str, args: Mapping[str, Any]) -> Self:
+    def of_command(cls, template: str, args: Mapping[str, Any], predict: str | None) -> Self:
         holds = shell.names_in(template)
         if "answer" not in holds or not holds & {"problem", "data"}:
             raise BadInput(
                 "the command must hold {answer}, and {problem} (JSON) or {data} (LIBSVM text), "
                 "where its files go"
             )
-        reached = holds.union(libsvm_input.STATED if "libsvm_options" in holds else ())
+        if predict is not None and not {"points", "answer", "predictions"} <= shell.names_in(
+            predict
+        ):
+            raise BadInput(
+                "the --predict command must hold {points} (LIBSVM text), {answer} and "
+                "{predictions} (one a line), where its files go"
+            )
+        in_either = holds | shell.names_in(predict or "")
+        reached = in_either.union(libsvm_input.STATED if "libsvm_options" in holds else ())
         for name in args:
             if "problem" not in holds and name not in reached:
-                raise BadInput(f"--arg {name} would not reach the command: put {{{name}}} in it")
-        own = [name for name in args if name in holds and name not in _OWN]
-        return cls(template, dict(args), own, open=True)
+                raise BadInput(f"{name} would not reach the command: put {{{name}}} in it")
+        own = [name for name in args if name in in_either and name not in _OWN]
+        return cls(template, dict(args), own, open=True, predict=predict)
 
     @cached_property
     def holds(self) -> set[str]:
         """The placeholders in the command."""
         return shell.names_in(self.solver)
+
+    @cached_property
+    def in_either(self) -> set[str]:
+        """With those in the command that predicts. Those tell the training nothing."""
+        return self.holds | shell.names_in(self.predict or "")
 
     @cached_property
     def asked(self) -> set[str]:
@@ -67,7 +82,8 @@ class CommandSignature(Signature):
     @property
     def called_as(self) -> str:
         given = ", ".join(f"{name}={value}" for name, value in self.args.items())
-        return f"{self.solver}, with {given}" if given else self.solver
+        commands = f"{self.solver}, and then {self.predict}" if self.predict else self.solver
+        return f"{commands}, with {given}" if given else commands
 
     @property
     def guesses(self) -> dict[str, str]:

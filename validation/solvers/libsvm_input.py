@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from qp_svm import Problem
-from qp_svm.data.matrices import is_sparse
+from qp_svm.data.matrices import Matrix, is_sparse
 from validation.cases.case import class_factors, own_numbers
 
 FIRST_INDEX = 1
@@ -38,15 +38,24 @@ def options(problem: Problem) -> str:
 
 
 def data_lines(problem: Problem) -> Iterator[str]:
-    """Zeros are left out. A row of a Gram matrix is written whole, after its number as `0:i`."""
-    X, is_gram = problem.X, problem.kernel == "precomputed"
     labels = problem.y if problem.is_regressor else problem.y.astype(int)
-    for row, label in enumerate(labels.tolist()):
+    return _lines(problem.X, labels.tolist(), is_gram=problem.kernel == "precomputed")
+
+
+def point_lines(problem: Problem, points: Matrix) -> Iterator[str]:
+    """Points to predict. The format needs a label, so each has a 0."""
+    return _lines(points, [0] * points.shape[0], is_gram=problem.kernel == "precomputed")
+
+
+def _lines(X: Matrix, labels: list[float], is_gram: bool) -> Iterator[str]:
+    """Zeros are left out. A row of a Gram matrix is written whole, after its number as `0:i`."""
+    for row, label in enumerate(labels):
         if is_sparse(X):
             held = slice(X.indptr[row], X.indptr[row + 1])
             columns, values = X.indices[held], X.data[held]
         else:
-            columns = np.arange(problem.n_features) if is_gram else np.flatnonzero(X[row])
+            columns = np.arange(X.shape[1]) if is_gram else np.flatnonzero(X[row])
             values = X[row, columns]
+        start = f"{label!r} 0:{row + 1}" if is_gram else repr(label)
         entries = map("{}:{!r}".format, (columns + FIRST_INDEX).tolist(), values.tolist())
-        yield " ".join([repr(label), *[f"0:{row + 1}"] * is_gram, *entries]) + "\n"
+        yield " ".join([start, *entries]) + "\n"

@@ -15,6 +15,8 @@ _LINE_WIDTH = 200
 _STACK_NOISE = (f'  File "{OURS}', "Extension modules: ", "Timeout (", "Thread 0x")
 # Stack frames are indented in every language. So is the message of a C++ exception.
 _ERROR = re.compile(r"^(?!\s).*(error|exception|panic|assertion)|^\s+what\(\):", re.IGNORECASE)
+# A sanitizer's report ends with this line, apart from a long dump of memory.
+_SANITIZER = re.compile(r"SUMMARY: \w+Sanitizer")
 
 
 class Printed:
@@ -50,6 +52,8 @@ def _is_noise(line: str) -> bool:
 def excerpt(lines: list[str], most: int = SHOWN_LINES) -> list[str]:
     """The last lines, with each stack cut to its ends: Node and Java print the message above it."""
     shown = []
+    if summary := _sanitizers_summary(lines):
+        lines = lines[: lines.index(summary) + 1]
     lines = [line for line, _ in itertools.groupby(lines)]  # a loop prints the same again
     for is_indented, group in itertools.groupby(lines, lambda line: line[0].isspace()):
         run = list(group)
@@ -59,4 +63,9 @@ def excerpt(lines: list[str], most: int = SHOWN_LINES) -> list[str]:
 
 def error_line(lines: list[str]) -> str:
     """The last line that speaks of an error, or ""."""
-    return next((line.strip() for line in reversed(lines) if _ERROR.search(line)), "")
+    errors = (line.strip() for line in reversed(lines) if _ERROR.search(line))
+    return _sanitizers_summary(lines) or next(errors, "")
+
+
+def _sanitizers_summary(lines: list[str]) -> str:
+    return next((line for line in lines if _SANITIZER.match(line)), "")

@@ -13,6 +13,13 @@ from validation.solvers.process_group import ProcessGroup
 
 _POLL_SECONDS = 0.05  # on Windows, Ctrl-C does not interrupt a wait
 _WINDOWS_CRASH = 0xC0000000  # statuses from here up are exceptions, such as an access violation
+_WINDOWS_MEANINGS = {
+    0xC0000005: "access violation",
+    0xC0000094: "integer division by zero",
+    0xC00000FD: "stack overflow",
+    0xC0000374: "heap corruption",
+}
+_SHELL_SIGNALS = 128  # a shell adds this to the number of the signal that killed its program
 _SETTINGS = {
     "MPLBACKEND": "Agg",  # plt.show() must not wait for a click
     "PYTHONIOENCODING": "utf-8:backslashreplace",  # nor print("α") fail, as on Windows it would
@@ -32,6 +39,7 @@ class Child:
         variables: Mapping[str, str] | None = None,
     ) -> None:
         group = ProcessGroup()
+        self._has_posix_shell = isinstance(command, str) and os.name == "posix"
         self.seconds, self._start = 0.0, time.perf_counter()  # `wait` sets how long it ran
         try:
             self.process = group.start(
@@ -68,9 +76,13 @@ class Child:
         """How the finished process ended, in words."""
         status = self.process.returncode
         if status < 0:
-            return f"was killed by signal {-status} ({signal.strsignal(-status)})"
+            return f"was killed by {_signal_name(-status)}"
         if status >= _WINDOWS_CRASH:
-            return f"crashed with status 0x{status:X}"
+            meaning = _WINDOWS_MEANINGS.get(status, "an exception")
+            return f"crashed with status 0x{status:X} ({meaning})"
+        if self._has_posix_shell and status - _SHELL_SIGNALS in signal.valid_signals():
+            name = _signal_name(status - _SHELL_SIGNALS)
+            return f"ended with status {status}, by which the shell reports {name}"
         return f"exited with status {status}"
 
     def kill(self) -> None:
@@ -79,6 +91,12 @@ class Child:
             self._group.close()
             self._group = None
             self.process.wait()
+
+
+def _signal_name(number: int) -> str:
+    """Such as "signal 11 (SIGSEGV, Segmentation fault)"."""
+    names = [one.name for one in signal.Signals if one == number]
+    return f"signal {number} ({', '.join([*names, str(signal.strsignal(number))])})"
 
 
 def wait_until(has_happened: Callable[[float], bool], seconds: float | None) -> bool:

@@ -23,6 +23,7 @@ from validation.diagnosis.intercept import HOW_TO_FIND_B
 from validation.measuring import Gap, Measurement
 from validation.verdict.asking import with_questions
 from validation.verdict.pairs import judge_pairs
+from validation.verdict.predicting import with_predictions_judged
 from validation.verdict.report import Report, Verdict
 from validation.verdict.truths import quick_truth, strongest_truth_of_one
 
@@ -83,6 +84,7 @@ def check(
                 report = _judge_classes(blank, answer, diagnose)
             else:
                 report = _judge_one(blank, diagnose)
+            report = with_predictions_judged(report, diagnose)
         except BadNu:
             if "nu" not in answer.assumed:
                 raise
