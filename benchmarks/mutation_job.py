@@ -1,0 +1,114 @@
+"""The job of docs/ci.md, for many builds: the optima are proved once, and kept between builds."""
+
+import json
+import tempfile
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from mutation_builds import Build, Output
+
+import validation
+from validation.cases.case import suite_version
+from validation.running.baseline import fails_the_run, read_baseline
+from validation.running.results import CaseResult
+from validation.running.runner import start_trial
+from validation.running.settings import Sweep
+from validation.solvers import libsvm_input
+from validation.solvers.command import Command
+from validation.solvers.command_points import points_to_predict
+
+SWEEP = Sweep({"m": [0.001, 100]})
+TOL = 1e-2
+SECONDS = 10  # of processor time for one case, in place of the job's --timeout
+PATIENCE = 600  # seconds by the clock
+TRAIN = "-m {m} {libsvm_options} {data} {answer}"
+PREDICT = "{points} {answer} {predictions}"
+
+
+@dataclass(frozen=True)
+class _Step:
+    """One case at one setting, as files."""
+
+    case: validation.Case
+    options: str
+    data: Path
+    points: Path
+
+    def run(self, build: Build) -> Output:
+        return build.run(self.options, self.data, self.points, SECONDS)
+
+
+class Job:
+    """It writes the unchanged build's baseline in `folder`, unless that is there already."""
+
+    def __init__(self, unchanged: Build, folder: Path) -> None:
+        self.cases = validation.suite("thorough", svm="all")
+        self.version = suite_version(self.cases)
+        path = folder / f"baseline-{self.version}.json"
+        if not path.exists():
+            path.write_text(json.dumps(self._whole_run(unchanged).as_json()))
+        self.baseline = read_baseline(path)
+        self._files = tempfile.TemporaryDirectory()
+        self._unchanged = unchanged
+        self._known: dict[str, Output] = {}
+        self._steps = list(self._prepare(unchanged))
+
+    def _whole_run(self, build: Build) -> validation.Run:
+        train, predict = build.commands(SECONDS)
+        return validation.check_solver(
+            command=f"{train} {TRAIN}",
+            predict=f"{predict} {PREDICT}",
+            cases=self.cases,
+            sweep=SWEEP.values,
+            timeout=PATIENCE,
+            shrink=0,
+        )
+
+    def _prepare(self, unchanged: Build) -> Iterator[_Step]:
+        signature = _command(unchanged).signature.for_run([case.problem for case in self.cases])
+        for number, case in enumerate(self.cases):
+            problem = case.problem
+            if signature.why_not(problem, precomputed=True):
+                continue
+            data, points = (Path(self._files.name, f"{number}.{end}") for end in ("data", "points"))
+            data.write_text("".join(libsvm_input.data_lines(problem)))
+            to_predict = problem.cached(points_to_predict)
+            points.write_text("".join(libsvm_input.point_lines(problem, to_predict)))
+            for variant in SWEEP.variants(case):
+                options = f"-m {variant.setting['m']} {libsvm_input.options(problem)}"
+                yield _Step(variant, options, data, points)
+
+    def catches(self, build: Build) -> str:
+        """The first case on which the job would fail, and how; or ""."""
+        trial = start_trial(_command(build), self.cases, TOL, False, PATIENCE, excuse_slow=False)
+        trial, judged = replace(trial, diagnose=False), None
+        for step in self._steps:
+            output = step.run(build)
+            # The same bytes get the same verdict: those of the baseline, or of the other setting.
+            if output in (judged, self._unchanged_output(step)):
+                continue
+            if output.ran_out_of_time:
+                result = CaseResult(step.case, "timeout")
+            else:
+                result, judged = trial.once(step.case, seed=0), output
+            if self._stops_a_pass(result):
+                self._steps.remove(step)
+                self._steps.insert(0, step)  # a case that has caught one build is likely to again
+                return f"{result.status}: {result.name}"
+        return ""
+
+    def _unchanged_output(self, step: _Step) -> Output:
+        if step.case.name not in self._known:
+            self._known[step.case.name] = step.run(self._unchanged)
+        return self._known[step.case.name]
+
+    def _stops_a_pass(self, result: CaseResult) -> bool:
+        was_undecided = self.baseline.find(result.case).status == "cannot-judge"
+        is_newly_undecided = result.status == "cannot-judge" and not was_undecided
+        return is_newly_undecided or fails_the_run(result, self.baseline, TOL)
+
+
+def _command(build: Build) -> Command:
+    train, predict = build.commands(SECONDS)
+    return Command(f"{train} {TRAIN}", SWEEP.settings[0], (), f"{predict} {PREDICT}")
