@@ -1,6 +1,8 @@
 """The job of docs/ci.md, for many builds: the optima are proved once, and kept between builds."""
 
 import json
+import math
+import os
 import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -21,6 +23,9 @@ from validation.solvers.command_points import points_to_predict
 SWEEP = Sweep({"m": [0.001, 100]})
 TOL = 1e-2
 SECONDS = 10  # of processor time for one case, in place of the job's --timeout
+# To save time, a changed build counts as hung sooner: at this many times the unchanged one's time,
+# rounded up to a second.
+HANG_FACTOR = 20
 PATIENCE = 600  # seconds by the clock
 TRAIN = "-m {m} {libsvm_options} {data} {answer}"
 PREDICT = "{points} {answer} {predictions}"
@@ -35,8 +40,16 @@ class _Step:
     data: Path
     points: Path
 
-    def run(self, build: Build) -> Output:
-        return build.run(self.options, self.data, self.points, SECONDS)
+    def run(self, build: Build, seconds: int) -> Output:
+        return build.run(self.options, self.data, self.points, seconds)
+
+
+@dataclass(frozen=True)
+class _Known:
+    """What the unchanged build does in one step."""
+
+    output: Output
+    hang_seconds: int
 
 
 class Job:
@@ -51,7 +64,7 @@ class Job:
         self.baseline = read_baseline(path)
         self._files = tempfile.TemporaryDirectory()
         self._unchanged = unchanged
-        self._known: dict[str, Output] = {}
+        self._known: dict[str, _Known] = {}
         self._steps = list(self._prepare(unchanged))
 
     def _whole_run(self, build: Build) -> validation.Run:
@@ -79,28 +92,32 @@ class Job:
                 options = f"-m {variant.setting['m']} {libsvm_input.options(problem)}"
                 yield _Step(variant, options, data, points)
 
-    def catches(self, build: Build) -> str:
+    def catches(self, build: Build, is_patient: bool) -> str:
         """The first case on which the job would fail, and how; or ""."""
         trial = start_trial(_command(build), self.cases, TOL, False, PATIENCE, excuse_slow=False)
         trial, judged = replace(trial, diagnose=False), None
         for step in self._steps:
-            output = step.run(build)
+            known = self._of_unchanged(step)
+            output = step.run(build, SECONDS if is_patient else known.hang_seconds)
             # The same bytes get the same verdict: those of the baseline, or of the other setting.
-            if output in (judged, self._unchanged_output(step)):
+            if output == known.output or (step.data, output) == judged:
                 continue
             if output.ran_out_of_time:
                 result = CaseResult(step.case, "timeout")
             else:
-                result, judged = trial.once(step.case, seed=0), output
+                result, judged = trial.once(step.case, seed=0), (step.data, output)
             if self._stops_a_pass(result):
                 self._steps.remove(step)
                 self._steps.insert(0, step)  # a case that has caught one build is likely to again
                 return f"{result.status}: {result.name}"
         return ""
 
-    def _unchanged_output(self, step: _Step) -> Output:
+    def _of_unchanged(self, step: _Step) -> _Known:
         if step.case.name not in self._known:
-            self._known[step.case.name] = step.run(self._unchanged)
+            start = os.times().children_user
+            output = step.run(self._unchanged, SECONDS)
+            seconds = math.ceil(HANG_FACTOR * (os.times().children_user - start))
+            self._known[step.case.name] = _Known(output, min(max(seconds, 1), SECONDS))
         return self._known[step.case.name]
 
     def _stops_a_pass(self, result: CaseResult) -> bool:

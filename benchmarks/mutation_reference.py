@@ -18,7 +18,7 @@ LIMIT = 0.02
 # A problem is used only if the unchanged build, given its rows in reverse and no shrinking, stays
 # within this. Otherwise a harmless change could move its f past the limit.
 STEADY = LIMIT / 5
-HANG_SECONDS = 2  # the unchanged build needs a few milliseconds
+HANG_SECONDS = 1  # the unchanged build needs a few milliseconds
 KERNELS = ("linear", "poly", "rbf", "sigmoid", "precomputed")  # in the order of -t
 N_POINTS = 60
 

@@ -28,7 +28,7 @@ _ILL_CONDITIONED = ("linear-huge-C", "linear-mixed-units", "wine-raw", "cancer-r
 
 # LIBSVM at its default tolerance fails these, with the rows in some order or in any. They test a
 # solver's stopping rule and precision, so the thorough suite leaves them out.
-_BEYOND_LIBSVM = (
+BEYOND_LIBSVM = (
     *("linear-tiny-C", "rbf-tiny-C", "linear-huge-C", "wine-raw", "cancer-raw"),
     *("nu-svc-nu-1", "nu-svc-largest-nu", "nu-svc-small-units"),
     *("one-class-three-points", "one-class-linear-small-units", "one-class-rbf-small-nu"),
@@ -104,7 +104,7 @@ def suite(
         if is_thorough and svm == "all":
             cases += _thorough_variants(kind)
     if is_thorough:  # a variant's name is its origin's, a dot and an ending
-        cases = [case for case in cases if case.name.partition(".")[0] not in _BEYOND_LIBSVM]
+        cases = [case for case in cases if case.name.partition(".")[0] not in BEYOND_LIBSVM]
     return select(_by_size(cases + _stated_as(more, changes)), which, **selection)
 
 
@@ -130,6 +130,13 @@ def generated(
     changes = _changes(intercept, loss, intercept_scaling)
     cases = _generated(_kinds(svm, multiclass, changes), n, seed, after_thorough=False)
     return select(_stated_as(cases, changes), **selection) if cases else []
+
+
+@cache
+def every_name() -> frozenset[str]:
+    """Of the cases in any suite."""
+    cases = [*suite("full", svm="all"), *suite("thorough", svm="all")]
+    return frozenset(case.name for case in cases)
 
 
 def textbook() -> list[dict[str, Any]]:

@@ -3,7 +3,8 @@
 import hashlib
 import itertools
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from fractions import Fraction
@@ -27,6 +28,9 @@ FORMULATION: dict[str, Any] = {
 }
 
 Suite = Literal["full", "basic", "thorough"]
+# The whole name of a generated or a shrunk case. No list can hold all of those.
+_OF_ONE_RUN = re.compile(r"[a-z-]*generated-\d+-\d+|shrunk-.+-[0-9a-f]{6}")
+
 Row = tuple[str, str, tuple[Any, Any], dict[str, Any]]  # name, reason, X and y, and parameters
 
 
@@ -139,7 +143,7 @@ def select(
         raise BadInput(f"margin must be 'hard' or 'soft', not {margin!r}")
     cases = list(cases)
     wanted = _named(cases, name) if name else {case.name for case in cases}
-    wanted -= _named(cases, exclude)
+    wanted -= _excluded(cases, exclude)
     ordinary = ("", HARD_MARGIN) if margin == "hard" else ("",)
     chosen = [
         case
@@ -163,13 +167,33 @@ def _named(cases: list[Case], patterns: str | Sequence[str]) -> set[str]:
     for pattern in [patterns] if isinstance(patterns, str) else patterns:
         if pattern == "slow" and pattern not in names:
             found |= {case.name for case in cases if case.slow}
-            continue
-        matches = (
-            ({pattern} & names)
-            or {name for name in names if fnmatchcase(name, pattern)}
-            or {name for name in names if pattern in name}
-        )
-        if not matches:
+        elif matches := _like(pattern, names):
+            found |= matches
+        else:
             raise BadInput(f"no case has a name like {pattern!r}")
-        found |= matches
     return found
+
+
+def _excluded(cases: list[Case], patterns: str | Sequence[str]) -> set[str]:
+    """One list serves several suites: a pattern may be for a case that is not among these."""
+    from validation.cases.builtin import BEYOND_LIBSVM, every_name  # which itself selects
+
+    names, found = {case.name for case in cases}, set()
+    for pattern in [patterns] if isinstance(patterns, str) else patterns:
+        if pattern in names or pattern == "slow":
+            found |= _named(cases, pattern)
+        elif _OF_ONE_RUN.fullmatch(pattern) or pattern in BEYOND_LIBSVM:
+            continue  # a whole name, which is not to be taken for a part of longer ones
+        elif matches := _like(pattern, names):
+            found |= matches
+        elif not _like(pattern, every_name()):
+            raise BadInput(f"no case has a name like {pattern!r}, here or in another suite")
+    return found
+
+
+def _like(pattern: str, names: Set[str]) -> set[str]:
+    return (
+        {name for name in names if name == pattern}
+        or {name for name in names if fnmatchcase(name, pattern)}
+        or {name for name in names if pattern in name}
+    )

@@ -124,3 +124,12 @@ def test_damaged_case_files_are_named(tmp_path, text):
     (tmp_path / "bad.json").write_text(text)
     with pytest.raises(BadInput, match=r"bad\.json"):
         load_cases(tmp_path)
+
+
+def test_one_list_of_exclusions_serves_several_suites():
+    listed = ["rbf-tiny-C", "svr-*", "large-poly", "generated-0-1000", "shrunk-wrong-b-0a1b2c"]
+    assert suite("basic", exclude=listed) == suite("basic")
+    left_out = set(suite("thorough")) - set(suite("thorough", exclude=listed))
+    assert [case.name for case in left_out] == ["large-poly"]
+    with pytest.raises(BadInput, match="nonesuch"):
+        suite("basic", exclude="nonesuch")
