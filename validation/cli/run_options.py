@@ -110,12 +110,7 @@ class CaseOptions:
         from validation.cases import select, suite
         from validation.cli.cases import gather
 
-        if data.given and (self.which != "full" or self.generate):
-            raise BadInput(f"give DATA or {'--generate' if self.generate else '--suite'}, not both")
-        if self.stored and (self.which == "thorough" or self.generate):
-            raise BadInput("--cases replaces the built-in cases: drop --suite and --generate")
-        if self.which == "basic" and self.generate:
-            raise BadInput("generated cases are not ordinary, so --suite basic takes no --generate")
+        self._require_consistent(data)
         # The ordinary cases are chosen below, once the margin is known.
         which: Suite = "full" if self.which == "basic" else self.which
         built_in = partial(suite, which, generate=self.generate, seed=seed if self.generate else 0)
@@ -134,6 +129,14 @@ class CaseOptions:
             max_rows=self.max_rows,
             margin=margin,
         )
+
+    def _require_consistent(self, data: DataOptions) -> None:
+        if data.given and (self.which != "full" or self.generate):
+            raise BadInput(f"give DATA or {'--generate' if self.generate else '--suite'}, not both")
+        if self.stored and (self.which == "thorough" or self.generate):
+            raise BadInput("--cases replaces the built-in cases: drop --suite and --generate")
+        if self.which == "basic" and self.generate:
+            raise BadInput("generated cases are not ordinary, so --suite basic takes no --generate")
 
 
 @contextmanager

@@ -228,23 +228,34 @@ def _over_earlier_limits(earlier: Earlier, gaps: dict[str, Gap]) -> Iterator[str
 
 def _worsening(earlier: Earlier, result: CaseResult, gaps: dict[str, Gap]) -> Iterator[str]:
     """Each way in which the case is worse than it was."""
-    is_left_out = result.status == "skipped" or result.declined  # a failure is not mended by that
-    if is_left_out and result.status != earlier.status:
+    # Leaving a case out does not mend a failure.
+    is_left_out = result.status == "skipped" or result.declined
+    was_judged = bool(earlier.gaps) or earlier.status not in ("skipped", "cannot-judge")
+    if is_left_out and was_judged:
         yield f"was {earlier.status}, is skipped"
     if RANK[result.status] > RANK[earlier.status]:
         yield f"was {earlier.status}, is {'flaky' if result.flaky else result.status}"
     if earlier.status == "passed":
         yield from _over_earlier_limits(earlier, gaps)
-    if earlier.gaps and not gaps:
-        yield "its answer can no longer be measured"
-    if earlier.status != "passed" and earlier.gaps:
+    elif earlier.gaps:
         yield from _more_wrong(earlier, gaps)
-    if earlier.gaps and gaps and result.report is not None:
-        for part, shown_by in _SHOWN_BY.items():
-            if earlier.given & shown_by and not shown_by & result.report.answer.parts.keys():
-                yield f"its answer no longer gives {part}, which was judged"
-        if "predict" in earlier.gaps and "predict" not in gaps:
-            yield "its predictions are no longer judged: give --predict"
+    if earlier.gaps:
+        yield from _less_judged(earlier, result.report, gaps)
+    yield from _flakier(earlier, result)
+
+
+def _less_judged(earlier: Earlier, report: Report | None, gaps: dict[str, Gap]) -> Iterator[str]:
+    if report is None or not gaps:
+        yield "its answer can no longer be measured"
+        return
+    for part, shown_by in _SHOWN_BY.items():
+        if earlier.given & shown_by and not shown_by & report.answer.parts.keys():
+            yield f"its answer no longer gives {part}, which was judged"
+    if "predict" in earlier.gaps and "predict" not in gaps:
+        yield "its predictions are no longer judged: give --predict"
+
+
+def _flakier(earlier: Earlier, result: CaseResult) -> Iterator[str]:
     if earlier.seeds_passed and not result.passed and result.seeds_tried >= earlier.seeds_tried:
         then = 1 - earlier.seeds_passed / earlier.seeds_tried
         now = 1 - result.seeds_passed / result.seeds_tried
