@@ -3,7 +3,6 @@
 import itertools
 import math
 from collections.abc import Callable, Iterator
-from typing import Any
 
 import numpy as np
 
@@ -45,13 +44,20 @@ class CallSearch:
         samples = self._samples_for(kernel)
         return samples if self.fixed_C is None else [s.with_C(self.fixed_C) for s in samples]
 
+    def kernel_forms(self, kernel: str) -> tuple[list[Args], list[Args]]:
+        """As `forms.kernel_forms`, without those that would use up the parameter for C."""
+        given, offered = forms.kernel_forms(self.entry, self.survey, kernel)
+        return (
+            [way for way in given if self.penalty not in way],
+            [way for way in offered if self.penalty not in way],
+        )
+
     @property
     def unknown(self) -> list[str]:
         """The required parameters that nothing fills yet."""
         filled = {*forms.plain_args(self.entry, self.problem), *self.trials.given, self.penalty}
-        filled.update(
-            self.entry.named("X", "y", "test X", "test y"), self.entry.named("kernel")[:1]
-        )
+        filled.update(self.entry.named("X", "y", "test X", "test y"))
+        filled.update(self.entry.named("kernel")[:1], self.kernel_args)
         return [n for n, p in self.entry.parameters.items() if p.required and n not in filled]
 
     @property
@@ -82,12 +88,14 @@ class CallSearch:
             self._choose(forms.data_forms(self.entry, self.problem))
             self._choose_kernel()
             self._choose_C()
+            self._choose_ones()
         self._choose_labels()
         if not self.trial.is_optimal:
             require_old_names(self.trials.failures)
             if not self.trial.is_near and not self.trial.follows:  # the form may be wrong
                 require_its_numpy(self.plainest.failure, self.survey.numpy)
             self._ask_about_neighbours(stated)
+            self._try_more_steps()
         if self.unknown and not self.trial.is_near:
             raise Obstacle(
                 f"{self.entry.name} needs {', '.join(self.unknown)}, and no value that was tried "
@@ -99,7 +107,8 @@ class CallSearch:
         if self.penalty:
             plain[self.penalty] = self._penalties()[0][0][self.penalty]
         has_chooser = bool(self.entry.named("kernel", "K"))
-        has_width = bool(self.entry.named("gamma", "sigma"))
+        has_width = bool(self.entry.named("gamma", "sigma", "kernel setting"))
+        has_width = has_width or forms.mentions(self.trials.given, "{gamma}", "{sigma}")
         if not has_chooser:  # then its parameters say which kernel it has
             first = "poly" if self.entry.named("degree") else "rbf" if has_width else "linear"
             kernels = sorted(kernels, key=lambda kernel: kernel != first)
@@ -108,17 +117,47 @@ class CallSearch:
             blind = dict.fromkeys(self.unknown, value)
             blind |= dict.fromkeys(self.entry.named("first w"), start)
             for kernel in kernels:
-                for way in forms.kernel_forms(self.entry, self.survey, kernel)[0]:
+                for way in self.kernel_forms(kernel)[0]:
                     yield kernel, way, plain | blind | data | way
 
     def _with_fewer_steps(self, hung: Trial) -> Trial:
         counts = [name for name in self.entry.named("count") if name not in hung.args]
-        fewer = dict.fromkeys(counts, forms.COUNTS[1])
+        tolerances = [name for name in self.entry.named("tolerance") if name in hung.args]
+        fewer = dict.fromkeys(counts, forms.COUNTS[1]) | dict.fromkeys(tolerances, "0.001")
         trial = self.trials.run(hung.args | fewer, self.samples)
         if not trial.is_read:
             return hung
-        self.notes.append(f"With its own {' and '.join(counts)} it did not end in time.")
+        if counts:
+            self.notes.append(f"With its own {' and '.join(counts)} it did not end in time.")
         return trial
+
+    def _try_more_steps(self) -> None:
+        """Its author's defaults are kept. But if they alone stop it early, say so."""
+        if self.trial.seconds > QUICK_SECONDS:
+            return
+        more = {}
+        for name in self.entry.named("count", "tolerance"):
+            default = self.entry.parameters[name].default
+            if name in self.trial.args or type(default) not in (int, float):
+                continue
+            if self.entry.roles[name] == "count":
+                more[name] = repr(default * 100)
+            elif default > 1e-5:
+                more[name] = "1e-05"
+        if more and self.trials.run(self.trial.args | more, self.samples).is_exact:
+            listed = " and ".join(f"{name} = {value}" for name, value in more.items())
+            self.notes.append(
+                f"With its defaults it missed the optimum of a small case, and with {listed} it "
+                "found it. To check it so, write that under [arg]."
+            )
+
+    def _choose_ones(self) -> None:
+        """Only the optimum shows that it wants a column of ones: any solver runs with one."""
+        for way in forms.forms_with_ones(self.entry, self.trial.args):
+            if self.trial.is_near or self.kernel != "linear":
+                return
+            if (trial := self.trials.run(self.trial.args | way, self.samples)).is_exact:
+                self.trial = trial
 
     def _choose(self, ways: list[Args]) -> None:
         tried = [self.trial.args, *(self.trial.args | way for way in ways)]
@@ -141,7 +180,8 @@ class CallSearch:
 
     def _find_own_name_for_C(self) -> bool:
         """A setting whose name says nothing is C or λ if the answer then shows it."""
-        settings = [n for n in self.entry.named("") if _is_number(self.entry.parameters[n].default)]
+        settings = [n for n in self.entry.named("") if self.entry.parameters[n].may_be_number]
+        settings = [name for name in settings if name not in self.kernel_args]
         members = self.trial.fits[0].members
         attributes = [m[4:] for m in members if m.startswith("self.") and role_of(m[5:]) == "C"]
         for name in settings + attributes:
@@ -178,8 +218,10 @@ class CallSearch:
             trial = self.trials.run(self.trial.args | dict.fromkeys(counts, count), self.samples)
             if not trial.is_read or trial.seconds > 10 * QUICK_SECONDS:
                 break
+            # A count that is only a cap costs no time, and larger cases may need it.
+            is_cap = trial.seconds < 3 * self.trial.seconds
             self.trial = trial
-            if trial.distance < 1e-3:
+            if trial.distance < 1e-3 and not is_cap:
                 break
         for name in required:
             if self.entry.roles[name] == "rate":
@@ -191,12 +233,16 @@ class CallSearch:
         """Another way to ask for this kernel; or the linear one, if `gamma` was something else."""
         rest = {n: v for n, v in self.trial.args.items() if n not in self.kernel_args}
         rest = forms.plain_args(self.entry, self.problem) | rest
-        kernels = [self.kernel] if self.entry.named("kernel", "K") else [self.kernel, "linear"]
+        kernels = [self.kernel]
+        if not self.entry.named("kernel", "K"):
+            kernels += ["linear", "rbf"] if self.entry.possible_widths else ["linear"]
         for kernel in dict.fromkeys(kernels):
-            for way in forms.kernel_forms(self.entry, self.survey, kernel)[0]:
+            for way in self.kernel_forms(kernel)[0]:
                 if self.trial.is_optimal or self.trials.probe.is_out_of_time:
                     return
                 trial = self.trials.run(rest | way, self.samples_for(kernel))
+                if forms.guesses_width(self.entry, way) and not trial.is_confirmed:
+                    continue
                 has_only_w = "w" in trial.reading.parts and not self.trial.reading.parts
                 if trial.beats(self.trial) or has_only_w:
                     self.kernel, self.kernel_args, self.trial = kernel, way, trial
@@ -225,7 +271,7 @@ class CallSearch:
         given, offered = self._penalties()
         ways = [{}, *given, *offered]
         if self.kernel == "rbf":
-            ways += forms.kernel_forms(self.entry, self.survey, "rbf")[1]
+            ways += self.kernel_forms("rbf")[1]
         for changes in self._neighbours(stated):
             try:
                 changed = {sample: sample.changed(**changes) for sample in self.samples}
@@ -263,18 +309,18 @@ class CallSearch:
 
     def require_known_kernel(self) -> None:
         """A solver with a kernel of its own must not be judged as a linear one."""
-        names = {name for step in self.entry.steps for name in step.names}
+        is_told = forms.mentions(self.trials.given, "{gamma}", "{sigma}")
+        if is_told or self.trial.is_confirmed or "w" in self.trial.reading.parts:
+            return
         is_untold = self.kernel == "linear" and not self.entry.named("kernel", "K")
-        is_confirmed = self.trial.is_near or self.trial.follows or "w" in self.trial.reading.parts
-        if is_untold and "exp" in names and not is_confirmed:
+        if (is_untold and "exp" in self.entry.names) or forms.guesses_width(
+            self.entry, self.kernel_args
+        ):
             raise Obstacle(
-                f"{self.entry.name} calls exp, and no parameter sets its kernel or its γ, so it "
-                f"cannot be given a case. Make γ a parameter. Or: {WRAP}"
+                f"{self.entry.name} seems to have an RBF kernel, and no parameter was found that "
+                "sets its width. If one does, give it with --arg NAME={gamma} or "
+                f"--arg NAME={{sigma}}. If none does: {WRAP}"
             )
-
-
-def _is_number(default: Any) -> bool:
-    return default is None or type(default) in (int, float)
 
 
 def _holds_C(trial: Trial, member: str) -> bool:

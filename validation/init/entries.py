@@ -1,7 +1,8 @@
 """Which functions and methods of a file may be solvers, and what each parameter is for."""
 
 import re
-from dataclasses import dataclass, replace
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from qp_svm import Problem
@@ -27,6 +28,7 @@ class Entry:
     first: Routine  # the function, or the constructor
     method: Routine | None = None
     then: Routine | None = None  # where `method` only takes the data, and this one trains
+    words: dict[str, str] = field(default_factory=dict)  # that pick an algorithm: method="smo"
 
     @property
     def steps(self) -> list[Routine]:
@@ -56,6 +58,20 @@ class Entry:
     @cached_property
     def texts(self) -> set[str]:
         return {text for step in self.steps for text in step.texts}
+
+    @cached_property
+    def names(self) -> set[str]:
+        """The globals and attributes in its code, and in all that it calls."""
+        return {name for step in self.steps for name in step.names}
+
+    @property
+    def possible_widths(self) -> list[str]:
+        """Where no parameter is named for the RBF's width: those, and attributes, that may be."""
+        if self.named("gamma", "sigma", "kernel setting"):
+            return []
+        settings = [name for name in self.named("") if self.parameters[name].may_be_number]
+        attributes = [f".{n}" for n in sorted(self.names) if role_of(n) in ("gamma", "sigma")]
+        return attributes + settings if self.method else settings
 
     @cached_property
     def parameters(self) -> dict[str, Parameter]:
@@ -103,10 +119,9 @@ class Entry:
         return [name for role in roles for name, own in self.roles.items() if own == role]
 
     def calls(self, other: "Entry") -> bool:
-        names = {name for step in self.steps for name in step.names}
         if other.method and other.first.owner == self.first.owner:
-            return other.method.method in names
-        return other.first.owner in names
+            return other.method is not self.method and other.method.method in self.names
+        return other.first.owner in self.names
 
 
 def _role(parameter: Parameter) -> str:
@@ -117,8 +132,7 @@ def _role(parameter: Parameter) -> str:
     if role in ("X", "y", "K", "test X", "test y") and default is not None:
         return ""
     if role in ("C", "lambda", "penalty", "gamma", "sigma", "degree", "coef0"):
-        is_number = default is None or type(default) in (int, float)
-        return role if is_number or default in ("auto", "scale") else ""
+        return role if parameter.may_be_number or default in ("auto", "scale") else ""
     if not role and parameter.required and part_of(parameter.name) in ("w", "b"):
         return f"first {part_of(parameter.name)}"
     if not role and parameter.required and bare(parameter.name) in ("alphas", "alpha0"):
@@ -138,6 +152,15 @@ def entries_of(survey: Survey, name: str, problem: Problem) -> list[list[Entry]]
     for_task = [e for e in first if (e.task or "classification") == problem.kind.task]
     others = [entry for entry in entries if entry not in first]
     return [for_task or first, others]
+
+
+def variants_of(entry: Entry, survey: Survey, given: Collection[str]) -> list[Entry]:
+    """One for each word that a required parameter, such as `method`, is compared with."""
+    for name in entry.named(""):
+        words = survey.compared.get(name)
+        if words and entry.parameters[name].required and name not in given:
+            return [replace(entry, words={name: word}) for word in words]
+    return [entry]
 
 
 def _named(survey: Survey, name: str) -> list[Entry]:

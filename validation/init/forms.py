@@ -62,6 +62,9 @@ COUNTS = ("100", "1000", "10000", "100000")
 RATES = ("0.001", "0.01", "0.1", "0.0001")
 # For a required parameter whose name says nothing. Only the optimum confirms one.
 BLIND_VALUES = ("1e-05", "1000", "None")
+# For a solver that leaves it to its caller to add the column of ones for b.
+_WITH_ONES = ("np.c_[np.ones(len({X})), {X}]", "np.c_[{X}, np.ones(len({X}))]")
+_SWITCHES = ("display", "soft", "other problem")
 _WIDTH = "<width>"
 _REQUIRED = {
     "K": "{K}",
@@ -69,6 +72,7 @@ _REQUIRED = {
     "count": COUNTS[0],
     "rate": RATES[0],
     "display": "False",
+    "other problem": "False",
     "soft": "True",
     "seed": "{seed}",
     "batch": "{n_rows}",
@@ -92,10 +96,13 @@ def plain_args(entry: Entry, problem: Problem) -> Args:
     args = {}
     for name, role in entry.roles.items():
         parameter = entry.parameters[name]
-        is_switched = (role, parameter.default) in (("display", True), ("soft", False))
+        is_switched = isinstance(parameter.default, bool) and role in _SWITCHES
+        is_switched = is_switched and repr(parameter.default) != _REQUIRED[role]
         is_wanted = role in ("K", "seed") or (role == "nu" and problem.uses("nu"))
         if role in _REQUIRED and (parameter.required or is_wanted or is_switched):
             args[name] = _REQUIRED[role]
+        elif parameter.default == "hard" and entry.named("C"):
+            args[name] = "'soft'"
     if problem.uses("epsilon") and (tubes := _tube_parameters(entry)):
         args[tubes[0]] = "{epsilon}"
     if problem.uses("nu") and "v" in entry.parameters and not entry.named("nu"):
@@ -125,6 +132,11 @@ def data_forms(entry: Entry, problem: Problem) -> list[Args]:
         if problem.is_classifier or not ("y01" in y or "int" in y)
     ]
     return _without_repeats(forms)
+
+
+def forms_with_ones(entry: Entry, args: Args) -> list[Args]:
+    takers = [name for name in entry.named("X") if args.get(name) == "{X}"]
+    return [dict.fromkeys(takers, form) for form in _WITH_ONES] if takers else []
 
 
 def penalty_forms(role: str) -> tuple[list[str], list[str]]:
@@ -158,11 +170,19 @@ def kernel_forms(entry: Entry, survey: Survey, kernel: str) -> tuple[list[Args],
     if kernel == "linear":
         return ways, []
     needed = _WIDTH if kernel == "rbf" else "{degree}"
-    ways = [way for way in ways if mentions(way, needed, "{kernel_function}")]
+    lacking = [way for way in ways if not mentions(way, needed, "{kernel_function}")]
+    ways = [way for way in ways if way not in lacking]
+    if kernel == "rbf" and ("exp" in entry.names or has_kernel(entry, survey, kernel)):
+        ways += [way | {name: _WIDTH} for way in lacking for name in entry.possible_widths]
     names = [*entry.parameters, *(p.name for t in survey.things for p in t.parameters or ())]
     roles = [role for role in map(role_of, names) if role in ("gamma", "sigma")]
     given, offered = width_forms(roles[0] if roles else "sigma")
     return _with_widths(ways, given), _with_widths(ways, offered)
+
+
+def guesses_width(entry: Entry, way: Args) -> bool:
+    """Whether it gives the RBF's width to something that is not named for it."""
+    return bool(way.keys() & set(entry.possible_widths))
 
 
 def style_of(value: str) -> str:

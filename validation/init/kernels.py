@@ -11,6 +11,7 @@ from validation.init.samples import Sample
 from validation.init.trials import Trial
 
 KERNELS = ("linear", "rbf", "poly")
+_NOT_SET_UP = "no parameter was found that sets it up"
 _POLY = {"gamma": 0.7, "coef0": 0.6, "degree": 2}  # no solver's defaults
 
 
@@ -45,7 +46,7 @@ def find_kernels(search: CallSearch, wanted: list[str]) -> Kernels:
         elif ways := _ways(search, kernel)[0]:
             why_not = (_add_poly if kernel == "poly" else _add)(search, kernel, ways, found)
         elif forms.has_kernel(search.entry, search.survey, kernel):
-            why_not = "no parameter was found that sets it up"
+            why_not = _NOT_SET_UP
         else:
             continue
         if why_not:
@@ -62,7 +63,7 @@ def _ways(search: CallSearch, kernel: str) -> tuple[list[Args], list[Args]]:
         style = forms.style_of(known)
         return [way for way in ways if known == "None" or forms.style_of(way[chooser]) == style]
 
-    given, offered = forms.kernel_forms(search.entry, search.survey, kernel)
+    given, offered = search.kernel_forms(kernel)
     return alike(given), alike(offered)
 
 
@@ -76,21 +77,19 @@ def _best(search: CallSearch, ways: list[Args], samples: list[Sample]) -> tuple[
     )
 
 
-def _is_confirmed(trial: Trial) -> bool:
-    return trial.is_near or trial.follows
-
-
 def _add(search: CallSearch, kernel: str, ways: list[Args], found: Kernels) -> str:
     """Add this kernel, or say why not."""
     samples = search.samples_for(kernel)
     way, trial = _best(search, ways, samples)
     is_offered = forms.has_kernel(search.entry, search.survey, kernel)
-    if not is_offered and not _is_confirmed(trial):
+    if not is_offered and not trial.is_confirmed:
         return ""  # it has no such kernel
     if not trial.is_near and (offered := _ways(search, kernel)[1]):
         other_way, other = _best(search, offered, samples)
         if other.is_exact:
             raise search.choice({}, other_way, way)
+    if forms.guesses_width(search.entry, way) and not trial.is_confirmed:
+        return _NOT_SET_UP
     return _add_as_it_is(search, kernel, way, trial, samples, found)
 
 
@@ -104,9 +103,9 @@ def _add_as_it_is(
         is_by_word = way[search.entry.named("kernel")[0]].startswith("'")
         if not is_by_word or re.search("raise |assert |NoneType|KeyError", str(trial.failure)):
             return f"it ended in {trial.failure}"
-    elif not _is_confirmed(trial) and not search.trial.is_near:
+    elif not trial.is_confirmed and not search.trial.is_near:
         return "the answers do not show how its parameters are meant"
-    elif not _is_confirmed(trial) and forms.mentions(way, "{kernel_function}"):
+    elif not trial.is_confirmed and forms.mentions(way, "{kernel_function}"):
         return "it does not work with a function k(x, z) of ours"
     found.ways[kernel] = way
     found.samples += [fit.sample for fit in trial.fits]
@@ -117,7 +116,7 @@ def _add_poly(search: CallSearch, kernel: str, ways: list[Args], found: Kernels)
     """Most hand-written polynomials have no γ, and many have a constant of their own."""
     general = search.samples_for(kernel)[0].changed(**_POLY)
     way, trial = _best(search, ways, [general])
-    if _is_confirmed(trial):
+    if trial.is_confirmed:
         return _add_as_it_is(search, kernel, way, trial, [general], found)
     for coef0 in (_POLY["coef0"], 1, 0):
         sample = general.changed(gamma=1, coef0=coef0)

@@ -30,6 +30,7 @@ _ROLES = {
     "penalty": ".*(reg|penal|box|slack|cost|tradeoff|decay).*|l2|l",
     "model": "model|svm|os|state|clf|classifier|svmmodel",
     "soft": ".*soft.*",
+    "other problem": ".*(hard|normali[sz]|standardi[sz]).*",  # a switch that we turn off
     "display": ".*(verbose|plot|visual|show|debug|print|display|draw).*",
     "seed": "seed|randomstate|randomseed",
     "batch": ".*batch.*",

@@ -2,13 +2,14 @@
 
 import itertools
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from validation.init.entries import Entry
 from validation.init.forms import Args
 from validation.init.names import bare, part_of, role_of
-from validation.init.probing import Routine, Survey
+from validation.init.probing import Parameter, Survey
 
 # These are judged, whatever they give.
 PREDICTS = re.compile("(svm)?(predict|classify|prediction)(svm|s|labels?|class|classes)?")
@@ -28,7 +29,7 @@ class Holder:
     """What the training gave."""
 
     expression: str  # for the model
-    kind: str  # its class
+    methods: dict[str, list[dict[str, Any]]]  # such as "self.predict", with its parameters
     functions: list[str]  # those that were returned
 
 
@@ -37,6 +38,7 @@ class Predictor:
     name: str
     expressions: list[str]  # the likeliest first; none if a parameter cannot be filled
     is_judged: bool  # whatever it gives
+    may_be_foreign: bool = False  # one of several in the file, which may serve another solver
 
     @property
     def promises_labels(self) -> bool:
@@ -50,46 +52,64 @@ def predictors_of(
 
     `members` has what each part of the answer is made from.
     """
-    routines = _routines(entry, survey, holder)
-    alike = [name for name in routines if name[0] != "_" and PREDICTS.match(bare(name))]
-    judged = [name for name in routines if _has_usual_name(name) or alike == [name]]
     known = {role: args[name] for name, role in entry.roles.items() if role and name in args}
     known |= {"alpha": members.get("dual_coef", ""), **members, "model": holder.expression}
-    predictors = []
-    for name, routine in routines.items():
-        calls = list(_calls(routine, args, known))
-        # A function that needs what the solver does not give belongs to another solver.
-        if calls or routine.method:
-            predictors.append(Predictor(name, calls, name in judged))
+    predictors = _of_model(entry, holder, args, known) or _of_file(entry, survey, args, known)
     for function in holder.functions:
         expressions = [f"{function}({points})" for points in _point_forms("", known)]
         predictors.append(Predictor(function, expressions, is_judged=True))
     return predictors
 
 
-def _routines(entry: Entry, survey: Survey, holder: Holder) -> dict[str, Routine]:
-    owner = entry.first.owner if entry.method else holder.kind
-    likely = [r for r in survey.routines if _may_predict(r) and r not in entry.steps]
-    methods = {r.method: r for r in likely if r.method and r.owner == owner}
-    return methods or {r.owner: r for r in likely if not r.method and _has_usual_name(r.owner)}
+def _of_model(entry: Entry, holder: Holder, args: Args, known: dict[str, str]) -> list[Predictor]:
+    calls = {}
+    for function, fields in holder.methods.items():
+        name, parameters = function.partition(".")[2], [Parameter(**own) for own in fields]
+        if _may_predict(name, parameters) and name not in entry.methods:
+            calls[name] = list(_calls(function, parameters, args, known))
+    alike = [name for name in calls if name[0] != "_" and PREDICTS.match(bare(name))]
+    return [
+        Predictor(name, own, is_judged=_has_usual_name(name) or alike == [name])
+        for name, own in calls.items()
+    ]
+
+
+def _of_file(entry: Entry, survey: Survey, args: Args, known: dict[str, str]) -> list[Predictor]:
+    functions = [
+        routine
+        for routine in survey.routines
+        if not routine.method and routine not in entry.steps
+        if _may_predict(routine.owner, routine.parameters)
+        if _has_usual_name(routine.owner) or "predict" in bare(routine.owner)
+    ]
+    for_labels = [routine for routine in functions if not DECIDES.fullmatch(bare(routine.owner))]
+    predictors = []
+    for routine in functions:
+        name = routine.owner
+        is_judged = _has_usual_name(name) and (routine not in for_labels or len(for_labels) == 1)
+        # A function that needs what the solver does not give belongs to another solver.
+        if calls := list(_calls(name, routine.parameters, args, known)):
+            predictors.append(Predictor(name, calls, is_judged, may_be_foreign=not is_judged))
+    return predictors
 
 
 def _has_usual_name(name: str) -> bool:
     return bool(PREDICTS.fullmatch(bare(name)) or DECIDES.fullmatch(bare(name))) and name[0] != "_"
 
 
-def _may_predict(routine: Routine) -> bool:
-    word = bare(routine.method or routine.owner)
-    return bool(_MAY_PREDICT.fullmatch(word) and routine.parameters) and not _NEVER.search(word)
+def _may_predict(name: str, parameters: Sequence[Parameter]) -> bool:
+    word = bare(name)
+    return bool(_MAY_PREDICT.fullmatch(word) and parameters) and not _NEVER.search(word)
 
 
-def _calls(routine: Routine, args: Args, known: dict[str, str]) -> Iterator[str]:
+def _calls(
+    function: str, parameters: Sequence[Parameter], args: Args, known: dict[str, str]
+) -> Iterator[str]:
     """One parameter takes the points. Each other that is required must be known by its name."""
-    function = f"{known['model']}.{routine.method}" if routine.method else routine.owner
-    names = [p.name for p in routine.parameters if p.required] or [routine.parameters[0].name]
+    names = [p.name for p in parameters if p.required] or [parameters[0].name]
     values = {name: _value(name, args, known) for name in names}
     # It must predict with the kernel that it was trained with.
-    optional = [p.name for p in routine.parameters if p.name in args and p.name not in names]
+    optional = [p.name for p in parameters if p.name in args and p.name not in names]
     keywords = [f"{name}={args[name]}" for name in optional if role_of(name) not in ("X", "y")]
     takers = [name for name in names if role_of(name) in ("X", "K", "test X") or not values[name]]
     takers.sort(key=lambda name: (not _NEW_POINTS.fullmatch(bare(name)), name in args))

@@ -22,7 +22,11 @@ _PLACEHOLDER = re.compile(r"\{(\w+)\}")
 class Parameter:
     name: str
     required: bool
-    default: Any  # plain data, or Ellipsis for any other object
+    default: Any  # plain data, or Ellipsis for any other object; None if it has none
+
+    @property
+    def may_be_number(self) -> bool:
+        return self.default is None or type(self.default) in (int, float)
 
 
 @dataclass(frozen=True)
@@ -55,6 +59,7 @@ class Survey:
     things: list[Thing]
     subtracted: set[str]  # the variables that the code subtracts, as b is in w·x − b
     assigned: set[str]  # the names that its top-level code sets
+    compared: dict[str, list[str]]  # the words that each variable is compared with
     failed_imports: dict[str, str]  # the error, for each name that is missing
     numpy: str  # its version
 

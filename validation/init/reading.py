@@ -1,7 +1,7 @@
 """Which of a model's numbers are α, w and b.
 
-A model is f(x) = g(x) + b. Each member that has the right shape on every sample is a candidate for
-g or for b. The evidence, strongest first:
+Of the candidates for g and for b in f(x) = g(x) + b, one pair is chosen. The evidence, strongest
+first:
 
 1. the model's own predictions follow from them, which holds for a wrong solver too;
 2. their names;
@@ -10,31 +10,27 @@ g or for b. The evidence, strongest first:
 
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from validation.init.candidates import (
+    SAME,
+    Candidate,
+    Fit,
+    Hints,
+    offsets_for,
+    offsets_of,
+    slopes_of,
+)
 from validation.init.names import bare, part_of
-from validation.init.samples import Sample
 
 NEAR = 0.02  # of the margin: twice the tolerance of `qp-svm check`
 _ROUGHLY = 0.3  # a member with no telling name must be this near to be taken for g or b
-_SAME = 2e-3  # of f; it allows for small α that a model drops
 
 FOLLOWS, AGREES, NAMED, OPTIMAL, SHAPE = "follows", "agrees", "named", "optimal", "shape"
 DIFFERS = "differs"  # its name suggests a part, and it describes another classifier than the rest
-Parts = tuple[tuple[str, str], ...]  # each part, with the expression for it
-
-
-@dataclass(frozen=True, eq=False)
-class Fit:
-    """A solver that was trained on one sample."""
-
-    sample: Sample
-    key: str  # under which its process keeps the model
-    members: dict[str, np.ndarray]
-    seconds: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,29 +56,11 @@ class Output:
 
     def follows(self, f: Sequence[np.ndarray]) -> bool:
         pairs = list(zip(self.values, f, strict=True))
-        if not any(np.ptp(own) > 0 and np.ptp(f) > _SAME for own, f in pairs):
+        if not any(np.ptp(own) > 0 and np.ptp(f) > SAME for own, f in pairs):
             return False  # one class everywhere follows from any large b, and any class from f = 0
         if self.gives_labels:
-            return all((((own > 0) == (f > 0)) | (abs(f) < _SAME)).all() for own, f in pairs)
-        return all(np.allclose(own, f, rtol=_SAME, atol=_SAME) for own, f in pairs)
-
-
-@dataclass(frozen=True, eq=False)
-class Candidate:
-    """For g or for b."""
-
-    parts: Parts
-    member: str  # the expression that it is made from
-    values: list[np.ndarray]  # for each fit: g at the points, or b
-    is_named: bool = False
-
-    @property
-    def part(self) -> str:
-        return self.parts[0][0]
-
-    @property
-    def expression(self) -> str:
-        return self.parts[0][1]
+            return all((((own > 0) == (f > 0)) | (abs(f) < SAME)).all() for own, f in pairs)
+        return all(np.allclose(own, f, rtol=SAME, atol=SAME) for own, f in pairs)
 
 
 @dataclass(frozen=True)
@@ -97,26 +75,10 @@ class Reading:
     rivals: dict[str, list[str]] = field(default_factory=dict)
 
 
-@dataclass(frozen=True)
-class Hints:
-    """What the solver's source says."""
-
-    returned_names: Sequence[str]
-    subtracted: set[str]
-
-    def name_of(self, member: str) -> str:
-        """The last name in an expression; for a returned tuple's member, its variable's."""
-        if place := re.fullmatch(r"returned(?:\[(\d)\])?", member):
-            names = self.returned_names
-            fits = len(names) > int(place[1]) if place[1] else len(names) == 1
-            return names[int(place[1] or 0)] if fits else ""
-        return re.findall(r"[^\W\d]\w*", member)[-1].rpartition("__")[2]
-
-
 def read(fits: Sequence[Fit], outputs: Sequence[Output], hints: Hints) -> Reading:
-    slopes, offsets = _slopes(fits, hints), _offsets(fits, hints)
+    slopes, offsets = slopes_of(fits, hints), offsets_of(fits, hints)
     ranked = [
-        (_rank(g, b, fits, outputs), g, b) for g in slopes for b in _offsets_for(g, offsets, fits)
+        (_rank(g, b, fits, outputs), g, b) for g in slopes for b in offsets_for(g, offsets, fits)
     ]
     is_only = len({g.member for g in slopes}) == 1 and slopes[0].member.startswith("returned")
     ranked = [
@@ -131,7 +93,11 @@ def read(fits: Sequence[Fit], outputs: Sequence[Output], hints: Hints) -> Readin
     chosen = [(g, _evidence(follows, g, distance(g.values, fits)))]
     if b.parts:
         chosen.append((b, _evidence(follows, b, _b_distance(b, fits))))
-    chosen += _other_form(g, slopes, fits, hints)
+    rivals = {"b": _rivals_of_b(b, follows, offsets, hints), g.part: _rivals_of_g(g, slopes)}
+    linear = slopes_of([fit for fit in fits if fit.sample.problem.kernel == "linear"], hints)
+    for other, evidence in _other_form(g, linear, fits, hints):
+        chosen.append((other, evidence))
+        rivals[other.part] = _rivals_of_g(other, linear)
     return Reading(
         parts={part: expression for c, _ in chosen for part, expression in c.parts},
         evidence={c.part: evidence for c, evidence in chosen},
@@ -139,7 +105,7 @@ def read(fits: Sequence[Fit], outputs: Sequence[Output], hints: Hints) -> Readin
         f=_sum(g, b),
         distance=distance(g.values, fits),
         b_distance=_b_distance(b, fits) if b.parts or follows else 0.0,
-        rivals={"b": _rivals_of_b(b, follows, offsets, hints), g.part: _rivals_of_g(g, slopes)},
+        rivals=rivals,
     )
 
 
@@ -234,11 +200,10 @@ def _evidence(follows: bool, candidate: Candidate, gap: float) -> str:
 def _other_form(
     g: Candidate, slopes: list[Candidate], fits: Sequence[Fit], hints: Hints
 ) -> list[tuple[Candidate, str]]:
-    """α beside w, or w beside α: all that a solver hands out is judged."""
+    """α beside w, or w beside α, of the `slopes` on the linear fits: all of it is judged."""
     places = [k for k, fit in enumerate(fits) if fit.sample.problem.kernel == "linear"]
     linear = [fits[k] for k in places]
     is_w = g.part == "w"
-    others = slopes if is_w else _slopes(linear, hints)
 
     def agrees(other: Candidate) -> bool:
         pairs = zip(other.values, places, strict=True)
@@ -249,7 +214,7 @@ def _other_form(
         is_plain = "._" not in other.member and not other.expression.startswith("-")
         return other.is_named and is_plain and is_filled
 
-    others = [other for other in others if (other.part == "w") != is_w]
+    others = [other for other in slopes if (other.part == "w") != is_w]
     others = [other for other in others if agrees(other) or is_handed_out(other)]
     if not others:
         return []
@@ -285,136 +250,6 @@ def _rivals_of_b(b: Candidate, follows: bool, offsets: list[Candidate], hints: H
 
     members = (other.member for other in offsets if other.member != b.member and is_rival(other))
     return list(dict.fromkeys(members))
-
-
-def _offsets(fits: Sequence[Fit], hints: Hints) -> list[Candidate]:
-    """Each single number, with either sign. A setting is the same for all data, and is no b."""
-    found = []
-    for member in _shared(fits):
-        arrays = [fit.members[member] for fit in fits]
-        part = part_of(hints.name_of(member))
-        if all(array.size == 1 for array in arrays):
-            expression, values = member, [array.astype(float).ravel()[0] for array in arrays]
-        elif part == "b" and all(array.size for array in arrays):  # one for each support vector
-            expression, values = f"np.mean({member})", [array.mean() for array in arrays]
-        else:
-            continue
-        is_setting = len(fits) > 1 and np.ptp(values) == 0
-        is_count = all(array.dtype.kind != "f" for array in arrays)
-        if (is_setting or is_count) and not (part == "b" and not any(values)):
-            continue
-        found += _with_either_sign("b", expression, member, values, part in ("b", "minus b"))
-    return found
-
-
-def _offsets_for(g: Candidate, offsets: list[Candidate], fits: Sequence[Fit]) -> list[Candidate]:
-    """With no b at all, too; and with the spare entry of a w that has one too many."""
-    spare = {"[:-1]": -1, "[1:]": 0}
-    for ending, place in spare.items():
-        if g.expression.endswith(ending):
-            values = [fit.members[g.member].ravel()[place] for fit in fits]
-            expression = f"np.ravel({g.member})[{place}]"
-            return _with_either_sign("b", expression, g.member, values, True) + offsets
-    return [*offsets, Candidate((), "", [np.zeros(()) for _ in fits])]
-
-
-def _with_either_sign(
-    part: str, expression: str, member: str, values: list[np.ndarray], is_named: bool
-) -> list[Candidate]:
-    return [
-        Candidate(((part, expression),), member, values, is_named),
-        Candidate(((part, f"-{expression}"),), member, [-value for value in values], is_named),
-    ]
-
-
-def _shared(fits: Sequence[Fit]) -> list[str]:
-    return [name for name in fits[0].members if all(name in fit.members for fit in fits)]
-
-
-def _slopes(fits: Sequence[Fit], hints: Hints) -> list[Candidate]:
-    found = []
-    for member in _shared(fits) if fits else ():
-        if any(_is_data(fit.members[member], fit) for fit in fits[:1]):
-            continue
-        each = [dict(_as_slope(member, fit)) for fit in fits]
-        named = part_of(hints.name_of(member))
-        for parts in each[0]:
-            if all(parts in ways for ways in each):
-                is_named = named == ("w" if parts[0][0] == "w" else "alpha")
-                found.append(Candidate(parts, member, [ways[parts] for ways in each], is_named))
-    return found
-
-
-def _is_data(array: np.ndarray, fit: Fit) -> bool:
-    y = fit.sample.problem.y
-    return array.size == len(y) and np.array_equal(array.ravel(), y)
-
-
-def _as_slope(member: str, fit: Fit) -> Iterator[tuple[Parts, np.ndarray]]:
-    """Each thing that this member could be by its shape, with the g that it would give."""
-    array, sample = fit.members[member], fit.sample
-    problem, v = sample.problem, array.astype(float).ravel()
-    if array.ndim == 0 or v.size != max(array.shape):
-        return
-    if problem.kernel == "linear":
-        ways = {member: v, f"-np.ravel({member})": -v}
-        ways |= {f"np.ravel({member})[:-1]": v[:-1], f"np.ravel({member})[1:]": v[1:]}
-        for expression, w in ways.items():
-            if w.size == problem.n_features:
-                yield (("w", expression),), sample.points @ w
-    for support, rows in _supports(fit, v.size):
-        K = sample.K[:, rows]
-        if not problem.is_regressor:
-            signs = problem.y[rows] if problem.has_y else 1
-            yield (("alpha", member), *support), K @ (v * signs)
-        if problem.has_y:
-            yield (("dual_coef", member), *support), K @ v
-    if problem.is_regressor:
-        yield from _as_two_multipliers(member, v, fit)
-
-
-def _as_two_multipliers(member: str, v: np.ndarray, fit: Fit) -> Iterator[tuple[Parts, np.ndarray]]:
-    """A regressor's α and α*: in one vector, or in two."""
-    n, K = fit.sample.problem.n_rows, fit.sample.K
-    if v.size == 2 * n:
-        halves = [f"np.ravel({member})[:{{n_rows}}]", f"np.ravel({member})[{{n_rows}}:]"]
-        yield (("alpha", halves[0]), ("alpha_star", halves[1])), K @ (v[:n] - v[n:])
-        yield (("alpha", halves[1]), ("alpha_star", halves[0])), K @ (v[n:] - v[:n])
-    for other, star in fit.members.items():
-        if other != member and v.size == star.size == n and min(v.min(), star.min()) > -_SAME:
-            yield (("alpha", member), ("alpha_star", other)), K @ (v - star.ravel())
-
-
-def _supports(fit: Fit, count: int) -> Iterator[tuple[Parts, np.ndarray]]:
-    """The ways in which `count` multipliers can belong to training rows, with those rows."""
-    X = fit.sample.problem.X
-    if count == len(X):
-        yield (), np.arange(count)
-    for member, array in fit.members.items():
-        if array.dtype.kind == "b" and array.size == len(X) and array.sum() == count:
-            yield (("support", f"np.flatnonzero({member})"),), np.flatnonzero(array)
-        elif array.dtype.kind in "iu" and array.size == count:
-            rows = array.ravel()
-            if len(set(rows)) == count and set(rows) <= set(range(len(X))):
-                yield (("support", member),), rows
-        for expression, points in ((member, array), (f"np.transpose({member})", array.T)):
-            if points.shape == (count, X.shape[1]):
-                yield from _as_support_vectors(expression, points, fit)
-
-
-def _as_support_vectors(
-    expression: str, points: np.ndarray, fit: Fit
-) -> Iterator[tuple[Parts, np.ndarray]]:
-    """Also with their labels, which tell equal rows of two classes apart."""
-    problem = fit.sample.problem
-    distances = np.abs(points[:, None] - problem.X).max(axis=2)
-    if not distances.min(axis=1).max() < 1e-5:
-        return
-    rows, vectors = distances.argmin(axis=1), ("support_vectors", expression)
-    yield (vectors,), rows
-    for member, array in fit.members.items():
-        if problem.is_classifier and np.array_equal(array.ravel(), problem.y[rows]):
-            yield (vectors, ("support_labels", member)), rows
 
 
 def _naming_support(g: Candidate) -> int:

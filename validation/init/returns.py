@@ -105,7 +105,7 @@ def _ways_to_predict(trial: Trial, is_regressor: bool) -> tuple[list[Line], list
         part: Line(part, output.expression, _EVIDENCE[AGREES if _follows(output, trial) else NAMED])
         for part, (_, output) in chosen.items()
     }
-    doubts = _about_unread(trial)
+    doubts = _about_unread(trial) + _about_foreign(trial)
     if "predict" in chosen and not is_regressor:
         doubts += _about_0_and_1(trial, *chosen["predict"], lines)
     elif "predict" not in chosen and chosen:
@@ -155,6 +155,19 @@ def _about_0_and_1(
         f'"{decoded}".'
     )
     return [Doubt(question, Line("predict", output.expression), "predict")]
+
+
+def _about_foreign(trial: Trial) -> list[Doubt]:
+    """Of several functions that predict, one that agrees with the answer is taken to be its own."""
+    names = [p.name for p in trial.predictors if p.may_be_foreign and p.name in trial.outputs]
+    outputs = [trial.outputs[name] for name in names]
+    if not outputs or not trial.reading.parts or any(_follows(one, trial) for one in outputs):
+        return []
+    question = (
+        f"{outputs[0].expression} does not agree with the rest of the answer. If it is this "
+        "solver's way to predict, write it. If it serves another solver, remove the line."
+    )
+    return [Doubt(question, Line("predict", UNANSWERED), "predict")]
 
 
 def _about_unread(trial: Trial) -> list[Doubt]:

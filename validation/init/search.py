@@ -16,7 +16,7 @@ from qp_svm.formulations import ADAPTERS
 from validation.cases import Case
 from validation.init import forms, obstacles
 from validation.init.calls import CallSearch
-from validation.init.entries import Entry, entries_of
+from validation.init.entries import Entry, entries_of, variants_of
 from validation.init.forms import Args
 from validation.init.kernels import KERNELS, find_kernels
 from validation.init.names import role_of
@@ -70,7 +70,8 @@ def search(request: Request) -> Found:
         raise BadInput(f"cannot load {path}: line {error.lineno}: {error.msg}") from None
     if demo_line:
         with suppress(_NeedsItsDemo):
-            return _search(request, f"The file runs a demo from line {demo_line}. That is skipped.")
+            note = f"Only the file's definitions are loaded, and not the code on line {demo_line}."
+            return _search(request, note)
     try:
         return _search(request, "")
     except _LacksModule as error:
@@ -113,7 +114,8 @@ def _choose_entry(request: Request, probe: Probe) -> CallSearch:
     kernels = sorted(KERNELS, key=lambda kernel: kernel != request.kernel)
     tried: list[CallSearch] = []
     for rank in entries_of(probe.survey, request.name, problem):
-        calls = [CallSearch(Trials(probe, entry, request.args), samples_for) for entry in rank]
+        entries = [one for entry in rank for one in variants_of(entry, probe.survey, request.args)]
+        calls = [CallSearch(Trials(probe, entry, request.args), samples_for) for entry in entries]
         tried += calls
         working = [call for call in calls if call.start(kernels)]
         working = [c for c in working if c.entry.speaks_of_training or c.trial.has_trained]
@@ -123,7 +125,7 @@ def _choose_entry(request: Request, probe: Probe) -> CallSearch:
                 return solvers[0]
             raise Obstacle(
                 f"You must choose. {request.source} has {len(solvers)} solvers.",
-                [Option(f"For {c.entry.name}", name=c.entry.name) for c in solvers],
+                [_option_for(call.entry) for call in solvers],
             )
         if any(call.has_hung for call in calls):
             return next(call for call in calls if call.has_hung)
@@ -132,11 +134,18 @@ def _choose_entry(request: Request, probe: Probe) -> CallSearch:
     raise _why_no_entry(request, probe, tried, problem)
 
 
+def _option_for(entry: Entry) -> Option:
+    words = [part for name, word in entry.words.items() for part in ("--arg", f"{name}={word}")]
+    return Option(
+        " with ".join([f"For {entry.name}", *entry.words.values()]), tuple(words), entry.name
+    )
+
+
 def _solvers_among(working: list[CallSearch]) -> list[CallSearch]:
     """Of two, where one calls the other, the outer is the solver, unless it hides C."""
 
     def is_clear(call: CallSearch) -> bool:
-        return bool({*call.trial.reading.evidence.values()} - {SHAPE})
+        return bool(call.entry.words or {*call.trial.reading.evidence.values()} - {SHAPE})
 
     def gives_way(call: CallSearch, other: CallSearch) -> bool:
         if other.entry.calls(call.entry):
@@ -237,16 +246,15 @@ def _reads_less(all_kernels: Trial, one_kernel: Trial) -> bool:
 def _arg_lines(call: CallSearch, trial: Trial) -> list[Line]:
     """In the order of its parameters, and then what is fixed in its code."""
     entry, lines = call.entry, []
-    certainty = "sure" if call.trial.is_near else "a guess"
     for name in dict.fromkeys([*entry.parameters, *trial.args]):
         role, parameter = entry.roles.get(name, ""), entry.parameters.get(name)
         if name in trial.args:
             value = trial.args[name]
-            is_own_word = name in call.trials.given
-            comment = "as you gave it" if is_own_word else _comment(call, name, value, certainty)
+            is_own_word = name in call.trials.given and name not in entry.words
+            comment = "as you gave it" if is_own_word else _comment(call, name, value)
             is_unrelated = role in _PARTS_OF_A_PROBLEM or name == "epsilon"
             lines.append(Line(name, _as_arg(value, is_unrelated and not is_own_word), comment))
-        elif parameter and role in _PARTS_OF_A_PROBLEM and parameter.default is not ...:
+        elif parameter and role_of(name) in _PARTS_OF_A_PROBLEM and parameter.default is not ...:
             lines.append(Line(name, _as_arg(repr(parameter.default), True), "its own default"))
     if call.fixed_C is not None and math.isfinite(call.fixed_C):
         lines.append(Line("C", repr(call.fixed_C), "fixed in its code: only such cases are run"))
@@ -255,11 +263,12 @@ def _arg_lines(call: CallSearch, trial: Trial) -> list[Line]:
     return lines
 
 
-def _comment(call: CallSearch, name: str, value: str, certainty: str) -> str:
+def _comment(call: CallSearch, name: str, value: str) -> str:
     role = call.entry.roles.get(name)
     if name == call.penalty and call.problem.is_plain:
-        return f"{'sure' if role == 'C' else certainty}: {forms.meaning_of(value)}"
-    if role in ("gamma", "sigma", "kernel setting") and value in forms.WIDTHS:
+        unconfirmed = "going by its name" if role == "C" else "a guess"
+        return f"{'sure' if call.trial.is_near else unconfirmed}: {forms.meaning_of(value)}"
+    if value in forms.WIDTHS:
         return forms.WIDTHS[value] if value != "{gamma}" or role != "gamma" else ""
     if (role in ("count", "tolerance", "rate") and "{" not in value) or name in call.unknown:
         return "our choice"

@@ -6,11 +6,12 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from validation.init.candidates import Fit, Hints
 from validation.init.entries import Entry
 from validation.init.forms import Args
 from validation.init.predictors import Holder, Predictor, predictors_of
 from validation.init.probing import Probe
-from validation.init.reading import FOLLOWS, NEAR, Fit, Hints, Output, Reading, read
+from validation.init.reading import FOLLOWS, NEAR, Output, Reading, read
 from validation.init.samples import Sample
 
 
@@ -68,6 +69,16 @@ class Trial:
         return FOLLOWS in self.reading.evidence.values()
 
     @property
+    def keeps_gram(self) -> bool:
+        """Whether it keeps the problem's kernel matrix, as a wrong solver may do too."""
+        return bool(self.fits) and all(map(_keeps_gram, self.fits))
+
+    @property
+    def is_confirmed(self) -> bool:
+        """Whether anything shows that it has the kernel that we asked for."""
+        return self.is_near or self.follows or self.keeps_gram
+
+    @property
     def seconds(self) -> float:
         return max((fit.seconds for fit in self.fits), default=0.0)
 
@@ -81,6 +92,8 @@ class Trial:
             return self.follows
         if self.is_near:
             return self.is_optimal and not other.is_optimal
+        if self.keeps_gram != other.keeps_gram:
+            return self.keeps_gram
         return self.distance < min(0.25, 0.7 * other.distance)
 
 
@@ -89,7 +102,8 @@ class Trials:
 
     def __init__(self, probe: Probe, entry: Entry, given: Args) -> None:
         """`given` are the user's own arguments, which replace any that are tried."""
-        self.probe, self.entry, self.given = probe, entry, given
+        self.probe, self.entry = probe, entry
+        self.given = {name: repr(word) for name, word in entry.words.items()} | given
         self.failures: list[Failure] = []
         self._hints = Hints(entry.steps[-1].returned_names, probe.survey.subtracted)
         self._done: dict[tuple[object, ...], Trial] = {}
@@ -200,6 +214,12 @@ class Trials:
                 return _failure(reply)
             values.append(reply["values"])
         return Output(expression, name, values)
+
+
+def _keeps_gram(fit: Fit) -> bool:
+    gram = fit.sample.K[: fit.sample.problem.n_rows]
+    square = [array for array in fit.members.values() if array.shape == gram.shape]
+    return any(np.allclose(array, gram) for array in square)
 
 
 def _failure(reply: dict[str, str]) -> Failure:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import dis
 import enum
+import functools
 import inspect
 import numbers
 from collections.abc import Iterator
@@ -31,6 +32,7 @@ def survey(module: ModuleType, name: str) -> dict[str, Any]:
         "things": list(_things(module)),
         "subtracted": _subtracted_names(module),
         "assigned": _assigned_names(module),
+        "compared": _compared_words(module),
         "failed_imports": vars(module).get(FAILED_IMPORTS, {}),
         "numpy": np.__version__,
     }
@@ -57,9 +59,20 @@ def _routines(name: str, value: Any) -> Iterator[dict[str, Any]]:
     yield _routine(name, "__init__", constructor, methods.get("__init__"), methods)
     for key, method in methods.items():
         if key == "__call__" or not key.startswith("__"):
-            parameters = parameters_of(method)
-            has_self = inspect.isfunction(inspect.getattr_static(kind, key))
-            yield _routine(name, key, parameters[1:] if has_self else parameters, method, methods)
+            yield _routine(name, key, _parameters_of_method(kind, key), method, methods)
+
+
+@functools.lru_cache(maxsize=None)
+def methods_of(kind: type) -> dict[str, list[dict[str, Any]]]:
+    """Each method of a class, with its parameters."""
+    names = [name for name in _methods(kind) if name == "__call__" or not name.startswith("__")]
+    return {name: _parameters_of_method(kind, name) for name in names}
+
+
+def _parameters_of_method(kind: type, name: str) -> list[dict[str, Any]]:
+    parameters = parameters_of(getattr(kind, name))
+    has_self = inspect.isfunction(inspect.getattr_static(kind, name))
+    return parameters[1:] if has_self else parameters
 
 
 def _methods(kind: type) -> dict[str, Any]:
@@ -124,6 +137,19 @@ def _assigned_names(module: ModuleType) -> set[str]:
             nodes = [node for node in ast.walk(statement) if isinstance(node, ast.Name)]
             names.update(node.id for node in nodes if isinstance(node.ctx, ast.Store))
     return names
+
+
+def _compared_words(module: ModuleType) -> dict[str, list[str]]:
+    """For each variable, the words that it is compared with, as in `if self.method == "smo":`."""
+    compared: dict[str, list[str]] = {}
+    for node in ast.walk(_syntax(module)):
+        if isinstance(node, ast.Compare):
+            words = compared.setdefault(_variable(node.left), [])
+            for inner in ast.walk(node.comparators[0]):
+                value = inner.value if isinstance(inner, ast.Constant) else None
+                if isinstance(value, str) and value.isidentifier() and value not in words:
+                    words.append(value)
+    return compared
 
 
 def _syntax(code: Any) -> ast.AST:

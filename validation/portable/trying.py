@@ -20,6 +20,7 @@ import numpy as np
 from .arguments import evaluate
 from .arrays import to_array
 from .errors import describe_error
+from .survey import methods_of
 
 _MAX_DEPTH = 3
 _MAX_TUPLE = 8  # a longer list is a history, and holds no part of the answer
@@ -65,13 +66,20 @@ class Trainer:
             for method in methods[1:]:
                 returned = getattr(model, method)()
         seconds = time.process_time() - start
-        members = dict(members_of(model, "self")) if methods else {}
-        if not methods or returned is not model:
-            members.update(members_of(returned, "returned"))
         self._scopes[key] = {**self._scope(known), "self": model, "returned": returned}
+        objects = {"self": model} if methods else {}
+        if not methods or returned is not model:
+            objects["returned"] = returned
+        members: dict[str, np.ndarray] = {}
+        ways = {}
+        for place, value in objects.items():
+            members.update(members_of(value, place))
+            if _as_numbers(value) is None and not isinstance(value, (tuple, Mapping)):
+                kind: Any = type(value)
+                ways.update({f"{place}.{name}": own for name, own in methods_of(kind).items()})
         holder = {
             "expression": "self" if methods else "returned",
-            "kind": type(model).__name__,
+            "methods": ways,
             "functions": _functions_in(returned),
         }
         return {"members": members, "seconds": seconds, "holder": holder}

@@ -51,7 +51,10 @@ def load(folder: str, source: str, skip_demo: bool = False) -> ModuleType:
     root = next(above for above in path.parents[1:] if not (above / "__init__.py").exists())
     sys.path[0] = str(root)
     name = ".".join(path.relative_to(root).with_suffix("").parts)
-    return _definitions(path, name) if skip_demo else importlib.import_module(name)
+    if not skip_demo:
+        return importlib.import_module(name)
+    importlib.import_module(name.rpartition(".")[0])  # the package may import this very file
+    return _definitions(path, name)
 
 
 def _definitions(path: Path, name: str) -> ModuleType:

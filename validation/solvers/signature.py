@@ -23,6 +23,7 @@ from validation.solvers.stating import WORDS, own_problem, said_by, spelt
 
 PROBLEM_PARAMETERS = ("C", "kernel", "gamma", "degree", "coef0", "sample_weight")
 SEEDS = ("seed", "random_state")
+_NUMBERS = ("C", "gamma", "degree", "coef0")  # a `gamma` that is a function is a step size
 MAX_GRAM_ROWS = 10_000  # 800 MB
 
 
@@ -183,6 +184,7 @@ class Signature(Parameters):
     @property
     def _own_names(self) -> set[str]:
         names = set(self.parameters).difference(self.expressions, self.spelling)
+        names -= {name for name in _NUMBERS if self.defaults.get(name) == "<function>"}
         return names if self.defaults.get("K") is None else names - {"K"}  # as in K=5 folds
 
     @property

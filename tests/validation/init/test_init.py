@@ -161,6 +161,36 @@ RIGHT = {
         {"lambda_param": "{lambda} / 2", "y": "{y01}", "gamma": "{=0.5}"},
         {"w": "np.ravel(returned)[1:]", "b": "np.ravel(returned)[0]"},
     ),
+    "a width whose name says nothing": (
+        """
+        def fit(X, y, C, delta=1.3, shrink=0.5):
+            return solve_dual(np.exp(-((X[:, None] - X) ** 2).sum(2) / (2 * delta**2)), y, C)
+        """,
+        {"delta": "{sigma}"},
+        {"b": "returned[1]"},
+    ),
+    "a column of ones, a hard margin by default, and a step size that is a function": (
+        """
+        def fit(X, y, C, margin="hard", gamma=lambda t: 1 / t):
+            _, w, b = solve_linear(X[:, 1:], y, C * gamma(1) if margin == "soft" else 1e6)
+            return np.r_[b, w]
+        """,
+        {"X": "np.c_[np.ones(len({X})), {X}]", "margin": "soft"},
+        {"b": "np.ravel(returned)[0]"},
+    ),
+    "another solver's predict in the same file": (
+        """
+        def fit(X, y, C):
+            alpha, w, b = solve_linear(X, y, C)
+            return w, b
+        def predict(X, w):
+            return np.sign(X @ w)
+        def dual_predict(X, w, b):
+            return np.sign(X @ w + b)
+        """,
+        {},
+        {"predict": "dual_predict({points}, returned[0], returned[1])"},
+    ),
     "C as an attribute, and the data in a method of its own": (
         LINEAR.replace("self, C=1.0", "self")
         .replace("= C", "= 2.0")
@@ -203,7 +233,7 @@ def test_a_regressor_is_asked_about_and_then_passes(author):
     assert author.init(source, "--max-rows", "9") == ASKED
     assert author.paste(0) == READY, author.said
     assert (author.file["svm"], author.file["arg"]["eps"]) == ("epsilon-svr", "{epsilon}")
-    assert author.check() == PASSED
+    assert author.check() == PASSED, author.said
 
 
 def test_a_one_class_svm_in_the_textbooks_scale_passes(author):
@@ -224,6 +254,22 @@ WRONG = {
         "    def predict", "        self.shift = self.b + 0.4\n    def predict"
     ).replace("+ self.b)", "+ self.shift)"),
     "classify ignores b": LINEAR.replace("predict", "classify").replace(" + self.b", ""),
+    "the model that a trainer returns ignores b": """
+        class Model:
+            def predict(self, X):
+                return np.sign(X @ self.w)
+        class Trainer:
+            def train(self, X, y, C):
+                model = Model()
+                _, model.w, model.b = solve_linear(X, y, C)
+                return model
+        """,
+    "only its kernel matrix shows its width": """
+        class SVM:
+            def fit(self, X, y, C, s=1.0):
+                self.K = np.exp(-((X[:, None] - X) ** 2).sum(2) / s**2)
+                self.alpha = solve_dual(self.K, y, C)[0] / 3
+        """,
     "b has the wrong sign": """
         def fit(X, y, C):
             alpha, _, b = solve_linear(X, y, C)
@@ -259,6 +305,18 @@ DOUBTFUL = {
         "self.theta",
     ),
     "a predict that raises": (LINEAR.replace("X @ self.w", "X @ self.v"), "AttributeError"),
+    "two functions that predict, and neither agrees": (
+        """
+        def fit(X, y, C):
+            _, w, b = solve_linear(X, y, C)
+            return w, b
+        def predict(X, w, b):
+            return np.sign(X @ w - b)
+        def predict_all(X, w, b):
+            return predict(X, w, b)
+        """,
+        "does not agree",
+    ),
     "a number that may be b": (
         "def fit(X, y, C):\n    alpha, _, b = solve_linear(X, y, C)\n    return alpha, b + 1",
         "returned[1]",
@@ -292,6 +350,36 @@ def test_of_two_solvers_the_author_chooses(author):
     assert author.init(source) == ASKED
     assert author.paste(1) == READY
     assert author.file["solver"] == "my.py:smo"
+
+
+def test_of_two_algorithms_that_a_word_picks_the_author_chooses(author):
+    source = """
+    def fit(X, y, C, method):
+        if method == "smo":
+            return solve_dual(X @ X.T, y, C)
+        if method == "halved":
+            return solve_dual(X @ X.T, y, C)[0] / 2
+    """
+    assert author.init(source) == ASKED
+    assert author.paste(0) == READY
+    assert (author.file["arg"]["method"], author.check()) == ("smo", PASSED)
+
+
+def test_a_default_that_stops_it_early_is_kept_and_named(author):
+    source = """
+    def fit(X, y, C, max_iter=10):
+        return {"alpha": solve_dual(X @ X.T, y, C)[0] * (1 - 0.9**max_iter)}
+    """
+    assert author.init(source) == READY
+    assert "max_iter = 1000" in author.said and "max_iter" not in author.file["arg"]
+
+
+def test_a_member_of_a_package_that_imports_it_is_loaded_without_its_demo(author):
+    Path("pack").mkdir()
+    Path("pack/__init__.py").write_text("from .model import SVM")
+    Path("pack/steps.py").write_text("from core import *")
+    Path("pack/model.py").write_text(f"from .steps import *\nprint(1)\n{LINEAR}")
+    assert author.init("", target="pack/model.py") == READY, author.said
 
 
 OBSTACLES = {

@@ -1,0 +1,191 @@
+"""What each of a model's numbers could be, going by its shape on every sample.
+
+A model is f(x) = g(x) + b. A vector may give g, as w or as multipliers; a single number may be b.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from validation.init.names import part_of
+from validation.init.samples import Sample
+
+SAME = 2e-3  # of f; it allows for small α that a model drops
+
+Parts = tuple[tuple[str, str], ...]  # each part, with the expression for it
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """A solver that was trained on one sample."""
+
+    sample: Sample
+    key: str  # under which its process keeps the model
+    members: dict[str, np.ndarray]
+    seconds: float
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    """For g or for b."""
+
+    parts: Parts
+    member: str  # the expression that it is made from
+    values: list[np.ndarray]  # for each fit: g at the points, or b
+    is_named: bool = False
+
+    @property
+    def part(self) -> str:
+        return self.parts[0][0]
+
+    @property
+    def expression(self) -> str:
+        return self.parts[0][1]
+
+
+@dataclass(frozen=True)
+class Hints:
+    """What the solver's source says."""
+
+    returned_names: Sequence[str]
+    subtracted: set[str]
+
+    def name_of(self, member: str) -> str:
+        """The last name in an expression; for a returned tuple's member, its variable's."""
+        if place := re.fullmatch(r"returned(?:\[(\d)\])?", member):
+            names = self.returned_names
+            fits = len(names) > int(place[1]) if place[1] else len(names) == 1
+            return names[int(place[1] or 0)] if fits else ""
+        return re.findall(r"[^\W\d]\w*", member)[-1].rpartition("__")[2]
+
+
+def offsets_of(fits: Sequence[Fit], hints: Hints) -> list[Candidate]:
+    """Each single number, with either sign. A setting is the same for all data, and is no b."""
+    found = []
+    for member in _shared(fits):
+        arrays = [fit.members[member] for fit in fits]
+        part = part_of(hints.name_of(member))
+        if all(array.size == 1 for array in arrays):
+            expression, values = member, [array.astype(float).ravel()[0] for array in arrays]
+        elif part == "b" and all(array.size for array in arrays):  # one for each support vector
+            expression, values = f"np.mean({member})", [array.mean() for array in arrays]
+        else:
+            continue
+        is_setting = len(fits) > 1 and np.ptp(values) == 0
+        is_count = all(array.dtype.kind != "f" for array in arrays)
+        if (is_setting or is_count) and not (part == "b" and not any(values)):
+            continue
+        found += _with_either_sign("b", expression, member, values, part in ("b", "minus b"))
+    return found
+
+
+def offsets_for(g: Candidate, offsets: list[Candidate], fits: Sequence[Fit]) -> list[Candidate]:
+    """With no b at all, too; and with the spare entry of a w that has one too many."""
+    spare = {"[:-1]": -1, "[1:]": 0}
+    for ending, place in spare.items():
+        if g.expression.endswith(ending):
+            values = [fit.members[g.member].ravel()[place] for fit in fits]
+            expression = f"np.ravel({g.member})[{place}]"
+            return _with_either_sign("b", expression, g.member, values, True) + offsets
+    return [*offsets, Candidate((), "", [np.zeros(()) for _ in fits])]
+
+
+def _with_either_sign(
+    part: str, expression: str, member: str, values: list[np.ndarray], is_named: bool
+) -> list[Candidate]:
+    return [
+        Candidate(((part, expression),), member, values, is_named),
+        Candidate(((part, f"-{expression}"),), member, [-value for value in values], is_named),
+    ]
+
+
+def _shared(fits: Sequence[Fit]) -> list[str]:
+    return [name for name in fits[0].members if all(name in fit.members for fit in fits)]
+
+
+def slopes_of(fits: Sequence[Fit], hints: Hints) -> list[Candidate]:
+    found = []
+    for member in _shared(fits) if fits else ():
+        if any(_is_data(fit.members[member], fit) for fit in fits[:1]):
+            continue
+        each = [dict(_as_slope(member, fit)) for fit in fits]
+        named = part_of(hints.name_of(member))
+        for parts in each[0]:
+            if all(parts in ways for ways in each):
+                is_named = named == ("w" if parts[0][0] == "w" else "alpha")
+                found.append(Candidate(parts, member, [ways[parts] for ways in each], is_named))
+    return found
+
+
+def _is_data(array: np.ndarray, fit: Fit) -> bool:
+    y = fit.sample.problem.y
+    return array.size == len(y) and np.array_equal(array.ravel(), y)
+
+
+def _as_slope(member: str, fit: Fit) -> Iterator[tuple[Parts, np.ndarray]]:
+    """Each thing that this member could be by its shape, with the g that it would give."""
+    array, sample = fit.members[member], fit.sample
+    problem, v = sample.problem, array.astype(float).ravel()
+    if array.ndim == 0 or v.size != max(array.shape):
+        return
+    if problem.kernel == "linear":
+        ways = {member: v, f"-np.ravel({member})": -v}
+        ways |= {f"np.ravel({member})[:-1]": v[:-1], f"np.ravel({member})[1:]": v[1:]}
+        for expression, w in ways.items():
+            if w.size == problem.n_features:
+                yield (("w", expression),), sample.points @ w
+    for support, rows in _supports(fit, v.size):
+        K = sample.K[:, rows]
+        if not problem.is_regressor:
+            signs = problem.y[rows] if problem.has_y else 1
+            yield (("alpha", member), *support), K @ (v * signs)
+        if problem.has_y:
+            yield (("dual_coef", member), *support), K @ v
+    if problem.is_regressor:
+        yield from _as_two_multipliers(member, v, fit)
+
+
+def _as_two_multipliers(member: str, v: np.ndarray, fit: Fit) -> Iterator[tuple[Parts, np.ndarray]]:
+    """A regressor's α and α*: in one vector, or in two."""
+    n, K = fit.sample.problem.n_rows, fit.sample.K
+    if v.size == 2 * n:
+        halves = [f"np.ravel({member})[:{{n_rows}}]", f"np.ravel({member})[{{n_rows}}:]"]
+        yield (("alpha", halves[0]), ("alpha_star", halves[1])), K @ (v[:n] - v[n:])
+        yield (("alpha", halves[1]), ("alpha_star", halves[0])), K @ (v[n:] - v[:n])
+    for other, star in fit.members.items():
+        if other != member and v.size == star.size == n and min(v.min(), star.min()) > -SAME:
+            yield (("alpha", member), ("alpha_star", other)), K @ (v - star.ravel())
+
+
+def _supports(fit: Fit, count: int) -> Iterator[tuple[Parts, np.ndarray]]:
+    """The ways in which `count` multipliers can belong to training rows, with those rows."""
+    X = fit.sample.problem.X
+    if count == len(X):
+        yield (), np.arange(count)
+    for member, array in fit.members.items():
+        if array.dtype.kind == "b" and array.size == len(X) and array.sum() == count:
+            yield (("support", f"np.flatnonzero({member})"),), np.flatnonzero(array)
+        elif array.dtype.kind in "iu" and array.size == count:
+            rows = array.ravel()
+            if len(set(rows)) == count and set(rows) <= set(range(len(X))):
+                yield (("support", member),), rows
+        for expression, points in ((member, array), (f"np.transpose({member})", array.T)):
+            if points.shape == (count, X.shape[1]):
+                yield from _as_support_vectors(expression, points, fit)
+
+
+def _as_support_vectors(
+    expression: str, points: np.ndarray, fit: Fit
+) -> Iterator[tuple[Parts, np.ndarray]]:
+    """Also with their labels, which tell equal rows of two classes apart."""
+    problem = fit.sample.problem
+    distances = np.abs(points[:, None] - problem.X).max(axis=2)
+    if not distances.min(axis=1).max() < 1e-5:
+        return
+    rows, vectors = distances.argmin(axis=1), ("support_vectors", expression)
+    yield (vectors,), rows
+    for member, array in fit.members.items():
+        if problem.is_classifier and np.array_equal(array.ravel(), problem.y[rows]):
+            yield (vectors, ("support_labels", member)), rows
