@@ -41,7 +41,7 @@ class Author:
         return status
 
     def check(self):
-        return self.run("check", "--shrink", "0", "--watch", "0")
+        return self.run("check", "--shrink", "0", "--watch", "0", "--timeout", "inf")
 
     def paste(self, place):
         """Run one of the commands that were offered."""
@@ -57,6 +57,7 @@ class Author:
 @pytest.fixture
 def author(capsys, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(probing, "TRY_SECONDS", 100.0)  # a busy machine must not fail a test
     shutil.copy(Path(__file__).with_name("core.py"), tmp_path)
     return Author(capsys)
 
