@@ -69,7 +69,7 @@ class Coefficients:
         return np.array((V * fmpq_mat(self.A.tolist()) * V.transpose()).tolist(), dtype=object)
 
     def blocks(self) -> list[Block]:
-        size = "one coordinate" if self.n_features == 1 else f"{self.n_features} coordinates"
+        size = _coordinates(self.n_features)
         m = vector([monomial_text(m) or "1" for m in self.monomials], most=MAX_MONOMIALS)
         blocks: list[Block] = [
             say(f"For points $x$ and $z$ of {size}, the formula multiplies out to"),
@@ -150,6 +150,17 @@ class NotAKernel(BadInput):
                 "Here $A$ is not symmetric. A kernel has $K(x, z) = K(z, x)$, but this formula has"
             )
             return [*blocks, say(text), Formula(self.evidence)]
+        if len(self.points) == 1:
+            x = _point_text(self.points[0])
+            return [
+                *blocks,
+                say(
+                    f"Here $A$ is not positive semidefinite. The one point $x = {x}$ shows it, "
+                    "with the weight $c = 1$:"
+                ),
+                Formula(f"c^T K c = K(x, x) = {_exact(self.value)} < 0"),
+                say("For a kernel, $K(x, x)$ would be $‖φ(x)‖^2$, which cannot be negative."),
+            ]
         rows = [
             [Math(str(i + 1)), Math(_point_text(point)), Math(_exact(c))]
             for i, (point, c) in enumerate(zip(self.points, self.weights, strict=True))
@@ -298,7 +309,7 @@ def _read(text: str, n_features: int | None) -> tuple[Polynomial, int]:
     if len(text) > MAX_CHARACTERS:
         raise TooLarge(f"a kernel's formula may have at most {MAX_CHARACTERS:,} characters")
     text = re.sub(r"[<⟨] *([xz]) *, *([xz]) *[>⟩]", r"(\1·\2)", text)
-    formula = respell(text).rpartition("=")[2].lower()  # after any "K(x, z) ="
+    formula = re.sub(r"^ *[kκ] *(?:\( *x *, *z *\))? *=", "", respell(text).lower())
     formula = re.sub(r"(?<=[xz]) *[.@] *(?=[xz])", "*", formula)
     if re.search(r"'(?![ *]*z)", formula):  # the parser would take x′ for x transposed
         raise BadInput("call the kernel's two points x and z, with no prime")
@@ -320,8 +331,12 @@ def _read(text: str, n_features: int | None) -> tuple[Polynomial, int]:
             if isinstance(K, Polynomial):
                 return K, n
             cause = "its value is a vector, not a number"
-    size = "" if n_features is None else f" for points of {n_features} features"
+    size = "" if n_features is None else f" for points of {_coordinates(n_features)}"
     raise BadInput(f"cannot read the kernel {text[:40]!r}{size}: {cause}. {_ADVICE}")
+
+
+def _coordinates(count: int) -> str:
+    return "one coordinate" if count == 1 else f"{count} coordinates"
 
 
 def _part(monomial: Monomial, letter: str) -> Monomial:

@@ -112,6 +112,8 @@ def _matches(key: Key, work: Work, step: str, alpha_is_right: bool) -> bool:
 
 def _carries_on_rounding(key: Key, work: Work, step: str, right: set[str]) -> bool:
     """Whether the step follows exactly from earlier decimals that are right, but rounded."""
+    if step in ("margin", "width") and _is_over_a_rounded_norm(key, work, step):
+        return True
     is_rounded = (
         not key.accepts(s, [x.itself for x in work.numbers[s]]) for s in right & work.numbers.keys()
     )
@@ -121,6 +123,13 @@ def _carries_on_rounding(key: Key, work: Work, step: str, right: set[str]) -> bo
     if step in FORMULAS:
         return formula_follows(key, sound, step)
     return Trail(key, sound, rounded=False).follows(step)
+
+
+def _is_over_a_rounded_norm(key: Key, work: Work, step: str) -> bool:
+    """As in "‖w‖ = 0.71, so the margin is 1.408"."""
+    (given,), true_norm = work.reals(step), key.over_norm(1).inverse()
+    right = (x.itself for x in work.norms if x.value > 0 and x.real.meets(true_norm))
+    return any(given.meets(norm.inverse() * key.conventions.numerator(step)) for norm in right)
 
 
 def _follows(key: Key, work: Work, step: str) -> bool:

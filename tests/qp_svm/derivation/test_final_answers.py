@@ -53,7 +53,7 @@ RIGHT = {
         margin = √2, about 1.41 | margin = √2 or 1.41 | margin = √2 (approx. 1.414) | margin = 1/||w||⏎margin = √2
         The margin is therefore 1/||w|| = 1.414. | margin = √2 ≈ 1.415 | margin = √2⏎margin ≈ 1 .41 (rounded)⏎margin = √2
         ||w|| = 0.707 so margin = 1.41 | margin = 1/0.71 = 1.408 | It has a margin of root 2.
-        support vectors⏎1, 3⏎margin⏎1.41
+        support vectors⏎1, 3⏎margin⏎1.41 | # ||w|| = sqrt(1/2) = 0.71⏎margin = 1.408
         margin γ = 1.41 | M = 1/||w|| = 1.41 | margin = 1.41 (not 2.83) | margin = about 1.41 | margin: ||w|| = 0.707⏎1/||w|| = 1.41
         margin = 1.41 (so the width is 2.83) | margin = 1.41⏎Point 2 has functional margin = 1.5 | margin = 1 over ||w|| = 1.41
     """,
@@ -62,6 +62,7 @@ RIGHT = {
         Points 1 and 3 are the support vectors. | Support vectors:⏎- point 1⏎- point 3 | sv = the 1st and 3rd points
         sv = the points with α > 0: 1, 3 | sv = {1, 3} = {(3,3), (1,1)} | sv = 1, 3 (2 is not) | sv = 1 (+1), 3 (-1)
         sv = 1 (a1 = 1/4), 3 (a3 = 1/4)⏎a2 = 0 | sv = 2, 3⏎sv = 1, 3 | sv = 1, 3⏎Point 2 is outside the margin.
+        sv = 1, 3, point 2 is outside | sv = 1 and 3; 2 is not needed
     """,
     "boundary": r"""
         f(x) = x1 + x2 - 4 | f(x) = -x1 - x2 + 4 = 0 | boundary = -x1 - x2 + 4 | boundary: x1 + x2 = 4 (doubled)
@@ -74,7 +75,7 @@ RIGHT = {
         dual = 4a1^2 + 6.5a2^2 + 10a1a2 - 2a1 - 2a2 s.t. a1, a2 ≥ 0 | dual = {D} s.t. \sum_{{i=1}}^3 \alpha_i y_i = 0, \alpha_i \ge 0, i = 1, 2, 3
         dual = {D}⏎subject to:⏎- a1 + a2 - a3 = 0⏎- a_i ≥ 0 | dual = {D}⏎a3 = a1 + a2⏎a ≥ 0
         dual = {D}⏎Constraints: 0 <= a1, a2, a3; a3 = a1 + a2 | dual = {D}⏎D = -1/4
-        dual = {SQUARES} - sum(ai) s.t. a1 + a2 = a3, a ≥ 0 | dual = max \sum_{{i=1}}^3 \alpha_i - ({SQUARES})
+        dual = {SQUARES} - sum(ai) s.t. Σαᵢyᵢ = 0, αᵢ ≥ 0 | dual = max \sum_{{i=1}}^3 \alpha_i - ({SQUARES})
     """,
 }
 WRONG = {
@@ -83,7 +84,7 @@ WRONG = {
     """,
     "margin": r"""
         margin = 2/||w|| = √2 | margin: 2/||w|| = √2 | margin (2/||w||) = 1.41 | margin = \frac{2}{\|w\|} = \sqrt2
-        margin = 2/||w|| = 2√2 | margin = 2.83 units | margin = 1.42...
+        margin = 2/||w|| = 2√2 | margin = 2.83 units | margin = 1.42... | ||w|| = 0.75⏎margin = 1.33 | ||w|| = 0.7⏎margin = 1.429
     """,
     "width": "width = 1/||w|| = 2√2",
     "boundary": "f(x) = -x1 - x2 + 4 | boundary: f(x) = 4 - x1 - x2 | classifier: -x1 - x2 + 4",
@@ -103,10 +104,11 @@ REVIEW = {
         b =⏎# b = -2 | Achsenabschnitt: -2 | b = y1 - w.x1 | b = 1 minus 3 | b = 2⏎From point 3, b = -2
         b = -2⏎(I first got b = 2, which was wrong) | b = -2⏎Using point 2 gives b = -2.5, but it is no support vector
         b = 2⏎My friend got b = -2 | minus b = -2 | w = (1/2, 1/2)⏎- b = -2 | b = -2 is wrong, it is 2 | b = -2 (wrong)
-        b = -2 and 3 | b = -2 to 2 | b = -2 at most | b = -2 million
+        b = -2 and 3 | b = -2 to 2 | b = -2 at most | b = -2 million | b = -2⏎intercept = 4
     """,
     "w": r"""
         w = (1/2, 1/2)⏎Multiplying by 2 gives w = (1, 1) | w = (1/2, 1/2)⏎w is (1, 1) up to scale | w = (1/2, 1/2) doubled
+        w = (1/2, 1/2)⏎normal vector = (1, 1)
     """,
     "margin": r"""
         margin = √2 (2) | margin = √2 = 1.25 | margin = 2.83 (1.41 on each side) | margin = 2 over root 2

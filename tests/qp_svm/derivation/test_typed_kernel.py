@@ -104,6 +104,7 @@ def test_a_typed_kernel_has_the_optimum_of_the_named_one(svm):
     ("text", "error"),
     [
         *((text, BadInput) for text in ["rfb", "", "exp(x·z)", "x·x'", "x·y", "√2 x·z", "x, z"]),
+        ("x·z = 3", BadInput),
         *((text, TooLarge) for text in ["(x·z)^7", "x31 z31", "1e40 x·z", "x" * 10_001]),
     ],
     ids=lambda value: str(value)[:12],

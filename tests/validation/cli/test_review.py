@@ -281,6 +281,12 @@ def test_follow_through_is_for_a_mistake_and_not_for_an_invention(work, score):
     assert scores()[ADA] == score
 
 
+def test_an_alpha_that_is_the_same_everywhere_may_be_an_invention():
+    assert new_sheet("--points", f"{POINTS}; 0,0,-1") == 0
+    hand_in({"Ada Ng.txt": "alpha = (1, 1, 1, 1)\nw = (6, 5)\nb = -32"})
+    assert scores() == {ADA: "review"}
+
+
 def test_the_review_page_shows_the_alpha_that_doubtful_steps_follow_from():
     hand_in({"Ada Ng.txt": "alpha = (1/4, 0, 1/2)\nw = (1/4, 1/4)"})
     assert scores()[ADA] == "review"

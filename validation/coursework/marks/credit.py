@@ -66,10 +66,14 @@ def _from_alpha(marking: Marking, trail: Trail, follow_through: Fraction) -> Sha
     alpha, key = trail.given["alpha"], marking.key
     used = [i for i, a in enumerate(alpha) if a.middle]
     if used and trail.is_feasible(alpha):
+        is_a_guess = len({a.middle for a in alpha}) == 1 and len(set(key.values.alpha)) > 1
+        if is_a_guess:
+            return Share(None, "it follows from an α that gives every point the same value")
         return Share(follow_through)
     has_both_classes = len({trail.y[i] for i in used}) == 2 or not key.setting.free_b
-    has_a_right_entry = any(
-        alpha[i].meets(key.alpha_range(key.values.alpha[i], key.values.alpha[i])) for i in used
+    true = key.values.alpha
+    has_a_right_entry = any(  # C does not count, since it takes no work to guess
+        alpha[i].meets(key.alpha_range(true[i], true[i])) for i in used if i in key.values.free
     )
     is_worked = trail.is_balanced(alpha) or has_a_right_entry or used == key.values.support
     if used and has_both_classes and is_worked:

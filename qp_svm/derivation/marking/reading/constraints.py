@@ -20,12 +20,14 @@ CONSTRAINTS = re.compile(
 )
 _ALPHA = r"(?:alphas?|lambda|[aαλ])"
 _INDEX = r"(?:_?[ijkn]\b|_\{[ijkn]\}|_[ijkn])"
+# Σ α_i y_i, or yᵀα.
 _BALANCE = re.compile(
     rf"(?:Σ|sum)(?:_\{{[^{{}}]*\}}|_\w)?(?:\^\{{[^{{}}]*\}}|\^\w)? ?(?:of |over i )?(\()? ?"
-    rf"(?:{_ALPHA}{_INDEX}?[ *]*y{_INDEX}?|y{_INDEX}?[ *]*{_ALPHA}{_INDEX}?)(?(1) ?\))"
+    rf"(?:{_ALPHA}(?:{_INDEX}|i)?[ *]*y{_INDEX}?|y(?:{_INDEX}|i)?[ *]*{_ALPHA}{_INDEX}?)(?(1) ?\))"
     rf"|\by(?:\^\{{?T\}}?|'| ?\*) ?{_ALPHA}\b|\b{_ALPHA}(?:\^\{{?T\}}?|'| ?\*) ?y\b",
     re.IGNORECASE,
 )
+# "for all i", or "i = 1, ..., n".
 _FOR_ALL = re.compile(
     r"\(?(?:(?:for (?:all|each|every)|\\?forall|∀|for) ?|\b)"
     r"[ijkn] ?(?:=|∈|in) ?\{?1[\d., n-]*\}?\)?"

@@ -8,7 +8,7 @@ import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from qp_svm.derivation.algebra import Budget
 from qp_svm.derivation.marking.reading.chains import OnlyWorking, agree, more_precise
@@ -30,6 +30,7 @@ from qp_svm.problem import Problem
 StepValue = list[Written] | frozenset[int] | Formula
 
 _MOST_DOUBTS = 20  # each costs one more marking of the step
+# "All the others are 0", or "0 otherwise".
 _REST_IS_ZERO = re.compile(
     r"\b(?:others?|rest|remaining|else|otherwise)\b(?:(?!\bno[nt])[^\d\n<>≠]){0,30}"
     r"(?:\b0(?![./,]?\d)|zero)"
@@ -45,6 +46,11 @@ class Answer:
     doubts: list[Doubt] = field(default_factory=list)  # each `other` is a whole value
 
 
+class _Unread(NamedTuple):
+    statement: Statement
+    error: BadInput
+
+
 def final_value(
     problem: Problem, step: str, statements: list[Statement], nearby: str, budget: Budget
 ) -> Answer | None:
@@ -55,7 +61,7 @@ def final_value(
     claims, unread = _read_all(problem, statements, budget)
     if not claims:
         if unread:  # a value that cannot be read says more than a formula does
-            errors = [error for _, error in reversed(unread)]
+            errors = [x.error for x in reversed(unread)]
             raise next((x for x in errors if not isinstance(x, OnlyWorking)), errors[0])
         return None
     if step == "lagrangian":
@@ -66,7 +72,7 @@ def final_value(
     doubts = _at_most(
         [doubt for claim in counted for doubt in claim.doubts]
         + list(_from_other_claims(claims, chosen, values))
-        + list(_from_later_failures(unread, counted, [*map(id, statements)]))
+        + list(_from_later_failures(unread, counted, statements))
     )
     if step in FORMULAS or step == "support_vectors":
         doubts = [replace(d, other=d.other and d.other[0]) for d in doubts]
@@ -75,7 +81,7 @@ def final_value(
     if len(values) < count and _REST_IS_ZERO.search(nearby):
         values = dict.fromkeys(range(count), read_number("0")) | values
     if len(values) < count and unread:
-        raise unread[0][1]
+        raise unread[0].error
     numbers = _in_order(step, values, count)
     doubts = [
         replace(d, other=d.other and _in_order(step, values | d.other, count)) for d in doubts
@@ -91,7 +97,7 @@ def _at_most(doubts: list[Doubt]) -> list[Doubt]:
 
 def _read_all(
     problem: Problem, statements: list[Statement], budget: Budget
-) -> tuple[list[Claim], list[tuple[Statement, BadInput]]]:
+) -> tuple[list[Claim], list[_Unread]]:
     claims, failures = [], []
     for statement in statements:
         try:
@@ -100,7 +106,7 @@ def _read_all(
             raise
         except BadInput as error:
             if _is_meant_as_an_answer(statement):
-                failures.append((statement, error))
+                failures.append(_Unread(statement, error))
     return claims, failures
 
 
@@ -169,22 +175,26 @@ def _from_other_claims(
 
 
 def _replaces(later: Claim, earlier: Claim) -> bool:
-    """Only a bare "name = value" is sure to. A sentence may be about some other value."""
+    """Only a bare "name = value" under the same name is sure to.
+
+    A sentence may be about some other value. So may another name: "intercept" after "b".
+    """
     statement = later.statement
     if statement.weight != Weight.STATED or statement.ends_a_sentence:
         return False
-    if statement.target.step in FORMULAS:  # "D = ..." may be the dual on one edge
-        return statement.name == earlier.statement.name
-    if isinstance(statement.value, str) and WORD.search(statement.value):
+    is_a_formula = statement.target.step in FORMULAS
+    if not is_a_formula and isinstance(statement.value, str) and WORD.search(statement.value):
         return False
-    return later.is_whole or not earlier.is_whole
+    if later.is_whole and earlier.is_whole:
+        return statement.name == earlier.statement.name
+    return not earlier.is_whole
 
 
 def _from_later_failures(
-    unread: list[tuple[Statement, BadInput]], counted: list[Claim], order: list[int]
+    unread: list[_Unread], counted: list[Claim], statements: list[Statement]
 ) -> Iterator[Doubt]:
     """What cannot be read after the final value may be meant to replace it."""
-    place = {identity: k for k, identity in enumerate(order)}
+    place = {id(statement): k for k, statement in enumerate(statements)}
     for statement, error in unread:
         entry = statement.target.entry
         affected = [c for c in counted if entry is None or c.is_whole or entry - 1 in c.values]

@@ -30,6 +30,7 @@ _DISOWNS = re.compile(r"\W*(?:(?:which|that|this|is|was) )*(?:wrong|incorrect|cr
 _EXPLAINS = re.compile(
     r"\s*(?:[^\w\s]|(?:since|because|as|from|using|via|by|for|with|in|on|at (?:point|all|x\d)"
     r"|which|where|when|so|but|after|and(?! -?[\d.])|to \w+ ?[ds][\w.]+|[ds]\.?[pf]|i|units?"
+    r"|(?:\w+ed|found) (?:from|by|using|with|via)|same|correct"
     r"|exactly|approx\w*|rounded|check\w*|sum|ok|too|again|here|both|respectively)\b)",
     re.IGNORECASE,
 )

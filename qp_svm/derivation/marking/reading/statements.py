@@ -190,6 +190,7 @@ def _continuation(last: Statement, line: Line, after_gap: bool) -> str:
 
 
 def _goes_on(target: Target, above: str, text: str) -> bool:
+    """Whether `text` is more of the value `above`, such as its next term or its next row."""
     is_cut = open_brackets(above) > 0 or above.endswith(tuple("+-*="))
     if target.step in FORMULAS:
         return not above or ((is_cut or text[0] in "+-") and not WORD.search(text))
@@ -223,6 +224,7 @@ def statements_on(line: Line) -> list[Statement]:
 
 
 def _with_signs(text: str, line: Line) -> Iterator[Statement]:
+    """A statement's value runs from its sign to the name of the next statement."""
     depth = depths(text)
     found: list[Statement] = []
     current: _Name | None = None  # the statement whose value is still running
@@ -277,15 +279,17 @@ def _starts_a_statement(text: str, name: _Name, current: _Name | None, previous_
     steps = {current.target.step, name.target.step}
     is_first = previous_end == current.sign.end()
     if not before:
-        if text[previous_end - 1] in "=≈":
+        if text[previous_end - 1] in "=≈":  # a1 = a3 = 1/4
             return False
-        return not is_first or not (len(steps) == 1 or steps == {"margin", "width"})
-    if current.target.step in FORMULAS:
+        is_said_again = len(steps) == 1 or steps == {"margin", "width"}  # bias: b = -2
+        return not (is_first and is_said_again)
+    if current.target.step in FORMULAS:  # a formula's own terms have such names
         after_a_break = re.search(r"(?:[,;.]|\band)(?: [a-z]{2,})*$", before[-40:])
         return name.target.entry is None and bool(after_a_break) and not ends_in_mathematics
     if ends_in_mathematics:  # "a1 = 1 a2 = 0" is two statements, and "w1 = 3 a1 = 1" is one
         is_one_value = _NUMBERS.fullmatch(before) and not re.search(r"[-+*/^√]$| [-+] ", before)
         return bool(is_one_value) and (len(steps) == 1 or name.target.entry is None)
+    # In "margin = half the width = 1.41", the words are a link in the chain.
     return not (is_first and current.sign[0] == "=" and re.fullmatch("[a-z ]+", before))
 
 

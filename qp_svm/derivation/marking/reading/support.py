@@ -50,6 +50,8 @@ def read_support(
     remarks = [x for x in _IN_BRACKETS.findall(text) if _is_a_remark(x)]
     text = _IN_BRACKETS.sub(lambda found: " " if _is_a_remark(found[0]) else found[0], text)
     text = _NAME.sub(" ", text)
+    # In "1, 3, point 2 is outside", a new sentence starts before the 2.
+    text = re.sub(r"(?<=[\d)}]) *[,;][ ,]*(?=\d+ +(?:is|has|lies|does|was))", ". ", text)
     listed = re.split(r"\. | - ", found[0] if (found := _LIST.match(text)) else "")[0]
     if re.search(r"\d$", listed) and text[len(listed) :][:1].isalpha():
         listed = ""

@@ -23,7 +23,7 @@ from qp_svm.derivation.marking.reading.statements import (
     statements_on,
 )
 from qp_svm.derivation.marking.reading.typed_formula import Formula
-from qp_svm.derivation.marking.reading.written import Written, without_coarse_roundings
+from qp_svm.derivation.marking.reading.written import Written, read_number, without_coarse_roundings
 from qp_svm.derivation.marking.steps import (
     MATRICES,
     STEPS,
@@ -45,6 +45,10 @@ _EQUATION = re.compile(
 )
 _DATA = re.compile(r"\W*(?:point|x) ?\d+ ?: ?x? ?=? ?\([^()]*\)[ ,]*(?:y|label)\W*1\W*", re.I)
 _CORRECTS = re.compile(r"\b(?:actually|should (?:be|have)|i meant?|oops|correction|wait)\b", re.I)
+# ‖w‖ = √(1/2) = 0.71
+_NORM = re.compile(
+    r"(?<![/{])(?:‖w‖|norm\(w\)) ?(?:[=≈][^=≈,;]*?)*[=≈] ?(\d{0,6}\.\d{1,9})(?![\d^/*])"
+)
 _NAMED_VALUE = re.compile(r"([^\W\d]{3}[^\d=:]{0,40}?) ?[=:] ?[-+(\[{ ]*[\d.√]")
 _NAMES_IN_WORKING = re.compile(r"\b(?:norm|length|sum|check|points?|data|labels?|eta)\b", re.I)
 
@@ -61,6 +65,7 @@ class Work:
     misnamed: frozenset[str] = frozenset()  # such as a margin that is said to be 2/‖w‖
     strays: list[str] = field(default_factory=list)  # what is amiss with values that name no step
     conventions: Conventions = USUAL
+    norms: list[Written] = field(default_factory=list)  # the decimals that are given for ‖w‖
 
     @property
     def steps(self) -> list[str]:
@@ -134,7 +139,13 @@ def read_any_work(problem: Problem, text: str, conventions: Conventions = USUAL)
         if answers[step].claim.numerators - {conventions.numerator(step)}
     }
     strays = [cause for x in items if isinstance(x, Line) and (cause := _stray(x))]
-    return replace(work, misnamed=frozenset(misnamed), strays=strays)
+    return replace(work, misnamed=frozenset(misnamed), strays=strays, norms=_norms(items))
+
+
+def _norms(items: list[Statement | Line]) -> list[Written]:
+    found = (_NORM.search(f"{line.text} {line.comment}"[:300]) for line in _lines(items))
+    numerals = [match[1] for match in found if match][-_MOST_SEARCHED:]
+    return [without_coarse_roundings([read_number(text)])[0] for text in numerals]
 
 
 def _by_step(items: list[Statement | Line], conventions: Conventions) -> dict[str, list[Statement]]:
