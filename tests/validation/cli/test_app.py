@@ -42,7 +42,7 @@ def test_an_error_never_looks_like_a_verdict(monkeypatch, capsys, error, status)
         ([*POINTS, "-C", "0"], "C"),
         ([*POINTS, "-C", "1e999999999"], "-C"),
         ([*POINTS, "--gamma", "2"], "--gamma needs --kernel"),
-        ([*POINTS, "--kernel", "gauss"], "unknown kernel"),
+        ([*POINTS, "--kernel", "gauss"], "linear, poly, rbf"),
         ([*POINTS, "--positive", "7"], "no such class"),
     ],
 )

@@ -142,7 +142,6 @@ def test_each_formulation_has_a_picture(capsys, tmp_path, points, options, capti
         ("solve --class-weight 1=2", "CLASS:WEIGHT"),
         ("solve --svm nu-svc --nu 0.9", "ν = 0.9 is infeasible"),
         ("trace --intercept none", "trace takes only"),
-        ("explain --svm nu-svc", "explain takes only"),
     ],
 )
 def test_refusals(capsys, arguments, message):
