@@ -42,10 +42,10 @@ def require_writable(path: Path | None, inputs: Iterable[Path | None] = ()) -> N
         raise BadInput(f"cannot write {path}: its folder is read-only")
 
 
-def write_whole(path: Path, text: str, inputs: Iterable[Path | None] = ()) -> None:
+def write_whole(path: Path, text: str | bytes, inputs: Iterable[Path | None] = ()) -> None:
     """Write the file whole or not at all, and never over one of `inputs`."""
     require_writable(path, inputs)
-    content = text.encode("utf-8", "backslashreplace")
+    content = text if isinstance(text, bytes) else text.encode("utf-8", "backslashreplace")
     if path.exists() and not path.is_file():  # a pipe or a device must not be replaced
         path.write_bytes(content)
         return

@@ -76,6 +76,13 @@ def look_up(module: ModuleType, name: str) -> tuple[Any, ...]:
     return (target,)
 
 
+def module_files() -> dict[str, str]:
+    """The file of each module that is loaded. Asking a lazy module for it would load more."""
+    modules = {name: one for name, one in sys.modules.copy().items() if type(one) is ModuleType}
+    files = {name: vars(module).get("__file__") for name, module in modules.items()}
+    return {name: os.path.abspath(file) for name, file in files.items() if isinstance(file, str)}
+
+
 def take_streams() -> tuple[IO[bytes], IO[bytes]]:
     """Keep standard input and output from the solver: it reads nothing, and prints to stderr."""
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
@@ -91,7 +98,9 @@ def serve(folder: str, source: str, name: str, *flags: str) -> None:
     requests, replies = take_streams()
     faulthandler.enable(all_threads=False)  # a crash in compiled code still names its line
     import_file(here / "__init__.py", "_qp_svm")
-    calling, wire = (importlib.import_module(f"_qp_svm.{part}") for part in ("calling", "wire"))
+    calling, errors, wire = (
+        importlib.import_module(f"_qp_svm.{part}") for part in ("calling", "errors", "wire")
+    )
     replies.write(b"\n" + wire.GREETING)
     replies.flush()
 
@@ -108,7 +117,11 @@ def serve(folder: str, source: str, name: str, *flags: str) -> None:
     except Exception as error:
         return reply({"message": str(error)})
     compiles = bool(sys.modules.keys() & {"numba", "jax"})
-    reply({"file": getattr(module, "__file__", None), "compiles": compiles, **subject.describe()})
+    file = getattr(module, "__file__", None)
+    files = [os.path.abspath(one) for one in [*module_files().values(), file] if one]
+    own = set(filter(errors.is_users_file, files))
+    origin = {"files": sorted(own), "path": [os.path.abspath(entry) for entry in sys.path]}
+    reply({"file": file, "compiles": compiles, "origin": origin, **subject.describe()})
     while True:
         timeout, request = wire.unpack(wire.read(requests))
         if timeout is not None:

@@ -49,6 +49,7 @@ class InWorker(Solver):
         try:
             description = self._start()
             self.files = (Path(file),) if (file := description.pop("file")) else ()
+            self.origin = description.pop("origin")  # its own `files`, and its module `path`
             self.may_compile = description.pop("compiles")
             description["init_command"] = "" if installed else f"qp-svm init {source}"
             self.signature = Signature.of(name, args, description)

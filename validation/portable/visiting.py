@@ -1,0 +1,83 @@
+"""Note which lines of a solver run, and what the variables of each of its functions hold."""
+
+from __future__ import annotations
+
+import inspect
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from types import FrameType
+from typing import Any
+
+import numpy as np
+
+from .snapshots import snapshot
+
+_MOST_CELLS = 250_000  # of an array; a larger one is left out
+
+
+class Visitor:
+    """Traces the files in `folder`, within a `with` block."""
+
+    def __init__(self, folder: str) -> None:
+        self._folder = folder
+        self._lines: dict[str, set[int]] = {}
+        # For each function, the call that ran the most lines: its frame and those lines.
+        self._fullest: dict[Any, tuple[FrameType, set[int]]] = {}
+
+    def __enter__(self) -> Visitor:
+        sys.settrace(self._on_call)
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        sys.settrace(None)
+
+    def _on_call(self, frame: FrameType, *_: Any) -> Any:
+        code = frame.f_code
+        if not code.co_filename.startswith(self._folder):
+            return None
+        of_file, of_call = self._lines.setdefault(code.co_filename, set()), set()
+
+        def on_line(frame: FrameType, event: str, _: Any) -> Any:
+            if event == "line" and frame.f_lineno not in of_call:
+                of_call.add(frame.f_lineno)
+                of_file.add(frame.f_lineno)
+                if code not in self._fullest or len(of_call) >= len(self._fullest[code][1]):
+                    self._fullest[code] = frame, of_call
+            return on_line
+
+        return on_line
+
+    def visits(self) -> dict[str, Any]:
+        """As plain data. A frame keeps its variables after its function has returned."""
+        functions = [
+            {"file": code.co_filename, "line": max(lines), "values": dict(_values_in(frame))}
+            for code, (frame, lines) in self._fullest.items()
+            if not code.co_name.startswith("<")
+        ]
+        return {"lines": self._lines, "functions": functions}
+
+
+def _values_in(frame: FrameType) -> Iterator[tuple[str, Any]]:
+    """Each name, such as "tol" or "self.alpha", with its numbers; with None for a function."""
+    used = {name: frame.f_globals.get(name) for name in frame.f_code.co_names}
+    for name, value in {**used, **frame.f_locals}.items():
+        named = {name: value}
+        if not (inspect.ismodule(value) or inspect.isclass(value) or inspect.isroutine(value)):
+            members = {**vars(type(value)), **vars(value)} if hasattr(value, "__dict__") else {}
+            named.update({f"{name}.{key}": one for key, one in members.items() if key[:2] != "__"})
+        for path, held in named.items():
+            if inspect.isroutine(held):
+                yield path, None
+            elif (numbers := _numbers(held)) is not None:
+                yield path, numbers
+
+
+def _numbers(value: Any) -> Any:
+    if isinstance(value, np.ndarray):
+        is_wanted = value.dtype.kind in "biuf" and value.size <= _MOST_CELLS
+        return np.asarray(value) if is_wanted else None
+    with suppress(ArithmeticError, TypeError, ValueError, RuntimeError):  # it has no float64 form
+        taken = snapshot(value)
+        return np.frombuffer(taken[1]).reshape(taken[0]) if isinstance(taken, tuple) else taken
+    return None

@@ -1,0 +1,117 @@
+"""Where edits are tried: it runs the edited copy on a case, and keeps count of the time."""
+
+import math
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+from validation.cases import Case
+from validation.running.results import CaseResult, excess
+from validation.running.trial import Trial
+from validation.watching.fixing.places import Edit
+from validation.watching.fixing.sandbox import SolverCopy
+from validation.watching.fixing.source import SourceFile
+
+Edits = tuple[Edit, ...]
+
+NO_ANSWER = 12.0  # the error of a crash or a hang; that of any answer is less
+_MOST_PER_GAP = 10.0
+# A try may take these seconds, and this many times as long as the solver took. Many slips make a
+# solver hang, so their first try is short. A mended solver may well need more steps than it did.
+_SHORT, _LONG = (0.1, 4), (1.5, 100)
+_CLOCK_FACTOR = 10  # a solver that sleeps uses no processor time, so the clock ends the search too
+
+
+class OutOfBudget(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class Score:
+    """How an edited solver did on one case."""
+
+    error: float  # 0 for a pass; it grows with the logarithm of each gap
+    seconds: float
+    ran_out: bool = False
+
+    @property
+    def passed(self) -> bool:
+        return self.error == 0
+
+
+def score_of(result: CaseResult, seconds: float) -> Score:
+    """Gaps that decide nothing count too: they show that α is mended while b is still wrong."""
+    if result.passed:
+        return Score(0.0, seconds)
+    gaps = result.report.gaps.values() if result.report is not None else ()
+    sizes = [min(math.log1p(abs(excess(gap))), _MOST_PER_GAP) for gap in gaps if gap.limit > 0]
+    error = 0.1 + sum(sizes) / len(sizes) if sizes else NO_ANSWER
+    return Score(error, seconds, ran_out=result.status == "timeout")
+
+
+def edited_files(edits: Edits) -> dict[SourceFile, bytes]:
+    replacements = [one for edit in edits for one in edit.replacements]
+    return {file: file.edited(replacements) for file in dict.fromkeys(r.file for r in replacements)}
+
+
+def parts_given(result: CaseResult) -> set[str]:
+    if result.report is None:
+        return set()
+    return set(next(iter(result.report.pairs.values()), result.report).answer.parts)
+
+
+class Bench:
+    def __init__(
+        self,
+        copy: SolverCopy,
+        trial: Trial,
+        results: Sequence[CaseResult],
+        budget: float,
+        show: Callable[[float, int], None],
+    ) -> None:
+        """`results` are the unedited solver's. `show` is told the seconds spent and the tries."""
+        self.copy, self.trial, self.budget, self._show = copy, trial, budget, show
+        self._start, self._deadline = time.process_time(), time.monotonic() + _CLOCK_FACTOR * budget
+        self._before = {result.case: result for result in results}
+        self._scores = {((), r.case): score_of(r, r.seconds) for r in results}
+        self._tried: set[Edits] = set()
+
+    @property
+    def spent(self) -> float:
+        """Processor seconds, ours and the solver's."""
+        return time.process_time() - self._start + self.copy.processor_seconds
+
+    @property
+    def tries(self) -> int:
+        return len(self._tried)
+
+    def require_budget(self) -> None:
+        if self.spent > self.budget or time.monotonic() > self._deadline:
+            raise OutOfBudget
+
+    def score(self, edits: Edits, case: Case, hurry: Edits | None = None) -> Score:
+        """With `hurry`, it gets little more time than the solver with those edits needed."""
+        if (edits, case) not in self._scores:
+            usual = self._scores.get((hurry or (), case), Score(NO_ANSWER, 0.0))
+            grace, factor = _LONG if hurry is None else _SHORT
+            limit = grace + factor * (0.1 if usual.ran_out else usual.seconds)
+            score = self.run(edits, case, min(limit, self.trial.timeout or limit))
+            if score.ran_out and hurry is not None:  # it may get a longer try later
+                return score
+            self._scores[edits, case] = score
+        return self._scores[edits, case]
+
+    def run(self, edits: Edits, case: Case, limit: float | None, seed: int | None = None) -> Score:
+        """By default, with the seed with which the unedited solver did worst."""
+        before = self._before.get(case)
+        if seed is None:
+            seed = 0 if before is None else before.seed
+        self._tried.add(edits)
+        self.copy.edit(edited_files(edits))
+        self.copy.limit = limit
+        start = self.copy.processor_seconds
+        result = self.trial.once(case, seed)
+        if before is not None and not parts_given(before) <= parts_given(result):
+            result = replace(result, status="error", report=None) if result.report else result
+        self._show(self.spent, self.tries)
+        return score_of(result, result.seconds or self.copy.processor_seconds - start)

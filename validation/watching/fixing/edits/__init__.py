@@ -1,0 +1,1 @@
+"""The edits that are worth a try. Each module proposes some for a `Place`; none decides anything."""

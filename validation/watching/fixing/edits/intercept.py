@@ -1,0 +1,246 @@
+"""Remedies for b. Only a row with 0 < α < C lies on the margin, so only such a row gives b."""
+
+import ast
+import re
+from collections.abc import Iterator
+
+from validation.watching.fixing.edits.settings import is_tolerance
+from validation.watching.fixing.places import Edit, Place
+from validation.watching.fixing.source import (
+    Replacement,
+    called,
+    container,
+    dotted,
+    head_of,
+    last_word,
+    names_read,
+    names_stored,
+    number,
+)
+
+_ONLY_FREE = "Only a row with 0 < α < C lies on the margin, so only such a row gives b."
+_NEVER_EXACT = "A numerical α is seldom exactly 0 or C, so the test needs some room."
+_FROM_KKT = '''
+def {name}(alpha, y, scores, C):
+    """b from the KKT conditions. `scores` holds f without b, for the same rows."""
+    alpha, y = np.ravel(alpha), np.ravel(y)
+    wanted = y - np.ravel(scores)
+    small = 1e-4 * alpha.max()
+    free = (alpha > small) & (alpha < C - small)
+    if free.any():
+        return np.median(wanted[free])
+    at_least = (alpha <= small) == (y > 0)
+    return (wanted[at_least].max() + wanted[~at_least].min()) / 2
+'''
+_MOST_WAYS = 6
+
+
+def intercept_remedies(place: Place) -> Iterator[Edit]:
+    yield from _free_test(place)
+    for alpha in place.scope.named("alpha"):
+        yield from _mean_over_free(place, alpha)
+        yield from _sum_over_free(place, alpha)
+        yield from _one_free_row(place, alpha)
+    yield from _from_kkt(place)
+
+
+def _upper(place: Place) -> str:
+    """C as code. In many solvers None stands for the hard margin."""
+    C = place.scope.C
+    if not C:
+        return "np.inf"
+    word = re.escape(last_word(C))
+    may_be_None = re.search(rf"\b{word}( ?= ?None| is | ?[!=]= ?None)|if (not )?[\w.]*\b{word}:", place.file.text)
+    return f"({C} or np.inf)" if may_be_None else C
+
+
+def _flat(place: Place, name: str) -> str:
+    """As a vector of NumPy's, which a list, a column or cvxopt's matrix is not."""
+    is_plain = place.scope.form(name) == "vector" and place.scope.variables[name].is_array
+    return name if is_plain else f"np.ravel({name})"
+
+
+def _free_rows(place: Place, alpha: str) -> str:
+    sizes = _flat(place, alpha)
+    if place.scope.variables[alpha].value.min() < -1e-3:  # as a regressor's α − α* is
+        sizes = f"np.abs({sizes})"
+    return f"({sizes} > 1e-4) & ({sizes} < 0.999 * {_upper(place)})"
+
+
+def _is_about_alpha(place: Place, node: ast.AST) -> bool:
+    """Whether it is α, an entry of it, or the variable of a loop over it."""
+    if called(node) in ("abs", "ravel", "flatten", "array", "float"):
+        return any(_is_about_alpha(place, inner) for inner in ast.walk(node) if inner is not node)
+    name = container(node).removesuffix(".A")
+    if place.scope.has_role(name, "alpha"):
+        return True
+    loops = [one for one in ast.walk(place.function or node) if isinstance(one, ast.For | ast.comprehension)]
+    over = [loop.iter for loop in loops if name in names_stored(ast.walk(loop.target))]
+    return any(place.scope.has_role(one, "alpha") for it in over for one in names_read(ast.walk(it)))
+
+
+def _free_test(place: Place) -> Iterator[Edit]:
+    """`α > 0` leaves in the rows at C, and `0 < α < C` those that a QP solver left near a bound."""
+    file, lows, highs, tests = place.file, [], [], []
+    for node in place.nodes:
+        sides = [node.left, *node.comparators] if isinstance(node, ast.Compare) else []
+        if not any(isinstance(op, ast.Eq | ast.NotEq) for op in getattr(node, "ops", ())):
+            for alpha in [side for side in sides if _is_about_alpha(place, side)][:1]:
+                low = [one for one in sides if number(one) == 0 or is_tolerance(place, one)]
+                highs += [one for one in sides if place.scope.C in names_read(ast.walk(one))]
+                lows += low
+                tests += [(node, alpha)] if low and len(sides) == 2 else []
+    raised = [file.replace(node, "1e-4") for node in lows]
+    lowered = [file.replace(node, f"0.999 * {place.scope.C}") for node in highs]
+    if highs:
+        yield place.edit(_NEVER_EXACT, *raised, *lowered)
+        return
+    for test, alpha in tests:
+        value, upper = file.operand(alpha), f"0.999 * {_upper(place)}"
+        is_single = isinstance(file.parents[test], ast.If | ast.BoolOp | ast.comprehension)
+        both = f"1e-4 < {value} < {upper}" if is_single else f"({value} > 1e-4) & ({value} < {upper})"
+        if place.scope.C:
+            yield place.edit(_ONLY_FREE, file.replace(test, both))
+    if tests:
+        yield place.edit(_NEVER_EXACT, *raised)
+
+
+def _may_give_b(place: Place) -> bool:
+    is_stored = any(place.scope.has_role(name, "b") for name in place.stores)
+    return is_stored or isinstance(place.statement, ast.Return)
+
+
+def _mean_over_free(place: Place, alpha: str) -> Iterator[Edit]:
+    file = place.file
+    for node in place.nodes if _may_give_b(place) else ():
+        if isinstance(node, ast.Call) and called(node) in ("mean", "average", "median"):
+            values = node.args[0] if node.args else getattr(node.func, "value", node)
+            free = place.new_name("free")
+            yield place.edit(
+                _ONLY_FREE,
+                file.before(place.statement, f"{free} = {_free_rows(place, alpha)}"),
+                file.replace(node, f"np.mean(np.ravel({file.code(values)})[{free}])"),
+            )
+
+
+def _sum_over_free(place: Place, alpha: str) -> Iterator[Edit]:
+    """A loop adds up what each support vector says, and this statement divides by their number."""
+    file, statement = place.file, place.statement
+    divisions = [one for one in place.nodes if isinstance(getattr(one, "op", None), ast.Div)]
+    block = file.block_of(statement)
+    loops = [one for one in block[: block.index(statement)] if isinstance(one, ast.For)]
+    if not (divisions and loops and _may_give_b(place) and loops[-1] in place.program.places):
+        return
+    loop, division = loops[-1], divisions[0]
+    divisor = division.value if isinstance(division, ast.AugAssign) else getattr(division, "right")  # noqa: B009
+    index = dotted(getattr(loop.target, "elts", [loop.target])[0])
+    free = place.new_name("free")
+    yield place.edit(
+        _ONLY_FREE,
+        file.before(loop, f"{free} = {_free_rows(place, alpha)}"),
+        file.before(loop.body[0], f"if not {free}[{index}]:\n    continue"),
+        file.replace(divisor, f"{free}.sum()"),
+    )
+
+
+def _one_free_row(place: Place, alpha: str) -> Iterator[Edit]:
+    """In place of the first support vector, or of the row with the largest α."""
+    file, sizes = place.file, _flat(place, alpha)
+    freest = f"np.argmax(np.minimum({sizes}, {_upper(place)} - {sizes}))"
+    why = f"{_ONLY_FREE} The edit takes the row whose α is furthest from both bounds."
+    for node in place.nodes:
+        if called(node) == "argmax" and alpha in names_read(ast.walk(node)) and not place.loop:
+            yield place.edit(why, file.replace(node, freest))
+
+    for_b = [one for one in place.neighbours if _may_give_b(one) and _first_entries(one)]
+    if not _first_entries(place) or place in for_b[1:]:
+        return
+    if place not in for_b and not any(place.stores & one.reads for one in place.neighbours if _may_give_b(one)):
+        return
+    row = place.new_name("free_row")
+    zeros = [zero for one in (for_b if place in for_b else [place]) for zero in _first_entries(one)]
+    start = file.before(place.loop or place.statement, f"{row} = {freest}")
+    yield place.edit(why, start, *(file.replace(zero, row) for zero in zeros))
+    if place not in for_b and isinstance(place.statement, ast.Assign):
+        yield place.edit(why, file.replace(place.statement.value, freest))
+
+
+def _first_entries(place: Place) -> list[ast.AST]:
+    """The 0 of each `a[0]` or `K[:, 0]`."""
+    return [
+        index
+        for node in place.nodes
+        if isinstance(node, ast.Subscript) and last_word(container(node)) != "shape"
+        if not isinstance(node.value, ast.Call)
+        for index in getattr(node.slice, "elts", [node.slice])
+        if number(index) in (0, -1)
+    ]
+
+
+def _from_kkt(place: Place) -> Iterator[Edit]:
+    """Work b out afresh, after the last statement of this function that sets it."""
+    name = place.new_name("intercept_from_kkt")
+    why = f"{_ONLY_FREE} The edit works b out from those rows, once α is final."
+    helper = place.above(_FROM_KKT.format(name=name))
+    for b in [one for one in place.stores if place.scope.has_role(one, "b")]:
+        if any(b in one.stores for one in place.neighbours[place.neighbours.index(place) + 1 :]):
+            continue
+        for end in _ends(place, b):
+            for arguments in list(_ways_to_score(end))[:_MOST_WAYS]:
+                for sign in ("", "-"):
+                    line = f"{b} = {sign}{name}({arguments}, {_upper(end)})"
+                    setting = _setting_b(end, b, line)
+                    yield place.edit(why, helper, setting, kind="last resort")
+
+
+def _ends(place: Place, b: str) -> Iterator[Place]:
+    """Where α may be final: here, or for an attribute, after a loop of the training method."""
+    places, file = place.program.places, place.file
+    if place.function is None or place.function.name == "__init__":
+        return
+    outermost = next(s for s in (place.statement, *file.ancestors(place.statement)) if s in place.function.body)
+    if outermost in places:
+        yield places[outermost]
+    for other in places.values() if "." in b else ():
+        is_main = isinstance(other.statement, ast.While) and other.loop is None
+        if is_main and other.file is file and other.function is not place.function:
+            if other.scope.has_role(b, "b"):
+                yield other
+
+
+def _setting_b(end: Place, b: str, line: str) -> Replacement:
+    """In place of the statements that did nothing but work b out; or else after them."""
+    file, block = end.file, end.file.block_of(end.statement)
+
+    def only_sets_b(statement: ast.stmt) -> bool:
+        simple = [one for one in ast.walk(statement) if isinstance(one, ast.Assign | ast.AugAssign | ast.Expr)]
+        is_b = [names_stored(head_of(one)) == {b} for one in simple]
+        return bool(is_b) and all(is_b) and end.program.may_rewrite(statement)
+
+    if not only_sets_b(end.statement):
+        return file.after(end.statement, line)
+    first = block.index(end.statement)
+    while first > 0 and only_sets_b(block[first - 1]):
+        first -= 1
+    return file.replace_lines(block[first], end.statement, line)
+
+
+def _ways_to_score(place: Place) -> Iterator[str]:
+    """α, y and f without b, as code: for all the rows, or else for the support vectors."""
+    scope = place.scope
+    kernels = [n for n in scope.variables if scope.form(n) == "function" and "kern" in n.lower()]
+    kernels = [n for n in kernels if re.search(rf"{re.escape(n)}\(", place.file.text)]
+    for by_row in (True, False):
+        for alpha in scope.named("alpha", by_row)[:2]:
+            for y in scope.named("y", by_row)[:1]:
+                weights = f"({_flat(place, alpha)} * {_flat(place, y)})"
+                scores = [f"np.asarray({K}) @ {weights}" for K in scope.named("K", by_row)[:1]]
+                for P in scope.named("yyK", by_row)[:1]:
+                    scores.append(f"{_flat(place, y)} * (np.array({P}) @ {_flat(place, alpha)})")
+                for X in scope.named("X", by_row)[:1] if not scores else ():
+                    scores += [
+                        f"np.array([[{kernel}(x, z) for z in {X}] for x in {X}]) @ {weights}"
+                        for kernel in kernels[:2]
+                    ]
+                    scores.append(f"np.inner({X}, {X}) @ {weights}")
+                yield from (f"{alpha}, {y}, {one}" for one in scores)

@@ -1,0 +1,102 @@
+"""Every edit of a program, in the order of trying: from the suspected line and what feeds it."""
+
+import ast
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from validation.diagnosis.finding import Finding
+from validation.watching.fixing.edits.intercept import intercept_remedies
+from validation.watching.fixing.edits.settings import settings
+from validation.watching.fixing.edits.slips import slips
+from validation.watching.fixing.edits.stating import stating_remedies
+from validation.watching.fixing.edits.steps import step_remedies
+from validation.watching.fixing.places import Edit, Place, Program
+from validation.watching.fixing.source import called, last_word
+
+FAR = 3  # steps from a suspected line; any further is as far as this
+_MOST_TWINS = 6
+
+
+def ranked_edits(program: Program, findings: Sequence[Finding]) -> list[Edit]:
+    distance = _distances(program, _suspects(program, findings))
+    edits: list[Edit] = []
+    for place in program.places.values():
+        if place.function is not None and not isinstance(place.statement, ast.FunctionDef):
+            for propose in (intercept_remedies, step_remedies, stating_remedies, settings):
+                edits += propose(place)
+        edits += slips(place)
+    edits += _twins([edit for edit in edits if edit.kind == "slip"])
+
+    def rank(edit: Edit) -> tuple[int, float]:
+        kind = ("remedy", "last resort", "slip").index(edit.kind)
+        return kind, distance.get(edit.place, FAR) + edit.rarity
+
+    distinct: dict[object, Edit] = {}
+    for edit in sorted(edits, key=rank):
+        distinct.setdefault(edit.replacements, edit)
+    return list(distinct.values())
+
+
+def _twins(edits: list[Edit]) -> Iterator[Edit]:
+    """A slip that was made again in the same statement, or copied into the next few."""
+    groups: dict[object, list[Edit]] = defaultdict(list)
+    for edit in edits:
+        place, first = edit.place, edit.replacements[0]
+        if len(edit.replacements) == 1:
+            change = place.file.text[first.start : first.end], first.text
+            groups[place, change].append(edit)
+            groups[place.function, change].append(edit)
+    for group in groups.values():
+        pairs = [group[k : k + 2] for k in range(len(group) - 1)]
+        for twins in [group, *pairs] if 1 < len(group) <= _MOST_TWINS else ():
+            first, *others = twins
+            if not any(one.overlaps(other) for one in twins for other in twins if one is not other):
+                replacements = tuple(one.replacements[0] for one in twins)
+                why = f"{first.why.removesuffix('.')}, in {len(others) + 1} places."
+                yield Edit(first.place, replacements, why, "slip", first.rarity + 1.5)
+
+
+def _suspects(program: Program, findings: Sequence[Finding]) -> list[Place]:
+    """The lines that were named; or else those that make the part that the answers have wrong."""
+    places = program.places.values()
+    named = [place for place in places if any(is_at(place, finding) for finding in findings)]
+    codes = [finding.code for finding in findings[:1]]
+    if "wrong-b" in codes:
+        named += [p for p in places if any(p.scope.has_role(name, "b") for name in p.stores)]
+    if "wrong-kernel" in codes:
+        named += [p for p in places if "exp" in map(called, p.nodes) or _is_in_kernel(p)]
+    if "wrong-C" in codes or "box-violated" in codes:
+        named += [p for p in places if p.scope.C in p.reads]
+    return named
+
+
+def _is_in_kernel(place: Place) -> bool:
+    return place.function is not None and "kern" in place.function.name.lower()
+
+
+def is_at(place: Place, finding: Finding) -> bool:
+    lines = {getattr(node, "lineno", None) for node in place.nodes} - {None}
+    return finding.line in lines and place.file.path.samefile(finding.file or "")
+
+
+def _distances(program: Program, suspects: list[Place]) -> dict[Place, int]:
+    distance, latest = dict.fromkeys(suspects, 0), suspects
+    for steps in range(1, FAR):
+        latest = [
+            place
+            for place in program.places.values()
+            if place not in distance and any(_feeds(place, reader) for reader in latest)
+        ]
+        distance |= dict.fromkeys(latest, steps)
+    return distance
+
+
+def _feeds(place: Place, reader: Place) -> bool:
+    """Whether it makes a value that the reader uses, or decides whether the reader runs."""
+    if place.function is reader.function:
+        is_around = place.statement in reader.file.ancestors(reader.statement)
+        return is_around or bool(place.stores & reader.reads)
+    if place.function is not None and place.function.name in map(called, reader.nodes):
+        return True
+    attributes = {last_word(name) for name in place.stores if "." in name}
+    return bool(attributes & {last_word(name) for name in reader.reads if "." in name})

@@ -1,0 +1,167 @@
+"""Edits that make a solver work for longer. A tolerance is only ever made tighter."""
+
+import ast
+import re
+from collections.abc import Iterator
+
+from validation.watching.fixing.places import Edit, Place
+from validation.watching.fixing.source import called, container, dotted, last_word, number
+from validation.watching.longer import STEP_COUNT
+
+_TOLERANCE = re.compile(r"tol|eps|thresh|precis|accura|^_?e$|min_|conv", re.IGNORECASE)
+_STEP_SIZE = re.compile(r"_?(lr|l_rate|learn\w*|step_?size|step|rate|eta0?|alpha)_?", re.IGNORECASE)
+LARGEST_TOLERANCE = 0.1
+IDLE_SWEEPS = 50
+
+
+def is_tolerance(place: Place, node: ast.AST) -> bool:
+    """Whether it is a small number, or a name for one."""
+    value, name = number(node), dotted(node)
+    if name in place.scope.variables and place.scope.form(name) == "number":
+        is_fixed = not any(name in one.stores and one.loop for one in place.neighbours)
+        if is_fixed and name != place.scope.C and not place.scope.has_role(name, "b"):
+            value = place.scope.variables[name].value
+    if value is not None and 0 < abs(value) <= LARGEST_TOLERANCE:
+        return True
+    return bool(_TOLERANCE.search(last_word(name)))
+
+
+def sets_tolerance(place: Place) -> bool:
+    """As `tol = 1e-3` does, or `options["reltol"] = 1e-6`."""
+    keys = [node.value for node in place.nodes if isinstance(node, ast.Constant)]
+    words = [*map(last_word, place.stores), *(key for key in keys if isinstance(key, str))]
+    stored = [one for one in place.nodes if isinstance(getattr(one, "ctx", None), ast.Store)]
+    return any(map(_TOLERANCE.search, words)) or any(is_tolerance(place, one) for one in stored)
+
+
+def settings(place: Place) -> Iterator[Edit]:
+    yield from _tighter(place)
+    if not isinstance(place.statement, ast.FunctionDef):
+        yield from _more_steps(place)
+        yield from _patience(place)
+        yield from _shrinking_step(place)
+
+
+def _tighter(place: Place) -> Iterator[Edit]:
+    """A tolerance that a caller gives is tightened where it is used."""
+    file = place.file
+    compared = [
+        inner
+        for node in place.nodes
+        if isinstance(node, ast.Compare)
+        for inner in _outermost_tolerances(place, node)
+    ]
+    if not compared:
+        return
+    uses = [file.replace(node, _thousandth(place, node)) for node in compared]
+    why = "This threshold is too coarse. The edit makes it a thousand times smaller."
+    yield place.edit(why, *uses, kind="last resort")
+
+
+def _outermost_tolerances(place: Place, node: ast.AST) -> Iterator[ast.AST]:
+    if is_tolerance(place, node):
+        yield node
+    elif isinstance(node, ast.Compare | ast.BinOp | ast.UnaryOp):
+        is_division = isinstance(getattr(node, "op", None), ast.Div)
+        for child in list(ast.iter_child_nodes(node))[: 1 if is_division else None]:
+            yield from _outermost_tolerances(place, child)
+
+
+def _thousandth(place: Place, node: ast.AST) -> str:
+    value = number(node)
+    return f"{place.file.code(node)} / 1000" if value is None else f"{value / 1000:g}"
+
+
+def _step_limits(place: Place) -> list[ast.AST]:
+    """The N of `for _ in range(N)`, `while passes < N` and `if count >= N: break`."""
+    statement, limits = place.statement, []
+    for node in place.nodes:
+        if isinstance(statement, ast.For) and called(node) in ("range", "trange"):
+            assert isinstance(node, ast.Call)
+            limits.append(node.args[min(1, len(node.args) - 1)])
+        elif isinstance(node, ast.Compare) and isinstance(statement, ast.While | ast.If):
+            if isinstance(node.ops[0], ast.Lt | ast.LtE) == isinstance(statement, ast.While):
+                limits.append(node.comparators[0])
+
+    def is_limit(node: ast.AST) -> bool:
+        names = (last_word(dotted(inner)) for inner in ast.walk(node))
+        return (number(node) or 0) >= 3 or any(map(STEP_COUNT.search, names))
+
+    return list(filter(is_limit, limits))
+
+
+def _more_steps(place: Place) -> Iterator[Edit]:
+    for limit in _step_limits(place):
+        for factor in (10, 100):
+            why = f"It stops too soon. The edit allows {factor} times as many steps."
+            more = place.file.replace(limit, f"{factor} * {place.file.operand(limit)}")
+            yield place.edit(why, more, kind="last resort")
+
+
+def _patience(place: Place) -> Iterator[Edit]:
+    """For a solver that draws its partners at random, and stops at the first idle sweep."""
+    file, statement, loop = place.file, place.statement, place.loop
+    if "rand" not in file.text and "rnd" not in file.text:
+        return
+    why = (
+        "With partners drawn at random, one sweep that changes nothing does not show that α is "
+        f"optimal. The edit waits for {IDLE_SWEEPS} such sweeps in a row."
+    )
+    idle = place.new_name("idle_sweeps")
+    if isinstance(statement, ast.If) and isinstance(statement.body[-1], ast.Break) and loop:
+        is_outermost = not any(isinstance(one, ast.For | ast.While) for one in file.ancestors(loop))
+        if is_outermost and not _step_limits(place) and not statement.orelse:
+            count = f"{idle} = {idle} + 1 if {file.code(statement.test)} else 0"
+            yield place.edit(
+                why,
+                file.before(loop, f"{idle} = 0"),
+                file.before(statement, count),
+                file.replace(statement.test, f"{idle} == {IDLE_SWEEPS}"),
+                kind="last resort",
+            )
+    elif isinstance(statement, ast.While) and loop is None:
+        test = statement.test
+        is_list = isinstance(test, ast.BoolOp) and isinstance(test.op, ast.And)
+        for part in getattr(test, "values", ()) if is_list else [test]:
+            is_counting = any(node in _step_limits(place) for node in ast.walk(part))
+            if not is_counting and not isinstance(part, ast.Constant):
+                count = f"({idle} := 0 if {file.code(part)} else {idle} + 1) < {IDLE_SWEEPS}"
+                start = file.before(statement, f"{idle} = 0")
+                yield place.edit(why, start, file.replace(part, count), kind="last resort")
+
+
+def _shrinking_step(place: Place) -> Iterator[Edit]:
+    """For a gradient method with a fixed step. It needs more epochs too."""
+    file, loop = place.file, place.statement
+    limits = _step_limits(place)
+    if not (isinstance(loop, ast.For) and limits and isinstance(loop.target, ast.Name)):
+        return
+    inside = [one for one in place.neighbours if loop in file.ancestors(one.statement)]
+    sizes = [
+        node
+        for one in inside
+        for node in one.nodes
+        if _STEP_SIZE.fullmatch(last_word(container(node))) and _is_fixed_factor(one, node)
+    ]
+    if not sizes:
+        return
+    why = (
+        "With a fixed step, a subgradient method circles the optimum and never settles. "
+        "The edit gives it more epochs, over which the step shrinks to 0."
+    )
+    epochs, size = place.new_name("all_epochs"), place.new_name("shrinking")
+    for factor, start in ((10, ""), (10, "10 * "), (100, "")):
+        yield place.edit(
+            why,
+            file.before(loop, f"{epochs} = {factor} * {file.operand(limits[0])}"),
+            file.replace(limits[0], epochs),
+            file.before(loop.body[0], f"{size} = {start}(1 - {loop.target.id} / {epochs}) ** 3"),
+            *(file.replace(node, f"{size} * {file.code(node)}") for node in sizes),
+            kind="last resort",
+        )
+
+
+def _is_fixed_factor(place: Place, node: ast.AST) -> bool:
+    parent = place.file.parents[node]
+    is_factor = isinstance(parent, ast.BinOp) and isinstance(parent.op, ast.Mult)
+    return is_factor and place.scope.form(dotted(node)) == "number"

@@ -1,0 +1,288 @@
+"""Single slips that any program may have: an operator, a constant, a name, a call, a statement."""
+
+import ast
+import re
+from collections.abc import Iterator
+from difflib import SequenceMatcher
+from typing import NamedTuple
+
+from validation.watching.fixing.edits.settings import is_tolerance, sets_tolerance
+from validation.watching.fixing.places import Edit, Place
+from validation.watching.fixing.source import (
+    Replacement,
+    called,
+    container,
+    dotted,
+    last_word,
+    number,
+)
+
+# Each operator and call, with what may have been meant: the likeliest first.
+_OPERATORS = {
+    **{"+": ["-"], "-": ["+"], "*": ["/", "@"], "/": ["*"], "//": ["/"], "**": ["*"], "^": ["**"]},
+    **{"+=": ["-=", "="], "-=": ["+=", "="], "*=": ["+="], "/=": ["*="]},
+    **{"<": [">", "<="], ">": ["<", ">="], "<=": ["<", ">="], ">=": [">", "<="]},
+    **{"==": ["!=", "<=", ">="], "!=": ["=="], "and": ["or"], "or": ["and"], "&": ["|"], "|": ["&"]},
+}
+_CALLS = {
+    **{"min": "max", "max": "min", "minimum": "maximum", "maximum": "minimum", "any": "all"},
+    **{"argmin": "argmax", "argmax": "argmin", "mean": "sum", "sum": "mean", "all": "any"},
+    **{"ones": "zeros", "zeros": "ones", "empty": "zeros", "ones_like": "zeros_like", "int": "float"},
+}
+_NEEDLESS_CALLS = ("abs", "absolute", "fabs", "sign", "round", "around", "int", "sqrt", "float32")
+_CONSTANTS = {0: [1], 1: [0, -1, 2], -1: [1, 0], 2: [1], 0.5: [1]}
+_MOST_SIMILAR = 3
+
+
+class _Change(NamedTuple):
+    node: ast.AST
+    new: str
+    rarity: float
+
+
+def slips(place: Place) -> Iterator[Edit]:
+    if sets_tolerance(place) or isinstance(place.statement, ast.FunctionDef):
+        return
+    file, fixed = place.file, _tolerance_terms(place)
+    for node in place.nodes:
+        yield from _operators(place, node, fixed)
+        for propose in (_signs, _constants, _names, _calls, _terms):
+            for change in propose(place, node) if node not in fixed else ():
+                why = _in_words(file.code(change.node), change.new)
+                replacement = file.replace(change.node, change.new)
+                yield place.edit(why, replacement, kind="slip", rarity=change.rarity)
+    yield from _assignments(place)
+    yield from _statements(place)
+    yield from _moves(place)
+
+
+def _in_words(old: str, new: str) -> str:
+    old, new = (" ".join(text.split()) for text in (old, new))
+    return f"The edit puts `{new}` in place of `{old}`."
+
+
+def _tolerance_terms(place: Place) -> set[ast.AST]:
+    """No slip changes these: each tolerance, and both sides of a test against one.
+
+    Scaling either side, or dropping a term of it, could loosen the test.
+    """
+    fixed: set[ast.AST] = set()
+    for node in place.nodes:
+        if is_tolerance(place, node):
+            fixed.update(ast.walk(node))
+            for outer in place.file.ancestors(node):
+                if not isinstance(outer, ast.BinOp | ast.UnaryOp | ast.Compare):
+                    break
+                if isinstance(outer, ast.Compare):
+                    sides = ast.walk(outer)
+                    fixed.update(one for one in sides if not isinstance(one, ast.Name | ast.Attribute))
+    return fixed
+
+
+def _operators(place: Place, node: ast.AST, fixed: set[ast.AST]) -> Iterator[Edit]:
+    file, sides = place.file, []
+    if isinstance(node, ast.BinOp):
+        sides = [node.left, node.right]
+    elif isinstance(node, ast.Compare):
+        sides = [node.left, *node.comparators]
+    elif isinstance(node, ast.BoolOp):
+        sides = node.values
+    elif isinstance(node, ast.AugAssign):
+        sides = [node.target, node.value]
+    for left, right in zip(sides, sides[1:], strict=False):  # noqa: RUF007 (it may be empty)
+        start = file.end(left)
+        found = re.search(r"[-+*/<>=!&|^]+|and|or", file.text[start : file.start(right)])
+        if found is None or (node in fixed and found[0] in ("*", "/", "**")):
+            continue
+        for rank, new in enumerate(_OPERATORS.get(found[0], ())):
+            replacement = Replacement(file, start + found.start(), start + found.end(), new)
+            rarity = rank + (1 if found[0] == "*" else 0)
+            yield place.edit(_in_words(found[0], new), replacement, kind="slip", rarity=rarity)
+    if isinstance(node, ast.Compare) and node in fixed:
+        yield from _sign_of_tolerance(place, node)
+
+
+def _sign_of_tolerance(place: Place, test: ast.Compare) -> Iterator[Edit]:
+    """The KKT test needs `< -tol` beside `> tol`."""
+    limit, file = test.comparators[0], place.file
+    is_two_sided = sum(is_tolerance(place, node) for node in place.nodes) > 1
+    is_negated = isinstance(limit, ast.UnaryOp)
+    if is_two_sided and is_negated != isinstance(test.ops[0], ast.Lt | ast.LtE):
+        new = file.code(limit).lstrip("-") if is_negated else f"-{file.operand(limit)}"
+        yield place.edit(_in_words(file.code(limit), new), file.replace(limit, new), kind="slip")
+
+
+def _signs(place: Place, node: ast.AST) -> Iterator[_Change]:
+    file = place.file
+    if isinstance(node, ast.UnaryOp) and number(node) is None:
+        yield _Change(node, file.operand(node.operand), 0)
+        if isinstance(node.op, ast.Invert):  # on a Python bool, ~ is always true
+            yield _Change(node, f"(not {file.operand(node.operand)})", 1)
+    if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Sub):
+        yield _Change(node, f"{file.operand(node.right)} - {file.operand(node.left)}", 0.5)
+
+
+def _constants(place: Place, node: ast.AST) -> Iterator[_Change]:
+    parent, value = place.file.parents[node], number(node)
+    if value is None or number(parent) is not None:
+        return
+    for rank, new in enumerate(_CONSTANTS.get(value, [1])):
+        yield _Change(node, str(new), 1 + rank)
+    if place.scope.C and not isinstance(parent, ast.Subscript | ast.Tuple | ast.Slice):
+        yield _Change(node, place.scope.C, 1.5)
+
+
+def _names(place: Place, node: ast.AST) -> Iterator[_Change]:
+    """Another variable of the same form. Those whose names are most alike come first."""
+    name, scope, parent = dotted(node), place.scope, place.file.parents[node]
+    is_whole_name = not (isinstance(parent, ast.Attribute) and dotted(parent) in scope.variables)
+    if not name or not is_whole_name or not isinstance(getattr(node, "ctx", None), ast.Load):
+        return
+    form = scope.form(name)
+    if form == "column":
+        yield _Change(node, f"np.ravel({name})", 2)
+    if name == scope.C:
+        yield _Change(node, "0", 1.5)
+    if form in ("", "function"):
+        return
+    used = {one for other in place.neighbours for one in other.reads | other.stores}
+    others = [
+        other
+        for other in sorted(used - {name})
+        if scope.form(other) == form and not is_tolerance(place, ast.parse(other, mode="eval").body)
+    ]
+    others.sort(key=lambda other: -_likeness(place, name, other))
+    for rank, other in enumerate(others[:_MOST_SIMILAR]):
+        yield _Change(node, other, rank + 2 * (1 - _likeness(place, name, other)))
+
+
+def _likeness(place: Place, name: str, other: str) -> float:
+    """From 0 to 1. Two indexes, or L and H, are alike however they are spelt."""
+    indexes = {
+        dotted(inner)
+        for one in place.neighbours
+        for node in one.nodes
+        if isinstance(node, ast.Subscript)
+        for inner in getattr(node.slice, "elts", [node.slice])
+    }
+    if {name, other} <= indexes or {name.upper(), other.upper()} == {"L", "H"}:
+        return 0.9
+    return SequenceMatcher(None, last_word(name), last_word(other)).ratio()
+
+
+def _calls(place: Place, node: ast.AST) -> Iterator[_Change]:
+    if not isinstance(node, ast.Call):
+        return
+    file, name = place.file, called(node)
+    if name in _CALLS:
+        yield _Change(node.func, file.code(node.func).removesuffix(name) + _CALLS[name], 0.5)
+    if name in _NEEDLESS_CALLS and node.args:
+        yield _Change(node, file.operand(node.args[0]), 0.5)
+    if name in ("astype", "round") and isinstance(node.func, ast.Attribute):
+        yield _Change(node, file.operand(node.func.value), 1)
+    if name == "norm":
+        yield _Change(node, f"{file.code(node)} ** 2", 0)
+    if name in ("zeros_like", "array", "full"):  # an array of whole numbers cuts what is put in it
+        yield _Change(node, f"{file.code(node)}.astype(float)", 2)
+    if name in ("rand", "random", "uniform", "randn", "normal") and place.loop is None:
+        yield _Change(node, f"0 * {file.code(node)}", 1)
+    if name == "range" and len(node.args) == 2:
+        yield _Change(node, f"range({file.code(node.args[1])})", 1)
+    if name == "clip" or place.program.functions_named(name):
+        yield from _swapped_arguments(place, node)
+
+
+def _swapped_arguments(place: Place, call: ast.Call) -> Iterator[_Change]:
+    file = place.file
+    for first, second in zip(call.args, call.args[1:], strict=False):
+        swapped = file.code(second) + file.text[file.end(first) : file.start(second)] + file.code(first)
+        before = file.text[file.start(call) : file.start(first)]
+        yield _Change(call, before + swapped + file.text[file.end(second) : file.end(call)], 1)
+
+
+def _terms(place: Place, node: ast.AST) -> Iterator[_Change]:
+    """A term or a factor too many, or a missing label."""
+    file = place.file
+    if isinstance(node, ast.BinOp):
+        yield _Change(node, file.operand(node.left), 2)
+        if isinstance(node.op, ast.Add | ast.Mult):
+            yield _Change(node, file.operand(node.right), 2)
+    if isinstance(node, ast.Subscript) and isinstance(node.ctx, ast.Load):
+        is_term = isinstance(file.parents[node], ast.BinOp)
+        if is_term and place.scope.form(dotted(node.value)) == "matrix":
+            yield _Change(node, f"2 * {file.code(node)}", 2.5)
+    is_read = isinstance(getattr(node, "ctx", None), ast.Load)
+    is_whole = not isinstance(file.parents[node], ast.Subscript | ast.Attribute)
+    if is_read and is_whole and place.scope.has_role(container(node), "alpha"):
+        for y in place.scope.named("y")[:2]:
+            label = file.code(node).replace(container(node), y, 1)
+            yield _Change(node, f"({file.code(node)} * {label})", 2.5)
+
+
+def _assignments(place: Place) -> Iterator[Edit]:
+    statement, file = place.statement, place.file
+    if not isinstance(statement, ast.Assign | ast.AugAssign | ast.Return) or not statement.value:
+        return
+    for change in _values(place, statement.value):
+        why = _in_words(file.code(change.node), change.new)
+        if change.new.startswith("np.copy"):
+            why = "Without a copy, the old value changes along with the array that it came from."
+        yield place.edit(why, file.replace(change.node, change.new), kind="slip", rarity=change.rarity)
+    if isinstance(statement, ast.Assign) and place.loop and len(place.stores) == 1:
+        added = f"{file.code(statement.targets[0])} += {file.code(statement.value)}"
+        why = _in_words("=", "+=")
+        yield place.edit(why, file.replace(statement, added), kind="slip", rarity=2.5)
+
+
+def _values(place: Place, value: ast.expr) -> Iterator[_Change]:
+    file, scope = place.file, place.scope
+    for part in getattr(value, "elts", [value]):
+        if scope.form(container(part)) in ("vector", "column", "matrix"):
+            yield _Change(part, f"np.copy({file.code(part)})", 1.5)
+        if not isinstance(part, ast.Constant | ast.Dict | ast.Compare | ast.BoolOp):
+            yield _Change(part, f"-{file.operand(part)}", 2)
+        if isinstance(part, ast.BinOp):
+            yield _Change(part, f"{file.operand(part)} / 2", 3)
+            for b in scope.named("b")[:1]:
+                yield _Change(part, f"{file.code(part)} + {b}", 3)
+
+
+def _statements(place: Place) -> Iterator[Edit]:
+    statement, file = place.statement, place.file
+    if isinstance(statement, ast.If):
+        for word, how in (("False", "never"), ("True", "always")):
+            why = f"The edit {how} takes this branch."
+            yield place.edit(why, file.replace(statement.test, word), kind="slip", rarity=2)
+    if isinstance(statement, ast.Break | ast.Return) and place.loop:
+        why = _in_words(file.code(statement), "continue")
+        yield place.edit(why, file.replace(statement, "continue"), kind="slip", rarity=1)
+    if isinstance(statement, ast.Assign | ast.AugAssign | ast.Expr | ast.Continue | ast.Break):
+        why = "The edit removes this statement."
+        yield place.edit(why, file.remove(statement), kind="slip", rarity=2.5)
+
+
+def _moves(place: Place) -> Iterator[Edit]:
+    """A statement that comes too early, or is indented too far."""
+    statement, file = place.statement, place.file
+    if not isinstance(statement, ast.Assign | ast.AugAssign | ast.Expr | ast.Return):
+        return
+    block, parent = file.block_of(statement), file.parents[statement]
+    later = block[block.index(statement) + 1 :]
+    anchors: list[ast.stmt] = [one for one in later if not isinstance(one, ast.Return)]
+    anchors = list(dict.fromkeys(anchors[:1] + anchors[-1:]))
+    if not later and isinstance(parent, ast.For | ast.While | ast.If):
+        anchors.append(parent)
+    for anchor in anchors:
+        why = f"The edit moves this statement to after line {anchor.end_lineno}."
+        moved = file.after(anchor, file.code(statement))
+        if anchor is parent:
+            why = "The edit moves this statement out of its block."
+            if len(block) > 1:  # its line only loses its indent
+                yield place.edit(why, _dedented(place, anchor), kind="slip", rarity=2)
+        else:
+            yield place.edit(why, file.remove(statement), moved, kind="slip", rarity=3)
+
+
+def _dedented(place: Place, parent: ast.stmt) -> Replacement:
+    file, start = place.file, place.file.start(place.statement)
+    return Replacement(file, start - (place.statement.col_offset - parent.col_offset), start, "")

@@ -1,0 +1,238 @@
+"""Remedies for an SMO's steps: its errors, its partner, its start, and a step that it leaves half done."""
+
+import ast
+import re
+from collections.abc import Iterator
+
+from validation.watching.fixing.places import Edit, Place
+from validation.watching.fixing.source import (
+    Replacement,
+    called,
+    container,
+    dotted,
+    names_read,
+    names_stored,
+    number,
+)
+
+_BLOCKED = (
+    "The partner with the largest |E_i − E_j| may be at a bound, so that the pair cannot move, and "
+    "no other is tried. The edit chooses among the partners that can move."
+)
+_USABLE_GAP = '''
+def {name}(gap, alpha, y, C, i, j):
+    """|E_i - E_j|, where `gap` is E_i - E_j; or nearly 0 if a bound stops the pair from moving."""
+    alpha, y, gap = np.ravel(alpha), np.ravel(y), np.ravel(gap)[0]
+    room_i = alpha[i] if y[i] * gap > 0 else C - alpha[i]
+    room_j = C - alpha[j] if y[j] * gap > 0 else alpha[j]
+    return np.abs(gap) * (1 if room_i > 1e-5 and room_j > 1e-5 else 1e-9)
+'''
+_STALE = "A step changes the error of every row, so the edit refreshes them all after each step."
+_CHOOSING = ("argmax", "argmin", "max", "min", "argsort")
+
+
+def step_remedies(place: Place) -> Iterator[Edit]:
+    for propose in (_undo_half_step, _start, _errors_without_sign, _refresh_each, _refresh_all):
+        yield from propose(place)
+    if place.scope.C:
+        for alpha in place.scope.named("alpha", by_row=True)[:1]:
+            for y in place.scope.named("y", by_row=True)[:1]:
+                yield from _rank_usable_partners(place, f"{alpha}, {y}, {place.scope.C}")
+                yield from _choose_usable_partner(place, f"{alpha}, {y}, {place.scope.C}", y)
+
+
+def _undo_half_step(place: Place) -> Iterator[Edit]:
+    """For `if abs(alpha[j] - old) < eps: continue`, after alpha[j] has been written."""
+    statement, file = place.statement, place.file
+    if not isinstance(statement, ast.If) or not isinstance(statement.body[-1], ast.Continue | ast.Return):
+        return
+    why = (
+        "It gives up after one α has moved and before its partner has, which breaks Σ yα = 0. "
+        "The edit finishes the step."
+    )
+    for node in place.nodes:
+        if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Sub):
+            cells = [one for one in (node.left, node.right) if isinstance(one, ast.Subscript)]
+            if any(place.scope.has_role(container(cell), "alpha") for cell in cells):
+                unmoved = f"{file.operand(node.left)} == {file.operand(node.right)}"
+                yield place.edit(why, file.replace(statement.test, unmoved), kind="last resort")
+
+
+def _start(place: Place) -> Iterator[Edit]:
+    statement, file, scope = place.statement, place.file, place.scope
+    if not isinstance(statement, ast.Assign) or place.loop or len(place.stores) != 1:
+        return
+    (name,), value = place.stores, statement.value
+    calls = set(map(called, place.nodes))
+    if scope.has_role(name, "alpha") and calls & {"ones", "full", "rand", "random", "uniform", "randn"}:
+        why = "Pair steps keep Σ yα as it is, so it has to be 0 from the start, as it is for α = 0."
+        yield place.edit(why, file.replace(value, f"0.0 * {file.operand(value)}"))
+    is_zeros = calls & {"zeros", "zeros_like"} or 0 in map(number, place.nodes)
+    if is_zeros and scope.form(name) in ("vector", "column") and not scope.has_role(name, "alpha"):
+        why = "With α = 0 and b = 0, f is 0. So each error f − y starts at −y, and not at 0."
+        shape = f"np.shape({file.code(value)})"
+        for y in scope.named("y", by_row=True)[:2] if scope.variables[name].is_by_row else ():
+            is_plain = scope.form(name) == scope.form(y) and scope.variables[y].is_array
+            yield place.edit(why, file.replace(value, f"-1.0 * {y if is_plain else f'np.reshape({y}, {shape})'}"))
+
+
+def _errors_without_sign(place: Place) -> Iterator[Edit]:
+    """A difference such as `predict(x) - y` gets a twin of that function, which returns f itself."""
+    file = place.file
+    why = "An error is f − y. With the sign of f in place of f, it says nothing about the margin."
+    for node in place.nodes:
+        is_in_sum = any(isinstance(one, ast.BinOp) for one in file.ancestors(node))
+        if not isinstance(node, ast.Call) or not (is_in_sum or place.loop):
+            continue
+        if called(node) == "sign" and node.args and is_in_sum:
+            yield place.edit(why, file.replace(node, file.operand(node.args[0])))
+        for definition in place.program.functions_named(called(node)):
+            twin = place.new_name(f"{called(node)}_value")
+            is_other = definition.file is file and definition.statement is not place.function
+            if is_other and (copy := _without_sign(definition, twin)):
+                name = file.code(node.func).removesuffix(called(node)) + twin
+                yield place.edit(why, copy, file.replace(node.func, name))
+
+
+def _without_sign(definition: Place, name: str) -> Replacement | None:
+    file, function = definition.file, definition.statement
+    assert isinstance(function, ast.FunctionDef)
+    text = original = file.code(function)
+    for node in ast.walk(function):
+        if isinstance(node, ast.Call) and called(node) == "sign" and node.args:
+            text = text.replace(file.code(node), file.operand(node.args[0]))
+        elif isinstance(node, ast.Call | ast.IfExp):
+            parts = node.args if isinstance(node, ast.Call) else [node.test, node.body, node.orelse]
+            if {number(one) for one in parts[1:]} == {1, -1} and isinstance(parts[0], ast.Compare):
+                text = text.replace(file.code(node), file.operand(parts[0].left))
+    if text == original or not definition.program.may_rewrite(function):
+        return None
+    text = re.sub(r"\.astype\((np\.)?int\w*\)", "", text).replace(function.name, name, 1)
+    margin = file.line(function.lineno)[: function.col_offset]
+    decorators = [f"@{file.code(one)}{file.newline}{margin}" for one in function.decorator_list]
+    end = file.after(function, "").start
+    return Replacement(file, end, end, 2 * file.newline + margin + "".join(decorators) + text)
+
+
+def _refresh_each(place: Place) -> Iterator[Edit]:
+    """`E[i] = error(i)` or `update(i)` is done for every row, at the end of its block."""
+    statement, file, scope = place.statement, place.file, place.scope
+    rows = [name for name in place.reads if scope.form(name) == "whole" and "." not in name]
+    labels = scope.named("y", by_row=True)
+    is_cached = isinstance(statement, ast.Assign) and isinstance(statement.targets[0], ast.Subscript)
+    if not (is_cached or isinstance(statement, ast.Expr)) or len(rows) != 1 or not labels:
+        return
+    is_own_call = any(place.program.functions_named(called(node)) for node in place.nodes)
+    if not is_own_call or not _follows_step(place):
+        return
+    row = place.new_name("row")
+    loop = f"for {row} in range(len({labels[0]})):\n    {file.code_with(statement, {rows[0]: row})}"
+    last = [one for one in file.block_of(statement) if not isinstance(one, ast.Return)][-1]
+    if last is statement:
+        yield place.edit(_STALE, file.replace_lines(statement, statement, loop))
+    else:
+        yield place.edit(_STALE, file.remove(statement), file.after(last, loop))
+
+
+def _follows_step(place: Place) -> bool:
+    stored = {name for one in place.neighbours for name in one.stores}
+    return any(place.scope.has_role(name, "alpha") for name in stored)
+
+
+def _refresh_all(place: Place) -> Iterator[Edit]:
+    """After the last write to a cache of errors, it is worked out afresh from α and b."""
+    file, scope = place.file, place.scope
+    caches = [name for name in place.stores if scope.has_role(name, "errors")]
+    writers = [one for one in place.neighbours if one.stores & set(caches)]
+    steps = [one for one in place.neighbours if set(scope.named("alpha")) & one.stores]
+    if not caches or place is not writers[-1] or not steps:
+        return
+    block = file.block_of(steps[-1].statement)
+    last = [one for one in block if not isinstance(one, ast.Return)][-1]
+    bs = [name for name in scope.named("b") if "." in name] or scope.named("b")
+    for alpha in scope.named("alpha", by_row=True)[:1]:
+        for y in scope.named("y", by_row=True)[:1]:
+            grams = [f"np.asarray({K})" for K in scope.named("K", by_row=True)]
+            grams += [f"np.inner({X}, {X})" for X in scope.named("X", by_row=True)]
+            for K in grams[:1]:
+                errors = f"{K} @ (np.ravel({alpha}) * np.ravel({y})) - np.ravel({y})"
+                for b in [f" {sign} {name}" for name in bs[:1] for sign in "+-"] or [""]:
+                    yield place.edit(_STALE, file.after(last, f"{caches[0]}[:] = {errors}{b}"))
+
+
+def _rank_usable_partners(place: Place, arguments: str) -> Iterator[Edit]:
+    """For a loop that looks for the largest `abs(E_i - E_k)`."""
+    file, loop = place.file, place.loop
+    if not isinstance(loop, ast.For) or loop not in place.program.places:
+        return
+    k, name = dotted(loop.target), place.new_name("usable_gap")
+    for node in place.nodes:
+        if not (isinstance(node, ast.Call) and "abs" in called(node) and node.args):
+            continue
+        gap = node.args[0]
+        if not (isinstance(gap, ast.BinOp) and isinstance(gap.op, ast.Sub) and k):
+            continue
+        y = arguments.split(", ")[1]
+        for i in [one for one in _row_names(place) if one != k][:2]:
+            for first, second in ((gap.left, gap.right), (gap.right, gap.left)):
+                difference = f"{file.operand(first)} - {file.operand(second)}"
+                ranking = (
+                    place.above(_USABLE_GAP.format(name=name)),
+                    file.replace(node, f"{name}({difference}, {arguments}, {i}, {k})"),
+                )
+                yield place.edit(_BLOCKED, *ranking, kind="last resort")
+                if called(loop.iter) != "range":
+                    every_row = file.replace(loop.iter, f"range(len({y}))")
+                    yield place.edit(_BLOCKED, *ranking, every_row, kind="last resort")
+
+
+def _row_names(place: Place) -> list[str]:
+    """Its function's parameters and loop variables that are whole numbers."""
+    assert place.function is not None
+    given = [argument.arg for argument in place.function.args.args]
+    for outer in place.file.ancestors(place.statement):
+        if isinstance(outer, ast.For):
+            given += names_stored(ast.walk(outer.target))
+    return [name for name in given if place.scope.form(name) == "whole"]
+
+
+def _choose_usable_partner(place: Place, arguments: str, y: str) -> Iterator[Edit]:
+    """For `j = argmax(...)`, or a call that chooses j. The errors are worked out as E_i was."""
+    statement, file = place.statement, place.file
+    if not isinstance(statement, ast.Assign) or not isinstance(statement.targets[0], ast.Name):
+        return
+    j, calls = statement.targets[0].id, set(map(called, place.nodes))
+    chooses = calls & set(_CHOOSING) or any(map(place.program.functions_named, calls))
+    if place.scope.form(j) != "whole" or not chooses:
+        return
+    name, row = place.new_name("usable_gap"), place.new_name("row")
+    for i in [one for one in _row_names(place) if one != j][:2]:
+        for error in _errors_of(place, i)[:2]:
+            gap = f"({file.code(error)}) - ({file.code_with(error, {i: row})})"
+            gaps = f"{name}({gap}, {arguments}, {i}, {row}) for {row} in range(len({y}))"
+            same = [one for one in place.neighbours if one.stores == {j} and _is_branch_of(one, place)]
+            choice = f"{j} = int(np.argmax([{gaps}]))"
+            whole = file.parents[statement] if len(same) == 2 else statement
+            assert isinstance(whole, ast.stmt)
+            if place not in same[1:] and place.program.may_rewrite(whole):
+                helper = place.above(_USABLE_GAP.format(name=name))
+                new = file.replace_lines(whole, whole, choice)
+                yield place.edit(_BLOCKED, helper, new, kind="last resort")
+
+
+def _is_branch_of(one: Place, place: Place) -> bool:
+    """Whether both are the only statements in the branches of one `if`."""
+    parent = place.file.parents[place.statement]
+    is_alone = len(one.file.block_of(one.statement)) == 1
+    return isinstance(parent, ast.If) and one.file.parents[one.statement] is parent and is_alone
+
+
+def _errors_of(place: Place, row: str) -> list[ast.expr]:
+    """The expressions of this row that its function names as an error, such as `calc_E(i)`."""
+    return [
+        one.statement.value
+        for one in place.neighbours
+        if isinstance(one.statement, ast.Assign) and row in names_read(one.nodes)
+        if len(one.stores) == 1 and any(re.match(r"e", name, re.IGNORECASE) for name in one.stores)
+        if not any(name.lower().startswith("eta") for name in one.stores)
+    ]

@@ -1,0 +1,238 @@
+"""From a failed run to a `Fix`: set up the copy, search, and confirm what the search proposes."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from itertools import islice, zip_longest
+
+import numpy as np
+
+from qp_svm.errors import BadInput
+from validation.answers.reading import Reading
+from validation.cases import Case
+from validation.output import progress
+from validation.running.fix import EditedLine, Fix
+from validation.running.results import CaseResult, Run
+from validation.running.trial import Trial
+from validation.solvers.in_worker import InWorker
+from validation.solvers.solver import Solver
+from validation.watching.fixing.bench import Bench, Edits, OutOfBudget, edited_files, parts_given
+from validation.watching.fixing.edits.ranking import is_at, ranked_edits
+from validation.watching.fixing.fresh import fresh_cases
+from validation.watching.fixing.patch import folder_for, patch_of, shown_change
+from validation.watching.fixing.places import Edit, Program, Visit
+from validation.watching.fixing.sandbox import SolverCopy
+from validation.watching.fixing.scope import Known
+from validation.watching.fixing.search import Search
+
+FRESH_CASES = 8
+MOST_VISITS = 4
+MOST_FAILING, MOST_PASSING = 12, 6  # of the cases that guide the search
+FEWEST_ROWS = 8  # on fewer, too many wrong edits pass by chance
+VISIT_SECONDS = 5.0
+RESORT_END = 0.6  # of the budget: until then, a better edit than a last resort is looked for
+
+
+def find_fix(
+    solver: InWorker, run: Run, trial: Trial, check: Callable[[Solver], Run], budget: float
+) -> Fix:
+    """`check` is the run again, for any solver. `budget` is in seconds of processor time."""
+    with SolverCopy(solver) as copy, progress("Looking for a fix", round(budget)) as advance:
+        shown = 0
+
+        def show(spent: float, tries: int) -> None:
+            nonlocal shown
+            advance(f"looking for a fix: {tries} edits tried", steps=int(spent) - shown)
+            shown = int(spent)
+
+        bench = Bench(copy, replace(trial, solver=copy, diagnose=False), run.cases, budget, show)
+        try:
+            with np.errstate(all="ignore"):  # an edited solver's numbers overflow
+                fix = _Fixer(bench, run, check).fix()
+        except BadInput as error:
+            fix = Fix(f"No edit was tried: {error}")
+        return replace(fix, tries=bench.tries, seconds=bench.spent)
+
+
+class _Fixer:
+    def __init__(self, bench: Bench, run: Run, check: Callable[[Solver], Run]) -> None:
+        self._bench, self._run, self._check = bench, run, check
+        self._selected = [result.case for result in run.cases if result.status != "skipped"]
+        failing = _guiding([result for result in run.cases if result.failed])
+        passing = _guiding([result for result in run.cases if result.passed])
+        program = Program(bench.copy.originals, self._visit(failing))
+        if not program.places:
+            raise BadInput("no numerical statement of its own Python files was seen to run.")
+        guides = [result.case for result in failing[:MOST_FAILING] + passing[:MOST_PASSING]]
+        self._search = Search(bench, ranked_edits(program, run.findings), guides)
+        self._unseen = fresh_cases(bench.trial, guides)
+        self._fresh: list[Case] = []
+
+    def _visit(self, failing: list[CaseResult]) -> list[Visit]:
+        """See what runs. The same answers settle how those of the edited solver are read."""
+        bench, visits, answers = self._bench, [], []
+        bench.copy.visits, bench.copy.limit = True, min(VISIT_SECONDS, bench.budget / 20)
+        for result in failing[:MOST_VISITS]:
+            outcome = bench.trial.call(result.case, result.seed)
+            if outcome.status == "error" and result.status != "error":
+                raise BadInput(f"a copy of it does not run in a temporary folder: {outcome.message}")
+            if outcome.record is not None:
+                known = Known(result.case.problem, result.report)
+                visits.append(Visit(result.name, known, outcome.record))
+            if outcome.answer is not None:
+                answers.append((result.case.problem, outcome.answer))
+        bench.copy.visits = False
+        bench.trial = replace(bench.trial, reading=Reading(answers))
+        return visits
+
+    def fix(self) -> Fix:
+        budget, resort, is_complete = self._bench.budget, None, False
+        with suppress(OutOfBudget):
+            for edits in self._search.candidates():
+                if resort is not None and _rank(edits) >= _rank(resort[0]):
+                    continue
+                if fix := self._confirmed(edits):
+                    if not _has_last_resort(edits):
+                        return fix
+                    resort = edits, fix
+                    self._bench.end_at(max(RESORT_END * budget, self._bench.spent + budget / 10))
+            is_complete = True
+        if resort is not None:
+            return resort[1]
+        ending = "All edits were tried." if is_complete else "The time ran out: see --fix-seconds."
+        return self._partial(ending) or Fix(f"No edit mends it. {ending}")
+
+    def _confirmed(self, edits: Edits) -> Fix | None:
+        """A case that it fails here guides the search from then on."""
+        if not self._passes(edits, self._selected):
+            return None
+        self._fresh += islice(self._unseen, FRESH_CASES - len(self._fresh))
+        if not self._fresh or not self._passes(edits, self._fresh):
+            return None
+        for edit in edits if len(edits) > 1 else ():
+            fewer = tuple(one for one in edits if one is not edit)
+            cases = [*self._search.cases, *self._selected, *self._fresh]
+            if fewer and all(self._bench.score(fewer, case).passed for case in cases):
+                edits = fewer
+        again = self._run_again(edits)
+        if not self._mends(again) or any(not r.passed for r in again.cases if r.case in self._selected):
+            return None
+        if not again.passed:
+            return None
+        files = edited_files(edits)
+        summary = (
+            f"With this change it passes all {again.count('passed')} cases, and "
+            f"{len(self._fresh)} fresh ones that the search had not seen."
+        )
+        folder = folder_for(files)
+        return replace(self._fix(summary, edits, again), patch=patch_of(files, folder), folder=folder)
+
+    def _passes(self, edits: Edits, cases: list[Case]) -> bool:
+        for case in cases:
+            if not self._bench.score(edits, case).passed:
+                if case not in self._search.cases:
+                    self._search.cases.append(case)
+                if case in self._fresh:
+                    self._fresh.remove(case)
+                self._search.set_back(edits)
+                return False
+        return True
+
+    def _run_again(self, edits: Edits) -> Run:
+        """The whole check, in a new process: no earlier try can have left anything in it."""
+        copy = self._bench.copy
+        copy.close()
+        copy.edit(edited_files(edits))
+        copy.limit = None
+        return self._check(copy)
+
+    def _mends(self, again: Run) -> list[CaseResult]:
+        """The failures that now pass; none if a case got worse, or is judged on less than before."""
+        now = {result.name: result for result in again.cases}
+        mended = []
+        for before in self._run.cases:
+            after = now.get(before.name, before)
+            is_withheld = after.passed and not parts_given(before) <= parts_given(after)
+            if is_withheld or (before.passed and not after.passed):
+                return []
+            if before.failed and after.passed:
+                mended.append(before)
+        return mended
+
+    def _partial(self, ending: str) -> Fix | None:
+        """An edit may mend a case or two by chance, or only what stresses any textbook solver."""
+        failures = [result for result in self._run.cases if result.failed]
+        telling = [result for result in failures if not result.case.stress]
+        if all(case.stress for case in self._selected):
+            telling = failures
+        for edits in self._search.best_leads():
+            guides = [result.case for result in telling if result.case in self._search.cases]
+            passed = [case for case in guides if self._bench.score(edits, case).passed]
+            if len(passed) < max(2, len(guides) / 3):
+                continue
+            edits = self._needed(edits, passed)
+            again = self._run_again(edits)
+            if mended := self._mends(again):
+                return self._fix(f"{_shortfall(mended, failures, again)} {ending}", edits, again)
+        return None
+
+    def _needed(self, edits: Edits, passed: list[Case]) -> Edits:
+        for edit in reversed(edits):
+            fewer = tuple(one for one in edits if one is not edit)
+            if fewer and all(self._bench.score(fewer, case).passed for case in passed):
+                edits = fewer
+        return edits
+
+    def _fix(self, summary: str, edits: Edits, again: Run) -> Fix:
+        """A slip or a known fault comes before a last resort, which may only follow from it."""
+        changes = (shown_change(file, content) for file, content in edited_files(edits).items())
+        lines = tuple(map(self._line, sorted(edits, key=lambda edit: edit.kind == "last resort")))
+        mended = tuple(result.name for result in self._mends(again))
+        return Fix(summary, lines, "\n".join(changes), mended)
+
+    def _line(self, edit: Edit) -> EditedLine:
+        place, why = edit.place, edit.why
+        for seen in [finding for finding in self._run.watched if is_at(place, finding)][:1]:
+            why = f"{why} Before the edit: {seen.message}"
+        line = place.statement.lineno
+        return EditedLine(os.fspath(place.file.path), line, place.file.line(line).strip(), why)
+
+
+def _shortfall(mended: list[CaseResult], failures: list[CaseResult], again: Run) -> str:
+    if len(mended) == len(failures) and again.passed:
+        return "With this change it passes every case, but not fresh ones, so no patch is offered."
+    text = (
+        f"This change mends {len(mended)} of the {len(failures)} failures and breaks no case. "
+        "It does not mend them all, so no patch is offered."
+    )
+    if again.fails_only_under_stress:
+        text += " Only stressing cases still fail: --suite basic leaves those out."
+    return text
+
+
+def _has_last_resort(edits: Edits) -> bool:
+    return any(edit.kind == "last resort" for edit in edits)
+
+
+def _rank(edits: Edits) -> tuple[int, int]:
+    return sum(edit.kind == "last resort" for edit in edits), len(edits)
+
+
+def _guiding(results: list[CaseResult]) -> list[CaseResult]:
+    """The ordinary ones if there are any, the cheapest first, with the kernels taking turns."""
+    ordinary = [result for result in results if not result.case.stress]
+
+    def cost(result: CaseResult) -> tuple[bool, bool, int]:
+        rows = result.case.problem.n_rows
+        return result.status == "timeout", rows < FEWEST_ROWS, rows
+
+    by_kernel: dict[str, list[CaseResult]] = {}
+    for result in sorted(ordinary or results, key=cost):
+        by_kernel.setdefault(result.case.problem.kernel_name, []).append(result)
+    return list(_in_turn(by_kernel))
+
+
+def _in_turn(groups: dict[str, list[CaseResult]]) -> Iterator[CaseResult]:
+    for turn in zip_longest(*groups.values()):
+        yield from filter(None, turn)

@@ -1,0 +1,198 @@
+"""The statements that may be edited, and what an edit of them is."""
+
+import ast
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal
+
+from validation.watching.fixing.safety import editable_statements
+from validation.watching.fixing.scope import Known, Scope
+from validation.watching.fixing.source import (
+    Function,
+    Replacement,
+    SourceFile,
+    dotted,
+    head_of,
+    names_read,
+    names_stored,
+    number,
+)
+
+# A "remedy" is for a fault that SVM solvers often have, and a "slip" for one that any program may.
+# A "last resort" may also make up for a fault elsewhere, so any other edit that works is preferred.
+Kind = Literal["remedy", "last resort", "slip"]
+
+
+@dataclass(frozen=True, eq=False)
+class Edit:
+    place: "Place"  # the statement that it blames
+    replacements: tuple[Replacement, ...]
+    why: str
+    kind: Kind
+    rarity: float = 0.0  # of a slip: rarer ones are tried later
+
+    def overlaps(self, other: "Edit") -> bool:
+        return any(own.overlaps(one) for own in self.replacements for one in other.replacements)
+
+
+@dataclass(frozen=True, eq=False)
+class Place:
+    """A numerical statement that ran in a failing case."""
+
+    program: "Program"
+    file: SourceFile
+    statement: ast.stmt
+    function: Function | None
+    scope: Scope
+    cases: frozenset[str]  # the visited cases in which it ran
+
+    @cached_property
+    def nodes(self) -> list[ast.AST]:
+        return head_of(self.statement)
+
+    @cached_property
+    def reads(self) -> set[str]:
+        return names_read(self.nodes)
+
+    @cached_property
+    def stores(self) -> set[str]:
+        return names_stored(self.nodes)
+
+    @cached_property
+    def neighbours(self) -> list["Place"]:
+        """The places of its function, itself among them."""
+        places = self.program.places.values()
+        return [one for one in places if one.file is self.file and one.function is self.function]
+
+    @property
+    def loop(self) -> ast.For | ast.While | None:
+        around = self.file.ancestors(self.statement)
+        return next((one for one in around if isinstance(one, ast.For | ast.While)), None)
+
+    def edit(
+        self, why: str, *replacements: Replacement, kind: Kind = "remedy", rarity: float = 0.0
+    ) -> Edit:
+        """New code writes NumPy as `np`. It gets the file's own name for that, or an import."""
+        if any(re.search(r"\bnp\.", one.text) for one in replacements):
+            if (alias := _numpy_alias(self.file)) is None:
+                replacements = (self.above("import numpy as np"), *replacements)
+            else:
+                replacements = tuple(
+                    Replacement(one.file, one.start, one.end, re.sub(r"\bnp\.", f"{alias}.", one.text))
+                    for one in replacements
+                )
+        return Edit(self, replacements, why, kind, rarity)
+
+    def above(self, lines: str) -> Replacement:
+        """New lines at the top level, just before the function or class that holds it."""
+        *_, outermost, _ = self.statement, *self.file.ancestors(self.statement)
+        assert isinstance(outermost, ast.stmt)
+        return self.file.before(outermost, lines.strip() + "\n\n")
+
+    def new_name(self, name: str) -> str:
+        """The name, changed if the file uses it already."""
+        while re.search(rf"\b{name}\b", self.file.text):
+            name += "_"
+        return name
+
+
+def _numpy_alias(file: SourceFile) -> str | None:
+    aliases = (alias for one in file.tree.body if isinstance(one, ast.Import) for alias in one.names)
+    return next((alias.asname or "numpy" for alias in aliases if alias.name == "numpy"), None)
+
+
+@dataclass(frozen=True)
+class Visit:
+    """What ran on one failing case, as `portable.visiting.Visitor` gives it."""
+
+    case: str
+    known: Known
+    record: dict[str, Any]
+
+
+class Program:
+    """The solver's own files, with their places in the order in which they stand."""
+
+    def __init__(self, originals: dict[str, Path], visits: Sequence[Visit]) -> None:
+        """`originals` has each file under the path of its copy."""
+        files: dict[str, SourceFile] = {}
+        for copy, path in originals.items():
+            with suppress(SyntaxError, ValueError, OSError):  # such as a compiled module
+                files[copy] = SourceFile(path)
+        self.files = list(files.values())
+        self._editable = editable_statements(self.files)
+        self.places: dict[ast.stmt, Place] = {}
+        for copy, file in files.items():
+            self._add_places(file, copy, visits)
+
+    def _add_places(self, file: SourceFile, copy: str, visits: Sequence[Visit]) -> None:
+        scopes: dict[Function | None, Scope] = defaultdict(Scope)
+        ran: dict[ast.AST, set[str]] = defaultdict(set)
+        statements = [node for node in ast.walk(file.tree) if isinstance(node, ast.stmt)]
+        statements.sort(key=file.start)
+        for visit in visits:
+            by_file = visit.record["lines"].items()
+            lines = {n for name, own in by_file if os.path.abspath(name) == copy for n in own}
+            for node in _run(file, statements, lines):
+                ran[node].add(visit.case)
+            for seen in visit.record["functions"]:
+                if os.path.abspath(seen["file"]) == copy:
+                    function = _function_at(statements, seen["line"])
+                    scopes[function].add(seen["values"], visit.known)
+        for statement in statements:
+            if statement in ran and statement in self._editable:
+                function = file.function_of(statement)
+                self.places[statement] = Place(
+                    self, file, statement, function, scopes[function], frozenset(ran[statement])
+                )
+
+    def may_rewrite(self, statement: ast.stmt) -> bool:
+        """Whether it may be moved or replaced as a whole, with the blocks under it."""
+        inner = (node for node in ast.walk(statement) if isinstance(node, ast.stmt))
+        return statement in self.places and all(
+            node in self._editable or _is_print(node) for node in inner
+        )
+
+    def functions_named(self, name: str) -> list[Place]:
+        """The definitions of those that ran."""
+        return [
+            place
+            for statement, place in self.places.items()
+            if isinstance(statement, ast.FunctionDef) and statement.name == name
+        ]
+
+
+def _is_print(statement: ast.stmt) -> bool:
+    """Or a docstring."""
+    if not isinstance(statement, ast.Expr):
+        return False
+    call = statement.value
+    return not isinstance(call, ast.Call) or dotted(call.func) == "print"
+
+
+def _run(file: SourceFile, statements: list[ast.stmt], lines: set[int]) -> Iterator[ast.AST]:
+    """Those that ran, their functions (for the defaults), and the constants that they read."""
+    read: set[str] = set()
+    for statement in statements:
+        head, function = head_of(statement), file.function_of(statement)
+        own_lines = {getattr(node, "lineno", 0) for node in head}
+        if function is not None and lines & own_lines:
+            yield from (statement, function)
+            read |= {name.rpartition(".")[2] for name in names_read([*head, *head_of(function)])}
+    for statement in statements:
+        is_constant = isinstance(statement, ast.Assign) and number(statement.value) is not None
+        is_outside = file.function_of(statement) is None
+        if is_constant and is_outside and names_stored(head_of(statement)) & read:
+            yield statement
+
+
+def _function_at(statements: list[ast.stmt], line: int) -> Function | None:
+    functions = [one for one in statements if isinstance(one, Function)]
+    around = [one for one in functions if one.lineno <= line <= (one.end_lineno or 0)]
+    return around[-1] if around else None

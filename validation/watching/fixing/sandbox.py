@@ -1,0 +1,131 @@
+"""A copy of a solver in a temporary folder, which is the only place where it is ever edited."""
+
+import os
+import shutil
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+from qp_svm.errors import BadInput
+from validation.solvers.in_worker import InWorker
+from validation.solvers.worker_process import IMPORT_SECONDS, WORKER, WorkerProcess
+from validation.watching.fixing.source import SourceFile
+
+MOST_MEMORY = 2**30  # bytes, beyond what the loaded solver holds
+_POLL_SECONDS = 0.05
+# A try that is stuck outside Python is ended by the clock. That allows for a busy machine.
+_CLOCK_FACTOR, _CLOCK_GRACE = 10, 3.0
+
+
+class SolverCopy(InWorker):
+    """It is called and read as the original is. Use it in a `with` block."""
+
+    def __init__(self, original: InWorker) -> None:
+        vars(self).update(vars(original))
+        self._worker = None
+        self._folder = tempfile.TemporaryDirectory(prefix="qp-svm-", ignore_cleanup_errors=True)
+        self.top = Path(self._folder.name).resolve()
+        self._own_files = [Path(file) for file in original.origin["files"]]
+        self._edited: dict[SourceFile, bytes] = {}
+        self._unloaded: set[Path] = set()  # written since the worker last loaded them
+        self.limit: float | None = None  # processor seconds for each call
+        self.visits = False  # whether each call's `record` says what ran
+        self.processor_seconds = 0.0  # of all its calls
+        self.originals = self._copy_files()  # under the paths of their copies
+
+    def _copy_of(self, path: str | Path) -> Path:
+        """The folders above it are mirrored too, so that its relative imports still work."""
+        return self.top.joinpath(*Path(os.path.abspath(path)).parts[1:])
+
+    def _copy_files(self) -> dict[str, Path]:
+        """Its neighbours come along, since a function may import one only when it is called."""
+        folders = {file.parent for file in self._own_files}
+        neighbours = (file for folder in folders for file in folder.glob("*.py"))
+        self._copy_of(Path.cwd()).mkdir(parents=True, exist_ok=True)
+        for file in {*self._own_files, *neighbours}:
+            self._copy_of(file).parent.mkdir(parents=True, exist_ok=True)
+            with suppress(OSError):  # if it is needed, loading the copy will say so
+                shutil.copyfile(file, self._copy_of(file))
+        return {str(self._copy_of(file)): file for file in self._own_files}
+
+    def edit(self, edited: Mapping[SourceFile, bytes]) -> None:
+        """From now on these files have this content, and every other is as its author wrote it."""
+        for file in self._edited.keys() | edited.keys():
+            content = edited.get(file, file.content)
+            if content != self._edited.get(file, file.content):
+                self._copy_of(file.path).write_bytes(content)
+                self._unloaded.add(self._copy_of(file.path))
+        self._edited = dict(edited)
+
+    def _start(self) -> dict[str, Any]:
+        """The unedited files are loaded first: only then is the process confined."""
+        edited = self._edited
+        self.edit({})
+        self._unloaded.clear()
+        folder, source, *rest = self._location
+        source = str(self._copy_of(source)) if Path(source).is_absolute() else source
+        path = self.origin["path"]
+        copied_path = [str(copy) for copy in map(self._copy_of, path) if copy.is_dir()]
+        start = {
+            "working_folder": str(self._copy_of(Path.cwd())),
+            "path": copied_path + path,
+            "location": [str(self._copy_of(folder)), source, *rest],
+        }
+        self._worker = worker = _CopyProcess(self._python, self)
+        reply = worker.load(start)
+        self.edit(edited)
+        if "message" in reply:
+            self.close()
+            raise BadInput(reply["message"])
+        return reply
+
+    def take_changes(self) -> list[str]:
+        changed, self._unloaded = self._unloaded, set()
+        return list(map(str, changed))
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+        self._folder.cleanup()
+
+
+class _CopyProcess(WorkerProcess):
+    """Our side of the conversation with `portable/copy_worker.py`."""
+
+    def __init__(self, python: str, copy: SolverCopy) -> None:
+        super().__init__(python, [str(copy.top)], WORKER.with_name("copy_worker.py"))
+        self._copy = copy
+
+    def load(self, start: dict[str, Any]) -> dict[str, Any]:
+        process = psutil.Process(self.introduction()["pid"])
+        reply = super().ask(start, IMPORT_SECONDS)
+        if "message" not in reply:
+            self._copy.processor_seconds += sum(process.cpu_times()[:2])
+            most = process.memory_info().rss + MOST_MEMORY
+            threading.Thread(target=_limit_memory, args=(process, most), daemon=True).start()
+        return reply
+
+    def ask(self, request: Any, timeout: float | None) -> dict[str, Any]:
+        copy, start = self._copy, time.monotonic()
+        if copy.limit is not None:
+            timeout = _CLOCK_FACTOR * copy.limit + _CLOCK_GRACE
+        terms = {"limit": copy.limit, "visit": copy.visits, "changed": copy.take_changes()}
+        reply = super().ask({"attempt": request, **terms}, timeout)
+        # A process that was ended cannot say how long it took.
+        most = min(time.monotonic() - start, copy.limit or sys.float_info.max)
+        copy.processor_seconds += reply.pop("processor_seconds", most)
+        return reply
+
+
+def _limit_memory(process: psutil.Process, most: int) -> None:
+    """It is watched from outside, since only Linux enforces a process's own limit."""
+    with suppress(psutil.Error):  # it has ended
+        while process.is_running() and process.memory_info().rss <= most:
+            time.sleep(_POLL_SECONDS)
+        process.kill()

@@ -1,0 +1,144 @@
+"""Look for edits with which the solver passes: single ones first, then more on top of any that help.
+
+Most edits are rejected after one run on a small case.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+
+from validation.cases import Case
+from validation.watching.fixing.bench import NO_ANSWER, Bench, Edits
+from validation.watching.fixing.places import Edit
+
+MOST_EDITS = 4
+PROBES = 3  # failing cases on which an edit has to help
+BEAM = 2  # of the remedies that help, this many are built on
+HELPS = 0.85  # an edit helps if it leaves less than this share of the error
+BLIND_SLIPS = 40  # the likeliest, which are also tried in pairs though neither helps alone
+# The share of the budget after which each stage makes way for the next.
+REMEDIES_END, SLIPS_END = 0.45, 0.7
+
+
+@dataclass(frozen=True)
+class Lead:
+    """Edits that helped, and the share of the solver's error that they seem to leave."""
+
+    edits: Edits
+    left: float
+
+
+class Search:
+    def __init__(self, bench: Bench, edits: Sequence[Edit], cases: list[Case]) -> None:
+        """`cases` guide the search, the cheapest first. More may be added as it goes."""
+        self._bench, self.cases = bench, cases
+        self._remedies = [edit for edit in edits if edit.kind != "slip"]
+        self._slips = [edit for edit in edits if edit.kind == "slip"]
+        self._visited = {name for edit in edits for name in edit.place.cases}
+        self.leads: dict[Edits, Lead] = {}
+        self._built_on: set[Edits] = set()
+        self._hung: list[Edit] = []
+
+    def candidates(self) -> Iterator[Edits]:
+        """Edits that pass all of `cases`, the likeliest first. Raises OutOfBudget."""
+        root, untried = Lead((), 1.0), iter(self._slips)
+        yield from self._with_remedies(root, self._until(REMEDIES_END))
+        yield from self._add_each(root, untried, self._until(SLIPS_END))
+        yield from self._follow_leads(self._until(0.9))
+        yield from self._add_each(root, untried, self._until(1))
+        yield from self._follow_leads(self._until(1))
+        yield from self._blind_pairs(self._remedies)
+        for edit in self._hung:
+            yield from self._try(root, (edit,), is_patient=True)
+        yield from self._blind_pairs(self._slips[:BLIND_SLIPS])
+
+    def _until(self, share: float) -> Callable[[], bool]:
+        return lambda: self._bench.spent < share * self._bench.budget
+
+    def _with_remedies(self, start: Lead, has_time: Callable[[], bool]) -> Iterator[Edits]:
+        """A real solver often has two or three of the usual faults."""
+        beam = [start]
+        while beam and len(beam[0].edits) < MOST_EDITS:
+            for lead in beam:
+                yield from self._add_each(lead, iter(self._remedies), has_time)
+            bases = [lead.edits for lead in beam]
+            beam = self._best([one for one in self.leads.values() if one.edits[:-1] in bases], BEAM)
+
+    def _follow_leads(self, has_time: Callable[[], bool]) -> Iterator[Edits]:
+        """The best lead gets half of the time that is left, the next half of the rest, and so on."""
+        while has_time():
+            waiting = [one for one in self.leads.values() if one.edits not in self._built_on]
+            best = self._best([one for one in waiting if len(one.edits) < MOST_EDITS], 1)
+            if not best:
+                return
+            self._built_on.add(best[0].edits)
+            has_share = self._until((self._bench.spent / self._bench.budget + 1) / 2)
+            helpful = [one.edits[-1] for one in self._best(list(self.leads.values()), 10)]
+            yield from self._add_each(best[0], iter(helpful), has_share)
+            yield from self._with_remedies(best[0], has_share)
+            yield from self._add_each(best[0], iter(self._slips), has_share)
+
+    def _blind_pairs(self, edits: list[Edit]) -> Iterator[Edits]:
+        for first, second in combinations(edits, 2):
+            if not first.overlaps(second):
+                yield from self._try(Lead((), 1.0), (first, second))
+
+    @staticmethod
+    def _best(leads: list[Lead], count: int) -> list[Lead]:
+        """Of leads that do equally well, which are mostly one edit in two forms, only the first."""
+        distinct: dict[float, Lead] = {}
+        for lead in leads:
+            distinct.setdefault(round(lead.left, 3), lead)
+        return sorted(distinct.values(), key=lambda lead: lead.left)[:count]
+
+    def _add_each(
+        self, lead: Lead, edits: Iterator[Edit], has_time: Callable[[], bool]
+    ) -> Iterator[Edits]:
+        while has_time() and (edit := next(edits, None)):
+            if edit not in lead.edits and not any(map(edit.overlaps, lead.edits)):
+                yield from self._try(lead, (edit,))
+
+    def _try(self, lead: Lead, more: Edits, is_patient: bool = False) -> Iterator[Edits]:
+        bench, edits = self._bench, lead.edits + more
+        is_patient = is_patient or (len(more) == 1 and more[0].kind != "slip")
+        before = after = 0.0
+        for count, case in enumerate(self._probes(lead, more[0])):
+            bench.require_budget()
+            score = bench.score(edits, case, hurry=None if is_patient or count else lead.edits)
+            if score.ran_out and not is_patient and len(edits) == 1:
+                self._hung.append(more[0])
+            before, after = before + bench.score(lead.edits, case).error, after + score.error
+            # One case may happen not to show what a remedy is for, so that gets a second.
+            has_chance = count == 0 and more[0].kind != "slip" and score.error < NO_ANSWER
+            if after > HELPS * before and not has_chance:
+                return
+        if after >= HELPS * before:
+            return
+        left = after / before
+        if after == 0:
+            left = self._share_left(lead, edits)
+        self.leads[edits] = Lead(edits, lead.left * left)
+        if left == 0:
+            yield edits
+
+    def _probes(self, lead: Lead, edit: Edit) -> Iterator[Case]:
+        """Cases that still fail. Those on which the edited line did not run can show nothing."""
+        found = 0
+        unreached = self._visited - edit.place.cases
+        kernels = {case.problem.kernel for case in self.cases if case.name in unreached}
+        kernels -= {case.problem.kernel for case in self.cases if case.name in edit.place.cases}
+        for case in self.cases:
+            if found < PROBES and case.problem.kernel not in kernels:
+                self._bench.require_budget()
+                if not self._bench.score(lead.edits, case).passed:
+                    found += 1
+                    yield case
+
+    def _share_left(self, lead: Lead, edits: Edits) -> float:
+        """Of the lead's error, over all the cases."""
+        errors = {lead.edits: 0.0, edits: 0.0}
+        for case in self.cases:
+            self._bench.require_budget()
+            for one in errors:
+                errors[one] += self._bench.score(one, case).error
+        return errors[edits] / errors[lead.edits]
