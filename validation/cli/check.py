@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -47,10 +48,11 @@ def check(
     from validation.running.baseline import read_baseline
 
     subject.require_consistent(data, terms)
+    failure.require_consistent(subject)
     inputs = [*data.inputs, *subject.inputs, *choice.inputs]
     if failure.baseline is not None:
         inputs.append(failure.baseline)
-    output.require_writable(inputs)
+    output.require_writable(inputs, failure.fix)
     job = _Job(data, subject, terms, choice, failure, output, inputs)
     baseline = read_baseline(failure.baseline, failure.fail_on_growth)
 
@@ -93,7 +95,7 @@ class _Job:
         stack.enter_context(unwinding_on_sigterm())
         solver = stack.enter_context(subject.open())
         self.inputs.extend(solver.files)
-        self.output.require_writable(self.inputs)
+        self.output.require_writable(self.inputs, self.failure.fix)
         if subject.sparse:
             solver.give_sparse_rows()
         return solver
@@ -136,21 +138,35 @@ class _Job:
         self, solver: "Solver", cases: list["Case"], baseline: "Baseline | None"
     ) -> "Run":
         from qp_svm.solving.sizes import has_precise_size
-        from validation.running.runner import run_cases
+        from validation.running.runner import run_cases, start_trial
+        from validation.solvers.in_worker import InWorker
+        from validation.watching.fixing.finding import find_fix
 
         on_data, ours = self.data.given, self.subject.is_our_smo
         # The truth of a large problem is only bounded, and too wide for the tighter tolerance.
         is_large = on_data and not has_precise_size(cases[0].problem)
-        return run_cases(
+        terms = self.terms.keywords(OUR_TOL if ours and not is_large else USERS_TOL, on_data, ours)
+        check, failure = partial(run_cases, **terms, sweep=self.subject.swept()), self.failure
+        run = check(
             solver,
             cases,
-            **self.terms.keywords(OUR_TOL if ours and not is_large else USERS_TOL, on_data, ours),
-            shrink=self.failure.shrink,
-            watch=self.failure.watch,
+            shrink=failure.shrink,
+            watch=failure.watch,
             baseline=baseline,
-            sweep=self.subject.swept(),
-            fail_fast=self.failure.fail_fast,
+            fail_fast=failure.fail_fast and failure.fix is None,  # a fix has to mend every failure
         )
+        is_wrong = any(result.failed for result in run.failures) and run.misread is None
+        if not (is_wrong and isinstance(solver, InWorker) and solver.origin["files"]):
+            return run
+        if failure.fix is None:
+            return replace(run, can_be_fixed=True)
+        trial = start_trial(solver, cases, run.tol, run.strict, terms["timeout"], excuse_slow=False)
+        again = partial(check, cases=cases, shrink=0, baseline=None)
+        fix = find_fix(solver, run, trial, again, failure.fix_seconds)
+        if fix.patch:
+            write_whole(failure.fix, fix.patch, self.inputs)
+            fix = replace(fix, patch_file=failure.fix)
+        return replace(run, fix=fix)
 
     def report(self, run: "Run", loaded: Loaded | None) -> None:
         from validation.reports import showing
@@ -160,7 +176,7 @@ class _Job:
 
         output, content = self.output, None
         if output.gradescope is not None:
-            write_whole(output.gradescope, gradescope_json(run), self.inputs)
+            write_whole(output.gradescope, gradescope_json(replace(run, fix=None)), self.inputs)
         if output.junit is not None:
             write_whole(output.junit, junit_xml(run), self.inputs)
         if output.as_json:

@@ -1,5 +1,6 @@
 """The options of `qp-svm check`, in groups: what is judged, how the run goes, what is written."""
 
+import math
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -145,6 +146,19 @@ class FailureOptions:
         float,
         option("--watch", "SECONDS", "Time for finding a failure's line. Default 10; 0 for none."),
     ] = 10.0
+    fix: Annotated[
+        Path | None,
+        option("--fix", "FILE", "Try small edits on a copy, and write a patch that passes."),
+    ] = None
+    fix_seconds: Annotated[
+        float, option("--fix-seconds", "SECONDS", "Processor time for --fix. Default 60.")
+    ] = 60.0
+
+    def require_consistent(self, subject: SubjectOptions) -> None:
+        if self.fix is not None and subject.solver is None:
+            raise BadInput("--fix edits Python source, and so is for a --solver")
+        if not 0 < self.fix_seconds < math.inf:
+            raise BadInput(f"--fix-seconds must be a positive number, not {self.fix_seconds}")
 
 
 @dataclass(frozen=True)
@@ -166,8 +180,9 @@ class OutputOptions:
     ] = None
     verbose: VerboseOption = False
 
-    def require_writable(self, inputs: list[Path]) -> None:
+    def require_writable(self, inputs: list[Path], patch: Path | None) -> None:
         files = {"--html": self.html, "--junit": self.junit, "--gradescope": self.gradescope}
+        files["--fix"] = patch
         options: dict[Path, str] = {}
         for name, path in files.items():
             require_writable(path, inputs)

@@ -22,7 +22,9 @@ from typing import Any
 class Copy:
     """The solver as its files under `top` now stand. `location` is as for `worker.serve`."""
 
-    def __init__(self, worker: dict[str, Any], top: str, path: list[str], location: list[str]) -> None:
+    def __init__(
+        self, worker: dict[str, Any], top: str, path: list[str], location: list[str]
+    ) -> None:
         self._worker, self._top, self._path, self._location = worker, top, path, location
         self._calling = importlib.import_module("_qp_svm.calling")
         self._subject: Any = None

@@ -51,26 +51,37 @@ class Visitor:
     def visits(self) -> dict[str, Any]:
         """As plain data. A frame keeps its variables after its function has returned."""
         functions = [
-            {"file": code.co_filename, "line": max(lines), "values": dict(_values_in(frame))}
+            {"file": code.co_filename, "line": max(lines), **_described(frame)}
             for code, (frame, lines) in self._fullest.items()
             if not code.co_name.startswith("<")
         ]
         return {"lines": self._lines, "functions": functions}
 
 
-def _values_in(frame: FrameType) -> Iterator[tuple[str, Any]]:
-    """Each name, such as "tol" or "self.alpha", with its numbers; with None for a function."""
+def _described(frame: FrameType) -> dict[str, Any]:
+    """Its `values` are numbers, or None for a function. `arrays` names those that are NumPy's."""
+    values: dict[str, Any] = {}
+    arrays = set()
+    for name, held in _variables(frame):
+        if inspect.isroutine(held):
+            values[name] = None
+        elif (numbers := _numbers(held)) is not None:
+            values[name] = numbers
+        if type(held) is np.ndarray:
+            arrays.add(name)
+    return {"values": values, "arrays": arrays}
+
+
+def _variables(frame: FrameType) -> Iterator[tuple[str, Any]]:
+    """Under names such as "tol" and "self.alpha"."""
     used = {name: frame.f_globals.get(name) for name in frame.f_code.co_names}
     for name, value in {**used, **frame.f_locals}.items():
-        named = {name: value}
-        if not (inspect.ismodule(value) or inspect.isclass(value) or inspect.isroutine(value)):
-            members = {**vars(type(value)), **vars(value)} if hasattr(value, "__dict__") else {}
-            named.update({f"{name}.{key}": one for key, one in members.items() if key[:2] != "__"})
-        for path, held in named.items():
-            if inspect.isroutine(held):
-                yield path, None
-            elif (numbers := _numbers(held)) is not None:
-                yield path, numbers
+        yield name, value
+        is_code = inspect.ismodule(value) or inspect.isclass(value) or inspect.isroutine(value)
+        if hasattr(value, "__dict__") and not is_code and not isinstance(value, np.ndarray):
+            for key, member in {**vars(type(value)), **vars(value)}.items():
+                if not key.startswith("__"):
+                    yield f"{name}.{key}", member
 
 
 def _numbers(value: Any) -> Any:

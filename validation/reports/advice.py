@@ -11,7 +11,9 @@ _MISUNDERSTOOD = ("wrong-C", "wrong-kernel", "box-violated", "error", "empty")
 def advice(run: Run) -> list[str]:
     if run.changes is not None and run.changes.worse:
         return []  # leaving cases out would hide the regression
-    hints = _about_the_call(run)
+    hints = _about_the_call(run) + list(run.with_more_steps)
+    if run.can_be_fixed and run.fix is None:
+        hints.append("--fix fix.patch tries small edits on a copy, and offers one that passes.")
     if run.not_reached:
         return hints  # the rest speak of all its failures
     hard = [r for r in run.cases if math.isinf(r.case.problem.C) and r.status != "skipped"]
@@ -33,6 +35,8 @@ def advice(run: Run) -> list[str]:
 
 
 def _about_the_call(run: Run) -> list[str]:
+    if run.fix is not None and run.fix.patch:  # so it was called in the right way
+        return []
     if run.misread is not None:  # a report on one case shows its findings, and not the run's
         return [run.misread.message] if len(run.misread.cases) == 1 else []
     if run.tried_hints or run.signature is None or not run.signature.init_command:

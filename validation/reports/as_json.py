@@ -9,6 +9,7 @@ from validation.cases.case import fingerprint
 from validation.cases.stored import case_fields
 from validation.diagnosis.finding import Finding
 from validation.reports.advice import advice
+from validation.reports.fix import fix_json
 from validation.running.results import KINDS, CaseResult, Run, Status
 from validation.solvers.contract import Contract
 from validation.verdict import Report
@@ -45,6 +46,7 @@ def run_json(run: Run) -> dict[str, Any]:
         "not_reached": [case.name for case in run.not_reached],
         "baseline": run.changes and asdict(run.changes),
         "findings": list(map(_finding_json, run.findings)),
+        "fix": fix_json(run.fix),
         "watched_cases": list(map(case_fields, run.watched_cases)),
         "advice": advice(run),
         "cases": [_case_json(result) for result in run.cases],

@@ -48,8 +48,11 @@ def _is_worth_room(run: Run, finding: Finding, group: list[CaseResult]) -> bool:
 
 def place_of(finding: Finding) -> str:
     """As "file:line", which a terminal can make a link of; "" if no line was observed."""
-    file = (finding.file or "").removeprefix(os.getcwd() + os.sep)
-    return plain(f"{file}:{finding.line}") if finding.line else ""
+    return place_at(finding.file or "", finding.line) if finding.line else ""
+
+
+def place_at(file: str, line: int) -> str:
+    return plain(f"{file.removeprefix(os.getcwd() + os.sep)}:{line}")
 
 
 def case_title(run: Run, result: CaseResult) -> str:

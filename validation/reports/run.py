@@ -10,8 +10,10 @@ from validation.reports.advice import advice
 from validation.reports.answer import VERDICTS, gap_cells, gap_mark, labelled, report_blocks
 from validation.reports.causes import case_title, cause_blocks, in_full, place_of
 from validation.reports.example import example_blocks
+from validation.reports.fix import fix_blocks
 from validation.reports.regressions import regression_lines
 from validation.reports.watched import watched_blocks
+from validation.running.causes import headline_of
 from validation.running.results import KINDS, CaseResult, Run, by_cause, excess
 
 _TONES: dict[str, Tone] = {"passed": "good", "cannot-judge": "warning"}
@@ -27,10 +29,12 @@ def run_document(run: Run, description: str = "", verbose: bool = False) -> Docu
     has_room = verbose or not run.failures or run.signature is None
     is_single = len(checked) == 1 and checked[0].report is not None
     if is_single and (report := checked[0].report) is not None:
-        blocks += watched_blocks(run, run.watched)
+        blocks += fix_blocks(run.fix)
+        blocks += watched_blocks(run, () if run.fix and run.fix.patch else run.watched)
         blocks += report_blocks(report, case_title(run, checked[0]), gaps=has_room)
     else:
         blocks.append(_headline(run) if run.failures else PageOnly(lambda: [verdict]))
+        blocks += fix_blocks(run.fix)
         blocks += watched_blocks(run, (one for one in run.findings if one in run.watched))
         blocks += cause_blocks(run, verbose)
     if run.shrunk is not None:
@@ -59,7 +63,7 @@ def _gap_blocks(run: Run, checked: list[CaseResult], has_room: bool) -> list[Blo
 def _headline(run: Run) -> Section:
     """The verdict, the first cause, and the two kinds of case apart."""
     cause = "worse than the baseline"
-    for finding in run.findings[:1]:
+    if finding := headline_of(run.findings, run.watched):
         cause = " at ".join(filter(None, (finding.code, place_of(finding))))
     if run.fails_only_with:
         cause += f", only with {plain(run.fails_only_with)}"

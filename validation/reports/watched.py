@@ -23,8 +23,9 @@ def watched_blocks(run: Run, findings: Iterable[Finding]) -> Iterator[Block]:
         if case not in shown and (options := _options(problems[case])):
             body.append(Paragraph(Faint(f"{case} is {options}"), wrap=False))
         shown.add(case)
-        tone = Strong(finding.code, "warning" if finding.line is None else "bad")
-        yield Section([tone, Faint(f"  watched on {plain(case)}")], body)
+        which = "the first step" if finding is run.watched[0] else "another step"
+        about = Faint(f"  {which} seen to go wrong, on {plain(case)}")
+        yield Section([Strong(finding.code, "warning"), about], body)
 
 
 def _options(problem: Problem) -> str:

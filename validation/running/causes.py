@@ -7,11 +7,19 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from validation.diagnosis.finding import Finding
+from validation.running.fix import Fix
 
 if TYPE_CHECKING:
     from validation.running.results import CaseResult
 
 VAGUE = ("stopped-early", "not-optimal", "timeout")  # they say that it is wrong, and not why
+# A watched step, with what it is sure to leave in the answer.
+_EFFECTS = {
+    "unpaired-step": "equality-violated",
+    "wrong-start": "equality-violated",
+    "left-box": "box-violated",
+    "wrong-clip": "box-violated",
+}
 _PLACE = re.compile(r"(.+?):(\d+)(?:: (.*))?", re.DOTALL)
 
 
@@ -56,3 +64,26 @@ def with_lines(causes: list[Finding], watched: tuple[Finding, ...]) -> list[Find
         else:
             first.append(seen)
     return first + rest
+
+
+def with_fix(causes: list[Finding], watched: tuple[Finding, ...], fix: Fix | None) -> list[Finding]:
+    """The first finding gets the line whose edit mended it.
+
+    A watched step elsewhere was not the cause of anything, if that edit mends every failure.
+    """
+    if fix is None or not fix.lines:
+        return with_lines(causes, watched)
+    edited = fix.lines[0]
+    mended = max(causes, key=lambda cause: bool(set(cause.cases) & set(fix.mended)))
+    first = replace(mended, file=edited.file, line=edited.line, text=edited.text)
+    others = [cause for cause in causes if cause is not mended]
+    elsewhere = tuple(seen for seen in watched if seen.line != edited.line and not fix.patch)
+    return [first, *with_lines(others, elsewhere)]
+
+
+def headline_of(findings: list[Finding], watched: tuple[Finding, ...]) -> Finding | None:
+    """The first finding, unless it is a watched step whose effect the answers do not show."""
+    shown = next((finding for finding in findings if finding not in watched), None)
+    if shown is not None and shown.code == _EFFECTS.get(findings[0].code):
+        return findings[0]
+    return shown

@@ -15,7 +15,8 @@ from validation.cases import Case
 from validation.cases.case import suite_version
 from validation.diagnosis.finding import Finding
 from validation.portable.calling import NONE_FOR_INF
-from validation.running.causes import list_causes, with_lines
+from validation.running.causes import list_causes, with_fix
+from validation.running.fix import Fix
 from validation.running.settings import Sweep, in_common
 from validation.solvers.command_signature import CommandSignature
 from validation.solvers.contract import Contract
@@ -169,6 +170,9 @@ class Run:
     contract: Contract = field(default_factory=Contract)  # how it was called, and what was read
     tried_hints: tuple[str, ...] = ()  # other ways to call it, in which it was seen to pass
     misread: Finding | None = None  # that it expects other labels, which explains every failure
+    with_more_steps: tuple[str, ...] = ()  # what came of giving it more epochs
+    can_be_fixed: bool = False  # whether it failed, and `--fix` could look for an edit
+    fix: Fix | None = None  # if `--fix` looked for one
     sweep: Sweep = field(default_factory=Sweep)
     not_reached: tuple[Case, ...] = ()  # since it stopped at its first failure
 
@@ -211,7 +215,7 @@ class Run:
         """The causes of its failures, the most specific first."""
         if self.misread is not None:
             return [self.misread]
-        return with_lines(list_causes(self.failures), self.watched)
+        return with_fix(list_causes(self.failures), self.watched, self.fix)
 
     @property
     def undecided(self) -> list[CaseResult]:

@@ -48,8 +48,9 @@ class InWorker(Solver):
         self._worker: WorkerProcess | None = None
         try:
             description = self._start()
-            self.files = (Path(file),) if (file := description.pop("file")) else ()
             self.origin = description.pop("origin")  # its own `files`, and its module `path`
+            files = [description.pop("file"), *self.origin["files"]]
+            self.files = tuple(Path(file) for file in dict.fromkeys(files) if file)
             self.may_compile = description.pop("compiles")
             description["init_command"] = "" if installed else f"qp-svm init {source}"
             self.signature = Signature.of(name, args, description)

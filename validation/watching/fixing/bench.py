@@ -85,6 +85,9 @@ class Bench:
     def tries(self) -> int:
         return len(self._tried)
 
+    def end_at(self, seconds: float) -> None:
+        self.budget = min(self.budget, seconds)
+
     def require_budget(self) -> None:
         if self.spent > self.budget or time.monotonic() > self._deadline:
             raise OutOfBudget

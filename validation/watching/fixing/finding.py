@@ -76,7 +76,9 @@ class _Fixer:
         for result in failing[:MOST_VISITS]:
             outcome = bench.trial.call(result.case, result.seed)
             if outcome.status == "error" and result.status != "error":
-                raise BadInput(f"a copy of it does not run in a temporary folder: {outcome.message}")
+                raise BadInput(
+                    f"a copy of it does not run in a temporary folder: {outcome.message}"
+                )
             if outcome.record is not None:
                 known = Known(result.case.problem, result.report)
                 visits.append(Visit(result.name, known, outcome.record))
@@ -116,17 +118,18 @@ class _Fixer:
             if fewer and all(self._bench.score(fewer, case).passed for case in cases):
                 edits = fewer
         again = self._run_again(edits)
-        if not self._mends(again) or any(not r.passed for r in again.cases if r.case in self._selected):
-            return None
-        if not again.passed:
+        passed = [result.case for result in again.cases if result.passed]
+        if not (again.passed and self._mends(again) and set(self._selected) <= set(passed)):
             return None
         files = edited_files(edits)
         summary = (
-            f"With this change it passes all {again.count('passed')} cases, and "
+            f"With this change it passes all {len(passed)} cases, and "
             f"{len(self._fresh)} fresh ones that the search had not seen."
         )
         folder = folder_for(files)
-        return replace(self._fix(summary, edits, again), patch=patch_of(files, folder), folder=folder)
+        return replace(
+            self._fix(summary, edits, again), patch=patch_of(files, folder), folder=folder
+        )
 
     def _passes(self, edits: Edits, cases: list[Case]) -> bool:
         for case in cases:

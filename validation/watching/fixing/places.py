@@ -84,7 +84,9 @@ class Place:
                 replacements = (self.above("import numpy as np"), *replacements)
             else:
                 replacements = tuple(
-                    Replacement(one.file, one.start, one.end, re.sub(r"\bnp\.", f"{alias}.", one.text))
+                    Replacement(
+                        one.file, one.start, one.end, re.sub(r"\bnp\.", f"{alias}.", one.text)
+                    )
                     for one in replacements
                 )
         return Edit(self, replacements, why, kind, rarity)
@@ -103,7 +105,9 @@ class Place:
 
 
 def _numpy_alias(file: SourceFile) -> str | None:
-    aliases = (alias for one in file.tree.body if isinstance(one, ast.Import) for alias in one.names)
+    aliases = (
+        alias for one in file.tree.body if isinstance(one, ast.Import) for alias in one.names
+    )
     return next((alias.asname or "numpy" for alias in aliases if alias.name == "numpy"), None)
 
 
@@ -144,7 +148,7 @@ class Program:
             for seen in visit.record["functions"]:
                 if os.path.abspath(seen["file"]) == copy:
                     function = _function_at(statements, seen["line"])
-                    scopes[function].add(seen["values"], visit.known)
+                    scopes[function].add(seen["values"], seen["arrays"], visit.known)
         for statement in statements:
             if statement in ran and statement in self._editable:
                 function = file.function_of(statement)

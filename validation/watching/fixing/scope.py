@@ -52,6 +52,7 @@ class Variable:
     is_by_row: bool  # it has one entry for each training row, and not just for some
     is_C: bool
     value: Any  # on the first case
+    is_array: bool  # a plain one of NumPy's, and no list or matrix
     roles: set[str] = field(default_factory=set)  # from `_roles`
 
 
@@ -61,13 +62,14 @@ class Scope:
     def __init__(self) -> None:
         self.variables: dict[str, Variable] = {}
 
-    def add(self, values: dict[str, Any], known: Known) -> None:
-        """What it held on one more case."""
+    def add(self, values: dict[str, Any], arrays: set[str], known: Known) -> None:
+        """What it held on one more case. `arrays` names those that were NumPy's."""
         for name, value in values.items():
             form = _form(value)
             is_by_row = np.shape(value)[:1] == (known.problem.n_rows,)
             is_C = form in ("whole", "number") and value == known.problem.C
-            variable = self.variables.setdefault(name, Variable(form, is_by_row, is_C, value))
+            new = Variable(form, is_by_row, is_C, value, is_array=name in arrays)
+            variable = self.variables.setdefault(name, new)
             variable.is_by_row &= is_by_row
             variable.is_C &= is_C
             variable.roles.update(_roles(name, value, known))
@@ -132,7 +134,9 @@ def _vector_roles(name: str, vector: np.ndarray, known: Known) -> Iterator[str]:
 
 def _matrix_roles(matrix: np.ndarray, known: Known) -> Iterator[str]:
     problem = known.problem
-    if matrix.shape[1] == problem.n_features and _are_among(matrix[0], dense(problem.X[:_MOST_ROWS])):
+    if matrix.shape[1] == problem.n_features and _are_among(
+        matrix[0], dense(problem.X[:_MOST_ROWS])
+    ):
         yield "X"
     elif matrix.shape[0] == matrix.shape[1] and _are_among(matrix[0], known.K):
         yield "K"

@@ -15,6 +15,7 @@ MOST_EDITS = 4
 PROBES = 3  # failing cases on which an edit has to help
 BEAM = 2  # of the remedies that help, this many are built on
 HELPS = 0.85  # an edit helps if it leaves less than this share of the error
+NEARLY = 0.05  # the share that it is taken to leave, if it fails only a case that it had not met
 BLIND_SLIPS = 40  # the likeliest, which are also tried in pairs though neither helps alone
 # The share of the budget after which each stage makes way for the next.
 REMEDIES_END, SLIPS_END = 0.45, 0.7
@@ -51,6 +52,13 @@ class Search:
         for edit in self._hung:
             yield from self._try(root, (edit,), is_patient=True)
         yield from self._blind_pairs(self._slips[:BLIND_SLIPS])
+
+    def set_back(self, edits: Edits) -> None:
+        """They failed a further case, and so are only a lead."""
+        self.leads[edits] = Lead(edits, NEARLY)
+
+    def best_leads(self) -> list[Edits]:
+        return [lead.edits for lead in self._best(list(self.leads.values()), PROBES)]
 
     def _until(self, share: float) -> Callable[[], bool]:
         return lambda: self._bench.spent < share * self._bench.budget

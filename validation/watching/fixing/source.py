@@ -77,7 +77,9 @@ class SourceFile:
 
     def operand(self, node: ast.AST) -> str:
         """Its code, in brackets unless it is safe beside any operator."""
-        is_atom = isinstance(node, ast.Name | ast.Attribute | ast.Subscript | ast.Call | ast.Constant)
+        is_atom = isinstance(
+            node, ast.Name | ast.Attribute | ast.Subscript | ast.Call | ast.Constant
+        )
         return self.code(node) if is_atom else f"({self.code(node)})"
 
     def code_with(self, node: ast.AST, names: dict[str, str]) -> str:
@@ -124,7 +126,9 @@ class SourceFile:
 
     def remove(self, statement: ast.stmt) -> Replacement:
         """Its whole lines, where that leaves valid code."""
-        is_alone = self.line(statement.lineno).lstrip().startswith(self.code(statement)[:20].strip())
+        is_alone = (
+            self.line(statement.lineno).lstrip().startswith(self.code(statement)[:20].strip())
+        )
         if len(self.block_of(statement)) == 1 or not is_alone or ";" in self.line(statement.lineno):
             return self.replace(statement, "pass")
         last = statement.end_lineno or 0

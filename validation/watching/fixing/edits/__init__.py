@@ -1,1 +1,1 @@
-"""The edits that are worth a try. Each module proposes some for a `Place`; none decides anything."""
+"""The edits that are worth a try. Each module proposes some for a `Place`, and judges none."""

@@ -50,7 +50,9 @@ def _upper(place: Place) -> str:
     if not C:
         return "np.inf"
     word = re.escape(last_word(C))
-    may_be_None = re.search(rf"\b{word}( ?= ?None| is | ?[!=]= ?None)|if (not )?[\w.]*\b{word}:", place.file.text)
+    may_be_None = re.search(
+        rf"\b{word}( ?= ?None| is | ?[!=]= ?None)|if (not )?[\w.]*\b{word}:", place.file.text
+    )
     return f"({C} or np.inf)" if may_be_None else C
 
 
@@ -74,9 +76,15 @@ def _is_about_alpha(place: Place, node: ast.AST) -> bool:
     name = container(node).removesuffix(".A")
     if place.scope.has_role(name, "alpha"):
         return True
-    loops = [one for one in ast.walk(place.function or node) if isinstance(one, ast.For | ast.comprehension)]
+    loops = [
+        one
+        for one in ast.walk(place.function or node)
+        if isinstance(one, ast.For | ast.comprehension)
+    ]
     over = [loop.iter for loop in loops if name in names_stored(ast.walk(loop.target))]
-    return any(place.scope.has_role(one, "alpha") for it in over for one in names_read(ast.walk(it)))
+    return any(
+        place.scope.has_role(one, "alpha") for it in over for one in names_read(ast.walk(it))
+    )
 
 
 def _free_test(place: Place) -> Iterator[Edit]:
@@ -98,7 +106,9 @@ def _free_test(place: Place) -> Iterator[Edit]:
     for test, alpha in tests:
         value, upper = file.operand(alpha), f"0.999 * {_upper(place)}"
         is_single = isinstance(file.parents[test], ast.If | ast.BoolOp | ast.comprehension)
-        both = f"1e-4 < {value} < {upper}" if is_single else f"({value} > 1e-4) & ({value} < {upper})"
+        both = (
+            f"1e-4 < {value} < {upper}" if is_single else f"({value} > 1e-4) & ({value} < {upper})"
+        )
         if place.scope.C:
             yield place.edit(_ONLY_FREE, file.replace(test, both))
     if tests:
@@ -155,7 +165,9 @@ def _one_free_row(place: Place, alpha: str) -> Iterator[Edit]:
     for_b = [one for one in place.neighbours if _may_give_b(one) and _first_entries(one)]
     if not _first_entries(place) or place in for_b[1:]:
         return
-    if place not in for_b and not any(place.stores & one.reads for one in place.neighbours if _may_give_b(one)):
+    if place not in for_b and not any(
+        place.stores & one.reads for one in place.neighbours if _may_give_b(one)
+    ):
         return
     row = place.new_name("free_row")
     zeros = [zero for one in (for_b if place in for_b else [place]) for zero in _first_entries(one)]
@@ -198,14 +210,16 @@ def _ends(place: Place, b: str) -> Iterator[Place]:
     places, file = place.program.places, place.file
     if place.function is None or place.function.name == "__init__":
         return
-    outermost = next(s for s in (place.statement, *file.ancestors(place.statement)) if s in place.function.body)
+    outermost = next(
+        s for s in (place.statement, *file.ancestors(place.statement)) if s in place.function.body
+    )
     if outermost in places:
         yield places[outermost]
     for other in places.values() if "." in b else ():
         is_main = isinstance(other.statement, ast.While) and other.loop is None
-        if is_main and other.file is file and other.function is not place.function:
-            if other.scope.has_role(b, "b"):
-                yield other
+        is_elsewhere = other.file is file and other.function is not place.function
+        if is_main and is_elsewhere and other.scope.has_role(b, "b"):
+            yield other
 
 
 def _setting_b(end: Place, b: str, line: str) -> Replacement:
@@ -213,7 +227,11 @@ def _setting_b(end: Place, b: str, line: str) -> Replacement:
     file, block = end.file, end.file.block_of(end.statement)
 
     def only_sets_b(statement: ast.stmt) -> bool:
-        simple = [one for one in ast.walk(statement) if isinstance(one, ast.Assign | ast.AugAssign | ast.Expr)]
+        simple = [
+            one
+            for one in ast.walk(statement)
+            if isinstance(one, ast.Assign | ast.AugAssign | ast.Expr)
+        ]
         is_b = [names_stored(head_of(one)) == {b} for one in simple]
         return bool(is_b) and all(is_b) and end.program.may_rewrite(statement)
 

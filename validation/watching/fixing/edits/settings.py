@@ -80,7 +80,8 @@ def _step_limits(place: Place) -> list[ast.AST]:
             assert isinstance(node, ast.Call)
             limits.append(node.args[min(1, len(node.args) - 1)])
         elif isinstance(node, ast.Compare) and isinstance(statement, ast.While | ast.If):
-            if isinstance(node.ops[0], ast.Lt | ast.LtE) == isinstance(statement, ast.While):
+            is_below = isinstance(node.ops[0], ast.Lt | ast.LtE)
+            if is_below == isinstance(statement, ast.While):
                 limits.append(node.comparators[0])
 
     def is_limit(node: ast.AST) -> bool:

@@ -22,12 +22,25 @@ _OPERATORS = {
     **{"+": ["-"], "-": ["+"], "*": ["/", "@"], "/": ["*"], "//": ["/"], "**": ["*"], "^": ["**"]},
     **{"+=": ["-=", "="], "-=": ["+=", "="], "*=": ["+="], "/=": ["*="]},
     **{"<": [">", "<="], ">": ["<", ">="], "<=": ["<", ">="], ">=": [">", "<="]},
-    **{"==": ["!=", "<=", ">="], "!=": ["=="], "and": ["or"], "or": ["and"], "&": ["|"], "|": ["&"]},
+    **{
+        "==": ["!=", "<=", ">="],
+        "!=": ["=="],
+        "and": ["or"],
+        "or": ["and"],
+        "&": ["|"],
+        "|": ["&"],
+    },
 }
 _CALLS = {
     **{"min": "max", "max": "min", "minimum": "maximum", "maximum": "minimum", "any": "all"},
     **{"argmin": "argmax", "argmax": "argmin", "mean": "sum", "sum": "mean", "all": "any"},
-    **{"ones": "zeros", "zeros": "ones", "empty": "zeros", "ones_like": "zeros_like", "int": "float"},
+    **{
+        "ones": "zeros",
+        "zeros": "ones",
+        "empty": "zeros",
+        "ones_like": "zeros_like",
+        "int": "float",
+    },
 }
 _NEEDLESS_CALLS = ("abs", "absolute", "fabs", "sign", "round", "around", "int", "sqrt", "float32")
 _CONSTANTS = {0: [1], 1: [0, -1, 2], -1: [1, 0], 2: [1], 0.5: [1]}
@@ -75,7 +88,9 @@ def _tolerance_terms(place: Place) -> set[ast.AST]:
                     break
                 if isinstance(outer, ast.Compare):
                     sides = ast.walk(outer)
-                    fixed.update(one for one in sides if not isinstance(one, ast.Name | ast.Attribute))
+                    fixed.update(
+                        one for one in sides if not isinstance(one, ast.Name | ast.Attribute)
+                    )
     return fixed
 
 
@@ -195,7 +210,9 @@ def _calls(place: Place, node: ast.AST) -> Iterator[_Change]:
 def _swapped_arguments(place: Place, call: ast.Call) -> Iterator[_Change]:
     file = place.file
     for first, second in zip(call.args, call.args[1:], strict=False):
-        swapped = file.code(second) + file.text[file.end(first) : file.start(second)] + file.code(first)
+        swapped = (
+            file.code(second) + file.text[file.end(first) : file.start(second)] + file.code(first)
+        )
         before = file.text[file.start(call) : file.start(first)]
         yield _Change(call, before + swapped + file.text[file.end(second) : file.end(call)], 1)
 
@@ -227,7 +244,9 @@ def _assignments(place: Place) -> Iterator[Edit]:
         why = _in_words(file.code(change.node), change.new)
         if change.new.startswith("np.copy"):
             why = "Without a copy, the old value changes along with the array that it came from."
-        yield place.edit(why, file.replace(change.node, change.new), kind="slip", rarity=change.rarity)
+        yield place.edit(
+            why, file.replace(change.node, change.new), kind="slip", rarity=change.rarity
+        )
     if isinstance(statement, ast.Assign) and place.loop and len(place.stores) == 1:
         added = f"{file.code(statement.targets[0])} += {file.code(statement.value)}"
         why = _in_words("=", "+=")

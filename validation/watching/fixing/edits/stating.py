@@ -35,7 +35,10 @@ def _box_of_C(place: Place) -> Iterator[Edit]:
                     every = [replacement for own in found.values() for replacement in own]
                     yield place.edit(why.format(bound), *every)
     for node in place.nodes if place.scope.C and not place.loop else ():
-        is_stacked = any(called(one) in ("hstack", "concatenate", "vstack", "append") for one in place.file.ancestors(node))
+        is_stacked = any(
+            called(one) in ("hstack", "concatenate", "vstack", "append")
+            for one in place.file.ancestors(node)
+        )
         if called(node) == "ones" and is_stacked and place.scope.C not in place.reads:
             scaled = f"{place.scope.C} * {place.file.code(node)}"
             yield place.edit(why.format(1), place.file.replace(node, scaled))
@@ -48,7 +51,9 @@ def _bounds(place: Place, bound: float, is_sure: bool) -> list[Replacement]:
         if number(node) != bound or number(parent) is not None:
             continue
         is_sum = isinstance(parent, ast.BinOp) and isinstance(parent.op, ast.Add | ast.Sub)
-        is_order = isinstance(parent, ast.Compare) and not isinstance(parent.ops[0], ast.Eq | ast.NotEq)
+        is_order = isinstance(parent, ast.Compare) and not isinstance(
+            parent.ops[0], ast.Eq | ast.NotEq
+        )
         if not (is_sum or is_order or called(parent) in _BOUNDING):
             continue
         beside = names_read(ast.walk(parent))
@@ -78,10 +83,11 @@ def _labels_at_once(place: Place) -> Iterator[Edit]:
                 "then confuses the two. The edit decides both from the labels as they were."
             )
             chosen = place.new_name("chosen")
+            markers = f"{file.code(first.value)}, {file.code(second.value)}"
             lines = [
                 f"{chosen} = np.zeros(np.shape({labels}), bool)",
                 f"{chosen}[{file.code(cells.slice)}] = True",
-                f"{labels}[{chosen}], {labels}[~{chosen}] = {file.code(first.value)}, {file.code(second.value)}",
+                f"{labels}[{chosen}], {labels}[~{chosen}] = {markers}",
             ]
             if isinstance(cells.slice, ast.Compare):
                 lines[:2] = [f"{chosen} = {file.code(cells.slice)}"]

@@ -1,4 +1,4 @@
-"""Remedies for an SMO's steps: its errors, its partner, its start, and a step that it leaves half done."""
+"""Remedies for an SMO's steps: its errors, its partner, its start, and a step left half done."""
 
 import ast
 import re
@@ -44,7 +44,9 @@ def step_remedies(place: Place) -> Iterator[Edit]:
 def _undo_half_step(place: Place) -> Iterator[Edit]:
     """For `if abs(alpha[j] - old) < eps: continue`, after alpha[j] has been written."""
     statement, file = place.statement, place.file
-    if not isinstance(statement, ast.If) or not isinstance(statement.body[-1], ast.Continue | ast.Return):
+    if not isinstance(statement, ast.If) or not isinstance(
+        statement.body[-1], ast.Continue | ast.Return
+    ):
         return
     why = (
         "It gives up after one α has moved and before its partner has, which breaks Σ yα = 0. "
@@ -64,7 +66,14 @@ def _start(place: Place) -> Iterator[Edit]:
         return
     (name,), value = place.stores, statement.value
     calls = set(map(called, place.nodes))
-    if scope.has_role(name, "alpha") and calls & {"ones", "full", "rand", "random", "uniform", "randn"}:
+    if scope.has_role(name, "alpha") and calls & {
+        "ones",
+        "full",
+        "rand",
+        "random",
+        "uniform",
+        "randn",
+    }:
         why = "Pair steps keep Σ yα as it is, so it has to be 0 from the start, as it is for α = 0."
         yield place.edit(why, file.replace(value, f"0.0 * {file.operand(value)}"))
     is_zeros = calls & {"zeros", "zeros_like"} or 0 in map(number, place.nodes)
@@ -73,7 +82,9 @@ def _start(place: Place) -> Iterator[Edit]:
         shape = f"np.shape({file.code(value)})"
         for y in scope.named("y", by_row=True)[:2] if scope.variables[name].is_by_row else ():
             is_plain = scope.form(name) == scope.form(y) and scope.variables[y].is_array
-            yield place.edit(why, file.replace(value, f"-1.0 * {y if is_plain else f'np.reshape({y}, {shape})'}"))
+            yield place.edit(
+                why, file.replace(value, f"-1.0 * {y if is_plain else f'np.reshape({y}, {shape})'}")
+            )
 
 
 def _errors_without_sign(place: Place) -> Iterator[Edit]:
@@ -119,7 +130,9 @@ def _refresh_each(place: Place) -> Iterator[Edit]:
     statement, file, scope = place.statement, place.file, place.scope
     rows = [name for name in place.reads if scope.form(name) == "whole" and "." not in name]
     labels = scope.named("y", by_row=True)
-    is_cached = isinstance(statement, ast.Assign) and isinstance(statement.targets[0], ast.Subscript)
+    is_cached = isinstance(statement, ast.Assign) and isinstance(
+        statement.targets[0], ast.Subscript
+    )
     if not (is_cached or isinstance(statement, ast.Expr)) or len(rows) != 1 or not labels:
         return
     is_own_call = any(place.program.functions_named(called(node)) for node in place.nodes)
@@ -210,7 +223,9 @@ def _choose_usable_partner(place: Place, arguments: str, y: str) -> Iterator[Edi
         for error in _errors_of(place, i)[:2]:
             gap = f"({file.code(error)}) - ({file.code_with(error, {i: row})})"
             gaps = f"{name}({gap}, {arguments}, {i}, {row}) for {row} in range(len({y}))"
-            same = [one for one in place.neighbours if one.stores == {j} and _is_branch_of(one, place)]
+            same = [
+                one for one in place.neighbours if one.stores == {j} and _is_branch_of(one, place)
+            ]
             choice = f"{j} = int(np.argmax([{gaps}]))"
             whole = file.parents[statement] if len(same) == 2 else statement
             assert isinstance(whole, ast.stmt)
