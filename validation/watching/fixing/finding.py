@@ -31,7 +31,7 @@ MOST_VISITS = 4
 MOST_FAILING, MOST_PASSING = 12, 6  # of the cases that guide the search
 FEWEST_ROWS = 8  # on fewer, too many wrong edits pass by chance
 VISIT_SECONDS = 5.0
-RESORT_END = 0.6  # of the budget: until then, a better edit than a last resort is looked for
+RESORT_WAIT = 0.25  # of the budget: after a last resort works, a better edit is sought for so long
 
 
 def find_fix(
@@ -98,7 +98,7 @@ class _Fixer:
                     if not _has_last_resort(edits):
                         return fix
                     resort = edits, fix
-                    self._bench.end_at(max(RESORT_END * budget, self._bench.spent + budget / 10))
+                    self._bench.end_at(self._bench.spent + RESORT_WAIT * budget)
             is_complete = True
         if resort is not None:
             return resort[1]
@@ -151,7 +151,7 @@ class _Fixer:
         return self._check(copy)
 
     def _mends(self, again: Run) -> list[CaseResult]:
-        """The failures that now pass; none if a case got worse, or is judged on less than before."""
+        """The failures that now pass; none if a case got worse, or is now judged on less."""
         now = {result.name: result for result in again.cases}
         mended = []
         for before in self._run.cases:

@@ -78,7 +78,8 @@ def _foreign_names(file: SourceFile, own_modules: set[str]) -> Iterator[str]:
                 if (library := alias.name.partition(".")[0]) not in known:
                     yield alias.asname or library
         elif isinstance(node, ast.ImportFrom) and not node.level:
-            if (node.module or "").partition(".")[0] not in known:
+            library = (node.module or "").partition(".")[0]
+            if library not in known:
                 yield from (alias.asname or alias.name for alias in node.names)
 
 

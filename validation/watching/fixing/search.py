@@ -1,4 +1,4 @@
-"""Look for edits with which the solver passes: single ones first, then more on top of any that help.
+"""Look for edits with which the solver passes: single ones, then more on top of any that help.
 
 Most edits are rejected after one run on a small case.
 """
@@ -73,7 +73,7 @@ class Search:
             beam = self._best([one for one in self.leads.values() if one.edits[:-1] in bases], BEAM)
 
     def _follow_leads(self, has_time: Callable[[], bool]) -> Iterator[Edits]:
-        """The best lead gets half of the time that is left, the next half of the rest, and so on."""
+        """Each lead in turn, the best first, gets half of the time that is left."""
         while has_time():
             waiting = [one for one in self.leads.values() if one.edits not in self._built_on]
             best = self._best([one for one in waiting if len(one.edits) < MOST_EDITS], 1)

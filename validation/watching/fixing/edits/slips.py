@@ -242,8 +242,6 @@ def _assignments(place: Place) -> Iterator[Edit]:
         return
     for change in _values(place, statement.value):
         why = _in_words(file.code(change.node), change.new)
-        if change.new.startswith("np.copy"):
-            why = "Without a copy, the old value changes along with the array that it came from."
         yield place.edit(
             why, file.replace(change.node, change.new), kind="slip", rarity=change.rarity
         )

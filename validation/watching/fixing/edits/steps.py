@@ -28,10 +28,11 @@ def {name}(gap, alpha, y, C, i, j):
     return np.abs(gap) * (1 if room_i > 1e-5 and room_j > 1e-5 else 1e-9)
 '''
 _STALE = "A step changes the error of every row, so the edit refreshes them all after each step."
-_CHOOSING = ("argmax", "argmin", "max", "min", "argsort")
+_CHOOSING = ("argmax", "argmin", "max", "min", "argsort", "abs", "fabs")
 
 
 def step_remedies(place: Place) -> Iterator[Edit]:
+    yield from _copies(place)
     for propose in (_undo_half_step, _start, _errors_without_sign, _refresh_each, _refresh_all):
         yield from propose(place)
     if place.scope.C:
@@ -39,6 +40,28 @@ def step_remedies(place: Place) -> Iterator[Edit]:
             for y in place.scope.named("y", by_row=True)[:1]:
                 yield from _rank_usable_partners(place, f"{alpha}, {y}, {place.scope.C}")
                 yield from _choose_usable_partner(place, f"{alpha}, {y}, {place.scope.C}", y)
+
+
+def _copies(place: Place) -> Iterator[Edit]:
+    """An old α that is only another name for α, or for a row of a column."""
+
+    def views(one: Place) -> list[ast.expr]:
+        if not isinstance(one.statement, ast.Assign):
+            return []
+        is_kept = all(container(target) == dotted(target) for target in one.statement.targets)
+        return [
+            part
+            for part in getattr(one.statement.value, "elts", [one.statement.value])
+            if is_kept and one.scope.has_role(container(part), "alpha")
+            if dotted(part) or one.scope.form(container(part)) == "column"
+        ]
+
+    if views(place):
+        file, why = place.file, "Without a copy, the old α changes along with the new one."
+        later = place.neighbours[place.neighbours.index(place) :]
+        parts = [part for one in later for part in views(one)]
+        copies = (file.replace(part, f"np.copy({file.code(part)})") for part in parts)
+        yield place.edit(why, *copies)
 
 
 def _undo_half_step(place: Place) -> Iterator[Edit]:
@@ -82,9 +105,8 @@ def _start(place: Place) -> Iterator[Edit]:
         shape = f"np.shape({file.code(value)})"
         for y in scope.named("y", by_row=True)[:2] if scope.variables[name].is_by_row else ():
             is_plain = scope.form(name) == scope.form(y) and scope.variables[y].is_array
-            yield place.edit(
-                why, file.replace(value, f"-1.0 * {y if is_plain else f'np.reshape({y}, {shape})'}")
-            )
+            labels = y if is_plain else f"np.reshape({y}, {shape})"
+            yield place.edit(why, file.replace(value, f"-1.0 * {labels}"))
 
 
 def _errors_without_sign(place: Place) -> Iterator[Edit]:
@@ -215,8 +237,9 @@ def _choose_usable_partner(place: Place, arguments: str, y: str) -> Iterator[Edi
     if not isinstance(statement, ast.Assign) or not isinstance(statement.targets[0], ast.Name):
         return
     j, calls = statement.targets[0].id, set(map(called, place.nodes))
-    chooses = calls & set(_CHOOSING) or any(map(place.program.functions_named, calls))
-    if place.scope.form(j) != "whole" or not chooses:
+    for helper in [one for name in calls for one in place.program.functions_named(name)]:
+        calls.update(map(called, ast.walk(helper.statement)))
+    if place.scope.form(j) != "whole" or calls.isdisjoint(_CHOOSING):
         return
     name, row = place.new_name("usable_gap"), place.new_name("row")
     for i in [one for one in _row_names(place) if one != j][:2]:
@@ -230,9 +253,9 @@ def _choose_usable_partner(place: Place, arguments: str, y: str) -> Iterator[Edi
             whole = file.parents[statement] if len(same) == 2 else statement
             assert isinstance(whole, ast.stmt)
             if place not in same[1:] and place.program.may_rewrite(whole):
-                helper = place.above(_USABLE_GAP.format(name=name))
+                definition = place.above(_USABLE_GAP.format(name=name))
                 new = file.replace_lines(whole, whole, choice)
-                yield place.edit(_BLOCKED, helper, new, kind="last resort")
+                yield place.edit(_BLOCKED, definition, new, kind="last resort")
 
 
 def _is_branch_of(one: Place, place: Place) -> bool:
