@@ -110,9 +110,9 @@ def _start(place: Place) -> Iterator[Edit]:
 
 
 def _errors_without_sign(place: Place) -> Iterator[Edit]:
-    """A difference such as `predict(x) - y` gets a twin of that function, which returns f itself."""
+    """For `predict(x) - y`: that function gets a twin, which returns f itself."""
     file = place.file
-    why = "An error is f − y. With the sign of f in place of f, it says nothing about the margin."
+    why = "An error is f − y. The sign of f, in place of f, says nothing about the margin."
     for node in place.nodes:
         is_in_sum = any(isinstance(one, ast.BinOp) for one in file.ancestors(node))
         if not isinstance(node, ast.Call) or not (is_in_sum or place.loop):
