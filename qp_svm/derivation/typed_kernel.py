@@ -308,6 +308,8 @@ def _read(text: str, n_features: int | None) -> tuple[Polynomial, int]:
     """The formula multiplied out, and the number of coordinates that it was read with."""
     if len(text) > MAX_CHARACTERS:
         raise TooLarge(f"a kernel's formula may have at most {MAX_CHARACTERS:,} characters")
+    if re.fullmatch(r"[a-wy][a-z_-]+", text.strip(), re.IGNORECASE):  # a name, and not a formula
+        raise BadInput(f"unknown kernel {text[:40]!r}. {_ADVICE}")
     text = re.sub(r"[<⟨] *([xz]) *, *([xz]) *[>⟩]", r"(\1·\2)", text)
     formula = re.sub(r"^ *[kκ] *(?:\( *x *, *z *\))? *=", "", respell(text).lower())
     formula = re.sub(r"(?<=[xz]) *[.@] *(?=[xz])", "*", formula)

@@ -60,9 +60,8 @@ def final_value(
     """
     claims, unread = _read_all(problem, statements, budget)
     if not claims:
-        if unread:  # a value that cannot be read says more than a formula does
-            errors = [x.error for x in reversed(unread)]
-            raise next((x for x in errors if not isinstance(x, OnlyWorking)), errors[0])
+        if unread:
+            raise _best_cause(unread)
         return None
     if step == "lagrangian":
         claims = _before_substitution(claims)
@@ -87,6 +86,12 @@ def final_value(
         replace(d, other=d.other and _in_order(step, values | d.other, count)) for d in doubts
     ]
     return Answer(numbers, counted[-1], doubts)
+
+
+def _best_cause(unread: list[_Unread]) -> BadInput:
+    """The last one. But a value that cannot be read says more than a formula does."""
+    about_values = [x.error for x in unread if not isinstance(x.error, OnlyWorking)]
+    return about_values[-1] if about_values else unread[-1].error
 
 
 def _at_most(doubts: list[Doubt]) -> list[Doubt]:
