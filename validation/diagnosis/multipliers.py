@@ -69,9 +69,16 @@ def undo_truncation(
         "must pick the rows that give b, make it 0.001 max(α)."
     )
     values = {"largest_dropped": float(lost.max())}
-    return alpha + lost, [
-        Finding("truncated-alpha", message, values, tuple(rows[: th.LISTED_ROWS]))
-    ]
+    listed, rule = tuple(rows[: th.LISTED_ROWS]), Rule("", _has_another_fault_in_alpha)
+    finding = Finding("truncated-alpha", message, values, listed, rules=(rule,))
+    return (alpha + lost, [finding]) if found.allows(finding) else (alpha, [])
+
+
+def _has_another_fault_in_alpha(_: Rule, case: Judged) -> bool:
+    """That fault may also be what left these zeros."""
+    codes = {finding.code for finding in case.diagnosis}
+    faults = {"equality-violated", "box-violated", "stopped-early", "not-optimal"}
+    return "truncated-alpha" not in codes and not codes.isdisjoint(faults)
 
 
 def _has_more_digits(rule: Rule, case: Judged) -> bool:

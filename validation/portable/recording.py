@@ -217,7 +217,7 @@ class Recorder:
         if is_array:
             self._objects[id(value)] = value
         number = self._values.setdefault((type(taken), taken), len(self._values))
-        return path, slot, id(value) * is_array, number
+        return path, slot, id(value) if is_array else 0, number
 
 
 def _member(holder: Any, name: str) -> Any:

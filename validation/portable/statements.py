@@ -8,7 +8,7 @@ from __future__ import annotations
 import ast
 import linecache
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 _BLOCKS = ("body", "orelse", "handlers", "finalbody", "cases")
@@ -75,41 +75,59 @@ def _head(node: ast.AST) -> Iterator[ast.AST]:
 
 def _describe(node: Any, head: list[ast.AST], follows: int) -> dict[str, Any]:
     parts: list[Any] = [part for top in head for part in ast.walk(top)]
-    # A comprehension's or a lambda's own names would be mistaken for the function's.
-    inner = {part.arg for part in parts if isinstance(part, ast.arg)}
-    for part in parts:
-        if isinstance(part, ast.comprehension):
-            inner |= {name.id for name in ast.walk(part.target) if isinstance(name, ast.Name)}
+    inner = _inner_names(parts)
 
     def paths(nodes: list[Any], apart_from: Sequence[Any] = ()) -> list[tuple[str, ...]]:
         every = (path for one in nodes for path in _paths(one, apart_from))
         return list(dict.fromkeys(path for path in every if path[0] not in inner))
 
     targets = [part for part in parts if isinstance(getattr(part, "ctx", None), ast.Store)]
-    bound = [target for target in targets if _path(target)]
-    filled = [t for t in targets if isinstance(t, ast.Subscript) and not _path(t)]
-    divisions = [part for part in [node, *parts] if isinstance(getattr(part, "op", 0), ast.Div)]
+    bound = list(filter(_path, targets))
     is_test = isinstance(node, ast.If)
-    picked = [part for top in head for part in _subscripts(top) if not _path(part)]
-    picked = [part for part in picked if _path(part.value) and paths([_index(part)])]
     return {
         "kind": "test" if is_test else "loop" if isinstance(node, _LOOPS) else "other",
         "loads": paths(head, apart_from=[] if isinstance(node, ast.AugAssign) else bound),
         "stores": paths(bound),
-        "fills": paths([_container(target) for target in filled]),
-        "indices": paths([part.slice for top in head for part in _subscripts(top)]),
-        "filled_at": paths([part.slice for t in filled for part in _subscripts(t)]),
-        "picks": [(_path(part.value), _path(_index(part))) for part in picked]
-        + [(whole, ()) for whole in paths(head, apart_from=[part.value for part in picked])],
-        "dividends": paths([getattr(part, "left", None) or part.target for part in divisions]),
-        "divisors": paths([getattr(part, "right", None) or part.value for part in divisions]),
-        "constants": [
-            p.value for p in parts if isinstance(p, ast.Constant) and type(p.value) in (int, float)
-        ],
-        "differences": [pair for pair in map(_difference, parts) if pair],
+        **_of_cells(head, targets, paths),
+        **_of_divisions([node, *parts], paths),
+        "differences": list(filter(None, map(_difference, parts))),
         "calls": any(isinstance(part, ast.Call) for part in parts),
         "copies": isinstance(node, (ast.Assign, ast.Return)) and _is_copy(node.value),
         "branches": _branches(node, follows) if is_test else None,
+    }
+
+
+def _inner_names(parts: list[Any]) -> set[str]:
+    """A comprehension's or a lambda's own names, which would be mistaken for the function's."""
+    inner = {part.arg for part in parts if isinstance(part, ast.arg)}
+    for part in parts:
+        if isinstance(part, ast.comprehension):
+            inner |= {name.id for name in ast.walk(part.target) if isinstance(name, ast.Name)}
+    return inner
+
+
+def _of_cells(head: list[ast.AST], targets: list[Any], paths: Callable[..., Any]) -> dict[str, Any]:
+    """The fields that say which cells of arrays a statement reads and writes."""
+    subscripts = [part for top in head for part in _subscripts(top)]
+    filled = [one for one in targets if isinstance(one, ast.Subscript) and not _path(one)]
+    picked = [one for one in subscripts if not _path(one) and _path(one.value)]
+    picked = [one for one in picked if paths([_index(one)])]
+    wholes = paths(head, apart_from=[one.value for one in picked])
+    return {
+        "fills": paths(list(map(_container, filled))),
+        "indices": paths([one.slice for one in subscripts]),
+        "filled_at": paths([part.slice for one in filled for part in _subscripts(one)]),
+        "picks": [(_path(one.value), _path(_index(one))) for one in picked]
+        + [(whole, ()) for whole in wholes],
+    }
+
+
+def _of_divisions(parts: list[Any], paths: Callable[..., Any]) -> dict[str, Any]:
+    """For `a / b` and `a /= b`."""
+    divisions = [part for part in parts if isinstance(getattr(part, "op", None), ast.Div)]
+    return {
+        "dividends": paths([getattr(part, "left", None) or part.target for part in divisions]),
+        "divisors": paths([getattr(part, "right", None) or part.value for part in divisions]),
     }
 
 
@@ -123,7 +141,6 @@ def _branches(node: Any, follows: int) -> dict[str, Any]:
     return {
         "body": (node.body[0].lineno, node.body[-1].end_lineno),
         "otherwise": node.orelse[0].lineno if node.orelse else follows,
-        "breaks": isinstance(node.body[-1], ast.Break),
         "gives_up": (gives_up(node.orelse, node.body), gives_up(node.body, node.orelse)),
     }
 
@@ -190,7 +207,7 @@ def _difference(node: Any) -> tuple[tuple[str, ...], ...]:
 
 
 def _is_copy(node: Any) -> bool:
-    """Whether it only hands numbers on, and computes none."""
+    """Whether it only copies numbers, and computes none."""
     if isinstance(node, (ast.Tuple, ast.List)):
         return all(map(_is_copy, node.elts))
     if isinstance(node, ast.Dict):

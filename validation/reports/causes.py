@@ -79,7 +79,7 @@ def _section(run: Run, finding: Finding, group: list[CaseResult], verbose: bool)
         names[_MOST_NAMED:] = [f"and {len(names) - _MOST_NAMED} more"]
     if names:
         body.append(Paragraph(Faint(f"Also {', '.join(names)}")))
-    count = f"  {len(group)} case{'s' * (len(group) > 1)}"
+    count = "  1 case" if len(group) == 1 else f"  {len(group)} cases"
     stresses = Counter(result.case.stress for result in group)
     if "" not in stresses and len(run.cases) > 1:
         count += f", stressing: {', '.join(stress for stress, _ in stresses.most_common(3))}"

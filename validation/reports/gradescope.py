@@ -63,11 +63,7 @@ IN_WORDS = {
     "wrong-clip": "The new α is not clipped to [L, H].",
     "left-box": "A step takes α outside its bounds.",
     "dual-fell": "A step lowers the dual objective.",
-    "wrong-b-update": "b is wrong after a step.",
     "wrong-start": "α breaks the equality constraint from the start.",
-    "skipped-pair": "It skips a pair that violates the optimality conditions.",
-    "skipped-row": "It passes over a row that violates the optimality conditions.",
-    "method-limit": "It skips a violating pair, as the textbook method does too.",
     "wrong-qp": "A matrix that it gives to cvxopt is wrong.",
     "wrong-w": "w does not follow from α.",
 }

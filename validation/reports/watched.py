@@ -15,9 +15,7 @@ def watched_blocks(run: Run, findings: Iterable[Finding]) -> Iterator[Block]:
     shown = {result.name for result in run.cases}
     problems = {case.name: case.problem for case in run.watched_cases}
     for finding in findings:
-        body: list[Block] = []
-        if where := place_of(finding):
-            body.append(Paragraph(f"{where}: {plain(finding.text)}", wrap=False))
+        body: list[Block] = [Paragraph(f"{place_of(finding)}: {plain(finding.text)}", wrap=False)]
         body.append(Paragraph(plain(finding.message)))
         case = finding.cases[0]
         if case not in shown and (options := _options(problems[case])):

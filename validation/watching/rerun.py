@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import zip_longest
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from qp_svm import Problem
 from qp_svm.errors import BadInput, SolverFailed
@@ -20,14 +20,22 @@ from validation.watching.tiny_cases import kind_of, tiny_cases
 
 STATEMENTS = 20_000  # recorded of one run: about a second's worth
 PATIENCE = 0.5  # seconds for which a run may go on after those
-GLANCE = 0.15  # of both, for a first look: most faults show in the first steps
-CASE_SHARE = 0.4  # of the time, at most, for one run
+GLANCE = 0.15  # the share of both for a first look, since most faults show in the first steps
+CASE_SHARE = 0.4  # the largest share of the time that one run may take
 MOST_SECONDS = 3600.0  # a timer cannot be set to infinity
 GRACE = 1.0  # seconds more, after which a solver stuck outside Python is stopped by force
-AT_ONCE = 3  # tiny cases, between two looks at what they show
+AT_ONCE = 3  # the rules are applied after each batch of this many tiny cases
 MOST_TINY = 9
 MOST_OWN = 6  # of the cases that it failed
 MAX_ROWS = 20
+
+
+class _Job(NamedTuple):
+    """One case to watch."""
+
+    case: Case
+    seed: int
+    is_generic: bool  # as for `Watch`
 
 
 def watch(
@@ -36,35 +44,38 @@ def watch(
     """The findings, and the cases that they name."""
     seconds = min(seconds, MOST_SECONDS)
     deadline = time.perf_counter() + seconds
-    plain = [result for result in failures if _can_be_watched(result.case.problem)]
-    if not plain:
-        return (), ()
-    tiny = [(case, plain[0].seed, True) for case in _tiny(trial, plain)][:MOST_TINY]
-    batches = [tiny[start : start + AT_ONCE] for start in range(0, len(tiny), AT_ONCE)]
-    batches.append([(result.case, result.seed, False) for result in _smallest(plain)])
     watches: dict[Case, Watch] = {}
     findings: list[Finding] = []
-    for batch, share in [(batches[0], GLANCE), *((batch, 1.0) for batch in batches)]:
+    for batch, share in _batches(trial, failures):
         limits = {"statements": int(share * STATEMENTS), "patience": share * PATIENCE}
-        for case, seed, is_generic in batch:
+        for job in batch:
             left = min(deadline - time.perf_counter(), CASE_SHARE * seconds)
-            is_needed = left > 0 and not (case in watches and watches[case].record["complete"])
-            if is_needed and (one := _once(trial, case, seed, is_generic, limits, left)):
-                watches[case] = one
-        # A run that was only glanced at may seem to hang.
+            is_done = job.case in watches and watches[job.case].record["complete"]
+            if left > 0 and not is_done and (one := _once(trial, job, limits, left)):
+                watches[job.case] = one
+        # A run that we cut short may seem to hang, so how it ended says nothing.
         steps_only = share < 1 and not all(one.record["complete"] for one in watches.values())
         try:
-            findings = find_lines(list(watches.values()), [r.name for r in failures], steps_only)
+            findings = find_lines(list(watches.values()), steps_only)
         except Exception as error:  # the rules read any program at all, and the verdict stands
             message = f"the watched run could not be followed, so no line is named: {error!r}"
             warnings.warn(message, RuntimeWarning, stacklevel=1)
             break
-        if any(finding.line for finding in findings) or time.perf_counter() > deadline:
+        if findings or time.perf_counter() > deadline:
             break
-    if not all(result.case.stress for result in failures):  # no limit of the method explains that
-        findings = [finding for finding in findings if finding.line]
     named = {name for finding in findings for name in finding.cases}
     return tuple(findings), tuple(case for case in watches if case.name in named)
+
+
+def _batches(trial: Trial, failures: list[CaseResult]) -> list[tuple[list[_Job], float]]:
+    """The tiny cases and then its own, each batch with the share of a full run that it gets."""
+    plain = [result for result in failures if _can_be_watched(result.case.problem)]
+    if not plain:
+        return []
+    tiny = [_Job(case, plain[0].seed, is_generic=True) for case in _tiny(trial, plain)][:MOST_TINY]
+    batches = [tiny[start : start + AT_ONCE] for start in range(0, len(tiny), AT_ONCE)]
+    batches.append([_Job(one.case, one.seed, is_generic=False) for one in _smallest(plain)])
+    return [(batches[0], GLANCE), *((batch, 1.0) for batch in batches)]
 
 
 def _can_be_watched(problem: Problem) -> bool:
@@ -86,7 +97,7 @@ def _tiny(trial: Trial, failures: list[CaseResult]) -> Iterator[Case]:
     told = trial.solver.signature
     groups = []
     for like in kinds.values():
-        # An argument that the user fixed, or that the solver lacks, rules out our own values.
+        # Keep the case's own C or γ, if the solver cannot be given ours.
         own = {name: getattr(like, name) for name in ("C", *like.kernel_parameters)}
         for fixed in ({}, {"C": like.C}, own):
             cases = list(tiny_cases(like, fixed))
@@ -104,9 +115,8 @@ def _smallest(failures: list[CaseResult]) -> list[CaseResult]:
     return [result for results in zip_longest(*groups) for result in results if result][:MOST_OWN]
 
 
-def _once(
-    trial: Trial, case: Case, seed: int, is_generic: bool, limits: dict[str, float], seconds: float
-) -> Watch | None:
+def _once(trial: Trial, job: _Job, limits: dict[str, float], seconds: float) -> Watch | None:
+    case, seed, is_generic = job
     try:
         truth = truth_of(case.problem)
     except (BadInput, SolverFailed):  # as where a fixed kernel cannot separate the tiny rows

@@ -1,7 +1,7 @@
 """The tiny cases on which a failing solver is watched.
 
-Their numbers are generic, so that a value identifies a variable. Each optimum has rows at 0, rows
-at C and free rows, all clear of each other, and a b far from 0.
+No two of their numbers agree by chance, so a value tells which variable holds it.
+Each optimum has rows at 0, rows at C and free rows, all clear of each other, and a b far from 0.
 """
 
 import math
@@ -42,7 +42,9 @@ def tiny_cases(like: Problem, fixed: dict[str, Any]) -> Iterator[Case]:
         settings["sample_weight"] = _WEIGHTS
     elif is_weighted:
         settings["class_weight"] = {-1: _WEIGHTS[1], 1: _WEIGHTS[0]}
-    name = f"tiny-{kernel}" + "-hard" * is_hard + "-weighted" * is_weighted
+    name = f"tiny-{kernel}-hard" if is_hard else f"tiny-{kernel}"
+    if is_weighted:
+        name += "-weighted"
     for number, features in enumerate(_SEPARABLE if is_hard else _OVERLAPPING, 1):
         X: Any = list(zip(*features, strict=True))
         if kernel == "precomputed":

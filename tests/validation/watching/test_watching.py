@@ -33,12 +33,10 @@ MUTANTS = {
     "Ej = fj - labels[i]": "wrong-error",
     "old_j = alphas[j]": "old-is-view",
     "if abs(alphas[j] - old_j) < 0.1:": "unpaired-step",
-    "if eta <= 0:": "skipped-pair",
     "alphas = np.asmatrix(np.ones": "wrong-start",
     "self.C + alph1 - alph2)": "wrong-bound",
     "k22 + 2 * k12": "wrong-eta",
     "y2 * (E2 - E1) / eta": "wrong-step",
-    "t2 * k12 - self.thresh": "wrong-b-update",
     "value = low": "wrong-clip",
     "a[i] + (a[j] - new_j)": "unpaired-step",
     "move_j * K[i][k]": "wrong-error",
@@ -158,14 +156,6 @@ def test_a_faithful_smo_is_given_no_line(solver):
 @pytest.mark.filterwarnings("ignore::UserWarning")
 def test_our_smo_is_given_no_line_when_it_is_cut_short():
     assert not lines_given(smo.SVC, args={"max_iter": 2})
-
-
-def test_a_skip_that_the_textbook_makes_too_is_no_slip(monkeypatch):
-    monkeypatch.setattr(rerun, "MOST_TINY", 1)
-    monkeypatch.setattr(rerun, "MOST_OWN", 1)  # so that not every failure is accounted for
-    cases = suite(name=["linear-identical-rows", "linear-large-units"])
-    run = check_solver(TEXTBOOK["platt"], cases, **AMPLE)
-    assert [(finding.code, finding.line) for finding in run.watched] == [("method-limit", None)]
 
 
 def test_the_line_comes_first_in_the_report_and_in_the_json():

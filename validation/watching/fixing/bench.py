@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from validation.cases import Case
 from validation.running.results import CaseResult, excess
@@ -16,10 +17,20 @@ Edits = tuple[Edit, ...]
 
 NO_ANSWER = 12.0  # the error of a crash or a hang; that of any answer is less
 _MOST_PER_GAP = 10.0
-# A try may take these seconds, and this many times as long as the solver took. Many slips make a
-# solver hang, so their first try is short. A mended solver may well need more steps than it did.
-_SHORT, _LONG = (0.1, 4), (1.5, 100)
+_MOST_SHARE = 0.1  # of the budget, for one try of a quick solver
 _CLOCK_FACTOR = 10  # a solver that sleeps uses no processor time, so the clock ends the search too
+
+
+class _Patience(NamedTuple):
+    """A try may take these seconds, and this many times as long as the solver took before."""
+
+    grace: float
+    factor: float
+
+
+# Many slips make a solver hang, so their first try is short. But a mended solver may well need
+# more steps than it did.
+_SHORT, _LONG = _Patience(0.05, 4), _Patience(1.5, 100)
 
 
 class OutOfBudget(Exception):
@@ -74,6 +85,7 @@ class Bench:
         self._start, self._deadline = time.process_time(), time.monotonic() + _CLOCK_FACTOR * budget
         self._before = {result.case: result for result in results}
         self._scores = {((), r.case): score_of(r, r.seconds) for r in results}
+        self._unedited: dict[Case, Score] = {}
         self._tried: set[Edits] = set()
 
     @property
@@ -83,7 +95,7 @@ class Bench:
 
     @property
     def tries(self) -> int:
-        return len(self._tried)
+        return len(self._tried - {()})
 
     def end_at(self, seconds: float) -> None:
         self.budget = min(self.budget, seconds)
@@ -95,14 +107,24 @@ class Bench:
     def score(self, edits: Edits, case: Case, hurry: Edits | None = None) -> Score:
         """With `hurry`, it gets little more time than the solver with those edits needed."""
         if (edits, case) not in self._scores:
-            usual = self._scores.get((hurry or (), case), Score(NO_ANSWER, 0.0))
-            grace, factor = _LONG if hurry is None else _SHORT
-            limit = grace + factor * (0.1 if usual.ran_out else usual.seconds)
-            score = self.run(edits, case, min(limit, self.trial.timeout or limit))
+            score = self.run(edits, case, self._limit(case, hurry))
             if score.ran_out and hurry is not None:  # it may get a longer try later
                 return score
             self._scores[edits, case] = score
         return self._scores[edits, case]
+
+    def _limit(self, case: Case, hurry: Edits | None) -> float:
+        if hurry:
+            usual = self._scores[hurry, case]
+        else:  # the run itself timed it by the clock, which a busy machine stretches
+            if case not in self._unedited:
+                hangs = case in self._before and self._before[case].status == "timeout"
+                self._unedited[case] = self.run((), case, _SHORT.grace if hangs else self.budget)
+            usual = self._unedited[case]
+        seconds = _SHORT.grace if usual.ran_out else usual.seconds
+        most = max(_MOST_SHARE * self.budget, _SHORT.grace + _SHORT.factor * seconds)
+        patience = _LONG if hurry is None else _SHORT
+        return min(patience.grace + patience.factor * seconds, most, self.trial.timeout or most)
 
     def run(self, edits: Edits, case: Case, limit: float | None, seed: int | None = None) -> Score:
         """By default, with the seed with which the unedited solver did worst."""
@@ -115,6 +137,7 @@ class Bench:
         start = self.copy.processor_seconds
         result = self.trial.once(case, seed)
         if before is not None and not parts_given(before) <= parts_given(result):
+            # An edit must not pass by leaving out a part of the answer.
             result = replace(result, status="error", report=None) if result.report else result
         self._show(self.spent, self.tries)
-        return score_of(result, result.seconds or self.copy.processor_seconds - start)
+        return score_of(result, self.copy.processor_seconds - start)

@@ -30,7 +30,8 @@ FRESH_CASES = 8
 MOST_VISITS = 4
 MOST_FAILING, MOST_PASSING = 12, 6  # of the cases that guide the search
 FEWEST_ROWS = 8  # on fewer, too many wrong edits pass by chance
-VISIT_SECONDS = 5.0
+VISIT_SECONDS, HANG_SECONDS = 5.0, 0.5  # to see what runs on one case; less if it never ends
+VISITS_SHARE = 0.1  # of the budget
 RESORT_WAIT = 0.25  # of the budget: after a last resort works, a better edit is sought for so long
 
 
@@ -72,9 +73,13 @@ class _Fixer:
     def _visit(self, failing: list[CaseResult]) -> list[Visit]:
         """See what runs. The same answers settle how those of the edited solver are read."""
         bench, visits, answers = self._bench, [], []
-        bench.copy.visits, bench.copy.limit = True, min(VISIT_SECONDS, bench.budget / 20)
+        bench.copy.visits, start = True, None
         for result in failing[:MOST_VISITS]:
+            if start is not None and bench.spent - start > VISITS_SHARE * bench.budget:
+                break
+            bench.copy.limit = HANG_SECONDS if result.status == "timeout" else VISIT_SECONDS
             outcome = bench.trial.call(result.case, result.seed)
+            start = start or bench.spent  # once the copy has been loaded
             if outcome.status == "error" and result.status != "error":
                 raise BadInput(
                     f"a copy of it does not run in a temporary folder: {outcome.message}"

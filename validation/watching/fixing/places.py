@@ -35,7 +35,7 @@ class Edit:
     replacements: tuple[Replacement, ...]
     why: str
     kind: Kind
-    rarity: float = 0.0  # of a slip: rarer ones are tried later
+    rarity: float = 0.0  # rarer edits of one kind are tried later
 
     def overlaps(self, other: "Edit") -> bool:
         return any(own.overlaps(one) for own in self.replacements for one in other.replacements)

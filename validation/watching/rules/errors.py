@@ -1,6 +1,7 @@
 """Were the errors behind a step right? If not, which line computed them, or let them go stale?"""
 
-from itertools import combinations
+from itertools import combinations, product
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from validation.watching.rules.watch import at, show
 
 
 def errors_in(flow: Flow, pair: Pair, division: Event) -> list[Number]:
-    """What a division has above the line, apart from labels: E_i and E_j, or their difference."""
+    """The numerator of the division, without its labels: E_i and E_j, or their difference."""
     paths = division.statement.dividends
     return [
         number
@@ -54,31 +55,42 @@ def wrong_errors(
             return []  # a right error, used without the other
         else:
             return [_wrong_gap(origin.line, pair, origin.value)]
-    # With one of the two right, for some b, we know what the other should have been.
+    return _wrong_one(flow, pair, suspects, bs, previous)
+
+
+class _Anchor(NamedTuple):
+    """An error that is right for this row, with this sign convention and this b."""
+
+    number: Number
+    row: int
+    sign: int
+    b: float
+
+
+def _wrong_one(
+    flow: Flow, pair: Pair, suspects: list[Number], bs: list[float], previous: Step | None
+) -> list[Finding]:
+    """If one of the two errors is right for some b, we know what the other should have been."""
     anchors = [
-        (rank, number, row, sign, b)
-        for rank, b in enumerate(bs)
-        for number in suspects
-        for row in pair.rows
-        for sign in (1, -1)
+        _Anchor(number, row, sign, b)
+        for b, number, row, sign in product(bs, suspects, pair.rows, (1, -1))
         if same(number.value, sign * (pair.F[row] + b)) and number.cell[:1] in ((), (row,))
     ]
     if not anchors:
         had = suspects[0].value - suspects[-1].value
         what = f"E_i − E_j of {pair.name} is ±{show(abs(had))} and should be ±{show(abs(pair.gap))}"
         return _blame(flow, pair, suspects[0], what, bs, previous, had=had, right=pair.gap)
-    _, anchor, row, sign, b = min(
-        anchors, key=lambda one: (-one[3], bool(flow.origin(one[1]).cell), one[0])
-    )
-    other = pair.i + pair.j - row
-    suspect = next((number for number in suspects[::-1] if number is not anchor), anchor)
-    had, right = suspect.value, sign * (pair.F[other] + b)
+    # Prefer E = f − y to y − f, and an error that was just computed to one from a cache.
+    anchor = min(anchors, key=lambda one: (-one.sign, bool(flow.origin(one.number).cell)))
+    other = pair.i + pair.j - anchor.row
+    suspect = next((one for one in suspects[::-1] if one is not anchor.number), anchor.number)
+    had, right = suspect.value, anchor.sign * (pair.F[other] + anchor.b)
     what = f"The error of row {other + 1} is {show(had)} and should be {show(right)}"
-    if same(had, anchor.value):  # a right error, but of the other row
-        top = [number for number in (suspect, anchor) if flow.is_fresh(number)] or [suspect]
+    if same(had, anchor.number.value):  # a right error, but of the other row
+        top = [number for number in (suspect, anchor.number) if flow.is_fresh(number)] or [suspect]
         message = f"The errors of {pair.name} are both {show(had)}: one should be {show(right)}."
         return [at(n.line, "wrong-error", message, pair.rows, had=had, right=right) for n in top]
-    return _blame(flow, pair, suspect, what, [b], previous, had=had, right=right)
+    return _blame(flow, pair, suspect, what, [anchor.b], previous, had=had, right=right)
 
 
 def _updated_early(flow: Flow, pair: Pair, errors: list[Number], previous: Step) -> list[Finding]:
@@ -136,11 +148,11 @@ def _blame(
     chain = flow.copies(error)
     cached = next((n for n in chain if n.cell and not (flow.is_fresh(n) and n.line.lap)), None)
     if cached is None:
-        line = computed_at(flow, pair.dual, pair.F, chain, bs)
+        line = _computed_at(flow, pair.dual, pair.F, chain, bs)
         return [at(line, "wrong-error", f"{what}.", pair.rows, **values)]
     writer, source = cached.line, f"`{cached.use.name}`"
     if previous is None or writer.time > previous.start:
-        line = computed_at(flow, pair.dual, pair.F, chain, bs)
+        line = _computed_at(flow, pair.dual, pair.F, chain, bs)
         message = (
             f"{what}. It was cached in {source}, and used at line {cached.reader.statement.line}."
         )
@@ -154,7 +166,7 @@ def _blame(
         "since, and that entry was not brought up to date."
     )
     found = [at(cached.reader, "stale-error", message, pair.rows, **values)]
-    # A sibling that was kept up to date shows the line that passes this row by.
+    # If another entry of the cache was updated, the line that did so left this row out.
     version = cached.use.version
     if version and version.event and version.event.time > previous.start:
         message = f"This updates {source} after a step, but not for row {cached.cell[0] + 1}."
@@ -162,7 +174,7 @@ def _blame(
     return found
 
 
-def computed_at(
+def _computed_at(
     flow: Flow, dual: Dual, F: np.ndarray, copies: list[Number], bs: list[float]
 ) -> Event:
     """The line at fault for a wrong error E = f − y, given the `copies` that it came by."""

@@ -32,12 +32,12 @@ class Statement:
     picks: list[tuple[Path, Path]]  # (a, k) for each a[k], and (a, ()) for any other mention of a
     dividends: list[Path]
     divisors: list[Path]
-    constants: list[float]
     differences: list[tuple[Path, Path]]  # a − b, a[k] − b or a[k] − b[k]
     calls: bool
-    copies: bool  # it hands numbers on, and computes none
-    # Of a test: its `body`'s lines, the line that comes `otherwise`, whether the body `breaks`,
-    # and whether it `gives_up`, by a jump or by leaving out a fill, when false and when true.
+    copies: bool  # it only copies numbers, and computes none
+    # Only for a test. "body" has the first and last lines of its body, and "otherwise" the line
+    # that runs if it fails. "gives_up" says, for False and for True, whether that outcome abandons
+    # the step: by a jump, or by leaving out a write to an array.
     branches: dict[str, Any] | None
 
     @property
@@ -47,7 +47,7 @@ class Statement:
 
 @dataclass(eq=False)
 class Lap:
-    """One pass through the body of a loop."""
+    """One iteration of a loop."""
 
     loop: object  # equal for the laps of one loop, in one call
     outer: Lap | None
@@ -113,7 +113,7 @@ class Event:
             lap = lap.outer
 
     def lead_up(self) -> Iterator[Event]:
-        """Backwards, the straight way to it through its function: no inner loops, no old laps."""
+        """The events before it in its function, backwards, without inner loops or earlier laps."""
         line, event = self.statement.line, self.previous
         while event is not None:
             loop = event.statement.loop

@@ -19,7 +19,7 @@ from validation.watching.rules.watch import at, show
 
 @dataclass(frozen=True)
 class Working:
-    """The working for one pair, up to the `roots`: the writes to α, or a test that it failed."""
+    """The statements that worked out one pair step. The `roots` are its writes to α."""
 
     flow: Flow
     pair: Pair
@@ -41,7 +41,7 @@ class Working:
 
         nearest = flow.behind(self.roots, tests=False)
         dividing = [event for event in nearest if event.statement.divisors]
-        # After `if a > H: a = H`, only the test leads back to it.
+        # After `if a > H: a = H`, α no longer comes from the division. Only the test does.
         dividing += [e for e in self.events if e.statement.divisors and likeness(e)[0]]
         if dividing:
             return max(dividing, key=likeness)
@@ -61,7 +61,8 @@ class Working:
         if self.division is None:  # a wrong η may have sent it down another branch
             tested = (flow.inputs(event) for event in self.events if event.statement.branches)
             etas = [one for one in tested if len(one) == 1 and is_telling(one[0].value)]
-            return next(filter(None, (wrong_eta(flow, pair, eta, False) for eta in etas)), [])
+            found = (wrong_eta(flow, pair, eta, is_harmful=False) for eta in etas)
+            return next(filter(None, found), [])
         below = self.division.statement.divisors
         divisors = [number for number in flow.inputs(self.division) if number.use.path in below]
         return wrong_eta(flow, pair, divisors, is_harmful) or wrong_errors(
@@ -81,7 +82,7 @@ class Working:
 
     @cached_property
     def clippings(self) -> list[Event]:
-        """The events that hold the new α_j against something, before anything else uses it."""
+        """The events that read the unclipped α_j, and so may compare it with L and H."""
         if self.unclipped is None:
             return [self.division] if self.division else []
         _, target = self.unclipped
@@ -94,11 +95,10 @@ class Working:
         ]
 
     def wrong_ends(self) -> list[Finding]:
-        return self.wrong_ends_in(self.clippings)
-
-    def wrong_ends_in(self, events: list[Event]) -> list[Finding]:
-        """Where either row could be j, a line must be wrong for both."""
-        found = [wrong_bounds(pair, bounds_in(self.flow, pair, events)) for pair in self.pairs]
+        """If we do not know which row is j, blame a line only if it is wrong either way."""
+        found = [
+            wrong_bounds(pair, bounds_in(self.flow, pair, self.clippings)) for pair in self.pairs
+        ]
         fewest, most = sorted((found[0], found[-1]), key=len)
         return [one for one in fewest if one.line in [other.line for other in most]]
 
@@ -141,14 +141,6 @@ class Working:
                 if number.cell in ((), (pair.j,)):
                     return pair, number.value
         return None
-
-    def wrong_way(self) -> list[Finding]:
-        """A division that leads nowhere or backwards."""
-        if self.division is None or self.unclipped is not None or self.proposal is None:
-            return []
-        pair, had = self.proposal
-        is_forward = (had - pair.alpha[pair.j]) * pair.move > 0
-        return [] if is_forward else [wrong_formula(self.division, pair, had)]
 
 
 def wrong_formula(event: Event, pair: Pair, had: float) -> Finding:

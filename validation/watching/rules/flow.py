@@ -8,7 +8,7 @@ import numpy as np
 
 from validation.watching.rules.events import Event, History, Use
 
-_FEW = 4  # an array of so few cells is a pair's own, such as (L, H) or a 2 × 2 block of K
+_FEW = 4  # an array of so few cells belongs to one pair, as (L, H) or a 2 × 2 block of K does
 _MOST_EVENTS = 500  # behind one step
 
 
@@ -30,7 +30,7 @@ class Number:
 
 @dataclass(frozen=True)
 class Flow:
-    """The numbers about some `rows`, of n. What was made after the time `since` is fresh."""
+    """The numbers that concern some of the n rows. One made after `since` is called fresh."""
 
     history: History
     n: int
@@ -49,7 +49,7 @@ class Flow:
     def behind(self, roots: Iterable[Event], tests: bool = True) -> list[Event]:
         """The roots and the fresh events that they rest on, the nearest first.
 
-        A cell that was filled in another lap, as α is by a try that came to nothing, is a given.
+        A cell of an array that was written in an earlier iteration is treated as an input.
         """
         found = list(dict.fromkeys(roots))
         seen, laps = set(found), {None, *(lap for root in found for lap in root.laps())}
@@ -88,7 +88,7 @@ class Flow:
         return self.copies(number)[-1]
 
     def fresh_origin(self, number: Number) -> Number:
-        """Of `H = C`, it is H and not C."""
+        """Its origin within this step: after `H = C`, that is H and not C."""
         return next((one for one in self.copies(number)[::-1] if self.is_fresh(one)), number)
 
     def rests_on_kernel(self, number: Number) -> bool:

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations, islice
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,15 +20,15 @@ from validation.watching.rules.tolerances import WRONG, all_same, among, is_tell
 from validation.watching.rules.watch import Watch, show
 
 _SAMPLE = 12  # steps of each case that are searched for signs of SMO
-_MOST_STARTS = 3  # a vector that is made afresh more often is a temporary
-_NEXT_TO = 4  # events between two writes that are one step, as in `for k in (i, j)`
+_MOST_STARTS = 3  # a vector that is created anew more often than this is not α
+_NEXT_TO = 4  # two writes at most this many events apart are one step, as in `for k in (i, j)`
 
 Write = tuple[Event, Use]
 
 
 @dataclass(frozen=True, eq=False)
 class Step:
-    """The writes to α in one lap of a loop."""
+    """The writes to α in one iteration of a loop."""
 
     watch: Watch
     writes: list[Write]
@@ -46,7 +46,7 @@ class Step:
 
     @cached_property
     def moved(self) -> list[int]:
-        """The rows that changed, the furthest first. Beside a pair, dust does not count."""
+        """The rows that changed, the furthest first. A third counts only if it moved clearly."""
         if self.writes[-1][1].value is self.held:  # equal contents are one object in a history
             return []
         change = np.nan_to_num(np.abs(self.after - self.before), nan=np.inf)
@@ -69,7 +69,7 @@ class Step:
 
     @cached_property
     def harm(self) -> tuple[str, str] | None:
-        """A code and a sentence, if it broke what every method that moves pairs must keep."""
+        """A code and a sentence, if it left the box, changed Σ yα or lowered the dual."""
         dual, after = self.watch.dual, self.after
         for k in self.moved:
             if not -WRONG <= after[k] <= dual.C[k] * (1 + WRONG) or not np.isfinite(after[k]):
@@ -117,6 +117,13 @@ class Track:
         return self.steps[-1].after if self.steps else self.start[1].value * self.factor
 
 
+class _Evidence(NamedTuple):
+    """The signs that a step was an SMO's."""
+
+    is_exact: bool  # an α went just where a pair step puts it
+    uses_pair: bool  # or else it used the pair's η, kernel values or E_i − E_j
+
+
 def find_alpha(watches: Sequence[Watch]) -> dict[Watch, Track]:
     """α in each run: the variable, and the reading of it, that shows the most signs of SMO."""
     tracks: dict[Any, dict[Watch, Track]] = defaultdict(dict)
@@ -135,32 +142,38 @@ def find_alpha(watches: Sequence[Watch]) -> dict[Watch, Track]:
 
 
 def _likeness(tracks: list[Track], is_plain: bool) -> tuple[int, ...]:
-    """Empty if it is not α. A reading in which the solver does no harm comes before all others.
+    """A key for sorting: the larger, the more it looks like α. It is empty if it cannot be α.
 
-    A wrong sign in a first step looks like a right step in another reading. So only later steps,
-    or the answer, outweigh the plain one.
+    The variable may be read as α itself (`is_plain`), as y·α, and so on. A first step with a wrong
+    sign looks right in one of the other readings, so we prefer another reading only if the solver
+    does no harm in it, or if later steps or the answer support it.
     """
-    if any(len(step.moved) > 2 for track in tracks for step in track.steps):
-        return ()
-    if any(_belies_answer(track) or track.steps[0].before.min() < -WRONG for track in tracks):
+    if not all(map(_may_be_alpha, tracks)):
         return ()
     steps: list[Step] = []
-    signs: list[tuple[bool, bool]] = []
+    signs: list[_Evidence] = []
     right_later = answers = 0
     for track in tracks:
         answer = track.steps[0].watch.alpha
         is_answer = answer is not None and all_same(track.last, answer, WRONG)
-        answers += is_answer
+        if is_answer:
+            answers += 1
         sample = list(islice((step for step in track.steps if step.moved), _SAMPLE))
-        own = [_signs(step, is_answer) for step in sample]
+        own = [_evidence(step, is_answer) for step in sample]
         first_harm = next((k for k, step in enumerate(sample) if step.harm), len(sample))
-        right_later += sum(exact for exact, _ in own[1:first_harm])
+        right_later += sum(sign.is_exact for sign in own[1:first_harm])
         steps += sample
         signs += own
     if sum(map(any, signs)) < max(2, len(signs) / 8):
         return ()
     is_harmless = len(steps) > len(tracks) and not any(step.harm for step in steps)
-    return is_harmless, right_later, answers, is_plain, *map(sum, zip(*signs, strict=True))
+    exact, using = sum(sign.is_exact for sign in signs), sum(sign.uses_pair for sign in signs)
+    return is_harmless, right_later, answers, is_plain, exact, using
+
+
+def _may_be_alpha(track: Track) -> bool:
+    moves_pairs = all(len(step.moved) <= 2 for step in track.steps)
+    return moves_pairs and not (track.steps[0].before.min() < -WRONG or _belies_answer(track))
 
 
 def _vectors(watch: Watch) -> Iterator[tuple[list[Write], set[int]]]:
@@ -207,7 +220,7 @@ def _track(watch: Watch, writes: list[Write], arrays: set[int], factor: np.ndarr
     ]
     if len(starts) > _MOST_STARTS:
         return None
-    # Of several runs, as of one class against the rest, the first that moves.
+    # It may solve several problems, as for one class against the rest. Take the first that moves.
     spans = zip(starts, [*starts[1:], len(writes)], strict=True)
     start, *rest = next((writes[a:b] for a, b in spans if b - a > 1), writes[:1])
     steps: list[Step] = []
@@ -249,35 +262,46 @@ def _belies_answer(track: Track) -> bool:
     return not same(watch.dual.W(track.last), watch.truth.objective, within=0.05)
 
 
-def _signs(step: Step, ends_as_answer: bool) -> tuple[bool, bool]:
-    """Whether an α went just where a pair step puts it; and whether it used that step's numbers."""
-    dual, before = step.watch.dual, step.before
-    if not np.isfinite(before).all():
-        return False, False
-    pairs = [Pair(dual, before, i, j) for j in step.moved for i in range(dual.n) if i != j]
+def _evidence(step: Step, ends_as_answer: bool) -> _Evidence:
+    if not np.isfinite(step.before).all():
+        return _Evidence(is_exact=False, uses_pair=False)
+    if _is_exact(step):
+        return _Evidence(is_exact=True, uses_pair=False)
+    is_balanced = len(step.moved) == 2 and not wrong(step.imbalance, 0)
+    uses_pair = (is_balanced or ends_as_answer) and _uses_pair(step, is_balanced)
+    return _Evidence(is_exact=False, uses_pair=uses_pair)
+
+
+def _is_exact(step: Step) -> bool:
+    dual = step.watch.dual
+    pairs = [Pair(dual, step.before, i, j) for j in step.moved for i in range(dual.n) if i != j]
     if len(step.moved) == 2:
         pairs = [pair for pair in pairs if pair.i in step.moved]
-    exact = any(
+    return any(
         is_telling(pair.move) and same(use.value[pair.j] * step.factor[pair.j], pair.target)
         for pair in pairs
         if abs(pair.move) > 10 * WRONG
         for _, use in step.writes
     )
-    is_balanced = len(step.moved) == 2 and not wrong(step.imbalance, 0)
-    if exact or not (is_balanced or ends_as_answer) or (pair := step.pair) is None:
-        return exact, False
+
+
+def _uses_pair(step: Step, is_balanced: bool) -> bool:
+    if (pair := step.pair) is None:
+        return False
     flow = step.flow(pair.rows)
     events = flow.behind(event for event, _ in step.writes)
     held = flow.held(events)
     if is_telling(pair.eta) and among(pair.eta, (one.value for one in held)):
-        return False, True
+        return True
     picked = [one.value for one in held if not one.cell]
     if is_balanced and is_telling(pair.kernel[2]) and all(among(K, picked) for K in pair.kernel):
-        return False, True
-    for event in events:
-        paths = event.statement.dividends
-        values = [one.value for one in flow.inputs(event) if one.use.path in paths]
-        differences = [a - b for a, b in combinations([0.0, *values], 2)]
-        if is_telling(pair.gap) and abs(pair.gap) > 10 * WRONG and among(pair.gap, differences):
-            return False, True
-    return False, False
+        return True
+    is_telling_gap = is_telling(pair.gap) and abs(pair.gap) > 10 * WRONG
+    return is_telling_gap and any(among(pair.gap, _numerators(flow, event)) for event in events)
+
+
+def _numerators(flow: Flow, event: Event) -> list[float]:
+    """Each number above the line of a division, and the difference of each two."""
+    paths = event.statement.dividends
+    values = [one.value for one in flow.inputs(event) if one.use.path in paths]
+    return [a - b for a, b in combinations([0.0, *values], 2)]

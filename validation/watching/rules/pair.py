@@ -125,7 +125,3 @@ class Pair:
         """α_j after the step."""
         L, H = self.ends()
         return min(max(self.target, L), H)
-
-    @property
-    def length(self) -> float:
-        return abs(self.new - float(self.alpha[self.j]))

@@ -45,8 +45,13 @@ def broken_step(step: Step, track: Track, previous: Step | None) -> list[Finding
     is_tied = _made_at(step, flow, pair.j, track) == _made_at(step, flow, other.j, track)
     if len(astray) == 1 and wrong(step.imbalance, 0) and (astray[0] is other or is_tied):
         return _wrong_partner(step, astray[0], track)
-    working = Working(flow, pair, [event for event, _ in step.writes], previous)
-    found = working.wrong_inputs(bool(harm))
+    return _explained(step, Working(flow, pair, [event for event, _ in step.writes], previous))
+
+
+def _explained(step: Step, working: Working) -> list[Finding]:
+    """Why α_j did not go where it should."""
+    harm = step.harm
+    found = working.wrong_inputs(is_harmful=bool(harm))
     if not found and (harm or not _has_right_ends(working)):
         found = working.wrong_ends()
     if not harm:
@@ -91,20 +96,27 @@ def _wrong_clip(step: Step, working: Working, pair: Pair, target: Number) -> lis
     lines = [n.line for n in copies if n.line.time > target.reader.time]
     made = (n.value for event in working.clippings for n in flow.outputs(event) if not n.cell)
     is_clipped = any(same(value, pair.new) for value in made)  # and the result is then not used
-    if same(had, pair.target) and not is_clipped:  # what held it against its end let it by
+    if same(had, pair.target) and not is_clipped:  # blame the comparison that let it pass
         holding = (
             e for e in working.clippings if among(pair.new, (n.value for n in flow.inputs(e)))
         )
         lines = [*islice(holding, 1), *lines]
     line = next(iter([*lines, *working.clippings]), target.reader)
-    test = line.previous
-    suspects = [test if test and _takes_what_it_tested(line, test) else line]
-    if line.caller is not None and line.caller in lines:  # a helper, which may be called wrongly
-        if suspects[0].statement.kind == "test":
-            suspects.insert(0, line.caller)
-        elif not _is_guarded(line) or same(had, pair.target):
-            suspects = [line.caller] if line.statement.copies else [line, line.caller]
+    suspects = _clipping_suspects(line, lines, is_unclipped=same(had, pair.target))
     return [at(one, "wrong-clip", message, pair.rows, had=had, right=pair.new) for one in suspects]
+
+
+def _clipping_suspects(line: Event, lines: list[Event], is_unclipped: bool) -> list[Event]:
+    """`line` made the wrong value. If it is in a helper, the call of that may be at fault too."""
+    test = line.previous
+    suspect = test if test and _takes_what_it_tested(line, test) else line
+    if line.caller is None or line.caller not in lines:
+        return [suspect]
+    if suspect.statement.kind == "test":
+        return [line.caller, suspect]
+    if not _is_guarded(line) or is_unclipped:
+        return [line.caller] if line.statement.copies else [line, line.caller]
+    return [suspect]
 
 
 def _takes_what_it_tested(line: Event, test: Event) -> bool:
@@ -122,7 +134,7 @@ def _made_at(step: Step, flow: Flow, row: int, track: Track) -> float:
     chain = flow.copies(flow.number(use, (row,), event))
     if any(number.use.array in track.arrays for number in chain[1:]):
         return np.inf
-    # A bound that it was clipped to is older than the clipping.
+    # If it was clipped, count the time of the clipping, and not the earlier time of L or H.
     chosen = next(
         (n for n in chain if not n.line.statement.copies or _is_guarded(n.line)), chain[-1]
     )

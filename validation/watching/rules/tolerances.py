@@ -11,11 +11,7 @@ SAME = 2e-5  # relative, or absolute below 1; float32 stays within it
 WRONG = 2e-3  # likewise; snapping α to a bound, or a ridge on K, stays within it
 FAR = 0.05  # in units of the margin, for the b or w of an optimal α
 AT_BOUND = 1e-6  # an α this near to 0 or C may count as free, or as not
-DUST = 1e-9  # of the largest α: so short a step only moves an α that rounding left off its bound
 HANDOUT_STEP = 1.01e-5  # the simplified SMO drops a smaller step, after it has moved α_j
-TEXTBOOK_STEP = 1e-4  # skipping a smaller step is ordinary practice
-PLATT_STEP = 2.1e-3  # as is skipping one under this share of α: Platt's ε is 1e-3, of old + new
-VIOLATION = 0.02  # the least that is worth reporting, in units of the margin
 
 
 def same(had: float, right: float, within: float = SAME) -> bool:
@@ -36,5 +32,5 @@ def all_same(had: np.ndarray, right: np.ndarray, within: float = SAME) -> bool:
 
 
 def is_telling(value: float) -> bool:
-    """Whether a match with it can be no accident, as one with 0, 1 or 2 can."""
+    """Whether it is so odd a number that a match with it is no accident. 0, 1 and 2 are not."""
     return bool(np.isfinite(value)) and abs(4 * value - round(4 * value)) > 1e-3

@@ -3,7 +3,9 @@
 import ast
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
+from validation.portable.names import TRAINING_METHODS
 from validation.watching.fixing.edits.settings import is_tolerance
 from validation.watching.fixing.places import Edit, Place
 from validation.watching.fixing.source import (
@@ -71,8 +73,9 @@ def _free_rows(place: Place, alpha: str) -> str:
 
 def _is_about_alpha(place: Place, node: ast.AST) -> bool:
     """Whether it is α, an entry of it, or the variable of a loop over it."""
-    if called(node) in ("abs", "ravel", "flatten", "array", "float"):
-        return any(_is_about_alpha(place, inner) for inner in ast.walk(node) if inner is not node)
+    if isinstance(node, ast.Call) and called(node) in ("abs", "ravel", "flatten", "array", "float"):
+        inner = node.args[0] if node.args else getattr(node.func, "value", node.func)
+        return _is_about_alpha(place, inner)
     name = container(node).removesuffix(".A")
     if place.scope.has_role(name, "alpha"):
         return True
@@ -87,32 +90,40 @@ def _is_about_alpha(place: Place, node: ast.AST) -> bool:
     )
 
 
+class _BoundTest(NamedTuple):
+    """A comparison of α with the ends of its box."""
+
+    test: ast.Compare
+    alpha: ast.expr
+    lows: list[ast.expr]  # 0, or a small threshold
+    highs: list[ast.expr]  # C, perhaps less a threshold
+
+
+def _bound_tests(place: Place) -> Iterator[_BoundTest]:
+    for node in place.nodes:
+        if isinstance(node, ast.Compare) and not isinstance(node.ops[0], ast.Eq | ast.NotEq):
+            sides = [node.left, *node.comparators]
+            lows = [one for one in sides if number(one) == 0 or is_tolerance(place, one)]
+            highs = [one for one in sides if place.scope.C in names_read(ast.walk(one))]
+            for alpha in [one for one in sides if _is_about_alpha(place, one)][:1]:
+                yield _BoundTest(node, alpha, [one for one in lows if one is not alpha], highs)
+
+
 def _free_test(place: Place) -> Iterator[Edit]:
     """`α > 0` leaves in the rows at C, and `0 < α < C` those that a QP solver left near a bound."""
-    file, lows, highs, tests = place.file, [], [], []
-    for node in place.nodes:
-        sides = [node.left, *node.comparators] if isinstance(node, ast.Compare) else []
-        if not any(isinstance(op, ast.Eq | ast.NotEq) for op in getattr(node, "ops", ())):
-            for alpha in [side for side in sides if _is_about_alpha(place, side)][:1]:
-                low = [one for one in sides if number(one) == 0 or is_tolerance(place, one)]
-                highs += [one for one in sides if place.scope.C in names_read(ast.walk(one))]
-                lows += low
-                tests += [(node, alpha)] if low and len(sides) == 2 else []
-    raised = [file.replace(node, "1e-4") for node in lows]
-    lowered = [file.replace(node, f"0.999 * {place.scope.C}") for node in highs]
-    if highs:
+    file, tests = place.file, list(_bound_tests(place))
+    raised = [file.replace(node, "1e-4") for one in tests for node in one.lows]
+    lowered = [
+        file.replace(node, f"0.999 * {place.scope.C}") for one in tests for node in one.highs
+    ]
+    for one in tests if place.scope.C and raised and not lowered else ():
+        value, upper = file.operand(one.alpha), f"0.999 * {_upper(place)}"
+        both = f"({value} > 1e-4) & ({value} < {upper})"
+        if isinstance(file.parents[one.test], ast.If | ast.BoolOp | ast.comprehension):
+            both = f"1e-4 < {value} < {upper}"
+        yield place.edit(_ONLY_FREE, file.replace(one.test, both))
+    if raised or lowered:
         yield place.edit(_NEVER_EXACT, *raised, *lowered)
-        return
-    for test, alpha in tests:
-        value, upper = file.operand(alpha), f"0.999 * {_upper(place)}"
-        is_single = isinstance(file.parents[test], ast.If | ast.BoolOp | ast.comprehension)
-        both = (
-            f"1e-4 < {value} < {upper}" if is_single else f"({value} > 1e-4) & ({value} < {upper})"
-        )
-        if place.scope.C:
-            yield place.edit(_ONLY_FREE, file.replace(test, both))
-    if tests:
-        yield place.edit(_NEVER_EXACT, *raised)
 
 
 def _may_give_b(place: Place) -> bool:
@@ -161,7 +172,12 @@ def _one_free_row(place: Place, alpha: str) -> Iterator[Edit]:
     for node in place.nodes:
         if called(node) == "argmax" and alpha in names_read(ast.walk(node)) and not place.loop:
             yield place.edit(why, file.replace(node, freest))
+    yield from _in_place_of_first(place, freest, why)
 
+
+def _in_place_of_first(place: Place, freest: str, why: str) -> Iterator[Edit]:
+    """The 0 may stand in the statements that give b, or in one that feeds them."""
+    file = place.file
     for_b = [one for one in place.neighbours if _may_give_b(one) and _first_entries(one)]
     if not _first_entries(place) or place in for_b[1:]:
         return
@@ -216,10 +232,16 @@ def _ends(place: Place, b: str) -> Iterator[Place]:
     if outermost in places:
         yield places[outermost]
     for other in places.values() if "." in b else ():
-        is_main = isinstance(other.statement, ast.While) and other.loop is None
+        is_main = isinstance(other.statement, ast.While | ast.For) and other.loop is None
         is_elsewhere = other.file is file and other.function is not place.function
-        if is_main and is_elsewhere and other.scope.has_role(b, "b"):
+        if is_main and is_elsewhere and other.scope.has_role(b, "b") and _trains(other):
             yield other
+
+
+def _trains(place: Place) -> bool:
+    """Whether it is a `while`, or a loop in a method with a name for training."""
+    name = getattr(place.function, "name", "")
+    return isinstance(place.statement, ast.While) or name in TRAINING_METHODS
 
 
 def _setting_b(end: Place, b: str, line: str) -> Replacement:

@@ -16,20 +16,24 @@ IDLE_SWEEPS = 50
 
 def is_tolerance(place: Place, node: ast.AST) -> bool:
     """Whether it is a small number, or a name for one."""
-    value, name = number(node), dotted(node)
-    if name in place.scope.variables and place.scope.form(name) == "number":
-        is_fixed = not any(name in one.stores and one.loop for one in place.neighbours)
-        if is_fixed and name != place.scope.C and not place.scope.has_role(name, "b"):
-            value = place.scope.variables[name].value
+    value, name, scope = number(node), dotted(node), place.scope
+    if name == scope.C != "" or scope.has_role(name, "b"):  # Platt calls b the threshold
+        return False
+    if scope.form(name) == "number" and not _is_computed(place, name):
+        value = scope.variables[name].value
     if value is not None and 0 < abs(value) <= LARGEST_TOLERANCE:
         return True
     return bool(_TOLERANCE.search(last_word(name)))
 
 
+def _is_computed(place: Place, name: str) -> bool:
+    return any(name in one.stores and (one.reads or one.loop) for one in place.neighbours)
+
+
 def sets_tolerance(place: Place) -> bool:
     """As `tol = 1e-3` does, or `options["reltol"] = 1e-6`."""
     keys = [node.value for node in place.nodes if isinstance(node, ast.Constant)]
-    words = [*map(last_word, place.stores), *(key for key in keys if isinstance(key, str))]
+    words = [key for key in keys if isinstance(key, str)]
     stored = [one for one in place.nodes if isinstance(getattr(one, "ctx", None), ast.Store)]
     return any(map(_TOLERANCE.search, words)) or any(is_tolerance(place, one) for one in stored)
 
@@ -96,7 +100,7 @@ def _more_steps(place: Place) -> Iterator[Edit]:
         for factor in (10, 100):
             why = f"It stops too soon. The edit allows {factor} times as many steps."
             more = place.file.replace(limit, f"{factor} * {place.file.operand(limit)}")
-            yield place.edit(why, more, kind="last resort")
+            yield place.edit(why, more, kind="last resort", rarity=factor / 10)
 
 
 def _patience(place: Place) -> Iterator[Edit]:

@@ -13,17 +13,18 @@ from validation.watching.fixing.source import (
     number,
 )
 
+_BOUND_IS_C = "The upper bound on α is C. The edit puts C in place of each bound of {:g}."
 _BOUNDING = ("min", "max", "minimum", "maximum", "clip", "full")
 
 
 def stating_remedies(place: Place) -> Iterator[Edit]:
     yield from _box_of_C(place)
+    yield from _ones_times_C(place)
     yield from _labels_at_once(place)
 
 
 def _box_of_C(place: Place) -> Iterator[Edit]:
     """The same wrong bound often stands in several lines, and mending one of them shows nothing."""
-    why = "The upper bound on α is C. The edit puts C in place of each bound of {:g}."
     everywhere = [one for one in place.program.places.values() if one.scope.C]
     for bound in sorted({value for value in map(number, place.nodes) if value and value > 0}):
         for places in (everywhere, place.neighbours):
@@ -33,7 +34,11 @@ def _box_of_C(place: Place) -> Iterator[Edit]:
                 found = {one: replacements for one, replacements in found.items() if replacements}
                 if next(iter(found), None) is place:
                     every = [replacement for own in found.values() for replacement in own]
-                    yield place.edit(why.format(bound), *every)
+                    yield place.edit(_BOUND_IS_C.format(bound), *every)
+
+
+def _ones_times_C(place: Place) -> Iterator[Edit]:
+    """For the right-hand sides of a QP's constraints."""
     for node in place.nodes if place.scope.C and not place.loop else ():
         is_stacked = any(
             called(one) in ("hstack", "concatenate", "vstack", "append")
@@ -41,7 +46,7 @@ def _box_of_C(place: Place) -> Iterator[Edit]:
         )
         if called(node) == "ones" and is_stacked and place.scope.C not in place.reads:
             scaled = f"{place.scope.C} * {place.file.code(node)}"
-            yield place.edit(why.format(1), place.file.replace(node, scaled))
+            yield place.edit(_BOUND_IS_C.format(1), place.file.replace(node, scaled))
 
 
 def _bounds(place: Place, bound: float, is_sure: bool) -> list[Replacement]:

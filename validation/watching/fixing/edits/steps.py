@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 
 from validation.watching.fixing.places import Edit, Place
+from validation.watching.fixing.scope import Scope
 from validation.watching.fixing.source import (
     Replacement,
     called,
@@ -110,21 +111,33 @@ def _start(place: Place) -> Iterator[Edit]:
 
 
 def _errors_without_sign(place: Place) -> Iterator[Edit]:
-    """For `predict(x) - y`: that function gets a twin, which returns f itself."""
+    """For `sign(f) - y`, or `predict(x) - y`. That function gets a twin, which returns f itself."""
     file = place.file
     why = "An error is f − y. The sign of f, in place of f, says nothing about the margin."
-    for node in place.nodes:
-        is_in_sum = any(isinstance(one, ast.BinOp) for one in file.ancestors(node))
-        if not isinstance(node, ast.Call) or not (is_in_sum or place.loop):
+    for name in dict.fromkeys(called(call) for call in _calls_in_sums(place)):
+        users = [one for one in place.neighbours if name in map(called, _calls_in_sums(one))]
+        calls = [call for one in users for call in _calls_in_sums(one) if called(call) == name]
+        if place is not users[0]:
             continue
-        if called(node) == "sign" and node.args and is_in_sum:
-            yield place.edit(why, file.replace(node, file.operand(node.args[0])))
-        for definition in place.program.functions_named(called(node)):
-            twin = place.new_name(f"{called(node)}_value")
+        if name == "sign":
+            yield place.edit(why, *(file.replace(one, file.operand(one.args[0])) for one in calls))
+        for definition in place.program.functions_named(name):
+            twin = place.new_name(f"{name}_value")
             is_other = definition.file is file and definition.statement is not place.function
             if is_other and (copy := _without_sign(definition, twin)):
-                name = file.code(node.func).removesuffix(called(node)) + twin
-                yield place.edit(why, copy, file.replace(node.func, name))
+                names = {one.func: file.code(one.func).removesuffix(name) + twin for one in calls}
+                yield place.edit(why, copy, *(file.replace(*one) for one in names.items()))
+
+
+def _calls_in_sums(place: Place) -> list[ast.Call]:
+    """Or those whose result a loop stores, to use it in a sum later."""
+    is_stored = isinstance(place.statement, ast.Assign) and place.loop is not None
+    return [
+        node
+        for node in place.nodes
+        if isinstance(node, ast.Call) and node.args
+        if is_stored or any(isinstance(one, ast.BinOp) for one in place.file.ancestors(node))
+    ]
 
 
 def _without_sign(definition: Place, name: str) -> Replacement | None:
@@ -160,6 +173,11 @@ def _refresh_each(place: Place) -> Iterator[Edit]:
     is_own_call = any(place.program.functions_named(called(node)) for node in place.nodes)
     if not is_own_call or not _follows_step(place):
         return
+    parent = file.parents[statement]
+    if isinstance(parent, ast.For) and dotted(parent.target) == rows[0]:
+        if parent in place.program.places and called(parent.iter) != "range":
+            yield place.edit(_STALE, file.replace(parent.iter, f"range(len({labels[0]}))"))
+        return
     row = place.new_name("row")
     loop = f"for {row} in range(len({labels[0]})):\n    {file.code_with(statement, {rows[0]: row})}"
     last = [one for one in file.block_of(statement) if not isinstance(one, ast.Return)][-1]
@@ -184,15 +202,21 @@ def _refresh_all(place: Place) -> Iterator[Edit]:
         return
     block = file.block_of(steps[-1].statement)
     last = [one for one in block if not isinstance(one, ast.Return)][-1]
-    bs = [name for name in scope.named("b") if "." in name] or scope.named("b")
-    for alpha in scope.named("alpha", by_row=True)[:1]:
-        for y in scope.named("y", by_row=True)[:1]:
-            grams = [f"np.asarray({K})" for K in scope.named("K", by_row=True)]
-            grams += [f"np.inner({X}, {X})" for X in scope.named("X", by_row=True)]
-            for K in grams[:1]:
-                errors = f"{K} @ (np.ravel({alpha}) * np.ravel({y})) - np.ravel({y})"
-                for b in [f" {sign} {name}" for name in bs[:1] for sign in "+-"] or [""]:
-                    yield place.edit(_STALE, file.after(last, f"{caches[0]}[:] = {errors}{b}"))
+    for errors in _all_errors(scope):
+        yield place.edit(_STALE, file.after(last, f"{caches[0]}[:] = {errors}"))
+
+
+def _all_errors(scope: Scope) -> Iterator[str]:
+    """As code. f may be w·x + b or w·x − b."""
+    alphas, labels = scope.named("alpha", by_row=True), scope.named("y", by_row=True)
+    grams = [f"np.asarray({K})" for K in scope.named("K", by_row=True)]
+    grams += [f"np.inner({X}, {X})" for X in scope.named("X", by_row=True)]
+    if not (alphas and labels and grams):
+        return
+    y = f"np.ravel({labels[0]})"
+    errors = f"{grams[0]} @ (np.ravel({alphas[0]}) * {y}) - {y}"
+    b = max(scope.named("b"), key=lambda name: "." in name, default="")  # an attribute, if any
+    yield from (f"{errors} + {b}", f"{errors} - {b}") if b else [errors]
 
 
 def _rank_usable_partners(place: Place, arguments: str) -> Iterator[Edit]:

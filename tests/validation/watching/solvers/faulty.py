@@ -1,0 +1,164 @@
+"""Solvers with the faults that people really write. Each faulty line ends in `# fault`."""
+
+import random
+
+import numpy as np
+
+
+def _pairs(K, y, C):
+    """The right α."""
+    v, low, high = np.zeros(len(y)), np.where(y > 0, 0, -C), np.where(y > 0, C, 0)
+    for _ in range(2000):
+        rest = y - K @ v
+        i, j = np.where(v < high, rest, -np.inf).argmax(), np.where(v > low, rest, np.inf).argmin()
+        if rest[i] - rest[j] < 1e-6:
+            break
+        eta = K[i, i] + K[j, j] - 2 * K[i, j]
+        step = min((rest[i] - rest[j]) / eta, high[i] - v[i], v[j] - low[j])
+        v[i], v[j] = v[i] + step, v[j] - step
+    return v * y
+
+
+def mean_b(X, y, C):
+    alpha = _pairs(X @ X.T, y, C)
+    support = alpha > 1e-5  # fault
+    w = X.T @ (alpha * y)
+    b = np.mean(y[support] - X[support] @ w)  # fault
+    return {"alpha": alpha, "b": b}
+
+
+def first_b(X, y, C):
+    alpha = _pairs(X @ X.T, y, C)
+    a, rows, labels = alpha[alpha > 0], X[alpha > 0], y[alpha > 0]
+    b = labels[0] - (a * labels) @ rows @ rows[0]  # fault
+    return {"alpha": alpha, "b": b}
+
+
+def exact_bounds(X, y, C):
+    alpha = np.clip(_pairs(X @ X.T, y, C), 1e-9, C - 1e-9)  # as an interior-point method leaves it
+    free = (alpha > 0) & (alpha < C)  # fault
+    return {"alpha": alpha, "b": (y - X @ X.T @ (alpha * y))[free].sum() / free.sum()}
+
+
+def midway_b(X, y, C):
+    alpha = _pairs(X @ X.T, y, C)
+    scores = X @ X.T @ (alpha * y)
+    b = -(scores[y < 0].max() + scores[y > 0].min()) / 2  # fault
+    return {"alpha": alpha, "b": b}
+
+
+def _step(alpha, y, K, C, i, j, gap):
+    """Whether the pair moved. `gap` is E_i − E_j."""
+    if y[i] == y[j]:
+        low, high = max(0, alpha[i] + alpha[j] - C), min(C, alpha[i] + alpha[j])
+    else:
+        low, high = max(0, alpha[j] - alpha[i]), min(C, C + alpha[j] - alpha[i])
+    move = min(high, max(low, alpha[j] + y[j] * gap / (K[i, i] + K[j, j] - 2 * K[i, j]))) - alpha[j]
+    alpha[i] -= y[i] * y[j] * move
+    alpha[j] += move
+    return abs(move) > 1e-5
+
+
+def _error(alpha, y, K, k):
+    return K[k] @ (alpha * y) - y[k]
+
+
+def one_partner(X, y, C):
+    K, alpha, changed = X @ X.T, np.zeros(len(y)), True
+    while changed:
+        changed = False
+        for i in range(len(y)):
+            E_i, widest = _error(alpha, y, K, i), -1
+            for k in range(len(y)):
+                E_k = _error(alpha, y, K, k)
+                width = abs(E_i - E_k)  # fault
+                if k != i and width > widest:
+                    j, E_j, widest = k, E_k, width
+            changed |= _step(alpha, y, K, C, i, j, E_i - E_j)
+    return {"alpha": alpha}
+
+
+def _label(alpha, y, K, k):
+    return np.sign(K[k] @ (alpha * y)).astype(int)
+
+
+def errors_from_signs(X, y, C):
+    K, alpha = X @ X.T, np.zeros(len(y))
+    for _ in range(60):
+        for i in range(len(y)):
+            j = (i + random.randrange(1, len(y))) % len(y)
+            gap = (_label(alpha, y, K, i) - y[i]) - (_label(alpha, y, K, j) - y[j])  # fault
+            _step(alpha, y, K, C, i, j, gap)
+    return {"alpha": alpha}
+
+
+def half_step(X, y, C):
+    K, alpha = X @ X.T, np.zeros(len(y))
+    for _ in range(60):
+        for i in range(len(y)):
+            j = (i + random.randrange(1, len(y))) % len(y)
+            old, moved = alpha[j], alpha.copy()
+            _step(moved, y, K, C, i, j, _error(alpha, y, K, i) - _error(alpha, y, K, j))
+            alpha[j] = moved[j]
+            if abs(alpha[j] - old) < 0.01:  # fault
+                continue
+            alpha[i] = moved[i]
+    return {"alpha": alpha}
+
+
+def zero_errors(X, y, C):
+    K, alpha = X @ X.T, np.zeros(len(y))
+    errors = np.zeros(len(y))  # fault
+    for _ in range(60):
+        for i in range(len(y)):
+            j, old = (i + random.randrange(1, len(y))) % len(y), alpha.copy()
+            _step(alpha, y, K, C, i, j, errors[i] - errors[j])
+            errors += K @ ((alpha - old) * y)
+    return {"alpha": alpha}
+
+
+def stale_errors(X, y, C):
+    K, alpha, errors = X @ X.T, np.zeros(len(y)), -1.0 * y
+    for _ in range(60):
+        for i in range(len(y)):
+            j, moved = (i + random.randrange(1, len(y))) % len(y), alpha.copy()
+            _step(moved, y, K, C, i, j, errors[i] - errors[j])
+            alpha[:] = moved
+            for k in np.flatnonzero((alpha > 0) & (alpha < C)):  # fault
+                errors[k] = _error(alpha, y, K, k)  # fault
+    return {"alpha": alpha}
+
+
+def box_of_one(X, y, C, nu):
+    """A ν-SVR. `a` holds α and then α*, and each half sums to Cνn/2."""
+    K, n = X @ X.T, len(y)
+    a, signs = np.full(2 * n, C * nu / 2), np.repeat([1.0, -1.0], n)
+    for _ in range(1500):
+        slope = signs * np.tile(K @ (a[:n] - a[n:]) - y, 2)
+        for half in (signs > 0, signs < 0):
+            up = np.where(half & (a < 1), slope, np.inf)  # fault
+            down = np.where(half & (a > 0), slope, -np.inf)
+            i, j = up.argmin(), down.argmax()
+            if down[j] - up[i] > 1e-6:
+                eta = K[i % n, i % n] + K[j % n, j % n] - 2 * K[i % n, j % n]
+                step = min((down[j] - up[i]) / eta, 1 - a[i], a[j])  # fault
+                a[i], a[j] = a[i] + step, a[j] - step
+                break
+        else:
+            break
+    return {"dual_coef": a[:n] - a[n:]}
+
+
+def label_as_marker(X, y, C):
+    signs = np.unique(y, return_inverse=True)[1].astype(float)
+    signs[signs == 1] = 0.0  # fault
+    signs[signs == 0] = 2.0
+    return {"alpha": _pairs(X @ X.T, 1 - signs, C)}
+
+
+def two_slips(X, y, C):
+    alpha = _pairs(X @ X.T, y, C)
+    free = (alpha > 1e-6) & (alpha < C - 1e-6)
+    w = -X.T @ (alpha * y)  # fault
+    b = np.mean(y[free] + X[free] @ X.T @ (alpha * y))  # fault
+    return {"alpha": alpha, "w": w, "b": b}
