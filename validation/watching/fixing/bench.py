@@ -118,8 +118,9 @@ class Bench:
             usual = self._scores[hurry, case]
         else:  # the run itself timed it by the clock, which a busy machine stretches
             if case not in self._unedited:
-                hangs = case in self._before and self._before[case].status == "timeout"
-                self._unedited[case] = self.run((), case, _SHORT.grace if hangs else self.budget)
+                before = self._before.get(case, CaseResult(case, "skipped"))
+                limit = _SHORT.grace if before.status == "timeout" else _LONG.grace + before.seconds
+                self._unedited[case] = self.run((), case, limit)
             usual = self._unedited[case]
         seconds = _SHORT.grace if usual.ran_out else usual.seconds
         most = max(_MOST_SHARE * self.budget, _SHORT.grace + _SHORT.factor * seconds)

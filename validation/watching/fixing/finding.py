@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from itertools import islice, zip_longest
+from typing import NamedTuple
 
 import numpy as np
 
@@ -56,6 +57,11 @@ def find_fix(
         return replace(fix, tries=bench.tries, seconds=bench.spent)
 
 
+class _Found(NamedTuple):
+    edits: Edits
+    fix: Fix
+
+
 class _Fixer:
     def __init__(self, bench: Bench, run: Run, check: Callable[[Solver], Run]) -> None:
         self._bench, self._run, self._check = bench, run, check
@@ -94,34 +100,32 @@ class _Fixer:
         return visits
 
     def fix(self) -> Fix:
-        budget, resort, is_complete = self._bench.budget, None, False
+        ending = "The time ran out: see --fix-seconds."
         with suppress(OutOfBudget):
             for edits in self._search.candidates():
-                if resort is not None and _rank(edits) >= _rank(resort[0]):
-                    continue
-                if fix := self._confirmed(edits):
-                    if not _has_last_resort(edits):
-                        return fix
-                    resort = edits, fix
-                    self._bench.end_at(self._bench.spent + RESORT_WAIT * budget)
-            is_complete = True
-        if resort is not None:
-            return resort[1]
-        ending = "All edits were tried." if is_complete else "The time ran out: see --fix-seconds."
+                if found := self._confirmed(edits):
+                    return self._without_last_resorts(found).fix
+            ending = "All edits were tried."
         return self._partial(ending) or Fix(f"No edit mends it. {ending}")
 
-    def _confirmed(self, edits: Edits) -> Fix | None:
+    def _without_last_resorts(self, found: _Found) -> _Found:
+        """A last resort may only make up for a slip, which is then the better thing to mend."""
+        bench = self._bench
+        bench.end_at(bench.spent + RESORT_WAIT * bench.budget)
+        with suppress(OutOfBudget):
+            for resort in [edit for edit in found.edits if edit.kind == "last resort"]:
+                better = map(self._confirmed, self._search.in_place_of(resort, found.edits))
+                found = next(filter(None, better), found)
+        return found
+
+    def _confirmed(self, edits: Edits) -> _Found | None:
         """A case that it fails here guides the search from then on."""
         if not self._passes(edits, self._selected):
             return None
         self._fresh += islice(self._unseen, FRESH_CASES - len(self._fresh))
         if not self._fresh or not self._passes(edits, self._fresh):
             return None
-        for edit in edits if len(edits) > 1 else ():
-            fewer = tuple(one for one in edits if one is not edit)
-            cases = [*self._search.cases, *self._selected, *self._fresh]
-            if fewer and all(self._bench.score(fewer, case).passed for case in cases):
-                edits = fewer
+        edits = self._needed(edits, [*self._search.cases, *self._selected, *self._fresh])
         again = self._run_again(edits)
         passed = [result.case for result in again.cases if result.passed]
         if not (again.passed and self._mends(again) and set(self._selected) <= set(passed)):
@@ -132,9 +136,10 @@ class _Fixer:
             f"{len(self._fresh)} fresh ones that the search had not seen."
         )
         folder = folder_for(files)
-        return replace(
+        fix = replace(
             self._fix(summary, edits, again), patch=patch_of(files, folder), folder=folder
         )
+        return _Found(edits, fix)
 
     def _passes(self, edits: Edits, cases: list[Case]) -> bool:
         for case in cases:
@@ -186,6 +191,7 @@ class _Fixer:
         return None
 
     def _needed(self, edits: Edits, passed: list[Case]) -> Edits:
+        """Less those without which it passes these cases too."""
         for edit in reversed(edits):
             fewer = tuple(one for one in edits if one is not edit)
             if fewer and all(self._bench.score(fewer, case).passed for case in passed):
@@ -217,14 +223,6 @@ def _shortfall(mended: list[CaseResult], failures: list[CaseResult], again: Run)
     if again.fails_only_under_stress:
         text += " Only stressing cases still fail: --suite basic leaves those out."
     return text
-
-
-def _has_last_resort(edits: Edits) -> bool:
-    return any(edit.kind == "last resort" for edit in edits)
-
-
-def _rank(edits: Edits) -> tuple[int, int]:
-    return sum(edit.kind == "last resort" for edit in edits), len(edits)
 
 
 def _guiding(results: list[CaseResult]) -> list[CaseResult]:

@@ -53,6 +53,13 @@ class Search:
             yield from self._try(root, (edit,), is_patient=True)
         yield from self._blind_pairs(self._slips[:BLIND_SLIPS])
 
+    def in_place_of(self, resort: Edit, edits: Edits) -> Iterator[Edits]:
+        """Candidates with another edit in place of this one: those at its own line come first."""
+        others = Lead(tuple(edit for edit in edits if edit is not resort), 1.0)
+        better = [edit for edit in [*self._remedies, *self._slips] if edit.kind != "last resort"]
+        better.sort(key=lambda edit: edit.place is not resort.place)
+        return self._add_each(others, iter(better), self._until(1))
+
     def set_back(self, edits: Edits) -> None:
         """They failed a further case, and so are only a lead."""
         self.leads[edits] = Lead(edits, NEARLY)
