@@ -15,6 +15,7 @@ MOST_EDITS = 4
 PROBES = 3  # failing cases on which an edit has to help
 BEAM = 2  # of the remedies that help, this many are built on
 HELPS = 0.85  # an edit helps if it leaves less than this share of the error
+STRONG = 0.4  # if it leaves less than this, the remedies are tried on top of it at once
 NEARLY = 0.05  # the share that it is taken to leave, if it fails only a case that it had not met
 BLIND_SLIPS = 40  # the likeliest, which are also tried in pairs though neither helps alone
 # The share of the budget after which each stage makes way for the next.
@@ -135,6 +136,8 @@ class Search:
         self.leads[edits] = Lead(edits, lead.left * left)
         if left == 0:
             yield edits
+        elif left < STRONG and len(edits) < MOST_EDITS:
+            yield from self._add_each(self.leads[edits], iter(self._remedies), self._until(1))
 
     def _probes(self, lead: Lead, edit: Edit) -> Iterator[Case]:
         """Cases that still fail. Those on which the edited line did not run can show nothing."""
