@@ -31,8 +31,7 @@ from validation.solvers.contract import Contract
 from validation.solvers.in_process import InProcess
 from validation.solvers.in_worker import InWorker
 from validation.solvers.solver import Solver
-from validation.watching import rerun
-from validation.watching.longer import with_more_epochs
+from validation.watching import longer, rerun
 
 SHRINK_SECONDS = 10.0
 WATCH_SECONDS = 10.0
@@ -206,7 +205,7 @@ def _look_into_failures(
         if misread := other_labels(unbound, run, watch):
             return replace(run, misread=misread)
         run = replace(run, tried_hints=tuple(other_meanings(unbound, run, watch)))
-        run = replace(run, with_more_steps=tuple(with_more_epochs(unbound, run, watch)))
+        run = replace(run, with_more_steps=tuple(longer.with_more_epochs(unbound, run, watch)))
         advance("watching it run", steps=0)
         setting = _leading_failure(run).case.setting
         failures = [result for result in run.failures if result.case.setting == setting]

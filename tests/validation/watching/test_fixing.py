@@ -1,17 +1,25 @@
 """`--fix` edits a copy until it passes, and offers only what it has tested."""
 
+import json
 import shutil
 import subprocess
+import sys
+import venv
 from functools import partial
 from pathlib import Path
 from runpy import run_path
 
+import numpy as np
 import pytest
 
 from validation import check_solver, suite
+from validation.cli import main
 from validation.running.runner import run_cases, start_trial
 from validation.solvers.in_worker import InWorker
-from validation.watching.fixing import finding
+from validation.watching.fixing import finding, sandbox
+from validation.watching.fixing.fresh import fresh_cases
+from validation.watching.fixing.sandbox import SolverCopy
+from validation.watching.fixing.source import SourceFile
 
 HERE = Path(__file__).parent
 FAULTY = HERE / "solvers" / "faulty.py"
@@ -26,32 +34,139 @@ def small_search(monkeypatch, tmp_path):
     monkeypatch.setattr(finding, "RESORT_WAIT", 0)
 
 
-def fix_of(name, cases=CASES, budget=30):
+def fix_of(source, name, cases=CASES):
+    Path("solver.py").write_text(source, encoding="utf-8")
     check = partial(run_cases, cases=cases, **TERMS, seeds=1, shrink=0, baseline=None)
-    with InWorker(name, {}) as solver:
+    with InWorker(f"solver.py:{name}", {}) as solver:
         run = check(solver)
         assert run.failures
-        return finding.find_fix(solver, run, start_trial(solver, cases, **TERMS), check, budget)
+        fix = finding.find_fix(solver, run, start_trial(solver, cases, **TERMS), check, 120)
+    assert Path("solver.py").read_text(encoding="utf-8") == source
+    return fix
 
 
-def apply(patch, folder):
-    subprocess.run(["git", "apply"], input=patch, cwd=folder, check=True)
+def only_edits(monkeypatch, is_wanted):
+    """So that a search that finds nothing is soon over."""
+    ranked = finding.ranked_edits
+    monkeypatch.setattr(finding, "ranked_edits", lambda *a: list(filter(is_wanted, ranked(*a))))
 
 
 @pytest.mark.parametrize(
     "name",
     [
         *("mean_b", "first_b", "exact_bounds", "midway_b", "one_partner", "errors_from_signs"),
-        *("half_step", "zero_errors", "stale_errors", "label_as_marker", "two_slips", "box_of_one"),
+        *("half_step", "zero_errors", "stale_errors", "label_as_marker", "box_of_one"),
     ],
 )
 def test_a_usual_fault_is_mended_at_its_line(name):
-    file = Path(shutil.copy(FAULTY, "solver.py"))
     cases = suite("basic", svm="nu-svr", kernel="linear")[:3] if name == "box_of_one" else CASES
-    fix = fix_of(f"solver.py:{name}", cases)
-    print(fix.summary, fix.tries, fix.seconds, fix.change, sep="\n")
+    fix = fix_of(FAULTY.read_text(encoding="utf-8"), name, cases)
+    assert [edited.text.endswith("# fault") for edited in fix.lines] == [True]
+    subprocess.run(["git", "apply"], input=fix.patch, cwd=fix.folder, check=True)
+    assert check_solver(run_path("solver.py")[name], cases)
+
+
+def test_two_slips_are_mended_together_and_not_by_a_last_resort(monkeypatch):
+    monkeypatch.setattr(finding, "RESORT_WAIT", 1)
+    only_edits(
+        monkeypatch, lambda edit: edit.place.function.name == "two_slips" and edit.rarity < 1
+    )
+    fix = fix_of(FAULTY.read_text(encoding="utf-8"), "two_slips")
     assert fix.patch
-    assert all(line.text.endswith("# fault") for line in fix.lines)
-    assert file.read_bytes() == FAULTY.read_bytes()
-    apply(fix.patch, fix.folder)
-    assert check_solver(run_path(str(file))[name], cases)
+    assert sorted(line[1:].strip() for line in fix.change.splitlines() if line[0] == "+") == [
+        "b = np.mean(y[free] - X[free] @ X.T @ (alpha * y))  # fault",
+        "w = X.T @ (alpha * y)  # fault",
+    ]
+
+
+@pytest.mark.parametrize(("test", "mended"), [("len(y) != 15", 2), ("C in (0.5, 1, 7)", 3)])
+def test_no_patch_is_offered_if_a_selected_or_a_fresh_case_still_fails(test, mended, monkeypatch):
+    """The solver has a second fault that no edit mends, which depends on the case."""
+    only_edits(monkeypatch, lambda edit: edit.kind == "remedy")
+    source = FAULTY.read_text(encoding="utf-8")
+    source = source.replace(
+        '{"alpha": alpha, "b": b}', f'{{"alpha": alpha, "b": b if {test} else 9}}'
+    )
+    fix = fix_of(source, "mean_b")
+    assert (fix.patch, len(fix.mended)) == (b"", mended)
+    assert fix.lines[0].text.endswith("# fault")
+
+
+def test_fresh_cases_are_new_and_as_ordinary_as_their_origins():
+    for svm in ("c-svc", "nu-svc", "epsilon-svr", "nu-svr", "one-class"):
+        like = suite("basic", svm=svm)[-3:]
+        with InWorker("smo:solve", {}, installed=True) as solver:
+            fresh = next(fresh_cases(start_trial(solver, like, **TERMS), like))
+        assert (fresh.problem.svm, fresh.stress) == (svm, "")
+        assert not any(np.isin(fresh.problem.X, case.problem.X).all() for case in like)
+
+
+TRIED = """
+import os, subprocess
+import numpy as np
+def fit(X, y, C):
+    pass
+    return {"alpha": np.zeros(len(y))}
+"""
+
+
+@pytest.mark.parametrize(
+    ("statement", "status", "fact"),
+    [
+        ("open('log.txt', 'w').close()", "answered", ""),
+        ("open(HOME + '/log.txt', 'w').close()", "error", "PermissionError"),
+        ("os.remove(HOME + '/solver.py')", "error", "PermissionError"),
+        ("subprocess.run([PYTHON, '-c', ''])", "error", "PermissionError"),
+        ("while True: pass", "timeout", ""),
+        ("held = np.ones(20_000_000); __import__('time').sleep(60)", "error", "process"),
+    ],
+    ids=["own folder", "write", "delete", "call out", "time", "memory"],
+)
+def test_an_edited_copy_is_confined(statement, status, fact, tmp_path, monkeypatch):
+    monkeypatch.setattr(sandbox, "MOST_MEMORY", 50_000_000)
+    source = f"HOME, PYTHON = {str(tmp_path)!a}, {sys.executable!a}{TRIED}"
+    Path("solver.py").write_text(source, encoding="utf-8")
+    with InWorker("solver.py:fit", {}) as solver:
+        start_trial(solver, CASES, **TERMS)
+        with SolverCopy(solver) as copy:
+            copy.edit(
+                {SourceFile(tmp_path / "solver.py"): source.replace("pass", statement).encode()}
+            )
+            copy.limit = 0.05 if status == "timeout" else 30
+            outcome = copy.run(CASES[0].problem, 0, None)
+    assert (outcome.status, fact in outcome.message) == (status, True)
+    assert {file.name for file in tmp_path.iterdir()} - {"__pycache__"} == {"solver.py"}
+    assert not copy.top.exists()
+
+
+def test_the_command_writes_a_patch_for_a_helper_in_another_interpreter(
+    tmp_path, monkeypatch, capsys
+):
+    venv.create(tmp_path / "env", symlinks=sys.platform != "win32")
+    monkeypatch.setenv("PYTHONPATH", str(Path(np.__file__).parents[1]))
+    shutil.copy(HERE.parents[2] / "examples" / "faulty_smo.py", "helper.py")
+    Path("solver.py").write_text("from helper import fit\n", encoding="utf-8")
+    options = "--solver solver.py:fit --python env --case basic-linear-overlap --shrink 0 --json"
+    status = main(["check", *f"{options} --watch 300 --fix a.patch --gradescope g.json".split()])
+    content = json.loads(capsys.readouterr().out)
+    assert (status, content["fix"]["mends_all"]) == (1, True)
+    assert content["findings"][0]["text"] == "H = min(C, C + alpha[i] - alpha[j])"
+    graded = Path("g.json").read_text(encoding="utf-8")
+    assert not any(line[1:].strip() in graded for line in content["fix"]["change"].splitlines()[2:])
+    subprocess.run(["git", "apply", "a.patch"], check=True)
+    assert check_solver(run_path("helper.py")["fit"], CASES)
+
+
+@pytest.mark.parametrize(
+    ("options", "fact"),
+    [
+        ("--command true --fix a.patch", "--solver"),
+        ("--solver solver.py:mean_b --fix solver.py", "solver.py"),
+        ("--solver solver.py:mean_b --fix a.patch --junit a.patch", "--junit"),
+        ("--solver solver.py:mean_b --fix a.patch --fix-seconds 0", "--fix-seconds"),
+    ],
+)
+def test_bad_options_are_refused(options, fact, capsys):
+    shutil.copy(FAULTY, "solver.py")
+    assert main(["check", *options.split()]) == 2
+    assert fact in capsys.readouterr().err

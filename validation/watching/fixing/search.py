@@ -3,6 +3,7 @@
 Most edits are rejected after one run on a small case.
 """
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations
@@ -15,6 +16,7 @@ MOST_EDITS = 4
 PROBES = 3  # failing cases on which an edit has to help
 BEAM = 2  # of the remedies that help, this many are built on
 HELPS = 0.85  # an edit helps if it leaves less than this share of the error
+CHANGES = 0.05  # a remedy has an effect if it changes the error by more than this share
 STRONG = 0.4  # if it leaves less than this, the remedies are tried on top of it at once
 NEARLY = 0.05  # the share that it is taken to leave, if it fails only a case that it had not met
 BLIND_SLIPS = 40  # the likeliest, which are also tried in pairs though neither helps alone
@@ -115,29 +117,36 @@ class Search:
                 yield from self._try(lead, (edit,))
 
     def _try(self, lead: Lead, more: Edits, is_patient: bool = False) -> Iterator[Edits]:
-        bench, edits = self._bench, lead.edits + more
-        is_patient = is_patient or (len(more) == 1 and more[0].kind != "slip")
-        before = after = 0.0
-        for count, case in enumerate(self._probes(lead, more[0])):
-            bench.require_budget()
-            score = bench.score(edits, case, hurry=None if is_patient or count else lead.edits)
-            if score.ran_out and not is_patient and len(edits) == 1:
-                self._hung.append(more[0])
-            before, after = before + bench.score(lead.edits, case).error, after + score.error
-            # One case may happen not to show what a remedy is for, so that gets a second.
-            has_chance = count == 0 and more[0].kind != "slip" and score.error < NO_ANSWER
-            if after > HELPS * before and not has_chance:
-                return
-        if after >= HELPS * before:
+        edits, left = lead.edits + more, self._probed(lead, more, is_patient)
+        # Mending one fault of several may make the answer worse, as when a solver starts to move.
+        is_telling = len(edits) == 1 and more[0].kind == "remedy" and abs(left - 1) > CHANGES
+        if left >= HELPS and not (is_telling and left < math.inf):
             return
-        left = after / before
-        if after == 0:
+        if left == 0:
             left = self._share_left(lead, edits)
         self.leads[edits] = Lead(edits, lead.left * left)
         if left == 0:
             yield edits
         elif left < STRONG and len(edits) < MOST_EDITS:
             yield from self._add_each(self.leads[edits], iter(self._remedies), self._until(1))
+
+    def _probed(self, lead: Lead, more: Edits, is_patient: bool) -> float:
+        """The share of the lead's error that is left on a few cases; inf if it gave no answer."""
+        bench, edits = self._bench, lead.edits + more
+        is_remedy = len(more) == 1 and more[0].kind != "slip"
+        before = after = 0.0
+        for count, case in enumerate(self._probes(lead, more[0])):
+            is_hurried = not (is_patient or is_remedy or count)
+            score = bench.score(edits, case, hurry=lead.edits if is_hurried else None)
+            if score.ran_out and is_hurried and len(edits) == 1:
+                self._hung.append(more[0])
+            if score.error == NO_ANSWER and not count:
+                return math.inf
+            before, after = before + bench.score(lead.edits, case).error, after + score.error
+            # One case may happen not to show what a remedy is for, so a remedy gets a second.
+            if after > HELPS * before and (count or not is_remedy):
+                break
+        return after / before if before else math.inf
 
     def _probes(self, lead: Lead, edit: Edit) -> Iterator[Case]:
         """Cases that still fail. Those on which the edited line did not run can show nothing."""

@@ -1,7 +1,6 @@
 """A Python file as text and as a tree. An edit changes some characters, and keeps every other."""
 
 import ast
-import io
 import re
 import tokenize
 import warnings
@@ -34,7 +33,8 @@ class SourceFile:
 
     def __init__(self, path: Path) -> None:
         self.path, self.content = path, path.read_bytes()
-        self._encoding, _ = tokenize.detect_encoding(io.BytesIO(self.content).readline)
+        lines = iter(self.content.splitlines(keepends=True))
+        self._encoding, _ = tokenize.detect_encoding(lambda: next(lines, b""))
         self.text = self.content.decode(self._encoding)
         if self.text.encode(self._encoding) != self.content:
             raise ValueError(f"{path} does not keep its bytes when it is saved again")

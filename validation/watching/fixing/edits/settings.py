@@ -38,6 +38,23 @@ def sets_tolerance(place: Place) -> bool:
     return any(map(_TOLERANCE.search, words)) or any(is_tolerance(place, one) for one in stored)
 
 
+def tolerance_terms(place: Place) -> set[ast.AST]:
+    """No other edit changes these: each tolerance, and the arithmetic of a test against one.
+
+    Scaling either side could loosen the test. Only a name on the other side may be changed.
+    """
+    fixed: set[ast.AST] = set()
+    for node in [node for node in place.nodes if is_tolerance(place, node)]:
+        side, outer = node, place.file.parents[node]
+        while isinstance(outer, ast.BinOp | ast.UnaryOp):
+            side, outer = outer, place.file.parents[outer]
+        fixed.update(ast.walk(node))
+        if isinstance(outer, ast.Compare):
+            fixed.update(ast.walk(side))
+            fixed.update(one for one in ast.walk(outer) if not dotted(one))
+    return fixed
+
+
 def settings(place: Place) -> Iterator[Edit]:
     yield from _tighter(place)
     if not isinstance(place.statement, ast.FunctionDef):

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
-from validation.watching.fixing.edits.settings import is_tolerance, sets_tolerance
+from validation.watching.fixing.edits.settings import is_tolerance, sets_tolerance, tolerance_terms
 from validation.watching.fixing.places import Edit, Place
 from validation.watching.fixing.source import (
     Replacement,
@@ -56,7 +56,7 @@ class _Change(NamedTuple):
 def slips(place: Place) -> Iterator[Edit]:
     if sets_tolerance(place) or isinstance(place.statement, ast.FunctionDef):
         return
-    file, fixed = place.file, _tolerance_terms(place)
+    file, fixed = place.file, tolerance_terms(place)
     for node in place.nodes:
         yield from _operators(place, node, fixed)
         for propose in (_signs, _constants, _names, _calls, _terms):
@@ -72,26 +72,6 @@ def slips(place: Place) -> Iterator[Edit]:
 def _in_words(old: str, new: str) -> str:
     old, new = (" ".join(text.split()) for text in (old, new))
     return f"The edit puts `{new}` in place of `{old}`."
-
-
-def _tolerance_terms(place: Place) -> set[ast.AST]:
-    """No slip changes these: each tolerance, and both sides of a test against one.
-
-    Scaling either side, or dropping a term of it, could loosen the test.
-    """
-    fixed: set[ast.AST] = set()
-    for node in place.nodes:
-        if is_tolerance(place, node):
-            fixed.update(ast.walk(node))
-            for outer in place.file.ancestors(node):
-                if not isinstance(outer, ast.BinOp | ast.UnaryOp | ast.Compare):
-                    break
-                if isinstance(outer, ast.Compare):
-                    sides = ast.walk(outer)
-                    fixed.update(
-                        one for one in sides if not isinstance(one, ast.Name | ast.Attribute)
-                    )
-    return fixed
 
 
 def _operators(place: Place, node: ast.AST, fixed: set[ast.AST]) -> Iterator[Edit]:
@@ -287,19 +267,15 @@ def _moves(place: Place) -> Iterator[Edit]:
     later = block[block.index(statement) + 1 :]
     anchors: list[ast.stmt] = [one for one in later if not isinstance(one, ast.Return)]
     anchors = list(dict.fromkeys(anchors[:1] + anchors[-1:]))
-    if not later and isinstance(parent, ast.For | ast.While | ast.If):
-        anchors.append(parent)
     for anchor in anchors:
         why = f"The edit moves this statement to after line {anchor.end_lineno}."
         moved = file.after(anchor, file.code(statement))
-        if anchor is parent:
-            why = "The edit moves this statement out of its block."
-            if len(block) > 1:  # its line only loses its indent
-                yield place.edit(why, _dedented(place, anchor), kind="slip", rarity=2)
-        else:
-            yield place.edit(why, file.remove(statement), moved, kind="slip", rarity=3)
-
-
-def _dedented(place: Place, parent: ast.stmt) -> Replacement:
-    file, start = place.file, place.file.start(place.statement)
-    return Replacement(file, start - (place.statement.col_offset - parent.col_offset), start, "")
+        yield place.edit(why, file.remove(statement), moved, kind="slip", rarity=3)
+    is_last = isinstance(parent, ast.For | ast.While | ast.If) and file.end(parent) == file.end(
+        statement
+    )
+    if is_last and len(block) > 1:
+        start = file.start(statement)
+        indent = statement.col_offset - getattr(parent, "col_offset", 0)
+        why = "The edit moves this statement out of its block."
+        yield place.edit(why, Replacement(file, start - indent, start, ""), kind="slip", rarity=2)

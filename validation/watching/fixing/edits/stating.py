@@ -3,6 +3,7 @@
 import ast
 from collections.abc import Iterator
 
+from validation.watching.fixing.edits.settings import tolerance_terms
 from validation.watching.fixing.places import Edit, Place
 from validation.watching.fixing.source import (
     Replacement,
@@ -50,10 +51,10 @@ def _ones_times_C(place: Place) -> Iterator[Edit]:
 
 
 def _bounds(place: Place, bound: float, is_sure: bool) -> list[Replacement]:
-    found = []
+    found, fixed = [], tolerance_terms(place)
     for node in place.nodes:
         parent = place.file.parents[node]
-        if number(node) != bound or number(parent) is not None:
+        if number(node) != bound or number(parent) is not None or node in fixed:
             continue
         is_sum = isinstance(parent, ast.BinOp) and isinstance(parent.op, ast.Add | ast.Sub)
         is_order = isinstance(parent, ast.Compare) and not isinstance(

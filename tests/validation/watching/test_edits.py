@@ -1,0 +1,139 @@
+"""Which edits are proposed, and the patches that they make. No solver is judged here."""
+
+import ast
+import subprocess
+from pathlib import Path
+from runpy import run_path
+
+import pytest
+
+from validation import suite
+from validation.portable.visiting import Visitor
+from validation.watching.fixing.edits.ranking import ranked_edits
+from validation.watching.fixing.patch import folder_for, patch_of
+from validation.watching.fixing.places import Program, Visit
+from validation.watching.fixing.safety import editable_statements
+from validation.watching.fixing.scope import Known
+from validation.watching.fixing.source import SourceFile
+
+pytestmark = pytest.mark.filterwarnings("ignore:the matrix subclass")
+
+PROBLEM = suite(name="basic-linear-C-7")[0].problem
+
+
+def edits_of(source, folder):
+    (path := folder / "solver.py").write_text(source, encoding="utf-8")
+    fit = run_path(str(path))["fit"]
+    with Visitor(str(folder)) as visitor:
+        fit(PROBLEM.X, PROBLEM.y, PROBLEM.C)
+    visit = Visit("case", Known(PROBLEM, None), visitor.visits())
+    return ranked_edits(Program({str(path): path}, [visit]), [])
+
+
+def edited(edit):
+    return edit.place.file.edited(edit.replacements).decode()
+
+
+ACTING = """
+import os
+import numpy as np
+from shutil import rmtree as clear
+
+def tidy(step):
+    clear("run")
+
+def fit(X, y, C, dry=True):
+    total = 1 + C  # may
+    is_due = total > 9
+    if is_due:
+        os.remove("log")
+    for step in range(3):
+        if dry:
+            continue
+        tidy(step)
+    np.savetxt("w", X + 1)
+    with open("log") as file:
+        total = total + 2  # may
+    del total
+    if C < 0:
+        raise ValueError
+    if C > 1:
+        import math
+    print(C + 1)
+    return C - 1  # may
+"""
+
+
+def test_nothing_that_acts_outside_or_guards_that_is_edited(tmp_path):
+    (path := tmp_path / "solver.py").write_text(ACTING, encoding="utf-8")
+    file = SourceFile(path)
+    statements = [one for one in editable_statements([file]) if not hasattr(one, "name")]
+    marked = {n for n, line in enumerate(ACTING.splitlines(), 1) if line.endswith("# may")}
+    assert {statement.lineno for statement in statements} == marked
+
+
+STOPPING = """
+import numpy as np
+TOLERANCE = 1e-9
+def fit(X, y, C, tol=1e-8):
+    alpha = np.zeros(len(y))
+    small = 1e-7
+    for sweep in range(40):
+        old = alpha.copy()
+        alpha = np.clip(alpha + 0.3 * (1 - y * (X @ X.T @ (alpha * y))), 0, C)
+        if abs(alpha[0] - old[0]) < 1e-6 and abs(alpha - old).max() < 2 * tol + TOLERANCE + small:
+            break
+    if C < 0:
+        alpha = 3 * alpha
+    return alpha
+"""
+
+
+def test_no_edit_loosens_a_tolerance_or_touches_a_line_that_did_not_run(tmp_path):
+    edits = edits_of(STOPPING, tmp_path)
+    assert len(edits) > 50
+    settings = {"tol": 1e-8, "TOLERANCE": 1e-9, "small": 1e-7}
+    for text in map(edited, edits):
+        assert all(line in text for line in ("TOLERANCE = 1e-9", "tol=1e-8", "1e-7", "3 * alpha"))
+        tests = [node for node in ast.walk(ast.parse(text)) if isinstance(node, ast.Compare)]
+        for test in [test for test in tests if "abs" in ast.unparse(test.left)]:
+            assert eval(ast.unparse(test.comparators[0]), settings) <= 1e-6
+
+
+@pytest.mark.parametrize("name", ["simplified", "lists", "dual_qp"])
+def test_every_edit_is_valid_python_and_changes_something(name, tmp_path):
+    source = (Path(__file__).parent / "solvers" / f"{name}.py").read_text(encoding="utf-8")
+    texts = [edited(edit) for edit in edits_of(source, tmp_path)][::7]
+    assert all(ast.parse(text) and text != source for text in texts)
+
+
+@pytest.mark.parametrize(
+    ("name", "encoding", "head", "newline", "indent", "end"),
+    [
+        ("a.py", "utf-8", "", "\n", "    ", "\n"),
+        ("a.py", "utf-8-sig", "# é", "\r\n", "\t", "\r\n"),
+        ("my é.py", "utf-8", "# \f", "\n", "  ", ""),
+        ("a.py", "latin-1", "# coding: latin-1", "\r\n", "\t", ""),
+        ("a.py", "gbk", "# coding: gbk", "\r", "    ", "\r"),
+    ],
+)
+@pytest.mark.parametrize("in_repository", [False, True])
+def test_git_applies_a_patch_to_any_file(
+    name, encoding, head, newline, indent, end, in_repository, tmp_path, monkeypatch
+):
+    def content(*body):
+        lines = [head, "def f(x):", *(indent + line for line in body)]
+        return (newline.join(lines) + end).encode(encoding)
+
+    if in_repository:
+        subprocess.run(["git", "init", "-q"], cwd=tmp_path, check=True)
+    (folder := tmp_path / "below").mkdir()
+    monkeypatch.chdir(folder)
+    (folder / name).write_bytes(content("return 'é', x + 1"))
+    file = SourceFile(folder / name)
+    last = file.tree.body[0].body[0]
+    changes = [file.replace(last.value.elts[1], "x - 1"), file.before(last, "if x:\n    x = 2")]
+    patch = patch_of({file: file.edited(changes)}, folder_for([file]))
+    subprocess.run(["git", "apply", "--whitespace=nowarn"], input=patch, check=True)
+    step = "\t" if indent == "\t" else "    "
+    assert (folder / name).read_bytes() == content("if x:", f"{step}x = 2", "return 'é', x - 1")
