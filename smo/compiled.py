@@ -8,14 +8,16 @@ optimised once. That takes much less time. It uses Numba's internals, so pyproje
 import gc
 import pickle
 import sys
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from functools import cache, partial, wraps
 from hashlib import sha256
 from pathlib import Path
+from types import BuiltinFunctionType
 from typing import Any
 
 import numba
+from llvmlite import binding as llvm
 from numba import types
 from numba.core import caching, codegen, compiler, registry, serialize
 from numba.core.typing.templates import AbstractTemplate, infer_global
@@ -24,8 +26,15 @@ from numba.extending import lower_builtin
 Loop = Callable[..., Any]
 
 # The loops allocate nothing, so they need not count references (_nrt).
-_OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
+# Nor do they hold expressions of whole arrays, which are what Numba would rewrite.
+_OPTIONS: dict[str, Any] = {
+    "error_model": "numpy",
+    "no_cfunc_wrapper": True,
+    "_nrt": False,
+    "no_rewrites": True,
+}
 _SOURCE = sha256(b"".join(map(Path.read_bytes, sorted(Path(__file__).parent.rglob("[a-z_]*.py")))))
+_CALL_TYPES: dict[Any, Any] = {}
 NOTICE = "smo: compiling, once, for this kind of problem. `python -m smo` compiles every kind."
 
 
@@ -77,6 +86,18 @@ class _LoopCode(codegen.JITCodeLibrary):
     def _optimize_functions(self, module: Any) -> None:
         module.data_layout = self._codegen._data_layout
 
+    def _optimize_final_module(self) -> None:
+        # Another loop may have its own version of a subroutine, with its sums in another order.
+        # Private copies keep the results independent of which loop was loaded first.
+        for function in self._final_module.functions:
+            if function.linkage == llvm.Linkage.linkonce_odr:
+                function.linkage = llvm.Linkage.internal
+        # Unrolling and the highest level would add half to the wait, and no speed.
+        options = llvm.create_pipeline_tuning_options(speed_level=2)
+        options.loop_vectorization, options.loop_unrolling = True, False
+        passes = llvm.create_pass_builder(self._codegen._tm, options)
+        passes.getModulePassManager().run(self._final_module, passes)
+
 
 class _SubroutineCode(_LoopCode):
     """It waits, as it was translated, for a loop to take it in."""
@@ -90,13 +111,44 @@ class _LoopCompiler(compiler.Compiler):
         _say_that_it_compiles()
         self.state.library = _LoopCode(self.state.targetctx.codegen(), function.__qualname__)
         self.state.library.enable_object_caching()
-        collecting = gc.isenabled()
-        gc.disable()  # Numba makes millions of objects, and each collection would visit them all
-        try:
+        with _without_collecting_garbage(), _remembering_builtins():
             return super().compile_extra(function)
-        finally:
-            if collecting:
-                gc.enable()
+
+
+@contextmanager
+def _without_collecting_garbage() -> Iterator[None]:
+    """Numba makes millions of objects, and each collection would visit them all."""
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if collecting:
+            gc.enable()
+
+
+@contextmanager
+def _remembering_builtins() -> Iterator[None]:
+    """Numba works out the type of each `a[i]` or `x + y` afresh, by trying dozens of rules.
+
+    It compiles under a lock, so nobody else's code meets this change.
+    """
+    functions: Any = types.functions.BaseFunction
+    work_out = functions.get_call_type
+
+    def remembered(self: Any, context: Any, arguments: Any, keywords: Any) -> Any:
+        if keywords or not isinstance(self.typing_key, BuiltinFunctionType):
+            return work_out(self, context, arguments, keywords)
+        key = self, tuple(arguments)
+        if key not in _CALL_TYPES:
+            _CALL_TYPES[key] = work_out(self, context, arguments, keywords)
+        return _CALL_TYPES[key]
+
+    functions.get_call_type = remembered
+    try:
+        yield
+    finally:
+        functions.get_call_type = work_out
 
 
 @cache
@@ -106,12 +158,15 @@ def _say_that_it_compiles() -> None:
             print(NOTICE, file=sys.stderr, flush=True)
 
 
-def _let_loops_call(name: Loop, function: Loop, options: dict[str, Any]) -> None:
-    """Where compiled code calls `name`, translate `function` for the arguments' types."""
+def _let_loops_call(
+    name: Loop, functions: Loop | dict[type, Loop], options: dict[str, Any]
+) -> None:
+    """Where compiled code calls `name`, translate its function for the arguments' types."""
     target = registry.cpu_target
 
     @cache
     def translated(arguments: tuple[Any, ...]) -> Any:
+        function = functions if callable(functions) else functions[arguments[0].instance_class]
         flags: Any = compiler.Flags()
         target.options.parse_as_flags(flags, _OPTIONS | options | {"nopython": True})
         flags.no_compile = flags.no_cpython_wrapper = True
@@ -154,6 +209,16 @@ def subroutine(function: Loop, **options: Any) -> Any:
     """For what only compiled loops call."""
     _let_loops_call(function, function, options)
     return function
+
+
+def by_type(functions: dict[type, Loop]) -> Any:
+    """A subroutine that is one of these, by the class of its first argument: a named tuple."""
+
+    def name(*arguments: Any) -> Any:
+        raise TypeError("only compiled loops may call this")
+
+    _let_loops_call(name, functions, {})
+    return name
 
 
 # For loops so short that handing the interpreter to another thread would take longer.

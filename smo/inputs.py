@@ -38,6 +38,11 @@ class Svm:
     intercept_scaling: float = 1.0
 
     @property
+    def constant_feature(self) -> float:
+        """The feature whose weight is b, if b is not free."""
+        return self.intercept_scaling if self.intercept == "penalised" else 0.0
+
+    @property
     def is_classifier(self) -> bool:
         return self.name.endswith("svc")
 
@@ -91,9 +96,14 @@ def read_inputs(
     *,
     svm: Svm = Svm(),
     class_weight: Any = None,
+    classes_may_be_absent: bool = False,
 ) -> Inputs:
-    """The arguments are those of `smo.solve`, and may be anything at all."""
-    X = read_rows(X)
+    """The arguments are those of `smo.solve`, and may be anything at all.
+
+    An absent class is one whose rows all have a weight of zero. Two must be present.
+    """
+    # A kernel matrix is large, and the test of its symmetry finds any NaN too.
+    X = read_rows(X, must_be_finite=not (isinstance(kernel, str) and kernel == "precomputed"))
     n = X.shape[0]
     weight = (
         np.ones(n) if sample_weight is None else read_per_row("sample_weight", sample_weight, n)
@@ -105,7 +115,8 @@ def read_inputs(
         y = 2.0 * places - 1 if len(classes) == 2 else places
         if class_weight is not None:
             weight = weight * _read_class_weight(class_weight, places, classes, weight)[places]
-        if np.count_nonzero(totals := np.bincount(places, weight)) < len(classes):
+        needed = 2 if classes_may_be_absent else len(classes)
+        if np.count_nonzero(totals := np.bincount(places, weight)) < needed:
             label = classes.tolist()[totals.argmin()]
             raise BadInput(f"every row of class {label!r} has a sample weight of zero")
     elif class_weight is not None:
@@ -134,19 +145,24 @@ def require_one_of(name: str, value: Any, *choices: str) -> None:
         raise BadInput(f"{name} must be one of {', '.join(choices)}, not {value!r}")
 
 
-def read_rows(X: Any, name: str = "X") -> Matrix:
+def read_rows(X: Any, name: str = "X", must_be_finite: bool = True) -> Matrix:
     """A finite C-ordered float64 matrix, or a canonical CSR array if X is sparse."""
     if sparse.issparse(X):
         require_valid_indices(X, name)
         X = sparse.csr_array(X)
-        X = sparse.csr_array((read_floats(name, X.data), X.indices, X.indptr), shape=X.shape)
-        if not X.has_canonical_format:
-            X = X.copy()
-            X.sum_duplicates()
+        X = canonical(sparse.csr_array((read_floats(name, X.data), X.indices, X.indptr), X.shape))
     else:
-        X = read_floats(name, X)
+        X = read_floats(name, X, must_be_finite)
     if X.ndim != 2 or 0 in X.shape:
         raise BadInput(f"{name} must be a matrix of rows × features, not of shape {X.shape}")
+    return X
+
+
+def canonical(X: Matrix) -> Matrix:
+    """A valid CSR matrix, with each row's entries in order and no column twice."""
+    if not X.has_canonical_format:
+        X = X.copy()
+        X.sum_duplicates()
     return X
 
 
@@ -163,14 +179,18 @@ def require_valid_indices(X: Any, name: str = "X") -> None:
             raise BadInput(f"{name} is not a valid sparse matrix: {error}") from error
 
 
-def read_floats(name: str, values: Any) -> Array:
+def all_finite(array: Array) -> bool:
+    return np.count_nonzero(np.isfinite(array)) == array.size
+
+
+def read_floats(name: str, values: Any, must_be_finite: bool = True) -> Array:
     try:
         if np.asarray(values).dtype.kind == "c":
             raise TypeError("complex values have no order")
         array = np.asarray(values, dtype=np.float64, order="C")
     except (TypeError, ValueError, OverflowError) as error:
         raise BadInput(f"{name} must hold real numbers: {error}") from error
-    if np.count_nonzero(np.isfinite(array)) < array.size:
+    if must_be_finite and not all_finite(array):
         raise BadInput(f"{name} holds NaN or infinity")
     return array
 

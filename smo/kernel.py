@@ -17,6 +17,11 @@ def dense(A: Matrix) -> Array:
     return A.toarray() if sparse.issparse(A) else np.asarray(A)
 
 
+def absolute(A: Matrix) -> Matrix:
+    """|A| for a CSR or CSC array, sharing its indices. SciPy's own would sort and copy them."""
+    return type(A)((np.abs(A.data), A.indices, A.indptr), A.shape)
+
+
 def squared_norms(A: Matrix) -> Array:
     if sparse.issparse(A):
         return np.asarray(A.multiply(A).sum(axis=1)).ravel()
@@ -29,9 +34,20 @@ def tiles(index: Array, length: int) -> Iterator[slice]:
 
 
 def require_symmetric(K: Matrix, name: str) -> None:
+    """And finite. It compares Kv with Kᵀv for one random v, reading K from memory only once."""
     probe = np.random.default_rng(0).normal(size=K.shape[0])
-    size = max(K.max(), -K.min()) * np.linalg.norm(probe)
-    if np.abs(K @ probe - probe @ K).max() > tuning.ASYMMETRY * size:
+    with np.errstate(all="ignore"):
+        if sparse.issparse(K):
+            right, left = K @ probe, probe @ K
+        else:
+            right, left = np.empty(len(K)), np.zeros(len(K))
+            for part in tiles(probe, 1 + tuning.CACHED_ENTRIES // len(K)):
+                right[part] = K[part] @ probe
+                left += probe[part] @ K[part]
+        size = max(np.abs(right).max(), np.abs(K.diagonal()).max() * np.linalg.norm(probe))
+    if not (np.isfinite(right).all() and np.isfinite(left).all()):
+        raise BadInput(f"{name} holds NaN or infinity, or values too large for float64")
+    if np.abs(right - left).max() > tuning.ASYMMETRY * size:
         raise BadInput(f"{name} must be symmetric: K(x, z) = K(z, x)")
 
 

@@ -1,76 +1,45 @@
 """What every solver in this package returns."""
 
 import warnings
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, field, fields
+from functools import partial
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
-from smo import tuning
 from smo.aliases import Array, Matrix, MatrixLike
-from smo.compiled import compiled
 from smo.errors import BadInput, NotConverged, Status
-from smo.inputs import Inputs, read_rows
-from smo.kernel import Kernel, dense
-from smo.kernels.gram import FeatureGram, open_gram
-from smo.threads import Threads
+from smo.expansion import Expansion as Expansion  # pickles look for it here
+from smo.expansion import linear_values, used_rows
+from smo.inputs import read_rows
+from smo.voting import winners
 
 
-@dataclass(frozen=True, eq=False)
-class Expansion:
-    """Σ coef_j K(z, x_j), in arrays of its own: the caller is free to change X afterwards."""
+class _OnDemand:
+    """A field that may be given as a function, which makes its table when it is first read."""
 
-    kernel: Kernel
-    vectors: Matrix  # the x_j; no rows where w or a precomputed kernel makes them needless
-    coef: Matrix  # for several classes, a sparse matrix with a column for each pair
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
 
-    @classmethod
-    def of(cls, inputs: Inputs, dual_coef: Array) -> "Expansion":
-        support = _support(dual_coef)
-        coef: Matrix = dual_coef
-        if dual_coef.ndim == 2:  # SciPy takes several times as long to find them
-            pairs, rows = np.divmod(np.flatnonzero(dual_coef != 0), dual_coef.shape[1])
-            coef = sparse.csr_array((dual_coef[pairs, rows], (rows, pairs)), dual_coef.shape[::-1])
-        if inputs.kernel.name in ("linear", "precomputed"):
-            return cls(inputs.kernel, inputs.X[:0].copy(), coef)
-        return cls(inputs.kernel, inputs.X[support], coef[support])
+    def __get__(self, result: Any, owner: type | None = None) -> Any:
+        if result is None:
+            raise AttributeError(self._name)  # tells `dataclass` that there is no default
+        if callable(vars(result)[self._name]):
+            vars(result)[self._name] = vars(result)[self._name]()
+        return vars(result)[self._name]
 
-    def decision_values(self, Z: Matrix, b: float | Array) -> Array:
-        """The sum plus b, by the loops of training."""
-        if self.kernel.name == "precomputed":
-            return dense(Z @ self.coef) + b
-        if not self.coef.shape[0]:
-            return np.zeros((Z.shape[0], *self.coef.shape[1:])) + b
-        with Threads() as threads:
-            K = open_gram(self.kernel, self.vectors, threads, Z)
-            f = K.sum(np.arange(Z.shape[0]), np.arange(self.coef.shape[0]), self.coef)
-        f += b
-        if isinstance(K, FeatureGram):
-            self._redo_where_terms_cancel(K, f.reshape(len(f), -1), np.atleast_1d(b))
-        return f
-
-    def _redo_where_terms_cancel(self, K: FeatureGram, f: Array, b: Array) -> None:
-        """In long double, up to a limit on the work. `f` is points × pairs."""
-        if self.coef.ndim == 1:
-            rounding = tuning.EPS * (np.abs(self.coef) * K.column_scale).sum(keepdims=True)
-        else:
-            sizes = np.abs(self.coef.data) * np.repeat(K.column_scale, np.diff(self.coef.indptr))
-            rounding = tuning.EPS * np.bincount(self.coef.indices, sizes, len(b))
-        budget = tuning.EXTENDED_PREDICTION_WORK
-        for k in np.flatnonzero(rounding * K.row_scale.max() > tuning.PREDICTION_NOISE):
-            coef = self.coef if self.coef.ndim == 1 else self.coef[:, [k]].toarray()[:, 0]
-            allowed = tuning.PREDICTION_NOISE * np.maximum(np.abs(f[:, k]), 1)
-            rows, columns = (
-                np.flatnonzero(rounding[k] * K.row_scale > allowed),
-                np.flatnonzero(coef),
-            )
-            budget -= K.sum_cost(len(rows), len(columns), extended=True)
-            if len(rows) and budget > 0:
-                f[rows, k] = K.extended_sum(rows, columns, coef[columns]) + b[k]
+    def __set__(self, result: Any, value: Array | Callable[[], Array] | None) -> None:
+        vars(result)[self._name] = value
 
 
-@dataclass(frozen=True, eq=False)
+def table_by_pair(coef: Matrix, signed: bool) -> Array:
+    """Pairs × rows, from a sparse matrix of rows × pairs."""
+    table = coef.T.toarray(order="C")
+    return table if signed else np.abs(table, out=table)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
 class Result:
     """The function f(x) = Σ dual_coef_i K(x_i, x) + b, and how the search for it ended.
 
@@ -79,12 +48,13 @@ class Result:
 
     More than two classes give one f for each pair, in which the later class is +1. Then `alpha`,
     `dual_coef`, `w`, `b` and `rho` have a row or an entry for each pair, `iterations` and
-    `objective` are sums, and `status` and `violation` are the worst.
+    `objective` are sums, and `status` and `violation` are the worst. The tables `alpha` and
+    `dual_coef` may be large, so they are made only when they are first read.
     """
 
-    alpha: Array  # each row's multiplier
-    dual_coef: Array  # each row's coefficient in f
-    w: Array | None  # None for a non-linear kernel
+    alpha: Array = _OnDemand()  # type: ignore[assignment]  # each row's multiplier
+    dual_coef: Array = _OnDemand()  # type: ignore[assignment]  # each row's coefficient in f
+    w: Array | None = _OnDemand()  # type: ignore[assignment]  # None for a non-linear kernel
     b: float | Array  # the intercept
     status: Status  # how the search ended
     iterations: int  # the steps taken
@@ -102,6 +72,12 @@ class Result:
             state |= {"dual_coef": coef, "classes": inputs.classes, "expansion": expansion}
         vars(self).update(state)
 
+    def __repr__(self) -> str:
+        """Without the tables that have not been made."""
+        shown = {f.name: vars(self).get(f.name) for f in fields(self) if f.repr}
+        parts = [f"{name}={'...' if callable(v) else repr(v)}" for name, v in shown.items()]
+        return f"{type(self).__name__}({', '.join(parts)})"
+
     @property
     def converged(self) -> bool:
         return self.status is Status.CONVERGED
@@ -109,23 +85,31 @@ class Result:
     @property
     def support(self) -> Array:
         """The rows with a coefficient other than 0."""
-        return _support(self.dual_coef)
+        coef = vars(self)["dual_coef"]
+        return used_rows(coef.args[0] if isinstance(coef, partial) else coef.T)
 
     def decision_function(self, Z: MatrixLike) -> Array:
         """f(z) for each row of Z; for several classes, points × pairs."""
-        Z, width = read_rows(Z, "Z"), self.expansion.vectors.shape[1]
-        if Z.shape[1] != width:
-            raise BadInput(f"Z has {Z.shape[1]} columns, but the training data had {width}")
-        if self.w is None:
-            return self.expansion.decision_values(Z, self.b)
-        return Z @ self.w.T + self.b
+        return self._values(self._read(Z))
 
     def predict(self, Z: MatrixLike) -> Array:
         """The label with the most votes, where sign 0 is +1; for a regressor, f(z)."""
-        f = self.decision_function(Z)
         if not len(self.classes):
-            return f
-        return self.classes[votes(f >= 0, len(self.classes)).argmax(axis=1)]
+            return self.decision_function(Z)
+        f = partial(self._values, only_signs=True)
+        return self.classes[winners(f, self._read(Z), len(self.classes), sign=1)]
+
+    def _read(self, Z: MatrixLike) -> Matrix:
+        rows, width = read_rows(Z, "Z"), self.expansion.vectors.shape[1]
+        if rows.shape[1] != width:
+            raise BadInput(f"Z has {rows.shape[1]} columns, but the training data had {width}")
+        return rows
+
+    def _values(self, Z: Matrix, only_signs: bool = False) -> Array:
+        w = vars(self)["w"]
+        if w is None:
+            return self.expansion.decision_values(Z, self.b, only_signs)
+        return linear_values(Z, w.args[0] if isinstance(w, partial) else w, self.b)
 
     def with_warning(self, tol: float) -> "Result":
         """Warn unless it converged, pointing at whoever called the solver that calls this."""
@@ -142,24 +126,3 @@ def shortfall(status: Status, steps: int, violation: float, tol: float) -> str:
         return f"{ending}. No hard margin exists on this data: use a finite C"
     doubt = ", but rounding could hide more" if violation <= tol else ""
     return f"{ending}, with a KKT violation of {violation:.3g} (tol={float(tol):g}){doubt}"
-
-
-def votes(later_wins: Array, n_classes: int) -> Array:
-    """Points × classes, from whether the later class wins each pair."""
-    counts = np.zeros((len(later_wins), n_classes), int)
-    _count_votes(later_wins.reshape(len(counts), -1), counts)
-    return counts
-
-
-@compiled
-def _count_votes(later_wins: Array, counts: Array) -> None:
-    for point in range(len(counts)):
-        pair = 0
-        for earlier in range(counts.shape[1]):
-            for later in range(earlier + 1, counts.shape[1]):
-                counts[point, later if later_wins[point, pair] else earlier] += 1
-                pair += 1
-
-
-def _support(dual_coef: Array) -> Array:
-    return np.nonzero(dual_coef if dual_coef.ndim == 1 else dual_coef.any(axis=0))[0]

@@ -1,16 +1,19 @@
 """`solve`: read the caller's problem, train, and gather the answer."""
 
 import math
-from typing import Any
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import sparse
 
 from smo.aliases import Array, ClassWeight, KernelLike, MatrixLike
 from smo.errors import BadInput
+from smo.expansion import Expansion
 from smo.inputs import Inputs, read_floats, read_inputs, read_svm
-from smo.result import Expansion, Result
-from smo.training import Fit, read_options, train, worst_status
+from smo.kernel import dense
+from smo.result import Result, table_by_pair
+from smo.training import Fit, read_options, train
 
 
 def solve(
@@ -66,8 +69,8 @@ def solve(
         X, y, C, sample_weight, kernel, gamma, degree, coef0, svm=kind, class_weight=class_weight
     )
     options = read_options(len(inputs.y), tol, max_iter, cache_size, shrinking, verbose)
-    fits = train(inputs, options, None if alpha is None else _read_start(inputs, alpha))
-    return _gather(inputs, fits).with_warning(tol)
+    fit = train(inputs, options, None if alpha is None else _read_start(inputs, alpha))
+    return _gather(inputs, fit).with_warning(tol)
 
 
 def _read_start(inputs: Inputs, given: ArrayLike) -> Array:
@@ -80,31 +83,22 @@ def _read_start(inputs: Inputs, given: ArrayLike) -> Array:
     return alpha
 
 
-def _gather(inputs: Inputs, fits: list[Fit]) -> Result:
-    def each(name: str) -> Any:
-        values = [getattr(fit, name) for fit in fits]
-        return values[0] if len(fits) == 1 or values[0] is None else np.array(values)
-
-    def on_all_rows(name: str) -> Array:
-        if len(fits) == 1:
-            return each(name)
-        table = np.zeros((len(fits), len(inputs.y)))
-        for line, fit in zip(table, fits, strict=True):
-            line[fit.rows] = getattr(fit, name)
-        return table
-
-    dual_coef = on_all_rows("dual_coef")
+def _gather(inputs: Inputs, fit: Fit) -> Result:
+    alpha, dual_coef, w = fit.alpha, fit.dual_coef, fit.w
+    if sparse.issparse(dual_coef):
+        alpha = partial(table_by_pair, dual_coef if alpha is None else alpha, signed=False)
+        dual_coef = partial(table_by_pair, dual_coef, signed=True)
     return Result(
-        alpha=on_all_rows("alpha"),
+        alpha=alpha,
         dual_coef=dual_coef,
-        w=each("w"),
-        b=each("b"),
-        status=worst_status(fits),
-        iterations=sum(fit.iterations for fit in fits),
-        violation=max(fit.violation for fit in fits),
-        objective=sum(fit.objective for fit in fits),
+        w=partial(dense, w) if sparse.issparse(w) else w,  # type: ignore[arg-type]
+        b=fit.b,
+        status=fit.status,
+        iterations=int(np.sum(fit.iterations)),
+        violation=fit.violation,
+        objective=fit.objective,
         classes=inputs.classes,
-        expansion=Expansion.of(inputs, dual_coef),
-        rho=each("rho"),
-        epsilon=each("epsilon"),
+        expansion=Expansion.of(inputs, fit.dual_coef),
+        rho=fit.rho,
+        epsilon=fit.epsilon,
     )

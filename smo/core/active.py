@@ -1,6 +1,8 @@
 """The variables that a descent still works on, and their gradient as the rounds move them."""
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from typing import NamedTuple
 
@@ -79,6 +81,20 @@ class Active:
         if self._cache:
             self._cache.shrink(self.dual.form.distinct_rows(self.dual.variables))
 
+    @contextmanager
+    def narrowed_to(self, members: Array) -> Iterator[None]:
+        """For a while, only these positions are active. Then the others catch up, all at once."""
+        outer, self.dual = self.dual, self.dual.take(members)
+        yield
+        inner, self.dual = self.dual, outer
+        moved = (inner.beta != outer.beta[members]).nonzero()[0]
+        self.recent = members[moved]
+        delta = inner.beta[moved] - outer.beta[self.recent]
+        outer.beta[members], outer.gradient[members] = inner.beta, inner.gradient
+        if len(moved) and len(members) < len(outer):
+            self._note_rounding(inner, moved, delta)
+            self._update_others(members, inner.variables[moved], delta)
+
     def move(self, members: Array | None, part: Dual) -> float:
         """Give these positions, or all, the β of `part`; return the work for the gradient."""
         dual = self.dual
@@ -86,18 +102,20 @@ class Active:
         self.recent = moved if members is None else members[moved]
         if not len(moved):
             return 0.0
-        self.rounds += 1
         variables, beta = part.variables[moved], part.beta[moved]
         delta = beta - dual.beta[self.recent]
         self._whole.beta[variables] = dual.beta[self.recent] = beta
+        self._note_rounding(part, moved, delta)
+        return self._update_gradient(members, moved, variables, delta)
+
+    def _note_rounding(self, part: Dual, moved: Array, delta: Array) -> None:
         # A row at the origin has the scale 0. With no floor, steps on it could go on for ever.
         scales = np.maximum(part.scale(), EPS * self._scale)
         grain = EPS / 2 * norm(part.beta * scales)  # of β itself
         error = tuning.EPS_OF[self.dtype] * norm(delta * scales[moved])
         self.drift = max(math.hypot(self.drift, self._scale * error), self._scale * grain)
-        self.travel = math.hypot(self.travel, dot(np.abs(delta), self._noise_scale[variables]))
-
-        return self._update_gradient(members, moved, variables, delta)
+        size = dot(np.abs(delta), self._noise_scale[part.variables[moved]])
+        self.travel, self.rounds = math.hypot(self.travel, size), self.rounds + 1
 
     def _update_gradient(
         self, members: Array | None, moved: Array, variables: Array, delta: Array
@@ -115,10 +133,15 @@ class Active:
             return float(len(dual) * len(moved))
         own = add_rows(block.table, block.slots[moved], delta, np.zeros(len(members)))
         dual.gradient[members] -= own
-        others, by = np.ones(len(dual), bool), partial(K.sum, dtype=self.dtype)
+        self._update_others(members, variables, delta)
+        return K.sum_cost(len(dual) - len(members), len(moved)) / tuning.UPDATE_SPEEDUP
+
+    def _update_others(self, members: Array, variables: Array, delta: Array) -> None:
+        """The gradient at all positions but `members`, now that these variables have moved."""
+        dual, form = self.dual, self.dual.form
+        others, by = np.ones(len(dual), bool), partial(form.K.sum, dtype=self.dtype)
         others[members] = False
         dual.gradient[others] -= form.times(dual.variables[others], variables, delta, by)
-        return K.sum_cost(len(dual) - len(members), len(moved)) / tuning.UPDATE_SPEEDUP
 
     def gradient(self) -> Array:
         """On every variable. Those set aside catch up with what has moved since they were."""

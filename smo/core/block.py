@@ -8,11 +8,12 @@ import numpy as np
 
 from smo import tuning
 from smo.aliases import Array, Precision
-from smo.compiled import compiled, inlined, subroutine
+from smo.compiled import by_type, compiled, inlined, subroutine
 from smo.core.form import Form
 from smo.kernels.gram import Gram
 from smo.kernels.lanes import MOST_LANES, aligned
 from smo.kernels.panels import Packed, fill_rows, nothing_packed
+from smo.kernels.rowwise import Unpacked, fill_unpacked
 
 _nothing_packed: Callable[..., Packed] = cache(nothing_packed)
 
@@ -23,7 +24,7 @@ class Block(NamedTuple):
     owners: Array  # the variable in each used place
     diagonal: Array
     spare: int  # the position of the form's spare variable, or −1
-    packed: Packed
+    source: Packed | Unpacked  # of the missing rows
 
 
 def open_block(
@@ -89,7 +90,7 @@ def _fill_many(block: Block, start: int, stop: int, together: int) -> None:
 @subroutine
 def _fill(block: Block, start: int, stop: int) -> None:
     """Compute the rows in these places of the table."""
-    fill_rows(block.packed, block.owners[start:stop], block.table[start:stop])
+    _fill_from(block.source, block, start, stop)
     for slot in range(start, stop):
         k, row = block.owners[slot], block.table[slot]
         if k == block.spare:
@@ -98,3 +99,15 @@ def _fill(block: Block, start: int, stop: int) -> None:
         elif block.spare >= 0:
             row[block.spare] = 0
         row[k] = block.diagonal[k]
+
+
+def _fill_from_panels(source: Packed, block: Block, start: int, stop: int) -> None:
+    fill_rows(source, block.owners[start:stop], block.table[start:stop])
+
+
+def _fill_one_row(source: Unpacked, block: Block, start: int, stop: int) -> None:
+    """Only `slot_of` fills such a block."""
+    fill_unpacked(source, block.table, block.slots, block.owners, start)
+
+
+_fill_from = by_type({Packed: _fill_from_panels, Unpacked: _fill_one_row})

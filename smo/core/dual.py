@@ -7,7 +7,7 @@ import numpy as np
 
 from smo import tuning
 from smo.aliases import Array
-from smo.compiled import brief
+from smo.compiled import brief, subroutine
 from smo.core.form import Form
 
 _EXACT = np.empty(0)
@@ -169,15 +169,12 @@ def balance_group(point: Point, scale: Array, start: int, stop: int, total: floa
     as free, and fix the level at one end of its interval.
     """
     _, beta, low, high = point
-    excess, lost = -total, 0.0  # their sum is Σβ − total, to twice the precision
+    excess = _excess(beta, start, stop, total)
     size = scaled_size = widest = scaled_widest = 0.0
-    for t in range(start, stop):
-        grown = excess + beta[t]
-        lost += (excess - (grown - (grown - excess))) + (beta[t] - (grown - excess))
-        excess, room = grown, min(beta[t] - low[t], high[t] - beta[t])
+    for t in range(np.uint64(start), np.uint64(stop)):
+        room = min(beta[t] - low[t], high[t] - beta[t])
         size, scaled_size = size + abs(beta[t]), scaled_size + abs(beta[t]) * scale[t]
         widest, scaled_widest = max(widest, room), max(scaled_widest, room * scale[t])
-    excess += lost
     only_rounding = widest <= tuning.SNAP * size and scaled_widest <= tuning.SNAP * scaled_size
     change, smallest = 0.0, -1
     for t in range(start, stop):
@@ -191,3 +188,43 @@ def balance_group(point: Point, scale: Array, start: int, stop: int, total: floa
         return change
     beta[smallest] -= excess
     return abs(excess) * scale[smallest]
+
+
+@subroutine
+def _excess(beta: Array, start: int, stop: int, total: float) -> float:
+    """Σβ − total, summed in twice the precision."""
+    excess, lost = -total, 0.0
+    for t in range(np.uint64(start), np.uint64(stop)):
+        grown = excess + beta[t]
+        lost += (excess - (grown - (grown - excess))) + (beta[t] - (grown - excess))
+        excess = grown
+    return excess + lost
+
+
+@brief
+def bring_groups_to(point: Point, ends: Array, sums: Array) -> None:
+    """Give each group its Σβ. Group g of problem k runs from ends[k, g] to ends[k, g + 1]."""
+    for k in range(len(ends)):
+        for g in range(2):
+            _bring_to(point, ends[k, g], ends[k, g + 1], sums[k, g])
+
+
+@subroutine
+def _bring_to(point: Point, start: int, stop: int, total: float) -> None:
+    """Move as few variables as it takes: towards 0 if that will do, and the free ones first."""
+    _, beta, low, high = point
+    excess, size = _excess(beta, start, stop, total), 0.0
+    for t in range(start, stop):
+        size += abs(beta[t])
+    if abs(excess) <= tuning.SNAP * size:  # `balance_group` cancels mere rounding
+        return
+    left = abs(excess)
+    for turn in range(4):
+        for t in range(start, stop):
+            end = low[t] if excess > 0 else high[t]
+            if turn != (0 if end == 0 else 2) + (0 if low[t] < beta[t] < high[t] else 1):
+                continue
+            if abs(end - beta[t]) >= left:
+                beta[t] = min(max(beta[t] - _excess(beta, start, stop, total), low[t]), high[t])
+                return
+            beta[t], left = end, left - abs(end - beta[t])

@@ -11,6 +11,7 @@ A dual with no group takes this form too, by way of a spare variable: see `Form.
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from enum import IntEnum
 from functools import cached_property
 
 import numpy as np
@@ -18,6 +19,14 @@ import numpy as np
 from smo.aliases import Array, Precision
 from smo.kernels.gram import Gram
 from smo.tuning import EPS_OF
+
+
+class Unit(IntEnum):
+    """What tol is a share of, as the compiled solver for small problems measures it."""
+
+    FIXED = 0
+    MARGIN = 1  # half the gap between the two groups' levels, or βᵀQβ / Σ|β| if that is more
+    SPREAD = 2  # the range of the gradient
 
 
 @dataclass

@@ -4,19 +4,20 @@ A step raises β_i and lowers β_j, both of one group, by (gradient_i − gradie
 their bounds allow, where η = Q_ii + Q_jj − 2Q_ij.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numba import extending, types
 
 from smo import tuning
-from smo.aliases import Array
+from smo.aliases import Array, Precision
 from smo.compiled import compiled, subroutine
 from smo.core.block import Block, slot_of
-from smo.core.dual import Dual, Point
-from smo.tuning import ALL_NOISE, LARGEST_SET, PAIR_NOISE
+from smo.core.dual import Dual, Extremes, Point
+from smo.kernels.lanes import tagged
+from smo.tuning import ALL_NOISE, LARGEST_SET, LARGEST_TRY, PAIR_NOISE, PAIR_OVERSHOOT
 
-_INDEX_BITS = 2 ** LARGEST_SET.bit_length() - 1  # the spare variable may be one more
+# The last bits of a float32, and of a float64, that hold a variable's index: see `tagged`.
+_FEW_BITS, _MORE_BITS = (2 ** size.bit_length() - 1 for size in (LARGEST_SET, LARGEST_TRY))
 
 
 def pair_set(active: Dual, previous: Array, size: int) -> Array:
@@ -33,6 +34,29 @@ def pair_set(active: Dual, previous: Array, size: int) -> Array:
     if active.variables[-1] == active.form.spare and len(active) - 1 not in chosen[0]:
         chosen.append(np.array([len(active) - 1]))  # or the set could not change its Σβ
     return np.concatenate(chosen)
+
+
+def neighbourhood(active: Dual, groups: list[Extremes], dtype: Precision) -> Array:
+    """The variables nearest to the worst violator that are free or violate, and a few of the worst.
+
+    Under an RBF kernel it is near neighbours that undo each other's steps, so they go together.
+    """
+    (rising, falling), form = active.sides(), active.form
+    g, worst = max(zip(active.groups, groups, strict=True), key=lambda g: g[1].top - g[1].bottom)
+    rises = worst.top - worst.level > worst.level - worst.bottom
+    centre = active.variables[g][rising[g].argmax() if rises else falling[g].argmin()]
+    candidates = active.beyond([(group.level, group.level) for group in groups]).nonzero()[0]
+    if len(candidates) > tuning.NEIGHBOURS:
+        rows = form.rows[active.variables[candidates]]
+        nearness = form.K.block(form.rows[[centre]], rows, dtype)[0]
+        candidates = candidates[np.argpartition(nearness, -tuning.NEIGHBOURS)[-tuning.NEIGHBOURS :]]
+    chosen = np.zeros(len(active), bool)
+    chosen[candidates] = True
+    for g in active.groups:
+        for urgency in rising[g], -falling[g]:
+            chosen[g][largest(urgency, tuning.STRANGERS)] = True
+    chosen[-1] |= active.variables[-1] == form.spare
+    return chosen.nonzero()[0]
 
 
 def largest(keys: Array, count: int) -> Array:
@@ -64,19 +88,6 @@ def pair_steps(part: Dual, Q: Block, goal: float, unit: float, limit: int) -> in
     ends = np.array([0, *(g.stop for g in groups)], np.uint64)
     vectors, bottoms = np.empty((3, len(part)), dtype), np.empty(len(groups), dtype)
     return take_pair_steps(Q, part.point(), ends, vectors, bottoms, limits)
-
-
-def _tagged(value: Any, index: Any) -> Any:
-    """The float's bits as an integer, with the index in the last of them.
-
-    Positive floats order as their bits do, so the largest of these integers holds the argmax.
-    """
-
-
-@extending.overload(_tagged, jit_options={"forceinline": True})
-def _tagged_for(value, index):  # type: ignore[no-untyped-def]  # noqa: ANN001, ANN202
-    real, bits = (np.float32, np.int32) if value == types.float32 else (np.float64, np.int64)
-    return lambda value, index: bits(real(value).view(bits) & ~_INDEX_BITS | bits(index))
 
 
 @subroutine
@@ -118,11 +129,14 @@ def take_pair_steps(
     for g in range(len(bottoms)):
         bottoms[g] = _start_group(point, ends[g], ends[g + 1], unit, vectors)
 
-    none, least_eta = _tagged(real(-0.0), 0), real(flat)
+    index_bits = _FEW_BITS if gradient.itemsize == 4 else _MORE_BITS
+    none, least_eta = tagged(real(-0.0), 0, index_bits), real(flat)
     row_i = row_j = diagonal
     i = j = steps = 0
     change = real(0)
-    while steps < limit:
+    # A step may add three rows to the block, which may have room for only some.
+    most_rows = len(beta) if len(Q.table) >= len(beta) else len(Q.table) - 3
+    while steps < limit and Q.slots[-1] <= most_rows:
         most_gain, look_again = none, False
         for g in range(len(bottoms)):
             # Apply the last step, and find the highest gradient that can rise. It is measured
@@ -130,12 +144,12 @@ def take_pair_steps(
             best, bottom = none, bottoms[g]
             for t in range(ends[g], ends[g + 1]):
                 gradient[t] -= change * (row_i[t] - row_j[t])
-                best = max(best, _tagged(gradient[t] + rise[t] - bottom, t))
+                best = max(best, tagged(gradient[t] + rise[t] - bottom, t, index_bits))
             if best < 0:
                 bottoms[g] = _lowest(gradient, fall, ends[g], ends[g + 1])
                 look_again |= bottoms[g] < bottom
                 continue
-            first = best & _INDEX_BITS
+            first = best & index_bits
             top, own, row = gradient[first], diagonal[first], Q.table[slot_of(Q, first)]
 
             # Its partner is the one with the most gain. The widest gap gives the new bottom.
@@ -144,10 +158,13 @@ def take_pair_steps(
                 gap = top - gradient[t] - fall[t]
                 eta = own + diagonal[t] - (row[t] + row[t])
                 gain = gap * abs(gap) / (eta if eta > least_eta else least_eta)
-                best, widest = max(best, _tagged(gain, t)), max(widest, _tagged(gap, t))
+                best, widest = (
+                    max(best, tagged(gain, t, index_bits)),
+                    max(widest, tagged(gap, t, index_bits)),
+                )
             if min(best, widest) < 0:
                 continue
-            second, bottoms[g] = best & _INDEX_BITS, gradient[widest & _INDEX_BITS]
+            second, bottoms[g] = best & index_bits, gradient[widest & index_bits]
             if (top - bottoms[g]) * unit > goal and top > gradient[second] and best > most_gain:
                 i, j, most_gain = first, second, best
         if most_gain < 0:
@@ -161,7 +178,9 @@ def take_pair_steps(
         noise = eps * (abs(diagonal[i]) + abs(diagonal[j]) + flat)
         curvature = max(np.float64(diagonal[i]) + diagonal[j] - 2 * row_i[j], noise)
         room_i, room_j = high[i] - beta[i], beta[j] - low[j]
-        step = min(slope / curvature, room_i, room_j)
+        # Where steps are many, they zigzag. Going a little too far then gains more in the end.
+        stretch = PAIR_OVERSHOOT if steps > len(beta) else 1.0
+        step = min(stretch * slope / curvature, room_i, room_j)
         beta[i] = high[i] if step == room_i else min(beta[i] + step, high[i])
         beta[j] = low[j] if step == room_j else max(beta[j] - step, low[j])
         rise[i], fall[i] = 0.0 if beta[i] < high[i] else -np.inf, 0.0

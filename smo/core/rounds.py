@@ -10,10 +10,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from smo import tuning
+from smo.aliases import Array
 from smo.core.active import Active
 from smo.core.dual import Dual
 from smo.core.newton_steps import newton_set, newton_steps
-from smo.core.pair_steps import pair_set, pair_steps
+from smo.core.pair_steps import neighbourhood, pair_set, pair_steps
 from smo.threads import Threads
 from smo.tuning import EPS
 
@@ -82,11 +83,36 @@ class Rounds:
     ) -> None:
         dual, size = active.dual, self._pair_size(active, free)
         members = None if size >= len(dual) else pair_set(dual, active.recent, size)
-        part = dual.copy() if members is None else dual.take(members)
         if members is not None:
             goal = max(tuning.SAFE_AIM * goal, violation / tuning.ROUND_AIM)
-        q, was_free = len(part), part.free()
-        limit = min(self.max_steps - self.steps, tuning.ROUND_STEPS + tuning.ROUND_STEPS_EACH * q)
+        if not self._suits_neighbourhoods(dual, free):
+            return self._steps_on(active, members, goal, unit)
+        members = np.arange(len(dual)) if members is None else members
+        was_free = dual.free()
+        with active.narrowed_to(members):
+            self._steps_by_neighbourhoods(active, goal, unit)
+        self._churn = int(np.count_nonzero(dual.free() != was_free))
+        work = dual.form.K.sum_cost(len(dual) - len(members), len(active.recent))
+        self._pair_work += work / tuning.UPDATE_SPEEDUP
+
+    def _steps_by_neighbourhoods(self, active: Active, goal: float, unit: float) -> None:
+        """A large set's block would not fit in the processor's cache, so take a part at a time."""
+        last_step = self.steps + self._step_limit(len(active.dual))
+        while self.steps < last_step:
+            self.threads.stop_if_asked()
+            groups = active.dual.extremes()
+            violation = max([group.top - group.bottom for group in groups])
+            if not violation > max(goal, active.drift):
+                break
+            aim = max(tuning.SAFE_AIM * goal, violation / tuning.NEIGHBOURS_AIM)
+            self._steps_on(active, neighbourhood(active.dual, groups, active.dtype), aim, unit)
+            if not len(active.recent):
+                break
+        self._crawling = self.steps >= last_step
+
+    def _steps_on(self, active: Active, members: Array | None, goal: float, unit: float) -> None:
+        part = active.dual.copy() if members is None else active.dual.take(members)
+        q, was_free, limit = len(part), part.free(), self._step_limit(len(part))
         steps = pair_steps(part, active.block(part, active.dtype), goal, unit, limit)
         self.steps += steps
         self._pair_steps += steps
@@ -94,13 +120,21 @@ class Rounds:
         self._churn = int(np.count_nonzero(part.free() != was_free))
         self._pair_work += tuning.ROUND_COST + steps * tuning.pair_step_cost(q, active.dtype)
         if members is not None:  # a new block
-            self._pair_work += q * q * dual.form.K.entry_cost / tuning.UPDATE_SPEEDUP
+            self._pair_work += q * q * part.form.K.entry_cost / tuning.UPDATE_SPEEDUP
         self._pair_work += active.move(members, part)
+
+    def _step_limit(self, size: int) -> int:
+        return min(self.max_steps - self.steps, tuning.ROUND_STEPS + tuning.ROUND_STEPS_EACH * size)
+
+    def _suits_neighbourhoods(self, active: Dual, free: int) -> bool:
+        return active.form.K.is_local and free > tuning.MANY_FREE and len(active) > tuning.WHOLE_SET
 
     def _pair_size(self, active: Active, free: int) -> int:
         """Where rows come on demand, a larger set costs little, and all free variables fit."""
         n, fits = len(active.dual), int((self.cache_bytes / np.dtype(active.dtype).itemsize) ** 0.5)
         wanted = n if n <= tuning.WHOLE_SET else int(tuning.SET_PER_FREE * free)
+        if self._suits_neighbourhoods(active.dual, free):  # then the set has no block
+            return max(wanted, tuning.SET_SIZE)
         if not active.dual.form.K.rows_on_demand:  # its block comes on top of the cache
             wanted = min(int(tuning.CACHED_SET_PER_FREE * free), tuning.WHOLE_SET, fits // 2)
         return max(tuning.SET_SIZE, min(wanted, fits, tuning.LARGEST_SET))

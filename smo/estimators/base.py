@@ -1,33 +1,37 @@
 """What the five estimators share: their parameters, fitting, and scikit-learn's layouts."""
 
 import warnings
+from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import _safe_indexing, column_or_1d, indexable
+from sklearn.utils import _safe_indexing, assert_all_finite, column_or_1d, indexable
 from sklearn.utils.validation import _num_samples, check_is_fitted, validate_data
 
-from smo.aliases import Array, KernelLike
+from smo.aliases import Array, KernelLike, Matrix
 from smo.errors import BadInput, Status
 from smo.estimators import sklearn_messages
 from smo.estimators.export import as_sklearn
+from smo.expansion import Expansion, linear_values
 from smo.inputs import (
     PARAMETERS,
     Inputs,
+    all_finite,
+    canonical,
     read_inputs,
     read_per_row,
-    read_rows,
     read_svm,
     require_valid_indices,
 )
 from smo.kernel import Kernel, dense
-from smo.result import Expansion, shortfall
-from smo.training import Fit, read_options, train, worst_status
+from smo.result import shortfall
+from smo.training import Fit, read_options, train
 
 _REAL_TYPES = "?fd" + np.typecodes["AllInteger"]
 _NUMERIC: dict[str, Any] = {"accept_sparse": "csr", "dtype": np.float64, "order": "C"}
@@ -46,6 +50,7 @@ class KernelSVM(BaseEstimator):
     cache_size: float = 200
     verbose: bool = False
     max_iter: int = -1
+    _expansion = None  # until a fit; releases up to 0.2.0 pickled none
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -60,7 +65,12 @@ class KernelSVM(BaseEstimator):
         if callable(kernel):
             items, y = indexable(X, y)[0], column_or_1d(y, warn=True)
             kernel, X, _ = _by_number(kernel, items, items)
-        elif _is_plain(X, 2, "d") and _is_plain(y, 1, _REAL_TYPES) and len(X) == len(y):
+        elif (
+            _is_plain(X, 2, "d")
+            and _is_plain(y, 1, _REAL_TYPES)
+            and len(X) == len(y)
+            and all_finite(y)
+        ):
             self.n_features_in_ = X.shape[1]
             if hasattr(self, "feature_names_in_"):
                 del self.feature_names_in_
@@ -69,21 +79,24 @@ class KernelSVM(BaseEstimator):
         if sample_weight is not None:
             sample_weight = read_per_row("sample_weight", sample_weight, len(y), signed=True)
             self._require_enough_weight(y[sample_weight > 0])
-        inputs = self._read(X, y, sample_weight, kernel)
+        try:
+            inputs = self._read(X, y, sample_weight, kernel)
+        except BadInput:
+            assert_all_finite(X, input_name="X")  # if that is the cause, in scikit-learn's words
+            raise
         max_iter = None if self.max_iter == -1 else self.max_iter
         limits = self.tol, max_iter, self.cache_size, self.shrinking, self.verbose
         # scikit-learn's tol is absolute, so ours is never looser than that.
         options = read_options(len(y), *limits)._replace(largest_unit=1.0, wants_objective=False)
-        fits = train(inputs, options)
+        fit = train(inputs, options)
 
-        self._keep(inputs, fits, type(X) if sparse.issparse(X) else np.asarray)
+        self._keep(inputs, fit, type(X) if sparse.issparse(X) else np.asarray)
         self._items = None if items is None else deepcopy(_safe_indexing(items, self.support_))
         self.shape_fit_ = X.shape if items is None else getattr(items, "shape", y.shape)
-        self.status_ = worst_status(fits)
+        self.status_ = fit.status
         self.fit_status_ = int(self.status_ is not Status.CONVERGED)
         if self.fit_status_:
-            fit = next(fit for fit in fits if fit.status is self.status_)
-            message = shortfall(fit.status, fit.iterations, fit.violation, self.tol)
+            message = shortfall(fit.status, int(np.max(fit.iterations)), fit.violation, self.tol)
             if fit.status is Status.OUT_OF_ITERATIONS:
                 message = f"{sklearn_messages.STOPPED_EARLY.format(options.max_steps)} {message}"
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
@@ -113,63 +126,79 @@ class KernelSVM(BaseEstimator):
     def _read(self, X: Any, y: Any, sample_weight: Any, kernel: Any) -> Inputs:
         own = {name: getattr(self, name) for name in PARAMETERS[self._svm] if hasattr(self, name)}
         C, options = own.pop("C", 1.0), (kernel, self.gamma, self.degree, self.coef0)
-        return read_inputs(X, y, C, sample_weight, *options, svm=read_svm(self._svm, **own))
+        svm = read_svm(self._svm, **own)
+        # An ensemble gives its bootstrap as weights, and that may miss a rare class.
+        return read_inputs(X, y, C, sample_weight, *options, svm=svm, classes_may_be_absent=True)
 
-    def _lay_out(self, inputs: Inputs, fits: list[Fit]) -> tuple[Array, Any]:
+    def _lay_out(self, inputs: Inputs, fit: Fit) -> tuple[Array, Any]:
         """Set `support_`, `n_support_` and `n_iter_`.
 
         Return `dual_coef_`, and the same as `Expansion` takes it for those support vectors.
         """
-        (fit,) = fits
         self.support_ = fit.dual_coef.nonzero()[0].astype(np.int32)
         self.n_support_ = np.array([len(self.support_)], np.int32)
         self.n_iter_: Any = fit.iterations
         return fit.dual_coef[None, self.support_], fit.dual_coef[self.support_]
 
-    def _keep(self, inputs: Inputs, fits: list[Fit], like_X: Any) -> None:
-        dual_coef, self._coef = self._lay_out(inputs, fits)
+    def _keep(self, inputs: Inputs, fit: Fit, like_X: Any) -> None:
+        dual_coef, self._coef = self._lay_out(inputs, fit)
         self.dual_coef_, self._n_support = like_X(dual_coef), self.n_support_
-        sign = 1 if len(fits) == 1 else -1  # of several classes, each pair's earlier one is +1
-        self.intercept_ = np.array([sign * fit.b for fit in fits])
-        weights = [sign * fit.w for fit in fits if fit.w is not None]
-        self._w = like_X(np.array(weights)) if weights else None
+        self.intercept_ = np.array(fit.b, ndmin=1)
+        self._w = None if fit.w is None else like_X(fit.w if fit.w.ndim == 2 else fit.w[None])
+        if len(self.intercept_) > 1:  # then each pair's earlier class is +1
+            self.intercept_ *= -1
+            if self._w is not None:
+                self._w *= -1
         tabulated = callable(self.kernel) or self.kernel == "precomputed"
         self.support_vectors_ = np.empty((0, 0)) if tabulated else like_X(inputs.X[self.support_])
         self._gamma = inputs.kernel.gamma
         self._kernel = Kernel(self.kernel, self._gamma, inputs.kernel.degree, inputs.kernel.coef0)
+        self._expansion = Expansion(self._kernel, self.support_vectors_, self._coef)
 
     def _decision_values(self, X: Any) -> Array:
         """f(x); for several classes, points × pairs."""
-        check_is_fitted(self)
+        f, points = self._function_and_points(X)
+        return f(points)
+
+    def _function_and_points(
+        self, X: Any, only_signs: bool = False
+    ) -> tuple[Callable[[Matrix], Array], Matrix]:
+        """X, once checked, in a form of which the function takes any rows."""
+        if "_coef" not in vars(self):
+            check_is_fitted(self)
         require_valid_indices(X)
-        single = len(self.intercept_) == 1
-        kernel, b = self._kernel, self.intercept_[0] if single else self.intercept_
+        kernel = self._kernel
+        b = self.intercept_[0] if len(self.intercept_) == 1 else self.intercept_
         if callable(kernel.name):
             numbered, X, support = _by_number(kernel.name, X, self._items)
-            return Expansion(Kernel(numbered), support, self._coef).decision_values(X, b)
+            return partial(Expansion(Kernel(numbered), support, self._coef).decision_values, b=b), X
         named = hasattr(self, "feature_names_in_")
-        if named or not (_is_plain(X, 2, "d") and X.shape[1] == self.n_features_in_):
+        if named or not (
+            _is_plain(X, 2, "d") and X.shape[1] == self.n_features_in_ and all_finite(X)
+        ):
             X = validate_data(self, X, reset=False, **_NUMERIC)
-        X = read_rows(X)
+        X = canonical(X) if sparse.issparse(X) else np.ascontiguousarray(X)
+        if kernel.name == "precomputed":
+            coef = dense(self.dual_coef_)[0] if len(self.intercept_) == 1 else self._coef
+            return lambda K: dense(K[:, self.support_] @ coef) + b, X
         # The compiled loops trust these sizes.
-        if kernel.name != "precomputed" and not (
+        if not (
             self.support_vectors_.shape == (self.n_support_.sum(), X.shape[1])
             and self.support_vectors_.shape[0] == self._coef.shape[0]
         ):
             raise BadInput(sklearn_messages.ALTERED.format(type(self).__name__))
-        if self._w is not None:
-            return X @ (dense(self._w)[0] if single else dense(self._w).T) + b
-        if kernel.name == "precomputed":
-            coef = dense(self.dual_coef_)[0] if single else self._coef
-            return dense(X[:, self.support_] @ coef) + b
-        return Expansion(kernel, self.support_vectors_, self._coef).decision_values(X, b)
+        expansion = self._expansion
+        if expansion is None or expansion.vectors is not self.support_vectors_:
+            expansion = Expansion(kernel, self.support_vectors_, self._coef)
+        if self._w is None or expansion.can_stand_in_for(self._w, X):
+            return partial(expansion.decision_values, b=b, only_signs=only_signs), X
+        w = dense(self._w)[0] if len(self.intercept_) == 1 else self._w
+        return partial(linear_values, w=w, b=b), X
 
 
 def _is_plain(A: Any, ndim: int, types: str) -> bool:
     """Whether it can do without scikit-learn's validation, which is as slow as a small solve."""
-    if not (type(A) is np.ndarray and A.ndim == ndim and A.dtype.char in types):
-        return False
-    return 0 < A.size == np.count_nonzero(np.isfinite(A))
+    return type(A) is np.ndarray and A.ndim == ndim and A.dtype.char in types and A.size > 0
 
 
 def _by_number(kernel: Any, left: Any, right: Any) -> tuple[Any, ...]:

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
-from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import compute_class_weight
@@ -13,14 +12,18 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
+from smo import tuning
 from smo.aliases import Array, ClassWeight, MatrixLike
 from smo.errors import BadInput
 from smo.estimators import sklearn_messages
 from smo.estimators.base import KernelSVM
 from smo.estimators.calibration import calibrated
+from smo.expansion import used_rows
+from smo.formulations.pairs import pairs_of
 from smo.inputs import Inputs, read_labels, require_one_of, require_valid_indices
-from smo.result import votes
+from smo.kernel import tiles
 from smo.training import Fit
+from smo.voting import scores, winners
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -38,28 +41,20 @@ class _Classifier(ClassifierMixin, KernelSVM):
         For more, "ovo" gives each pair's f, which is positive for its earlier class. "ovr" gives
         each class's votes, plus less than a third for the sum of its pairs' f.
         """
-        f = self._decision_values(X)
-        if f.ndim == 1 or self.decision_function_shape == "ovo":
-            return f
-        n_classes, pairs = len(self.classes_), np.arange(f.shape[1])
-        signs = np.zeros((len(pairs), n_classes))
-        earlier, later = np.triu_indices(n_classes, 1)
-        signs[pairs, earlier], signs[pairs, later] = 1, -1
-        confidence = f @ signs
-        return votes(f < 0, n_classes) + confidence / (3 * (np.abs(confidence) + 1))
+        f, points = self._function_and_points(X)
+        if len(self.classes_) == 2 or self.decision_function_shape == "ovo":
+            return f(points)
+        return scores(f, points, len(self.classes_))
 
     def predict(self, X: MatrixLike) -> Array:
         """The class with the most votes. A tie goes to the first, unless `break_ties`."""
-        check_is_fitted(self)
+        f, points = self._function_and_points(X, only_signs=not self.break_ties)
         if self.break_ties and self.decision_function_shape == "ovo":
             raise BadInput('break_ties must be False unless decision_function_shape is "ovr"')
-        if len(self.classes_) == 2:
-            return self.classes_[(self._decision_values(X) >= 0).astype(int)]
-        if self.break_ties:
-            return self.classes_[self.decision_function(X).argmax(axis=1)]
-        return self.classes_[
-            votes(self._decision_values(X) <= 0, len(self.classes_)).argmax(axis=1)
-        ]
+        n_classes = len(self.classes_)
+        if self.break_ties and n_classes > 2:
+            return self.classes_[scores(f, points, n_classes).argmax(axis=1)]
+        return self.classes_[winners(f, points, n_classes, sign=1 if n_classes == 2 else -1)]
 
     def _wants_probabilities(self) -> bool:
         return self.probability not in ("deprecated", False)
@@ -133,29 +128,29 @@ class _Classifier(ClassifierMixin, KernelSVM):
         self.class_weight_ = np.ones(len(inputs.classes)) if weights is None else weights
         return inputs
 
-    def _lay_out(self, inputs: Inputs, fits: list[Fit]) -> tuple[Array, Any]:
+    def _lay_out(self, inputs: Inputs, fit: Fit) -> tuple[Array, Any]:
         """As in LIBSVM: the vectors go by class, with a coefficient against each other class."""
-        self.n_iter_ = np.array([fit.iterations for fit in fits], np.int32)
-        if len(fits) == 1:
-            coef = fits[0].dual_coef
+        self.n_iter_ = np.array(fit.iterations, np.int32, ndmin=1)
+        coef, n_classes = fit.dual_coef, len(inputs.classes)
+        if n_classes == 2:
             by_class = (coef < 0).nonzero()[0], (coef > 0).nonzero()[0]
             self.support_ = np.concatenate(by_class, dtype=np.int32)
             self.n_support_ = np.array([len(rows) for rows in by_class], np.int32)
             return coef[None, self.support_], coef[self.support_]
 
-        used = [fit.dual_coef.nonzero()[0] for fit in fits]
-        rows = np.concatenate([fit.rows[own] for fit, own in zip(fits, used, strict=True)])
-        coef = -np.concatenate([fit.dual_coef[own] for fit, own in zip(fits, used, strict=True)])
-        pairs = np.repeat(np.arange(len(fits)), [len(own) for own in used])
-        n_classes, support = len(inputs.classes), np.bincount(rows).nonzero()[0]
+        support = used_rows(coef)
         self.support_ = support[np.argsort(inputs.y[support], kind="stable")].astype(np.int32)
         self.n_support_ = np.bincount(inputs.y[support], minlength=n_classes).astype(np.int32)
-        place = np.empty(len(inputs.y), int)
-        place[self.support_] = np.arange(len(support))
-        earlier, later = (classes[pairs] for classes in np.triu_indices(n_classes, 1))
-        dual_coef = np.zeros((n_classes - 1, len(support)))
-        dual_coef[np.where(coef > 0, later - 1, earlier), place[rows]] = coef
-        return dual_coef, sparse.csr_array((coef, (place[rows], pairs)), (len(support), len(fits)))
+        coef = coef[self.support_]
+        coef.data *= -1
+        (earlier, later), dual_coef = pairs_of(n_classes), np.zeros((n_classes - 1, len(support)))
+        vectors, counts = np.arange(len(support)), np.diff(coef.indptr)
+        for part in tiles(vectors, tuning.TILE_ROWS):
+            own = slice(coef.indptr[part.start], coef.indptr[vectors[part][-1] + 1])
+            values, pairs = coef.data[own], coef.indices[own]
+            lines = np.where(values > 0, later[pairs] - 1, earlier[pairs])
+            dual_coef[lines, vectors[part].repeat(counts[part])] = values
+        return dual_coef, coef
 
 
 @dataclass(kw_only=True, repr=False, eq=False)

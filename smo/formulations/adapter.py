@@ -9,8 +9,8 @@ import numpy as np
 
 from smo import tuning
 from smo.aliases import Array
-from smo.core.dual import Dual
-from smo.core.form import Form
+from smo.core.dual import Dual, Point, bring_groups_to
+from smo.core.form import Form, Unit
 from smo.errors import Status
 from smo.formulations.primal_start import primal_start, suits_primal
 from smo.formulations.sweep_start import sweep_start
@@ -56,6 +56,8 @@ class Formulation(ABC):
     """Its variables are β_k = sign_k α_k with 0 ≤ α_k ≤ C_k. A row whose C is 0 gets none."""
 
     n_groups = 1
+    unit_kind = Unit.FIXED
+    fixed_unit = 1.0  # the margin; or ∞, if the unit of tol depends on β
 
     def __init__(self, task: Task) -> None:
         self.task = task
@@ -78,8 +80,8 @@ class Formulation(ABC):
         return self.task.caps.nonzero()[0]
 
     def unit(self, beta: Array, gradient: Array) -> float:
-        """What tol is a share of. Here it is the margin, at 1."""
-        return 1.0
+        """What tol is a share of."""
+        return self.fixed_unit
 
     def read_out(self, dual: Dual, levels: list[float], status: Status) -> Readout:
         """From the form's levels, with `offsets` put back."""
@@ -101,34 +103,32 @@ class Formulation(ABC):
             return None
         return self.alpha(beta)
 
-    def start(self, alpha: Array | None) -> Array:
-        """A feasible β, near this α if there is one."""
+    def start(self, alpha: Array | None, rescale: bool = False) -> Array:
+        """A feasible β, near this α if there is one. With `rescale`, α may be for another C."""
         form = self.form
         beta = np.zeros(len(form.p))
         if alpha is None and not any(form.sums):
             return beta
         if alpha is not None:
-            beta[: len(self.places)] = self.sign * alpha[self.places]
+            own, n = alpha[self.places], len(self.places)
+            if rescale:
+                own = rescaled(own, (form.high - form.low)[:n], np.zeros(1, int))
+            beta[:n] = self.sign * own
             np.clip(beta, form.low, form.high, out=beta)
         if form.has_spare:
             beta[form.spare] = -beta.sum()
             return beta
-        for g, total in zip((slice(form.split), slice(form.split, None)), form.sums, strict=False):
-            _bring_to(total, beta[g], form.low[g], form.high[g])
+        ends, sums = np.array([[0, form.split, len(beta)]]), np.array([[*form.sums, 0.0][:2]])
+        bring_groups_to(Point(beta, beta, form.low, form.high), ends, sums)
         return beta
 
     def alpha(self, beta: Array) -> Array:
         return np.bincount(self.places, np.abs(beta[: len(self.places)]), len(self.signs))
 
     def _form(self, p: Array, sums: tuple[float, ...] = (0.0,)) -> Form:
-        """The loss C_i ξ_i caps α_i at C_i, and C_i ξ_i² adds 1/(2C_i) to the diagonal instead.
-
-        A free b gives Σβ = 0. A penalised one is the weight of a constant feature.
-        """
+        """A free b gives Σβ = 0. A penalised one is the weight of a constant feature."""
         task, svm = self.task, self.task.svm
-        cap, d = (math.inf, 1 / (2 * self.C)) if task.is_squared else (self.C, None)
-        end = self.sign * cap
-        low, high = np.minimum(end, 0.0), np.maximum(end, 0.0)
+        low, high, d = bounds(self.sign, self.C, task.is_squared)
         form = Form(
             task.K,
             task.rows[self.own_rows],
@@ -143,20 +143,31 @@ class Formulation(ABC):
         )
         if svm.intercept == "free":
             return form
-        return form.without_group(svm.intercept_scaling**2 if svm.intercept == "penalised" else 0.0)
+        return form.without_group(svm.constant_feature**2)
 
 
-def _bring_to(total: float, beta: Array, low: Array, high: Array) -> None:
-    """Make Σβ = total, by moving as few variables as it takes, and towards 0 if that will do."""
-    excess = beta.sum() - total
-    if abs(excess) <= tuning.SNAP * np.abs(beta).sum():  # the core cancels mere rounding
-        return
-    end = low if excess > 0 else high
-    # Free variables give first, so that those on a bound stay there.
-    order = np.lexsort(((beta == low) | (beta == high), end != 0))
-    room = np.abs(end - beta)[order]
-    used = int(np.cumsum(room).searchsorted(abs(excess)))
-    beta[order[:used]] = end[order[:used]]
-    if used < len(order):
-        k = order[used]
-        beta[k] = np.clip(beta[k] - (beta.sum() - total), low[k], high[k])
+def bounds(sign: Array, C: Array, is_squared: bool) -> tuple[Array, Array, Array | None]:
+    """The form's low, high and d.
+
+    The loss C_i ξ_i caps α_i at C_i, and C_i ξ_i² adds 1/(2C_i) to the diagonal instead.
+    """
+    end = np.copysign(math.inf if is_squared else C, sign)
+    return np.minimum(end, 0.0), np.maximum(end, 0.0), 1 / (2 * C) if is_squared else None
+
+
+def rescaled(alpha: Array, caps: Array, starts: Array) -> Array:
+    """If α is the optimum at another C, scale it to this one. Each problem begins at its start.
+
+    That shows as several α with the same, largest share of their caps: those were at the old cap.
+    Most of them will end at the new one, and each would otherwise need a step to get there.
+    """
+    lengths, shares = np.diff(starts, append=len(alpha)), alpha / caps
+    largest = np.maximum.reduceat(shares, starts)
+    tied = np.add.reduceat(
+        shares >= (largest * (1 - tuning.TIED)).repeat(lengths), starts, dtype=int
+    )
+    was_capped = (tied >= tuning.LEAST_TIED) & (largest > 0) & (largest < math.inf)
+    shares /= np.where(was_capped, largest, 1).repeat(lengths)
+    shares[shares > 1 - tuning.TIED] = 1
+    is_changed = was_capped.repeat(lengths) & (caps < math.inf)
+    return np.multiply(shares, caps, out=alpha.copy(), where=is_changed)

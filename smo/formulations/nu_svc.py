@@ -7,7 +7,7 @@ import numpy as np
 from smo import tuning
 from smo.aliases import Array
 from smo.core.dual import Dual, dot
-from smo.core.form import Form
+from smo.core.form import Form, Unit
 from smo.errors import BadNu, Status
 from smo.formulations.adapter import Formulation, Readout
 
@@ -20,6 +20,7 @@ class NuSVC(Formulation):
     """
 
     n_groups = 2
+    unit_kind, fixed_unit = Unit.MARGIN, math.inf
 
     def variables(self) -> Array:
         rows = super().variables()

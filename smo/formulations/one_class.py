@@ -7,13 +7,15 @@ import numpy as np
 from smo import tuning
 from smo.aliases import Array
 from smo.core.dual import Dual, dot
-from smo.core.form import Form
+from smo.core.form import Form, Unit
 from smo.errors import Status
 from smo.formulations.adapter import Formulation, Readout
 
 
 class OneClass(Formulation):
     """Minimise ½‖w‖² + νnb + Σ ξ_i subject to f(x_i) ≥ −ξ_i. Then p = 0 and Σα = νn."""
+
+    unit_kind, fixed_unit = Unit.SPREAD, math.inf  # which is at most `unit`
 
     def state(self) -> Form:
         return self._form(np.zeros(len(self.C)), (self.task.svm.nu * math.fsum(self.C.tolist()),))

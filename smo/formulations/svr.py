@@ -31,10 +31,6 @@ class EpsilonSVR(Formulation):
             p -= self._offset(0, p, self.C[self.sign > 0].sum(), self.C)
         return self._form(p)
 
-    def unit(self, beta: Array, gradient: Array) -> float:
-        """The targets' mean distance from their median, or from 0 if b is not free."""
-        return self._spread
-
     def read_out(self, dual: Dual, levels: list[float], status: Status) -> Readout:
         return super().read_out(dual, levels, status)._replace(epsilon=self.task.svm.epsilon)
 
@@ -42,7 +38,8 @@ class EpsilonSVR(Formulation):
         y = self.task.y[self.task.upper > 0]  # with every copy of a row
         centre = float(np.median(y)) if self.task.svm.intercept == "free" else 0.0
         self.offsets = [centre] * self.n_groups
-        self._spread = float(np.abs(y - centre).mean()) or abs(centre) or 1.0
+        # The targets' mean distance from their median, or from 0 if b is not free.
+        self.fixed_unit = float(np.abs(y - centre).mean()) or abs(centre) or 1.0
         return self.task.y[self.own_rows] - centre
 
     def _offset(self, group: int, p: Array, below: float, C: Array) -> float:

@@ -3,6 +3,7 @@
 Rows and columns are index arrays. Nothing here forms more of the matrix than it is asked for.
 """
 
+import copy
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
@@ -16,10 +17,11 @@ from scipy import sparse
 from smo import tuning
 from smo.aliases import Array, Matrix, Precision
 from smo.errors import BadInput
-from smo.kernel import Kernel, dense, require_symmetric, squared_norms, tiles
-from smo.kernels.lanes import MOST_LANES
-from smo.kernels.layout import Rows, lay_out, narrowed
-from smo.kernels.panels import Output, Packed, evaluate, evaluate_many, pack
+from smo.kernel import Kernel, absolute, dense, require_symmetric, squared_norms, tiles
+from smo.kernels.lanes import MOST_LANES, aligned
+from smo.kernels.layout import Rows, lay_out, narrowed, used_columns
+from smo.kernels.panels import Output, Packed, evaluate, evaluate_many, pack, parameters
+from smo.kernels.rowwise import Unpacked, from_features, from_table, kernel_row
 from smo.kernels.strips import strip_products
 from smo.threads import Threads
 from smo.tuning import EPS
@@ -29,15 +31,33 @@ def open_gram(
     kernel: Kernel, X: Matrix, threads: Threads, Z: Matrix | None = None, balanced: bool = False
 ) -> "Gram":
     """K(Z, X), or K(X, X). `balanced` promises that Σβ = 0, so that a linear K may be centred."""
-    if callable(kernel.name) or kernel.name == "precomputed":
-        return TabulatedGram(kernel, X, threads, X if Z is None else Z)
-    if kernel.name == "linear" and Z is None:
+    if Z is not None:
+        return Vectors(kernel, X).against(Z, threads)
+    if kernel.name == "linear":
         return LinearGram(kernel, X, threads, balanced)
-    X, queries = narrowed(X, X if Z is None else Z)
-    K = FeatureGram(kernel, X, threads, None if Z is None else queries, kernel.name == "rbf")
-    if kernel.name == "rbf" and kernel.gamma * K.data.sparse_norms.max() > tuning.TOO_STEEP:
-        return TabulatedGram(kernel, X, threads, queries)
-    return K
+    return Vectors(kernel, X, threads).gram
+
+
+class Vectors:
+    """Rows X, laid out once for any number of matrices K(Z, X)."""
+
+    def __init__(self, kernel: Kernel, X: Matrix, threads: Threads | None = None) -> None:
+        threads, self._used = threads or Threads(), None
+        self.gram: Gram
+        if callable(kernel.name) or kernel.name == "precomputed":
+            self.gram = TabulatedGram(kernel, X, threads)
+            return
+        self._used = used_columns(X)
+        X = X if self._used is None else narrowed(X, self._used)
+        self.gram = K = FeatureGram(kernel, X, threads, kernel.name == "rbf")
+        if kernel.name == "rbf" and kernel.gamma * K.data.sparse_norms.max() > tuning.TOO_STEEP:
+            self.gram = TabulatedGram(kernel, X, threads)
+
+    def against(self, Z: Matrix, threads: Threads) -> "Gram":
+        K = copy.copy(self.gram)
+        K.threads = threads
+        K.take_rows_from(Z if self._used is None else narrowed(Z, self._used))
+        return K
 
 
 def _blas_products(Z: Array, X: Array) -> Array:
@@ -53,6 +73,8 @@ class Gram(ABC):
     allows_float32 = False
     worth_caching = False
     rows_on_demand = False  # whether `pack` is worth its while
+    is_local = False  # whether entries are cheap, and large only between near neighbours
+    has_entries_at_hand = True  # whether `unpacked` needs no table to be made
     rank = math.inf  # at most
     column_scale: Array  # rounding moves K(x_i, x_j) by about eps × scale_i × scale_j
     float32_scale: Array  # likewise, where that is allowed
@@ -64,6 +86,18 @@ class Gram(ABC):
     @abstractmethod
     def diagonal(self, rows: Array) -> Array:
         """K(x_i, x_i)"""
+
+    @abstractmethod
+    def take_rows_from(self, Z: Matrix) -> None:
+        """From now on be K(Z, X)."""
+
+    @abstractmethod
+    def unpacked(self, rows: Array) -> tuple[Unpacked, Array]:
+        """What a compiled loop needs for blocks among these rows; and each row's K(x_i, x_i)."""
+
+    @abstractmethod
+    def whole_row(self, row: int) -> Array:
+        """K[row, :]"""
 
     def write(self, rows: Array, columns: Array, table: Array, slots: Array) -> None:
         """table[slots] = K[rows, columns]"""
@@ -107,8 +141,9 @@ class TabulatedGram(Gram):
 
     worth_caching = True  # gathering scattered entries costs as much as computing them
 
-    def __init__(self, kernel: Kernel, X: Matrix, threads: Threads, Z: Matrix) -> None:
-        self.kernel, self._X, self.threads, self._Z = kernel, X, threads, Z
+    def __init__(self, kernel: Kernel, X: Matrix, threads: Threads) -> None:
+        self.kernel, self._X, self.threads, self._Z = kernel, X, threads, X
+        self.has_entries_at_hand = kernel.name == "precomputed" and not sparse.issparse(X)
         self.entry_cost = tuning.TABULATED_COST
         if kernel.name != "precomputed":
             self.entry_cost += X.size / X.shape[0]
@@ -129,6 +164,19 @@ class TabulatedGram(Gram):
     def diagonal(self, rows: Array) -> Array:
         return np.square(self.column_scale[rows])
 
+    def take_rows_from(self, Z: Matrix) -> None:
+        self._Z = Z
+
+    def whole_row(self, row: int) -> Array:
+        return self.block(np.array([row]), np.arange(self._X.shape[0]))[0]
+
+    def unpacked(self, rows: Array) -> tuple[Unpacked, Array]:
+        table, place = self._X, np.arange(self._X.shape[0])
+        if not self.has_entries_at_hand:
+            table, place = self.block(rows, rows), np.zeros_like(place)
+            place[rows] = np.arange(len(rows))
+        return from_table(table, place), table.diagonal()[place]
+
     def block(self, rows: Array, columns: Array, dtype: Precision = np.float64) -> Array:
         if self.kernel.name != "precomputed":
             K = self.kernel.matrix(self._Z[rows], self._X, columns)
@@ -143,13 +191,10 @@ class TabulatedGram(Gram):
 class FeatureGram(Gram):
     """A named kernel. If `centred`, it sees the data moved to its median."""
 
-    def __init__(
-        self, kernel: Kernel, X: Matrix, threads: Threads, Z: Matrix | None, centred: bool
-    ) -> None:
-        self.kernel, self.threads, self._X, self._Z = kernel, threads, X, X if Z is None else Z
+    def __init__(self, kernel: Kernel, X: Matrix, threads: Threads, centred: bool) -> None:
+        self.kernel, self.threads, self._X, self._Z = kernel, threads, X, X
         self.layout, self.data = lay_out(X, kernel, centred)
-        queries = self.data if Z is None else self.layout.split(Z)
-        self._data_in: dict[Precision, tuple[Rows, Rows]] = {np.float64: (queries, self.data)}
+        self._data_in: dict[Precision, tuple[Rows, Rows]] = {np.float64: (self.data, self.data)}
         width, largest_norm = len(self.layout.shift), float(self.data.dense_norms.max())
         is_steep = kernel.name == "rbf" and kernel.gamma * largest_norm > tuning.STEEP
         stored = len(self.data.values) / X.shape[0]  # sparse entries in a row
@@ -161,17 +206,35 @@ class FeatureGram(Gram):
         self._strips = self.worth_caching and filled and not (self._blas or is_steep)
         # Those two compute ‖x − z‖² as ‖x‖² + ‖z‖² − 2x·z, on every column.
         self._expands = self._blas or self._strips
-        with np.errstate(over="ignore", invalid="ignore"):
-            self.column_scale = self._scale(self.data)
-            self.row_scale = self.column_scale if Z is None else self._scale(queries)
+        self.column_scale = self.row_scale = self._checked_scale(self.data)
         largest_scale = float(self.column_scale.max())
-        for scale in largest_scale, 0 if Z is None else self.row_scale.max():
-            if not scale < tuning.LARGEST_SCALE:
-                raise BadInput("the kernel's values are too large for float64: scale the features")
         self.rows_on_demand = not self.worth_caching and self.data.width <= tuning.PACKED_WIDTH
+        self.is_local = self.rows_on_demand and kernel.name == "rbf"
         sizes = kernel.gamma, largest_scale, largest_norm + 1
         in_range = min(sizes) > 1 / tuning.FLOAT32_RANGE and max(sizes) < tuning.FLOAT32_RANGE
         self.allows_float32 = kernel.name != "linear" and in_range
+
+    def take_rows_from(self, Z: Matrix) -> None:
+        queries = self.layout.split(Z)
+        self._Z, self._data_in = Z, {np.float64: (queries, self.data)}
+        self.row_scale = self._checked_scale(queries)
+
+    def unpacked(self, rows: Array) -> tuple[Unpacked, Array]:
+        return from_features(self.kernel, self.data), self.diagonal(np.arange(len(self.row_scale)))
+
+    def whole_row(self, row: int) -> Array:
+        (Z, X), n = self.rows_in(np.float64), len(self.column_scale)
+        out, spread = aligned((n + MOST_LANES,), np.float64), np.zeros(X.sparse_width)
+        columns = np.arange(n)
+        kernel_row(parameters(self.kernel, X), Z, row, X, columns, columns[:0], spread, out)
+        return out[:n]
+
+    def _checked_scale(self, rows: Rows) -> Array:
+        with np.errstate(over="ignore", invalid="ignore"):
+            scale = self._scale(rows)
+        if not scale.max() < tuning.LARGEST_SCALE:
+            raise BadInput("the kernel's values are too large for float64: scale the features")
+        return scale
 
     def _scale(self, rows: Rows) -> Array:
         kernel, norms = self.kernel, rows.dense_norms + rows.sparse_norms
@@ -299,7 +362,7 @@ class LinearGram(FeatureGram):
     """Sums go through w = Σ coef_j x_j."""
 
     def __init__(self, kernel: Kernel, X: Matrix, threads: Threads, centred: bool) -> None:
-        super().__init__(kernel, X, threads, None, centred)
+        super().__init__(kernel, X, threads, centred)
         self.worth_caching, self.rank = False, self.data.width
 
     def sum(self, rows: Array, columns: Array, coef: Array, dtype: Precision = np.float64) -> Array:
@@ -317,13 +380,39 @@ class LinearGram(FeatureGram):
     def hyperplane(self, columns: Array, coef: Array, b: float, tol: float) -> tuple[Array, float]:
         """w = Σ coef_j x_j and b for the input, from the b of the centred data."""
         layout = self.layout
-        # An error in w is multiplied by the rows, and in b by the shift.
-        reach = self.row_scale.max() + math.hypot(*layout.shift)
-        if EPS * reach * (np.abs(coef) @ self.column_scale[columns]) > tuning.NOISE_SHARE * tol:
+        if self._needs_long_double(np.abs(coef) @ self.column_scale[columns], tol):
             w = self._extended_weights(columns, coef)
         else:
             w = np.append(self.data.combine(columns, coef), 0.0)[layout.place]
         return w.astype(float), float(b - (w[layout.dense_columns] * layout.shift).sum())
+
+    def hyperplanes(self, coef: Matrix, b: Array, tol: float) -> tuple[Matrix, Array]:
+        """`hyperplane` for each column of a sparse `coef`. The w are as sparse or dense as X."""
+        layout, data, by_pair = self.layout, self.data, coef.T
+        w = by_pair @ data.dense
+        shifted = b - np.einsum("ij,j->i", w, layout.shift)
+        if sparse.issparse(self._X) or w.shape[1] < len(layout.place):
+            w = sparse.hstack([sparse.csr_array(w), by_pair @ data.sparse_part()], format="csr")
+            columns = np.argsort(layout.place)[len(layout.place) - data.width :]
+            w = sparse.csr_array(
+                (w.data, columns[w.indices], w.indptr), (len(b), len(layout.place))
+            )
+        sizes = absolute(by_pair) @ self.column_scale
+        if len(rough := self._needs_long_double(sizes, tol).nonzero()[0]):
+            by_pair, lines, line_of = by_pair.tocsr(), [sparse.csr_array(w)], np.arange(len(b))
+            for k in rough:
+                own = slice(by_pair.indptr[k], by_pair.indptr[k + 1])
+                terms = by_pair.indices[own].astype(np.intp), by_pair.data[own]
+                line, shifted[k] = self.hyperplane(*terms, b[k], tol)
+                lines.append(sparse.csr_array(line[None]))
+            line_of[rough] = len(b) + np.arange(len(rough))
+            w = sparse.vstack(lines, format="csr")[line_of]
+        return w if sparse.issparse(self._X) else dense(w), shifted
+
+    def _needs_long_double(self, size: Any, tol: float) -> Any:
+        """Given Σ scale_j |coef_j|. The rows multiply an error in w, and so does the shift."""
+        reach = self.row_scale.max() + math.hypot(*self.layout.shift)
+        return EPS * reach * size > tuning.NOISE_SHARE * tol
 
     def _extended_weights(self, columns: Array, coef: Array) -> Array:
         w = np.zeros(len(self.layout.place), np.longdouble)

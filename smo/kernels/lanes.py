@@ -115,6 +115,21 @@ def prefetch(typing: Any, array: Any, offset: Any) -> Any:
 
 
 @intrinsic
+def tagged(typing: Any, value: Any, index: Any, mask: Any) -> Any:
+    """One float's bits as an integer, with the index in the last of them, which `mask` marks.
+
+    Positive floats order as their bits do, so the largest of these integers holds the argmax.
+    """
+    bits = types.int32 if value == types.float32 else types.int64
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        whole = builder.bitcast(args[0], context.get_value_type(bits))
+        return builder.or_(builder.and_(whole, builder.not_(args[2])), args[1])
+
+    return bits(value, bits, bits), emit
+
+
+@intrinsic
 def total(typing: Any, lanes: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         (vector,) = args

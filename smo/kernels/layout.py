@@ -11,9 +11,9 @@ import numpy as np
 from scipy import sparse
 
 from smo import tuning
-from smo.aliases import Array, Matrix
+from smo.aliases import Array, Matrix, Precision
 from smo.compiled import compiled, inlined_sums
-from smo.kernel import Kernel
+from smo.kernel import Kernel, squared_norms
 
 
 class Csr(NamedTuple):
@@ -65,6 +65,12 @@ class Rows(NamedTuple):
         return products
 
 
+def no_rows(dtype: Precision) -> Rows:
+    """Of the same types as any others."""
+    line, index = np.empty(0, dtype), np.empty(0, np.uint32)
+    return Rows(np.empty((0, 0), dtype), line, index, np.empty(0, np.uint64), line, line, 0)
+
+
 @dataclass(frozen=True)
 class Layout:
     place: Array  # each column's position, the dense ones first; −1 if empty
@@ -77,18 +83,23 @@ class Layout:
 
     def split(self, Z: Matrix) -> Rows:
         """Other rows, in this layout."""
+        if isinstance(Z, np.ndarray) and len(self.shift) == Z.shape[1]:
+            return _dense_rows(Z - self.shift)
         nonzeros = Z.nnz if sparse.issparse(Z) else int(np.count_nonzero(Z))
         rows = _split(as_csr(Z), self.place, len(self.shift), self.sparse_width, nonzeros)
-        _centre(rows.dense, self.shift, rows.dense_norms)
-        return rows
+        return _centred(rows, self.shift)
 
 
 def lay_out(X: Matrix, kernel: Kernel, centred: bool) -> tuple[Layout, Rows]:
-    (n, d), csr = X.shape, as_csr(X)
-    count, peak = np.zeros(d, np.int64), np.zeros(d)
+    n, d = X.shape
+    place = np.arange(d, dtype=np.int32)
+    if isinstance(X, np.ndarray) and np.count_nonzero(X == 0) < (1 - tuning.DENSE_FILL) * n:
+        layout = Layout(place, _median(X) if centred else np.zeros(d), 0)  # no column can be sparse
+        return layout, layout.split(X)
+    csr, count, peak = as_csr(X), np.zeros(d, np.int64), np.zeros(d)
     _survey(csr, count, peak)
     is_dense = count > tuning.DENSE_FILL * n
-    place, width, sparse_width, nonzeros = np.arange(d, dtype=np.int32), d, 0, 0
+    width, sparse_width, nonzeros = d, 0, 0
     if np.count_nonzero(is_dense) < d:
         if kernel.name == "rbf":  # dense columns enter ‖x − z‖² by differences, which do not cancel
             steep = ~is_dense & (peak * kernel.gamma**0.5 > tuning.STEEP**0.5)
@@ -98,27 +109,50 @@ def lay_out(X: Matrix, kernel: Kernel, centred: bool) -> tuple[Layout, Rows]:
         width, sparse_width, nonzeros = len(dense_columns), len(others), int(count[others].sum())
         place[:] = -1
         place[np.concatenate([dense_columns, others])] = np.arange(width + sparse_width)
-    rows, shift = _split(csr, place, width, sparse_width, nonzeros), np.zeros(width)
-    if centred:  # near a median, x − shift is exact
-        sample = rows.dense[:: 1 + n // tuning.MEDIAN_SAMPLE].T.copy()
-        sample.sort()
-        shift[:] = sample[:, sample.shape[1] // 2]
-    _centre(rows.dense, shift, rows.dense_norms)
-    return Layout(place, shift, sparse_width), rows
+    rows = _split(csr, place, width, sparse_width, nonzeros)
+    shift = _median(rows.dense) if centred else np.zeros(width)
+    return Layout(place, shift, sparse_width), _centred(rows, shift)
 
 
-def narrowed(X: Matrix, Z: Matrix) -> tuple[Matrix, Matrix]:
-    """Without their empty columns, if these are most: hashed features may number billions."""
-    both_sparse = sparse.issparse(X) and sparse.issparse(Z)
-    if not both_sparse or X.shape[1] <= tuning.MOSTLY_EMPTY * (X.nnz + Z.nnz + 1):
-        return X, Z
-    used = np.unique(np.concatenate([[0], X.indices, Z.indices]))
+def _median(dense: Array) -> Array:
+    """Of each column, roughly. Near a median, x − shift is exact."""
+    sample = dense[:: 1 + len(dense) // tuning.MEDIAN_SAMPLE].T.copy()
+    sample.sort()
+    return sample[:, sample.shape[1] // 2].copy()
 
-    def narrow(A: Matrix) -> Matrix:
-        parts = A.data, np.searchsorted(used, A.indices), A.indptr
-        return sparse.csr_array(parts, shape=(A.shape[0], len(used)))
 
-    return narrow(X), narrow(Z)
+def _centred(rows: Rows, shift: Array) -> Rows:
+    np.subtract(rows.dense, shift, out=rows.dense)
+    return rows._replace(dense_norms=squared_norms(rows.dense))
+
+
+def _dense_rows(dense: Array) -> Rows:
+    n, dense = len(dense), np.ascontiguousarray(dense)
+    no_entries = np.empty(0), np.empty(0, np.uint32), np.zeros(n + 1, np.uint64)
+    return Rows(dense, *no_entries, squared_norms(dense), np.zeros(n), 0)
+
+
+def used_columns(X: Matrix) -> Array | None:
+    """Those that are not empty, if most are: hashed features may number billions."""
+    if not sparse.issparse(X) or X.shape[1] <= tuning.MOSTLY_EMPTY * (X.nnz + 1):
+        return None
+    return np.unique(np.append(X.indices, 0))
+
+
+def narrowed(Z: Matrix, used: Array) -> Matrix:
+    """On only these columns, and a last one that holds the length of each row on all the others."""
+    Z = sparse.csr_array(Z)
+    place = used.searchsorted(Z.indices)
+    is_other = used.take(place, mode="clip") != Z.indices
+    if not is_other.any():
+        return sparse.csr_array((Z.data, place, Z.indptr), (Z.shape[0], len(used) + 1))
+    rows = np.arange(Z.shape[0]).repeat(np.diff(Z.indptr))
+    place[is_other] = len(used)
+    with np.errstate(over="ignore"):
+        values = np.where(is_other, np.square(Z.data), Z.data)
+    narrow = sparse.csr_array((values, (rows, place)), (Z.shape[0], len(used) + 1))  # adds them up
+    np.sqrt(narrow.data, out=narrow.data, where=narrow.indices == len(used))
+    return narrow
 
 
 def as_csr(X: Matrix) -> Csr:
@@ -180,16 +214,6 @@ def _fill(csr: Csr, place: Array, rows: Rows) -> None:
                     rows.values[filled], rows.indices[filled] = values[p], k - width
                     filled += 1
         rows.starts[i + 1], rows.sparse_norms[i] = filled, norm
-
-
-@compiled
-def _centre(dense: Array, shift: Array, norms: Array) -> None:
-    for i in range(len(dense)):
-        norm = 0.0
-        for k in range(len(shift)):
-            dense[i, k] -= shift[k]
-            norm += dense[i, k] * dense[i, k]
-        norms[i] = norm
 
 
 @inlined_sums

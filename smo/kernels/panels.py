@@ -14,10 +14,10 @@ from smo.aliases import Array, Lanes, Matrix, Precision
 from smo.compiled import compiled, inlined, subroutine
 from smo.kernel import Kernel
 from smo.kernels.lanes import BYTES, aligned, exp2, lane_count, load, prefetch, store, total
-from smo.kernels.layout import Rows
+from smo.kernels.layout import Rows, no_rows
 
-_LINEAR, _POLY, _RBF, _SIGMOID = range(4)
-_KINDS: dict[Any, int] = {"linear": _LINEAR, "poly": _POLY, "rbf": _RBF, "sigmoid": _SIGMOID}
+_LINEAR, _POLY, RBF, _SIGMOID = range(4)
+_KINDS: dict[Any, int] = {"linear": _LINEAR, "poly": _POLY, "rbf": RBF, "sigmoid": _SIGMOID}
 _OWN = np.intp(-1)
 _LOG2_E = 1 / math.log(2)
 
@@ -53,6 +53,19 @@ class Packed(NamedTuple):
     rows: Array
     panels: Array
     line_of: Array
+
+
+class PanelRoom(NamedTuple):
+    """What `panel_sums` needs."""
+
+    kernel: Parameters
+    X: Rows
+    panel: Array
+    line_of: Array
+
+
+def room_for(kernel: Kernel, X: Rows) -> PanelRoom:
+    return PanelRoom(parameters(kernel, X), X, *scratch(X))
 
 
 def evaluate(
@@ -98,10 +111,9 @@ def unfilled(kernel: Kernel, X: Rows, rows: Array) -> Packed:
 
 def nothing_packed(dtype: Precision) -> Packed:
     """Of the same types as any other, for a block that is already whole."""
-    line, index = np.empty(0, dtype), np.empty(0, np.uint32)
-    X = Rows(np.empty((0, 0), dtype), line, index, np.empty(0, np.uint64), line, line, 0)
+    X = no_rows(dtype)
     kernel = parameters(Kernel("linear"), X)
-    return Packed(kernel, X, np.empty(0, np.intp), np.empty((0, 0, 0), dtype), index)
+    return Packed(kernel, X, np.empty(0, np.intp), np.empty((0, 0, 0), dtype), X.indices)
 
 
 def parameters(kernel: Kernel, X: Rows) -> Parameters:
@@ -148,10 +160,9 @@ def _entries(
     kernel: Parameters, X: Rows, row: int, panel: Array, line_of: Array, products: Array, at: int
 ) -> Lanes:
     """K(x_i, z) for a panel's columns. Unless `at` is _OWN, `products` has the dense x·z there."""
-    kind, gamma, coef0, degree, gentle = kernel
+    kind, gamma, _, _, gentle = kernel
     width, d, i = lane_count(panel), X.dense.shape[1], np.uint64(row)
-    # s is −½‖x − z‖² for the RBF kernel, and x·z for the others.
-    if kind == _RBF and at < 0 and not gamma * X.dense_norms[i] < gentle:
+    if kind == RBF and at < 0 and not gamma * X.dense_norms[i] < gentle:
         s = load(panel, _SPARSE_NORMS * width) + X.sparse_norms[i]
         for k in range(d):
             difference = X.dense[i, k] - load(panel, (_FEATURES + k) * width)
@@ -159,7 +170,7 @@ def _entries(
         s = s * -0.5
     else:
         s = load(panel, _ZEROS * width)
-        if kind == _RBF:
+        if kind == RBF:
             s = (load(panel, _NORMS * width) + (X.sparse_norms[i] + X.dense_norms[i])) * -0.5
         if at < 0:
             for k in range(d):
@@ -168,14 +179,20 @@ def _entries(
             s = s + load(products, at)
     for p in range(X.starts[i], X.starts[i + np.uint64(1)]):
         s = s + load(panel, line_of[X.indices[p]] * width) * X.values[p]
+    return finish(kernel, s)
 
-    if kind == _RBF:
+
+@inlined
+def finish(kernel: Parameters, s: Lanes) -> Lanes:
+    """K, from s = −½‖x − z‖² for the RBF kernel, and s = x·z for the others."""
+    kind, gamma, coef0, degree, _ = kernel
+    if kind == RBF:
         return exp2(s * (2 * _LOG2_E * gamma))
     if kind == _SIGMOID:
         return 1.0 - 2.0 / (exp2((s * gamma + coef0) * (2 * _LOG2_E)) + 1.0)
     if kind == _LINEAR:
         return s
-    K, base = load(panel, _ZEROS * width) + 1.0, s * gamma + coef0
+    K, base = s * 0.0 + 1.0, s * gamma + coef0
     while degree:
         if degree & 1:
             K = K * base
@@ -257,6 +274,22 @@ def pack_all(X: Rows, rows: Array, panels: Array, line_of: Array) -> None:
         for line in range(_FEATURES + X.dense.shape[1], panels.shape[1]):
             store(panels[t], line * width, 0.0)
         _pack(X, rows[t * width : (t + 1) * width], X.dense.shape[1], panels[t], line_of)
+
+
+@subroutine
+def packed_on(room: Packed, rows: Array) -> Packed:
+    """These rows, packed in the memory of at least as many others."""
+    panels = room.panels[: -(-len(rows) // lane_count(room.panels))]
+    pack_all(room.X, rows, panels, room.line_of)
+    return Packed(room.kernel, room.X, rows, panels, room.line_of)
+
+
+@subroutine
+def panel_sums(room: PanelRoom, rows: Array, columns: Array, coef: Array, sums: Array) -> None:
+    """Add K[rows, columns] @ coef to `sums`, which is as in `Output`."""
+    kernel, X, panel, line_of = room
+    output = coef, sums, sums[:0], rows[:0], np.intp(0)
+    evaluate_panels(kernel, X, rows, X, columns, sums[:0], output, panel, line_of)
 
 
 @subroutine

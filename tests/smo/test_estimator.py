@@ -6,7 +6,8 @@ import pytest
 from scipy import sparse
 from sklearn import svm
 from sklearn.calibration import CalibratedClassifierCV
-from sklearn.datasets import load_diabetes, load_wine, make_classification
+from sklearn.datasets import load_diabetes, load_iris, load_wine, make_classification
+from sklearn.ensemble import BaggingClassifier
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import GridSearchCV, PredefinedSplit
 from sklearn.pipeline import make_pipeline
@@ -239,6 +240,25 @@ def test_one_class_calls_at_most_nu_n_of_its_rows_outliers(n, nu):
         model = smo.OneClassSVM(nu=nu, gamma=0.5).fit(data)
         assert np.count_nonzero(model.predict(data) < 0) <= nu * n
         assert model.decision_function(model.support_vectors_).max() <= model.tol
+
+
+@pytest.mark.parametrize("name", ["SVC", "NuSVC"])
+@pytest.mark.parametrize("absent", [[0], [3], [1, 2]])
+def test_a_class_with_no_weight_keeps_its_column_and_never_wins(name, absent):
+    present = ~np.isin(FOUR, absent)
+    model = getattr(smo, name)(gamma=1, tol=1e-8, **({"nu": 0.3} if name == "NuSVC" else {}))
+    expected = model.fit(X[present], FOUR[present]).predict(X).tolist()
+    model.fit(X, FOUR, sample_weight=present)
+    assert model.predict(X).tolist() == model.to_sklearn().predict(X).tolist() == expected
+    assert model.decision_function(X).shape == (len(X), 4) and not model.n_support_[absent].any()
+
+
+@pytest.mark.parametrize("probability", [False, True])
+def test_a_bootstrap_may_miss_a_rare_class(probability):
+    data, target = (part[:103] for part in load_iris(return_X_y=True))
+    bag = BaggingClassifier(smo.SVC(probability=probability), 20, random_state=0).fit(data, target)
+    assert any(member.n_support_[2] == 0 for member in bag.estimators_)
+    assert bag.score(data, target) > 0.95 and bag.decision_function(data).shape == (103, 3)
 
 
 def test_an_iteration_limit_warns_and_shows_in_the_status():

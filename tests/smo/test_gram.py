@@ -100,3 +100,14 @@ def test_a_zero_diagonal_does_not_hide_rounding():
     with Threads() as threads:
         gram = open_gram(Kernel("precomputed"), K, threads)
         assert (gram.column_scale**2 >= 100).all()
+
+
+@pytest.mark.parametrize("name", ["rbf", "poly"])
+def test_new_rows_may_use_columns_that_the_vectors_leave_empty(name):
+    X, Z = (sparse.random_array((n, 5000), density=0.002, format="csr", rng=n) for n in (30, 20))
+    Z = sparse.csr_array(Z + X[:20])
+    expected = pairwise_kernels(Z, X, metric=name, gamma=0.3, coef0=1, filter_params=True)
+    for given in Z, Z.toarray():
+        K = open_gram(Kernel(name, 0.3, 3, 1.0), X, Threads(), given)
+        np.testing.assert_allclose(K.block(np.arange(20), np.arange(30)), expected, rtol=1e-13)
+        np.testing.assert_allclose(K.whole_row(7), expected[7], rtol=1e-13)

@@ -20,10 +20,15 @@ from smo import tuning
 from smo.threads import Threads
 
 TOL, HUGE, ROWS = 1e-3, 10**9, 180
-LARGE = {"WHOLE_SET": 40, "SET_SIZE": 24, "SMALL": 40, "TINY": 0}
+LARGE = {"WHOLE_SET": 40, "SET_SIZE": 24, "SMALL": 40, "TINY": 0, "LARGEST_TRY": 0}
 # name: (kernel, features, the share of them that is filled, tol, other thresholds)
 SETTINGS = {
-    "small": ("rbf", 3, 1, TOL, {"SMALL_STEPS_EACH": 0}),
+    "small": ("rbf", 3, 1, TOL, {"SMALL_STEPS_EACH": 0, "HANDOVER_STEPS": 0}),
+    "handed over": ("rbf", 3, 1, TOL, {"SMALL_STEPS_EACH": 0, "SMALL_STEPS": 5}),
+    "rough": ("rbf", 3, 1, TOL, {"TINY": 0}),
+    "local": ("rbf", 3, 1, TOL, LARGE | {"MANY_FREE": 0, "NEIGHBOURS": 10, "STRANGERS": 2}),
+    "by rows": ("rbf", 12, 1, TOL, {"WORTH_CACHING": 0}),
+    "tried": ("rbf", 3, 1, TOL, {"WHOLE_SET": 40, "EASY_SAMPLE": 20, "ROWWISE_WORK": 0}),
     "few steps": ("rbf", 3, 1, TOL, LARGE | {"ROUND_STEPS_EACH": 0, "CHECK_STEPS_EACH": 0}),
     "tight": ("rbf", 3, 1, 1e-7, {}),
     "large": ("rbf", 3, 1, TOL, LARGE | {"SHRINK_FROM": 10, "WORTH_A_THREAD": 1e4}),
@@ -40,7 +45,21 @@ SETTINGS = {
 SIZES = {
     "SMALL": ("tight", 0, HUGE),
     "TINY": ("small", 0, HUGE),
-    "FEW_PAIRS": ("small", 0, HUGE),
+    "FEW_PAIRS": ("tight", 0, HUGE),
+    "FEW_LANES": ("rough", 0, HUGE),
+    "ROWWISE_WORK": ("by rows", 0, HUGE),
+    "HANDOVER_STEPS": ("handed over", 0, HUGE),
+    "LARGEST_TRY": ("tried", 0, 1000),
+    "LEAST_TRY": ("tried", 1, HUGE),
+    "SAMPLE_PAIRS": ("tried", 1, HUGE),
+    "EASY_WORK": ("tried", 0, HUGE),
+    "BATCH_VARIABLES": ("rough", 1, HUGE),
+    "BATCH_VALUES": ("rough", 1, HUGE),
+    "FEW_POINTS": ("rough", 0, HUGE),
+    "CACHED_ENTRIES": ("table", 1, HUGE),
+    "MANY_FREE": ("local", 0, HUGE),
+    "NEIGHBOURS": ("local", 4, HUGE),
+    "STRANGERS": ("local", 1, 8),
     "SET_SIZE": ("large", 16, 1000),
     "WHOLE_SET": ("large", 20, 1000),
     "LARGEST_SET": ("large", 8, 1000),
@@ -136,6 +155,13 @@ def judged_answer(svm, kernel, X, targets, labels, tol):
     f = K @ result.dual_coef.T + result.b
     np.testing.assert_allclose(result.decision_function(given), f, atol=1e-9)
     np.testing.assert_allclose(result.decision_function(given[:2]), f[:2], atol=1e-9)
+    if "svc" in svm:
+        votes = (f >= 0) @ np.eye(3)[[1, 2, 2]] + (f < 0) @ np.eye(3)[[0, 0, 1]]
+        assert result.predict(given).tolist() == votes.argmax(axis=1).tolist()
+    if svm == "c-svc":  # two classes take another path
+        signs = np.where(y == 0, -1, 1)
+        two = smo.solve(given, signs, kernel=kernel, gamma=0.5, tol=tol)
+        assert two.converged and violation(svm, K, signs, two.alpha, 1) <= tol
     return result.alpha
 
 

@@ -1,0 +1,179 @@
+"""Fit one function: state its form, run the core, and read the answer."""
+
+import math
+from dataclasses import replace
+from operator import add, mul
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from smo import tuning
+from smo.aliases import Array, Matrix
+from smo.core.dual import Dual
+from smo.core.loop import Loop
+from smo.core.rounds import Rounds
+from smo.core.small import Forms, SmallSolver
+from smo.errors import Status
+from smo.formulations import ADAPTERS
+from smo.formulations.adapter import Formulation, Task
+from smo.formulations.copies import Copies
+from smo.kernels.gram import FeatureGram, LinearGram
+from smo.training.options import Options, effort_on, is_for_the_main_loop, largest_small
+
+
+class Fit(NamedTuple):
+    """As in `Result`, but for several classes:
+
+    `dual_coef` is sparse, with a column for each pair. So is `alpha`, or it is None if it is just
+    the size of `dual_coef`. `w` is sparse if X is, and `iterations` has an entry for each pair.
+    """
+
+    alpha: Matrix
+    dual_coef: Matrix
+    w: Matrix
+    b: Any
+    rho: Any
+    epsilon: float | None
+    status: Status
+    iterations: Any
+    violation: float
+    objective: float
+    allowed: float  # the error in f that tol stands for
+
+
+class Begun(NamedTuple):
+    """Where the main loop takes over."""
+
+    alpha: Array | None
+    steps: int = 0
+    given: bool = False  # whether α is the caller's
+
+
+def fit_function(task: Task, options: Options, alpha: Array | None) -> Fit:
+    begun = Begun(alpha, given=alpha is not None)
+    size = np.count_nonzero(task.upper) * (2 if task.svm.is_regressor else 1)
+    size += 0 if task.svm.intercept == "free" else 1
+    fit = None
+    if not is_for_the_main_loop(options, few=True) and (
+        size <= largest_small(task.K, options) or _looks_easy(task, options)
+    ):
+        fit, begun = _try_as_small(task, options, alpha)
+    fit = fit or fit_by_main_loop(task, options, begun)
+    if not isinstance(task.K, LinearGram):
+        return fit
+    support = fit.dual_coef.nonzero()[0]
+    w, b = task.K.hyperplane(task.rows[support], fit.dual_coef[support], fit.b, fit.allowed)
+    return fit._replace(w=w, b=b)
+
+
+def _looks_easy(task: Task, options: Options) -> bool:
+    """Whether a large C-SVC's classes lie so far apart that a sample has few support vectors."""
+    K, n = task.K, len(task.y)
+    is_large = n * K.entry_cost > tuning.EASY_WORK and tuning.EASY_SAMPLE < n <= tuning.LARGEST_TRY
+    if not (is_large and K.has_entries_at_hand and task.svm.name == "c-svc"):
+        return False
+    drawn = np.random.default_rng(0).integers(n, size=tuning.EASY_SAMPLE)
+    sample = Task(task.svm, K, task.rows[drawn], task.y[drawn], task.upper[drawn])
+    if len(np.unique(sample.y[sample.upper > 0])) < 2:
+        return False
+    fit, _ = _try_as_small(sample, options._replace(max_steps=tuning.EASY_STEPS), None)
+    return fit is not None and np.count_nonzero(fit.alpha) <= tuning.LEAST_TRY
+
+
+def _try_as_small(task: Task, options: Options, alpha: Array | None) -> tuple[Fit | None, Begun]:
+    formulation = ADAPTERS[task.svm.name](task)
+    form, beta = formulation.form, formulation.start(alpha, rescale=True)
+    largest_unit = min(formulation.fixed_unit, options.largest_unit)
+    forms = Forms.of(form, beta, formulation.unit_kind, largest_unit)
+    effort = effort_on(task.K, np.array([len(beta)]), options, few=True)
+    outcome = SmallSolver(task.K, task.rows[task.upper > 0]).solve(forms, effort)
+    steps, reached = int(outcome.steps[0]), formulation.alpha(beta)
+    if not outcome.proved[0]:
+        return None, Begun(reached, steps) if outcome.precise[0] else Begun(alpha, steps)
+    dual = Dual.whole(form, beta, forms.point.gradient)
+    unit = min(formulation.unit(beta, dual.gradient), options.largest_unit)
+    violation = float(outcome.violation[0] * outcome.unit[0] / unit)
+    levels = [float(level[0]) for level in outcome.levels[: formulation.n_groups]]
+    ending = _Ending(Status.CONVERGED, steps, violation, float(outcome.objective[0]))
+    return _read(formulation, dual, reached, levels, options.tol * unit, ending), Begun(None)
+
+
+def fit_by_main_loop(task: Task, options: Options, begun: Begun) -> Fit:
+    limits = options.max_steps, options.cache_bytes, options.shrinking, options.verbose
+    rounds = Rounds(*limits, task.K.threads, begun.steps)
+    copies = None
+    if isinstance(task.K, FeatureGram) and len(task.y) > tuning.WHOLE_SET:
+        copies = Copies.find(task.K.data, task)
+    fit = _solve(task, rounds, options, begun, copies)
+    if options.verbose:
+        print(f"{fit.status} after {fit.iterations} steps: objective {fit.objective:.10g}")
+    return fit
+
+
+def _solve(
+    task: Task, rounds: Rounds, options: Options, begun: Begun, copies: Copies | None
+) -> Fit:
+    n, merged, alpha = len(task.y), task, begun.alpha
+    if copies:
+        merged = replace(task, merged_upper=copies.merge(task.upper))
+        if alpha is not None:
+            alpha = np.concatenate([copies.merge(half) for half in alpha.reshape(-1, n)])
+    formulation = ADAPTERS[task.svm.name](merged)
+    form = formulation.form
+    form.unit = lambda *at: min(formulation.unit(*at), options.largest_unit)
+    start = formulation.start(
+        formulation.guess(options.tol) if alpha is None else alpha, begun.given
+    )
+    loop = Loop(form, start, rounds, options.tol)
+    status, dual, checks = loop.run(), loop.dual, loop.checks
+
+    alpha = formulation.alpha(dual.beta)
+    if copies:
+        alpha = np.concatenate([copies.share_out(half, task) for half in alpha.reshape(-1, n)])
+        if status is Status.CONVERGED and checks.coarse:
+            # Sharing out rounds α, and here even its last digit may move the gradient by tol.
+            return _solve(task, rounds, options, Begun(alpha), copies=None)
+    levels = loop.levels(status)
+    violation = max(dual.violation(), 0.0) / checks.unit if checks.unit else math.inf
+    objective = checks.precise_objective() if options.wants_objective else math.nan
+    ending = _Ending(status, rounds.steps, violation, objective)
+    return _read(formulation, dual, alpha, levels, checks.allowed, ending)
+
+
+class _Ending(NamedTuple):
+    status: Status
+    steps: int
+    violation: float
+    objective: float  # of the form
+
+
+def _read(
+    formulation: Formulation,
+    dual: Dual,
+    alpha: Array,
+    levels: list[float],
+    allowed: float,
+    ending: _Ending,
+) -> Fit:
+    """The fit, with no w yet, and with the b of the data as K sees it."""
+    task, offsets = formulation.task, formulation.offsets
+    b, scale, rho, epsilon = formulation.read_out(
+        dual, list(map(add, levels, offsets)), ending.status
+    )
+    signed, n = alpha * formulation.signs, len(task.y)
+    coef = signed[:n] + signed[n:] if task.svm.is_regressor else signed
+    objective = ending.objective + sum(map(mul, offsets, formulation.form.sums))
+    status, steps, violation, _ = ending
+    return Fit(
+        alpha,
+        coef / scale,
+        None,
+        b,
+        rho,
+        epsilon,
+        status,
+        steps,
+        violation,
+        objective,
+        allowed / scale,
+    )
