@@ -182,12 +182,14 @@ class CallSearch:
         """A setting whose name says nothing is C or λ if the answer then shows it."""
         settings = [n for n in self.entry.named("") if self.entry.parameters[n].may_be_number]
         settings = [name for name in settings if name not in self.kernel_args]
-        members = self.trial.fits[0].members
-        attributes = [m[4:] for m in members if m.startswith("self.") and role_of(m[5:]) == "C"]
-        for name in settings + attributes:
+        attributes = self.entry.settable("C")
+        if self.entry.method:  # only those that it has
+            attributes = [n for n in attributes if f"self{n}" in self.trial.fits[0].members]
+        for name in attributes + settings:
             ways = forms.penalty_forms("C" if name in attributes else "")[0]
             trial = self.trials.best([self.trial.args | {name: way} for way in ways], self.samples)
-            is_kept = name in attributes and _holds_C(trial, f"self{name}")
+            is_global = not self.entry.method
+            is_kept = name in attributes and (is_global or _holds_C(trial, f"self{name}"))
             if is_kept or _is_bounded_by_C(trial) or trial.distance < 0.25:
                 self.penalty, self.trial = name, trial
                 return True
@@ -197,8 +199,9 @@ class CallSearch:
         """It takes no C. So it is for the hard margin, unless its code has a C of its own."""
         members = self.trial.fits[0].members
         kept = {m.rpartition(".")[2]: a.item() for m, a in members.items() if a.size == 1}
-        read = {n: v for step in self.entry.steps for n, v in step.global_numbers.items()}
-        own = [value for name, value in (read | kept).items() if role_of(name) == "C" and value > 0]
+        for step in self.entry.steps:
+            kept = step.global_numbers | step.local_numbers | kept
+        own = [value for name, value in kept.items() if role_of(name) == "C" and value > 0]
         self.fixed_C = math.inf if self.problem.kind.can_be_hard else 1.0
         self.trial = self.trials.run(self.trial.args, self.samples)
         for C in [*own[:1], *_largest_alpha(self.trial), 1.0]:

@@ -6,8 +6,9 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from qp_svm import Problem
-from validation.init.names import bare, part_of, role_of
+from validation.init.names import part_of, role_of
 from validation.init.probing import Parameter, Routine, Survey
+from validation.portable.names import bare_name
 
 USUAL = (["fit"], ["train"], ["solve"])
 _FEEDS = re.compile("data|^(set|init|feed|prepare|build)")
@@ -48,12 +49,14 @@ class Entry:
     @property
     def speaks_of_training(self) -> bool:
         last = self.steps[-1]
-        return _TRAINS.search(bare(last.method or last.owner)) is not None
+        return _TRAINS.search(bare_name(last.method or last.owner)) is not None
 
     @property
     def task(self) -> str:
         """What its name says that it is for, or ""."""
-        return next((task for task, word in _TASKS.items() if re.search(word, bare(self.name))), "")
+        return next(
+            (task for task, word in _TASKS.items() if re.search(word, bare_name(self.name))), ""
+        )
 
     @cached_property
     def texts(self) -> set[str]:
@@ -70,8 +73,14 @@ class Entry:
         if self.named("gamma", "sigma", "kernel setting"):
             return []
         settings = [name for name in self.named("") if self.parameters[name].may_be_number]
-        attributes = [f".{n}" for n in sorted(self.names) if role_of(n) in ("gamma", "sigma")]
-        return attributes + settings if self.method else settings
+        return self.settable("gamma", "sigma") + settings
+
+    def settable(self, *roles: str) -> list[str]:
+        """Its attributes, or a function's globals, that are named for these roles: as ".C"."""
+        if self.first.method and not self.method:  # it trains in its constructor: too early
+            return []
+        names = self.names if self.method else self.first.global_numbers
+        return [f".{name}" for name in sorted(names) if role_of(name) in roles]
 
     @cached_property
     def parameters(self) -> dict[str, Parameter]:
@@ -135,7 +144,7 @@ def _role(parameter: Parameter) -> str:
         return role if parameter.may_be_number or default in ("auto", "scale") else ""
     if not role and parameter.required and part_of(parameter.name) in ("w", "b"):
         return f"first {part_of(parameter.name)}"
-    if not role and parameter.required and bare(parameter.name) in ("alphas", "alpha0"):
+    if not role and parameter.required and bare_name(parameter.name) in ("alphas", "alpha0"):
         return "first alpha"
     return role
 
@@ -187,7 +196,7 @@ def _fed_then_trained(entries: list[Entry]) -> list[Entry]:
         for trainer in trainers
         for feeder in entries
         if trainer.method and not any(p.required for p in trainer.method.parameters)
-        if feeder.first is trainer.first and _FEEDS.search(bare("".join(feeder.methods)))
+        if feeder.first is trainer.first and _FEEDS.search(bare_name("".join(feeder.methods)))
     ]
 
 
@@ -195,7 +204,7 @@ def _is_helper(entry: Entry) -> bool:
     last = entry.steps[-1]
     if entry.method is None and last.method == "__init__":
         return bool(entry.named("first w", "first b", "first alpha"))  # it only holds the state
-    word = bare(last.method or last.owner)
+    word = bare_name(last.method or last.owner)
     takes_a_row = any(p.name in ("i", "j", "i1", "i2") for p in last.parameters)
     if _DOES_OTHER_WORK.search(word) or takes_a_row:
         return True

@@ -122,7 +122,7 @@ def _tube_parameters(entry: Entry) -> list[str]:
 def data_forms(entry: Entry, problem: Problem) -> list[Args]:
     for_X, for_y = entry.named("X"), entry.named("y")
     if problem.has_y and not for_y:
-        return [dict.fromkeys(for_X, form) for form in _JOINED]
+        return [dict.fromkeys(for_X, form) for form in _JOINED + _by_key(entry)]
     required = {name for name, parameter in entry.parameters.items() if parameter.required}
     for_X += [name for name in entry.named("test X") if name in required]
     for_y += [name for name in entry.named("test y") if name in required]
@@ -132,6 +132,14 @@ def data_forms(entry: Entry, problem: Problem) -> list[Args]:
         if problem.is_classifier or not ("y01" in y or "int" in y)
     ]
     return _without_repeats(forms)
+
+
+def _by_key(entry: Entry) -> list[str]:
+    """The data in a dictionary, under the keys that its code names."""
+    parts = {"X": "{X}", "test X": "{X}", "y": "{y}", "test y": "{y}"}
+    keys = [key for key in sorted(entry.texts) if role_of(key) in parts]
+    items = ", ".join(f"{key!r}: {parts[role_of(key)]}" for key in keys)
+    return ["{" + items + "}"] if "{X}" in items and "{y}" in items else []
 
 
 def forms_with_ones(entry: Entry, args: Args) -> list[Args]:

@@ -2,6 +2,8 @@
 
 import re
 
+from validation.portable.names import bare_name
+
 _SET = "(s|mat|matin|matrix|arr|array|set|list|vec|vector|vectors|data|in|values)?"
 _TRAIN = "(train|training|tr|input|class|all)?"
 
@@ -28,7 +30,7 @@ _ROLES = {
     "count": ".*(iter|pass|epoch|steps|loop|round|maxit|itr|cycle|maxstep|times).*|max[knt]",
     "tolerance": ".*(tol|eps|thresh|precision|accuracy|minlagr|minalpha).*|e|ε",
     "penalty": ".*(reg|penal|box|slack|cost|tradeoff|decay).*|l2|l",
-    "model": "model|svm|os|state|clf|classifier|svmmodel",
+    "model": "model|svm|smo|os|state|clf|classifier|svmmodel",
     "soft": ".*soft.*",
     "other problem": ".*(hard|normali[sz]|standardi[sz]).*",  # a switch that we turn off
     "display": ".*(verbose|plot|visual|show|debug|print|display|draw).*",
@@ -56,10 +58,6 @@ _KERNELS = {
 }
 
 
-def bare(name: str) -> str:
-    return name.lower().replace("_", "")
-
-
 def role_of(parameter: str) -> str:
     """What a parameter of this name usually takes, or ""."""
     if parameter in ("K", "T"):  # in lower case they are a kernel, and the targets or a count
@@ -75,11 +73,15 @@ def part_of(member: str) -> str:
 def kernel_of(name: str) -> str:
     """The kernel that a word or a function of this name stands for, or ""."""
     if " " in name.strip() or re.search(
-        "sv[mcr]|plot|test|data|fit|train|predict|solve", bare(name)
+        "sv[mcr]|plot|test|data|fit|train|predict|solve", bare_name(name)
     ):
         return ""
-    return next((kernel for kernel, word in _KERNELS.items() if re.search(word, bare(name))), "")
+    return next(
+        (kernel for kernel, word in _KERNELS.items() if re.search(word, bare_name(name))), ""
+    )
 
 
 def _first_match(patterns: dict[str, str], name: str) -> str:
-    return next((key for key, pattern in patterns.items() if re.fullmatch(pattern, bare(name))), "")
+    return next(
+        (key for key, pattern in patterns.items() if re.fullmatch(pattern, bare_name(name))), ""
+    )

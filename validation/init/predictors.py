@@ -8,8 +8,9 @@ from typing import Any
 
 from validation.init.entries import Entry
 from validation.init.forms import Args
-from validation.init.names import bare, part_of, role_of
+from validation.init.names import part_of, role_of
 from validation.init.probing import Parameter, Survey
+from validation.portable.names import bare_name
 
 # These are judged, whatever they give.
 PREDICTS = re.compile("(svm)?(predict|classify|prediction)(svm|s|labels?|class|classes)?")
@@ -42,7 +43,7 @@ class Predictor:
 
     @property
     def promises_labels(self) -> bool:
-        return self.is_judged and PREDICTS.match(bare(self.name)) is not None
+        return self.is_judged and PREDICTS.match(bare_name(self.name)) is not None
 
 
 def predictors_of(
@@ -67,7 +68,7 @@ def _of_model(entry: Entry, holder: Holder, args: Args, known: dict[str, str]) -
         name, parameters = function.partition(".")[2], [Parameter(**own) for own in fields]
         if _may_predict(name, parameters) and name not in entry.methods:
             calls[name] = list(_calls(function, parameters, args, known))
-    alike = [name for name in calls if name[0] != "_" and PREDICTS.match(bare(name))]
+    alike = [name for name in calls if name[0] != "_" and PREDICTS.match(bare_name(name))]
     return [
         Predictor(name, own, is_judged=_has_usual_name(name) or alike == [name])
         for name, own in calls.items()
@@ -80,9 +81,11 @@ def _of_file(entry: Entry, survey: Survey, args: Args, known: dict[str, str]) ->
         for routine in survey.routines
         if not routine.method and routine not in entry.steps
         if _may_predict(routine.owner, routine.parameters)
-        if _has_usual_name(routine.owner) or "predict" in bare(routine.owner)
+        if _has_usual_name(routine.owner) or "predict" in bare_name(routine.owner)
     ]
-    for_labels = [routine for routine in functions if not DECIDES.fullmatch(bare(routine.owner))]
+    for_labels = [
+        routine for routine in functions if not DECIDES.fullmatch(bare_name(routine.owner))
+    ]
     predictors = []
     for routine in functions:
         name = routine.owner
@@ -94,11 +97,14 @@ def _of_file(entry: Entry, survey: Survey, args: Args, known: dict[str, str]) ->
 
 
 def _has_usual_name(name: str) -> bool:
-    return bool(PREDICTS.fullmatch(bare(name)) or DECIDES.fullmatch(bare(name))) and name[0] != "_"
+    return (
+        bool(PREDICTS.fullmatch(bare_name(name)) or DECIDES.fullmatch(bare_name(name)))
+        and name[0] != "_"
+    )
 
 
 def _may_predict(name: str, parameters: Sequence[Parameter]) -> bool:
-    word = bare(name)
+    word = bare_name(name)
     return bool(_MAY_PREDICT.fullmatch(word) and parameters) and not _NEVER.search(word)
 
 
@@ -112,7 +118,7 @@ def _calls(
     optional = [p.name for p in parameters if p.name in args and p.name not in names]
     keywords = [f"{name}={args[name]}" for name in optional if role_of(name) not in ("X", "y")]
     takers = [name for name in names if role_of(name) in ("X", "K", "test X") or not values[name]]
-    takers.sort(key=lambda name: (not _NEW_POINTS.fullmatch(bare(name)), name in args))
+    takers.sort(key=lambda name: (not _NEW_POINTS.fullmatch(bare_name(name)), name in args))
     for taker, ending in itertools.product(takers, ("", "[0]", "[1]")):
         for points in _point_forms(taker, known):
             given = [points if name == taker else values[name] for name in names]

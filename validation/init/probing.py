@@ -3,7 +3,7 @@
 import math
 import re
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -31,7 +31,7 @@ class Parameter:
 
 @dataclass(frozen=True)
 class Routine:
-    """A function, a constructor or a method. The last five fields include all that it calls."""
+    """A function, a constructor or a method. The last six fields include all that it calls."""
 
     owner: str  # the function or the class
     method: str  # "" for a function
@@ -40,6 +40,7 @@ class Routine:
     returned_names: list[str]
     names: set[str]
     texts: set[str]
+    local_numbers: dict[str, float]
     global_numbers: dict[str, float]
     global_arrays: list[str]
 
@@ -86,23 +87,15 @@ class Probe:
     def is_out_of_time(self) -> bool:
         return time.monotonic() > self._deadline
 
-    def train(
-        self,
-        key: str,
-        owner: str,
-        methods: list[str],
-        steps: Sequence[Mapping[str, str]],
-        on: Sample,
-    ) -> dict[str, Any]:
+    def train(self, key: str, solver: str, args: Mapping[str, str], on: Sample) -> dict[str, Any]:
         """The reply of `Trainer.train`; or else a `status` and a `message`."""
         problem = on.problem
         known = {"X": problem.X, "y": problem.y}
         for name in set(placeholders.ALL) - known.keys():
             if name != "lambda" or math.isfinite(problem.C):
                 known[name] = placeholders.value_of(name, problem, 0)
-        sources = [{name: _source(value) for name, value in step.items()} for step in steps]
-        request = {"owner": owner, "methods": methods, "steps": sources, "known": known}
-        return self._ask(key, "train", request)
+        sources = {name: _source(value) for name, value in args.items()}
+        return self._ask(key, "train", {"solver": solver, "args": sources, "known": known})
 
     def predict(self, key: str, expression: str, on: Sample) -> dict[str, Any]:
         request = {"source": _source(expression), "points": on.points, "K": on.K}

@@ -24,7 +24,8 @@ from validation.init.candidates import (
     offsets_of,
     slopes_of,
 )
-from validation.init.names import bare, part_of
+from validation.init.names import part_of
+from validation.portable.names import bare_name
 
 NEAR = 0.02  # of the margin: twice the tolerance of `qp-svm check`
 _ROUGHLY = 0.3  # a member with no telling name must be this near to be taken for g or b
@@ -221,7 +222,7 @@ def _other_form(
     other = max(others, key=lambda c: (agrees(c), c.is_named, -len(c.parts), -len(c.member)))
     if agrees(other):
         return [(other, AGREES)]
-    is_unmistakable = bare(hints.name_of(other.member)) in ("w", "coef", "alpha", "alphas")
+    is_unmistakable = bare_name(hints.name_of(other.member)) in ("w", "coef", "alpha", "alphas")
     if is_unmistakable:
         return [(other, NAMED)]
     return [(replace(other, parts=other.parts[:1]), DIFFERS)]

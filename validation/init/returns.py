@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass, replace
 
-from validation.init.names import bare
 from validation.init.predictors import DECIDES, Predictor
 from validation.init.reading import AGREES, DIFFERS, FOLLOWS, NAMED, OPTIMAL, SHAPE, Output
 from validation.init.trials import Trial
+from validation.portable.names import bare_name
 
 UNANSWERED = "?"  # `qp-svm check` refuses a file that still has one
 _EVIDENCE = {
@@ -90,10 +90,10 @@ def _by_documented_name(trial: Trial) -> list[Line]:
     found: dict[str, str] = {}
     for member, array in trial.fits[0].members.items():
         name = member.rstrip("']").rpartition(".")[2].rpartition("'")[2]
-        is_of_its_type = (array.dtype.kind in "iu") == (bare(name) == "support")
+        is_of_its_type = (array.dtype.kind in "iu") == (bare_name(name) == "support")
         is_used = member in trial.reading.members.values() or name.startswith("_")
-        if bare(name) in wanted - parts.keys() and is_of_its_type and not is_used:
-            found[bare(name)] = member
+        if bare_name(name) in wanted - parts.keys() and is_of_its_type and not is_used:
+            found[bare_name(name)] = member
     if kind.divides_by_width and "dual_coef" in parts:  # which is divided already
         found.pop(kind.width_name, None)
     return [Line(part, member, _EVIDENCE[NAMED]) for part, member in found.items()]
@@ -127,7 +127,7 @@ def _choose_predictors(trial: Trial, is_regressor: bool) -> dict[str, tuple[Pred
         is_all_there_is = not trial.reading.parts and not chosen
         is_useful = is_all_there_is or _follows(output, trial)
         if predictor.is_judged or (is_useful and not predictor.name.startswith("_")):
-            decides = DECIDES.fullmatch(bare(predictor.name)) and not output.gives_labels
+            decides = DECIDES.fullmatch(bare_name(predictor.name)) and not output.gives_labels
             gives_scores = decides or not (output.gives_classes or is_regressor)
             part = "decision_function" if gives_scores else "predict"
             chosen.setdefault(part, (predictor, output))
@@ -175,7 +175,9 @@ def _about_unread(trial: Trial) -> list[Doubt]:
     doubts = []
     for predictor in trial.predictors:
         if predictor.is_judged and predictor.name in trial.unread:
-            part = "decision_function" if DECIDES.fullmatch(bare(predictor.name)) else "predict"
+            part = (
+                "decision_function" if DECIDES.fullmatch(bare_name(predictor.name)) else "predict"
+            )
             question = (
                 f"No call of {predictor.name} gave one value for each point. The plainest ended in "
                 f"{trial.unread[predictor.name]}. Write its call, with {{points}} for the rows; or "

@@ -69,13 +69,18 @@ def search(request: Request) -> Found:
     except SyntaxError as error:
         raise BadInput(f"cannot load {path}: line {error.lineno}: {error.msg}") from None
     if demo_line:
-        with suppress(_NeedsItsDemo):
-            note = f"Only the file's definitions are loaded, and not the code on line {demo_line}."
+        note = f"Only the file's definitions are loaded, and not the code on line {demo_line}."
+        try:
             return _search(request, note)
+        except _NeedsItsDemo as need:
+            try:
+                return _search(request, "")
+            except BadInput as error:
+                raise Obstacle(f"{need}\nWe {error}") from None
     try:
         return _search(request, "")
     except _LacksModule as error:
-        if demo_line or not path.is_file():
+        if not path.is_file():
             raise
         with suppress(_NeedsItsDemo):
             return _search(request, f"An import fails, and is passed over: {error.__cause__}")
@@ -98,7 +103,7 @@ def _search(request: Request, skipped: str) -> Found:
     except NotLoaded as error:
         failure = Failure(*error.args)
         if skipped and failure.message.startswith(("NameError", "AttributeError")):
-            raise _NeedsItsDemo from None
+            raise _NeedsItsDemo(f"Without its top-level code, it raised {failure}") from None
         obstacles.require_old_names([failure])
         message = f"cannot load {request.source}: {failure}"
         if failure.message.startswith(("ModuleNotFoundError", "ImportError")):
@@ -177,8 +182,9 @@ def _why_no_entry(
 ) -> Exception:
     if not tried:
         return Obstacle(
-            f"No function or class in {request.source} takes the data as an argument. If the "
-            f"solver reads globals or a file: {WRAP[0].lower()}{WRAP[1:]}"
+            f"No function or class in {request.source} looks like a solver that takes the data as "
+            "an argument. If one is, name it as in FILE:NAME.\n"
+            f"If the solver reads globals or a file: {WRAP}"
         )
     call = next((call for call in tried if call.trials.failures), tried[0])
     failures = [] if call.trial.fits else call.trials.failures
@@ -187,7 +193,9 @@ def _why_no_entry(
     obstacles.require_its_numpy(call.plainest.failure, probe.survey.numpy)
     name, _ = obstacles.missing_name(failures) or ("", None)
     if probe.skip_demo and name in probe.survey.assigned and not role_of(name):
-        return _NeedsItsDemo()
+        return _NeedsItsDemo(
+            f"{call.entry.name} reads the global {name}, which top-level code sets. {WRAP}"
+        )
     if call.unknown and not name:
         return Obstacle(
             f"{call.entry.name} needs {', '.join(call.unknown)}, and no value that was tried gave "
@@ -272,7 +280,9 @@ def _comment(call: CallSearch, name: str, value: str) -> str:
         return forms.WIDTHS[value] if value != "{gamma}" or role != "gamma" else ""
     if (role in ("count", "tolerance", "rate") and "{" not in value) or name in call.unknown:
         return "our choice"
-    return "fixed in its code: only such cases are run" if role is None and name[0] != "." else ""
+    if role is None and not name.startswith("."):
+        return "fixed in its code: only such cases are run"
+    return ""
 
 
 def _as_arg(expression: str, is_unrelated: bool) -> str:

@@ -140,9 +140,7 @@ class Trials:
         slow = []
         for place, sample in enumerate(quick or samples):
             own_key = f"{key} {place}"
-            reply = self.probe.train(
-                own_key, self.entry.first.owner, self.entry.methods, self._by_step(args), sample
-            )
+            reply = self.probe.train(own_key, self.entry.name, self._taken(args), sample)
             if "members" in reply:
                 fits.append(Fit(sample, own_key, reply["members"], reply["seconds"]))
                 holder = Holder(**reply["holder"])
@@ -158,23 +156,11 @@ class Trials:
             return Trial(args, failure=failure)
         return self._read(Trial(args, fits, failure), holder)
 
-    def _by_step(self, args: Args) -> list[Args]:
-        """A name that no step has goes to the one with **kwargs, or is fixed in the code."""
-        first, last = self.entry.first, self.entry.method
-        steps: list[Args] = [{}, {}]
-        for name, value in args.items():
-            takers = [
-                place
-                for place, step in enumerate(self.entry.steps[:2])
-                if any(p.name == name for p in step.parameters)
-            ]
-            if not takers and name.startswith("."):
-                takers = [0]
-            elif not takers and name in self.entry.parameters | self.given:
-                takers = [0] if first.is_open else [1] if last and last.is_open else []
-            for place in takers:
-                steps[place][name] = value
-        return steps
+    def _taken(self, args: Args) -> Args:
+        """The rest say what is fixed in its code."""
+        if any(step.is_open for step in self.entry.steps):
+            return args
+        return {n: v for n, v in args.items() if n in self.entry.parameters or n.startswith(".")}
 
     def _read(self, trial: Trial, holder: Holder) -> Trial:
         # A function such as predict(X, w, b) needs a first reading before it can be tried.

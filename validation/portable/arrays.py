@@ -19,6 +19,8 @@ def to_array(value: Any) -> np.ndarray:
             value = getattr(value, method)()
     if hasattr(value, "is_affine"):  # a CVXPY expression
         value = value.value
+    if _is_list_with_some_boxed(value):
+        value = [np.asarray(item).item() for item in value]
     try:
         array = np.asarray(value)
     except (ValueError, TypeError):
@@ -46,6 +48,15 @@ def to_labels(value: Any) -> np.ndarray:
 def is_vector(array: np.ndarray) -> bool:
     """Whether it is a number, a list, a row or a column."""
     return array.size == max(array.shape, default=1) > 0
+
+
+def _is_list_with_some_boxed(value: Any) -> bool:
+    """As α is that starts as [0] * n, when some of its numbers have become 1 × 1 matrices."""
+    if not isinstance(value, list) or len(value) <= 2:  # it may be [w, b]
+        return False
+    boxed = [item for item in value if not isinstance(item, (int, float, np.number))]
+    are_single = all(isinstance(item, np.ndarray) and item.size == 1 for item in boxed)
+    return are_single and 0 < len(boxed) < len(value)
 
 
 def _to_float(item: Any) -> float:

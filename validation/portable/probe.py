@@ -33,10 +33,12 @@ def serve(folder: str, source: str, name: str, demo: str) -> None:
 
     try:
         module = worker["load"](folder, source, demo == "skip")
+        if name:
+            worker["look_up"](module, name)  # so that a wrong name is reported
         reply(survey.survey(module, name))
     except BaseException as error:
         return reply({"status": "error", **errors.describe_error(error)})
-    trainer = trying.Trainer(module)
+    trainer = trying.Trainer(module, worker["look_up"])
     while True:
         _, request = wire.unpack(wire.read(requests))
         reply(trainer.answer(*request))

@@ -129,33 +129,38 @@ class Subject:
         """The fitted model if there is one, and what the call returned if that is another thing.
 
         A step gets its own `data`, and the `values` that it names. A value whose name starts
-        with a dot is set as an attribute before the training.
+        with a dot is set before the training: as an attribute, or for a function as a global.
         """
+        attributes = {name[1:]: value for name, value in values.items() if name.startswith(".")}
+        values = {name: value for name, value in values.items() if not name.startswith(".")}
         if self.method is None:
+            if attributes:
+                inspect.unwrap(self.target).__globals__.update(attributes)
             returned = self.steps[0].call(self.target, values, data[0])
             return getattr(self.target, "__self__", None) if returned is None else None, returned
         build, fit = self.steps
-        attributes = {name[1:]: value for name, value in values.items() if name.startswith(".")}
-        values = {name: value for name, value in values.items() if not name.startswith(".")}
         for_fit = {
             name: value
             for name, value in values.items()
             if name in fit.named or not (name in build.named or build.open)
         }
         settings = {n: v for n, v in values.items() if n in build.named or n not in for_fit}
-        can_be_set = hasattr(self.target, "set_params") or not settings
-        if inspect.isclass(self.target) or data[0] or not can_be_set:
-            model = build.call(self.kind, {**copy.deepcopy(self.kept), **settings}, data[0])
-        else:
-            model = copy.deepcopy(self.target)
-            if settings:
-                model.set_params(**settings)
+        model = self._new_model(settings, data[0])
         for name, value in attributes.items():
             setattr(model, name, value)
         returned = fit.call(getattr(model, self.method), for_fit, data[1])
         for method in self.then:
             returned = getattr(model, method)()
         return model, None if returned is model else returned
+
+    def _new_model(self, settings: dict[str, Any], data: dict[str, Any]) -> Any:
+        can_be_set = hasattr(self.target, "set_params") or not settings
+        if inspect.isclass(self.target) or data or not can_be_set:
+            return self.steps[0].call(self.kind, {**copy.deepcopy(self.kept), **settings}, data)
+        model = copy.deepcopy(self.target)
+        if settings:
+            model.set_params(**settings)
+        return model
 
 
 def _plain(value: Any) -> Any:

@@ -16,16 +16,17 @@ import numpy as np
 
 from .definitions import FAILED_IMPORTS
 from .errors import is_users_file
+from .names import TRAINING_METHODS
 
 
 def survey(module: ModuleType, name: str) -> dict[str, Any]:
     """The fields of a `Survey`. `name` is the solver that the user asked for, or ""."""
     own = {key: value for key, value in vars(module).items() if _is_defined_in(value, module)}
+    for kind in filter(inspect.isclass, own.values()):
+        _adopt_functions(kind, own)
     if name:
-        outer, _, methods = name.partition(".")
+        outer = name.partition(".")[0]
         own[outer] = getattr(module, outer)
-        for method in filter(None, methods.split("+")):
-            getattr(own[outer], method)  # so that a wrong name is reported
     routines = [routine for key, value in own.items() for routine in _routines(key, value)]
     return {
         "routines": routines,
@@ -35,6 +36,27 @@ def survey(module: ModuleType, name: str) -> dict[str, Any]:
         "compared": _compared_words(module),
         "failed_imports": vars(module).get(FAILED_IMPORTS, {}),
         "numpy": np.__version__,
+    }
+
+
+def _adopt_functions(kind: type, own: dict[str, Any]) -> None:
+    """In `train(State(X, y, C))` the class only holds the state, and `train` is its method."""
+    if any(hasattr(kind, name) for name in TRAINING_METHODS):
+        return
+    stored = _attributes_of_first_parameter(kind.__dict__.get("__init__"))
+    for name, function in own.items():
+        is_free = inspect.isfunction(function) and not hasattr(kind, name)
+        if is_free and stored & _attributes_of_first_parameter(function):
+            setattr(kind, name, function)
+
+
+def _attributes_of_first_parameter(function: Any) -> set[str]:
+    parameters = parameters_of(function)
+    return {
+        node.attr
+        for node in ast.walk(_syntax(function))
+        if isinstance(node, ast.Attribute) and not hasattr(np.matrix, node.attr)
+        if parameters and getattr(node.value, "id", "") == parameters[0]["name"]
     }
 
 
@@ -86,11 +108,16 @@ def _routine(
     names: set[str] = set()
     texts: set[str] = set()
     read = {}  # the globals that it reads
+    constants = {}  # its own variables, as in `C = 1.0`
     for function in _reached(code, methods):
         for block in _blocks(function.__code__):
             names.update(block.co_names)
             texts.update(_texts(block.co_consts))
-            for step in dis.get_instructions(block):
+            steps = list(dis.get_instructions(block))
+            for before, step in zip(steps, steps[1:]):
+                if before.opname == "LOAD_CONST" and step.opname in ("STORE_FAST", "STORE_DEREF"):
+                    constants[step.argval] = before.argval
+            for step in steps:
                 if step.opname == "LOAD_GLOBAL" and step.argval in function.__globals__:
                     read[step.argval] = function.__globals__[step.argval]
     return {
@@ -101,9 +128,14 @@ def _routine(
         "returned_names": _returned_names(code),
         "names": names,
         "texts": texts,
-        "global_numbers": {k: float(v) for k, v in read.items() if isinstance(v, numbers.Real)},
+        "local_numbers": _numbers(constants),
+        "global_numbers": _numbers(read),
         "global_arrays": sorted(key for key, value in read.items() if _is_array(value)),
     }
+
+
+def _numbers(values: dict[str, Any]) -> dict[str, float]:
+    return {name: float(v) for name, v in values.items() if isinstance(v, numbers.Real)}
 
 
 def _returned_names(function: Any) -> list[str]:

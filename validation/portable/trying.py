@@ -10,7 +10,7 @@ import inspect
 import random
 import re
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from types import ModuleType
 from typing import Any
@@ -20,6 +20,7 @@ import numpy as np
 from .arguments import evaluate
 from .arrays import to_array
 from .errors import describe_error
+from .subject import Subject
 from .survey import methods_of
 
 _MAX_DEPTH = 3
@@ -31,9 +32,10 @@ _GETTER = re.compile(r"get_?(?!params|metadata)\w+|w|b|weights?|bias|intercept|a
 class Trainer:
     """Keeps each trained model under a key, so that its ways to predict can be tried later."""
 
-    def __init__(self, module: ModuleType) -> None:
-        self._module = module
+    def __init__(self, module: ModuleType, look_up: Callable[..., tuple[Any, ...]]) -> None:
+        self._module, self._look_up = module, look_up
         self._scopes: dict[str, dict[str, Any]] = {}
+        self._first_numbers = _numbers_in(vars(module))  # a call may set these globals
 
     def answer(self, key: str, action: str, request: dict[str, Any]) -> dict[str, Any]:
         try:
@@ -42,44 +44,32 @@ class Trainer:
             return {"status": "error", **describe_error(error)}
 
     def train(
-        self,
-        key: str,
-        owner: str,
-        methods: list[str],
-        steps: list[dict[str, str]],
-        known: dict[str, Any],
+        self, key: str, solver: str, args: dict[str, str], known: dict[str, Any]
     ) -> dict[str, Any]:
-        """`steps` has the arguments of a function; or those of a constructor, and of its method."""
+        """Call the solver of this name, just as `qp-svm check` would with these arguments."""
         random.seed(0)
         np.random.seed(0)
+        vars(self._module).update(self._first_numbers)
         scope = self._scope(known)
-        first, last = ({n: eval(source, scope) for n, source in step.items()} for step in steps)
-        attributes = {name[1:]: first.pop(name) for name in list(first) if name[0] == "."}
-        target, start = getattr(self._module, owner), time.process_time()
-        if not methods:
-            model = returned = target(**first)
-        else:
-            model = _build(target, first)
-            for name, value in attributes.items():
-                setattr(model, name, value)
-            returned = getattr(model, methods[0])(**last)
-            for method in methods[1:]:
-                returned = getattr(model, method)()
+        values = {name: eval(source, scope) for name, source in args.items()}
+        subject = Subject(*self._look_up(self._module, solver))
+        start = time.process_time()
+        model, returned = subject.solve(values, [{}, {}])
         seconds = time.process_time() - start
-        self._scopes[key] = {**self._scope(known), "self": model, "returned": returned}
-        objects = {"self": model} if methods else {}
-        if not methods or returned is not model:
-            objects["returned"] = returned
+
+        given = {"self": model, "returned": returned}
+        objects = {place: value for place, value in given.items() if value is not None}
         members: dict[str, np.ndarray] = {}
-        ways = {}
+        methods = {}
         for place, value in objects.items():
             members.update(members_of(value, place))
             if _as_numbers(value) is None and not isinstance(value, (tuple, Mapping)):
                 kind: Any = type(value)
-                ways.update({f"{place}.{name}": own for name, own in methods_of(kind).items()})
+                methods.update({f"{place}.{name}": own for name, own in methods_of(kind).items()})
+        self._scopes[key] = {**self._scope(known), **objects}
         holder = {
-            "expression": "self" if methods else "returned",
-            "methods": ways,
+            "expression": "returned" if model is None else "self",
+            "methods": methods,
             "functions": _functions_in(returned),
         }
         return {"members": members, "seconds": seconds, "holder": holder}
@@ -87,6 +77,7 @@ class Trainer:
     def predict(self, key: str, source: str, points: np.ndarray, K: np.ndarray) -> dict[str, Any]:
         """What the expression gives: one number for each point."""
         scope = {**self._scopes[key], "_points": points.copy(), "_K_points": K.copy()}
+        vars(self._module).update({n: scope[n] for n in self._first_numbers if n in scope})
         if re.search(r"\b_point\b", source):
             each = [eval(source, {**scope, "_point": point}) for point in scope["_points"]]
             values = np.array([_given(value).item() for value in each])
@@ -108,13 +99,8 @@ def _given(value: Any) -> np.ndarray:
     return to_array(value)
 
 
-def _build(target: Any, settings: dict[str, Any]) -> Any:
-    if inspect.isclass(target):
-        return target(**settings)
-    model = copy.deepcopy(target)
-    for name, value in settings.items():
-        setattr(model, name, value)
-    return model
+def _numbers_in(scope: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in scope.items() if type(value) in (int, float)}
 
 
 def _functions_in(returned: Any) -> list[str]:

@@ -51,10 +51,10 @@ def load(folder: str, source: str, skip_demo: bool = False) -> ModuleType:
     root = next(above for above in path.parents[1:] if not (above / "__init__.py").exists())
     sys.path[0] = str(root)
     name = ".".join(path.relative_to(root).with_suffix("").parts)
-    if not skip_demo:
-        return importlib.import_module(name)
     importlib.import_module(name.rpartition(".")[0])  # the package may import this very file
-    return _definitions(path, name)
+    if skip_demo and name not in sys.modules:
+        return _definitions(path, name)
+    return importlib.import_module(name)
 
 
 def _definitions(path: Path, name: str) -> ModuleType:
@@ -63,13 +63,18 @@ def _definitions(path: Path, name: str) -> ModuleType:
 
 
 def look_up(module: ModuleType, name: str) -> tuple[Any, ...]:
-    """The solver; or for `Class.method`, the class and the name of the method that trains it."""
+    """The solver; or for `Class.method`, the class and the name of the method that trains it.
+
+    A function of the module that takes the object first may stand for the method.
+    """
     *outer, last = name.split(".")
     owner = functools.reduce(getattr, outer, module)
     if "+" in last:  # the first method takes the arguments, and the others none
         for method in last.split("+"):
             getattr(owner, method)
         return owner, last
+    if inspect.isclass(owner) and not hasattr(owner, last) and hasattr(module, last):
+        setattr(owner, last, getattr(module, last))
     target = getattr(owner, last)
     if inspect.isclass(owner) and inspect.isfunction(inspect.getattr_static(owner, last, None)):
         return owner, last

@@ -74,7 +74,7 @@ class Parameters:
                     f"write --arg {name}={{=VALUE}}"
                 )
         unknown = self.args.keys() - {*self.parameters} - self.told.intersection(self.constants)
-        unknown -= self.fixed_inside | {name for name in unknown if name[0] == "." and self.method}
+        unknown -= self.fixed_inside | {name for name in unknown if name.startswith(".")}
         if unknown and not self.open:
             has = ", ".join(self.parameters) or "none"
             raise BadInput(

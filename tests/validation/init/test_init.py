@@ -192,6 +192,27 @@ RIGHT = {
         {},
         {"predict": "dual_predict({points}, returned[0], returned[1])"},
     ),
+    "a class that only holds the state, with some of α in matrices": (
+        """
+        class State:
+            def __init__(self, data, C):
+                self.K, self.t, self.C = data["X"] @ data["X"].T, data["labels"], C
+        def main_loop(state):
+            alpha, state.b = solve_dual(state.K, state.t, state.C)
+            state.alphas = [np.asmatrix(a) if place else a for place, a in enumerate(alpha)]
+        """,
+        {"data": "{'X': {X}, 'labels': {y}}"},
+        {"alpha": "self.alphas"},
+    ),
+    "C and σ as globals": (
+        """
+        C, SIGMA = 0.6, 2
+        def smo(X, y):
+            return solve_dual(np.exp(-((X[:, None] - X) ** 2).sum(2) / (2 * SIGMA**2)), y, C)
+        """,
+        {".C": "{C}", ".SIGMA": "{sigma}"},
+        {"alpha": "returned[0]"},
+    ),
     "C as an attribute, and the data in a method of its own": (
         LINEAR.replace("self, C=1.0", "self")
         .replace("= C", "= 2.0")
@@ -387,6 +408,10 @@ OBSTACLES = {
     "globals": (
         "def fit(X, y, C):\n    return solve_dual(X @ X.T, labels, C)\nlabels = np.ones(9)",
         ["global labels", "Wrap"],
+    ),
+    "a global from a missing file": (
+        "def fit(X, y, C):\n    return solve_dual(Q, y, C)\nQ = np.loadtxt('gone.txt')",
+        ["global Q", "gone.txt"],
     ),
     "a script": ("def train():\n    return 0", ["globals", "rap"]),
     "an old NumPy": (LINEAR.replace("(X, y, s", "(np.mat(X), y, s"), ["np.mat", "--python"]),
