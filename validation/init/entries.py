@@ -54,9 +54,8 @@ class Entry:
     @property
     def task(self) -> str:
         """What its name says that it is for, or ""."""
-        return next(
-            (task for task, word in _TASKS.items() if re.search(word, bare_name(self.name))), ""
-        )
+        name = bare_name(self.name)
+        return next((task for task, word in _TASKS.items() if re.search(word, name)), "")
 
     @cached_property
     def texts(self) -> set[str]:

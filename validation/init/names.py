@@ -72,16 +72,12 @@ def part_of(member: str) -> str:
 
 def kernel_of(name: str) -> str:
     """The kernel that a word or a function of this name stands for, or ""."""
-    if " " in name.strip() or re.search(
-        "sv[mcr]|plot|test|data|fit|train|predict|solve", bare_name(name)
-    ):
+    word = bare_name(name)
+    if " " in name.strip() or re.search("sv[mcr]|plot|test|data|fit|train|predict|solve", word):
         return ""
-    return next(
-        (kernel for kernel, word in _KERNELS.items() if re.search(word, bare_name(name))), ""
-    )
+    return next((kernel for kernel, pattern in _KERNELS.items() if re.search(pattern, word)), "")
 
 
 def _first_match(patterns: dict[str, str], name: str) -> str:
-    return next(
-        (key for key, pattern in patterns.items() if re.fullmatch(pattern, bare_name(name))), ""
-    )
+    word = bare_name(name)
+    return next((key for key, pattern in patterns.items() if re.fullmatch(pattern, word)), "")

@@ -97,10 +97,8 @@ def _of_file(entry: Entry, survey: Survey, args: Args, known: dict[str, str]) ->
 
 
 def _has_usual_name(name: str) -> bool:
-    return (
-        bool(PREDICTS.fullmatch(bare_name(name)) or DECIDES.fullmatch(bare_name(name)))
-        and name[0] != "_"
-    )
+    word = bare_name(name)
+    return bool(PREDICTS.fullmatch(word) or DECIDES.fullmatch(word)) and not name.startswith("_")
 
 
 def _may_predict(name: str, parameters: Sequence[Parameter]) -> bool:

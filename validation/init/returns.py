@@ -175,9 +175,8 @@ def _about_unread(trial: Trial) -> list[Doubt]:
     doubts = []
     for predictor in trial.predictors:
         if predictor.is_judged and predictor.name in trial.unread:
-            part = (
-                "decision_function" if DECIDES.fullmatch(bare_name(predictor.name)) else "predict"
-            )
+            decides = DECIDES.fullmatch(bare_name(predictor.name))
+            part = "decision_function" if decides else "predict"
             question = (
                 f"No call of {predictor.name} gave one value for each point. The plainest ended in "
                 f"{trial.unread[predictor.name]}. Write its call, with {{points}} for the rows; or "

@@ -62,7 +62,7 @@ def _flags(module: ModuleType) -> int:
 
 
 def _is_kept(statement: ast.stmt) -> bool:
-    if isinstance(statement, _IMPORTS + _DEFINITIONS):
+    if isinstance(statement, (*_IMPORTS, *_DEFINITIONS)):
         return True
     if isinstance(statement, ast.Try):  # as around an optional import
         return any(isinstance(inner, _IMPORTS) for inner in statement.body)
