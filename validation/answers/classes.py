@@ -31,20 +31,10 @@ Parts = dict[str, np.ndarray]
 def interpret_classes(problem: Problem, returned: Returned) -> MulticlassAnswer:
     """Raises BadInput for a wrong shape."""
     require_type(returned.lineage, problem.svm)
-    parts, layout = dict(returned.parts), returned.layout
+    layout = returned.layout
     against_rest = layout.get("against_rest") or estimator_of(returned.lineage) == "LinearSVC"
     pairs = problem.cached(against_the_rest) if against_rest else problem.pairs
-    if "rho" in parts and "b" not in parts:
-        parts["b"] = -parts.pop("rho")
-    if np.array_equal(parts.get("b", 0 if problem.intercept == "none" else np.nan), 0):
-        parts["b"] = np.zeros(len(pairs))  # LinearSVC without an intercept has one 0 for all
-    if problem.kernel != "linear":
-        parts.pop("w", None)
-    if "b" not in parts or not parts.keys() & {"alpha", "dual_coef", "w"}:
-        raise BadInput(
-            f"an answer for {len(problem.classes)} classes has to name its parts: dual_coef "
-            f"({len(pairs)} pairs × {problem.n_rows} rows) or w, and b (one for each pair)"
-        )
+    parts = _with_b_for_each(problem, returned.parts, len(pairs))
     as_libsvm = "n_support_" in layout and not against_rest
     split = _from_libsvm(problem, parts, layout) if as_libsvm else _from_ours(problem, pairs, parts)
     has_scores = as_libsvm and layout.get("decision_function_shape") == "ovr"
@@ -69,6 +59,23 @@ def interpret_classes(problem: Problem, returned: Returned) -> MulticlassAnswer:
         has_scores=has_scores,
         breaks_ties=has_scores and bool(layout.get("break_ties")),
     )
+
+
+def _with_b_for_each(problem: Problem, given: Parts, count: int) -> Parts:
+    """The parts that count, for `count` pairs. Raises BadInput if one is missing."""
+    parts = dict(given)
+    if "rho" in parts and "b" not in parts:
+        parts["b"] = -parts.pop("rho")
+    if np.array_equal(parts.get("b", 0 if problem.intercept == "none" else np.nan), 0):
+        parts["b"] = np.zeros(count)  # LinearSVC without an intercept has one 0 for all
+    if problem.kernel != "linear":
+        parts.pop("w", None)
+    if "b" not in parts or not parts.keys() & {"alpha", "dual_coef", "w"}:
+        raise BadInput(
+            f"an answer for {len(problem.classes)} classes has to name its parts: dual_coef "
+            f"({count} pairs × {problem.n_rows} rows) or w, and b (one for each pair)"
+        )
+    return parts
 
 
 def _sizes_by_row(problem: Problem, pairs: list[Pair], answers: list[Answer]) -> np.ndarray | None:

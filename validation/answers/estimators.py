@@ -72,7 +72,8 @@ def problem_keywords(lineage: Sequence[str], parameters: Mapping[str, Any]) -> d
         return {}
     svm = ESTIMATORS[estimator]
     names: list[str] = [name for name in ("C", "nu", "epsilon") if name in SVM_PARAMETERS[svm]]
-    names += ["class_weight"] * (svm == "c-svc")
+    if estimator in ("SVC", "LinearSVC"):
+        names.append("class_weight")
     if estimator.startswith("Linear"):
         stated = _of_liblinear(lineage[0], parameters)
     else:

@@ -112,6 +112,9 @@ def _read_json(content: Any, problem: Problem, returns: Sequence[str]) -> Return
         if "pairs" in content:
             content = _joined_pairs(content["pairs"], problem)
     returned = take(problem, content, returns)
+    for member in returned.members.values():
+        if member.trouble:
+            raise BadInput(member.trouble)
     if returned.holds_no_model:
         raise BadInput(f"it holds no answer. {returned.contents}")
     return replace(returned, notes=returned.notes + notes)

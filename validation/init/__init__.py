@@ -8,7 +8,7 @@ This is the one place that searches. Names propose what to try, and values decid
     entries     which functions and methods may be solvers
     forms       the forms that the data, C and the kernel may have to take
     candidates  what each of a model's numbers could be, by its shape
-    reading     which of them are α, w and b
+    choosing    which of them are α, w and b
     predictors  the model's own ways to predict
     trials      one call: run on the samples, and read
     obstacles   why nothing ran, in words

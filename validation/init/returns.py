@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, replace
 
+from validation.init.choosing import AGREES, DIFFERS, FOLLOWS, NAMED, OPTIMAL, SHAPE, Output
 from validation.init.predictors import DECIDES, Predictor
-from validation.init.reading import AGREES, DIFFERS, FOLLOWS, NAMED, OPTIMAL, SHAPE, Output
 from validation.init.trials import Trial
 from validation.portable.names import bare_name
 

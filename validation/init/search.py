@@ -16,13 +16,13 @@ from qp_svm.formulations import ADAPTERS
 from validation.cases import Case
 from validation.init import forms, obstacles
 from validation.init.calls import CallSearch
+from validation.init.choosing import SHAPE
 from validation.init.entries import Entry, entries_of, variants_of
 from validation.init.forms import Args
 from validation.init.kernels import KERNELS, find_kernels
 from validation.init.names import role_of
 from validation.init.obstacles import WRAP, Obstacle, Option
 from validation.init.probing import TRY_SECONDS, NotLoaded, Probe
-from validation.init.reading import SHAPE
 from validation.init.returns import Doubt, Line, returns_of
 from validation.init.samples import MAX_ROWS, samples_of
 from validation.init.trials import Failure, Trial, Trials

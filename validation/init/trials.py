@@ -7,11 +7,11 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from validation.init.candidates import Fit, Hints
+from validation.init.choosing import FOLLOWS, NEAR, Output, Reading, read
 from validation.init.entries import Entry
 from validation.init.forms import Args
 from validation.init.predictors import Holder, Predictor, predictors_of
 from validation.init.probing import Probe
-from validation.init.reading import FOLLOWS, NEAR, Output, Reading, read
 from validation.init.samples import Sample
 
 

@@ -48,23 +48,14 @@ def hand_over(
         ways = [member["name"] for member in found if "function" in member and "name" in member]
         left_out = [name for name in ways if name not in used]
 
-    parts = {member["part"] for member in members if member.get("value") is not None}
     rows = None
-    is_tried = ["function" in member or "expression" in member for member in members]
-    # Values that it recorded itself are for all the rows.
-    if (
-        any(is_tried)
-        and parts & set(MODELS)
-        and not parts & set(RECORDED)
-        and setting.items is None
-    ):
-        rows = probed_rows(setting.X.shape[0])
-    if any(is_tried):
+    if any(map(_is_way_to_predict, members)):
+        rows = _rows_to_try(members, setting)
         X = setting.X if rows is None else setting.X[rows]
         probe = Probe(X, setting.Z, setting.as_sparse, setting.has_columns)
         members = [
-            _tried(member, probe, scope, setting, bool(returns)) if tried else member
-            for member, tried in zip(members, is_tried)
+            _tried(one, probe, scope, setting, bool(returns)) if _is_way_to_predict(one) else one
+            for one in members
         ]
     holder = returned if model is None else model
     return {
@@ -77,6 +68,18 @@ def hand_over(
         "layout": {**layout_of(returned), **layout_of(holder)},
         "contents": describe_contents(model, returned),
     }
+
+
+def _is_way_to_predict(member: Member) -> bool:
+    return "function" in member or "expression" in member
+
+
+def _rows_to_try(members: list[Member], setting: Setting) -> np.ndarray | None:
+    """None for all. A sample is enough beside α or w, unless it recorded values for every row."""
+    parts = {member["part"] for member in members if member.get("value") is not None}
+    if parts & set(MODELS) and not parts & set(RECORDED) and setting.items is None:
+        return probed_rows(setting.X.shape[0])
+    return None
 
 
 def _tried(member: Member, probe: Probe, scope: Scope, setting: Setting, is_listed: bool) -> Member:

@@ -114,17 +114,28 @@ def _expressions(
     bare = [part for part, text in items if not text]
     named = [(part, text) for part, text in items if text]
     values = [part for part in bare if part not in FUNCTIONS]
-    if isinstance(returned, (tuple, list)) and (len(bare) > 1 or isinstance(returned, tuple)):
+    is_sequence = isinstance(returned, tuple) or (isinstance(returned, list) and len(bare) > 1)
+    if is_sequence:
         for places in (bare, values):  # in alpha,b,predict the model may be what predicts
             if len(places) == len(returned):
-                by_place = [(part, f"returned[{index}]") for index, part in enumerate(places)]
-                return by_place + [(part, "") for part in bare if part not in places] + named
-        if bare and not named and "_" in bare:
+                return _by_place(places, bare) + named
+        if not named and "_" in bare:
             raise ValueError(f"it has {len(returned)} members, and --returns lists {len(bare)}")
-    is_one_array = returned is not None and as_numbers(returned) is not None
-    if len(values) == 1 and is_one_array and not any(m["part"] in values for m in found):
+    if len(values) == 1 and _is_the_one_array(returned, values[0], found):
         return [(part, "returned" if part in values else "") for part in bare] + named
     return items
+
+
+def _by_place(places: list[str], bare: list[str]) -> list[tuple[str, str]]:
+    """The parts that have a place in the tuple, and then the rest by their documented names."""
+    by_place = [(part, f"returned[{index}]") for index, part in enumerate(places)]
+    return by_place + [(part, "") for part in bare if part not in places]
+
+
+def _is_the_one_array(returned: Any, part: str, found: list[Member]) -> bool:
+    """Whether all that was returned is this part."""
+    is_array = returned is not None and as_numbers(returned) is not None
+    return is_array and not any(member["part"] == part for member in found)
 
 
 def _documented_path(part: str, found: list[Member]) -> str:

@@ -45,25 +45,32 @@ def _within(value: Any, place: str, prefix: str) -> Iterator[Member]:
     if isinstance(value, (bytes, bool, np.bool_)) or (value is None and place == "returned"):
         return
     is_sequence = isinstance(value, (tuple, list))
+    as_function = {"path": place, "part": "function", "is_documented": True, "function": value}
     if _is_holder(value):
         named = list(_of_holder(value, prefix))
-        if isinstance(value, Mapping) or any(member["part"] for member in named) or not is_sequence:
+        has_parts = any(member["part"] for member in named)
+        if has_parts or not is_sequence:  # or else it is a named tuple whose names say nothing
             yield from named
-            if callable(value) and not any(member["part"] for member in named):
-                yield {"path": place, "part": "function", "is_documented": True, "function": value}
+            if callable(value) and not has_parts:
+                yield as_function
             return
     array = None if value is None else as_numbers(value)
-    if is_sequence and place == "returned" and array is not None and len(value) > 1:
-        is_one_array = is_vector(array)  # and not, say, two vectors of the same length
-    else:
-        is_one_array = array is not None and not (is_sequence and len(value) == 1)
-    if value is None or is_one_array:
+    if value is None or (array is not None and _is_one_array(value, array, place)):
         yield {"path": place, "part": "", "value": array, "is_unnamed": True}
     elif is_sequence and place.count("[") < _MAX_DEPTH:
         for index, inner in enumerate(value):
             yield from _within(inner, f"{place}[{index}]", f"{place}[{index}]")
     elif callable(value):
-        yield {"path": place, "part": "function", "is_documented": True, "function": value}
+        yield as_function
+
+
+def _is_one_array(value: Any, array: np.ndarray, place: str) -> bool:
+    """A tuple of one vector, or of two that have the same length, converts to an array too."""
+    if not isinstance(value, (tuple, list)):
+        return True
+    if place == "returned" and len(value) > 1:
+        return is_vector(array)
+    return len(value) != 1
 
 
 def _of_holder(holder: Any, prefix: str) -> Iterator[Member]:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from qp_svm.display.document import Block, Document, Faint, Inline, PageOnly, Section, Strong, Table
-from validation.answers.reading import in_words
+from validation.answers.wording import in_words
 from validation.diagnosis.finding import name_pair
 from validation.output import plain
 from validation.reports.pictures import figures

@@ -130,10 +130,10 @@ def other_meanings(trial: Trial, run: Run, seconds: float) -> Iterator[str]:
 
 
 def as_options(args: Mapping[str, str]) -> str:
-    """In double quotes where a shell needs them: those are the only ones that cmd.exe knows."""
+    """In double quotes, which every shell knows, where one needs them: PowerShell, for braces."""
     pairs = [f"{name}={value}" for name, value in args.items()]
     return " ".join(
-        f"--arg {pair}" if re.fullmatch(r"[\w={}/.+-]*", pair) else f'--arg "{pair}"'
+        f"--arg {pair}" if re.fullmatch(r"[\w=/.+-]*", pair) else f'--arg "{pair}"'
         for pair in pairs
     )
 

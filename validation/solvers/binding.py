@@ -32,31 +32,44 @@ def bind_data(steps: Sequence[Step], args: Mapping[str, Any]) -> list[dict[str, 
         for name in list(own):  # in SVM(features).fit(X, y) it is a count
             if own[name] in last.values() and name not in last:
                 del own[name]
-    place = _home(steps, data)
-    step, own = steps[place], data[place]
+    asked = {name for value in args.values() for name in placeholders.placeholders_in(value)}
+    placed = {part for name in asked for part in placeholders.parts_told(name)}
+    placed.update(*(bound.values() for bound in data))
 
-    used = {name for value in args.values() for name in placeholders.placeholders_in(value)}
-    used = {part for name in used for part in placeholders.parts_told(name)}
-    placed = used | {part for bound in data for part in bound.values()}
-    has_K = "K" in used or any(p.name == "K" or meaning(p.name) == "K" for p in step)
+    home = _home(steps, data)
+    _bind_by_place(steps[home], data[home], args, placed)
+    _bind_optional(steps[home], data[home], args, placed)
+    return data
+
+
+def _bind_by_place(
+    step: Step, bound: dict[str, str], args: Collection[str], placed: set[str]
+) -> None:
+    """Add the first parameter as X and the second as y, where those parts are not yet `placed`."""
+    has_K = "K" in placed or any(p.name == "K" or meaning(p.name) == "K" for p in step)
     first, second, *_ = *(p for p in step if p.positional), None, None
 
-    def is_free(p: Parameter | None) -> bool:
-        return p is not None and p.name not in {*args, *own} and not _is_known(p, step)
+    def is_free(p: Parameter) -> bool:
+        return p.name not in {*args, *bound} and not _is_known(p, step)
 
     if first and "X" not in placed:
         if is_free(first):
-            own[first.name] = "X"
-        elif second and own.get(first.name) == "y" and is_free(second) and not has_K:
-            own[second.name] = "X"
+            bound[first.name] = "X"
+        elif second and bound.get(first.name) == "y" and is_free(second) and not has_K:
+            bound[second.name] = "X"
     if second and "y" not in placed and is_free(second) and not second.is_setting:
-        own[second.name] = "y"
-    for p in step:  # as in fit(C, tol, X=None, y=None)
+        bound[second.name] = "y"
+
+
+def _bind_optional(
+    step: Step, bound: dict[str, str], args: Collection[str], placed: set[str]
+) -> None:
+    """As in fit(C, tol, X=None, y=None)."""
+    for p in step:
         part = meaning(p.name)
-        is_wanted = part in {"X", "y"} - placed - set(own.values())
+        is_wanted = part in {"X", "y"} - placed - set(bound.values())
         if is_wanted and p.name not in args and not p.is_setting:
-            own[p.name] = part
-    return data
+            bound[p.name] = part
 
 
 def _by_name(step: Step, args: Collection[str], trains: bool) -> dict[str, str]:

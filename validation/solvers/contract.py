@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from validation.answers.reading import in_words
+from validation.answers.wording import in_words
 
 
 @dataclass(frozen=True)

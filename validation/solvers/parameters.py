@@ -58,12 +58,17 @@ class Parameters:
             steps=[[p.name for p in step] for step in steps],
             **fields,
         )
-        for p in rest[0] if kept is not None else ():
-            if p.name not in {*kept, *args, *bound.spelling, *_ALWAYS_SET}:
-                raise BadInput(
-                    f"{solver}: the instance does not keep its {p.name}, so give its class"
-                )
+        if kept is not None:
+            bound._require_kept(rest[0], kept)
         return bound
+
+    def _require_kept(self, settings: Sequence[Parameter], kept: Sequence[str]) -> None:
+        """An instance is built anew for each case, from the settings that it keeps."""
+        for p in settings:
+            if p.name not in {*kept, *self.args, *self.spelling, *_ALWAYS_SET}:
+                raise BadInput(
+                    f"{self.solver}: the instance does not keep its {p.name}, so give its class"
+                )
 
     def __post_init__(self) -> None:
         """Refuse arguments that no call could satisfy."""

@@ -1,7 +1,7 @@
-"""Which problems a solver's parameters can express, and the values that it is given."""
+"""The values that a solver is given for a problem, and that call as text."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -9,60 +9,20 @@ from typing import Any
 import numpy as np
 
 from qp_svm import Problem
-from qp_svm.data.matrices import is_sparse
 from qp_svm.errors import BadInput
-from qp_svm.problem import SVM_PARAMETERS
-from validation.answers.estimators import estimator_of, types_of
 from validation.answers.taking import kernel_of
 from validation.cases.case import FORMULATION, class_factors, formulation, own_numbers
-from validation.portable.arrays import MAX_DENSE_CELLS
 from validation.solvers import placeholders
+from validation.solvers.abilities import PROBLEM_PARAMETERS, Abilities
 from validation.solvers.names import KERNEL_NAMES
-from validation.solvers.parameters import Parameters
-from validation.solvers.stating import WORDS, own_problem, said_by, spelt
+from validation.solvers.stating import WORDS, said_by, spelt
 
-PROBLEM_PARAMETERS = ("C", "kernel", "gamma", "degree", "coef0", "sample_weight")
 SEEDS = ("seed", "random_state")
-_NUMBERS = ("C", "gamma", "degree", "coef0")  # a `gamma` that is a function is a step size
-MAX_GRAM_ROWS = 10_000  # 800 MB
 
 
 @dataclass(frozen=True)
-class Signature(Parameters):
-    """A solver's parameters, as they bear on problems."""
-
-    # About the problems of one run:
-    numbers: frozenset[str] = frozenset()  # which of nu and epsilon any of them has
-    varied: frozenset[str] = frozenset()  # the keywords of `FORMULATION` in which they differ
-    given: frozenset[str] = frozenset()  # the parameters that any of them fills
-
-    def implied(self, said: Mapping[str, Any], on_data: bool = False) -> dict[str, Any]:
-        """The keywords of `Problem` that the solver stands for, given what the user `said`.
-
-        An estimator's own ν or ε counts only `on_data`: each of the suite's cases has its own.
-        """
-        understood = {name for name, _, _ in said_by(self.constants)}
-        for name in ("svm", "intercept", "fit_intercept", "loss"):
-            keyword = name.removeprefix("fit_")
-            if name in self.constants.keys() - understood and keyword not in said:
-                raise BadInput(
-                    f"{name} = {self.constants[name]!r} may make it another problem: "
-                    f"say which with --{keyword} (from Python, suite({keyword}=...))"
-                )
-        implied = dict(self._own)
-        if self._class_weight is not None:
-            if "class_weight" in said:
-                raise BadInput("give --class-weight or the solver's own class_weight, not both")
-            implied["class_weight"] = self._class_weight
-        uses = SVM_PARAMETERS.get({**FORMULATION, **implied, **said}["svm"], ())
-        numbers = (
-            {**self.defaults, **self.constants}
-            if on_data and types_of(self.lineage)
-            else self.constants
-        )
-        for name in {"nu", "epsilon"}.intersection(uses, numbers):
-            implied |= {} if numbers[name] is None else {name: numbers[name]}
-        return implied
+class Signature(Abilities):
+    """The calling half of a contract."""
 
     def for_run(self, problems: Sequence[Problem]) -> "Signature":
         """Refuses a solver that is for other problems, or that needs more than these can give."""
@@ -88,12 +48,6 @@ class Signature(Parameters):
         if {"nu", "epsilon"}.intersection(missing):
             message += ", or --svm if it solves another problem than c-svc"
         return f"{message}. `{self.init_command}` looks for the values"
-
-    def _lacks(self, part: str) -> str:
-        return (
-            f"no parameter of {self.solver} takes {part}, by its name or as one of its first two "
-            f"arguments: give --arg NAME={{{part}}}, or run `{self.init_command}`"
-        )
 
     def at_setting(self, setting: Mapping[str, Any]) -> "Signature":
         """With other values for some of the arguments that the user gave."""
@@ -141,51 +95,28 @@ class Signature(Parameters):
     @property
     def called_as(self) -> str:
         """Such as "SVM(C={C}).fit({X}, {y})"."""
-        text, calls = self.call_text, []
+        text = self.call_text
         rest = [name for name in text if not any(name in step for step in self.steps)]
         attributes = [name for name in rest if name.startswith(".")]
         fixed = [name for name in rest if name in self.fixed_inside and not self.open]
-        for step, data in zip(self.steps, self.data, strict=True):
-            names = [name for name in step if name in text]
-            if step is self.steps[-1]:
-                names += [name for name in rest if name not in attributes + fixed]
-            is_leading = [
-                set(step[: step.index(n) + 1]) <= data.keys() if n in step else False for n in names
-            ]
-            words = [
-                text[n] if lead else f"{n}={text[n]}"
-                for n, lead in zip(names, is_leading, strict=True)
-            ]
-            calls.append(f"({', '.join(words)})")
+        calls = [self._arguments(place) for place in range(len(self.steps))]
+        calls[-1] += [f"{name}={text[name]}" for name in rest if name not in attributes + fixed]
         name = self.solver.rpartition(":")[2].partition("+")[0].removesuffix(f".{self.method}")
-        called = name + f".{self.method}".join(calls)
+        called = name + f".{self.method}".join(f"({', '.join(words)})" for words in calls)
         called += "".join(f", then .{method}()" for method in self.then)
         called += "".join(f", with {name} = {text[name]}" for name in attributes)
         return called + "".join(f", whose own {name} is {text[name]}" for name in fixed)
 
-    @cached_property
-    def takes_all(self) -> bool:
-        """As fit(X, y, **options), it names no part of the problem, and is trusted to read all."""
-        parts = {*PROBLEM_PARAMETERS, "K", *self.numbers}
-        return self.open and not parts & {*self._own_names, *self.told}
-
-    @cached_property
-    def names(self) -> frozenset[str]:
-        """What it can be told, under our names."""
-        return self.told | self._keywords
-
-    @cached_property
-    def _keywords(self) -> frozenset[str]:
-        """The keywords that it takes in our sense."""
-        handed_on = (*PROBLEM_PARAMETERS, *FORMULATION, *self.numbers) * self.takes_all
-        loose = self.constants.keys() - set(self.parameters) if self.open else ()
-        return frozenset({*self._own_names, *loose, *handed_on}.difference(self.expressions))
-
-    @property
-    def _own_names(self) -> set[str]:
-        names = set(self.parameters).difference(self.expressions, self.spelling)
-        names -= {name for name in _NUMBERS if self.defaults.get(name) == "<function>"}
-        return names if self.defaults.get("K") is None else names - {"K"}  # as in K=5 folds
+    def _arguments(self, place: int) -> list[str]:
+        """Of one step. Data that leads is shown by position, and all else by keyword."""
+        words, is_leading = [], True
+        for name in self.steps[place]:
+            is_leading = is_leading and name in self.data[place]
+            if name in self.call_text:
+                words.append(
+                    self.call_text[name] if is_leading else f"{name}={self.call_text[name]}"
+                )
+        return words
 
     @property
     def left_alone(self) -> dict[str, Any]:
@@ -195,25 +126,6 @@ class Signature(Parameters):
             filled |= {"nu", "epsilon"}
         filled.add("intercept_scaling")
         return {name: value for name, value in self.defaults.items() if name not in filled}
-
-    def why_not(self, problem: Problem, precomputed: bool) -> str:
-        """Why the solver cannot be told this problem, or "" if it can.
-
-        Few solvers that take `kernel` know "precomputed": they get it only if `precomputed`.
-        """
-        if reason := next(self._objections(problem), "") or self._why_not_formulation(problem):
-            return reason
-        if problem.sample_weight is not None and "sample_weight" not in self.names:
-            if problem.arguments["sample_weight"] is not None:
-                return "the solver takes no sample_weight"
-            if "class_weight" not in self.names:
-                return "the solver takes neither class_weight nor sample_weight"
-        if reason := self._why_not_constants(problem) or self._why_not_data(problem):
-            return reason
-        if "K" in self.names:
-            too_many = problem.n_rows > MAX_GRAM_ROWS
-            return f"K is not formed for more than {MAX_GRAM_ROWS:,} rows" if too_many else ""
-        return self._why_not_kernel(problem, precomputed)
 
     def call(self, problem: Problem, seed: int, returns: Sequence[str] = ()) -> dict[str, Any]:
         """All that `portable.calling.attempt` needs for one call, apart from X and y."""
@@ -254,15 +166,6 @@ class Signature(Parameters):
             if placeholders.placeholders_in(text) == {"X"}:
                 return text.replace("{X}", "{points}")
         return "np.array({points})" if "X" in self.told else "{K_points}"
-
-    @property
-    def takes_sparse(self) -> bool:
-        """Whether sparse rows reach it as such."""
-        return self.accepts_sparse or self.wants_sparse
-
-    def _gets_sparse(self, problem: Problem) -> bool:
-        is_kept = self.accepts_sparse and is_sparse(problem.X)
-        return is_kept or (self.wants_sparse and problem.kernel != "precomputed")
 
     def _as_it_spells(self, name: str, value: Any) -> Any:
         """A kernel's name as the parameter's default has it, such as "gaussian"."""
@@ -306,124 +209,3 @@ class Signature(Parameters):
         words = spelt(problem, self.defaults, as_sklearn="fit_intercept" in self.names)
         values |= {name: words[name] for name in WORDS if name in stated}
         return {n: self._as_it_spells(n, v) for n, v in values.items() if n in self._keywords}
-
-    def _objections(self, problem: Problem) -> Iterator[str]:
-        """How the solver's class or its arguments make it a solver of another problem."""
-        kind = formulation(problem)
-        if not {"X", "K"} & (self.told | self.names):
-            yield self._lacks("X")
-        if (types := types_of(self.lineage)) and problem.svm not in types:
-            yield (
-                f"{self.lineage[0]} is an estimator of {' or '.join(types)}, and the problem is "
-                f"{problem.svm} (from Python, take the cases from suite(svm={types[0]!r}))"
-            )
-        if "y" not in self.told and problem.svm != "one-class":
-            yield self._lacks("y") + ", unless it is for --svm one-class"
-        fixed = [
-            name
-            for name, keyword, value in said_by(self.constants)
-            if (kind[keyword] == "none" if value is True else kind[keyword] != value)
-        ]
-        numbers = [name for name in own_numbers(problem) if name != "C"]
-        numbers += ["intercept_scaling"] * (problem.intercept == "penalised")
-        fixed += [
-            n for n in numbers if n in self.constants and self.constants[n] != getattr(problem, n)
-        ]
-        for name in fixed:
-            yield f"{name} = {self.constants[name]!r} makes it another problem than the case's"
-        if self._class_weight is not None and not _is_weighed(problem, self._class_weight):
-            yield f"class_weight = {self._class_weight!r} makes it another problem than the case's"
-
-    def _why_not_formulation(self, problem: Problem) -> str:
-        """In a run of one formulation, the user has said that it is the solver's."""
-        told = set(self.names)
-        if problem.intercept == "none" and "fit_intercept" in told:
-            told.add("intercept")
-        for name, value in formulation(problem).items():
-            if name in self.varied - told and value != (FORMULATION | self._own)[name]:
-                return f"the cases differ in {name}, and the solver takes no such parameter"
-        if math.isinf(problem.C):
-            if "lambda" in self.used:
-                return "the solver takes λ for C, and no λ states the hard margin"
-            is_liblinear = estimator_of(self.lineage).startswith("Linear")
-            return "LinearSVC takes no infinite C" if is_liblinear else ""
-        for name in own_numbers(problem):
-            if name not in self.names:
-                so = ", so it gets only hard margins" * (problem.svm == "c-svc")
-                return f"the solver takes no {name}{so}"
-        return ""
-
-    def _why_not_constants(self, problem: Problem) -> str:
-        """A constant for a part of the problem selects the cases that have that value."""
-        parts = {*own_numbers(problem), "kernel", *problem.kernel_parameters}
-        for name, given in self.constants.items():
-            placeholder = self.spelling.get(name, name)
-            if placeholder in ("kernel", "kernel_function"):
-                fits = KERNEL_NAMES.get(str(given), given) == problem.kernel
-            elif name in self.spelling and placeholder in placeholders.CONVENTIONS:
-                value = placeholders.value_of(placeholder, problem, 0)
-                fits = not parts.issuperset(placeholders.parts_told(placeholder)) or (
-                    isinstance(given, int | float) and math.isclose(given, value, rel_tol=1e-9)
-                )
-            else:
-                fits = placeholder not in parts or given == getattr(problem, placeholder)
-            if not fits:
-                return f"{name} is fixed at {given!r}"
-        return ""
-
-    def _why_not_data(self, problem: Problem) -> str:
-        if "y01" in self.asked and (problem.is_regressor or problem.is_multiclass):
-            return "{y01} is for two classes"
-        is_named = problem.kernel_name not in ("precomputed", "callable")
-        if "kernel_function" in self.used and not is_named:
-            return f"the solver calls its kernel, which therefore cannot be {problem.kernel_name}"
-        is_too_large = problem.n_rows * problem.n_features > MAX_DENSE_CELLS
-        if is_too_large and not self._gets_sparse(problem):
-            return (
-                f"X is sparse, and over {MAX_DENSE_CELLS:,} cells are not made dense: give "
-                "--sparse (from Python, sparse=True) if the solver takes a SciPy CSR matrix"
-            )
-        return ""
-
-    def _why_not_kernel(self, problem: Problem, precomputed: bool) -> str:
-        if "kernel" not in self.names:
-            only = (
-                "poly" if "degree" in self.names else "rbf" if "gamma" in self.names else "linear"
-            )
-            if problem.kernel != only:
-                gets = f"so it gets only the {only} kernel"
-                return f"the solver takes no kernel or K, {gets}"
-        if callable(problem.kernel):
-            return "the solver takes no K, which a callable kernel needs"
-        if problem.kernel == "precomputed" and not precomputed:
-            return "a precomputed kernel needs K, or --kernel precomputed"
-        for name in problem.kernel_parameters:
-            unseen = problem.kernel == "poly" and name == "gamma" and problem.gamma == 1
-            only_sigma = name == "gamma" and problem.kernel != "rbf" and self._has_only_sigma
-            if (name not in self.names or only_sigma) and not unseen:
-                return f"the solver takes no {name}, which the {problem.kernel} kernel needs"
-        return ""
-
-    @property
-    def _has_only_sigma(self) -> bool:
-        """σ states the γ of no kernel but the RBF."""
-        others = {"gamma", "kernel_function"} & (self.used | self._keywords)
-        return "sigma" in self.used and not others
-
-    @cached_property
-    def _own(self) -> dict[str, Any]:
-        """A function's defaults state no problem: it is given the case's in their place."""
-        settings = {**self.defaults, **self.constants} if self.lineage else self.constants
-        return own_problem(self.lineage, self.parameters, settings)
-
-    @property
-    def _class_weight(self) -> Any:
-        return self.constants.get("class_weight", self.defaults.get("class_weight"))
-
-
-def _is_weighed(problem: Problem, class_weight: Any) -> bool:
-    """Whether the problem has these class weights."""
-    try:
-        return np.array_equal(problem.replace(class_weight=class_weight).weights, problem.weights)
-    except BadInput:  # they name the classes as the data file did, and the problem has them as ±1
-        return class_factors(problem) is not None

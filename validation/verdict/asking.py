@@ -10,7 +10,7 @@ from dataclasses import replace
 
 from validation.answers import Answer
 from validation.answers.answer import Question
-from validation.answers.reading import WORDS, in_words
+from validation.answers.wording import WORDS, in_words
 from validation.diagnosis.finding import Finding
 from validation.verdict.report import Report
 
@@ -65,8 +65,17 @@ def _is_fairer(other: Report, report: Report) -> bool:
     if not other.gaps:
         return False
     if other.answer.read.keys() < report.answer.read.keys():
+        if other.answer.alpha is None and _has_feasible_alpha(report):
+            return False
         return not report.gaps or (_contradicts_itself(report) and not _contradicts_itself(other))
     return other.excess < report.excess
+
+
+def _has_feasible_alpha(report: Report) -> bool:
+    """Then it is α: slacks, or any other vector, would not meet the dual's constraints."""
+    alpha, gaps = report.answer.alpha, report.gaps
+    are_met = all(name in gaps and gaps[name].passed for name in ("box", "equality"))
+    return alpha is not None and bool(alpha.any()) and are_met
 
 
 def _contradicts_itself(report: Report) -> bool:

@@ -11,6 +11,7 @@ from scipy.sparse import csr_array
 from qp_svm import Problem
 from qp_svm.errors import BadInput
 from validation.answers import Returned, take
+from validation.answers.answer import Member
 from validation.answers.estimators import (
     ESTIMATORS,
     PARAMETERS,
@@ -20,6 +21,7 @@ from validation.answers.estimators import (
 from validation.answers.support import ROUNDING, rows_by_number
 from validation.diagnosis.finding import Finding
 from validation.portable.members import lineage_of
+from validation.portable.names import FUNCTIONS
 from validation.verdict.judging import check
 from validation.verdict.report import Report
 
@@ -180,8 +182,14 @@ def _take_fitted(model: Any, problem: Problem, items: Any) -> Returned:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "X does not have valid feature names")
         returned = take(problem, model, items=items)
-    members = dict(returned.members)
+    members = {path: member for path, member in returned.members.items() if _is_fitted(member)}
     if "support_" in members:  # its vectors have been compared with these rows already
         members["support_"] = replace(members["support_"], value=_support_rows(model, problem))
         members.pop("support_vectors_", None)
     return replace(returned, members=members)
+
+
+def _is_fitted(member: Member) -> bool:
+    """A way to predict, or what scikit-learn's `fit` sets: a public name that ends in _."""
+    is_result = member.path.endswith("_") and not member.path.startswith("_")
+    return is_result or member.part in (*FUNCTIONS, "function")

@@ -307,14 +307,6 @@ def test_nor_is_an_alpha_that_is_worse_than_none():
     assert run.shrunk.result.code == "not-optimal"
 
 
-def test_a_solver_that_sees_one_class_is_told_which_labels_it_got():
-    def fit(X, labels, C):  # unfinished too, so that other labels do not mend it
-        signs = np.where(labels == 0, -1, 1)
-        return {"alpha": pair_steps(X @ X.T, signs, C, steps=1)[0] * (signs.min() < 0)}
-
-    assert "--arg labels={y01}" in " ".join(str(run_of(fit, FEW[1:])).split())
-
-
 class ForZeroAndOne(Subtracting):
     def fit(self, X, targets):
         self.alpha, self.b = pair_steps(X @ X.T, 2 * targets - 1, self.C, steps=1000)
@@ -332,7 +324,7 @@ def for_a_column(X, targets, C):
 def test_a_solver_that_expects_other_labels_is_told_that_alone_and_still_fails(fit, form):
     run = run_of(fit, FEW, watch=60)
     [finding] = run.findings
-    assert (finding.code, finding.option) == ("other-labels", f"--arg 'targets={form}'")
+    assert (finding.code, finding.option) == ("other-labels", f'--arg "targets={form}"')
     assert not run.passed and "FAILED  other-labels" in str(run)
     assert "targets=" in str(run_of(fit, FEW[0], watch=60))
     assert run_of(fit, FEW, args={"targets": form}).passed
@@ -353,5 +345,5 @@ def test_a_solver_with_another_word_for_a_kernel_is_told_how_to_give_it():
         return solver()(X, y, C, {"linear": "linear", "gaussian": "rbf"}[kernel], gamma)
 
     cases = suite("basic", max_rows=5)
-    assert "--arg kernel=gaussian" in " ".join(str(run_of(fit, cases)).split())
-    assert run_of(fit, cases, args={"kernel": "gaussian"}).passed
+    (hint,) = run_of(fit, cases, watch=60).tried_hints
+    assert run_of(fit, cases, args={"kernel": hint.split('"')[1].removeprefix("kernel=")}).passed

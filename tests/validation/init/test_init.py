@@ -410,8 +410,8 @@ OBSTACLES = {
         ["global labels", "Wrap"],
     ),
     "a global from a missing file": (
-        "def fit(X, y, C):\n    return solve_dual(Q, y, C)\nQ = np.loadtxt('gone.txt')",
-        ["global Q", "gone.txt"],
+        "def fit(X, y, C):\n    return solve_dual(HESSIAN, y, C)\nHESSIAN = np.loadtxt('gone.txt')",
+        ["global HESSIAN", "gone.txt"],
     ),
     "a script": ("def train():\n    return 0", ["globals", "rap"]),
     "an old NumPy": (LINEAR.replace("(X, y, s", "(np.mat(X), y, s"), ["np.mat", "--python"]),

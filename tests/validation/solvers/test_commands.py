@@ -133,8 +133,8 @@ def test_libsvms_options_state_the_problem_or_it_is_skipped(words, kind, expecte
     [
         ("{C} {lambda} {n_rows} {seed} {other}", {"C": 2}, "2.0 0.125 4 0 {other}"),
         ("{C} {sigma}", {"kernel": "rbf", "gamma": 2}, "1.0 0.5"),
-        ("{C}", {"kernel": "rbf"}, "as with {kernel} in the command"),
-        ("{gamma}", {"kernel": "rbf"}, "as with {C} in the command"),
+        ("{C}", {"kernel": "rbf"}, "takes no kernel"),
+        ("{gamma}", {"kernel": "rbf"}, "takes no C"),
         ("{C}", {"C": np.inf}, "the hard margin needs {problem}"),
         ("{C}", {"class_weight": {1: 2}}, "neither class_weight nor sample_weight"),
         ("{C}", {"svm": "epsilon-svr"}, "takes no epsilon"),

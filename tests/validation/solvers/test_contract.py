@@ -102,6 +102,9 @@ PASSING = {
     "a private b beside a public one": estimator(lambda t: ab(t, _b=-t.b)),
     "a w that is never filled": estimator(lambda t: ab(t, w=np.zeros(2))),
     "a nested b": estimator(lambda t: {"alpha": t.alpha, "model": Record(b=t.b)}),
+    "a nested α beside a private one": estimator(
+        lambda t: {"model": Record(**ab(t), _work=Record(alpha=2 * t.alpha))}
+    ),
     "a getter": estimator(lambda t: {"alpha": t.alpha}, get_b=lambda self: self.t.b),
     "the same b returned and kept": estimator(ab, lambda t: (t.alpha, t.b)),
     "a count returned": estimator(ab, lambda t: 17),

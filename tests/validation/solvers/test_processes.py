@@ -189,5 +189,5 @@ def test_a_method_of_any_name_may_train_a_class(tmp_path):
         encoding="utf-8",
     )
     untrained = check_solver(f"{tmp_path}/s.py:Platt", CASES, shrink=0)
-    assert "Platt.METHOD. It has: smoP." in untrained.as_json()["advice"][0]
+    assert "qp-svm init" in untrained.as_json()["advice"][0]
     assert check_solver(f"{tmp_path}/s.py:Platt.smoP", CASES).count("passed") == 3

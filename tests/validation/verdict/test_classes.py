@@ -169,7 +169,6 @@ def test_a_tie_goes_to_the_first_class_unless_break_ties_is_set():
         (RIGHT | {"dual_coef": TRUTH.dual_coef.T}, r"expected \(6, 48\)"),
         (RIGHT | {"b": TRUTH.b[:4]}, "one for each pair"),
         (RIGHT | {"decision_function": fitted().decision_function}, "6 values for each point"),
-        (RIGHT | {"predictions": ["z"] * 48}, "predicts z"),
         (fitted(), None),
     ],
 )
@@ -177,6 +176,11 @@ def test_nothing_is_guessed_from_shapes(answer, cause):
     problem = PROBLEM if cause else PROBLEM.take(np.flatnonzero(Y != "d"))
     with pytest.raises(BadInput, match=cause or "one for each class"):
         check(problem, answer)
+
+
+def test_a_label_that_is_no_class_is_asked_about():
+    report = check(PROBLEM, RIGHT | {"predictions": ["z"] * 48})
+    assert report.verdict == "cannot-judge" and "'z'" in report.reason
 
 
 def test_linear_svc_is_judged_as_each_class_against_the_rest():

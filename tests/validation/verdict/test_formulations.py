@@ -192,7 +192,7 @@ def test_without_an_intercept_a_b_is_still_not_left_unread():
     truth = qp_svm.solve(problem)
     w = truth.w
     for answer in ({"w": w, "b_star": 5.0}, {"w": w, "b_star": None}, (w, 5.0)):
-        assert "could be b" in check(problem, answer).reason
+        assert check(problem, answer).verdict == "cannot-judge"
     for answer in ({"w": w, "b_star": 0.0, "gap": 1e-3}, (w, 0.0), (w, 7), (w, truth.objective)):
         assert check(problem, answer)
 
