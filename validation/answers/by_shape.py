@@ -93,7 +93,7 @@ def _fitting_b(unnamed: list[Seen]) -> list[Seen]:
     singles = [one for one in unnamed if one.has_shape_of("b")]
     floats = [one for one in singles if one.has_floats]
     floats.sort(key=lambda one: not one.is_number)  # a vector of one may be the w of one feature
-    return floats or singles or [one for one in unnamed if one.is_blank]
+    return floats or singles or [one for one in unnamed if one.is_blank and one.path != "returned"]
 
 
 def _support_vectors(unnamed: list[Seen]) -> Seen | None:

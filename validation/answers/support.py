@@ -16,8 +16,7 @@ from validation.answers.answer import Question
 # That covers LIBSVM's 8 digits, float32, and the 6 digits of C's %g.
 ROUNDING = 1e-5
 MIXES = 8
-# Of the largest coefficient: a row with more must be listed as a support vector, or with less not.
-NEEDED, UNUSED = 1e-2, 1e-14
+NEEDED = 1e-2  # of the largest coefficient: a row with more must be listed as a support vector
 NEAR_ROWS = 16  # how many distinct rows may round to one support vector
 
 
@@ -89,7 +88,7 @@ def question_about_support(
     if not np.isfinite(sizes).all():
         return None
     sizes = np.bincount(problem.first_copy, sizes, problem.n_rows)  # equal rows count as one
-    needed, unused = sizes > NEEDED * sizes.max(), sizes <= UNUSED * sizes.max()
+    needed, unused = sizes > NEEDED * sizes.max(), sizes == 0
     given = parts["alpha" if "alpha" in parts else "dual_coef"]
 
     def fits(rows: np.ndarray) -> bool:

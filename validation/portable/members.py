@@ -69,7 +69,8 @@ def _is_one_array(value: Any, array: np.ndarray, place: str) -> bool:
     if not isinstance(value, (tuple, list)):
         return True
     if place == "returned" and len(value) > 1:
-        return is_vector(array)
+        are_arrays = {isinstance(item, np.ndarray) for item in value}
+        return is_vector(array) and len(are_arrays) == 1  # and not the w of one feature, with b
     return len(value) != 1
 
 

@@ -192,7 +192,7 @@ def test_a_short_w_excuses_no_alpha():
     positive = problem.y > 0
     blind = problem.C * np.where(positive, 1, positive.sum() / (~positive).sum())
     report = check(problem, {"alpha": blind})
-    assert [gap.name for gap in report.failed_gaps] == ["w"] and report.gaps["w"].value > 0.15
+    assert report.gaps["w"].failed and report.gaps["w"].value > 0.15
 
 
 def test_libsvm_at_its_default_tolerance_passes_with_rows_far_from_the_margin():

@@ -149,7 +149,7 @@ def test_a_solver_with_the_other_convention_is_shown_the_option_that_mends_it():
         return optimum(X, y, 1 / (2 * len(y) * lam))
 
     [hint] = check_solver(fit, SOFT, shrink=0).as_json()["advice"]
-    assert "--arg lam={lambda}/2" in hint
+    assert '--arg "lam={lambda}/2"' in hint
     assert check_solver(fit, SOFT, args={"lam": "{lambda}/2"}).passed
 
 
@@ -158,7 +158,7 @@ def test_a_required_kernel_may_be_a_function():
         return optimum(kernel(X, X), y, C, kernel="precomputed")
 
     [hint] = check_solver(fit, SOFT, shrink=0).as_json()["advice"]
-    assert "--arg kernel={kernel_function}" in hint
+    assert '--arg "kernel={kernel_function}"' in hint
     assert check_solver(fit, SOFT, args={"kernel": "{kernel_function}"}).count("passed") == 3
 
 

@@ -115,6 +115,9 @@ PASSING = {
     "support": estimator(
         lambda t: ab(t, support_=t.support, support_vectors_=t.problem.X[t.support])
     ),
+    "a support with a row whose α is all but 0": estimator(
+        lambda t: {"alpha": t.alpha + 1e-18, "b": t.b, "support": np.arange(len(t.alpha))}
+    ),
     "α alone": lambda X, y, C: optimum(X, y, C).alpha,
 }
 ASKED = {
