@@ -59,7 +59,7 @@ _BY_NAME = {
     for step, others in _OTHER_NAMES.items()
     for name in (step.lower().replace("_", ""), *others.split())
 }
-_ENTRY_LETTERS = {"alpha": "aαλ", "w": "wθβω", "slack": "ξζε"}
+ENTRY_LETTERS = {"alpha": "aαλ", "w": "wθβω", "slack": "ξζε"}
 _FILLERS = re.compile(
     r"\b(?:the|optimal|opt|star|final|so|hence|thus|and|(?:min|max)(?:imi[sz]e)?)\b"
 )
@@ -112,7 +112,7 @@ def _plain(name: str) -> Target | None:
     bare = re.sub(r"[\s_]|(?<=[a-z]{2})-(?=[a-z]{2})|(?<=_)\{(?=\w+\}$)|(?<=[a-z])\}$", "", name)
     if bare in _BY_NAME:
         return Target(_BY_NAME[bare])
-    for step, letters in _ENTRY_LETTERS.items():
+    for step, letters in ENTRY_LETTERS.items():
         if re.fullmatch(f"[{letters}][0-9]{{1,6}}", bare):
             return Target(step, int(bare[1:]))
     *words, symbol = name.split() or [""]
@@ -127,7 +127,7 @@ def _with_brackets(name: str, inside: str) -> Target | None:
     if not listed:
         return None
     if not name:
-        for step, letters in _ENTRY_LETTERS.items():
+        for step, letters in ENTRY_LETTERS.items():
             in_order = all(x[0] in letters and x[1:] == str(k) for k, x in enumerate(listed, 1))
             if in_order:
                 return Target(step)
@@ -136,7 +136,7 @@ def _with_brackets(name: str, inside: str) -> Target | None:
         return entry  # α(2), or α[2]
     if len(name) > 1 or max(map(len, listed)) > 3:  # the brackets hold a remark
         return _plain(name)
-    if name not in "qk" and all(x[0] in _ENTRY_LETTERS["alpha"] for x in listed):
+    if name not in "qk" and all(x[0] in ENTRY_LETTERS["alpha"] for x in listed):
         return Target("dual")
     if name in "fghy" and all(x[0] in "xyz" for x in listed):
         return Target("boundary")

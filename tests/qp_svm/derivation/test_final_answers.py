@@ -42,6 +42,7 @@ RIGHT = {
         alpha <- c(.25, 0, .25) | alpha[1] = alpha[3] = .25, alpha[2] = 0 | alpha = [0.25 2.3e-17 0.25]
         alpha = (1/4, 0, 1/4)  sum of alpha*y is 0 ✓
         The Lagrange multipliers are (1/4, 0, 1/4). | alpha = (1/4, 0, 1/4) (0.25, 0, 0.25) | alpha values: 1/4, 0, 1/4
+        a1 = 1/4, a2 = 0, a3 = a1 + a2 = 1/4 | Point 2 is not on the margin, so a2 = 0⏎a1 = a3 = 1/4
     """,
     "w": r"""
         w = sum a_i y_i x_i⏎w = (1/2, 1/2) | w = (1/2, 1/2)⏎||w|| = 0.707 | w = (0.5, 0.5)T | w = (1/2, 1/2), i.e. (0.5, 0.5)
@@ -65,7 +66,7 @@ RIGHT = {
         sv = 1, 3, point 2 is outside | sv = 1 and 3; 2 is not needed
     """,
     "boundary": r"""
-        f(x) = x1 + x2 - 4 | f(x) = -x1 - x2 + 4 = 0 | boundary = -x1 - x2 + 4 | boundary: x1 + x2 = 4 (doubled)
+        f(x) = x1 + x2 - 4 | f(x) = -x1 - x2 + 4 = 0 | boundary = -x1 - x2 + 4 | boundary: x1 + x2 = 4 (simplified)
         boundary: x1 + x2 - 4 = 0 or x2 = 4 - x1 | boundary: x1/2 + x2/2 - 2 = 0, i.e. x1 + x2 = 4
         f(x) = (x1 + x2)/2 - 2 = 0.5x1 + 0.5x2 - 2 | boundary: x1 + x2 = 4⏎f(x1) = 1 | boundary: w·x + b = 0⏎boundary: x1 + x2 = 4
     """,
@@ -74,7 +75,7 @@ RIGHT = {
         dual = min {D}⏎s.t. 2a3 - 2a1 - 2a2 = 0⏎a1 ≥ 0, a2 ≥ 0⏎18a1 + 21a2 - 6a3 = 1 | dual = {D}, y^T a = 0, a ≥ 0
         dual = 4a1^2 + 6.5a2^2 + 10a1a2 - 2a1 - 2a2 s.t. a1, a2 ≥ 0 | dual = {D} s.t. \sum_{{i=1}}^3 \alpha_i y_i = 0, \alpha_i \ge 0, i = 1, 2, 3
         dual = {D}⏎subject to:⏎- a1 + a2 - a3 = 0⏎- a_i ≥ 0 | dual = {D}⏎a3 = a1 + a2⏎a ≥ 0
-        dual = {D}⏎Constraints: 0 <= a1, a2, a3; a3 = a1 + a2 | dual = {D}⏎D = -1/4
+        dual = {D}⏎Constraints: 0 <= a1, a2, a3; a3 = a1 + a2 | dual = {D}⏎D = -1/4 | minimise⏎dual = {D}
         dual = {SQUARES} - sum(ai) s.t. Σαᵢyᵢ = 0, αᵢ ≥ 0 | dual = max \sum_{{i=1}}^3 \alpha_i - ({SQUARES})
     """,
 }
@@ -105,6 +106,9 @@ REVIEW = {
         b = -2⏎(I first got b = 2, which was wrong) | b = -2⏎Using point 2 gives b = -2.5, but it is no support vector
         b = 2⏎My friend got b = -2 | minus b = -2 | w = (1/2, 1/2)⏎- b = -2 | b = -2 is wrong, it is 2 | b = -2 (wrong)
         b = -2 and 3 | b = -2 to 2 | b = -2 at most | b = -2 million | b = -2⏎intercept = 4
+        I don't think b = -2 | My friend got b = -2 | It cannot be that b = -2 | b (wrong) = -2 | − b = -2
+        b = -2, but negated | b = -2 (no) | b = -2, so 2 | b = -2 (my answer is 2) | b = -2 with the sign flipped
+        b = -2 ✗ | b = -2 or below | two b = -2 | b = -2 from point 1 and 2 from point 3
     """,
     "w": r"""
         w = (1/2, 1/2)⏎Multiplying by 2 gives w = (1, 1) | w = (1/2, 1/2)⏎w is (1, 1) up to scale | w = (1/2, 1/2) doubled
@@ -114,20 +118,25 @@ REVIEW = {
         margin = √2 (2) | margin = √2 = 1.25 | margin = 2.83 (1.41 on each side) | margin = 2 over root 2
         margin = 1/||w||, where ||w|| = 0.707 | d = 1.41 | the distance to the line comes to 1.41 | width = 1.41
         margin = ||w|| = 1.41 | margin = 1/||w||^2 = 1.41 | margin = 2.83⏎1/||w|| = 1.41 | margin = 1.41 each side so 2.83
+        margin = 2/||w||⏎margin = 1.41 | margin = 1.41, doubled is 2.83 which is my answer | margin = 1.41, so double it
+        margin = ||w||⏎margin = 1.41
     """,
     "alpha": r"""
         a1 = 1/4, a3 = 1/4 | alpha = (1/4, 1/4) | alpha = (1/4, 0, 1/4)⏎a2 = -1 | 1 0.25⏎2 0⏎3 0.25
         a1 = 3/2, a2 = -1, a3 = 1/2⏎a2 = 0, a1 = 1/4⏎a3 = a1 | a1 = a3 = 1/4, the rest are nonzero | alpha y = (1/4, 0, 1/4)
+        a1 = 1/4, a2 = 0, a3 = -a1 = 1/4 | a1 = 1/4, a2 = 0, a3 = 2a1 = 1/4
     """,
     "support_vectors": r"""
         sv = 1, 3 and maybe 2 | sv = all except 2 | The support vectors are the two that are nearest
         free support vectors: 1⏎bounded support vectors: 3
         sv = 1 on the positive side, 3 on the negative | sv = 0, 2 | Points 1 and 3 lie on the margin
         support vector: 1⏎support vector: 3 | sv = 1, 3 as well as 2 | sv = 1, 3 are not | Not support vectors: 1, 3
+        sv = 1, 3, 2 in total | sv = 1, 3, 2 of them | sv = 1, 3, 2 being outside | sv = 1, 3 and the other one
     """,
     "dual": rf"""
         dual = {D}⏎a1 + a2 + a3 = 0⏎a ≥ 0 | dual = {SQUARES} - Σ a_i y_i | dual = {SQUARES} - Σ a_i^2
         dual = {D} s.t. a1 + a2 = a3, a > 0 | dual = {D} s.t. the usual | dual = {D}⏎D = 4a1^2 - 2a1
+        maximise⏎dual = {D} s.t. a1 + a2 = a3, a ≥ 0
     """,
 }
 BLANK = {

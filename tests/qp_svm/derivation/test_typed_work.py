@@ -38,7 +38,7 @@ RIGHT = {
     """,
     "b": r"""
         b = -2 | b=−2 | b = – 2 | w0 = -2 | w₀ = -2 | θ0 = -2 | \theta_0 = -2 | theta0: -2 | β₀ = -2
-        bias = -2,0 | b* = 1 - 3 = -2 | b is -2. | (c) b = -2 | - b = -2 | 3. The optimal b = -4/2
+        bias = -2,0 | b* = 1 - 3 = -2 | b is -2. | (c) b = -2 | 3. The optimal b = -4/2
         b = -2  # from point 1 | b := -2; | b = \boxed{-2} | Name: Zoë⏎⏎b = -2⏎-----
     """,
     "alpha": r"""

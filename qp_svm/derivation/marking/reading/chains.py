@@ -12,7 +12,14 @@ from qp_svm.derivation.marking.reading.brackets import (
     split_outside_brackets,
     up_to_its_closer,
 )
-from qp_svm.derivation.marking.reading.remarks import WORD, Doubt, doubts_from, without_references
+from qp_svm.derivation.marking.reading.remarks import (
+    ANOTHER_NUMBER,
+    WORD,
+    Doubt,
+    doubts_from,
+    without_reasons,
+    without_references,
+)
 from qp_svm.derivation.marking.reading.written import Written, read_numbers
 from qp_svm.errors import BadInput, TooLarge
 
@@ -42,6 +49,8 @@ _ARITHMETIC_IN_WORDS = re.compile(
 _SYMBOL = re.compile(
     r"[Σαλξθ‖]|(?<![a-z])(?:sum|alpha|lambda|[abckwxy](?![a-z ])|[bcwxy]\b)", re.IGNORECASE
 )
+# Values of other things: the width, or the right side of "y f(x) = 1". But not of "answer = 1".
+_ABOUT_SOMETHING_ELSE = re.compile(r"(?<![a-z]{3})(?<![a-z]{3} )[=≈<>≤≥][^,;]*|\bwidth[^,;]*")
 _NEW_CLAUSE = r"[,;→] |\. |\b(?:where|with|and|since|because|so|but)\b"
 
 
@@ -86,10 +95,11 @@ def read_chain(text: str, shape: tuple[int, ...], budget: Budget) -> Chain:
             remark = "=".join([remark, *members[place:]])
             break
     numbers, doubts = _settled(values)
-    in_remark = list(numbers_within(remark[:300], shape, budget))
-    only_repeats_it = in_remark and all(all(map(agree, numbers, x)) for x in in_remark)
-    if not only_repeats_it:
-        doubts += doubts_from(remark)
+    doubts += doubts_from(remark)
+    offered = _ABOUT_SOMETHING_ELSE.sub(" ", without_reasons(remark[:300]))
+    for other in numbers_within(offered, shape, budget):
+        if not all(map(agree, numbers, other)):
+            doubts.append(Doubt(ANOTHER_NUMBER, list(other), if_right=True))
     return Chain(numbers, working, doubts)
 
 

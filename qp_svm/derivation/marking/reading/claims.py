@@ -8,7 +8,7 @@ from typing import Any
 from qp_svm.data.spelling import respell
 from qp_svm.derivation.algebra import Budget
 from qp_svm.derivation.marking.reading.chains import OnlyWorking, read_chain
-from qp_svm.derivation.marking.reading.remarks import WORD, Doubt, gives_up
+from qp_svm.derivation.marking.reading.remarks import WORD, Doubt, doubts_from_word, gives_up
 from qp_svm.derivation.marking.reading.statements import Statement
 from qp_svm.derivation.marking.reading.support import read_support
 from qp_svm.derivation.marking.reading.typed_formula import read_formula
@@ -37,6 +37,7 @@ class Claim:
     is_whole: bool = True  # as against an entry, such as a2 = 0
     doubts: list[Doubt] = field(default_factory=list)  # their `other` is by place, too
     numerators: set[int] = field(default_factory=set)  # each k for which it says k/‖w‖
+    working: list[str] = field(default_factory=list)  # the members of its chain that are in symbols
 
 
 def is_blank(value: Any, depth: int = 2) -> bool:
@@ -50,6 +51,23 @@ def is_blank(value: Any, depth: int = 2) -> bool:
 
 def read_claim(problem: Problem, statement: Statement, budget: Budget) -> Claim:
     """Raises `BadInput` with the cause, which is `OnlyWorking` if it gives no value."""
+    claim = _claim(problem, statement, budget)
+    return replace(claim, doubts=claim.doubts + doubts_from_word(statement.unknown_word))
+
+
+def numerators_in(formulas: list[str]) -> set[int]:
+    """Each k for which one of these is k/‖w‖."""
+    found = (_OVER_NORM.search(x.replace(" ", "")) for x in formulas)
+    return {int(match[1] or match[2]) for match in found if match}
+
+
+def has_an_unusual_formula(formulas: list[str]) -> bool:
+    """Whether one of these is in ‖w‖ alone, and yet is neither 1/‖w‖ nor 2/‖w‖."""
+    bare = (x.replace(" ", "") for x in formulas)
+    return any(_IN_THE_NORM_ALONE.fullmatch(x) and not _OVER_NORM.search(x) for x in bare)
+
+
+def _claim(problem: Problem, statement: Statement, budget: Budget) -> Claim:
     step, value = statement.target.step, statement.value
     if statement.is_multiple:
         raise OnlyWorking(f"it gives {statement.name}, and not {step} itself")
@@ -83,13 +101,11 @@ def _from_text(statement: Statement, text: str, shape: tuple[int, ...], budget: 
         return {entry - 1: numbers[0] for entry in entries} or dict(enumerate(numbers))
 
     doubts = [replace(d, other=d.other and by_place(d.other)) for d in chain.doubts]
-    formulas = [x.replace(" ", "") for x in (statement.name, *chain.working)]
-    numerators = {int(found[1] or found[2]) for found in map(_OVER_NORM.search, formulas) if found}
-    if step in ("margin", "width") and any(
-        _IN_THE_NORM_ALONE.fullmatch(x) and not _OVER_NORM.search(x) for x in formulas
-    ):
+    formulas = [statement.name, *chain.working]
+    if step in ("margin", "width") and has_an_unusual_formula(formulas):
         doubts.append(Doubt("its formula is not the usual one", if_wrong=False, if_right=True))
-    return Claim(statement, by_place(chain.numbers), not entries, doubts, numerators)
+    values = by_place(chain.numbers)
+    return Claim(statement, values, not entries, doubts, numerators_in(formulas), chain.working)
 
 
 def _entries(statement: Statement, members: list[str], count: int) -> list[int]:

@@ -7,10 +7,11 @@ by it, becomes a doubt.
 import math
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
-from qp_svm.derivation.algebra import Budget
+from qp_svm.derivation.algebra import Budget, Polynomial, parse
 from qp_svm.derivation.marking.reading.chains import OnlyWorking, agree, more_precise
 from qp_svm.derivation.marking.reading.claims import Claim, read_claim
 from qp_svm.derivation.marking.reading.remarks import WORD, Doubt
@@ -20,10 +21,11 @@ from qp_svm.derivation.marking.reading.written import (
     INFINITY,
     Written,
     read_number,
+    rounded_numeral,
     with_float_noise,
     without_coarse_roundings,
 )
-from qp_svm.derivation.marking.steps import FORMULAS, shape_of, size_of
+from qp_svm.derivation.marking.steps import ENTRY_LETTERS, FORMULAS, shape_of, size_of
 from qp_svm.errors import BadInput, TooLarge
 from qp_svm.problem import Problem
 
@@ -85,7 +87,31 @@ def final_value(
     doubts = [
         replace(d, other=d.other and _in_order(step, values | d.other, count)) for d in doubts
     ]
+    if step in ENTRY_LETTERS:
+        doubts += _from_false_working(step, numbers, counted, budget)
     return Answer(numbers, counted[-1], doubts)
+
+
+def _from_false_working(
+    step: str, numbers: list[Written], counted: list[Claim], budget: Budget
+) -> Iterator[Doubt]:
+    """In "a3 = -a1 = 1/4", the formula and the number cannot both be meant if a1 is 1/4."""
+    entries = [claim for claim in counted if claim.working and not claim.is_whole]
+    if not entries:
+        return
+    symbols = {
+        f"{letter}{k}": Polynomial.constant(number.rounded)
+        for letter in ENTRY_LETTERS[step]
+        for k, number in enumerate(numbers, start=1)
+    }
+    for claim in entries:
+        given = numbers[min(claim.values)].rounded
+        for formula in claim.working:
+            with suppress(BadInput):  # it has other symbols too
+                value = parse(formula, symbols, rounded_numeral, budget)
+                if isinstance(value, Polynomial) and not value[()].meets(given):
+                    yield Doubt("its working does not give its value", if_right=True)
+                    return
 
 
 def _best_cause(unread: list[_Unread]) -> BadInput:

@@ -99,7 +99,7 @@ def lines_in(text: str) -> Iterator[Line]:
     # A LaTeX matrix may run over several lines, so they are respelt together.
     whole = _one_spelling("\n".join(map(_part_to_mark, lines)))
     whole = re.sub(r"\A(\s*)\{(.*)\}\s*\Z", r"\1\2", whole, flags=re.S)  # JSON's outer braces
-    if len(_DASH.findall(whole)) == 1 and whole.count("=") > 1:
+    if len(_DASH.findall(whole)) == 1:
         # The other answers have no dash, so that of "- b = 2" is a minus sign.
         whole = re.sub(r"(?m)^ *- +(?=[bw] ?=)", "-", whole)
     for number, (original, line) in enumerate(zip(typed, whole.split("\n"), strict=False), start=1):

@@ -20,20 +20,40 @@ _REFERENCES = re.compile(
     r"|\d ?(?:d\.?p|s\.?f|decimal|sig|place|digit)|(?<=[^\W\d])\d+|(?<![\d./])\d{4,}",
     re.IGNORECASE,
 )
-_TAKES_BACK = re.compile(
-    r"\b(?:or|maybe|perhaps|possibly|either|actually|should (?:be|have)|i meant?|oops|wait"
-    r"|correction|make that)\b",
+# Words that cannot change a value, deny it or give it to someone else. Any other word may.
+_HARMLESS = re.compile(
+    r"(?:the|an|all|both|each|every|one|first|this|that|these|those|it|its|they|their|there"
+    r"|them|here|we|my|our|us|me|is|are|was|were|be|been|has|have|must|can|do|does|and|or|also|too"
+    r"|so|thus|hence|therefore|then|now|next|again|which|where|when|as|at|by|for|from|in|into|of|on"
+    r"|to|with|via|since|because|after|back|over|between|only|just|same|out|ok|yes|got"
+    r"|found|think|sure|about|per|wrt|dp|sf|sig|fig|qed|done|ones|x\w|y\w|w\w"
+    # What one does to reach a value.
+    r"|(?:giv|get|tak|us|solv|substitut|plug|put|set|let|obtain|yield|find|comput|calculat|deriv"
+    r"|differentiat|simplif|rearrang|combin|read|follow|lead|leav|show|see|work|check|verif|confirm"
+    r"|satisf|match|agre|expect|round|averag|correct|redo|hold|lie|need|requir|mean|writ|equal"
+    r"|(?:min|max)imi[sz]|(?:mis)?classif|bound)(?:[eiy]|[gt](?=[ei]))?(?:s|es|ed|en|n|ing)?"
+    r"|(?:exact|approx|approximate|respective|final|actual|direct|clear|similar|strict)(?:ly)?"
+    # What the exercise is about.
+    r"|(?:point|pt|data|class|classe|label|support|vector|sv|margin|width|geometric|hard|soft|bia"
+    r"|intercept|offset|term|weight|normal|lagrange|lagrangian|multiplier|slack|variable|dual"
+    r"|primal|objective|problem|function|decision|boundary|hyperplane|line|separating|classifier"
+    r"|gram|kernel|matrix|constraint|condition|kkt|stationarity|equation|eq|system|formula|value"
+    r"|optimal|optimum|min|max|minimum|maximum|answer|result|solution|unit|decimal|place|digit"
+    r"|significant|figure|picture|graph|plot|sketch|symmetry|hand|step|part|question|svm|indice"
+    r"|inside|outside|free|active|inactive|closest|nearest|edit|update|correction|sorry"
+    r"|oop|wait|side)s?)",
     re.IGNORECASE,
 )
-_DISOWNS = re.compile(r"\W*(?:(?:which|that|this|is|was) )*(?:wrong|incorrect|crossed)", re.I)
-# How a remark starts if it only explains. Other words may change the value, as "at most" does.
-_EXPLAINS = re.compile(
-    r"\s*(?:[^\w\s]|(?:since|because|as|from|using|via|by|for|with|in|on|at (?:point|all|x\d)"
-    r"|which|where|when|so|but|after|and(?! -?[\d.])|to \w+ ?[ds][\w.]+|[ds]\.?[pf]|i|units?"
-    r"|(?:\w+ed|found) (?:from|by|using|with|via)|same|correct"
-    r"|exactly|approx\w*|rounded|check\w*|sum|ok|too|again|here|both|respectively)\b)",
+_HARMLESS_PHRASES = re.compile(r"no wait|\b(?:two|three) (?=[a-z]{2})|half.width", re.IGNORECASE)
+# What says why a value is so, or what it is not. These phrases may hold any word and any number.
+_REASONS = re.compile(
+    r"\b(?:since|because|using|from|as(?= (?:the|it|point)\b))\b"
+    r"(?:(?!\b(?:but|so|or|and -?\d+ from)\b)[^,;()])*"
+    r"|\bnot (?:-?[\d.]+|sure|needed|on the margin|an? (?:support vector|sv))|\bno sv\b"
+    r"|\b(?:others?|rest|remaining)\b(?: alphas?| are| is| all| =)* (?:0|zero)\b|\b0 otherwise",
     re.IGNORECASE,
 )
+ANOTHER_NUMBER = "the words after the value hold another number"
 _GIVES_UP = re.compile(
     r"\b(?:not sure|unsure|no idea|no clue|idk|n/a|todo|tbd|skip\w*|sorry|blank|stuck|time"
     r"|(?:do|did|could|ca)n'?t|(?:do|did|could|can) ?not|not (?:done|attempted|finished))\b",
@@ -64,11 +84,28 @@ def gives_up(text: str) -> bool:
     return bool(_GIVES_UP.search(text)) and not has_a_value(text)
 
 
+def without_reasons(remark: str) -> str:
+    return _REASONS.sub(" ", remark)
+
+
+def unknown_word(text: str) -> str | None:
+    """The first word that is not known to be harmless beside a value."""
+    if cross := re.search("[✗✘❌]", text):
+        return cross[0]
+    words = re.findall(r"[^\W\d_]+(?:'t)?", _HARMLESS_PHRASES.sub(" ", text))
+    return next((x for x in words if WORD.match(x) and not _HARMLESS.fullmatch(x)), None)
+
+
+def doubts_from_word(word: str | None) -> list[Doubt]:
+    if word is None:
+        return []
+    return [Doubt(f"the word {word[:30]!r} beside the value may change its meaning", if_right=True)]
+
+
 def doubts_from(remark: str) -> list[Doubt]:
     """A remark may take the value back, or hold the answer that the student means."""
-    if remark.strip() and (_DISOWNS.match(remark) or not _EXPLAINS.match(remark)):
-        return [Doubt("the words after the value may change its meaning", if_right=True)]
-    if not has_a_value(re.sub(r"[<>≤≥] ?0\b(?!\.\d)", "", remark)):
-        return []
-    takes_back = bool(_TAKES_BACK.search(remark))
-    return [Doubt("the words after the value hold another number", if_right=takes_back)]
+    doubts = doubts_from_word(unknown_word(without_reasons(remark)))
+    if has_a_value(re.sub(r"[<>≤≥] ?0\b(?!\.\d)", "", remark)):
+        offers_another = bool(re.search(r"\bor\b\W*\d", without_references(remark)))
+        doubts.append(Doubt(ANOTHER_NUMBER, if_right=offers_another))
+    return doubts

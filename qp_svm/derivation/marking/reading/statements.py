@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from qp_svm.derivation.marking.reading.brackets import depths, open_brackets, up_to_its_closer
 from qp_svm.derivation.marking.reading.constraints import CONSTRAINTS, is_a_constraint
 from qp_svm.derivation.marking.reading.lines import MAX_LINES, Line, json_pairs, lines_in
-from qp_svm.derivation.marking.reading.remarks import WORD
+from qp_svm.derivation.marking.reading.remarks import WORD, unknown_word
 from qp_svm.derivation.marking.steps import FORMULAS, MATRICES, Target, target_in_words, target_of
 from qp_svm.errors import TooLarge
 
@@ -43,6 +43,7 @@ _SUPPOSES = _pattern(
     r"|originally|initially|unconstrained|normali[sz]ed|(?:re)?scaled|unit|functional|earlier"
     r"|previous\w*|free|bounded|non|number of|half)\b"
 )
+_THEREFORE = _pattern(r"→|\b(?:so|thus|hence|therefore)\b")
 _LINKS = _pattern(r"(?:(?:so|hence|thus|and|the) +)*")
 _TRAILING_LINKS = _pattern(r"(?: (?:so|hence|thus|then|and|the|with))+ *$")
 
@@ -87,6 +88,7 @@ class Statement:
     sign: str = "="  # what stands between the name and the value
     is_multiple: bool = False  # it gives a multiple of the step, as -b = 2 does
     ends_a_sentence: bool = False  # words lead up to it, as in "Point 2 gives b = 3"
+    unknown_word: str | None = None  # among those, one that may change its meaning
 
 
 class _Name(NamedTuple):
@@ -312,9 +314,12 @@ def _statement(text: str, name: _Name, line: Line, previous: Statement | None) -
         weight = previous.weight if previous and is_listed else Weight.MENTIONED
     value = up_to_its_closer(text[name.sign.end() :])
     in_prose = bool(WORD.search(_CONCLUDES.sub("", sentence))) and not _CORRECTS.search(sentence)
-    return Statement(
-        name.target, words, value, line, weight, name.sign[0], ends_a_sentence=in_prose
-    )
+    beside_the_name = words.partition("(")[2] if target_of(words) else words
+    unknown = unknown_word(f"{_THEREFORE.split(sentence)[-1]} {beside_the_name}")
+    if unknown:
+        weight = min(weight, Weight.MENTIONED)
+    statement = Statement(name.target, words, value, line, weight, name.sign[0])
+    return replace(statement, ends_a_sentence=in_prose, unknown_word=unknown)
 
 
 def _without_signs(text: str, line: Line) -> Iterator[Statement]:

@@ -6,7 +6,13 @@ from typing import Any
 from qp_svm.data.spelling import respell
 from qp_svm.derivation.algebra import Budget, Real
 from qp_svm.derivation.marking.reading.brackets import split_outside_brackets
-from qp_svm.derivation.marking.reading.remarks import WORD, Doubt
+from qp_svm.derivation.marking.reading.remarks import (
+    WORD,
+    Doubt,
+    doubts_from_word,
+    unknown_word,
+    without_reasons,
+)
 from qp_svm.derivation.marking.reading.written import read_numbers, without_coarse_roundings
 from qp_svm.derivation.marking.steps import MAX_MATRIX_POINTS
 from qp_svm.display.numbers import points_text
@@ -21,12 +27,16 @@ _NAME = re.compile(
 )
 _ORDINALS = ["first", "second", "third", "fourth", "fifth", "sixth"]
 _ORDINAL = re.compile(rf"\b(?:{'|'.join(_ORDINALS)})\b(?! (?:two|three|four|\d))", re.IGNORECASE)
-_ADDS = re.compile(r"\b(?:or|maybe|perhaps|possibly|also|plus|actually)\W{1,9}\d", re.IGNORECASE)
 # What a remark says of a point that is no support vector.
 _LEAVES_OUT = re.compile(
     r"not\b|n't|\b(?:non|outside|beyond|far\w*|further|away|inactive|zero|0(?![./]?\d))|> ?1",
     re.IGNORECASE,
 )
+# Harmless here, though beside a number they are not: "2 is not", "α is positive".
+_ABOUT_A_POINT = re.compile(
+    r"\d +(?:is|are) not\b|\bnot +\d|\b(?:(?:non-?)?zero|positive|negative)\b"
+)
+_ADDS = re.compile(r"\b(?:or|also|actually)\W{1,9}\d", re.IGNORECASE)
 _IN_BRACKETS = re.compile(r"[(\[][^()\[\]]*[)\]]")
 _A_LABEL = re.compile(r"[(\[] ?(?:[-+]1?|[xp]\d+) ?[)\]]")  # (+1), or (x3)
 _LIST = re.compile(r"(?:frac|[-+\d\s.,;:=/√(){}\[\]])*")
@@ -56,17 +66,21 @@ def read_support(
     if re.search(r"\d$", listed) and text[len(listed) :][:1].isalpha():
         listed = ""
     rows = _rows_in(problem, listed.rstrip(" .,;:-(["), budget)
-    return rows, _doubts(rows, text[len(listed) :], " ".join(remarks), problem.n_rows)
+    after = text[len(listed) :]
+    doubts = _doubts(rows, after, " ".join(remarks), problem.n_rows)
+    if (last := re.search(r"[,;] *(\d+) +$", listed)) and after[:1].isalpha():
+        without_it = rows - {int(last[1]) - 1}  # as in "1, 3, 2 of them"
+        doubts.append(Doubt("its last number may belong to the words after it", {0: without_it}))
+    remark = _ABOUT_A_POINT.sub(" ", without_reasons(", ".join([after, *remarks])))
+    return rows, doubts + doubts_from_word(unknown_word(remark))
 
 
 def _doubts(rows: frozenset[int], after: str, in_brackets: str, n_rows: int) -> list[Doubt]:
-    """The words after the list may deny it, or name other points."""
-    if re.match(r" *(?:(?:are|is) )?(?:not|except)\b *\D?$", after):
-        return [Doubt("the words after the list may deny it", if_right=True)]
+    """The words after the list may name other points."""
     remark = f"{after} {in_brackets}"
     numbers = re.findall(r"(?<![\d./])\d{1,6}(?![./]?\d)", _NO_POINT.sub("", remark))
     others = {int(number) - 1 for number in numbers} - rows
-    if not others and not re.search(r"\b(?:not|except)\b", after[:12]):
+    if not others:
         return []
     is_unexplained = bool(others & set(range(n_rows))) and not _LEAVES_OUT.search(remark)
     may_add = is_unexplained or bool(_ADDS.search(remark))

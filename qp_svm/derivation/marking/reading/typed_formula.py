@@ -28,7 +28,7 @@ from qp_svm.derivation.typed_map import point_symbols, symbols_of
 from qp_svm.errors import BadInput, TooLarge
 from qp_svm.problem import Problem
 
-_SENSE = re.compile(
+SENSE = re.compile(
     r"\b(?:to )?(min|max)(?:imi[sz]e|imum)?(?:_(?:\{[^{}]*\}|\w+)|\b)(?: over \w+(?: of)?)?",
     re.IGNORECASE,
 )
@@ -76,12 +76,12 @@ def read_formula(
     doubts = []
     if re.search(r"\b(?:with|where)\b(?! (?:the )?constraint).*[=≤≥]", text[-500:]):
         doubts.append(Doubt('what follows it may be working, and not "subject to" constraints'))
-    sense = found[1].lower() if (found := _SENSE.search(f"{name} {text}")) else ""
+    sense = found[1].lower() if (found := SENSE.search(f"{name} {text}")) else ""
     text, constraints = _objective_and_constraints(text)
     text = _with_sums_written_out(text.strip(" ,;."), problem.n_rows)
     # What stands before the last = is the general form, or working.
     text, remark = _split_remark(
-        _SENSE.sub("", text).replace("()", "").rpartition("=")[2].strip(" :,;.→")
+        SENSE.sub("", text).replace("()", "").rpartition("=")[2].strip(" :,;.→")
     )
     if _IN_GENERAL.search(text):
         raise OnlyWorking("it has a sum that is not written out, term by term")

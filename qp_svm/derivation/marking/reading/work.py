@@ -12,7 +12,12 @@ from qp_svm.derivation.algebra import Budget, Real
 from qp_svm.derivation.algebra.parser import MAX_STEPS
 from qp_svm.derivation.marking.conventions import USUAL, Conventions
 from qp_svm.derivation.marking.reading.chains import numbers_within
-from qp_svm.derivation.marking.reading.claims import is_blank, read_claim
+from qp_svm.derivation.marking.reading.claims import (
+    has_an_unusual_formula,
+    is_blank,
+    numerators_in,
+    read_claim,
+)
 from qp_svm.derivation.marking.reading.final_value import Answer, StepValue, final_value
 from qp_svm.derivation.marking.reading.lines import Line, text_of
 from qp_svm.derivation.marking.reading.remarks import WORD, Doubt, has_a_value
@@ -22,7 +27,7 @@ from qp_svm.derivation.marking.reading.statements import (
     statements_in,
     statements_on,
 )
-from qp_svm.derivation.marking.reading.typed_formula import Formula
+from qp_svm.derivation.marking.reading.typed_formula import SENSE, Formula
 from qp_svm.derivation.marking.reading.written import Written, read_number, without_coarse_roundings
 from qp_svm.derivation.marking.steps import (
     MATRICES,
@@ -130,6 +135,9 @@ def read_any_work(problem: Problem, text: str, conventions: Conventions = USUAL)
             work.lines[step] = _in_order([*work.lines[step], line])
     if "dual" in answers:
         work.doubts["dual"] += _constraints_elsewhere(items)
+        work.doubts["dual"] += _sense_elsewhere(answers["dual"], items)
+    for step in answers.keys() & {"margin", "width"}:
+        work.doubts[step] += _formula_elsewhere(answers[step], said[step], conventions)
     for step in STEPS.keys() - answers.keys() - work.unreadable.keys():
         maybe = _may_answer(problem, step, items, unread)
         work.lines[step] = _in_order([*work.lines.get(step, ()), *maybe])
@@ -215,6 +223,30 @@ def _constraints_elsewhere(items: list[Statement | Line]) -> list[Doubt]:
     """For a line such as "a1, a2 ≥ 0" that is not joined to the dual by "subject to"."""
     lines = (x for x in items if isinstance(x, Line) and re.search(r"[aαλ][_\d\w]* ?[≥≤]", x.text))
     return [Doubt(f"line {line.number} may hold its constraints") for line in lines][:1]
+
+
+def _sense_elsewhere(dual: Answer, items: list[Statement | Line]) -> Iterator[Doubt]:
+    """For "maximise" on the line above or below a dual that does not say which it is."""
+    if not isinstance(dual.value, Formula) or dual.value.sense:
+        return
+    lines = _lines(items)
+    place = lines.index(dual.claim.statement.line)
+    for line in lines[max(place - 1, 0) : place + 2]:
+        if found := SENSE.search(line.text):
+            other = replace(dual.value, sense=found[1].lower())
+            yield Doubt(f"line {line.number} may say to {found[0]} it", other, if_right=True)
+
+
+def _formula_elsewhere(
+    answer: Answer, statements: list[Statement], conventions: Conventions
+) -> Iterator[Doubt]:
+    """For "margin = 2/‖w‖" on one line, and a value with no formula on another."""
+    texts = [s.value for s in statements if isinstance(s.value, str)]
+    formulas = [x.strip(" :.,\n") for text in texts for x in re.split("[=≈]", text)]
+    right = conventions.numerator(answer.claim.statement.target.step)
+    differs = numerators_in(formulas) - {right} or has_an_unusual_formula(formulas)
+    if differs and not answer.claim.numerators:
+        yield Doubt("another line gives it a different formula", if_wrong=False, if_right=True)
 
 
 def _may_answer(
