@@ -76,15 +76,16 @@ def _of_truth(truth: Truth) -> _Claim:
     # The proof has bounded the optimum. The checker bounds it by this α and b alone, whose error
     # in f can cost each row near the margin its cap, and so needs a little more room.
     caps = np.zeros(len(form)) if form.is_hard else formulation.form.cap
-    total, near = float(sum(alpha)), caps[truth.optima.near_margin].sum()
-    error = (truth.decision_error + truth.b_error) * float(readout.scale)
+    total, near = sum(alpha), Fraction(caps[truth.optima.near_margin].sum())
+    error = Fraction((truth.decision_error + truth.b_error) * float(readout.scale))
     low, high = truth.enclosure.objective
-    room = Fraction(4 * error * (total + near)) + max(abs(low), abs(high)) / 10**30
+    room = 4 * error * (total + near) + max(abs(low), abs(high)) / 10**30
     room += Fraction(1, 10**300)  # for an objective of exactly 0
     # An error of δ in each K_ij moves f by δ Σα, and each objective by about δ Σα (Σα + Σ caps).
-    needed = Fraction(total * (total + caps.sum()) + 1e-300) / room
-    digits = max(len(str(math.ceil(needed))), 1) + SPARE_DIGITS
-    step = Fraction(10) ** (len(str(room.numerator)) - len(str(room.denominator)) - 1)
+    needed = total * (total + Fraction(caps.sum())) / room
+    digits = len(str(math.ceil(needed))) + SPARE_DIGITS
+    # Round the bounds outwards to short decimals, by less than the room.
+    step = Fraction(10) ** (Context().divide(room.numerator, room.denominator).adjusted() - 1)
     low, high = math.floor((low - room) / step) * step, math.ceil((high + room) / step) * step
     return _Claim(alpha, _as_fraction(readout.b), low, high, width, digits)
 

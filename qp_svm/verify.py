@@ -7,6 +7,8 @@ It needs only the standard library of Python 3.9, so copy it anywhere. It rests 
 It works out both sides for the certificate's α and b, with w = Σ coef_i φ(x_i). The claim follows
 if both are within `objective`. All arithmetic is exact, except exp, whose error is bounded.
 The exit status is 0 if the claim follows, 1 if it does not, and 2 if the file cannot be read.
+
+This file has three parts: the mathematics, reading the certificate, and the verdict.
 """
 
 from __future__ import annotations
@@ -15,13 +17,14 @@ import json
 import re
 import sys
 import time
+from collections.abc import Callable, Iterator
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 from fractions import Fraction
 from functools import lru_cache
 from itertools import combinations
-from math import inf, lcm
+from math import comb, inf, lcm
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 # A certificate is untrusted. These limits are above all that qp-svm can prove.
 MAX_BYTES, MAX_ROWS, MAX_CLASSES, MAX_DEGREE, MAX_DIGITS = 2**28, 2_000_000, 200, 100, 2000
@@ -32,6 +35,12 @@ NUMERAL = re.compile(rf"(-?{DIGITS}(?:\.[0-9]{{1,999}})?(?:e[+-]?[0-9]{{1,3}})?)
 Json = dict[str, Any]  # with every number as text
 Row = dict[int, Any]  # from a column to its value, without the zeros
 Exact = Any  # a whole number or a Fraction; or `inf`, for an objective
+
+
+class Data(NamedTuple):
+    X: list[Row]
+    y: list[Exact]  # ±1 for two classes, or a regressor's targets
+    weights: list[Exact]  # C_i is C times the weight of row i
 
 
 class Damaged(Exception):
@@ -50,43 +59,61 @@ def require(holds: object, otherwise: Exception) -> None:
 # ---- The mathematics
 
 
-def formulation(p: Json, answer: Json, alpha: list, y: list, total: Exact) -> tuple:
-    """(s, m, gain, extra, b) for each of the five problems. `total` is Σ C_i.
+class Terms(NamedTuple):
+    """What tells the five problems apart. With f(x) = w·φ(x) + b, each has this form:
 
-    α_k is the multiplier of the constraint s_k f(x_k) ≥ m_k − ξ_k, and a regressor has two for each
-    row. `gain` is the dual's linear term, and `extra` is the primal's term in ρ, ε or b.
+    primal:  minimise ½‖w‖² + extra + Σ C_k ξ_k,  where s_k f(x_k) ≥ m_k − ξ_k and ξ_k ≥ 0
+    dual:    maximise gain − ½‖w‖²,  where 0 ≤ α_k ≤ C_k and w = Σ s_k α_k φ(x_k)
+
+    There is one constraint k for each row. A regressor has two: its tube's two sides.
     """
+
+    s: list[int]
+    m: list[Exact]
+    b: Exact
+    gain: Exact = 0
+    extra: Exact = 0
+
+
+class Bounds(NamedTuple):
+    dual: Exact
+    primal: Exact
+    w: Row | None  # for the linear kernel
+
+
+def formulation(p: Json, answer: Json, alpha: list, y: list, sum_of_C: Exact) -> Terms:
     svm, n, b = p["svm"], len(y), number(answer["b"])
     if svm == "c-svc":
-        return y, [1] * n, sum(alpha), 0, b
-    nu_n = 0 if svm == "epsilon-svr" else positive(p["nu"]) * total
+        return Terms(s=y, m=[1] * n, b=b, gain=sum(alpha))
+    nu_n = 0 if svm == "epsilon-svr" else positive(p["nu"]) * sum_of_C
     if svm == "nu-svc":  # its b is given divided by ρ
         rho = positive(answer["rho"])
         require(sum(alpha) >= nu_n, Unproved("the sum of alpha is less than nu n"))
-        return y, [rho] * n, 0, -nu_n * rho, b * rho
-    if svm == "one-class":
+        return Terms(s=y, m=[rho] * n, b=b * rho, extra=-nu_n * rho)
+    if svm == "one-class":  # its ρ is −b
         require(sum(alpha) == nu_n, Unproved("the sum of alpha is not nu n"))
-        return [1] * n, [0] * n, 0, nu_n * b, b
-    epsilon = number((p if svm == "epsilon-svr" else answer)["epsilon"])
+        return Terms(s=[1] * n, m=[0] * n, b=b, extra=nu_n * b)
+    epsilon = number(p["epsilon"] if svm == "epsilon-svr" else answer["epsilon"])
     require(epsilon >= 0, Unproved("epsilon is negative"))
     s, m = [1] * n + [-1] * n, [t - epsilon for t in y] + [-t - epsilon for t in y]
     gain = sum(y[i] * (alpha[i] - alpha[n + i]) for i in range(n))
     if svm == "epsilon-svr":
-        return s, m, gain - epsilon * sum(alpha), 0, b
+        return Terms(s, m, b, gain - epsilon * sum(alpha))
     require(sum(alpha) <= nu_n, Unproved("the sum of alpha is more than C nu n"))
-    return s, m, gain, nu_n * epsilon, b
+    return Terms(s, m, b, gain, extra=nu_n * epsilon)
 
 
-def bounds(p: Json, X: list[Row], y: list[Exact], v: list[Exact], answer: Json) -> tuple:
-    """(dual, primal, w) for one problem with weights v. w is None unless the kernel is linear."""
-    svm, n = p["svm"], len(y)
+def bounds(p: Json, data: Data, answer: Json, digits: int) -> Bounds:
+    """Both objectives at this answer. An error in the kernel can only move them apart."""
+    svm, n = p["svm"], len(data.y)
     is_hard = svm == "c-svc" and p["C"] == "inf"
     C = 1 if is_hard or svm in ("nu-svc", "one-class") else positive(p["C"])
-    alpha = numbers(answer["alpha"], 2 * n if svm.endswith("svr") else n, MAX_ANSWER_BITS)
-    s, m, gain, extra, b = formulation(p, answer, alpha, y, C * sum(v))
+    count = 2 * n if svm.endswith("svr") else n
+    alpha = numbers("alpha", answer["alpha"], count, MAX_ANSWER_BITS)
+    s, m, b, gain, extra = formulation(p, answer, alpha, data.y, C * sum(data.weights))
 
     coef = [sum(s[k] * alpha[k] for k in range(i, len(s), n)) for i in range(n)]
-    g, error, w = kernel_sums(p, X, coef, answer["digits"])  # g_i = w·φ(x_i), to within `error`
+    g, error, w = kernel_sums(p, data.X, coef, digits)  # g_i = w·φ(x_i), to within `error`
     square = sum(coef[i] * g[i] for i in range(n)) + error * sum(map(abs, coef))  # ‖w‖², or more
     dual, primal = gain - square / 2, extra + square / 2
     if p["intercept"] == "penalised":
@@ -99,17 +126,17 @@ def bounds(p: Json, X: list[Row], y: list[Exact], v: list[Exact], answer: Json) 
     if is_hard and dual == gain > 0:  # w is 0, so the dual grows without end along multiples of α
         dual = inf
     xi = [max(m[k] - s[k] * (g[k % n] + b) + error, 0) for k in range(len(s))]
-    caps = [C * v[k % n] for k in range(len(s))]
+    caps = [C * data.weights[k % n] for k in range(len(s))]
     dual, primal = with_loss(dual, primal, alpha, xi, caps, "hard" if is_hard else p["loss"])
-    return dual, primal, w
+    return Bounds(dual, primal, w)
 
 
 def with_loss(dual: Exact, primal: Exact, alpha: list, xi: list, C: list, loss: str) -> tuple:
     """Both objectives with their terms for the slacks ξ, once α is seen to be within its bounds."""
     counted = [k for k in range(len(C)) if C[k] > 0]
     for k, a in enumerate(alpha):
-        is_within = 0 <= a <= C[k] or (a > 0 and C[k] > 0 and loss != "hinge")
-        require(is_within, Unproved(f"alpha number {k + 1} is outside its bounds"))
+        cap = C[k] if loss == "hinge" or C[k] == 0 else inf
+        require(0 <= a <= cap, Unproved(f"alpha number {k + 1} is outside its bounds"))
     if loss == "hinge":
         return dual, primal + sum(C[k] * xi[k] for k in counted)
     if loss == "squared-hinge":
@@ -140,12 +167,12 @@ def kernel_sums(p: Json, X: list[Row], coef: list[Exact], digits: int) -> tuple:
     for x in rows:
         g.append(Fraction(sum(c * K(x, z) for z, c in support), r * unit))
         if len(g) == 1 and (seconds := (time.monotonic() - start) * len(rows)) > 10:
-            size = f"{len(rows):,} rows and {len(support):,} support vectors"
-            print(f"This will take about {seconds / 60:,.1f} minutes: {size}.", file=sys.stderr)
+            step = f"The kernel of {len(rows):,} rows and {len(support):,} support vectors"
+            print(f"{step} will take about {seconds / 60:,.1f} minutes.", file=sys.stderr)
     return g, K_error * Fraction(sum(abs(c) for _, c in support), r), None
 
 
-def kernel(p: Json, q: int, digits: int) -> tuple:
+def kernel(p: Json, q: int, digits: int) -> tuple[Callable[[Row, Row], int], int, Exact]:
     """(K, unit, error). For rows multiplied by q, K(x, z) / unit is within `error` of the kernel.
 
     Weak duality needs a positive semidefinite kernel, and these two are.
@@ -194,8 +221,9 @@ def whole(text: str, least: int, most: int) -> int:
     return int(number(text))
 
 
-def numbers(texts: Any, count: int, bits: int = MAX_DATA_BITS) -> list[Fraction]:
-    require(isinstance(texts, list) and len(texts) == count, Damaged(f"a list must hold {count}"))
+def numbers(name: str, texts: Any, count: int, bits: int = MAX_DATA_BITS) -> list[Fraction]:
+    fits = isinstance(texts, list) and len(texts) == count
+    require(fits, Damaged(f"{name} must be a list of {count:,} numbers"))
     denominator(values := [number(text) for text in texts], bits)
     return values
 
@@ -231,72 +259,94 @@ def read_problem(stated: Json) -> Json:
     return p
 
 
-def two_class_problems(p: Json) -> list[tuple[list[Row], list[Exact], list[Exact]]]:
-    """(X, y, weights) for each pair of classes, or for the one problem that has no classes."""
+def read_data(p: Json) -> Data:
     X, n = read_rows(p["X"]), len(p["X"])
-    y = [Fraction(1)] * n if p["svm"] == "one-class" else numbers(p["y"], n)
-    v = numbers(["1"] * n if p.get("sample_weight") is None else p["sample_weight"], n)
+    y = [Fraction(1)] * n if p["svm"] == "one-class" else numbers("y", p["y"], n)
+    weights = [Fraction(1)] * n
+    if p.get("sample_weight") is not None:
+        weights = numbers("sample_weight", p["sample_weight"], n)
     if p.get("class_weight") is not None:
         factors = {number(label): positive(f) for label, f in p["class_weight"].items()}
-        v = [v[i] * factors.get(y[i], 1) for i in range(n)]
-    require(min(v) >= 0 and max(v) > 0, Damaged("a weight is negative, or all are 0"))
-    if not p["svm"].endswith("svc"):
-        return [(X, y, v)]
-    require(2 <= len(set(y)) <= MAX_CLASSES, Damaged(f"y must hold 2 to {MAX_CLASSES} classes"))
-    rows_of = {label: [i for i in range(n) if y[i] == label] for label in sorted(set(y))}
-    problems = []
-    for minus, plus in combinations(rows_of, 2):
+        require(factors.keys() <= set(y), Damaged("class_weight names a class that is not in y"))
+        weights = [weights[i] * factors.get(y[i], 1) for i in range(n)]
+    require(min(weights) >= 0 and max(weights) > 0, Damaged("a weight is negative, or all are 0"))
+    return Data(X, y, weights)
+
+
+def two_class_problems(data: Data, answer: Json) -> Iterator[tuple[Data, Json]]:
+    """Each pair of classes, with its part of the answer. The larger label is +1."""
+    rows_of: dict[Exact, list[int]] = {}
+    for i, label in enumerate(data.y):
+        rows_of.setdefault(label, []).append(i)
+    require(2 <= len(rows_of) <= MAX_CLASSES, Damaged(f"y must hold 2 to {MAX_CLASSES} classes"))
+    for rows in rows_of.values():
+        require(any(data.weights[i] for i in rows), Damaged("every row of a class has weight 0"))
+    count = comb(len(rows_of), 2)
+    if count == 1:
+        answer = {key: [value] for key, value in answer.items()}
+    for key, values in answer.items():
+        fits = isinstance(values, list) and len(values) == count
+        require(fits, Damaged(f"{key} must have an entry for each of the {count} pairs of classes"))
+    for k, (minus, plus) in enumerate(combinations(sorted(rows_of), 2)):
         rows = sorted(rows_of[minus] + rows_of[plus])
-        signs = [1 if y[i] == plus else -1 for i in rows]
-        problems.append(([X[i] for i in rows], signs, [v[i] for i in rows]))
-    return problems
+        signs = [1 if data.y[i] == plus else -1 for i in rows]
+        pair = Data([data.X[i] for i in rows], signs, [data.weights[i] for i in rows])
+        yield pair, {key: values[k] for key, values in answer.items()}
+
+
+# ---- The verdict, and what follows from it
 
 
 def verify(certificate: Json) -> list[str]:
     """What follows from a certificate, in sentences. Raises `Unproved` if its claim does not."""
     require(certificate.get("format_version") == "1", Damaged("its format_version is not 1"))
-    p = read_problem(certificate["problem"])
-    require(isinstance(certificate["objective"], list), Damaged("objective must be [low, high]"))
-    low, high = (inf if end == "inf" else number(end) for end in certificate["objective"])
-    problems, digits = two_class_problems(p), whole(certificate.get("digits", "60"), 1, MAX_DIGITS)
-    parts = {key: certificate[key] for key in certificate.keys() & {"alpha", "b", "rho", "epsilon"}}
-    found = []
-    for k, (X, y, v) in enumerate(problems):  # with more than two classes, one value for each pair
-        answer = parts
-        if len(problems) > 1:
-            has_all = all(type(a) is list and len(a) == len(problems) for a in answer.values())
-            require(has_all, Damaged("each part of the answer must have one entry for each pair"))
-            answer = {key: values[k] for key, values in answer.items()}
-        found.append(bounds(p, X, y, v, answer | {"digits": digits}))
-    duals, primals, ws = zip(*found)
+    p, claim = read_problem(certificate["problem"]), certificate["objective"]
+    require(isinstance(claim, list) and len(claim) == 2, Damaged("objective must be [low, high]"))
+    low, high = (inf if end == "inf" else number(end) for end in claim)
+    data, digits = read_data(p), whole(certificate.get("digits", "60"), 1, MAX_DIGITS)
+    whole_answer = {k: certificate[k] for k in ("alpha", "b", "rho", "epsilon") if k in certificate}
+    has_classes = p["svm"].endswith("svc")
+    problems = two_class_problems(data, whole_answer) if has_classes else [(data, whole_answer)]
+    found = [bounds(p, part, answer, digits) for part, answer in problems]
+
+    duals, primals = [one.dual for one in found], [one.primal for one in found]
     dual, primal = (inf if inf in side else sum(side) for side in (duals, primals))
     proved = f"between {shown(dual, ROUND_FLOOR)} and {shown(primal, ROUND_CEILING)}"
     require(low <= dual and primal <= high, Unproved(f"alpha and b only put it {proved}"))
-    name = f"{p['svm']}, {p['kernel']} kernel, {len(p['X']):,} rows"
-    return [f"The claim follows ({name}).", *consequences(dual, primal, proved, ws)]
-
-
-def consequences(dual: Exact, primal: Exact, proved: str, ws: tuple) -> list[str]:
-    """The primal holds ½‖w‖², so ½‖w − w*‖² ≤ primal − dual. Cauchy–Schwarz carries that to f."""
+    lines = [f"The claim follows ({p['svm']}, {p['kernel']} kernel, {len(data.y):,} rows)."]
     if dual == inf:
-        return ["The classes are not separable: no w and b give a hard margin."]
-    if dual == primal:
-        lines = [f"The optimal objective is {shown(dual)}. This alpha, w and b are optimal."]
-    elif primal == inf:
-        lines = [f"The optimal objective is {proved}. Nothing follows for w or f."]
-    else:
-        root = Context(prec=3).sqrt(Decimal(shown(2 * (primal - dual), ROUND_CEILING, exact=False)))
-        e = Context(prec=3).next_plus(root)
-        lines = [f"The optimal objective is {proved}.", f"w is within {e} of the optimal w."]
-        lines += [f"At any x, f(x) - b is within {e} * sqrt(K(x, x)) of the optimum's."]
-    if len(ws) == 1 and ws[0] is not None:
-        first = ", ".join(f"w{f + 1} is {shown(ws[0][f])}" for f in sorted(ws[0])[:10])
-        lines += [f"Here {first or 'w is 0'}{', and so on' if len(ws[0]) > 10 else ''}."]
+        classes = "The classes" if len(found) == 1 else "Two of the classes"
+        how = " without an intercept" if p["intercept"] == "none" else ""
+        return [*lines, f"{classes} are not separable{how}: there is no hard margin."]
+    if len(found) > 1:
+        lines.append("The objective is the sum over the pairs of classes. The rest holds for each.")
+    if p["svm"] == "nu-svc":
+        lines.append("Below, w, b and f are not divided by rho. So b is the file's b times rho.")
+    lines += consequences(dual, primal, proved)
+    if len(found) == 1 and (w := found[0].w) is not None:
+        first = ", ".join(f"w{f + 1} is {shown(w[f])}" for f in sorted(w)[:10])
+        lines.append(f"Here {first or 'w is 0'}{', and so on' if len(w) > 10 else ''}.")
     return lines
 
 
-def shown(x: Exact, rounding: str | None = None, exact: bool = True) -> str:
-    if x == inf or (exact and max(abs(x.numerator), x.denominator) < 10**12):
+def consequences(dual: Exact, primal: Exact, proved: str) -> list[str]:
+    """The dual holds −½‖w‖², so ½‖w − w*‖² ≤ primal − dual. Cauchy–Schwarz carries that to f."""
+    if dual == primal:
+        return [f"The optimal objective is {shown(dual)}. This alpha, w and b are optimal."]
+    if primal == inf:
+        return [f"The optimal objective is {proved}. Nothing follows for w or f."]
+    square, three_digits = 2 * (primal - dual), Context(prec=3, rounding=ROUND_CEILING)
+    root = three_digits.sqrt(three_digits.divide(square.numerator, square.denominator))
+    error = three_digits.next_plus(root)  # as sqrt always rounds to the nearest
+    return [
+        f"The optimal objective is {proved}.",
+        f"w is within {error} of the optimal w.",
+        f"At any x, f(x) - b is within {error} * sqrt(K(x, x)) of the optimum's.",
+    ]
+
+
+def shown(x: Exact, rounding: str | None = None) -> str:
+    if x == inf or max(abs(x.numerator), x.denominator) < 10**12:
         return str(x)
     text = str(Context(prec=20, rounding=rounding).divide(x.numerator, x.denominator))
     return text if rounding else f"about {text}"
@@ -315,6 +365,8 @@ def main(path: str | Path) -> int:
         cause = f"it has no {error}"
     except (Damaged, OSError, json.JSONDecodeError, UnicodeError) as error:
         cause = str(error)
+    except (ArithmeticError, MemoryError):
+        cause = "its numbers are too large or too many"
     except (TypeError, ValueError, AttributeError, RecursionError) as error:
         cause = f"a part of it has the wrong form ({ascii(str(error))[:100]})"
     else:

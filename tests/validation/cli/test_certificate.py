@@ -1,5 +1,6 @@
 """`solve --certificate`, and the lone checker. Set GRID_CASES to run more, and the whole suite."""
 
+import decimal
 import json
 import os
 import runpy
@@ -157,6 +158,8 @@ def test_a_claim_that_does_not_follow_gives_status_1(written, changes):
         {"problem": {"svm": "nu-svc"}},
         {"problem": {"C": -1}},
         {"problem": {"sample_weight": [1, -1, 1]}},
+        {"problem": {"sample_weight": [1, 1, 0]}},
+        {"problem": {"class_weight": {"0": 2}}},
         {"problem": {"X": [[3, 3], [4], [1, 1]]}},
         {"problem": {"X": [[3, 3], [4, "1/" + "7" * 9000], [1, 1]]}},
         {"problem": {"X": [1, 2, 3]}},
@@ -179,6 +182,29 @@ def test_a_file_that_is_no_certificate_gives_status_2(tmp_path, content):
 def test_an_oversized_file_is_refused(written, monkeypatch, capsys):
     monkeypatch.setattr(verify, "MAX_BYTES", 100)
     assert main(["verify", str(written)]) == 2 and "larger" in capsys.readouterr().err
+
+
+def test_numbers_that_overflow_are_refused(written, monkeypatch):
+    monkeypatch.setattr(decimal.DefaultContext, "Emax", 100)  # so that short numbers reach it
+    assert main(["verify", changed(written, b="1e999", problem={"C": 1})]) == 2
+
+
+def test_the_largest_C_has_a_certificate():
+    confirm(Problem([[0], [0], [1]], [1, -1, 1], 1e149, "rbf", sample_weight=[1e5, 1e5, 1]))
+
+
+@pytest.mark.parametrize(
+    ("y", "options", "words"),
+    [
+        ([1, 1, -1, -1], {"svm": "nu-svc"}, "not divided by rho"),
+        ([1, 1, -1, -1], {"C": "inf", "intercept": "none"}, "not separable without an intercept"),
+        ([0, 1, 0, 2], {"C": "inf"}, "Two of the classes are not separable"),
+        ([0, 1, 0, 2], {}, "sum over the pairs"),
+    ],
+)
+def test_it_says_which_problem_its_sentences_are_about(y, options, words):
+    lines = verify.verify(certificate_of(Problem([[1], [2], [4], [5]], y, **options)))
+    assert words in " ".join(lines)
 
 
 def test_a_long_check_says_how_long_it_will_take(monkeypatch, capsys):
