@@ -22,9 +22,9 @@ import numpy as np
 from flint import fmpq, fmpq_mat
 
 from qp_svm.data.arrays import Indices, Objects, read_positive
-from qp_svm.data.limits import MAX_PATH_BITS, MAX_PATH_ROWS, require_at_most
+from qp_svm.data.limits import MAX_MAGNITUDE, MAX_PATH_BITS, MAX_PATH_ROWS, require_at_most
 from qp_svm.data.rationals import FLINT_LOCK, fraction, rationals
-from qp_svm.errors import BadInput
+from qp_svm.errors import BadInput, TooLarge
 from qp_svm.formulations import StandardForm, formulation_of
 from qp_svm.formulations.standard import middle
 from qp_svm.optima.simplex import Endless, Polytope
@@ -171,6 +171,11 @@ class _Tracer:
             if stretch.high is None:
                 return pieces
             C, beta = stretch.high, stretch.beta_high if stretch.high != C else beta
+            if fraction(C) > MAX_MAGNITUDE:
+                raise TooLarge(
+                    f"the path has a breakpoint past {MAX_MAGNITUDE:g}, which is the limit for C: "
+                    "rescale the features"
+                )
             log.info(f"{len(pieces)} pieces, up to C = {float(C):.4g}")
 
     def _form_at(self, C: fmpq) -> StandardForm:

@@ -43,6 +43,7 @@ def path_blocks(path: Path, in_full: bool = False) -> list[Block]:
     count = "one piece" if len(pieces) == 1 else f"{len(pieces):,} pieces"
     blocks: list[Block] = [
         say(f"The optimum has {count}. On each it is a straight line in $C$, proved in fractions."),
+        Paragraph("A long fraction is shown as a rounded decimal. --json gives it exactly."),
         say(_ending(path)),
         Figure(partial(plot_path, path), prose("Each $α_i$ against $C$. Ticks mark breakpoints.")),
         Figure(partial(_plot_model, path), prose("The model against $C$.")),
@@ -65,7 +66,9 @@ def _ending(path: Path) -> str:
     last = equals(path.pieces[-1].C[0])
     if path.is_separable:
         return f"From $C {last}$ on, it is the hard-margin answer."
-    return f"The data is not separable. From $C {last}$ on, $w$ no longer changes, and $α$ grows."
+    how = " without an intercept" if path.problem.intercept == "none" else ""
+    where = f"From $C {last}$ on" if path.breakpoints else "For every $C$"
+    return f"The data is not separable{how}. {where}, $w$ stays the same, and $α$ grows with $C$."
 
 
 def _piece_blocks(piece: Piece, before: Piece | None) -> Iterator[Block]:
@@ -113,12 +116,11 @@ def _formulas(constants: list[Fraction], slopes: list[Fraction]) -> str:
 
 def _formula(line: Line) -> str:
     """Such as 1/25 + 2C/5."""
-    slope: Fraction | str = line.slope
-    C = "C"
-    if "/" in (text := number(line.slope)):
-        above, below = text.removeprefix("−").split("/")
-        slope, C = "−1" if line.slope < 0 else "1", f"{{{total([(above, 'C')])}}}/{{{below}}}"
-    return total([(line.constant, ""), (slope, C)])
+    above, _, below = number(abs(line.slope)).partition("/")
+    if not below:
+        return total([(line.constant, ""), (line.slope, "C")])
+    term = "{" + total([(above, "C")]) + "}/{" + below + "}"
+    return total([(line.constant, ""), ("−1" if line.slope < 0 else "1", term)])
 
 
 def path_json(path: Path) -> list[dict[str, Any]]:

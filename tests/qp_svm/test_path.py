@@ -89,6 +89,11 @@ def test_the_path_of_floats_at_any_scale(scale):
     confirm(Problem(X, [1, -1, 1, -1, 1, -1, 1]))
 
 
+def test_separable_data_is_not_called_inseparable_for_lack_of_an_intercept():
+    path = qp_svm.path(Problem([[1], [2]], [1, -1], intercept="none"))
+    assert "not separable without an intercept" in str(Page(Document("", path_blocks(path))))
+
+
 def test_two_optima_do_not_prove_the_line_between_them():
     def end(C):
         problem = HOMEWORK.replace(C=C)
@@ -106,6 +111,7 @@ def test_two_optima_do_not_prove_the_line_between_them():
         ({"kernel": "rbf"}, "linear kernel"),
         ({"loss": "squared-hinge"}, "hinge"),
         ({"svm": "nu-svc"}, "C-SVC"),
+        ({"X": HOMEWORK.X * 1e-160}, "rescale"),
         ({"y": [0, 1, 2]}, "two-class"),
         ({"X": np.zeros((501, 1)), "y": np.arange(501) % 2}, "500"),
     ],
