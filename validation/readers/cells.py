@@ -125,12 +125,11 @@ def doubtful_cell(column: Sequence[str], mark: str, is_certain: bool) -> str | N
 def may_be_pairs(column: Sequence[str]) -> str | None:
     """The first cell such as 120/70, which may be two numbers and no fraction.
 
-    People write fractions in lowest terms, and seldom a whole column of long ones.
+    People write fractions in lowest terms, and seldom a whole column of them. 3/11 may be a date.
     """
     slashed = [cell for cell in column if "/" in cell]
     for cell in slashed:
         bare = cell.replace(" ", "").lstrip("+-−")
         if str(fraction(bare, POINT)) != bare:
             return cell
-    are_long = all(re.search(r"\d\d ?/ ?\d\d|\d{4}", cell) for cell in slashed)
-    return slashed[0] if are_long and len(slashed) == len(column) else None
+    return slashed[0] if len(slashed) == len(column) else None

@@ -124,7 +124,8 @@ def _could_count_columns(row: list[str]) -> bool:
     values = [int(cell) for cell in numbers]
     breaks = [b for a, b in pairwise(values) if b != a + 1]
     if values[0] == 0:
-        return breaks in ([], [0])
+        # Only a count up to 2 tells several joined tables from a row of 0s and 1s.
+        return set(breaks) <= {0} and (len(breaks) <= 1 or 2 in values)
     return not breaks and (len(values) > 2 or len(values) == len(row) == 2)
 
 

@@ -1,6 +1,7 @@
 """Excel's .xlsx, through openpyxl. A formula counts as the value that was saved with it."""
 
 import math
+import re
 import warnings
 import zipfile
 from collections.abc import Callable, Iterator
@@ -16,6 +17,8 @@ from validation.readers.dataset import Hints
 from validation.readers.header import find_header
 from validation.readers.source import HEAD_LINES, chunks, require_bytes, starts_with
 from validation.readers.table import Row, Table, gather, padded
+
+_ROW_END = re.compile(rb"</(?:\w+:)?row>")  # .NET programs write </x:row>
 
 Sheet = Callable[[], Iterator[Row]]  # gives the rows that are not empty, each time it is called
 
@@ -37,7 +40,7 @@ def open_workbook(stream: BinaryIO) -> dict[str, Sheet]:
         require_bytes(sum(member.file_size for member in archive.infolist()))
         for name in archive.namelist():
             if name.startswith("xl/worksheets/"):  # counted here, since openpyxl takes minutes
-                _require_rows(sum(chunk.count(b"</row>") for chunk in chunks(archive.open(name))))
+                _require_rows(sum(len(_ROW_END.findall(xml)) for xml in chunks(archive.open(name))))
         book = load_workbook(stream, read_only=True, data_only=True)
         sheets = {s.title: partial(_rows, s) for s in book.worksheets if next(_rows(s), None)}
     if not sheets:

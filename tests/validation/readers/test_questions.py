@@ -65,6 +65,18 @@ QUESTIONS = {
         "header",
         {"--header": ([A], B), "--no-header": ([[0, *A]], [0, *B])},
     ),
+    "pandas' header, of three joined tables": (
+        csv("0,1,2,0,1,0", THREE, FLAG, Y, THREE, Y, FLAG),
+        "--label last",
+        "header",
+        {
+            "--header": ([THREE, FLAG, Y, THREE, Y], FLAG),
+            "--no-header": (
+                [[0, *THREE], [1, *FLAG], [2, *Y], [0, *THREE], [1, *Y]],
+                [0, *FLAG],
+            ),
+        },
+    ),
     "two years": (
         csv("2019,2020", SAMPLED, THREE),
         "--svm nu-svr",
@@ -190,6 +202,12 @@ QUESTIONS = {
         "fraction",
         {"--fractions": ([A, [12 / 7, 26 / 17, 118 / 79] * 4], Y), "--ignore bp": ([A], Y)},
     ),
+    "days of the year": (
+        csv("age,day,sick", A, ["1/5", "2/7", "3/11"] * 4, Y),
+        "",
+        "fraction",
+        {"--fractions": ([A, [1 / 5, 2 / 7, 3 / 11] * 4], Y), "--ignore day": ([A], Y)},
+    ),
     "sections": (
         csv("a,section", A, SECTIONS),
         "--label section",
@@ -314,9 +332,10 @@ def test_a_sparse_index_outside_its_array_is_refused(read):
         read(content.replace(struct.pack("<3i", 9, 10, 11), struct.pack("<3i", 9, 10, 10**9)))
 
 
-def test_a_workbook_with_too_many_rows_is_refused_before_it_is_parsed(read, monkeypatch):
+@pytest.mark.parametrize("row", [b"<row><c><v>1</v></c></row>", b"<x:row></x:row>"])
+def test_a_workbook_with_too_many_rows_is_refused_before_it_is_parsed(read, monkeypatch, row):
     small, file = zipfile.ZipFile(io.BytesIO(xlsx(A, Y))), io.BytesIO()
-    rows = b"<row><c><v>1</v></c></row>" * 2_200_000
+    rows = row * 2_200_000
     with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as large:
         for name in small.namelist():
             large.writestr(name, small.read(name).replace(b"</sheetData>", rows + b"</sheetData>"))
