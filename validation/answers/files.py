@@ -31,7 +31,10 @@ STATED = (
 
 
 def stated_problem(path: str | PathLike[str]) -> dict[str, Any]:
-    """The keywords of `Problem` that a model file, `solve --json` or a saved case records."""
+    """The keywords of `Problem` that a model file, `solve --json` or a saved case records.
+
+    `solve --json` also records its --positive, as "positive".
+    """
     with _text_of(Path(path)) as text:
         if model := ModelText.parse(text):
             return _format_of(model).stated(model)
@@ -144,7 +147,7 @@ def _stated_in(content: Any) -> dict[str, Any]:
     """From `parameters` in what `solve` writes, or from the top of a saved case."""
     names: tuple[str, ...]
     if _is_our_solution(content):
-        stated, names = content.get("parameters", {}), (*STATED, "class_weight")
+        stated, names = content.get("parameters", {}), (*STATED, "class_weight", "positive")
     elif isinstance(content, dict) and content.keys() >= {"X", "C", "answer"}:
         stated, names = content, STATED
     else:

@@ -108,9 +108,9 @@ class ModelText:
         if len(set(labels)) < len(labels):
             raise BadInput("the model's line 'label' has the same label twice")
         class_of = numbering.labels or {name: name for name in problem.classes}
-        place_of = {_key(name): problem.classes.index(own) for name, own in class_of.items()}
+        place_of = {name: problem.classes.index(own) for name, own in class_of.items()}
         names = numbering.model_labels or {label: label for label in labels}
-        places = [place_of.get(_key(names.get(label)), -1) for label in labels]
+        places = [_place(names.get(label), place_of) for label in labels]
         has_every_class = numbering.model_labels or len(place_of) == len(labels)
         if has_every_class and sorted(places) == list(range(len(labels))):
             return np.array(places)
@@ -144,6 +144,12 @@ def read_model_labels(given: str | Mapping[int, Any] | None) -> Mapping[int, Any
             )
         names[int(label)] = name
     return names
+
+
+def _place(name: Any, place_of: dict[Any, int]) -> int:
+    """Of the class with this name, or −1. Spelling goes first: 1.1 and 1.10 may be two classes."""
+    by_value = {_key(own): place for own, place in place_of.items()}
+    return place_of.get(name, by_value.get(_key(name), -1))
 
 
 def _key(name: Any) -> Any:

@@ -235,6 +235,8 @@ class DataOptions:
             "svm": parameters.get("svm"),
             "precomputed": parameters.get("kernel") == "precomputed",
         }
+        if (positive := parameters.pop("positive", None)) and self.positive is None:
+            typed["positive"] = str(positive)  # as a saved `solve --json` records it
         hints = Hints(**typed)
         if self.path is not None and self.points is not None:
             raise BadInput("give a data file or --points, not both")

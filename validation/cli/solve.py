@@ -52,6 +52,8 @@ def solve(
         content = None
         if as_json:
             parameters = parameters_json(loaded.problem, data.said().get("class_weight"))
+            if data.positive is not None:
+                parameters["positive"] = data.positive
             content = {"data": loaded.as_json(), "parameters": parameters, **found.as_json()}
     show(document, content, html, data.inputs)
     if isinstance(found, Solution) and found.witness and not (found.values or found.path):

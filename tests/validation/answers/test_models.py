@@ -238,6 +238,24 @@ def test_our_own_solution_states_its_problem(data, options, tmp_path, capsys):
     assert "another problem" in " ".join(capsys.readouterr().out.split())
 
 
+def test_our_own_solution_states_its_positive_class(tmp_path, capsys):
+    points, saved = ["--points", "3,a; 4,a; 1,b; 0,c; -1,c; 2,b"], tmp_path / "solution.json"
+    assert main(["solve", *points, "--positive", "a", "--json"]) == 0
+    saved.write_text(capsys.readouterr().out)
+    assert main(["check", *points, "--answer", str(saved)]) == 0
+    assert main(["check", *points, "--answer", str(saved), "--positive", "c"]) == 1
+
+
+def test_model_labels_may_name_classes_that_are_equal_as_numbers(tmp_path):
+    model = tmp_path / "model"
+    header = "solver_type L2R_L1LOSS_SVC_DUAL\nnr_class 2\nlabel 1 2\nnr_feature 1\nbias -1\n"
+    model.write_text(f"{header}w\n1\n")
+    data = ["--points", "1,1.1; -1,1.10", "--label", "2", "--text-labels"]
+    command = ["check", *data, "--answer", str(model)]
+    assert main([*command, "-C", "1", "--model-labels", "1:1.1,2:1.10"]) == 0
+    assert main([*command, "-C", "1", "--model-labels", "1:1.10,2:1.1"]) == 1
+
+
 def test_what_a_file_states():
     assert stated_problem(FOLDER / "nu-svc.model") == {
         "svm": "nu-svc",
