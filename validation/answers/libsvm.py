@@ -60,6 +60,7 @@ def unrecorded(model: ModelText) -> tuple[str, ...]:
 def read(model: ModelText, problem: Problem, numbering: Numbering) -> Returned:
     model.require_only(FIELDS, "LIBSVM")
     kernel, k = _kernel(model), model.count_classes(problem)
+    _require_loadable(model, pairs=k * (k - 1) // 2)
     if (kernel["kernel"] == "precomputed") != (problem.kernel == "precomputed"):
         raise BadInput("either both or neither of the model and the problem must be precomputed")
     coef, entries = _parse(model, k - 1)
@@ -103,6 +104,16 @@ def _kernel(model: ModelText) -> dict[str, Any]:
             model.whole_numbers(name, 1) if name == "degree" else model.numbers(name, 1)
         )
     return keywords
+
+
+def _require_loadable(model: ModelText, pairs: int) -> None:
+    """LIBSVM reads the lines that it has no use for too, and stops at one with other numbers."""
+    counts = {"gamma": 1, "coef0": 1, "probA": pairs, "probB": pairs, "prob_density_marks": 10}
+    for name, count in counts.items():
+        if name in model.header:
+            model.field(name, count, float, "real")  # C reads nan too
+    if "degree" in model.header:
+        model.whole_numbers("degree", 1)
 
 
 def _counts(model: ModelText, problem: Problem, k: int) -> np.ndarray:

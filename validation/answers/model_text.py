@@ -6,7 +6,7 @@ A file is refused if its own program would not load it, or would read other numb
 import math
 import re
 import shlex
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -74,12 +74,13 @@ class ModelText:
         return choices[word]
 
     def numbers(self, name: str, count: int) -> list[float]:
-        return self._field(name, count, finite, "finite")
+        return self.field(name, count, finite, "finite")
 
     def whole_numbers(self, name: str, count: int) -> list[int]:
-        return self._field(name, count, whole, "whole")
+        return self.field(name, count, whole, "whole")
 
-    def _field(self, name: str, count: int, read: Any, kind: str) -> list[Any]:
+    def field(self, name: str, count: int, read: Callable[[str], Any], kind: str) -> list[Any]:
+        """Its `count` words, each through `read`. `kind` is for the message."""
         try:
             numbers = [read(word) for word in self.header.get(name, [])]
         except ValueError:

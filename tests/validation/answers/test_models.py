@@ -158,6 +158,15 @@ def test_what_does_not_fit_is_refused(name, old, new, cause, tmp_path):
     )
 
 
+@pytest.mark.parametrize("line", ["coef0 null", "degree 2.5", "probA 1 2", "probB x"])
+def test_an_unused_line_that_libsvm_cannot_load_is_refused(line, tmp_path):
+    def with_line(line):
+        return edited(tmp_path, "gram-two.model", lambda t: t.replace("nr_sv", f"{line}\nnr_sv"))
+
+    assert line in refusal("gram-two", model=with_line(line))
+    assert run("gram-two", model=with_line(f"{line.split()[0]} 2"))[0] == 0
+
+
 def test_indexes_that_descend_are_refused(tmp_path):
     model = edited(tmp_path, "c-svc.model", lambda t: re.sub(r"(1:\S+) (2:\S+)", r"\2 \1", t))
     assert "must rise" in refusal("c-svc", model=model)
