@@ -313,20 +313,12 @@ def verify(certificate: Json) -> list[str]:
     dual, primal = (inf if inf in side else sum(side) for side in (duals, primals))
     proved = f"between {shown(dual, ROUND_FLOOR)} and {shown(primal, ROUND_CEILING)}"
     require(low <= dual and primal <= high, Unproved(f"alpha and b only put it {proved}"))
-    lines = [f"The claim follows ({p['svm']}, {p['kernel']} kernel, {len(data.y):,} rows)."]
+    headline = f"The claim follows ({p['svm']}, {p['kernel']} kernel, {len(data.y):,} rows)."
     if dual == inf:
         classes = "The classes" if len(found) == 1 else "Two of the classes"
         how = " without an intercept" if p["intercept"] == "none" else ""
-        return [*lines, f"{classes} are not separable{how}: there is no hard margin."]
-    if len(found) > 1:
-        lines.append("The objective is the sum over the pairs of classes. The rest holds for each.")
-    if p["svm"] == "nu-svc":
-        lines.append("Below, w, b and f are not divided by rho. So b is the file's b times rho.")
-    lines += consequences(dual, primal, proved)
-    if len(found) == 1 and (w := found[0].w) is not None:
-        first = ", ".join(f"w{f + 1} is {shown(w[f])}" for f in sorted(w)[:10])
-        lines.append(f"Here {first or 'w is 0'}{', and so on' if len(w) > 10 else ''}.")
-    return lines
+        return [headline, f"{classes} are not separable{how}: there is no hard margin."]
+    return [headline, *consequences(dual, primal, proved), *about_w(p, found)]
 
 
 def consequences(dual: Exact, primal: Exact, proved: str) -> list[str]:
@@ -343,6 +335,16 @@ def consequences(dual: Exact, primal: Exact, proved: str) -> list[str]:
         f"w is within {error} of the optimal w.",
         f"At any x, f(x) - b is within {error} * sqrt(K(x, x)) of the optimum's.",
     ]
+
+
+def about_w(p: Json, found: list[Bounds]) -> Iterator[str]:
+    if len(found) > 1:
+        yield "The objective is the sum over the pairs of classes. Each pair has its own w and f."
+    elif (w := found[0].w) is not None:
+        first = ", ".join(f"w{f + 1} is {shown(w[f])}" for f in sorted(w)[:10])
+        yield f"Here {first or 'w is 0'}{', and so on' if len(w) > 10 else ''}."
+    if p["svm"] == "nu-svc":
+        yield "This w, b and f are not divided by rho. So b is the file's b times rho."
 
 
 def shown(x: Exact, rounding: str | None = None) -> str:

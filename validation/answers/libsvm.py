@@ -60,12 +60,13 @@ def unrecorded(model: ModelText) -> tuple[str, ...]:
 def read(model: ModelText, problem: Problem, numbering: Numbering) -> Returned:
     model.require_only(FIELDS, "LIBSVM")
     kernel, k = _kernel(model), model.count_classes(problem)
-    _require_loadable(model, pairs=k * (k - 1) // 2)
     if (kernel["kernel"] == "precomputed") != (problem.kernel == "precomputed"):
         raise BadInput("either both or neither of the model and the problem must be precomputed")
     coef, entries = _parse(model, k - 1)
     counts = _counts(model, problem, k)
-    b = -np.array(model.numbers("rho", k * (k - 1) // 2))
+    pairs = k * (k - 1) // 2
+    _require_loadable(model, pairs)
+    b = -np.array(model.numbers("rho", pairs))
     places = model.places(problem, numbering) if problem.is_classifier else np.array([1, 0])
     parts: dict[str, Any]
     if problem.kernel == "precomputed":
