@@ -44,7 +44,8 @@ class Case:
     slow: bool = field(default=False, repr=False)  # a correct textbook SMO may need minutes
     # In a sweep, the values that the solver's own arguments have for this case.
     setting: Mapping[str, Any] = field(default_factory=dict, repr=False, compare=False)
-    needs_sparse: bool = field(default=False, repr=False)  # only for a solver of sparse rows
+    # It is only for a solver which shows that it takes this.
+    needs: Literal["", "sparse rows", "sigmoid"] = field(default="", repr=False)
 
     @property
     def stress(self) -> str:

@@ -44,8 +44,9 @@ def large_cases(svm: str, multiclass: bool) -> Iterator[Case]:
     if ADAPTERS[svm].can_be_hard:
         yield _hard_margin()
     sigmoid = {"kernel": "sigmoid", "gamma": 0.8}
-    yield maker.case("sigmoid", _SIGMOID, 13, 53, sigmoid | {"coef0": 0.3})
-    yield maker.case("sigmoid-negative-coef0", _SIGMOID, 11, 53, sigmoid | {"coef0": -0.1})
+    for name, rows, coef0 in [("sigmoid", 13, 0.3), ("sigmoid-negative-coef0", 11, -0.1)]:
+        case = maker.case(name, _SIGMOID, rows, 53, sigmoid | {"coef0": coef0})
+        yield replace(case, needs="sigmoid")
     yield _with_far_indexes(maker.case("far-indexes-linear", _INDEXES, 67, 41, linear))
     yield _with_far_indexes(maker.case("far-indexes-rbf", _INDEXES, 71, 43, rbf(1.2)))
 
@@ -97,4 +98,4 @@ def _with_far_indexes(case: Case) -> Case:
     pairs, is_odd = np.divmod(X.indices, 2)
     columns = np.where(is_odd, 2**16, 0) + 199 * pairs
     wide = csr_array((X.data, columns, X.indptr), (X.shape[0], SPARSE_FEATURES)).sorted_indices()
-    return replace(case, problem=case.problem.replace(X=wide), needs_sparse=True)
+    return replace(case, problem=case.problem.replace(X=wide), needs="sparse rows")

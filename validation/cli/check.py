@@ -154,6 +154,7 @@ class _Job:
             watch=failure.watch,
             baseline=baseline,
             fail_fast=failure.fail_fast and failure.fix is None,  # a fix has to mend every failure
+            check_uses=not on_data,
         )
         is_wrong = any(result.failed for result in run.failures) and run.misread is None
         if not (is_wrong and isinstance(solver, InWorker) and solver.origin["files"]):

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import random
-import sys
 import time
 from bdb import BdbQuit
 from collections.abc import Sequence
@@ -18,6 +17,7 @@ from .handing import Setting, hand_over
 from .members import as_numbers, describe_contents
 from .recording import Recorder, Unfinished
 from .subject import Subject
+from .using import User
 
 NONE_FOR_INF = "It was given C=None for the hard margin, since it broke on C=inf."
 
@@ -34,6 +34,7 @@ def attempt(
     """The fields of an `Outcome`. `Signature.call` describes the `call`.
 
     To have the run recorded, add "watch" to the call: the limits of a `Recorder`.
+    For a use check, add "user": the arguments of a `User`. Any exception then declines the call.
     """
 
     def once(call: dict[str, Any]) -> dict[str, Any]:
@@ -53,7 +54,8 @@ def attempt(
         if "answer" in again:
             again["answer"]["notes"] = (NONE_FOR_INF,)
             return again
-    fields.pop("raised", None)
+    if fields.pop("raised", False) and "user" in call:
+        fields.update(status="skipped", declined=True)
     return fields
 
 
@@ -82,13 +84,17 @@ def _attempt(
 ) -> dict[str, Any]:
     random.seed(seed)
     np.random.seed(seed)
-    module = sys.modules.get(subject.module)
+    module = subject.namespace
+    user = User(**call["user"]) if "user" in call else None
     try:
         values, data = make_arguments(call, X, y, module)
         labels = _labels_given(y, values, call["expressions"])
         start = time.perf_counter()
         with recorder:
-            model, returned = subject.solve(values, data)
+            if user is None:
+                model, returned = subject.solve(values, data)
+            else:
+                model, returned = user.solve(subject, values, data, seed)
         seconds = time.perf_counter() - start
     except BdbQuit:  # the user left the debugger
         raise
@@ -108,12 +114,19 @@ def _attempt(
     setting = Setting(
         X, Z, call["kernel"], known, call["has_columns"], call["form"], call["sparse"], module
     )
+    if user is not None:
+        setting.lend = user.lend_points
     try:
         answer = hand_over(model, returned, returns, setting)
     except Exception as error:
         contents = describe_contents(model, returned)
         return {"status": "error", "message": f"Its answer cannot be read: {error}. {contents}"}
-    return {"status": "answered", "answer": {**answer, "labels": labels}, "seconds": seconds}
+    return {
+        "status": "answered",
+        "answer": {**answer, "labels": labels},
+        "seconds": seconds,
+        "changed": () if user is None else tuple(user.changed()),
+    }
 
 
 def _labels_given(y: np.ndarray, values: dict[str, Any], expressions: dict[str, str]) -> np.ndarray:

@@ -30,8 +30,14 @@ def probed_rows(n_rows: int) -> np.ndarray | None:
 class Probe:
     """The rows X, the same in another order, and new points Z."""
 
-    def __init__(self, X: Any, Z: Any, as_sparse: bool, has_columns: bool) -> None:
-        """With `has_columns`, a decision function gives several values for a point."""
+    def __init__(
+        self, X: Any, Z: Any, as_sparse: bool, has_columns: bool, lend: Function | None = None
+    ) -> None:
+        """With `has_columns`, a decision function gives several values for a point.
+
+        `lend` makes the copy of a batch that a function gets.
+        """
+        self.lend = lend or (lambda batch: batch.copy())
         if as_sparse:
             from scipy.sparse import csr_matrix
 
@@ -59,12 +65,12 @@ class Probe:
         """A function is for matrices if it takes the first, and else for one row."""
         if self.may_want_dense:  # a model of sparse data may have been trained on it dense
             with suppress(Exception):
-                dense = map(to_array, self.batches)
+                dense = (self.lend(to_array(batch)) for batch in self.batches)
                 return np.concatenate([_on_matrix(function, one, has_columns) for one in dense])
         values = []
         try:
             for batch in self.batches:
-                values.append(_on_matrix(function, batch, has_columns))
+                values.append(_on_matrix(function, self.lend(batch), has_columns))
             return np.concatenate(values)
         except Exception as error:
             height, width = self.batches[0].shape
@@ -77,12 +83,13 @@ class Probe:
 
     def _by_row(self, function: Function, has_columns: bool) -> np.ndarray:
         self.took_rows = True
-        each = [np.asarray(function(row)) for batch in self.batches for row in to_array(batch)]
+        rows = [row for batch in self.batches for row in self.lend(to_array(batch))]
+        each = [np.asarray(function(row)) for row in rows]
         return to_labels([value.ravel() if has_columns else value.item() for value in each])
 
 
 def _on_matrix(function: Function, batch: Any, has_columns: bool) -> np.ndarray:
-    returned = function(batch.copy())
+    returned = function(batch)
     if type(returned) is tuple and [np.size(part) for part in returned] == [batch.shape[0]] * 2:
         returned = returned[0]  # as in `return labels, scores`
     values = to_labels(returned)

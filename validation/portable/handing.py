@@ -13,7 +13,7 @@ import numpy as np
 from .arguments import kernel_function
 from .arrays import to_array, to_labels
 from .errors import describe_error
-from .functions import Probe, probed_rows
+from .functions import Function, Probe, probed_rows
 from .listed import Scope, listed_members, points_in
 from .members import Member, describe_contents, find_members, layout_of, lineage_of
 from .names import GRAM_NAMES, MODELS, RECORDED, bare_name
@@ -33,6 +33,7 @@ class Setting:
     as_sparse: bool = False
     module: Any = None
     items: Any = None  # all that its functions can be called on, if they take no other points
+    lend: Function | None = None  # makes the copy of the points that its functions get
 
 
 def hand_over(
@@ -52,7 +53,7 @@ def hand_over(
     if any(map(_is_way_to_predict, members)):
         rows = _rows_to_try(members, setting)
         X = setting.X if rows is None else setting.X[rows]
-        probe = Probe(X, setting.Z, setting.as_sparse, setting.has_columns)
+        probe = Probe(X, setting.Z, setting.as_sparse, setting.has_columns, setting.lend)
         members = [
             _tried(one, probe, scope, setting, bool(returns)) if _is_way_to_predict(one) else one
             for one in members

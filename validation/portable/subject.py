@@ -7,9 +7,11 @@ from __future__ import annotations
 
 import copy
 import inspect
+import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from inspect import Parameter
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -125,11 +127,18 @@ class Subject:
     def module(self) -> str:
         return getattr(getattr(self.target, "func", self.target), "__module__", None) or ""
 
-    def solve(self, values: dict[str, Any], data: Sequence[dict[str, Any]]) -> tuple[Any, Any]:
+    @property
+    def namespace(self) -> ModuleType | None:
+        return sys.modules.get(self.module)
+
+    def solve(
+        self, values: dict[str, Any], data: Sequence[dict[str, Any]], model: Any = None
+    ) -> tuple[Any, Any]:
         """The fitted model if there is one, and what the call returned if that is another thing.
 
         A step gets its own `data`, and the `values` that it names. A value whose name starts
         with a dot is set before the training: as an attribute, or for a function as a global.
+        A `model` is trained again, in place of a new one.
         """
         attributes = {name[1:]: value for name, value in values.items() if name.startswith(".")}
         values = {name: value for name, value in values.items() if not name.startswith(".")}
@@ -138,20 +147,33 @@ class Subject:
                 inspect.unwrap(self.target).__globals__.update(attributes)
             returned = self.steps[0].call(self.target, values, data[0])
             return getattr(self.target, "__self__", None) if returned is None else None, returned
+        if model is None:
+            model = self._new_model(self.settings_among(values), data[0])
+        for name, value in attributes.items():
+            setattr(model, name, value)
+        returned = self.steps[1].call(getattr(model, self.method), self._for_fit(values), data[1])
+        for method in self.then:
+            returned = getattr(model, method)()
+        return model, None if returned is model else returned
+
+    def settings_among(self, values: dict[str, Any]) -> dict[str, Any]:
+        """The values that go to an estimator's constructor."""
+        if self.method is None:
+            return {}
+        for_fit = self._for_fit(values)
+        return {
+            name: value
+            for name, value in values.items()
+            if not name.startswith(".") and (name in self.steps[0].named or name not in for_fit)
+        }
+
+    def _for_fit(self, values: dict[str, Any]) -> dict[str, Any]:
         build, fit = self.steps
-        for_fit = {
+        return {
             name: value
             for name, value in values.items()
             if name in fit.named or not (name in build.named or build.open)
         }
-        settings = {n: v for n, v in values.items() if n in build.named or n not in for_fit}
-        model = self._new_model(settings, data[0])
-        for name, value in attributes.items():
-            setattr(model, name, value)
-        returned = fit.call(getattr(model, self.method), for_fit, data[1])
-        for method in self.then:
-            returned = getattr(model, method)()
-        return model, None if returned is model else returned
 
     def _new_model(self, settings: dict[str, Any], data: dict[str, Any]) -> Any:
         can_be_set = hasattr(self.target, "set_params") or not settings

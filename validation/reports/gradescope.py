@@ -66,6 +66,19 @@ IN_WORDS = {
     "wrong-start": "α breaks the equality constraint from the start.",
     "wrong-qp": "A matrix that it gives to cvxopt is wrong.",
     "wrong-w": "w does not follow from α.",
+    "changed-input": "It changes an array that belongs to its caller.",
+    "refit": "A second fit is wrong: something from the first is used again.",
+    "second-object": "Fitting a second model changes the first.",
+    "integer-y": "It is wrong when y is an array of integers.",
+    "integer-X": "It is wrong when X is an array of integers.",
+    "fortran-order": "It is wrong when X is in Fortran order.",
+    "label-values": "It has classes_, and is wrong with other labels than −1 and +1.",
+    "gamma-word": "It is wrong with gamma='scale' or gamma='auto'.",
+    "balanced-weights": "It is wrong with class_weight='balanced'.",
+    "other-intercept": "It is wrong when it is told to have no intercept.",
+    "intercept-scaling": "It is wrong with another intercept_scaling.",
+    "other-loss": "It is wrong with its other loss.",
+    "many-classes": "It is right on three classes, and wrong on seventeen.",
 }
 _NAMES_ITS_WAY = ("wrong-b", "wrong-C", "wrong-kernel", "equality-violated", "inconsistent")
 

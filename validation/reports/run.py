@@ -113,10 +113,21 @@ def _gap_table(results: list[CaseResult]) -> list[Table]:
     return [Table(["gap", "", "worst", "", "on case"], rows, "llrll")] if rows else []
 
 
+def _use_lines(run: Run) -> list[tuple[str, str]]:
+    """A use check that failed is among the causes."""
+    passed = [use.check for use in run.uses if use.status == "passed"]
+    lines = [("uses passed", ", ".join(passed))] if passed else []
+    for use in run.uses:
+        if use.status in ("declined", "not-tried"):
+            lines.append((use.status.replace("-", " "), f"{use.check}: {use.message}"))
+    return lines
+
+
 def _footnotes(run: Run, checked: list[CaseResult], has_room: bool) -> list[tuple[str, str]]:
     skipped = by_cause([result for result in run.cases if result.status == "skipped"])
     lines = run.contract.lines if run.failures else run.contract.lines + _kinds(run)
     lines += [(f"skipped {len(group)}", group[0].message) for group in skipped]
+    lines += _use_lines(run)
     if len(checked) > 1:  # or else the one report has shown them
         lines += [(f"note on {count}", note) for note, count in run.notes]
     elif checked and checked[0].report is not None and not has_room:

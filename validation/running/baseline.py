@@ -44,6 +44,7 @@ class Earlier:
     status: str
     gaps: dict[str, EarlierGap]  # those that decided
     given: frozenset[str]  # the parts of the answer
+    uses: dict[str, str]  # the status of each use check
     seeds_tried: int
     seeds_passed: int
 
@@ -114,6 +115,7 @@ def _read_case(case: Mapping[str, Any]) -> Earlier:
         status=case["status"],
         gaps=gaps,
         given=frozenset(case.get("given", ())),
+        uses={use["check"]: use["status"] for use in case.get("uses", ())},
         seeds_tried=int(case.get("seeds_tried", 1)),
         seeds_passed=int(case.get("seeds_passed", case["status"] == "passed")),
     )
@@ -242,6 +244,15 @@ def _worsening(earlier: Earlier, result: CaseResult, gaps: dict[str, Gap]) -> It
     if earlier.gaps:
         yield from _less_judged(earlier, result.report, gaps)
     yield from _flakier(earlier, result)
+    yield from _worse_in_use(earlier, result)
+
+
+def _worse_in_use(earlier: Earlier, result: CaseResult) -> Iterator[str]:
+    for use in result.uses:
+        was = earlier.uses.get(use.check, "not tried")
+        is_newly_declined = use.status == "declined" and was == "passed"
+        if is_newly_declined or (use.status == "failed" and was != "failed"):
+            yield f"its use check {use.check} was {was}, and is {use.status}"
 
 
 def _less_judged(earlier: Earlier, report: Report | None, gaps: dict[str, Gap]) -> Iterator[str]:

@@ -6,19 +6,16 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from qp_svm import __version__
 from qp_svm.display import Page, to_html_fragment
-from qp_svm.problem import SVM_PARAMETERS, Problem
 from validation.cases import Case
 from validation.cases.case import suite_version
 from validation.diagnosis.finding import Finding
-from validation.portable.calling import NONE_FOR_INF
 from validation.running.causes import list_causes, with_fix
 from validation.running.fix import Fix
 from validation.running.settings import Sweep, in_common
-from validation.solvers.command_signature import CommandSignature
 from validation.solvers.contract import Contract
 from validation.solvers.signature import Signature
 from validation.verdict import Gap, Report
@@ -46,6 +43,19 @@ class FailsOnly:
     passing: Mapping[str, Any]
 
 
+UseStatus = Literal["not-tried", "passed", "declined", "failed"]
+USE_STATUSES = get_args(UseStatus)  # of several tries of one check, the last of these counts
+
+
+@dataclass(frozen=True)
+class UseResult:
+    """What came of one use check."""
+
+    check: str  # such as "refit"; docs/suite.md lists them
+    status: UseStatus
+    message: str = ""
+
+
 @dataclass(frozen=True, eq=False)
 class CaseResult:
     case: Case
@@ -59,6 +69,8 @@ class CaseResult:
     seeds_tried: int = 1
     seeds_passed_besides: int = 0  # apart from `seed`
     declined: bool = False  # whether it was the solver itself that skipped the case
+    has_classes: bool = False  # whether its model has `classes_`
+    uses: tuple[UseResult, ...] = ()  # the use checks that were made from this case
     fails_only: FailsOnly | None = None
 
     @property
@@ -236,6 +248,14 @@ class Run:
         return self.verdict == "passed"
 
     @property
+    def uses(self) -> list[UseResult]:
+        """Each use check that applied to the solver, with its worst result."""
+        tries: dict[str, list[UseResult]] = {}
+        for use in (use for result in self.cases for use in result.uses):
+            tries.setdefault(use.check, []).append(use)
+        return [max(own, key=lambda use: USE_STATUSES.index(use.status)) for own in tries.values()]
+
+    @property
     def notes(self) -> list[tuple[str, int]]:
         """What was not judged in the answers that passed, and in how many: the commonest first."""
         reports = [
@@ -279,8 +299,9 @@ class Run:
     @property
     def covers(self) -> str:
         """What the verdict is about, and what it leaves out."""
-        covered = _coverage(self.cases, self.signature)
-        return f"{covered}; each with {self.sweep}" if covered and self.sweep.values else covered
+        from validation.running.coverage import coverage
+
+        return coverage(self)
 
     def __bool__(self) -> bool:
         """So that `assert check_solver(...)` cannot pass by accident."""
@@ -312,63 +333,3 @@ def by_cause(results: list[CaseResult]) -> list[list[CaseResult]]:
     for result in results:
         groups.setdefault(result.cause, []).append(result)
     return sorted(groups.values(), key=lambda group: (group[0].status == "timeout", -len(group)))
-
-
-def _coverage(results: list[CaseResult], signature: Signature | None) -> str:
-    """Such as "hard margin and linear kernel only; no weights; up to 100 rows; b not judged"."""
-    reports = [r.report for r in results if r.report is not None and r.status != "cannot-judge"]
-    if not reports:
-        return ""
-    problems = [report.problem for report in reports]
-    soft_or_hard = [problem for problem in problems if problem.svm == "c-svc"]
-    margins = sorted({"hard" if math.isinf(problem.C) else "soft" for problem in soft_or_hard})
-    kernels = sorted({problem.kernel_name for problem in problems})
-    kinds = {"margin": margins, "kernel": kernels}
-    several = [f"{_listed(names)} {kind}s" for kind, names in kinds.items() if names[1:]]
-    only = [f"{names[0]} {kind}" for kind, names in kinds.items() if len(names) == 1]
-    parts = _formulations(problems) + [f"{_listed(only)} only"] * bool(only) + several
-    if all(problem.sample_weight is None for problem in problems):
-        parts.append("no weights")
-    parts.append(f"up to {max(problem.n_rows for problem in problems):,} rows")
-    if len(results) > 1 and not any(result.case.stress for result in results):
-        parts.append("ordinary cases only")
-    usable = [report for report in reports if report.gaps]
-    for name, count in Counter(name for report in usable for name in report.unjudged).items():
-        parts.append(f"{name} not judged" + f" on {count} of them" * (count < len(usable)))
-    has_predictions = (
-        "predict" in one.gaps or "predictions" in one.answer.parts for one in reports
-    )
-    if isinstance(signature, CommandSignature) and not any(has_predictions):
-        parts.append("predictions not judged (no --predict)")
-    if without_truth := sum(not report.has_truth for report in reports):
-        parts.append(f"{without_truth} judged by the KKT conditions alone")
-    if declined := sum(r.status == "skipped" and r.declined for r in results):
-        parts.append(f"the solver declined {declined}")
-    parts += [] if signature is None else signature.conventions
-    if with_None := sum(NONE_FOR_INF in report.notes for report in reports):
-        parts.append(f"C=None in place of inf on {with_None}")
-    if signature is not None and signature.left_alone:
-        defaults = ", ".join(f"{name}={value}" for name, value in signature.left_alone.items())
-        parts.append(f"left at their defaults: {defaults}")
-    return "; ".join(parts)
-
-
-def _formulations(problems: list[Problem]) -> list[str]:
-    """Nothing for the textbook's problem alone."""
-    names = {problem.formulation_name for problem in problems}
-    parts = [name for name in names if name != "c-svc"]
-    if len(names) > 1:
-        types = [svm for svm in SVM_PARAMETERS if any(problem.svm == svm for problem in problems)]
-        parts = [_listed(types)]
-        for name in ("intercept", "loss"):
-            if len(values := sorted({getattr(problem, name) for problem in problems})) > 1:
-                parts.append(f"{name} {_listed(values)}")
-    if (most := max(len(problem.classes) for problem in problems)) > 2:
-        parts.append(f"up to {most} classes")
-    if any(problem.arguments["class_weight"] is not None for problem in problems):
-        parts.append("class weights")
-    return parts
-
-
-def _listed(names: list[str]) -> str:
-    return " and ".join(filter(None, (", ".join(names[:-1]), *names[-1:])))

@@ -26,6 +26,7 @@ from validation.running.retrying import ask_about_names, other_labels, other_mea
 from validation.running.settings import Sweep, setting_text
 from validation.running.together import diagnose_together
 from validation.running.trial import Trial, judge
+from validation.running.uses import with_uses_checked
 from validation.solvers.command import Command
 from validation.solvers.contract import Contract
 from validation.solvers.in_process import InProcess
@@ -96,6 +97,7 @@ def check_solver(
             shrink=shrink,
             watch=watch,
             baseline=earlier,
+            check_uses=True,
             sweep=swept,
             fail_fast=fail_fast,
         )
@@ -135,6 +137,7 @@ def run_cases(
     watch: float = 0,
     sweep: Sweep | None = None,
     fail_fast: bool = False,
+    check_uses: bool = False,
 ) -> Run:
     """A solver that is swept has to be opened with the sweep's first setting among its `args`."""
     seeds = tuple(islice(range(seeds) if isinstance(seeds, int) else seeds, MAX_SEEDS + 1))
@@ -167,12 +170,17 @@ def run_cases(
             not_reached=not_reached,
         )
         run = against(run, baseline)
-        if not run.failures:
-            return run
-        setting = _leading_failure(run).case.setting
-        with solver.set_to(setting):
-            trial = replace(trial, agreement=agreements[setting_text(setting)])
-            return _look_into_failures(trial, run, watch, shrink, advance)
+        if run.failures:
+            setting = _leading_failure(run).case.setting
+            with solver.set_to(setting):
+                agreed = replace(trial, agreement=agreements[setting_text(setting)])
+                run = _look_into_failures(agreed, run, watch, shrink, advance)
+        if check_uses and solver.is_python and not (fail_fast and run.failures):
+            advance("using it as people do", steps=0)
+            # A known failure of a use must not stop the run, so that a new one can be found.
+            results = with_uses_checked(trial, run.cases, fail_fast and baseline is None)
+            run = against(replace(run, cases=results), baseline)
+        return run
 
 
 def _diagnose_each_setting(

@@ -23,10 +23,10 @@ def fewer_rows(problem: Problem) -> Candidates:
     fewest = min(len(problem.classes), 3)
     for rows in _subsets(problem.n_rows, least=2):
         if len(set(problem.y[rows])) >= fewest:
-            yield partial(_on_rows, problem, rows)
+            yield partial(on_rows, problem, rows)
 
 
-def _on_rows(problem: Problem, rows: np.ndarray) -> Problem:
+def on_rows(problem: Problem, rows: np.ndarray) -> Problem:
     """Unlike `take`, this keeps the class weights apart from the rows' own."""
     if is_sparse(problem.X):  # few rows use few columns, and would be held dense with them all
         used = np.unique(problem.X[rows].indices)

@@ -17,6 +17,7 @@ from validation.verdict.truths import quick_truth
 PATIENCE = 10.0  # seconds, on a case that is known to be slow
 MOST_TIMEOUTS = 3  # on one case, before its other seeds are left untried
 NOT_SPARSE = "the solver is not given sparse rows, as it is with --sparse or a command's {data}"
+NO_SIGMOID = "the solver refuses the sigmoid kernel, or takes it for another"
 
 
 @dataclass(frozen=True)
@@ -41,11 +42,9 @@ class Trial:
         problem = case.problem
         if reason := self.solver.signature.why_not(problem, self.precomputed):
             return Outcome("skipped", message=reason)
-        if case.needs_sparse and not self.solver.signature.takes_sparse:
+        if case.needs == "sparse rows" and not self.solver.signature.takes_sparse:
             return Outcome("skipped", message=NOT_SPARSE)
-        if problem.may_lack_margin:
-            with suppress(IndefiniteKernel, TooLarge, SolverFailed):  # the report will say so
-                quick_truth(problem)  # says that there is no optimum, before a solver searches
+        self.require_optimum(problem)
         excused = self.excuse_slow and case.slow
         timeout = min(self.timeout or PATIENCE, PATIENCE) if excused else self.timeout
         start = time.monotonic()
@@ -59,19 +58,61 @@ class Trial:
             outcome = replace(outcome, status="cannot-judge", message=reason)
         return replace(outcome, seconds=outcome.seconds or time.monotonic() - start)
 
+    def require_optimum(self, problem: Problem) -> None:
+        """Raises BadInput if there is none, so that no solver has to search for it."""
+        if problem.may_lack_margin:
+            with suppress(IndefiniteKernel, TooLarge, SolverFailed):  # the report will say so
+                quick_truth(problem)
+
     def judge(self, case: Case, seed: int, outcome: Outcome) -> CaseResult:
+        result = self._judge(case, seed, outcome)
+        if result.failed and case.needs == "sigmoid" and self._lacks_sigmoid(case, outcome):
+            return CaseResult(case, "skipped", NO_SIGMOID, seed=seed)
+        return result
+
+    def _judge(self, case: Case, seed: int, outcome: Outcome) -> CaseResult:
+        unjudged = CaseResult(case, "error", seed=seed, seconds=outcome.seconds)
         if outcome.status != "answered":
-            about = seed, outcome.seconds, outcome.where, outcome.output
-            result = CaseResult(case, outcome.status, outcome.message, None, *about)
-            return replace(result, declined=outcome.declined)
-        assert outcome.answer is not None
+            return replace(
+                unjudged,
+                status=outcome.status,
+                message=outcome.message,
+                where=outcome.where,
+                output=outcome.output,
+                declined=outcome.declined,
+            )
+        returned = outcome.answer
+        assert returned is not None
         try:
-            answer = self.reading.read(case.problem, outcome.answer)
+            answer = self.reading.read(case.problem, returned)
         except BadInput as error:
-            message = f"Its answer cannot be read: {error}"
-            return CaseResult(case, "error", message, None, seed, outcome.seconds)
-        terms = self.tol, self.strict, seed, outcome.seconds, self.diagnose, self.agreement
-        return judge(case, answer, *terms)
+            return replace(unjudged, message=f"Its answer cannot be read: {error}")
+        result = judge(
+            case,
+            answer,
+            self.tol,
+            self.strict,
+            seed,
+            outcome.seconds,
+            self.diagnose,
+            self.agreement,
+        )
+        # The layout also holds a plain `classes`, which promises nothing about labels.
+        has_classes = "classes_" in returned.layout and "classes" not in returned.members
+        return replace(result, has_classes=has_classes)
+
+    def _lacks_sigmoid(self, case: Case, outcome: Outcome) -> bool:
+        """Whether it refuses that kernel's name, or takes it for another kernel's."""
+        signature = self.solver.signature
+        if "K" in signature.names or "libsvm_options" in signature.call_text:
+            return False
+        if outcome.status != "answered":
+            return outcome.status == "error"
+        quick = replace(self, diagnose=False)
+        others = (case.problem.replace(kernel=kernel) for kernel in ("linear", "poly", "rbf"))
+        with suppress(BadInput):
+            return any(quick._judge(Case(case.name, "", p), 0, outcome).passed for p in others)
+        return False
 
     def repeat(self, first: CaseResult, seeds: tuple[int, ...]) -> CaseResult:
         """After the result for the first seed: the first failure, or else the worst result.
@@ -88,10 +129,13 @@ class Trial:
                 result = replace(result, status="cannot-judge", message=message)
             elif _ran_out(result):
                 unfinished += 1
-            tried, passed = tried + 1, passed + result.passed
+            tried += 1
+            if result.passed:
+                passed += 1
             if not worst.failed:
                 worst = max(worst, result, key=lambda r: (RANK[r.status], excess(r.worst_gap)))
-        return replace(worst, seeds_tried=tried, seeds_passed_besides=passed - worst.passed)
+        besides = passed - 1 if worst.passed else passed
+        return replace(worst, seeds_tried=tried, seeds_passed_besides=besides)
 
     def once(self, case: Case, seed: int) -> CaseResult:
         return self.judge(case, seed, self.call(case, seed))

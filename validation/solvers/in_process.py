@@ -15,9 +15,12 @@ from validation.portable.subject import Subject
 from validation.solvers.alarm import OutOfTime, alarm
 from validation.solvers.signature import Signature
 from validation.solvers.solver import Outcome, Solver, timed_out
+from validation.solvers.use import Request, Use, request_for
 
 
 class InProcess(Solver):
+    is_python = True
+
     def __init__(self, target: Any, args: Mapping[str, Any], returns: tuple[str, ...]) -> None:
         self._target, self.returns = target, returns
         self.name = getattr(target, "__qualname__", type(target).__name__).split("<locals>.")[-1]
@@ -36,11 +39,20 @@ class InProcess(Solver):
         self, problem: Problem, seed: int, timeout: float | None, limits: dict[str, Any]
     ) -> Outcome:
         call = self.signature.call(problem, seed, self.returns) | {"watch": limits}
+        return self._attempt(problem, Request(problem.X, problem.y, call), seed, timeout)
+
+    def use(self, problem: Problem, seed: int, timeout: float, use: Use) -> Outcome:
+        request = request_for(self.signature, problem, seed, self.returns, use)
+        return self._attempt(problem, request, seed, timeout)
+
+    def _attempt(
+        self, problem: Problem, request: Request, seed: int, timeout: float | None
+    ) -> Outcome:
         Z = new_points(problem)
         states = random.getstate(), np.random.get_state()
         try:
             with alarm(timeout):
-                fields = attempt(self._subject, problem.X, problem.y, call, seed, Z, self.returns)
+                fields = attempt(self._subject, *request, seed, Z, self.returns)
         except OutOfTime:
             return timed_out(timeout)
         finally:

@@ -12,11 +12,14 @@ from qp_svm.errors import BadInput
 from validation.answers import new_points
 from validation.solvers.signature import Signature
 from validation.solvers.solver import Outcome, Solver
+from validation.solvers.use import Request, Use, request_for
 from validation.solvers.worker_process import IMPORT_SECONDS, WorkerProcess, find_python
 
 
 class InWorker(Solver):
     """`name` is "file.py:function" or "module:function"."""
+
+    is_python = True
 
     def __init__(
         self,
@@ -81,6 +84,16 @@ class InWorker(Solver):
     def watch(
         self, problem: Problem, seed: int, timeout: float | None, limits: dict[str, Any]
     ) -> Outcome:
+        call = self.signature.call(problem, seed, self.returns) | {"watch": limits}
+        return self._attempt(problem, Request(problem.X, problem.y, call), seed, timeout)
+
+    def use(self, problem: Problem, seed: int, timeout: float, use: Use) -> Outcome:
+        request = request_for(self.signature, problem, seed, self.returns, use)
+        return self._attempt(problem, request, seed, timeout)
+
+    def _attempt(
+        self, problem: Problem, request: Request, seed: int, timeout: float | None
+    ) -> Outcome:
         if self._worker and self._worker.has_ended:
             self.close()  # in an earlier case or while idle, which is not this case's fault
         if self._worker is None:
@@ -89,9 +102,8 @@ class InWorker(Solver):
             except BadInput as error:
                 return Outcome("error", message=str(error))
         assert self._worker is not None
-        call = self.signature.call(problem, seed, self.returns) | {"watch": limits}
-        request = (problem.X, problem.y, call, seed, new_points(problem), self.returns)
-        return Outcome.of(self._worker.ask(request, timeout))
+        arguments = (*request, seed, new_points(problem), self.returns)
+        return Outcome.of(self._worker.ask(arguments, timeout))
 
     def source(self) -> tuple[str, str]:
         return "", repr(self.name)

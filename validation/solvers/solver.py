@@ -10,6 +10,7 @@ from typing import Any, Literal, Self
 from qp_svm import Problem
 from validation.answers import Returned
 from validation.solvers.signature import Signature
+from validation.solvers.use import Use
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,7 @@ class Outcome:
     seconds: float = 0.0  # of an answer: the solving alone, without our loading and probing
     declined: bool = False  # whether it was the solver itself that skipped the case
     record: dict[str, Any] | None = None  # of a watched run
+    changed: tuple[str, ...] = ()  # of a use check: what it was lent, and has changed
 
     @classmethod
     def of(cls, fields: dict[str, Any]) -> Self:
@@ -46,6 +48,7 @@ class Solver(ABC):
     returns: tuple[str, ...]  # the user's own list of its answer's parts, if any
     options: Mapping[str, Any] = {}  # further keywords of `check_solver` that it was opened with
     knows_precomputed = False
+    is_python = False  # only such a solver has `use`
     may_compile = False  # if so, its first call has longer by default
     files: tuple[Path, ...] = ()  # its source, which no output may replace
 
@@ -69,6 +72,10 @@ class Solver(ABC):
             yield
         finally:
             self.signature = usual
+
+    def use(self, problem: Problem, seed: int, timeout: float, use: Use) -> Outcome:
+        """As `run`, in another way. If it raises an exception, the status is "skipped"."""
+        raise NotImplementedError
 
     def give_sparse_rows(self) -> None:
         """From now on, X is a SciPy CSR matrix."""

@@ -1,0 +1,92 @@
+"""Use a solver as people do: fit it more than once, and watch the arrays that it is lent."""
+
+from __future__ import annotations
+
+import copy
+import random
+from typing import Any
+
+import numpy as np
+
+from .arguments import make_arguments
+from .subject import Subject
+
+
+class User:
+    """One way to use a solver. `validation.solvers.use` makes these arguments.
+
+    `before` and `after` each hold the `X`, `y` and `call` of another fit.
+    """
+
+    def __init__(
+        self,
+        fortran: bool = False,
+        before: dict[str, Any] | None = None,
+        after: dict[str, Any] | None = None,
+    ) -> None:
+        self.fortran, self.before, self.after = fortran, before, after
+        self._lent: list[tuple[str, Any, Any]] = []  # what it is, the solver's object, and a copy
+
+    def solve(
+        self, subject: Subject, values: dict[str, Any], data: list[dict[str, Any]], seed: int
+    ) -> tuple[Any, Any]:
+        """As `Subject.solve`."""
+        used_model = None
+        if self.before is not None:
+            model, settings = _fit_other(subject, self.before, values)
+            # An object that was built with its data, or with weights for it, cannot take others.
+            if not data[0] and _are_equal(settings, subject.settings_among(values)):
+                used_model = model
+            random.seed(seed)
+            np.random.seed(seed)
+        values = self._lend_all(values)
+        answer = subject.solve(values, [self._lend_all(step) for step in data], used_model)
+        if self.after is not None:
+            _fit_other(subject, self.after, values)
+        return answer
+
+    def lend_points(self, points: Any) -> Any:
+        """A copy, for one of its ways to predict."""
+        return self._lend("the points that it was asked to predict", points.copy())
+
+    def changed(self) -> list[str]:
+        """What it was lent and has changed."""
+        names = [name for name, lent, kept in self._lent if not _are_equal(lent, kept)]
+        return list(dict.fromkeys(names))
+
+    def _lend_all(self, values: dict[str, Any]) -> dict[str, Any]:
+        return {name: self._lend(f"its argument {name}", value) for name, value in values.items()}
+
+    def _lend(self, name: str, value: Any) -> Any:
+        if self.fortran and isinstance(value, np.ndarray) and value.ndim == 2:
+            value = value.copy(order="F")
+        if isinstance(value, (np.ndarray, list, dict)) or hasattr(value, "toarray"):
+            self._lent.append((name, value, copy.deepcopy(value)))
+        return value
+
+
+def _fit_other(
+    subject: Subject, other: dict[str, Any], own_values: dict[str, Any]
+) -> tuple[Any, dict[str, Any]]:
+    """The model, and the settings that it was built with."""
+    call = other["call"]
+    values, data = make_arguments(call, other["X"], other["y"], subject.namespace)
+    for name in call["if_inf_breaks"]:  # None may stand for the hard margin by now
+        values[name] = own_values[name]
+    settings = copy.deepcopy(subject.settings_among(values))
+    model, _ = subject.solve(values, data)
+    return model, settings
+
+
+def _are_equal(first: Any, second: Any) -> bool:
+    if isinstance(first, dict):
+        return first.keys() == second.keys() and all(_are_equal(first[k], second[k]) for k in first)
+    if hasattr(first, "toarray"):  # sorting its indexes changes no value
+        first, second = first.toarray(), second.toarray()
+    if isinstance(first, np.ndarray) or isinstance(second, np.ndarray):
+        return bool(np.array_equal(first, second))
+    if isinstance(first, (list, tuple)):
+        return len(first) == len(second) and all(map(_are_equal, first, second))
+    if isinstance(first, (int, float, str)) or first is None:
+        return bool(first == second)
+    return type(first) is type(second)  # such as a kernel function, which each call makes anew

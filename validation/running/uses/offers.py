@@ -1,0 +1,154 @@
+"""What a solver's parameters offer, and the run's cases do not ask for.
+
+A parameter that the user has set with --arg is left alone.
+"""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from qp_svm import Problem
+from qp_svm.errors import BadInput
+from validation.cases import suite
+from validation.cases.stress import stress_of
+from validation.running.results import CaseResult
+from validation.running.uses import twins
+from validation.running.uses.check import Try
+from validation.running.uses.habits import has_classes, refit, takes_labels_as_they_are
+from validation.solvers.signature import Signature
+from validation.solvers.solver import Solver
+from validation.solvers.stating import said_by
+from validation.solvers.use import Use
+
+_GAMMA_WORDS = {"scale": "1 / (features × X.var())", "auto": "1 / features"}
+_CASES_FOR_A_VALUE = 2
+
+
+def offers(passed: Sequence[CaseResult], solver: Solver, is_thorough: bool) -> Iterator[Try]:
+    """`passed` holds small cases of one kind of problem, the fittest first."""
+    signature = solver.signature
+    if _names(signature, "gamma"):
+        yield from _gamma_words(passed, signature)
+    if _names(signature, "class_weight"):
+        yield from _balanced(passed)
+    if passed[0].case.problem.uses("loss"):
+        yield from _no_intercept(passed, signature)
+        yield from _intercept_scaling(passed, signature)
+        yield from _other_loss(passed, signature)
+    if is_thorough and has_classes(passed[0]) and takes_labels_as_they_are(solver):
+        yield from _many_classes(passed)
+
+
+def _names(signature: Signature, name: str) -> bool:
+    return name in signature.parameters and name not in {*signature.args, *signature.spelling}
+
+
+def _gamma_words(passed: Sequence[CaseResult], signature: Signature) -> Iterator[Try]:
+    with_gamma = [one for one in passed if "gamma" in one.case.problem.kernel_parameters]
+    with_gamma.sort(key=lambda one: one.case.problem.kernel != "rbf")
+    for origin, word in itertools.product(with_gamma[:_CASES_FOR_A_VALUE], _GAMMA_WORDS):
+        problem, words = twins.with_gamma_word(origin.case.problem, word), {"gamma": word}
+        done = f"Given gamma={word!r}, on other points"
+        advice = (
+            f"In scikit-learn that word means {_GAMMA_WORDS[word]}, here {problem.gamma:.4g}. "
+            "If it means something else in this solver, give --arg gamma={gamma}."
+        )
+        guessed = "" if signature.defaults.get("gamma") == word else "gamma"
+        yield Try("gamma-word", origin, problem, Use(words=words), done, advice, problem, guessed)
+        yield refit(origin, problem, twins.other_data(problem), words)
+
+
+def _balanced(passed: Sequence[CaseResult]) -> Iterator[Try]:
+    """Only for a C-SVC: scikit-learn's NuSVC takes class weights, and ignores them."""
+    uneven = [one for one in passed if _is_uneven(one.case.problem)]
+    words = {"class_weight": "balanced"}
+    for origin in uneven[:_CASES_FOR_A_VALUE]:
+        problem = origin.case.problem.replace(class_weight="balanced")
+        control = twins.with_weights_as_numbers(problem)
+        done = "Given class_weight='balanced'"
+        advice = "That weighs each class by rows / (classes × its own rows)."
+        yield Try("balanced-weights", origin, problem, Use(words=words), done, advice, control)
+        yield refit(origin, problem, twins.other_data(problem), words)
+
+
+def _is_uneven(problem: Problem) -> bool:
+    """Whether weighing its classes changes its optimum, and in a way that all libraries share."""
+    if not problem.kind.can_be_hard or problem.sample_weight is not None:
+        return False
+    weights = problem.replace(class_weight="balanced").weights
+    return problem.C < 3 and weights.max() > 1.15 * weights.min()
+
+
+def _no_intercept(passed: Sequence[CaseResult], signature: Signature) -> Iterator[Try]:
+    if name := _switch_for("intercept", signature):
+        for origin, problem in _ordinary_twins(passed, intercept="none"):
+            done, advice = f"Told by {name} to have no intercept", _to_leave(name, signature)
+            yield Try("other-intercept", origin, problem, Use(), done, advice)
+
+
+def _intercept_scaling(passed: Sequence[CaseResult], signature: Signature) -> Iterator[Try]:
+    if _names(signature, "intercept_scaling"):
+        penalised = [one for one in passed if one.case.problem.intercept == "penalised"]
+        for scaling in (2.5, 0.5):
+            for origin, problem in _ordinary_twins(penalised, intercept_scaling=scaling):
+                done = f"Given intercept_scaling={scaling}"
+                advice = f"The penalty on b should be ½(b / {scaling})²."
+                yield Try("intercept-scaling", origin, problem, Use(), done, advice)
+
+
+def _other_loss(passed: Sequence[CaseResult], signature: Signature) -> Iterator[Try]:
+    if not _switch_for("loss", signature):
+        return
+    own = passed[0].case.problem
+    if own.loss == "hinge":
+        loss, words = "squared-hinge", ["squared_hinge", "squared-hinge"]
+    else:
+        loss, words = "hinge", ["hinge"]
+    if own.is_regressor:
+        words.append(words[0].replace("hinge", "epsilon_insensitive"))
+    for (origin, problem), word in itertools.product(_ordinary_twins(passed, loss=loss), words):
+        use, advice = Use(words={"loss": word}), _to_leave("loss", signature)
+        yield Try("other-loss", origin, problem, use, f"Given loss={word!r}", advice, None, "loss")
+
+
+def _switch_for(keyword: str, signature: Signature) -> str:
+    """The parameter whose default shows that it states this keyword of `Problem`; or ""."""
+    names = [name for name, stated, _ in said_by(signature.defaults) if stated == keyword]
+    return next((name for name in names if _names(signature, name)), "")
+
+
+def _to_leave(name: str, signature: Signature) -> str:
+    return f"To judge only its default, give --arg {name}={signature.defaults[name]}."
+
+
+def _ordinary_twins(
+    passed: Sequence[CaseResult], **changes: Any
+) -> list[tuple[CaseResult, Problem]]:
+    """The first cases that these changes make into other problems, which are ordinary too."""
+    found = []
+    for origin in (one for one in passed if not one.case.stress):
+        problem = origin.case.problem
+        if all(getattr(problem, name) != value for name, value in changes.items()):
+            twin = problem.replace(**changes)
+            if not twin.cached(stress_of):
+                found.append((origin, twin))
+        if len(found) == _CASES_FOR_A_VALUE:
+            break
+    return found
+
+
+def _many_classes(passed: Sequence[CaseResult]) -> Iterator[Try]:
+    """A solver shows that it takes several classes by passing a case of three."""
+    origin = next((one for one in passed if one.case.problem.kernel == "rbf"), passed[0])
+    own = origin.case.problem
+    if own.is_multiclass or (own.intercept, own.loss) != ("free", "hinge"):
+        return
+    try:
+        cases = suite("thorough", svm=own.svm, multiclass=True, kernel=own.kernel, name="classes")
+    except BadInput:  # none has that kernel
+        return
+    three = next(case for case in cases if not case.stress)
+    for case in (case for case in cases if len(case.problem.classes) > 16):
+        done = f"Given {len(case.problem.classes)} classes"
+        advice = f"It is right on three. --multiclass --case {case.name} shows more."
+        yield Try("many-classes", origin, case.problem, Use(), done, advice, three.problem)

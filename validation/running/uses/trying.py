@@ -1,0 +1,231 @@
+"""Run the use checks. An exception declines a check, and a silently wrong answer fails it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from qp_svm import Problem
+from qp_svm.data.matrices import is_sparse
+from qp_svm.errors import BadInput
+from validation.answers.reading import Reading
+from validation.cases import Case
+from validation.diagnosis.finding import Finding
+from validation.running.attempts import FIRST_TIMEOUT
+from validation.running.declining import kinds_of
+from validation.running.results import USE_STATUSES, CaseResult, UseResult, excess
+from validation.running.trial import Trial
+from validation.running.uses.check import Try
+from validation.running.uses.habits import CHANGED_INPUT, habits
+from validation.running.uses.offers import offers
+from validation.solvers.solver import Outcome
+from validation.solvers.use import Use
+
+MOST_CASES = 3  # of each kind of problem
+MOST_ROWS = 200
+FEWEST_ROWS = 8  # with fewer, a wrong answer is often right by luck
+LARGE_ROWS = 1024  # a solver that has passed more is being checked thoroughly
+# A failure must repeat with so many seeds, while the usual call passes with each. Otherwise a
+# solver that draws random numbers could fail by bad luck, and the use would get the blame.
+SEEDS_TO_CONFIRM = 4
+MADE_UP_WORD = "no-such-word"
+
+
+def with_uses_checked(
+    trial: Trial, results: Sequence[CaseResult], fail_fast: bool = False
+) -> list[CaseResult]:
+    """The results with their `uses`. A case fails if a use of it does."""
+    checker = _Checker(replace(trial, diagnose=False))
+    for one in _tries(trial, results):
+        with trial.solver.set_to(one.origin.case.setting):
+            checker.run(one)
+        if fail_fast and checker.failed:
+            break
+    return [_with_uses(result, checker.found.get(result, {})) for result in results]
+
+
+def _tries(trial: Trial, results: Sequence[CaseResult]) -> Iterator[Try]:
+    passed = [one for one in results if one.passed and one.case.setting == results[0].case.setting]
+    is_thorough = any(one.case.problem.n_rows > LARGE_ROWS for one in passed)
+    by_kind: dict[tuple[str, bool], list[CaseResult]] = {}
+    for result in sorted(filter(_is_small, passed), key=_unfitness):
+        problem = result.case.problem
+        by_kind.setdefault((problem.svm, problem.is_multiclass), []).append(result)
+    has_several_classes = any(is_multiclass for _, is_multiclass in by_kind)
+    for own in by_kind.values():
+        yield from habits(_most_varied(own), trial.solver)
+        yield from offers(own, trial.solver, is_thorough and not has_several_classes)
+
+
+def _is_small(result: CaseResult) -> bool:
+    problem = result.case.problem
+    return problem.n_rows <= MOST_ROWS and not is_sparse(problem.X) and not result.case.slow
+
+
+def _unfitness(result: CaseResult) -> tuple[bool, ...]:
+    """It depends on the case alone, so that two runs choose alike. Ordinary cases come first."""
+    case, problem = result.case, result.case.problem
+    return bool(case.stress), problem.n_features == 1, problem.n_rows < FEWEST_ROWS
+
+
+def _most_varied(passed: list[CaseResult]) -> list[CaseResult]:
+    """The fittest case, and then each time the one that brings the most that is new."""
+    is_fit = [one for one in passed if _unfitness(one) == _unfitness(passed[0])]
+    left = list(is_fit if len(is_fit) >= MOST_CASES else passed[:MOST_CASES])
+    chosen, seen = [], set[tuple[str, object]]()
+    while left and len(chosen) < MOST_CASES:
+        kernels = {one.case.problem.kernel_name for one in chosen}
+        fresh = [one for one in left if one.case.problem.kernel_name not in kernels] or left
+        best = max(fresh, key=lambda one: len(_features(one.case.problem) - seen))
+        seen |= _features(best.case.problem)
+        chosen.append(best)
+        left.remove(best)
+    return chosen
+
+
+def _features(problem: Problem) -> set[tuple[str, object]]:
+    """Its kinds, without those such as "no weights", and with the rows' own weights apart."""
+    has_own_weights = problem.arguments["sample_weight"] is not None
+    kinds = (kinds_of(problem) - {("weights", True)}) | {("weights", has_own_weights)}
+    return {(name, value) for name, value in kinds if value and name != "degree"}
+
+
+def _with_uses(result: CaseResult, uses: dict[str, UseResult]) -> CaseResult:
+    if not uses:
+        return result
+    result = replace(result, uses=tuple(uses.values()))
+    findings = [Finding(use.check, use.message) for use in result.uses if use.status == "failed"]
+    if not findings:
+        return result
+    assert result.report is not None
+    reason = "its answer is right on the usual call, but a use check fails"
+    report = replace(result.report, verdict="failed", reason=reason, diagnosis=findings)
+    message = findings[0].message
+    return replace(result, status="failed", message=message, report=report, seeds_passed_besides=0)
+
+
+class _Checker:
+    def __init__(self, trial: Trial) -> None:
+        self.trial = trial
+        self.found: dict[CaseResult, dict[str, UseResult]] = {}  # the worst of each check
+        self.failed: set[str] = set()
+        self._faulty_words: set[str] = set()
+        self._controls: dict[tuple[Problem, int], CaseResult] = {}
+
+    def run(self, one: Try) -> None:
+        words = set(one.use.words.values())
+        # One failure is enough. A refit with a word that does not work would show nothing new.
+        if one.check in self.failed or (one.check == "refit" and words & self._faulty_words):
+            return
+        if self.trial.solver.signature.why_not(one.problem, self.trial.precomputed):
+            return
+        try:
+            found = self._result(one)
+        except BadInput:  # a problem that was made from a case may have no optimum
+            found = UseResult(one.check, "not-tried", "No case suited it.")
+        if found is not None and one.check != CHANGED_INPUT:
+            self._record(one.origin, found)
+        if found is None or found.status != "passed":
+            self._faulty_words |= words
+
+    def _result(self, one: Try) -> UseResult | None:
+        seed = one.origin.seed
+        if one.control is not None and one.control is not one.origin.case.problem:
+            if not (control := self._control(one, seed)).passed:
+                return self._without_control(one, control)
+        result = self._call(one, one.problem, one.use, seed)
+        if result.passed:
+            return UseResult(one.check, "passed")
+        if result.status == "skipped":
+            message = f"{one.done}, it raises {result.message}"
+            return None if one.guessed else UseResult(one.check, "declined", message)
+        if one.guessed and not self._refuses_a_made_up_word(one):
+            message = f"It takes any word for {one.guessed}, so it need not know this one."
+            return UseResult(one.check, "not-tried", message)
+        if not self._fails_again(one, result):
+            return UseResult(one.check, "not-tried", "Its answers there depend on the seed.")
+        return UseResult(one.check, "failed", f"{one.done}, {_what_went_wrong(one, result)}")
+
+    def _without_control(self, one: Try, control: CaseResult) -> UseResult:
+        about = f"a problem of {one.control.describe()}" if one.control else ""
+        if control.status == "skipped":
+            return UseResult(one.check, "declined", f"On {about}, it raises {control.message}")
+        return UseResult(one.check, "not-tried", f"It does not pass the usual call on {about}.")
+
+    def _refuses_a_made_up_word(self, one: Try) -> bool:
+        use = Use(words={one.guessed: MADE_UP_WORD})
+        return self._call(one, one.problem, use, one.origin.seed).status == "skipped"
+
+    def _fails_again(self, one: Try, first: CaseResult) -> bool:
+        count = 1 if first.status == "timeout" else SEEDS_TO_CONFIRM
+        seeds = [(first.seed + step) % 2**32 for step in range(count)]
+        if one.control is not None and not all(self._control(one, seed).passed for seed in seeds):
+            return False
+        return not any(self._call(one, one.problem, one.use, seed).passed for seed in seeds[1:])
+
+    def _control(self, one: Try, seed: int) -> CaseResult:
+        assert one.control is not None
+        if (one.control, seed) not in self._controls:
+            self._controls[one.control, seed] = self._call(one, one.control, Use(), seed)
+        return self._controls[one.control, seed]
+
+    def _call(self, one: Try, problem: Problem, use: Use, seed: int) -> CaseResult:
+        """An exception gives the status "skipped"."""
+        trial, case = self.trial, Case(one.origin.name, "", problem)
+        trial.require_optimum(problem)
+        for other in filter(None, (use.before, use.after)):
+            trial.require_optimum(other)
+        outcome = trial.solver.use(problem, seed, self._timeout(), use)
+        self._note_changes(one, outcome)
+        result = trial.judge(case, seed, outcome)
+        if result.passed or outcome.answer is None:
+            return result
+        if raised := _raised_in_predicting(outcome, result):
+            return CaseResult(case, "skipped", raised)
+        if problem.intercept != one.origin.case.problem.intercept:  # then it may give no b
+            alone = replace(trial, reading=Reading([(problem, outcome.answer)]))
+            return alone.judge(case, seed, outcome)
+        return result
+
+    def _timeout(self) -> float:
+        """There may be two fits, and a solver that compiles does so again for other types."""
+        timeout = self.trial.timeout
+        if timeout is None or (self.trial.solver.may_compile and self.trial.excuse_slow):
+            return max(FIRST_TIMEOUT, 2 * (timeout or 0))
+        return 2 * timeout
+
+    def _note_changes(self, one: Try, outcome: Outcome) -> None:
+        if outcome.changed and CHANGED_INPUT not in self.failed:
+            message = (
+                f"{one.done}, it changes {' and '.join(outcome.changed)}. The caller still needs "
+                "those values: work on a copy."
+            )
+            self._record(one.origin, UseResult(CHANGED_INPUT, "failed", message))
+        elif outcome.answer is not None and not outcome.changed:
+            self._record(one.origin, UseResult(CHANGED_INPUT, "passed"))
+
+    def _record(self, origin: CaseResult, found: UseResult) -> None:
+        uses = self.found.setdefault(origin, {})
+        both = uses.get(found.check, found), found
+        uses[found.check] = max(both, key=lambda use: USE_STATUSES.index(use.status))
+        if found.status == "failed":
+            self.failed.add(found.check)
+
+
+def _raised_in_predicting(outcome: Outcome, result: CaseResult) -> str:
+    """The exception, if one of its ways to predict raised one and no answer is wrong."""
+    assert outcome.answer is not None
+    for member in () if result.status == "failed" else outcome.answer.members.values():
+        if member.raised:
+            return member.raised["message"]
+        if member.trouble.startswith("raised ") and member.path in result.message:
+            return member.trouble.removeprefix("raised ")
+    return ""
+
+
+def _what_went_wrong(one: Try, result: CaseResult) -> str:
+    gap = result.worst_gap
+    if result.status == "failed" and gap is not None and excess(gap) > 1:
+        seen = f"its answer is wrong: the gap {gap.name} is {gap.value:.2g}, over {gap.limit:.2g}."
+    else:
+        seen = f"it does not pass. {result.message[0].upper()}{result.message[1:].rstrip('.')}."
+    usual = "On the usual call it is right." if one.control is not None else ""
+    return " ".join(filter(None, (seen, usual, one.advice)))

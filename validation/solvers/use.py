@@ -1,0 +1,63 @@
+"""A call that differs from our usual one, as the calls that people make do."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from qp_svm import Problem
+from validation.solvers.signature import Signature
+
+
+@dataclass(frozen=True)
+class Use:
+    """By default it is the usual call: a first fit, on floats in C order."""
+
+    integers: Literal["", "X", "y"] = ""  # which is given as int64; its numbers must be whole
+    fortran: bool = False
+    own_labels: bool = False  # whether y holds the problem's own classes, in place of ±1
+    words: Mapping[str, str] = field(default_factory=dict)  # such as gamma="scale", for the number
+    before: Problem | None = None  # the same object is first fitted on this
+    after: Problem | None = None  # a second object is fitted on this, before the first is asked
+
+
+class Request(NamedTuple):
+    """The data and the call that `portable.calling.attempt` takes."""
+
+    X: Any
+    y: np.ndarray
+    call: dict[str, Any]
+
+
+def request_for(
+    signature: Signature, problem: Problem, seed: int, returns: Sequence[str], use: Use
+) -> Request:
+    def fit_of(problem: Problem) -> Request:
+        call = signature.call(problem, seed, returns)
+        call["values"] |= use.words
+        return Request(problem.X, problem.y, call)
+
+    X, y, call = fit_of(problem)
+    if use.integers == "X":
+        X = X.astype(np.int64)
+        _make_integer("K", call)
+    if use.integers == "y":
+        y = y.astype(np.int64)
+        _make_integer("y01", call)
+    if use.own_labels:
+        label_of = dict(zip(np.unique(y).tolist(), problem.classes, strict=True))
+        y = np.array([label_of[sign] for sign in y.tolist()])
+        if isinstance(weights := call["values"].get("class_weight"), dict):
+            call["values"]["class_weight"] = {label_of[sign]: w for sign, w in weights.items()}
+    others = {"before": use.before, "after": use.after}
+    user = {when: fit_of(other)._asdict() for when, other in others.items() if other is not None}
+    return Request(X, y, call | {"user": user | {"fortran": use.fortran}})
+
+
+def _make_integer(placeholder: str, call: dict[str, Any]) -> None:
+    """What a caller works out from integers is integer too, if it is whole: as K = X @ X.T is."""
+    for values in (call["values"], call["known"]):
+        array = values.get(placeholder)
+        if isinstance(array, np.ndarray) and np.array_equal(array, array.round()):
+            values[placeholder] = array.astype(np.int64)
