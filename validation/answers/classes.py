@@ -183,7 +183,7 @@ def _own_outputs(problem: Problem, returned: Returned, width: int) -> Answer:
     """What its own functions gave: `width` decision values a point, and a label."""
     parts, probed = returned.parts, returned.probed_rows
     counts = dict.fromkeys(("", "reordered_"), problem.n_rows if probed is None else len(probed))
-    counts["new_"] = points.COUNT
+    counts["new_"] = points.count_for(problem)
     outputs = {}
     for prefix, count in counts.items():
         values, classes = (parts.get(prefix + name) for name in ("decision_values", "predictions"))

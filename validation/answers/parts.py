@@ -199,7 +199,7 @@ def _own_outputs(
     f, predictions = outputs("", n_rows, "row")
     retrials = [
         Retrial("reordered", *outputs("reordered_", n_rows, "row")),
-        Retrial("new", *outputs("new_", points.COUNT, "new point")),
+        Retrial("new", *outputs("new_", points.count_for(problem), "new point")),
     ]
     if problem.is_regressor:  # whose predict is its f, as is a decision function beside it
         retrials = [

@@ -6,7 +6,14 @@ from qp_svm import Problem
 from qp_svm.data.matrices import Matrix, dense, is_sparse
 
 COUNT = 32
+# A problem of the size of the thorough suite's large cases gets a large batch: over 2,048 points,
+# and more than its rows. With far more rows, that would take too long.
+LARGE_BATCH, ROWS_FOR_LARGE_BATCH = 2111, range(1025, 1201)
 JITTER = 0.05  # of each feature's range
+
+
+def count_for(problem: Problem) -> int:
+    return LARGE_BATCH if problem.n_rows in ROWS_FOR_LARGE_BATCH else COUNT
 
 
 def new_points(problem: Problem) -> Matrix:
@@ -16,10 +23,11 @@ def new_points(problem: Problem) -> Matrix:
     rows of a Gram matrix is the kernel row of a point between the two in feature space.
     """
     random = np.random.RandomState(0)  # whose stream NumPy promises never to change
+    count = count_for(problem)
     rows = np.flatnonzero(problem.upper)
-    first = random.randint(len(rows), size=COUNT)
-    second = (first + random.randint(1, max(len(rows), 2), size=COUNT)) % len(rows)
-    A, B, share = problem.X[rows[first]], problem.X[rows[second]], random.rand(COUNT, 1) ** 2
+    first = random.randint(len(rows), size=count)
+    second = (first + random.randint(1, max(len(rows), 2), size=count)) % len(rows)
+    A, B, share = problem.X[rows[first]], problem.X[rows[second]], random.rand(count, 1) ** 2
     if is_sparse(A):
         return (A + (B - A).multiply(share)).tocsr()
     Z = A + share * (B - A)

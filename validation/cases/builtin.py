@@ -16,6 +16,7 @@ from validation.cases.case import FORMULATION, Case, Suite, select
 from validation.cases.generating import generated_case
 from validation.cases.large import large_cases
 from validation.cases.nu import nu_svc_cases, one_class_cases
+from validation.cases.parameters import parameter_cases
 from validation.cases.real import real_cases
 from validation.cases.regression import epsilon_svr_cases, nu_svr_cases
 from validation.cases.several import multiclass_cases
@@ -94,7 +95,7 @@ def suite(
     more = _generated(kinds, generate, seed, after_thorough=is_thorough)
     cases = []
     for kind in kinds:
-        cases += _stated_as(_own_cases(kind), changes)
+        cases += _stated_as(_own_cases(kind) + _parameter_cases(kind), changes)
         if svm == "all":
             cases += _own_variants(kind)
         if kind == Kind("c-svc"):
@@ -210,6 +211,12 @@ def _own_cases(kind: Kind) -> list[Case]:
     else:
         cases = [case for family in families[kind.svm] for case in family()]
     return _by_size(map(_mark_slow, cases))
+
+
+@cache
+def _parameter_cases(kind: Kind) -> list[Case]:
+    """Apart from its own cases, whose places in their list decide the names of their variants."""
+    return list(parameter_cases(kind.svm, kind.multiclass))
 
 
 @cache

@@ -29,7 +29,7 @@ SPARSE_FEATURES = 70_001
 def large_cases(svm: str, multiclass: bool) -> Iterator[Case]:
     maker = _Maker(svm, multiclass)
     linear: dict[str, Any] = {"kernel": "linear"}
-    yield maker.case("large-linear", _ROWS, 1061, 37, linear)
+    yield maker.case("large-linear", _ROWS, 1061, 67, linear)
     yield maker.case("large-rbf", _ROWS, 1103, 131, rbf(0.7))
     if multiclass:
         yield maker.case("seventeen-linear", _CLASSES, 89, 47, linear, n_classes=17)

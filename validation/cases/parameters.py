@@ -25,15 +25,23 @@ _REASONS = {
 }
 # By the beginning of the cases' names. There are no class weights for a ν-SVC, since LIBSVM and
 # scikit-learn ignore them there.
-_SEEDS: dict[str, dict[str, int]] = {}
+_SEEDS: dict[str, dict[str, int]] = {
+    "": {"class-weights-linear": 3, "class-weights-rbf": 52, "both-weights": 0},
+    "classes-": {"weights-linear": 4, "weights-rbf": 2, "class-weights-linear": 132},
+    "nu-svc-": {"weights-linear": 0, "weights-rbf": 0, "poly": 0},
+    "nu-svc-classes-": {"weights-linear": 1, "weights-rbf": 1, "poly": 3},
+    "svr-": {"weights-linear": 4, "weights-rbf": 1, "poly": 1},
+    "nu-svr-": {"weights-linear": 2, "weights-rbf": 2, "poly": 1},
+    "one-class-": {"weights-linear": 2, "weights-rbf": 0, "poly": 2},
+}
 
 
 def parameter_cases(svm: str, multiclass: bool) -> Iterator[Case]:
     for ending, seed in _SEEDS[prefix_of(svm, multiclass)].items():
-        yield parameter_case(svm, multiclass, ending, seed)
+        yield _case(svm, multiclass, ending, seed)
 
 
-def parameter_case(svm: str, multiclass: bool, ending: str, seed: int) -> Case:
+def _case(svm: str, multiclass: bool, ending: str, seed: int) -> Case:
     name, kind = f"{prefix_of(svm, multiclass)}basic-{ending}", ADAPTERS[svm]
     dice, rows = Dice(f"{name}-{seed}"), 15 if multiclass else 14
     stated: dict[str, Any] = {"svm": svm, "C": 1.5, "nu": 0.6, "epsilon": 0.3}

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from qp_svm.problem import SVM_PARAMETERS, Problem
 from validation.portable.calling import NONE_FOR_INF
 from validation.running.results import Run
+from validation.solvers.command_signature import CommandSignature
 from validation.verdict import Report
 
 
@@ -57,9 +58,11 @@ def _margins_and_kernels(problems: list[Problem]) -> Iterator[str]:
 def _not_judged(run: Run, reports: list[Report]) -> Iterator[str]:
     usable = [report for report in reports if report.gaps]
     for name, count in Counter(name for report in usable for name in report.unjudged).items():
-        yield (
-            f"{name} not judged on {count} of them" if count < len(usable) else f"{name} not judged"
-        )
+        share = f" on {count} of them" if count < len(usable) else ""
+        yield f"{name} not judged{share}"
+    predicted = ("predict" in one.gaps or "predictions" in one.answer.parts for one in reports)
+    if isinstance(run.signature, CommandSignature) and not any(predicted):
+        yield "predictions not judged (no --predict)"
     if without_truth := [report for report in reports if not report.has_truth]:
         yield f"{len(without_truth)} judged by the KKT conditions alone"
     if declined := [one for one in run.cases if one.status == "skipped" and one.declined]:

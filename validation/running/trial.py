@@ -4,6 +4,7 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
+from qp_svm import Problem
 from qp_svm.errors import BadInput, IndefiniteKernel, SolverFailed, TooLarge
 from validation.answers import Answer
 from validation.answers.reading import Reading

@@ -128,9 +128,9 @@ class _Checker:
 
     def _result(self, one: Try) -> UseResult | None:
         seed = one.origin.seed
-        if one.control is not None and one.control is not one.origin.case.problem:
-            if not (control := self._control(one, seed)).passed:
-                return self._without_control(one, control)
+        has_new_control = one.control not in (None, one.origin.case.problem)
+        if has_new_control and not (control := self._control(one, seed)).passed:
+            return self._without_control(one, control)
         result = self._call(one, one.problem, one.use, seed)
         if result.passed:
             return UseResult(one.check, "passed")

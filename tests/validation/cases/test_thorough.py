@@ -1,0 +1,129 @@
+"""Generated and large cases, and the thorough suite that they make."""
+
+import json
+import runpy
+from pathlib import Path
+
+import numpy as np
+import pytest
+from sklearn import svm
+
+from qp_svm import BadInput, truth_of
+from qp_svm.formulations import ADAPTERS
+from validation import check, check_solver, generated, load_cases, suite
+from validation.cases.case import fingerprint, suite_version
+from validation.cli.app import main
+from validation.running.results import excess
+
+FILE = Path(__file__).parents[1] / "running" / "planted.py"
+PLANTED = runpy.run_path(str(FILE))
+
+
+def run_of(name, pattern, **options):
+    cases = suite("thorough", name=pattern)
+    return check_solver(PLANTED[name], cases, shrink=0, watch=0, **options)
+
+
+def libsvm_on(problem, **options):
+    names = [*problem.kernel_parameters, *{"C", "nu", "epsilon"} & {*problem.kind.parameters}]
+    settings = {name: getattr(problem, name) for name in names}
+    model = getattr(svm, problem.kind.sklearn_class)(kernel=problem.kernel, **settings, **options)
+    return model.fit(problem.X, problem.y, sample_weight=problem.sample_weight)
+
+
+def test_the_cases_are_the_same_on_every_machine():
+    """Baselines hold their fingerprints. These values must not change between releases."""
+    assert suite_version(generated(70, 3, svm="all")) == "ed58f10ff6dc"
+    assert suite_version(suite("thorough", name=["large-?*", "wide-*", "far-*"])) == "3c62fedb7555"
+
+
+def test_a_seed_fixes_each_case_whatever_their_number():
+    def prints(cases):
+        return [fingerprint(case.problem) for case in cases]
+
+    assert prints(generated(9, 1))[:4] == prints(generated(4, 1))
+    assert len({*prints(generated(9, 1)), *prints(generated(9, 2))}) == 18
+    assert {case.problem.svm for case in generated(7, 0, svm="all")} == ADAPTERS.keys()
+    assert {case.problem.intercept for case in generated(2, intercept="none")} == {"none"}
+    assert generated(0) == []
+    for n, seed in [(-1, 0), (10**9, 0), (2.5, 0), (1, -1), (1, "a")]:
+        with pytest.raises(BadInput):
+            generated(n, seed)
+
+
+@pytest.mark.parametrize("kind", ADAPTERS)
+def test_libsvm_takes_many_steps_and_passes_with_room_to_spare(kind):
+    steps = []
+    for case in generated(7, 11, svm=kind):
+        model = libsvm_on(case.problem)
+        report = check(case.problem, model)
+        assert max(excess(gap) for gap in report.gaps.values() if gap.decides) < 0.5, case
+        steps.append(np.max(model.n_iter_) / case.problem.n_rows)
+    assert max(steps) > 3
+
+
+def test_thorough_is_the_full_suite_with_more_and_without_what_libsvm_fails():
+    full, thorough = suite(), suite("thorough")
+    left_out = [case for case in full if case.name not in {one.name for one in thorough}]
+    assert "linear-tiny-C" in map(str, left_out) and len(left_out) == 5
+    more = suite("thorough", generate=3)
+    assert len({fingerprint(case.problem) for case in more}) == len(thorough) + 3
+
+
+@pytest.mark.parametrize(
+    ("name", "pattern", "options"),
+    [
+        ("DropsTheLastBlock", "large-linear", {}),
+        ("Reads128Features", "wide-rbf", {}),
+        ("SigmoidWithoutCoef0", "sigmoid*", {}),
+        ("SwapsClassWeights", "basic-class-weights-rbf", {}),
+        ("with_short_indexes", "far-indexes-linear", {"sparse": True}),
+    ],
+)
+def test_each_kind_of_case_catches_its_bug(name, pattern, options):
+    assert run_of(name, pattern, **options).verdict == "failed"
+
+
+@pytest.mark.parametrize("name", ["HasNoSigmoid", "TakesAnyKernelForLinear"])
+def test_a_solver_need_not_take_the_sigmoid_kernel_or_sparse_rows(name):
+    run = run_of(name, ["sigmoid*", "far-indexes-*"])
+    assert run.count("skipped") == len(run.cases) == 4
+
+
+def test_a_generated_failure_is_shrunk_and_saved(tmp_path, capsys):
+    command = ["check", "--solver", f"{FILE}:with_stale_cache", "--generate", "1", "--seed", "2"]
+    options = ["--case", "generated", "--shrink", "1", "--watch", "0", "--json"]
+    assert main([*command, *options, "--save", str(tmp_path)]) == 1
+    (case,) = generated(1, 2)
+    assert json.loads(capsys.readouterr().out)["shrunk"]["origin"] == case.name
+    assert fingerprint(case.problem) in {fingerprint(one.problem) for one in load_cases(tmp_path)}
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        ["--suite", "basic", "--generate", "2"],
+        ["--suite", "thorough", "--points", "0,1; 1,-1"],
+        ["--generate", "2", "--points", "0,1; 1,-1"],
+        ["--generate", "-2"],
+    ],
+)
+def test_options_that_do_not_go_together(options):
+    assert main(["check", "--list", *options]) == 2
+
+
+@pytest.mark.parametrize("kind", ADAPTERS)
+def test_the_basic_suite_shows_ignored_weights_and_a_wrong_coef0(kind):
+    def shows(cases, **changes):
+        for case in cases:
+            wrong = truth_of(case.problem.replace(**changes))
+            if not check(
+                case.problem, {"dual_coef": wrong.dual_coef, "b": wrong.b}, diagnose=False
+            ):
+                return True
+        return False
+
+    for kernel in ("linear", "rbf"):
+        assert shows(suite("basic", svm=kind, kernel=kernel, weighted=True), sample_weight=None)
+    for coef0 in (0, 1):
+        assert shows(suite("basic", svm=kind, kernel="poly"), coef0=coef0)

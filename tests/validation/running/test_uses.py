@@ -1,0 +1,173 @@
+"""The use checks: each catches its own kind of bug, and blames no right solver."""
+
+import json
+import runpy
+from pathlib import Path
+
+import numpy as np
+import pytest
+from sklearn import svm
+
+from validation import check_solver, suite
+from validation.cases.large import large_cases
+from validation.cli.app import main
+from validation.reports.gradescope import IN_WORDS
+from validation.reports.junit import junit_xml
+
+FILE = Path(__file__).with_name("planted.py")
+PLANTED = runpy.run_path(str(FILE))
+NAMES = ["basic-rbf-imbalance", "basic-both-weights"]
+HABITS = {"changed-input", "refit", "second-object", "integer-y", "integer-X", "fortran-order"}
+LINEAR = {"intercept": "penalised", "loss": "squared-hinge", "kernel": "linear"}
+
+
+def run_of(solver, cases=None, **options):
+    solver = PLANTED.get(solver, solver)
+    return check_solver(solver, cases or suite(name=NAMES), shrink=0, watch=0, **options)
+
+
+def statuses(run):
+    return {use.check: use.status for use in run.uses}
+
+
+def test_a_right_estimator_passes_every_check_that_applies():
+    run = run_of("Right")
+    offered = {"label-values", "gamma-word", "balanced-weights"}
+    assert run.passed and statuses(run) == dict.fromkeys(HABITS | offered, "passed")
+    assert [result.name for result in run.cases] == [case.name for case in suite(name=NAMES)]
+
+
+@pytest.mark.parametrize(
+    ("name", "code"),
+    [
+        ("KeepsItsGram", "refit"),
+        ("KeepsItsGamma", "refit"),
+        ("SharesItsCoefficients", "second-object"),
+        ("ScalesTheWeights", "changed-input"),
+        ("SpoilsThePoints", "changed-input"),
+        ("GramLikeX", "integer-X"),
+        ("ReadsMemoryInOrder", "fortran-order"),
+        ("PredictsSigns", "label-values"),
+        ("ScalesByStd", "gamma-word"),
+        ("BalancesWithoutHalf", "balanced-weights"),
+    ],
+)
+def test_each_bug_gets_its_own_finding(name, code):
+    run = run_of(name)
+    assert run.verdict == "failed" and [finding.code for finding in run.findings] == [code]
+    assert code in IN_WORDS and f'type="{code}"' in junit_xml(run)
+
+
+def test_integer_labels_in_another_interpreter(capsys):
+    command = ["check", "--solver", f"{FILE}:AlphaLikeY", "--case", NAMES[0], "--json"]
+    assert main(command) == 1
+    report = json.loads(capsys.readouterr().out)
+    assert report["findings"][0]["code"] == "integer-y"
+    assert {"check": "refit", "status": "passed", "message": ""} in report["uses"]
+
+
+def test_an_exception_declines_and_the_report_says_so(tmp_path):
+    run = run_of("RefusesIntegers")
+    assert run.passed and statuses(run)["integer-X"] == "declined"
+    assert "integer-X" in run.covers and "TypeError" in str(run)
+
+    baseline = tmp_path / "before.json"
+    baseline.write_text(json.dumps(run_of("Right").as_json(), default=np.ndarray.tolist))
+    assert run_of("RefusesIntegers", baseline=baseline).verdict == "failed"
+
+
+def test_a_known_failure_of_a_use_does_not_hide_a_new_one(tmp_path):
+    class Both(PLANTED["KeepsItsGram"], PLANTED["ReadsMemoryInOrder"]):
+        pass
+
+    baseline, cases = tmp_path / "before.json", suite(name=NAMES[0])
+    content = run_of("KeepsItsGram", cases).as_json()
+    baseline.write_text(json.dumps(content, default=np.ndarray.tolist))
+    assert run_of("KeepsItsGram", cases, baseline=baseline).passed
+    assert "fortran-order" in run_of(Both, cases, baseline=baseline).changes.worse[NAMES[0]]
+
+
+def test_a_function_that_returns_its_own_buffer():
+    buffer = np.zeros(100)
+
+    def fit(X, y, C):
+        buffer[: len(y)], b = PLANTED["smo"](X @ X.T, y, np.full(len(y), C))
+        return {"dual_coef": buffer[: len(y)], "b": b}
+
+    run = run_of(fit, suite(name="basic-linear-overlap"))
+    assert [finding.code for finding in run.findings] == ["second-object"]
+
+
+def test_an_object_that_is_built_with_its_kernel_matrix_is_not_fitted_on_other_data():
+    class OfGram:
+        def __init__(self, K, C):
+            self.K, self.C = K, C
+
+        def fit(self, X, y):
+            assert len(self.K) == len(y)
+            self.dual_coef, self.b = PLANTED["smo"](self.K, y, np.full(len(y), self.C))
+
+    assert statuses(run_of(OfGram)) == dict.fromkeys(HABITS, "passed")
+
+
+def test_bad_luck_is_not_blamed_on_a_use():
+    calls = []
+
+    def fit(X, y, C):
+        calls.append(None)
+        v, b = PLANTED["smo"](X @ X.T, y, np.full(len(y), C))
+        return {"dual_coef": v, "b": b if len(calls) % 3 else b + 1}
+
+    run = run_of(fit, suite(name="basic-linear-overlap"))
+    assert "not-tried" in statuses(run).values() and "failed" not in statuses(run).values()
+
+
+def test_a_word_counts_only_if_the_solver_shows_that_it_knows_it():
+    class AnyWordIsScale(PLANTED["Right"]):
+        def _gamma_for(self, X):
+            return 1 / (X.shape[1] * X.var()) if isinstance(self.gamma, str) else self.gamma
+
+    assert run_of(AnyWordIsScale).passed
+    assert run_of("ScalesByStd", args={"gamma": "{gamma}"}).passed
+
+
+@pytest.mark.parametrize(
+    ("ignored", "code"),
+    [
+        ({}, None),
+        ({"intercept_scaling": 1}, "intercept-scaling"),
+        ({"fit_intercept": True}, "other-intercept"),
+        ({"loss": "squared_hinge"}, "other-loss"),
+    ],
+)
+def test_a_parameter_of_the_formulation_that_is_ignored(ignored, code):
+    def fit(X, y, C, loss="squared_hinge", fit_intercept=True, intercept_scaling=1):
+        if loss not in ("hinge", "squared_hinge"):
+            raise ValueError(loss)
+        own = {"loss": loss, "fit_intercept": fit_intercept, "intercept_scaling": intercept_scaling}
+        model = svm.LinearSVC(C=C, dual=True, tol=1e-6, max_iter=10**5, **own | ignored).fit(X, y)
+        return {"w": model.coef_[0], "b": model.intercept_}
+
+    run = run_of(fit, suite("basic", **LINEAR, min_rows=12, max_rows=16, weighted=False))
+    assert [finding.code for finding in run.findings] == ([code] if code else [])
+
+
+def test_in_a_thorough_run_an_estimator_that_takes_three_classes_gets_seventeen():
+    class Sixteen(svm.SVC):
+        def fit(self, X, y):
+            return super().fit(X, y)
+
+        def predict(self, X):
+            places = np.searchsorted(self.classes_, super().predict(X))
+            return self.classes_[places % 16]
+
+    large = [case for case in large_cases("c-svc", False) if case.name == "large-linear"]
+    cases = suite(name=NAMES[0]) + large
+    assert [finding.code for finding in run_of(Sixteen, cases).findings] == ["many-classes"]
+    binary = run_of("Right", cases)
+    assert binary.passed and statuses(binary)["many-classes"] != "passed"
+
+
+def test_no_use_is_checked_on_the_users_own_data():
+    points = ["--points", "3,3,+1; 4,3,+1; 1,1,-1"]
+    assert main(["check", *points, "--solver", f"{FILE}:AlphaLikeY"]) == 0
