@@ -156,14 +156,16 @@ class _Job:
             fail_fast=failure.fail_fast and failure.fix is None,  # a fix has to mend every failure
             check_uses=not on_data,
         )
-        is_wrong = any(result.failed for result in run.failures) and run.misread is None
+        # The search for a fix makes only the usual call, in which a failed use does not show.
+        usual = replace(run, cases=[result for result in run.cases if not result.fails_in_use])
+        is_wrong = any(result.failed for result in usual.failures) and run.misread is None
         if not (is_wrong and isinstance(solver, InWorker) and solver.origin["files"]):
             return run
         if failure.fix is None:
             return replace(run, can_be_fixed=True)
         trial = start_trial(solver, cases, run.tol, run.strict, terms["timeout"], excuse_slow=False)
         again = partial(check, cases=cases, shrink=0, baseline=None)
-        fix = find_fix(solver, run, trial, again, failure.fix_seconds)
+        fix = find_fix(solver, usual, trial, again, failure.fix_seconds)
         if fix.patch:
             write_whole(failure.fix, fix.patch, self.inputs)
             fix = replace(fix, patch_file=failure.fix)

@@ -87,6 +87,11 @@ class CaseResult:
         return RANK[self.status] >= RANK["failed"]
 
     @property
+    def fails_in_use(self) -> bool:
+        """Its answer was right, and a use check failed."""
+        return any(use.status == "failed" for use in self.uses)
+
+    @property
     def seeds_passed(self) -> int:
         return self.passed + self.seeds_passed_besides
 

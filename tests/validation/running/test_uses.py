@@ -163,7 +163,8 @@ def test_in_a_thorough_run_an_estimator_that_takes_three_classes_gets_seventeen(
 
     large = [case for case in large_cases("c-svc", False) if case.name == "large-linear"]
     cases = suite(name=NAMES[0]) + large
-    assert [finding.code for finding in run_of(Sixteen, cases).findings] == ["many-classes"]
+    run = run_of(Sixteen, cases)
+    assert [finding.code for finding in run.findings] == ["many-classes"], run.uses[-1]
     binary = run_of("Right", cases)
     assert binary.passed and statuses(binary)["many-classes"] != "passed"
 
