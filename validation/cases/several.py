@@ -5,7 +5,8 @@ from math import inf
 
 import numpy as np
 
-from validation.cases.case import Case, Row, cases_from
+from qp_svm.formulations import ADAPTERS
+from validation.cases.case import Case, Row, cases_from, prefix_of
 from validation.cases.real import standard
 from validation.cases.shapes import (
     CUBIC,
@@ -73,7 +74,7 @@ def multiclass_cases(svm: str) -> Iterator[Case]:
         ("iris-raw", "A first exercise.", load_iris(return_X_y=True), {"nu": 0.25}),
         ("wine-scaled-rbf", "Real data.", standard(load_wine(return_X_y=True)), rbf(0.1, nu=0.2)),
     ]
-    if svm == "c-svc":
+    if ADAPTERS[svm].can_be_hard:
         rows.append(("hard", "No upper bound on α.", clusters(56, [4, 5, 4], 5), {"C": inf}))
-    prefix = "classes" if svm == "c-svc" else "nu-svc-classes"
+    prefix = prefix_of(svm, multiclass=True).removesuffix("-")
     yield from cases_from(prefix, rows, svm=svm, nu=0.55)

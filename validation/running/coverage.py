@@ -25,6 +25,7 @@ def coverage(run: Run) -> str:
     if len(run.cases) > 1 and not any(result.case.stress for result in run.cases):
         parts.append("ordinary cases only")
     parts += _not_judged(run, reports)
+    parts += _declined(run)
     parts += _how_it_was_called(run, reports)
     return "; ".join(parts)
 
@@ -65,6 +66,9 @@ def _not_judged(run: Run, reports: list[Report]) -> Iterator[str]:
         yield "predictions not judged (no --predict)"
     if without_truth := [report for report in reports if not report.has_truth]:
         yield f"{len(without_truth)} judged by the KKT conditions alone"
+
+
+def _declined(run: Run) -> Iterator[str]:
     if declined := [one for one in run.cases if one.status == "skipped" and one.declined]:
         yield f"the solver declined {len(declined)}"
     for status in ("declined", "not-tried"):

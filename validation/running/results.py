@@ -93,7 +93,7 @@ class CaseResult:
 
     @property
     def seeds_passed(self) -> int:
-        return self.passed + self.seeds_passed_besides
+        return self.seeds_passed_besides + (1 if self.passed else 0)
 
     @property
     def flaky(self) -> bool:
@@ -196,7 +196,7 @@ class Run:
     def count(self, *statuses: str, kind: str | None = None) -> int:
         """`kind` is "ordinary" or "stressing", to count only those cases."""
         results = [result for result in self.cases if result.status in statuses]
-        return sum(kind is None or result.case.kind == kind for result in results)
+        return len([result for result in results if kind is None or result.case.kind == kind])
 
     def counts(self, kind: str | None = None, skipped: bool = True) -> str:
         """Such as "3 failed, 7 passed"."""
@@ -274,8 +274,12 @@ class Run:
     @property
     def terms(self) -> str:
         """On what terms the solver was judged."""
-        seeds = f", {len(self.seeds)} seeds" * (len(self.seeds) > 1)
-        return f"tolerance {self.tol:g}" + ", strict" * self.strict + seeds
+        terms = [f"tolerance {self.tol:g}"]
+        if self.strict:
+            terms.append("strict")
+        if len(self.seeds) > 1:
+            terms.append(f"{len(self.seeds)} seeds")
+        return ", ".join(terms)
 
     @property
     def versions(self) -> dict[str, str]:

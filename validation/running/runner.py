@@ -75,10 +75,15 @@ def check_solver(
     for reducing a failure, and `watch` for finding its line. `baseline` is the path of an earlier
     JSON report; with `fail_on_growth`, a passing case fails against it once a gap has grown a
     hundredfold. `fail_fast` stops at the first case that fails the run.
+
+    A Python solver also gets the use checks, such as a second fit, unless `cases` are all Problems.
     """
     if (solver is None) == (command is None):
         raise BadInput("give either a solver or a command")
-    chosen = None if cases is None else as_cases(cases)
+    chosen, is_own_data = None, False
+    if cases is not None:
+        given = [cases] if isinstance(cases, Case | Problem) else list(cases)
+        chosen, is_own_data = as_cases(given), all(isinstance(one, Problem) for one in given)
     earlier = read_baseline(baseline, fail_on_growth)
     parts = read_returns(returns)
     swept = Sweep.of(sweep, args or {})
@@ -97,7 +102,7 @@ def check_solver(
             shrink=shrink,
             watch=watch,
             baseline=earlier,
-            check_uses=True,
+            check_uses=not is_own_data,
             sweep=swept,
             fail_fast=fail_fast,
         )

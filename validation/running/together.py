@@ -15,41 +15,55 @@ def diagnose_together(results: list[CaseResult]) -> tuple[list[CaseResult], Agre
     First each answer counts for every rule that fits it. Then it counts only for those that it ends
     up stating, since a rule that always has a better rival has explained nothing.
     """
-    reports = {
-        place: result.report
-        for place, result in enumerate(results)
-        if result.report is not None and result.status in ("passed", "failed")
-    }
-    if len(reports) < 2:
+    judged = _Judged(results)
+    if len(judged.reports) < 2:
         return results, None
-    results = list(results)
-    rules = {place: _fitting(report) for place, report in reports.items()}
-    agreement: Agreement | None = None
-
-    def diagnose_again(places: list[int]) -> None:
-        for place in places:
-            old, case = reports[place], results[place].case
-            new = judge(case, old.answer, old.tol, old.strict, agreement=agreement)
-            assert new.report is not None
-            results[place] = replace(results[place], message=new.message, report=new.report)
-            reports[place], rules[place] = new.report, _stated(new.report)
-
-    while True:
-        standing = agree([(rules[place], _worst_pair(reports[place])) for place in reports])
-        if agreement is None:  # a rule of the run may also explain an answer that does not show it
-            stale = [p for p in reports if rules[p] or (standing and results[p].failed)]
-        else:
-            standing = {rule: agreement[rule] for rule in standing if rule in agreement}
-            stale = [p for p in reports if rules[p] - standing.keys()]
-        agreement = standing
-        if not stale:
-            break
-        diagnose_again(stale)
-    ordinary = [_worst_pair(reports[p]) for p in reports if not results[p].case.stress]
-    if doubt := beyond_stopping(ordinary):
+    agreement = judged.agreed()
+    # A rule of the run may also explain an answer that does not show it.
+    with_rules = [place for place, rules in judged.rules.items() if rules]
+    stale = sorted({*with_rules, *judged.failed}) if agreement else with_rules
+    while stale:
+        judged.diagnose_again(stale, agreement)
+        agreement = {rule: agreement[rule] for rule in judged.agreed() if rule in agreement}
+        stale = [place for place, rules in judged.rules.items() if rules - agreement.keys()]
+    if doubt := beyond_stopping(judged.ordinary):
         agreement = agreement | {doubt: 1}
-        diagnose_again([p for p in reports if results[p].failed])
-    return results, agreement
+        judged.diagnose_again(judged.failed, agreement)
+    return judged.results, agreement
+
+
+class _Judged:
+    """The results that passed or failed, by their places in the run."""
+
+    def __init__(self, results: list[CaseResult]) -> None:
+        self.results = list(results)
+        self.reports = {
+            place: result.report
+            for place, result in enumerate(results)
+            if result.report is not None and result.status in ("passed", "failed")
+        }
+        self.rules = {place: _fitting(report) for place, report in self.reports.items()}
+
+    @property
+    def failed(self) -> list[int]:
+        return [place for place in self.reports if self.results[place].failed]
+
+    @property
+    def ordinary(self) -> list[Report]:
+        places = [place for place in self.reports if not self.results[place].case.stress]
+        return [_worst_pair(self.reports[place]) for place in places]
+
+    def agreed(self) -> Agreement:
+        reports = self.reports.items()
+        return agree([(self.rules[place], _worst_pair(report)) for place, report in reports])
+
+    def diagnose_again(self, places: list[int], agreement: Agreement) -> None:
+        for place in places:
+            old, result = self.reports[place], self.results[place]
+            new = judge(result.case, old.answer, old.tol, old.strict, agreement=agreement)
+            assert new.report is not None
+            self.results[place] = replace(result, message=new.message, report=new.report)
+            self.reports[place], self.rules[place] = new.report, _stated(new.report)
 
 
 def _fitting(report: Report) -> frozenset[Rule]:

@@ -1,4 +1,4 @@
-"""A right estimator, and one subclass for each bug that a first fit on small floats does not show."""
+"""A right estimator, and a subclass for each bug that a first fit on small floats hides."""
 
 import numpy as np
 

@@ -61,7 +61,7 @@ def ended(pid):
         ("input()", "error", "EOFError"),
         ("raise KeyError('[/red]\\x1b[2J')", "error", "[/red]"),
         ("os.write(1, b'\\xff noise\\n' * 100_000)", "passed", "3 passed"),
-        ("X *= 0; y[:] = 1", "passed", "3 passed"),
+        ("X *= 0; y[:] = 1", "failed", "changed-input"),
     ],
 )
 def test_the_run_goes_on(tmp_path, statement, status, shown):
@@ -94,7 +94,7 @@ def test_the_worker_is_reused_and_imports_none_of_our_packages(tmp_path):
     solver = solver_that(tmp_path, f"{statement}; print(os.getpid(), file=open({str(log)!r}, 'a'))")
     assert check_solver(solver, CASES, seeds=3).passed
     pids = log.read_text().split()
-    assert len(pids) == 3 and len(set(pids)) == 1 and ended(int(pids[0]))
+    assert len(pids) >= 3 and len(set(pids)) == 1 and ended(int(pids[0]))
 
 
 @pytest.mark.parametrize(("own", "neighbour"), [("smo", "validation"), ("validation", "smo")])

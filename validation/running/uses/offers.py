@@ -8,7 +8,6 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from qp_svm import Problem
-from qp_svm.errors import BadInput
 from validation.cases import suite
 from validation.cases.stress import stress_of
 from validation.running.results import CaseResult
@@ -22,6 +21,7 @@ from validation.solvers.use import Use
 
 _GAMMA_WORDS = {"scale": "1 / (features × X.var())", "auto": "1 / features"}
 _CASES_FOR_A_VALUE = 2
+_FEWEST_ROWS_OF_THREE = 10  # on fewer, a solver of two classes might be right by luck
 
 
 def offers(passed: Sequence[CaseResult], solver: Solver, is_thorough: bool) -> Iterator[Try]:
@@ -141,13 +141,14 @@ def _many_classes(passed: Sequence[CaseResult]) -> Iterator[Try]:
     """A solver shows that it takes several classes by passing a case of three."""
     origin = next((one for one in passed if one.case.problem.kernel == "rbf"), passed[0])
     own = origin.case.problem
+    if own.kernel not in ("linear", "rbf"):
+        return
     if own.is_multiclass or (own.intercept, own.loss) != ("free", "hinge"):
         return
-    try:
-        cases = suite("thorough", svm=own.svm, multiclass=True, kernel=own.kernel, name="classes")
-    except BadInput:  # none has that kernel
-        return
-    three = next(case for case in cases if not case.stress)
+    cases = suite("thorough", svm=own.svm, multiclass=True, kernel=own.kernel)
+    unweighted = (case for case in cases if case.problem.sample_weight is None)
+    of_three = [case for case in unweighted if len(case.problem.classes) == 3]
+    three = next(case for case in of_three if case.problem.n_rows > _FEWEST_ROWS_OF_THREE)
     for case in (case for case in cases if len(case.problem.classes) > 16):
         done = f"Given {len(case.problem.classes)} classes"
         advice = f"It is right on three. --multiclass --case {case.name} shows more."
