@@ -60,9 +60,11 @@ def _summary(outcome: "Outcome", folder: Path, csv: Path) -> Iterator[str]:
     grades, counts = outcome.grades, Counter(grade.status for grade in outcome.grades)
     words = (f"{n} for {s}" if s == REVIEW else f"{n} {s}" for s, n in counts.most_common())
     yield f"{len(grades)} in the class: {', '.join(words)}."
-    yield from (f"  {grade.student}: {note(grade)}" for grade in grades if grade.status != MARKED)
+    for grade in grades:
+        if grade.status != MARKED or grade.decisions_lapsed:
+            yield f"  {grade.student}: {note(grade)}"
     for file in outcome.unclaimed[:_MOST_FILES_LISTED]:
-        yield f"  {file.path}: no student is known to own this file, so it was not marked"
+        yield f"  {file.name}: no student is known to own this file, so it was not marked"
     if more := len(outcome.unclaimed[_MOST_FILES_LISTED:]):
         yield f"  and {more:,} more such files"
     yield f"Wrote {csv}, and each student's page in {folder / whole_class.FEEDBACK}."

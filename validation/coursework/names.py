@@ -70,7 +70,7 @@ def _without_stroke(letter: str) -> str:
 def as_cell(text: str) -> str:
     """With ' before what a spreadsheet would take for a formula, or change, as it does 007."""
     text = re.sub(r";(?=[\s\"]*[=+@-])", ";'", text)  # in some countries ; starts a new cell
-    is_formula = unicodedata.normalize("NFKC", text).startswith(tuple("=+-@"))
+    is_formula = unicodedata.normalize("NFKC", text).lstrip().startswith(tuple("=+-@"))
     is_number = re.fullmatch(r"(?i)[\d.,:/%$() -]+(e[-+]?\d+)?", text)
     stays_as_it_is = re.fullmatch(r"[1-9]\d{0,10}", text)
     return f"'{text}" if is_formula or (is_number and not stays_as_it_is) else text

@@ -148,6 +148,10 @@ def test_nobody_is_matched_by_a_near_guess(text):
     assert len(Roster([ADA, "7", "Li Wei", "Wei Li"]).named(text)) != 1
 
 
+def test_names_that_differ_only_in_a_number_are_told_apart():
+    assert Roster(["Group 1", "Group 2"]).named("hw5 group 2") == {"Group 2"}
+
+
 def test_a_decision_is_kept_and_the_feedback_follows_it(capsys):
     work = RIGHT.replace("-2", "minus <b>two</b>")
     hand_in({"Ada Ng.txt": work, "Zoë Łuk.txt": RIGHT})
@@ -167,7 +171,7 @@ def test_a_decision_is_kept_and_the_feedback_follows_it(capsys):
 
     hand_in({"Ada Ng.txt": work.replace("two", "three")})  # the decision was about another file
     assert scores()[ADA] == "review"
-    assert Path("hw/decisions.txt").read_bytes().startswith(made.removeprefix(b"\xef\xbb\xbf"))
+    assert Path("hw/decisions.txt").read_bytes().startswith(made)
 
 
 @pytest.mark.parametrize("lines", ["b: rihgt", "b: 2", "slack: right", "file: x", "[Ann]", "right"])
@@ -182,6 +186,73 @@ def test_a_missing_student_waits_while_a_file_has_no_owner():
     assert scores() == {ADA: "review", ZOE: "5", PAT: "review"}
     decide("file", "Ada Ngo.txt")
     assert scores() == {ADA: "5", ZOE: "5", PAT: "0"}
+
+
+def test_a_blank_form_waits_while_a_file_has_no_owner():
+    hand_in({"Ada Ng.txt": Path("hw/questions/Ada Ng.txt").read_bytes(), "Untitled.txt": RIGHT})
+    assert scores()[ADA] == "review"
+
+
+def test_no_file_is_asked_about_again_when_a_new_file_has_no_owner():
+    hand_in({"Zoë Łuk.txt": RIGHT, "Pat OBrien.txt": RIGHT, "notes.txt": "Hello"})
+    assert scores()[ADA] == "review"
+    decide("file", "none")
+    assert scores()[ADA] == "0"
+    hand_in({"Untitled.txt": RIGHT})
+    assert scores()[ADA] == "review"
+
+
+@pytest.mark.parametrize("names", [["Untitled.txt"], ["Ada Ng.txt", "Ada Ng (2).txt"]])
+def test_decisions_below_the_choice_of_a_file_are_followed(names):
+    hand_in(dict(zip(names, [RIGHT, "b = 2"], strict=False)))
+    assert scores()[ADA] == "review"
+    decide("file", f"{names[0]}\nb: wrong\nnote: Late.\nnote: Name your file.")
+    assert scores()[ADA] == "4" and "Late. Name your file." in page(f"feedback/{ADA}")
+
+
+def test_the_last_decision_counts_and_one_that_lapses_is_reported(capsys):
+    hand_in({"Ada Ng.txt": RIGHT.replace("-2", "minus two")})
+    assert scores()[ADA] == "review"
+    decide("b", "right\n[Ada Ng]\nb: 0.5")
+    assert scores()[ADA] == "4.5" and "decisions" not in rows()[ADA]["note"]
+    path = Path("hw/decisions.txt")
+    path.write_bytes(path.read_bytes().replace(b"b: 0.5", b""))
+    hand_in({"Ada Ng.txt": RIGHT.replace("-2", "2")})
+    capsys.readouterr()
+    assert scores()[ADA] == "4" and "other files" in capsys.readouterr().out
+
+
+@pytest.mark.filterwarnings("ignore:Duplicate name")
+def test_either_of_two_files_with_one_path_can_be_chosen():
+    with zipfile.ZipFile("all.zip", "w") as archive:
+        archive.writestr("Ada Ng.txt", "b = -2")
+        archive.writestr("Ada Ng.txt", RIGHT)
+    assert scores(source="all.zip")[ADA] == "review"
+    decide("file", "Ada Ng.txt #2")
+    assert scores(source="all.zip")[ADA] == "5"
+
+
+@pytest.mark.parametrize("path", ["ngada_{}_9_a.txt", "Ada Ng_{}_assignsubmission_file/a.txt"])
+def test_a_site_does_not_tell_two_students_of_one_name_apart(path):
+    Path("names.txt").write_text(f"{ADA} 2")
+    assert main(["sheet", "names.txt", "--out", "hw", "--points", POINTS]) == 0
+    hand_in({path.format(1): f"Name: {ADA}\nb = -2", path.format(2): RIGHT})
+    found = scores()
+    assert (found[ADA], found[f"{ADA} 2"]) == ("1", "review")
+
+
+@pytest.mark.parametrize("start", ["=1+1", " =1+1", "@SUM(1)", "a;=1+1", "<script>"])
+def test_a_files_name_stays_text(start):
+    Path("all.zip").write_bytes(zipped({f"{start}\nb: right/Ada Ng.pdf": b"%PDF"}))
+    assert scores(source="all.zip")[ADA] == scores(source="all.zip")[ADA] == "review"
+    assert not re.search(r"(^|;) *[=@]", rows()[ADA]["note"])
+    assert "<script>" not in page("review") + page(f"feedback/{ADA}")
+
+
+def test_word_files_that_are_refused_count_towards_the_limit(monkeypatch):
+    monkeypatch.setattr(files, "MAX_TOTAL_BYTES", files.MAX_BYTES // 2)
+    hand_in({"Ada Ng.docx": word(" " * 2**23)})
+    assert main(["mark", "hw", "in", "--csv", "grades.csv"]) == 2
 
 
 def test_two_submissions_wait_only_if_they_differ():

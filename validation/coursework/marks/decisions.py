@@ -10,9 +10,8 @@ those stay the same, so a file that is handed in again is looked at again.
 
 import hashlib
 import re
-from collections import defaultdict
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from pathlib import Path
 
@@ -21,7 +20,7 @@ from qp_svm.derivation.marking.steps import step_named
 from qp_svm.errors import BadInput
 from validation.coursework.marks.files import HandedIn
 from validation.coursework.marks.owners import Roster
-from validation.output import plain, write_whole
+from validation.output import plain
 
 FILE, NOTE, ALL = "file", "note", "all"
 
@@ -40,6 +39,9 @@ _HEADING = re.compile(r"\[(.+)\] *([0-9a-f]{8})?")
 
 @dataclass(frozen=True)
 class Decision:
+    student: str
+    code: str | None  # for the files that it is about; None stands for any files
+    item: str  # a step, FILE, NOTE or ALL
     text: str  # empty while it is still to be made
     place: str  # the file and the line, for a message
 
@@ -71,22 +73,33 @@ def code_for(files: Iterable[HandedIn]) -> str:
 class Decisions:
     def __init__(self, path: Path, students: list[str]) -> None:
         self.path, self._added = path, ""
-        # By the student and the code, and then by the item. No code stands for any files.
-        self._made: dict[tuple[str, str | None], dict[str, Decision]] = defaultdict(dict)
         try:
-            self._text = path.read_bytes().decode("utf-8-sig") if path.exists() else ""
+            text = path.read_bytes().decode("utf-8-sig") if path.exists() else ""
         except UnicodeError:
             raise BadDecision(f"{path} is not UTF-8 text: save it as that") from None
-        self._read(Roster(students))
+        self._by_student: dict[str, list[Decision]] = {student: [] for student in students}
+        for decision in _read(text, path, Roster(students)):
+            self._by_student[decision.student].append(decision)
 
-    def about(self, student: str, code: str) -> dict[str, Decision]:
-        """Those that have been made, by item: a step, FILE, NOTE or ALL."""
-        both = (self._made[student, which].items() for which in (None, code))
-        return {item: made for items in both for item, made in items if made.text}
+    def about(self, student: str, codes: Collection[str]) -> dict[str, Decision]:
+        """Those that have been made, by item. The last one counts, but notes add up."""
+        made: dict[str, Decision] = {}
+        for decision in self._by_student[student]:
+            if decision.text and decision.code in (None, *codes):
+                if decision.item == NOTE and NOTE in made:
+                    decision = replace(decision, text=f"{made[NOTE].text} {decision.text}")
+                made[decision.item] = decision
+        return made
+
+    def have_lapsed(self, student: str, codes: Collection[str]) -> bool:
+        """Whether marks or notes were given for this student, but all for other files."""
+        made = [x for x in self._by_student[student] if x.text and x.code and x.item != FILE]
+        return bool(made) and not any(decision.code in codes for decision in made)
 
     def ask(self, student: str, code: str, comments: Mapping[str, list[str]]) -> None:
         """Add a line to fill in for each item that has none yet, below its comments."""
-        new = [item for item in comments if item not in self._made[student, code]]
+        asked = {x.item for x in self._by_student[student] if x.code == code}
+        new = [item for item in comments if item not in asked]
         if new:
             self._added += f"\n[{student}] {code}\n"
         for item in new:
@@ -95,24 +108,25 @@ class Decisions:
 
     def save(self) -> None:
         if self._added:
-            write_whole(self.path, (self._text or _HOW) + self._added)
+            # Appending keeps whatever the teacher saved while the class was being marked.
+            with self.path.open("a", encoding="utf-8", errors="backslashreplace") as file:
+                file.write(self._added if file.tell() else _HOW + self._added)
 
-    def _read(self, roster: Roster) -> None:
-        section = None
-        for number, line in enumerate(self._text.split("\n"), start=1):
-            line, place = line.strip(), f"{self.path}, line {number}"
-            if not line or line.startswith("#"):
-                continue
-            if heading := _HEADING.fullmatch(line):
-                if len(students := roster.named(heading[1])) != 1:
-                    raise BadDecision(f"{place}: no student is called {heading[1]!r}")
-                section = self._made[min(students), heading[2]]
-            elif section is None or not (parts := re.fullmatch(r"([^:=]+)[:=](.*)", line)):
-                raise BadDecision(f'{place}: write a line such as "b: right", below a [name]')
-            else:
-                item, text = _item(parts[1].strip(), place), parts[2].strip()
-                if text or item not in section:
-                    section[item] = Decision(text, place)
+
+def _read(text: str, path: Path, roster: Roster) -> Iterator[Decision]:
+    student = code = None
+    for number, line in enumerate(text.split("\n"), start=1):
+        line, place = line.strip(), f"{path}, line {number}"
+        if not line or line.startswith("#"):
+            continue
+        if heading := _HEADING.fullmatch(line):
+            if len(students := roster.named(heading[1])) != 1:
+                raise BadDecision(f"{place}: no student is called {heading[1]!r}")
+            student, code = min(students), heading[2]
+        elif student is None or not (parts := re.fullmatch(r"([^:=]+)[:=](.*)", line)):
+            raise BadDecision(f'{place}: write a line such as "b: right", below a [name]')
+        else:
+            yield Decision(student, code, _item(parts[1].strip(), place), parts[2].strip(), place)
 
 
 def _item(name: str, place: str) -> str:

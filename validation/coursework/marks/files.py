@@ -9,6 +9,7 @@ import os
 import re
 import zipfile
 import zlib
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -40,6 +41,12 @@ class HandedIn:
     digest: str  # it changes when the file does
     text: str | None = None  # None if it could not be read
     fault: str = ""  # why it could not be read, or not all of it
+    copy: int = 1  # a zip may hold several files with one path
+
+    @property
+    def name(self) -> str:
+        """What the teacher calls it."""
+        return self.path if self.copy == 1 else f"{self.path} #{self.copy}"
 
 
 @dataclass(frozen=True)
@@ -98,11 +105,13 @@ def _in_zip(archive: zipfile.ZipFile) -> Iterator[_Entry]:
 def _read_all(entries: Iterator[_Entry], encoding: str | None) -> list[HandedIn]:
     files: list[HandedIn] = []
     left = MAX_TOTAL_BYTES
+    copies: Counter[str] = Counter()
     for entry in entries:
         if len(files) == MAX_FILES:
             raise TooLarge(f"the submissions may be at most {MAX_FILES:,} files")
         file, size = _read(entry, encoding)
-        files.append(file)
+        copies[file.path] += 1
+        files.append(replace(file, copy=copies[file.path]))
         if (left := left - size) < 0:
             raise TooLarge(f"the submissions may hold at most {MAX_TOTAL_BYTES >> 20} MB of text")
     return sorted(files, key=lambda file: file.path)
@@ -132,11 +141,12 @@ def _read(entry: _Entry, encoding: str | None) -> tuple[HandedIn, int]:
         if ending == ".docx":
             return _from_word(unread, content)
         text = text_of(content, encoding)
-        return from_page(unread, text) if is_a_text_box else replace(unread, text=text), len(
-            content
-        )
+        read = from_page(unread, text) if is_a_text_box else replace(unread, text=text)
+        return read, len(content)
     except BadInput as error:
-        return replace(unread, fault=str(error)), len(content)
+        # A Word file may have been unpacked up to the limit before it was refused.
+        size = MAX_BYTES if isinstance(error, TooLarge) else len(content)
+        return replace(unread, fault=str(error)), size
 
 
 def _from_word(file: HandedIn, content: bytes) -> tuple[HandedIn, int]:

@@ -58,6 +58,8 @@ def note(grade: Grade) -> str:
             parts.append(f"blank: {', '.join(blank)}")
     if grade.decided:
         parts.append(f"decided by you: {', '.join(s for s in STEPS if s in grade.decided)}")
+    if grade.decisions_lapsed:
+        parts.append("your decisions were about other files, and were not used")
     return plain(". ".join(parts))
 
 

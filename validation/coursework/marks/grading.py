@@ -39,6 +39,8 @@ class Grade:
     questions: dict[str, str] = field(default_factory=dict)  # for each step, or FILE, that waits
     decided: set[str] = field(default_factory=set)  # the steps that the teacher settled
     teachers_note: str = ""
+    code: str = ""  # for the files that the questions are about
+    decisions_lapsed: bool = False  # the teacher's decisions were about other files
 
     @property
     def status(self) -> str:
@@ -79,17 +81,23 @@ class Grader:
         """Give each student the file that the teacher named, if they named one."""
         every = [*self.files.unclaimed, *(x for own in self.files.own.values() for x in own)]
         for student in students:
-            code = code_for(self.files.own[student])
-            if decision := self.decisions.about(student, code).get(FILE):
+            if decision := self.decisions.about(student, [self._choices_code(student)]).get(FILE):
                 self.chosen[student] = _named(decision, every)
         taken = {file for files in self.chosen.values() for file in files}
         self.unclaimed = [file for file in self.files.unclaimed if file not in taken]
+
+    def _choices_code(self, student: str) -> str:
+        """For the files among which the teacher is asked to choose."""
+        return code_for(self.files.own[student] or self.files.unclaimed)
 
     def grade(self, sheet: Sheet) -> Grade:
         student = sheet.student
         grade = Grade(student, sheet, self.chosen.get(student, self.files.own[student]))
         readings = {file: _read(sheet, file) for file in grade.files}
-        made = self.decisions.about(student, code_for(grade.files))
+        grade.code = code_for(grade.files) if grade.files else self._choices_code(student)
+        codes = [self._choices_code(student), code_for(grade.files)]
+        made = self.decisions.about(student, codes)
+        grade.decisions_lapsed = self.decisions.have_lapsed(student, codes)
         if student not in self.chosen and (doubt := self._whose_file(grade, readings)):
             # A teacher who has marked every step by hand need not name a file.
             if ALL not in made and not made.keys() >= sheet.scheme.keys():
@@ -107,8 +115,10 @@ class Grader:
             return "no file has this student's name, and some files have no owner"
         for file in grade.files:
             if students := self.files.disputed.get(file):
-                return f"{file.path} has the names of {' and '.join(students)}"
+                return f"{file.name} has the names of {' and '.join(students)}"
         works = [x for x in readings.values() if isinstance(x, Work) and _has_content(x)]
+        if self.unclaimed and all(_is_blank(file, x) for file, x in readings.items()):
+            return "no step is filled in, and some files have no owner"
         if any(_answers(work) != _answers(works[0]) for work in works):
             return f"{len(works)} files were handed in, and their answers differ"
         return ""
@@ -119,7 +129,7 @@ class Grader:
         found = dict.fromkeys(sheet.scheme, Share(Fraction(0)))
         works = [x for x in readings.values() if isinstance(x, Work) and _has_content(x)]
         faults = [
-            f"{file.path}: {reading if isinstance(reading, str) else file.fault}"
+            f"{file.name}: {reading if isinstance(reading, str) else file.fault}"
             for file, reading in readings.items()
             if isinstance(reading, str) or file.fault
         ]
@@ -154,7 +164,7 @@ def _named(decision: Decision, files: list[HandedIn]) -> list[HandedIn]:
     if decision.text.lower() == "none":
         return []
     name = decision.text.strip('"').replace("\\", "/")
-    paths = {file: plain(file.path).replace("\\", "/") for file in files}
+    paths = {file: plain(file.name).replace("\\", "/") for file in files}
     found = [file for file, path in paths.items() if path == name]
     found = found or [file for file, path in paths.items() if path.endswith(f"/{name}")]
     if len(found) != 1:
@@ -178,6 +188,10 @@ def _read(sheet: Sheet, file: HandedIn) -> Work | str:
 
 def _has_content(work: Work) -> bool:
     return bool(work.values or work.unreadable or any(work.lines.values()))
+
+
+def _is_blank(file: HandedIn, reading: Work | str) -> bool:
+    return isinstance(reading, Work) and not _has_content(reading) and not file.fault
 
 
 def _has_other_text(text: str) -> bool:

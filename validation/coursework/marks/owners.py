@@ -40,17 +40,21 @@ class Roster:
     def __init__(self, students: list[str]) -> None:
         self._exactly = {match_key(student): student for student in students}
         self._spelt: dict[str, set[str]] = defaultdict(set)
+        # The teacher's "Ada Ng 2" is "Ada Ng" to the course site.
+        self._without_numbers: dict[str, set[str]] = defaultdict(set)
         for student in students:
             words = name_words(student)
-            for k in range(len(words)):  # the family name may be any number of the last words
-                self._spelt["".join(words[k:] + words[:k])].add(student)
+            for spelling in _spellings(words):
+                self._spelt[spelling].add(student)
+            for spelling in _spellings([word for word in words if not word.isdecimal()]):
+                self._without_numbers[spelling].add(student)
 
     def named(self, text: str) -> set[str]:
         """The students whom this may name."""
         if student := self._exactly.get(match_key(text)):
             return {student}
         words = name_words(text)[:12]
-        if whole := self._spelt.get("".join(words)):
+        if whole := self._without_numbers.get("".join(words)) or self._spelt.get("".join(words)):
             return whole
         found = set()
         for start in range(len(words)):
@@ -62,6 +66,11 @@ class Roster:
                 ):
                     found |= self._spelt.get(name, set())
         return found
+
+
+def _spellings(words: list[str]) -> list[str]:
+    """The family name may come first, and may be any number of the last words."""
+    return ["".join(words[k:] + words[:k]) for k in range(len(words))]
 
 
 @dataclass
@@ -117,7 +126,7 @@ def _names_in_path(path: str, receipts: dict[str, list[str]]) -> Iterator[str]:
     *folders, file_name = path.split("/")
     for part in (*folders, file_name):
         if moodle := _MOODLE.fullmatch(part):
-            yield moodle[1]
+            yield "".join(name_words(moodle[1]))  # as Canvas spells it, so namesakes match too
             part = moodle[2]
         elif blackboard := _BLACKBOARD.fullmatch(part):
             yield from receipts.get(blackboard[1], ())

@@ -41,7 +41,8 @@ def comments(grade: Grade, unclaimed: list[HandedIn]) -> dict[str, list[str]]:
     """What stands above each line that the teacher fills in."""
     assert grade.sheet is not None
     if FILE in grade.questions:
-        choices = [f"  {file.path}" for file in (grade.files or unclaimed)[:_MOST_LINES]]
+        files = list(dict.fromkeys([*grade.files, *unclaimed]))
+        choices = [f"  {file.name}" for file in files[:_MOST_LINES]]
         return {FILE: [f"{_sentence(grade.questions[FILE])} Choose from:", *choices]}
     return {
         step: [
@@ -102,7 +103,7 @@ def _content(file: HandedIn) -> Iterator[Block]:
     blocks: list[Block] = [Paragraph(_sentence(file.fault))] if file.fault else []
     if file.text is not None:
         blocks.append(Code(_cut("\n".join(file.text.strip().splitlines()), _MOST_CHARACTERS)))
-    yield Section(Strong(file.path), blocks)
+    yield Section(Strong(file.name), blocks)
 
 
 def _cut(text: str, most: int) -> str:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from qp_svm.display import to_html
 from qp_svm.errors import BadInput, SolverFailed
-from validation.coursework.marks.decisions import BadDecision, Decisions, code_for
+from validation.coursework.marks.decisions import BadDecision, Decisions
 from validation.coursework.marks.feedback import feedback
 from validation.coursework.marks.files import HandedIn, handed_in
 from validation.coursework.marks.gradebook import gradebook, require_gradebook, write_keeping
@@ -73,7 +73,7 @@ def mark_class(
         if page:
             pages[folder / FEEDBACK / f"{key.stem}.html"] = page
         if grade.questions:
-            decisions.ask(grade.student, code_for(grade.files), comments(grade, grader.unclaimed))
+            decisions.ask(grade.student, grade.code, comments(grade, grader.unclaimed))
         advance()
     if any(grade.questions for grade in grades) or (folder / REVIEW_PAGE).exists():
         pages[folder / REVIEW_PAGE] = to_html(review_page(grades, grader.unclaimed, DECISIONS))
