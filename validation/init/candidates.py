@@ -89,6 +89,8 @@ def offsets_for(g: Candidate, offsets: list[Candidate], fits: Sequence[Fit]) -> 
             values = [fit.members[g.member].ravel()[place] for fit in fits]
             expression = f"np.ravel({g.member})[{place}]"
             return _with_either_sign("b", expression, g.member, values, True) + offsets
+    if any(b.is_named and np.ptp(b.values) > 0 and "._" not in b.member for b in offsets):
+        return offsets  # it has a b, even if its predict leaves that out
     return [*offsets, Candidate((), "", [np.zeros(()) for _ in fits])]
 
 

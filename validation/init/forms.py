@@ -116,7 +116,8 @@ def plain_args(entry: Entry, problem: Problem) -> Args:
 
 
 def _tube_parameters(entry: Entry) -> list[str]:
-    return [name for name in ("epsilon", "eps", "ε", "e", "tube") if name in entry.parameters]
+    known = [*entry.parameters, *entry.settable("tolerance")]
+    return [name for name in ("epsilon", "eps", "ε", "e", "tube", ".epsilon") if name in known]
 
 
 def data_forms(entry: Entry, problem: Problem) -> list[Args]:

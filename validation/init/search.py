@@ -180,6 +180,13 @@ def _require_same_task(entry: Entry, problem: Problem, request: Request) -> None
 def _why_no_entry(
     request: Request, probe: Probe, tried: list[CallSearch], problem: Problem
 ) -> Exception:
+    if not tried and probe.survey.failed_imports:
+        return Obstacle(
+            f"No solver that takes the data as an argument was found in {request.source}, and an "
+            f"import failed: {next(iter(probe.survey.failed_imports.values()))}\n"
+            "If the solver needs that, install it, or give an interpreter that has it with "
+            f"--python.\nIf the solver reads globals or a file: {WRAP}"
+        )
     if not tried:
         return Obstacle(
             f"No function or class in {request.source} looks like a solver that takes the data as "

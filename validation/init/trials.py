@@ -88,12 +88,12 @@ class Trial:
             return (self.is_read, len(self.fits)) > (other.is_read, len(other.fits))
         if self.is_near != other.is_near:
             return self.is_near
+        if not self.is_near and self.keeps_gram != other.keeps_gram:
+            return self.keeps_gram
         if self.follows != other.follows:
             return self.follows
         if self.is_near:
             return self.is_optimal and not other.is_optimal
-        if self.keeps_gram != other.keeps_gram:
-            return self.keeps_gram
         return self.distance < min(0.25, 0.7 * other.distance)
 
 
@@ -204,8 +204,8 @@ class Trials:
 
 def _keeps_gram(fit: Fit) -> bool:
     gram = fit.sample.K[: fit.sample.problem.n_rows]
-    square = [array for array in fit.members.values() if array.shape == gram.shape]
-    return any(np.allclose(array, gram) for array in square)
+    square = [array for array in fit.members.values() if array.size == gram.size]
+    return any(np.allclose(array.ravel(), gram.ravel()) for array in square)
 
 
 def _failure(reply: dict[str, str]) -> Failure:

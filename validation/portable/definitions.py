@@ -25,7 +25,10 @@ _HARMLESS_CALLS = (
 
 
 def load_definitions(path: Path, name: str) -> ModuleType:
-    """An import or a setting that fails is passed over: it may serve only the demo."""
+    """An import or a setting that fails is passed over, as is a definition that needs that import.
+
+    They may serve only the demo.
+    """
     module = ModuleType(name)
     module.__file__, module.__package__ = str(path), name.rpartition(".")[0]
     sys.modules.setdefault(name, module)
@@ -37,12 +40,17 @@ def load_definitions(path: Path, name: str) -> ModuleType:
         try:
             exec(code, vars(module))  # the user's own code, as an import would run it
         except Exception as error:
-            if isinstance(statement, _DEFINITIONS) or "relative import" in str(error):
+            if "relative import" in str(error):
                 raise
             if isinstance(statement, _IMPORTS):
                 for alias in statement.names:
                     bound = alias.asname or alias.name.partition(".")[0]
                     failed[bound] = f"{type(error).__name__}: {error}"
+            elif isinstance(statement, _DEFINITIONS):
+                causes = [failed[missing] for missing in failed if repr(missing) in str(error)]
+                if not causes:
+                    raise
+                failed[statement.name] = causes[0]
     return module
 
 

@@ -86,6 +86,8 @@ RIGHT = {
     "matrices, a kernel in a tuple, required counts and a demo": (
         """
         import no_such_plots
+        class Picture(no_such_plots.Figure):
+            pass
         def smoP(dataMatIn, classLabels, C, toler, maxIter, kTup=("lin", 0)):
             assert isinstance(dataMatIn, np.matrix) and classLabels.shape[1] == 1
             X = dataMatIn.A
