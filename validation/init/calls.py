@@ -327,14 +327,14 @@ class CallSearch:
 
 
 def _holds_C(trial: Trial, member: str) -> bool:
-    held = [fit.members.get(member) == fit.sample.problem.C for fit in trial.fits]
+    held = [np.array_equal(fit.members.get(member, ()), fit.sample.problem.C) for fit in trial.fits]
     return bool(held) and all(held)
 
 
 def _largest_alpha(trial: Trial) -> list[float]:
     """On the first sample, to three digits; an empty list if there is none."""
     member = trial.reading.members.get("alpha") or trial.reading.members.get("dual_coef")
-    largest = np.abs(trial.fits[0].members[member]).max() if member else 0
+    largest = np.abs(trial.fits[0].members[member]).max(initial=0) if member else 0
     return [float(f"{largest:.3g}")] if 0 < largest < math.inf else []
 
 

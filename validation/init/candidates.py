@@ -110,7 +110,8 @@ def _shared(fits: Sequence[Fit]) -> list[str]:
 def slopes_of(fits: Sequence[Fit], hints: Hints) -> list[Candidate]:
     found = []
     for member in _shared(fits) if fits else ():
-        if any(_is_data(fit.members[member], fit) for fit in fits[:1]):
+        first = fits[0].members[member]
+        if first.dtype.kind == "b" or _is_data(first, fits[0]):
             continue
         each = [dict(_as_slope(member, fit)) for fit in fits]
         named = part_of(hints.name_of(member))
@@ -184,7 +185,7 @@ def _as_support_vectors(
     """Also with their labels, which tell equal rows of two classes apart."""
     problem = fit.sample.problem
     distances = np.abs(points[:, None] - problem.X).max(axis=2)
-    if not distances.min(axis=1).max() < 1e-5:
+    if not distances.min(axis=1).max(initial=0) < 1e-5:
         return
     rows, vectors = distances.argmin(axis=1), ("support_vectors", expression)
     yield (vectors,), rows

@@ -211,7 +211,7 @@ def _other_form(
         return all(np.allclose(own, g.values[k], atol=NEAR) for own, k in pairs)
 
     def is_handed_out(other: Candidate) -> bool:
-        is_filled = any(np.ptp(fit.members[other.member]) != 0 for fit in linear)
+        is_filled = any(len(np.unique(fit.members[other.member])) > 1 for fit in linear)
         is_plain = "._" not in other.member and not other.expression.startswith("-")
         return other.is_named and is_plain and is_filled
 

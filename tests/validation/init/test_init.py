@@ -294,6 +294,13 @@ WRONG = {
                 self.K = np.exp(-((X[:, None] - X) ** 2).sum(2) / s**2)
                 self.alpha = solve_dual(self.K, y, C)[0] / 3
         """,
+    "a mask that selects no support vector": """
+        class SVM:
+            def fit(self, X, y, C):
+                alpha, self.w, self.b = solve_linear(X, y, C)
+                self.mask, self.b = alpha > 1e9, self.b + 1
+                self.alpha, self.vectors = alpha[self.mask], X[self.mask]
+        """,
     "b has the wrong sign": """
         def fit(X, y, C):
             alpha, _, b = solve_linear(X, y, C)
