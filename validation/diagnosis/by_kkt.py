@@ -70,7 +70,7 @@ class ByKKT:
         if not chosen:
             return self._pinned(found)
         shown = found.best_and_rival(chosen)
-        return [with_ranges(guess, self.problem, error, self.test) for guess in shown]
+        return with_ranges(shown, self.problem, error, self.test)
 
     # The test.
 

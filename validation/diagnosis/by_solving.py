@@ -54,7 +54,7 @@ class BySolving:
                     break
                 guesses += filter(None, stage())
         shown = found.best_and_rival(found.choose(guesses, self.error))
-        return [with_ranges(guess, problem, self.error, self.test) for guess in shown]
+        return with_ranges(shown, problem, self.error, self.test)
 
     # The test.
 

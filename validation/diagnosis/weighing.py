@@ -142,7 +142,20 @@ class Diagnosis:
         return replace(finding, message=" ".join(message.split()), rules=tuple(best[:1]))
 
 
-def with_ranges(guess: AnyGuess, problem: Problem, error: float, test: Test) -> AnyGuess:
+def with_ranges(
+    guesses: list[AnyGuess], problem: Problem, error: float, test: Test
+) -> list[AnyGuess]:
+    """A guess is dropped if the right value fits as well as the wrong one: it explains nothing."""
+
+    def fits_right_value(mistake: Mistake) -> bool:
+        values = mistake.finding.values
+        return "low" in values and values["low"] <= values[mistake.parameter] <= values["high"]
+
+    ranged = [_with_ranges(guess, problem, error, test) for guess in guesses]
+    return [guess for guess in ranged if not all(map(fits_right_value, guess.mistakes))]
+
+
+def _with_ranges(guess: AnyGuess, problem: Problem, error: float, test: Test) -> AnyGuess:
     """The guess, with a range in place of each value that clearly different ones fit as well."""
     limit = min(_as_good_as(guess.misfit, error), _most_that_fits(error))
 

@@ -30,30 +30,33 @@ def with_more_epochs(trial: Trial, run: Run, seconds: float) -> Iterator[str]:
     ]
     if not counts or not vague:
         return
-    first, tried = vague[0], []
+    results, options = vague[:1], ""
     for factor in FACTORS:
-        left = deadline - time.perf_counter()
-        if factor * first.seconds > left:
+        first, left = results[0], deadline - time.perf_counter()
+        if results[-1].passed or factor * first.seconds > left:
             break
         setting = {name: factor * count for name, count in counts.items()}
         case = replace(first.case, setting={**first.case.setting, **setting})
         result = replace(trial, timeout=left, diagnose=False).once(case, first.seed)
-        if result.report is None or result.worst_gap is None:
+        if result.worst_gap is None:
             break
-        tried.append((" ".join(f"--arg {name}={value}" for name, value in setting.items()), result))
-        if result.passed:
-            break
-    if tried:
-        yield _conclusion(first, *tried[-1])
+        results.append(result)
+        options = " ".join(f"--arg {name}={value}" for name, value in setting.items())
+    if options:
+        yield _conclusion(results[-2], results[-1], options)
 
 
-def _conclusion(before: CaseResult, options: str, after: CaseResult) -> str:
+def _conclusion(before: CaseResult, after: CaseResult, options: str) -> str:
+    """From the last two runs, since a wrong solver also comes nearer at first."""
     if after.passed:
         return f"It needs more steps: with {options} it passes {before.name}."
     assert before.worst_gap is not None and after.report is not None
     name, old = before.worst_gap.name, before.worst_gap.value
     new = after.report.gaps.get(name, before.worst_gap).value
-    numbers = f"with {options}, the gap '{name}' on {before.name} goes from {old:.2g} to {new:.2g}"
+    numbers = (
+        f"with {options}, the gap '{name}' on {before.name} is {new:.2g}, and with a tenth of that "
+        f"it is {old:.2g}"
+    )
     if new < NEARER * old:
         return f"More steps bring it nearer, so it may only be slow: {numbers}."
     return f"More steps do not bring it nearer, so it is not only slow: {numbers}."

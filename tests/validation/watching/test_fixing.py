@@ -146,10 +146,12 @@ def test_the_command_writes_a_patch_for_a_helper_in_another_interpreter(
     monkeypatch.setenv("PYTHONPATH", str(Path(np.__file__).parents[1]))
     shutil.copy(HERE.parents[2] / "examples" / "faulty_smo.py", "helper.py")
     Path("solver.py").write_text("from helper import fit\n", encoding="utf-8")
-    options = "--solver solver.py:fit --python env --case basic-linear-overlap --shrink 0 --json"
+    options = "--solver solver.py:fit --python ./env --case basic-linear-overlap --shrink 0 --json"
     status = main(["check", *f"{options} --watch 300 --fix a.patch --gradescope g.json".split()])
-    content = json.loads(capsys.readouterr().out)
-    assert (status, content["fix"]["mends_all"]) == (1, True)
+    printed = capsys.readouterr()
+    assert status == 1, printed.err
+    content = json.loads(printed.out)
+    assert content["fix"]["change"].endswith("H = min(C, C + alpha[j] - alpha[i])")
     assert content["findings"][0]["text"] == "H = min(C, C + alpha[i] - alpha[j])"
     graded = Path("g.json").read_text(encoding="utf-8")
     assert not any(line[1:].strip() in graded for line in content["fix"]["change"].splitlines()[2:])

@@ -18,6 +18,7 @@ from validation.running.results import CaseResult, Run
 from validation.running.trial import Trial
 from validation.solvers.in_worker import InWorker
 from validation.solvers.solver import Solver
+from validation.watching import rerun
 from validation.watching.fixing.bench import Bench, Edits, OutOfBudget, edited_files, parts_given
 from validation.watching.fixing.edits.ranking import is_at, ranked_edits
 from validation.watching.fixing.fresh import fresh_cases
@@ -28,6 +29,7 @@ from validation.watching.fixing.scope import Known
 from validation.watching.fixing.search import Search
 
 FRESH_CASES = 8
+WATCH_SECONDS = 60.0  # by the clock; a glance takes far less
 MOST_VISITS = 4
 MOST_FAILING, MOST_PASSING = 12, 6  # of the cases that guide the search
 FEWEST_ROWS = 8  # on fewer, too many wrong edits pass by chance
@@ -126,13 +128,15 @@ class _Fixer:
         if not self._fresh or not self._passes(edits, self._fresh):
             return None
         edits = self._needed(edits, [*self._search.cases, *self._selected, *self._fresh])
+        if self._step_is_still_wrong(edits):
+            return None
         again = self._run_again(edits)
         passed = [result.case for result in again.cases if result.passed]
         if not (again.passed and self._mends(again) and set(self._selected) <= set(passed)):
             return None
         files = edited_files(edits)
         summary = (
-            f"With this change it passes all {len(passed)} cases, and "
+            f"With this change it passes every selected case ({len(passed)}), and "
             f"{len(self._fresh)} fresh ones that the search had not seen."
         )
         folder = folder_for(files)
@@ -151,6 +155,18 @@ class _Fixer:
                 self._search.set_back(edits)
                 return False
         return True
+
+    def _step_is_still_wrong(self, edits: Edits) -> bool:
+        """A slip in place of another may leave a wrong step that later steps make up for."""
+        slips = [edit.place for edit in edits if edit.kind == "slip"]
+        codes = {one.code for one in self._run.watched if any(is_at(slip, one) for slip in slips)}
+        if not codes:
+            return False
+        self._bench.copy.edit(edited_files(edits))
+        self._bench.copy.limit = None
+        failures = [result for result in self._run.cases if result.failed]
+        watched, _ = rerun.watch(self._bench.trial, failures, WATCH_SECONDS, only_glance=True)
+        return any(finding.code in codes for finding in watched)
 
     def _run_again(self, edits: Edits) -> Run:
         """The whole check, in a new process: no earlier try can have left anything in it."""

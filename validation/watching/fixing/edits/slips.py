@@ -114,7 +114,10 @@ def _signs(place: Place, node: ast.AST) -> Iterator[_Change]:
         if isinstance(node.op, ast.Invert):  # on a Python bool, ~ is always true
             yield _Change(node, f"(not {file.operand(node.operand)})", 1)
     if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Sub):
-        yield _Change(node, f"{file.operand(node.right)} - {file.operand(node.left)}", 0.5)
+        left, right = node.left, file.operand(node.right)
+        yield _Change(node, f"{right} - {file.operand(left)}", 0.5)
+        if isinstance(left, ast.BinOp) and isinstance(left.op, ast.Add):  # C + a - b for C + b - a
+            yield _Change(node, f"{file.code(left.left)} + {right} - {file.operand(left.right)}", 0)
 
 
 def _constants(place: Place, node: ast.AST) -> Iterator[_Change]:
