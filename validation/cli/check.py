@@ -164,7 +164,7 @@ class _Job:
         if failure.fix is None:
             return replace(run, can_be_fixed=True)
         trial = start_trial(solver, cases, run.tol, run.strict, terms["timeout"], excuse_slow=False)
-        again = partial(check, cases=cases, shrink=0, baseline=None)
+        again = partial(check, cases=cases, shrink=0, baseline=None, check_uses=not on_data)
         fix = find_fix(solver, usual, trial, again, failure.fix_seconds)
         if fix.patch:
             write_whole(failure.fix, fix.patch, self.inputs)

@@ -117,7 +117,7 @@ class _Fixer:
         with suppress(OutOfBudget):
             for resort in [edit for edit in found.edits if edit.kind == "last resort"]:
                 better = map(self._confirmed, self._search.in_place_of(resort, found.edits))
-                found = next(filter(None, better), found)
+                found = next((one for one in better if one and one.fix.patch), found)
         return found
 
     def _confirmed(self, edits: Edits) -> _Found | None:
@@ -131,9 +131,16 @@ class _Fixer:
         if self._step_is_still_wrong(edits):
             return None
         again = self._run_again(edits)
-        passed = [result.case for result in again.cases if result.passed]
-        if not (again.passed and self._mends(again) and set(self._selected) <= set(passed)):
+        passed = [result.case for result in again.cases if _is_right(result)]
+        if not (self._mends(again) and set(self._selected) <= set(passed)):
             return None
+        if not again.passed:  # the search cannot see a use check, so it would get no further
+            codes = ", ".join(finding.code for finding in again.findings)
+            summary = (
+                f"With this change every answer is right, but the check then finds: {codes}. "
+                "So no patch is offered: make the change yourself, and check again."
+            )
+            return _Found(edits, self._fix(summary, edits, again))
         files = edited_files(edits)
         summary = (
             f"With this change it passes every selected case ({len(passed)}), and "
@@ -182,10 +189,10 @@ class _Fixer:
         mended = []
         for before in self._run.cases:
             after = now.get(before.name, before)
-            is_withheld = after.passed and not parts_given(before) <= parts_given(after)
-            if is_withheld or (before.passed and not after.passed):
+            is_withheld = _is_right(after) and not parts_given(before) <= parts_given(after)
+            if is_withheld or (before.passed and not _is_right(after)):
                 return []
-            if before.failed and after.passed:
+            if before.failed and _is_right(after):
                 mended.append(before)
         return mended
 
@@ -229,9 +236,14 @@ class _Fixer:
         return EditedLine(os.fspath(place.file.path), line, place.file.line(line).strip(), why)
 
 
+def _is_right(result: CaseResult) -> bool:
+    """Its answer, whatever a use check then found."""
+    return result.passed or result.fails_in_use
+
+
 def _shortfall(mended: list[CaseResult], failures: list[CaseResult], again: Run) -> str:
-    if len(mended) == len(failures) and again.passed:
-        return "With this change it passes every case, but not fresh ones, so no patch is offered."
+    if len(mended) == len(failures):
+        return "This change mends every failure, but fresh cases do not confirm it. No patch."
     text = (
         f"This change mends {len(mended)} of the {len(failures)} failures and breaks no case. "
         "It does not mend them all, so no patch is offered."
