@@ -29,6 +29,7 @@ from typing import Any, NamedTuple
 # A certificate is untrusted. These limits are above all that qp-svm can prove.
 MAX_BYTES, MAX_ROWS, MAX_CLASSES, MAX_DEGREE, MAX_DIGITS = 2**28, 2_000_000, 200, 100, 2000
 MAX_DATA_BITS, MAX_ANSWER_BITS = 12_000, 500_000  # of numbers over their common denominator
+ANSWER_KEYS = ("alpha", "b", "rho", "epsilon")
 DIGITS = "[0-9]{1,150000}"
 NUMERAL = re.compile(rf"(-?{DIGITS}(?:\.[0-9]{{1,999}})?(?:e[+-]?[0-9]{{1,3}})?)(?:/({DIGITS}))?")
 
@@ -112,7 +113,7 @@ def bounds(p: Json, data: Data, answer: Json, digits: int) -> Bounds:
     alpha = numbers("alpha", answer["alpha"], count, MAX_ANSWER_BITS)
     s, m, b, gain, extra = formulation(p, answer, alpha, data.y, C * sum(data.weights))
 
-    coef = [sum(s[k] * alpha[k] for k in range(i, len(s), n)) for i in range(n)]
+    coef: list[Exact] = [sum(s[k] * alpha[k] for k in range(i, len(s), n)) for i in range(n)]
     g, error, w = kernel_sums(p, data.X, coef, digits)  # g_i = w·φ(x_i), to within `error`
     square = sum(coef[i] * g[i] for i in range(n)) + error * sum(map(abs, coef))  # ‖w‖², or more
     dual, primal = gain - square / 2, extra + square / 2
@@ -304,7 +305,7 @@ def verify(certificate: Json) -> list[str]:
     require(isinstance(claim, list) and len(claim) == 2, Damaged("objective must be [low, high]"))
     low, high = (inf if end == "inf" else number(end) for end in claim)
     data, digits = read_data(p), whole(certificate.get("digits", "60"), 1, MAX_DIGITS)
-    whole_answer = {k: certificate[k] for k in ("alpha", "b", "rho", "epsilon") if k in certificate}
+    whole_answer = {key: value for key, value in certificate.items() if key in ANSWER_KEYS}
     has_classes = p["svm"].endswith("svc")
     problems = two_class_problems(data, whole_answer) if has_classes else [(data, whole_answer)]
     found = [bounds(p, part, answer, digits) for part, answer in problems]
