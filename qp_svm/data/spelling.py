@@ -35,6 +35,8 @@ _CHARACTERS = str.maketrans(
     dict.fromkeys("−–—‐‑", "-")
     | dict.fromkeys("·×⋅∙∗•", "*")
     | dict.fromkeys("⁄∕÷", "/")
+    | dict.fromkeys("≦⩽", "≤")
+    | dict.fromkeys("≧⩾", "≥")
     | dict.fromkeys("⎡⎢⎣⎛⎜⎝", "[")
     | dict.fromkeys("⎤⎥⎦⎞⎟⎠", "]")
     | dict.fromkeys("$`\u200b\u200e\u200f\u2061\u2062\u20d7\ufeff", "")

@@ -32,6 +32,7 @@ RIGHT = {
         b = 2⏎EDIT: b = -2 | b = -2 (x1 or x3, both give -2) | b = -2.0000000000000058 | b = -2 I think
         b = -2 (the same from points 1 and 3) | b: 3/2 + 3/2 + b = 1⏎b = -2 | b = -2.00 (2 dp)
         ~~b = 2~~ b = -2 | b = 2⏎no wait, b = -2 | so b must be -2 | b = -2⏎so w dot x plus b = 1 | - w = (1/2, 1/2)⏎- b = -2
+        b = 1 - 3 = -2 (pt 1) | b = -2 (SV 3)
     """,
     "alpha": r"""
         a3 = a1 + a2⏎alpha = (1/4, 0, 1/4) | alpha = (1/4, 0, 1/4)⏎a3 = a1 + a2 | a1 = a3 = 1/4, the rest are 0
@@ -76,6 +77,8 @@ RIGHT = {
         dual = 4a1^2 + 6.5a2^2 + 10a1a2 - 2a1 - 2a2 s.t. a1, a2 ≥ 0 | dual = {D} s.t. \sum_{{i=1}}^3 \alpha_i y_i = 0, \alpha_i \ge 0, i = 1, 2, 3
         dual = {D}⏎subject to:⏎- a1 + a2 - a3 = 0⏎- a_i ≥ 0 | dual = {D}⏎a3 = a1 + a2⏎a ≥ 0
         dual = {D}⏎Constraints: 0 <= a1, a2, a3; a3 = a1 + a2 | dual = {D}⏎D = -1/4 | minimise⏎dual = {D}
+        dual = {D.replace("a1a", "a1.a")} s.t. a1 + a2 = a3, 0 ≦ ai | dual = {D} s.t. a1 + a2 = a3, a ⩾ 0
+        \section*{{Dual}}⏎\begin{{align*}}⏎\min_\alpha \quad & {SQUARES} \\⏎& - a1 - a2 - a3⏎\end{{align*}}
         dual = {SQUARES} - sum(ai) s.t. Σαᵢyᵢ = 0, αᵢ ≥ 0 | dual = max \sum_{{i=1}}^3 \alpha_i - ({SQUARES})
     """,
 }

@@ -133,7 +133,8 @@ def _is_a_remark(head: str, rest: str) -> bool:
     if words[0] in ",;" or rest.startswith(" -- ") or (head.endswith(".") and rest[0].isspace()):
         return True
     if words[0] in "([":
-        return bool(WORD.search(words) or re.search(r"[=≈<>≤≥?!]|^\([xp]\d+\)", words))
+        is_a_reference = re.match(r"\((?:[xp]|(?:pt|sv|eq)\.? ?)\d+\)", words, re.IGNORECASE)
+        return bool(WORD.search(words) or is_a_reference or re.search("[=≈<>≤≥?!]", words))
     if words[0].isalpha():
         after_a_vector = head[-1] in ")]" and "," in head and WORD.search(words)
         return rest[0].isspace() and bool(WORD.match(words) or after_a_vector)

@@ -24,6 +24,7 @@ _JSON_NOTE = re.compile(r'"(?:_\w*|format_version)" *: *(?:\[[^\]]*\]|"[^"]*"|\d
 _ARROW = re.compile(r"<?=?=>|-?->|[⇒⟹⟶⇔⟺∴]|\\(?:[LR]\w{0,12}arrow|implies|iff|therefore)")
 _ELLIPSIS = re.compile(r"\\[lc]?dots")
 _STRUCK_OUT = re.compile(r"~~[^~\n]+~~")  # in Markdown
+_LATEX_HEADING = re.compile(r"\\(?:(?:sub)*section|paragraph)\*?\{([^{}]*?):?\}")
 _DASH = re.compile(r"^ *- +", re.MULTILINE)
 _UNDECODED = "\ufffd"
 
@@ -96,6 +97,7 @@ def lines_in(text: str) -> Iterator[Line]:
         most = f"{MAX_LINES:,} lines and {MAX_CHARACTERS:,} characters"
         raise TooLarge(f"plain text may have at most {most}: use JSON")
     lines = _without_json_marks(text).splitlines() if _starts_as_json(text) else typed
+    lines = [_LATEX_HEADING.sub(r"\1:", line) for line in lines]
     # A LaTeX matrix may run over several lines, so they are respelt together.
     whole = _one_spelling("\n".join(map(_part_to_mark, lines)))
     whole = re.sub(r"\A(\s*)\{(.*)\}\s*\Z", r"\1\2", whole, flags=re.S)  # JSON's outer braces

@@ -46,6 +46,7 @@ _PLAIN_SUM = re.compile(
     r"(?P<symbol>alpha|lambda|[aαλξ]|xi)_?\{?[ijk]\}?(?(open)\)|(?= ?(?:[-+]|$)))",
     re.IGNORECASE,
 )
+_DOT_FOR_TIMES = re.compile(r"([^\W\d]\d+)\.(?=[^\W\d]\d)")  # a1.a2
 _IN_GENERAL = re.compile(r"Σ|\bsum|_\{?[ijkn]")
 _PART_OF_A_FORMULA = re.compile(r"(?:or|and|for|times|over|plus|minus|squared|equals)\b")
 _ALPHABET = {
@@ -70,6 +71,7 @@ def read_formula(
     """`name` and `text` are the two sides of the student's line, respelt."""
     budget.spend(len(text) // 8)
     text = text.replace("≈", "=").lstrip(" :\n").rstrip(" ✓✔!")
+    text = _DOT_FOR_TIMES.sub(r"\1*", text)
     if step == "boundary":
         return _boundary(problem, name, text.replace("\n", " "), budget)
     text = re.sub(r"\((s\.t\.|subject to)(.*)\)\s*$", r"\1\2", text)
