@@ -39,14 +39,14 @@ class _Job(NamedTuple):
 
 
 def watch(
-    trial: Trial, failures: list[CaseResult], seconds: float, only_glance: bool = False
+    trial: Trial, failures: list[CaseResult], seconds: float, briefly: bool = False
 ) -> tuple[tuple[Finding, ...], tuple[Case, ...]]:
-    """The findings, and the cases that they name. A glance is the first steps on a few cases."""
+    """The findings, and the cases that they name. `briefly` keeps to the first tiny cases."""
     seconds = min(seconds, MOST_SECONDS)
     deadline = time.perf_counter() + seconds
     watches: dict[Case, Watch] = {}
     findings: list[Finding] = []
-    for batch, share in _batches(trial, failures):
+    for batch, share in _batches(trial, failures)[: 2 if briefly else None]:
         limits = {"statements": int(share * STATEMENTS), "patience": share * PATIENCE}
         for job in batch:
             left = min(deadline - time.perf_counter(), CASE_SHARE * seconds)
@@ -61,7 +61,7 @@ def watch(
             message = f"the watched run could not be followed, so no line is named: {error!r}"
             warnings.warn(message, RuntimeWarning, stacklevel=1)
             break
-        if findings or only_glance or time.perf_counter() > deadline:
+        if findings or time.perf_counter() > deadline:
             break
     named = {name for finding in findings for name in finding.cases}
     return tuple(findings), tuple(case for case in watches if case.name in named)

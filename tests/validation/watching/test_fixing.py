@@ -142,6 +142,7 @@ def test_an_edited_copy_is_confined(statement, status, fact, tmp_path, monkeypat
 def test_the_command_writes_a_patch_for_a_helper_in_another_interpreter(
     tmp_path, monkeypatch, capsys
 ):
+    monkeypatch.setattr(finding, "RESORT_WAIT", 1)  # `+ alpha[j]` passes too, with a wrong step
     venv.create(tmp_path / "env", symlinks=sys.platform != "win32")
     monkeypatch.setenv("PYTHONPATH", str(Path(np.__file__).parents[1]))
     shutil.copy(HERE.parents[2] / "examples" / "faulty_smo.py", "helper.py")

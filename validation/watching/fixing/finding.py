@@ -29,7 +29,7 @@ from validation.watching.fixing.scope import Known
 from validation.watching.fixing.search import Search
 
 FRESH_CASES = 8
-WATCH_SECONDS = 60.0  # by the clock; a glance takes far less
+WATCH_SECONDS = 60.0  # by the clock; a brief look takes far less
 MOST_VISITS = 4
 MOST_FAILING, MOST_PASSING = 12, 6  # of the cases that guide the search
 FEWEST_ROWS = 8  # on fewer, too many wrong edits pass by chance
@@ -106,19 +106,27 @@ class _Fixer:
         with suppress(OutOfBudget):
             for edits in self._search.candidates():
                 if found := self._confirmed(edits):
-                    return self._without_last_resorts(found).fix
+                    return self._improved(found)
             ending = "All edits were tried."
         return self._partial(ending) or Fix(f"No edit mends it. {ending}")
 
-    def _without_last_resorts(self, found: _Found) -> _Found:
-        """A last resort may only make up for a slip, which is then the better thing to mend."""
+    def _improved(self, found: _Found) -> Fix:
+        """Look for a better edit in place of each that may only make up for a slip."""
         bench = self._bench
+        doubted = [edit for edit in found.edits if edit.kind == "last resort"]
+        if has_wrong_step := self._leaves_wrong_step(found.edits):
+            doubted += [edit for edit in found.edits if edit.kind == "slip"]
         bench.end_at(bench.spent + RESORT_WAIT * bench.budget)
         with suppress(OutOfBudget):
-            for resort in [edit for edit in found.edits if edit.kind == "last resort"]:
-                better = map(self._confirmed, self._search.in_place_of(resort, found.edits))
-                found = next((one for one in better if one and one.fix.patch), found)
-        return found
+            for edit in doubted:
+                for edits in self._search.in_place_of(edit, found.edits):
+                    if not self._leaves_wrong_step(edits) and (better := self._confirmed(edits)):
+                        found, has_wrong_step = better, False
+                        break
+        if has_wrong_step:
+            doubt = "But a watched step still goes wrong, so the edit may only hide the fault."
+            return replace(found.fix, summary=f"{found.fix.summary} {doubt}")
+        return found.fix
 
     def _confirmed(self, edits: Edits) -> _Found | None:
         """A case that it fails here guides the search from then on."""
@@ -128,8 +136,6 @@ class _Fixer:
         if not self._fresh or not self._passes(edits, self._fresh):
             return None
         edits = self._needed(edits, [*self._search.cases, *self._selected, *self._fresh])
-        if self._step_is_still_wrong(edits):
-            return None
         again = self._run_again(edits)
         passed = [result.case for result in again.cases if _is_right(result)]
         if not (self._mends(again) and set(self._selected) <= set(passed)):
@@ -163,17 +169,15 @@ class _Fixer:
                 return False
         return True
 
-    def _step_is_still_wrong(self, edits: Edits) -> bool:
-        """A slip in place of another may leave a wrong step that later steps make up for."""
-        slips = [edit.place for edit in edits if edit.kind == "slip"]
-        codes = {one.code for one in self._run.watched if any(is_at(slip, one) for slip in slips)}
-        if not codes:
+    def _leaves_wrong_step(self, edits: Edits) -> bool:
+        """One slip in place of another may leave a wrong step, which later steps make up for."""
+        if not self._run.watched or all(edit.kind != "slip" for edit in edits):
             return False
         self._bench.copy.edit(edited_files(edits))
         self._bench.copy.limit = None
         failures = [result for result in self._run.cases if result.failed]
-        watched, _ = rerun.watch(self._bench.trial, failures, WATCH_SECONDS, only_glance=True)
-        return any(finding.code in codes for finding in watched)
+        watched, _ = rerun.watch(self._bench.trial, failures, WATCH_SECONDS, briefly=True)
+        return bool(watched)
 
     def _run_again(self, edits: Edits) -> Run:
         """The whole check, in a new process: no earlier try can have left anything in it."""
