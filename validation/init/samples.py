@@ -61,9 +61,10 @@ def samples_of(kind: Mapping[str, Any], kernel: str) -> list[Sample]:
     """
     cases = [case for case in suite(**kind, max_rows=MAX_ROWS) if _is_usable(case.problem)]
     own = [case for case in cases if case.problem.kernel == kernel]
-    larger = _easiest([case for case in own or cases if _is_telling(case.problem)] or cases)
+    telling = (case for case in _easiest_first(own or cases) if _is_telling(case.problem, kernel))
+    larger = next(telling, _easiest_first(cases)[0])
     flat = [case for case in own or cases if case.problem.n_features == 2 and case is not larger]
-    chosen = [larger, _easiest(flat)] if flat else [larger]
+    chosen = [larger, _easiest_first(flat)[0]] if flat else [larger]
     return [Sample(case.problem.replace(kernel=kernel)) for case in chosen]
 
 
@@ -72,11 +73,16 @@ def _is_usable(problem: Problem) -> bool:
     return is_plain_data and problem.n_rows > 2 and np.isfinite(problem.C)
 
 
-def _is_telling(problem: Problem) -> bool:
-    """α and w differ in length, and C differs from its usual default."""
+def _is_telling(problem: Problem, kernel: str) -> bool:
+    """α and w differ in length, C differs from its usual default, and some α is 0.
+
+    If no α were 0, a list for the support vectors alone would look like one for all the rows.
+    """
     is_square = abs(problem.n_rows - problem.n_features) < 2
-    return problem.n_rows >= 8 and not is_square and not (problem.uses("C") and problem.C == 1)
+    if problem.n_rows < 8 or is_square or (problem.uses("C") and problem.C == 1):
+        return False
+    return not Sample(problem.replace(kernel=kernel)).truth.dual_coef.all()
 
 
-def _easiest(cases: list[Case]) -> Case:
-    return next((case for case in cases if not case.stress), cases[0])
+def _easiest_first(cases: list[Case]) -> list[Case]:
+    return sorted(cases, key=lambda case: bool(case.stress))

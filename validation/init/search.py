@@ -318,7 +318,7 @@ def _with_last_try(found: Found, doubts: list[Doubt], request: Request, seconds:
     try:
         run = check_solver(
             found.solver,
-            _small_cases(request.cases(found.is_hard), seconds),
+            _small_problems(request.cases(found.is_hard), seconds),
             python=request.python,
             skip_demo=bool(found.skipped),
             args={line.key: arg_value(line.value) for line in found.args},
@@ -342,8 +342,8 @@ def _with_last_try(found: Found, doubts: list[Doubt], request: Request, seconds:
     return replace(found, returns=returns, questions=[d.question for d in doubts], run=run)
 
 
-def _small_cases(cases: list[Case], seconds: float) -> list[Case]:
+def _small_problems(cases: list[Case], seconds: float) -> list[Problem]:
     """As many as time allows. The cases come smallest first."""
     small = [case for case in cases if case.problem.n_rows <= MAX_ROWS]
     most = max(6, int(LAST_TRY_SECONDS / max(seconds, 0.5)))
-    return (small or cases[:1])[:most]
+    return [case.problem for case in small[:most] or cases[:1]]

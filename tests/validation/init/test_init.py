@@ -215,6 +215,15 @@ RIGHT = {
         {".C": "{C}", ".SIGMA": "{sigma}"},
         {"alpha": "returned[0]"},
     ),
+    "w, beside α for the support vectors alone": (
+        """
+        def fit(X, y, C):
+            alpha, w, b = solve_linear(X, y, C)
+            return {"X": X[alpha > 0], "alphas": alpha[alpha > 0], "w": w, "b": b}
+        """,
+        {},
+        {"alpha": "returned['alphas']", "support_vectors": "returned['X']"},
+    ),
     "C as an attribute, and the data in a method of its own": (
         LINEAR.replace("self, C=1.0", "self")
         .replace("= C", "= 2.0")
