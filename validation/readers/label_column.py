@@ -77,7 +77,7 @@ def _by_place(columns: list[Column], hints: Hints) -> list[Column]:
 
 
 def _could_hold_classes(others: list[Column], last: Column, named_y: list[Column]) -> list[Column]:
-    """A label is first or last, unless the last is no label. A last of −1 and 1 has no rival."""
+    """A label is first or last, or has two values and a name. A last of −1 and 1 has no rival."""
     first = others[0]
     if is_measurement(last):
         found = [first] if _may_be_classes(first, MAX_CLASSES) else []
@@ -88,6 +88,9 @@ def _could_hold_classes(others: list[Column], last: Column, named_y: list[Column
     if _is_a_dummy(last, others[-1]):
         rivals = others
     elif _rank(last) < _SIGNS or _rank(first) >= _rank(last):
+        # In Age,Survived,Fare,Sex only the meaning of the names could tell. Weka takes the last.
+        if last.name and last.table.format != "ARFF":
+            rivals = [column for column in others if column.distinct == 2]
         rivals = list(dict.fromkeys([first, *rivals]))
     most = max(FEW_CLASSES, last.distinct)
     return [column for column in rivals if _may_be_classes(column, most)] + [last]

@@ -120,6 +120,12 @@ QUESTIONS = {
         "label",
         {"--label Survived": ([A, B, FLAG], Y), "--label Sex": ([Y, A, B], FLAG)},
     ),
+    "two values in the middle and last": (
+        csv("Age,Survived,Fare,Sex", A, Y, B, FLAG),
+        "",
+        "label",
+        {"--label Survived": ([A, B, FLAG], Y), "--label Sex": ([A, Y, B], FLAG)},
+    ),
     "two values first, and words last": (
         csv("Survived,Age,Fare,Sex", Y, A, B, SEX),
         "",
