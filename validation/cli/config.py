@@ -17,10 +17,10 @@ from typer.core import TyperCommand
 
 from qp_svm.errors import BadInput
 from validation.cli.options import option
+from validation.init import UNANSWERED
 from validation.output import plain
 
 CONFIG = Path("qp-svm.toml")
-UNANSWERED = "?"  # `qp-svm init` writes it where only the author knows the value
 ConfigOption = Annotated[
     Path | None,
     option("--config", "FILE", "Options in TOML. Default: qp-svm.toml, if no solver is given."),

@@ -64,7 +64,8 @@ def init(
     Exit status: 0 the file is ready, 2 bad input, 3 you must choose or change something.
     """
     from validation.init.obstacles import Obstacle
-    from validation.init.search import Request, search
+    from validation.init.search import search
+    from validation.init.settling import Request
     from validation.init.writing import config_text, obstacle_text, report
 
     if os.path.lexists(CONFIG):

@@ -2,19 +2,23 @@
 
 This is the one place that searches. Names propose what to try, and values decide.
 
-    names       what a name suggests
-    samples     the few small problems that are tried
-    probing     the solver's process, and the time limits
-    entries     which functions and methods may be solvers
-    forms       the forms that the data, C and the kernel may have to take
-    candidates  what each of a model's numbers could be, by its shape
-    choosing    which of them are α, w and b
-    predictors  the model's own ways to predict
-    trials      one call: run on the samples, and read
-    obstacles   why nothing ran, in words
-    calls       the search for one entry's call: the data, C and the counts
-    kernels     the search for its other kernels
-    returns     the parts to list, and what only the author can say about them
-    search      the whole search, and a last try by `check` itself
-    writing     qp-svm.toml, and the report
+    names         what a name suggests
+    samples       the few small problems that are tried
+    probing       the solver's process, and the time limits
+    entries       which functions and methods may be solvers
+    forms         the forms that the data and C may have to take
+    kernel_forms  the same, for a kernel
+    candidates    what each of a model's numbers could be, by its shape
+    choosing      which of them are α, w and b
+    predictors    the model's own ways to predict
+    trials        one call: run on the samples, and read
+    obstacles     why nothing ran, in words
+    calls         the search for one entry's call: the data, C and the counts
+    kernels       the search for its other kernels
+    returns       the parts to list, and what only the author can say about them
+    settling      the lines of the file, and a last try by `check` itself
+    search        the whole search
+    writing       qp-svm.toml, and the report
 """
+
+UNANSWERED = "?"  # stands in qp-svm.toml where only the author knows the value; `check` refuses it

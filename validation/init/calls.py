@@ -8,7 +8,7 @@ import numpy as np
 
 from qp_svm import Problem
 from qp_svm.errors import BadInput
-from validation.init import forms
+from validation.init import forms, kernel_forms
 from validation.init.forms import Args
 from validation.init.names import role_of
 from validation.init.obstacles import WRAP, Obstacle, Option, require_its_numpy, require_old_names
@@ -44,9 +44,9 @@ class CallSearch:
         samples = self._samples_for(kernel)
         return samples if self.fixed_C is None else [s.with_C(self.fixed_C) for s in samples]
 
-    def kernel_forms(self, kernel: str) -> tuple[list[Args], list[Args]]:
-        """As `forms.kernel_forms`, without those that would use up the parameter for C."""
-        given, offered = forms.kernel_forms(self.entry, self.survey, kernel)
+    def kernel_ways(self, kernel: str) -> tuple[list[Args], list[Args]]:
+        """As `kernel_forms.ways_for`, without those that would use up the parameter for C."""
+        given, offered = kernel_forms.ways_for(self.entry, self.survey, kernel)
         return (
             [way for way in given if self.penalty not in way],
             [way for way in offered if self.penalty not in way],
@@ -117,7 +117,7 @@ class CallSearch:
             blind = dict.fromkeys(self.unknown, value)
             blind |= dict.fromkeys(self.entry.named("first w"), start)
             for kernel in kernels:
-                for way in self.kernel_forms(kernel)[0]:
+                for way in self.kernel_ways(kernel)[0]:
                     yield kernel, way, plain | blind | data | way
 
     def _with_fewer_steps(self, hung: Trial) -> Trial:
@@ -240,11 +240,11 @@ class CallSearch:
         if not self.entry.named("kernel", "K"):
             kernels += ["linear", "rbf"] if self.entry.possible_widths else ["linear"]
         for kernel in dict.fromkeys(kernels):
-            for way in self.kernel_forms(kernel)[0]:
+            for way in self.kernel_ways(kernel)[0]:
                 if self.trial.is_optimal or self.trials.probe.is_out_of_time:
                     return
                 trial = self.trials.run(rest | way, self.samples_for(kernel))
-                if forms.guesses_width(self.entry, way) and not trial.is_confirmed:
+                if kernel_forms.guesses_width(self.entry, way) and not trial.is_confirmed:
                     continue
                 has_only_w = "w" in trial.reading.parts and not self.trial.reading.parts
                 if trial.beats(self.trial) or has_only_w:
@@ -274,7 +274,7 @@ class CallSearch:
         given, offered = self._penalties()
         ways = [{}, *given, *offered]
         if self.kernel == "rbf":
-            ways += self.kernel_forms("rbf")[1]
+            ways += self.kernel_ways("rbf")[1]
         for changes in self._neighbours(stated):
             try:
                 changed = {sample: sample.changed(**changes) for sample in self.samples}
@@ -316,7 +316,7 @@ class CallSearch:
         if is_told or self.trial.is_confirmed or "w" in self.trial.reading.parts:
             return
         is_untold = self.kernel == "linear" and not self.entry.named("kernel", "K")
-        if (is_untold and "exp" in self.entry.names) or forms.guesses_width(
+        if (is_untold and "exp" in self.entry.names) or kernel_forms.guesses_width(
             self.entry, self.kernel_args
         ):
             raise Obstacle(

@@ -78,19 +78,11 @@ class Reading:
 
 def read(fits: Sequence[Fit], outputs: Sequence[Output], hints: Hints) -> Reading:
     slopes, offsets = slopes_of(fits, hints), offsets_of(fits, hints)
-    ranked = [
-        (_rank(g, b, fits, outputs), g, b) for g in slopes for b in offsets_for(g, offsets, fits)
-    ]
-    is_only = len({g.member for g in slopes}) == 1 and slopes[0].member.startswith("returned")
-    ranked = [
-        (rank, g, b)
-        for rank, g, b in ranked
-        if rank[0] or ((_is_likely(g, fits) or is_only) and _may_be_b(b, fits, hints))
-    ]
-    if not ranked:
+    best = _best_pair(slopes, offsets, fits, outputs, hints)
+    if best is None:
         return Reading(distance=min((_output_distance(o, fits) for o in outputs), default=math.inf))
-    rank, g, b = max(ranked, key=lambda item: item[0])
-    follows = bool(rank[0])
+    g, b = best
+    follows = _agreement(g, b, outputs) > 0
     chosen = [(g, _evidence(follows, g, distance(g.values, fits)))]
     if b.parts:
         chosen.append((b, _evidence(follows, b, _b_distance(b, fits))))
@@ -108,6 +100,30 @@ def read(fits: Sequence[Fit], outputs: Sequence[Output], hints: Hints) -> Readin
         b_distance=_b_distance(b, fits) if b.parts or follows else 0.0,
         rivals=rivals,
     )
+
+
+def _best_pair(
+    slopes: list[Candidate],
+    offsets: list[Candidate],
+    fits: Sequence[Fit],
+    outputs: Sequence[Output],
+    hints: Hints,
+) -> tuple[Candidate, Candidate] | None:
+    """Of the pairs of g and b for which there is any evidence."""
+    is_only = len({g.member for g in slopes}) == 1 and slopes[0].member.startswith("returned")
+    pairs = []
+    for g in slopes:
+        is_likely = is_only or _is_likely(g, fits)
+        for b in offsets_for(g, offsets, fits):
+            if _agreement(g, b, outputs) or (is_likely and _may_be_b(b, fits, hints)):
+                pairs.append((g, b))
+    return max(pairs, key=lambda pair: _rank(*pair, fits, outputs), default=None)
+
+
+def _agreement(g: Candidate, b: Candidate, outputs: Sequence[Output]) -> int:
+    """How many of its own outputs follow from g + b. Scores fix f exactly, so they count twice."""
+    f = _sum(g, b)
+    return sum(1 if output.gives_labels else 2 for output in outputs if output.follows(f))
 
 
 def distance(g: Sequence[np.ndarray], fits: Sequence[Fit]) -> float:
@@ -154,9 +170,8 @@ def _sum(g: Candidate, b: Candidate) -> list[np.ndarray]:
 def _rank(
     g: Candidate, b: Candidate, fits: Sequence[Fit], outputs: Sequence[Output]
 ) -> tuple[float, ...]:
-    """Larger is better. Scores fix f exactly, so they count for more than labels."""
-    f = _sum(g, b)
-    follows = sum(1 if output.gives_labels else 2 for output in outputs if output.follows(f))
+    """Larger is better."""
+    follows = _agreement(g, b, outputs)
     # Two copies of one answer must tie, so that the plainer is taken.
     nearness = [-round(gap, 2) for gap in (distance(g.values, fits), _b_distance(b, fits))]
     text = "".join(expression for _, expression in g.parts + b.parts)
@@ -170,7 +185,7 @@ def _rank(
         -text.count("._"),
         _naming_support(g),
         -len(g.parts),
-        sum(is_handed_out),
+        is_handed_out.count(True),
         -len(text),
     )
 

@@ -67,6 +67,10 @@ class Entry:
         return {name for step in self.steps for name in step.names}
 
     @property
+    def global_arrays(self) -> list[str]:
+        return sorted({name for step in self.steps for name in step.global_arrays})
+
+    @property
     def possible_widths(self) -> list[str]:
         """Where no parameter is named for the RBF's width: those, and attributes, that may be."""
         if self.named("gamma", "sigma", "kernel setting"):

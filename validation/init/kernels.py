@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, field
 
-from validation.init import forms
+from validation.init import forms, kernel_forms
 from validation.init.calls import CallSearch
 from validation.init.forms import Args
 from validation.init.obstacles import require_its_numpy
@@ -45,7 +45,7 @@ def find_kernels(search: CallSearch, wanted: list[str]) -> Kernels:
             why_not = "the time for the search ran out"
         elif ways := _ways(search, kernel)[0]:
             why_not = (_add_poly if kernel == "poly" else _add)(search, kernel, ways, found)
-        elif forms.has_kernel(search.entry, search.survey, kernel):
+        elif kernel_forms.has_kernel(search.entry, search.survey, kernel):
             why_not = _NOT_SET_UP
         else:
             continue
@@ -55,15 +55,17 @@ def find_kernels(search: CallSearch, wanted: list[str]) -> Kernels:
 
 
 def _ways(search: CallSearch, kernel: str) -> tuple[list[Args], list[Args]]:
-    """As `kernel_forms`, in the style that has worked."""
+    """As `CallSearch.kernel_ways`, in the style that has worked."""
     chooser = search.entry.named("kernel")[0]
     known = search.kernel_args[chooser]
 
     def alike(ways: list[Args]) -> list[Args]:
-        style = forms.style_of(known)
-        return [way for way in ways if known == "None" or forms.style_of(way[chooser]) == style]
+        style = kernel_forms.style_of(known)
+        return [
+            way for way in ways if known == "None" or kernel_forms.style_of(way[chooser]) == style
+        ]
 
-    given, offered = search.kernel_forms(kernel)
+    given, offered = search.kernel_ways(kernel)
     return alike(given), alike(offered)
 
 
@@ -81,14 +83,14 @@ def _add(search: CallSearch, kernel: str, ways: list[Args], found: Kernels) -> s
     """Add this kernel, or say why not."""
     samples = search.samples_for(kernel)
     way, trial = _best(search, ways, samples)
-    is_offered = forms.has_kernel(search.entry, search.survey, kernel)
+    is_offered = kernel_forms.has_kernel(search.entry, search.survey, kernel)
     if not is_offered and not trial.is_confirmed:
         return ""  # it has no such kernel
     if not trial.is_near and (offered := _ways(search, kernel)[1]):
         other_way, other = _best(search, offered, samples)
         if other.is_exact:
             raise search.choice({}, other_way, way)
-    if forms.guesses_width(search.entry, way) and not trial.is_confirmed:
+    if kernel_forms.guesses_width(search.entry, way) and not trial.is_confirmed:
         return _NOT_SET_UP
     return _add_as_it_is(search, kernel, way, trial, samples, found)
 

@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass, replace
 
+from validation.init import UNANSWERED
 from validation.init.choosing import AGREES, DIFFERS, FOLLOWS, NAMED, OPTIMAL, SHAPE, Output
 from validation.init.predictors import DECIDES, Predictor
 from validation.init.trials import Trial
 from validation.portable.names import bare_name
 
-UNANSWERED = "?"  # `qp-svm check` refuses a file that still has one
 _EVIDENCE = {
     FOLLOWS: "sure: its own predictions follow from it",
     AGREES: "sure: it describes the same classifier",

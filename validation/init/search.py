@@ -1,64 +1,25 @@
 """The whole search: load the file, choose the entry, find its call, and try the result."""
 
-import ast
 import functools
-import math
-import re
-from collections.abc import Callable, Mapping
 from contextlib import closing, suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from qp_svm import Problem
 from qp_svm.errors import BadInput
 from qp_svm.formulations import ADAPTERS
-from validation.cases import Case
-from validation.init import forms, obstacles
+from validation.init import obstacles
 from validation.init.calls import CallSearch
 from validation.init.choosing import SHAPE
 from validation.init.entries import Entry, entries_of, variants_of
-from validation.init.forms import Args
-from validation.init.kernels import KERNELS, find_kernels
+from validation.init.kernels import KERNELS
 from validation.init.names import role_of
 from validation.init.obstacles import WRAP, Obstacle, Option
-from validation.init.probing import TRY_SECONDS, NotLoaded, Probe
-from validation.init.returns import Doubt, Line, returns_of
-from validation.init.samples import MAX_ROWS, samples_of
-from validation.init.trials import Failure, Trial, Trials
+from validation.init.probing import NotLoaded, Probe
+from validation.init.samples import samples_of
+from validation.init.settling import Found, Request, settle, with_last_try
+from validation.init.trials import Failure, Trials
 from validation.portable.definitions import first_demo_line
-from validation.running.results import Run
-from validation.running.runner import check_solver
-
-LAST_TRY_SECONDS = 20.0
-# `check` gives these names a meaning, so a value that is no part of the problem must say so.
-_PARTS_OF_A_PROBLEM = ("C", "lambda", "gamma", "sigma", "degree", "coef0", "nu")
-
-
-@dataclass(frozen=True)
-class Request:
-    """What the user asked for."""
-
-    source: str  # a file or a module
-    name: str  # a solver in it, or ""
-    python: str | None
-    args: Args  # their own, as expressions
-    kind: Mapping[str, Any]  # the keywords of the problem that they stated
-    kernel: str | None
-    is_multiclass: bool
-    cases: Callable[[bool], list[Case]]  # that `check` will run; given whether it takes no C
-
-
-@dataclass(frozen=True)
-class Found:
-    solver: str
-    skipped: str  # why the file is loaded without its demo; "" if it is imported
-    args: list[Line]
-    returns: list[Line]
-    notes: list[str]
-    is_hard: bool = False  # whether it takes no C
-    questions: list[str] = field(default_factory=list)
-    run: Run | None = None  # of `check`, on the smallest cases
 
 
 def search(request: Request) -> Found:
@@ -99,7 +60,7 @@ def _search(request: Request, skipped: str) -> Found:
     try:
         with closing(Probe(request.source, request.name, request.python, bool(skipped))) as probe:
             call = _choose_entry(request, probe)
-            found, doubts, seconds = _settle(request, call)
+            found, doubts, seconds = settle(request, call)
     except NotLoaded as error:
         failure = Failure(*error.args)
         if skipped and failure.message.startswith(("NameError", "AttributeError")):
@@ -110,7 +71,7 @@ def _search(request: Request, skipped: str) -> Found:
             advice = "if it has an environment of its own, name that with --python"
             raise _LacksModule(f"{message}; {advice}") from ImportError(failure.message)
         raise BadInput(message) from None
-    return _with_last_try(replace(found, skipped=skipped), doubts, request, seconds)
+    return with_last_try(replace(found, skipped=skipped), doubts, request, seconds)
 
 
 def _choose_entry(request: Request, probe: Probe) -> CallSearch:
@@ -208,142 +169,6 @@ def _why_no_entry(
             f"{call.entry.name} needs {', '.join(call.unknown)}, and no value that was tried gave "
             "an answer. Give each with --arg NAME=VALUE."
         )
-    if arrays := _global_arrays(call.entry):
+    if arrays := call.entry.global_arrays:
         return obstacles.reads_globals(call.entry, arrays)
     return obstacles.why_nothing_ran(call.entry, failures, probe.survey)
-
-
-def _global_arrays(entry: Entry) -> list[str]:
-    return sorted({name for step in entry.steps for name in step.global_arrays})
-
-
-def _settle(request: Request, call: CallSearch) -> tuple[Found, list[Doubt], float]:
-    """Also gives the doubts about the reading, and the longest time that a sample took."""
-    solver = f"{Path(request.source).as_posix()}:{call.entry.name}"
-    if not call.trial.is_read:
-        note = f"It did not end within {TRY_SECONDS:g} s on a few rows, so its answer was not seen."
-        return Found(solver, "", _arg_lines(call, call.trial), [], [note]), [], math.inf
-    call.finish(set(request.kind))
-    if not call.trial.is_near and (arrays := _global_arrays(call.entry)):
-        raise obstacles.reads_globals(call.entry, arrays)
-    call.require_known_kernel()
-
-    kernels = find_kernels(call, [k for k in KERNELS if request.kernel in (None, k)])
-    chooser = next(iter(call.entry.named("kernel")), "")
-    trial = call.trials.run(call.trial.args | kernels.args(chooser), kernels.samples)
-    if _reads_less(trial, call.trial):
-        others = " and ".join(kernels.ways.keys() - {call.kernel})
-        kernels.notes.append(f"Its {others} kernel is not checked: its answer is kept elsewhere.")
-        kernels.ways, kernels.fixed = {call.kernel: call.kernel_args}, {}
-        trial = call.trials.run(call.trial.args | kernels.args(chooser), call.samples)
-    judged = [trial.unread.get(p.name) for p in trial.predictors if p.is_judged]
-    for failure in (trial.failure, *judged):
-        obstacles.require_its_numpy(failure, call.survey.numpy)
-    returns, doubts = returns_of(trial, call.problem.is_regressor)
-    notes = call.notes + kernels.notes
-    if request.is_multiclass:
-        returns, doubts = [], []
-        notes.append("With several classes, its answer is read by the documented names.")
-    if call.fixed_C == math.inf:
-        notes.append("No parameter was found that takes C, so it gets only hard margins.")
-    if call.trials.probe.is_out_of_time:
-        notes.append("The time for the search ran out, so some forms were not tried.")
-    found = Found(solver, "", _arg_lines(call, trial), returns, notes, call.fixed_C == math.inf)
-    return found, doubts, trial.seconds
-
-
-def _reads_less(all_kernels: Trial, one_kernel: Trial) -> bool:
-    if one_kernel.reading.parts and not all_kernels.reading.parts:
-        return not all_kernels.outputs
-    return not all_kernels.is_read
-
-
-def _arg_lines(call: CallSearch, trial: Trial) -> list[Line]:
-    """In the order of its parameters, and then what is fixed in its code."""
-    entry, lines = call.entry, []
-    for name in dict.fromkeys([*entry.parameters, *trial.args]):
-        role, parameter = entry.roles.get(name, ""), entry.parameters.get(name)
-        if name in trial.args:
-            value = trial.args[name]
-            is_own_word = name in call.trials.given and name not in entry.words
-            comment = "as you gave it" if is_own_word else _comment(call, name, value)
-            is_unrelated = role in _PARTS_OF_A_PROBLEM or name == "epsilon"
-            lines.append(Line(name, _as_arg(value, is_unrelated and not is_own_word), comment))
-        elif parameter and role_of(name) in _PARTS_OF_A_PROBLEM and parameter.default is not ...:
-            lines.append(Line(name, _as_arg(repr(parameter.default), True), "its own default"))
-    if call.fixed_C is not None and math.isfinite(call.fixed_C):
-        lines.append(Line("C", repr(call.fixed_C), "fixed in its code: only such cases are run"))
-    if call.kernel != "linear" and not entry.named("kernel", "K"):
-        lines.append(Line("kernel", repr(call.kernel), "it has no other"))
-    return lines
-
-
-def _comment(call: CallSearch, name: str, value: str) -> str:
-    role = call.entry.roles.get(name)
-    if name == call.penalty and call.problem.is_plain:
-        unconfirmed = "going by its name" if role == "C" else "a guess"
-        return f"{'sure' if call.trial.is_near else unconfirmed}: {forms.meaning_of(value)}"
-    if value in forms.WIDTHS:
-        return forms.WIDTHS[value] if value != "{gamma}" or role != "gamma" else ""
-    if (role in ("count", "tolerance", "rate") and "{" not in value) or name in call.unknown:
-        return "our choice"
-    if role is None and not name.startswith("."):
-        return "fixed in its code: only such cases are run"
-    return ""
-
-
-def _as_arg(expression: str, is_unrelated: bool) -> str:
-    """As `--arg` takes it: an expression with no placeholder stands in {=...}."""
-    if re.search(r"\{\w+\}", expression):
-        return expression
-    with suppress(ValueError, SyntaxError):
-        ast.literal_eval(expression)
-        if not is_unrelated:
-            return expression
-    return f"{{={expression}}}"
-
-
-def arg_value(text: str) -> Any:
-    """A literal's value, or else the text."""
-    try:
-        return ast.literal_eval(text)
-    except (ValueError, SyntaxError):
-        return text
-
-
-def _with_last_try(found: Found, doubts: list[Doubt], request: Request, seconds: float) -> Found:
-    """Have `check` itself run what will be written. A doubt matters only if that does not fail."""
-    if math.isinf(seconds):
-        return found
-    try:
-        run = check_solver(
-            found.solver,
-            _small_problems(request.cases(found.is_hard), seconds),
-            python=request.python,
-            skip_demo=bool(found.skipped),
-            args={line.key: arg_value(line.value) for line in found.args},
-            returns=[f"{line.key}={line.value}" for line in found.returns],
-            timeout=TRY_SECONDS,
-            shrink=0,
-            watch=0,
-        )
-    except BadInput as error:
-        raise Obstacle(f"qp-svm check refuses the call that was found: {error}") from None
-    if all(result.status == "skipped" for result in run.cases):
-        reasons = "; ".join(dict.fromkeys(result.message for result in run.cases))
-        raise Obstacle(f"None of the cases can be given to {found.solver}: {reasons}. {WRAP}")
-    obstacles.require_old_names([Failure(result.message, result.where) for result in run.failures])
-    if run.failures:
-        return replace(found, run=run)
-    replaced = {doubt.replaces for doubt in doubts}
-    returns = [line for line in found.returns if line.key not in replaced]
-    asked = {doubt.line.key: replace(doubt.line, comment=doubt.question) for doubt in doubts}
-    returns = [line for line in returns if line.key not in asked] + list(asked.values())
-    return replace(found, returns=returns, questions=[d.question for d in doubts], run=run)
-
-
-def _small_problems(cases: list[Case], seconds: float) -> list[Problem]:
-    """As many as time allows. The cases come smallest first."""
-    small = [case for case in cases if case.problem.n_rows <= MAX_ROWS]
-    most = max(6, int(LAST_TRY_SECONDS / max(seconds, 0.5)))
-    return [case.problem for case in small[:most] or cases[:1]]

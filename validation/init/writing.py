@@ -11,7 +11,7 @@ from typing import Any
 
 from validation.init.obstacles import Obstacle
 from validation.init.returns import Line
-from validation.init.search import Found, arg_value
+from validation.init.settling import Found, arg_value
 from validation.output import plain
 
 _WIDTH = 98

@@ -1,4 +1,4 @@
-"""The names under which solvers hand out the parts of an answer. docs/calling.md lists the same.
+"""The names under which solvers hand out the parts of an answer.
 
 A name is compared in lower case and without underscores.
 """

@@ -41,6 +41,8 @@ def _about_the_call(run: Run) -> list[str]:
         return [run.misread.message] if len(run.misread.cases) == 1 else []
     if run.tried_hints or run.signature is None or not run.signature.init_command:
         return list(run.tried_hints)
+    if run.signature.asked & {"X", "K"}:  # its whole call is spelt out, as `init` writes it
+        return []
     misunderstood = sum(result.code in _MISUNDERSTOOD for result in run.failures)
     nothing_ran = run.count("skipped") == len(run.cases)
     is_untrained = run.signature.other_methods and not run.count("passed")

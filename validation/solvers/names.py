@@ -1,6 +1,6 @@
 """The names under which solvers commonly take the parts of a problem.
 
-A name is compared in lower case and without underscores. docs/calling.md lists the same.
+A name is compared in lower case and without underscores.
 """
 
 import re

@@ -1,0 +1,158 @@
+"""The forms in which a solver may want its kernel: a word, a tuple, a function or an object."""
+
+import itertools
+from collections.abc import Iterator
+
+from validation.init.entries import Entry
+from validation.init.forms import WIDTHS, Args, mentions, without_repeats
+from validation.init.names import kernel_of, part_of, role_of
+from validation.init.probing import Parameter, Survey, Thing
+
+_WIDTH = "<width>"  # stands for any of the `WIDTHS`
+
+
+def _width_forms(role: str) -> tuple[list[str], list[str]]:
+    """Those that may be given, and those that are only offered: a missing square may be a bug."""
+    usual, odd = list(WIDTHS)[:3], list(WIDTHS)[3:]
+    return (usual if role == "gamma" else [*usual[1:], usual[0]]), odd
+
+
+def ways_for(entry: Entry, survey: Survey, kernel: str) -> tuple[list[Args], list[Args]]:
+    """The ways to ask for this kernel; and more, with the widths that are only offered."""
+    settings = _settings(entry.roles, kernel)
+    ways = [settings]
+    if takers := entry.named("K"):  # beside X, it may be the function
+        return [{}, *([{takers[0]: "{kernel_function}"}] if entry.named("X") else [])], []
+    if choosers := entry.named("kernel"):
+        parameter = entry.parameters[choosers[0]]
+        ways = [settings | {parameter.name: v} for v in _kernels(parameter, entry, survey, kernel)]
+    if kernel == "linear":
+        return ways, []
+    ways = _with_its_setting(ways, entry, survey, kernel)
+    names = [*entry.parameters, *(p.name for t in survey.things for p in t.parameters or ())]
+    roles = [role for role in map(role_of, names) if role in ("gamma", "sigma")]
+    given, offered = _width_forms(roles[0] if roles else "sigma")
+    return _with_widths(ways, given), _with_widths(ways, offered)
+
+
+def _with_its_setting(ways: list[Args], entry: Entry, survey: Survey, kernel: str) -> list[Args]:
+    """The ways that pass on the width or the degree; and then guesses at what takes the width."""
+    needed = _WIDTH if kernel == "rbf" else "{degree}"
+    lacking = [way for way in ways if not mentions(way, needed, "{kernel_function}")]
+    ways = [way for way in ways if way not in lacking]
+    if kernel == "rbf" and ("exp" in entry.names or has_kernel(entry, survey, kernel)):
+        ways += [way | {name: _WIDTH} for way in lacking for name in entry.possible_widths]
+    return ways
+
+
+def guesses_width(entry: Entry, way: Args) -> bool:
+    """Whether it gives the RBF's width to something that is not named for it."""
+    return bool(way.keys() & set(entry.possible_widths))
+
+
+def style_of(value: str) -> str:
+    """A solver that takes one kernel as a word, a tuple or a dictionary takes them all so."""
+    return value[0] if value[0] in "'({" else "other"
+
+
+def has_kernel(entry: Entry, survey: Survey, kernel: str) -> bool:
+    """Whether its code names this kernel."""
+    return kernel in map(kernel_of, [*entry.texts, *(thing.name for thing in survey.things)])
+
+
+def _with_widths(ways: list[Args], widths: list[str]) -> list[Args]:
+    return without_repeats(
+        [
+            {name: value.replace(_WIDTH, width) for name, value in way.items()}
+            for way, width in itertools.product(ways, widths)
+        ]
+    )
+
+
+def _settings(roles: dict[str, str], kernel: str) -> Args:
+    """The values of the kernel's own parameters."""
+    values = {
+        "linear": {},
+        "rbf": {"gamma": _WIDTH, "sigma": _WIDTH, "kernel setting": _WIDTH},
+        "poly": {name: f"{{{name}}}" for name in ("gamma", "degree", "coef0")},
+    }[kernel]
+    if kernel == "poly" and "degree" not in roles.values():
+        values["kernel setting"] = "{degree}"
+    if kernel == "rbf" and {"gamma", "sigma"} <= set(roles.values()):
+        values |= {"gamma": "{gamma}"}
+    return {name: values[role] for name, role in roles.items() if role in values}
+
+
+def _kernels(parameter: Parameter, entry: Entry, survey: Survey, kernel: str) -> list[str]:
+    """The solver's own kernels, so that a bug in one shows; ours only if it has none."""
+    default = parameter.default
+    texts = entry.texts | _words_in(default)
+    words = sorted((t for t in texts if kernel_of(t) == kernel), key=lambda t: (len(t), t))
+    setting = {"linear": "0", "rbf": _WIDTH, "poly": "{degree}"}[kernel]
+    by_tuple = [f"({word!r}, {setting})" for word in words]
+    if isinstance(default, tuple):
+        return by_tuple
+    if isinstance(default, dict):
+        return [_as_dictionary(default, word, kernel) for word in words]
+    if isinstance(default, int):
+        return ["False", "True"] if isinstance(default, bool) else ["0", "1", "2"]
+    by_word = [repr(word) for word in words]
+    things = [thing for thing in survey.things if kernel_of(thing.name) == kernel]
+    by_thing = [value for thing in things for value in _uses_of(thing, kernel)]
+    if default is ...:
+        own = by_thing + by_word
+    else:
+        own = by_word + by_thing + (by_tuple if default is None else [])
+    return list(dict.fromkeys(own + _ours(default, entry, survey, kernel)))
+
+
+def _ours(default: object, entry: Entry, survey: Survey, kernel: str) -> list[str]:
+    """For a kernel that its code does not name."""
+    if isinstance(default, str):  # a library's code is not read; and an `else` may mean linear
+        return [repr(kernel)] if kernel == "linear" or not entry.texts else []
+    if has_kernel(entry, survey, kernel):
+        return []
+    if kernel == "linear":
+        return ["None", "{kernel_function}"] if default is None else ["{kernel_function}"]
+    has_own = any(has_kernel(entry, survey, other) for other in ("linear", "rbf", "poly"))
+    return [] if has_own else ["{kernel_function}"]
+
+
+def _words_in(default: object) -> set[str]:
+    items = default.values() if isinstance(default, dict) else default
+    listed = items if isinstance(default, tuple | dict) else [default]
+    return {item for item in listed if isinstance(item, str)}  # type: ignore[attr-defined]
+
+
+def _as_dictionary(default: dict[str, object], word: str, kernel: str) -> str:
+    values = {key: repr(word if isinstance(v, str) else v) for key, v in default.items()}
+    values |= _settings({key: role_of(key) for key in default}, kernel)
+    return "{" + ", ".join(f"{key!r}: {value}" for key, value in values.items()) + "}"
+
+
+def _uses_of(thing: Thing, kernel: str) -> Iterator[str]:
+    """As it is; as a function k(x, z) with its settings filled in; or called, as a factory."""
+    yield thing.expression
+    if thing.parameters is None:
+        return
+    own = [p for p in thing.parameters if p.name != "self"]
+    takes_points = sum(p.required and not _kernel_role(p, kernel, False) for p in own[:2]) == 2
+    rest = own[2:] if takes_points else own
+    roles = {p.name: _kernel_role(p, kernel, len(rest) == 1) for p in rest}
+    settings = [f"{name}={value}" for name, value in _settings(roles, kernel).items()]
+    if not takes_points:
+        yield f"{thing.expression}({', '.join(settings)})"
+    elif settings:
+        yield f"lambda x, z: {thing.expression}(x, z, {', '.join(settings)})"
+
+
+def _kernel_role(parameter: Parameter, kernel: str, is_alone: bool) -> str:
+    """Inside a kernel, c is its constant and d its degree; and a lone setting is the main one."""
+    role = {"c": "coef0", "d": "degree", "dim": "degree", "dimension": "degree"}.get(
+        parameter.name.lower(), role_of(parameter.name)
+    )
+    if part_of(parameter.name) == "b":
+        role = "coef0"
+    if role in ("gamma", "sigma", "degree", "coef0") and not (is_alone and kernel == "rbf"):
+        return role
+    return "kernel setting" if is_alone else ""
