@@ -32,7 +32,7 @@ RIGHT = {
         b = 2⏎EDIT: b = -2 | b = -2 (x1 or x3, both give -2) | b = -2.0000000000000058 | b = -2 I think
         b = -2 (the same from points 1 and 3) | b: 3/2 + 3/2 + b = 1⏎b = -2 | b = -2.00 (2 dp)
         ~~b = 2~~ b = -2 | b = 2⏎no wait, b = -2 | so b must be -2 | b = -2⏎so w dot x plus b = 1 | - w = (1/2, 1/2)⏎- b = -2
-        b = 1 - 3 = -2 (pt 1) | b = -2 (SV 3)
+        b = 1 - 3 = -2 (pt 1) | b = -2 (SV 3) | My answers:⏎b = -2 | b = -2⏎This agrees with the picture.
     """,
     "alpha": r"""
         a3 = a1 + a2⏎alpha = (1/4, 0, 1/4) | alpha = (1/4, 0, 1/4)⏎a3 = a1 + a2 | a1 = a3 = 1/4, the rest are 0
@@ -112,6 +112,7 @@ REVIEW = {
         I don't think b = -2 | My friend got b = -2 | It cannot be that b = -2 | b (wrong) = -2 | − b = -2
         b = -2, but negated | b = -2 (no) | b = -2, so 2 | b = -2 (my answer is 2) | b = -2 with the sign flipped
         b = -2 ✗ | b = -2 or below | two b = -2 | b = -2 from point 1 and 2 from point 3
+        b = -2⏎This is wrong. | My friend's answer:⏎b = -2 | b = -2⏎Now double it.
     """,
     "w": r"""
         w = (1/2, 1/2)⏎Multiplying by 2 gives w = (1, 1) | w = (1/2, 1/2)⏎w is (1, 1) up to scale | w = (1/2, 1/2) doubled

@@ -20,7 +20,7 @@ from qp_svm.derivation.marking.reading.claims import (
 )
 from qp_svm.derivation.marking.reading.final_value import Answer, StepValue, final_value
 from qp_svm.derivation.marking.reading.lines import Line, text_of
-from qp_svm.derivation.marking.reading.remarks import WORD, Doubt, has_a_value
+from qp_svm.derivation.marking.reading.remarks import WORD, Doubt, has_a_value, unknown_word
 from qp_svm.derivation.marking.reading.statements import (
     Statement,
     Weight,
@@ -50,6 +50,8 @@ _EQUATION = re.compile(
 )
 _DATA = re.compile(r"\W*(?:point|x) ?\d+ ?: ?x? ?=? ?\([^()]*\)[ ,]*(?:y|label)\W*1\W*", re.I)
 _CORRECTS = re.compile(r"\b(?:actually|should (?:be|have)|i meant?|oops|correction|wait)\b", re.I)
+_SHORT_HEADING = re.compile(r"(?![a-z])(?:\S+ ){0,3}\S+:")  # not the end of a wrapped sentence
+_POINTS_BACK = re.compile(r"\W*(?:\w+\W+){0,2}(?:it|this|that)\b(?:\W+\w+){0,4}\W*", re.I)
 # ‖w‖ = √(1/2) = 0.71
 _NORM = re.compile(
     r"(?<![/{])(?:‖w‖|norm\(w\)) ?(?:[=≈][^=≈,;]*?)*[=≈] ?(\d{0,6}\.\d{1,9})(?![\d^/*])"
@@ -130,7 +132,8 @@ def read_any_work(problem: Problem, text: str, conventions: Conventions = USUAL)
     unread = _unread(items, answers.values())
     for step, answer in answers.items():
         work.values[step], work.doubts[step] = answer.value, answer.doubts
-        for line, doubt in _corrections(problem, step, answer, unread):
+        corrections = _corrections(problem, step, answer, unread)
+        for line, doubt in (*corrections, *_remarks_beside(answer, items)):
             work.doubts[step].append(doubt)
             work.lines[step] = _in_order([*work.lines[step], line])
     if "dual" in answers:
@@ -217,6 +220,19 @@ def _corrections(
         elif isinstance(answer.value, list):
             for other in numbers_within(line.text[:300], shape_of(problem, step), budget):
                 yield line, Doubt(cause, without_coarse_roundings(other))
+
+
+def _remarks_beside(answer: Answer, items: list[Statement | Line]) -> Iterator[tuple[Line, Doubt]]:
+    """A heading just above the value, or a short line just below it such as "This is wrong"."""
+    own = answer.claim.statement.line
+    if own.number is None:
+        return
+    below = own.number + own.text.count("\n") + 1
+    for line in (x for x in items if isinstance(x, Line)):
+        is_its_heading = line.number == own.number - 1 and _SHORT_HEADING.fullmatch(line.text)
+        is_about_it = line.number == below and _POINTS_BACK.fullmatch(line.text[:200])
+        if (is_its_heading or is_about_it) and unknown_word(line.text):
+            yield line, Doubt(f"line {line.number} may change its meaning", if_right=True)
 
 
 def _constraints_elsewhere(items: list[Statement | Line]) -> list[Doubt]:
