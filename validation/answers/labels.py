@@ -84,19 +84,23 @@ def _zeros_are_ties(problem: Problem, answer: Answer, predicted: np.ndarray) -> 
         if predictions is None or predictions.all():
             continue
         if f is None:
-            points = new_points(problem) if where == "new" else problem.X[answer.probed]
-            coef = answer.dual_coef(problem)
-            if answer.b is None or answer.empty or not answer.finite:
-                return len(np.unique(predicted)) != 2  # 0 and one label may be another coding
-            if answer.w is not None:
-                f = points @ answer.w + answer.b
-            elif coef is not None:
-                f = kernel_sum(problem, coef, points) + answer.b
-            else:
-                return len(np.unique(predicted)) != 2
+            f = _f_at(problem, answer, where)
+        if f is None:  # then go by the values: 0 and one label may be another coding
+            return len(np.unique(predicted)) != 2
         if np.abs(f[predictions == 0]).max() > TIE * max(1.0, np.abs(f).max()):
             return False
     return True
+
+
+def _f_at(problem: Problem, answer: Answer, where: str) -> np.ndarray | None:
+    """From its w or α, and b: at the "new" points, or else at the rows that were probed."""
+    if answer.b is None or not answer.finite:
+        return None
+    points = new_points(problem) if where == "new" else problem.X[answer.probed]
+    if answer.w is not None:
+        return points @ answer.w + answer.b
+    coef = answer.dual_coef(problem)
+    return None if coef is None else kernel_sum(problem, coef, points) + answer.b
 
 
 def _shown(values: np.ndarray) -> str:

@@ -55,9 +55,14 @@ def ask_about_names(trial: Trial, results: list[CaseResult]) -> list[CaseResult]
                 f"suggests, and it passes without. If that is meant, give {as_options(given)}. "
                 f"If it is no part of the problem, give {as_options(args)}."
             )
-            asked = {"status": "cannot-judge", "message": question, "where": "", "output": ""}
-            return [replace(r, **asked, report=None) if r.failed else r for r in results]  # type: ignore[arg-type]
+            return [_asked(result, question) if result.failed else result for result in results]
     return results
+
+
+def _asked(failure: CaseResult, question: str) -> CaseResult:
+    return replace(
+        failure, status="cannot-judge", message=question, where="", output="", report=None
+    )
 
 
 def _restated(failure: CaseResult, signature: Signature) -> Problem:
@@ -65,18 +70,14 @@ def _restated(failure: CaseResult, signature: Signature) -> Problem:
     problem = failure.case.problem
     if not signature.why_not(problem, precomputed=False):
         return problem
-    if signature.why_not(
-        problem.replace(C=math.inf) if _takes_no_C(problem, signature) else problem, False
-    ):
+    takes_no_C = problem.kind.can_be_hard and "C" not in signature.names
+    if takes_no_C:
+        problem = problem.replace(C=math.inf)
+    if signature.why_not(problem, precomputed=False):
         problem = problem.replace(kernel="linear")
-    if _takes_no_C(problem, signature) or math.isinf(problem.C):
-        thin = {"X": _THIN_X, "y": _THIN_Y, "sample_weight": None, "class_weight": None}
-        return problem.replace(**thin, C=math.inf)
+    if math.isinf(problem.C):
+        return problem.replace(X=_THIN_X, y=_THIN_Y, sample_weight=None, class_weight=None)
     return problem
-
-
-def _takes_no_C(problem: Problem, signature: Signature) -> bool:
-    return problem.kind.can_be_hard and "C" not in signature.names
 
 
 def other_labels(trial: Trial, run: Run, seconds: float) -> Finding | None:

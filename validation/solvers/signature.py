@@ -80,8 +80,8 @@ class Signature(Abilities):
             is_other_name = role in ("lambda", "K", "kernel_function") or (role == "C" != name)
             if role == "sigma" or chooses_kernel or (is_other_name and is_optional):
                 default = self.defaults.get(name, 0.5)
-                if name not in self.args and (default is None or type(default) in (int, float)):
-                    guesses[name] = f"{{={default}}}"
+                if name not in self.args and not str(default).startswith("<"):  # as in <function>
+                    guesses[name] = f"{{={default!r}}}"
         return guesses
 
     @cached_property

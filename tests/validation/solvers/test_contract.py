@@ -139,6 +139,7 @@ ASKED = {
         ab, predict=lambda self, X, y, Z: signs(self, Z)
     ),
     "an interior-point sigma": lambda X, y, C, sigma=0.1: ab(optimum(X, y, C)),
+    "a switch called gamma": with_setting("gamma", True, estimator(ab)),
     "a step size called gamma": lambda X, y, C, gamma=0.1: ab(optimum(X, y, C)),
 }
 WRONG = {
