@@ -32,8 +32,8 @@ class ByName:
             self._take("epsilon", [one for one in self._named("epsilon") if _may_be_tube(one)])
         for part in RECORDED:
             self._take(part, self._filled(part))
-        if path := self.sources.get("alpha", self.sources.get("dual_coef")):
-            self._find_support(self._at(path))
+        if dual := self.sources.get("alpha", self.sources.get("dual_coef")):
+            self._find_support(self._at(dual))
 
     def _named(self, *parts: str) -> list[Seen]:
         return [one for one in self.seen if one.member.part in parts]

@@ -19,6 +19,8 @@ def find_by_shape(problem: Problem, seen: list[Seen], found: Findings) -> None:
     """Add to `found`, which already has the parts that are named."""
     unnamed = [one for one in seen if one.member.is_unnamed and not one.is_mask]
     fitting = _fitting(unnamed)
+    if problem.intercept == "none":  # b is not missing, so a whole number is a count
+        fitting["b"] = [one for one in fitting["b"] if one.has_floats]
     named = [part for part, givers in _GIVEN_BY.items() if found.has(*givers)]
     used = []
     for part in named:

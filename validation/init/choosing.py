@@ -117,7 +117,7 @@ def _best_pair(
         for b in offsets_for(g, offsets, fits):
             if _agreement(g, b, outputs) or (is_likely and _may_be_b(b, fits, hints)):
                 pairs.append((g, b))
-    return max(pairs, key=lambda pair: _rank(*pair, fits, outputs), default=None)
+    return max(pairs, key=lambda pair: _rank(pair[0], pair[1], fits, outputs), default=None)
 
 
 def _agreement(g: Candidate, b: Candidate, outputs: Sequence[Output]) -> int:

@@ -191,9 +191,9 @@ def test_without_an_intercept_a_b_is_still_not_left_unread():
     problem = problem_of({"intercept": "none"})
     truth = qp_svm.solve(problem)
     w = truth.w
-    for answer in ({"w": w, "b_star": 5.0}, {"w": w, "b_star": None}, (w, 5.0)):
+    for answer in ({"w": w, "b_star": 5.0}, {"w": w, "b_star": None}, (w, truth.objective)):
         assert check(problem, answer).verdict == "cannot-judge"
-    for answer in ({"w": w, "b_star": 0.0, "gap": 1e-3}, (w, 0.0), (w, 7), (w, truth.objective)):
+    for answer in ({"w": w, "b_star": 0.0, "gap": 1e-3}, (w, 0.0), (w, 7)):
         assert check(problem, answer)
 
 
