@@ -77,8 +77,7 @@ class ByName:
 
     def _is_public(self, one: Seen) -> bool:
         """It may lie within another object, if no step to it is private."""
-        is_private = one.path.startswith("_") or "._" in one.path
-        return self._is_documented(one) and not is_private
+        return self._is_documented(one) and not _is_private(one)
 
     def _fits(self, one: Seen) -> bool:
         """Whether it has the shape of the part that its name says."""
@@ -103,6 +102,8 @@ class ByName:
         named = [one for one in self._named(*MODELS) if self._may_be_model(one)]
         fitting = [one for one in named if self._fits(one)]
         fitting = [one for one in fitting if not one.is_constant] or fitting
+        if any(self._is_public(one) and not one.is_constant for one in fitting):
+            fitting = [one for one in fitting if not _is_private(one)]
         for part in ("alpha", "dual_coef", "w"):
             own = [one for one in fitting if one.member.part == part]
             self._take(part, own or self._misshapen(part, named, has_model=bool(fitting)))
@@ -193,6 +194,10 @@ class ByName:
             for one in self._named(kept):
                 if [array.shape[:1] for array in one.arrays] == counts:
                     self.sources.setdefault(part, one.path)
+
+
+def _is_private(one: Seen) -> bool:
+    return one.path.startswith("_") or "._" in one.path
 
 
 def _may_be_tube(one: Seen) -> bool:

@@ -20,7 +20,7 @@ from validation.cases.parameters import parameter_cases
 from validation.cases.real import real_cases
 from validation.cases.regression import epsilon_svr_cases, nu_svr_cases
 from validation.cases.several import multiclass_cases
-from validation.cases.synthetic import balanced_tiny_C, synthetic_cases
+from validation.cases.synthetic import cases_with_every_alpha_at_C, synthetic_cases
 from validation.cases.variants import dealt_variants, restated, variant_cases
 
 MAX_GENERATED = 10_000
@@ -68,7 +68,7 @@ def suite(
     nu: Number | None = None,
     epsilon: Number | None = None,
     class_weight: Mapping[Any, Number] | str | None = None,
-    multiclass: bool = False,
+    multiclass: bool | None = None,
     generate: int = 0,
     seed: int = 0,
     **selection: Any,
@@ -81,14 +81,15 @@ def suite(
         svm: Each kind of SVM has cases of its own, and "all" is every kind.
         intercept, loss, intercept_scaling, nu, epsilon, class_weight: They state the same data as
             that problem. The cases that then have no optimum are left out.
-        multiclass: A classifier's cases with more than two classes.
+        multiclass: A classifier's cases with more than two classes. Unless it is False, the
+            thorough suite has them too, for a solver which shows that it takes them.
         generate: So many more generated cases.
         seed: The seed of those further cases.
         selection: Choose with `kernel`, `name` and `exclude` (names or globs), `min_rows`,
             `max_rows`, `margin` ("hard" or "soft") and `weighted` (True or False).
     """
     changes = _changes(intercept, loss, intercept_scaling, nu, epsilon, class_weight)
-    kinds = _kinds(svm, multiclass, changes)
+    kinds = _kinds(svm, bool(multiclass), changes)
     if generate and which == "basic":
         raise BadInput("generated cases are not ordinary, so the basic suite takes none")
     is_thorough = which == "thorough"
@@ -104,6 +105,8 @@ def suite(
             cases += _stated_as(_thorough_cases(kind), changes)
         if is_thorough and svm == "all":
             cases += _thorough_variants(kind)
+    if is_thorough and multiclass is None and not isinstance(class_weight, Mapping):
+        cases += _stated_as(_optional_classes(svm), changes)
     if is_thorough:  # a variant's name is its origin's, a dot and an ending
         cases = [case for case in cases if case.name.partition(".")[0] not in BEYOND_LIBSVM]
     return select(_by_size(cases + _stated_as(more, changes)), which, **selection)
@@ -173,7 +176,7 @@ def _kinds(svm: str, multiclass: bool, changes: Mapping[str, Any]) -> list[Kind]
             raise BadInput(f"{svm} does not use {name}")
     if multiclass and ADAPTERS[svm].task != "classification":
         raise BadInput(f"{svm} has no classes, and so no multiclass cases")
-    return [Kind(svm, bool(multiclass))]
+    return [Kind(svm, multiclass)]
 
 
 def _stated_as(cases: Iterable[Case], changes: dict[str, Any]) -> list[Case]:
@@ -229,7 +232,15 @@ def _thorough_cases(kind: Kind) -> list[Case]:
     """The generated cases come first."""
     cases = _generated([kind], _KINDS[kind], seed=0, after_thorough=False)
     cases += map(_mark_slow, large_cases(kind.svm, kind.multiclass))
-    return [*cases, balanced_tiny_C()] if kind == Kind("c-svc") else cases
+    return [*cases, *cases_with_every_alpha_at_C()] if kind == Kind("c-svc") else cases
+
+
+def _optional_classes(svm: str) -> list[Case]:
+    kind = Kind(svm, multiclass=True)
+    if kind not in _KINDS:
+        return []
+    cases = _own_cases(kind) + _parameter_cases(kind) + _thorough_cases(kind)
+    return [replace(case, needs="several classes") for case in cases]
 
 
 @cache

@@ -45,7 +45,7 @@ class Case:
     # In a sweep, the values that the solver's own arguments have for this case.
     setting: Mapping[str, Any] = field(default_factory=dict, repr=False, compare=False)
     # It is only for a solver which shows that it takes this.
-    needs: Literal["", "sparse rows", "sigmoid"] = field(default="", repr=False)
+    needs: Literal["", "sparse rows", "sigmoid", "several classes"] = field(default="", repr=False)
 
     @property
     def stress(self) -> str:

@@ -104,7 +104,7 @@ def unsaved_cases(cases: Iterable[Case], folder: Path) -> dict[Path, Case]:
     """The cases that the folder lacks, by file. Refuses a file that holds something else."""
     unsaved, taken = {}, set()
     for case in cases:
-        if case.needs == "sparse rows":  # a saved case lists every cell
+        if case.needs:  # a file cannot say that it is only for some solvers
             continue
         require_listable(case.problem)
         stem = re.sub(r"[^\w.-]+", "_", case.name).lstrip(".-")[:60] or "case"

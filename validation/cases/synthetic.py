@@ -33,10 +33,18 @@ def synthetic_cases() -> Iterator[Case]:
         yield from family()
 
 
-def balanced_tiny_C() -> Case:
-    """In the other cases with a tiny C, a tolerance of 1e-3 leaves open which rows are at C."""
+def cases_with_every_alpha_at_C() -> Iterator[Case]:
+    """For the thorough suite, in place of those with a tiny C.
+
+    There, a tolerance of 1e-3 leaves open which rows are at C. Here the classes have equal sizes.
+    """
     reason = "Every α is C, and below the usual cut-off of 1e-5."
-    return _rbf_case("rbf-tiny-C-balanced", reason, rings(29, 8, 8, noise=0.5), 1e-6, 0.4)
+    yield _rbf_case("rbf-tiny-C-balanced", reason, rings(29, 8, 8, noise=0.5), 1e-6, 0.4)
+    reason = "Every α is C: b is an interval, and 0 is not in it."
+    yield _case("linear-b-interval-off-0", reason, scaled(blobs(30, 6, 6, 2), 1, shift=20), 0.01)
+    X, y = blobs(31, 6, 6, 0)
+    tight_and_wide = (X * np.where(y > 0, 0.1, 3)[:, None]).round(3), y
+    yield _rbf_case("rbf-b-interval-off-0", reason, tight_and_wide, 0.24, 0.5)
 
 
 def _case(name: str, reason: str, data: Data, C: float, **parameters: Any) -> Case:

@@ -54,7 +54,7 @@ def gather(
         return None, cases if kind == {"svm": "all"} else _saved_as(cases, kind, multiclass)
     if every_kind and is_unsaid and not implied:
         return None, built_in(svm="all")
-    return None, built_in(**kind, multiclass=multiclass)
+    return None, built_in(**kind, multiclass=multiclass or None)
 
 
 def _of_one_kind(cases: list[Case]) -> list[Case]:

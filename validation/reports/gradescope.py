@@ -78,7 +78,6 @@ IN_WORDS = {
     "other-intercept": "It is wrong when it is told to have no intercept.",
     "intercept-scaling": "It is wrong with another intercept_scaling.",
     "other-loss": "It is wrong with its other loss.",
-    "many-classes": "It is right on three classes, and wrong on seventeen.",
 }
 _NAMES_ITS_WAY = ("wrong-b", "wrong-C", "wrong-kernel", "equality-violated", "inconsistent")
 

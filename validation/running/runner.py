@@ -24,6 +24,7 @@ from validation.running.fails_only import with_settings_blamed
 from validation.running.results import CaseResult, Run
 from validation.running.retrying import ask_about_names, other_labels, other_meanings
 from validation.running.settings import Sweep, setting_text
+from validation.running.several_classes import takes_several_classes
 from validation.running.together import diagnose_together
 from validation.running.trial import Trial, judge
 from validation.running.uses import with_uses_checked
@@ -244,7 +245,8 @@ def start_trial(
         case.problem.kernel == "precomputed" for case in cases
     )
     timeout = None if timeout == math.inf else timeout
-    return Trial(solver, tol, strict, timeout, precomputed, excuse_slow)
+    trial = Trial(solver, tol, strict, timeout, precomputed, excuse_slow)
+    return replace(trial, takes_several_classes=takes_several_classes(trial, cases))
 
 
 def judge_saved(

@@ -18,6 +18,7 @@ from validation.verdict.truths import quick_truth
 PATIENCE = 10.0  # seconds, on a case that is known to be slow
 MOST_TIMEOUTS = 3  # on one case, before its other seeds are left untried
 NOT_SPARSE = "the solver is not given sparse rows, as it is with --sparse or a command's {data}"
+NOT_SEVERAL = "the solver does not show that it takes several classes: --multiclass says so"
 NO_SIGMOID = "the solver refuses the sigmoid kernel, or takes it for another"
 
 
@@ -32,6 +33,7 @@ class Trial:
     precomputed: bool  # whether a solver that takes `kernel` is given "precomputed"
     excuse_slow: bool  # whether running out of time on a slow case leaves it open, or fails it
     reading: Reading = field(default_factory=Reading)  # how its answers are read
+    takes_several_classes: bool = False  # whether it has shown that, and so gets such cases too
     diagnose: bool = True
     agreement: Agreement | None = None  # the causes that its run has not contradicted
 
@@ -45,6 +47,8 @@ class Trial:
             return Outcome("skipped", message=reason)
         if case.needs == "sparse rows" and not self.solver.signature.takes_sparse:
             return Outcome("skipped", message=NOT_SPARSE)
+        if case.needs == "several classes" and not self.takes_several_classes:
+            return Outcome("skipped", message=NOT_SEVERAL)
         self.require_optimum(problem)
         excused = self.excuse_slow and case.slow
         timeout = min(self.timeout or PATIENCE, PATIENCE) if excused else self.timeout

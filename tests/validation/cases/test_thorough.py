@@ -90,6 +90,26 @@ def test_a_solver_need_not_take_the_sigmoid_kernel_or_sparse_rows(name):
     assert run.count("skipped") == len(run.cases) == 4
 
 
+def test_several_classes_go_to_a_solver_that_shows_that_it_takes_them():
+    class Sixteen(svm.SVC):
+        def predict(self, X):
+            return self.classes_[np.searchsorted(self.classes_, super().predict(X)) % 16]
+
+    names = ["basic-linear-overlap", "classes-four", "classes-seventeen-linear"]
+    run = check_solver(Sixteen, suite("thorough", name=names), shrink=0, watch=0, fail_fast=True)
+    assert [result.status for result in run.cases] == ["passed", "passed", "failed"]
+    assert [result.status for result in run_of("Right", names).cases][1:] == ["skipped"] * 2
+    assert all(case.problem.is_plain for case in suite("thorough", multiclass=False))
+
+
+@pytest.mark.parametrize("kernel", ["linear", "rbf"])
+def test_a_b_of_0_shows_where_no_row_is_free(kernel):
+    (case,) = suite("thorough", name=f"{kernel}-b-interval-off-0")
+    truth = truth_of(case.problem)
+    assert (truth.alpha == case.problem.C).all()
+    assert check(case.problem, {"alpha": truth.alpha, "b": 0}).verdict == "failed"
+
+
 def test_a_generated_failure_is_shrunk_and_saved(tmp_path, capsys):
     command = ["check", "--solver", f"{FILE}:with_stale_cache", "--generate", "1", "--seed", "2"]
     options = ["--case", "generated", "--shrink", "1", "--watch", "0", "--json"]

@@ -9,7 +9,6 @@ import pytest
 from sklearn import svm
 
 from validation import check_solver, suite
-from validation.cases.large import large_cases
 from validation.cli.app import main
 from validation.reports.gradescope import IN_WORDS
 from validation.reports.junit import junit_xml
@@ -150,23 +149,6 @@ def test_a_parameter_of_the_formulation_that_is_ignored(ignored, code):
 
     run = run_of(fit, suite("basic", **LINEAR, min_rows=12, max_rows=16, weighted=False))
     assert [finding.code for finding in run.findings] == ([code] if code else [])
-
-
-def test_in_a_thorough_run_an_estimator_that_takes_three_classes_gets_seventeen():
-    class Sixteen(svm.SVC):
-        def fit(self, X, y):
-            return super().fit(X, y)
-
-        def predict(self, X):
-            places = np.searchsorted(self.classes_, super().predict(X))
-            return self.classes_[places % 16]
-
-    large = [case for case in large_cases("c-svc", False) if case.name == "large-linear"]
-    cases = suite(name=NAMES[0]) + large
-    run = run_of(Sixteen, cases)
-    assert [finding.code for finding in run.findings] == ["many-classes"], run.uses[-1]
-    binary = run_of("Right", cases)
-    assert binary.passed and statuses(binary)["many-classes"] != "passed"
 
 
 def test_no_use_is_checked_on_the_users_own_data():

@@ -99,6 +99,7 @@ PASSING = {
         lambda t: {"alphas": t.alpha, "bias": t.b, "A": t.problem.y[None], "b": np.zeros(1)}
     ),
     "an empty private b": estimator(lambda t: {"coef_": t.w, "intercept_": t.b, "_b": np.empty(0)}),
+    "a private coef beside a public α": estimator(lambda t: ab(t, _coef=t.dual_coef[t.support])),
     "a private b beside a public one": estimator(lambda t: ab(t, _b=-t.b)),
     "a w that is never filled": estimator(lambda t: ab(t, w=np.zeros(2))),
     "a nested b": estimator(lambda t: {"alpha": t.alpha, "model": Record(b=t.b)}),

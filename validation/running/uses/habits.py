@@ -14,7 +14,7 @@ from validation.solvers.use import Use
 
 CHANGED_INPUT = "changed-input"
 # Each rises, so that the classes keep their order. As text, 10 would sort before 2.
-_TWO_LABELS = ((2, 10), ("no", "yes"), (0, 1))
+_TWO_LABELS: tuple[tuple[int, int] | tuple[str, str], ...] = ((2, 10), ("no", "yes"), (0, 1))
 
 
 def habits(chosen: Sequence[CaseResult], solver: Solver) -> Iterator[Try]:
@@ -23,17 +23,15 @@ def habits(chosen: Sequence[CaseResult], solver: Solver) -> Iterator[Try]:
         yield _second_object(origin)
         yield from _integer_y(origin)
         yield from _integer_X(origin)
-        yield _fortran_order(origin)
+        if not solver.signature.wants_sparse:
+            yield _fortran_order(origin)
     yield from _refits(chosen)
-    if has_classes(chosen[0]) and takes_labels_as_they_are(solver):
+    has_classes = chosen[0].has_classes and chosen[0].case.problem.is_classifier
+    if has_classes and _takes_labels_as_they_are(solver):
         yield from _label_values(chosen)
 
 
-def has_classes(result: CaseResult) -> bool:
-    return result.has_classes and result.case.problem.is_classifier
-
-
-def takes_labels_as_they_are(solver: Solver) -> bool:
+def _takes_labels_as_they_are(solver: Solver) -> bool:
     """False if an --arg or --returns works something out from labels of ±1."""
     is_worked_out = {"y", "y01"} & solver.signature.asked
     return not is_worked_out and not any("{y" in item for item in solver.returns)

@@ -8,25 +8,21 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from qp_svm import Problem
-from validation.cases import suite
 from validation.cases.stress import stress_of
 from validation.running.results import CaseResult
 from validation.running.uses import twins
 from validation.running.uses.check import Try
-from validation.running.uses.habits import has_classes, refit, takes_labels_as_they_are
+from validation.running.uses.habits import refit
 from validation.solvers.signature import Signature
-from validation.solvers.solver import Solver
 from validation.solvers.stating import said_by
 from validation.solvers.use import Use
 
 _GAMMA_WORDS = {"scale": "1 / (features × X.var())", "auto": "1 / features"}
 _CASES_FOR_A_VALUE = 2
-_FEWEST_ROWS_OF_THREE = 10  # on fewer, a solver of two classes might be right by luck
 
 
-def offers(passed: Sequence[CaseResult], solver: Solver, is_thorough: bool) -> Iterator[Try]:
+def offers(passed: Sequence[CaseResult], signature: Signature) -> Iterator[Try]:
     """`passed` holds small cases of one kind of problem, the fittest first."""
-    signature = solver.signature
     if _names(signature, "gamma"):
         yield from _gamma_words(passed, signature)
     if _names(signature, "class_weight"):
@@ -35,8 +31,6 @@ def offers(passed: Sequence[CaseResult], solver: Solver, is_thorough: bool) -> I
         yield from _no_intercept(passed, signature)
         yield from _intercept_scaling(passed, signature)
         yield from _other_loss(passed, signature)
-    if is_thorough and has_classes(passed[0]) and takes_labels_as_they_are(solver):
-        yield from _many_classes(passed)
 
 
 def _names(signature: Signature, name: str) -> bool:
@@ -135,21 +129,3 @@ def _ordinary_twins(
         if len(found) == _CASES_FOR_A_VALUE:
             break
     return found
-
-
-def _many_classes(passed: Sequence[CaseResult]) -> Iterator[Try]:
-    """A solver shows that it takes several classes by passing a case of three."""
-    origin = next((one for one in passed if one.case.problem.kernel == "rbf"), passed[0])
-    own = origin.case.problem
-    if own.kernel not in ("linear", "rbf"):
-        return
-    if own.is_multiclass or (own.intercept, own.loss) != ("free", "hinge"):
-        return
-    cases = suite("thorough", svm=own.svm, multiclass=True, kernel=own.kernel)
-    unweighted = (case for case in cases if case.problem.sample_weight is None)
-    of_three = [case for case in unweighted if len(case.problem.classes) == 3]
-    three = next(case for case in of_three if case.problem.n_rows > _FEWEST_ROWS_OF_THREE)
-    for case in (case for case in cases if len(case.problem.classes) > 16):
-        done = f"Given {len(case.problem.classes)} classes"
-        advice = f"It is right on three. --multiclass --case {case.name} shows more."
-        yield Try("many-classes", origin, case.problem, Use(), done, advice, three.problem)

@@ -22,7 +22,6 @@ from validation.solvers.use import Use
 MOST_CASES = 3  # of each kind of problem
 MOST_ROWS = 200
 FEWEST_ROWS = 8  # with fewer, a wrong answer is often right by luck
-LARGE_ROWS = 1024  # a solver that has passed more is being checked thoroughly
 # A failure must repeat with so many seeds, while the usual call passes with each. Otherwise a
 # solver that draws random numbers could fail by bad luck, and the use would get the blame.
 SEEDS_TO_CONFIRM = 4
@@ -44,15 +43,13 @@ def with_uses_checked(
 
 def _tries(trial: Trial, results: Sequence[CaseResult]) -> Iterator[Try]:
     passed = [one for one in results if one.passed and one.case.setting == results[0].case.setting]
-    is_thorough = any(one.case.problem.n_rows > LARGE_ROWS for one in passed)
     by_kind: dict[tuple[str, bool], list[CaseResult]] = {}
     for result in sorted(filter(_is_small, passed), key=_unfitness):
         problem = result.case.problem
         by_kind.setdefault((problem.svm, problem.is_multiclass), []).append(result)
-    has_several_classes = any(is_multiclass for _, is_multiclass in by_kind)
     for own in by_kind.values():
         yield from habits(_most_varied(own), trial.solver)
-        yield from offers(own, trial.solver, is_thorough and not has_several_classes)
+        yield from offers(own, trial.solver.signature)
 
 
 def _is_small(result: CaseResult) -> bool:
@@ -70,7 +67,8 @@ def _most_varied(passed: list[CaseResult]) -> list[CaseResult]:
     """The fittest case, and then each time the one that brings the most that is new."""
     is_fit = [one for one in passed if _unfitness(one) == _unfitness(passed[0])]
     left = list(is_fit if len(is_fit) >= MOST_CASES else passed[:MOST_CASES])
-    chosen, seen = [], set[tuple[str, object]]()
+    chosen: list[CaseResult] = []
+    seen: set[tuple[str, object]] = set()
     while left and len(chosen) < MOST_CASES:
         kernels = {one.case.problem.kernel_name for one in chosen}
         fresh = [one for one in left if one.case.problem.kernel_name not in kernels] or left
