@@ -84,7 +84,9 @@ class Bench:
         self.copy, self.trial, self.budget, self._show = copy, trial, budget, show
         self._start, self._deadline = time.process_time(), time.monotonic() + _CLOCK_FACTOR * budget
         self._before = {result.case: result for result in results}
-        self._scores = {((), r.case): score_of(r, r.seconds) for r in results}
+        self._scores: dict[tuple[Edits, Case], Score] = {
+            ((), result.case): score_of(result, result.seconds) for result in results
+        }
         self._unedited: dict[Case, Score] = {}
         self._tried: set[Edits] = set()
 

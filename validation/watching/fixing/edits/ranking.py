@@ -41,9 +41,9 @@ def _twins(edits: list[Edit]) -> Iterator[Edit]:
     """A slip that was made again in the same statement, or copied into the next few."""
     groups: dict[object, list[Edit]] = defaultdict(list)
     for edit in edits:
-        place, first = edit.place, edit.replacements[0]
         if len(edit.replacements) == 1:
-            change = place.file.text[first.start : first.end], first.text
+            place, only = edit.place, edit.replacements[0]
+            change = place.file.text[only.start : only.end], only.text
             groups[place, change].append(edit)
             groups[place.function, change].append(edit)
     for group in groups.values():
