@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from qp_svm.truth import Truth
     from qp_svm.truth.one_vs_one import OneVsOne
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 __all__ = [
     "BadInput",

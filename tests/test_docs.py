@@ -9,6 +9,7 @@ in a `text` block, which belongs to the last command or `python` block before it
 of whole lines, in which `...` stands for anything left out. Spacing and wrapping may differ.
 """
 
+import inspect
 import os
 import re
 import shlex
@@ -19,10 +20,10 @@ from pathlib import Path
 
 import pytest
 
+import qp_svm
+
 ROOT = Path(__file__).parent.parent
-PAGES = pytest.mark.parametrize(
-    "page", [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))], ids=lambda page: page.name
-)
+MANUAL = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r'^```(\w*)(?: title="(.+?)")?\n(.*?)^```$', re.MULTILINE | re.DOTALL)
 COMMAND = re.compile(r"^\$ (.*?)(?:\s+# exit (\d+))?\n((?:(?!\$ ).*\n)*)", re.MULTILINE)
 
@@ -66,7 +67,7 @@ def test_what_counts_as_an_excerpt(shown, matches):
     assert is_excerpt(shown, "start\n  a = 1\n\n  b = 12\nend\n") == matches
 
 
-@PAGES
+@pytest.mark.parametrize("page", MANUAL, ids=lambda page: page.name)
 def test_examples_run_and_print_what_is_shown(page, tmp_path):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     script, shown_for_script, printed = [], [], None
@@ -92,7 +93,13 @@ def test_examples_run_and_print_what_is_shown(page, tmp_path):
         require_printed(shown, printed)
 
 
-@PAGES
+def test_the_readme_quotes_the_program_as_it_is():
+    blocks = BLOCK.findall((ROOT / "README.md").read_text(encoding="utf-8"))
+    (quoted,) = [text for language, _, text in blocks if language == "py"]
+    assert is_excerpt(quoted, inspect.getsource(qp_svm.soft_margin_primal))
+
+
+@pytest.mark.parametrize("page", [*MANUAL, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     prose = BLOCK.sub("", page.read_text(encoding="utf-8"))
     for path, anchor in re.findall(r"\]\((?!https?:)([^)#\s]*)(?:#([^)]+))?\)", prose):

@@ -15,7 +15,13 @@ def advice(run: Run) -> list[str]:
     if run.can_be_fixed and run.fix is None:
         hints.append("--fix fix.patch tries small edits on a copy, and offers one that passes.")
     if run.not_reached:
-        return hints  # the rest speak of all its failures
+        return hints  # the other hints speak of all its failures
+    return hints + _about_the_failures(run)
+
+
+def _about_the_failures(run: Run) -> list[str]:
+    """What all the failures have in common, and the option that follows from it."""
+    hints = []
     hard = [r for r in run.cases if math.isinf(r.case.problem.C) and r.status != "skipped"]
     if run.count("passed") and run.failures and run.failures == hard:
         hints.append(
