@@ -100,10 +100,7 @@ class ByName:
     def _find_model(self) -> None:
         """α, dual_coef and w."""
         named = [one for one in self._named(*MODELS) if self._may_be_model(one)]
-        fitting = [one for one in named if self._fits(one)]
-        fitting = [one for one in fitting if not one.is_constant] or fitting
-        if any(self._is_public(one) and not one.is_constant for one in fitting):
-            fitting = [one for one in fitting if not _is_private(one)]
+        fitting = self._deciding([one for one in named if self._fits(one)])
         for part in ("alpha", "dual_coef", "w"):
             own = [one for one in fitting if one.member.part == part]
             self._take(part, own or self._misshapen(part, named, has_model=bool(fitting)))
@@ -112,6 +109,13 @@ class ByName:
             self._take(
                 "alpha", [w for w in weights if self._could_be_alpha(w) and not w.is_constant]
             )
+
+    def _deciding(self, members: list[Seen]) -> list[Seen]:
+        """Without constants, if others vary; and without private members, beside a public one."""
+        varying = [one for one in members if not one.is_constant]
+        if any(map(self._is_public, varying)):
+            return [one for one in varying if not _is_private(one)]
+        return varying or members
 
     def _may_be_model(self, one: Seen) -> bool:
         if not one.arrays and one.is_blank:

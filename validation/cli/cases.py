@@ -32,6 +32,24 @@ def gather(
         name = "points" if loaded.source is None else loaded.source.name
         return loaded, [Case(name, "", loaded.problem)]
 
+    _refuse_options_for_data(data)
+    said = {name for name in _OF_THE_SUITE if getattr(data, name) is not None}
+    is_unsaid = not (said or multiclass)
+    if stored is None:
+        if every_kind and is_unsaid and not implied:
+            return None, built_in(svm="all")
+        return None, built_in(**_kind(data, said, implied), multiclass=multiclass or None)
+
+    if said - FORMULATION.keys():
+        raise BadInput("saved cases keep their own ν, ε and class weights")
+    cases = load_cases(stored)
+    if is_unsaid:
+        return None, cases if every_kind else _of_one_kind(cases)
+    kind = _kind(data, said, implied)
+    return None, cases if kind == {"svm": "all"} else _saved_as(cases, kind, multiclass)
+
+
+def _refuse_options_for_data(data: DataOptions) -> None:
     rest = replace(data, **dict.fromkeys((*_OF_THE_SUITE, "kernel")))  # type: ignore[arg-type]
     for field in fields(rest):
         if getattr(rest, field.name) != field.default:
@@ -39,22 +57,12 @@ def gather(
                 f"--{field.name.replace('_', '-')} needs DATA: each case has its own rows, C and "
                 "kernel, and --kernel selects"
             )
-    said = {name for name in _OF_THE_SUITE if getattr(data, name) is not None}
-    is_unsaid = not (said or multiclass)
-    if stored is not None:
-        if said - FORMULATION.keys():
-            raise BadInput("saved cases keep their own ν, ε and class weights")
-        cases = load_cases(stored)
-        if is_unsaid:
-            return None, cases if every_kind else _of_one_kind(cases)
+
+
+def _kind(data: DataOptions, said: set[str], implied: Mapping[str, Any]) -> dict[str, Any]:
+    """The keywords of `suite` that state the problem. With --svm all, only those that were said."""
     kind = {k: v for k, v in data.parameters(implied).items() if k in _OF_THE_SUITE}
-    if kind.get("svm") == "all":
-        kind = {name: kind[name] for name in said}
-    if stored is not None:
-        return None, cases if kind == {"svm": "all"} else _saved_as(cases, kind, multiclass)
-    if every_kind and is_unsaid and not implied:
-        return None, built_in(svm="all")
-    return None, built_in(**kind, multiclass=multiclass or None)
+    return {name: kind[name] for name in said} if kind.get("svm") == "all" else kind
 
 
 def _of_one_kind(cases: list[Case]) -> list[Case]:
@@ -83,4 +91,5 @@ def _saved_as(cases: list[Case], kind: dict[str, Any], multiclass: bool) -> list
 
 def _kinds(cases: list[Case]) -> list[str]:
     problems = [case.problem for case in cases]
-    return sorted({p.formulation_name + ", multiclass" * p.is_multiclass for p in problems})
+    names = (p.formulation_name + (", multiclass" if p.is_multiclass else "") for p in problems)
+    return sorted(set(names))

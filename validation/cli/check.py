@@ -149,7 +149,7 @@ class _Job:
         check, failure = partial(run_cases, **terms, sweep=self.subject.swept()), self.failure
         run = check(
             solver,
-            cases,
+            cases=cases,
             shrink=failure.shrink,
             watch=failure.watch,
             baseline=baseline,

@@ -18,15 +18,20 @@ class UnknownKernel(BadExpression):
 
 
 def make_arguments(
-    call: dict[str, Any], X: Any, y: np.ndarray, module: Any
+    call: dict[str, Any],
+    X: Any,
+    y: np.ndarray,
+    module: Any,
+    lend: Callable[[dict[str, Any]], dict[str, Any]] = dict,
 ) -> tuple[dict[str, Any], list[dict[str, Any]]]:
     """Its values by name, and each step's data: all copies, which the solver may change.
 
-    `Signature.call` describes the `call`.
+    `Signature.call` describes the `call`. The copies pass through `lend`, before any `--arg` is
+    worked out from them.
     """
-    data = {"X": as_given(X, call["sparse"]), "y": y.copy()}
-    known = {**data, **copy.deepcopy(call["known"])}
-    values = {**copy.deepcopy(call["values"]), **evaluate(call["expressions"], known, module)}
+    data = lend({"X": as_given(X, call["sparse"]), "y": y.copy()})
+    known = {**data, **lend(copy.deepcopy(call["known"]))}
+    values = {**lend(copy.deepcopy(call["values"])), **evaluate(call["expressions"], known, module)}
     return values, [{name: data[part] for name, part in step.items()} for step in call["data"]]
 
 

@@ -87,7 +87,7 @@ def _attempt(
     module = subject.namespace
     user = User(**call["user"]) if "user" in call else None
     try:
-        values, data = make_arguments(call, X, y, module)
+        values, data = make_arguments(call, X, y, module, dict if user is None else user.lend_data)
         labels = _labels_given(y, values, call["expressions"])
         start = time.perf_counter()
         with recorder:

@@ -39,11 +39,14 @@ class User:
                 used_model = model
             random.seed(seed)
             np.random.seed(seed)
-        values = self._lend_all(values)
-        answer = subject.solve(values, [self._lend_all(step) for step in data], used_model)
+        answer = subject.solve(values, data, used_model)
         if self.after is not None:
             _fit_other(subject, self.after, values)
         return answer
+
+    def lend_data(self, values: dict[str, Any]) -> dict[str, Any]:
+        """The same values. Those that hold the problem's data are watched from now on."""
+        return {name: self._lend(name, value) for name, value in values.items()}
 
     def lend_points(self, points: Any) -> Any:
         """A copy, for one of its ways to predict."""
@@ -54,13 +57,10 @@ class User:
         names = [name for name, lent, kept in self._lent if not _are_equal(lent, kept)]
         return list(dict.fromkeys(names))
 
-    def _lend_all(self, values: dict[str, Any]) -> dict[str, Any]:
-        return {name: self._lend(f"its argument {name}", value) for name, value in values.items()}
-
     def _lend(self, name: str, value: Any) -> Any:
         if self.fortran and isinstance(value, np.ndarray) and value.ndim == 2:
             value = value.copy(order="F")
-        if isinstance(value, (np.ndarray, list, dict)) or hasattr(value, "toarray"):
+        if isinstance(value, np.ndarray) or hasattr(value, "toarray") or name == "class_weight":
             self._lent.append((name, value, copy.deepcopy(value)))
         return value
 

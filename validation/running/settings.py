@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -92,7 +92,7 @@ def without_setting(case: Case) -> str:
     return case.name.removesuffix(f" ({setting_text(case.setting)})")
 
 
-def in_common(some: list[Mapping[str, Any]], others: list[Mapping[str, Any]]) -> str:
+def in_common(some: Sequence[Mapping[str, Any]], others: Sequence[Mapping[str, Any]]) -> str:
     """What holds for each of `some` settings, and not for all `others`: "h=1 and m=1 or 2"."""
     conditions = []
     for name in some[0]:

@@ -154,3 +154,26 @@ def test_a_parameter_of_the_formulation_that_is_ignored(ignored, code):
 def test_no_use_is_checked_on_the_users_own_data():
     points = ["--points", "3,3,+1; 4,3,+1; 1,1,-1"]
     assert main(["check", *points, "--solver", f"{FILE}:AlphaLikeY"]) == 0
+
+
+def test_only_the_data_is_watched_and_not_what_an_arg_makes_for_the_solver_to_fill():
+    def fit(rows, labels, C, v, log):
+        v[:], b = PLANTED["smo"](rows @ rows.T, labels, np.full(len(labels), C))
+        log.append(b)
+        rows *= 2
+        return {"dual_coef": v, "b": b}
+
+    cases = suite(name="basic-linear-overlap")
+    args = {"labels": "{y}", "v": "np.zeros(len({y}))", "log": []}
+    assert run_of(fit, cases, args=args | {"rows": "{X}.copy()"}).passed
+    (finding,) = run_of(fit, cases, args=args | {"rows": "{X}.T.T"}).findings
+    assert finding.code == "changed-input" and "changes X." in finding.message
+
+
+def test_a_first_fit_that_breaks_by_itself_says_nothing_about_the_second():
+    class NeedsDistinctRows(PLANTED["Right"]):
+        def _read(self, X):
+            assert len(np.unique(X, axis=0)) == len(X)
+            return super()._read(X)
+
+    assert statuses(run_of(NeedsDistinctRows))["refit"] == "passed"

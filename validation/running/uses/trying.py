@@ -132,6 +132,8 @@ class _Checker:
         result = self._call(one, one.problem, one.use, seed)
         if result.passed:
             return UseResult(one.check, "passed")
+        if result.report is None and not self._answers_the_other_problem(one):
+            return UseResult(one.check, "not-tried", "It gives no answer on the other data.")
         if result.status == "skipped":
             message = f"{one.done}, it raises {result.message}"
             return None if one.guessed else UseResult(one.check, "declined", message)
@@ -147,6 +149,15 @@ class _Checker:
         if control.status == "skipped":
             return UseResult(one.check, "declined", f"On {about}, it raises {control.message}")
         return UseResult(one.check, "not-tried", f"It does not pass the usual call on {about}.")
+
+    def _answers_the_other_problem(self, one: Try) -> bool:
+        """If it raises or hangs there on a first fit, then a second fit is not to blame."""
+        other = one.use.before or one.use.after
+        if other is None:
+            return True
+        use = Use(words=one.use.words)
+        outcome = self.trial.solver.use(other, one.origin.seed, self._timeout(), use)
+        return outcome.answer is not None
 
     def _refuses_a_made_up_word(self, one: Try) -> bool:
         use = Use(words={one.guessed: MADE_UP_WORD})
