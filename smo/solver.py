@@ -59,6 +59,7 @@ def solve(
         rise, minus the min over the rows whose y·α can fall. It is a share of the margin, of a
         regressor's spread of targets, or of the spread of a one-class f.
     alpha: where to start, shaped as the result's; it is moved into the feasible set first.
+        The optimum at another C is scaled to this one, and a start worse than none is dropped.
     max_iter: the most steps to take; by default 10 million, or 1,000 a row if that is more.
     cache_size: megabytes for kernel rows and Newton blocks.
     shrinking: whether to set aside the rows that have settled.

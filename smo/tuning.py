@@ -42,8 +42,9 @@ BATCH_VALUES = 2**20  # decision values held at once, on the way to each point's
 FEW_POINTS = 3  # up to which packing the support vectors takes longer than it saves
 SET_SIZE = 768  # many steps for each round's Python, on a block that stays in the CPU's cache
 WHOLE_SET = 2500  # variables up to which steps on them all cost less than choosing sets would
-MANY_FREE = 1200  # variables, whose block no longer fits in that cache
-NEIGHBOURS, STRANGERS = 640, 16  # in a set: near one row, and the worst violators of each side
+NARROW_WIDTH, NARROW_SET = 128, 2200  # columns up to which a larger set repays its packing
+MANY_FREE = 1500  # variables, whose block no longer fits in that cache
+NEIGHBOURS, STRANGERS = 1400, 96  # in a set: near one row, and the worst violators of each side
 EASY_WORK = 2e5  # of a row of K: from here, ask a sample whether a short try would do
 LARGEST_SET = 6000  # an index must fit in the last bits of a float32, and leave it three digits
 ROUND_STEPS = 500  # and ROUND_STEPS_EACH for each variable: a round that needs more crawls
@@ -78,7 +79,6 @@ TIGHT = 1e-6  # from this tol down, α itself is wanted, and a violation of tol 
 TIGHT_AIM = 1e-4  # of such a tol, for pair steps that have to do without Newton steps
 EASY_SAMPLE, EASY_STEPS = 256, 60  # rows and steps that show whether classes lie far apart
 TINY_TOL = 1e-9  # pair steps that get so far leave a last Newton round nothing to do
-TIED, LEAST_TIED = 1e-12, 3  # so many α this near each other were capped; two may just balance
 AIM, SAFE_AIM = 0.9, 0.5  # of a goal, since the gradient drifts; safe, where a miss is costly
 PROGRESS = 1 / 2  # of the least violation so far: progress, even if rounding hides the gain
 PATIENCE = 3  # checks in a row without progress: time enough to try float64 and Newton steps
@@ -88,12 +88,13 @@ CLEARLY_BETTER = 1e-3  # of the primal value: less is no reason to give up the b
 REPORT_SECONDS = 0.5  # between lines of progress, so that they can be read
 
 # Rounds
-SET_PER_FREE = 1.5  # a set that leaves out free variables undoes the work of the one before
+SET_PER_FREE = 1.3  # a set that leaves out free variables undoes the work of the one before
 CACHED_SET_PER_FREE = 0.7  # less where a block is gathered from the cache, which is slow
 BLOCK_HEADROOM = 4  # times a growing block's size: fresh pages are slow, and unused ones are free
 KEPT_SHARE = 2 / 3  # of a set, at most, for the free variables that last moved: violators need room
 ROUND_STEPS_EACH, SMALL_STEPS_EACH, CHECK_STEPS_EACH = 2, 4, 20  # see ROUND_STEPS
-ROUND_AIM = 6  # a round cuts its set's violation by this factor; by then others violate more
+ROUND_AIM = 4  # a round cuts its set's violation by this factor; by then others violate more
+LOCAL_SAMPLE, FAR_SHARE = 512, 0.15  # rows; and of Σ K², in the farthest three quarters of them
 NEIGHBOURS_AIM = 6  # likewise for one neighbourhood
 PAIR_OVERSHOOT = 1.4  # times the best step: any factor below 2 gains
 MOST_DRIFT = 0.03  # of the margin: past it, the rounds would be solving another problem
@@ -103,6 +104,7 @@ NEWTON_BYTES = 24  # for each entry of the set's block: the block and two factor
 FREE_SHARE = 0.9  # of a Newton set, at most, if it takes all free variables: violators need room
 TRIAL_STEPS = 2  # for each variable: pair steps are cheap, and most problems need no more
 NEWTON_STEPS, CHURN_STEPS = 2, 8  # expected, and for each variable that still changes its bound
+LEAST_DIGITS = 0.2  # still wanted, at least: pair steps may crawl even over the last of the way
 BASIS_GROWTH = 32  # members that a basis may gain while its steps are charged at one price
 CRAWL_BUDGET = 4  # times the pair rounds' work, for Newton steps, if those ran out of steps
 
@@ -116,6 +118,12 @@ STEP_OVERHEAD = 30  # variables that the fixed part of a pair step is worth
 ROUND_COST = 2e6  # of a round's Python
 LEAST_NEWTON_BUDGET = 2e9  # so that a Newton round takes enough steps to repay its factorisation
 EXTENDED_CHECK_WORK, EXTENDED_PREDICTION_WORK = 2e10, 2e9  # the longest waits for long double
+
+# A start that the caller gives
+TIED, LEAST_TIED = 1e-12, 3  # so many α this near each other were capped; two may just balance
+TIED_SHARE = 0.1  # of the support vectors: if fewer were capped, the others hardly depend on C
+START_SAMPLE = 128  # support vectors of each sign: enough to tell a useful start from a useless one
+NEAR_ENOUGH = 1.0  # a violation, in margins, from which the rounds beat a fresh start by the primal
 
 # The start of a linear problem from its smoothed primal
 PRIMAL_SIZE = 1e28  # of C Σ‖x‖²: α starts at C, and must stay far from overflow

@@ -127,12 +127,14 @@ class Rounds:
         return min(self.max_steps - self.steps, tuning.ROUND_STEPS + tuning.ROUND_STEPS_EACH * size)
 
     def _suits_neighbourhoods(self, active: Dual, free: int) -> bool:
-        return active.form.K.is_local and free > tuning.MANY_FREE and len(active) > tuning.WHOLE_SET
+        return free > tuning.MANY_FREE and len(active) > tuning.WHOLE_SET and active.form.K.is_local
 
     def _pair_size(self, active: Active, free: int) -> int:
         """Where rows come on demand, a larger set costs little, and all free variables fit."""
         n, fits = len(active.dual), int((self.cache_bytes / np.dtype(active.dtype).itemsize) ** 0.5)
         wanted = n if n <= tuning.WHOLE_SET else int(tuning.SET_PER_FREE * free)
+        if active.dual.form.K.is_narrow:
+            wanted = max(wanted, tuning.NARROW_SET)
         if self._suits_neighbourhoods(active.dual, free):  # then the set has no block
             return max(wanted, tuning.SET_SIZE)
         if not active.dual.form.K.rows_on_demand:  # its block comes on top of the cache
@@ -152,8 +154,8 @@ class Rounds:
         factorising = tuning.factorising_cost(q, m, K.entry_cost)
         if not K.rows_on_demand:
             factorising += (q - m) * q * K.entry_cost
-        if free < q:  # one round may then gain all the digits
-            factorising /= max(math.log10(factor_to_go), 1)
+        if free < q:  # one round may then gain all the digits still wanted, be they many or few
+            factorising /= max(math.log10(factor_to_go), tuning.LEAST_DIGITS)
         steps = tuning.NEWTON_STEPS + tuning.CHURN_STEPS * self._churn
         charge = factorising + steps * tuning.newton_step_cost(q, m)
         return self._pair_work - self._work_at_mark > charge

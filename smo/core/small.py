@@ -199,6 +199,10 @@ def _descend_each(
                 standing[_ROUNDING], standing[_UNIT] = np.inf, 0.0
                 break
             _judge(forms, k, scale, noise, standing)
+            if turn == 0 and standing[_OBJECTIVE] < 0 and forms.sums[k, 0] == 0:
+                for v in range(start, stop):  # the start is worse than none
+                    beta[v] = 0.0
+                continue
             unit, left = standing[_UNIT], effort.steps[k] - steps
             if turn == _PASSES or not (
                 left and unit > 0 and standing[_VIOLATION] > effort.aim * unit

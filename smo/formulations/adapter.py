@@ -12,6 +12,7 @@ from smo.aliases import Array
 from smo.core.dual import Dual, Point, bring_groups_to
 from smo.core.form import Form, Unit
 from smo.errors import Status
+from smo.formulations.given_start import estimated_objective, rescaled
 from smo.formulations.primal_start import primal_start, suits_primal
 from smo.formulations.sweep_start import sweep_start
 from smo.inputs import Svm
@@ -87,33 +88,49 @@ class Formulation(ABC):
         """From the form's levels, with `offsets` put back."""
         return Readout(float(dual.gradient[-1]) if self.form.has_spare else levels[0])
 
-    def guess(self, tol: float) -> Array | None:
-        """An α near the optimum, where another method finds one faster than the rounds would."""
+    def guess(self, tol: float, given: Array | None = None) -> Array | None:
+        """An α near the optimum, where another method finds one faster than the rounds would.
+
+        `given` is a feasible β that is worth starting from.
+        """
         K, form, n = self.task.K, self.form, len(self.places)
         if not isinstance(K, LinearGram) or any(form.sums) or self.task.is_hard:
             return None
         unit = self.unit(np.zeros(len(form.p)), form.p)
         C = self.C if self.task.is_squared else self.C / unit  # for p in units
-        if suits_primal(K, form.rows[:n], C):
+        by_primal, dual = suits_primal(K, form.rows[:n], C), None
+        if not by_primal and n <= tuning.SET_SIZE:
+            return None
+        if given is not None:
+            dual, support = Dual.whole(form, given, form.p.copy()), given.nonzero()[0]
+            dual.gradient -= form.times(dual.variables, support, given[support], K.sum)
+            if dual.violation() <= (tuning.NEAR_ENOUGH if by_primal else tol) * unit:
+                return None
+        if by_primal:
             margins = np.ones(n) if self.task.svm.is_classifier else self.sign * form.p[:n] / unit
             beta = unit * primal_start(K.data, form.rows[:n], self.sign, margins, C, self.task.svm)
-        elif n > tuning.SET_SIZE:
-            beta = sweep_start(K, form, tuning.AIM * tol * form.unit(np.zeros(len(form.p)), form.p))
         else:
-            return None
+            goal = tuning.AIM * tol * form.unit(np.zeros(len(form.p)), form.p)
+            beta = sweep_start(K, form, goal, dual)
         return self.alpha(beta)
 
-    def start(self, alpha: Array | None, rescale: bool = False) -> Array:
-        """A feasible β, near this α if there is one. With `rescale`, α may be for another C."""
+    def given_start(self, alpha: Array) -> Array | None:
+        """The caller's α as a feasible β; or None, if its objective is worse than none's."""
+        form, alpha = self.form, alpha.copy()
+        caps = (form.high - form.low)[: len(self.places)]
+        alpha[self.places] = rescaled(alpha[self.places], caps, np.zeros(1, int))
+        beta = self.start(alpha)
+        gain = estimated_objective(form, beta) - estimated_objective(form, self.start(None))
+        return beta if gain >= 0 else None
+
+    def start(self, alpha: Array | None) -> Array:
+        """A feasible β, near this α if there is one."""
         form = self.form
         beta = np.zeros(len(form.p))
         if alpha is None and not any(form.sums):
             return beta
         if alpha is not None:
-            own, n = alpha[self.places], len(self.places)
-            if rescale:
-                own = rescaled(own, (form.high - form.low)[:n], np.zeros(1, int))
-            beta[:n] = self.sign * own
+            beta[: len(self.places)] = self.sign * alpha[self.places]
             np.clip(beta, form.low, form.high, out=beta)
         if form.has_spare:
             beta[form.spare] = -beta.sum()
@@ -153,21 +170,3 @@ def bounds(sign: Array, C: Array, is_squared: bool) -> tuple[Array, Array, Array
     """
     end = np.copysign(math.inf if is_squared else C, sign)
     return np.minimum(end, 0.0), np.maximum(end, 0.0), 1 / (2 * C) if is_squared else None
-
-
-def rescaled(alpha: Array, caps: Array, starts: Array) -> Array:
-    """If α is the optimum at another C, scale it to this one. Each problem begins at its start.
-
-    That shows as several α with the same, largest share of their caps: those were at the old cap.
-    Most of them will end at the new one, and each would otherwise need a step to get there.
-    """
-    lengths, shares = np.diff(starts, append=len(alpha)), alpha / caps
-    largest = np.maximum.reduceat(shares, starts)
-    tied = np.add.reduceat(
-        shares >= (largest * (1 - tuning.TIED)).repeat(lengths), starts, dtype=int
-    )
-    was_capped = (tied >= tuning.LEAST_TIED) & (largest > 0) & (largest < math.inf)
-    shares /= np.where(was_capped, largest, 1).repeat(lengths)
-    shares[shares > 1 - tuning.TIED] = 1
-    is_changed = was_capped.repeat(lengths) & (caps < math.inf)
-    return np.multiply(shares, caps, out=alpha.copy(), where=is_changed)

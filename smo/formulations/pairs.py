@@ -12,7 +12,8 @@ from smo.aliases import Array
 from smo.core.dual import Point, bring_groups_to
 from smo.core.small import Forms, Outcome
 from smo.formulations import ADAPTERS
-from smo.formulations.adapter import bounds, rescaled
+from smo.formulations.adapter import bounds
+from smo.formulations.given_start import rescaled
 from smo.inputs import Inputs
 
 

@@ -13,6 +13,7 @@ import numpy as np
 from smo import tuning
 from smo.aliases import Array
 from smo.compiled import compiled
+from smo.core.dual import Dual
 from smo.core.form import Form
 from smo.kernels.gram import LinearGram
 from smo.kernels.lanes import prefetch
@@ -31,7 +32,7 @@ class _Variables(NamedTuple):
     beta: Array
 
 
-def sweep_start(K: LinearGram, form: Form, goal: float) -> Array:
+def sweep_start(K: LinearGram, form: Form, goal: float, start: Dual | None) -> Array:
     """β with a violation of `goal`, or as near as the sweeps come while they gain quickly."""
     n = form.n_real
     d = np.zeros(n) if form.d is None else form.d
@@ -41,11 +42,14 @@ def sweep_start(K: LinearGram, form: Form, goal: float) -> Array:
     if form.has_spare:
         trust = d[-1] / (d[-1] + c)
         c *= trust
-    beta, w = np.zeros(n), np.zeros(K.data.width)
+    beta, w, b = np.zeros(n), np.zeros(K.data.width), 0.0
+    if start is not None:
+        beta, b = start.beta[:n].copy(), start.levels()[0]
+        w = K.data.combine(form.rows[:n], beta)
     curvature = (norms + d[:n] + c) / tuning.OVERSHOOT
     variables = _Variables(form.rows, form.p, form.low, form.high, d, curvature, beta)
     largest, order, random = norms.max(), np.arange(n), np.random.default_rng(0)
-    b, size, limits, work, mark = 0.0, n, (np.inf, -np.inf), 0, np.inf
+    size, limits, work, mark = n, (np.inf, -np.inf), 0, np.inf
     while work < tuning.SWEEP_PATIENCE * n:
         K.threads.stop_if_asked()
         random.shuffle(order[:size])

@@ -73,6 +73,7 @@ class Gram(ABC):
     allows_float32 = False
     worth_caching = False
     rows_on_demand = False  # whether `pack` is worth its while
+    is_narrow = False  # whether packing, too, costs next to nothing
     is_local = False  # whether entries are cheap, and large only between near neighbours
     has_entries_at_hand = True  # whether `unpacked` needs no table to be made
     rank = math.inf  # at most
@@ -209,10 +210,20 @@ class FeatureGram(Gram):
         self.column_scale = self.row_scale = self._checked_scale(self.data)
         largest_scale = float(self.column_scale.max())
         self.rows_on_demand = not self.worth_caching and self.data.width <= tuning.PACKED_WIDTH
-        self.is_local = self.rows_on_demand and kernel.name == "rbf"
+        self.is_narrow = self.rows_on_demand and self.data.width <= tuning.NARROW_WIDTH
         sizes = kernel.gamma, largest_scale, largest_norm + 1
         in_range = min(sizes) > 1 / tuning.FLOAT32_RANGE and max(sizes) < tuning.FLOAT32_RANGE
         self.allows_float32 = kernel.name != "linear" and in_range
+
+    @cached_property
+    def is_local(self) -> bool:  # type: ignore[override]
+        """Judged on a sample: whether a row's nearest quarter holds nearly all of its Σ K²."""
+        if not (self.rows_on_demand and self.kernel.name == "rbf"):
+            return False
+        drawn = np.random.default_rng(0).integers(len(self.row_scale), size=tuning.LOCAL_SAMPLE)
+        squares = np.sort(np.square(self.block(drawn[:MOST_LANES], drawn[MOST_LANES:])))
+        far = squares[:, : -squares.shape[1] // 4].sum(axis=1)
+        return bool(np.median(tuning.FAR_SHARE * squares.sum(axis=1) - far) >= 0)
 
     def take_rows_from(self, Z: Matrix) -> None:
         queries = self.layout.split(Z)
@@ -363,7 +374,8 @@ class LinearGram(FeatureGram):
 
     def __init__(self, kernel: Kernel, X: Matrix, threads: Threads, centred: bool) -> None:
         super().__init__(kernel, X, threads, centred)
-        self.worth_caching, self.rank = False, self.data.width
+        self.worth_caching = self.is_narrow = False
+        self.rank = self.data.width
 
     def sum(self, rows: Array, columns: Array, coef: Array, dtype: Precision = np.float64) -> Array:
         return self.data.project(rows, self.data.combine(columns, coef))

@@ -82,14 +82,15 @@ def _looks_easy(task: Task, options: Options) -> bool:
 
 def _try_as_small(task: Task, options: Options, alpha: Array | None) -> tuple[Fit | None, Begun]:
     formulation = ADAPTERS[task.svm.name](task)
-    form, beta = formulation.form, formulation.start(alpha, rescale=True)
+    form, beta = formulation.form, None if alpha is None else formulation.given_start(alpha)
+    beta = formulation.start(None) if beta is None else beta
     largest_unit = min(formulation.fixed_unit, options.largest_unit)
     forms = Forms.of(form, beta, formulation.unit_kind, largest_unit)
     effort = effort_on(task.K, np.array([len(beta)]), options, few=True)
     outcome = SmallSolver(task.K, task.rows[task.upper > 0]).solve(forms, effort)
     steps, reached = int(outcome.steps[0]), formulation.alpha(beta)
     if not outcome.proved[0]:
-        return None, Begun(reached, steps) if outcome.precise[0] else Begun(alpha, steps)
+        return None, Begun(reached, steps) if outcome.precise[0] else Begun(None, steps)
     dual = Dual.whole(form, beta, forms.point.gradient)
     unit = min(formulation.unit(beta, dual.gradient), options.largest_unit)
     violation = float(outcome.violation[0] * outcome.unit[0] / unit)
@@ -121,10 +122,7 @@ def _solve(
     formulation = ADAPTERS[task.svm.name](merged)
     form = formulation.form
     form.unit = lambda *at: min(formulation.unit(*at), options.largest_unit)
-    start = formulation.start(
-        formulation.guess(options.tol) if alpha is None else alpha, begun.given
-    )
-    loop = Loop(form, start, rounds, options.tol)
+    loop = Loop(form, _start(formulation, alpha, begun.given, options.tol), rounds, options.tol)
     status, dual, checks = loop.run(), loop.dual, loop.checks
 
     alpha = formulation.alpha(dual.beta)
@@ -138,6 +136,14 @@ def _solve(
     objective = checks.precise_objective() if options.wants_objective else math.nan
     ending = _Ending(status, rounds.steps, violation, objective)
     return _read(formulation, dual, alpha, levels, checks.allowed, ending)
+
+
+def _start(formulation: Formulation, alpha: Array | None, given: bool, tol: float) -> Array:
+    beta = None
+    if alpha is not None:
+        beta = formulation.given_start(alpha) if given else formulation.start(alpha)
+    guess = formulation.guess(tol, beta)
+    return formulation.start(guess) if beta is None or guess is not None else beta
 
 
 class _Ending(NamedTuple):

@@ -20,13 +20,13 @@ from smo import tuning
 from smo.threads import Threads
 
 TOL, HUGE, ROWS = 1e-3, 10**9, 180
-LARGE = {"WHOLE_SET": 40, "SET_SIZE": 24, "SMALL": 40, "TINY": 0, "LARGEST_TRY": 0}
+LARGE = {"WHOLE_SET": 40, "SET_SIZE": 24, "SMALL": 40, "TINY": 0, "LARGEST_TRY": 0, "NARROW_SET": 30}
 # name: (kernel, features, the share of them that is filled, tol, other thresholds)
 SETTINGS = {
     "small": ("rbf", 3, 1, TOL, {"SMALL_STEPS_EACH": 0, "HANDOVER_STEPS": 0}),
     "handed over": ("rbf", 3, 1, TOL, {"SMALL_STEPS_EACH": 0, "SMALL_STEPS": 5}),
     "rough": ("rbf", 3, 1, TOL, {"TINY": 0}),
-    "local": ("rbf", 3, 1, TOL, LARGE | {"MANY_FREE": 0, "NEIGHBOURS": 10, "STRANGERS": 2}),
+    "local": ("rbf", 3, 1, TOL, LARGE | {"MANY_FREE": 0, "FAR_SHARE": 1, "NEIGHBOURS": 10, "STRANGERS": 2}),
     "by rows": ("rbf", 12, 1, TOL, {"WORTH_CACHING": 0}),
     "tried": ("rbf", 3, 1, TOL, {"WHOLE_SET": 40, "EASY_SAMPLE": 20, "ROWWISE_WORK": 0}),
     "few steps": ("rbf", 3, 1, TOL, LARGE | {"ROUND_STEPS_EACH": 0, "CHECK_STEPS_EACH": 0}),
@@ -57,6 +57,8 @@ SIZES = {
     "BATCH_VALUES": ("rough", 1, HUGE),
     "FEW_POINTS": ("rough", 0, HUGE),
     "CACHED_ENTRIES": ("table", 1, HUGE),
+    "NARROW_WIDTH": ("large", 0, HUGE),
+    "NARROW_SET": ("large", 0, 100),
     "MANY_FREE": ("local", 0, HUGE),
     "NEIGHBOURS": ("local", 4, HUGE),
     "STRANGERS": ("local", 1, 8),

@@ -1,0 +1,50 @@
+"""The caller's α as a start. It may be the optimum at another C, or of no use at all."""
+
+import math
+
+import numpy as np
+
+from smo import tuning
+from smo.aliases import Array
+from smo.core.form import Form
+
+
+def rescaled(alpha: Array, caps: Array, starts: Array) -> Array:
+    """If α is the optimum at another C, scale it to this one. Each problem begins at its start.
+
+    That shows as many α with the same, largest share of their caps: those were at the old cap.
+    Most of them will end at the new one, and each would otherwise need a step to get there.
+    """
+    lengths, shares = np.diff(starts, append=len(alpha)), alpha / caps
+    largest = np.maximum.reduceat(shares, starts)
+    is_tied = shares >= (largest * (1 - tuning.TIED)).repeat(lengths)
+    tied, support = (np.add.reduceat(found, starts, dtype=int) for found in (is_tied, alpha > 0))
+    many = tied >= np.maximum(tuning.LEAST_TIED, tuning.TIED_SHARE * support)
+    was_capped = many & (largest > 0) & (largest < math.inf)
+    shares /= np.where(was_capped, largest, 1).repeat(lengths)
+    shares[is_tied] = 1
+    is_changed = was_capped.repeat(lengths) & (caps < math.inf)
+    return np.multiply(shares, caps, out=alpha.copy(), where=is_changed)
+
+
+def estimated_objective(form: Form, beta: Array) -> float:
+    """½ β·(p + gradient), with the gradient only at a sample of the support vectors.
+
+    They are drawn in proportion to |β|, and from each sign apart so that the level cancels.
+    """
+    support, drawn, weights = beta.nonzero()[0], [], []
+    if not len(support):
+        return 0.0
+    for side in support[beta[support] > 0], support[beta[support] < 0]:
+        if len(side) <= tuning.START_SAMPLE:
+            drawn.append(side)
+            weights.append(beta[side])
+        else:
+            sums = np.abs(beta[side]).cumsum()
+            marks = (np.arange(tuning.START_SAMPLE) + 0.5) / tuning.START_SAMPLE * sums[-1]
+            drawn.append(side[sums.searchsorted(marks)])
+            weights.append(np.full(len(marks), beta[side].sum() / len(marks)))
+    at = np.concatenate(drawn)
+    with np.errstate(over="ignore", invalid="ignore"):
+        gradient = form.p[at] - form.times(at, support, beta[support], form.K.sum)
+        return float((beta * form.p).sum() + (np.concatenate(weights) * gradient).sum()) / 2
