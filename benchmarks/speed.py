@@ -120,8 +120,8 @@ def measure(problem: Benchmark, folder: Path, peers: list[str], baseline: Baseli
         for solver in ("smo", *peers)
         if solver in ("smo", *problem.peers)
     }
-    if baseline and "baseline" in problem.extras:
-        solvers["baseline"] = baseline.fit
+    if baseline and problem.estimator != "penalised":
+        solvers["baseline"] = partial(baseline.fit, problem.estimator)
     runs = {name: accurate_run(TOL, name, train, problem, X, y) for name, train in solvers.items()}
     if "tight" in problem.extras:
         runs["tight"] = accurate_run(TIGHT_TOL, "smo", solvers["smo"], problem, X, y)
@@ -216,7 +216,7 @@ def main() -> None:
             print(f"{name}: left out: {error}", file=sys.stderr)
         else:
             done = ", ".join(f"{solver} {cell(results[name], solver)}" for solver in results[name])
-            print(f"{name}: {done}", file=sys.stderr)
+            print(f"{name}: {done}", file=sys.stderr, flush=True)
     if baseline:
         baseline.close()
     if not any(ALL[name].file for name in results) and any(ALL[name].file for name in names):

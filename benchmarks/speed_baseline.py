@@ -1,4 +1,4 @@
-"""`smo.SVC` from another checkout of this project, run in a process of its own."""
+"""The estimators of another checkout of this project, run in a process of its own."""
 
 import pickle
 import subprocess
@@ -13,10 +13,13 @@ import pickle, sys
 sys.path.insert(0, sys.argv[1])
 import smo
 while sys.stdin.buffer.peek():
-    settings, new = pickle.load(sys.stdin.buffer)
+    estimator, settings, new = pickle.load(sys.stdin.buffer)
     data = new or data
-    model = smo.SVC(**settings).fit(*data)
-    pickle.dump((model.support_, model.dual_coef_), sys.stdout.buffer)
+    if estimator:
+        model = getattr(smo, estimator)(**settings).fit(*data)
+        pickle.dump((model.support_, model.dual_coef_), sys.stdout.buffer)
+    else:
+        pickle.dump(model.predict(data[0]), sys.stdout.buffer)
     sys.stdout.buffer.flush()
 """
 
@@ -31,12 +34,20 @@ class Baseline:
         )
         self._X = None
 
-    def fit(self, settings: dict[str, Any], X: Any, y: Any) -> SimpleNamespace:
-        pickle.dump((settings, None if X is self._X else (X, y)), self._process.stdin)
-        self._process.stdin.flush()
+    def fit(self, estimator: str, settings: dict[str, Any], X: Any, y: Any) -> SimpleNamespace:
+        support, dual_coef = self._ask(estimator, settings, None if X is self._X else (X, y))
         self._X = X
-        support, dual_coef = pickle.load(self._process.stdout)
-        return SimpleNamespace(support_=support, dual_coef_=dual_coef)
+        return SimpleNamespace(support_=support, dual_coef_=dual_coef, predict=self._predict)
+
+    def _predict(self, X: Any) -> Any:
+        """By the last model, on its training rows."""
+        assert X is self._X
+        return self._ask(None, None, None)
+
+    def _ask(self, *request: Any) -> Any:
+        pickle.dump(request, self._process.stdin)
+        self._process.stdin.flush()
+        return pickle.load(self._process.stdout)
 
     def close(self) -> None:
         self._process.communicate()

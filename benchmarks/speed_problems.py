@@ -55,12 +55,12 @@ def _text_like_rcv1(n: int = 20_000, words: int = 100, d: int = 47_000) -> tuple
 
 
 def _rbf(file: str, C: float, gamma: float, divisor: float = 1) -> Benchmark:
-    extras = "baseline", "tight", "floor"
+    extras = "tight", "floor"
     return Benchmark(file, [{"C": C, "gamma": gamma}], extras=extras, divisor=divisor)
 
 
 def _linear(file: str, C: float) -> Benchmark:
-    peers, extras = ("LIBSVM", "intelex", "LIBLINEAR"), ("baseline", "tight")
+    peers, extras = ("LIBSVM", "intelex", "LIBLINEAR"), ("tight",)
     return Benchmark(file, [{"C": C, "kernel": "linear"}], peers=peers, extras=extras)
 
 

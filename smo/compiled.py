@@ -211,7 +211,7 @@ def subroutine(function: Loop, **options: Any) -> Any:
     return function
 
 
-def by_type(functions: dict[type, Loop]) -> Any:
+def by_type(functions: dict[type, Any]) -> Any:
     """A subroutine that is one of these, by the class of its first argument: a named tuple."""
 
     def name(*arguments: Any) -> Any:

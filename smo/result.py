@@ -19,12 +19,12 @@ from smo.voting import winners
 class _OnDemand:
     """A field that may be given as a function, which makes its table when it is first read."""
 
-    def __set_name__(self, owner: type, name: str) -> None:
+    def __init__(self, name: str) -> None:
         self._name = name
 
     def __get__(self, result: Any, owner: type | None = None) -> Any:
         if result is None:
-            raise AttributeError(self._name)  # tells `dataclass` that there is no default
+            return self
         if callable(vars(result)[self._name]):
             vars(result)[self._name] = vars(result)[self._name]()
         return vars(result)[self._name]
@@ -43,6 +43,7 @@ def table_by_pair(coef: Matrix, signed: bool) -> Array:
 class Result:
     """The function f(x) = Σ dual_coef_i K(x_i, x) + b, and how the search for it ended.
 
+    `expansion` holds the support vectors, and `epsilon` is the half-width of a regressor's tube.
     A regressor's `alpha` has two entries a row: all the α, and then all the α*. A ν-SVC's `alpha`
     and `objective` are the dual's own, and f is divided by `rho`.
 
@@ -52,9 +53,9 @@ class Result:
     `dual_coef` may be large, so they are made only when they are first read.
     """
 
-    alpha: Array = _OnDemand()  # type: ignore[assignment]  # each row's multiplier
-    dual_coef: Array = _OnDemand()  # type: ignore[assignment]  # each row's coefficient in f
-    w: Array | None = _OnDemand()  # type: ignore[assignment]  # None for a non-linear kernel
+    alpha: Array  # each row's multiplier
+    dual_coef: Array  # each row's coefficient in f
+    w: Array | None  # None for a non-linear kernel
     b: float | Array  # the intercept
     status: Status  # how the search ended
     iterations: int  # the steps taken
@@ -117,6 +118,10 @@ class Result:
             message = shortfall(self.status, self.iterations, self.violation, tol)
             warnings.warn(message, NotConverged, stacklevel=3)
         return self
+
+
+for _name in "alpha", "dual_coef", "w":
+    setattr(Result, _name, _OnDemand(_name))
 
 
 def shortfall(status: Status, steps: int, violation: float, tol: float) -> str:

@@ -19,7 +19,7 @@ from smo.core import basis
 from smo.core.basis import Basis
 from smo.core.block import Block, slot_of
 from smo.core.dual import Dual, Point
-from smo.core.pair_steps import largest
+from smo.core.pair_steps import Limits, largest
 from smo.kernels.cache import add_rows
 from smo.tuning import EPS, SNAP
 
@@ -32,6 +32,58 @@ class _Workspace(NamedTuple):
     change: Array  # Qδ
     slots: Array  # where the block holds those variables' rows
     references: Array  # for each group, the member whose gradient is its level
+
+
+def _workspace(scale: Array, noise: Array) -> _Workspace:
+    q = len(scale)
+    return _Workspace(
+        scale,
+        noise,
+        slopes=np.empty(q),
+        delta=np.empty(q + 1),
+        change=np.empty(q),
+        slots=np.empty(q + 1, np.intp),
+        references=np.empty(2, np.intp),
+    )
+
+
+class NewtonRoom(NamedTuple):
+    """Scratch for `small_newton_steps`."""
+
+    basis: Basis
+    work: _Workspace
+
+
+def newton_room(q: int) -> NewtonRoom:
+    members, size, group = np.empty(q + 1, np.intp), np.zeros(1, np.intp), np.empty(q, np.intp)
+    B = Basis(np.empty((q, q)), members, size, group, 1.0, np.empty((3, q)))
+    return NewtonRoom(B, _workspace(np.empty(q), np.empty(q)))
+
+
+def small_newton_steps(
+    room: NewtonRoom, Q: Block, point: Point, ends: Array, scale: Array, limits: Limits
+) -> int:
+    """As `newton_steps`, for compiled code. The basis starts empty, and grows by entering steps."""
+    (R, members, size, group, _, scratch), work = room
+    q, mean, lowest, largest = len(scale), 0.0, 0.0, 0.0
+    for t in range(q):
+        mean, lowest = mean + abs(Q.diagonal[t]) / q, min(lowest, Q.diagonal[t])
+        largest = max(largest, scale[t])
+    for t in range(q):
+        group[t], work.noise[t] = 0 if t < ends[1] else 1, EPS * abs(point.gradient[t])
+        work.scale[t] = max(scale[t], tuning.SCALE_FLOOR * largest or 1.0)
+    size[0] = 0
+    B = Basis(R, members, size, group[:q], (mean or 1.0) - lowest, scratch)
+    own = _Workspace(
+        work.scale,
+        work.noise,
+        work.slopes,
+        work.delta,
+        work.change[:q],
+        work.slots,
+        work.references,
+    )
+    return _steps(Q, B, point, own, tuning.SAFE_AIM * limits.goal, limits.unit, limits.steps)[0]
 
 
 def newton_set(active: Dual, size: int) -> Array:
@@ -50,15 +102,7 @@ def newton_steps(part: Dual, Q: Block, goal: float, unit: float, limit: int, bud
     q, group = len(part), np.zeros(len(part), np.intp)
     group[part.groups[0].stop :] = 1
     B = basis.open_basis(Q, group, part.free().nonzero()[0])
-    work = _Workspace(
-        scale=part.scale(floored=True),
-        noise=EPS * np.abs(part.gradient),
-        slopes=np.empty(q),
-        delta=np.empty(q + 1),
-        change=np.empty(q),
-        slots=np.empty(q + 1, np.intp),
-        references=np.empty(2, np.intp),
-    )
+    work = _workspace(part.scale(floored=True), EPS * np.abs(part.gradient))
     steps, finished = 0, False
     while not finished and steps < limit and budget > 0:
         cost = tuning.newton_step_cost(q, B.size[0] + tuning.BASIS_GROWTH)

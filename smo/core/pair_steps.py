@@ -10,7 +10,7 @@ import numpy as np
 
 from smo import tuning
 from smo.aliases import Array, Precision
-from smo.compiled import compiled, subroutine
+from smo.compiled import compiled, inlined, subroutine
 from smo.core.block import Block, slot_of
 from smo.core.dual import Dual, Extremes, Point
 from smo.kernels.lanes import tagged
@@ -112,6 +112,19 @@ def _start_group(point: Point, start: int, stop: int, unit: float, vectors: Arra
     return 0.0 if bottom < np.inf else bottom
 
 
+@inlined
+def _move_pair(point: Point, rise: Array, fall: Array, i: int, j: int, wanted: float) -> float:
+    """Raise β_i and lower β_j by this much, or as far as their bounds allow. Return how far."""
+    _, beta, low, high = point
+    room_i, room_j = high[i] - beta[i], beta[j] - low[j]
+    step = min(min(wanted, room_i), room_j)
+    beta[i] = high[i] if step == room_i else min(beta[i] + step, high[i])
+    beta[j] = low[j] if step == room_j else max(beta[j] - step, low[j])
+    rise[i], fall[i] = 0.0 if beta[i] < high[i] else -np.inf, 0.0
+    rise[j], fall[j] = 0.0, 0.0 if beta[j] > low[j] else np.inf
+    return step
+
+
 @compiled
 def take_pair_steps(
     Q: Block, point: Point, ends: Array, vectors: Array, bottoms: Array, limits: Limits
@@ -122,7 +135,7 @@ def take_pair_steps(
     unit, and measured from the group's bottom. `rise` is −∞ where β cannot rise, and `fall` is +∞
     where it cannot fall: adding them hides those variables with no `if` in the loops.
     """
-    _, beta, low, high = point
+    beta = point.beta
     goal, unit, eps, flat, limit = limits
     gradient, rise, fall = vectors[0], vectors[1], vectors[2]
     real, diagonal = gradient.dtype.type, Q.diagonal
@@ -177,14 +190,9 @@ def take_pair_steps(
         slope = unit * (np.float64(gradient[i]) - gradient[j])
         noise = eps * (abs(diagonal[i]) + abs(diagonal[j]) + flat)
         curvature = max(np.float64(diagonal[i]) + diagonal[j] - 2 * row_i[j], noise)
-        room_i, room_j = high[i] - beta[i], beta[j] - low[j]
         # Where steps are many, they zigzag. Going a little too far then gains more in the end.
         stretch = PAIR_OVERSHOOT if steps > len(beta) else 1.0
-        step = min(stretch * slope / curvature, room_i, room_j)
-        beta[i] = high[i] if step == room_i else min(beta[i] + step, high[i])
-        beta[j] = low[j] if step == room_j else max(beta[j] - step, low[j])
-        rise[i], fall[i] = 0.0 if beta[i] < high[i] else -np.inf, 0.0
-        rise[j], fall[j] = 0.0, 0.0 if beta[j] > low[j] else np.inf
+        step = _move_pair(point, rise, fall, i, j, stretch * slope / curvature)
         # So long a step leaves the gradient no digits. On an indefinite Q, more would overflow.
         if PAIR_NOISE * step * noise > min(slope, ALL_NOISE * unit):
             break

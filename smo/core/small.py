@@ -1,7 +1,7 @@
 """Small problems, many at a time, solved and checked wholly in compiled code.
 
 On a few hundred variables the main loop's Python takes longer than its steps. This is its first
-round and its first check, by the same compiled loops, for any problem in the standard form.
+rounds and checks, by the same compiled loops, for any problem in the standard form.
 A problem that they do not prove converged is left for the main loop.
 """
 
@@ -15,6 +15,7 @@ from smo.compiled import by_type, compiled, subroutine
 from smo.core.block import Block, slot_of
 from smo.core.dual import Point, balance_group, find_extremes, mark_beyond
 from smo.core.form import Form, Unit
+from smo.core.newton_steps import NewtonRoom, newton_room, small_newton_steps
 from smo.core.pair_steps import Limits, take_pair_steps
 from smo.kernels import panels
 from smo.kernels.cache import add_rows
@@ -58,6 +59,8 @@ class Effort(NamedTuple):
     aim: float  # the violation that the steps try for: tol, or less
     steps: Array  # the most, for each problem
     kernel_rows: int  # the most to compute for one
+    newton_size: int  # the most variables of a problem that may then go on by Newton steps
+    max_steps: int  # of both kinds
     wants_objective: bool
 
 
@@ -86,9 +89,7 @@ class _Room(NamedTuple):
     """Scratch for one problem, since compiled loops allocate nothing."""
 
     table: Array
-    vectors: Array  # for the steps
     diagonal: Array
-    bottoms: Array
     groups: Array
     slots: Array
     owners: Array
@@ -96,34 +97,66 @@ class _Room(NamedTuple):
     coef: Array
 
 
+class _PairRoom(NamedTuple):
+    """Scratch for `take_pair_steps`."""
+
+    vectors: Array
+    bottoms: Array
+
+
 class SmallSolver:
     """For problems on these rows of K."""
 
     def __init__(self, K: Gram, rows: Array) -> None:
-        self._K = K
+        self.K = K
         self._unpacked, self._diagonal = K.unpacked(rows)
 
     def solve(self, forms: Forms, effort: Effort) -> Outcome:
-        K, lengths = self._K, forms.ends[:, 2] - forms.ends[:, 0]
+        lengths = forms.ends[:, 2] - forms.ends[:, 0]
+        found = np.zeros((len(lengths), len(_FIELDS)))
+        self._descend(forms, np.arange(len(lengths)), effort, found, by_newton=False)
+        outcome = self._outcome(found, effort)
+        if effort.newton_size:
+            crawling = outcome.precise & ~outcome.proved & (lengths <= effort.newton_size)
+            if crawling.any():
+                steps = outcome.steps + tuning.SMALL_NEWTON_STEPS * lengths
+                effort = effort._replace(steps=np.minimum(steps, effort.max_steps))
+                self._descend(forms, crawling.nonzero()[0], effort, found, by_newton=True)
+                return self._outcome(found, effort)
+        return outcome
+
+    def _descend(
+        self, forms: Forms, problems: Array, effort: Effort, found: Array, by_newton: bool
+    ) -> None:
+        K, lengths = self.K, forms.ends[problems, 2] - forms.ends[problems, 0]
         q = int(lengths.max())
-        dtype = self._precision(forms, effort, q)
+        dtype = np.float64 if by_newton else self._precision(forms, effort, q)
         noise_scale = K.column_scale if dtype is np.float64 else K.float32_scale
         sizes = _Sizes(self._diagonal, K.column_scale, noise_scale, tuning.EPS_OF[dtype])
         scale, noise = np.empty((2, len(forms.p)))
-        found = np.empty((len(lengths), len(_FIELDS)))
+        kernel_rows = q if by_newton else min(q, effort.kernel_rows)
 
         def solve_some(part: slice) -> None:
-            span = part.start, min(part.stop, len(found))
-            room = _room(q, min(q, effort.kernel_rows), dtype)
+            room = _room(q, kernel_rows, dtype)
+            method = (
+                newton_room(q)
+                if by_newton
+                else _PairRoom(np.empty((3, q), dtype), np.empty(2, dtype))
+            )
             source, exact = self._sources(dtype, room.used[:q])
-            _descend_each(forms, *span, source, sizes, effort, room, scale, noise, found)
+            own = problems[part]
+            _descend_each(forms, own, method, source, sizes, effort, room, scale, noise, found)
             if exact is not None:
                 scratch = np.empty((2, q), np.intp), room.coef, np.empty((q, 2)), np.empty(q, bool)
-                wanted = effort.wants_objective
-                _refresh_each(forms, *span, exact, wanted, scratch, scale, noise, found)
+                _refresh_each(
+                    forms, own, exact, effort.wants_objective, scratch, scale, noise, found
+                )
 
-        work = len(forms.p) * min(q, effort.kernel_rows) * K.entry_cost / tuning.UPDATE_SPEEDUP
-        K.threads.share(solve_some, len(found), work)
+        work = int(lengths.sum()) * kernel_rows * K.entry_cost / tuning.UPDATE_SPEEDUP
+        K.threads.share(solve_some, len(problems), work)
+
+    @staticmethod
+    def _outcome(found: Array, effort: Effort) -> Outcome:
         bound, violation, unit, first, last, objective, rounding, steps = found.T
         allowed = effort.tol * unit
         precise = (rounding <= tuning.NOISE_SHARE * allowed) & (unit > 0)
@@ -135,7 +168,7 @@ class SmallSolver:
 
     def _precision(self, forms: Forms, effort: Effort, q: int) -> Precision:
         """Float32 with panels where that is both faster and enough, and else float64 by rows."""
-        K, point = self._K, forms.point
+        K, point = self.K, forms.point
         if not (
             K.allows_float32 and K.rows_on_demand and tuning.FEW_LANES < q <= effort.kernel_rows
         ):
@@ -149,9 +182,9 @@ class SmallSolver:
 
     def _sources(self, dtype: Precision, rows: Array) -> tuple[Any, Any]:
         """Of the steps' rows of K; and of the check's sums, unless those rows will do for it."""
-        K, unpacked = self._K, self._unpacked
-        if not isinstance(K, FeatureGram):  # a table need be symmetric only to a few digits
-            return unpacked, unpacked
+        K, unpacked = self.K, self._unpacked
+        if not isinstance(K, FeatureGram):
+            return unpacked, None if K.is_symmetric else unpacked
         if dtype is np.float64:
             return unpacked._replace(spread=np.zeros(len(unpacked.spread))), None
         packed = panels.unfilled(K.kernel, K.rows_in(dtype)[1], rows)
@@ -160,11 +193,19 @@ class SmallSolver:
 
 def _room(q: int, kernel_rows: int, dtype: Precision) -> _Room:
     table = aligned((kernel_rows, MOST_LANES * -(-q // MOST_LANES)), dtype)
-    floats, (slots, owners, used) = np.empty((5, q), dtype), np.empty((3, q + 1), np.intp)
-    groups = np.zeros(3, np.uint64)
-    return _Room(table, floats[:3], floats[3], floats[4], groups, slots, owners, used, np.empty(q))
+    diagonal, groups = np.empty(q, dtype), np.zeros(3, np.uint64)
+    slots, owners, used = np.empty((3, q + 1), np.intp)
+    return _Room(table, diagonal, groups, slots, owners, used, np.empty(q))
 
 
+def _pair_steps(
+    room: _PairRoom, Q: Block, point: Point, ends: Array, scale: Array, limits: Limits
+) -> int:
+    bottoms = room.bottoms[: 2 if ends[1] < ends[2] else 1]
+    return take_pair_steps(Q, point, ends, room.vectors, bottoms, limits)
+
+
+_take_steps = by_type({_PairRoom: _pair_steps, NewtonRoom: small_newton_steps})
 _source_on = by_type({Packed: panels.packed_on, Unpacked: unpacked_on})
 _exact_sums = by_type({PanelRoom: panels.panel_sums, Unpacked: table_sums})
 
@@ -172,8 +213,8 @@ _exact_sums = by_type({PanelRoom: panels.panel_sums, Unpacked: table_sums})
 @compiled
 def _descend_each(
     forms: Forms,
-    first: int,
-    last: int,
+    problems: Array,
+    method: Any,
     source: Any,
     sizes: _Sizes,
     effort: Effort,
@@ -182,9 +223,9 @@ def _descend_each(
     noise: Array,
     found: Array,
 ) -> None:
-    """Take pair steps on the problems from `first` to `last`, and judge where they end."""
+    """Take steps on these problems, by the method that `method` is room for, and judge them."""
     gradient, beta, low, high = forms.point
-    for k in range(first, last):
+    for k in problems:
         start, split, stop = forms.ends[k, 0], forms.ends[k, 1], forms.ends[k, 2]
         q, own, standing = stop - start, slice(start, stop), found[k]
         spare = q - 1 if forms.has_spare else -1
@@ -193,27 +234,27 @@ def _descend_each(
         Q = Block(room.table, room.slots[: q + 1], room.owners, room.diagonal, spare, rows)
         point = Point(gradient[own], beta[own], low[own], high[own])
         room.groups[1], room.groups[2] = split - start, q
-        n_groups, steps = 2 if split < stop else 1, 0
+        steps = np.intp(standing[_STEPS])
         for turn in range(_PASSES + 1):
-            if not _compute_gradient(forms, start, Q, sizes, room, scale, noise):
+            support = _compute_gradient(forms, start, Q, sizes, room, scale, noise)
+            if support < 0:
                 standing[_ROUNDING], standing[_UNIT] = np.inf, 0.0
                 break
-            _judge(forms, k, scale, noise, standing)
-            if turn == 0 and standing[_OBJECTIVE] < 0 and forms.sums[k, 0] == 0:
-                for v in range(start, stop):  # the start is worse than none
-                    beta[v] = 0.0
-                continue
-            unit, left = standing[_UNIT], effort.steps[k] - steps
-            if turn == _PASSES or not (
-                left and unit > 0 and standing[_VIOLATION] > effort.aim * unit
-            ):
-                break
+            unit, left = forms.largest_unit, effort.steps[k] - steps
+            if support or turn or left <= 0:  # or there is nothing to judge yet
+                _judge(forms, k, scale, noise, standing)
+                if turn == 0 and standing[_OBJECTIVE] < 0 and forms.sums[k, 0] == 0:
+                    for v in range(start, stop):  # the start is worse than none
+                        beta[v] = 0.0
+                    continue
+                unit = standing[_UNIT]
+                if turn == _PASSES or left <= 0 or not standing[_VIOLATION] > effort.aim * unit > 0:
+                    break
             limits = Limits(tuning.AIM * effort.aim * unit, unit, sizes.eps, flat, left)
-            bottoms = room.bottoms[:n_groups]
-            steps += take_pair_steps(Q, point, room.groups, room.vectors, bottoms, limits)
-            for g in range(n_groups):
-                ends = forms.ends[k]
-                balance_group(forms.point, scale, ends[g], ends[g + 1], forms.sums[k, g])
+            steps += _take_steps(method, Q, point, room.groups, scale[own], limits)
+            for g in range(2 if split < stop else 1):
+                begin, end = forms.ends[k, g], forms.ends[k, g + 1]
+                balance_group(forms.point, scale, begin, end, forms.sums[k, g])
         standing[_STEPS] = steps
 
 
@@ -240,8 +281,8 @@ def _open(
 @subroutine
 def _compute_gradient(
     forms: Forms, start: int, Q: Block, sizes: _Sizes, room: _Room, scale: Array, noise: Array
-) -> bool:
-    """From the block's rows, with its noise. Return whether the block had room for them."""
+) -> int:
+    """From the block's rows, with its noise. Return how many it took; −1 if they do not fit."""
     beta, q, used, size = forms.point.beta, len(Q.slots) - 1, 0, 0.0
     gradient = forms.point.gradient[start : start + q]
     for t in range(np.uint64(q)):
@@ -249,7 +290,7 @@ def _compute_gradient(
         gradient[t], noise[v] = 0.0, max(scale[v], sizes.noise_scale[np.uint64(forms.rows[v])])
         if beta[v] != 0:
             if Q.slots[t] < 0 and Q.slots[q] == len(Q.table):
-                return False
+                return -1
             room.used[used], room.coef[used] = slot_of(Q, np.intp(t)), beta[v]
             used, size = used + 1, size + abs(beta[v]) * noise[v]
     add_rows(Q.table, room.used[:used], room.coef, gradient)
@@ -259,7 +300,7 @@ def _compute_gradient(
         noise[v] = 2 * sizes.eps * size * noise[v] + EPS * abs(
             gradient[t]
         )  # entries, and their sum
-    return True
+    return used
 
 
 @subroutine
@@ -303,8 +344,7 @@ def _judge(forms: Forms, k: int, scale: Array, noise: Array, standing: Array) ->
 @compiled
 def _refresh_each(
     forms: Forms,
-    first: int,
-    last: int,
+    problems: Array,
     exact: Any,
     wants_objective: bool,
     scratch: tuple[Array, Array, Array, Array],
@@ -315,7 +355,7 @@ def _refresh_each(
     """As `Checks` does, compute afresh in float64 wherever the gradient could decide the status."""
     (gradient, beta, low, high), (lists, coef, sums, doubtful) = forms.point, scratch
     redone, support = lists[0], lists[1]
-    for k in range(first, last):
+    for k in problems:
         if found[k, _ROUNDING] == np.inf:
             continue
         start, split, stop = forms.ends[k, 0], forms.ends[k, 1], forms.ends[k, 2]

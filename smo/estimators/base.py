@@ -5,7 +5,8 @@ from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, ClassVar, Self
+from inspect import cleandoc
+from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
 from scipy import sparse
@@ -33,12 +34,22 @@ from smo.kernel import Kernel, dense
 from smo.result import shortfall
 from smo.training import Fit, read_options, train
 
+Estimator = TypeVar("Estimator", bound="KernelSVM")
 _REAL_TYPES = "?fd" + np.typecodes["AllInteger"]
 _NUMERIC: dict[str, Any] = {"accept_sparse": "csr", "dtype": np.float64, "order": "C"}
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
 class KernelSVM(BaseEstimator):
+    """kernel: "linear", "poly", "rbf", "sigmoid", "precomputed", or a function of two sets of rows.
+    degree, gamma, coef0: the kernel's parameters. gamma may be "scale" or "auto".
+    tol: the largest violation allowed of any pair of rows.
+    shrinking: whether to set aside the rows that have settled.
+    cache_size: megabytes for kernel values.
+    verbose: whether to print progress.
+    max_iter: the most steps to take for each function, or −1 for the solver's own limit.
+    """
+
     _svm: ClassVar[str]
 
     kernel: KernelLike = "rbf"
@@ -194,6 +205,13 @@ class KernelSVM(BaseEstimator):
             return partial(expansion.decision_values, b=b, only_signs=only_signs), X
         w = dense(self._w)[0] if len(self.intercept_) == 1 else self._w
         return partial(linear_values, w=w, b=b), X
+
+
+def with_inherited_parameters(estimator: type[Estimator]) -> type[Estimator]:
+    """Add its parents' docstrings, which list their parameters, to its own."""
+    own = [parent.__doc__ for parent in estimator.__mro__ if issubclass(parent, KernelSVM)]
+    estimator.__doc__ = "\n".join(map(cleandoc, filter(None, own)))
+    return estimator
 
 
 def _is_plain(A: Any, ndim: int, types: str) -> bool:

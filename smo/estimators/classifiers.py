@@ -16,7 +16,7 @@ from smo import tuning
 from smo.aliases import Array, ClassWeight, MatrixLike
 from smo.errors import BadInput
 from smo.estimators import sklearn_messages
-from smo.estimators.base import KernelSVM
+from smo.estimators.base import KernelSVM, with_inherited_parameters
 from smo.estimators.calibration import calibrated
 from smo.expansion import used_rows
 from smo.formulations.pairs import pairs_of
@@ -28,6 +28,13 @@ from smo.voting import scores, winners
 
 @dataclass(kw_only=True, repr=False, eq=False)
 class _Classifier(ClassifierMixin, KernelSVM):
+    """probability: whether to calibrate `predict_proba` too, which takes six more fits.
+    class_weight: a factor on C for each label, or "balanced".
+    decision_function_shape: "ovr" for a column for each class, or "ovo" for each pair.
+    break_ties: whether a tie of votes goes to the class with the highest decision value.
+    random_state: it has no effect, as training is deterministic.
+    """
+
     probability: bool | str = "deprecated"
     class_weight: ClassWeight = None
     decision_function_shape: str = "ovr"
@@ -153,22 +160,28 @@ class _Classifier(ClassifierMixin, KernelSVM):
         return dual_coef, coef
 
 
+@with_inherited_parameters
 @dataclass(kw_only=True, repr=False, eq=False)
 class SVC(_Classifier):
     """C-support vector classification, with the parameters and attributes of scikit-learn's.
 
-    `status_` says how training ended. `random_state` has no effect: training is deterministic.
+    `status_` says how training ended.
+
+    C: the cost of slack.
     """
 
     _svm: ClassVar[str] = "c-svc"
     C: float = 1.0
 
 
+@with_inherited_parameters
 @dataclass(kw_only=True, repr=False, eq=False)
 class NuSVC(_Classifier):
     """ν-support vector classification, with the parameters and attributes of scikit-learn's.
 
     A ν that is infeasible, or that leaves no margin, raises `smo.BadNu`.
+
+    nu: at most this share of the rows violate the margin, and at least it are support vectors.
     """
 
     _svm: ClassVar[str] = "nu-svc"

@@ -8,12 +8,16 @@ from sklearn.base import OutlierMixin
 from sklearn.utils.validation import _num_samples
 
 from smo.aliases import Array, MatrixLike
-from smo.estimators.base import KernelSVM
+from smo.estimators.base import KernelSVM, with_inherited_parameters
 
 
+@with_inherited_parameters
 @dataclass(kw_only=True, repr=False, eq=False)
 class OneClassSVM(OutlierMixin, KernelSVM):
-    """Outlier detection, with the parameters and attributes of scikit-learn's."""
+    """Outlier detection, with the parameters and attributes of scikit-learn's.
+
+    nu: at most this share of the rows are outliers, and at least it are support vectors.
+    """
 
     _svm: ClassVar[str] = "one-class"
     nu: float = 0.5

@@ -69,10 +69,12 @@ def _blas_products(Z: Array, X: Array) -> Array:
 
 class Gram(ABC):
     threads: Threads
+    size: int  # its columns
     entry_cost: float  # the work of one entry
     allows_float32 = False
     worth_caching = False
     rows_on_demand = False  # whether `pack` is worth its while
+    is_symmetric = True  # but for rounding; a given kernel need be so only to a few digits
     is_narrow = False  # whether packing, too, costs next to nothing
     is_local = False  # whether entries are cheap, and large only between near neighbours
     has_entries_at_hand = True  # whether `unpacked` needs no table to be made
@@ -95,6 +97,10 @@ class Gram(ABC):
     @abstractmethod
     def unpacked(self, rows: Array) -> tuple[Unpacked, Array]:
         """What a compiled loop needs for blocks among these rows; and each row's K(x_i, x_i)."""
+
+    @abstractmethod
+    def as_table(self) -> "Gram":
+        """The same K, with every entry computed now."""
 
     @abstractmethod
     def whole_row(self, row: int) -> Array:
@@ -144,6 +150,7 @@ class TabulatedGram(Gram):
 
     def __init__(self, kernel: Kernel, X: Matrix, threads: Threads) -> None:
         self.kernel, self._X, self.threads, self._Z = kernel, X, threads, X
+        self.size, self.is_symmetric = X.shape[0], False
         self.has_entries_at_hand = kernel.name == "precomputed" and not sparse.issparse(X)
         self.entry_cost = tuning.TABULATED_COST
         if kernel.name != "precomputed":
@@ -167,6 +174,12 @@ class TabulatedGram(Gram):
 
     def take_rows_from(self, Z: Matrix) -> None:
         self._Z = Z
+
+    def as_table(self) -> Gram:
+        table = self.block(np.arange(self.size), np.arange(self.size))
+        if callable(self.kernel.name):
+            require_symmetric(table, "the kernel function")
+        return TabulatedGram(Kernel("precomputed"), table, self.threads)
 
     def whole_row(self, row: int) -> Array:
         return self.block(np.array([row]), np.arange(self._X.shape[0]))[0]
@@ -194,7 +207,7 @@ class FeatureGram(Gram):
 
     def __init__(self, kernel: Kernel, X: Matrix, threads: Threads, centred: bool) -> None:
         self.kernel, self.threads, self._X, self._Z = kernel, threads, X, X
-        self.layout, self.data = lay_out(X, kernel, centred)
+        self.size, (self.layout, self.data) = X.shape[0], lay_out(X, kernel, centred)
         self._data_in: dict[Precision, tuple[Rows, Rows]] = {np.float64: (self.data, self.data)}
         width, largest_norm = len(self.layout.shift), float(self.data.dense_norms.max())
         is_steep = kernel.name == "rbf" and kernel.gamma * largest_norm > tuning.STEEP
@@ -232,6 +245,17 @@ class FeatureGram(Gram):
 
     def unpacked(self, rows: Array) -> tuple[Unpacked, Array]:
         return from_features(self.kernel, self.data), self.diagonal(np.arange(len(self.row_scale)))
+
+    def as_table(self) -> Gram:
+        X, every, table = self.data, np.arange(self.size), np.empty((self.size, self.size))
+        if self._blas:  # which computes only half of the products of a matrix with itself
+            products = _blas_products(X.dense, X.dense)
+            evaluate(Output(table=table, slots=every), self.kernel, X, every, X, every, products)
+        else:
+            self.write(every, every, table, every)
+        K = TabulatedGram(Kernel("precomputed"), table, self.threads)
+        K.column_scale, K.is_symmetric = self.column_scale, True
+        return K
 
     def whole_row(self, row: int) -> Array:
         (Z, X), n = self.rows_in(np.float64), len(self.column_scale)
@@ -400,7 +424,7 @@ class LinearGram(FeatureGram):
 
     def hyperplanes(self, coef: Matrix, b: Array, tol: float) -> tuple[Matrix, Array]:
         """`hyperplane` for each column of a sparse `coef`. The w are as sparse or dense as X."""
-        layout, data, by_pair = self.layout, self.data, coef.T
+        layout, data, by_pair = self.layout, self.data, coef.T.tocsr()
         w = by_pair @ data.dense
         shifted = b - np.einsum("ij,j->i", w, layout.shift)
         if sparse.issparse(self._X) or w.shape[1] < len(layout.place):
@@ -411,7 +435,7 @@ class LinearGram(FeatureGram):
             )
         sizes = absolute(by_pair) @ self.column_scale
         if len(rough := self._needs_long_double(sizes, tol).nonzero()[0]):
-            by_pair, lines, line_of = by_pair.tocsr(), [sparse.csr_array(w)], np.arange(len(b))
+            lines, line_of = [sparse.csr_array(w)], np.arange(len(b))
             for k in rough:
                 own = slice(by_pair.indptr[k], by_pair.indptr[k + 1])
                 terms = by_pair.indices[own].astype(np.intp), by_pair.data[own]

@@ -92,7 +92,8 @@ def simplified(
 
     seed: for the random choice of partners.
     max_passes: how many sweeps in a row may change nothing; by default 20 for each row.
-    max_iter: the most steps to take. The other parameters are those of `smo.solve`.
+    max_iter: the most steps to take.
+    X, y, C, tol, kernel, gamma, degree, coef0, sample_weight: as in `smo.solve`.
     """
     inputs = read_inputs(X, y, C, sample_weight, kernel, gamma, degree, coef0)
     steps = partial(simplified_steps, max_passes=max_passes)
@@ -116,7 +117,8 @@ def platt(
     """Solve by Platt's SMO. Warns, and says so in `status`, if it stops short of `tol`.
 
     seed: for the row at which each search for a partner starts.
-    max_iter: the most steps to take. The other parameters are those of `smo.solve`.
+    max_iter: the most steps to take.
+    X, y, C, tol, kernel, gamma, degree, coef0, sample_weight: as in `smo.solve`.
     """
     inputs = read_inputs(X, y, C, sample_weight, kernel, gamma, degree, coef0)
     return solve_with(platt_steps, inputs, tol, seed, max_iter).with_warning(tol)

@@ -18,7 +18,13 @@ from smo.formulations import ADAPTERS
 from smo.formulations.adapter import Formulation, Task
 from smo.formulations.copies import Copies
 from smo.kernels.gram import FeatureGram, LinearGram
-from smo.training.options import Options, effort_on, is_for_the_main_loop, largest_small
+from smo.training.options import (
+    Options,
+    effort_on,
+    is_for_the_main_loop,
+    largest_small,
+    tabulated_if_quicker,
+)
 
 
 class Fit(NamedTuple):
@@ -51,13 +57,9 @@ class Begun(NamedTuple):
 
 def fit_function(task: Task, options: Options, alpha: Array | None) -> Fit:
     begun = Begun(alpha, given=alpha is not None)
-    size = np.count_nonzero(task.upper) * (2 if task.svm.is_regressor else 1)
-    size += 0 if task.svm.intercept == "free" else 1
     fit = None
-    if not is_for_the_main_loop(options, few=True) and (
-        size <= largest_small(task.K, options) or _looks_easy(task, options)
-    ):
-        fit, begun = _try_as_small(task, options, alpha)
+    if not is_for_the_main_loop(options, few=True) and (small := _as_small(task, options)):
+        fit, begun = _try_as_small(small, options, alpha)
     fit = fit or fit_by_main_loop(task, options, begun)
     if not isinstance(task.K, LinearGram):
         return fit
@@ -66,18 +68,31 @@ def fit_function(task: Task, options: Options, alpha: Array | None) -> Fit:
     return fit._replace(w=w, b=b)
 
 
+def _as_small(task: Task, options: Options) -> Task | None:
+    """The task as the compiled solver should take it, if that is worth a try."""
+    size = np.count_nonzero(task.upper) * (2 if task.svm.is_regressor else 1)
+    size += 0 if task.svm.intercept == "free" else 1
+    is_small = size <= largest_small(task.K, options)
+    if task.K.has_entries_at_hand and (is_small or _looks_easy(task, options)):
+        return task
+    if isinstance(task.K, LinearGram) and size > tuning.SET_SIZE:  # it has quicker starts
+        return None
+    K = tabulated_if_quicker(task.K, options)
+    return replace(task, K=K) if size <= largest_small(K, options) else None
+
+
 def _looks_easy(task: Task, options: Options) -> bool:
     """Whether a large C-SVC's classes lie so far apart that a sample has few support vectors."""
     K, n = task.K, len(task.y)
     is_large = n * K.entry_cost > tuning.EASY_WORK and tuning.EASY_SAMPLE < n <= tuning.LARGEST_TRY
-    if not (is_large and K.has_entries_at_hand and task.svm.name == "c-svc"):
+    if not (is_large and task.svm.name == "c-svc"):
         return False
     drawn = np.random.default_rng(0).integers(n, size=tuning.EASY_SAMPLE)
     sample = Task(task.svm, K, task.rows[drawn], task.y[drawn], task.upper[drawn])
     if len(np.unique(sample.y[sample.upper > 0])) < 2:
         return False
     fit, _ = _try_as_small(sample, options._replace(max_steps=tuning.EASY_STEPS), None)
-    return fit is not None and np.count_nonzero(fit.alpha) <= tuning.LEAST_TRY
+    return fit is not None and int(np.count_nonzero(fit.alpha)) <= tuning.LEAST_TRY
 
 
 def _try_as_small(task: Task, options: Options, alpha: Array | None) -> tuple[Fit | None, Begun]:

@@ -57,13 +57,22 @@ def effort_on(K: Gram, sizes: Array, options: Options, few: bool) -> Effort:
     elif tol <= tuning.TIGHT:
         aim = tol * tuning.TIGHT_AIM
     steps = tuning.HANDOVER_STEPS // (sizes + tuning.STEP_OVERHEAD)
+    newton_size = 0 if few else tuning.TINY  # a few can afford the main loop's own
     if q <= largest_small(K, options):
-        kernel_rows = q
+        kernel_rows, steps = q, np.where(sizes <= newton_size, 0, steps)
         steps = steps + tuning.SMALL_STEPS + tuning.SMALL_STEPS_EACH * sizes
     else:  # worth a short try, as classes that lie far apart need very few steps
         block = min(q, tuning.SET_SIZE) ** 2 * K.entry_cost / tuning.BLAS_SPEEDUP
         affordable = max((tuning.ROWWISE_WORK + block) / (q * K.entry_cost), tuning.LEAST_TRY)
         kernel_rows = int(min(affordable, options.cache_bytes / (8 * q), q))
         steps = steps + tuning.SMALL_STEPS_EACH * kernel_rows
-    steps = np.minimum(steps, min(options.max_steps, np.iinfo(np.intp).max))
-    return Effort(tol, aim, steps, kernel_rows, options.wants_objective)
+    most = min(options.max_steps, np.iinfo(np.intp).max)
+    steps = np.minimum(steps, most)
+    return Effort(tol, aim, steps, kernel_rows, newton_size, most, options.wants_objective)
+
+
+def tabulated_if_quicker(K: Gram, options: Options) -> Gram:
+    """Where entries are costly and the rows few, it is quickest to compute all of K at once."""
+    is_costly = not K.rows_on_demand if isinstance(K, FeatureGram) else not K.has_entries_at_hand
+    most = min(tuning.TABLE_ROWS, (options.cache_bytes / 8) ** 0.5)
+    return K.as_table() if is_costly and K.size <= most else K

@@ -17,7 +17,13 @@ from smo.formulations.pairs import Classes, PairForms, are_feasible
 from smo.inputs import Inputs
 from smo.kernels.gram import FeatureGram, Gram, LinearGram
 from smo.training.function import Begun, Fit, fit_by_main_loop
-from smo.training.options import Options, effort_on, is_for_the_main_loop, largest_small
+from smo.training.options import (
+    Options,
+    effort_on,
+    is_for_the_main_loop,
+    largest_small,
+    tabulated_if_quicker,
+)
 
 _STATUSES = list(Status)  # from the best to the worst
 
@@ -38,7 +44,7 @@ class _Pairs:
         # A class with no weight has no rows to fit. It loses to every other, as f is ±1 throughout.
         self._left = (earlier > 0) & (later > 0)
         self._b = (np.sign(later) - np.sign(earlier)).astype(float)
-        self._few = np.count_nonzero(self._left) <= tuning.FEW_PAIRS
+        self._few = int(np.count_nonzero(self._left)) <= tuning.FEW_PAIRS
         self._scale, self._steps = np.ones(len(later)), np.zeros(len(later), int)
         self._status, self._violation, self._objective = Status.CONVERGED, 0.0, 0.0
         self._has_rho = False
@@ -49,30 +55,31 @@ class _Pairs:
         if is_for_the_main_loop(self._options, self._few):
             return
         wanted = self._left & are_feasible(self._inputs, self._classes)
-        is_small = self._sizes <= largest_small(self._K, self._options)
-        self._try((wanted & is_small).nonzero()[0])
-        if not self._K.has_entries_at_hand:
+        K = tabulated_if_quicker(self._K, self._options)
+        is_small = self._sizes <= largest_small(K, self._options)
+        self._try(K, (wanted & is_small).nonzero()[0])
+        if not K.has_entries_at_hand:
             return
         # Try the larger pairs only if a sample of them shows that they are easy.
         larger = (wanted & ~is_small & (self._sizes <= tuning.LARGEST_TRY)).nonzero()[0]
         sample = larger[:: 1 + len(larger) // tuning.SAMPLE_PAIRS]
-        self._try(sample)
+        self._try(K, sample)
         if not self._left[sample].all():
-            self._try(np.setdiff1d(larger, sample))
+            self._try(K, np.setdiff1d(larger, sample))
 
-    def _try(self, pairs: Array) -> None:
-        for rows, tile in self._tiles(pairs):
-            solver = SmallSolver(self._K, rows)
+    def _try(self, K: Gram, pairs: Array) -> None:
+        for rows, tile in self._tiles(K, pairs):
+            solver = SmallSolver(K, rows)
             batch_of = self._sizes[tile].cumsum() // tuning.BATCH_VARIABLES
             for batch in _runs(tile, batch_of):
                 self._solve_batch(solver, batch)
 
-    def _tiles(self, pairs: Array) -> Iterator[tuple[Array, Array]]:
+    def _tiles(self, K: Gram, pairs: Array) -> Iterator[tuple[Array, Array]]:
         """Rows, and the pairs among them. Where K must be tabulated first, each table fits."""
         classes, most = self._classes, (self._options.cache_bytes / 8) ** 0.5
         if not len(pairs):
             return
-        if self._K.has_entries_at_hand or len(classes.rows) <= most:
+        if K.has_entries_at_hand or len(classes.rows) <= most:
             yield classes.rows, pairs
             return
         band = (classes.starts // (most / 3)).astype(int)  # of classes that lie together
@@ -86,7 +93,7 @@ class _Pairs:
         options = self._options
         stated = PairForms(self._inputs, self._classes, pairs, self._alpha, options.largest_unit)
         forms = stated.forms
-        outcome = solver.solve(forms, effort_on(self._K, stated.lengths, options, self._few))
+        outcome = solver.solve(forms, effort_on(solver.K, stated.lengths, options, self._few))
         read, proved, beta = stated.read_out(outcome), outcome.proved, forms.point.beta
         self._b[pairs], self._scale[pairs], self._steps[pairs] = read.b, read.scale, outcome.steps
         self._left[pairs], self._has_rho = ~proved, read.is_rho

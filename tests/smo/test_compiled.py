@@ -9,6 +9,8 @@ from pathlib import Path
 import pytest
 
 import smo
+from smo.__main__ import run_every_loop
+from smo.compiled import NOTICE
 
 # A loop that compiles quickly, and takes part of its code from another file.
 LOOP = """
@@ -77,3 +79,62 @@ def test_an_install_with_no_writable_folder_works(package):
     blocked.touch()  # not even root can make a folder where a file is
     homes = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], str(blocked))
     assert run(package, **homes) == "32.0 compiled"
+
+
+def test_a_new_install_of_the_same_source_keeps_what_was_compiled(package):
+    run(package)
+    for file in package.rglob("*.py"):
+        os.utime(file, (10**9, 10**9))
+    assert run(package) == "32.0 loaded"
+
+
+def test_only_a_terminal_is_told_that_it_compiles(package):
+    pty = pytest.importorskip("pty")
+    ours, theirs = pty.openpty()
+    command, environment = (
+        [sys.executable, "-B", "-c", SCRIPT],
+        os.environ | {"NUMBA_CACHE_DIR": ""},
+    )
+    options = {"cwd": package.parent, "env": environment, "check": True}
+    for _ in "compiled", "loaded":
+        subprocess.run(command, stderr=theirs, **options)
+    os.write(theirs, b".")
+    assert os.read(ours, 1000).decode().count(NOTICE) == 1
+    os.close(ours), os.close(theirs)
+    shutil.rmtree(package / "__pycache__")
+    assert subprocess.run(command, capture_output=True, **options).stderr == b""
+
+
+def test_the_bits_do_not_depend_on_what_was_compiled_before(tmp_path):
+    script = """
+import smo, numpy
+X = numpy.random.default_rng(0).normal(size=(100, 45))
+bits = smo.solve(X, X[:, 0] > 0, kernel="rbf", tol=1e-3).alpha.tobytes().hex()
+"""
+    run_every_loop()
+    exec(script, here := {})
+    fresh = run(Path(smo.__file__).parent, script + "print(bits)", NUMBA_CACHE_DIR=str(tmp_path))
+    assert fresh == here["bits"]
+
+
+def test_python_m_smo_leaves_nothing_to_compile():
+    script = """
+import gc, numba, numpy, scipy.sparse, smo, smo.__main__
+def variants():
+    loops = [x for x in gc.get_objects() if isinstance(x, numba.core.dispatcher.Dispatcher)]
+    return [len(loop.signatures) for loop in loops if loop.__module__.startswith("smo.")]
+smo.__main__.run_every_loop()
+before = variants()
+X = numpy.random.default_rng(1).normal(size=(90, 200))
+X.flags.writeable = False
+for data in X[:, :3], numpy.asfortranarray(X), scipy.sparse.csc_matrix(X * (X > 1)):
+    for kernel in "linear", "rbf", "poly", lambda A, B: A @ B.T:
+        for svm in "c-svc", "nu-svc", "epsilon-svr", "nu-svr", "one-class":
+            for tol, classes in (1e-3, 9), (1e-3, 2), (1e-7, 2):
+                y = numpy.arange(90) % classes
+                result = smo.solve(data, y, 0.1, kernel, svm=svm, nu=0.99, tol=tol)
+                result.predict(data), result.predict(data[:1])
+print(min(before), sum(variants()) - sum(before))
+"""
+    command = [sys.executable, "-c", script]
+    assert subprocess.check_output(command, text=True).split() == ["1", "0"]

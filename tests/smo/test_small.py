@@ -1,6 +1,7 @@
 """Small problems that never reach the main loop, judged by the plain formulas."""
 
 import tracemalloc
+from functools import partial
 from itertools import combinations
 
 import numpy as np
@@ -122,10 +123,12 @@ OTHERS = {
 }
 
 
-@pytest.mark.parametrize("layout", ["narrow", "wide", "sparse", "precomputed", "function"])
+@pytest.mark.parametrize("layout", ["narrow", "wide", "wider", "sparse", "precomputed", "function"])
 @pytest.mark.parametrize("name", CLASSIFIERS | OTHERS)
 def test_every_formulation_and_layout_needs_no_main_loop(name, layout, main_loops, monkeypatch):
-    X, y = clouds(5, 16, {"wide": 130, "sparse": 900}.get(layout, 6))
+    X, y = clouds(5, 16, {"wide": 130, "wider": 200, "sparse": 900}.get(layout, 6))
+    if layout != "wider":  # which is tabulated first
+        monkeypatch.setattr(tuning, "TABLE_ROWS", 0)
     options = (CLASSIFIERS | OTHERS)[name] | {"sample_weight": np.arange(80) % 4 / 2}
     if name in OTHERS:
         X, y = np.vstack([X, X + 1]), np.sin(np.append(X[:, 0], X[:, 1]))
@@ -194,3 +197,26 @@ def test_many_classes_take_memory_for_their_own_rows_only(monkeypatch):
     tracemalloc.stop()
     assert peak < result.alpha.nbytes / 5  # as much as all the decision values, too
     assert support.tolist() == np.flatnonzero(result.dual_coef.any(axis=0)).tolist()
+
+
+@pytest.mark.parametrize("name", ["plain", "nu", "no intercept", "penalised"])
+def test_many_pairs_that_crawl_go_on_by_newton_steps(name, main_loops, monkeypatch):
+    monkeypatch.setattr(tuning, "SMALL_STEPS", 3)
+    monkeypatch.setattr(tuning, "SMALL_STEPS_EACH", 0)
+    options = CLASSIFIERS[name] | {"kernel": "rbf", "C": 1000}
+    assert_as_by_the_main_loop(*clouds(7, 12), main_loops, monkeypatch, **options)
+
+
+@pytest.mark.parametrize(("n_classes", "each"), [(2, 150), (2, 1500), (6, 60)])
+def test_a_start_is_rescaled_from_another_C_and_dropped_if_useless(n_classes, each):
+    X, y = clouds(n_classes, each, apart=1)
+    solve = partial(smo.solve, X, y, kernel="rbf", tol=TOL)
+    cold, smaller = solve(C=2), solve(C=1)
+    warm, by_hand = solve(C=2, alpha=smaller.alpha), solve(C=2, alpha=2 * smaller.alpha)
+    assert warm.iterations == pytest.approx(by_hand.iterations, rel=0.2)
+    assert warm.iterations < cold.iterations and warm.objective == pytest.approx(
+        cold.objective, rel=1e-5
+    )
+    far = X[:, 0] * np.where(y % 2, 1, -1) > 0  # their pulls add up
+    useless = np.broadcast_to(200.0 * far, cold.alpha.shape)
+    assert solve(C=200, alpha=useless).iterations == pytest.approx(solve(C=200).iterations, rel=0.1)

@@ -62,3 +62,18 @@ def test_an_inaccurate_answer_is_marked(name, speed, classes):
         return speed.table({name: speed.best_times({"smo": run})}, [])
 
     assert "†" in row(tol=0.5) and "†" not in row()
+
+
+def test_the_worst_ratio_is_reported_at_checked_accuracy(speed, monkeypatch):
+    import worst
+    from worst_settings import Setting, chosen, drawn
+
+    monkeypatch.setattr(worst, "MOST_RUNS", 1)
+    settings = [*chosen(), *map(drawn, range(50))]
+    assert len(set(map(str, settings))) >= 60 and drawn(3) == drawn(3)
+    setting = Setting(5, 200, 3, estimator="NuSVC", options={"kernel": "poly"}, weights="bootstrap")
+    row = worst.measure(setting)
+    rows = [row._replace(fit=worst.Times(*times)) for times in [(1, 8), (2, 1), (9e-3, 1e-3)]]
+    assert row.accurate and "0.50 of its time on average, and 2.00 at worst" in worst.summary(rows)
+    monkeypatch.setattr(worst, "violation", lambda *_: 0.1)
+    assert "†" in worst.line(worst.measure(setting))

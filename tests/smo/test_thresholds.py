@@ -20,14 +20,28 @@ from smo import tuning
 from smo.threads import Threads
 
 TOL, HUGE, ROWS = 1e-3, 10**9, 180
-LARGE = {"WHOLE_SET": 40, "SET_SIZE": 24, "SMALL": 40, "TINY": 0, "LARGEST_TRY": 0, "NARROW_SET": 30}
+LARGE = {
+    "WHOLE_SET": 40,
+    "SET_SIZE": 24,
+    "SMALL": 40,
+    "TINY": 0,
+    "LARGEST_TRY": 0,
+    "NARROW_SET": 30,
+    "TABLE_ROWS": 0,
+}
 # name: (kernel, features, the share of them that is filled, tol, other thresholds)
 SETTINGS = {
     "small": ("rbf", 3, 1, TOL, {"SMALL_STEPS_EACH": 0, "HANDOVER_STEPS": 0}),
     "handed over": ("rbf", 3, 1, TOL, {"SMALL_STEPS_EACH": 0, "SMALL_STEPS": 5}),
     "rough": ("rbf", 3, 1, TOL, {"TINY": 0}),
-    "local": ("rbf", 3, 1, TOL, LARGE | {"MANY_FREE": 0, "FAR_SHARE": 1, "NEIGHBOURS": 10, "STRANGERS": 2}),
-    "by rows": ("rbf", 12, 1, TOL, {"WORTH_CACHING": 0}),
+    "local": (
+        "rbf",
+        3,
+        1,
+        TOL,
+        LARGE | {"MANY_FREE": 0, "FAR_SHARE": 1, "NEIGHBOURS": 10, "STRANGERS": 2},
+    ),
+    "by rows": ("rbf", 12, 1, TOL, {"WORTH_CACHING": 0, "TABLE_ROWS": 0}),
     "tried": ("rbf", 3, 1, TOL, {"WHOLE_SET": 40, "EASY_SAMPLE": 20, "ROWWISE_WORK": 0}),
     "few steps": ("rbf", 3, 1, TOL, LARGE | {"ROUND_STEPS_EACH": 0, "CHECK_STEPS_EACH": 0}),
     "tight": ("rbf", 3, 1, 1e-7, {}),
@@ -48,6 +62,7 @@ SIZES = {
     "FEW_PAIRS": ("tight", 0, HUGE),
     "FEW_LANES": ("rough", 0, HUGE),
     "ROWWISE_WORK": ("by rows", 0, HUGE),
+    "TABLE_ROWS": ("by rows", 0, HUGE),
     "HANDOVER_STEPS": ("handed over", 0, HUGE),
     "LARGEST_TRY": ("tried", 0, 1000),
     "LEAST_TRY": ("tried", 1, HUGE),
