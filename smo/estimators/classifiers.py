@@ -55,9 +55,10 @@ class _Classifier(ClassifierMixin, KernelSVM):
 
     def predict(self, X: MatrixLike) -> Array:
         """The class with the most votes. A tie goes to the first, unless `break_ties`."""
-        f, points = self._function_and_points(X, only_signs=not self.break_ties)
         if self.break_ties and self.decision_function_shape == "ovo":
+            check_is_fitted(self)
             raise BadInput('break_ties must be False unless decision_function_shape is "ovr"')
+        f, points = self._function_and_points(X, only_signs=not self.break_ties)
         n_classes = len(self.classes_)
         if self.break_ties and n_classes > 2:
             return self.classes_[scores(f, points, n_classes).argmax(axis=1)]

@@ -186,12 +186,13 @@ def test_any_cache_size_will_do(cache_size, width, classes, violation):
 
 @pytest.mark.parametrize("intercept", ["free", "none", "penalised"])
 @pytest.mark.parametrize("svm", ["c-svc", "epsilon-svr"])
-def test_wide_sparse_rows_are_solved_by_sweeps_with_few_steps_left(svm, intercept):
+def test_wide_sparse_rows_are_solved_by_sweeps_with_few_steps_left(svm, intercept, monkeypatch):
     X = normalize(sparse.random_array((1500, 4000), density=0.005, format="csr", rng=0))
     y = np.sign(X @ np.random.default_rng(0).normal(size=4000) + 0.5)
     options = {"svm": svm, "intercept": intercept, "tol": 1e-11}
     swept = smo.solve(X, y, **options)
-    stepped = smo.solve(X, y, alpha=np.zeros_like(swept.alpha), **options)
+    monkeypatch.setattr("smo.formulations.adapter.Formulation.guess", lambda *_: None)
+    stepped = smo.solve(X, y, **options)
     np.testing.assert_allclose(swept.dual_coef, stepped.dual_coef, atol=1e-8)
     assert swept.converged and swept.iterations < stepped.iterations / 100
 
