@@ -8,11 +8,11 @@ from typing import Any
 from qp_svm.data.rationals import rationals
 from qp_svm.derivation.route import SmallDual
 from qp_svm.derivation.setting import Constraint, Setting
-from qp_svm.derivation.symmetric import has_symmetric_form, symmetric
 from qp_svm.display.numbers import Number
 from qp_svm.display.values import Values
 from qp_svm.proof.kernel import precise_kernel
 from qp_svm.solving.levels import exact_truth
+from qp_svm.symmetric import has_symmetric_form, symmetric
 from qp_svm.truth import Truth
 
 

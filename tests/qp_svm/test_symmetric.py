@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from qp_svm import Problem, solve
-from qp_svm.derivation.symmetric import symmetric
+from qp_svm.symmetric import symmetric
 
 
 def test_the_corners_of_a_square_share_alike():
