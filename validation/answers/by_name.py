@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 import numpy as np
 
-from validation.answers.findings import Findings
+from validation.answers.findings import Findings, Source
 from validation.answers.seen import Seen, has_shape
 from validation.portable.arrays import is_vector
 from validation.portable.names import MODELS, RECORDED
@@ -163,6 +163,16 @@ class ByName:
         self._take("b", for_b, negated)
         if "b" in self.found.guessed and not self.sources["b"].startswith("-"):
             self.found.changes.append({"b": f"-{self.sources['b']}"})
+        if not self.problem.is_multiclass:
+            self._add_nested_rivals(for_b)
+
+    def _add_nested_rivals(self, for_b: list[Seen]) -> None:
+        """A public b in an inner object, such as `.model.b`, has to agree with the outer b."""
+        for one in for_b:
+            is_nested = one.member.is_hidden and self._is_public(one)
+            is_result = one.values.any() and (len(one.arrays) == 1 or len(set(one.values)) > 1)
+            if is_nested and is_result and one.has_shape_of("b") and one.path != self.sources["b"]:
+                self.found.rivals.append(Source("b", one.path))
 
     def _take_rho(self, candidates: list[Seen], is_beside_b: bool) -> None:
         self._take("rho", [one for one in candidates if not (is_beside_b and one.is_blank)])

@@ -29,11 +29,18 @@ def find_by_shape(problem: Problem, seen: list[Seen], found: Findings) -> None:
         used += second_sources
     if not (problem.is_classifier and problem.uses("C")) or problem.is_multiclass:
         return  # any other answer has to name its parts
-    settled = [*named, *PACKED] if "w" in named or "b" in named else named
-    for part, members in fitting.items():
-        fitting[part] = [] if part in settled else [one for one in members if one not in used]
+    fitting = _still_open(fitting, named, used)
     chosen = _choose(fitting, unnamed, found)
     _doubt(problem, chosen, fitting, named, found)
+
+
+def _still_open(fitting: Fitting, named: list[str], used: list[Seen]) -> Fitting:
+    """Without the parts that have a name, and without the members that repeat those."""
+    settled = [*named, *PACKED] if "w" in named or "b" in named else named
+    return {
+        part: [] if part in settled else [one for one in members if one not in used]
+        for part, members in fitting.items()
+    }
 
 
 def _add_if_rival(part: str, members: list[Seen], found: Findings) -> None:

@@ -38,7 +38,7 @@ def question_about(returned: Returned, found: Findings) -> Question | None:
         if not agree(returned, sources[part], rival):
             first, second = shown(sources[part]), shown(rival)
             return Question(
-                f"It gives {WORDS.get(part, part)} twice, and {first} differs from {second}.",
+                f"Both {first} and {second} could be its {WORDS.get(part, part)}, and they differ.",
                 f"If the first is meant, give {option_for(returned, sources)}. "
                 f"If the second, give {option_for(returned, sources | {part: rival})}.",
                 is_contradiction=True,

@@ -28,7 +28,7 @@ class Kernels:
         for name in dict.fromkeys(name for way in self.ways.values() for name in way):
             values = {kernel: way[name] for kernel, way in self.ways.items() if name in way}
             first, *others = dict.fromkeys(values.values())
-            if others or (name == chooser and first != "{kernel_function}"):
+            if others or name == chooser:
                 rows = (f"{kernel!r}: {values.get(kernel, first)}" for kernel in self.ways)
                 merged[name] = "{" + ", ".join(rows) + "}[{kernel}]"
             else:

@@ -20,6 +20,10 @@ _GONE = re.compile(
 )
 # An older NumPy took an array of one number for that number. A bug gives these errors too.
 _STRICTER = re.compile("only 0-dimensional arrays|setting an array element with a sequence")
+_USE_NUMPY_1 = (
+    "NumPy 1 accepted an array with one element in place of a number. "
+    "Give an interpreter that has NumPy 1 with --python."
+)
 
 
 @dataclass(frozen=True)
@@ -54,10 +58,7 @@ def require_its_numpy(failure: Failure | None, numpy: str) -> None:
         return
     require_old_names([failure])
     if not numpy.startswith("1.") and _STRICTER.search(failure.message):
-        raise Obstacle(
-            f"It may need an older NumPy than {numpy}: {failure}\nNumPy 1 took an array of one "
-            "number for that number. Give an interpreter that has NumPy 1 with --python."
-        )
+        raise Obstacle(f"It may need an older NumPy than {numpy}: {failure}\n{_USE_NUMPY_1}")
 
 
 def missing_name(failures: Sequence[Failure]) -> tuple[str, Failure] | None:
@@ -89,7 +90,12 @@ def why_nothing_ran(entry: Entry, failures: Sequence[Failure], survey: Survey) -
             f"{entry.name} ran, but nothing that it returns or keeps is α, w or a way to predict. "
             + WRAP
         )
-    return Obstacle(
-        f"No call of {entry.name} gave an answer. The plainest ended in {failures[0]}\n"
-        "If that is no bug, it needs a call that we did not try: give it with --arg."
-    )
+    lines = [
+        f"No call of {entry.name} gave an answer. The plainest ended in {failures[0]}",
+        "If that is no bug, it needs a call that we did not try: give it with --arg.",
+    ]
+    stricter = [failure for failure in failures if _STRICTER.search(failure.message)]
+    if stricter and not survey.numpy.startswith("1."):
+        lines.append(f"Or it needs an older NumPy: another call ended in {stricter[0]}")
+        lines.append(_USE_NUMPY_1)
+    return Obstacle("\n".join(lines))

@@ -158,14 +158,20 @@ def _about_0_and_1(
 
 
 def _about_foreign(trial: Trial) -> list[Doubt]:
-    """Of several functions that predict, one that agrees with the answer is taken to be its own."""
-    names = [p.name for p in trial.predictors if p.may_be_foreign and p.name in trial.outputs]
-    outputs = [trial.outputs[name] for name in names]
-    if not outputs or not trial.reading.parts or any(_follows(one, trial) for one in outputs):
+    """Ask if something may be the solver's way to predict, and nothing agrees with its answer."""
+    ran = [(p, trial.outputs[p.name]) for p in trial.predictors if p.name in trial.outputs]
+    if not trial.reading.parts or any(_follows(output, trial) for _, output in ran):
+        return []
+    outputs = [
+        output
+        for p, output in ran
+        if p.may_be_foreign or (output.gives_labels and not p.is_judged and p.name[0] != "_")
+    ]
+    if not outputs:
         return []
     question = (
         f"{outputs[0].expression} does not agree with the rest of the answer. If it is this "
-        "solver's way to predict, write it. If it serves another solver, remove the line."
+        "solver's way to predict, write it. If it is something else, remove the line."
     )
     return [Doubt(question, Line("predict", UNANSWERED), "predict")]
 

@@ -92,8 +92,9 @@ def settle(request: Request, call: CallSearch) -> tuple[Found, list[Doubt], floa
 
 
 def _reads_less(all_kernels: Trial, one_kernel: Trial) -> bool:
+    """Whether the other kernels leave too little to judge. Labels alone can never pass."""
     if one_kernel.reading.parts and not all_kernels.reading.parts:
-        return not all_kernels.outputs
+        return all(output.gives_classes for output in all_kernels.outputs.values())
     return not all_kernels.is_read
 
 
@@ -114,7 +115,14 @@ def _arg_lines(call: CallSearch, trial: Trial) -> list[Line]:
         lines.append(Line("C", repr(call.fixed_C), "fixed in its code: only such cases are run"))
     if call.kernel != "linear" and not entry.named("kernel", "K"):
         lines.append(Line("kernel", repr(call.kernel), "it has no other"))
+    elif entry.named("K") and not entry.named("kernel") and _has_only_w(trial):
+        lines.append(Line("kernel", "'linear'", "its answer is w, which no other kernel has"))
     return lines
+
+
+def _has_only_w(trial: Trial) -> bool:
+    parts = trial.reading.parts
+    return "w" in parts and not parts.keys() & {"alpha", "dual_coef"}
 
 
 def _comment(call: CallSearch, name: str, value: str) -> str:
@@ -151,7 +159,7 @@ def arg_value(text: str) -> Any:
 
 
 def with_last_try(found: Found, doubts: list[Doubt], request: Request, seconds: float) -> Found:
-    """Have `check` itself run what will be written. A doubt matters only if that does not fail."""
+    """Let `check` run what will be written. If that fails anyway, the doubts are only noted."""
     if math.isinf(seconds):
         return found
     try:
@@ -172,8 +180,9 @@ def with_last_try(found: Found, doubts: list[Doubt], request: Request, seconds: 
         reasons = "; ".join(dict.fromkeys(result.message for result in run.cases))
         raise Obstacle(f"None of the cases can be given to {found.solver}: {reasons}. {WRAP}")
     obstacles.require_old_names([Failure(result.message, result.where) for result in run.failures])
-    if run.failures:
-        return replace(found, run=run)
+    if any(result.status != "timeout" for result in run.failures):
+        later = [f"To settle once it passes: {doubt.question}" for doubt in doubts]
+        return replace(found, notes=found.notes + later, run=run)
     replaced = {doubt.replaces for doubt in doubts}
     returns = [line for line in found.returns if line.key not in replaced]
     asked = {doubt.line.key: replace(doubt.line, comment=doubt.question) for doubt in doubts}

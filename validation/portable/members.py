@@ -75,7 +75,7 @@ def _is_one_array(value: Any, array: np.ndarray, place: str) -> bool:
 
 
 def _of_holder(holder: Any, prefix: str) -> Iterator[Member]:
-    """The members of a mapping or an object. What it lacks is sought in the objects inside it."""
+    """The members of a mapping or an object. b, and what it lacks, are also sought inside it."""
     own = list(_named(holder, prefix))
     yield from own
     has = {
@@ -84,14 +84,13 @@ def _of_holder(holder: Any, prefix: str) -> Iterator[Member]:
         if member.get("is_documented") and member.get("value") is not None
         if not member["is_setting"]
     }
-    wanted = set() if has & {"b", "rho"} else {"b", "rho", ""}
+    wanted = has & {"b"} if has & {"b", "rho"} else {"b", "rho", ""}
     if not any(member["part"] in MODELS and np.ndim(member.get("value", 0)) for member in own):
         wanted.update(MODELS, ("support", "support_vectors", "support_labels"))
-    if wanted:
-        for member in _nested(holder, prefix, 1):
-            is_clear = member.get("is_documented") or speaks_of_b(member["name"])
-            if member["part"] in wanted and is_clear and member["name"] != "weights":
-                yield {**member, "is_hidden": True}
+    for member in _nested(holder, prefix, 1):
+        is_clear = member.get("is_documented") or speaks_of_b(member["name"])
+        if member["part"] in wanted and is_clear and member["name"] != "weights":
+            yield {**member, "is_hidden": True}
 
 
 def _nested(holder: Any, prefix: str, depth: int) -> Iterator[Member]:

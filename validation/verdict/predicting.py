@@ -69,14 +69,16 @@ def _model_at_points(report: Report, predicted: Predicted) -> _Model | None:
     values, magnitudes = [], []
     for problem, rows, own in parts:
         at, coef = Z[:, rows] if problem.kernel == "precomputed" else Z, own.dual_coef(problem)
-        if own.b is None or (own.w is None and coef is None):
+        if own.b is None:
             return None
-        if coef is None:
+        if coef is not None:
+            values.append(kernel_sum(problem, coef, at) + own.b)
+            magnitudes.append(kernel_sum_magnitude(problem, coef, at) + abs(own.b))
+        elif own.w is not None:
             values.append(at @ own.w + own.b)
             magnitudes.append(abs(at) @ np.abs(own.w) + abs(own.b))
         else:
-            values.append(kernel_sum(problem, coef, at) + own.b)
-            magnitudes.append(kernel_sum_magnitude(problem, coef, at) + abs(own.b))
+            return None
     f = np.column_stack(values) if predicted.models_f is None else predicted.models_f
     return _Model(f, RESOLVED * ROUNDING * np.column_stack(magnitudes))
 

@@ -224,6 +224,24 @@ RIGHT = {
         {},
         {"alpha": "returned['alphas']", "support_vectors": "returned['X']"},
     ),
+    "any kernel function, and only w and b returned": (
+        """
+        def fit(X, y, C, kernel):
+            alpha, b = solve_dual(np.array([[kernel(x, z) for z in X] for x in X]), y, C)
+            return (alpha * y) @ X, b
+        """,
+        {"kernel": "{'linear': {kernel_function}}[{kernel}]"},
+        {"w": "returned[0]"},
+    ),
+    "K beside X, and only w and b returned": (
+        """
+        def fit(X, y, C, K):
+            alpha, b = solve_dual(K, y, C)
+            return (alpha * y) @ X, b
+        """,
+        {"kernel": "linear"},
+        {"w": "returned[0]"},
+    ),
     "C as an attribute, and the data in a method of its own": (
         LINEAR.replace("self, C=1.0", "self")
         .replace("= C", "= 2.0")
@@ -357,6 +375,10 @@ DOUBTFUL = {
         """,
         "does not agree",
     ),
+    "labels under another name": (
+        LINEAR.replace("predict", "evaluate").replace("+ self.b)", "- self.b - 1)"),
+        "self.evaluate",
+    ),
     "a number that may be b": (
         "def fit(X, y, C):\n    alpha, _, b = solve_linear(X, y, C)\n    return alpha, b + 1",
         "returned[1]",
@@ -369,6 +391,12 @@ def test_what_would_decide_the_verdict_is_asked(author, source, fact):
     assert author.init(source) == ASKED
     assert fact in author.said
     assert author.check() != PASSED
+
+
+def test_a_doubt_is_kept_in_the_file_if_the_solver_fails_anyway(author):
+    source = DOUBTFUL["two b"][0].replace("X @ self.w +", "X @ self.w - 1 +")
+    assert author.init(source) == READY
+    assert "self.get_bias()" in Path("qp-svm.toml").read_text(encoding="utf-8")
 
 
 def test_another_problem_is_the_authors_choice(author):
@@ -433,6 +461,10 @@ OBSTACLES = {
     ),
     "a script": ("def train():\n    return 0", ["globals", "rap"]),
     "an old NumPy": (LINEAR.replace("(X, y, s", "(np.mat(X), y, s"), ["np.mat", "--python"]),
+    "an old NumPy, which shows only with labels in a column": (
+        "def fit(X, y, C):\n    return np.zeros(1).__setitem__(0, [y[0, 0]])",
+        ["--python"],
+    ),
     "a missing module": (
         "import no_such_qp\ndef fit(X, y, C):\n    return no_such_qp.solve(X)",
         ["no_such_qp", "--python"],

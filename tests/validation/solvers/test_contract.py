@@ -103,6 +103,7 @@ PASSING = {
     "a private b beside a public one": estimator(lambda t: ab(t, _b=-t.b)),
     "a w that is never filled": estimator(lambda t: ab(t, w=np.zeros(2))),
     "a nested b": estimator(lambda t: {"alpha": t.alpha, "model": Record(b=t.b)}),
+    "a nested QP's b": estimator(lambda t: ab(t, qp=Record(A=t.problem.y, b=np.zeros(1)))),
     "a nested α beside a private one": estimator(
         lambda t: {"model": Record(**ab(t), _work=Record(alpha=2 * t.alpha))}
     ),
@@ -145,6 +146,7 @@ ASKED = {
 }
 WRONG = {
     "a nested b": estimator(lambda t: {"alpha": t.alpha, "model": Record(b=t.b + 1)}),
+    "a nested b beside the right one": estimator(lambda t: ab(t, model=Record(b=t.b + 1))),
     "a b nested twice": estimator(lambda t: {"alpha": t.alpha, "m": {"n": Record(bias=t.b + 1)}}),
     "a getter": estimator(lambda t: {"alpha": t.alpha}, get_b=lambda self: self.t.b + 1),
     "a getter beside b": estimator(ab, getBias=lambda self: self.t.b + 1),
