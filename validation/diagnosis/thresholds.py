@@ -34,7 +34,7 @@ ENOUGH_NUMBERS = 3  # of w and b, of free α, or of α at one bound: one fitted 
 
 # A value of C, ν, ε or γ is named only if one that is 1.5 times larger or smaller fits worse.
 # Otherwise the range is sought with these factors, and has no end if the last one still fits.
-RANGE_FACTORS = (1.5, 4.0, 30.0, 1e3)
+RANGE_FACTORS = (1.5, 4.0, 30.0, 1e3, 1e6, 1e9)
 RANGE_HALVINGS = 5  # of the step in which the range ends
 
 # Bounds on the work, and on the output.

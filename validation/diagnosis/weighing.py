@@ -145,14 +145,22 @@ class Diagnosis:
 def with_ranges(
     guesses: list[AnyGuess], problem: Problem, error: float, test: Test
 ) -> list[AnyGuess]:
-    """A guess is dropped if the right value fits as well as the wrong one: it explains nothing."""
+    """Give each guess its ranges, and drop the guesses that then explain nothing.
+
+    A guess explains nothing if the right value fits as well as the wrong one. A whole range of γ
+    often fits by chance (a large γ makes K the identity), so it is kept only if no other guess is.
+    """
 
     def fits_right_value(mistake: Mistake) -> bool:
         values = mistake.finding.values
         return "low" in values and values["low"] <= values[mistake.parameter] <= values["high"]
 
+    def is_range_of_gamma(mistake: Mistake) -> bool:
+        return mistake.parameter == "gamma" and "low" in mistake.finding.values
+
     ranged = [_with_ranges(guess, problem, error, test) for guess in guesses]
-    return [guess for guess in ranged if not all(map(fits_right_value, guess.mistakes))]
+    kept = [guess for guess in ranged if not all(map(fits_right_value, guess.mistakes))]
+    return [guess for guess in kept if not any(map(is_range_of_gamma, guess.mistakes))] or kept
 
 
 def _with_ranges(guess: AnyGuess, problem: Problem, error: float, test: Test) -> AnyGuess:

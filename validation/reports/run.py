@@ -113,10 +113,10 @@ def _gap_table(results: list[CaseResult]) -> list[Table]:
     return [Table(["gap", "", "worst", "", "on case"], rows, "llrll")] if rows else []
 
 
-def _use_lines(run: Run) -> list[tuple[str, str]]:
-    """A use check that failed is among the causes."""
+def _use_lines(run: Run, has_room: bool) -> list[tuple[str, str]]:
+    """The use checks that did not fail. One that failed is listed among the causes."""
     passed = [use.check for use in run.uses if use.status == "passed"]
-    lines = [("uses passed", ", ".join(passed))] if passed else []
+    lines = [("uses passed", ", ".join(passed))] if passed and has_room else []
     for use in run.uses:
         if use.status in ("declined", "not-tried"):
             lines.append((use.status.replace("-", " "), f"{use.check}: {use.message}"))
@@ -127,7 +127,7 @@ def _footnotes(run: Run, checked: list[CaseResult], has_room: bool) -> list[tupl
     skipped = by_cause([result for result in run.cases if result.status == "skipped"])
     lines = run.contract.lines if run.failures else run.contract.lines + _kinds(run)
     lines += [(f"skipped {len(group)}", group[0].message) for group in skipped]
-    lines += _use_lines(run)
+    lines += _use_lines(run, has_room)
     if len(checked) > 1:  # or else the one report has shown them
         lines += [(f"note on {count}", note) for note, count in run.notes]
     elif checked and checked[0].report is not None and not has_room:
