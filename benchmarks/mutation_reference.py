@@ -14,6 +14,7 @@ from mutation_builds import Build, Output
 from sklearn.metrics.pairwise import pairwise_kernels
 
 PROBLEMS = 150
+LONG_PROBLEMS = 90  # more, on which the solver shrinks many times while its cache is in use
 LIMIT = 0.02
 # A problem is used only if the unchanged build, given its rows in reverse and no shrinking, stays
 # within this. Otherwise a harmless change could move its f past the limit.
@@ -51,7 +52,8 @@ class Solved:
 class Reference:
     def __init__(self, unchanged: Build, folder: Path) -> None:
         folder.mkdir(exist_ok=True)
-        solved = (_solve(unchanged, folder, number) for number in range(PROBLEMS))
+        tasks = [*map(_task, range(PROBLEMS)), *map(_long_task, range(LONG_PROBLEMS))]
+        solved = (_solve(unchanged, task, folder / str(k)) for k, task in enumerate(tasks))
         self.solved = [one for one in solved if one is not None]
 
     def changed_answer(self, build: Build) -> str:
@@ -63,9 +65,8 @@ class Reference:
         return ""
 
 
-def _solve(unchanged: Build, folder: Path, number: int) -> Solved | None:
-    task = _task(number)
-    data, points, backwards = (folder / f"{number}.{end}" for end in ("data", "points", "back"))
+def _solve(unchanged: Build, task: Task, stem: Path) -> Solved | None:
+    data, points, backwards = (stem.with_suffix(end) for end in (".data", ".points", ".back"))
     lines = _lines(task.X, task.y, task.is_gram)
     data.write_text("".join(lines))
     backwards.write_text("".join(reversed(lines)))
@@ -135,6 +136,18 @@ def _task(number: int) -> Task:
         options=f"{options} -g {gamma} -d {degree} -r {coef0}",
         kernel={"metric": kernel, "gamma": gamma, "degree": degree, "coef0": coef0},
     )
+
+
+def _long_task(number: int) -> Task:
+    chance = np.random.RandomState(PROBLEMS + number)
+    svm, n_rows = (0, 0, 0, 1, 3, 4)[number % 6], chance.randint(60, 160)
+    Z = chance.normal(size=(n_rows + N_POINTS, chance.randint(2, 5))).round(2)
+    X, points = Z[:n_rows], Z[n_rows:]
+    y = X[:, 0] + chance.normal(size=n_rows)
+    options = f"-s {svm} -t 2 -g 0.5 -m {chance.choice([0.001, 0.02, 100])} "
+    options += f"-c {chance.randint(20, 200) / (1 if svm == 0 else 10)} -n 0.7"
+    kernel: dict[str, object] = {"metric": "rbf", "gamma": 0.5}
+    return Task(options, kernel, X, y if svm > 2 else np.where(y > 0, 1, -1), points, svm > 2)
 
 
 def _lines(X: np.ndarray, y: np.ndarray, is_gram: bool) -> list[str]:
