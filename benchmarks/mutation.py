@@ -70,9 +70,9 @@ class Workshop:
         key = f"reference {build.folder.name}"
         return self._remembered(key, lambda: self.reference.changed_answer(build))
 
-    def caught(self, build: Build, is_patient: bool = False) -> str:
+    def caught(self, build: Build) -> str:
         key = f"suite {self.job.version} {build.folder.name}"
-        return self._remembered(key, lambda: self.job.catches(build, is_patient))
+        return self._remembered(key, lambda: self.job.catches(build))
 
     def _remembered(self, key: str, find: Callable[[], str]) -> str:
         if key not in self._results:
@@ -119,7 +119,7 @@ def false_alarms(workshop: Workshop, other_command: str) -> dict[str, str]:
         "a cache of doubles": workshop.required_build(with_double_cache(source), command),
         "another working-set rule": workshop.required_build(with_first_order_rule(source), command),
     }
-    return {name: workshop.caught(made, is_patient=True) for name, made in builds.items()}
+    return {name: workshop.caught(made) for name, made in builds.items()}
 
 
 def show(mutants: list[Mutant], survivors: list[Mutant], alarms: dict[str, str]) -> None:

@@ -1,8 +1,6 @@
 """The job of docs/ci.md, for many builds: the optima are proved once, and kept between builds."""
 
 import json
-import math
-import os
 import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -12,6 +10,7 @@ from mutation_builds import Build, Output
 
 import validation
 from validation.cases.case import suite_version
+from validation.cases.generating import MOST_ROWS
 from validation.running.baseline import fails_the_run, read_baseline
 from validation.running.results import CaseResult
 from validation.running.runner import start_trial
@@ -23,10 +22,7 @@ from validation.solvers.command_points import points_to_predict
 SWEEP = Sweep({"m": [0.001, 100]})
 TOL = 1e-2
 SECONDS = 10  # of processor time for one case, in place of the job's --timeout
-# To save time, a changed build counts as hung sooner: at this many times the unchanged one's time,
-# rounded up to a second.
-HANG_FACTOR = 20
-PATIENCE = 600  # seconds by the clock
+PATIENCE = 600  # seconds by the clock, so that a busy machine catches nothing
 TRAIN = "-m {m} {libsvm_options} {data} {answer}"
 PREDICT = "{points} {answer} {predictions}"
 
@@ -40,16 +36,8 @@ class _Step:
     data: Path
     points: Path
 
-    def run(self, build: Build, seconds: int) -> Output:
-        return build.run(self.options, self.data, self.points, seconds)
-
-
-@dataclass(frozen=True)
-class _Known:
-    """What the unchanged build does in one step."""
-
-    output: Output
-    hang_seconds: int
+    def run(self, build: Build) -> Output:
+        return build.run(self.options, self.data, self.points, SECONDS)
 
 
 class Job:
@@ -64,8 +52,11 @@ class Job:
         self.baseline = read_baseline(path)
         self._files = tempfile.TemporaryDirectory()
         self._unchanged = unchanged
-        self._known: dict[str, _Known] = {}
-        self._steps = list(self._prepare(unchanged))
+        self._known: dict[str, Output] = {}  # of the unchanged build, by the step's name
+        # The order changes only the time. The longer generated cases catch the most for their cost.
+        self._steps = sorted(
+            self._prepare(unchanged), key=lambda step: abs(step.case.problem.n_rows - MOST_ROWS)
+        )
 
     def _whole_run(self, build: Build) -> validation.Run:
         train, predict = build.commands(SECONDS)
@@ -92,15 +83,14 @@ class Job:
                 options = f"-m {variant.setting['m']} {libsvm_input.options(problem)}"
                 yield _Step(variant, options, data, points)
 
-    def catches(self, build: Build, is_patient: bool) -> str:
+    def catches(self, build: Build) -> str:
         """The first case on which the job would fail, and how; or ""."""
         trial = start_trial(_command(build), self.cases, TOL, False, PATIENCE, excuse_slow=False)
         trial, judged = replace(trial, diagnose=False), None
         for step in self._steps:
-            known = self._of_unchanged(step)
-            output = step.run(build, SECONDS if is_patient else known.hang_seconds)
+            output = step.run(build)
             # The same bytes get the same verdict: those of the baseline, or of the other setting.
-            if output == known.output or (step.data, output) == judged:
+            if output == self._of_unchanged(step) or (step.data, output) == judged:
                 continue
             if output.ran_out_of_time:
                 result = CaseResult(step.case, "timeout")
@@ -109,21 +99,26 @@ class Job:
             if self._stops_a_pass(result):
                 self._steps.remove(step)
                 self._steps.insert(0, step)  # a case that has caught one build is likely to again
-                return f"{result.status}: {result.name}"
+                return f"{result.name}: {_how(result)}"
         return ""
 
-    def _of_unchanged(self, step: _Step) -> _Known:
+    def _of_unchanged(self, step: _Step) -> Output:
         if step.case.name not in self._known:
-            start = os.times().children_user
-            output = step.run(self._unchanged, SECONDS)
-            seconds = math.ceil(HANG_FACTOR * (os.times().children_user - start))
-            self._known[step.case.name] = _Known(output, min(max(seconds, 1), SECONDS))
+            self._known[step.case.name] = step.run(self._unchanged)
         return self._known[step.case.name]
 
     def _stops_a_pass(self, result: CaseResult) -> bool:
-        was_undecided = self.baseline.find(result.case).status == "cannot-judge"
+        earlier = self.baseline.find(result.case)
+        was_undecided = earlier is not None and earlier.status == "cannot-judge"
         is_newly_undecided = result.status == "cannot-judge" and not was_undecided
         return is_newly_undecided or fails_the_run(result, self.baseline, TOL)
+
+
+def _how(result: CaseResult) -> str:
+    """With the gap, so that a reader can tell a narrow catch from a clear one."""
+    if gap := result.worst_gap:
+        return f"{result.status}, {gap.name} is {gap.value:.2g}"
+    return f"{result.status}. {result.message}".strip()
 
 
 def _command(build: Build) -> Command:
