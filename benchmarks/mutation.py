@@ -3,7 +3,7 @@
     python benchmarks/mutation.py LIBSVM_CHECKOUT WORK_FOLDER
 
 The checkout is only read. Builds and results are kept in the work folder, so a measurement that
-was stopped goes on from where it was. benchmarks/README.md gives the method.
+was stopped can continue. benchmarks/README.md gives the method.
 """
 
 import argparse
@@ -29,7 +29,7 @@ OTHER_BUILD = "make svm-train svm-predict CFLAGS='-O3 -march=native'"
 class Mutant:
     change: Change
     build: Build
-    changed_answer: str  # in words; "" if it changes none
+    changed_answer: str  # This says how it changes an answer, or is "" if it changes none.
 
 
 class Workshop:
@@ -88,7 +88,7 @@ def _digest(*texts: str) -> str:
 
 
 def make_mutants(workshop: Workshop, count: int, seed: int) -> list[Mutant]:
-    """The first `count` changes that compile."""
+    """Build the first `count` changes that compile. A mutant is a build with one change."""
     mutants = []
     for change in draw_changes(workshop.source, seed):
         if made := workshop.build(change.applied_to(workshop.source), workshop.command):
@@ -111,7 +111,7 @@ def survivors_of(workshop: Workshop, mutants: list[Mutant]) -> list[Mutant]:
 
 
 def false_alarms(workshop: Workshop, other_command: str) -> dict[str, str]:
-    """For each harmless build, how the job fails it; or ""."""
+    """Return why the job fails each harmless build, or "" for a build that passes."""
     source, command = workshop.source, workshop.command
     builds = {
         "no change": workshop.required_build(source + "\n", command),

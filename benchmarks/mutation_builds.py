@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 PROGRAMS = ("svm-train", "svm-predict")
-KILLED = (128 + 9, 128 + 24)  # the shell's statuses for SIGKILL and SIGXCPU
+KILLED = (128 + 9, 128 + 24)  # The shell reports SIGKILL and SIGXCPU with these statuses.
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,10 @@ class Build:
     folder: Path
 
     def commands(self, seconds: int) -> tuple[str, str]:
-        """To train and to predict. The limit is on processor time, so a busy machine is no hang."""
+        """Return the commands to train and to predict.
+
+        They limit processor time, so a build does not time out just because the machine is busy.
+        """
         limits = f"ulimit -c 0; ulimit -f 100000; ulimit -t {seconds}"
         train, predict = (shlex.quote(str(self.folder / name)) for name in PROGRAMS)
         return f"{limits}; {train}", f"{limits}; {predict}"
@@ -46,7 +49,7 @@ class Build:
 
 
 def build(source: str, command: str, copy: Path, folder: Path) -> Build | None:
-    """None if it does not compile. `copy` is our copy of the checkout, where `command` is run."""
+    """Run `command` in `copy`, our copy of the checkout. Return None if it does not compile."""
     if not (folder / PROGRAMS[-1]).exists():
         (copy / "svm.cpp").write_text(source)
         for name in (*PROGRAMS, "svm.o"):

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-# Each part runs from the first line that starts like the one pattern up to the other.
+# Each pair of patterns matches the first line of a piece of svm.cpp, and the line after its end.
 PARTS = {
     "cache": [(r"class Cache", r"class QMatrix"), (r"class SVC_Q", r"\S.*\bsolve_c_svc\(")],
     "kernels": [(r"\S.*\bpowi\(", r"#define"), (r"class QMatrix", r"class Solver\b")],
@@ -17,7 +17,7 @@ PARTS = {
     ],
     "prediction": [(r"\S.*\bsvm_predict_values\(", r"\S.*\bsvm_predict_probability\(")],
 }
-# The changes are drawn from the parts in this turn.
+# The changes are drawn from the parts in this order, again and again.
 TURN = ("solver", "cache", "solver", "kernels", "solver", "formulations", "solver", "prediction")
 
 _AFTER_A_VALUE = r"(?<=[\w)\]])"
@@ -51,20 +51,16 @@ RULES = [
     (r"(?<=[\[(,])j(?=[\]),])", "i"),
     (r"^(?!return\b)(\w[^ (]*\(.*\)|[^ (]+ ?[-+*/]?= .*|(\+\+|--)[^ ]+|[^ ]+(\+\+|--));$", ";"),
 ]
-# Lines that only print, free memory, or serve probability estimates.
+# We do not change lines that only print, free memory, or compute probability estimates.
 _LEFT_OUT = re.compile(r"^#|\b(info|fprintf|free|delete)\b|probability|prob[AB_]")
 
 
 @dataclass(frozen=True)
 class Change:
     part: str
-    line: int  # from 1
+    line: int  # The first line is 1.
     old: str
     new: str
-
-    @property
-    def name(self) -> str:
-        return f"{self.line}: {self.new}"
 
     def applied_to(self, source: str) -> str:
         lines = source.split("\n")
@@ -73,7 +69,7 @@ class Change:
 
 
 def draw_changes(source: str, seed: int) -> Iterator[Change]:
-    """Changes to different lines, in a random order. Some of them will not compile."""
+    """Yield changes to different lines, in a random order. Some of them will not compile."""
     chance, lines = random.Random(seed), _without_comments(source).split("\n")
     queues = {}
     for part, spans in PARTS.items():
@@ -89,13 +85,13 @@ def draw_changes(source: str, seed: int) -> Iterator[Change]:
 
 
 def _without_comments(source: str) -> str:
-    """Each line keeps its number."""
+    """Remove the comments but keep their line breaks, so that each line keeps its number."""
     comment = re.compile(r"//[^\n]*|/\*.*?\*/", re.DOTALL)
     return comment.sub(lambda found: "\n" * found[0].count("\n"), source)
 
 
 def _between(lines: list[str], start: str, end: str) -> range:
-    """Line numbers, from 1."""
+    """Return the numbers of the lines from the pattern `start` up to `end`. The first is 1."""
     first = next((n for n, line in enumerate(lines) if re.match(start, line)), len(lines))
     for last in range(first + 1, len(lines)):
         if re.match(end, lines[last]):
@@ -117,7 +113,7 @@ def with_double_cache(source: str) -> str:
 
 
 def with_first_order_rule(source: str) -> str:
-    """The second of a pair is chosen without the curvature, so it is the most violating one."""
+    """Make each step choose its second variable by the gradient alone, as older SMOs do."""
     return _replaced(source, r"(?m)^(\s*obj_diff = .*)/\w+;", r"\1;")
 
 

@@ -1,4 +1,4 @@
-"""The job of docs/ci.md, for many builds: the optima are proved once, and kept between builds."""
+"""Run the job of docs/ci.md on many builds. The optima are proved only once, to save time."""
 
 import json
 import tempfile
@@ -21,15 +21,15 @@ from validation.solvers.command_points import points_to_predict
 
 SWEEP = Sweep({"m": [0.001, 100]})
 TOL = 1e-2
-SECONDS = 10  # of processor time for one case, in place of the job's --timeout
-PATIENCE = 600  # seconds by the clock, so that a busy machine catches nothing
+SECONDS = 10  # This limit on processor time takes the place of the job's --timeout.
+PATIENCE = 600  # The limit by the clock is long, so that a busy machine causes no timeout.
 TRAIN = "-m {m} {libsvm_options} {data} {answer}"
 PREDICT = "{points} {answer} {predictions}"
 
 
 @dataclass(frozen=True)
 class _Step:
-    """One case at one setting, as files."""
+    """One case at one setting, with its input files."""
 
     case: validation.Case
     options: str
@@ -41,7 +41,7 @@ class _Step:
 
 
 class Job:
-    """It writes the unchanged build's baseline in `folder`, unless that is there already."""
+    """Compares builds with the unchanged build's baseline, which it keeps in `folder`."""
 
     def __init__(self, unchanged: Build, folder: Path) -> None:
         self.cases = validation.suite("thorough", svm="all")
@@ -52,7 +52,9 @@ class Job:
         self.baseline = read_baseline(path)
         self._files = tempfile.TemporaryDirectory()
         self._unchanged = unchanged
-        self._known: dict[str, Output] = {}  # of the unchanged build, by the step's name
+        self._known: dict[
+            str, Output
+        ] = {}  # The unchanged build's output for each step is kept here.
         # The order changes only the time. The longer generated cases catch the most for their cost.
         self._steps = sorted(
             self._prepare(unchanged), key=lambda step: abs(step.case.problem.n_rows - MOST_ROWS)
@@ -84,12 +86,12 @@ class Job:
                 yield _Step(variant, options, data, points)
 
     def catches(self, build: Build) -> str:
-        """The first case on which the job would fail, and how; or ""."""
+        """Describe one case on which the job would fail this build, or return ""."""
         trial = start_trial(_command(build), self.cases, TOL, False, PATIENCE, excuse_slow=False)
         trial, judged = replace(trial, diagnose=False), None
         for step in self._steps:
             output = step.run(build)
-            # The same bytes get the same verdict: those of the baseline, or of the other setting.
+            # Equal output gets an equal verdict, so there is no need to judge it again.
             if output == self._of_unchanged(step) or (step.data, output) == judged:
                 continue
             if output.ran_out_of_time:
@@ -98,7 +100,7 @@ class Job:
                 result, judged = trial.once(step.case, seed=0), (step.data, output)
             if self._stops_a_pass(result):
                 self._steps.remove(step)
-                self._steps.insert(0, step)  # a case that has caught one build is likely to again
+                self._steps.insert(0, step)  # This case is likely to catch the next build too.
                 return f"{result.name}: {_how(result)}"
         return ""
 
@@ -115,7 +117,7 @@ class Job:
 
 
 def _how(result: CaseResult) -> str:
-    """With the gap, so that a reader can tell a narrow catch from a clear one."""
+    """Describe a failure with its largest gap, which shows how clear the failure is."""
     if gap := result.worst_gap:
         return f"{result.status}, {gap.name} is {gap.value:.2g}"
     return f"{result.status}. {result.message}".strip()

@@ -14,21 +14,21 @@ from mutation_builds import Build, Output
 from sklearn.metrics.pairwise import pairwise_kernels
 
 PROBLEMS = 150
-LONG_PROBLEMS = 90  # more, on which the solver shrinks many times while its cache is in use
+LONG_PROBLEMS = 90  # On these further problems, the solver shrinks many times.
 LIMIT = 0.02
-# A problem is used only if the unchanged build, given its rows in reverse and no shrinking, stays
-# within this. Otherwise a harmless change could move its f past the limit.
+# The unchanged build also solves each problem with its rows reversed and without shrinking. If that
+# moves f by more than this, the problem is not used: a harmless change could move f past LIMIT.
 STEADY = LIMIT / 5
-HANG_SECONDS = 1  # the unchanged build needs a few milliseconds
-KERNELS = ("linear", "poly", "rbf", "sigmoid", "precomputed")  # in the order of -t
+HANG_SECONDS = 1  # The unchanged build needs a few milliseconds.
+KERNELS = ("linear", "poly", "rbf", "sigmoid", "precomputed")  # This is the order of LIBSVM's -t.
 N_POINTS = 60
 
 
 @dataclass(frozen=True)
 class Task:
     options: str
-    kernel: dict[str, object]  # for scikit-learn's pairwise_kernels
-    X: np.ndarray  # the rows, or their Gram matrix
+    kernel: dict[str, object]  # These are keywords for scikit-learn's pairwise_kernels.
+    X: np.ndarray  # For a precomputed kernel, this is the kernel matrix.
     y: np.ndarray
     points: np.ndarray
     is_regression: bool
@@ -57,7 +57,7 @@ class Reference:
         self.solved = [one for one in solved if one is not None]
 
     def changed_answer(self, build: Build) -> str:
-        """The first change that is found, in words; or ""."""
+        """Describe the first answer that the build changes, or return ""."""
         for one in self.solved:
             output = build.run(one.task.options, one.data, one.points, HANG_SECONDS)
             if output != one.output and (how := _difference(one, output)):
@@ -73,7 +73,7 @@ def _solve(unchanged: Build, task: Task, stem: Path) -> Solved | None:
     points.write_text("".join(_lines(task.points, np.zeros(N_POINTS), task.is_gram)))
     output = unchanged.run(task.options, data, points, HANG_SECONDS)
     other = unchanged.run(f"{task.options} -h 0", backwards, points, HANG_SECONDS)
-    if output.status or other.status:  # such as a ν that is too large
+    if output.status or other.status:  # LIBSVM refuses some problems, as when ν is too large.
         return None
     f = _decision_values(task, output.model)
     is_steady = _distance(_decision_values(task, other.model), f) <= STEADY
@@ -103,12 +103,12 @@ def _distance(f: np.ndarray, known: np.ndarray) -> float:
 
 
 def _task(number: int) -> Task:
-    """Every formulation with every kernel, dense and sparse, with a tiny cache and a large one."""
+    """Make one random problem. Together they have every SVM, kernel, sparsity and cache size."""
     chance = np.random.RandomState(number)
     svm, kernel = number % 5, KERNELS[number // 5 % 5]
     n_rows, n_features = int(12 * 20 ** chance.rand()), chance.randint(2, 12)
     if kernel == "precomputed":
-        n_rows = min(n_rows, 60)  # its file grows with the square
+        n_rows = min(n_rows, 60)  # Its file has n_rows² numbers.
     Z = chance.normal(size=(n_rows + N_POINTS, n_features)).round(2)
     Z *= chance.rand(*Z.shape) < chance.choice([0.4, 0.8, 1])
     X, points = Z[:n_rows], Z[n_rows:]
@@ -160,7 +160,7 @@ def _lines(X: np.ndarray, y: np.ndarray, is_gram: bool) -> list[str]:
 
 
 def _decision_values(task: Task, model: bytes) -> np.ndarray:
-    """Points × pairs of classes, in the order of the labels' values."""
+    """Return f with a row for each point, and a column for each sorted pair of labels."""
     head, _, body = model.decode().partition("\nSV\n")
     header = {words[0]: words[1:] for words in map(str.split, head.splitlines())}
     rho, width = np.array(header["rho"], float), int(header["nr_class"][0]) - 1
@@ -180,7 +180,7 @@ def _decision_values(task: Task, model: bytes) -> np.ndarray:
 
 
 def _kernel_values(task: Task, vectors: list[list[str]]) -> np.ndarray:
-    """Points × support vectors. Each vector is given as its index:value words."""
+    """Return K with a row for each point, and a column for each vector of index:value words."""
     if task.is_gram or not vectors:
         return task.points[:, [int(words[0].removeprefix("0:")) - 1 for words in vectors]]
     dense = np.zeros((len(vectors), task.X.shape[1]))

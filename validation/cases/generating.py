@@ -1,9 +1,10 @@
 """Generated cases: 40 to 130 noisy rows, on which an SMO takes many more steps than there are rows.
 
-Only such a run reaches a solver's shrinking, and makes its cache drop and fetch rows.
+A solver uses its shrinking, and drops rows from its cache, only in such a long run.
 
-LIBSVM stops at an absolute error of 1e-3. The numbers here keep that far below our tolerance:
-targets are large, and so is the kernel of a ν-SVC or a one-class SVM wherever it can be scaled.
+LIBSVM stops at an absolute error of 1e-3, while our tolerance is relative to the size of f. So that
+LIBSVM passes safely, these cases make f large: they have large regression targets, and for a ν-SVC
+or a one-class SVM they have large kernel values.
 """
 
 from typing import Any
@@ -18,7 +19,7 @@ from validation.cases.drawing import UNIT, Dice, with_mean_square
 
 FEWEST_ROWS, MOST_ROWS = 40, 130
 
-# The lengths of these two share no factor, so every shape meets every kernel.
+# The lengths of these two lists have no common factor, so every shape is used with every kernel.
 _KERNELS = ("rbf", "linear", "poly", "rbf", "linear", "rbf", "precomputed")
 _SHAPES = ("cloud", "scattered", "cloud", "lattice")
 _REASONS = {
@@ -29,7 +30,7 @@ _REASONS = {
 
 
 def generated_case(svm: str, multiclass: bool, seed: int, number: int) -> Case:
-    """It depends on nothing but these arguments."""
+    """Return one generated case. The same arguments always give the same case."""
     name = f"{prefix_of(svm, multiclass)}generated-{seed}-{number}"
     dice, kind = Dice(name), ADAPTERS[svm]
     kernel, shape = _KERNELS[number % len(_KERNELS)], _SHAPES[number % len(_SHAPES)]
@@ -43,12 +44,12 @@ def generated_case(svm: str, multiclass: bool, seed: int, number: int) -> Case:
         stated["epsilon"] = dice.number(1, 5)
         stated["nu"] = dice.number(20, 70) / 100
     elif kind.task == "one-class":
-        points[:, -1] = UNIT // 2  # so that a plane parts the rows from the origin
+        points[:, -1] = UNIT // 2  # Now a plane separates the rows from the origin.
         stated["nu"] = dice.number(10, 40) / 100
     else:
         stated["y"] = drawing.labels(dice, points, dice.number(3, 5) if multiclass else 2)
         stated["C"] = dice.choice([10, 30, 100, 300])
-        # A small ν gives a thin margin, and an RBF kernel cannot be scaled to make up for that.
+        # A small ν gives a thin margin. Scaling X widens it, but not with an RBF kernel.
         stated["nu"] = (dice.number(65, 75) if kernel == "rbf" else dice.number(25, 45)) / 100
     stated |= _kernel(dice, kernel, points, has_C)
     if number % 5 == 4 and kind.can_be_hard:
@@ -69,14 +70,14 @@ def _points(dice: Dice, shape: str, rows: int, kernel: str, has_C: bool) -> np.n
         return points
     if has_C and (kernel != "linear" or shape == "lattice"):
         return points
-    # With only a few features, a few free rows fix f, and their small errors can move it far.
-    # Many weak features spread the errors out. They also ensure that a ν-SVC has a margin.
+    # With few features, a few support vectors determine f, and their small errors can move f far.
+    # So we add many features with small values. These also ensure that a ν-SVC has a margin.
     weak = draw[shape](dice, rows, rows * 2 // 3 if kernel == "linear" else 8) // 10
     return np.hstack([points, weak])
 
 
 def _kernel(dice: Dice, kernel: str, points: np.ndarray, has_C: bool) -> dict[str, Any]:
-    """X and the kernel's parameters."""
+    """Return the keywords of `Problem` that give X and the kernel."""
     if kernel == "rbf":
         gamma = dice.choice([0.25, 0.5, 1] if has_C else [1, 2])
         return {"X": with_mean_square(points, 1), "kernel": kernel, "gamma": gamma}

@@ -1,6 +1,6 @@
-"""Large but easy cases, and other sizes and kernels that only a mature solver meets.
+"""Large but easy cases, and cases with many classes, large indexes or the sigmoid kernel.
 
-Each size is a prime, so that code which works in blocks always has a remainder.
+Each size is a prime number, so code that works in blocks always has an incomplete last block.
 """
 
 from collections.abc import Iterator
@@ -52,7 +52,7 @@ def large_cases(svm: str, multiclass: bool) -> Iterator[Case]:
 
 
 class _Maker:
-    """Makes easy cases of one problem: C is small, and ν is large."""
+    """Makes cases for one kind of SVM. They are easy, because C is small and ν is large."""
 
     def __init__(self, svm: str, multiclass: bool) -> None:
         self.kind, self.prefix = ADAPTERS[svm], prefix_of(svm, multiclass)
@@ -78,7 +78,7 @@ class _Maker:
             usual["y"] = drawing.labels(dice, points, n_classes or self.n_classes)
         else:
             usual["nu"] = 0.35
-        # With no C, only a larger kernel keeps LIBSVM's absolute tolerance small beside f.
+        # An SVM without C needs large kernel values, or LIBSVM's absolute error is large beside f.
         is_enlarged = "C" not in self.kind.parameters and stated["kernel"] in ("linear", "poly")
         X = with_mean_square(points, 9 if is_enlarged else 1)
         return Case(self.prefix + name, reason, Problem(X, **usual | stated))
@@ -93,7 +93,10 @@ def _hard_margin() -> Case:
 
 
 def _with_far_indexes(case: Case) -> Case:
-    """Its columns are moved apart. Each odd one lies 65,536 after the one before it."""
+    """Move the columns apart, in pairs whose indexes differ by 65,536.
+
+    A solver that stores an index in 16 bits then confuses the two columns of each pair.
+    """
     X = csr_array(case.problem.X)
     pairs, is_odd = np.divmod(X.indices, 2)
     columns = np.where(is_odd, 2**16, 0) + 199 * pairs

@@ -1,7 +1,7 @@
-"""Compare a run with an earlier one's JSON report.
+"""Compare a run with its baseline, which is the JSON report of an earlier run.
 
-A case is held to the limits that the baseline had, so a looser run can neither hide a loss nor
-claim a gain.
+A gap is one measured error of an answer. Each gap must also meet the limit that it had in the
+baseline. So a larger --tol cannot hide a case that got worse, or make a case look better.
 """
 
 import math
@@ -20,11 +20,12 @@ from validation.running.results import RANK, CaseResult, Changes, Run
 from validation.running.settings import without_setting
 from validation.verdict import Gap, Report
 
-WRONG_GROWTH = 2  # of a failing gap, or of the share of seeds that fail, before a case is worse
-PASSING_GROWTH = 100  # of a gap that still passes, before it is shown
-NOISE = 1e-5  # of the tolerance: a gap under that may be a solver's own rounding
+# A failing case is worse if a gap, or the share of seeds that fail, grows by more than this factor.
+WRONG_GROWTH = 2
+PASSING_GROWTH = 100  # A gap that still passes is reported if it grows by this factor.
+NOISE = 1e-5  # A gap below NOISE × tol may be only the solver's rounding, so its growth is ignored.
 
-# The parts of an answer by which α and b are judged.
+# α or b can be judged if the answer has one of these parts.
 _SHOWN_BY = {"α": {"alpha"}, "b": {"b", "decision_values"}}
 
 
@@ -32,7 +33,7 @@ _SHOWN_BY = {"α": {"alpha"}, "b": {"b", "decision_values"}}
 class EarlierGap:
     value: float
     limit: float
-    rounding: float  # how much of `value` may be no fault of the solver's
+    rounding: float  # This much of `value` may come from rounding, and not from the solver.
 
 
 @dataclass(frozen=True)
@@ -40,29 +41,30 @@ class Earlier:
     """One case of the baseline."""
 
     name: str
-    setting: frozenset[str]  # in a sweep, such as {"h=1", "m=100"}
+    setting: frozenset[str]  # In a sweep, this is a set such as {"h=1", "m=100"}.
     status: str
-    gaps: dict[str, EarlierGap]  # those that decided
-    given: frozenset[str]  # the parts of the answer
-    uses: dict[str, str]  # the status of each use check
+    gaps: dict[str, EarlierGap]  # Only the gaps that decided the verdict are kept.
+    given: frozenset[str]  # These are the names of the parts that the answer had.
+    uses: dict[str, str]  # Each use check, such as "refit", has its status here.
     seeds_tried: int
     seeds_passed: int
 
 
 @dataclass(frozen=True)
 class Baseline:
-    cases: dict[str, list[Earlier]]  # by fingerprint: a case is its problem, whatever its name
+    cases: dict[str, list[Earlier]]  # The key is a hash of the problem, so names may change.
     solver: str
     tol: float
     strict: bool
     seeds: frozenset[int]
-    version: str  # of qp-svm
+    version: str  # This version of qp-svm wrote the baseline.
     fail_on_growth: bool
 
     def find(self, case: Case) -> Earlier | None:
-        """The same problem at the same setting; or failing that, before some name was swept.
+        """Return the baseline's case with the same problem and the same setting, or None.
 
-        Names tell apart only those cases that state one problem in two ways.
+        If the baseline swept fewer arguments, only those must match. The case's name is used
+        only to choose between two cases that have the same problem.
         """
         setting, name = _as_set(case.setting), without_setting(case)
         alike = self.cases.get(case.problem.cached(fingerprint), [])
@@ -88,7 +90,7 @@ def read_baseline(path: str | Path | None, fail_on_growth: bool = False) -> Base
         for case in content["cases"]:
             cases.setdefault(case["fingerprint"], []).append(_read_case(case))
         terms = float(content["tol"]), bool(content["strict"]), frozenset(content["seeds"])
-        version = str(content.get("qp_svm_version", "0.1.0"))  # which recorded none
+        version = str(content.get("qp_svm_version", "0.1.0"))  # 0.1.0 wrote no version.
         return Baseline(cases, str(content["solver"]), *terms, version, fail_on_growth)
     except (KeyError, TypeError, ValueError, AttributeError, OverflowError):
         raise BadInput(f"{path} is not a report written by `qp-svm check --json`") from None
@@ -122,7 +124,7 @@ def _read_case(case: Mapping[str, Any]) -> Earlier:
 
 
 def against(run: Run, baseline: Baseline | None) -> Run:
-    """The run, with how it differs from the baseline."""
+    """Return the run with a list of its differences from the baseline."""
     if baseline is None:
         return run
     changes = Changes(missing=_missing(run, baseline), caveats=list(_caveats(run, baseline)))
@@ -148,14 +150,14 @@ def against(run: Run, baseline: Baseline | None) -> Run:
 
 
 def fails_the_run(result: CaseResult, baseline: Baseline | None, tol: float) -> bool:
-    """Whether it is worse than in the baseline; or, if it is in none, whether it failed."""
+    """Return True if the case is worse than in the baseline, or is not there and failed."""
     if baseline is None or (earlier := _counterpart(result, baseline)) is None:
         return result.failed
     return bool(_how_worse(earlier, result, baseline, tol))
 
 
 def _counterpart(result: CaseResult, baseline: Baseline) -> Earlier | None:
-    """None for a case that the baseline did not check, and that this run does."""
+    """Return the same case in the baseline. A case that only the baseline skipped counts as new."""
     earlier = baseline.find(result.case)
     if earlier is not None and earlier.status == "skipped" and result.status != "skipped":
         return None
@@ -170,7 +172,7 @@ def _how_worse(earlier: Earlier, result: CaseResult, baseline: Baseline, tol: fl
 
 
 def _missing(run: Run, baseline: Baseline) -> list[str]:
-    """The cases that the baseline checked, and that this run did not have."""
+    """Return the names of the cases that the baseline checked, and that this run lacks."""
     present: dict[str, list[frozenset[str]]] = {}
     for case in [*(result.case for result in run.cases), *run.not_reached]:
         present.setdefault(case.problem.cached(fingerprint), []).append(_as_set(case.setting))
@@ -184,7 +186,7 @@ def _missing(run: Run, baseline: Baseline) -> list[str]:
 
 
 def _caveats(run: Run, baseline: Baseline) -> Iterator[str]:
-    """Why the two reports may not be like for like."""
+    """Yield each reason why the two runs may not be comparable."""
     if baseline.version != __version__:
         yield f"qp-svm {baseline.version} wrote it, and may have had other cases and limits"
     if run.solver != baseline.solver:
@@ -203,21 +205,21 @@ def _caveats(run: Run, baseline: Baseline) -> Iterator[str]:
 
 
 def _comparable_gaps(report: Report | None, version: str) -> dict[str, Gap]:
-    """Today's gaps, as that version measured them."""
+    """Return the report's gaps, measured in the way of that `version` of qp-svm."""
     if report is None:
         return {}
     gaps = dict(report.gaps)
     if version == "0.1.0" and report.problem.is_plain:
         gaps.pop("new_points", None)
         if (gap := gaps.get("decision")) and gap.by_row is not None:
-            # It was |f − f*|, and not yet divided by max(1, |f*|).
+            # 0.1.0 measured |f − f*|, where f* is the optimum. Now we divide by max(1, |f*|).
             errors = gap.by_row * np.maximum(np.abs(report.truth.decision_values), 1)
             gaps["decision"] = replace(gap, value=max(gap.value, float(errors.max())))
     return gaps
 
 
 def _certain(gap: Gap) -> float:
-    """The part of a gap that rounding cannot account for. NaN is worse than any number."""
+    """Return the part of a gap that rounding cannot explain. A failing NaN counts as infinite."""
     certain = gap.value - gap.uncertainty - gap.allowance
     return math.inf if math.isnan(certain) and gap.failed else certain
 
@@ -229,8 +231,8 @@ def _over_earlier_limits(earlier: Earlier, gaps: dict[str, Gap]) -> Iterator[str
 
 
 def _worsening(earlier: Earlier, result: CaseResult, gaps: dict[str, Gap]) -> Iterator[str]:
-    """Each way in which the case is worse than it was."""
-    # Leaving a case out does not mend a failure.
+    """Yield a message for each way in which the case is worse than it was."""
+    # A case that failed and is now skipped is worse too: skipping must not hide a failure.
     is_left_out = result.status == "skipped" or result.declined
     was_judged = bool(earlier.gaps) or earlier.status not in ("skipped", "cannot-judge")
     if is_left_out and was_judged:
@@ -278,7 +280,7 @@ def _flakier(earlier: Earlier, result: CaseResult) -> Iterator[str]:
 
 
 def _more_wrong(earlier: Earlier, gaps: dict[str, Gap]) -> Iterator[str]:
-    """Gap by gap, so that a new fault cannot hide behind a larger one that is known."""
+    """Compare each gap separately, so that a large known error cannot hide a smaller new one."""
     largest = max(then.value for then in earlier.gaps.values())
     for name, gap in gaps.items():
         then = earlier.gaps.get(name)
@@ -291,7 +293,7 @@ def _more_wrong(earlier: Earlier, gaps: dict[str, Gap]) -> Iterator[str]:
 
 
 def _growth(earlier: Earlier, gaps: dict[str, Gap], tol: float) -> str:
-    """About the largest gap that has grown a hundredfold, if any has."""
+    """Describe the largest gap that has grown by `PASSING_GROWTH` times, or return ""."""
     grown = [
         gaps[name]
         for name, then in earlier.gaps.items()

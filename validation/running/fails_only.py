@@ -1,4 +1,4 @@
-"""Say which setting a failure needs, where the same case passes at another setting of a sweep."""
+"""Add "fails only with h=1" to a case that fails at some settings of --sweep only."""
 
 from dataclasses import replace
 
@@ -20,20 +20,23 @@ def with_settings_blamed(results: list[CaseResult]) -> list[CaseResult]:
 
 
 def _blamed(result: CaseResult, group: list[CaseResult]) -> CaseResult:
-    """`group` is the same case at every setting."""
+    """Name the settings at which the case fails. `group` has its result at every setting."""
     passing = [other.case.setting for other in group if other.passed]
     if not (result.failed and result.case.setting and passing):
         return result
     others = [other.case.setting for other in group if not other.passed]
     condition = in_common(others, passing) or "; or ".join(map(setting_text, others))
-    # The nearest setting that passes differs only in what matters.
+    # Show the passing setting that differs least from this one: it points to the cause.
     own = result.case.setting
     nearest = min(passing, key=lambda one: sum(str(one[name]) != str(own[name]) for name in own))
     return _worded(result, FailsOnly(condition, nearest))
 
 
 def once_like(trial: Trial, case: Case, failure: CaseResult) -> CaseResult:
-    """The result on a simpler case. The setting is to blame only if the other one still passes."""
+    """Run `case`, which is a simpler version of the case of `failure`.
+
+    The setting is named as the cause only if `case` also passes at the setting that passed before.
+    """
     result, only = trial.once(case, failure.seed), failure.fails_only
     if only is None or not result.failed:
         return result
@@ -50,7 +53,7 @@ def _worded(result: CaseResult, only: FailsOnly) -> CaseResult:
     if specific and specific[0] is report.diagnosis[0]:
         first = replace(specific[0], message=f"{specific[0].message} {fact}")
         diagnosis = [first, *specific[1:]]
-    else:  # "stopped early" would send the author to the wrong place
+    else:  # A vague cause, such as "stopped early", would mislead the solver's author.
         gaps = " and ".join(f"{gap.name} is {gap.value:.2g}" for gap in report.failed_gaps[:2])
         first = Finding(CODE, f"{fact} Where it fails, {gaps or report.reason}.")
         diagnosis = [first, *specific]

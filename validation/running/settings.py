@@ -15,13 +15,13 @@ MAX_SETTINGS = 256
 
 @dataclass(frozen=True)
 class Sweep:
-    """The values to try, under the name of each of the solver's arguments."""
+    """The values to try for each of the solver's arguments, such as {"h": [0, 1]}."""
 
     values: Mapping[str, list[Any]] = field(default_factory=dict)
 
     @classmethod
     def of(cls, given: Mapping[str, Iterable[Any]] | None, args: Mapping[str, Any]) -> "Sweep":
-        """`args` are the solver's fixed arguments."""
+        """Check the values that the user gave. `args` are the arguments that are not swept."""
         values = {}
         for name, listed in (given or {}).items():
             if isinstance(listed, str) or not isinstance(listed, Iterable):
@@ -40,12 +40,12 @@ class Sweep:
 
     @property
     def settings(self) -> list[dict[str, Any]]:
-        """Every combination. With nothing to sweep there is one, which is empty."""
+        """Return every combination of the values. If nothing is swept, return [{}]."""
         combinations = itertools.product(*self.values.values())
         return [dict(zip(self.values, one, strict=True)) for one in combinations]
 
     def variants(self, case: Case) -> list[Case]:
-        """The case at each setting. They share one problem, and so one proof of its optimum."""
+        """Return a copy of the case for each setting. The copies share one proved optimum."""
         if not self.values:
             return [case]
         return [
@@ -56,7 +56,10 @@ class Sweep:
     def require_same_cases(
         self, signature: Signature, cases: list[Case], precomputed: bool
     ) -> None:
-        """A value for C or the kernel would only choose among the cases, and sweep nothing."""
+        """Refuse a sweep of a part of the problem, such as C or the kernel.
+
+        Each such value would select other cases, so no case would run at two settings.
+        """
         first, *others = (signature.at_setting(setting) for setting in self.settings)
         for other, case in itertools.product(others, cases):
             reasons = [one.why_not(case.problem, precomputed) for one in (first, other)]
@@ -67,12 +70,12 @@ class Sweep:
                 )
 
     def shown_in(self, signature: Signature) -> Signature:
-        """For stating the call, with all the values of each name, as in m=0.001|100."""
+        """Return a signature for the report, which shows all the values, as in m=0.001|100."""
         listed = {name: _Bare("|".join(map(str, own))) for name, own in self.values.items()}
         return signature.at_setting(listed)
 
     def __str__(self) -> str:
-        """Such as "m=0.001 and 100, h=0 and 1"."""
+        """Return text such as "m=0.001 and 100, h=0 and 1"."""
         return setting_text({n: " and ".join(map(str, own)) for n, own in self.values.items()})
 
 
@@ -83,17 +86,17 @@ class _Bare(str):
 
 
 def setting_text(setting: Mapping[str, Any]) -> str:
-    """Such as "m=0.001, h=1"."""
+    """Return text such as "m=0.001, h=1"."""
     return ", ".join(f"{name}={value}" for name, value in setting.items())
 
 
 def without_setting(case: Case) -> str:
-    """The name that the case has outside a sweep."""
+    """Return the case's name without an ending such as "(m=100)"."""
     return case.name.removesuffix(f" ({setting_text(case.setting)})")
 
 
 def in_common(some: Sequence[Mapping[str, Any]], others: Sequence[Mapping[str, Any]]) -> str:
-    """What holds for each of `some` settings, and not for all `others`: "h=1 and m=1 or 2"."""
+    """Describe how `some` settings differ from the `others`, as in "h=1 and m=1 or 2"."""
     conditions = []
     for name in some[0]:
         values = dict.fromkeys(str(setting[name]) for setting in some)

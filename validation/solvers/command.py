@@ -23,7 +23,7 @@ from validation.solvers.printed import SHOWN_LINES, Printed, error_line, excerpt
 from validation.solvers.process import Child
 from validation.solvers.solver import Outcome, Solver, timed_out
 
-DECLINED = 77  # the exit status for "skipped" in Automake and Meson
+DECLINED = 77  # A command exits with this to skip a case, as tests do in Automake and Meson.
 _FILES = {
     "problem": "problem.json",
     "data": "data.txt",
@@ -31,7 +31,7 @@ _FILES = {
     "points": "points.txt",
     "predictions": "predictions.txt",
 }
-_PROGRESS_LINES = 3  # of standard output, shown above what went to standard error
+_PROGRESS_LINES = 3  # So many lines of standard output are shown above the error messages.
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class _Ended:
         return self.child.process.returncode
 
     def failed(self, outcome: Outcome) -> Outcome:
-        """The outcome, with the last lines that were printed."""
+        """Return the outcome with the last lines that the command printed."""
         out = excerpt(self.out, _PROGRESS_LINES if self.errors else SHOWN_LINES)
         return replace(outcome, output="\n".join(out + excerpt(self.errors)))
 
@@ -57,7 +57,7 @@ class _Ended:
 
 
 class Command(Solver):
-    """`predict` is a second command, which predicts from the answer that the first has written."""
+    """Runs `template` to train. If `predict` is given, that command then uses the answer file."""
 
     signature: CommandSignature
 
@@ -72,7 +72,7 @@ class Command(Solver):
         self.signature = CommandSignature.of_command(template, args, predict)
         self.options = {"predict": predict}
         _require_json(args)
-        self._have_started: set[str] = set()  # the commands that the shell is known to find
+        self._have_started: set[str] = set()  # These commands have run at least once.
 
     def give_sparse_rows(self) -> None:
         raise BadInput("--sparse is for a Python solver: a command gets sparse rows as {data}")
@@ -112,7 +112,7 @@ class Command(Solver):
             is_in_time = child.wait(timeout)
         finally:
             child.kill()
-        # The folder's name is random, and would make each failure look like no other.
+        # Remove the folder's random name, so that equal failures have equal messages.
         out, errors = (
             [text.replace(folder + os.sep, "") for text in stream.lines()]
             for stream in (printed, child.errors)
@@ -133,7 +133,7 @@ class Command(Solver):
             raise BadInput(str(error)) from None
 
     def _words(self, problem: Problem, seed: int, args: Mapping[str, Any]) -> dict[str, str]:
-        """What stands for each placeholder that is no file."""
+        """Return the text for each placeholder, such as {C}, that is not the path of a file."""
         words = {name: str(args[name]) for name in self.signature.parameters}
         for name, word in words.items():
             if not shell.is_plain(word):
@@ -158,7 +158,10 @@ class Command(Solver):
             _write_lines(files["data"], libsvm_input.data_lines(problem))
 
     def _content(self, problem: Problem, seed: int, args: dict[str, Any]) -> dict[str, Any]:
-        """Class weights are inside `sample_weight`, unless the user made them one of `args`."""
+        """Return the content of the {problem} file.
+
+        Class weights are multiplied into `sample_weight`, unless the user put them in `args`.
+        """
         fields = problem_fields(problem)
         fields.pop("class_weight", None)
         weights = self.signature.weights(problem)
@@ -170,7 +173,7 @@ class Command(Solver):
         if not (answer := files["answer"]).is_file():
             return ended.error("The command wrote no answer file.")
         first_index = libsvm_input.FIRST_INDEX if "data" in self.signature.holds else None
-        # A command is given the problem's y, so a model of its own must predict those labels.
+        # The command was given the labels ±1, or 0, 1, 2…, so its model must use the same ones.
         given = range(len(problem.classes)) if problem.is_multiclass else (-1, 1)
         labels = dict(zip(given, problem.classes, strict=False))
         numbering = Numbering(first_index, labels=labels)
@@ -187,7 +190,7 @@ class Command(Solver):
 
 
 def _failure(ended: _Ended, who: str, timeout: float | None) -> Outcome | None:
-    """None if it ended well."""
+    """Return the timeout or the error with which the command ended, or None if it succeeded."""
     if not ended.is_in_time:
         late = timed_out(timeout)
         return ended.failed(replace(late, message=f"{late.message} {who} was stopped."))
@@ -218,4 +221,6 @@ def _require_json(args: Mapping[str, Any]) -> None:
     try:
         json_text(args)
     except TypeError as error:
-        raise BadInput(f"a command's arguments travel as JSON: {error}") from None
+        raise BadInput(
+            f"a command's arguments must be values that JSON can hold: {error}"
+        ) from None

@@ -1,4 +1,4 @@
-"""What a `--predict` command is asked, and how its reply is read."""
+"""Choose the points for a `--predict` command, and read its predictions."""
 
 from pathlib import Path
 
@@ -11,23 +11,24 @@ from qp_svm.errors import BadInput
 from validation.answers import new_points
 from validation.portable.functions import probed_rows
 
-KEPT_SHARES = (0.9, 0.5)  # of a point's features, when some are left out at random
+KEPT_SHARES = (0.9, 0.5)  # Random copies of the new points keep these shares of their features.
 MAX_BYTES_A_LINE = 1000
 
 
 def points_to_predict(problem: Problem) -> Matrix:
-    """Training rows, new points among them, and the new points with some features left out.
+    """Return training rows, new points, and copies of the new points with some features set to 0.
 
-    A sparse kernel has a branch for each way in which two points' features can fail to match,
-    and training may reach none of them. The points are the same on every call and machine.
+    Code for sparse points has special branches for a feature that only one of two points has.
+    Training may never run those branches. The points are the same on every call and machine.
     """
     rows = probed_rows(problem.n_rows)
     known, new = problem.X if rows is None else problem.X[rows], new_points(problem)
-    if problem.kernel == "precomputed":  # a row of kernel values has no features to leave out
+    if problem.kernel == "precomputed":  # A row of kernel values has no features to leave out.
         return np.vstack([known, new])
     new = csr_array(new)
     lengths = np.diff(new.indptr)
-    place = np.arange(new.nnz) - np.repeat(new.indptr[:-1], lengths)  # of a value in its row
+    # For each stored value, this is its position in its own row.
+    place = np.arange(new.nnz) - np.repeat(new.indptr[:-1], lengths)
     is_last = place == np.repeat(lengths, lengths) - 1
     chance = np.random.RandomState(0).rand(new.nnz)
     kept = [place > 0, ~is_last, *(chance < share for share in KEPT_SHARES)]
@@ -43,7 +44,7 @@ def points_to_predict(problem: Problem) -> Matrix:
 
 
 def read_predictions(path: Path, count: int) -> np.ndarray:
-    """One number a line, for each of `count` points."""
+    """Read `count` numbers, one from each line."""
     if not path.is_file():
         raise BadInput("it wrote no file")
     if path.stat().st_size > count * MAX_BYTES_A_LINE:

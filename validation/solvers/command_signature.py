@@ -1,4 +1,7 @@
-"""Which problems a command can be told: all through {problem}, or what its placeholders state."""
+"""Decide which problems a command can be given.
+
+The file {problem} can state any problem. Without it, the other placeholders must state it.
+"""
 
 import math
 from collections.abc import Mapping
@@ -16,9 +19,9 @@ _OWN = ("problem", "data", "answer", "libsvm_options", "points", "predictions")
 
 @dataclass(frozen=True)
 class CommandSignature(Signature):
-    """`solver` is the command. Its parameters are the `args` that it holds as {name}."""
+    """`solver` is the command's text. Its parameters are the `args` that appear there as {name}."""
 
-    predict: str | None = None  # the command that predicts from the answer
+    predict: str | None = None  # This is the text of the --predict command.
 
     @classmethod
     def of_command(cls, template: str, args: Mapping[str, Any], predict: str | None) -> Self:
@@ -45,12 +48,12 @@ class CommandSignature(Signature):
 
     @cached_property
     def holds(self) -> set[str]:
-        """The placeholders in the command."""
+        """Return the names of the placeholders in the training command."""
         return shell.names_in(self.solver)
 
     @cached_property
     def in_either(self) -> set[str]:
-        """With those in the command that predicts. Those tell the training nothing."""
+        """Return the names of the placeholders in the training and --predict commands."""
         return self.holds | shell.names_in(self.predict or "")
 
     @cached_property
@@ -102,5 +105,5 @@ class CommandSignature(Signature):
         return "problem" not in self.holds
 
     def _gets_sparse(self, problem: Problem) -> bool:
-        """{data} is sparse, and {problem} refuses what is too large for it."""
+        """Always True: {data} is sparse text, and {problem} has its own check of the size."""
         return True
