@@ -1,4 +1,4 @@
-"""A solver's answer: as plain arrays, and in one fixed shape once they have their meaning."""
+"""A solver's answer: first as raw arrays (`Returned`), then with their meaning (`Answer`)."""
 
 import math
 from collections.abc import Callable
@@ -15,58 +15,60 @@ from qp_svm.problem import Pair
 
 @dataclass(frozen=True, eq=False)
 class Member:
-    """One thing that a solver hands out: an array, a number or a way to predict."""
+    """One value or function that a solver returns or keeps, such as α or `predict`."""
 
     path: str  # how --returns names it, such as "alphas", "model.b" or "returned[1]"
-    part: str  # what its name says that it is, or ""; "function" if it may give f or labels
+    # The part that its name suggests, such as "alpha", or "". It is "function" for a method that
+    # may return either f or labels.
+    part: str
     name: str = ""  # its key or attribute
     value: Any = None
-    is_documented: bool = False  # whether that name is believed, or only a guess
-    is_unnamed: bool = False  # a member of a tuple, or all that was returned
-    is_hidden: bool = False  # private, or within another object
-    is_kept: bool = False  # an attribute of an estimator
-    is_setting: bool = False  # named as one of that estimator's parameters
+    is_documented: bool = False  # True if we trust the name; False if it is only a guess
+    is_unnamed: bool = False  # True for an item of a tuple, or a single returned array
+    is_hidden: bool = False  # True if it is private, or inside another object
+    is_kept: bool = False  # True for an attribute of an estimator
+    is_setting: bool = False  # True if that estimator has a parameter of the same name
     trouble: str = ""  # why it could not be read or called
-    # Of a way to predict:
+    # The last three fields are only for a function that predicts.
     outputs: dict[str, np.ndarray] = field(default_factory=dict)  # "rows", "reordered", "new"
     call: str = ""  # how it was called, as an expression for --returns
-    raised: dict[str, str] | None = None  # the message and place of an error in it
+    raised: dict[str, str] | None = None  # the message and source line, if it raised an error
 
 
 @dataclass(frozen=True, eq=False)
 class Predicted:
-    """What a program of its own predicted from the saved answer."""
+    """What the user's --predict command predicted from the saved answer."""
 
     points: Matrix
-    values: np.ndarray  # one a point: a label of `problem.y`, or a regressor's f
-    models_f: np.ndarray | None = None  # points × pairs, from a model file as it stands
-    class_order: np.ndarray | None = None  # the classes' places, in a model file's order
+    values: np.ndarray  # one value for each point: a label of `problem.y`, or a regressor's f
+    models_f: np.ndarray | None = None  # f as a model file gives it: points × pairs of classes
+    class_order: np.ndarray | None = None  # the class indexes, in a model file's order
 
 
 @dataclass(frozen=True, eq=False)
 class Returned:
     """What a solver returned or saved, as arrays."""
 
-    parts: dict[str, np.ndarray] = field(default_factory=dict)  # where their meaning is settled
-    members: dict[str, Member] = field(default_factory=dict)  # where it is not, by their paths
-    is_listed: bool = False  # whether the members are just those that the user listed
-    untried: list[str] = field(default_factory=list)  # its ways to predict that are not listed
-    probed_rows: np.ndarray | None = None  # those that its functions were tried on; None for all
-    tuple_length: int = 0  # of what was returned, if that is a tuple or a list
-    labels: np.ndarray | None = None  # each class's label, if it was we who gave them to it
-    lineage: list[str] = field(default_factory=list)  # its class's name, and its library bases'
-    layout: dict[str, Any] = field(default_factory=dict)  # how it arranges several classes
+    parts: dict[str, np.ndarray] = field(default_factory=dict)  # arrays whose meaning is known
+    members: dict[str, Member] = field(default_factory=dict)  # all other values, by their paths
+    is_listed: bool = False  # True if `members` holds only what the user listed in --returns
+    untried: list[str] = field(default_factory=list)  # predict methods that --returns leaves out
+    probed_rows: np.ndarray | None = None  # the rows that it predicted; None means all
+    tuple_length: int = 0  # the length of the returned tuple or list; otherwise 0
+    labels: np.ndarray | None = None  # the label that we gave the solver for each class
+    lineage: list[str] = field(default_factory=list)  # see `validation.answers.estimators`
+    layout: dict[str, Any] = field(default_factory=dict)  # how it stores more than two classes
     stated_kernel: dict[str, Any] = field(default_factory=dict)  # as a model file records it
     notes: tuple[str, ...] = ()
-    contents: str = ""  # its members and the wanted ones, in words
-    assumed: tuple[str, ...] = ()  # the problem's parameters that neither it nor the user gave
-    # Of a model file that has support vectors: its f at any points, as points × pairs.
+    contents: str = ""  # for messages: what it holds, and what we look for
+    assumed: tuple[str, ...] = ()  # parameters, such as C, for which we assumed the default
+    # For a model file with support vectors: a function that computes its f, as points × pairs.
     models_f: Callable[[Matrix], np.ndarray] | None = None
     predicted: Predicted | None = None
 
     @classmethod
     def of(cls, fields: dict[str, Any]) -> "Returned":
-        """From the plain data that `portable.handing.hand_over` gives."""
+        """Build it from the dictionary that `portable.handing.hand_over` returns."""
         members = [Member(**member) for member in fields["members"]]
         by_path: dict[str, Member] = {}
         for member in members:  # one expression may be listed for two parts
@@ -78,7 +80,7 @@ class Returned:
 
     @property
     def holds_no_model(self) -> bool:
-        """Whether no member could be more than b."""
+        """Return True if no member could be α, w, support vectors or a function that predicts."""
         return not any(
             member.is_unnamed or member.part not in ("", "b", "rho", "kept_x", "kept_y")
             for member in self.members.values()
@@ -87,11 +89,11 @@ class Returned:
 
 @dataclass(frozen=True)
 class Question:
-    """What a solver's author has to say before an answer can pass."""
+    """A question that the solver's author must answer before the solver can pass."""
 
     fact: str  # what was observed
     advice: str = ""  # the options that answer it
-    is_contradiction: bool = False  # whether two things that it hands out disagree
+    is_contradiction: bool = False  # True if two things in the answer disagree
     predicted: np.ndarray | None = None  # what its predict gave, if those are not the labels
 
     def __str__(self) -> str:
@@ -100,7 +102,7 @@ class Question:
 
 @dataclass(frozen=True, eq=False)
 class Retrial:
-    """What its own functions gave on something other than the training matrix."""
+    """What the model's functions returned for reordered rows, or for new points."""
 
     where: Literal["reordered", "new"]  # the probed rows in another order, or the new points
     decision_values: np.ndarray | None
@@ -111,29 +113,29 @@ class Retrial:
 class Answer:
     """What a solver returned for one problem. A part that it did not give is None."""
 
-    alpha: np.ndarray | None = None  # one multiplier a row; for a regressor α, and then α*
+    alpha: np.ndarray | None = None  # one value for each row; for a regressor all α, then all α*
     b: float | None = None
     w: np.ndarray | None = None  # linear kernel only
-    decision_values: np.ndarray | None = None  # its own decision function on the probed rows
-    predictions: np.ndarray | None = None  # its own predict on the probed rows, as ±1
+    decision_values: np.ndarray | None = None  # its decision function at `probed_rows`
+    predictions: np.ndarray | None = None  # its predict at `probed_rows`, as ±1
     probed_rows: np.ndarray | None = None  # None for all the training rows
-    scale: float = 1.0  # a ν-SVC's ρ, by which all but α is divided
-    lacks_rho: bool = False  # a ν-SVC that gave neither ρ nor coefficients named as divided by it
+    scale: float = 1.0  # ρ of a ν-SVC: its f and w are divided by ρ, and its α is not
+    lacks_rho: bool = False  # True if a ν-SVC gave neither ρ nor `dual_coef` (which includes ρ)
     retrials: tuple[Retrial, ...] = ()
-    untried: tuple[str, ...] = ()  # its ways to predict that --returns leaves out
-    raised: dict[str, str] | None = None  # the message and place of an error in its functions
+    untried: tuple[str, ...] = ()  # predict methods that --returns leaves out
+    raised: dict[str, str] | None = None  # the message and source line, if its predict raised
     stated_kernel: dict[str, Any] = field(default_factory=dict)  # as a model file records it
     notes: tuple[str, ...] = ()  # how it was read
-    contents: str = ""  # its members and the wanted ones, in words
+    contents: str = ""  # for messages: what it holds, and what we look for
     question: Question | None = None
     predicted: Predicted | None = None  # by the command's --predict
     epsilon: float | None = None  # the ε that a ν-SVR found
-    read: dict[str, str] = field(default_factory=dict)  # each part's source, in words
-    option: str = ""  # the --returns that reads it so
-    option_without_b: str = ""  # the same, less b
-    is_listed: bool = False  # whether the user gave that
-    alternatives: tuple["Answer", ...] = ()  # its other readings, where this one rests on a guess
-    assumed: tuple[str, ...] = ()  # the problem's parameters that neither it nor the user gave
+    read: dict[str, str] = field(default_factory=dict)  # where each part was found, as text
+    option: str = ""  # the --returns option that gives this reading
+    option_without_b: str = ""  # the same option without b
+    is_listed: bool = False  # True if the user gave --returns
+    alternatives: tuple["Answer", ...] = ()  # other possible readings, if this one is a guess
+    assumed: tuple[str, ...] = ()  # parameters, such as C, for which we assumed the default
 
     @property
     def parts(self) -> dict[str, Any]:
@@ -142,21 +144,21 @@ class Answer:
         return {name: getattr(self, name) for name in names if getattr(self, name) is not None}
 
     def dual_coef(self, problem: Problem) -> np.ndarray | None:
-        """One a row: f(x) = Σ dual_coef_i K(x_i, x) + b."""
+        """Return the coefficient of each row in f(x) = Σ dual_coef_i K(x_i, x) + b."""
         if self.alpha is None:
             return None
         form = formulation_of(problem).form
-        with np.errstate(all="ignore"):  # a wild answer may overflow
+        with np.errstate(all="ignore"):  # a very wrong answer may overflow
             return form.by_row(form.sign * self.alpha, problem.n_rows) / self.scale
 
     @property
     def empty(self) -> bool:
-        """Whether nothing here describes a classifier: b alone does not."""
+        """Return True if it has no part except perhaps b, so that there is no classifier to judge."""
         return not self.parts.keys() - {"b"}
 
     @property
     def has_b(self) -> bool:
-        """Whether it gives b, outright or within its decision function."""
+        """Return True if it gives b, or a decision function (which includes b)."""
         return self.b is not None or self.decision_values is not None
 
     @property
@@ -171,14 +173,14 @@ class Answer:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class MulticlassAnswer(Answer):
-    """For more than two classes: α, w and b stand in `pairs`.
+    """An answer for more than two classes. α, w and b are in `pairs`.
 
-    Its own decision values are points × pairs, and its predictions are places among the classes.
+    Its decision values have the shape points × pairs. Its predictions are class indexes.
     """
 
     pairs: tuple[tuple[Pair, Answer], ...]  # a class against the rest is the pair (None, class)
     strays: tuple[dict[int, float], ...]  # each pair's coefficients for rows of other classes
-    has_scores: bool  # whether its decision values are scikit-learn's "ovr" scores, one a class
+    has_scores: bool  # True for scikit-learn's "ovr" scores, which have one column for each class
     breaks_ties: bool  # whether those scores decide a tied vote
 
     @property
@@ -187,12 +189,15 @@ class MulticlassAnswer(Answer):
 
     @property
     def parts(self) -> dict[str, Any]:
-        """The names are those of every pair's parts; the values, those of the first."""
+        """Return the parts by name. α, w and b are those of the first pair of classes."""
         return self.pairs[0][1].parts | super().parts
 
 
 def differs(stated: dict[str, Any], problem: Problem) -> bool:
-    """Whether a model file states other keywords. Old versions print numbers to 6 digits."""
+    """Return True if a model file's settings differ from the problem's.
+
+    Old versions of LIBSVM write only 6 digits, so numbers are compared to that accuracy.
+    """
     return any(
         value != getattr(problem, name)
         if isinstance(value, str)

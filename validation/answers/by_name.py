@@ -1,4 +1,4 @@
-"""Find the parts of an answer that have names: rules 1 and 2 of `sources`."""
+"""Find α, w, b and the other parts by their names. These are rules 1 and 2 in `sources.py`."""
 
 from collections.abc import Collection
 
@@ -11,7 +11,7 @@ from validation.portable.names import MODELS, RECORDED
 
 
 class ByName:
-    """Adds to `found` what the names of the members say."""
+    """Adds to `found` each part that can be recognised by a member's name."""
 
     def __init__(self, seen: list[Seen], found: Findings) -> None:
         self.seen, self.found, self.sources = seen, found, found.sources
@@ -45,7 +45,10 @@ class ByName:
         return next(one for one in self.seen if one.path == path)
 
     def _take(self, part: str, candidates: list[Seen], negated: Collection[Seen] = ()) -> None:
-        """Rule 2. The first that is left is the source, and the others are its rivals."""
+        """Choose the best candidate as the source of `part`.
+
+        Equally good ones must agree with it.
+        """
         candidates = [one for one in candidates if not one.is_constant] or candidates
         candidates = [one for one in candidates if not one.is_blank] or candidates
         candidates = [one for one in candidates if self._is_plain(one)] or candidates
@@ -64,7 +67,7 @@ class ByName:
             self.found.optional.append(part)
 
     def _is_documented(self, one: Seen) -> bool:
-        if one.name == "weights":  # beside another model, they may be the rows' weights
+        if one.name == "weights":  # if there is also an α or a w, these may be sample weights
             models = [other for other in self._named(*MODELS) if other is not one]
             is_alone = not any(not other.is_constant and self._fits(other) for other in models)
             return is_alone and one.has_shape_of("w")
@@ -76,29 +79,29 @@ class ByName:
         return self._is_documented(one) and not one.member.is_hidden
 
     def _is_public(self, one: Seen) -> bool:
-        """It may lie within another object, if no step to it is private."""
+        """Return True for a documented name with no private step, such as `b` or `model.b`."""
         return self._is_documented(one) and not _is_private(one)
 
     def _fits(self, one: Seen) -> bool:
-        """Whether it has the shape of the part that its name says."""
+        """Return True if the member has the right shape for the part that its name suggests."""
         if one.member.part != "w":
             return self._could_be_alpha(one)
         counts = [[len(a) for a in v.arrays if a.ndim] for v in self._named("support_labels")]
         if one.name == "weights" and [array.size for array in one.arrays] in counts:
-            return one.has_shape_of("w")  # or else there is one for each support vector
+            return one.has_shape_of("w")  # otherwise they are the weights of the support vectors
         return one.has_shape_of("w") or one.has_shape_of("w+b")
 
     def _could_be_alpha(self, one: Seen) -> bool:
         if not any(array.ndim for array in one.arrays):
             return False
-        if one.are_labels and one.member.part != "dual_coef":  # that is ±1 if every α is at C = 1
+        if one.are_labels and one.member.part != "dual_coef":  # y·α is ±1 too, if every α is C = 1
             return False
         is_flat = self.problem.is_multiclass or all(is_vector(a) or not a.size for a in one.arrays)
         has_support = bool(self._filled("support", "support_vectors", "kept_x"))
         return is_flat and (has_support or one.has_shape_of("alpha"))
 
     def _find_model(self) -> None:
-        """α, dual_coef and w."""
+        """Find α, dual_coef and w."""
         named = [one for one in self._named(*MODELS) if self._may_be_model(one)]
         fitting = self._deciding([one for one in named if self._fits(one)])
         for part in ("alpha", "dual_coef", "w"):
@@ -125,7 +128,7 @@ class ByName:
         return not one.is_number  # one number that is called alpha is a step size or a penalty
 
     def _misshapen(self, part: str, named: list[Seen], has_model: bool) -> list[Seen]:
-        """A documented name of the wrong shape is read too, so that its error is reported."""
+        """Return the members with a documented name but a wrong shape, so that we report the error."""
         own = [one for one in named if one.member.part == part and self._is_plain(one)]
         if has_model:
             own = [one for one in own if not one.is_constant and not one.is_blank]
@@ -134,7 +137,7 @@ class ByName:
         return own
 
     def _doubt_model(self, part: str, one: Seen) -> None:
-        """Note the other ways in which this member may be meant."""
+        """Record the other things that this member could mean, such as b before w in one vector."""
         values, found = one.values, self.found
         is_uniform = one.member.is_kept and values.size > 1 and len(np.unique(values)) == 1
         if is_uniform or not values.any():
@@ -148,7 +151,7 @@ class ByName:
             found.changes.append({"dual_coef": None, "alpha": self.sources.get("alpha", one.path)})
 
     def _find_b(self) -> None:
-        """b, and rho: which is −b, except in a ν-SVC that has both."""
+        """Find b and rho. Usually rho is −b. In a ν-SVC that has both, rho is the margin ρ."""
         for_b = [one for one in self._named("b") if self._may_be_b(one)]
         for_rho = [one for one in self._named("rho") if self._may_be_b(one)]
         negated = list(for_rho)
@@ -177,7 +180,7 @@ class ByName:
     def _take_rho(self, candidates: list[Seen], is_beside_b: bool) -> None:
         self._take("rho", [one for one in candidates if not (is_beside_b and one.is_blank)])
         if "rho" in self.sources and self._at(self.sources["rho"]).member.is_kept:
-            self.found.optional.append("rho")  # it is also the usual name of a penalty
+            self.found.optional.append("rho")  # rho is also a common name for a penalty
 
     def _may_be_b(self, one: Seen) -> bool:
         if self._is_documented(one):
@@ -185,7 +188,10 @@ class ByName:
         return not one.is_blank and not one.is_constant and one.has_shape_of("b")
 
     def _find_support(self, dual: Seen) -> None:
-        """Beside one multiplier a row they are not needed, and only have to be right."""
+        """Find the support vectors.
+
+        If α has a value for every row, they are only checked against α.
+        """
         is_by_row = all(
             has_shape(problem, "alpha", member.value)
             for problem, member in dual.each
@@ -202,7 +208,7 @@ class ByName:
             self._find_kept_support(dual)
 
     def _find_kept_support(self, dual: Seen) -> None:
-        """It may have cut its X and y down to the support vectors."""
+        """Look for an X and a y attribute that hold only the support vectors."""
         counts = [(array.size,) for array in dual.arrays]
         for part, kept in (("support_vectors", "kept_x"), ("support_labels", "kept_y")):
             for one in self._named(kept):
@@ -215,6 +221,9 @@ def _is_private(one: Seen) -> bool:
 
 
 def _may_be_tube(one: Seen) -> bool:
-    """A setting called epsilon is a tolerance. scikit-learn's NuSVR keeps a 0 there."""
+    """Return True if this member may be the ε that a ν-SVR found.
+
+    A constant setting called epsilon is a tolerance. scikit-learn's NuSVR always keeps a 0 there.
+    """
     is_unused = one.is_constant and (one.member.is_setting or not one.values.any())
     return one.has_shape_of("b") and not is_unused

@@ -1,4 +1,4 @@
-"""Tell the members of a returned tuple apart by their shapes: rule 3 of `sources`."""
+"""Find α, w and b in a returned tuple by their shapes. This is rule 3 in `sources.py`."""
 
 import itertools
 
@@ -7,19 +7,20 @@ from validation.answers.findings import Findings, Source, Sources
 from validation.answers.seen import Seen, agree
 from validation.portable.names import PACKED
 
-MOST_UNNAMED = 8  # members of a tuple
-MOST_READINGS = 6  # of a tuple; with more, it is not judged before its author has said which
-# Each part, with those that give it.
+MOST_UNNAMED = 8  # the most items that a tuple may have and still be read by shape
+MOST_READINGS = 6  # If a tuple can be read in more ways than this, we ask its author.
+# For α, w and b: the parts that contain the same information.
 _GIVEN_BY = {"alpha": ("alpha", "dual_coef"), "w": ("w", "w+b"), "b": ("b", "rho", "w+b")}
 
 Fitting = dict[str, list[Seen]]  # for each part, the members that have its shape
 
 
 def find_by_shape(problem: Problem, seen: list[Seen], found: Findings) -> None:
-    """Add to `found`, which already has the parts that are named."""
+    """Add the parts of a tuple to `found`, which already holds the parts that have names."""
     unnamed = [one for one in seen if one.member.is_unnamed and not one.is_mask]
     fitting = _fitting(unnamed)
-    if problem.intercept == "none":  # b is not missing, so a whole number is a count
+    # this problem has no b, so an integer is probably an iteration count
+    if problem.intercept == "none":
         fitting["b"] = [one for one in fitting["b"] if one.has_floats]
     named = [part for part, givers in _GIVEN_BY.items() if found.has(*givers)]
     used = []
@@ -35,7 +36,7 @@ def find_by_shape(problem: Problem, seen: list[Seen], found: Findings) -> None:
 
 
 def _still_open(fitting: Fitting, named: list[str], used: list[Seen]) -> Fitting:
-    """Without the parts that have a name, and without the members that repeat those."""
+    """Return `fitting` without the parts that have a name, and the members that repeat them."""
     settled = [*named, *PACKED] if "w" in named or "b" in named else named
     return {
         part: [] if part in settled else [one for one in members if one not in used]
@@ -44,7 +45,7 @@ def _still_open(fitting: Fitting, named: list[str], used: list[Seen]) -> Fitting
 
 
 def _add_if_rival(part: str, members: list[Seen], found: Findings) -> None:
-    """Beside a part that has a name, some returned member of its shape has to agree with it."""
+    """If a part has a name, one of the returned values of the same shape must agree with it."""
     if not members or part not in found.sources:
         return
     for one in members:
@@ -54,7 +55,7 @@ def _add_if_rival(part: str, members: list[Seen], found: Findings) -> None:
 
 
 def _choose(fitting: Fitting, unnamed: list[Seen], found: Findings) -> Sources:
-    """The first reading. The others become changes, and what it leaves out is unread."""
+    """Return the likeliest reading. Record the other readings, and the members that it skips."""
     places = [(part, one) for part, members in fitting.items() for one in members]
     readings = _fullest_readings(fitting) if len(unnamed) <= MOST_UNNAMED else []
     if not 0 < len(readings) <= MOST_READINGS:
@@ -72,7 +73,7 @@ def _choose(fitting: Fitting, unnamed: list[Seen], found: Findings) -> Sources:
 def _doubt(
     problem: Problem, chosen: Sources, fitting: Fitting, named: list[str], found: Findings
 ) -> None:
-    """Note the chosen members that may be no part of the answer."""
+    """Mark as optional each chosen member that may not belong to the answer at all."""
     if "alpha" in named or "w" in named or "w" in chosen:  # a vector beside w may be the slacks
         found.optional += [part for part in chosen if named or part in ("alpha", "dual_coef")]
     counts = [one.path for one in fitting["b"] if one.arrays and not one.has_floats]
@@ -87,21 +88,22 @@ def _fitting(unnamed: list[Seen]) -> Fitting:
     }
     if not fitting["alpha"]:
         fitting["alpha"] = [one for one in _per_vector(unnamed) if not one.are_labels]
-    if fitting["alpha"]:  # beside α, a plain number is not the w of one feature
+    if fitting["alpha"]:  # if α is there, a single number is b, and not a w of length 1
         fitting["w"] = [one for one in fitting["w"] if not one.is_number]
     return fitting | {"b": _fitting_b(unnamed)}
 
 
 def _may_hold(part: str, one: Seen) -> bool:
-    """A w may happen to hold only ±1. Any longer vector of those is the labels."""
+    """A vector of ±1 is taken for the labels. Only a w may hold such values by chance."""
     return part == "w" or not one.are_labels
 
 
 def _fitting_b(unnamed: list[Seen]) -> list[Seen]:
-    """Floats; or else whole numbers; or else None."""
+    """Return the members that could be b: floats if there are any, else integers, else a None."""
     singles = [one for one in unnamed if one.has_shape_of("b")]
     floats = [one for one in singles if one.has_floats]
-    floats.sort(key=lambda one: not one.is_number)  # a vector of one may be the w of one feature
+    # a vector of length 1 may be w, so it comes last
+    floats.sort(key=lambda one: not one.is_number)
     return floats or singles or [one for one in unnamed if one.is_blank and one.path != "returned"]
 
 
@@ -111,7 +113,7 @@ def _support_vectors(unnamed: list[Seen]) -> Seen | None:
 
 
 def _per_vector(unnamed: list[Seen]) -> list[Seen]:
-    """The members with one value for each support vector, if the tuple holds those."""
+    """Return the members with one value for each support vector, if the tuple has those vectors."""
     vectors = _support_vectors(unnamed)
     if vectors is None:
         return []
@@ -121,7 +123,7 @@ def _per_vector(unnamed: list[Seen]) -> list[Seen]:
 
 
 def _with_support(reading: Sources, unnamed: list[Seen]) -> Sources:
-    """Multipliers for the support vectors alone are read with those vectors."""
+    """If α is given only for the support vectors, add those vectors to the reading."""
     per_vector, vectors = _per_vector(unnamed), _support_vectors(unnamed)
     short = next((one for one in per_vector if one.path == reading.get("alpha")), None)
     if vectors is None or short is None or short.has_shape_of("alpha"):
@@ -135,7 +137,7 @@ def _with_support(reading: Sources, unnamed: list[Seen]) -> Sources:
 
 
 def _fullest_readings(fitting: Fitting) -> list[Sources]:
-    """Those that leave the fewest members unread. α is tried before w, and b last in a vector."""
+    """Return the readings that use the most members. α comes before w, and [w, b] before [b, w]."""
 
     def options(*parts: str) -> list[Sources]:
         return [{part: one.path} for part in parts for one in fitting[part]] + [{}]

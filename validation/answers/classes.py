@@ -62,7 +62,10 @@ def interpret_classes(problem: Problem, returned: Returned) -> MulticlassAnswer:
 
 
 def _with_b_for_each(problem: Problem, given: Parts, count: int) -> Parts:
-    """The parts that count, for `count` pairs. Raises BadInput if one is missing."""
+    """Return the parts to judge, with one b for each of `count` pairs.
+
+    Raises BadInput if b is missing, or both α and w are.
+    """
     parts = dict(given)
     if "rho" in parts and "b" not in parts:
         parts["b"] = -parts.pop("rho")
@@ -79,7 +82,7 @@ def _with_b_for_each(problem: Problem, given: Parts, count: int) -> Parts:
 
 
 def _sizes_by_row(problem: Problem, pairs: list[Pair], answers: list[Answer]) -> np.ndarray | None:
-    """The sum of each row's coefficients, without their signs."""
+    """Return, for each row, the sum of the absolute values of its coefficients in all pairs."""
     sizes = np.zeros(problem.n_rows)
     for pair, answer in zip(pairs, answers, strict=True):
         if (coef := answer.dual_coef(pair.problem)) is None:
@@ -89,9 +92,9 @@ def _sizes_by_row(problem: Problem, pairs: list[Pair], answers: list[Answer]) ->
 
 
 def against_the_rest(problem: Problem) -> list[Pair]:
-    """For each class, it against the rest, which are called None.
+    """Return one two-class problem for each class: that class against all others (called None).
 
-    As in LIBLINEAR, a class's weight counts only in its own problem: the rest keep C.
+    As in LIBLINEAR, a class's weight is used only in that class's own problem. Other rows keep C.
     """
     rows, weighted = np.arange(problem.n_rows), problem.exact.given_weights
     unweighted = problem.arguments["sample_weight"]
@@ -124,7 +127,7 @@ def _from_ours(problem: Problem, pairs: list[Pair], parts: Parts) -> Iterator[Pa
 
 
 def _take_own_rows(pair: Pair, own: Parts) -> dict[int, float]:
-    """Cut the coefficients down to the pair's rows. Returns those for rows of other classes."""
+    """Keep only the coefficients of this pair's rows. Returns the others that are not 0."""
     strays: dict[int, float] = {}
     for name in sorted(own.keys() & {"alpha", "dual_coef"}):
         coef, own[name] = own[name], own[name][pair.rows]
@@ -133,7 +136,10 @@ def _take_own_rows(pair: Pair, own: Parts) -> dict[int, float]:
 
 
 def _from_libsvm(problem: Problem, parts: Parts, layout: dict[str, Any]) -> list[Parts]:
-    """In the pair (i, j), class i's coefficients stand in row j − 1, and class j's in row i."""
+    """Split an answer in LIBSVM's layout into pairs of classes.
+
+    For the pair (i, j), row j − 1 of dual_coef holds class i's coefficients, and row i class j's.
+    """
     k, pairs = len(problem.classes), problem.pairs
     places = layout.get("places", np.arange(k))  # a model file has its own order of the classes
     counts = _shaped(layout["n_support_"], "n_support_", (k,), "one for each class")
@@ -163,7 +169,7 @@ def _from_libsvm(problem: Problem, parts: Parts, layout: dict[str, Any]) -> list
 
 
 def _support(problem: Problem, parts: Parts, places: np.ndarray) -> tuple[np.ndarray | None, Any]:
-    """The support vectors' rows, if their numbers tell; and else the vectors."""
+    """Return (row numbers, None) if `support` identifies the rows, and otherwise (None, vectors)."""
     vectors = parts.get("support_vectors")
     if vectors is not None and vectors.shape != (len(places), problem.n_features):
         vectors = None
@@ -180,7 +186,7 @@ def _support(problem: Problem, parts: Parts, places: np.ndarray) -> tuple[np.nda
 
 
 def _own_outputs(problem: Problem, returned: Returned, width: int) -> Answer:
-    """What its own functions gave: `width` decision values a point, and a label."""
+    """Return what the model's functions gave: `width` decision values and a label for each point."""
     parts, probed = returned.parts, returned.probed_rows
     counts = dict.fromkeys(("", "reordered_"), problem.n_rows if probed is None else len(probed))
     counts["new_"] = points.count_for(problem)

@@ -1,8 +1,8 @@
-"""The problem that an estimator states, by scikit-learn's names for its class and parameters.
+"""Find which SVM problem a scikit-learn style estimator solves, from its class and parameters.
 
-A `lineage` is the name of its class, and then the names of the classes of scikit-learn or `smo`
-that it is or derives from: a user's own class may be called anything. All here is plain data, so
-that it serves for an estimator in another process too.
+A `lineage` is a list of class names: first the estimator's own, then the scikit-learn or `smo`
+classes that it is or inherits from. We ignore the first, since a user's class can have any name.
+Only names and values are used, so this also works for an estimator in another process.
 """
 
 from collections.abc import Mapping, Sequence
@@ -31,9 +31,9 @@ LOSSES = {
     "squared_hinge": "squared-hinge",
     "squared_epsilon_insensitive": "squared-hinge",
 }
-# With any other value, these make it a model that we cannot state.
+# With any other value of these parameters, it solves a problem that we do not support.
 REQUIRED = {"penalty": "l2", "multi_class": "ovr"}
-# Every parameter that bears on the problem.
+# Every parameter that changes the problem.
 PARAMETERS = (
     *("C", "nu", "epsilon", "class_weight", "kernel", "gamma", "degree", "coef0"),
     *("loss", "fit_intercept", "intercept_scaling", *REQUIRED),
@@ -41,12 +41,15 @@ PARAMETERS = (
 
 
 def estimator_of(lineage: Sequence[str]) -> str:
-    """The one of `ESTIMATORS` that it is or derives from, or ""."""
+    """Return the name in `ESTIMATORS` of the class that it is or inherits from, or ""."""
     return next((name for name in lineage[1:] if name in ESTIMATORS), "")
 
 
 def types_of(lineage: Sequence[str]) -> tuple[str, ...]:
-    """The values of `svm` that it may solve; empty if its lineage does not tell."""
+    """Return the values of `svm` that it may solve.
+
+    The result is empty if its classes do not tell.
+    """
     if estimator := estimator_of(lineage):
         return (ESTIMATORS[estimator],)
     if "BaseEstimator" not in lineage[1:]:
@@ -63,7 +66,7 @@ def require_type(lineage: Sequence[str], svm: str) -> None:
 
 
 def problem_keywords(lineage: Sequence[str], parameters: Mapping[str, Any]) -> dict[str, Any]:
-    """The keywords of `Problem` that it states with these parameters; empty for an unknown class.
+    """Return the keywords of `Problem` for these parameters. An unknown class gives none.
 
     A parameter that its problem does not use is left out, as is a `NuSVC`'s `class_weight`, which
     LIBSVM ignores. Raises BadInput for a model that we cannot state.

@@ -22,7 +22,8 @@ from validation.answers.model_text import ModelText, Numbering
 from validation.answers.taking import take
 
 MAX_BYTES = 256 * 2**20
-FORMAT_VERSIONS = (FORMAT_VERSION, 2)  # 2 is that of a saved case which is no plain C-SVC
+# Version 2 is for a saved case that is not the usual two-class C-SVC.
+FORMAT_VERSIONS = (FORMAT_VERSION, 2)
 # The keywords of `Problem` that our own JSON files state, apart from the weights.
 STATED = (
     *("svm", "intercept", "intercept_scaling", "loss", "C", "nu", "epsilon"),
@@ -48,10 +49,10 @@ def load_answer(
     numbering: Numbering | None = None,
     given: Collection[str] | None = None,
 ) -> Returned:
-    """The answer in a file, whose kind is told from its content. Raises BadInput if damaged.
+    """Read the answer in a JSON or model file. Raises BadInput if the file is damaged.
 
-    `given` names the keywords of the problem that the user gave, if they did not give them all.
-    Any other that a model file does not record is marked as assumed.
+    `given` names the problem's keywords that the user gave; None means all. A keyword that neither
+    the user nor the model file gives is marked as assumed.
     """
     numbering = numbering or Numbering()
     with _text_of(Path(path)) as text:
@@ -64,7 +65,7 @@ def load_answer(
 
 @contextmanager
 def _text_of(path: Path) -> Iterator[str]:
-    """Every refusal within names the file."""
+    """Yield the file's text. The file's name is added to any BadInput raised in the block."""
     try:
         if path.stat().st_size > MAX_BYTES:
             raise TooLarge(f"an answer file may hold at most {MAX_BYTES // 2**20} MB")
@@ -82,7 +83,10 @@ def _format_of(model: ModelText) -> ModuleType:
 def _read_model(
     model: ModelText, problem: Problem, numbering: Numbering, given: Collection[str] | None
 ) -> Returned:
-    """Another type is refused. Another kernel, loss or intercept is judged, with a note."""
+    """Read a model file.
+
+    A wrong SVM type is refused; a wrong kernel, loss or intercept gets a note.
+    """
     reader = _format_of(model)
     stated = {"intercept": "free", "loss": "hinge"} | reader.stated(model)
     if stated["svm"] != problem.svm:
@@ -124,14 +128,14 @@ def _read_json(content: Any, problem: Problem, returns: Sequence[str]) -> Return
 
 
 def _is_our_solution(content: Any) -> bool:
-    """Whether `qp-svm solve --json` wrote it. Only since 0.3 does that hold `parameters`."""
+    """Return True if `qp-svm solve --json` wrote it. Before version 0.3 it has no `parameters`."""
     return (
         isinstance(content, dict) and isinstance(content.get("problem"), str) and "proof" in content
     )
 
 
 def _joined_pairs(pairs: Any, problem: Problem) -> dict[str, Any]:
-    """One answer for several classes, from each pair's coefficients for its own rows."""
+    """Join the coefficients of all pairs of classes into one answer."""
     if not isinstance(pairs, list) or len(pairs) != len(problem.pairs):
         raise BadInput(f"its pairs are not those of the data's {len(problem.classes)} classes")
     coef = np.zeros((len(pairs), problem.n_rows))
@@ -144,7 +148,7 @@ def _joined_pairs(pairs: Any, problem: Problem) -> dict[str, Any]:
 
 
 def _stated_in(content: Any) -> dict[str, Any]:
-    """From `parameters` in what `solve` writes, or from the top of a saved case."""
+    """Return the problem's keywords, from the output of `solve --json` or from a saved case."""
     names: tuple[str, ...]
     if _is_our_solution(content):
         stated, names = content.get("parameters", {}), (*STATED, "class_weight", "positive")
@@ -177,7 +181,7 @@ def _parse_json(text: str) -> Any:
 
 
 def _number(text: str) -> float:
-    """Whole numbers stay whole: beside b, one of them is a count."""
+    """Parse a JSON number. Integers stay integers, so that a count is not mistaken for b."""
     if math.isinf(number := float(text)):
         raise BadInput(f"the number {text[:40]} is beyond float64's range")
     return int(number) if text.lstrip("-").isdigit() and abs(number) < 2**53 else number

@@ -1,4 +1,4 @@
-"""What has been found about where the parts of a solver's answers are."""
+"""Where the parts of a solver's answer were found, and what is still uncertain."""
 
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from validation.portable.names import MODELS
 
-# Each part with the path of its member. A path that starts with a minus sign is negated.
+# Maps each part to the path of its member, as in {"b": "-threshold"}. A minus sign negates it.
 Sources = dict[str, str]
 
 
@@ -20,10 +20,10 @@ class Findings:
     sources: Sources = field(default_factory=dict)
     rivals: list[Source] = field(default_factory=list)  # second sources, which have to agree
     unread: list[Source] = field(default_factory=list)  # members that could be a missing part
-    untried: list[str] = field(default_factory=list)  # the paths of ways to predict
+    untried: list[str] = field(default_factory=list)  # predict methods that we could not call
     guessed: list[str] = field(default_factory=list)  # parts whose member may be something else
-    optional: list[str] = field(default_factory=list)  # parts that may be no result at all
-    # Other ways to read some of the parts. None leaves a part out.
+    optional: list[str] = field(default_factory=list)  # parts that may not belong to the answer
+    # Each entry changes `sources` into another possible reading. None removes that part.
     changes: list[dict[str, str | None]] = field(default_factory=list)
 
     def add_rival(self, part: str, path: str) -> None:
@@ -31,12 +31,15 @@ class Findings:
         self.changes.append({part: path})
 
     def has(self, *parts: str) -> bool:
-        """Whether any of them has a source."""
+        """Return True if at least one of these parts was found."""
         return any(part in self.sources for part in parts)
 
     @cached_property
     def alternatives(self) -> list[Sources]:
-        """The other readings, once all is found: with each change, and without what is doubtful."""
+        """Return the other possible readings: one for each change, and some without doubtful parts.
+
+        The result is cached, so use it only after the search has finished.
+        """
         readings = [
             {part: path for part, path in (self.sources | change).items() if path is not None}
             for change in self.changes

@@ -1,7 +1,7 @@
 """The one place where the labels that a model predicts are decoded.
 
-`predict` has to return the labels that `fit` was given. They become ±1, or for more than two
-classes their places among the classes. Anything else is a question.
+`predict` must return the labels that `fit` was given. They are converted to ±1, or to class indexes
+if there are more than two classes. If it returns anything else, we ask the author.
 """
 
 from dataclasses import replace
@@ -17,12 +17,13 @@ from validation.portable.arrays import to_labels
 
 A = TypeVar("A", bound=Answer)
 SIGNS = np.array([-1.0, 1.0])
-TIE = 1e-6  # np.sign gives 0 where f is 0. An f this small, for the size of its terms, may be that
+# np.sign(f) is 0 where f is 0. We accept a label of 0 where |f| is below this fraction of max |f|.
+TIE = 1e-6
 _MOST_SHOWN = 4
 
 
 def with_labels_decoded(problem: Problem, returned: Returned, answer: A) -> A:
-    """`answer` with its predictions decoded; or without them, and with a question."""
+    """Return `answer` with its labels decoded. If they are not the labels, attach a question."""
     everywhere = [answer.predictions, *(retrial.predictions for retrial in answer.retrials)]
     outputs = [predictions for predictions in everywhere if predictions is not None]
     if not outputs:
@@ -31,7 +32,7 @@ def with_labels_decoded(problem: Problem, returned: Returned, answer: A) -> A:
     labels = _labels(problem, returned, predicted)
     is_stray = ~np.isin(predicted, labels)
     if predicted.dtype.kind == "f" and not problem.is_multiclass:
-        is_stray &= np.isfinite(predicted)  # which is judged, and fails
+        is_stray &= np.isfinite(predicted)  # NaN and infinity raise no question: they fail later
         if np.array_equal(labels, SIGNS) and not predicted[is_stray].any() and is_stray.any():
             is_stray &= not _zeros_are_ties(problem, answer, predicted)
 
@@ -53,7 +54,7 @@ def with_labels_decoded(problem: Problem, returned: Returned, answer: A) -> A:
 
 
 def _labels(problem: Problem, returned: Returned, predicted: np.ndarray) -> np.ndarray:
-    """Those that we gave it; or else its own `classes_`; or else the problem's."""
+    """Return the labels to expect: those that we gave it, else its `classes_`, else the problem's."""
     if not problem.is_classifier:
         return SIGNS
     if returned.labels is not None:
@@ -62,7 +63,8 @@ def _labels(problem: Problem, returned: Returned, predicted: np.ndarray) -> np.n
     if len(own) == len(problem.classes):
         return np.sort(own)
     classes = to_labels(list(problem.classes))
-    # It may have been fitted on `problem.y`. Only a −1 that is no class shows that.
+    # The model may have been fitted on ±1. We assume so only if it predicts −1 or +1 and that is
+    # not one of the problem's classes.
     are_signs = predicted.dtype.kind == "f" and not problem.is_multiclass
     if are_signs and np.isin(predicted, (-1, 0, 1)).all() and not np.isin(predicted, classes).all():
         return SIGNS if -1 in predicted or 0 not in predicted else classes
@@ -70,14 +72,14 @@ def _labels(problem: Problem, returned: Returned, predicted: np.ndarray) -> np.n
 
 
 def signs_of_support(problem: Problem, labels: np.ndarray) -> np.ndarray:
-    """The labels that a model keeps for its support vectors: the problem's own, ±1, or 0 and 1."""
+    """Convert the support vectors' labels to ±1. They may be the problem's classes, or 0 and 1."""
     classes = to_labels(list(problem.classes or SIGNS))
     is_own = np.isin(labels, classes).all() and len(np.unique(labels)) == 2
     return np.where(labels == classes[1] if is_own else labels > 0, 1.0, -1.0)
 
 
 def _zeros_are_ties(problem: Problem, answer: Answer, predicted: np.ndarray) -> bool:
-    """Whether its own f is 0 at each point where it predicts 0."""
+    """Return True if the model's f is 0 at each point where it predicts 0."""
     trials = [("rows", answer.predictions, answer.decision_values)]
     trials += [(one.where, one.predictions, one.decision_values) for one in answer.retrials]
     for where, predictions, f in trials:
@@ -85,7 +87,7 @@ def _zeros_are_ties(problem: Problem, answer: Answer, predicted: np.ndarray) -> 
             continue
         if f is None:
             f = _f_at(problem, answer, where)
-        if f is None:  # then go by the values: 0 and one label may be another coding
+        if f is None:  # f is unknown: only two different values suggest labels such as 0 and 1
             return len(np.unique(predicted)) != 2
         if np.abs(f[predictions == 0]).max() > TIE * max(1.0, np.abs(f).max()):
             return False
@@ -93,7 +95,7 @@ def _zeros_are_ties(problem: Problem, answer: Answer, predicted: np.ndarray) -> 
 
 
 def _f_at(problem: Problem, answer: Answer, where: str) -> np.ndarray | None:
-    """From its w or α, and b: at the "new" points, or else at the rows that were probed."""
+    """Compute f from w or α, and b: at the new points if `where` is "new", else at the rows."""
     if answer.b is None or not answer.finite:
         return None
     points = new_points(problem) if where == "new" else problem.X[answer.probed]

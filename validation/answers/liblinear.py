@@ -24,11 +24,12 @@ SOLVERS = {  # LIBLINEAR calls the hinge the L1 loss, and the squared hinge the 
     "L2R_L2LOSS_SVR": ("epsilon-svr", "squared-hinge"),
 }
 FIELDS = ("solver_type", "nr_class", "label", "nr_feature", "bias", "rho")
-_TAKE_R = ("L2R_L2LOSS_SVC", "L2R_L2LOSS_SVR")  # and only with a bias of 1
+# the solvers that accept -R, which needs a bias of 1
+_TAKE_R = ("L2R_L2LOSS_SVC", "L2R_L2LOSS_SVR")
 
 
 def unrecorded(model: ModelText) -> tuple[str, ...]:
-    """The keywords of `Problem` that the file leaves open."""
+    """Return the keywords of `Problem` that the file does not record."""
     may_be_free = model.header["solver_type"][0] in _TAKE_R and model.numbers("bias", 1) == [1]
     return ("C", "epsilon", "intercept") if may_be_free else ("C", "epsilon")
 
@@ -53,7 +54,8 @@ def read(model: ModelText, problem: Problem, numbering: Numbering) -> Returned:
     classes = model.count_classes(problem)
     width = classes if classes > 2 else 1
     table = _weights(model, count + 1 if bias >= 0 else count, width)
-    w = np.zeros((width, problem.n_features))  # it lists none past the last that it saw
+    # the file omits features after the last one in its data
+    w = np.zeros((width, problem.n_features))
     w[:, :count] = table[:count].T
     with np.errstate(over="ignore"):
         b = bias * table[count] if bias >= 0 else np.zeros(width)

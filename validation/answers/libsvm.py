@@ -53,7 +53,7 @@ def stated(model: ModelText) -> dict[str, Any]:
 
 
 def unrecorded(model: ModelText) -> tuple[str, ...]:
-    """The keywords of `Problem` that the file leaves open."""
+    """Return the keywords of `Problem` that the file does not record."""
     return "C", "nu", "epsilon"
 
 
@@ -77,7 +77,7 @@ def read(model: ModelText, problem: Problem, numbering: Numbering) -> Returned:
     if problem.is_multiclass:
         layout = {"n_support_": counts, "places": places}
         parts |= {"dual_coef": coef, "b": b}
-        sign = -1.0  # `_by_pair` makes the earlier class +1, and it is our later one that is +1
+        sign = -1.0  # `_by_pair` makes the earlier class +1, but we need the later class as +1
         coef, b = _by_pair(coef, b, counts, places)
     else:
         sign = 1.0 if places[0] == 1 else -1.0
@@ -108,17 +108,17 @@ def _kernel(model: ModelText) -> dict[str, Any]:
 
 
 def _require_loadable(model: ModelText, pairs: int) -> None:
-    """LIBSVM reads the lines that it has no use for too, and stops at one with other numbers."""
+    """Check the header lines that are not needed too: LIBSVM fails if their numbers are malformed."""
     counts = {"gamma": 1, "coef0": 1, "probA": pairs, "probB": pairs, "prob_density_marks": 10}
     for name, count in counts.items():
         if name in model.header:
-            model.field(name, count, float, "real")  # C reads nan too
+            model.field(name, count, float, "real")  # LIBSVM accepts nan here
     if "degree" in model.header:
         model.whole_numbers("degree", 1)
 
 
 def _counts(model: ModelText, problem: Problem, k: int) -> np.ndarray:
-    """Each class's number of support vectors. LIBSVM predicts from only that many lines."""
+    """Return each class's number of support vectors. LIBSVM uses only that many lines."""
     (total,), held = model.whole_numbers("total_sv", 1), len(model.lines)
     if total != held:
         raise BadInput(f"the model promises {total} support vectors but holds {held}")
@@ -134,7 +134,7 @@ def _counts(model: ModelText, problem: Problem, k: int) -> np.ndarray:
 
 
 def _parse(model: ModelText, width: int) -> tuple[np.ndarray, Entries]:
-    """The coefficients, as `width` × support vectors, and the entries that follow them."""
+    """Return the coefficients (`width` × support vectors), and each vector's indexes and values."""
     coef, entries = np.empty((width, len(model.lines))), []
     for k, (number, line) in enumerate(model.lines):
         cells = words(line)
@@ -163,7 +163,10 @@ def _are_rounded(problem: Problem, vectors: Any) -> bool:
 def _by_pair(
     coef: np.ndarray, b: np.ndarray, counts: np.ndarray, places: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Pairs × support vectors, and each pair's b: in the data's order, the earlier class +1."""
+    """Return the coefficients (pairs × support vectors), and b for each pair of classes.
+
+    The pairs are in the data's order of classes. In each pair, the earlier class is +1.
+    """
     owner, pairs = np.repeat(np.arange(len(counts)), counts), {}
     for (i, j), own_b in zip(itertools.combinations(range(len(counts)), 2), b, strict=True):
         sign = 1.0 if places[i] < places[j] else -1.0
@@ -183,7 +186,7 @@ def _own_function(
 
 
 def _on_rows(problem: Problem, models_f: Callable[[Matrix], np.ndarray]) -> dict[str, Any]:
-    """Its decision values. For several classes they have LIBSVM's sign, as its coefficients do."""
+    """Return the model's f on the training rows. With several classes it has LIBSVM's sign."""
     rows = probed_rows(problem.n_rows)
     f = models_f(problem.X if rows is None else problem.X[rows])
     values = -f if problem.is_multiclass else f
@@ -191,7 +194,11 @@ def _on_rows(problem: Problem, models_f: Callable[[Matrix], np.ndarray]) -> dict
 
 
 def _vectors(model: ModelText, entries: Entries, problem: Problem, first: int | None) -> Any:
-    """Indexes count as in the data file. For a table they count from 1, unless one of them is 0."""
+    """Return the support vectors as a matrix.
+
+    Their feature indexes start at `first`. If that is None they start at 1, unless one of them is
+    0.
+    """
     if first is None:
         first = 0 if any(0 in indexes for indexes, _ in entries) else 1
     d = problem.n_features
@@ -208,7 +215,7 @@ def _vectors(model: ModelText, entries: Entries, problem: Problem, first: int | 
 
 
 def _rows(model: ModelText, entries: Entries, problem: Problem, serials: Any) -> np.ndarray:
-    """The data's row for each `0:i`. A file may hold its rows in any order, or only some."""
+    """For a precomputed kernel, return the data row that each support vector's `0:i` refers to."""
     serials = np.arange(1, problem.n_rows + 1) if serials is None else serials
     row_of = {float(serial): row for row, serial in enumerate(serials)}
     if len(row_of) < len(serials):

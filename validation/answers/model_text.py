@@ -18,18 +18,18 @@ from qp_svm.errors import BadInput
 FIRST_FIELDS = {"svm_type": "SV", "solver_type": "w"}  # with the line that ends each header
 _SIZED_BY_CLASSES = {"label", "rho", "nr_sv", "probA", "probB"}
 _WHOLE = re.compile(r"[+-]?[0-9]{1,10}")
-_LARGEST_INT = 2**31 - 1  # of C
+_LARGEST_INT = 2**31 - 1  # the largest int in the C language
 _NEXT_LABEL = re.compile(r",(?=\s*[+-]?[0-9]+\s*:)")  # a class's name may hold a comma
 
 
 @dataclass(frozen=True)
 class Numbering:
-    """How the data writes what a model refers to. None is for data that does not tell."""
+    """How the data file numbers its features, rows and classes. None means that it does not say."""
 
-    first_index: int | None = None  # of the features
+    first_index: int | None = None  # the index of the first feature: 0 or 1
     serials: np.ndarray | None = None  # for a precomputed kernel, the i of each row's 0:i
-    labels: Mapping[Any, Any] | None = None  # each class as the data names it: the problem's class
-    model_labels: Mapping[int, Any] | None = None  # the user's word: each label's name in the data
+    labels: Mapping[Any, Any] | None = None  # maps each label in the file to the problem's class
+    model_labels: Mapping[int, Any] | None = None  # from --model-labels: model label → data label
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class ModelText:
 
     @classmethod
     def parse(cls, text: str) -> "ModelText | None":
-        """None unless its first line that is no comment starts a model."""
+        """Parse a model file. Returns None if the text does not start like one."""
         lines = list(enumerate((line.strip(" \t") for line in text.rstrip().split("\n")), 1))
         start = next((k for k, (_, line) in enumerate(lines) if line[:1] not in "#%"), 0)
         last = FIRST_FIELDS.get("".join(lines[start][1].split(None, 1)[:1]))
@@ -65,7 +65,7 @@ class ModelText:
                 raise BadInput(f"{program} does not load a model with a line {name[:40]!r}")
 
     def choice(self, name: str, choices: dict[str, Any]) -> Any:
-        """What the word in this field stands for."""
+        """Return the entry of `choices` for the word in this header field."""
         if (word := " ".join(self.header.get(name, []))) not in choices:
             raise BadInput(
                 f"the model's {name} is {word[:40]!r}; those that qp-svm can state are "
@@ -80,7 +80,10 @@ class ModelText:
         return self.field(name, count, whole, "whole")
 
     def field(self, name: str, count: int, read: Callable[[str], Any], kind: str) -> list[Any]:
-        """Its `count` words, each through `read`. `kind` is for the message."""
+        """Return the `count` values of a header field, parsed by `read`.
+
+        `kind` is for the error.
+        """
         try:
             numbers = [read(word) for word in self.header.get(name, [])]
         except ValueError:
@@ -92,7 +95,10 @@ class ModelText:
         return numbers
 
     def count_classes(self, problem: Problem) -> int:
-        """Its `nr_class`, which is 2 for a regressor and for one class too."""
+        """Return the model's `nr_class`, after checking it.
+
+        It is 2 for regression and one-class too.
+        """
         (count,), needed = self.whole_numbers("nr_class", 1), max(len(problem.classes), 2)
         if count != needed and problem.is_classifier:
             raise BadInput(f"the model has {count} classes, and the data {needed}")
@@ -101,9 +107,9 @@ class ModelText:
         return count
 
     def places(self, problem: Problem, numbering: Numbering) -> np.ndarray:
-        """For each label on its `label` line, the place of that class in `problem.classes`.
+        """Return the index in `problem.classes` of each label on the model's `label` line.
 
-        The program predicts these labels. So they are the data's, unless the user says otherwise.
+        LIBSVM predicts these labels, so they must be the data's, unless --model-labels is given.
         """
         labels = self.whole_numbers("label", self.count_classes(problem))
         if len(set(labels)) < len(labels):
@@ -132,7 +138,7 @@ class ModelText:
 
 
 def read_model_labels(given: str | Mapping[int, Any] | None) -> Mapping[int, Any] | None:
-    """The user's word on a model's labels, from a mapping or from text such as "1:no,2:yes"."""
+    """Parse --model-labels: a mapping, or text such as "1:no,2:yes"."""
     if given is None or isinstance(given, Mapping):
         return given
     names = {}
@@ -148,13 +154,16 @@ def read_model_labels(given: str | Mapping[int, Any] | None) -> Mapping[int, Any
 
 
 def _place(name: Any, place_of: dict[Any, int]) -> int:
-    """Of the class with this name, or −1. Spelling goes first: 1.1 and 1.10 may be two classes."""
+    """Return the index of the class with this name, or −1.
+
+    The exact text is tried before the numeric value, since 1.1 and 1.10 may be two classes.
+    """
     by_value = {_key(own): place for own, place in place_of.items()}
     return place_of.get(name, by_value.get(_key(name), -1))
 
 
 def _key(name: Any) -> Any:
-    """Equal for two spellings of one number, such as +1 and 1.0."""
+    """Return a key that is the same for two spellings of one number, such as +1 and 1.0."""
     try:
         return float(name)
     except (TypeError, ValueError):
@@ -162,12 +171,12 @@ def _key(name: Any) -> Any:
 
 
 def words(line: str) -> list[str]:
-    """Only spaces and tabs separate them."""
+    """Split a line into words at spaces and tabs only, as LIBSVM does."""
     return [word for word in line.replace("\t", " ").split(" ") if word]
 
 
 def finite(word: str) -> float:
-    """A number as C reads it: Python would also take 1_0, and digits of other scripts."""
+    """Parse a finite number as C would. Python alone would also accept 1_0 and non-ASCII digits."""
     if not word.isascii() or "_" in word or not math.isfinite(number := float(word)):
         raise ValueError(word)
     return number

@@ -1,4 +1,4 @@
-"""Bring the named parts of a two-class answer into one fixed shape, for one problem."""
+"""Convert the parts of a two-class answer to the standard shapes, and build an `Answer`."""
 
 import math
 from typing import Any
@@ -21,7 +21,7 @@ Outputs = tuple[Any, Any]  # decision values and predictions, either of which ma
 
 
 def interpret(problem: Problem, returned: Returned) -> Answer:
-    """Its predictions are left as they came. Raises BadInput for a wrong shape."""
+    """Build the `Answer`, with its labels not yet decoded. Raises BadInput for a wrong shape."""
     require_type(returned.lineage, problem.svm)
     parts, notes, probed = dict(returned.parts), list(returned.notes), returned.probed_rows
     _unpack(problem, parts)
@@ -35,7 +35,8 @@ def interpret(problem: Problem, returned: Returned) -> Answer:
         both = _join_alphas(problem, parts)
         coef = _dual_coef(problem, parts)
         alpha, scale = (None, 1.0) if coef is None else formulation_of(problem).alpha_from(coef)
-        # A ν-SVR's sums may fall short where ε is 0, and `alpha_from` has then made them up.
+        # If ε is 0, a ν-SVR's α and α* may sum to less than the constraint requires. `alpha_from`
+        # has then added the missing amount, so we use its result.
         if both is not None and alpha is not None:
             alpha = both if problem.uses("epsilon") or both.sum() > alpha.sum() else alpha
         if coef is not None and differs(returned.stated_kernel, problem):
@@ -65,7 +66,7 @@ def interpret(problem: Problem, returned: Returned) -> Answer:
 
 
 def _with_stated_kernel(stated: Problem, coef: np.ndarray, rows: np.ndarray | None) -> np.ndarray:
-    """f − b. A model predicts with the kernel that its file states."""
+    """Return f − b, computed with the kernel that the model file states."""
     return kernel_sum(stated, coef, None if rows is None else stated.X[rows])
 
 
@@ -87,7 +88,7 @@ def _number(parts: Parts, name: str, unit: str) -> float | None:
 
 
 def _vector(parts: Parts, name: str, length: int, unit: str) -> np.ndarray | None:
-    """A part as a flat vector, from a list, a row or a column. An empty part is a missing one."""
+    """Return a part as a flat vector, or None if it is missing or empty."""
     array = parts.get(name)
     if array is None or array.size == 0:
         return None
@@ -99,7 +100,10 @@ def _vector(parts: Parts, name: str, length: int, unit: str) -> np.ndarray | Non
 
 
 def _find_b(problem: Problem, parts: Parts) -> None:
-    """Alone, rho is LIBSVM's −b. Beside a ν-SVC's own α or w and b, it is the ρ to divide by."""
+    """Work out b from rho. Without b, rho is LIBSVM's −b.
+
+    If a ν-SVC gives both b and rho, then rho is its margin ρ, and α, w and b are divided by it.
+    """
     if "rho" in parts and "b" not in parts:
         parts["b"] = -parts["rho"]
     elif "rho" in parts and problem.kind.divides_by_width and "dual_coef" not in parts:
@@ -113,14 +117,17 @@ def _find_b(problem: Problem, parts: Parts) -> None:
 
 
 def _find_support(problem: Problem, parts: Parts) -> None:
-    """Under the name of the support vectors, a solver may keep their row numbers."""
+    """Handle a solver whose `support_vectors` holds row numbers, and not points."""
     vectors = parts.get("support_vectors")
     if vectors is not None and vectors.ndim == 1 and problem.n_features > 1:
         parts.setdefault("support", parts.pop("support_vectors"))  # row numbers, or a mask
 
 
 def _join_alphas(problem: Problem, parts: Parts) -> np.ndarray | None:
-    """Make a regressor's alpha α − α*. Returns α and then α*, if they are given row by row."""
+    """Replace a regressor's parts["alpha"] by α − α*.
+
+    Returns α followed by α*, if both are given for every row and in order. Otherwise returns None.
+    """
     if not problem.is_regressor or "alpha" not in parts:
         return None
     both = parts["alpha"].ravel()
@@ -135,11 +142,14 @@ def _join_alphas(problem: Problem, parts: Parts) -> np.ndarray | None:
 
 
 def _dual_coef(problem: Problem, parts: Parts) -> np.ndarray | None:
-    """From alpha or dual_coef. Given both, they must put the same total on each point."""
+    """Return each row's coefficient, from alpha or dual_coef.
+
+    If both are given, they must agree.
+    """
     found = [_coef_from(problem, parts, name) for name in ("alpha", "dual_coef") if name in parts]
     coefs = [coef for coef in found if coef is not None]
     if coefs[1:]:
-        if problem.kind.divides_by_width:  # its α may be the dual's own, not yet divided by ρ
+        if problem.kind.divides_by_width:  # a ν-SVC's α may not be divided by ρ yet
             coefs[0] = coefs[0] * np.abs(coefs[1]).sum() / np.abs(coefs[0]).sum()
         differences = np.bincount(problem.first_copy, coefs[0] - coefs[1])
         if np.abs(differences).max() > 1e-2 * np.abs(coefs).max():
@@ -183,7 +193,7 @@ def _lists_every_row(problem: Problem, parts: Parts) -> bool:
 def _own_outputs(
     problem: Problem, parts: Parts, probed: np.ndarray | None
 ) -> tuple[Outputs, tuple[Retrial, ...]]:
-    """What its own functions gave on the probed rows, and elsewhere."""
+    """Return what the model's functions gave on the training rows, and on the other points."""
 
     def outputs(prefix: str, count: int, unit: str) -> Outputs:
         f, predictions = (
@@ -201,7 +211,7 @@ def _own_outputs(
         Retrial("reordered", *outputs("reordered_", n_rows, "row")),
         Retrial("new", *outputs("new_", points.count_for(problem), "new point")),
     ]
-    if problem.is_regressor:  # whose predict is its f, as is a decision function beside it
+    if problem.is_regressor:  # a regressor's predict and decision function both return f
         retrials = [
             Retrial(one.where, values, None)
             for one in retrials

@@ -12,7 +12,7 @@ from validation.portable.names import FUNCTIONS, MODELS
 
 
 def advice_for(problem: Problem, returned: Returned, sources: Sources, question: Question) -> str:
-    """For stray labels, or for a `support` that is not that of the coefficients."""
+    """Return the advice for a predict with unknown labels, or a `support` that contradicts α."""
     predicted = question.predicted
     if predicted is None:
         rest = {part: path for part, path in sources.items() if not part.startswith("support")}
@@ -32,7 +32,7 @@ def advice_for(problem: Problem, returned: Returned, sources: Sources, question:
 
 
 def question_about(returned: Returned, found: Findings) -> Question | None:
-    """What its author has to say before an answer can pass, however right it is."""
+    """Return the first question that the author must answer before this answer can pass, or None."""
     sources = found.sources
     for part, rival in found.rivals:
         if not agree(returned, sources[part], rival):
@@ -63,7 +63,7 @@ def question_about(returned: Returned, found: Findings) -> Question | None:
 
 
 def question_if_empty(problem: Problem, returned: Returned) -> Question | None:
-    """An answer with no part is empty, unless it holds arrays that we could not place."""
+    """For an answer in which no part was found: ask about its arrays, if it has any."""
     arrays = {
         path: member
         for path, member in returned.members.items()

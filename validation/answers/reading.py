@@ -1,4 +1,4 @@
-"""The reading half of a contract: from a solver's members to the `Answer` that is judged."""
+"""Turn what a solver returned into the `Answer` that is judged."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -23,7 +23,7 @@ _PREFIXES = {"rows": "", "reordered": "reordered_", "new": "new_"}
 
 
 class Reading:
-    """How one solver's answers are read. Each kind of problem has its own sources."""
+    """Reads one solver's answers. The parts are located once for each kind of problem."""
 
     def __init__(self, samples: Sequence[Sample] = ()) -> None:
         by_kind: dict[tuple[str, bool], list[Sample]] = {}
@@ -34,7 +34,7 @@ class Reading:
 
     @property
     def described(self) -> dict[str, str]:
-        """Each part with its source, in words."""
+        """Return where each part was found, as text."""
         words: dict[str, str] = {}
         for kind, findings in self._findings.items():
             for _, returned in self._samples[kind]:
@@ -42,7 +42,7 @@ class Reading:
         return words
 
     def read(self, problem: Problem, returned: Returned) -> Answer:
-        """Raises BadInput for a wrong shape."""
+        """Return the answer, with any question about it. Raises BadInput for a wrong shape."""
         found = self._findings.get(_kind(problem)) or find_sources([(problem, returned)])
         answers, errors = [], []
         for sources in (found.sources, *found.alternatives):
@@ -81,8 +81,9 @@ def _parts_from(returned: Returned, sources: Sources) -> dict[str, np.ndarray]:
         elif (value := value_at(returned, source)) is not None and (value.size or part != "b"):
             parts[part] = value
         elif part == "b" or (part == "rho" and "b" not in sources):
-            parts[part] = np.array(np.nan)  # taken for "no b", None would pass on α alone
-    if "b" in sources and parts.keys() & set(MODELS):  # it had a b on other cases
+            parts[part] = np.array(np.nan)  # a b of None must fail, and not count as "no b given"
+    # it gave b on other cases, so a missing b fails here
+    if "b" in sources and parts.keys() & set(MODELS):
         parts.setdefault("b", np.array(np.nan))
     return parts
 

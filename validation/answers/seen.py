@@ -1,4 +1,4 @@
-"""One member of a solver's answers, as it is seen over all the cases of a run."""
+"""The values that one member, such as `self.b`, takes over all the cases of a run."""
 
 from collections.abc import Sequence
 
@@ -33,9 +33,9 @@ class Seen:
 
     @property
     def is_constant(self) -> bool:
-        """Whether it is an estimator's attribute that is the same whatever the data.
+        """Return True for an estimator's attribute that has the same value for all data.
 
-        One answer can show that only of a setting, or of zeros.
+        With only one answer, we assume this for a setting, and for an attribute that is all zeros.
         """
         if not self.member.is_kept or self.member.part in ("support_vectors", "kept_x"):
             return False
@@ -70,7 +70,7 @@ class Seen:
         return {array.dtype.kind for array in self.arrays} == {"b"}
 
     def has_shape_of(self, part: str) -> bool:
-        """On most of the answers that show it, since one of them may fit by chance."""
+        """Return True if it has this part's shape in most answers. One answer may fit by chance."""
         fits = [
             has_shape(problem, part, member.value)
             for problem, member in self.each
@@ -92,7 +92,7 @@ def has_shape(problem: Problem, part: str, array: np.ndarray) -> bool:
 
 
 def value_at(returned: Returned, source: str) -> np.ndarray | None:
-    """The array that a source stands for, or None."""
+    """Return the array at a path such as "b" or "-threshold", or None."""
     is_negated = source not in returned.members
     member = returned.members.get(source[1:] if is_negated else source)
     if member is None or member.value is None or (is_negated and not source.startswith("-")):
@@ -102,7 +102,7 @@ def value_at(returned: Returned, source: str) -> np.ndarray | None:
 
 
 def agree(returned: Returned, first: str, second: str) -> bool:
-    """Whether two sources give the same values, to six digits. A missing one gives no other."""
+    """Return True if two members agree to six digits. A missing member never disagrees."""
     one, other = (returned.members.get(source) for source in (first, second))
     if one is not None and other is not None and (one.outputs or other.outputs):
         pairs = [(one.outputs.get(key), other.outputs.get(key)) for key in one.outputs]

@@ -1,4 +1,4 @@
-"""Which member of a solver's answers is which part. It is settled once, from all the answers.
+"""Decide which member is which part (α, w, b, ...). This is done once, using all the answers.
 
 1. A member stands for the part that its name says, if it has that part's shape.
 2. An attribute that is the same whatever the data gives way to one that is not. A guessed, private
@@ -6,8 +6,8 @@
 3. A tuple's members are told apart by their shapes.
 4. Two sources for one part must agree.
 
-No value is compared with the optimum. Where a rule has only a guess to go on, the other way to read
-the answer is kept as an alternative, and `validation.verdict.asking` asks if that would matter.
+No value is compared with the optimum here. If a rule has to guess, the other readings are kept.
+`validation.verdict.asking` then asks the author, if the guess would change the verdict.
 """
 
 import re
@@ -27,7 +27,7 @@ _BY_PRODUCT = re.compile(
 
 
 def find_sources(samples: Sequence[Sample]) -> Findings:
-    """`samples` are one solver's answers to problems of one kind."""
+    """Locate the parts. `samples` are one solver's answers to problems of one kind."""
     paths = dict.fromkeys(path for _, returned in samples for path in returned.members)
     seen = [Seen(path, samples) for path in paths]
     problem, first = samples[0]
@@ -42,7 +42,7 @@ def find_sources(samples: Sequence[Sample]) -> Findings:
 
 
 def _find_functions(problem: Problem, seen: list[Seen], found: Findings) -> None:
-    """Its ways to predict. One with another name than ours is known by what it gives."""
+    """Find its predict and decision function. For another name, its output shows which it is."""
     by_part: dict[str, list[Seen]] = {part: [] for part in FUNCTIONS}
     for one in seen:
         if one.member.part not in (*FUNCTIONS, "function"):
@@ -64,13 +64,13 @@ def _find_functions(problem: Problem, seen: list[Seen], found: Findings) -> None
 
 
 def _gives_labels(one: Seen) -> bool:
-    """Whether it gives whole numbers or text even at new points, where f would not."""
+    """Return True if it returns only integers or text, even at new points. f would not do that."""
     outputs = [output for _, member in one.each for output in member.outputs.values()]
     return all(out.dtype.kind == "U" or (out == out.round()).all() for out in outputs)
 
 
 def _find_unread(problem: Problem, seen: list[Seen], found: Findings) -> None:
-    """What could be a part that is missing, under a name that we do not know."""
+    """Record the members with unknown names that could be a missing α, w or b."""
     used = {path.lstrip("-") for path in found.sources.values()}
     rest = [one for one in seen if not one.member.part and one.path not in used]
     if not found.has("b", "rho", *PACKED, "decision_function", "decision_values"):
@@ -81,7 +81,7 @@ def _find_unread(problem: Problem, seen: list[Seen], found: Findings) -> None:
 
 
 def _could_be_vector(part: str, one: Seen) -> bool:
-    """Only what is returned under a key counts: an estimator keeps many vectors of its own."""
+    """Only returned values with a name are considered: an estimator keeps many other vectors."""
     if one.member.is_kept or one.member.is_unnamed or _BY_PRODUCT.search(one.name):
         return False
     return one.has_shape_of(part) and not (one.is_number or one.is_mask or one.are_labels)

@@ -1,4 +1,4 @@
-"""From support vectors and their coefficients back to one coefficient a row."""
+"""Convert support vectors and their coefficients to one coefficient for each training row."""
 
 from collections import defaultdict
 from functools import cached_property
@@ -16,7 +16,8 @@ from validation.answers.answer import Question
 # That covers LIBSVM's 8 digits, float32, and the 6 digits of C's %g.
 ROUNDING = 1e-5
 MIXES = 8
-NEEDED = 1e-2  # of the largest coefficient: a row with more must be listed as a support vector
+# A row must be listed as a support vector if its coefficient is over this fraction of the largest.
+NEEDED = 1e-2
 NEAR_ROWS = 16  # how many distinct rows may round to one support vector
 
 
@@ -27,7 +28,10 @@ def coef_from_support(
     vectors: np.ndarray | None,
     indices: np.ndarray | None,
 ) -> np.ndarray:
-    """y·α, or a regressor's α − α*, from `values`: which are that if `signed`, and else α."""
+    """Return y·α for each row, or α − α* for a regressor.
+
+    `values` has one entry for each support vector: y·α or α − α* if `signed`, and otherwise α.
+    """
     if not np.isfinite(values).all():
         return np.full(problem.n_rows, np.nan)
     if vectors is not None and (vectors.size == 0 or problem.kernel == "precomputed"):
@@ -64,7 +68,7 @@ def _as_matrix(vectors: np.ndarray, count: int, n_features: int) -> np.ndarray:
 def rows_by_number(
     problem: Problem, labels: np.ndarray, vectors: Any, indices: np.ndarray
 ) -> np.ndarray | None:
-    """The rows that `indices` mean, or None if no way of counting fits the evidence.
+    """Return the rows that `indices` refer to, or None if no numbering fits the vectors.
 
     `labels` holds the y that each support vector should have, or NaN where that is not known.
     """
@@ -77,14 +81,14 @@ def rows_by_number(
     if vectors is not None:
         countings = [rows for rows in countings if are_equal(problem.X[rows], vectors)]
     elif countings[1:] and objections(min(countings, key=objections)) > 0:
-        return countings[0]  # nothing fits cleanly, so the fault is not in the counting
+        return countings[0]  # no numbering fits the labels, so use the usual one
     return min(countings, key=objections, default=None)
 
 
 def question_about_support(
     problem: Problem, sizes: np.ndarray, parts: dict[str, Any]
 ) -> Question | None:
-    """Whether it lists other support vectors than the rows that have a coefficient of some size."""
+    """Return a question if the listed support vectors are not the rows with α above 0."""
     if not np.isfinite(sizes).all():
         return None
     sizes = np.bincount(problem.first_copy, sizes, problem.n_rows)  # equal rows count as one
@@ -112,9 +116,9 @@ def question_about_support(
 
 
 def _countings(problem: Problem, indices: np.ndarray, count: int | None) -> list[np.ndarray]:
-    """The rows that `indices` may mean. `count` is how many there should be, if that is known.
+    """Return each list of rows that `indices` may refer to. If `count` is given, it is the length.
 
-    They are a mask, or count from 0 or from 1, or skip rows of weight 0 as scikit-learn's do.
+    The indices may be a mask, start at 0 or at 1, or skip rows of weight 0 as scikit-learn's do.
     """
     indices, countings = indices.ravel(), []
     if len(indices) == problem.n_rows and np.isin(indices, (0, 1)).all():
@@ -133,16 +137,16 @@ def _countings(problem: Problem, indices: np.ndarray, count: int | None) -> list
 
 
 def are_equal(A: Any, B: Any) -> bool:
-    """Either may be sparse."""
+    """Return True if two matrices are equal. Either may be sparse."""
     return A.shape == B.shape and not (A != B).sum()
 
 
 class _Matcher:
-    """Finds each support vector a row of its own, among duplicates and despite rounding."""
+    """Matches each support vector to its own training row, even with duplicates and rounding."""
 
     def __init__(self, problem: Problem) -> None:
         self.problem = problem
-        # Large sparse rows are told apart by a few random mixes of their features.
+        # To compare large sparse rows cheaply, we project them onto a few random directions.
         shape = problem.n_features, MIXES
         self.mixes = np.random.default_rng(0).normal(size=shape) if is_sparse(problem.X) else None
         self.points = self.as_points(problem.X)
@@ -151,7 +155,8 @@ class _Matcher:
             twins[_key(point)].append(row)
         self.group_of = {key: group for group, key in enumerate(twins)}
         self.groups = list(twins.values())
-        # The unused rows of each group and label, with the one of most room last.
+        # A group is a set of equal rows. For each group and label, this lists the rows that are not
+        # matched yet. The row with the largest upper bound on α comes last.
         self.unused: dict[tuple[int, float], list[int]] = defaultdict(list)
         for group, rows in enumerate(self.groups):
             for row in sorted(rows, key=lambda row: (problem.upper[row], -row)):
@@ -190,7 +195,7 @@ class _Matcher:
         return rows
 
     def known_rows(self, vectors: Any) -> np.ndarray:
-        """A row for each of these vectors that is one."""
+        """Return a training row for each vector that matches one. Other vectors are skipped."""
         finite = [vector for vector in self.as_points(vectors) if np.isfinite(vector).all()]
         groups = [group for vector in finite for group in self.near_groups(vector)[:1]]
         return np.array([self.groups[group][0] for group in groups], int)
@@ -206,10 +211,10 @@ class _Matcher:
             for group in groups:
                 if self.unused[group, label]:
                     return self.unused[group, label].pop()
-        return self.groups[groups[0]][0]  # listed more often than it occurs: the values add up
+        return self.groups[groups[0]][0]  # the point is listed too often, so its values are added
 
     def labels_of(self, vectors: np.ndarray) -> np.ndarray:
-        """Labels for support vectors that came with none, read off their rows."""
+        """Return the labels of support vectors that were given without any, from their rows."""
         listed = defaultdict(list)
         for k, vector in enumerate(vectors):
             exact = self.group_of.get(_key(vector))

@@ -1,4 +1,4 @@
-"""Take an answer from a solver's hands: as plain arrays, and only of a kind that we can judge."""
+"""Convert an answer that is given in Python to arrays, and parse the --returns option."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -15,9 +15,9 @@ from validation.portable.names import RETURNABLE
 
 
 def take(problem: Problem, raw: Any, returns: Sequence[str] = (), items: Any = None) -> Returned:
-    """A mapping, an object, a tuple or a bare array. Raises BadInput if `returns` does not fit.
+    """Convert a mapping, an object, a tuple or an array. Raises BadInput if `returns` does not fit.
 
-    Its functions are called on `items`, if it takes no other points.
+    If `items` is given, the model's functions are called only on it, and not on new points.
     """
     require_type(lineage_of(type(raw)), problem.svm)
     known = {"X": problem.X, "y": problem.y, "C": problem.C}
@@ -32,12 +32,12 @@ def take(problem: Problem, raw: Any, returns: Sequence[str] = (), items: Any = N
 
 
 def kernel_of(problem: Problem) -> tuple[str, float, int, float]:
-    """The kernel as plain data, from which the solver's process can make a function."""
+    """Return the kernel's name and parameters. The solver's process builds a function from them."""
     return problem.kernel_name, problem.gamma, problem.degree, problem.coef0
 
 
 def read_returns(returns: str | Iterable[str] | None) -> tuple[str, ...]:
-    """The user's list of an answer's parts, as in "alpha, _, b" or "alpha, b=-threshold"."""
+    """Parse the user's list of parts, such as "alpha, _, b" or "alpha, b=-threshold"."""
     listed = _split(returns) if isinstance(returns, str) else returns or ()
     if not isinstance(listed, Iterable):
         raise BadInput(f'returns must list parts, as in "alpha,b", not {returns!r}')
@@ -57,7 +57,7 @@ def read_returns(returns: str | Iterable[str] | None) -> tuple[str, ...]:
 
 
 def _split(text: str) -> Iterator[str]:
-    """At the commas that stand outside all brackets and quotes."""
+    """Split the text at each comma that is outside all brackets and quotes."""
     depth, start = 0, 0
     for token in re.finditer(r"""'[^']*'|"[^"]*"|[][(){},]""", text):
         if token[0] in "([{":

@@ -1,4 +1,4 @@
-"""Where the parts of an answer are: in words, and as the `--returns` that says the same."""
+"""Describe where the parts of an answer are: as text, or as a `--returns` option."""
 
 import re
 
@@ -30,7 +30,7 @@ def _is_plain(path: str) -> bool:
 
 
 def shown(source: str) -> str:
-    """Such as ".alphas", "−.threshold" or "member 2"."""
+    """Return a path as reports show it, such as ".alphas", "−.threshold" or "member 2"."""
     sign, path = ("−", source[1:]) if source.startswith("-") else ("", source)
     if path == "returned":
         return f"{sign}what it returns"
@@ -41,13 +41,13 @@ def shown(source: str) -> str:
 
 
 def in_words(read: dict[str, str]) -> str:
-    """Such as "α from .alphas, b from −.threshold, labels from .predict"."""
+    """Return text such as "α from .alphas, b from −.threshold, labels from .predict"."""
     parts = [f"{WORDS.get(part, part)} from {source}" for part, source in read.items()]
     return ", ".join(parts) or "nothing"
 
 
 def option_for(returned: Returned, sources: Sources) -> str:
-    """The `--returns` that reads just these, in double quotes if a shell would need them."""
+    """Return the `--returns` option for these sources, in double quotes if a shell needs them."""
     listed = dict(sources)
     places = {f"returned[{index}]": "_" for index in range(returned.tuple_length)}
     if len(places) > 1 and listed and set(listed.values()) <= places.keys():

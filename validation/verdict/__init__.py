@@ -1,8 +1,9 @@
-"""One problem and one answer in, one `Report` out.
+"""Judge one answer to one problem, and return a `Report`.
 
-`judging.check` is the way in. It takes a truth from `truths`, has `validation.measuring` measure
-the gaps, decides, and asks `validation.diagnosis` why an answer failed. With more than two classes,
-`pairs` does that for each pair, and `across_pairs` adds the vote.
+Start at `judging.check`. It gets the proved optimum (the "truth") from `truths`. Then
+`validation.measuring` measures the errors (the "gaps"), and `validation.diagnosis` finds why an
+answer failed. With more than two classes, `pairs` does this for each pair of classes, and
+`across_pairs` checks the vote.
 """
 
 from qp_svm import truth_of

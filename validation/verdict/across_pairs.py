@@ -1,6 +1,6 @@
-"""For more than two classes, the gaps that no pair shows alone: the vote, and its own functions.
+"""With more than two classes, check the vote, and the model's own predict and decision function.
 
-They are measured at the probed training rows, whatever their class, and at new points.
+They are checked at the training rows of all classes, and at new points.
 """
 
 from collections.abc import Iterator, Sequence
@@ -34,7 +34,7 @@ class Measured:
 
 @dataclass(frozen=True)
 class Points:
-    """Some points, with f there as points × pairs: from its own coefficients, and the optimum's."""
+    """f at some points, as points × pairs: `own` from the answer's α or w, `best` from the optimum."""
 
     rows: np.ndarray | None  # the training row of each point, or None for the new points
     own: np.ndarray
@@ -42,7 +42,7 @@ class Points:
 
 
 class AcrossPairs:
-    """`reports` are those of the pairs, in the order of `answer.pairs`."""
+    """Measures the gaps that involve all pairs. `reports` is in the order of `answer.pairs`."""
 
     def __init__(
         self, problem: Problem, answer: MulticlassAnswer, reports: Sequence[Report]
@@ -90,7 +90,10 @@ class AcrossPairs:
     def _outputs(
         self, name: str, points: Points, given: Answer | Retrial, kept: np.ndarray | slice
     ) -> Iterator[Measured]:
-        """Its own functions against its coefficients. `kept` picks their values at the points."""
+        """Compare the model's functions with its α or w.
+
+        `kept` selects their values at `points`.
+        """
         if given.decision_values is not None:
             yield self._decision_function(name, points, given.decision_values[kept])
         if given.predictions is not None:
@@ -99,7 +102,8 @@ class AcrossPairs:
 
     def _decision_function(self, name: str, points: Points, values: np.ndarray) -> Measured:
         f, sizes = points.own, np.maximum(np.abs(points.own), 1)
-        # Where f* is nearly flat, a share of the margin would excuse any function.
+        # If the optimal f is nearly constant, use its range as the unit, or any function would
+        # pass.
         spans = self.ranges * W_FACTOR / (F_FACTOR if name == "new_points" else 1)
         units = np.where(W_FACTOR * self.ranges < 1, spans, sizes)
         pair: tuple[Any, ...] = ()
@@ -119,7 +123,7 @@ class AcrossPairs:
 
     def _predict(self, name: str, points: Points, chosen: np.ndarray) -> Measured:
         f, sizes = points.own, np.maximum(np.abs(points.own), 1)
-        # Where a tiny C keeps every f near 0, a share of the margin would excuse any vote.
+        # If every |f| is small, as with a tiny C, use a smaller unit, or any vote would pass.
         units = np.maximum(np.abs(f), np.minimum(np.abs(f).max(axis=0), 1))
         errors = least_error(self.vote.may_win, f, units, self.noise * sizes, chosen)
         k = int(errors.argmax())
@@ -143,13 +147,16 @@ class AcrossPairs:
         yield self._measured("vote", points, errors, "wrong-vote", message, pair)
 
     def _vote_sizes(self, best: np.ndarray) -> np.ndarray:
-        """What an error in each pair's f is a share of, when it changes the vote."""
+        """Return what an error in each pair's f is divided by, when that error changes the vote."""
         if self.vote_unit < 1:
             best = best - best.mean(axis=1, keepdims=True)
         return np.maximum(np.abs(best), self.vote_unit)
 
     def _unit_of_vote(self, best: np.ndarray | None) -> float:
-        """The margin; or less where the largest f wins, and the classes' f* are all close."""
+        """Return the unit for errors in the vote, which is usually the margin, 1.
+
+        It is smaller for one class against the rest, if the classes' optimal f are all close.
+        """
         if best is None or not self.vote.against_rest:
             return 1.0
         size = float(np.abs(best - best.mean(axis=1, keepdims=True)).mean())
@@ -185,7 +192,7 @@ class AcrossPairs:
         return f"class {self.problem.classes[place]}"
 
     def _outcome(self, f: np.ndarray) -> str:
-        """What its own pairs decide at one point."""
+        """Describe, for a message, which class the model's own pairs choose at one point."""
         vote = self.vote
         if vote.against_rest:
             return f"its f is largest for {self._class(int(f.argmax()))}."
@@ -198,7 +205,7 @@ class AcrossPairs:
 
 
 def _g(problem: Problem, w: np.ndarray | None, coef: Any, Z: Any) -> np.ndarray:
-    """f − b."""
+    """Return f − b at the points Z, from w if there is one, and else from the coefficients."""
     return kernel_sum(problem, coef, Z) if w is None else Z @ w
 
 
@@ -211,7 +218,10 @@ def _noise(report: Report) -> float:
 
 
 def _range(report: Report) -> float:
-    """The range of a pair's f*, or what rounding would leave of it; infinite where w* may be 0."""
+    """Return the range of a pair's optimal f, but at least enough to cover rounding.
+
+    The result is infinite if the optimal w may be 0.
+    """
     truth = report.truth
     if truth is None or not truth.w_norm > 2 * truth.w_error or not from_truth(truth).f_range:
         return np.inf

@@ -1,7 +1,7 @@
-"""Where the verdict depends on how an answer is read, ask: a guess may propose, and never decides.
+"""Ask the author when the verdict depends on a guess about how the answer is read.
 
-An answer passes only if nothing about it is left to ask. It fails only if it fails in every reading
-that its names and shapes allow.
+An answer passes only if there is no open question about it. It fails only if it fails in every
+reading (choice of which value is α, w and b) that its names and shapes allow.
 """
 
 import math
@@ -14,7 +14,7 @@ from validation.answers.wording import WORDS, in_words
 from validation.diagnosis.finding import Finding
 from validation.verdict.report import Report
 
-SAME_OBJECTIVE = 1e-2  # relatively
+SAME_OBJECTIVE = 1e-2  # a relative tolerance
 
 Judge = Callable[[Answer, bool], Report]  # judges another reading, with or without a diagnosis
 
@@ -39,7 +39,7 @@ def with_questions(report: Report, judge: Judge, diagnose: bool) -> Report:
 
 
 def _asked(report: Report, question: Question) -> Report:
-    """The gaps of a reading that may be wrong are not shown."""
+    """Turn the report into a question. A failure's gaps are dropped: the reading may be wrong."""
     gaps = {} if report.verdict == "failed" else report.gaps
     return replace(report, verdict="cannot-judge", reason=str(question), gaps=gaps, diagnosis=[])
 
@@ -61,7 +61,10 @@ def _which_reading(answer: Answer, other: Report) -> Question:
 
 
 def _is_fairer(other: Report, report: Report) -> bool:
-    """Whether a failure is better told in the other reading, so that no misreading is diagnosed."""
+    """Return True if the failure should be reported with the other reading.
+
+    Otherwise we might diagnose a fault that comes only from our own misreading.
+    """
     if not other.gaps:
         return False
     if other.answer.read.keys() < report.answer.read.keys():
@@ -72,7 +75,10 @@ def _is_fairer(other: Report, report: Report) -> bool:
 
 
 def _has_feasible_alpha(report: Report) -> bool:
-    """Then it is α: slacks, or any other vector, would not meet the dual's constraints."""
+    """Return True if α meets the dual's constraints.
+
+    Slacks or other vectors would not meet them.
+    """
     alpha, gaps = report.answer.alpha, report.gaps
     are_met = all(name in gaps and gaps[name].passed for name in ("box", "equality"))
     return alpha is not None and bool(alpha.any()) and are_met
@@ -83,7 +89,7 @@ def _contradicts_itself(report: Report) -> bool:
 
 
 def _if_b_is_the_objective(report: Report) -> Question | None:
-    """The one number in a tuple is read as b, and solvers return their objective there too."""
+    """Ask if the tuple item that we read as b equals the objective, which solvers also return."""
     answer, source = report.answer, report.answer.read.get("b", "")
     if not source.startswith("member") or answer.is_listed or report.truth is None:
         return None
@@ -96,7 +102,7 @@ def _if_b_is_the_objective(report: Report) -> Question | None:
 
 
 def _with_tube_judged(report: Report, diagnose: bool) -> Report:
-    """A ν-SVR solves for ε, which is held to the same limit as f."""
+    """Judge the ε that a ν-SVR found. It must be as accurate as f."""
     epsilon, truth = report.answer.epsilon, report.truth
     if epsilon is None or not report.passed:
         return report

@@ -47,7 +47,8 @@ def check_fitted(
     keywords = problem_keywords(lineage, parameters)
     _require_its_columns(model, X)
     kernel = keywords.get("kernel")
-    # A kernel function may take text, frames or row numbers, between which no new point lies.
+    # A kernel function may take text, data frames or row numbers. We cannot make new points of
+    # those.
     are_points = isinstance(X, np.ndarray) and X.dtype == float and X.ndim == 2
     takes_items = callable(kernel) and not are_points
     rows = _as_floats(model.kernel(X, X) if takes_items else X)
@@ -69,14 +70,14 @@ def check_fitted(
     report = check(problem, replace(returned, notes=tuple(notes)), tol, strict)
     question = report.answer.question
     if report.verdict == "cannot-judge" and question and question.is_contradiction:
-        # scikit-learn fixes what each member means, so there is nothing to ask.
+        # scikit-learn defines what each attribute means, so a contradiction is a failure.
         diagnosis = [Finding("inconsistent", question.fact)]
         return replace(report, verdict="failed", reason=question.fact, diagnosis=diagnosis)
     return report
 
 
 def _unwrapped(model: Any, X: Any) -> tuple[Any, Any, list[str]]:
-    """The SVM inside a pipeline or a refitted search, the X that reaches it, and a note."""
+    """Return the SVM inside a pipeline or a grid search, the X that reaches it, and any notes."""
     lineage = lineage_of(type(model))
     if "BaseSearchCV" in lineage:
         if not hasattr(model, "best_estimator_"):
@@ -108,7 +109,7 @@ def _require_a_fitted_svm(model: Any, lineage: list[str]) -> None:
 
 
 def _as_floats(X: Any) -> Any:
-    """As scikit-learn's SVMs read X."""
+    """Convert X as scikit-learn's SVMs do."""
     from sklearn.utils import check_array
 
     try:
@@ -118,7 +119,10 @@ def _as_floats(X: Any) -> Any:
 
 
 def _class_weights(problem: Problem, class_weight: Any, estimator: str) -> list[float]:
-    """Where "balanced" counts rows, `SVC` ignores the sample weights. `LinearSVC` once did too."""
+    """Return the class weights as scikit-learn computes them.
+
+    For "balanced", `SVC` ignores the sample weights. `LinearSVC` uses them only in newer versions.
+    """
     from sklearn.utils import compute_class_weight
 
     data = {"classes": np.array(problem.classes), "y": problem.arguments["y"]}
@@ -143,7 +147,7 @@ def _require_its_columns(model: Any, X: Any) -> None:
 
 
 def _require_its_data(model: Any, problem: Problem) -> None:
-    """All that a model keeps of its data has to agree with this data."""
+    """Raise BadInput if the model's shapes, classes or support vectors do not match this data."""
     rows = getattr(model, "shape_fit_", (problem.n_rows,))[0]
     if rows != problem.n_rows:
         raise _other_data(f"it had {rows:,} rows, and X has {problem.n_rows:,}")
@@ -161,14 +165,14 @@ def _require_its_data(model: Any, problem: Problem) -> None:
 
 
 def _support_rows(model: Any, problem: Problem) -> np.ndarray | None:
-    """The rows that `support_` stands for; None if its vectors or their classes are not theirs."""
+    """Return the rows in `support_`, or None if they do not match its vectors and their classes."""
     numbers, vectors = np.asarray(model.support_), model.support_vectors_
     labels = np.full(len(numbers), np.nan)
     if problem.is_classifier:
         labels = np.repeat(np.unique(problem.y), model.n_support_)
     rows = rows_by_number(problem, labels, vectors if vectors.shape[0] else None, numbers)
     if rows is None and (near := rows_by_number(problem, labels, None, numbers)) is not None:
-        # A step such as PCA rounds otherwise in `transform` than it did in `fit`.
+        # A pipeline step such as PCA may round differently in `transform` and in `fit`.
         given = csr_array(problem.X[near])
         rows = (
             near if abs(given - csr_array(vectors)).max() <= ROUNDING * abs(given).max() else None
@@ -178,7 +182,7 @@ def _support_rows(model: Any, problem: Problem) -> np.ndarray | None:
 
 
 def _take_fitted(model: Any, problem: Problem, items: Any) -> Returned:
-    """Its functions are called on `items`, if it takes no other points."""
+    """Collect the fitted attributes. If `items` is given, its functions are called only on it."""
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "X does not have valid feature names")
         returned = take(problem, model, items=items)
@@ -190,6 +194,6 @@ def _take_fitted(model: Any, problem: Problem, items: Any) -> Returned:
 
 
 def _is_fitted(member: Member) -> bool:
-    """A way to predict, or what scikit-learn's `fit` sets: a public name that ends in _."""
+    """Return True for a predict method, or a public attribute whose name ends in _ (set by `fit`)."""
     is_result = member.path.endswith("_") and not member.path.startswith("_")
     return is_result or member.part in (*FUNCTIONS, "function")

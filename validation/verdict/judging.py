@@ -1,4 +1,4 @@
-"""From measured gaps to a verdict."""
+"""Decide the verdict from the measured errors, which we call gaps."""
 
 import math
 import numbers
@@ -27,7 +27,8 @@ from validation.verdict.predicting import with_predictions_judged
 from validation.verdict.report import Report, Verdict
 from validation.verdict.truths import quick_truth, strongest_truth_of_one
 
-# An allowance past this, in units of the margin, would let plainly wrong answers through.
+# A gap's "allowance" is the part of it that rounding can explain. Above this fraction of the
+# margin, clearly wrong answers could pass, so we do not judge.
 SWAMPING = 0.1
 SYMBOLS = {"C": "C", "nu": "ν", "epsilon": "ε", "intercept": "LIBLINEAR's -R"}
 _INDEFINITE = "Judged by the KKT conditions alone, since the kernel is indefinite"
@@ -78,7 +79,7 @@ def check(
         raise BadInput("the truth was solved for another Problem")
     blank = Report(problem, answer, truth, "failed", "", float(tol), strict, notes=[*answer.notes])
     blank = replace(blank, agreement=agreement)
-    with np.errstate(all="ignore"):  # a wild answer may overflow, and its gaps are then infinite
+    with np.errstate(all="ignore"):  # a very wrong answer may overflow; its gaps are then infinite
         try:
             if isinstance(answer, MulticlassAnswer):
                 report = _judge_classes(blank, answer, diagnose)
@@ -103,7 +104,7 @@ def check(
 
 
 def _with_assumptions(report: Report) -> Report:
-    """Say which parameters had their defaults only for want of a word, and how to give them."""
+    """Add to the report which parameters, such as C, we had to assume, and how to give them."""
     problem, names = report.problem, report.answer.assumed
     symbols = " and ".join(SYMBOLS[name] for name in names)
     values = " and ".join(
@@ -124,7 +125,7 @@ def _with_assumptions(report: Report) -> Report:
 
 
 def _judge_one(blank: Report, diagnose: bool) -> Report:
-    """Fill in a report that so far holds only the problem, the answer and the terms."""
+    """Judge a problem with at most two classes. `blank` is the report before any measuring."""
     problem, answer, notes = blank.problem, blank.answer, list(blank.notes)
     truth = cast(Truth | None, blank.truth or _truth_if_any(problem, notes))
     blank = replace(blank, truth=truth, notes=notes)
@@ -137,7 +138,7 @@ def _judge_one(blank: Report, diagnose: bool) -> Report:
     if truth and not report.passed and answer.lacks_rho and answer.alpha is not None:
         report = _with_best_rho(truth, blank) or report
     if report.passed and truth is None and not any(note.startswith(_INDEFINITE) for note in notes):
-        # The KKT conditions can hold to `tol` with f many times as far from the optimum.
+        # The KKT conditions can hold within `tol` while f is much further from the optimum.
         bounded = (own := bound(problem, answer.alpha)) and _against(own, blank)[0]
         reason = "it meets the KKT conditions, but its duality gap does not bound it within tol"
         report = bounded or replace(report, verdict="cannot-judge", reason=reason)
@@ -150,9 +151,9 @@ def _judge_one(blank: Report, diagnose: bool) -> Report:
 
 
 def _with_best_rho(truth: Truth, blank: Report) -> Report | None:
-    """An α that sums to νn is the dual's own, which does not say by what ρ to divide.
+    """Judge again a ν-SVC that gave α (with the sum νn) but no ρ, using the optimum's ρ.
 
-    Returns None unless it passes with the optimum's ρ.
+    Returns the new report if it passes, and otherwise None.
     """
     if not math.isclose(blank.answer.scale, 1, rel_tol=blank.tol / blank.problem.n_rows):
         return None
@@ -181,7 +182,9 @@ def _against(truth: Truth | None, blank: Report) -> tuple[Report, Measurement]:
 
 
 def _is_too_rough(measured: Measurement) -> bool:
-    """Whether a stronger truth than this bounded one could change the verdict."""
+    """Return True if the truth has only error bounds, and a more accurate one could change the
+    verdict.
+    """
     if measured.truth is None or measured.truth.proof != "bounded":
         return False
     is_unsure = any(not gap.passed for gap in measured.essential.values())
@@ -192,7 +195,7 @@ def _is_too_rough(measured: Measurement) -> bool:
 def _judge_classes(blank: Report, answer: MulticlassAnswer, diagnose: bool) -> Report:
     if answer.raised and (finding := _unusable(blank.problem, answer)):
         return replace(blank, reason=finding.message, diagnosis=[finding] if diagnose else [])
-    # A pair that has no truth says so itself.
+    # If a pair has no proved optimum, its own report says so.
     whole = None
     if not answer.against_rest:
         whole = cast(OneVsOne | None, blank.truth or _truth_if_any(blank.problem, []))
@@ -230,7 +233,7 @@ def _mark_deciding(measurement: Measurement) -> dict[str, Gap]:
     deciding = {"box", "equality", "kkt", "stationarity", "decision", "new_points", "w"}
     if measurement.strict:
         deciding |= {"b", "alpha"}
-    if "w" in gaps and gaps["w"].allowance > SWAMPING and not gaps["w"].failed:  # w* is all but 0
+    if "w" in gaps and gaps["w"].allowance > SWAMPING and not gaps["w"].failed:  # w* is almost 0
         deciding.discard("w")
     if "alpha" in gaps and not (gaps["alpha"].passed or gaps["alpha"].failed):
         deciding.discard("alpha")
@@ -310,7 +313,7 @@ def _decide(gaps: dict[str, Gap], answer: Answer, truth: Truth | None) -> tuple[
 def _limitations(
     answer: Answer, truth: Truth | None, gaps: dict[str, Gap], strict: bool
 ) -> list[str]:
-    """What was not judged, and what a reader of the table might misread."""
+    """Return notes on what was not judged, and on gaps that a reader might misunderstand."""
     notes = []
     if answer.alpha is None:
         notes.append("No α was given, so feasibility and the KKT conditions were not judged.")
@@ -328,7 +331,7 @@ def _limitations(
 
 
 def _untried(answer: Answer) -> list[str]:
-    """Where its own functions were not tried."""
+    """Return notes on the model's functions that were not tried, or tried on only some rows."""
     notes = []
     for name in answer.untried:
         notes.append(f"Its {name} was not judged: --returns does not list it.")

@@ -1,4 +1,4 @@
-"""The verdict for more than two classes: it passes if every pair does, and the vote."""
+"""The verdict for more than two classes. Every pair of classes must pass, and so must the vote."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -16,7 +16,8 @@ from validation.measuring import Gap
 from validation.verdict.across_pairs import AcrossPairs
 from validation.verdict.report import Report
 
-MOST_DIAGNOSED = 3  # failed pairs, the worst first: a fault in the solver spoils them all alike
+# Only the worst few pairs are diagnosed, since one bug usually affects all of them.
+MOST_DIAGNOSED = 3
 MOST_NAMED = 3
 _ROWS_IN_TEXT = re.compile(r"\brows? \d+(?:, \d+)*(?: and \d+\b(?![\d,]* more))?")
 
@@ -25,7 +26,7 @@ Judge = Callable[[Problem, Answer, bool], Report]
 
 
 def judge_pairs(unjudged: Report, answer: MulticlassAnswer, judge: Judge, diagnose: bool) -> Report:
-    """Fill in a report that so far holds only the problem, the answer and the terms."""
+    """Judge each pair and the vote. `unjudged` is the report before any measuring."""
     problem = unjudged.problem
     pairs = {pair.classes: pair for pair, _ in answer.pairs}
     reports = {pair.classes: judge(pair.problem, own, False) for pair, own in answer.pairs}
@@ -59,7 +60,7 @@ def judge_pairs(unjudged: Report, answer: MulticlassAnswer, judge: Judge, diagno
 def _diagnose(
     unjudged: Report, answer: MulticlassAnswer, reports: dict[tuple, Report], judge: Judge
 ) -> list[Finding]:
-    """The causes in the worst pairs. Their entries in `reports` gain a diagnosis too."""
+    """Return the causes of failure in the worst pairs, and store them in `reports` too."""
     failed = [pair for pair, _ in answer.pairs if reports[pair.classes].verdict == "failed"]
     if not failed:
         return []
@@ -100,7 +101,7 @@ def _with_verdict(report: Report, each: str) -> Report:
 
 
 def _strays(answer: MulticlassAnswer, tol: float) -> Iterator[Finding]:
-    """A pair has no coefficient for a row of another class."""
+    """Yield a finding for each pair that has a coefficient for a row of some other class."""
     for (pair, own), strays in zip(answer.pairs, answer.strays, strict=True):
         if (coef := own.dual_coef(pair.problem)) is None:
             continue
@@ -132,12 +133,12 @@ def _in_whole_rows(gap: Gap, pair: Pair, problem: Problem) -> Gap:
 
 
 def _in_whole_terms(finding: Finding, pair: Pair) -> Finding:
-    """A pair's finding, which names the pair, and counts rows as the whole data does."""
+    """Add the pair's name to a finding, and convert its row numbers to those of the whole data."""
 
     def renumbered(rows: re.Match[str]) -> str:
         return re.sub(r"\d+", lambda row: str(pair.rows[int(row[0]) - 1] + 1), rows[0])
 
-    if finding.option.startswith("--class-weight"):  # it would fit this pair, and not the others
+    if finding.option.startswith("--class-weight"):  # that option would suit only this pair
         finding = replace(finding, message=finding.message.partition(OPTION_ADVICE)[0], option="")
     return replace(
         finding,
@@ -148,7 +149,10 @@ def _in_whole_terms(finding: Finding, pair: Pair) -> Finding:
 
 
 def _notes(own: list[str], answer: MulticlassAnswer, reports: dict[tuple, Report]) -> list[str]:
-    """The answer's own notes and those of its pairs. Of notes that differ in numbers, the first."""
+    """Merge the notes of the answer and its pairs.
+
+    If notes differ only in numbers, keep the first.
+    """
     kinds: dict[str, str] = {}
     for note in [*own, *(note for report in reports.values() for note in report.notes)]:
         kinds.setdefault(re.sub(r"[\d.,]+", "", note), note)

@@ -1,7 +1,7 @@
-"""Judge a program's own predictions: they have to follow from the model that it wrote.
+"""Judge the output of a --predict command. It must agree with the model that the solver wrote.
 
-The model is judged against the optimum elsewhere. Against the model, any point is a fair test,
-even one so far from the data that a nearly optimal f is far from f*.
+The model is compared with the optimum elsewhere. Here we compare only with the model, so any point
+is a fair test, even a point far from the data.
 """
 
 from dataclasses import dataclass, replace
@@ -22,7 +22,7 @@ _MOST_FEATURES_SHOWN = 6
 
 @dataclass(frozen=True)
 class _Model:
-    """The model at the points. Each array is points × pairs; two classes are one pair."""
+    """The model's f at the points. Each array is points × pairs of classes."""
 
     f: np.ndarray
     noise: np.ndarray  # how far rounding alone can move f
@@ -30,8 +30,8 @@ class _Model:
 
 @dataclass(frozen=True)
 class _Comparison:
-    errors: np.ndarray  # at each point
-    expected: np.ndarray  # the label, or the value
+    errors: np.ndarray  # one error for each point
+    expected: np.ndarray  # the label that the model gives, or a regressor's value
 
 
 def with_predictions_judged(report: Report, diagnose: bool) -> Report:
@@ -108,12 +108,15 @@ def _compare_votes(vote: Vote, predicted: Predicted, model: _Model) -> _Comparis
 
 
 def _sizes(f: np.ndarray, unit: float) -> np.ndarray:
-    """Where a tiny C keeps every f near 0, a share of the margin would excuse any label."""
+    """Return what errors are divided by. It shrinks if every |f| is small, as with a tiny C.
+
+    Otherwise any label would be within the tolerance.
+    """
     return np.maximum(np.abs(f), np.minimum(np.abs(f).max(axis=0), unit))
 
 
 def _shown(points: Matrix, place: int) -> str:
-    """As the program was given it."""
+    """Describe a point for a message, in the form that the command received it."""
     if isinstance(points, np.ndarray):
         return f"line {place + 1} of {{points}}"
     row = points[[place]]

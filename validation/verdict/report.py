@@ -23,24 +23,25 @@ Verdict = Literal["passed", "failed", "cannot-judge"]
 class Report:
     """The judgement of one answer to one problem.
 
-    For more than two classes, `pairs` holds a report on each pair's own problem and rows. Then
-    `gaps` are the worst of any pair, and they and `diagnosis` count rows as the whole data does.
+    With more than two classes, `pairs` has a report for each pair of classes, with that pair's own
+    row numbers. `gaps` then has the worst value of any pair. `gaps` and `diagnosis` use the row
+    numbers of the whole data.
     """
 
     problem: Problem  # as it was judged
     answer: Answer  # as it was read
-    truth: Any  # a Truth or a OneVsOne; None if there is none, or none for the problem as a whole
+    truth: Any  # the proved optimum (a Truth or a OneVsOne), or None
     verdict: Verdict
     reason: str  # why, in one line
-    tol: float  # as a share of the unit of f
-    strict: bool  # whether α and b were held to it too
-    gaps: dict[str, Gap] = field(default_factory=dict)  # by name; those that the answer can have
+    tol: float  # the largest error allowed, as a fraction of the margin (or a regressor's unit)
+    strict: bool  # True if α and b must be within `tol` too
+    gaps: dict[str, Gap] = field(default_factory=dict)  # the measured errors, by name
     diagnosis: list[Finding] = field(default_factory=list)  # likeliest first
     notes: list[str] = field(default_factory=list)  # how it was read, and what was not judged
     decision_values: np.ndarray | None = None  # the answer's f on the training rows
-    b: float | None = None  # the b in those values: the answer's, or else the best one
+    b: float | None = None  # the b in those values: the answer's, or the best b if it gave none
     pairs: dict[tuple[Any, ...], Report] = field(default_factory=dict)  # None is "the rest"
-    agreement: Agreement | None = None  # of the run that it was diagnosed with
+    agreement: Agreement | None = None  # what the other cases of the run showed about the cause
 
     @property
     def passed(self) -> bool:
@@ -52,23 +53,23 @@ class Report:
 
     @property
     def failed_pairs(self) -> list[tuple[Any, ...]]:
-        """The pairs of classes at fault, the worst first."""
+        """Return the pairs of classes that failed, the worst first."""
         failed = [classes for classes, own in self.pairs.items() if own.verdict == "failed"]
         return sorted(failed, key=lambda classes: -self.pairs[classes].excess)
 
     @property
     def excess(self) -> float:
-        """For a failure, its worst gap as a multiple of the limit."""
+        """Return the worst failed gap divided by its limit; infinite if no gap failed."""
         return max((gap.value / gap.limit for gap in self.failed_gaps), default=math.inf)
 
     @property
     def has_truth(self) -> bool:
-        """False where the KKT conditions alone were judged."""
+        """Return False if there was no proved optimum, so that only the KKT conditions were judged."""
         return all(own.truth is not None for own in self.pairs.values() or [self])
 
     @property
     def kkt_violators(self) -> list[int]:
-        """Every row, from 0, whose KKT residual is over the limit."""
+        """Return the indexes (from 0) of the rows that violate the KKT conditions by too much."""
         gap = self.gaps.get("kkt")
         if gap is None or gap.by_row is None:
             return []
@@ -76,7 +77,7 @@ class Report:
 
     @property
     def unjudged(self) -> list[str]:
-        """The parts of a classifier that this answer did not show."""
+        """Return the names of the parts that were not judged, such as "α" or "b"."""
         answer = next(iter(self.pairs.values()), self).answer
         on_rows_only = answer.parts.keys() <= {"b", "decision_values", "predictions"}
         absent = {
@@ -88,7 +89,7 @@ class Report:
         return [name for name, is_absent in absent.items() if is_absent] + untried
 
     def __bool__(self) -> bool:
-        """So that `assert check(...)` cannot pass by accident."""
+        """Be true only for a pass, so that `assert check(...)` cannot succeed by accident."""
         return self.passed
 
     def as_json(self) -> dict[str, Any]:

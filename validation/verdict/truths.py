@@ -1,6 +1,6 @@
-"""Which truth an answer is judged against: no stronger a one than the verdict needs.
+"""Find the "truth" (the proved optimum) to judge against, only as accurately as is needed.
 
-For a large problem the first guess comes from our SMO. It is one more solver, and is not trusted.
+For a large problem, our SMO supplies the starting point. The result is still proved.
 """
 
 import importlib
@@ -22,15 +22,19 @@ from qp_svm.solving.sizes import has_precise_size, require_truth_size
 # Up to these sizes the strongest proof takes about a second.
 SMALL_ROWS = 600
 SMALL_LINEAR_CELLS = 50_000
-UNAIDED_ROWS = 1200  # up to here, the truth's own search is quicker than loading our SMO
-FIRST_WIDTH = 5e-4  # of the margin: a fiftieth of the default limit on f
+# Up to this many rows, solving without a start is quicker than loading our SMO.
+UNAIDED_ROWS = 1200
+# The first error bound on f that we ask for: 1/50 of the default limit, in units of the margin.
+FIRST_WIDTH = 5e-4
 START_TOL = 1e-11
 
 log = logging.getLogger("qp_svm")
 
 
 def quick_truth(problem: Problem) -> Truth | OneVsOne:
-    """The strongest truth of a small problem, and a `bounded` one of any other."""
+    """Return the most accurate truth for a small problem, and one with error bounds for a large
+    one.
+    """
     if problem.is_multiclass:
         return each_pair(problem, lambda pair: quick_truth_of_one(pair.problem))
     return quick_truth_of_one(problem)
@@ -59,8 +63,9 @@ def _bounded(problem: Problem) -> Truth | SolverFailed:
     try:
         return solve_in_floats(problem, problem.cached(_start), FIRST_WIDTH)
     except SolverFailed as error:
-        # An RBF margin always exists. If it is too thin for float64, so that every answer is
-        # swamped by rounding, minutes of ball arithmetic would change no verdict.
+        # With an RBF kernel the classes can always be separated. If the margin is too thin for
+        # float64, rounding spoils every answer, so a slow proof in higher precision would not
+        # change the verdict.
         return (
             truth_of_one(problem)
             if has_precise_size(problem) and problem.kernel != "rbf"
@@ -76,7 +81,7 @@ def _narrowest(problem: Problem) -> Truth | SolverFailed:
 
 
 def _remembered(problem: Problem, attempt: Callable[[Problem], Truth | SolverFailed]) -> Truth:
-    """A failure is remembered too, since it took as long."""
+    """Return the cached result of `attempt`. A failure is cached too, since it is just as slow."""
     require_truth_size(problem)
     if isinstance(found := problem.cached(attempt), SolverFailed):
         raise found
@@ -84,7 +89,7 @@ def _remembered(problem: Problem, attempt: Callable[[Problem], Truth | SolverFai
 
 
 def _start(problem: Problem) -> Any:
-    """Our SMO's α; or None, from which the truth's own search is only slower."""
+    """Return our SMO's α as a starting point, or None. Without one, solving is only slower."""
     if problem.n_rows <= UNAIDED_ROWS:
         return None
     spec = importlib.util.find_spec("smo")
@@ -95,7 +100,7 @@ def _start(problem: Problem) -> Any:
     numbers = ("C", "gamma", "coef0", "nu", "epsilon", "intercept_scaling")
     names = ("kernel", "degree", "sample_weight", "svm", "intercept", "loss", *numbers)
     settings = {name: getattr(problem, name) for name in names}
-    # It refuses what has no optimum, but only the truth's own refusal counts.
+    # Our SMO raises ValueError if there is no optimum. We ignore that, and let the proof decide.
     with warnings.catch_warnings(), suppress(ValueError):
         warnings.simplefilter("ignore")
         solve = importlib.import_module("smo").solve

@@ -1,7 +1,7 @@
-"""The vote of several two-class models, and how far a prediction is from following from it.
+"""Voting between several two-class models, and how far a prediction is from that vote.
 
-f is points × pairs. A `band` is how far each of its values may be off: a pair whose f is within
-its band of 0 is open, and may vote either way.
+f has the shape points × pairs of classes. `band` is the error that each value of f may have. A pair
+is "open" at a point if |f| is within its band, so that it may vote for either class.
 """
 
 from collections.abc import Callable
@@ -11,7 +11,7 @@ import numpy as np
 from qp_svm import Problem
 from validation.answers.answer import MulticlassAnswer
 
-SMALLEST_POWER, HALVINGS = -60.0, 16  # an error is sought from 2⁻⁶⁰ to 1, to three digits
+SMALLEST_POWER, HALVINGS = -60.0, 16  # `least_error` searches from 2⁻⁶⁰ to 1, to three digits
 
 Test = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
 
@@ -25,17 +25,23 @@ class Vote:
 
     def __init__(self, problem: Problem, answer: MulticlassAnswer) -> None:
         self.against_rest, self.breaks_ties = answer.against_rest, answer.breaks_ties
-        # Pairs × classes: 1 where the class is the pair's −1, and where it is its +1.
+        # Two tables of pairs × classes. `earlier` has a 1 at each pair's −1 class, `later` at its
+        # +1.
         pairs, classes = [pair.classes for pair, _ in answer.pairs], problem.classes
         self.earlier = np.array([[c == earlier for c in classes] for earlier, _ in pairs], float)
         self.later = np.array([[c == later for c in classes] for _, later in pairs], float)
 
     def counts(self, f: np.ndarray, band: np.ndarray | float = 0.0) -> np.ndarray:
-        """Points × classes: the votes that are certain. A negative band adds the open ones."""
+        """Count each class's certain votes at each point.
+
+        With a negative band, open pairs count too.
+        """
         return (f > band) @ self.later + (f < -band) @ self.earlier
 
     def confidence(self, f: np.ndarray) -> np.ndarray:
-        """Points × classes: the sum of each class's f, counted in its own favour."""
+        """Return, for each point and class, the sum of f over its pairs, signed in that class's
+        favour.
+        """
         return f @ (self.later - self.earlier)
 
     def winner(self, f: np.ndarray) -> np.ndarray:
@@ -45,7 +51,7 @@ class Vote:
         return (self.counts(f) + tie_breaker).argmax(axis=1)
 
     def may_win(self, f: np.ndarray, band: np.ndarray, chosen: np.ndarray) -> np.ndarray:
-        """Whether each point's chosen class can win, if its open pairs all go its way."""
+        """Return, for each point, whether the chosen class wins if all its open pairs vote for it."""
         own = np.arange(len(f)), chosen
         if self.against_rest:
             return (f + band)[own] >= (f - band).max(axis=1)
@@ -58,7 +64,7 @@ class Vote:
         return ((most > least) | ((most == least) & wins_tie)).all(axis=1)
 
     def may_score(self, f: np.ndarray, band: np.ndarray, scores: np.ndarray) -> np.ndarray:
-        """Whether these can be scikit-learn's "ovr" values: votes + squashed confidence."""
+        """Return, for each point, whether `scores` can be scikit-learn's "ovr" values for this f."""
         votes = np.round(scores)
         confidence, reach = self.confidence(f), band @ (self.later + self.earlier)
         low, high = _squashed(confidence - reach), _squashed(confidence + reach)
@@ -67,16 +73,16 @@ class Vote:
 
 
 def _squashed(confidence: np.ndarray) -> np.ndarray:
-    """Within ±1/3, so that it breaks ties and never outweighs a vote."""
+    """Map the values into ±1/3, so that they can break a tie but never outweigh a vote."""
     return confidence / (3 * (np.abs(confidence) + 1))
 
 
 def least_error(
     test: Test, f: np.ndarray, sizes: np.ndarray, noise: np.ndarray, given: np.ndarray
 ) -> np.ndarray:
-    """For each point, the least t for which `given` passes the test with a band of t·size + noise.
+    """For each point, return the smallest t for which `given` passes `test`.
 
-    It is at most 1.
+    The test gets the band t·size + noise. t is found by bisection, and is at most 1.
     """
     noise = np.maximum(noise, np.finfo(float).tiny)  # so that an f of exactly 0 is open
     errors = np.zeros(len(f))
