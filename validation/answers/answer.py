@@ -153,7 +153,7 @@ class Answer:
 
     @property
     def empty(self) -> bool:
-        """Return True if it has no part except perhaps b, so that there is no classifier to judge."""
+        """Return True if it has no part except perhaps b, so there is nothing to judge."""
         return not self.parts.keys() - {"b"}
 
     @property

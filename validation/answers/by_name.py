@@ -128,7 +128,7 @@ class ByName:
         return not one.is_number  # one number that is called alpha is a step size or a penalty
 
     def _misshapen(self, part: str, named: list[Seen], has_model: bool) -> list[Seen]:
-        """Return the members with a documented name but a wrong shape, so that we report the error."""
+        """Return the members with a documented name but a wrong shape, to report the error."""
         own = [one for one in named if one.member.part == part and self._is_plain(one)]
         if has_model:
             own = [one for one in own if not one.is_constant and not one.is_blank]

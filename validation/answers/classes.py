@@ -169,7 +169,7 @@ def _from_libsvm(problem: Problem, parts: Parts, layout: dict[str, Any]) -> list
 
 
 def _support(problem: Problem, parts: Parts, places: np.ndarray) -> tuple[np.ndarray | None, Any]:
-    """Return (row numbers, None) if `support` identifies the rows, and otherwise (None, vectors)."""
+    """Return (row numbers, None) if `support` identifies the rows, or else (None, vectors)."""
     vectors = parts.get("support_vectors")
     if vectors is not None and vectors.shape != (len(places), problem.n_features):
         vectors = None
@@ -186,7 +186,7 @@ def _support(problem: Problem, parts: Parts, places: np.ndarray) -> tuple[np.nda
 
 
 def _own_outputs(problem: Problem, returned: Returned, width: int) -> Answer:
-    """Return what the model's functions gave: `width` decision values and a label for each point."""
+    """Return the model's own outputs: `width` decision values and a label for each point."""
     parts, probed = returned.parts, returned.probed_rows
     counts = dict.fromkeys(("", "reordered_"), problem.n_rows if probed is None else len(probed))
     counts["new_"] = points.count_for(problem)

@@ -54,7 +54,7 @@ def with_labels_decoded(problem: Problem, returned: Returned, answer: A) -> A:
 
 
 def _labels(problem: Problem, returned: Returned, predicted: np.ndarray) -> np.ndarray:
-    """Return the labels to expect: those that we gave it, else its `classes_`, else the problem's."""
+    """Return the labels to expect: those we gave it, else its `classes_`, else the problem's."""
     if not problem.is_classifier:
         return SIGNS
     if returned.labels is not None:

@@ -108,7 +108,7 @@ def _kernel(model: ModelText) -> dict[str, Any]:
 
 
 def _require_loadable(model: ModelText, pairs: int) -> None:
-    """Check the header lines that are not needed too: LIBSVM fails if their numbers are malformed."""
+    """Check the unused header lines too: LIBSVM fails if their numbers are malformed."""
     counts = {"gamma": 1, "coef0": 1, "probA": pairs, "probB": pairs, "prob_density_marks": 10}
     for name, count in counts.items():
         if name in model.header:

@@ -32,7 +32,7 @@ def advice_for(problem: Problem, returned: Returned, sources: Sources, question:
 
 
 def question_about(returned: Returned, found: Findings) -> Question | None:
-    """Return the first question that the author must answer before this answer can pass, or None."""
+    """Return the first question that the author must answer before it can pass, or None."""
     sources = found.sources
     for part, rival in found.rivals:
         if not agree(returned, sources[part], rival):

@@ -63,7 +63,7 @@ class ConfiguredCommand(TyperCommand):
 
 
 def options_by_key(command: Any) -> dict[str, Any]:
-    """A command's options under their long names, without dashes. DATA is "data"."""
+    """Return a command's options by their long names, without "--". The argument DATA is "data"."""
     options = {}
     for parameter in command.params:
         long_names = [name[2:] for name in parameter.opts if name.startswith("--")]
@@ -72,7 +72,7 @@ def options_by_key(command: Any) -> dict[str, Any]:
 
 
 def typed_options(command: Any, ctx: Any, args: list[str]) -> dict[str, Any]:
-    """What the command line gives, by key, as it was typed."""
+    """Return the options on the command line, by key, with their values as they were typed."""
     values, _, _ = command.make_parser(ctx).parse_args(list(args))
     typed = {key: values.get(parameter.name) for key, parameter in options_by_key(command).items()}
     return {key: value for key, value in typed.items() if isinstance(value, str | list | bool)}
@@ -102,7 +102,10 @@ def read_config(path: Path, options: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _overridden(typed: Mapping[str, Any]) -> set[str]:
-    """The keys that the command line replaces. Of `arg` and `sweep` it replaces single names."""
+    """Return the file's keys that the command line overrides.
+
+    `arg` and `sweep` are merged by name.
+    """
     keys = typed.keys() - {"arg", "sweep"}
     if typed.keys() & _SUBJECTS:
         keys |= _SUBJECTS
@@ -118,7 +121,7 @@ def _overridden(typed: Mapping[str, Any]) -> set[str]:
 
 
 def _without_names_in(typed: Mapping[str, Any], words: list[str]) -> list[str]:
-    """Each word is --arg=NAME=VALUE or --sweep=NAME=VALUES."""
+    """Drop the file's --arg and --sweep words for each NAME on the command line."""
     names = {pair.partition("=")[0] for key in ("arg", "sweep") for pair in typed.get(key, ())}
     return [word for word in words if word.split("=")[1] not in names]
 
@@ -142,7 +145,7 @@ def _as_words(key: str, value: Any, parameter: Any, folder: Path) -> Iterator[st
 
 
 def _as_texts(key: str, value: Any) -> Iterator[str]:
-    """A table's entries become NAME=VALUE."""
+    """Yield a setting's values as text. Each entry of a table becomes NAME=VALUE."""
     if isinstance(value, dict):
         for name, entry in value.items():
             if key == "sweep" and isinstance(entry, list):
@@ -163,7 +166,7 @@ def _answered(value: Any, name: str) -> str:
 
 
 def _relative_to(folder: Path, text: str, key: str, metavar: str | None) -> str:
-    """A path in the file starts from the file's folder. Any other text stays as it is."""
+    """Make a path relative to the folder of qp-svm.toml. Other text is returned unchanged."""
     if metavar in ("FILE", "DIR", "DATA"):
         return str(folder / os.path.expanduser(text))
     source, _, name = text.rpartition(":")

@@ -25,7 +25,10 @@ _CHOOSE_CASES = {"suite", "case", "cases", "min-rows", "generate"}
 
 
 class InitCommand(TyperCommand):
-    """Of the data options it has only those that need no DATA. It keeps the options as typed."""
+    """The `init` command.
+
+    It hides the options that need a data file, and records what was typed.
+    """
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
@@ -102,7 +105,7 @@ def init(
 
 
 def _split(target: str) -> tuple[str, str]:
-    """The file or module, and the name. A Windows path has a colon of its own."""
+    """Split FILE:NAME into its two parts. A Windows path such as C:/my.py has a colon too."""
     source, _, name = target.rpartition(":")
     if not source or not re.fullmatch(r"\w+(\.\w+(\+\w+)?)?", name) or os.path.isfile(target):
         source, name = target, ""
@@ -116,7 +119,7 @@ def _split(target: str) -> tuple[str, str]:
 
 
 def _as_expression(value: Any) -> str:
-    """The value of an `--arg` as Python, with its placeholders."""
+    """Return the value of an `--arg` as a Python expression. Placeholders are kept."""
     if isinstance(value, str) and (unrelated := re.fullmatch(r"\{=(.+)\}", value)):
         return unrelated[1]
     return value if isinstance(value, str) and re.search(r"\{\w+\}", value) else repr(value)

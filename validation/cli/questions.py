@@ -1,4 +1,4 @@
-"""The options with which `qp-svm explain` is asked further questions."""
+"""The options that ask `qp-svm explain` further questions, such as --at and --leave-one-out."""
 
 import re
 from fractions import Fraction
@@ -31,7 +31,7 @@ LeaveOneOutOption = Annotated[
 def read(
     problem: "Problem", model: Path | None, at: str | None, without: str | None, leave_one_out: bool
 ) -> dict[str, Any]:
-    """The keywords of `explain`."""
+    """Convert these options to keywords for `explain`."""
     return {
         "model": model and _model(problem, model),
         "at": None if at is None else _points(problem, at),
@@ -58,7 +58,10 @@ def read_work_file(
 
 
 def _model(problem: "Problem", path: Path) -> dict[str, Any]:
-    """The file is written as a student's work is, but each decimal is meant exactly."""
+    """Read the --model file.
+
+    It has the format of a student's answer, but its decimals are exact.
+    """
     from qp_svm.derivation.questions.given import PARTS
 
     work = read_work_file(problem, path)

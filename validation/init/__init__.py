@@ -1,6 +1,7 @@
 """`qp-svm init`: find out how a solver is called and where its answer is, by trying.
 
-This is the one place that searches. Names propose what to try, and values decide.
+Only `init` searches; `check` does not. Names suggest what to try, and the results decide. In these
+files, the model is f(x) = g(x) + b, so g is f without the intercept.
 
     names         what a name suggests
     samples       the few small problems that are tried
@@ -21,4 +22,5 @@ This is the one place that searches. Names propose what to try, and values decid
     writing       qp-svm.toml, and the report
 """
 
-UNANSWERED = "?"  # stands in qp-svm.toml where only the author knows the value; `check` refuses it
+# Written in qp-svm.toml where only the author knows the value. `check` refuses to run with it.
+UNANSWERED = "?"

@@ -1,4 +1,7 @@
-"""The search for one entry's call: one choice at a time, each by `Trial.beats`."""
+"""Search for the arguments with which to call one function or class.
+
+One choice is made at a time, such as the form of X or the meaning of C. `Trial.beats` compares.
+"""
 
 import itertools
 import math
@@ -16,13 +19,14 @@ from validation.init.samples import Sample
 from validation.init.trials import Trial, Trials
 
 MAX_TIMEOUTS = 2
-# A count is raised tenfold while a sample takes less than this. The suite's cases are larger.
+# An iteration limit is multiplied by 10 while a fit takes less than this. It is small, since the
+# cases of `check` are larger than our samples.
 QUICK_SECONDS = 0.05
 _NEIGHBOURS = {"intercept": ("free", "none", "penalised"), "loss": ("hinge", "squared-hinge")}
 
 
 class CallSearch:
-    """`trial` is the best so far, on `samples`, which have one `kernel`."""
+    """The state of the search. `trial` is the best call so far, on `samples`, with `kernel`."""
 
     def __init__(self, trials: Trials, samples_for: Callable[[str], list[Sample]]) -> None:
         self.trials, self.entry, self.survey = trials, trials.entry, trials.probe.survey
@@ -31,7 +35,8 @@ class CallSearch:
         takers = self.entry.named("C", "lambda", "penalty") if self.problem.uses("C") else []
         told = [n for n, value in trials.given.items() if "{C}" in value or "{lambda}" in value]
         self.penalty = next(iter(told + takers), "")  # the parameter that takes C
-        self.fixed_C: float | None = None  # where none does; infinite for the hard margin
+        # its C if no parameter takes one; infinite for a hard margin
+        self.fixed_C: float | None = None
         self.kernel, self.kernel_args = "linear", Args()
         self.trial = self.plainest = Trial({})
         self.notes: list[str] = []
@@ -45,7 +50,7 @@ class CallSearch:
         return samples if self.fixed_C is None else [s.with_C(self.fixed_C) for s in samples]
 
     def kernel_ways(self, kernel: str) -> tuple[list[Args], list[Args]]:
-        """As `kernel_forms.ways_for`, without those that would use up the parameter for C."""
+        """Return `kernel_forms.ways_for`, without the ways that use the parameter that takes C."""
         given, offered = kernel_forms.ways_for(self.entry, self.survey, kernel)
         return (
             [way for way in given if self.penalty not in way],
@@ -54,7 +59,7 @@ class CallSearch:
 
     @property
     def unknown(self) -> list[str]:
-        """The required parameters that nothing fills yet."""
+        """Return the required parameters for which we have no value yet."""
         filled = {*forms.plain_args(self.entry, self.problem), *self.trials.given, self.penalty}
         filled.update(self.entry.named("X", "y", "test X", "test y"))
         filled.update(self.entry.named("kernel")[:1], self.kernel_args)
@@ -65,7 +70,7 @@ class CallSearch:
         return sum(failure.is_timeout for failure in self.trials.failures) >= MAX_TIMEOUTS
 
     def start(self, kernels: list[str]) -> bool:
-        """Find any call that gives an answer, and say whether there is one."""
+        """Look for any call that gives an answer. Returns True if one was found."""
         if not self.penalty and self.problem.uses("C") and self.unknown:
             self.penalty = self.unknown[0]
         for kernel, way, args in self._first_calls(kernels):
@@ -81,7 +86,10 @@ class CallSearch:
         return self.trial.is_read
 
     def finish(self, stated: set[str]) -> None:
-        """Improve that call. `stated` has the keywords of the problem that the user gave."""
+        """Improve the call that `start` found.
+
+        `stated` has the problem's keywords that the user gave.
+        """
         self._choose_C()
         self._choose_tuning()
         if not self.trial.is_optimal:
@@ -92,7 +100,8 @@ class CallSearch:
         self._choose_labels()
         if not self.trial.is_optimal:
             require_old_names(self.trials.failures)
-            if not self.trial.is_near and not self.trial.follows:  # the form may be wrong
+            # the data may be in the wrong form
+            if not self.trial.is_near and not self.trial.follows:
                 require_its_numpy(self.plainest.failure, self.survey.numpy)
             self._ask_about_neighbours(stated)
             self._try_more_steps()
@@ -109,7 +118,7 @@ class CallSearch:
         has_chooser = bool(self.entry.named("kernel", "K"))
         has_width = bool(self.entry.named("gamma", "sigma", "kernel setting"))
         has_width = has_width or forms.mentions(self.trials.given, "{gamma}", "{sigma}")
-        if not has_chooser:  # then its parameters say which kernel it has
+        if not has_chooser:  # no kernel parameter: guess the kernel from `gamma` or `degree`
             first = "poly" if self.entry.named("degree") else "rbf" if has_width else "linear"
             kernels = sorted(kernels, key=lambda kernel: kernel != first)
         data_forms = forms.data_forms(self.entry, self.problem)
@@ -132,7 +141,10 @@ class CallSearch:
         return trial
 
     def _try_more_steps(self) -> None:
-        """Its author's defaults are kept. But if they alone stop it early, say so."""
+        """Add a note if more iterations, or a smaller tolerance, reach the optimum.
+
+        The author's defaults are still the ones that are checked.
+        """
         if self.trial.seconds > QUICK_SECONDS:
             return
         more = {}
@@ -152,7 +164,10 @@ class CallSearch:
             )
 
     def _choose_ones(self) -> None:
-        """Only the optimum shows that it wants a column of ones: any solver runs with one."""
+        """Try X with a column of ones.
+
+        Keep that only if it gives the optimum, since any solver runs.
+        """
         for way in forms.forms_with_ones(self.entry, self.trial.args):
             if self.trial.is_near or self.kernel != "linear":
                 return
@@ -164,7 +179,9 @@ class CallSearch:
         self.trial = self.trials.best(tried, self.samples)
 
     def _penalties(self) -> tuple[list[Args], list[Args]]:
-        """The values for C's parameter that may be given, and those that are only offered."""
+        """Return the values for C's parameter: those that we may choose, and those that we only
+        suggest.
+        """
         if not self.penalty or self.penalty in self.trials.given:
             return [{self.penalty: self.trials.given[self.penalty]} if self.penalty else {}], []
         given, offered = forms.penalty_forms(self.entry.roles.get(self.penalty, "C"))
@@ -179,11 +196,14 @@ class CallSearch:
                 self._find_fixed_C()
 
     def _find_own_name_for_C(self) -> bool:
-        """A setting whose name says nothing is C or λ if the answer then shows it."""
+        """Try each setting with an unknown name as C or λ.
+
+        Returns True if the answer confirms one.
+        """
         settings = [n for n in self.entry.named("") if self.entry.parameters[n].may_be_number]
         settings = [name for name in settings if name not in self.kernel_args]
         attributes = self.entry.settable("C")
-        if self.entry.method:  # only those that it has
+        if self.entry.method:  # keep only the attributes that the fitted model has
             attributes = [n for n in attributes if f"self{n}" in self.trial.fits[0].members]
         for name in attributes + settings:
             ways = forms.penalty_forms("C" if name in attributes else "")[0]
@@ -196,7 +216,7 @@ class CallSearch:
         return False
 
     def _find_fixed_C(self) -> None:
-        """It takes no C. So it is for the hard margin, unless its code has a C of its own."""
+        """If no parameter takes C, find the C in its code, or assume the hard margin."""
         members = self.trial.fits[0].members
         kept = {m.rpartition(".")[2]: a.item() for m, a in members.items() if a.size == 1}
         for step in self.entry.steps:
@@ -211,7 +231,10 @@ class CallSearch:
                 return
 
     def _choose_tuning(self) -> None:
-        """A required count is as large as time allows, so that no early stop is our doing."""
+        """Choose values for required iteration limits, step sizes and unknown parameters.
+
+        An iteration limit is as large as time allows, so that we do not cause an early stop.
+        """
         required = [n for n, p in self.entry.parameters.items() if p.required]
         required = [name for name in required if name not in self.trials.given]
         counts = [name for name in required if self.entry.roles[name] == "count"]
@@ -221,7 +244,8 @@ class CallSearch:
             trial = self.trials.run(self.trial.args | dict.fromkeys(counts, count), self.samples)
             if not trial.is_read or trial.seconds > 10 * QUICK_SECONDS:
                 break
-            # A count that is only a cap costs no time, and larger cases may need it.
+            # If a higher limit took no longer, the solver stops by itself. Larger cases may need
+            # it.
             is_cap = trial.seconds < 3 * self.trial.seconds
             self.trial = trial
             if trial.distance < 1e-3 and not is_cap:
@@ -233,7 +257,10 @@ class CallSearch:
                 self._choose([{name: value} for value in forms.BLIND_VALUES + forms.RATES])
 
     def _choose_kernel(self) -> None:
-        """Another way to ask for this kernel; or the linear one, if `gamma` was something else."""
+        """Try other ways to select this kernel.
+
+        Also try the linear one: `gamma` may be a step size.
+        """
         rest = {n: v for n, v in self.trial.args.items() if n not in self.kernel_args}
         rest = forms.plain_args(self.entry, self.problem) | rest
         kernels = [self.kernel]
@@ -251,9 +278,11 @@ class CallSearch:
                     self.kernel, self.kernel_args, self.trial = kernel, way, trial
 
     def _choose_labels(self) -> None:
-        """A model that predicts 0 and 1 may be made for those labels, and also train on ±1.
+        """If the model predicts 0 and 1, give it the labels 0 and 1, where it trains the same on
+        them.
 
-        But one that also trains on 3 and 7 takes any labels, and must give them back.
+        If it also trains the same on 3 and 7, it accepts any labels, and `predict` must return
+        them.
         """
         takers, outputs = self.entry.named("y"), self.trial.outputs.values()
         if not self.problem.is_classifier or not any(o.gives_0_and_1 for o in outputs):
@@ -270,7 +299,11 @@ class CallSearch:
             self.trial = trains_alike("{y01}") or self.trial
 
     def _ask_about_neighbours(self, stated: set[str]) -> None:
-        """The exact optimum of another problem may be what its author meant, or a bug."""
+        """Ask the author if the solver finds the optimum of a similar problem, such as one with no
+        b.
+
+        That may be intended, or it may be a bug.
+        """
         given, offered = self._penalties()
         ways = [{}, *given, *offered]
         if self.kernel == "rbf":
@@ -288,14 +321,14 @@ class CallSearch:
                 continue
 
     def _neighbours(self, stated: set[str]) -> Iterator[dict[str, str]]:
-        """Each is what differs from the stated problem; the first is nothing."""
+        """Yield the similar problems, each as the keywords that differ from the stated problem."""
         free = [name for name in _NEIGHBOURS if name not in stated and self.problem.uses(name)]
         for values in itertools.product(*(_NEIGHBOURS[name] for name in free)):
             pairs = zip(free, values, strict=True)
             yield {name: value for name, value in pairs if value != getattr(self.problem, name)}
 
     def choice(self, changes: dict[str, str], way: Args, usual: Args | None = None) -> Obstacle:
-        """Between the problem that was stated, and the one that it solves."""
+        """Build the question: is the stated problem meant, or the one that the solver solves?"""
         usual = usual or self.trial.args
         way = {name: value for name, value in way.items() if value != usual.get(name)}
         facts = [f"{name} {value}" for name, value in changes.items()]
@@ -311,7 +344,7 @@ class CallSearch:
         )
 
     def require_known_kernel(self) -> None:
-        """A solver with a kernel of its own must not be judged as a linear one."""
+        """Stop if the solver seems to have an RBF kernel whose width we cannot set."""
         is_told = forms.mentions(self.trials.given, "{gamma}", "{sigma}")
         if is_told or self.trial.is_confirmed or "w" in self.trial.reading.parts:
             return
@@ -332,7 +365,7 @@ def _holds_C(trial: Trial, member: str) -> bool:
 
 
 def _largest_alpha(trial: Trial) -> list[float]:
-    """On the first sample, to three digits; an empty list if there is none."""
+    """Return [the largest α on the first sample], to three digits; or [] if there is none."""
     member = trial.reading.members.get("alpha") or trial.reading.members.get("dual_coef")
     largest = np.abs(trial.fits[0].members[member]).max(initial=0) if member else 0
     return [float(f"{largest:.3g}")] if 0 < largest < math.inf else []

@@ -1,4 +1,4 @@
-"""What each of a model's numbers could be, going by its shape on every sample.
+"""List what each of a fitted model's arrays could be (w, α or b), from its shape.
 
 A model is f(x) = g(x) + b. A vector may give g, as w or as multipliers; a single number may be b.
 """
@@ -12,9 +12,9 @@ import numpy as np
 from validation.init.names import part_of
 from validation.init.samples import Sample
 
-SAME = 2e-3  # of f; it allows for small α that a model drops
+SAME = 2e-3  # Two values of f this close count as equal. A model may drop very small α.
 
-Parts = tuple[tuple[str, str], ...]  # each part, with the expression for it
+Parts = tuple[tuple[str, str], ...]  # pairs such as ("b", "-self.threshold")
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,14 +22,14 @@ class Fit:
     """A solver that was trained on one sample."""
 
     sample: Sample
-    key: str  # under which its process keeps the model
+    key: str  # the key under which the solver's process keeps this model
     members: dict[str, np.ndarray]
     seconds: float
 
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
-    """For g or for b."""
+    """One possible source for g (that is, w or α) or for b."""
 
     parts: Parts
     member: str  # the expression that it is made from
@@ -47,13 +47,16 @@ class Candidate:
 
 @dataclass(frozen=True)
 class Hints:
-    """What the solver's source says."""
+    """Clues from the solver's source code: the names that it returns, and those it subtracts."""
 
     returned_names: Sequence[str]
     subtracted: set[str]
 
     def name_of(self, member: str) -> str:
-        """The last name in an expression; for a returned tuple's member, its variable's."""
+        """Return the last name in an expression.
+
+        For a tuple's item, use the name in the `return`.
+        """
         if place := re.fullmatch(r"returned(?:\[(\d)\])?", member):
             names = self.returned_names
             fits = len(names) > int(place[1]) if place[1] else len(names) == 1
@@ -62,14 +65,15 @@ class Hints:
 
 
 def offsets_of(fits: Sequence[Fit], hints: Hints) -> list[Candidate]:
-    """Each single number, with either sign. A setting is the same for all data, and is no b."""
+    """Return the candidates for b: each single number that depends on the data, with both signs."""
     found = []
     for member in _shared(fits):
         arrays = [fit.members[member] for fit in fits]
         part = part_of(hints.name_of(member))
         if all(array.size == 1 for array in arrays):
             expression, values = member, [array.astype(float).ravel()[0] for array in arrays]
-        elif part == "b" and all(array.size for array in arrays):  # one for each support vector
+        # a b for each support vector: use the mean
+        elif part == "b" and all(array.size for array in arrays):
             expression, values = f"np.mean({member})", [array.mean() for array in arrays]
         else:
             continue
@@ -82,7 +86,10 @@ def offsets_of(fits: Sequence[Fit], hints: Hints) -> list[Candidate]:
 
 
 def offsets_for(g: Candidate, offsets: list[Candidate], fits: Sequence[Fit]) -> list[Candidate]:
-    """With no b at all, too; and with the spare entry of a w that has one too many."""
+    """Return the candidates for b that go with this g.
+
+    These include the extra entry of a w that is one too long, and, if no b is evident, "no b".
+    """
     spare = {"[:-1]": -1, "[1:]": 0}
     for ending, place in spare.items():
         if g.expression.endswith(ending):
@@ -128,7 +135,7 @@ def _is_data(array: np.ndarray, fit: Fit) -> bool:
 
 
 def _as_slope(member: str, fit: Fit) -> Iterator[tuple[Parts, np.ndarray]]:
-    """Each thing that this member could be by its shape, with the g that it would give."""
+    """Yield each thing that this member could be by its shape, with the g that it would give."""
     array, sample = fit.members[member], fit.sample
     problem, v = sample.problem, array.astype(float).ravel()
     if array.ndim == 0 or v.size != max(array.shape):
@@ -151,7 +158,7 @@ def _as_slope(member: str, fit: Fit) -> Iterator[tuple[Parts, np.ndarray]]:
 
 
 def _as_two_multipliers(member: str, v: np.ndarray, fit: Fit) -> Iterator[tuple[Parts, np.ndarray]]:
-    """A regressor's α and α*: in one vector, or in two."""
+    """Yield the ways to read a regressor's α and α*: from one vector, or from two."""
     n, K = fit.sample.problem.n_rows, fit.sample.K
     if v.size == 2 * n:
         halves = [f"np.ravel({member})[:{{n_rows}}]", f"np.ravel({member})[{{n_rows}}:]"]
@@ -163,7 +170,7 @@ def _as_two_multipliers(member: str, v: np.ndarray, fit: Fit) -> Iterator[tuple[
 
 
 def _supports(fit: Fit, count: int) -> Iterator[tuple[Parts, np.ndarray]]:
-    """The ways in which `count` multipliers can belong to training rows, with those rows."""
+    """Yield each way to match `count` multipliers to training rows, with those rows."""
     X = fit.sample.problem.X
     if count == len(X):
         yield (), np.arange(count)
@@ -182,7 +189,7 @@ def _supports(fit: Fit, count: int) -> Iterator[tuple[Parts, np.ndarray]]:
 def _as_support_vectors(
     expression: str, points: np.ndarray, fit: Fit
 ) -> Iterator[tuple[Parts, np.ndarray]]:
-    """Also with their labels, which tell equal rows of two classes apart."""
+    """Yield these points as support vectors, alone and with any member that has their labels."""
     problem = fit.sample.problem
     distances = np.abs(points[:, None] - problem.X).max(axis=2)
     if not distances.min(axis=1).max(initial=0) < 1e-5:

@@ -1,4 +1,4 @@
-"""Which of a model's numbers are α, w and b.
+"""Choose which of a model's arrays are α, w and b.
 
 Of the candidates for g and for b in f(x) = g(x) + b, one pair is chosen. The evidence, strongest
 first:
@@ -27,16 +27,18 @@ from validation.init.candidates import (
 from validation.init.names import part_of
 from validation.portable.names import bare_name
 
-NEAR = 0.02  # of the margin: twice the tolerance of `qp-svm check`
-_ROUGHLY = 0.3  # a member with no telling name must be this near to be taken for g or b
+# An error in f below this counts as optimal. It is twice the tolerance of `qp-svm check`.
+NEAR = 0.02
+# A member with an unknown name is taken for w or α only if its error in g is below this.
+_ROUGHLY = 0.3
 
 FOLLOWS, AGREES, NAMED, OPTIMAL, SHAPE = "follows", "agrees", "named", "optimal", "shape"
-DIFFERS = "differs"  # its name suggests a part, and it describes another classifier than the rest
+DIFFERS = "differs"  # named like w or α, but disagrees with the rest of the answer
 
 
 @dataclass(frozen=True, eq=False)
 class Output:
-    """What one of the model's own ways to predict gives at each fit's points."""
+    """What one of the model's predict or decision functions returns at each sample's points."""
 
     expression: str
     name: str
@@ -48,7 +50,7 @@ class Output:
 
     @property
     def gives_classes(self) -> bool:
-        """Labels; or a wrong solver's two other numbers."""
+        """Return True if it gives labels, or at most two values (as a wrong solver may)."""
         return self.gives_labels or all(len(np.unique(values)) <= 2 for values in self.values)
 
     @property
@@ -58,7 +60,7 @@ class Output:
     def follows(self, f: Sequence[np.ndarray]) -> bool:
         pairs = list(zip(self.values, f, strict=True))
         if not any(np.ptp(own) > 0 and np.ptp(f) > SAME for own, f in pairs):
-            return False  # one class everywhere follows from any large b, and any class from f = 0
+            return False  # a constant output, or a constant f, would match by chance
         if self.gives_labels:
             return all((((own > 0) == (f > 0)) | (abs(f) < SAME)).all() for own, f in pairs)
         return all(np.allclose(own, f, rtol=SAME, atol=SAME) for own, f in pairs)
@@ -67,12 +69,12 @@ class Output:
 @dataclass(frozen=True)
 class Reading:
     parts: dict[str, str] = field(default_factory=dict)
-    evidence: dict[str, str] = field(default_factory=dict)  # for each part that was chosen
-    members: dict[str, str] = field(default_factory=dict)  # what each of those is made from
-    f: list[np.ndarray] = field(default_factory=list)  # at each fit's points
-    distance: float = math.inf  # of g from the optimum's
+    evidence: dict[str, str] = field(default_factory=dict)  # why each part was chosen
+    members: dict[str, str] = field(default_factory=dict)  # the member behind each part
+    f: list[np.ndarray] = field(default_factory=list)  # f at each sample's points
+    distance: float = math.inf  # the largest error in g
     b_distance: float = 0.0
-    # For a part, other members that may be it. Only the author can say.
+    # For each part, other members that could be that part. Only the author can decide.
     rivals: dict[str, list[str]] = field(default_factory=dict)
 
 
@@ -109,7 +111,7 @@ def _best_pair(
     outputs: Sequence[Output],
     hints: Hints,
 ) -> tuple[Candidate, Candidate] | None:
-    """Of the pairs of g and b for which there is any evidence."""
+    """Return the best (g, b) among the pairs with any evidence for them, or None."""
     is_only = len({g.member for g in slopes}) == 1 and slopes[0].member.startswith("returned")
     pairs = []
     for g in slopes:
@@ -121,17 +123,17 @@ def _best_pair(
 
 
 def _agreement(g: Candidate, b: Candidate, outputs: Sequence[Output]) -> int:
-    """How many of its own outputs follow from g + b. Scores fix f exactly, so they count twice."""
+    """Count the model's outputs that match g + b. Scores count twice: they say more than labels."""
     f = _sum(g, b)
     return sum(1 if output.gives_labels else 2 for output in outputs if output.follows(f))
 
 
 def distance(g: Sequence[np.ndarray], fits: Sequence[Fit]) -> float:
-    """The largest difference from the optimum's g, in units of the margin."""
+    """Return the largest difference between this g and the optimal g, in units of the margin."""
     gaps = []
     for own, fit in _of_first_kernel(g, fits):
         best = fit.sample.g
-        if fit.sample.problem.kind.divides_by_width and own.any():  # it may not have divided
+        if fit.sample.problem.kind.divides_by_width and own.any():  # a ν-SVC may not divide by ρ
             own = own * np.linalg.norm(best) / np.linalg.norm(own)
         gaps.append(np.abs(own - best).max() / fit.sample.truth.unit)
     return float(np.nan_to_num(np.max(gaps), nan=math.inf, posinf=math.inf))
@@ -140,14 +142,14 @@ def distance(g: Sequence[np.ndarray], fits: Sequence[Fit]) -> float:
 def _of_first_kernel(
     values: Sequence[np.ndarray], fits: Sequence[Fit]
 ) -> list[tuple[np.ndarray, Fit]]:
-    """A bug in another kernel must not hide what the first one shows."""
+    """Keep only the fits with the first kernel, so that a bug in another does not count."""
     kernel = fits[0].sample.problem.kernel
     pairs = zip(values, fits, strict=True)
     return [(own, fit) for own, fit in pairs if fit.sample.problem.kernel == kernel]
 
 
 def _output_distance(output: Output, fits: Sequence[Fit]) -> float:
-    """For a model that shows nothing but predictions."""
+    """Return the distance from the optimum, for a model that gives only predictions."""
     pairs = list(zip(output.values, fits, strict=True))
     if output.gives_labels:
         wrong = [(own > 0) != (fit.sample.g + fit.sample.truth.b > 0) for own, fit in pairs]
@@ -170,9 +172,9 @@ def _sum(g: Candidate, b: Candidate) -> list[np.ndarray]:
 def _rank(
     g: Candidate, b: Candidate, fits: Sequence[Fit], outputs: Sequence[Output]
 ) -> tuple[float, ...]:
-    """Larger is better."""
+    """Return a key for sorting the pairs (g, b). The best pair has the largest key."""
     follows = _agreement(g, b, outputs)
-    # Two copies of one answer must tie, so that the plainer is taken.
+    # Round, so that two copies of the same answer tie and the simpler expression wins.
     nearness = [-round(gap, 2) for gap in (distance(g.values, fits), _b_distance(b, fits))]
     text = "".join(expression for _, expression in g.parts + b.parts)
     is_handed_out = [c.member.startswith("returned") for c in (g, b)]
@@ -196,7 +198,10 @@ def _is_likely(g: Candidate, fits: Sequence[Fit]) -> bool:
 
 
 def _may_be_b(b: Candidate, fits: Sequence[Fit], hints: Hints) -> bool:
-    """Where no prediction shows it. A b of the wrong sign is a bug, unless it is subtracted."""
+    """Return True if this may be b, when no prediction confirms it.
+
+    A member named like b is negated only if the code subtracts it. Otherwise a wrong sign is a bug.
+    """
     if not b.parts:
         return True
     name, is_negated = hints.name_of(b.member), b.expression.startswith("-")
@@ -216,7 +221,10 @@ def _evidence(follows: bool, candidate: Candidate, gap: float) -> str:
 def _other_form(
     g: Candidate, slopes: list[Candidate], fits: Sequence[Fit], hints: Hints
 ) -> list[tuple[Candidate, str]]:
-    """α beside w, or w beside α, of the `slopes` on the linear fits: all of it is judged."""
+    """If w was chosen, find an α too, and the other way round, so that both are judged.
+
+    `slopes` are the candidates on the fits with a linear kernel.
+    """
     places = [k for k, fit in enumerate(fits) if fit.sample.problem.kernel == "linear"]
     linear = [fits[k] for k in places]
     is_w = g.part == "w"
@@ -244,7 +252,7 @@ def _other_form(
 
 
 def _rivals_of_g(g: Candidate, slopes: list[Candidate]) -> list[str]:
-    """A private w or α must not hide a public one that differs."""
+    """If a private w or α was chosen, return the public ones that differ from it."""
     if "._" not in g.member:
         return []
     public = [c for c in slopes if c.is_named and c.part == g.part and "._" not in c.member]
@@ -254,7 +262,7 @@ def _rivals_of_g(g: Candidate, slopes: list[Candidate]) -> list[str]:
 
 
 def _rivals_of_b(b: Candidate, follows: bool, offsets: list[Candidate], hints: Hints) -> list[str]:
-    """Other numbers that the solver hands out, and that may be a b which differs from this one."""
+    """Return the other public numbers that could be b, and that differ from the chosen b."""
 
     def is_rival(other: Candidate) -> bool:
         name = hints.name_of(other.member)
@@ -269,5 +277,8 @@ def _rivals_of_b(b: Candidate, follows: bool, offsets: list[Candidate], hints: H
 
 
 def _naming_support(g: Candidate) -> int:
-    """If every row of a sample is a support vector, only a name shows that α may be short."""
+    """Count the sources with a name like "sv" or "support".
+
+    If every row is a support vector, only such names show that α is for the support vectors alone.
+    """
     return sum(re.search("sv|supp", source.lower()) is not None for _, source in g.parts[1:])

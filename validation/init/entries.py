@@ -1,4 +1,4 @@
-"""Which functions and methods of a file may be solvers, and what each parameter is for."""
+"""Find the "entries": the functions and methods in a file that may be solvers."""
 
 import re
 from collections.abc import Collection
@@ -13,7 +13,7 @@ from validation.portable.names import bare_name
 USUAL = (["fit"], ["train"], ["solve"])
 _FEEDS = re.compile("data|^(set|init|feed|prepare|build)")
 _TRAINS = re.compile("fit|train|solv|smo|sv[mcr]|optimi|learn|pegasos|descent|sgd|dual|primal|qp")
-# These are never called unless the user names them: they may draw, write or download.
+# Functions with these names may draw, write or download. We call one only if the user names it.
 _DOES_OTHER_WORK = re.compile(
     "plot|draw|show|visual|load|read|save|write|dump|download|print|test|demo|predict|classify|"
     "score|accura|eval|split|valid|search|tune|generat|loss$|cost$|objective|gradient$|^(get|set)"
@@ -28,8 +28,8 @@ class Entry:
 
     first: Routine  # the function, or the constructor
     method: Routine | None = None
-    then: Routine | None = None  # where `method` only takes the data, and this one trains
-    words: dict[str, str] = field(default_factory=dict)  # that pick an algorithm: method="smo"
+    then: Routine | None = None  # the method that trains, if `method` only takes the data
+    words: dict[str, str] = field(default_factory=dict)  # arguments such as method="smo"
 
     @property
     def steps(self) -> list[Routine]:
@@ -41,7 +41,7 @@ class Entry:
 
     @property
     def name(self) -> str:
-        """As `--solver` takes it."""
+        """Return its name in the form that `--solver` takes."""
         if self.methods in ([], ["fit"]):
             return self.first.owner
         return f"{self.first.owner}.{'+'.join(self.methods)}"
@@ -53,7 +53,7 @@ class Entry:
 
     @property
     def task(self) -> str:
-        """What its name says that it is for, or ""."""
+        """Return "regression" or "one-class" if its name says so, and otherwise ""."""
         name = bare_name(self.name)
         return next((task for task, word in _TASKS.items() if re.search(word, name)), "")
 
@@ -63,7 +63,7 @@ class Entry:
 
     @cached_property
     def names(self) -> set[str]:
-        """The globals and attributes in its code, and in all that it calls."""
+        """Return the names of the globals and attributes in it, and in all that it calls."""
         return {name for step in self.steps for name in step.names}
 
     @property
@@ -72,22 +72,23 @@ class Entry:
 
     @property
     def possible_widths(self) -> list[str]:
-        """Where no parameter is named for the RBF's width: those, and attributes, that may be."""
+        """If no parameter is named like gamma or sigma, return the settings that could be one."""
         if self.named("gamma", "sigma", "kernel setting"):
             return []
         settings = [name for name in self.named("") if self.parameters[name].may_be_number]
         return self.settable("gamma", "sigma") + settings
 
     def settable(self, *roles: str) -> list[str]:
-        """Its attributes, or a function's globals, that are named for these roles: as ".C"."""
-        if self.first.method and not self.method:  # it trains in its constructor: too early
+        """Return its attributes (or a function's globals) with these roles, written as ".C"."""
+        # it trains in its constructor, before we can set one
+        if self.first.method and not self.method:
             return []
         names = self.names if self.method else self.first.global_numbers
         return [f".{name}" for name in sorted(names) if role_of(name) in roles]
 
     @cached_property
     def parameters(self) -> dict[str, Parameter]:
-        """Also the keywords that it seems to take out of **kwargs."""
+        """Return its parameters, including the keywords that it seems to read from **kwargs."""
         named: dict[str, Parameter] = {}
         for parameter in (p for step in self.steps[:2] for p in step.parameters):
             if parameter.required or parameter.name not in named:
@@ -100,16 +101,19 @@ class Entry:
 
     @cached_property
     def roles(self) -> dict[str, str]:
-        """By name; and where names say nothing, X comes first and y second."""
+        """Return each parameter's role, from its name.
+
+        If names do not tell, X is first and y second.
+        """
         roles = {name: _role(parameter) for name, parameter in self.parameters.items()}
         has_rate, has_C = "rate" in roles.values(), {"C", "lambda"} & set(roles.values())
-        if roles.get("alpha") == "":  # as in scikit-learn's SGD, or else as in Ng's course
+        if roles.get("alpha") == "":  # `alpha` may be the penalty, as in scikit-learn's SGD
             roles["alpha"] = "penalty" if has_rate and not has_C else ""
-        if "k" in roles and "lambda" in roles.values():  # as in Pegasos
+        if "k" in roles and "lambda" in roles.values():  # in Pegasos, k is the batch size
             roles["k"] = "batch"
         if "C" in roles and "c" in roles:
             roles["c"] = "coef0"
-        for part in ("X", "y"):  # an optional second one is for validation
+        for part in ("X", "y"):  # an optional second X or y is validation data
             named = [name for name, role in roles.items() if role == part]
             roles.update({name: "" for name in named[1:] if not self.parameters[name].required})
         for part in ("X", "y"):
@@ -119,7 +123,8 @@ class Entry:
 
     def _free_for_data(self, roles: dict[str, str]) -> list[str]:
         leading = [p for step in reversed(self.steps[:2]) for p in step.parameters[:2]]
-        weak = ("", "n_features", "degree", "count")  # as d, p and T are
+        # one-letter names such as d, p and T may be data
+        weak = ("", "n_features", "degree", "count")
         return [
             p.name
             for p in leading
@@ -127,7 +132,7 @@ class Entry:
         ]
 
     def named(self, *roles: str) -> list[str]:
-        """The parameters that have one of these roles, those of the first role first."""
+        """Return the parameters that have one of these roles, in the order of the roles."""
         return [name for role in roles for name, own in self.roles.items() if own == role]
 
     def calls(self, other: "Entry") -> bool:
@@ -137,7 +142,7 @@ class Entry:
 
 
 def _role(parameter: Parameter) -> str:
-    """The role that its name suggests, if its default is of that kind."""
+    """Return the role that the parameter's name suggests, if its default value suits that role."""
     role, default = role_of(parameter.name), parameter.default
     if parameter.name == "k" and (parameter.required or default is ...):
         return "kernel"
@@ -153,7 +158,7 @@ def _role(parameter: Parameter) -> str:
 
 
 def entries_of(survey: Survey, name: str, problem: Problem) -> list[list[Entry]]:
-    """In two ranks: those whose name speaks of training, and the others that take data."""
+    """Return two lists of entries: those named like training code, and others that take data."""
     entries = _named(survey, name)
     if "." in name or (name and len(entries) == 1):
         return [entries]
@@ -167,7 +172,7 @@ def entries_of(survey: Survey, name: str, problem: Problem) -> list[list[Entry]]
 
 
 def variants_of(entry: Entry, survey: Survey, given: Collection[str]) -> list[Entry]:
-    """One for each word that a required parameter, such as `method`, is compared with."""
+    """Return one entry for each value of a required parameter such as `method`: "smo", "qp", ..."""
     for name in entry.named(""):
         words = survey.compared.get(name)
         if words and entry.parameters[name].required and name not in given:
@@ -176,7 +181,7 @@ def variants_of(entry: Entry, survey: Survey, given: Collection[str]) -> list[En
 
 
 def _named(survey: Survey, name: str) -> list[Entry]:
-    """All that the name may mean: "", "function", "Class", "Class.method" or "Class.feed+train"."""
+    """Return entries that match "", "function", "Class", "Class.method" or "Class.feed+train"."""
     routines = {(routine.owner, routine.method): routine for routine in survey.routines}
     wanted, _, methods = name.partition(".")
     if methods:
@@ -192,7 +197,7 @@ def _named(survey: Survey, name: str) -> list[Entry]:
 
 
 def _fed_then_trained(entries: list[Entry]) -> list[Entry]:
-    """As in `model.set_data(X, y)` and then `model.train()`."""
+    """Return the entries with two calls, such as `model.set_data(X, y)` and `model.train()`."""
     trainers = [e for e in entries if e.method and e.speaks_of_training and not e.named("X", "K")]
     return [
         replace(feeder, then=trainer.method)
@@ -217,5 +222,5 @@ def _is_helper(entry: Entry) -> bool:
 
 
 def _is_first_rank(entry: Entry, has_usual_method: bool) -> bool:
-    """Beside `fit`, a method such as `smo` is only a part of it."""
+    """Return True for a likely solver. If a class has `fit`, a method such as `smo` is a helper."""
     return entry.methods[-1:] in USUAL if has_usual_method else entry.speaks_of_training

@@ -1,4 +1,4 @@
-"""The forms in which a solver may want the data and C: each as values for `--arg`.
+"""The forms in which a solver may want the data and C, written as values for `--arg`.
 
 In each list the likeliest form comes first.
 """
@@ -12,7 +12,7 @@ from validation.init.probing import Parameter
 
 Args = dict[str, str]
 
-# X and y. Points to predict get the same form as X.
+# Pairs of forms for X and y. The points to predict get the same form as X.
 _DATA = [
     ("{X}", "{y}"),
     ("{X}", "{y}[:, None]"),
@@ -28,14 +28,14 @@ _DATA = [
     ("{X}", "{y01}[:, None]"),
     ("__import__('pandas').DataFrame({X})", "__import__('pandas').Series({y})"),
 ]
-# Where one parameter takes both.
+# Forms for a single parameter that takes both X and y.
 _JOINED = [
     "np.c_[{X}, {y}]",
     "np.c_[{y}, {X}]",
     "list(zip({X}, {y}))",
     "{-1: {X}[{y} < 0], 1: {X}[{y} > 0]}",
 ]
-# Each value makes this objective the case's own.
+# If a solver minimises the objective on the right, the value on the left gives it our problem.
 PENALTIES = {
     "{C}": "½‖w‖² + C·(the sum of the losses)",
     "{C} * {n_rows}": "½‖w‖² + C·(the mean loss)",
@@ -45,7 +45,7 @@ PENALTIES = {
     "1 / {C}": "(λ/2)‖w‖² + the sum of the losses",
     "0.5 / {C}": "λ‖w‖² + the sum of the losses",
 }
-# Each value makes this kernel the case's own.
+# If a solver uses the formula on the right, the value on the left gives it our RBF kernel.
 WIDTHS = {
     "{gamma}": "exp(−γ‖x − z‖²)",
     "{sigma}": "exp(−‖x − z‖²/(2σ²))",
@@ -59,9 +59,9 @@ FIRST_W = [
 ]
 COUNTS = ("100", "1000", "10000", "100000")
 RATES = ("0.001", "0.01", "0.1", "0.0001")
-# For a required parameter whose name says nothing. Only the optimum confirms one.
+# Values for a required parameter with an unknown name. One is kept only if it gives the optimum.
 BLIND_VALUES = ("1e-05", "1000", "None")
-# For a solver that leaves it to its caller to add the column of ones for b.
+# Forms for a solver that expects X to have a column of ones, for b.
 _WITH_ONES = ("np.c_[np.ones(len({X})), {X}]", "np.c_[{X}, np.ones(len({X}))]")
 _SWITCHES = ("display", "soft", "other problem")
 _REQUIRED = {
@@ -90,7 +90,7 @@ _REQUIRED = {
 
 
 def plain_args(entry: Entry, problem: Problem) -> Args:
-    """What is given without any search. An optional setting keeps its author's default."""
+    """Return the arguments that need no search. Optional settings keep their defaults."""
     args = {}
     for name, role in entry.roles.items():
         parameter = entry.parameters[name]
@@ -142,7 +142,7 @@ def data_forms(entry: Entry, problem: Problem) -> list[Args]:
 
 
 def _by_key(entry: Entry) -> list[str]:
-    """The data in a dictionary, under the keys that its code names."""
+    """Return a form with X and y in a dictionary, using the keys found in the solver's code."""
     parts = {"X": "{X}", "test X": "{X}", "y": "{y}", "test y": "{y}"}
     keys = [key for key in sorted(entry.texts) if role_of(key) in parts]
     items = ", ".join(f"{key!r}: {parts[role_of(key)]}" for key in keys)
@@ -155,9 +155,9 @@ def forms_with_ones(entry: Entry, args: Args) -> list[Args]:
 
 
 def penalty_forms(role: str) -> tuple[list[str], list[str]]:
-    """The values that a parameter of this role may be given, and those that are only offered.
+    """Return the values for a penalty parameter: those we may choose, and those we only suggest.
 
-    C means C: a solver that is right for twice its C may have a bug, and only its author knows.
+    A parameter called C always gets C. If the solver is right only with 2C, that may be a bug.
     """
     like_C, like_lambda = list(PENALTIES)[:3], list(PENALTIES)[3:]
     if role == "C":
@@ -168,7 +168,7 @@ def penalty_forms(role: str) -> tuple[list[str], list[str]]:
 
 
 def meaning_of(value: str) -> str:
-    """The objective or the kernel for which an argument has this value."""
+    """Return the objective or the kernel formula that this argument's value implies."""
     meanings = PENALTIES | WIDTHS
     return meanings.get(value) or next(
         (meanings[key] for key in sorted(meanings, key=len, reverse=True) if key in value), value

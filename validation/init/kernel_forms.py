@@ -12,16 +12,19 @@ _WIDTH = "<width>"  # stands for any of the `WIDTHS`
 
 
 def _width_forms(role: str) -> tuple[list[str], list[str]]:
-    """Those that may be given, and those that are only offered: a missing square may be a bug."""
+    """Return the forms of the RBF width that we may choose, and those that we only suggest.
+
+    The second kind has σ where σ² is usual, which may be a bug.
+    """
     usual, odd = list(WIDTHS)[:3], list(WIDTHS)[3:]
     return (usual if role == "gamma" else [*usual[1:], usual[0]]), odd
 
 
 def ways_for(entry: Entry, survey: Survey, kernel: str) -> tuple[list[Args], list[Args]]:
-    """The ways to ask for this kernel; and more, with the widths that are only offered."""
+    """Return the arguments that select this kernel: some to choose from, some only to suggest."""
     settings = _settings(entry.roles, kernel)
     ways = [settings]
-    if takers := entry.named("K"):  # beside X, it may be the function
+    if takers := entry.named("K"):  # if it also takes X, K may be a kernel function
         return [{}, *([{takers[0]: "{kernel_function}"}] if entry.named("X") else [])], []
     if choosers := entry.named("kernel"):
         parameter = entry.parameters[choosers[0]]
@@ -36,7 +39,10 @@ def ways_for(entry: Entry, survey: Survey, kernel: str) -> tuple[list[Args], lis
 
 
 def _with_its_setting(ways: list[Args], entry: Entry, survey: Survey, kernel: str) -> list[Args]:
-    """The ways that pass on the width or the degree; and then guesses at what takes the width."""
+    """Keep the ways that pass the width or the degree.
+
+    Add guesses at which setting is the width.
+    """
     needed = _WIDTH if kernel == "rbf" else "{degree}"
     lacking = [way for way in ways if not mentions(way, needed, "{kernel_function}")]
     ways = [way for way in ways if way not in lacking]
@@ -46,12 +52,12 @@ def _with_its_setting(ways: list[Args], entry: Entry, survey: Survey, kernel: st
 
 
 def guesses_width(entry: Entry, way: Args) -> bool:
-    """Whether it gives the RBF's width to something that is not named for it."""
+    """Return True if this way passes the RBF width to a setting with an unrelated name."""
     return bool(way.keys() & set(entry.possible_widths))
 
 
 def style_of(value: str) -> str:
-    """A solver that takes one kernel as a word, a tuple or a dictionary takes them all so."""
+    """Return how a kernel is written: word, tuple, dictionary or other. A solver uses one style."""
     return value[0] if value[0] in "'({" else "other"
 
 
@@ -70,7 +76,7 @@ def _with_widths(ways: list[Args], widths: list[str]) -> list[Args]:
 
 
 def _settings(roles: dict[str, str], kernel: str) -> Args:
-    """The values of the kernel's own parameters."""
+    """Return the arguments for the kernel's parameters, such as gamma and degree."""
     values = {
         "linear": {},
         "rbf": {"gamma": _WIDTH, "sigma": _WIDTH, "kernel setting": _WIDTH},
@@ -84,7 +90,10 @@ def _settings(roles: dict[str, str], kernel: str) -> Args:
 
 
 def _kernels(parameter: Parameter, entry: Entry, survey: Survey, kernel: str) -> list[str]:
-    """The solver's own kernels, so that a bug in one shows; ours only if it has none."""
+    """Return the values to try for the kernel parameter.
+
+    The solver's own kernels come first, so that a bug in them is found.
+    """
     default = parameter.default
     texts = entry.texts | _words_in(default)
     words = sorted((t for t in texts if kernel_of(t) == kernel), key=lambda t: (len(t), t))
@@ -107,8 +116,8 @@ def _kernels(parameter: Parameter, entry: Entry, survey: Survey, kernel: str) ->
 
 
 def _ours(default: object, entry: Entry, survey: Survey, kernel: str) -> list[str]:
-    """For a kernel that its code does not name."""
-    if isinstance(default, str):  # a library's code is not read; and an `else` may mean linear
+    """Return the values to try for a kernel that the solver's code does not mention."""
+    if isinstance(default, str):  # we do not read a library's code; and an `else` may mean linear
         return [repr(kernel)] if kernel == "linear" or not entry.texts else []
     if has_kernel(entry, survey, kernel):
         return []
@@ -131,7 +140,9 @@ def _as_dictionary(default: dict[str, object], word: str, kernel: str) -> str:
 
 
 def _uses_of(thing: Thing, kernel: str) -> Iterator[str]:
-    """As it is; as a function k(x, z) with its settings filled in; or called, as a factory."""
+    """Yield the ways to pass an object as the kernel: itself, with its settings filled in, or
+    called.
+    """
     yield thing.expression
     if thing.parameters is None:
         return
@@ -147,7 +158,10 @@ def _uses_of(thing: Thing, kernel: str) -> Iterator[str]:
 
 
 def _kernel_role(parameter: Parameter, kernel: str, is_alone: bool) -> str:
-    """Inside a kernel, c is its constant and d its degree; and a lone setting is the main one."""
+    """Return the role of a kernel function's parameter.
+
+    Here c is the constant, and d the degree.
+    """
     role = {"c": "coef0", "d": "degree", "dim": "degree", "dimension": "degree"}.get(
         parameter.name.lower(), role_of(parameter.name)
     )

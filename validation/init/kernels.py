@@ -12,18 +12,22 @@ from validation.init.trials import Trial
 
 KERNELS = ("linear", "rbf", "poly")
 _NOT_SET_UP = "no parameter was found that sets it up"
-_POLY = {"gamma": 0.7, "coef0": 0.6, "degree": 2}  # no solver's defaults
+_POLY = {"gamma": 0.7, "coef0": 0.6, "degree": 2}  # unusual values, so no default matches by chance
 
 
 @dataclass
 class Kernels:
-    ways: dict[str, Args]  # how to ask for each that is checked
+    ways: dict[str, Args]  # the arguments that select each kernel to check
     samples: list[Sample]
-    fixed: Args = field(default_factory=dict)  # what its code does not let us set
+    fixed: Args = field(default_factory=dict)  # settings that are constants in its code
     notes: list[str] = field(default_factory=list)
 
     def args(self, chooser: str) -> Args:
-        """One call for all. `chooser` is a table, so that a case of any other kernel is skipped."""
+        """Merge all kernels into one set of arguments.
+
+        `chooser` is the kernel parameter. It gets a table, so that cases of other kernels are
+        skipped.
+        """
         merged = {}
         for name in dict.fromkeys(name for way in self.ways.values() for name in way):
             values = {kernel: way[name] for kernel, way in self.ways.items() if name in way}
@@ -55,7 +59,7 @@ def find_kernels(search: CallSearch, wanted: list[str]) -> Kernels:
 
 
 def _ways(search: CallSearch, kernel: str) -> tuple[list[Args], list[Args]]:
-    """As `CallSearch.kernel_ways`, in the style that has worked."""
+    """Return `CallSearch.kernel_ways`, but only in the style (word, tuple, ...) that has worked."""
     chooser = search.entry.named("kernel")[0]
     known = search.kernel_args[chooser]
 
@@ -80,7 +84,7 @@ def _best(search: CallSearch, ways: list[Args], samples: list[Sample]) -> tuple[
 
 
 def _add(search: CallSearch, kernel: str, ways: list[Args], found: Kernels) -> str:
-    """Add this kernel, or say why not."""
+    """Add this kernel to `found`. Returns "", or the reason why it cannot be checked."""
     samples = search.samples_for(kernel)
     way, trial = _best(search, ways, samples)
     is_offered = kernel_forms.has_kernel(search.entry, search.survey, kernel)
@@ -98,10 +102,13 @@ def _add(search: CallSearch, kernel: str, ways: list[Args], found: Kernels) -> s
 def _add_as_it_is(
     search: CallSearch, kernel: str, way: Args, trial: Trial, samples: list[Sample], found: Kernels
 ) -> str:
-    """A solver that is right for one kernel, and not for this one, has a bug that must show."""
+    """Add this kernel even if its answers are wrong, unless our call may be the cause.
+
+    Returns "", or the reason why it cannot be checked.
+    """
     if trial.failure and not trial.fits:
         require_its_numpy(trial.failure, search.survey.numpy)
-        # Only a word leaves no doubt about our call. Its own `raise` may be a refusal.
+        # We are sure of our call only if the kernel is a word. A `raise` may mean "not supported".
         is_by_word = way[search.entry.named("kernel")[0]].startswith("'")
         if not is_by_word or re.search("raise |assert |NoneType|KeyError", str(trial.failure)):
             return f"it ended in {trial.failure}"
@@ -115,7 +122,7 @@ def _add_as_it_is(
 
 
 def _add_poly(search: CallSearch, kernel: str, ways: list[Args], found: Kernels) -> str:
-    """Most hand-written polynomials have no γ, and many have a constant of their own."""
+    """Add the polynomial kernel. Many solvers have no γ in it, and a fixed constant such as 1."""
     general = search.samples_for(kernel)[0].changed(**_POLY)
     way, trial = _best(search, ways, [general])
     if trial.is_confirmed:
@@ -125,7 +132,7 @@ def _add_poly(search: CallSearch, kernel: str, ways: list[Args], found: Kernels)
         own_way, own = _best(search, ways, [sample])
         if own.is_near or (own.follows and not search.trial.is_near):
             if any(forms.mentions(known, "{gamma}") for known in (own_way, *found.ways.values())):
-                return "it has no γ, and the cases cannot be chosen by that"
+                return "its polynomial has no γ, and our cases need one"
             found.fixed = {} if coef0 == _POLY["coef0"] else {"coef0": repr(coef0)}
             return _add_as_it_is(search, kernel, own_way, own, [sample], found)
     if all(forms.mentions(way, f"{{{name}}}") for name in _POLY):

@@ -1,4 +1,4 @@
-"""What a name suggests. A name is compared in lower case and without underscores."""
+"""Guess the meaning of a name. Names are compared in lower case and without underscores."""
 
 import re
 
@@ -7,7 +7,8 @@ from validation.portable.names import bare_name
 _SET = "(s|mat|matin|matrix|arr|array|set|list|vec|vector|vectors|data|in|values)?"
 _TRAIN = "(train|training|tr|input|class|all)?"
 
-# The first pattern that matches the whole name gives a parameter's role.
+# A parameter's "role" is its meaning: the first key whose pattern matches the whole name. The role
+# "count" is a limit on iterations, and "rate" is a step size.
 _ROLES = {
     "K": "(train)?(gram|(gram|kernel|k)(mat|matrix)|ktrain)",
     "X": f"{_TRAIN}(x|tx|xtr|datax|feature|feat|input|point|sample|example|attribute){_SET}{_TRAIN}"
@@ -40,7 +41,7 @@ _ROLES = {
     "n_rows": "(n|num|no|number)(of)?(sample|row|point|example)s?|m|n",
     "sample_weight": "sampleweights?",
 }
-# The parts of an answer, with the marks that authors add: w_best, final_b, sv_alphas.
+# The parts of an answer, with the prefixes and suffixes that authors add: w_best, final_b.
 _MARK = "(get|best|final|opt|optimal|star|hat|init|current|sv|svm|support|model|vector|term)?"
 _PARTS = {
     "w": f"{_MARK}(w|ws|weights?|coef|coefs|coefficients|theta|beta){_MARK}",
@@ -59,19 +60,19 @@ _KERNELS = {
 
 
 def role_of(parameter: str) -> str:
-    """What a parameter of this name usually takes, or ""."""
-    if parameter in ("K", "T"):  # in lower case they are a kernel, and the targets or a count
+    """Return the role (such as "X", "C" or "count") of a parameter with this name, or ""."""
+    if parameter in ("K", "T"):  # case matters here: k may be a kernel, and t the targets
         return "K" if parameter == "K" else "count"
     return _first_match(_ROLES, parameter)
 
 
 def part_of(member: str) -> str:
-    """What a member of this name usually is, or ""."""
+    """Return the part (such as "w" or "b") that a member with this name usually is, or ""."""
     return _first_match(_PARTS, member)
 
 
 def kernel_of(name: str) -> str:
-    """The kernel that a word or a function of this name stands for, or ""."""
+    """Return the kernel that this word or function name stands for, or ""."""
     word = bare_name(name)
     if " " in name.strip() or re.search("sv[mcr]|plot|test|data|fit|train|predict|solve", word):
         return ""

@@ -9,7 +9,7 @@ from validation.init.probing import Survey
 from validation.init.trials import Failure
 
 WRAP = "Wrap it in a function fit(X, y, C) that returns the answer, and run qp-svm init on that."
-# What NumPy 1.23 had, and a later release has not.
+# Names that NumPy 1.23 had, and that later versions removed.
 _REMOVED = (
     "mat|float|int|bool|object|float_|asscalar|asfarray|Inf|infty|NaN|NINF|PINF|product|row_stack"
 )
@@ -18,7 +18,7 @@ _GONE = re.compile(
     rf"|module 'numpy' has no attribute '({_REMOVED})'"
     rf"|name '(mat|Inf|NaN|asscalar)' (is not defined|from 'numpy')"
 )
-# An older NumPy took an array of one number for that number. A bug gives these errors too.
+# NumPy 1 accepted an array with one element as a number. A real bug can give these errors too.
 _STRICTER = re.compile("only 0-dimensional arrays|setting an array element with a sequence")
 _USE_NUMPY_1 = (
     "NumPy 1 accepted an array with one element in place of a number. "
@@ -31,8 +31,8 @@ class Option:
     """One answer to a question: what it means, and how to tell `qp-svm init`."""
 
     meaning: str
-    words: tuple[str, ...] = ()  # more options
-    name: str = ""  # another NAME
+    words: tuple[str, ...] = ()  # options to add to the command
+    name: str = ""  # the solver to name, as in FILE:NAME
 
 
 class Obstacle(Exception):
@@ -53,7 +53,7 @@ def require_old_names(failures: Sequence[Failure]) -> None:
 
 
 def require_its_numpy(failure: Failure | None, numpy: str) -> None:
-    """For an error in the call that we take to be the right one. `numpy` is the version."""
+    """Raise `Obstacle` if this error suggests that the solver needs an older NumPy."""
     if failure is None:
         return
     require_old_names([failure])

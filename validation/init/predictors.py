@@ -1,4 +1,4 @@
-"""A model's own ways to predict, and the forms in which they may want the points."""
+"""Find a model's predict and decision functions, and the forms of input that they may want."""
 
 import itertools
 import re
@@ -12,10 +12,10 @@ from validation.init.names import part_of, role_of
 from validation.init.probing import Parameter, Survey
 from validation.portable.names import bare_name
 
-# These are judged, whatever they give.
+# Functions with these names are always judged.
 PREDICTS = re.compile("(svm)?(predict|classify|prediction)(svm|s|labels?|class|classes)?")
 DECIDES = re.compile("decisionfunction|project|decision")
-# These are only evidence: they are judged if they agree with α, w and b.
+# Functions with these names may do something else. They help us to find α, w and b.
 _MAY_PREDICT = re.compile(
     ".*(predict|classif|decision|decide|project|output|infer|discrimin|hypothes|forward).*|"
     "[fgh]x?|call|evaluate|eval|score|scores|sign|margin|indicator"
@@ -27,19 +27,19 @@ _POINTS = ("{points}", "{point}", "np.asmatrix({point})", "{point}[None, :]", "{
 
 @dataclass(frozen=True)
 class Holder:
-    """What the training gave."""
+    """The model that training produced, and the functions that it offers."""
 
-    expression: str  # for the model
+    expression: str  # "self" or "returned"
     methods: dict[str, list[dict[str, Any]]]  # such as "self.predict", with its parameters
-    functions: list[str]  # those that were returned
+    functions: list[str]  # the functions that training returned
 
 
 @dataclass(frozen=True)
 class Predictor:
     name: str
-    expressions: list[str]  # the likeliest first; none if a parameter cannot be filled
-    is_judged: bool  # whatever it gives
-    may_be_foreign: bool = False  # one of several in the file, which may serve another solver
+    expressions: list[str]  # calls to try, in order; none if an argument is unknown
+    is_judged: bool  # True if it is judged even when it disagrees with the answer
+    may_be_foreign: bool = False  # True if it may belong to another solver in the file
 
     @property
     def promises_labels(self) -> bool:
@@ -49,9 +49,9 @@ class Predictor:
 def predictors_of(
     entry: Entry, survey: Survey, args: Args, holder: Holder, members: Mapping[str, str]
 ) -> list[Predictor]:
-    """The methods of the model; or if it has none to predict with, the functions of the file.
+    """Return the model's methods that may predict. If it has none, use the functions in the file.
 
-    `members` has what each part of the answer is made from.
+    `members` maps each part of the answer, such as "w", to its expression.
     """
     known = {role: args[name] for name, role in entry.roles.items() if role and name in args}
     known |= {"alpha": members.get("dual_coef", ""), **members, "model": holder.expression}
@@ -109,7 +109,7 @@ def _may_predict(name: str, parameters: Sequence[Parameter]) -> bool:
 def _calls(
     function: str, parameters: Sequence[Parameter], args: Args, known: dict[str, str]
 ) -> Iterator[str]:
-    """One parameter takes the points. Each other that is required must be known by its name."""
+    """Yield the calls to try. One parameter gets the points; the others are filled by name."""
     names = [p.name for p in parameters if p.required] or [parameters[0].name]
     values = {name: _value(name, args, known) for name in names}
     # It must predict with the kernel that it was trained with.
@@ -127,7 +127,7 @@ def _calls(
 def _value(name: str, args: Args, known: dict[str, str]) -> str:
     if role_of(name) == "model" or name == "params":
         return known["model"]
-    if role_of(name) == "test y":  # it is for the accuracy
+    if role_of(name) == "test y":  # it needs test labels only to compute an accuracy
         return "np.ones(len({points}))"
     part = part_of(name)
     if part in ("w", "b", "alpha") and known.get(part):

@@ -1,4 +1,4 @@
-"""Our side of `portable/probe.py`: what the file holds, and tries within a time limit."""
+"""Talk to `portable/probe.py`, which lists the file's contents and runs the solver for us."""
 
 import math
 import re
@@ -22,7 +22,7 @@ _PLACEHOLDER = re.compile(r"\{(\w+)\}")
 class Parameter:
     name: str
     required: bool
-    default: Any  # plain data, or Ellipsis for any other object; None if it has none
+    default: Any  # a simple value; Ellipsis for any other object; None if there is no default
 
     @property
     def may_be_number(self) -> bool:
@@ -31,7 +31,7 @@ class Parameter:
 
 @dataclass(frozen=True)
 class Routine:
-    """A function, a constructor or a method. The last six fields include all that it calls."""
+    """A function, a constructor or a method. `names` and later fields cover all that it calls."""
 
     owner: str  # the function or the class
     method: str  # "" for a function
@@ -88,7 +88,7 @@ class Probe:
         return time.monotonic() > self._deadline
 
     def train(self, key: str, solver: str, args: Mapping[str, str], on: Sample) -> dict[str, Any]:
-        """The reply of `Trainer.train`; or else a `status` and a `message`."""
+        """Train the solver. Returns the reply of `Trainer.train`, or a `status` and a `message`."""
         problem = on.problem
         known = {"X": problem.X, "y": problem.y}
         for name in set(placeholders.ALL) - known.keys():

@@ -1,4 +1,4 @@
-"""The parts to list for `--returns`, and what only the author can say about them."""
+"""Build the [returns] table of qp-svm.toml, and the questions for the author about it."""
 
 from dataclasses import dataclass, replace
 
@@ -28,10 +28,10 @@ class Line:
 
 @dataclass(frozen=True)
 class Doubt:
-    """It is asked only if the solver passes without it: then the answer decides the verdict."""
+    """A question for the author. It is asked only if the solver would otherwise pass."""
 
     question: str
-    line: Line  # takes the place of the line with the key `replaces`
+    line: Line  # written instead of the line whose key is `replaces`
     replaces: str
 
 
@@ -67,7 +67,10 @@ def returns_of(trial: Trial, is_regressor: bool) -> tuple[list[Line], list[Doubt
 
 
 def _textbook_factor(trial: Trial) -> str:
-    """Textbooks scale a ν-machine's α to sum to 1 or to ν. LIBSVM's and ours sum to νn."""
+    """Return the factor that converts α to our scale, or "" if none is needed.
+
+    In textbooks, a ν-SVM's α sums to 1 or to ν. In LIBSVM and here, it sums to ν·n.
+    """
     member, problem = trial.reading.members.get("alpha"), trial.fits[0].sample.problem
     if member is None or problem.uses("C"):
         return ""
@@ -82,7 +85,7 @@ def _scaled(line: Line, factor: str) -> Line:
 
 
 def _by_documented_name(trial: Trial) -> list[Line]:
-    """A support, ρ or ε that it hands out is judged too."""
+    """Return lines for the model's `support`, ρ or ε, so that they are judged too."""
     kind, parts = trial.fits[0].sample.problem.kind, trial.reading.parts
     wanted = {kind.width_name} - {""}
     if "support_vectors" not in parts and parts.keys() & {"alpha", "dual_coef"}:
@@ -94,7 +97,7 @@ def _by_documented_name(trial: Trial) -> list[Line]:
         is_used = member in trial.reading.members.values() or name.startswith("_")
         if bare_name(name) in wanted - parts.keys() and is_of_its_type and not is_used:
             found[bare_name(name)] = member
-    if kind.divides_by_width and "dual_coef" in parts:  # which is divided already
+    if kind.divides_by_width and "dual_coef" in parts:  # dual_coef is already divided by ρ
         found.pop(kind.width_name, None)
     return [Line(part, member, _EVIDENCE[NAMED]) for part, member in found.items()]
 
@@ -118,9 +121,9 @@ def _follows(output: Output, trial: Trial) -> bool:
 
 
 def _choose_predictors(trial: Trial, is_regressor: bool) -> dict[str, tuple[Predictor, Output]]:
-    """One for `predict` and one for `decision_function`, where it has them."""
+    """Choose the function to judge as `predict`, and the one to judge as `decision_function`."""
     ran = [(p, trial.outputs[p.name]) for p in trial.predictors if p.name in trial.outputs]
-    # Of two that are judged, one that differs from the rest of the answer must not be hidden.
+    # Prefer a function that disagrees with the answer, so that a right one cannot hide it.
     ran.sort(key=lambda pair: (not pair[0].is_judged, _follows(pair[1], trial)))
     chosen: dict[str, tuple[Predictor, Output]] = {}
     for predictor, output in ran:
@@ -177,7 +180,7 @@ def _about_foreign(trial: Trial) -> list[Doubt]:
 
 
 def _about_unread(trial: Trial) -> list[Doubt]:
-    """A way to predict that could not be run must not count towards a pass."""
+    """Ask about each predict method that we could not call. The solver must not pass unasked."""
     doubts = []
     for predictor in trial.predictors:
         if predictor.is_judged and predictor.name in trial.unread:

@@ -12,7 +12,7 @@ from qp_svm import Problem
 from qp_svm.kernels import gram
 from validation.cases import Case, suite
 
-NEW_POINTS = 100  # so many that a b which is a little off changes a prediction
+NEW_POINTS = 100  # enough that a slightly wrong b changes some prediction
 MAX_ROWS = 20
 
 
@@ -23,14 +23,14 @@ class Sample:
 
     @cached_property
     def points(self) -> np.ndarray:
-        """The training rows, and then points between pairs of them."""
+        """Return the training rows, followed by points between pairs of them."""
         X, random = self.problem.X, np.random.RandomState(0)
         first, second = X[random.randint(len(X), size=(2, NEW_POINTS))]
         return np.vstack([X, first + random.rand(NEW_POINTS, 1) * (second - first)])
 
     @cached_property
     def K(self) -> np.ndarray:
-        """Points × training rows."""
+        """Return the kernel between `points` and the training rows."""
         return gram(self.problem, self.points)
 
     @cached_property
@@ -41,23 +41,24 @@ class Sample:
 
     @cached_property
     def g(self) -> np.ndarray:
-        """The optimum's f − b at the points."""
+        """Return the optimal f − b at `points`."""
         return self.K @ self.truth.dual_coef
 
     def changed(self, **changes: Any) -> "Sample":
         return Sample(self.problem.replace(**changes))
 
     def with_C(self, C: float) -> "Sample":
-        """The same object each time, so that its tries and its optimum are remembered."""
+        """Return this sample with another C. It is cached, so that its results can be reused."""
         if C not in self._with_other_C:
             self._with_other_C[C] = self.changed(C=C)
         return self._with_other_C[C]
 
 
 def samples_of(kind: Mapping[str, Any], kernel: str) -> list[Sample]:
-    """A case of about a dozen rows, and a tiny one with two features. `kind` is as for `suite`.
+    """Return two samples: one of 8 to 20 rows, and a tiny one with two features.
 
-    Their sizes differ, so a member's shape tells what it can be, and a setting shows as constant.
+    `kind` has keywords for `suite`. The sizes differ, so an array's length shows whether it is α or
+    w. A value that is the same on both samples is a setting.
     """
     cases = [case for case in suite(**kind, max_rows=MAX_ROWS) if _is_usable(case.problem)]
     own = [case for case in cases if case.problem.kernel == kernel]
@@ -74,7 +75,7 @@ def _is_usable(problem: Problem) -> bool:
 
 
 def _is_telling(problem: Problem, kernel: str) -> bool:
-    """α and w differ in length, C differs from its usual default, and some α is 0.
+    """Return True if α and w differ in length, C is not the usual default 1, and some α is 0.
 
     If no α were 0, a list for the support vectors alone would look like one for all the rows.
     """

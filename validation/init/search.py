@@ -23,7 +23,10 @@ from validation.portable.definitions import first_demo_line
 
 
 def search(request: Request) -> Found:
-    """Raises `Obstacle` where the author has to choose or to change something."""
+    """Find the solver's call and answer.
+
+    Raises `Obstacle` if the author must choose or change something.
+    """
     path = Path(request.source)
     try:
         demo_line = first_demo_line(path) if path.is_file() else None
@@ -53,7 +56,7 @@ class _LacksModule(BadInput):
 
 
 class _NeedsItsDemo(Exception):
-    """What looked like a demo defines something that the solver needs."""
+    """The file's top-level code, which we skipped, defines something that the solver needs."""
 
 
 def _search(request: Request, skipped: str) -> Found:
@@ -96,7 +99,7 @@ def _choose_entry(request: Request, probe: Probe) -> CallSearch:
         if any(call.has_hung for call in calls):
             return next(call for call in calls if call.has_hung)
         if any(call.trials.failures and not call.trial.fits for call in calls):
-            break  # a helper that happens to run must not stand in for a solver that does not
+            break  # a likely solver failed: do not fall back on a helper function that runs
     raise _why_no_entry(request, probe, tried, problem)
 
 
@@ -108,7 +111,7 @@ def _option_for(entry: Entry) -> Option:
 
 
 def _solvers_among(working: list[CallSearch]) -> list[CallSearch]:
-    """Of two, where one calls the other, the outer is the solver, unless it hides C."""
+    """Drop the helpers. If A calls B, then A is the solver, unless only B has a parameter for C."""
 
     def is_clear(call: CallSearch) -> bool:
         return bool(call.entry.words or {*call.trial.reading.evidence.values()} - {SHAPE})
@@ -124,7 +127,7 @@ def _solvers_among(working: list[CallSearch]) -> list[CallSearch]:
 
 
 def _require_same_task(entry: Entry, problem: Problem, request: Request) -> None:
-    """A regressor must not be judged as a classifier."""
+    """Ask for --svm if the solver's names suggest another kind of SVM, such as a regressor."""
     if "svm" in request.kind or not (entry.task or entry.named("nu")):
         return
     kinds = [

@@ -1,4 +1,4 @@
-"""From a call that works to the lines of qp-svm.toml, which `check` itself then tries."""
+"""Turn a working call into the lines of qp-svm.toml, and try those lines with `check`."""
 
 import ast
 import math
@@ -26,7 +26,7 @@ from validation.running.results import Run
 from validation.running.runner import check_solver
 
 LAST_TRY_SECONDS = 20.0
-# `check` gives these names a meaning, so a value that is no part of the problem must say so.
+# `check` fills parameters with these names from the case. {=VALUE} tells it not to.
 _PARTS_OF_A_PROBLEM = ("C", "lambda", "gamma", "sigma", "degree", "coef0", "nu")
 
 
@@ -37,11 +37,11 @@ class Request:
     source: str  # a file or a module
     name: str  # a solver in it, or ""
     python: str | None
-    args: Args  # their own, as expressions
+    args: Args  # the user's --arg values, as expressions
     kind: Mapping[str, Any]  # the keywords of the problem that they stated
     kernel: str | None
     is_multiclass: bool
-    cases: Callable[[bool], list[Case]]  # that `check` will run; given whether it takes no C
+    cases: Callable[[bool], list[Case]]  # `check`'s cases; the argument is "hard margin only"
 
 
 @dataclass(frozen=True)
@@ -53,11 +53,11 @@ class Found:
     notes: list[str]
     is_hard: bool = False  # whether it takes no C
     questions: list[str] = field(default_factory=list)
-    run: Run | None = None  # of `check`, on the smallest cases
+    run: Run | None = None  # the result of `check` on the smallest cases
 
 
 def settle(request: Request, call: CallSearch) -> tuple[Found, list[Doubt], float]:
-    """Also gives the doubts about the reading, and the longest time that a sample took."""
+    """Return what was found, the questions about it, and the longest time that a sample took."""
     solver = f"{Path(request.source).as_posix()}:{call.entry.name}"
     if not call.trial.is_read:
         note = f"It did not end within {TRY_SECONDS:g} s on a few rows, so its answer was not seen."
@@ -99,7 +99,7 @@ def _reads_less(all_kernels: Trial, one_kernel: Trial) -> bool:
 
 
 def _arg_lines(call: CallSearch, trial: Trial) -> list[Line]:
-    """In the order of its parameters, and then what is fixed in its code."""
+    """Return the [arg] lines: its parameters in order, then the values fixed in its code."""
     entry, lines = call.entry, []
     for name in dict.fromkeys([*entry.parameters, *trial.args]):
         role, parameter = entry.roles.get(name, ""), entry.parameters.get(name)
@@ -140,7 +140,7 @@ def _comment(call: CallSearch, name: str, value: str) -> str:
 
 
 def _as_arg(expression: str, is_unrelated: bool) -> str:
-    """As `--arg` takes it: an expression with no placeholder stands in {=...}."""
+    """Write a value for `--arg`. An expression without a placeholder is put in {=...}."""
     if re.search(r"\{\w+\}", expression):
         return expression
     with suppress(ValueError, SyntaxError):
@@ -151,7 +151,7 @@ def _as_arg(expression: str, is_unrelated: bool) -> str:
 
 
 def arg_value(text: str) -> Any:
-    """A literal's value, or else the text."""
+    """Return the value of a Python literal. Any other text is returned as it is."""
     try:
         return ast.literal_eval(text)
     except (ValueError, SyntaxError):
@@ -191,7 +191,7 @@ def with_last_try(found: Found, doubts: list[Doubt], request: Request, seconds: 
 
 
 def _small_problems(cases: list[Case], seconds: float) -> list[Problem]:
-    """As many as time allows. The cases come smallest first."""
+    """Return as many small problems as there is time for. `cases` is sorted by size."""
     small = [case for case in cases if case.problem.n_rows <= MAX_ROWS]
     most = max(6, int(LAST_TRY_SECONDS / max(seconds, 0.5)))
     return [case.problem for case in small[:most] or cases[:1]]

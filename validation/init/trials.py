@@ -1,4 +1,4 @@
-"""One way to call a solver: run on the samples, and read."""
+"""Run one call of a solver on the samples, and read its answers."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -29,7 +29,7 @@ class Failure:
 class Trial:
     args: Args
     fits: list[Fit] = field(default_factory=list)
-    failure: Failure | None = None  # on the first sample that gave no answer
+    failure: Failure | None = None  # the error on the first sample that gave no answer
     reading: Reading = field(default_factory=Reading)
     outputs: dict[str, Output] = field(default_factory=dict)  # by the predictor's name
     predictors: list[Predictor] = field(default_factory=list)
@@ -45,7 +45,7 @@ class Trial:
 
     @property
     def is_near(self) -> bool:
-        """Whether it found the optimum, b aside."""
+        """Return True if its w or α is optimal. b is not considered."""
         return self.distance < NEAR
 
     @property
@@ -54,7 +54,7 @@ class Trial:
 
     @property
     def is_exact(self) -> bool:
-        """Whether it would pass, with room to spare."""
+        """Return True if both f − b and b are within the tolerance of `check`."""
         return max(self.distance, self.reading.b_distance) < NEAR / 2
 
     @property
@@ -70,7 +70,10 @@ class Trial:
 
     @property
     def keeps_gram(self) -> bool:
-        """Whether it keeps the problem's kernel matrix, as a wrong solver may do too."""
+        """Return True if the model stores the right kernel matrix.
+
+        Even a wrong solver may do that.
+        """
         return bool(self.fits) and all(map(_keeps_gram, self.fits))
 
     @property
@@ -83,7 +86,10 @@ class Trial:
         return max((fit.seconds for fit in self.fits), default=0.0)
 
     def beats(self, other: "Trial") -> bool:
-        """Only by a clear lead: a wrong solver is a little nearer under some form by chance."""
+        """Return True if this call is clearly better.
+
+        A wrong solver may be a little nearer by chance.
+        """
         if self.is_read != other.is_read or len(self.fits) != len(other.fits):
             return (self.is_read, len(self.fits)) > (other.is_read, len(other.fits))
         if self.is_near != other.is_near:
@@ -98,7 +104,7 @@ class Trial:
 
 
 class Trials:
-    """Tries calls of one entry, and remembers what came of each."""
+    """Runs calls of one function or class, and caches the results."""
 
     def __init__(self, probe: Probe, entry: Entry, given: Args) -> None:
         """`given` are the user's own arguments, which replace any that are tried."""
@@ -118,7 +124,7 @@ class Trials:
         return self._done[call]
 
     def best(self, ways: Sequence[Args], samples: Sequence[Sample]) -> Trial:
-        """The first that finds the optimum; or else the first that no later one clearly beats."""
+        """Return the first call that finds the optimum, or else the best by `Trial.beats`."""
         best = self.run(ways[0], samples)
         for way in ways[1:]:
             if best.is_optimal or self.probe.is_out_of_time:
@@ -128,7 +134,7 @@ class Trials:
         return best
 
     def against(self, trial: Trial, changed: Mapping[Sample, Sample]) -> Trial:
-        """The same answers, measured against other problems with the same data."""
+        """Return the same answers, compared with the optima of other problems on the same data."""
         fits = [replace(fit, sample=changed[fit.sample]) for fit in trial.fits]
         with np.errstate(all="ignore"):
             reading = read(fits, list(trial.outputs.values()), self._hints)
@@ -149,7 +155,7 @@ class Trials:
             failure = failure or self.failures[-1]
             if self.failures[-1].is_timeout:
                 slow.append(sample)
-        if slow and fits:  # the models went with the process, so train again on the others
+        if slow and fits:  # the timeout ended the process and lost the models: train again
             self._too_slow += slow
             return self._run(key, args, samples)
         if holder is None:
@@ -157,7 +163,10 @@ class Trials:
         return self._read(Trial(args, fits, failure), holder)
 
     def _taken(self, args: Args) -> Args:
-        """The rest say what is fixed in its code."""
+        """Return the arguments that the solver takes.
+
+        The others only describe constants in its code.
+        """
         if any(step.is_open for step in self.entry.steps):
             return args
         return {n: v for n, v in args.items() if n in self.entry.parameters or n.startswith(".")}
@@ -175,7 +184,7 @@ class Trials:
         )
 
     def _output(self, predictor: Predictor, fits: list[Fit]) -> Output | Failure:
-        """In the first form that gives one number for each point."""
+        """Return the output of the first call that gives one number a point, or the failure."""
         failures = []
         for expression in predictor.expressions:
             result = self._evaluate(expression, predictor.name, fits)

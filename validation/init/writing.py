@@ -1,4 +1,4 @@
-"""What `qp-svm init` found: as qp-svm.toml, and as a short report."""
+"""Write what `qp-svm init` found: as qp-svm.toml, and as a short report."""
 
 import json
 import os
@@ -19,7 +19,7 @@ _ABOUT_BASIC = 'The cases that any textbook solver passes. "full" adds those tha
 
 
 def config_text(found: Found, options: Mapping[str, Any]) -> str:
-    """`options` are the other keys of the file, with their values."""
+    """Return the text of qp-svm.toml. `options` has its other keys and values."""
     lines = [
         "# Written by `qp-svm init`. Read it, and correct what is wrong: `qp-svm check` trusts it.",
         "# Each key is an option of `qp-svm check`.",
@@ -54,7 +54,7 @@ def _table(entries: Sequence[Line], is_python: bool) -> Iterator[str]:
 
 
 def _value(value: Any) -> str:
-    """JSON's text, numbers, truth values and lists are TOML too."""
+    """Write a value as TOML. JSON's strings, numbers, booleans and lists are valid TOML."""
     return json.dumps(value, ensure_ascii=False)
 
 
@@ -81,7 +81,10 @@ def report(found: Found, path: str) -> str:
 
 
 def obstacle_text(obstacle: Obstacle, source: str, name: str, words: Sequence[str]) -> str:
-    """`words` are the options that the user gave, which each command repeats."""
+    """Return the message, with a command for each choice.
+
+    Each repeats `words`, the user's options.
+    """
     lines = str(obstacle).splitlines()
     for option in obstacle.options:
         target = ":".join(filter(None, (source, option.name or name)))
@@ -93,6 +96,6 @@ def obstacle_text(obstacle: Obstacle, source: str, name: str, words: Sequence[st
 def _as_command(words: Sequence[str]) -> str:
     if os.name != "nt":
         return shlex.join(words)
-    # PowerShell takes bare braces for code.
+    # PowerShell treats braces outside quotes as code.
     quoted = (subprocess.list2cmdline([word]) for word in words)
     return " ".join(f'"{word}"' if "{" in word and word[0] != '"' else word for word in quoted)

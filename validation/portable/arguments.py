@@ -1,4 +1,4 @@
-"""Make a solver's arguments, in its own process, from the plain data that was sent there."""
+"""Build a solver's arguments, in its own process, from the data that was sent there."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ import numpy as np
 
 
 class BadExpression(Exception):
-    """An `--arg` could not be worked out."""
+    """An `--arg` expression raised an error."""
 
 
 class UnknownKernel(BadExpression):
@@ -24,10 +24,9 @@ def make_arguments(
     module: Any,
     lend: Callable[[dict[str, Any]], dict[str, Any]] = dict,
 ) -> tuple[dict[str, Any], list[dict[str, Any]]]:
-    """Its values by name, and each step's data: all copies, which the solver may change.
+    """Return the keyword arguments, and the data (X, y) for the constructor and for `fit`.
 
-    `Signature.call` describes the `call`. The copies pass through `lend`, before any `--arg` is
-    worked out from them.
+    All are copies, so the solver may change them. `Signature.call` describes `call`.
     """
     data = lend({"X": as_given(X, call["sparse"]), "y": y.copy()})
     known = {**data, **lend(copy.deepcopy(call["known"]))}
@@ -36,7 +35,10 @@ def make_arguments(
 
 
 def evaluate(expressions: dict[str, str], known: dict[str, Any], module: Any) -> dict[str, Any]:
-    """Each may use `np`, the names of the solver's `module`, and `_C` for the `known` C."""
+    """Evaluate the expressions.
+
+    They may use `np`, the names in `module`, and `_C` for known["C"].
+    """
     scope = {"np": np, **getattr(module, "__dict__", {})}
     scope.update({f"_{placeholder}": value for placeholder, value in known.items()})
     if "kernel_function" in known:
@@ -54,7 +56,8 @@ def evaluate(expressions: dict[str, str], known: dict[str, Any], module: Any) ->
 
 def as_given(X: Any, sparse: bool) -> Any:
     if sparse:
-        from scipy.sparse import csr_matrix  # which every SciPy has, and its users expect
+        # old SciPy has no csr_array, and solvers expect this type
+        from scipy.sparse import csr_matrix
 
         rows = csr_matrix(X)
         # Built from its parts, it gets the 32-bit indexes that compiled solvers need.
@@ -63,7 +66,10 @@ def as_given(X: Any, sparse: bool) -> Any:
 
 
 def kernel_function(name: str, gamma: float, degree: int, coef0: float) -> Callable[..., Any]:
-    """k(x, z) for two rows, or for two matrices of rows. Further arguments are ignored."""
+    """Return a function k(x, z) for two rows, or two matrices of rows.
+
+    It ignores other arguments.
+    """
 
     def kernel(x: Any = None, z: Any = None, *_: Any, **__: Any) -> Any:
         if z is None:  # called as a factory: k = kernel(gamma=gamma)

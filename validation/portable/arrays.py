@@ -1,4 +1,4 @@
-"""Numbers in any container, as NumPy arrays."""
+"""Convert numbers in any container (lists, tensors, sparse matrices) to NumPy arrays."""
 
 from __future__ import annotations
 
@@ -11,7 +11,10 @@ MAX_DENSE_CELLS = 100_000_000
 
 
 def to_array(value: Any) -> np.ndarray:
-    """Whole numbers and truth values as they are, other numbers as float64; or ValueError."""
+    """Return an array. Integers and booleans keep their type, and other numbers become float64.
+
+    Raises ValueError if the value is not numbers.
+    """
     if hasattr(value, "toarray") and math.prod(value.shape) > MAX_DENSE_CELLS:
         raise ValueError("is too large a sparse matrix")
     for method in ("toarray", "detach"):  # SciPy's sparse matrices, PyTorch's tensors
@@ -31,14 +34,14 @@ def to_array(value: Any) -> np.ndarray:
 
 
 def to_points(value: Any) -> Any:
-    """Rows of data as float64. Many sparse ones stay sparse."""
+    """Return rows of data as float64. A large sparse matrix stays sparse."""
     if hasattr(value, "tocsr") and math.prod(value.shape) > 2**22:
         return value.tocsr().astype(float)
     return to_array(value).astype(float)
 
 
 def to_labels(value: Any) -> np.ndarray:
-    """Floats, or else text."""
+    """Return labels as floats if possible, and otherwise as strings."""
     try:
         return to_array(value).astype(float)
     except ValueError:
@@ -51,7 +54,10 @@ def is_vector(array: np.ndarray) -> bool:
 
 
 def _is_list_with_some_boxed(value: Any) -> bool:
-    """As α is that starts as [0] * n, when some of its numbers have become 1 × 1 matrices."""
+    """Return True for a list that mixes numbers with 1 × 1 matrices.
+
+    This happens when α starts as [0] * n and is updated with `np.matrix` values.
+    """
     if not isinstance(value, list) or len(value) <= 2:  # it may be [w, b]
         return False
     boxed = [item for item in value if not isinstance(item, (int, float, np.number))]
@@ -76,7 +82,10 @@ def _to_float(item: Any) -> float:
 
 
 def _integer(text: str) -> int:
-    """int(text), also past the 4,300 digits that Python converts at once: exact answers can be."""
+    """Return int(text), even past Python's limit of 4,300 digits.
+
+    Exact answers can be that long.
+    """
     if len(text) <= 4000:
         return int(text)
     half = len(text) // 2

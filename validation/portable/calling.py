@@ -31,10 +31,10 @@ def attempt(
     Z: Any,
     returns: Sequence[str],
 ) -> dict[str, Any]:
-    """The fields of an `Outcome`. `Signature.call` describes the `call`.
+    """Call the solver, and return the fields of an `Outcome`. `Signature.call` describes `call`.
 
-    To have the run recorded, add "watch" to the call: the limits of a `Recorder`.
-    For a use check, add "user": the arguments of a `User`. Any exception then declines the call.
+    To record the run, set call["watch"] to the limits of a `Recorder`. For a use check, set
+    call["user"] to the arguments of a `User`; an exception then gives the status "skipped".
     """
 
     def once(call: dict[str, Any]) -> dict[str, Any]:
@@ -60,7 +60,10 @@ def attempt(
 
 
 def _broke(fields: dict[str, Any], expects_None: bool) -> bool:
-    """Whether it raised; or gave NaN, and by its default it expects None. A number is an answer."""
+    """Return True if the solver cannot handle C=inf, so that C=None is worth trying.
+
+    That is so if it raised an error, or if it returned NaN and its default for C is None.
+    """
     if "answer" not in fields:
         return "raised" in fields
     arrays = [
@@ -130,7 +133,7 @@ def _attempt(
 
 
 def _labels_given(y: np.ndarray, values: dict[str, Any], expressions: dict[str, str]) -> np.ndarray:
-    """The label that the solver gets for each class: y's own, unless an `--arg` changes them."""
+    """Return the label that the solver gets for each class. An `--arg` may have changed them."""
     classes, first_rows = np.unique(y, return_index=True)
     for name, source in expressions.items():
         given = as_numbers(values[name]) if "_y" in source else None

@@ -1,8 +1,8 @@
 """Load a solver's file without running the demo in it.
 
-A file as published often goes on to read a data set, train on it and plot. Only these statements
-are run: imports, functions, classes, and settings, which are assignments that call nothing of the
-file's own and read no data.
+Many files also read a data set, train on it and plot. So we run only the imports, functions,
+classes and settings. A setting is an assignment that calls nothing, or only simple functions such
+as `float`.
 """
 
 from __future__ import annotations
@@ -12,7 +12,7 @@ import sys
 from pathlib import Path
 from types import ModuleType
 
-# Where the module keeps the error of each import that failed, under the names that it would bind.
+# The name of a dictionary in the module. It maps each name that failed to import to the error.
 FAILED_IMPORTS = "__failed_imports__"
 _IMPORTS = (ast.Import, ast.ImportFrom)
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
@@ -25,9 +25,9 @@ _HARMLESS_CALLS = (
 
 
 def load_definitions(path: Path, name: str) -> ModuleType:
-    """An import or a setting that fails is passed over, as is a definition that needs that import.
+    """Load the file. An import or setting that fails is skipped, since only the demo may need it.
 
-    They may serve only the demo.
+    A class or function that cannot be defined without that import is skipped too.
     """
     module = ModuleType(name)
     module.__file__, module.__package__ = str(path), name.rpartition(".")[0]
@@ -55,7 +55,7 @@ def load_definitions(path: Path, name: str) -> ModuleType:
 
 
 def first_demo_line(path: Path) -> int | None:
-    """The first line that an import runs, and `load_definitions` does not."""
+    """Return the first line that `import` would run and `load_definitions` skips, or None."""
     left_out = (s for s in _statements(path) if not _is_kept(s) and not _does_nothing(s))
     return next((statement.lineno for statement in left_out), None)
 
@@ -65,14 +65,14 @@ def _statements(path: Path) -> list[ast.stmt]:
 
 
 def _flags(module: ModuleType) -> int:
-    """Each statement is compiled alone, so it must be told of `from __future__ import ...`."""
+    """Return the flag for `from __future__ import annotations`: we compile each statement alone."""
     return getattr(vars(module).get("annotations"), "compiler_flag", 0)
 
 
 def _is_kept(statement: ast.stmt) -> bool:
     if isinstance(statement, (*_IMPORTS, *_DEFINITIONS)):
         return True
-    if isinstance(statement, ast.Try):  # as around an optional import
+    if isinstance(statement, ast.Try):  # keep `try: import ...`
         return any(isinstance(inner, _IMPORTS) for inner in statement.body)
     called = [_dotted(node.func) for node in _run_now(statement) if isinstance(node, ast.Call)]
     if isinstance(statement, ast.Expr):
@@ -82,21 +82,21 @@ def _is_kept(statement: ast.stmt) -> bool:
 
 
 def _dotted(node: ast.AST) -> str:
-    """A name such as "np.finfo"."""
+    """Return the dotted name in a syntax node, such as "np.finfo"."""
     if isinstance(node, ast.Attribute):
         return f"{_dotted(node.value)}.{node.attr}"
     return node.id if isinstance(node, ast.Name) else ""
 
 
 def _run_now(node: ast.AST) -> list[ast.AST]:
-    """The node and all within it, but for the bodies of lambdas."""
+    """Return the node and all nodes inside it, except lambdas, whose bodies do not run yet."""
     if isinstance(node, ast.Lambda):
         return []
     return [node, *(inner for child in ast.iter_child_nodes(node) for inner in _run_now(child))]
 
 
 def _does_nothing(statement: ast.stmt) -> bool:
-    """A docstring, or the block under `if __name__ == "__main__":`."""
+    """Return True for a docstring, or the block under `if __name__ == "__main__":`."""
     if isinstance(statement, ast.If):
         return "'__main__'" in ast.dump(statement.test)
     return isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant)

@@ -1,4 +1,4 @@
-"""What a solver raised: in words, and whether it is the solver's way to decline a case."""
+"""Describe a solver's exception, and tell whether the solver itself or a library raised it."""
 
 from __future__ import annotations
 
@@ -14,13 +14,13 @@ _LIBRARIES = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "p
 
 
 def is_users_file(file: str) -> bool:
-    """Whether it is neither ours, nor Python's, nor an installed library's."""
+    """Return True if the file is not part of qp-svm, Python or an installed library."""
     installed = {"site-packages", "dist-packages"} & set(Path(file).parts)
     return not installed and not file.startswith((*_PACKAGES, "<frozen", *_LIBRARIES))
 
 
 def describe_error(error: BaseException) -> dict[str, str]:
-    """The error, and the deepest line of the user's own code that led to it."""
+    """Return the error's message, and the deepest line of the user's code in its traceback."""
     if isinstance(error, SyntaxError) and error.filename:
         where = f"{error.filename}:{error.lineno}: {(error.text or '').strip()[:200]}"
         return {"message": f"{type(error).__name__}: {error.msg}", "where": where}
@@ -36,9 +36,9 @@ def describe_error(error: BaseException) -> dict[str, str]:
 
 
 def is_own_raise(error: BaseException, module: str) -> bool:
-    """Whether a `raise` in the solver itself, whose home is `module`, made this error.
+    """Return True if a `raise` in the solver's own code, in `module`, made this error.
 
-    One from a library that the solver calls, in Python or in compiled code, is a failure.
+    Only then can NotImplementedError skip a case. From a library, it is a failure.
     """
     last = error.__traceback__
     assert last is not None

@@ -1,4 +1,4 @@
-"""Try a model's own ways to predict: on the training rows, and beyond them."""
+"""Call a model's predict or decision function, on the training rows and on new points."""
 
 from __future__ import annotations
 
@@ -10,25 +10,25 @@ import numpy as np
 
 from .arrays import MAX_DENSE_CELLS, to_array, to_labels
 
-# A function that only has to agree with α or w is sampled on large data: it may be slow.
+# These functions may be slow. If α or w is also given, large data is only sampled.
 PROBE_ALL_UP_TO = 5000
 PROBE_SAMPLE = 1000
-# The new points go in batches of 1, 12 and the rest. Code that is right for only one size, or
-# that looks at the other rows of its batch, then shows.
+# The new points are sent in batches of 1, 12 and the rest. This finds code that works for only one
+# batch size, or whose result depends on the other rows in the batch.
 BATCHES = (slice(1), slice(1, 13), slice(13, None))
 
 Function = Callable[[Any], Any]
 
 
 def probed_rows(n_rows: int) -> np.ndarray | None:
-    """None stands for all of them."""
+    """Return the indexes of the rows to predict, or None for all rows."""
     if n_rows <= PROBE_ALL_UP_TO:
         return None
     return np.linspace(0, n_rows - 1, PROBE_SAMPLE).astype(int)
 
 
 class Probe:
-    """The rows X, the same in another order, and new points Z."""
+    """Calls a function on the rows X, on the same rows in another order, and on new points Z."""
 
     def __init__(
         self, X: Any, Z: Any, as_sparse: bool, has_columns: bool, lend: Function | None = None
@@ -49,7 +49,10 @@ class Probe:
         self.took_rows = False  # whether the last function was called for one row at a time
 
     def outputs(self, function: Function, part: str, by_row: bool = False) -> dict[str, np.ndarray]:
-        """Its values on the "rows", on those "reordered" (and put back), and at "new" points."""
+        """Return the function's values under the keys "rows", "reordered" and "new".
+
+        The "reordered" values are put back in the order of the rows.
+        """
         has_columns = self.has_columns and part != "predict"
         self.took_rows = False
         if by_row:
@@ -62,8 +65,11 @@ class Probe:
         return {"rows": rows, "reordered": np.roll(rolled, -1, axis=0), "new": new}
 
     def _by_matrix_or_row(self, function: Function, has_columns: bool) -> np.ndarray:
-        """A function is for matrices if it takes the first, and else for one row."""
-        if self.may_want_dense:  # a model of sparse data may have been trained on it dense
+        """Call the function on each batch.
+
+        If it fails on the first batch, try one row at a time.
+        """
+        if self.may_want_dense:  # the model may have been trained on a dense copy
             with suppress(Exception):
                 dense = (self.lend(to_array(batch)) for batch in self.batches)
                 return np.concatenate([_on_matrix(function, one, has_columns) for one in dense])
@@ -74,7 +80,7 @@ class Probe:
             return np.concatenate(values)
         except Exception as error:
             height, width = self.batches[0].shape
-            if values and height != width:  # w @ z takes a square matrix too
+            if values and height != width:  # code for one row, like w @ z, runs on a square matrix
                 raise
             try:
                 return self._by_row(function, has_columns)

@@ -1,4 +1,4 @@
-"""Turn a solver's answer into plain data, with its ways to predict tried."""
+"""Convert a solver's answer to plain data, and call its predict and decision functions."""
 
 from __future__ import annotations
 
@@ -32,14 +32,17 @@ class Setting:
     form: str = "{points}"
     as_sparse: bool = False
     module: Any = None
-    items: Any = None  # all that its functions can be called on, if they take no other points
+    items: Any = None  # the only input for its functions, if they cannot take new points
     lend: Function | None = None  # makes the copy of the points that its functions get
 
 
 def hand_over(
     model: Any, returned: Any, returns: Sequence[str], setting: Setting
 ) -> dict[str, Any]:
-    """The fields of a `Returned`. Raises ValueError if what `returns` lists cannot be read."""
+    """Return the fields of a `Returned`.
+
+    Raises ValueError if a part in `returns` cannot be read.
+    """
     scope = Scope(model, returned, setting.known, setting.module)
     members = found = find_members(model, returned)
     left_out = []
@@ -76,7 +79,7 @@ def _is_way_to_predict(member: Member) -> bool:
 
 
 def _rows_to_try(members: list[Member], setting: Setting) -> np.ndarray | None:
-    """None for all. A sample is enough beside α or w, unless it recorded values for every row."""
+    """Return the rows to predict, or None for all. A sample is enough if α or w is given too."""
     parts = {member["part"] for member in members if member.get("value") is not None}
     if parts & set(MODELS) and not parts & set(RECORDED) and setting.items is None:
         return probed_rows(setting.X.shape[0])
@@ -84,7 +87,7 @@ def _rows_to_try(members: list[Member], setting: Setting) -> np.ndarray | None:
 
 
 def _tried(member: Member, probe: Probe, scope: Scope, setting: Setting, is_listed: bool) -> Member:
-    """The member with its `outputs`; or with what it `raised`, or the `trouble` in calling it."""
+    """Call a function, and return its member with `outputs`, `raised` or `trouble` added."""
     member = dict(member)
     function, expression = member.pop("function", None), member.pop("expression", "")
     if function is not None:
@@ -93,7 +96,8 @@ def _tried(member: Member, probe: Probe, scope: Scope, setting: Setting, is_list
             return {**member, "trouble": "takes more than the points"}
         takes_K = parameter == "K" or re.fullmatch(GRAM_NAMES, bare_name(parameter or ""))
         form = "{K_points}" if takes_K else setting.form
-        if form != "{points}" and not is_listed:  # so the form that it wants is only a guess
+        # we can only guess which form of the points it wants
+        if form != "{points}" and not is_listed:
             expression = f"{member['path']}({form})"
             member.update(path=expression, is_documented=False)
     try:
@@ -115,7 +119,7 @@ def _tried(member: Member, probe: Probe, scope: Scope, setting: Setting, is_list
 
 
 def _only_parameter(function: Any) -> str | None:
-    """The name of its first parameter, or None if it cannot be called with that alone."""
+    """Return the name of the first parameter, or None if the function needs more arguments."""
     try:
         return next(iter(inspect.signature(function).bind(None).arguments))
     except TypeError:
@@ -125,7 +129,7 @@ def _only_parameter(function: Any) -> str | None:
 
 
 def _of_points(evaluate: Any, placeholder: str, setting: Setting) -> Any:
-    """An expression with one of `listed.POINTS` in it, as a function of the points."""
+    """Turn an expression with {points}, {point} or {K_points} into a function of the points."""
 
     def function(points: Any) -> Any:
         name = setting.kernel[0]

@@ -1,4 +1,4 @@
-"""The members that the user lists with `--returns`, by their places or by Python expressions."""
+"""Get the values that the user lists with `--returns`: by position, or by Python expression."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ import numpy as np
 from .members import Member, as_numbers, as_part
 from .names import FUNCTIONS, PACKED, bare_name
 
-POINTS = ("points", "point", "K_points")  # the placeholders of a way to predict
+POINTS = ("points", "point", "K_points")  # the placeholders for the points to predict
 _BRACED = re.compile(r"\{([A-Za-z_]\w*)\}")
 _ABSENT = object()
 
@@ -33,7 +33,7 @@ class Scope:
         self.known, self.module = known, {"np": np, **getattr(module, "__dict__", {})}
 
     def value(self, text: str) -> Any:
-        """Raises ValueError if the expression has no value."""
+        """Return the value of an expression. Raises ValueError if it cannot be evaluated."""
         try:
             return self.compiled(text)()
         except (NameError, AttributeError, LookupError):
@@ -42,7 +42,10 @@ class Scope:
             raise ValueError(f"--returns {text} raised {type(error).__name__}: {error}") from None
 
     def compiled(self, text: str) -> Callable[..., Any]:
-        """The expression as a function of further placeholders, such as `points`."""
+        """Return a function that evaluates the expression.
+
+        It takes more placeholders, such as `points`.
+        """
         plain = self._at_path(text.lstrip("-"))
         if plain is not _ABSENT:
             if text.startswith("-") and plain is not None:
@@ -62,7 +65,10 @@ class Scope:
         return evaluate
 
     def _at_path(self, path: str) -> Any:
-        """A dotted path, which goes through mappings as well as objects."""
+        """Return the value at a dotted path such as "model.b".
+
+        A step may be an attribute or a key.
+        """
         steps = path.split(".")
         starts = [(holder, steps) for holder in self.holders]
         if steps[0] in self.own:
@@ -76,14 +82,17 @@ class Scope:
 
 
 def points_in(text: str) -> str:
-    """Which of `POINTS` an expression takes, or ""."""
+    """Return the placeholder in `POINTS` that the expression uses, or ""."""
     return next((name for name in _BRACED.findall(text) if name in POINTS), "")
 
 
 def listed_members(
     returns: Sequence[str], scope: Scope, found: list[Member], has_w: bool
 ) -> list[Member]:
-    """Only the parts that are listed. `found` is all that the solver hands out."""
+    """Return a member for each part in `returns`.
+
+    `found` is all that the solver returns or keeps.
+    """
     members = []
     for part, text in _expressions(returns, scope.returned, found):
         if part == "_" or (part == "w" and not has_w):
@@ -109,14 +118,17 @@ def listed_members(
 def _expressions(
     returns: Sequence[str], returned: Any, found: list[Member]
 ) -> list[tuple[str, str]]:
-    """Each part with its expression, which is "" where its documented name is to be used."""
+    """Return (part, expression) pairs.
+
+    An empty expression means: find the part by its usual name.
+    """
     items = [(part, text) for part, _, text in (item.partition("=") for item in returns)]
     bare = [part for part, text in items if not text]
     named = [(part, text) for part, text in items if text]
     values = [part for part in bare if part not in FUNCTIONS]
     is_sequence = isinstance(returned, tuple) or (isinstance(returned, list) and len(bare) > 1)
     if is_sequence:
-        for places in (bare, values):  # in alpha,b,predict the model may be what predicts
+        for places in (bare, values):  # in alpha,b,predict, predict may not be in the tuple
             if len(places) == len(returned):
                 return _by_place(places, bare) + named
         if not named and "_" in bare:
@@ -127,13 +139,13 @@ def _expressions(
 
 
 def _by_place(places: list[str], bare: list[str]) -> list[tuple[str, str]]:
-    """The parts that have a place in the tuple, and then the rest by their documented names."""
+    """Return the parts in the tuple by position, and then the other parts with no expression."""
     by_place = [(part, f"returned[{index}]") for index, part in enumerate(places)]
     return by_place + [(part, "") for part in bare if part not in places]
 
 
 def _is_the_one_array(returned: Any, part: str, found: list[Member]) -> bool:
-    """Whether all that was returned is this part."""
+    """Return True if the solver returned a single array, and nothing else is named as this part."""
     is_array = returned is not None and as_numbers(returned) is not None
     return is_array and not any(member["part"] == part for member in found)
 

@@ -1,4 +1,4 @@
-"""List all that a solver hands out, as plain arrays: what it returns, and what its model keeps.
+"""List the "members" of an answer: all that a solver returns, and all that its model keeps.
 
 Nothing here knows the problem. `validation.answers` decides which member is which part, and its
 `Member` describes the fields of the dictionaries that are made here.
@@ -30,18 +30,21 @@ _MAX_DEPTH = 3  # of containers within containers
 _MOST_DESCRIBED = 20
 _LIBRARIES = ("sklearn", "smo")  # whose class names say which problem they solve
 
-Member = dict  # with a `path`, which is how --returns would name it
+Member = dict  # its "path" is the expression for it in --returns
 
 
 def find_members(model: Any, returned: Any) -> list[Member]:
-    """A way to predict is listed with its `function`, which has yet to be tried."""
+    """List the members. A predict method is listed with its `function`, which is not called yet."""
     if model is None or returned is None:
         return list(_within(returned if model is None else model, "returned", ""))
     return [*_of_holder(model, "self"), *_within(returned, "returned", "returned")]
 
 
 def _within(value: Any, place: str, prefix: str) -> Iterator[Member]:
-    """The members of one value, whose path is `place`. Its keys' paths start with `prefix`."""
+    """Yield the members of one value, whose path is `place`.
+
+    Paths inside it start with `prefix`.
+    """
     if isinstance(value, (bytes, bool, np.bool_)) or (value is None and place == "returned"):
         return
     is_sequence = isinstance(value, (tuple, list))
@@ -49,7 +52,7 @@ def _within(value: Any, place: str, prefix: str) -> Iterator[Member]:
     if _is_holder(value):
         named = list(_of_holder(value, prefix))
         has_parts = any(member["part"] for member in named)
-        if has_parts or not is_sequence:  # or else it is a named tuple whose names say nothing
+        if has_parts or not is_sequence:  # a named tuple with unknown names is read by position
             yield from named
             if callable(value) and not has_parts:
                 yield as_function
@@ -65,17 +68,17 @@ def _within(value: Any, place: str, prefix: str) -> Iterator[Member]:
 
 
 def _is_one_array(value: Any, array: np.ndarray, place: str) -> bool:
-    """A tuple of one vector, or of two that have the same length, converts to an array too."""
+    """Return True if the value is one array, and not a tuple of parts such as (α, slacks)."""
     if not isinstance(value, (tuple, list)):
         return True
     if place == "returned" and len(value) > 1:
         are_arrays = {isinstance(item, np.ndarray) for item in value}
-        return is_vector(array) and len(are_arrays) == 1  # and not the w of one feature, with b
+        return is_vector(array) and len(are_arrays) == 1  # ([w], b) is two parts
     return len(value) != 1
 
 
 def _of_holder(holder: Any, prefix: str) -> Iterator[Member]:
-    """The members of a mapping or an object. b, and what it lacks, are also sought inside it."""
+    """Yield the members of a mapping or an object. Look inside it for b, and for missing parts."""
     own = list(_named(holder, prefix))
     yield from own
     has = {
@@ -103,7 +106,7 @@ def _nested(holder: Any, prefix: str, depth: int) -> Iterator[Member]:
 
 
 def _named(holder: Any, prefix: str) -> Iterator[Member]:
-    """Those with a name that we know, its ways to predict, and its other numbers and vectors."""
+    """Yield the members with known names, the predict methods, and other numbers and vectors."""
     held, is_mapping = _held(holder), isinstance(holder, Mapping)
     is_estimator = any(callable(getattr(holder, name, None)) for name in TRAINING_METHODS)
     settings = _settings(holder) if is_estimator else set()
@@ -120,6 +123,8 @@ def _named(holder: Any, prefix: str) -> Iterator[Member]:
             value = held[key] if key in held else getattr(holder, key)
         except Exception:  # a property that does not apply, such as coef_ with an RBF kernel
             continue
+        if inspect.isclass(value):  # a setting, such as dtype=np.float64
+            continue
         member = {
             "path": _path(prefix, holder, key),
             "name": key,
@@ -131,12 +136,12 @@ def _named(holder: Any, prefix: str) -> Iterator[Member]:
         }
         if callable(value) and not hasattr(value, "shape"):
             yield from _of_method(member, value)
-        elif not isinstance(value, (bool, np.bool_)):  # which is a switch, as in bias=True
+        elif not isinstance(value, (bool, np.bool_)):  # a boolean is a setting, as in bias=True
             yield from _of_value(member, value)
 
 
 def _of_method(member: Member, method: Any) -> Iterator[Member]:
-    """A way to predict, a getter such as `get_b()`, or a method that may work out b."""
+    """Yield a method if it predicts, is a getter such as `get_b()`, or may compute b."""
     name = member["name"]
     if is_way_to_predict(name):
         part = next((part for part in FUNCTIONS if bare_name(part) == bare_name(name)), "function")
@@ -156,11 +161,8 @@ def _of_method(member: Member, method: Any) -> Iterator[Member]:
 
 def _of_value(member: Member, value: Any) -> Iterator[Member]:
     if not member["part"]:
-        is_flat = sum(length > 1 for length in getattr(value, "shape", None) or ()) <= 1
-        array = as_numbers(value) if is_flat and value is not None else None
-        if (array is not None and is_vector(array)) or (
-            value is None and speaks_of_b(member["name"])
-        ):
+        array = None if value is None else _as_vector(value)
+        if array is not None or (value is None and speaks_of_b(member["name"])):
             yield {**member, "value": array}
         return
     try:
@@ -170,8 +172,17 @@ def _of_value(member: Member, value: Any) -> Iterator[Member]:
             yield {**member, "trouble": f"the answer's {member['part']} {error}"}
 
 
+def _as_vector(value: Any) -> np.ndarray | None:
+    """Return the value as an array if it is a number or a vector, and otherwise None."""
+    with suppress(Exception):  # the user's own objects may raise anything
+        is_flat = sum(length > 1 for length in getattr(value, "shape", None) or ()) <= 1
+        if is_flat and is_vector(array := to_array(value)):
+            return array
+    return None
+
+
 def as_part(part: str, value: Any) -> Any:
-    """Raises ValueError if it is not numbers."""
+    """Convert a value to the array that this part needs. Raises ValueError if it is not numbers."""
     if value is None:
         return None
     if part in ("support_vectors", "kept_x"):
@@ -197,7 +208,7 @@ def _is_holder(value: Any) -> bool:
 
 
 def _held(holder: Any) -> dict[str, Any]:
-    """What it stores, without its methods and properties."""
+    """Return the values that an object or mapping stores, without its methods and properties."""
     if hasattr(holder, "_asdict"):
         holder = holder._asdict()
     if not isinstance(holder, Mapping):
@@ -216,20 +227,20 @@ def _settings(estimator: Any) -> set[str]:
 
 
 def _path(prefix: str, holder: Any, key: str) -> str:
-    """A path of plain names goes through mappings too."""
+    """Return the path of a key. A dotted path such as "model.b" works for mappings too."""
     if isinstance(holder, Mapping) and ("[" in prefix or not key.isidentifier()):
         return f"{prefix or 'returned'}[{key!r}]"
     return f"{prefix}.{key}" if prefix else key
 
 
 def lineage_of(kind: type) -> list[str]:
-    """Its own name, and then the names of the libraries' classes that it is or derives from."""
+    """Return the class's name, then the scikit-learn or `smo` classes among its bases."""
     known = [base for base in kind.__mro__ if base.__module__.partition(".")[0] in _LIBRARIES]
     return [kind.__name__, *(base.__name__ for base in known)]
 
 
 def layout_of(holder: Any) -> dict[str, Any]:
-    """scikit-learn's members that say how an answer for several classes is laid out."""
+    """Return scikit-learn's attributes that say how an answer for several classes is stored."""
 
     def member(name: str) -> Any:
         return holder.get(name) if isinstance(holder, Mapping) else getattr(holder, name, None)
@@ -244,13 +255,13 @@ def layout_of(holder: Any) -> dict[str, Any]:
         ("classes_", "classes_", to_labels),
     ):
         if isinstance(member(name), (list, tuple, np.ndarray)):
-            with suppress(ValueError):  # then it is something else of that name
+            with suppress(ValueError):  # the name is used for something else
                 layout[key] = convert(member(name)).ravel()
     return layout
 
 
 def describe_contents(*holders: Any) -> str:
-    """What these objects, mappings and tuples hold, for when they cannot be read."""
+    """Describe what these objects, mappings and tuples contain, for an error message."""
     held: list[tuple[str, Any]] = []
     for holder in holders:
         if _is_holder(holder):

@@ -1,4 +1,4 @@
-"""The names under which solvers hand out the parts of an answer.
+"""The names that solvers use for α, w, b and the other parts of an answer.
 
 A name is compared in lower case and without underscores.
 """
@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import re
 
-# These names are believed.
+# We trust these names.
 DOCUMENTED = {
     "alpha": "alpha alphas α lambdas multipliers lagrangemultipliers",
     "alpha_star": "alphastar alpha* α*",
@@ -30,14 +30,14 @@ GUESSED = {
     "support": "supportvectorindices svidx svind",
     "support_vectors": "sv svs svx xsv supportx xsupport",
     "support_labels": "supportvectorlabels svlabels svy ysv supporty ysupport",
-    "kept_x": "x",  # which may be only the support vectors
+    "kept_x": "x",  # a stored X may hold only the support vectors
     "kept_y": "y",
 }
-# What its functions gave when they were called elsewhere. Only a mapping holds these.
+# Keys for predictions that the solver computed itself. They are read only from a mapping.
 RECORDED = ("decision_values", "predictions", "new_decision_values", "new_predictions")
 FUNCTIONS = ("decision_function", "predict")
 PACKED = ("w+b", "b+w")  # w and b in one vector
-MODELS = ("alpha", "dual_coef", "w", *PACKED)  # each of these fixes f − b
+MODELS = ("alpha", "dual_coef", "w", *PACKED)  # each of these determines f − b
 RETURNABLE = (*DOCUMENTED, *PACKED, *FUNCTIONS, *RECORDED)
 TRAINING_METHODS = ("fit", "train", "solve")
 GRAM_NAMES = "(train|training|tr)?(gram|grammatrix|kernelmatrix|kernelmat|kmat|kmatrix|ktrain)"
@@ -60,12 +60,12 @@ _PARTS = {
 
 
 def part_named(key: str) -> tuple[str, bool]:
-    """The part that a key or an attribute stands for, or ""; and whether the name is documented."""
+    """Return the part that a name stands for (or ""), and whether we trust that name."""
     return _PARTS.get(bare_name(key), ("", False))
 
 
 def is_way_to_predict(name: str) -> bool:
-    """Such as `predict`, `classify`, `predict_one` or `get_decision`."""
+    """Return True for names such as `predict`, `classify`, `predict_one` or `get_decision`."""
     words = [word for word in _words(name) if word != "get"]
     if name.startswith("_") or not words:
         return False
@@ -73,7 +73,7 @@ def is_way_to_predict(name: str) -> bool:
 
 
 def speaks_of_b(name: str) -> bool:
-    """Such as `b_star`, `bestBias` or `compute_intercept`."""
+    """Return True for names such as `b_star`, `bestBias` or `compute_intercept`."""
     return bool(_OF_B.intersection(_words(name)))
 
 

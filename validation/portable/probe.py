@@ -1,7 +1,7 @@
 """The script under which `qp-svm init` tries a solver: `python probe.py FOLDER SOURCE NAME DEMO`.
 
-It talks as the worker does: first it says what the file holds, then it answers each request.
-DEMO is "skip" or "run". NAME may be empty.
+It uses the same messages as `worker.py`. First it lists the file's contents; then it answers each
+request. DEMO is "skip" or "run". NAME may be empty.
 """
 
 from __future__ import annotations

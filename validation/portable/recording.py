@@ -1,6 +1,7 @@
 """Record a solver's run: for each statement of its own files, the numbers read and written.
 
-Nothing is judged here. `validation.watching.rules.events` reads the record.
+Nothing is judged here. `validation.watching.rules.events` reads the record. An "event" is one run
+of one statement. A "use" is one variable that it reads or writes; see `Recorder._noted`.
 """
 
 from __future__ import annotations
@@ -18,11 +19,11 @@ from .statements import statements_of
 _ABSENT = object()
 _QP_PARTS = ("P", "q", "G", "h", "A", "b")  # the parameters of cvxopt's qp and coneqp
 _CONEPROG = os.path.join("cvxopt", "coneprog.py")
-_MAX_MEMBERS = 12  # of a returned tuple or dictionary
+_MAX_MEMBERS = 12  # a longer returned tuple or dictionary is not split
 
 
 class Unfinished(BaseException):
-    """The watched solver's time is up. Not an Exception, which the solver might catch."""
+    """The time is up. It is not an Exception, so that `except Exception` does not catch it."""
 
 
 class _Call:
@@ -37,10 +38,11 @@ class _Call:
 
 
 class Recorder:
-    """Records within a `with` block, and then gives back the trace function that was set before.
+    """Records a run inside a `with` block, and then restores the earlier trace function.
 
-    After `statements` of them it only waits, for `patience` seconds more. It never takes over
-    `seconds` in all. `module` is the solver's: its package is the user's own, even if installed.
+    It records at most `statements` statements, and then lets the solver run for `patience` more
+    seconds. The whole run is limited to `seconds`. `module` is the solver's module: its package is
+    recorded even if it is an installed library.
     """
 
     def __init__(self, module: str, statements: int, patience: float, seconds: float) -> None:
@@ -54,7 +56,7 @@ class Recorder:
         self._statements: list[Any] = []
         self._slots: dict[tuple[Any, str], int] = {}
         self._values: dict[Any, int] = {}
-        self._objects: dict[int, Any] = {}  # kept alive, so that no other takes their ids
+        self._objects: dict[int, Any] = {}  # kept alive, so that Python does not reuse their ids
         self._events: list[Any] = []
         self._qps: list[Any] = []
         self._started = 0
@@ -72,7 +74,7 @@ class Recorder:
         self._complete &= undisturbed
 
     def record(self) -> dict[str, Any]:
-        """As plain data. It is `complete` if it goes on to the solver's end."""
+        """Return the record as plain data. `complete` is true if it reaches the solver's end."""
         cut_short: list[Any] = [
             (call.event, call.statement["number"], call.number, call.caller, call.reads, [])
             for call in reversed(self._stack)
@@ -112,7 +114,8 @@ class Recorder:
             self._stack.pop()
         elif event == "line":
             statement = call.lines.get(frame.f_lineno)
-            # A statement of several lines visits them in any order; a loop of one line repeats it.
+            # Python reports the lines of a long statement in any order. That is still one event.
+            # But a one-line loop that reports its line again starts a new event.
             if statement is not call.statement or (
                 frame.f_lineno == call.line and statement and statement["kind"] == "loop"
             ):
@@ -122,7 +125,7 @@ class Recorder:
         return self._on_line
 
     def _enter(self, frame: FrameType) -> None:
-        is_new = frame not in self._calls  # or else a generator goes on
+        is_new = frame not in self._calls  # a known frame is a generator that resumes
         if is_new:
             lines = self._files[frame.f_code.co_filename]
             self._calls[frame] = _Call(len(self._calls), frame, lines)
@@ -154,7 +157,7 @@ class Recorder:
         writes = self._uses(call, statement["stores"] + statement["fills"])
         if statement["kind"] == "test":  # as in `if a > H: a = H`, which may not have run
             writes = [use for use in writes if use not in call.reads]
-        if statement["calls"]:  # which may have changed an array that it was given
+        if statement["calls"]:  # a call may have changed an array that it was given
             arrays = self._uses(call, [path for path, _, array, _ in call.reads if array])
             writes += [use for use in arrays if use not in call.reads and use not in writes]
         if returned is not None:
@@ -180,7 +183,7 @@ class Recorder:
         return [use for path in paths if (use := self._use(call, path, names))]
 
     def _use(self, call: _Call, path: tuple[str, ...], names: Any = None) -> Any:
-        """The first numbers along a path: of `self.a.T`, those in `self.a`."""
+        """Record the first value on a path that is numbers: for `self.a.T`, that is `self.a`."""
         names = call.frame.f_locals if names is None else names
         owner: Any
         if path[0] in names:
@@ -199,14 +202,17 @@ class Recorder:
         return None
 
     def _scope(self, call: _Call, name: str) -> int:
-        """The call that a local name belongs to: for an inner function's, maybe an outer one."""
+        """Return the number of the call that owns a local name.
+
+        It may be an enclosing function's.
+        """
         if name not in call.frame.f_code.co_freevars:
             return call.number
         outer = (one for one in reversed(self._stack) if name in one.frame.f_code.co_cellvars)
         return next((one.number for one in outer), -1)
 
     def _noted(self, path: tuple[str, ...], slot: int, value: Any) -> Any:
-        """(path, slot, the array's identity or 0, the value's number), or None."""
+        """Return (path, variable's number, array's id or 0, value's number), or None."""
         try:
             taken = snapshot(value)
         except (ArithmeticError, TypeError, ValueError, RuntimeError):  # it has no float64 form
@@ -221,7 +227,7 @@ class Recorder:
 
 
 def _member(holder: Any, name: str) -> Any:
-    """What it stores under a name. No property is run."""
+    """Return the value stored under a name, without running any property."""
     if issubclass(type(holder), dict):
         return dict.get(holder, name, _ABSENT)
     try:

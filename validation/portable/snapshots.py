@@ -1,4 +1,4 @@
-"""The numbers that a variable holds at this moment, in whatever container.
+"""Copy the numbers that a variable holds at this moment, from any kind of container.
 
 A snapshot is an int, a float, or an array as (shape, float64 bytes). Taking one runs none of the
 solver's own code.
@@ -15,13 +15,13 @@ from typing import Any
 
 import numpy as np
 
-MAX_CELLS = 2500  # room for the constraints of a watched case's primal QP
+MAX_CELLS = 2500  # enough for the constraint matrix of a small case's primal QP
 _MAX_DEPTH = 3
 _ARRAY_LIBRARIES = ("cvxopt", "pandas", "torch")
 
 
 def snapshot(value: Any, depth: int = 0) -> Any:
-    """None if it is not numbers, or too many."""
+    """Return a snapshot of the value, or None if it is not numbers or is too large."""
     kind = type(value)
     if kind is float:
         return value
@@ -33,7 +33,7 @@ def snapshot(value: Any, depth: int = 0) -> Any:
         return int(value) if -(2**63) < int(value) < 2**63 else None
     if issubclass(kind, (float, np.floating, Fraction, Decimal)):
         return float(value)
-    if issubclass(kind, dict) and value and len(value) <= MAX_CELLS:  # by row: {3: 0.5}
+    if issubclass(kind, dict) and value and len(value) <= MAX_CELLS:  # {row: value}
         if all(isinstance(key, (int, np.integer)) and 0 <= key < MAX_CELLS for key in value):
             return _of_list([dict.get(value, key) for key in range(max(value) + 1)], depth)
     elif issubclass(kind, (list, tuple, array)):
@@ -73,5 +73,5 @@ def _of_library_array(value: Any) -> Any:
 
 
 def plain(taken: Any) -> Any:
-    """A snapshot as plain data: a number, or (shape, list of floats)."""
+    """Convert a snapshot to plain data: a number, or (shape, list of floats)."""
     return (tuple(taken[0]), array("d", taken[1]).tolist()) if type(taken) is tuple else taken

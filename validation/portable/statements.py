@@ -1,4 +1,4 @@
-"""What each statement of a source file mentions, so that the recorder looks at nothing else.
+"""List the variables in each statement of a source file. The recorder looks only at those.
 
 A path is a name with its attributes and text keys: `self.state["a"]` is ("self", "state", "a").
 """
@@ -19,14 +19,15 @@ _CONVERSIONS = ("float", "float32", "float64", "copy", "deepcopy", "item", "matr
 
 
 def statements_of(file: str) -> dict[int, dict[str, Any]]:
-    """By line; nothing if there is no source. Statements that share a line count as one.
+    """Return a description of the statement at each line. Statements on one line count as one.
 
-    `validation.watching.rules.events.Statement` describes the fields.
+    `validation.watching.rules.events.Statement` describes the fields. The result is empty if the
+    file has no readable source.
     """
     linecache.checkcache(file)
     lines = linecache.getlines(file)
     try:
-        with warnings.catch_warnings():  # its author saw them when it was compiled
+        with warnings.catch_warnings():  # the author saw these warnings at import
             warnings.simplefilter("ignore")
             tree = ast.parse("".join(lines))
     except (SyntaxError, ValueError):
@@ -53,7 +54,7 @@ def statements_of(file: str) -> dict[int, dict[str, Any]]:
 
 
 def _walk(parent: Any, function: Any, loop: Any) -> Iterator[tuple[Any, int, Any, Any]]:
-    """Each statement, the line of the next one in its block or 0, its function and its loop."""
+    """Yield each statement with the next line in its block (or 0), its function and its loop."""
     for name in _BLOCKS:
         block = getattr(parent, name, [])
         inside = parent if isinstance(parent, _LOOPS) and name == "body" else loop
@@ -66,7 +67,7 @@ def _walk(parent: Any, function: Any, loop: Any) -> Iterator[tuple[Any, int, Any
 
 
 def _head(node: ast.AST) -> Iterator[ast.AST]:
-    """A statement's own parts, without the blocks under it."""
+    """Yield the parts of a statement, without the indented blocks under it."""
     for name, value in ast.iter_fields(node):
         if name not in _BLOCKS:
             parts = value if isinstance(value, list) else [value]
@@ -98,7 +99,7 @@ def _describe(node: Any, head: list[ast.AST], follows: int) -> dict[str, Any]:
 
 
 def _inner_names(parts: list[Any]) -> set[str]:
-    """A comprehension's or a lambda's own names, which would be mistaken for the function's."""
+    """Return the names that are local to a comprehension or a lambda, and not to the function."""
     inner = {part.arg for part in parts if isinstance(part, ast.arg)}
     for part in parts:
         if isinstance(part, ast.comprehension):
@@ -107,7 +108,7 @@ def _inner_names(parts: list[Any]) -> set[str]:
 
 
 def _of_cells(head: list[ast.AST], targets: list[Any], paths: Callable[..., Any]) -> dict[str, Any]:
-    """The fields that say which cells of arrays a statement reads and writes."""
+    """Return the fields that say which array elements a statement reads and writes."""
     subscripts = [part for top in head for part in _subscripts(top)]
     filled = [one for one in targets if isinstance(one, ast.Subscript) and not _path(one)]
     picked = [one for one in subscripts if not _path(one) and _path(one.value)]
@@ -123,7 +124,7 @@ def _of_cells(head: list[ast.AST], targets: list[Any], paths: Callable[..., Any]
 
 
 def _of_divisions(parts: list[Any], paths: Callable[..., Any]) -> dict[str, Any]:
-    """For `a / b` and `a /= b`."""
+    """Return the variables on each side of `a / b` and `a /= b`."""
     divisions = [part for part in parts if isinstance(getattr(part, "op", None), ast.Div)]
     return {
         "dividends": paths([getattr(part, "left", None) or part.target for part in divisions]),
@@ -146,14 +147,14 @@ def _branches(node: Any, follows: int) -> dict[str, Any]:
 
 
 def _is_jump(node: Any) -> bool:
-    """A `return` that computes its value is a helper's result, and gives nothing up."""
+    """Return True for `break`, `continue`, and a `return` that computes nothing."""
     if isinstance(node, ast.Return):
         return node.value is None or _is_copy(node.value)
     return isinstance(node, (ast.Continue, ast.Break))
 
 
 def _path(node: Any) -> tuple[str, ...]:
-    """Empty if the expression is not a path."""
+    """Return the path of an expression such as `self.a`, or () if it is not a path."""
     if isinstance(node, ast.Name):
         return (node.id,)
     step: Any = node.attr if isinstance(node, ast.Attribute) else None
@@ -170,7 +171,7 @@ def _key(subscript: Any) -> Any:
 
 
 def _index(subscript: Any) -> Any:
-    """The k of `a[k]` or `a[k, 0]`."""
+    """Return k for `a[k]` or `a[k, 0]`."""
     key = _key(subscript)
     parts = [part for part in getattr(key, "elts", ()) if not isinstance(part, ast.Constant)]
     return parts[0] if len(parts) == 1 else key
@@ -190,14 +191,14 @@ def _subscripts(node: Any) -> list[Any]:
 
 
 def _container(node: Any) -> Any:
-    """Of `a[i][0]`, it is `a`."""
+    """Return the array that is indexed: `a` for `a[i][0]`."""
     while isinstance(node, ast.Subscript) and not _path(node):
         node = node.value
     return node
 
 
 def _difference(node: Any) -> tuple[tuple[str, ...], ...]:
-    """The two paths in `a - b`, `a[k] - b` or `a[k] - b[k]`."""
+    """Return the paths of a and b in `a - b`, `a[k] - b` or `a[k] - b[k]`; otherwise ()."""
     if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Sub):
         sides: Any = node.left, node.right
         pair = tuple(_path(_container(side)) for side in sides)

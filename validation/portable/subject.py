@@ -35,7 +35,7 @@ class Step:
         self.named = {p.name: p for p in self.positional + by_keyword}
 
     def describe(self, may_fill_any: bool) -> list[tuple[str, bool, bool, bool]]:
-        """The fields of each `binding.Parameter`. In *args, X and y have the names *1 and *2."""
+        """Return the fields of each `binding.Parameter`. In *args, X and y are named *1 and *2."""
         described = []
         for p in self.named.values():
             required = p.default is p.empty
@@ -45,7 +45,7 @@ class Step:
         return described + [(f"*{place + 1}", True, False, False) for place in places]
 
     def call(self, function: Callable[..., Any], values: dict[str, Any], data: dict) -> Any:
-        """The data goes by position, as a caller would give it: a decorator may rely on that."""
+        """Call the function. X and y are passed by position, since a decorator may rely on that."""
         values = {**values, **data}
         extra = [values.pop(name) for name in ("*1", "*2") if name in values]
         leading = list(self.positional)
@@ -92,7 +92,7 @@ class Subject:
         return [build, fit]
 
     def describe(self) -> dict[str, Any]:
-        """As plain data, for `Signature.of`."""
+        """Describe the solver's parameters as plain data, for `Signature.of`."""
         named = [p for step in self.steps for p in step.named.values()]
         defaults = {**{p.name: p.default for p in named if p.default is not p.empty}, **self.kept}
         is_instance = self.method and not inspect.isclass(self.target)
@@ -109,7 +109,7 @@ class Subject:
         }
 
     def _accepts_sparse(self) -> bool:
-        """Whether its scikit-learn tags say so."""
+        """Return True if its scikit-learn tags say that it accepts sparse input."""
         if hasattr(self.target, "__sklearn_tags__"):
             with suppress(Exception):  # such as a class that cannot be built without arguments
                 model: Any = self.target() if inspect.isclass(self.target) else self.target
@@ -117,7 +117,7 @@ class Subject:
         return False
 
     def _other_methods(self) -> list[str]:
-        """Of a class that has no usual training method, those that could be one."""
+        """For a class without fit, train or solve: return its public methods."""
         if self.method or not inspect.isclass(self.target):
             return []
         methods = inspect.getmembers(self.target, inspect.isfunction)
@@ -134,11 +134,11 @@ class Subject:
     def solve(
         self, values: dict[str, Any], data: Sequence[dict[str, Any]], model: Any = None
     ) -> tuple[Any, Any]:
-        """The fitted model if there is one, and what the call returned if that is another thing.
+        """Train, and return (the fitted model or None, what the call returned or None).
 
-        A step gets its own `data`, and the `values` that it names. A value whose name starts
-        with a dot is set before the training: as an attribute, or for a function as a global.
-        A `model` is trained again, in place of a new one.
+        The constructor and `fit` each get their own `data`, and the `values` that they name. A
+        value such as ".C" is set before training: as an attribute, or for a function as a global.
+        If `model` is given, it is trained again, and no new one is built.
         """
         attributes = {name[1:]: value for name, value in values.items() if name.startswith(".")}
         values = {name: value for name, value in values.items() if not name.startswith(".")}
@@ -186,7 +186,7 @@ class Subject:
 
 
 def _plain(value: Any) -> Any:
-    """A default as plain data: itself if it is simple, or else its kind."""
+    """Return a simple default as it is, and any other as text such as "<function>"."""
     if value is None or type(value) in (bool, int, float):
         return value
     if isinstance(value, np.generic):
@@ -199,7 +199,7 @@ def _plain(value: Any) -> Any:
 
 
 def _constructor(kind: type) -> Step:
-    """One that takes only *args and **kwargs hands them to its base class, which names them."""
+    """Return the constructor. If it takes only *args and **kwargs, use that of its base class."""
     for base in kind.__mro__:
         if "__init__" in vars(base) and inspect.isfunction(base.__init__):  # type: ignore[misc]
             step = Step(base)

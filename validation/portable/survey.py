@@ -1,4 +1,4 @@
-"""What a solver's module holds, as plain data for `qp-svm init`. Nothing here calls any of it."""
+"""List the functions and classes in a solver's module, for `qp-svm init`. None is called."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ from .names import TRAINING_METHODS
 
 
 def survey(module: ModuleType, name: str) -> dict[str, Any]:
-    """The fields of a `Survey`. `name` is the solver that the user asked for, or ""."""
+    """Return the fields of a `Survey`. `name` is the solver that the user asked for, or ""."""
     own = {key: value for key, value in vars(module).items() if _is_defined_in(value, module)}
     for kind in filter(inspect.isclass, own.values()):
         _adopt_functions(kind, own)
@@ -40,7 +40,7 @@ def survey(module: ModuleType, name: str) -> dict[str, Any]:
 
 
 def _adopt_functions(kind: type, own: dict[str, Any]) -> None:
-    """In `train(State(X, y, C))` the class only holds the state, and `train` is its method."""
+    """Attach functions such as `train(state)` to their class as methods, if it has no `fit`."""
     if any(hasattr(kind, name) for name in TRAINING_METHODS):
         return
     stored = _attributes_of_first_parameter(kind.__dict__.get("__init__"))
@@ -66,7 +66,7 @@ def _is_defined_in(value: Any, module: ModuleType) -> bool:
 
 
 def _routines(name: str, value: Any) -> Iterator[dict[str, Any]]:
-    """A function; or the constructor and each method of a class or of an instance."""
+    """Yield a description of a function, or of the constructor and each method of a class."""
     kind = value if inspect.isclass(value) else type(value)
     methods = _methods(kind)
     is_plain_callable = not inspect.isclass(value) and all(key[0] == "_" for key in methods)
@@ -108,7 +108,7 @@ def _routine(
     names: set[str] = set()
     texts: set[str] = set()
     read = {}  # the globals that it reads
-    constants = {}  # its own variables, as in `C = 1.0`
+    constants = {}  # local constants, as in `C = 1.0`
     for function in _reached(code, methods):
         for block in _blocks(function.__code__):
             names.update(block.co_names)
@@ -149,7 +149,7 @@ def _returned_names(function: Any) -> list[str]:
 
 
 def _subtracted_names(module: ModuleType) -> set[str]:
-    """The variables that the code subtracts from something worked out, as b is in w·x − b."""
+    """Return the variables that the code subtracts from something, like b in w·x − b."""
     names = set()
     for node in ast.walk(_syntax(module)):
         if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Sub):
@@ -193,7 +193,7 @@ def _syntax(code: Any) -> ast.AST:
 
 
 def _main_variable(node: Any) -> str:
-    """It is b in `b / n`, `float(b)`, `b[0]` and `b.item()`."""
+    """Return an expression's main variable: b for `b / n`, `float(b)`, `b[0]` and `b.item()`."""
     if isinstance(node, ast.Call):
         if isinstance(node.func, ast.Attribute) and _variable(node.func.value) != "np":
             return _main_variable(node.func.value)
@@ -210,7 +210,7 @@ def _variable(node: Any) -> str:
 
 
 def _reached(start: Any, methods: dict[str, Any]) -> list[Any]:
-    """The user's functions that this one may call, itself included, going by the names in them."""
+    """Return this function and all the user's functions that it may call, going by names."""
     reached, waiting = [], [start]
     while waiting:
         function = inspect.unwrap(waiting.pop())
@@ -254,7 +254,7 @@ def _is_users(value: Any) -> bool:
 
 
 def _things(module: ModuleType) -> Iterator[dict[str, Any]]:
-    """What could be handed to a solver as its kernel: each as an expression that names it."""
+    """Yield each object or word in the module that could be passed to the solver as its kernel."""
     for name, value in list(vars(module).items()):
         if name.startswith("__"):
             continue
@@ -286,7 +286,7 @@ def _thing(expression: str, name: str, value: Any) -> dict[str, Any]:
 
 def parameters_of(function: Any) -> list[dict[str, Any]]:
     """The fields of each `Parameter`; *args and **kwargs are left out."""
-    if inspect.isclass(function):  # a constructor that only hands on its arguments names none
+    if inspect.isclass(function):  # if it only passes on **kwargs, look in its base class
         for base in function.__mro__[:-1]:
             if "__init__" in vars(base) and (named := parameters_of(vars(base)["__init__"])[1:]):
                 return named
@@ -309,7 +309,7 @@ def _is_open(function: Any) -> bool:
 
 
 def _plain(default: Any) -> Any:
-    """A default as plain data, or Ellipsis for any other object."""
+    """Return a simple default as it is, and Ellipsis for any other object."""
     if default is inspect.Parameter.empty or default is None:
         return None
     if isinstance(default, np.generic):

@@ -1,6 +1,6 @@
-"""Try a call for `qp-svm init`, and give all the numbers that the solver then holds or returned.
+"""Run a solver for `qp-svm init`, and return all the numbers that it returns or keeps.
 
-Calls and readings are Python source, with `_C` for the placeholder {C}.
+Arguments and calls arrive as Python source, in which `_C` stands for the placeholder {C}.
 """
 
 from __future__ import annotations
@@ -75,7 +75,10 @@ class Trainer:
         return {"members": members, "seconds": seconds, "holder": holder}
 
     def predict(self, key: str, source: str, points: np.ndarray, K: np.ndarray) -> dict[str, Any]:
-        """What the expression gives: one number for each point."""
+        """Evaluate a call that predicts.
+
+        Raises ValueError unless it gives one number for each point.
+        """
         scope = {**self._scopes[key], "_points": points.copy(), "_K_points": K.copy()}
         vars(self._module).update({n: scope[n] for n in self._first_numbers if n in scope})
         if re.search(r"\b_point\b", source):
@@ -104,13 +107,13 @@ def _numbers_in(scope: dict[str, Any]) -> dict[str, Any]:
 
 
 def _functions_in(returned: Any) -> list[str]:
-    """A solver may return its classifier as a function."""
+    """Return the paths of the functions that the solver returned. One may be its classifier."""
     held = _held(returned) if isinstance(returned, (tuple, Mapping)) else [("", returned)]
     return [f"returned{step}" for step, value in held if inspect.isfunction(value)]
 
 
 def members_of(value: Any, expression: str, depth: int = 0) -> Iterator[tuple[str, np.ndarray]]:
-    """Attributes, properties, getters, and the items of tuples and dictionaries."""
+    """Yield (expression, array) for each attribute, property, getter and item inside a value."""
     if value is None or isinstance(value, (str, bytes, bool, np.bool_)):
         return
     is_tuple = isinstance(value, tuple) and depth == 0
@@ -148,7 +151,7 @@ def _attributes(holder: Any) -> Iterator[tuple[str, Any]]:
     getters = []
     for key in dir(holder):
         if not key.startswith("__") and key.isidentifier():
-            with suppress(Exception):  # such as a property for the linear kernel alone
+            with suppress(Exception):  # a property such as coef_ may raise for some kernels
                 value = getattr(holder, key)
                 if inspect.ismethod(value) and _GETTER.fullmatch(key):
                     getters.append((key, value))

@@ -1,4 +1,4 @@
-"""Use a solver as people do: fit it more than once, and watch the arrays that it is lent."""
+"""Use a solver as people do: fit it more than once, and check that it leaves its input alone."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ class User:
     def solve(
         self, subject: Subject, values: dict[str, Any], data: list[dict[str, Any]], seed: int
     ) -> tuple[Any, Any]:
-        """As `Subject.solve`."""
+        """Like `Subject.solve`, but with the extra fits in `before` and `after`."""
         used_model = None
         if self.before is not None:
             model, settings = _fit_other(subject, self.before, values)
@@ -45,15 +45,17 @@ class User:
         return answer
 
     def lend_data(self, values: dict[str, Any]) -> dict[str, Any]:
-        """The same values. Those that hold the problem's data are watched from now on."""
+        """Return the values to give the solver, and remember a copy of each array among them."""
         return {name: self._lend(name, value) for name, value in values.items()}
 
     def lend_points(self, points: Any) -> Any:
-        """A copy, for one of its ways to predict."""
+        """Return a copy of the points for the solver to predict, and check later that it is
+        unchanged.
+        """
         return self._lend("the points that it was asked to predict", points.copy())
 
     def changed(self) -> list[str]:
-        """What it was lent and has changed."""
+        """Return the names of the inputs that the solver has changed."""
         names = [name for name, lent, kept in self._lent if not _are_equal(lent, kept)]
         return list(dict.fromkeys(names))
 
@@ -68,10 +70,10 @@ class User:
 def _fit_other(
     subject: Subject, other: dict[str, Any], own_values: dict[str, Any]
 ) -> tuple[Any, dict[str, Any]]:
-    """The model, and the settings that it was built with."""
+    """Fit the solver on other data. Returns the model, and the settings that it was built with."""
     call = other["call"]
     values, data = make_arguments(call, other["X"], other["y"], subject.namespace)
-    for name in call["if_inf_breaks"]:  # None may stand for the hard margin by now
+    for name in call["if_inf_breaks"]:  # C=inf may have been replaced by None
         values[name] = own_values[name]
     settings = copy.deepcopy(subject.settings_among(values))
     model, _ = subject.solve(values, data)

@@ -1,7 +1,7 @@
-"""Messages between us and the worker, whose Python and NumPy may be older or newer than ours.
+"""Messages to and from the solver's process, which may have other versions of Python and NumPy.
 
-A message is a length and a pickle of one fixed protocol. NumPy's and SciPy's own pickles name
-private modules that move between versions, so their arrays travel as a type, a shape and bytes.
+A message is a length, followed by a pickle. NumPy's and SciPy's own pickles refer to private
+modules that differ between versions. So we send an array as its type, shape and bytes.
 """
 
 from __future__ import annotations
@@ -16,7 +16,7 @@ import numpy as np
 
 # The worker's first line. A launcher or a site hook may have printed others before it.
 GREETING = b"qp-svm worker\n"
-_PROTOCOL = 4  # of Python 3.4
+_PROTOCOL = 4  # every Python since 3.4 reads this
 _LENGTH = struct.Struct("<Q")
 
 
@@ -61,7 +61,7 @@ class _Reducers(dict):
 
 class _Unpickler(pickle.Unpickler):
     def find_class(self, module: str, name: str) -> Any:
-        """This module has another name on each side."""
+        """Map this module's name, which is different in the two processes."""
         is_this = module in ("validation.portable.wire", "_qp_svm.wire")
         return super().find_class(__name__ if is_this else module, name)
 
@@ -85,7 +85,10 @@ def _reduce_sparse(value: Any) -> Any:
 
 
 def _sparse(data: np.ndarray, indices: np.ndarray, ends: np.ndarray, shape: tuple[int, int]) -> Any:
-    """Dense where there is no SciPy: a solver there cannot have asked for sparse rows."""
+    """Rebuild a sparse matrix.
+
+    Without SciPy it is made dense, since the solver cannot need sparse.
+    """
     try:
         from scipy import sparse
     except ImportError:

@@ -1,7 +1,7 @@
 """The script under which a user's solver runs: `python worker.py FOLDER SOURCE NAME [--skip-demo]`.
 
-It imports none of our packages, so the solver and its neighbours may bear any of their names.
-It answers on its standard output: first with the solver's parameters, then once for each problem.
+It imports none of our packages, so the user's files may have names such as `smo.py`. It replies on
+standard output: first with the solver's parameters, then once for each problem.
 """
 
 from __future__ import annotations
@@ -30,7 +30,7 @@ def import_file(path: Path, name: str) -> ModuleType:
 
 
 def load(folder: str, source: str, skip_demo: bool = False) -> ModuleType:
-    """`source` is a module's name, or a file's absolute path. `folder` holds its neighbours.
+    """Import `source`, a module name or an absolute path. `folder` is added to the module path.
 
     With `skip_demo`, only a file's definitions are run.
     """
@@ -63,9 +63,9 @@ def _definitions(path: Path, name: str) -> ModuleType:
 
 
 def look_up(module: ModuleType, name: str) -> tuple[Any, ...]:
-    """The solver; or for `Class.method`, the class and the name of the method that trains it.
+    """Return (solver,); or for "Class.method", return (class, name of the training method).
 
-    A function of the module that takes the object first may stand for the method.
+    The "method" may also be a function in the module whose first argument is the object.
     """
     *outer, last = name.split(".")
     owner = functools.reduce(getattr, outer, module)
@@ -82,14 +82,14 @@ def look_up(module: ModuleType, name: str) -> tuple[Any, ...]:
 
 
 def module_files() -> dict[str, str]:
-    """The file of each module that is loaded. Asking a lazy module for it would load more."""
+    """Return the file of each loaded module. Lazy modules are skipped: asking would load them."""
     modules = {name: one for name, one in sys.modules.copy().items() if type(one) is ModuleType}
     files = {name: vars(module).get("__file__") for name, module in modules.items()}
     return {name: os.path.abspath(file) for name, file in files.items() if isinstance(file, str)}
 
 
 def take_streams() -> tuple[IO[bytes], IO[bytes]]:
-    """Keep standard input and output from the solver: it reads nothing, and prints to stderr."""
+    """Take standard input and output for our messages. The solver's prints go to standard error."""
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     with open(os.devnull) as nothing:
         os.dup2(nothing.fileno(), 0)
@@ -101,7 +101,7 @@ def serve(folder: str, source: str, name: str, *flags: str) -> None:
     here = Path(__file__).parent
     sys.path[:] = [entry for entry in sys.path if Path(entry).resolve() != here.resolve()]
     requests, replies = take_streams()
-    faulthandler.enable(all_threads=False)  # a crash in compiled code still names its line
+    faulthandler.enable(all_threads=False)  # print the Python line if compiled code crashes
     import_file(here / "__init__.py", "_qp_svm")
     calling, errors, wire = (
         importlib.import_module(f"_qp_svm.{part}") for part in ("calling", "errors", "wire")
@@ -130,7 +130,7 @@ def serve(folder: str, source: str, name: str, *flags: str) -> None:
     while True:
         timeout, request = wire.unpack(wire.read(requests))
         if timeout is not None:
-            faulthandler.dump_traceback_later(timeout, file=2)  # a hang names its line too
+            faulthandler.dump_traceback_later(timeout, file=2)  # print the line if the solver hangs
         fields = calling.attempt(subject, *request)
         faulthandler.cancel_dump_traceback_later()
         reply(fields)

@@ -1,1 +1,1 @@
-"""How a solver is called: its contract, and the command, worker or process that it runs in."""
+"""How a solver is called: its arguments, and the process or command in which it runs."""

@@ -1,4 +1,4 @@
-"""Which problems a solver's parameters can express, and why the others are skipped."""
+"""Decide which problems can be passed to a solver, and say why the others are skipped."""
 
 import math
 from collections.abc import Iterator, Mapping
@@ -27,17 +27,18 @@ MAX_GRAM_ROWS = 10_000  # 800 MB
 
 @dataclass(frozen=True)
 class Abilities(Parameters):
-    """A solver's parameters, as they bear on problems."""
+    """A solver's parameters, and which problems they can describe."""
 
-    # About the problems of one run:
-    numbers: frozenset[str] = frozenset()  # which of nu and epsilon any of them has
+    # These three fields describe all the problems of one run.
+    numbers: frozenset[str] = frozenset()  # "nu" and "epsilon", if any problem uses them
     varied: frozenset[str] = frozenset()  # the keywords of `FORMULATION` in which they differ
-    given: frozenset[str] = frozenset()  # the parameters that any of them fills
+    given: frozenset[str] = frozenset()  # the parameters that get a value in some problem
 
     def implied(self, said: Mapping[str, Any], on_data: bool = False) -> dict[str, Any]:
-        """The keywords of `Problem` that the solver stands for, given what the user `said`.
+        """Return the keywords of `Problem` that the solver implies. `said` has the user's options.
 
-        An estimator's own ν or ε counts only `on_data`: each of the suite's cases has its own.
+        An estimator's default ν or ε is used only with the user's data (`on_data`). The suite's
+        cases have their own.
         """
         understood = {name for name, _, _ in said_by(self.constants)}
         for name in ("svm", "intercept", "fit_intercept", "loss"):
@@ -64,18 +65,18 @@ class Abilities(Parameters):
 
     @cached_property
     def takes_all(self) -> bool:
-        """As fit(X, y, **options), it names no part of the problem, and is trusted to read all."""
+        """Return True for a solver like fit(X, y, **options). It is given the whole problem."""
         parts = {*PROBLEM_PARAMETERS, "K", *self.numbers}
         return self.open and not parts & {*self._own_names, *self.told}
 
     @cached_property
     def names(self) -> frozenset[str]:
-        """What it can be told, under our names."""
+        """Return the parts of a problem that can be passed to it, by our names, such as "C"."""
         return self.told | self._keywords
 
     @cached_property
     def _keywords(self) -> frozenset[str]:
-        """The keywords that it takes in our sense."""
+        """Return the keywords that it takes with our meaning, such as `gamma` for γ."""
         handed_on = (*PROBLEM_PARAMETERS, *FORMULATION, *self.numbers) if self.takes_all else ()
         loose = self.constants.keys() - set(self.parameters) if self.open else ()
         return frozenset({*self._own_names, *loose, *handed_on}.difference(self.expressions))
@@ -84,10 +85,11 @@ class Abilities(Parameters):
     def _own_names(self) -> set[str]:
         names = set(self.parameters).difference(self.expressions, self.spelling)
         names -= {name for name in _NUMBERS if self.defaults.get(name) == "<function>"}
-        return names if self.defaults.get("K") is None else names - {"K"}  # as in K=5 folds
+        # a K with a default, such as K=5 folds, is no kernel matrix
+        return names if self.defaults.get("K") is None else names - {"K"}
 
     def why_not(self, problem: Problem, precomputed: bool) -> str:
-        """Why the solver cannot be told this problem, or "" if it can.
+        """Return the reason why this problem cannot be passed to the solver, or "" if it can.
 
         Few solvers that take `kernel` know "precomputed": they get it only if `precomputed`.
         """
@@ -107,7 +109,7 @@ class Abilities(Parameters):
 
     @property
     def takes_sparse(self) -> bool:
-        """Whether sparse rows reach it as such."""
+        """Return True if sparse data is passed to it without being made dense."""
         return self.accepts_sparse or self.wants_sparse
 
     def _gets_sparse(self, problem: Problem) -> bool:
@@ -121,7 +123,7 @@ class Abilities(Parameters):
         )
 
     def _objections(self, problem: Problem) -> Iterator[str]:
-        """How the solver's class or its arguments make it a solver of another problem."""
+        """Yield each reason why the solver's class or arguments are for a different problem."""
         kind = formulation(problem)
         if not {"X", "K"} & (self.told | self.names):
             yield self._lacks("X")
@@ -149,7 +151,10 @@ class Abilities(Parameters):
             yield f"class_weight = {self._class_weight!r} makes it another problem than the case's"
 
     def _why_not_formulation(self, problem: Problem) -> str:
-        """In a run of one formulation, the user has said that it is the solver's."""
+        """Return why the formulation cannot be passed, or "".
+
+        If all cases have the same formulation, we assume that it is the one that the solver solves.
+        """
         told = set(self.names)
         if problem.intercept == "none" and "fit_intercept" in told:
             told.add("intercept")
@@ -168,7 +173,9 @@ class Abilities(Parameters):
         return ""
 
     def _why_not_constants(self, problem: Problem) -> str:
-        """A constant for a part of the problem selects the cases that have that value."""
+        """Return a reason to skip the case if a constant, such as --arg C=1, differs from its
+        value.
+        """
         parts = {*own_numbers(problem), "kernel", *problem.kernel_parameters}
         for name, given in self.constants.items():
             placeholder = self.spelling.get(name, name)
@@ -215,18 +222,23 @@ class Abilities(Parameters):
             unseen = problem.kernel == "poly" and name == "gamma" and problem.gamma == 1
             only_sigma = name == "gamma" and problem.kernel != "rbf" and self._has_only_sigma
             if (name not in self.names or only_sigma) and not unseen:
+                if name in self.args:
+                    return f"{name} is given as {self.args[name]}, and not as the kernel's {name}"
                 return f"the solver takes no {name}, which the {problem.kernel} kernel needs"
         return ""
 
     @property
     def _has_only_sigma(self) -> bool:
-        """σ states the γ of no kernel but the RBF."""
+        """Return True if it takes σ but not γ. σ describes only the RBF kernel."""
         others = {"gamma", "kernel_function"} & (self.used | self._keywords)
         return "sigma" in self.used and not others
 
     @cached_property
     def _own(self) -> dict[str, Any]:
-        """A function's defaults state no problem: it is given the case's in their place."""
+        """Return the problem that its class and settings imply.
+
+        A function's defaults are ignored.
+        """
         settings = {**self.defaults, **self.constants} if self.lineage else self.constants
         return own_problem(self.lineage, self.parameters, settings)
 
@@ -239,5 +251,5 @@ def _is_weighed(problem: Problem, class_weight: Any) -> bool:
     """Whether the problem has these class weights."""
     try:
         return np.array_equal(problem.replace(class_weight=class_weight).weights, problem.weights)
-    except BadInput:  # they name the classes as the data file did, and the problem has them as ±1
+    except BadInput:  # the weights use the file's labels, and the problem uses ±1
         return class_factors(problem) is not None

@@ -7,11 +7,11 @@ import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 
-_REPEAT_SECONDS = 0.1  # a bare `except` may swallow one
+_REPEAT_SECONDS = 0.1  # raise again this often, since a bare `except` may catch it
 
 
 class OutOfTime(BaseException):
-    """Not an Exception, which the solver might catch."""
+    """The time is up. It is not an Exception, so that `except Exception` does not catch it."""
 
 
 def alarm(seconds: float | None) -> AbstractContextManager[None]:
@@ -35,7 +35,7 @@ if sys.platform != "win32":
         finally:
             signal.setitimer(signal.ITIMER_REAL, 0)
             signal.signal(signal.SIGALRM, handler)
-            if pending:  # such as a test runner's own time limit
+            if pending:  # restore an earlier timer, such as a test runner's
                 left = pending - (time.monotonic() - start)
                 signal.setitimer(signal.ITIMER_REAL, max(left, 1e-3))
 
@@ -43,7 +43,10 @@ else:
 
     @contextmanager
     def _alarm(seconds: float) -> Iterator[None]:
-        """Windows has no timer signal, so a thread raises the one that wakes a sleep: Ctrl-C's."""
+        """Windows has no timer signal.
+
+        A thread sends SIGINT (Ctrl-C), which also interrupts a sleep.
+        """
         late, over = threading.Event(), threading.Event()
 
         def ring(*_: object) -> None:

@@ -26,10 +26,10 @@ Step = Sequence[Parameter]
 
 
 def bind_data(steps: Sequence[Step], args: Mapping[str, Any]) -> list[dict[str, str]]:
-    """For each step, its parameters that take "X" or "y". Those in `args` are the user's."""
+    """Return, for each step, the parameters that take "X" or "y". Those in `args` are skipped."""
     *earlier, last = data = [_by_name(step, args, step is steps[-1]) for step in steps]
     for own in earlier:
-        for name in list(own):  # in SVM(features).fit(X, y) it is a count
+        for name in list(own):  # in SVM(features).fit(X, y), `features` is a number, not X
             if own[name] in last.values() and name not in last:
                 del own[name]
     asked = {name for value in args.values() for name in placeholders.placeholders_in(value)}
@@ -64,7 +64,7 @@ def _bind_by_place(
 def _bind_optional(
     step: Step, bound: dict[str, str], args: Collection[str], placed: set[str]
 ) -> None:
-    """As in fit(C, tol, X=None, y=None)."""
+    """Find optional parameters for X and y, as in fit(C, tol, X=None, y=None)."""
     for p in step:
         part = meaning(p.name)
         is_wanted = part in {"X", "y"} - placed - set(bound.values())
@@ -73,8 +73,9 @@ def _bind_optional(
 
 
 def _by_name(step: Step, args: Collection[str], trains: bool) -> dict[str, str]:
-    """Of the parameters that are required, or lead in the step that `trains`: the first with a
-    name for X, and the first with one for y.
+    """Return the first parameter named like X, and the first named like y.
+
+    A parameter counts if it is required, or is one of the first two in the step that `trains`.
     """
     found: dict[str, str] = {}
     for place, p in enumerate(step):
@@ -85,7 +86,7 @@ def _by_name(step: Step, args: Collection[str], trains: bool) -> dict[str, str]:
 
 
 def _home(steps: Sequence[Step], data: Sequence[Mapping[str, str]]) -> int:
-    """The step that takes the data: the last with a name for it, or else by what they require."""
+    """Return the index of the step that takes the data: by name, or else by what is required."""
     if named := [place for place, bound in enumerate(data) if bound]:
         return named[-1]
     first, last = (
@@ -94,13 +95,17 @@ def _home(steps: Sequence[Step], data: Sequence[Mapping[str, str]]) -> int:
     )
     if any(not p.is_setting for p in last[1:2]) and last[0].required:
         return len(steps) - 1
-    # As in SVM(A, t, C).fit(), SVM(A, t, C).train(passes) or SVM(A, nu).fit(tol=1e-3).
+    # The constructor takes the data in SVM(A, t, C).fit(), SVM(A, t, C).train(passes) and SVM(A,
+    # nu).fit(tol=1e-3).
     needs_both = sum(p.required for p in first[:2]) == 2
     return 0 if needs_both or all(p.is_setting for p in last[:1]) else len(steps) - 1
 
 
 def _is_known(p: Parameter, step: Step) -> bool:
-    """Whether its name makes it another part of the problem. Beside C, a `c` may be the classes."""
+    """Return True if the name means something other than X or y.
+
+    Next to C, `c` may be the classes.
+    """
     part = meaning(p.name)
     is_doubled = any(other.name == part for other in step)
     return p.name in _NOT_DATA or (part not in ("", "X", "y") and not is_doubled)

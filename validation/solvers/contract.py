@@ -7,7 +7,7 @@ from validation.answers.wording import in_words
 
 @dataclass(frozen=True)
 class Contract:
-    """All is text. A saved answer has no call."""
+    """How a solver was called and read, as text. For a saved answer, the call is empty."""
 
     called_as: str = ""  # such as "SVM(C={C}).fit({X}, {y})", or a command
     call: dict[str, str] = field(default_factory=dict)  # each parameter's value
@@ -15,7 +15,7 @@ class Contract:
 
     @property
     def lines(self) -> list[tuple[str, str]]:
-        """A label and a text for each half."""
+        """Return the report's lines as (label, text): "Called as", and "Read"."""
         called = [("Called as", self.called_as)] if self.called_as else []
         return [*called, ("Read", in_words(self.read))]
 

@@ -31,7 +31,7 @@ class InWorker(Solver):
         installed: bool = False,
         skip_demo: bool = False,
     ) -> None:
-        """`installed` keeps the current folder off the module path, so no file there stands in."""
+        """With `installed`, the module is not looked for in the current folder."""
         self.name, self.returns = name, returns
         self.options = {} if python is None else {"python": os.fspath(python)}
         source, _, attribute = name.rpartition(":")
@@ -95,7 +95,7 @@ class InWorker(Solver):
         self, problem: Problem, request: Request, seed: int, timeout: float | None
     ) -> Outcome:
         if self._worker and self._worker.has_ended:
-            self.close()  # in an earlier case or while idle, which is not this case's fault
+            self.close()  # it died before this case, so this case is not to blame
         if self._worker is None:
             try:
                 self._start()
@@ -115,7 +115,7 @@ class InWorker(Solver):
 
 
 def our_smo(args: Mapping[str, Any]) -> InWorker:
-    """Our own SMO, as one more solver, asked for far more accuracy than it is judged to."""
+    """Return our own SMO as a solver, with a tolerance much tighter than that of the check."""
     solver = InWorker("smo:solve", {"tol": 1e-10, **args}, installed=True)
     solver.signature = replace(solver.signature, accepts_sparse=True)
     solver.knows_precomputed = True

@@ -13,12 +13,12 @@ FIRST_INDEX = 1
 # The parts of a problem that the options state.
 STATED = ("svm", "C", "nu", "epsilon", "kernel", "gamma", "degree", "coef0", "class_weight")
 _TYPES = ("c-svc", "nu-svc", "one-class", "epsilon-svr", "nu-svr")  # in the order of -s
-_KERNELS = ("linear", "poly", "rbf", "sigmoid", "precomputed")  # and of -t
+_KERNELS = ("linear", "poly", "rbf", "sigmoid", "precomputed")  # in the order of -t
 _FLAGS = {"C": "-c", "nu": "-n", "epsilon": "-p", "degree": "-d", "gamma": "-g", "coef0": "-r"}
 
 
 def why_no_options(problem: Problem) -> str:
-    """What the options cannot state of this problem, or ""."""
+    """Return why LIBSVM's options cannot describe this problem, or "" if they can."""
     lacking = {
         "a hard margin": math.isinf(problem.C),
         "row weights": problem.arguments["sample_weight"] is not None,
@@ -48,7 +48,10 @@ def point_lines(problem: Problem, points: Matrix) -> Iterator[str]:
 
 
 def _lines(X: Matrix, labels: list[float], is_gram: bool) -> Iterator[str]:
-    """Zeros are left out. A row of a Gram matrix is written whole, after its number as `0:i`."""
+    """Yield LIBSVM lines, without zeros.
+
+    A row of a kernel matrix keeps them, and starts with `0:i`.
+    """
     for row, label in enumerate(labels):
         if is_sparse(X):
             held = slice(X.indptr[row], X.indptr[row + 1])

@@ -1,4 +1,4 @@
-"""The names under which solvers commonly take the parts of a problem.
+"""The names that solvers commonly use for X, y, C and the other parts of a problem.
 
 A name is compared in lower case and without underscores.
 """

@@ -20,24 +20,24 @@ class Parameters:
     """A solver's parameters apart from those for X and y, with the values that the user gave."""
 
     solver: str
-    args: Mapping[str, Any]  # as the user spelt them
+    args: Mapping[str, Any]  # the user's --arg values
     parameters: Sequence[str] = ()
     required: Sequence[str] = ()
-    defaults: Mapping[str, Any] = field(default_factory=dict)  # an instance's settings included
+    defaults: Mapping[str, Any] = field(default_factory=dict)  # includes an instance's settings
     open: bool = False  # whether it takes **kwargs
-    lineage: Sequence[str] = ()  # an estimator's
+    lineage: Sequence[str] = ()  # an estimator's class names; see `answers.estimators`
     data: Sequence[Mapping[str, str]] = ({"X": "X", "y": "y"},)  # from `bind_data`
-    accepts_sparse: bool = False  # then rows that we hold sparse stay so
-    wants_sparse: bool = False  # then all rows are made so
-    method: str = ""  # the one that trains an estimator
+    accepts_sparse: bool = False  # True if sparse data may stay sparse
+    wants_sparse: bool = False  # True if all data must be made sparse
+    method: str = ""  # the name of an estimator's training method
     then: Sequence[str] = ()  # further methods, which are called with no arguments
     steps: Sequence[Sequence[str]] = ((),)  # the parameters of the function, or constructor and fit
-    init_command: str = ""  # that would look for another contract
-    other_methods: Sequence[str] = ()  # of a class that has no usual training method
+    init_command: str = ""  # the `qp-svm init` command to suggest in messages
+    other_methods: Sequence[str] = ()  # a class's public methods, if it has no `fit`
 
     @classmethod
     def of(cls, solver: str, args: Mapping[str, Any], described: Mapping[str, Any]) -> Self:
-        """From what `portable.subject.Subject.describe` gives."""
+        """Build it from the result of `portable.subject.Subject.describe`."""
         fields = dict(described)
         steps = [[Parameter(*p) for p in step] for step in fields.pop("steps")]
         data, kept = bind_data(steps, args), fields.pop("kept")
@@ -63,7 +63,7 @@ class Parameters:
         return bound
 
     def _require_kept(self, settings: Sequence[Parameter], kept: Sequence[str]) -> None:
-        """An instance is built anew for each case, from the settings that it keeps."""
+        """Raise BadInput if an instance does not store a setting: we rebuild it for each case."""
         for p in settings:
             if p.name not in {*kept, *self.args, *self.spelling, *_ALWAYS_SET}:
                 raise BadInput(
@@ -88,13 +88,13 @@ class Parameters:
 
     @cached_property
     def fixed_inside(self) -> set[str]:
-        """The parts of the problem that the user says are fixed in its code, by a constant."""
+        """Return the names, such as C, with an --arg but no parameter: constants in its code."""
         parts = {"C", *placeholders.KERNEL}.intersection(self.constants)
         return parts.difference(self.parameters)
 
     @cached_property
     def expressions(self) -> dict[str, str]:
-        """The arguments that are worked out for each case, as Python source."""
+        """Return the arguments that are computed for each case, as Python source."""
         sources = {name: placeholders.as_expression(name, v) for name, v in self.args.items()}
         return {name: source for name, source in sources.items() if source is not None}
 
@@ -111,16 +111,17 @@ class Parameters:
 
     @cached_property
     def spelling(self) -> dict[str, str]:
-        """The placeholder for each parameter that has another name for it, as `lam` or `c`.
+        """Map each parameter with another name, such as `lam` or `c`, to its placeholder.
 
-        Left at their defaults, they would make a right solver answer another problem.
+        If these kept their defaults, a right solver would solve a different problem.
         """
         free = [name for name in self.parameters if name not in self.expressions]
         claimed = {part for name in self.asked for part in placeholders.parts_told(name)}
         spelling: dict[str, str] = {}
         for placeholder in ("C", "lambda", "sigma", "K", "kernel", "kernel_function"):
             part = placeholders.parts_told(placeholder)[0]
-            # The name of a kernel often chooses between one with γ and one with σ.
+            # A solver may have both `gamma` and `sigma`, for different kernels. Then both are
+            # filled.
             is_taken = part in claimed or (placeholder != "sigma" and part in free)
             if placeholder == "kernel_function" and self.defaults.get("kernel") == "<function>":
                 is_taken = "kernel" not in free
@@ -131,7 +132,9 @@ class Parameters:
         return spelling
 
     def _could_be(self, name: str) -> str:
-        """The placeholder that its name suggests, if its default is of that kind; or else ""."""
+        """Return the placeholder that this name suggests, if the default value suits it; or else
+        "".
+        """
         default, suggested = self.defaults.get(name), meaning(name)
         if "kern" in name.lower() and default == "<function>":
             return "kernel_function"
@@ -143,19 +146,22 @@ class Parameters:
 
     @cached_property
     def used(self) -> set[str]:
-        """The placeholders that it is given, by `spelling` too."""
+        """Return all placeholders that it is given: by --arg, or through `spelling`."""
         return {*self.asked, *self.spelling.values()}
 
     @cached_property
     def told(self) -> frozenset[str]:
-        """What it is told through its data, the placeholders and `spelling`, under our names."""
+        """Return the parts of the problem that it gets as data or through a placeholder."""
         used = self.used | {part for bound in self.data for part in bound.values()}
         used |= self.fixed_inside
         return frozenset(part for name in used for part in placeholders.parts_told(name))
 
     @property
     def conventions(self) -> list[str]:
-        """How the parameters were filled that textbooks define in several ways."""
+        """Describe how λ and σ were defined, if they are used.
+
+        Textbooks define them in several ways.
+        """
         stated = [
             f"{name} is {placeholders.CONVENTIONS[placeholder]}"
             for name, placeholder in self.spelling.items()

@@ -13,10 +13,10 @@ from qp_svm.kernels import gram
 from validation.answers.taking import kernel_of
 
 KERNEL = ("kernel", "gamma", "degree", "coef0")
-# Those that are one word, and so can stand in a command too.
+# The placeholders whose value is one word or number. A --command can use these too.
 WORDS = ("C", "lambda", "sigma", *KERNEL, "nu", "epsilon", "seed", "n_rows", "n_features")
 ALL = (*WORDS, "X", "y", "y01", "K", "sample_weight", "kernel_function")
-# Those that state a part of the problem in another form: which part, and by what convention.
+# Placeholders that give a part of the problem in another form: {lambda} gives C, for example.
 _STAND_INS = {"lambda": ("C",), "sigma": ("gamma",), "y01": ("y",), "kernel_function": KERNEL}
 CONVENTIONS = {
     "lambda": "λ = 1/(nC), for (λ/2)‖w‖² + the mean loss",
@@ -51,7 +51,7 @@ def placeholders_in(value: Any) -> set[str]:
 
 
 def as_expression(name: str, value: Any) -> str | None:
-    """An argument as Python source, with `_C` for {C}; or None if it is only a constant."""
+    """Return an argument as Python source, with `_C` for {C}. Returns None for a constant."""
     if not isinstance(value, str):
         return None
     used, unrelated = placeholders_in(value), _UNRELATED.fullmatch(value)

@@ -1,4 +1,4 @@
-"""What a solver printed: only the end is kept, and of that only what helps is shown."""
+"""Keep the end of what a solver printed, and choose the useful lines for the report."""
 
 import itertools
 import os
@@ -11,7 +11,7 @@ from validation.portable.errors import OURS
 SHOWN_LINES = 12
 _KEPT_BYTES = 2**18  # Java prints 1,024 frames below the message of a stack overflow
 _LINE_WIDTH = 200
-# What a dump of the worker's stack holds besides the solver's own lines.
+# Lines in a stack dump that are not about the solver's own code.
 _STACK_NOISE = (f'  File "{OURS}', "Extension modules: ", "Timeout (", "Thread 0x")
 # Stack frames are indented in every language. So is the message of a C++ exception.
 _ERROR = re.compile(r"^(?!\s).*(error|exception|panic|assertion)|^\s+what\(\):", re.IGNORECASE)
@@ -37,7 +37,7 @@ class Printed:
         self._tail.clear()
 
     def lines(self) -> list[str]:
-        """Those that are not empty. For a program that has been ended."""
+        """Return the lines that are not empty. Call this only after the program has ended."""
         self._reader.join(timeout=1)
         lines = bytes(self._tail).decode(errors="replace").splitlines()
         kept = (line for line in lines if line.strip() and not _is_noise(line))
@@ -45,12 +45,15 @@ class Printed:
 
 
 def _is_noise(line: str) -> bool:
-    """A worker that is ended while it dumps its stack may leave only the start of a frame."""
+    """Return True for a line about our own code. It may be cut short, if the worker was killed."""
     return line.startswith(_STACK_NOISE) or _STACK_NOISE[0].startswith(line)
 
 
 def excerpt(lines: list[str], most: int = SHOWN_LINES) -> list[str]:
-    """The last lines, with each stack cut to its ends: Node and Java print the message above it."""
+    """Return the last lines.
+
+    Stack traces are shortened: Node and Java print the error above them.
+    """
     shown = []
     if summary := _sanitizers_summary(lines):
         lines = lines[: lines.index(summary) + 1]
@@ -62,7 +65,7 @@ def excerpt(lines: list[str], most: int = SHOWN_LINES) -> list[str]:
 
 
 def error_line(lines: list[str]) -> str:
-    """The last line that speaks of an error, or ""."""
+    """Return the last line that mentions an error, or ""."""
     errors = (line.strip() for line in reversed(lines) if _ERROR.search(line))
     return _sanitizers_summary(lines) or next(errors, "")
 

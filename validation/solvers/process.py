@@ -1,4 +1,4 @@
-"""A child process that can neither flood us, nor hold us up, nor outlive us."""
+"""Run a child process with limits on its output and its time. It ends when we end."""
 
 import math
 import os
@@ -22,14 +22,15 @@ _WINDOWS_MEANINGS = {
 _SHELL_SIGNALS = 128  # a shell adds this to the number of the signal that killed its program
 _SETTINGS = {
     "MPLBACKEND": "Agg",  # plt.show() must not wait for a click
-    "PYTHONIOENCODING": "utf-8:backslashreplace",  # nor print("α") fail, as on Windows it would
+    # print("α") must not fail, as it would on Windows
+    "PYTHONIOENCODING": "utf-8:backslashreplace",
 }
 
 
 class Child:
     """A program and its arguments, or a line for the system's shell.
 
-    If it `talks`, its standard input and output are the caller's to use.
+    If `talks` is true, the caller can write to its standard input.
     """
 
     def __init__(
@@ -94,13 +95,13 @@ class Child:
 
 
 def _signal_name(number: int) -> str:
-    """Such as "signal 11 (SIGSEGV, Segmentation fault)"."""
+    """Return text such as "signal 11 (SIGSEGV, Segmentation fault)"."""
     names = [one.name for one in signal.Signals if one == number]
     return f"signal {number} ({', '.join([*names, str(signal.strsignal(number))])})"
 
 
 def wait_until(has_happened: Callable[[float], bool], seconds: float | None) -> bool:
-    """Whether it happened in time. `has_happened` may wait for as long as it is told."""
+    """Return True if `has_happened(t)` becomes true in time. Each call may wait for t seconds."""
     deadline = time.monotonic() + (math.inf if seconds is None else seconds)
     while not has_happened(_POLL_SECONDS):
         if time.monotonic() > deadline:

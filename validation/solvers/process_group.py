@@ -1,7 +1,7 @@
 """Start a program so that it, and all that it starts, ends when we say so or when we end.
 
-Only the operating system can promise that: by a process group, or on Windows by a job object.
-Either way Ctrl-C reaches us alone, and we then end the program.
+This needs a process group, or on Windows a job object. With both, Ctrl-C reaches only us, and we
+then end the program.
 """
 
 import ctypes
@@ -18,8 +18,8 @@ if sys.platform != "win32":
 
     class ProcessGroup:
         def __init__(self) -> None:
-            # The guard leads the group, and kills it when its input closes: that is, when we end,
-            # even by a signal that lets us clean nothing up.
+            # The guard is a small shell that leads the group. It kills the group when its input
+            # closes. That happens whenever we end, even if we are killed.
             self._guard = subprocess.Popen(
                 "read line; kill -s KILL 0", shell=True, stdin=subprocess.PIPE, process_group=0
             )
@@ -47,7 +47,7 @@ else:
     _CREATE_SUSPENDED = 0x4
     _EXTENDED_LIMIT_INFORMATION = 9
     _KILL_ON_JOB_CLOSE = 0x2000
-    _DIE_ON_UNHANDLED_EXCEPTION = 0x400  # a crash opens no dialog, which would pass for a hang
+    _DIE_ON_UNHANDLED_EXCEPTION = 0x400  # a crash must not open a dialog, and look like a hang
     _SET_QUOTA_AND_TERMINATE = 0x101  # the rights that putting a process in a job needs
 
     class _Limits(ctypes.Structure):
@@ -81,7 +81,9 @@ else:
             _checked(_kernel.SetInformationJobObject(self._job, *setting))
 
         def start(self, command: Any, **options: Any) -> subprocess.Popen[bytes]:
-            """It is held until it is in the job, so that nothing it starts is left outside."""
+            """Start the program paused, and resume it inside the job, so that all its children are
+            too.
+            """
             flags = _CREATE_SUSPENDED | subprocess.CREATE_NEW_PROCESS_GROUP
             process = subprocess.Popen(command, creationflags=flags, **options)
             try:

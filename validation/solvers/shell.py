@@ -21,12 +21,12 @@ def names_in(template: str) -> set[str]:
 
 
 def is_plain(word: str) -> bool:
-    """Whether no shell acts on it, inside quotes or out."""
+    """Return True if the word has no character that is special to any shell."""
     return _PLAIN_WORD.fullmatch(word) is not None
 
 
 def temporary_folder() -> tempfile.TemporaryDirectory[str]:
-    """Outside Windows its path is plain, so it may stand inside quotes of any kind and depth."""
+    """Make a temporary folder. Except on Windows, its path never needs quotes in a shell."""
     parent = tempfile.gettempdir()
     parent = parent if _IS_WINDOWS or shlex.quote(parent) == parent else "/tmp"
     # Windows may hold a file for a moment after the process that had it open has gone.
@@ -34,14 +34,18 @@ def temporary_folder() -> tempfile.TemporaryDirectory[str]:
 
 
 def fill(template: str, values: Mapping[str, str | Path]) -> tuple[str, dict[str, str]]:
-    """The shell's line, and the variables that it needs. Paths are in a `temporary_folder`."""
+    """Fill in the placeholders.
+
+    Returns the command, and the environment variables that it needs.
+    """
     variables = {}
 
     def filled(found: re.Match[str]) -> str:
         value = values.get(found[1], found[0])
         if isinstance(value, str) or not _IS_WINDOWS or _PLAIN_WINDOWS_PATH.fullmatch(str(value)):
             return str(value)
-        # The folder bears the user's name. Within quotes, cmd.exe acts on nothing in a variable.
+        # The path has the user's name, which may have special characters. A quoted variable is
+        # safe.
         variables[_FOLDER] = str(value.parent)
         quote = "" if template.count('"', 0, found.start()) % 2 else '"'
         return f"{quote}%{_FOLDER}%\\{value.name}{quote}"

@@ -22,10 +22,13 @@ SEEDS = ("seed", "random_state")
 
 @dataclass(frozen=True)
 class Signature(Abilities):
-    """The calling half of a contract."""
+    """How a solver is called: which value each of its parameters gets."""
 
     def for_run(self, problems: Sequence[Problem]) -> "Signature":
-        """Refuses a solver that is for other problems, or that needs more than these can give."""
+        """Return the signature for these problems.
+
+        Raises BadInput if the solver is for other problems, or a required parameter has no value.
+        """
         kinds = [formulation(problem) for problem in problems]
         bound = replace(
             self,
@@ -50,18 +53,18 @@ class Signature(Abilities):
         return f"{message}. `{self.init_command}` looks for the values"
 
     def at_setting(self, setting: Mapping[str, Any]) -> "Signature":
-        """With other values for some of the arguments that the user gave."""
+        """Return a copy with other values for some of the user's arguments."""
         return replace(self, args={**self.args, **setting}) if setting else self
 
     def with_args(self, args: Mapping[str, str]) -> "Signature":
-        """As if the user had given these too."""
+        """Return a copy with these extra arguments, as if the user had given them."""
         data = [{n: part for n, part in step.items() if n not in args} for step in self.data]
         parameters = list(dict.fromkeys([*self.parameters, *args]))
         return replace(self, args={**self.args, **args}, parameters=parameters, data=data)
 
     @cached_property
     def roles(self) -> dict[str, str]:
-        """The parameters that are filled by their names, each with what it gets."""
+        """Map each parameter that is filled by its name to the placeholder that it gets."""
         own = {name: "seed" if name in SEEDS else name for name in sorted(self.given)}
         return own | self.spelling
 
@@ -72,7 +75,9 @@ class Signature(Abilities):
 
     @property
     def guesses(self) -> dict[str, str]:
-        """The parameters whose names may mislead, each with the `--arg` that leaves it alone."""
+        """Return the parameters whose names we may have misread, each with an `--arg` that undoes
+        that.
+        """
         guesses = {}
         for name, role in self.roles.items():
             is_optional = name in self.defaults
@@ -94,7 +99,7 @@ class Signature(Abilities):
 
     @property
     def called_as(self) -> str:
-        """Such as "SVM(C={C}).fit({X}, {y})"."""
+        """Return the call as text, such as "SVM(C={C}).fit({X}, {y})"."""
         text = self.call_text
         rest = [name for name in text if not any(name in step for step in self.steps)]
         attributes = [name for name in rest if name.startswith(".")]
@@ -108,7 +113,7 @@ class Signature(Abilities):
         return called + "".join(f", whose own {name} is {text[name]}" for name in fixed)
 
     def _arguments(self, place: int) -> list[str]:
-        """Of one step. Data that leads is shown by position, and all else by keyword."""
+        """Return one step's arguments as text. X and y have no keyword if they come first."""
         words, is_leading = [], True
         for name in self.steps[place]:
             is_leading = is_leading and name in self.data[place]
@@ -120,9 +125,13 @@ class Signature(Abilities):
 
     @property
     def left_alone(self) -> dict[str, Any]:
-        """The parameters that keep their defaults, with those. Another problem's are left out."""
+        """Return the settings that keep their defaults, such as tol.
+
+        Parts of the problem are left out.
+        """
         filled = {*self.given, *self.args, *PROBLEM_PARAMETERS, *self.spelling}
-        if "svm" in self.given and "svm" in self.parameters:  # then they are no tolerances
+        # with `svm`, nu and epsilon are not tolerances
+        if "svm" in self.given and "svm" in self.parameters:
             filled |= {"nu", "epsilon"}
         filled.add("intercept_scaling")
         return {name: value for name, value in self.defaults.items() if name not in filled}
@@ -158,7 +167,10 @@ class Signature(Abilities):
 
     @property
     def _form_of_points(self) -> str:
-        """Its ways to predict likely want their points in the form in which it got its rows."""
+        """Return the form of the points to predict.
+
+        We assume that it is the form in which it got X.
+        """
         texts = [self.args[name] for name in self.expressions]
         if any("X" in step.values() for step in self.data) or "{X}" in texts:
             return "{points}"
@@ -168,7 +180,7 @@ class Signature(Abilities):
         return "np.array({points})" if "X" in self.told else "{K_points}"
 
     def _as_it_spells(self, name: str, value: Any) -> Any:
-        """A kernel's name as the parameter's default has it, such as "gaussian"."""
+        """Return a kernel's name in the spelling of the parameter's default, such as "gaussian"."""
         default = str(self.defaults.get(name))
         return default if isinstance(value, str) and KERNEL_NAMES.get(default) == value else value
 
@@ -194,12 +206,13 @@ class Signature(Abilities):
         return weights
 
     def _values(self, problem: Problem, seed: int) -> dict[str, Any]:
-        """All that it is given but K, the weights and the user's own arguments."""
+        """Return the keyword arguments, except K, the weights and the user's own."""
         numbers = {*own_numbers(problem), *{"C", *self.numbers}.intersection(self.required)}
         names = ["kernel", "gamma", "degree", "coef0", *sorted(numbers)]
         values = {name: getattr(problem, name) for name in names} | dict.fromkeys(SEEDS, seed)
-        # The textbook's problem needs no word, but to override a default that says otherwise.
-        # Any other default, such as loss=my_function, may be about something else.
+        # For the usual C-SVC we pass `loss` and the like only if the default names another
+        # formulation. An unknown default, such as loss=my_function, may mean something else, and is
+        # kept.
         stated = {name for name, _, _ in said_by(self.defaults)} | {*self.required}
         stated |= {n for n, value in formulation(problem).items() if value != FORMULATION[n]}
         if problem.intercept != "free":

@@ -15,21 +15,21 @@ from validation.solvers.use import Use
 
 @dataclass(frozen=True)
 class Outcome:
-    """What came of one call."""
+    """The result of one call of a solver."""
 
     status: Literal["answered", "skipped", "cannot-judge", "error", "timeout"]
     answer: Returned | None = None
     message: str = ""
     where: str = ""  # "file:line: source" of an exception
     output: str = ""  # the last lines that a failed solver printed
-    seconds: float = 0.0  # of an answer: the solving alone, without our loading and probing
+    seconds: float = 0.0  # the time for solving, without loading or predicting
     declined: bool = False  # whether it was the solver itself that skipped the case
-    record: dict[str, Any] | None = None  # of a watched run
-    changed: tuple[str, ...] = ()  # of a use check: what it was lent, and has changed
+    record: dict[str, Any] | None = None  # the trace, if the run was recorded
+    changed: tuple[str, ...] = ()  # in a use check: the inputs that the solver changed
 
     @classmethod
     def of(cls, fields: dict[str, Any]) -> Self:
-        """From the plain data that `portable.calling.attempt` gives."""
+        """Build it from the dictionary that `portable.calling.attempt` returns."""
         if "answer" in fields:
             return cls(**{**fields, "answer": Returned.of(fields["answer"])})
         return cls(**fields)
@@ -49,18 +49,21 @@ class Solver(ABC):
     options: Mapping[str, Any] = {}  # further keywords of `check_solver` that it was opened with
     knows_precomputed = False
     is_python = False  # only such a solver has `use`
-    may_compile = False  # if so, its first call has longer by default
-    files: tuple[Path, ...] = ()  # its source, which no output may replace
+    may_compile = False  # True gives its first call a longer default timeout
+    files: tuple[Path, ...] = ()  # its source files, which we must never overwrite
 
     @abstractmethod
     def run(self, problem: Problem, seed: int, timeout: float | None) -> Outcome: ...
 
     @abstractmethod
     def source(self) -> tuple[str, str]:
-        """For a generated test: an import line or "", and the argument to `check_solver`."""
+        """Return an import line (or ""), and the argument for `check_solver`, to build a test."""
 
     def watch(self, problem: Problem, seed: int, timeout: float, limits: dict[str, Any]) -> Outcome:
-        """As `run`, with a record. `limits` are those of a `portable.recording.Recorder`."""
+        """Like `run`, but record each step.
+
+        `limits` are those of a `portable.recording.Recorder`.
+        """
         return Outcome("skipped", message="only a Python solver can be watched")
 
     @contextmanager
@@ -74,7 +77,10 @@ class Solver(ABC):
             self.signature = usual
 
     def use(self, problem: Problem, seed: int, timeout: float, use: Use) -> Outcome:
-        """As `run`, in another way. If it raises an exception, the status is "skipped"."""
+        """Like `run`, but in the way that `use` describes.
+
+        An exception gives the status "skipped".
+        """
         raise NotImplementedError
 
     def give_sparse_rows(self) -> None:

@@ -1,4 +1,4 @@
-"""How a solver's parameters spell a formulation: reading one from them, and writing one to them.
+"""Translate between a formulation and a solver's parameters, such as `loss` and `fit_intercept`.
 
 A parameter called `nu` or `epsilon` may be a tolerance, so no formulation is ever read from those.
 """
@@ -12,7 +12,7 @@ from qp_svm.problem import INTERCEPTS, SVM_PARAMETERS
 from validation.answers.estimators import LOSSES, problem_keywords, types_of
 from validation.cases.case import FORMULATION, formulation
 
-# By parameter: what each of its values says about the problem. True is an intercept of any kind.
+# What each value of each parameter means. True means an intercept of any kind.
 _MEANINGS: dict[str, dict[Any, Any]] = {
     "svm": {name: name for name in SVM_PARAMETERS},
     "intercept": {name: name for name in INTERCEPTS} | {False: "none", True: True},
@@ -48,7 +48,7 @@ def own_problem(
 
 
 def spelt(problem: Problem, defaults: Mapping[str, Any], as_sklearn: bool) -> dict[str, Any]:
-    """The problem's value for each of `WORDS`, in the spelling that the solver's defaults show."""
+    """Return the problem's value for each of `WORDS`, in the style of the solver's defaults."""
     words = formulation(problem) | {"fit_intercept": problem.intercept != "none"}
     if isinstance(defaults.get("intercept"), bool):
         words["intercept"] = words["fit_intercept"]

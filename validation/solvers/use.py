@@ -1,4 +1,4 @@
-"""A call that differs from our usual one, as the calls that people make do."""
+"""Describe a call that differs from our usual one, such as a second fit or integer data."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -14,12 +14,13 @@ from validation.solvers.signature import Signature
 class Use:
     """By default it is the usual call: a first fit, on floats in C order."""
 
-    integers: Literal["", "X", "y"] = ""  # which is given as int64; its numbers must be whole
+    integers: Literal["", "X", "y"] = ""  # the array to pass as int64; its values must be whole
     fortran: bool = False
     own_labels: bool = False  # whether y holds the problem's own classes, in place of ±1
-    words: Mapping[str, str] = field(default_factory=dict)  # such as gamma="scale", for the number
+    # words in place of numbers: gamma="scale"
+    words: Mapping[str, str] = field(default_factory=dict)
     before: Problem | None = None  # the same object is first fitted on this
-    after: Problem | None = None  # a second object is fitted on this, before the first is asked
+    after: Problem | None = None  # a second model is fitted on this, before the first predicts
 
 
 class Request(NamedTuple):
@@ -56,7 +57,7 @@ def request_for(
 
 
 def _make_integer(placeholder: str, call: dict[str, Any]) -> None:
-    """What a caller works out from integers is integer too, if it is whole: as K = X @ X.T is."""
+    """Make this array int64 too, if its values are whole. For integer X, K = X @ X.T would be."""
     for values in (call["values"], call["known"]):
         array = values.get(placeholder)
         if isinstance(array, np.ndarray) and np.array_equal(array, array.round()):

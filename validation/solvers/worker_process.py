@@ -1,4 +1,4 @@
-"""Our side of the conversation with `portable/worker.py`."""
+"""Start `portable/worker.py`, send it requests, and read its replies."""
 
 import math
 import os
@@ -21,23 +21,28 @@ from validation.solvers.solver import timed_out
 WORKER = Path(wire.__file__).with_name("worker.py")
 # Loading is not counted against a case. On a busy machine scikit-learn alone can take over 30 s.
 IMPORT_SECONDS = 120
-_DUMP_SECONDS = 0.2  # for a worker that is out of time to print where it is
+_DUMP_SECONDS = 0.2  # after a timeout, the worker has this long to print its stack
 _IN_AN_ENVIRONMENT = ("bin/python", "Scripts/python.exe", "python.exe")
 
 
 def find_python(given: str | os.PathLike[str] | None) -> str:
-    """An interpreter by its path, by its name on the PATH, or by its environment's folder."""
+    """Return the interpreter that is given by a path, a name on the PATH, or an environment's
+    folder.
+    """
     if given is None:
         return sys.executable
     path = os.path.expanduser(given)
     for candidate in (path, *(os.path.join(path, inside) for inside in _IN_AN_ENVIRONMENT)):
         if found := shutil.which(candidate):
-            return os.path.abspath(found)  # not resolved: a link is what makes it a venv's
+            return os.path.abspath(found)  # do not follow links: that would leave the venv
     raise BadInput(f"--python {given}: it is no program, nor the folder of an environment")
 
 
 class WorkerProcess:
-    """A reply is the worker's, or the fields of an `Outcome` that says why there is none."""
+    """The solver's process.
+
+    If it gives no reply, we return the fields of an `Outcome` that say why.
+    """
 
     def __init__(self, python: str, arguments: Sequence[str], script: Path = WORKER) -> None:
         self._python = python
@@ -51,11 +56,14 @@ class WorkerProcess:
         return self._child.process.poll() is not None
 
     def introduction(self) -> dict[str, Any]:
-        """Its first reply. Raises BadInput if the interpreter cannot run it."""
+        """Return the worker's first reply.
+
+        Raises BadInput if the interpreter cannot run the worker.
+        """
         greeted = threading.Event()
 
         def listen() -> bytes:
-            if wire.GREETING in self._replies:  # which reads lines up to that one
+            if wire.GREETING in self._replies:  # `in` reads lines until it finds the greeting
                 greeted.set()
             return wire.read(self._replies)
 
@@ -79,7 +87,10 @@ class WorkerProcess:
         return self._reply(exchange, timeout)
 
     def _reply(self, talk: Callable[[], bytes], timeout: float | None) -> dict[str, Any]:
-        """A thread does the talking, since only that can be given up on every system."""
+        """Run `talk` in a thread.
+
+        Only that lets us stop waiting after a timeout on every system.
+        """
         heard: list[bytes] = []
 
         def try_talking() -> None:
@@ -94,7 +105,7 @@ class WorkerProcess:
             talker.join(moment)
             return has_ended or not talker.is_alive()
 
-        # Printing where a running solver is can crash it, so an end past the timeout is a timeout.
+        # At the timeout the worker prints its stack, which can crash it. That counts as a timeout.
         deadline = time.monotonic() + (timeout or math.inf)
         if not wait_until(is_over, timeout) or (not heard and time.monotonic() >= deadline):
             time.sleep(_DUMP_SECONDS)

@@ -34,7 +34,7 @@ class Measured:
 
 @dataclass(frozen=True)
 class Points:
-    """f at some points, as points × pairs: `own` from the answer's α or w, `best` from the optimum."""
+    """f at some points, as points × pairs: `own` from the answer, `best` from the optimum."""
 
     rows: np.ndarray | None  # the training row of each point, or None for the new points
     own: np.ndarray

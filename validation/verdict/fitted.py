@@ -194,6 +194,6 @@ def _take_fitted(model: Any, problem: Problem, items: Any) -> Returned:
 
 
 def _is_fitted(member: Member) -> bool:
-    """Return True for a predict method, or a public attribute whose name ends in _ (set by `fit`)."""
+    """Return True for a predict method, or a fitted attribute: a public name that ends in _."""
     is_result = member.path.endswith("_") and not member.path.startswith("_")
     return is_result or member.part in (*FUNCTIONS, "function")

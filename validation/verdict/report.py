@@ -64,7 +64,7 @@ class Report:
 
     @property
     def has_truth(self) -> bool:
-        """Return False if there was no proved optimum, so that only the KKT conditions were judged."""
+        """Return False if there was no proved optimum, and only the KKT conditions were used."""
         return all(own.truth is not None for own in self.pairs.values() or [self])
 
     @property

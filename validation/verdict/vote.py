@@ -51,7 +51,7 @@ class Vote:
         return (self.counts(f) + tie_breaker).argmax(axis=1)
 
     def may_win(self, f: np.ndarray, band: np.ndarray, chosen: np.ndarray) -> np.ndarray:
-        """Return, for each point, whether the chosen class wins if all its open pairs vote for it."""
+        """Return, for each point, whether the chosen class wins if its open pairs vote for it."""
         own = np.arange(len(f)), chosen
         if self.against_rest:
             return (f + band)[own] >= (f - band).max(axis=1)
@@ -64,7 +64,7 @@ class Vote:
         return ((most > least) | ((most == least) & wins_tie)).all(axis=1)
 
     def may_score(self, f: np.ndarray, band: np.ndarray, scores: np.ndarray) -> np.ndarray:
-        """Return, for each point, whether `scores` can be scikit-learn's "ovr" values for this f."""
+        """Return, for each point, whether `scores` can be scikit-learn's "ovr" values for f."""
         votes = np.round(scores)
         confidence, reach = self.confidence(f), band @ (self.later + self.earlier)
         low, high = _squashed(confidence - reach), _squashed(confidence + reach)

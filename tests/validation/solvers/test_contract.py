@@ -10,6 +10,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+from scipy.sparse import csr_matrix
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.datasets import load_iris
 from sklearn.svm import SVC, NuSVR, OneClassSVM
@@ -209,6 +210,21 @@ def test_a_wrong_solver_fails_although_a_name_is_only_a_guess():
     solver = estimator(lambda t: {"alpha": t.alpha / 2, "threshold": t.b})
     assert run(solver).verdict == "failed"
     assert run(lambda X, y, C, sigma=0.1: ab(optimum(X, y, C / 2)), RBF).verdict == "failed"
+
+
+class Touchy:
+    shape = "round"
+
+    def __float__(self):
+        raise RuntimeError
+
+
+ODD_VALUES = [np.float64, np.dtype(float), np, csr_matrix, Touchy(), [[1], [1, 2]], {1, 2}, 10**400]
+
+
+@pytest.mark.parametrize("value", ODD_VALUES, ids=lambda value: type(value).__name__)
+def test_an_attribute_of_any_type_leaves_the_answer_readable(value):
+    assert run(estimator(lambda t: ab(t, other=value, inner=Record(other=value)))).passed
 
 
 def test_a_class_that_is_merely_called_LinearSVC_is_an_estimator_like_any_other():
