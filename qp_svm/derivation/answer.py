@@ -1,4 +1,4 @@
-"""The answer at a glance. It comes before the steps, and in a terminal after them too."""
+"""A short summary of the answer. It is shown before the steps, and in a terminal after them too."""
 
 import math
 from collections.abc import Iterator, Mapping
@@ -16,7 +16,7 @@ from qp_svm.errors import NotSeparable
 def answer(
     s: Setting, solution: Solved | NotSeparable, asked: Mapping[str, Inline]
 ) -> Iterator[Block]:
-    """`asked` has a line on each further question."""
+    """Yield the summary. `asked` holds one line for each extra question, such as --at."""
     if isinstance(solution, NotSeparable):
         where = "through the origin " if s.no_b else ""
         text = f" No {'hyperplane' if s.linear else 'boundary'} {where}separates the classes."
@@ -32,7 +32,7 @@ def answer(
 
 
 def facts(s: Setting, v: Solved) -> dict[str, str]:
-    """An optimum's main numbers, as `prose`."""
+    """Return the optimum's main numbers by name, as text with $mathematics$ in it."""
     lines = {}
     if s.problem.is_regressor:
         if terms := outcome.polynomial(s, v):
@@ -59,7 +59,7 @@ def _unknowns(s: Setting, v: Solved) -> dict[str, str]:
         lines["$b$"] = _one_of(v.b * v.scale, v.b_low * v.scale, v.b_high * v.scale)
     if width := s.outline.width:
         lines[f"${width.name}$"] = _one_of(v.t, v.t_low, v.t_high)
-        if v.t_low != v.t_high and not s.no_b:  # which b are optimal then depends on it
+        if v.t_low != v.t_high and not s.no_b:  # the optimal b then depends on ρ or ε
             lines["$b$"] = f"${number(v.b * v.scale)}$, with this ${width.name}$"
     if s.problem.kind.divides_by_width:
         if w:

@@ -14,7 +14,7 @@ from qp_svm.display import Block, Formula, Heading, Matrix, say
 from qp_svm.display.numbers import Number, Terms, equals, number, total
 
 MOST_ROWS_ELIMINATED = 5
-_MATRIX_WIDTH = 62  # characters that fit a terminal or a printed page
+_MATRIX_WIDTH = 62  # this many characters fit across a terminal or a printed page
 
 
 def gram_matrix(s: Setting) -> Iterator[Block]:
@@ -102,13 +102,16 @@ def _bounds(s: Setting, cap: str) -> list[str]:
 
 
 def elimination(s: Setting) -> Objects:
-    """M, where α = Ma. With a free b, a is all of α but the last, which the equality gives."""
+    """Return the matrix M with α = M a, where a holds the α that are not eliminated.
+
+    With a free b, Σ α y = 0 determines the last α from the others. Otherwise a is all of α.
+    """
     y, M = np.array(s.y)[s.rows], np.eye(len(s.rows), dtype=int)
     return (np.vstack([M[:-1, :-1], -y[-1] * y[:-1]]) if s.free_b else M).astype(object)
 
 
 def quadratic(rows: Sequence[int], H: Objects, p: Sequence[Number], constant: Number = 0) -> str:
-    """½ αᵀHα − pᵀα + constant, multiplied out."""
+    """Write ½ αᵀHα − pᵀα + constant, multiplied out."""
     alpha = [named("α", i) for i in rows]
     linear = [(-c, a) for c, a in zip(p, alpha, strict=True)]
     return total([*_quadratic_terms(alpha, H), *linear, (constant, "")])
@@ -121,7 +124,7 @@ def _quadratic_terms(names: Sequence[str], H: Objects) -> Terms:
 
 
 def value(s: Setting, alpha: Sequence[Number], w_squared: Number) -> tuple[Number, str]:
-    """−D(α), and its working. `w_squared` is that of w = Σ α_i y_i x_i."""
+    """Return the dual's value −D(α), and the text of its calculation. `w_squared` is ‖w(α)‖²."""
     costs = {"½‖w‖^2": w_squared / 2}
     if s.penalised:
         b_over_B_squared = sum(c.sign * alpha[c.place] for c in s.constraints)
@@ -133,7 +136,7 @@ def value(s: Setting, alpha: Sequence[Number], w_squared: Number) -> tuple[Numbe
     working = total([*s.outline.linear, *((-1, cost) for cost in costs)])
     if s.outline.linear:
         parts = [gain]
-        if s.problem.uses("epsilon"):  # the gain is Σ y β less the term in ε
+        if s.problem.uses("epsilon"):  # show the two parts of the gain, Σ y β − ε Σ (α + α*)
             tube = s.problem.exact.epsilon * sum(alpha)
             parts = [gain + tube, tube]
         working += f" = {' − '.join(map(number, [*parts, *costs.values()]))}"

@@ -1,4 +1,4 @@
-"""A feature map, written out: the polynomial kernel's, or one that the user typed.
+"""An explicit feature map φ: that of the polynomial kernel, or one that the user typed.
 
 By the multinomial theorem (γ x·z + c)^d = Σ_k weight_k p_k(x) p_k(z) over the monomials p_k of
 degree at most d, so φ_k(x) = √weight_k p_k(x).
@@ -24,16 +24,16 @@ MOST_TERMS = 12
 
 @dataclass(frozen=True, eq=False)
 class FeatureMap(FeatureKernel):
-    polynomials: list[Polynomial]  # the p_k, in the `coordinates` of x
+    polynomials: list[Polynomial]  # the p_k, as polynomials in x_1, x_2, …
     weights: list[Fraction]
 
     def symbols(self) -> list[str]:
-        """Each p_k as a factor in a formula; "" for the constant 1."""
+        """Write each p_k so that it can be a factor in a formula. The constant 1 is written ""."""
         texts = ("" if text == "1" else text for text in map(str, self.polynomials))
         return [f"({text})" if "+" in text or "−" in text else text for text in texts]
 
     def formula(self) -> list[str]:
-        """The coordinates of φ(x)."""
+        """Write each coordinate of φ(x) as a formula in x."""
         parts = zip(self.weights, self.polynomials, self.symbols(), strict=True)
         return [str(p) if c == 1 else total([(root(c), symbol)]) for c, p, symbol in parts]
 
@@ -50,30 +50,33 @@ class FeatureMap(FeatureKernel):
         return [sum(starmap(term, p.terms.items())) for p in self.polynomials]
 
     def of(self, point: Any) -> list[str]:
-        """The coordinates of φ(point)."""
+        """Write each coordinate of φ(point) as a number."""
         return self.scaled(self.values(point))
 
     def scaled(self, values: Sequence[Any]) -> list[str]:
-        """√weight_k × values_k for every k."""
+        """Write √weight_k × values_k for every k."""
         return [root(c * v * v, v) for c, v in zip(self.weights, values, strict=True)]
 
     def mix(self, terms: Iterable[tuple[Any, Any]]) -> list[Any]:
-        """Σ coefficient × p_k(point) over the (coefficient, point) terms, for every k."""
+        """For every k, return Σ coefficient × p_k(point) over the (coefficient, point) pairs."""
         rows = [[coefficient * v for v in self.values(point)] for coefficient, point in terms]
         return [sum(column) for column in zip(*rows, strict=True)]
 
 
 def coordinates(letter: str, count: int) -> list[Variable]:
-    """x_1, x_2, …; the only coordinate needs no subscript."""
+    """Return the variables x_1, x_2, …, or just x if there is only one."""
     return [Variable(letter, k + 1 if count > 1 else 0) for k in range(count)]
 
 
 def feature_map(problem: Problem, most_terms: int = MOST_TERMS) -> FeatureMap | None:
-    """None unless the kernel is a typed map, or a polynomial with a short, real one."""
+    """Return the problem's feature map, or None if it cannot be written out.
+
+    A typed map can be written out. So can a polynomial kernel with coef0 ≥ 0 and few terms.
+    """
     if isinstance(problem.kernel, FeatureMap):
         return problem.kernel
     d, n, gamma, c = problem.degree, problem.n_features, problem.exact.gamma, problem.exact.coef0
-    n_terms = math.comb(n + d if c else n + d - 1, d)  # with c = 0, only those of degree d
+    n_terms = math.comb(n + d if c else n + d - 1, d)  # with c = 0, every term has degree d
     if problem.kernel != "poly" or c < 0 or max(n_terms, n) > most_terms:
         return None
     degrees, x = range(d, -1, -1) if c else [d], coordinates("x", n)

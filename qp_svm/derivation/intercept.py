@@ -1,4 +1,4 @@
-"""The step that finds b from α, together with ρ or ε where the problem solves for one."""
+"""The step that finds b from α. It also finds ρ or ε, if the problem solves for one."""
 
 from collections.abc import Iterator
 
@@ -30,7 +30,10 @@ def b(s: Setting, v: Solved) -> Iterator[Block]:
 
 
 def _b_and_width(s: Setting, v: Solved) -> Iterator[Block]:
-    """Each KKT case is about one unknown sum: b, or b ± ρ, or b ± ε, or ρ."""
+    """Find b, and ρ or ε, for an SVM other than the C-SVC.
+
+    Once w is known, each constraint has one unknown quantity: b, b ± ρ, b ± ε or ρ.
+    """
     names = {sign: _unknown(s, sign) for sign in (1, -1)}
     about: dict[str, list[Constraint]] = {}
     for c in s.constraints:
@@ -53,14 +56,14 @@ def _b_and_width(s: Setting, v: Solved) -> Iterator[Block]:
 
 
 def _unknown(s: Setting, sign: int) -> str:
-    """The unknowns in a constraint of this sign, when they are moved to its left side."""
+    """Write the unknowns of a constraint with this sign as one left side, such as "b − ρ"."""
     width = s.outline.width
     moved = [(-sign * width.direction, width.name)] if width else []
     return total([(0 if s.no_b else 1, "b"), *moved])
 
 
 def _facts(v: Solved, unknown: str, constraints: list[Constraint]) -> Iterator[str]:
-    """What these constraints say about their unknown: an equation, or else its tightest bounds."""
+    """Yield an equation for `unknown`, or else its tightest bounds, from these constraints."""
     s = v.setting
 
     def f_at_edge(c: Constraint) -> Number:
@@ -71,7 +74,7 @@ def _facts(v: Solved, unknown: str, constraints: list[Constraint]) -> Iterator[s
 
     def line(c: Constraint, relation: str) -> str:
         left, sign = unknown, 1
-        if unknown.startswith("−"):  # ρ reads better than −ρ
+        if unknown.startswith("−"):  # write the line in terms of ρ, not −ρ
             left, sign = unknown.removeprefix("−"), -1
             relation = {"≥": "≤", "≤": "≥", "=": "="}[relation]
         right = total([(sign * f_at_edge(c), ""), (-sign, f"w·{s.image(c.row)}")])
@@ -80,7 +83,8 @@ def _facts(v: Solved, unknown: str, constraints: list[Constraint]) -> Iterator[s
     if free := list(filter(v.is_free, constraints)):
         yield line(free[0], "=")
         return
-    # Where α = 0 the constraint holds without slack, and where α is at its cap it may be broken.
+    # If α = 0, the constraint holds without slack. If α is at its upper bound, the opposite
+    # inequality holds. So each constraint gives a lower or an upper bound.
     lower: list[Constraint] = []
     upper: list[Constraint] = []
     for c in constraints:
@@ -116,10 +120,11 @@ def _b_from_a_point(s: Setting, v: Values, product: str) -> Iterator[Block]:
 
 def _b_from_bounds(s: Setting, v: Values, product: str) -> Iterator[Block]:
     yield say(
-        f"No point has $0 < α_i < {s.C}$, so no equation fixes $b$. Each point's KKT case gives "
+        f"No point has $0 < α_i < {s.C}$, so no equation gives $b$. Each point's KKT case gives "
         f"an inequality instead, with the bound $y_i − {product}$. The tightest two are"
     )
-    # A row with α = 0 needs y b ≥ y t, and one with α = C needs y b ≤ y t.
+    # Let t be the b that puts a row on the margin. Then α = 0 needs y b ≥ y t, and α = C needs y b
+    # ≤ y t.
     from_below = {i: (v.alpha[i] == 0) == (s.y[i] > 0) for i in s.rows}
     low = max((i for i in s.rows if from_below[i]), key=lambda i: b_from_row(v, i))
     high = min((i for i in s.rows if not from_below[i]), key=lambda i: b_from_row(v, i))
@@ -133,10 +138,10 @@ def _b_from_bounds(s: Setting, v: Values, product: str) -> Iterator[Block]:
 
 
 def b_row(v: Values) -> int:
-    """The first free support vector, preferring one that is proved to be on the margin."""
+    """Return the first free support vector, preferring one that is proved to be on the margin."""
     return min(set(v.free) & set(v.truth.on_margin.tolist()) or v.free)
 
 
 def b_from_row(v: Values, i: int) -> Number:
-    """y_i − w·x_i: the b that would put row i on the margin."""
+    """Return y_i − w·x_i, which is the b that would put row i on the margin."""
     return v.b + v.y[i] * (1 - v.margins[i])

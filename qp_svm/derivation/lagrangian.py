@@ -36,7 +36,7 @@ def lagrangian(s: Setting) -> Iterator[Block]:
 
 
 def times_surplus(s: Setting, side: Side) -> str:
-    """α_i times the amount by which its constraint holds."""
+    """Write α_i times its constraint in the form "… ≥ 0", as in α_i[y_i f(x_i) − 1 + ξ_i]."""
     slack = "" if s.hard else f" + ξ_i{side.star}"
     return f"α_i{side.star}[{side.surplus.format(f=s.f_i)}{slack}]"
 
@@ -89,7 +89,7 @@ def _conditions(s: Setting) -> Iterator[str]:
 
 
 def w_sum(s: Setting) -> str:
-    """Σ α_i y_i x_i, or what stands for it in this SVM. So do the next three."""
+    """Write the sum that equals w. For a classifier it is Σ α_i y_i x_i."""
     return f"Σ_i {s.outline.coefficient} {s.x_i}"
 
 
@@ -102,12 +102,12 @@ def alpha_sum(s: Setting) -> str:
 
 
 def b_from_alpha(s: Setting) -> str:
-    """A penalised b."""
+    """Write a penalised b in terms of α."""
     return total([(s.B_squared, coefficient_sum(s))])
 
 
 def w_in_multipliers(s: Setting) -> dict[str, Terms]:
-    """Each coordinate of w as a sum over the points, or w itself if it has too many."""
+    """Map each coordinate of w to its sum over the points. A long w is kept as one vector."""
     pairs = [(i, s.y[i], s.coefficient_name(i)) for i in s.rows]
     if not s.written_out:
         return {"w": [(y, f"{name} {s.image(i)}") for i, y, name in pairs]}
@@ -119,7 +119,7 @@ def w_in_multipliers(s: Setting) -> dict[str, Terms]:
 
 
 def equalities(s: Setting) -> list[str]:
-    """The dual's equalities, with the numbers in them."""
+    """Write the dual's equality constraints with this problem's numbers."""
     lines = [f"{total(s.coefficients())} = 0"] if s.free_b else []
     if s.outline.width:
         lines.append(f"{' + '.join(c.name('α') for c in s.constraints)} = {number(s.width_rate)}")

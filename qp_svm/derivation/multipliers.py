@@ -1,4 +1,4 @@
-"""The derivation's solving steps: α from the KKT cases, and w from α."""
+"""The steps that solve the dual: α is found from the KKT conditions, and then w from α."""
 
 from collections.abc import Iterator, Mapping
 
@@ -81,14 +81,14 @@ def _kkt_cases(s: Setting) -> Iterator[Block]:
 
 
 def free_value(s: Setting, side: Side) -> str:
-    """What y_i f(x_i), or f(x_i), is where α_i is strictly between its bounds."""
+    """Write the value of y_i f(x_i), or of f(x_i), when α_i is strictly between its bounds."""
     if not s.squared:
         return side.edge
     return total([(1, side.edge), (-side.direction, f"{{α_i{side.star}}}/{{2{s.C}}}")])
 
 
 def _equations(s: Setting, v: Solved) -> Iterator[str]:
-    """The equations in the free α, with each α that is at a bound filled in."""
+    """Yield the equations for the free α. Each α that is at a bound is replaced by its value."""
     free = list(filter(v.is_free, s.constraints))
     at_cap = list(filter(v.is_at_cap, s.constraints))
 
@@ -123,7 +123,7 @@ def w(s: Setting, v: Solved) -> Iterator[Block]:
 
 
 def _combination(s: Setting, coefficients: dict[int, Number]) -> str:
-    """Σ α_i y_i x_i with the numbers in it."""
+    """Write Σ α_i y_i x_i with this problem's numbers."""
 
     def image(i: int) -> str:
         if not s.few_features:

@@ -1,4 +1,4 @@
-"""The derivation's last steps: each point's role, the classifier, and primal against dual."""
+"""The last steps: each point's role, the classifier, and the check that primal equals dual."""
 
 import math
 from collections import Counter
@@ -69,7 +69,7 @@ def roles(s: Setting, v: Values) -> Iterator[Block]:
 
 
 def points(s: Setting, v: Solved) -> Iterator[Block]:
-    """In place of `roles`, for every SVM but the C-SVC."""
+    """Yield the table of points for an SVM other than the C-SVC, which uses `roles`."""
     rows = list(range(len(s.y)))
     if len(rows) > MOST_ROWS_SHOWN:
         counts = Counter(role(v, i) for i in rows).most_common()
@@ -113,7 +113,7 @@ def width(s: Setting, v: Values) -> Iterator[Block]:
 
 
 def function(s: Setting, v: Solved) -> Iterator[Block]:
-    """f(x), and what it is used for."""
+    """Yield the formula for f(x), and say how it gives a prediction."""
     general = f"w{s.best}·x" if s.linear else f"Σ_i {s.outline.coefficient} K(x_i, x)"
     steps = [f"f(x) = {general}{s.plus_constant}{'' if s.no_b else s.best}"]
     if not s.linear and len(v.support) <= MOST_ROWS:
@@ -161,19 +161,19 @@ def misclassified(s: Setting, margins: Sequence[Number]) -> list[int]:
 
 
 def boundary(s: Setting, v: Values) -> str | None:
-    """The left side of the boundary's equation, if it is a short polynomial."""
+    """Write the left side of the boundary's equation, or None unless it is a short polynomial."""
     terms = polynomial(s, v)
     return total(_in_whole_numbers(terms)) if any(c for c, symbol in terms if symbol) else None
 
 
 def polynomial(s: Setting, v: Values) -> list[tuple[Any, str]]:
-    """f(x) as (coefficient, monomial) terms, or nothing where it is no short polynomial."""
+    """Return f(x) as (coefficient, monomial) terms, or [] unless it is a short polynomial."""
     if phi := s.feature_map:
         mix = phi.mix((v.coef[i], s.point(i)) for i in v.support or [0])
         sums: dict[Monomial, Any] = {}
         for weight, size, p in zip(phi.weights, mix, phi.polynomials, strict=True):
             if p.degree == 0 and s.free_b:
-                continue  # its size is Σ α y, which is 0 but for rounding
+                continue  # this term is a multiple of Σ α y, which is 0 apart from rounding
             for monomial, coefficient in p.terms.items():
                 sums[monomial] = sums.get(monomial, 0) + weight * size * coefficient.low
         sums[()] = sums.get((), 0) + v.b
@@ -184,7 +184,7 @@ def polynomial(s: Setting, v: Values) -> list[tuple[Any, str]]:
 
 
 def _in_whole_numbers(terms: list[tuple[Any, str]]) -> list[tuple[Any, str]]:
-    """The terms times a positive number, if that makes them small integers."""
+    """Multiply the terms by a positive number, if that makes their coefficients small integers."""
     if not all(isinstance(c, Fraction) for c, _ in terms):
         return terms
     scale = Fraction(
@@ -195,7 +195,7 @@ def _in_whole_numbers(terms: list[tuple[Any, str]]) -> list[tuple[Any, str]]:
 
 
 def _kernel_at(s: Setting, i: int) -> str:
-    """K(x_i, x) with point i's numbers."""
+    """Write K(x_i, x) with the numbers of point i."""
     problem, exact = s.problem, s.problem.exact
     if not s.few_features or problem.kernel not in ("poly", "rbf"):
         return f"K({named('x', i)}, x)"

@@ -1,8 +1,8 @@
 """How each kind of SVM is written in symbols. Every step of a derivation reads this outline.
 
-All five primals have one shape. They minimise ½‖w‖² plus the cost of slack, and each point has one
-constraint on f(x_i), or two. Three of them also solve for the width of the margin or tube, ρ or ε.
-So one Lagrangian, one set of stationarity conditions and one substitution serve them all.
+All five primals have the same form. They minimise ½‖w‖² plus the cost of slack, and each point has
+one or two constraints on f(x_i). Three of them also solve for ρ or ε, the width of the margin or
+tube. So the same code derives the dual of all five.
 
 Formulas are in the notation of `qp_svm.display.notation`, and {f} stands for w·x_i + b.
 """
@@ -15,16 +15,16 @@ class Side:
     """A constraint that every point has. It is written without its slack."""
 
     constraint: str
-    surplus: str  # by how much the constraint holds
-    value: str  # the KKT cases compare this value
-    edge: str  # with this edge
+    surplus: str  # the constraint as an expression that must be ≥ 0
+    value: str  # the KKT cases compare this value, such as y_i f(x_i), with `edge`
+    edge: str  # what `value` equals on the edge of the margin or tube
     direction: int = 1  # 1 if the value must be at least the edge, and −1 if at most
-    star: str = ""  # marks the slack and the multipliers of a point's second constraint
+    star: str = ""  # "^*" for a point's second constraint, as in ξ^* and α^*
 
 
 @dataclass(frozen=True)
 class Width:
-    """An unknown t that moves the edges. It adds −direction × rate × t to the objective."""
+    """An unknown t (ρ or ε) that moves the edges. The objective gets −direction × rate × t."""
 
     name: str
     direction: int  # 1 if a larger t makes the constraints harder to meet, and −1 if easier
@@ -34,11 +34,12 @@ class Width:
 @dataclass(frozen=True)
 class Outline:
     sides: tuple[Side, ...]
-    coefficient: str  # of x_i in w
-    product: str  # of two coefficients
-    linear: tuple[tuple[int, str], ...]  # the terms of L that hold no primal variable, with signs
+    coefficient: str  # the coefficient of x_i in the sum that gives w
+    product: str  # the product of the coefficients of points i and j
+    # The Lagrangian's terms with no primal variable, as (sign, text).
+    linear: tuple[tuple[int, str], ...]
     width: Width | None = None
-    goal: tuple[str, ...] = ()  # paragraphs that lead up to the primal
+    goal: tuple[str, ...] = ()  # paragraphs that explain the goal, before the primal
 
 
 _ABOVE = Side("y_i − ({f}) ≤ ε", "{f} − y_i + ε", "f(x_i)", "y_i − ε")

@@ -94,7 +94,7 @@ def fixed_scale(s: Setting) -> Iterator[Block]:
 
 
 def goal(s: Setting) -> Iterator[Block]:
-    """The first step of every SVM but the C-SVC."""
+    """Yield the first step, which states the goal, for an SVM other than the C-SVC."""
     yield say("The function to find is")
     yield Formula(f"f(x) = w·{s.x}{s.plus_constant}")
     yield from map(say, s.outline.goal)
@@ -172,7 +172,7 @@ def _w_and_b(s: Setting) -> str:
 
 
 def variables(s: Setting) -> str:
-    """The primal's unknowns."""
+    """Write the primal's unknowns, such as "w, b, ξ"."""
     names = [_w_and_b(s)]
     if s.outline.width:
         names.append(s.outline.width.name)
@@ -182,7 +182,7 @@ def variables(s: Setting) -> str:
 
 
 def cost(s: Setting) -> str:
-    """The objective, in symbols."""
+    """Write the primal objective in symbols."""
     terms: Terms = [(1, "½‖w‖^2")]
     if s.penalised:
         terms.append((1, b_cost(s)))
@@ -194,7 +194,7 @@ def cost(s: Setting) -> str:
 
 
 def b_cost(s: Setting) -> str:
-    """The cost of a penalised b."""
+    """Write the objective's term for a penalised b."""
     return "½b^2" if s.B_squared == 1 else total([(1 / (2 * s.B_squared), "b^2")])
 
 
@@ -208,7 +208,7 @@ def slack_cost(s: Setting) -> str:
 def cost_terms(
     s: Setting, w_squared: Number, b: Number, slack: Sequence[Number], width: Number = 0
 ) -> list[Number]:
-    """The value of each term of `cost`. `slack` is in the order of α."""
+    """Return the value of each term of `cost`. `slack` has one entry for each entry of α."""
     terms = [w_squared / 2]
     if s.penalised:
         terms.append(b * b / (2 * s.B_squared))
@@ -221,13 +221,13 @@ def cost_terms(
 
 
 def w_symbols(s: Setting) -> list[str]:
-    """The coordinates of w, where the primal is written out."""
+    """Return the names w_1, w_2, …, for a primal that is shown with its numbers."""
     count = len(s.features(0) or [])
     return [coordinate("w", k, count) for k in range(count)]
 
 
 def w_squared(s: Setting) -> str:
-    """‖w‖² as a factor: in coordinates, where the primal is written out."""
+    """Write ‖w‖², or (w_1² + w_2² + …) if the primal is shown with its numbers."""
     if not s.written_out:
         return "‖w‖^2"
     squares = " + ".join(map(squared, w_symbols(s)))
@@ -235,7 +235,7 @@ def w_squared(s: Setting) -> str:
 
 
 def objective(s: Setting) -> Terms:
-    """The objective, with the numbers in it."""
+    """Return the terms of the primal objective, with this problem's numbers."""
     terms: Terms = [(1, f"½{w_squared(s)}")]
     if s.penalised:
         terms.append((1, b_cost(s)))
@@ -247,7 +247,7 @@ def objective(s: Setting) -> Terms:
 
 
 def signed_f(s: Setting, c: Constraint) -> str:
-    """The left side of a constraint, ±(w·x_i + b), with its point's numbers."""
+    """Write the left side of a constraint, ±(w·x_i + b), with its point's numbers."""
     terms: Terms = list(zip(s.features(c.row) or [], w_symbols(s), strict=True))
     value = total([*terms, (0 if s.no_b else 1, "b")])
     if c.sign > 0 or value == "0":
@@ -256,7 +256,7 @@ def signed_f(s: Setting, c: Constraint) -> str:
 
 
 def edge_terms(s: Setting, c: Constraint, sign: int = 1) -> Terms:
-    """The right side of a constraint without its slack, times `sign`."""
+    """Return the terms on the right side of a constraint, without its slack, times `sign`."""
     terms: Terms = [(sign * c.target, "")]
     if width := s.outline.width:
         terms.append((sign * width.direction, width.name))

@@ -1,7 +1,10 @@
-"""How a C-SVC's α is found by hand: the unconstrained minimum, then the edges or some guesses.
+"""Show how to find a C-SVC's α by hand.
 
-All of it is worked in fractions. A kernel value that is a float is taken as it is, and the working
-is then shown only if it ends at the truth's α.
+First minimise the dual with no bounds on α. If that breaks a bound, try each edge of the feasible
+region, or guess the support vectors and correct the guess.
+
+Everything is computed in fractions. A kernel value that is a float is taken as exact, and the
+working is then shown only if it reaches the α of the reference solution.
 """
 
 import math
@@ -26,7 +29,7 @@ from qp_svm.search.active_set import Unbounded
 from qp_svm.search.matrix import Trial, trials
 
 MOST_ROWS_GUESSED = 8
-_AGREEMENT = 1e-8  # of the largest α: finer than the page's digits
+_AGREEMENT = 1e-8  # the allowed error, relative to the largest α; too small to show on the page
 _BY_HAND = (
     "To solve by hand, guess which case each point is in. Solve the equations of those cases, and "
     "then check the inequalities."
@@ -38,7 +41,7 @@ _ON_AN_EDGE = (
 
 
 class SmallDual:
-    """Minimise D = ½ αᵀHα − Σα over the points `rows`. Its variables count from 0 among those."""
+    """The dual, D = ½ αᵀHα − Σα, for the points `rows`. Its variable k is the α of rows[k]."""
 
     def __init__(self, s: Setting, rows: list[int]) -> None:
         self.s, self.rows, self.y = s, rows, np.array(s.y)[rows]
@@ -48,10 +51,14 @@ class SmallDual:
 
     @cached_property
     def trials(self) -> list[Trial]:
-        """The guesses of the active-set method, from the nearest points. Raises `Unbounded`."""
+        """Each guess that the active-set method tries, starting from the nearest points.
+
+        Raises `Unbounded` if D has no minimum.
+        """
         s, y, n = self.s, self.y, len(self.y)
         Q = np.outer(y, y) * self.H
-        # Squared distances: between two points with different labels, or from the origin.
+        # Compute squared distances from the origin. With a free b, compute them between points with
+        # different labels instead.
         distances: dict[tuple[int, ...], Fraction] = {(i,): Q[i, i] for i in range(n)}
         if s.free_b:
             pairs = ((i, j) for i, j in combinations(range(n), 2) if y[i] != y[j])
@@ -80,19 +87,19 @@ class SmallDual:
         return points_text(self.rows[k] for k in variables)
 
     def text(self, alpha: Objects) -> str:
-        """With a 0 for each point that takes no part."""
+        """Write α for all the points, with 0 for each point that is not in `rows`."""
         given = dict(zip(self.rows, alpha, strict=True))
         return numbers([given.get(i, 0) for i in range(len(self.s.y))])
 
     def faults(self, alpha: Objects, variables: Any) -> str:
-        """Those of these α that are out of bounds, as `prose`."""
+        """Describe the α among `variables` that break a bound, such as "$α_2 < 0$"."""
         signs = {k: "< 0" if alpha[k] < 0 else f"> {self.s.C}" for k in variables}
         outside = [k for k in variables if not 0 <= alpha[k] <= self.upper[k]]
         return " and ".join(f"${self.name(k)} {signs[k]}$" for k in outside)
 
 
 class Route:
-    """The working that comes before the KKT cases, and the working that rests on them."""
+    """The working for α. `by_calculus` is shown before the KKT cases, and `by_guessing` after."""
 
     def __init__(self, s: Setting, v: Values) -> None:
         self.by_calculus: list[Block] = []
@@ -120,7 +127,7 @@ class Route:
 
 
 def _unconstrained(dual: SmallDual, M: Objects, is_stationary: bool) -> Iterator[Block]:
-    """Nothing, if D has no minimum without its bounds: that system would lead nowhere.
+    """Minimise D with no bounds on α. Yield nothing if there is no such minimum.
 
     `is_stationary` says whether every derivative of D is 0 at the optimum.
     """
@@ -152,7 +159,7 @@ def _unconstrained(dual: SmallDual, M: Objects, is_stationary: bool) -> Iterator
 
 
 def _edges(dual: SmallDual, M: Objects) -> Iterator[Block]:
-    """Where one or two variables are left, the feasible α are a segment or a polygon."""
+    """Minimise D along each edge of the feasible region, which is a segment or a polygon."""
     if M.shape[1] == 1:
         yield say(f"$D$ falls all the way to the upper bound, $α = {dual.text(dual.optimum)}$.")
         return
@@ -166,10 +173,10 @@ def _edges(dual: SmallDual, M: Objects) -> Iterator[Block]:
         start = M[:, tied] * Fraction(bound) / M[k, tied]
         along = M[:, free] - M[:, tied] * Fraction(M[k, free], M[k, tied])
         low, high = _within_bounds(dual, start, along)
-        if low >= high:  # it misses the polygon, or touches a corner that other edges have
+        if low >= high:  # this line misses the polygon, or touches only a corner
             continue
         curvature, fall = along @ dual.H @ along, along.sum() - start @ dual.H @ along
-        lower_end = high if fall > 0 else low  # where D is least, if it is a straight line
+        lower_end = high if fall > 0 else low  # the best end, if D is linear in t
         best = fall / curvature if curvature else lower_end
         alpha = start + along * min(max(best, low), high)
         edge = f"{dual.name(k)} = {number(bound)}"
@@ -184,7 +191,7 @@ def _edges(dual: SmallDual, M: Objects) -> Iterator[Block]:
 
 
 def _within_bounds(dual: SmallDual, start: Objects, along: Objects) -> tuple[Any, Any]:
-    """The t for which start + t × along is in the box."""
+    """Return the least and greatest t for which start + t × along meets the bounds on α."""
     ends = [
         sorted([-alpha / rate, (C - alpha) / rate])
         for alpha, rate, C in zip(start, along, dual.upper, strict=True)
@@ -200,7 +207,7 @@ def _guesses(dual: SmallDual) -> Iterator[Block]:
         start = "the nearest pair of distinct points with different labels"
     advice = f"A good first guess at the support vectors is {start}. "
     shown = list(dropwhile(lambda trial: trial.optimum is None, dual.trials))
-    if len(shown) < len(dual.trials):  # there is no such point, or pair
+    if len(shown) < len(dual.trials):  # the first guess could not be solved, so do not advise it
         advice = ""
     yield say(
         f"{_BY_HAND} {advice}If a check fails, change the case of the point that fails it, and "
@@ -232,7 +239,8 @@ def _verdict(dual: SmallDual, trial: Trial) -> str:
     if len(trial.released) > 1:
         both = dual.points(sorted(trial.released))
         return f"No $b$ meets the conditions of both {both}. Next, solve for their $α$ too."
-    # y f − 1 is the derivative of D, plus y b where b is free: and it is 0 at a free point.
+    # y f(x) − 1 is the derivative of D, plus y b if b is free. That b is found from a free point,
+    # where y f(x) − 1 = 0.
     (k,), beyond = trial.released, dual.H @ alpha - 1
     if dual.s.free_b:
         beyond = beyond - dual.y * (dual.y * beyond)[trial.face][0]

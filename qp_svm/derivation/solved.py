@@ -1,4 +1,4 @@
-"""The optimum that a derivation shows, and the KKT case of each constraint at it."""
+"""The optimum that a derivation shows, and the KKT case of each constraint at that optimum."""
 
 from collections.abc import Sequence
 from fractions import Fraction
@@ -17,10 +17,12 @@ from qp_svm.truth import Truth
 
 
 class Solved(Values):
-    """Where many α are optimal, there are two natural ones: the one that the working finds, and
-    the symmetric one. This holds the simpler of the two.
+    """The values at the optimum that the derivation shows.
 
-    A truth's w, b and f are divided by ρ for a ν-SVC. Times `scale`, they are the primal's own.
+    If many α are optimal, two are natural: the one found by hand, and the symmetric one (of least
+    norm). This class holds the simpler of the two.
+
+    For a ν-SVC, a `Truth` has w, b and f divided by ρ. Multiply by `scale` to get the primal's.
     """
 
     def __init__(self, s: Setting, truth: Truth, rows: Sequence[int] | None = None) -> None:
@@ -32,7 +34,7 @@ class Solved(Values):
             candidates = [_found(s, truth), least_norm] if s.few_rows else [least_norm]
             truth = min(candidates, key=_difficulty)
         super().__init__(truth, rows)
-        # The ρ or ε that the primal solves for, and the ends of its optimal interval.
+        # t is the ρ or ε that the primal solves for. t_low and t_high are its optimal range.
         self.t: Number = 0
         self.t_low: Number = 0
         self.t_high: Number = 0
@@ -53,12 +55,12 @@ class Solved(Values):
         return self.alpha[c.place] != 0 and not self.is_at_cap(c)
 
     def w_text(self, factor: Number = 1) -> str | None:
-        """The coordinates of factor × w, if they can be written out."""
+        """Write the coordinates of factor × w, or return None if they cannot be written out."""
         w = None if self.w is None else [factor * x for x in self.w]
         return self.setting.w_text(w, [factor * c for c in self.coef])
 
     def w_times(self, i: int) -> Number:
-        """w·x_i."""
+        """Return w·x_i. A value that is within its error of 0 is returned as 0."""
         product: Any = (self.f[i] - self.b) * self.scale
         if self.truth.exact or abs(product) > 2 * self.truth.decision_error * self.scale:
             return product
@@ -83,12 +85,12 @@ class Solved(Values):
 
     @cached_property
     def _on_an_edge(self) -> set[int]:
-        """Their slack is 0, though floats might give a rounding error for it."""
+        """The rows on an edge. Their slack is 0, though floats might give a tiny value."""
         return set(self.truth.on_margin.tolist())
 
 
 def _found(s: Setting, truth: Truth) -> Truth:
-    """The optimum at which the working by hand ends, verified like any other."""
+    """Return the optimum that the working by hand finds, after proving that it is optimal."""
     if not s.is_c_svc:
         return truth
     alpha = dict(zip(s.rows, SmallDual(s, s.rows).optimum, strict=True))
@@ -97,7 +99,7 @@ def _found(s: Setting, truth: Truth) -> Truth:
 
 
 def _difficulty(truth: Truth) -> tuple[int, int]:
-    """An α is simpler if it has fewer different values, or else smaller denominators."""
+    """Return a sort key. An α is simpler if it has fewer values, or else smaller denominators."""
     assert truth.exact
     values = set(truth.exact.alpha) - {0}
     return len(values), max((value.denominator for value in values), default=1)

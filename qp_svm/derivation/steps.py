@@ -29,8 +29,9 @@ from qp_svm.errors import BadInput, NotSeparable
 from qp_svm.problem import Problem, require_problem
 from qp_svm.solving import solve_one
 
-_GENERAL = ("The largest margin", "Fixing the functional margin at 1")  # a page folds these away
-_ROLES = ("Each point's margin and role", "Each point's role")  # the KKT picture goes with these
+# These steps are the same for every problem, so an HTML page starts with them closed.
+_GENERAL = ("The largest margin", "Fixing the functional margin at 1")
+_ROLES = ("Each point's margin and role", "Each point's role")  # the KKT picture is shown here
 
 
 def _stating(s: Setting) -> dict[str, Callable[[Setting], Iterable[Block]]]:
@@ -100,7 +101,7 @@ class Derivation:
     def document(
         self, description: str = "", feature_names: Sequence[str] | None = None
     ) -> Document:
-        """The page. `description` says where the data came from; `feature_names` label the axes."""
+        """Build the page. `description` names the data's source. `feature_names` label the axes."""
         problem = self.setting.problem
         scene = Scene(problem, feature_names=feature_names)
         if isinstance(self.solution, Solved):
@@ -131,7 +132,7 @@ class Derivation:
         return Document("The SVM, worked step by step", blocks)
 
     def as_json(self) -> dict[str, Any]:
-        """What `qp-svm explain --json` prints. Fractions are under "exact"."""
+        """Return what `qp-svm explain --json` prints. Fractions are under "exact"."""
         s, v = self.setting, self.solution
         content: dict[str, Any] = {"problem": s.problem.describe()}
         if isinstance(v, NotSeparable):

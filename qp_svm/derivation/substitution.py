@@ -1,4 +1,4 @@
-"""From the Lagrangian to the dual: the stationarity conditions go into L, one at a time.
+"""Derive the dual by putting the stationarity conditions into the Lagrangian L, one at a time.
 
 L is split into one group of terms for each primal variable. Each line then rewrites one group.
 The same lines are shown twice: in symbols, and with the problem's numbers.
@@ -15,7 +15,7 @@ from qp_svm.display.numbers import Terms, number, times, total
 
 @dataclass(frozen=True)
 class Rewrite:
-    """One line: the terms that hold `variable` become `terms`, for this `reason`."""
+    """One line of working: the terms that hold `variable` become `terms`, for this `reason`."""
 
     variable: str
     reason: str
@@ -25,7 +25,7 @@ class Rewrite:
 @dataclass(frozen=True)
 class Working:
     multiplied_out: Terms
-    groups: dict[str, Terms]  # by their variable, and under "" those that hold none
+    groups: dict[str, Terms]  # the terms by their primal variable; "" has those with none
     rewrites: list[Rewrite]
 
     def blocks(self) -> Iterator[Block]:
@@ -54,7 +54,7 @@ def substitution(s: Setting) -> Iterator[Block]:
 
 
 def ridge(s: Setting) -> str:
-    """What squared slack takes from the dual objective."""
+    """Write the term Σ α_i²/(4C), which squared slack subtracts from the dual objective."""
     return f"Σ_i {{{s.both_sides('α_i', power=2, brackets=False)}}}/{{4{s.C}}}"
 
 
@@ -161,7 +161,7 @@ def _w_terms(reason: str, w_squared: str) -> list[Rewrite]:
 
 
 def _slack_with_numbers(s: Setting) -> tuple[Terms, Rewrite]:
-    """The terms that hold slack, and what becomes of them."""
+    """Return the terms of L that hold slack, and the line of working that rewrites them."""
     group: Terms = []
     for c in s.constraints:
         price, alpha, xi = s.price(c.row), (-1, c.name("α")), c.name("ξ")
@@ -178,7 +178,7 @@ def _slack_with_numbers(s: Setting) -> tuple[Terms, Rewrite]:
 
 
 def _multiplied_out(s: Setting) -> Terms:
-    """The objective, and then −α_i times each term of each constraint."""
+    """Return L multiplied out: the objective, then −α_i times each term of each constraint."""
     terms = primal.objective(s)
     for c in s.constraints:
         if s.written_out:

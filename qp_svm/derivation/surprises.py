@@ -1,4 +1,4 @@
-"""What surprises people about a solution, each with the reason and this problem's numbers."""
+"""Find what is unusual about a solution, and explain it with this problem's numbers."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -14,7 +14,8 @@ from qp_svm.display.witness import witness_blocks
 from qp_svm.errors import NotSeparable, SolverFailed, TooLarge
 from qp_svm.solving import solve_one
 
-# Whether the data is separable takes a second proof, so it is asked only up to these many rows.
+# To decide whether the data is separable takes a second solve, so it is done only up to these
+# sizes.
 _MOST_ROWS_LINEAR, _MOST_ROWS_OTHERWISE = 2000, 300
 
 
@@ -23,7 +24,7 @@ class Surprise:
     code: str  # its name in JSON, such as "b-interval"
     title: str
     blocks: list[Block]
-    scene: Scene | None = None  # its picture
+    scene: Scene | None = None  # a picture to show with it
 
 
 def surprises(s: Setting, v: Solved) -> list[Surprise]:
@@ -34,7 +35,7 @@ def surprises(s: Setting, v: Solved) -> list[Surprise]:
 
 
 def no_hard_margin(s: Setting, error: NotSeparable) -> Surprise:
-    """For a hard margin that does not exist."""
+    """Explain why the data has no hard margin."""
     cancel = "$w$ cancels" if s.no_b else "$w$ and $b$ cancel"
     why = say(
         f"Multiply each constraint of the primal by its point's $λ$ and add them up: {cancel}, "
@@ -47,7 +48,7 @@ def no_hard_margin(s: Setting, error: NotSeparable) -> Surprise:
 def _not_separable(s: Setting, error: NotSeparable, so: Paragraph) -> Surprise:
     title = "The data is not separable" + (" through the origin" if s.no_b else "")
     scene = Scene(s.problem, witness=error)
-    is_new = scene.has_hulls and not s.hard  # or else the page's first picture shows the hulls
+    is_new = scene.has_hulls and not s.hard  # a hard margin's page already shows the hulls
     blocks = [*witness_blocks(s.problem, error, "point"), so]
     return Surprise("not-separable", title, blocks, scene if is_new else None)
 
@@ -86,7 +87,7 @@ def _another_alpha(s: Setting, v: Solved) -> Iterator[Surprise]:
 
 
 def _optimum_far_from(v: Solved, k: int) -> Sequence[Number]:
-    """An optimum with α_k at the far end of its range."""
+    """Return another optimal α, with α_k at the end of its range that is further from v's α_k."""
     low, high = v.truth.exact_alpha_range()[k]
     far_end = high if 2 * v.alpha[k] <= low + high else low
     pinned = [far_end if j == k else None for j in range(len(v.alpha))]

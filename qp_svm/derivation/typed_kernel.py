@@ -5,9 +5,10 @@ points, the Gram matrix is V A Vᵀ with V_ij = m_j(x_i). Monomials are linearly
 are points for which V is invertible. Therefore K is a kernel if and only if A is symmetric and
 positive semidefinite.
 
-Completing the square tests that. If it writes A as Σ weight_k p_k p_kᵀ with positive weights, then
-φ_k = √weight_k p_k is a feature map. Otherwise the same method, on the Gram matrix of those points,
-finds weights c with cᵀKc < 0.
+Completing the square tests this. If it writes A as Σ weight_k p_k p_kᵀ with positive weights, then
+φ_k = √weight_k p_k is a feature map. Otherwise the same method, applied to the Gram matrix of those
+points, finds weights c with cᵀKc < 0. The points and weights are a witness: they prove that K is
+not a kernel.
 """
 
 from __future__ import annotations
@@ -44,7 +45,7 @@ from qp_svm.errors import BadInput, TooLarge
 from qp_svm.problem import KERNELS, Problem
 
 MAX_MONOMIALS = 100
-MAX_DIGITS = 30  # of the coefficients, when they are written over one denominator
+MAX_DIGITS = 30  # the most digits in a coefficient, when all have one common denominator
 _LARGEST_MATRIX_SHOWN = 8
 _ADVICE = f'Name one of {", ".join(KERNELS)}, or write a polynomial such as "(1 + x·z)^2"'
 
@@ -58,7 +59,7 @@ class Coefficients:
     K: Polynomial
     n_features: int
     monomials: list[Monomial]  # the m_j, written in x
-    A: Objects  # of FLINT's rationals
+    A: Objects  # its entries are fractions of the FLINT library
 
     def monomials_at(self, point: Point) -> list[int]:
         value = dict(zip(coordinates("x", self.n_features), point, strict=True))
@@ -107,7 +108,7 @@ class TypedKernel(FeatureMap):
         ]
 
     def as_json(self) -> dict[str, Any]:
-        """φ_k = √weight × polynomial, exactly."""
+        """Return the feature map exactly: each φ_k is √weight × polynomial."""
         features = [
             {"weight": fraction_text(weight), "polynomial": _typed(p)}
             for weight, p in zip(self.weights, self.polynomials, strict=True)
@@ -186,7 +187,7 @@ class NotAKernel(BadInput):
 
 
 def with_kernel(problem: Problem, text: str) -> Problem:
-    """The problem with the polynomial `text` as its kernel. Raises `NotAKernel` if it is none."""
+    """Return the problem with the polynomial `text` as its kernel, or raise `NotAKernel`."""
     require_mappable(problem)
     return problem.replace(kernel=read_kernel(text, problem.n_features))
 
@@ -200,7 +201,7 @@ def read_kernel(text: str, n_features: int | None = None) -> TypedKernel:
             in the formula, but at least 2. It is 1 if the formula treats x as a number.
 
     Raises:
-        NotAKernel: With the points that show it.
+        NotAKernel: If it is not a kernel. The error holds points that prove this.
     """
     found = _coefficients(text, n_features)
     if (found.A == found.A.T).all():
@@ -208,15 +209,18 @@ def read_kernel(text: str, n_features: int | None = None) -> TypedKernel:
         if negative is None:
             polynomials = [_polynomial(found.monomials, row) for _, row in squares]
             weights = [fraction(weight) for weight, _ in squares]
-            # K = 0 has no squares, and φ = 0 is its map.
+            # K = 0 gives no squares. Its feature map is φ = 0.
             return TypedKernel(polynomials or [Polynomial({})], weights or [Fraction(1)], found)
     raise _witness(found)
 
 
 def _complete_squares(A: Objects) -> tuple[list[tuple[Any, Objects]], Objects | None]:
-    """Write a symmetric A as Σ weight × row rowᵀ. If that fails, give a c with cᵀAc < 0."""
+    """Write a symmetric A as Σ weight × row rowᵀ, and return (the (weight, row) pairs, None).
+
+    If that is impossible, return ([], c) for a vector c with cᵀAc < 0.
+    """
     rest = A.copy()
-    squares: dict[int, tuple[Any, Objects]] = {}  # by the place of the entry that each row clears
+    squares: dict[int, tuple[Any, Objects]] = {}  # each (weight, row), by the index of its pivot
     basis = rationals(np.eye(len(A), dtype=int).flatten().tolist()).reshape(A.shape)
     while True:  # rest = basis A basisᵀ at all times
         diagonal = rest.diagonal()
@@ -224,21 +228,21 @@ def _complete_squares(A: Objects) -> tuple[list[tuple[Any, Objects]], Objects | 
             return [], basis[np.argmax(diagonal < 0)]
         if not (diagonal > 0).any():
             break
-        # The smallest entry most often leaves whole numbers.
+        # Use the smallest positive diagonal entry as the pivot. This most often avoids fractions.
         k = int(min(np.flatnonzero(diagonal > 0), key=diagonal.__getitem__))
         weight, row = rest[k, k], rest[k] / rest[k, k]
         squares[k] = weight, row
         used = np.flatnonzero(row != 0)
         rest[np.ix_(used, used)] -= np.outer(row[used] * weight, row[used])
         basis[used] -= np.outer(row[used], basis[k])
-    if (rest != 0).any():  # the diagonal is 0, so one other entry decides the sign
+    if (rest != 0).any():  # with a zero diagonal, any other entry gives a c with cᵀAc < 0
         j, k = np.argwhere(rest != 0)[0]
         return [], basis[j] - basis[k] if rest[j, k] > 0 else basis[j] + basis[k]
     return [squares[k] for k in sorted(squares)], None
 
 
 def _witness(found: Coefficients) -> NotAKernel:
-    """Few and small points are tried first, so that a student can check them by hand."""
+    """Find points that prove K is no kernel. Prefer a few small ones, to be checked by hand."""
     points = _points_that_span(found)
     gram = found.gram(points)
     pairs = sorted(combinations(range(len(points)), 2), key=max)
@@ -251,14 +255,15 @@ def _witness(found: Coefficients) -> NotAKernel:
     bad_pairs = ([i, j] for i, j in pairs if gram[i, j] ** 2 > gram[i, i] * gram[j, j])
     chosen = next(bad_pairs, None) or _independent(found, points)
     _, c = _complete_squares(gram[np.ix_(chosen, chosen)])
-    assert c is not None  # since A is not semidefinite, nor is the Gram matrix of spanning points
+    # A is not positive semidefinite and V has full rank, so the Gram matrix is not either.
+    assert c is not None
     weights = {points[i]: fraction(c_i) for i, c_i in zip(chosen, c, strict=True) if c_i != 0}
     whole = math.lcm(*(c_i.denominator for c_i in weights.values()))
     return NotAKernel(found, list(weights), [int(c_i * whole) for c_i in weights.values()])
 
 
 def _points_that_span(found: Coefficients) -> list[Point]:
-    """Small whole points, enough of them for V to have full rank."""
+    """Return small integer points, enough for the matrix V_ij = m_j(x_i) to have full rank."""
     source = _small_points(found.n_features)
     points: list[Point] = []
     while not points or len(_independent(found, points)) < len(found.monomials):
@@ -267,7 +272,7 @@ def _points_that_span(found: Coefficients) -> list[Point]:
 
 
 def _small_points(n: int) -> Iterator[Point]:
-    """Points on the axes, and then points at random in a box that grows. None comes twice."""
+    """Yield distinct points: first on the axes, and then at random in a box that grows."""
     on_axes = [
         tuple(size if j == k else 0 for j in range(n)) for size in (0, 1, -1, 2) for k in range(n)
     ]
@@ -283,7 +288,7 @@ def _small_points(n: int) -> Iterator[Point]:
 
 
 def _independent(found: Coefficients, points: list[Point]) -> list[int]:
-    """The places of the first points whose rows of V are linearly independent."""
+    """Return the indexes of the first points whose rows of V_ij = m_j(x_i) are independent."""
     echelon, _, rank = fmpz_mat(list(map(found.monomials_at, points))).transpose().rref()
     return [next(k for k, entry in enumerate(row) if entry) for row in echelon.tolist()[:rank]]
 
@@ -305,7 +310,7 @@ def _coefficients(text: str, n_features: int | None) -> Coefficients:
 
 
 def _read(text: str, n_features: int | None) -> tuple[Polynomial, int]:
-    """The formula multiplied out, and the number of coordinates that it was read with."""
+    """Return the formula multiplied out, and the number of coordinates that a point has."""
     if len(text) > MAX_CHARACTERS:
         raise TooLarge(f"a kernel's formula may have at most {MAX_CHARACTERS:,} characters")
     if re.fullmatch(r"[a-wy][a-z_-]+", text.strip(), re.IGNORECASE):  # a name, and not a formula
@@ -342,7 +347,7 @@ def _coordinates(count: int) -> str:
 
 
 def _part(monomial: Monomial, letter: str) -> Monomial:
-    """The factors that have this letter, written in x."""
+    """Return the monomial's factors with this letter, renamed to x: for "z", x₁z₂ gives x₂."""
     return tuple(Variable("x", v.subscript) for v in monomial if v.letter == letter)
 
 
@@ -357,7 +362,7 @@ def _polynomial(monomials: list[Monomial], row: Objects) -> Polynomial:
 
 
 def _typed(p: Polynomial) -> str:
-    """As it could be typed again, with every digit."""
+    """Write the polynomial with every digit, in a form that a user could type."""
     terms = (
         (_exact(p[m].low), "".join(f"*x{v.subscript or ''}" for v in m)) for m in in_order(p.terms)
     )
@@ -366,7 +371,7 @@ def _typed(p: Polynomial) -> str:
 
 
 def _exact(value: Any) -> str:
-    """With every digit: a rounded witness would prove nothing."""
+    """Write a number with every digit, since rounded numbers would prove nothing."""
     return str(value).replace("-", "−")
 
 

@@ -14,17 +14,17 @@ from qp_svm.errors import BadInput, TooLarge
 from qp_svm.problem import Problem
 from qp_svm.truth import Truth
 
-MAX_COORDINATES = 30  # of x, and of φ(x)
+MAX_COORDINATES = 30  # this limits both x and φ(x)
 MAX_POINTS = 1000
 MAX_CHARACTERS = 10_000
 
 
 def with_map(problem: Problem, text: str) -> Problem:
-    """The problem in the space of φ(x). Its points stay as they are: the map is its kernel."""
+    """Return the problem with the kernel φ(x)·φ(z), for the map in `text`. X is not changed."""
     require_mappable(problem)
     if len(text) > MAX_CHARACTERS:
         raise TooLarge(f"a map may have at most {MAX_CHARACTERS:,} characters")
-    formula = re.split("=|->|→|↦", respell(text))[-1]  # after any "φ(x) ="
+    formula = re.split("=|->|→|↦", respell(text))[-1]  # drop a leading "φ(x) ="
     try:
         value = parse(formula.replace("\n", ";"), point_symbols(problem.n_features))
     except BadInput as error:
@@ -46,7 +46,7 @@ def require_mappable(problem: Problem) -> None:
 
 
 def w_json(phi: FeatureMap, truth: Truth, exact: dict[str, Any] | None) -> dict[str, Any]:
-    """w in the map's space, for a truth's JSON. An exact entry may be a root, as "sqrt(2/9)"."""
+    """Return w in the feature space, for JSON. An exact entry may be a root, as "sqrt(2/9)"."""
     if not (exact and truth.exact):
         return {"w": truth.dual_coef @ phi.images(truth.problem.X)}
     mix = phi.mix(zip(truth.exact.dual_coef, truth.problem.exact.X, strict=True))
@@ -63,20 +63,20 @@ def w_json(phi: FeatureMap, truth: Truth, exact: dict[str, Any] | None) -> dict[
 
 
 def point_symbols(count: int) -> dict[str, Value]:
-    """x1, x2, …, which may be x and y in the plane."""
+    """Return the symbols x1, x2, … for the parser. With two coordinates, x and y work too."""
     symbols = symbols_of("x", count)
     return symbols | ({"x": symbols["x1"], "y": symbols["x2"]} if count == 2 else {})
 
 
 def symbols_of(letter: str, count: int) -> dict[str, Value]:
-    """A vector's coordinates by their typed names, and the vector itself."""
+    """Return a vector's symbols for the parser: "x1", "x2", …, and "x" for the whole vector."""
     each: list[Value] = [Polynomial.variable(*v) for v in coordinates(letter, count)]
     numbered = {f"{letter}{k}": entry for k, entry in enumerate(each, start=1)}
     return numbered | {letter: each if count > 1 else each[0]}
 
 
 def _without_root(coordinate: Value) -> tuple[Polynomial, Fraction]:
-    """The rational p and the weight for which the coordinate is √weight p."""
+    """Write the coordinate as √weight × p, where p has rational coefficients. Return p, weight."""
     if not isinstance(coordinate, Polynomial) or not coordinate.terms:
         raise BadInput("each coordinate of the map must be one polynomial, other than 0")
     if not all(1 / MAX_MAGNITUDE < abs(c.low) < MAX_MAGNITUDE for c in coordinate.terms.values()):

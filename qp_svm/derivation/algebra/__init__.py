@@ -1,4 +1,4 @@
-"""Typed mathematics as exact numbers and polynomials. Text is parsed, and never run as code."""
+"""Read typed mathematics as exact numbers and polynomials. The text is never run as code."""
 
 from qp_svm.derivation.algebra.parser import Budget, Value, parse
 from qp_svm.derivation.algebra.polynomials import Monomial, Polynomial, Variable

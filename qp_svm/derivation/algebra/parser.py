@@ -1,4 +1,6 @@
-"""Read a number, a polynomial, or a vector or matrix of them, from text that `respell` gave.
+"""Parse a number, a polynomial, or a vector or matrix of them.
+
+The text must first be put in standard notation by `respell`. The grammar is:
 
     table    row {; row}          a table of one row or one column is a vector
     row      sum {, sum}
@@ -7,8 +9,8 @@
     factor   [sign] atom [^ [sign] atom]
     atom     numeral | symbol | (table) | ‖sum‖ | √ atom | exp atom | frac atom atom
 
-The product of two vectors is their dot product, and a transpose changes nothing. All work is
-charged to a `Budget`, so any text is read or refused in a moment.
+The product of two vectors is their dot product, and a transpose changes nothing. A `Budget` counts
+the work and stops it at a limit, so no text can make the parser run for long.
 """
 
 from __future__ import annotations
@@ -25,9 +27,9 @@ from qp_svm.errors import BadInput, TooLarge
 
 MAX_DEGREE = 12
 MAX_TERMS = 1000
-MAX_DEPTH = 20  # of brackets
-MAX_STEPS = 30_000  # each about one operation on short fractions
-_LONGEST_NUMERAL = 4000  # characters, below the length at which Python refuses to read an integer
+MAX_DEPTH = 20  # how deeply brackets may be nested
+MAX_STEPS = 30_000  # a step is about one operation on short fractions
+_LONGEST_NUMERAL = 4000  # in characters; Python refuses to read a much longer integer
 _LARGEST_EXPONENT = 1000
 
 Value: TypeAlias = "Polynomial | list[Value]"
@@ -38,7 +40,7 @@ _TOKEN = re.compile(
 _CLOSER = {"(": ")", "[": "]", "{": "}"}
 _ADVICE = {
     "±": "± stands for two values: give one",
-    "σ": "write the sum out, term by term",  # Σ, in lower case
+    "σ": "write the sum out, term by term",  # the text is in lower case here, so Σ has become σ
     "sum": "write the sum out, term by term",
     "_": "a subscript must be a number: write each term out",
     "\\": "it has a LaTeX command that is not known here",
@@ -65,7 +67,7 @@ def parse(
     numeral: Callable[[str], Real] = exact_numeral,
     budget: Budget | None = None,
 ) -> Value:
-    """`symbols` are in lower case, such as "x1" and "α2". Raises `BadInput` with the cause."""
+    """Parse the text, or raise `BadInput`. The keys of `symbols` are in lower case, like "x1"."""
     budget = budget or Budget()
     budget.spend(len(text) // 8)
     parser = _Parser(_TOKEN.findall(text.lower()), symbols or {}, numeral, budget)
@@ -91,7 +93,7 @@ class _Parser:
         return self.pending[-1] if self.pending else ""
 
     def take(self, *tokens: str) -> str:
-        """The next token if it is one of these, and otherwise ""."""
+        """Remove and return the next token if it is one of these. Otherwise return ""."""
         return self.pending.pop() if self.pending and self.next in tokens else ""
 
     def table(self, closer: str) -> Value:
@@ -101,7 +103,7 @@ class _Parser:
         while not rows[0] or self.next != closer:
             rows[-1].append(self.sum())
             comma = self.take(",")
-            if self.next == ";":  # after a comma, the row goes on on the next line
+            if self.next == ";":  # a line that ends with a comma continues the same row
                 rows += [] if comma else [[]]
                 while self.take(";"):
                     pass
@@ -127,7 +129,7 @@ class _Parser:
             elif self.starts_a_factor():
                 is_mixed = self.next == "frac" and _constant(value) is not None
                 right = self.factor()
-                # 1/2x is x/2, as nothing may be divided by x. But 1/2√2 has two readings.
+                # 1/2x means x/2, since dividing by x is not allowed. But 1/2√2 is ambiguous.
                 if (after_fraction or is_mixed) and _constant(right) is not None:
                     raise BadInput("a fraction in it can be read in two ways: add brackets or *")
                 value, after_fraction = self.times(value, right), False

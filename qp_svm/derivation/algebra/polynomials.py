@@ -14,7 +14,7 @@ from qp_svm.display.numbers import number, root, total
 
 class Variable(NamedTuple):
     letter: str
-    subscript: int = 0  # 0 for none
+    subscript: int = 0  # 0 means no subscript
 
     def __str__(self) -> str:
         return f"{self.letter}_{self.subscript}" if self.subscript else self.letter
@@ -39,7 +39,7 @@ class Polynomial:
 
     @staticmethod
     def collect(terms: Iterable[Term], watch: Callable[[Term], None] | None = None) -> Polynomial:
-        """Add up like terms. `watch` sees each partial sum, and may raise to stop the work."""
+        """Add the terms with equal monomials. `watch` sees each partial sum, and may raise."""
         sums: dict[Monomial, Real] = {}
         for monomial, coefficient in terms:
             sums[monomial] = sums[monomial] + coefficient if monomial in sums else coefficient
@@ -76,7 +76,7 @@ class Polynomial:
         return Polynomial.collect(self.products(other))
 
     def products(self, other: Polynomial) -> Iterable[Term]:
-        """The terms of the product, not yet collected."""
+        """Yield the terms of the product, before equal monomials are added together."""
         for left, a in self.terms.items():
             for right, b in other.terms.items():
                 yield tuple(sorted(left + right)), a * b
@@ -91,23 +91,23 @@ class Polynomial:
         return Polynomial.sum(parts)
 
     def __str__(self) -> str:
-        """In the notation of formulas on a page."""
+        """Write the polynomial in the notation of `qp_svm.display.notation`."""
         return total((real_text(self[m]), monomial_text(m)) for m in in_order(self.terms))
 
 
 def in_order(monomials: Iterable[Monomial]) -> list[Monomial]:
-    """As books write them: the highest degree first, and squares before mixed terms."""
+    """Sort as books do: the highest degree first, and squares before mixed terms."""
     return sorted(monomials, key=lambda m: (-len(m), len(set(m)), m))
 
 
 def monomial_text(monomial: Monomial) -> str:
-    """Multipliers stand first, as in α_1w_2."""
+    """Write a monomial, with the multipliers α and μ first, as in α_1w_2."""
     powers = sorted(Counter(monomial).items(), key=lambda pair: pair[0].letter not in "αμ")
     return "".join(f"{variable}^{k}" if k > 1 else str(variable) for variable, k in powers)
 
 
 def real_text(value: Real) -> str:
-    """Exactly where that is known and short, and otherwise as a decimal."""
+    """Write the number exactly if its exact form is known and short, and otherwise as a decimal."""
     if value.is_rational:
         return number(value.low)
     square = value.signed_square

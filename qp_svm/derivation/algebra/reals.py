@@ -1,7 +1,8 @@
-"""Real numbers between rational bounds.
+"""Real numbers, each held as an interval between two fractions.
 
-A fraction's bounds are equal. A square root's are 80 digits apart, and its square is kept, so that
-√2 √2 is 2 and √8 − 2√2 is 0, exactly. A rounded decimal's bounds are as wide as its last place.
+For a fraction, the two ends are equal. For a square root they agree to 80 digits, and the square is
+kept too, so that √2 √2 is exactly 2 and √8 − 2√2 is exactly 0. For a rounded decimal such as 0.17,
+the interval is 0.165 to 0.175.
 """
 
 from __future__ import annotations
@@ -13,7 +14,7 @@ from decimal import Context
 from fractions import Fraction
 
 _DIGITS = 80
-_BITS_A_UNIT = 512  # of `size`
+_BITS_A_UNIT = 512  # `size` grows by 1 for each 512 bits
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,7 +23,7 @@ class Real:
 
     low: Fraction
     high: Fraction
-    _square: Fraction | None = None  # x |x|, for an irrational root
+    _square: Fraction | None = None  # for an irrational square root x, its square with x's sign
 
     @staticmethod
     def of(value: Fraction | float) -> Real:
@@ -35,7 +36,7 @@ class Real:
 
     @staticmethod
     def root(signed_square: Fraction) -> Real:
-        """The x for which x |x| is this."""
+        """Return the x with x |x| = `signed_square`. For example, −2 gives −√2."""
         if signed_square < 0:
             return -Real.root(-signed_square)
         low, high = _square_root(signed_square, signed_square)
@@ -47,7 +48,7 @@ class Real:
 
     @property
     def signed_square(self) -> Fraction | None:
-        """x |x|, if that is known exactly."""
+        """The square of this number with its sign (x |x|), or None if that is not known exactly."""
         return self.low * abs(self.low) if self.is_rational else self._square
 
     @property
@@ -60,7 +61,7 @@ class Real:
 
     @property
     def size(self) -> int:
-        """A measure of what arithmetic on it costs. Any number written by hand has size 1 or 2."""
+        """A measure of how slow arithmetic on this number is. It is 1 or 2 for a typed number."""
         longest = max(*map(abs, self.low.as_integer_ratio() + self.high.as_integer_ratio()))
         return 1 + longest.bit_length() // _BITS_A_UNIT
 
@@ -103,11 +104,11 @@ class Real:
         return Real.root(1 / self._square) if self._square else Real(1 / self.high, 1 / self.low)
 
     def sqrt(self) -> Real:
-        """Of a number that is not negative."""
+        """Return the square root. The number must not be negative."""
         return Real.root(self.low) if self.is_rational else Real(*_square_root(self.low, self.high))
 
     def exp(self) -> Real:
-        """Of a number from −1000 to 1000."""
+        """Return e to this power. The number must be between −1000 and 1000."""
         if not self:
             return ONE
         context, room = Context(prec=_DIGITS + 10), Fraction(1, 10**_DIGITS)
@@ -131,7 +132,7 @@ def greatest(values: Iterable[Real]) -> Real:
 
 
 def _square_root(low: Fraction, high: Fraction) -> tuple[Fraction, Fraction]:
-    """Rational bounds on the roots, which are exact wherever a root is rational."""
+    """Return fractions that enclose √low and √high. A rational root is returned exactly."""
 
     def bounds(q: Fraction) -> tuple[Fraction, Fraction]:
         scaled = q.numerator * q.denominator * 10 ** (2 * _DIGITS)

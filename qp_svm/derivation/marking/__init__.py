@@ -1,4 +1,4 @@
-"""Marking: read a student's work, compare it with the truth, and explain what differs."""
+"""Read a student's work, compare it with the proved optimum, and explain what differs."""
 
 from qp_svm.derivation.marking.conventions import Conventions
 from qp_svm.derivation.marking.forms import template

@@ -1,4 +1,4 @@
-"""A student's own boundary, for the picture."""
+"""Build the student's own boundary, to be drawn in the picture."""
 
 from functools import partial
 
@@ -14,13 +14,14 @@ from qp_svm.display.pictures import Attempt
 from qp_svm.kernels import kernel_sum
 from qp_svm.problem import Problem
 
-_VISIBLE = 0.02  # the least breach of a KKT condition that the picture points out
+_VISIBLE = 0.02  # the picture shows a broken KKT condition only if its error is above this
 
 
 def attempt_in(key: Key, work: Work, marks: list[Mark]) -> Attempt | None:
-    """The boundary that the student's w (or α) and b give.
+    """Return the boundary that the student's w (or α) and b give, or None if there is none.
 
-    Their equation is drawn instead if they give no such numbers, or if it is their only mistake.
+    The student's equation of the boundary is used instead if those numbers are missing, or if the
+    equation is wrong and the numbers are not.
     """
     problem = key.truth.problem
     given = {

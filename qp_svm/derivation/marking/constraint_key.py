@@ -1,4 +1,4 @@
-"""Whether a student's constraints allow just those α that the dual allows.
+"""Check that a student's constraints allow exactly the same α as the true dual's.
 
 The two sets are compared by linear programs, so every equivalent way to write them is right.
 """
@@ -17,11 +17,13 @@ from qp_svm.derivation.marking.reading.constraints import Constraint
 from qp_svm.derivation.marking.reading.typed_formula import Formula
 from qp_svm.derivation.setting import named
 
-_TOLERANCE = 1e-6  # above the linear programs' own; each constraint's largest coefficient is 1
+# Each constraint is scaled so that its largest coefficient is 1. This tolerance is larger than the
+# error of the linear programs.
+_TOLERANCE = 1e-6
 
 
 def constraint_slip(key: Key, dual: Formula) -> Slip | None:
-    """What is wrong with the constraints of a dual, if anything is."""
+    """Return the mistake in the constraints of a student's dual, or None if they are right."""
     if not dual.constraints:
         return Slip.plain("missing-constraint", "The dual's constraints are missing.")
     true, n = dict(_true_constraints(key)), key.truth.problem.n_rows
@@ -31,7 +33,7 @@ def constraint_slip(key: Key, dual: Formula) -> Slip | None:
             return Slip.plain("false-constraint", text)
     given = list(dual.constraints)
     if any(Variable("α", i + 1) not in dual.itself.variables for i in key.setting.rows):
-        # An α was eliminated by the equality, which need not be written again.
+        # The student used Σ α y = 0 to eliminate an α, and need not write that equality again.
         given += [constraint for constraint in true.values() if constraint.is_equality]
     for name, constraint in true.items():
         if not _is_implied(constraint, given, n):
@@ -41,7 +43,7 @@ def constraint_slip(key: Key, dual: Formula) -> Slip | None:
 
 
 def true_constraints_text(key: Key) -> str:
-    """In the notation of formulas."""
+    """Return the true dual's constraints as the text of a formula."""
     true = dict(_true_constraints(key))
     parts = [_text(constraint) for constraint in true.values() if constraint.is_equality]
     for i, C in prices(key.truth.problem).items():
@@ -51,7 +53,7 @@ def true_constraints_text(key: Key) -> str:
 
 
 def _true_constraints(key: Key) -> Iterator[tuple[str, Constraint]]:
-    """Each with its name."""
+    """Yield the name and the constraint, for each constraint of the true dual."""
     rows, y = prices(key.truth.problem), key.setting.y
     alpha = {i: Polynomial.variable("α", i + 1) for i in rows}
     if key.setting.free_b:
@@ -68,7 +70,7 @@ def _is_implied(constraint: Constraint, others: list[Constraint], n: int) -> boo
 
     known = np.array([row for other in others for row in _rows(other, n)])
     for row in _rows(constraint, n):
-        # Minimise its left side. Stopping that at −1 keeps the program bounded.
+        # Minimise the constraint's left side. Requiring that side to be ≥ −1 keeps it bounded.
         A, b = -np.vstack([known, row])[:, :n], np.append(known[:, n], row[n] + 1)
         least = linprog(row[:n], A_ub=A, b_ub=b, bounds=(None, None))
         if not least.success or least.fun + row[n] < -_TOLERANCE:
@@ -77,7 +79,7 @@ def _is_implied(constraint: Constraint, others: list[Constraint], n: int) -> boo
 
 
 def _rows(constraint: Constraint, n: int) -> list[np.ndarray]:
-    """Each is (c, d), for c·α + d ≥ 0. An equality gives two."""
+    """Return the constraint as rows (c, d) that mean c·α + d ≥ 0. An equality gives two rows."""
     polynomial = constraint.polynomial
     row = [polynomial[(Variable("α", i + 1),)].middle for i in range(n)] + [polynomial[()].middle]
     largest = max(map(abs, row)) or 1
@@ -86,7 +88,7 @@ def _rows(constraint: Constraint, n: int) -> list[np.ndarray]:
 
 
 def _text(constraint: Constraint) -> str:
-    """With the α on the left, and the first of them positive."""
+    """Write the constraint with every α on the left, and a positive first coefficient."""
     polynomial, sign = constraint.polynomial, "=" if constraint.is_equality else "≥"
     if polynomial.terms and polynomial[in_order(polynomial.terms)[0]].middle < 0:
         polynomial, sign = -polynomial, sign.replace("≥", "≤")

@@ -1,4 +1,4 @@
-"""What a course means by the words on which textbooks disagree."""
+"""Textbooks define "margin" and "support vector" differently. This holds a course's choice."""
 
 import re
 from dataclasses import dataclass
@@ -8,8 +8,8 @@ from qp_svm.errors import BadInput
 
 @dataclass(frozen=True)
 class Conventions:
-    margin_numerator: int = 1  # the margin is 1/‖w‖, or else 2/‖w‖
-    support_on_margin: bool = False  # a support vector has y f(x) ≤ 1, or else α > 0
+    margin_numerator: int = 1  # 1 if the margin is 1/‖w‖, and 2 if it is 2/‖w‖
+    support_on_margin: bool = False  # if true, a support vector has y f(x) ≤ 1; if false, α > 0
     asks_for_constraints: bool = False  # whether a dual without its constraints is incomplete
 
     def numerator(self, step: str) -> int:
@@ -18,7 +18,7 @@ class Conventions:
 
     @property
     def support_rule(self) -> str:
-        """In prose, to follow "the points"."""
+        """The words that complete the sentence "The support vectors are the points ..."."""
         return "on the margin or inside it" if self.support_on_margin else "with $α > 0$"
 
 
@@ -26,10 +26,10 @@ USUAL = Conventions()
 
 
 def conventions_from(margin_is: str, support_is: str) -> Conventions:
-    """From the words that a user gives."""
+    """Return the conventions that the options --margin-is and --support-is state."""
     margin = re.fullmatch(r"([12])/w", re.sub(r"[|‖ ]", "", margin_is))
     if not margin:
         raise BadInput(f"the margin is 1/w or 2/w, not {margin_is!r}")
     if support_is not in ("alpha", "margin"):
-        raise BadInput(f"a support vector is told by alpha or by margin, not by {support_is!r}")
+        raise BadInput(f"support vectors are defined by alpha or by margin, not by {support_is!r}")
     return Conventions(int(margin[1]), support_is == "margin")

@@ -1,4 +1,4 @@
-"""What each step asks for, a blank file to fill in, and a model answer."""
+"""The question for each step, a blank file to fill in, and a correct answer to compare with."""
 
 import json
 from collections.abc import Iterable
@@ -17,8 +17,8 @@ from qp_svm.display.terminal import math_text
 from qp_svm.problem import Problem
 from qp_svm.truth import Truth
 
-_MOST_BLANK_ROWS = 12  # past this, the template leaves one blank for a whole matrix
-# So that a shell's > writes the template whole, whatever its encoding.
+_MOST_BLANK_ROWS = 12  # for a larger matrix, the template has one blank, not one for each entry
+# The template is ASCII, so that saving it with a shell's > works in every encoding.
 _IN_ASCII = str.maketrans({"α": "alpha", "ξ": "xi", "‖": "||", "…": "...", "ᵢ": "_i", "ⱼ": "_j"})
 
 _ASKED = {
@@ -43,7 +43,7 @@ PRECISION = [
 
 
 def asked(step: str, conventions: Conventions = USUAL) -> str:
-    """What a step asks for, in prose."""
+    """Return the words that ask for this step."""
     if step == "margin":
         return f"the margin ${conventions.margin_numerator}/‖w‖$"
     if step == "support_vectors":
@@ -52,7 +52,7 @@ def asked(step: str, conventions: Conventions = USUAL) -> str:
 
 
 def template(problem: Problem, conventions: Conventions = USUAL) -> str:
-    """Every usual step, in JSON. It gives away nothing of the answer."""
+    """Return a JSON file with a blank for each usual step. It reveals nothing of the answer."""
     require_markable(problem)
     steps, texts = usual_steps(problem), {}
     for step in steps:
@@ -75,7 +75,7 @@ def template(problem: Problem, conventions: Conventions = USUAL) -> str:
 
 
 def model_answer(truth: Truth, steps: Iterable[str], conventions: Conventions = USUAL) -> str:
-    """These steps, as a student might hand them in."""
+    """Return the right answers to these steps, written as a student might hand them in."""
     key, lines = Key(truth, conventions), []
     for step in steps:
         lines.append(f"{step} = {right_value(key, step)}\n")
@@ -83,7 +83,7 @@ def model_answer(truth: Truth, steps: Iterable[str], conventions: Conventions = 
 
 
 def right_value(key: Key, step: str) -> str:
-    """As a student might type it."""
+    """Return the right value of a step, written as a student might type it."""
     return math_text(_right(key, step)).replace("−", "-")
 
 

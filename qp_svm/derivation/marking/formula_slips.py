@@ -1,4 +1,7 @@
-"""A wrong formula: its first wrong term, the slip behind it, and whether it follows."""
+"""Explain a wrong formula, and check whether it follows from the student's earlier steps.
+
+A slip is a mistake, with the words that explain it to the student.
+"""
 
 from collections.abc import Callable, Iterator
 from fractions import Fraction
@@ -62,13 +65,13 @@ def _first_wrong_term(comparison: Comparison, formula: Formula, step: str) -> Sl
     where = f"first wrong term is {term}"
     values = f"its coefficient is ${real_text(formula.itself[first])}$, and should be ${should}$"
     more = more_wrong(len(others), "terms")
-    # A boundary's hint does not say whether the scale is the optimum's: that would give w away.
+    # The hint for a boundary does not say whether its scale is right: that would reveal w.
     hint = f"{'The' if step == 'boundary' else start} {where}.{more}"
     return Slip("term", f"{start} {where}: {values}.{more}", hint)
 
 
 def _mistaken(key: Key, formula: Formula, step: str) -> Iterator[tuple[str, Comparison]]:
-    """The student's formula against what each familiar slip would give."""
+    """For each common mistake, compare the student's formula with what that mistake gives."""
     problem, given = key.truth.problem, formula.polynomial
     if step == "lagrangian":
         L = key.compare(step, given).right

@@ -1,6 +1,7 @@
-"""A wrong guess at the support vectors, shown by what it does to the points.
+"""Explain a wrong guess at the support vectors, by naming a point where the guess fails.
 
-No message here holds a right value, so each one serves as its own hint.
+No message here holds a right value, so each message is also used as the hint. Here g is the list of
+f(x) − b at the points.
 """
 
 from collections.abc import Collection, Iterator
@@ -19,12 +20,12 @@ from qp_svm.kernels import kernel_sum
 from qp_svm.solving import solve_one
 
 MAX_POINTS_SOLVED_AGAIN = 100
-_MOST_SPREAD = 0.1  # between the b of two support vectors, that rounding may account for
+_MOST_SPREAD = 0.1  # rounding may explain this much difference between two support vectors' b
 _ROUNDING = 1e-6
 
 
 def in_alpha(key: Key, work: Work) -> Iterator[Slip]:
-    """For α that solve the equations of some guess, and break one of its inequalities."""
+    """Explain an α that solves the equations of a guess, but breaks one of its inequalities."""
     trail = Trail(key, work)
     alpha, rows = trail.given["alpha"], trail.rows
     at_zero = {i for i in rows if not alpha[i].middle}
@@ -45,7 +46,7 @@ def in_alpha(key: Key, work: Work) -> Iterator[Slip]:
 
 
 def _common(bs: Vector) -> Real | None:
-    """The b on which all of these agree, if they do."""
+    """Return the interval that all these values of b share, or None if they disagree."""
     if not bs:
         return None
     low, high, middles = max(b.low for b in bs), min(b.high for b in bs), [b.middle for b in bs]
@@ -68,7 +69,7 @@ def _outside_the_box(key: Key, alpha: Vector, is_unconstrained: bool) -> Iterato
 
 
 def in_line(key: Key, work: Work, step: str) -> Iterator[Slip]:
-    """For a w and a b that break a constraint."""
+    """Explain a w and a b that break a constraint, or that do not give the widest margin."""
     trail, setting = Trail(key, work), key.setting
     if "w" not in trail.given:
         return
@@ -93,7 +94,7 @@ def in_line(key: Key, work: Work, step: str) -> Iterator[Slip]:
 
 
 def _without_slack(trail: Trail) -> list[int]:
-    """The rows that must have y f(x) ≥ 1. With a soft margin, a support vector need not."""
+    """Return the rows that must have y f(x) ≥ 1. A soft margin's support vectors need not."""
     if trail.setting.hard:
         return trail.rows
     if trail.alpha:
@@ -103,7 +104,7 @@ def _without_slack(trail: Trail) -> list[int]:
 
 
 def _for_any_b(g: Vector, held: list[int], y: list[int]) -> Iterator[Slip]:
-    """Two points of different classes need g to differ by 2 or more."""
+    """Explain a w that no b can mend: g at a +1 point must be at least 2 above g at a −1 point."""
     positive, negative = ([i for i in held if y[i] == sign] for sign in (1, -1))
     if positive and negative:
         i, j = min(positive, key=lambda i: g[i].high), max(negative, key=lambda j: g[j].low)
@@ -114,7 +115,7 @@ def _for_any_b(g: Vector, held: list[int], y: list[int]) -> Iterator[Slip]:
 
 
 def in_support(key: Key, rows: Collection[int]) -> Iterator[Slip]:
-    """For support vectors whose own optimum does not suit the other points."""
+    """Solve with only the student's support vectors, and name another point where that fails."""
     problem, chosen = key.truth.problem, sorted(rows)
     if problem.n_rows > MAX_POINTS_SOLVED_AGAIN:
         return
@@ -126,7 +127,7 @@ def in_support(key: Key, rows: Collection[int]) -> Iterator[Slip]:
         return
     coef = np.zeros(problem.n_rows)
     coef[chosen] = own.dual_coef
-    # The best that any optimal b does for each point.
+    # Compute each point's largest y f(x) over all optimal b.
     b_low, b_high = own.b_interval
     best = problem.y * (kernel_sum(problem, coef) + np.where(problem.y > 0, b_high, b_low))
     margins = [Real.around(margin, _ROUNDING) for margin in np.nan_to_num(best).tolist()]
@@ -135,7 +136,7 @@ def in_support(key: Key, rows: Collection[int]) -> Iterator[Slip]:
 
 
 def _harm(margins: Vector, held: Collection[int]) -> str:
-    """The worst of the points that must have y f(x) ≥ 1, if any surely has not."""
+    """Describe the point in `held` that is furthest below y f(x) = 1. Return "" if none is."""
     worst = min(sorted(held), key=lambda i: margins[i].high, default=None)
     if worst is None or margins[worst].high >= 1:
         return ""

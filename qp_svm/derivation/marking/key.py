@@ -1,7 +1,7 @@
-"""The answer key: whether a written step is right. Nothing else decides a mark.
+"""The answer key, which decides whether a written step is right.
 
-Against an exact truth every comparison is in rational arithmetic. Against any other, a number is
-right if it may stand for a value within the truth's own error.
+The truth is the optimum that qp-svm computed. If it is exact, every comparison uses fractions. If
+not, a number is right when it may stand for a value within the truth's own error.
 """
 
 from collections.abc import Collection, Sequence
@@ -25,7 +25,7 @@ from qp_svm.errors import SolverFailed
 from qp_svm.truth import Truth
 
 MAX_TRUTH_ERROR = 1e-6
-# The relative error of the truth's floats, at each level of proof.
+# This is the relative error of the truth's floats, for each kind of proof.
 _ROUNDING = {
     "exact": Fraction(0),
     "enclosure": Fraction(1, 10**15),
@@ -43,7 +43,8 @@ class Key:
                 f"({truth.note})"
             )
         self.setting = Setting(truth.problem)
-        truth = Solved(self.setting, truth).truth  # of several optima, the one that explain shows
+        # If several α are optimal, use the one that `explain` shows.
+        truth = Solved(self.setting, truth).truth
         self.truth, self.values = truth, Values(truth)
         self.conventions = conventions
         upper = truth.problem.upper  # squared slack leaves α with no bound
@@ -61,7 +62,10 @@ class Key:
         return not self.wrong_entries(step, numbers)
 
     def accepts_support(self, rows: Collection[int], alpha: Sequence[Real] | None) -> bool:
-        """`alpha` is the student's, if that is right: the support vectors must then go with it."""
+        """Whether these rows are right as the support vectors.
+
+        Pass the student's α as `alpha` if it is right. The rows must then agree with that α.
+        """
         if not self.conventions.support_on_margin:
             return self.optimum(alpha, rows) is not None
         shifts = self._b_shifts
@@ -72,7 +76,7 @@ class Key:
         return [i for i, (gap, y) in enumerate(self._shortfalls) if y and gap.high >= y * shift]
 
     def compare(self, step: str, given: Polynomial, sense: str = "") -> Comparison:
-        """A formula against the nearest right form of it. It is right if no term is wrong."""
+        """Compare a formula with the closest right form. It is right if no term is wrong."""
         if step == "lagrangian":
             forms = polynomial_key.lagrangians(self.space)
             return polynomial_key.nearest(Comparison(given, form) for form in forms)
@@ -90,7 +94,7 @@ class Key:
 
     @cached_property
     def w(self) -> list[Real]:
-        """In the space of φ(x)."""
+        """The optimal w, with one entry for each coordinate of the feature map φ(x)."""
         v, error = self.values, self.truth.w_error
         if v.w is not None:
             return [self._around(w_k, error) for w_k in v.w]
@@ -102,7 +106,7 @@ class Key:
         return [k for k, (number, right) in enumerate(pairs) if not number.meets(right)]
 
     def right_values(self, step: str) -> list[Real]:
-        """For each number of a step other than α, the values that are right."""
+        """Return the interval of right values for each number of a step. The step is not α."""
         truth, v = self.truth, self.values
         b_error = max(truth.decision_error, truth.b_error)
         b_low, b_high = (self._around(end, b_error) for end in (v.b_low, v.b_high))
@@ -126,7 +130,7 @@ class Key:
         return [self.over_norm(self.conventions.numerator(step))]
 
     def over_norm(self, numerator: int) -> Real:
-        """numerator / ‖w‖."""
+        """Return numerator / ‖w‖."""
         truth = self.truth
         if not self.values.w_squared:
             return INFINITY.real
@@ -138,7 +142,7 @@ class Key:
         return norm.inverse() * numerator
 
     def matrix(self, step: str) -> list[list[Number]]:
-        """K for "gram", and y_i y_j K_ij for "Q"."""
+        """Return the matrix K for "gram", and the matrix y_i y_j K_ij for "Q"."""
         signs = self.setting.y if step == "Q" else [1] * len(self.setting.y)
         return [
             [a * b * k for b, k in zip(signs, row, strict=True)]
@@ -148,7 +152,10 @@ class Key:
     def optimum(
         self, alpha: Sequence[Real] | None = None, support: Collection[int] | None = None
     ) -> list[Fraction] | None:
-        """One optimum that every written α may stand for, with just these support vectors."""
+        """Find an optimal α that agrees with the written `alpha` and has exactly this `support`.
+
+        Either may be left out. Return None if there is no such α.
+        """
         n, error = len(self.values.y), self._alpha_error
         low = [x.low - error for x in alpha] if alpha else [Fraction(0)] * n
         high: list[Fraction | None] = [x.high + error for x in alpha] if alpha else [None] * n
@@ -162,7 +169,10 @@ class Key:
     def _positive_on(
         self, support: Collection[int], low: list[Fraction], high: list[Fraction | None]
     ) -> list[Fraction] | None:
-        """The optima are convex, so the mean of several is positive wherever one of them is."""
+        """Find an optimal α between `low` and `high` that is positive on every row of `support`.
+
+        The mean of several optima is also optimal, and is positive wherever one of them is.
+        """
         if not (first := self._within(low, high)):
             return None
         found = [first]
@@ -175,7 +185,7 @@ class Key:
         return [sum(column, Fraction(0)) / len(found) for column in zip(*found, strict=True)]
 
     def alpha_range(self, low: Number, high: Number) -> Real:
-        """A range of α, widened by the truth's error."""
+        """Return the range from `low` to `high`, made wider by the truth's error in α."""
         return Real(Fraction(low), Fraction(high)).widened(self._alpha_error)
 
     def support_of(self, optimum: Sequence[Fraction]) -> list[int]:
@@ -193,11 +203,15 @@ class Key:
 
     @cached_property
     def _b_shifts(self) -> Real:
-        """How far the optimal b may lie from the truth's own."""
+        """The interval of all δ for which the truth's b plus δ is still optimal."""
         return self.right_values("b")[0] - Real.of(self.values.b)
 
     def _is_slack_at_one_b(self, slacks: Sequence[Real]) -> bool:
-        """At b + δ, ξ = max(0, shortfall − y δ). So each written ξ confines δ to an interval."""
+        """Whether one optimal b gives all of these slacks.
+
+        At b + δ, ξ = max(0, shortfall − y δ), where the shortfall is 1 − y f(x) at b. So each
+        written ξ allows an interval of δ, and these intervals must overlap.
+        """
         least, most = self._b_shifts.low, self._b_shifts.high
         for xi, (gap, y) in zip(slacks, self._shortfalls, strict=True):
             if xi.high < 0 or (not y and xi.low > 0):
@@ -210,7 +224,7 @@ class Key:
         return least <= most
 
     def _least_positive(self, optimum: list[Fraction]) -> Fraction:
-        """A stand-in for "> 0", since a linear program's bounds are closed."""
+        """Return a tiny t, so that "α ≥ t" can replace "α > 0". A linear program has no ">"."""
         return 10 * self._alpha_error or min(filter(None, optimum)) / 10**100
 
     def _within(self, low: list[Fraction], high: list[Fraction | None]) -> list[Fraction] | None:
@@ -227,12 +241,15 @@ class Key:
     def _within_rounding(
         self, low: list[Fraction], high: list[Fraction | None]
     ) -> list[Fraction] | None:
-        """An unproved truth vouches for no other optimum, so look for one in floats."""
+        """Look for an optimal α within the bounds, in floats.
+
+        This is for a truth whose proof does not describe the set of all optima.
+        """
         from scipy.optimize import linprog
 
         alpha, (rows, A) = self.truth.alpha, self.truth.optima.float_equalities
         ends = np.array([low, [np.inf if most is None else most for most in high]], dtype=float).T
-        # The variable is the change in α, in units that make linprog's tolerance negligible.
+        # The variable is the change in α. It is scaled so that linprog's tolerance is negligible.
         unit = 1e5 * float(self._alpha_error)
         room = (np.clip(ends, 0, self.cap[:, None]) - alpha[:, None]) / unit
         fixed = np.delete(room, rows, axis=0)

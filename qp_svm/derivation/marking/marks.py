@@ -14,7 +14,7 @@ from qp_svm.derivation.marking.slips import common_scale, find_slip
 from qp_svm.derivation.marking.steps import FORMULAS, STEPS
 from qp_svm.derivation.marking.trail import Trail
 
-# The steps whose value is worked out from earlier numbers, and so takes on their rounding.
+# These steps are computed from earlier numbers, so they inherit the rounding of those numbers.
 _WORKED_OUT = ("Q", "w", "b", "slack", "margin", "width", "boundary", "objective")
 
 
@@ -24,10 +24,13 @@ class Mark:
 
     step: str
     right: bool
-    follows: bool | None = None  # from the earlier numbers; only for a wrong step after the first
+    # Whether a wrong step was computed correctly from an earlier mistake. It is None if this step
+    # is right, or if every earlier step is.
+    follows: bool | None = None
     slip: Slip | None = None  # the likeliest explanation of a wrong step
     cause: str | None = None  # why it was not read with certainty; this may quote the student
-    right_half: Literal["objective", "constraints"] | None = None  # of a dual that is wrong
+    # The part of a wrong dual that is right.
+    right_half: Literal["objective", "constraints"] | None = None
 
     @property
     def wrong(self) -> bool:
@@ -58,7 +61,7 @@ def right_steps(key: Key, work: Work) -> set[str]:
 def _mark_unless_in_doubt(key: Key, work: Work, step: str, earlier: list[Mark]) -> Mark:
     mark = _mark(key, work, step, earlier)
     for doubt in work.doubts.get(step, ()):
-        if doubt.other is None:  # it might be anything
+        if doubt.other is None:  # the student may have meant any value
             best, worst = _RIGHT, _WRONG
         else:
             other = replace(work, values=work.values | {step: doubt.other})
@@ -126,7 +129,7 @@ def _carries_on_rounding(key: Key, work: Work, step: str, right: set[str]) -> bo
 
 
 def _is_over_a_rounded_norm(key: Key, work: Work, step: str) -> bool:
-    """As in "‖w‖ = 0.71, so the margin is 1.408"."""
+    """Whether the value comes from a correctly rounded ‖w‖, as in "‖w‖ = 0.71, margin = 1.408"."""
     (given,), true_norm = work.reals(step), key.over_norm(1).inverse()
     right = (x.itself for x in work.norms if x.value > 0 and x.real.meets(true_norm))
     return any(given.meets(norm.inverse() * key.conventions.numerator(step)) for norm in right)
@@ -141,7 +144,7 @@ def _follows(key: Key, work: Work, step: str) -> bool:
 
 
 def _with_constraints(key: Key, work: Work, objective: Mark) -> Mark:
-    """The mark for a whole dual, from the mark for its objective."""
+    """Return the mark for a whole dual, given the mark for its objective."""
     formula = work.formulas["dual"]
     if not (formula.constraints or key.conventions.asks_for_constraints):
         return objective

@@ -5,19 +5,19 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Slip:
-    """Both texts are prose, with mathematics between dollar signs."""
+    """A student's mistake, and the words that explain it. Mathematics is between dollar signs."""
 
     code: str
     message: str
-    hint: str  # says where to look, with no right value and no factor that leads to one
+    hint: str  # says where to look, and reveals no right value
 
     @staticmethod
     def plain(code: str, text: str) -> "Slip":
-        """A slip whose message gives no right value away, and so is its own hint."""
+        """Make a slip whose message reveals no right value, and so is also used as the hint."""
         return Slip(code, text, text)
 
 
-# The slips whose explanation needs none of the student's numbers.
+# These explanations of common mistakes need none of the student's numbers.
 _FAMILIAR = {
     "b-sign": "The sign is reversed: here $f(x) = w·x + b$, not $w·x − b$.",
     "dual-sign": "That is the minimum of the dual $D$, and not the primal optimum.",
@@ -32,7 +32,7 @@ _FAMILIAR = {
     "no-labels": "The labels are missing: each $K_{ij}$ is multiplied by $y_i y_j$.",
     "signed-alpha": "Those have the labels multiplied in. No $α_i$ is negative.",
     "mixed-optima": "Each value occurs in some optimum, but no one optimum has them all.",
-    "b-average": "That is the mean over all support vectors. Those at $C$ do not fix $b$.",
+    "b-average": "That is the mean over all support vectors. One with $α = C$ cannot give $b$.",
     "missing-slack": "That is $½‖w‖^2$ alone. Add the cost of the slack.",
     "negative-slack": "No slack is negative: $ξ = max(0, 1 − y f(x))$.",
     "mixed-slacks": "Each slack goes with some optimal $b$, but no one $b$ gives them all.",
@@ -44,11 +44,11 @@ _FAMILIAR = {
     "cross-terms": "Each product $α_i α_j$ occurs twice in the double sum, and you count it once.",
     "missing-ridge": "That is the hard margin's dual. Squared slack leaves a term of its own when "
     "$ξ$ is eliminated.",
-    "dual-sense": "The sign does not go with the direction: one form of the dual is minimised, "
+    "dual-sense": "The sign does not match min or max: one form of the dual is minimised, "
     "and its negative is maximised.",
-    "sides": "The boundary is right, but the two classes are on each other's sides.",
+    "sides": "The boundary is right, but the two classes are on the wrong sides of it.",
 }
-# Where the message would all but give the value.
+# These hints replace messages from which the right value would be obvious.
 _HINTS = {
     "b-sign": "Check the convention: here $f(x) = w·x + b$.",
     "counted-from-0": "Check the numbering: points count from 1.",
@@ -60,5 +60,5 @@ def familiar(code: str) -> Slip:
 
 
 def more_wrong(count: int, what: str) -> str:
-    """A sentence to follow the one that names the first wrong entry or term."""
+    """Return a sentence such as " 2 more of the terms are wrong.", or "" if `count` is 0."""
     return f" {count} more of the {what} {'is' if count == 1 else 'are'} wrong." if count else ""

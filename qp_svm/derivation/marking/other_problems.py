@@ -1,4 +1,7 @@
-"""Work that is right for the textbook's problem, where the command left scikit-learn's defaults."""
+"""Notice work that is right for a textbook's parameters, but was marked with the defaults.
+
+For example, the student solved the hard margin and forgot to give -C inf.
+"""
 
 import math
 from collections.abc import Collection, Iterator
@@ -36,7 +39,7 @@ TEXTBOOK = {
 def with_other_problem(
     problem: Problem, work: Work, marks: list[Mark], defaults: Collection[str]
 ) -> list[Mark]:
-    """The marks, with a note if a textbook's values for some `defaults` make more steps right."""
+    """Return the marks, with a note if textbook values for `defaults` make more steps right."""
     right = {mark.step for mark in marks if mark.right}
     if right == {*work.steps} or problem.n_rows > MAX_POINTS_SOLVED_AGAIN:
         return marks
@@ -69,7 +72,7 @@ def with_other_problem(
 def _tried(
     problem: Problem, work: Work, defaults: Collection[str]
 ) -> Iterator[tuple[tuple[str, ...], set[str]]]:
-    """The steps that are right after each set of changes, the fewest changes first."""
+    """Yield each set of changed parameters, and the steps that are then right. Fewest first."""
     names = [
         name
         for name in ("C", *problem.kernel_parameters)
@@ -77,7 +80,7 @@ def _tried(
     ]
     for count in range(1, len(names) + 1):
         for changed in combinations(names, count):
-            with suppress(BadInput, SolverFailed):  # such as no hard margin
+            with suppress(BadInput, SolverFailed):  # for example, no hard margin exists
                 other = problem.replace(**{name: TEXTBOOK[name].value for name in changed})
                 if not any(why_not(other, step) for step in work.steps):
                     yield changed, right_steps(Key(solve_one(other), work.conventions), work)

@@ -57,7 +57,7 @@ class MarkedPage:
         return f"It could not be read with certainty: {mark.cause}." if mark.cause else ""
 
     def reasons(self) -> Iterator[Block]:
-        """A section for each step that needs a word, and for whatever was not marked."""
+        """Yield a section for each step that needs explaining, and one for what was not marked."""
         for mark in self.marks:
             if blocks := self.explanation(mark):
                 yield Section(Strong(STEPS[mark.step]), blocks)
@@ -68,7 +68,7 @@ class MarkedPage:
             yield Section(Strong("Not marked"), [Paragraph("\n".join(notes))])
 
     def explanation(self, mark: Mark) -> list[Block]:
-        """Why the step is not right, and what it should be."""
+        """Explain why the step is not right, and say what it should be."""
         step, reason = mark.step, self.reason(mark)
         if not reason and mark.follows:
             reason = "It follows from your earlier steps."
@@ -94,7 +94,7 @@ class MarkedPage:
         return Scene(self.key.truth.problem, truth, attempt, feature_names).figures()
 
     def yours(self, step: str) -> Inline:
-        """The student's value as it was read, short enough for a table."""
+        """Return the student's value as it was read, made short enough for a table."""
         if step not in self.work.values:
             return ""
         if step == "support_vectors":
@@ -109,7 +109,7 @@ class MarkedPage:
         return Math(vector([x.text for x in self.work.numbers[step][:20]]))
 
     def _yours_in_full(self, step: str) -> Iterator[Block]:
-        """A formula that is too long for the table."""
+        """Show the student's whole formula, if it was too long for the table."""
         formula = self.work.formulas[step]
         if _MOST_TERMS_IN_A_CELL < len(formula.itself.terms) <= _MOST_TERMS_SHOWN:
             yield Paragraph("Multiplied out, yours is")
@@ -142,7 +142,7 @@ class MarkedPage:
                 return f"${self._unlike_yours(step, v.w)}$"
             case "w":
                 texts = list(map(real_text, self.key.w))
-                if any("." in text for text in texts):  # not all are short enough to show exactly
+                if any("." in text for text in texts):  # some entry is too long to show exactly
                     return f"${self._unlike_yours(step, [float(x.middle) for x in self.key.w])}$"
                 return f"${vector(texts)}$"
             case "slack":
@@ -159,7 +159,7 @@ class MarkedPage:
         return f"${equals(v.b if step == 'b' else v.objective, 9).removeprefix('= ')}$"
 
     def _unlike_yours(self, step: str, right: Sequence[Number]) -> str:
-        """The right values, with more digits if the usual six would look like the student's."""
+        """Write the right values. Use more digits if six would look the same as the student's."""
         pairs = zip(self.work.numbers[step], right, strict=True)
         if all(abs(x.value - Fraction(true)) <= abs(Fraction(true)) / 10**5 for x, true in pairs):
             return vector([number(true, 16) for true in right])

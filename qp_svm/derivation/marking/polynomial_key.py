@@ -1,4 +1,4 @@
-"""The Lagrangian, the dual and the boundary as polynomials, and where a student's differs."""
+"""Build the right Lagrangian and dual as polynomials, and compare a student's formulas."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -13,16 +13,16 @@ from qp_svm.derivation.marking.space import Space
 from qp_svm.problem import Problem
 
 HALF = Fraction(1, 2)
-_MOST_TRIED = 6  # scales, or eliminated α, in the search for the form that a student meant
+_MOST_TRIED = 6  # how many scales, or eliminated α, are tried to find the form a student meant
 
 
 @dataclass(frozen=True)
 class Comparison:
-    """A student's polynomial, against the right one in the same form."""
+    """A student's polynomial, and the right one written in the same form."""
 
     given: Polynomial
     right: Polynomial
-    form: str = ""  # prose, such as "With $α_4$ eliminated"
+    form: str = ""  # words that name the form, such as "With $α_4$ eliminated"
 
     @property
     def wrong_terms(self) -> list[Monomial]:
@@ -31,19 +31,22 @@ class Comparison:
 
 
 def nearest(comparisons: Iterable[Comparison]) -> Comparison:
-    """The first of those with the fewest wrong terms."""
+    """Return the first comparison that has the fewest wrong terms."""
     return min(comparisons, key=lambda comparison: len(comparison.wrong_terms))
 
 
 def prices(problem: Problem) -> dict[int, Fraction | None]:
-    """C_i, or None for a hard margin, on the rows that count: those of weight 0 take no part."""
+    """Map each row to its C_i, or to None for a hard margin. Rows of weight 0 are left out."""
     return {i: C for i, C in enumerate(problem.exact.upper) if C != 0}
 
 
 def lagrangians(space: Space) -> list[Polynomial]:
-    """L = ½‖w‖² + Σ C_i ξ_i − Σ α_i [y_i f(x_i) − 1 + ξ_i] − Σ μ_i ξ_i, or with C_i ξ_i².
+    """Return each right form of the Lagrangian.
 
-    Squared slack needs no constraint ξ_i ≥ 0, so its L is right with the μ_i or without.
+    L = ½‖w‖² + Σ C_i ξ_i − Σ α_i [y_i f(x_i) − 1 + ξ_i] − Σ μ_i ξ_i.
+
+    Squared slack has C_i ξ_i² in place of C_i ξ_i. It needs no constraint ξ_i ≥ 0, so its L is
+    right with the μ_i or without them.
     """
     problem, squared = space.problem, space.problem.loss == "squared-hinge"
     w = [Polynomial.variable(*v) for v in coordinates("w", space.dimension)]
@@ -63,9 +66,10 @@ def lagrangians(space: Space) -> list[Polynomial]:
 
 
 def dual(problem: Problem, Q: Sequence[Real]) -> Polynomial:
-    """D = ½ Σ Σ α_i α_j Q_ij − Σ α_i, to minimise.
+    """Return the dual D = ½ Σ Σ α_i α_j Q_ij − Σ α_i, which is to be minimised.
 
-    Squared slack adds Σ α_i² / (4 C_i), and a penalised intercept adds y_i y_j B² to Q_ij.
+    Squared slack adds Σ α_i² / (4 C_i). A penalised intercept adds y_i y_j B² to Q_ij, where B is
+    `intercept_scaling`.
     """
     terms: list[tuple[Monomial, Real]] = []
     rows, y = prices(problem), problem.y.astype(int).tolist()
@@ -82,7 +86,10 @@ def dual(problem: Problem, Q: Sequence[Real]) -> Polynomial:
 
 
 def compare_dual(problem: Problem, given: Polynomial, D: Polynomial, sense: str) -> Comparison:
-    """Right if it equals D (to minimise) or −D (to maximise) wherever Σ α_i y_i = 0."""
+    """Compare a student's dual with D (to minimise) or −D (to maximise).
+
+    With a free b, the two need to be equal only where Σ α_i y_i = 0.
+    """
     signed = {"min": D, "max": -D}
     duals = [signed[sense]] if sense else list(signed.values())
     forms = [Comparison(given, right) for right in duals]
@@ -102,9 +109,13 @@ def compare_dual(problem: Problem, given: Polynomial, D: Polynomial, sense: str)
 
 
 def compare_boundary(given: Polynomial, f: Polynomial, sense: str) -> Comparison:
-    """Right if it is k f for some k ≠ 0. Inside sign(), k must be positive."""
+    """Compare a student's boundary with f. It is right if it is k f for some k ≠ 0.
+
+    If the student wrote sign(...), k must be positive.
+    """
     if all(c.meets(ZERO) for monomial, c in f.terms.items() if monomial):
-        return Comparison(given, Polynomial({}))  # w = 0 has no boundary, and `given` has an x
+        # With w = 0 there is no boundary, so every formula with an x in it is wrong.
+        return Comparison(given, Polynomial({}))
     if _is_multiple(given, f) or (sense != "sign" and _is_multiple(given, -f)):
         return Comparison(given, given)
     # The scale that the student meant is the one at which most of their terms are right.
@@ -115,12 +126,13 @@ def compare_boundary(given: Polynomial, f: Polynomial, sense: str) -> Comparison
 
 
 def _is_multiple(given: Polynomial, f: Polynomial) -> bool:
-    """Whether there is a k > 0 at which every coefficient of k f meets the given one."""
+    """Whether some k > 0 makes every coefficient of k f agree with the given one."""
     least: Fraction | float = 0
     most: Fraction | float = math.inf
     for monomial in {*given.terms, *f.terms}:
         g, c = given[monomial], f[monomial]
-        for factor, bound in ((c.low, g.high), (-c.high, -g.low)):  # k factor ≤ bound
+        # This requires k · factor ≤ bound.
+        for factor, bound in ((c.low, g.high), (-c.high, -g.low)):
             if factor > 0:
                 most = min(most, bound / factor)
             elif factor < 0:

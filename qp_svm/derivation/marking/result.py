@@ -1,4 +1,4 @@
-"""A marking: the marks, the verdict, and both as a page and as plain data."""
+"""The result of marking: the marks and the verdict, which can be shown as a page or as JSON."""
 
 import json
 from collections.abc import Collection, Mapping, Sequence
@@ -54,7 +54,8 @@ class Marking:
         """It is "review" if nothing is known to be wrong, but something was not understood."""
         if self.first_wrong or self.missing:
             return "failed"
-        # A value under an unknown name may be a wrong step, unless all that was asked is there.
+        # A value under an unknown name may be a wrong step. That does not matter if the required
+        # steps are listed, since all of them are present here.
         has_strays = self.work.strays and not self.required
         if has_strays or not self.marks or any(mark.cause for mark in self.marks):
             return "review"
@@ -74,7 +75,7 @@ class Marking:
         return MarkedPage(self.key, self.work, self.marks, self.hints)
 
     def __bool__(self) -> bool:
-        """So that `assert mark(...)` cannot pass by accident."""
+        """A marking is true only if it passed, so `assert mark(...)` cannot pass by accident."""
         return self.passed
 
     def __repr__(self) -> str:
@@ -86,7 +87,7 @@ class Marking:
     def document(
         self, description: str = "", feature_names: Sequence[str] | None = None
     ) -> Document:
-        """`description` says where the data came from."""
+        """Build the page of marks. `description` says where the data came from."""
         page = self.page
         figures = page.figures(feature_names)
         blocks = [
@@ -151,8 +152,8 @@ def mark(
         margin_is: What the course calls the margin: "1/w" for 1/‖w‖, or "2/w" for 2/‖w‖.
         support_is: What makes a point a support vector: "alpha" for α > 0, or "margin" for
             lying on the margin or inside it. A `Work` has these two conventions already.
-        defaults: Those of "C", "gamma", "coef0" and "degree" that nobody chose. Work that is
-            right for a textbook's values of them is still wrong, and is told why.
+        defaults: Which of "C", "gamma", "coef0" and "degree" were left at their defaults. Work
+            that is right only for a textbook's usual values of these is wrong, with a note.
 
     Returns:
         The marks. Print them, or read `verdict`, `marks` and `first_wrong`.
@@ -179,5 +180,5 @@ def mark(
 
 
 def _as_json(value: object) -> object:
-    """An array as a list, and a fraction as its text."""
+    """Turn an array into a list, and a fraction into text, for JSON."""
     return value.tolist() if isinstance(value, np.ndarray | np.generic) else str(value)

@@ -1,7 +1,7 @@
-"""Data in which a decimal stands for a root, as 1.41421 does for √2.
+"""Handle data in which a decimal stands for a square root, as 1.41421 does for √2.
 
-A point cannot be typed as √2. The student who works with √2 itself has solved the problem that was
-meant, so work is right if it is right for the points as typed, or for the roots that they round.
+A coordinate cannot be typed as √2, but a student who works with √2 has solved the intended problem.
+So work is right if it is right for the points as typed, or for the points with roots.
 """
 
 from dataclasses import replace
@@ -19,19 +19,20 @@ from qp_svm.truth import Truth
 
 _MOST_CELLS = 100
 _LEAST_PLACES = 3  # a shorter decimal is meant exactly
-_SQUARE_NUMERATOR, _SQUARE_DENOMINATOR = 100, 4  # the largest, in the square of a root
+# A root is recognised only if its square is a fraction with at most this numerator and denominator.
+_SQUARE_NUMERATOR, _SQUARE_DENOMINATOR = 100, 4
 _PLACES_OF_A_ROOT = 40
-_ROOM = Fraction(1, 10**25)  # far above the effect of rounding a root to that many places
+_ROOM = Fraction(1, 10**25)  # much larger than the error from rounding a root to 40 places
 
 
 def key_with_roots(key: Key) -> Key | None:
-    """The key for the problem that was meant, if every long decimal in it rounds a short root."""
+    """Return the answer key for the points with roots. None if a long decimal is not a root."""
     truth = key.truth.problem.cached(_truth_with_roots)
     return None if truth is None else Key(truth, key.conventions)
 
 
 def loosened(work: Work) -> Work:
-    """The work with just enough room in each number to meet that key."""
+    """Widen each number of the work slightly, since the key's roots are rounded to 40 places."""
     values = dict(work.values)
     for step, numbers in work.numbers.items():
         values[step] = [replace(x, real=x.real.widened(_ROOM)) for x in numbers]
@@ -58,14 +59,14 @@ def _truth_with_roots(problem: Problem) -> Truth | None:
 
 
 def _places(x: Fraction) -> int:
-    """How many places it has as a decimal. 0 for a fraction, such as 1/3, that has no end."""
+    """Count the decimal places of x. Return 0 if its decimal never ends, as with 1/3."""
     return next((k for k in range(_PLACES_OF_A_ROOT) if 10**k % x.denominator == 0), 0)
 
 
 def _root_rounded_to(x: Fraction) -> Fraction | None:
     square = (x * x).limit_denominator(_SQUARE_DENOMINATOR)
     root = Real.root(square if x > 0 else -square)
-    # The last digit of a float in full, such as 1.4142135623730951, may be off.
+    # The last digit of a fully printed float, such as 1.4142135623730951, may be wrong.
     half_unit = max(Fraction(1, 2 * 10 ** _places(x)), abs(x) / 10**15)
     if root.is_rational or square.numerator > _SQUARE_NUMERATOR or abs(root.low - x) > half_unit:
         return None

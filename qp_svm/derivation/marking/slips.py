@@ -1,4 +1,4 @@
-"""What went wrong in a step of numbers: the slip that explains it, or else where it differs."""
+"""Explain a wrong step that is made of numbers: name a common mistake, or the wrong entry."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -15,9 +15,11 @@ from qp_svm.derivation.marking.steps import MATRICES, size_of
 from qp_svm.derivation.setting import named
 from qp_svm.display.numbers import number, points_text
 
-_CLOSE = Fraction(1, 100)  # of a step's largest number: 0.166 for 1/6, or a solver's 0.24999
+# A decimal is close if its error is at most this fraction of the step's largest number. Examples
+# are 0.166 for 1/6, and 0.24999 for 1/4.
+_CLOSE = Fraction(1, 100)
 
-# A step that is right once it is multiplied by the factor.
+# For each step, this lists mistakes that are undone by multiplying the value by a factor.
 _BY_FACTOR: dict[str, dict[str, Fraction | int]] = {
     "b": {"b-sign": -1},
     "objective": {"dual-sign": -1, "missing-half": Fraction(1, 2)},
@@ -36,7 +38,7 @@ def find_slip(key: Key, work: Work, step: str) -> Slip | None:
 
 def _slips(key: Key, work: Work, step: str) -> Iterator[Slip]:
     numbers = work.reals(step)
-    # First, since a small error in the digits also looks like a scale near 1.
+    # Check the digits first, since a small error in them also looks like a scale near 1.
     yield from _digits(key, work, step)
     if step in ("w", "b"):
         yield from _scale(key, work, step)
@@ -55,12 +57,12 @@ def _slips(key: Key, work: Work, step: str) -> Iterator[Slip]:
 
 
 def _digits(key: Key, work: Work, step: str) -> Iterator[Slip]:
-    """The method may be right, and the decimals at fault."""
+    """Explain a step whose only mistake may be too few digits, or wrong last digits."""
     numbers = work.numbers[step]
     if key.accepts(step, [x.rounded for x in numbers]):
         yield familiar("more-digits")
     room = _CLOSE * size_of(step, (x.value for x in numbers))
-    # Twice the radius takes in a decimal that is cut short, as 0.66 is for 2/3.
+    # Doubling the interval's width also allows a decimal that was cut off, such as 0.66 for 2/3.
     blurred = [x if x.is_rational else x.widened(max(room, x.radius)) for x in work.reals(step)]
     if step not in MATRICES and key.accepts(step, blurred):
         yield familiar("last-digits")
@@ -75,7 +77,7 @@ def _signed(numbers: Sequence[Real], signs: Sequence[int]) -> list[Real]:
 
 
 def common_scale(key: Key, work: Work, with_b: bool = True) -> Fraction | None:
-    """The k ≠ 0, 1 for which the student's w (and b, if `with_b`) are k times the optimum's."""
+    """Return k if the student's w (and b, if `with_b`) is k times the right one, with k ≠ 0, 1."""
     if "w" not in work.numbers or not key.values.w_squared or key.accepts("w", work.reals("w")):
         return None
     pairs = list(zip(work.reals("w"), key.w, strict=True))
@@ -84,7 +86,7 @@ def common_scale(key: Key, work: Work, with_b: bool = True) -> Fraction | None:
     ratios = [x * right.inverse() for x, right in pairs if not right.meets(ZERO)]
     if not ratios:
         return None
-    k = Real(greatest(ratios).low, least(ratios).high)  # what all of the ratios allow
+    k = Real(greatest(ratios).low, least(ratios).high)  # the overlap of all the ratios' intervals
     if k.low > k.high or k.meets(ZERO):
         return None
     if (
@@ -103,7 +105,7 @@ def _scale(key: Key, work: Work, step: str) -> Iterator[Slip]:
     if k is not None and step == "b":
         yield Slip.plain("wrong-scale", "It has the same wrong scale as $w$.")
     elif k is not None:
-        sides = " It also has the two classes on each other's sides." if k < 0 else ""
+        sides = " The two classes are also on the wrong sides of it." if k < 0 else ""
         what = f"This is the right boundary at the wrong scale.{sides} {remedy}"
         yield Slip("wrong-scale", f"{what} Multiply $w$ and $b$ by ${number(1 / k)}$.", what)
     elif (
@@ -145,7 +147,8 @@ def _alpha_but_for_a_factor(key: Key, alpha: list[Real]) -> Iterator[Slip]:
     signed = _signed(alpha, key.setting.y)
     if key.accepts("alpha", signed) or key.accepts("alpha", _scaled(signed, -1)):
         yield familiar("signed-alpha")
-    k = sum(x.middle for x in alpha) / Fraction(sum(key.values.alpha))  # all optima have one sum
+    # Σ α is the same for every optimum.
+    k = sum(x.middle for x in alpha) / Fraction(sum(key.values.alpha))
     for simple in (k.limit_denominator(4), k):
         if simple and key.accepts("alpha", _scaled(alpha, 1 / simple)):
             hint = "Your $α_i$ are in the right proportions, but of the wrong size."
@@ -253,7 +256,7 @@ def _support(key: Key, work: Work) -> Slip:
 
 
 def expected_support(key: Key, work: Work) -> list[int]:
-    """The support vectors of the student's α if that is an optimum, and otherwise of ours."""
+    """Return the support vectors of the student's α if it is optimal, and otherwise of our α."""
     if key.conventions.support_on_margin:
         return key.within_margin()
     optimum = key.optimum(work.reals("alpha")) if "alpha" in work.numbers else None

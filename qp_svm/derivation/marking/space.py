@@ -1,4 +1,4 @@
-"""The space in which w lives, where its coordinates φ_k(x) are polynomials."""
+"""The feature space of w, for problems where each coordinate φ_k(x) is a polynomial."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -24,12 +24,12 @@ class Space:
         return len(self.phi.weights)
 
     def image(self, i: int) -> list[Real]:
-        """φ(x_i)."""
+        """Return φ(x_i), the point of row i in the feature space."""
         values = self.phi.values(self.problem.exact.X[i])
         return [Real.root(c * v * abs(v)) for c, v in zip(self.phi.weights, values, strict=True)]
 
     def w_from(self, alpha: Sequence[Real]) -> list[Real]:
-        """Σ α_i y_i φ(x_i)."""
+        """Return w = Σ α_i y_i φ(x_i)."""
         w = [ZERO] * self.dimension
         for i, (a, y) in enumerate(zip(alpha, self.problem.y, strict=True)):
             if a:
@@ -37,7 +37,7 @@ class Space:
         return w
 
     def f(self, w: Sequence[Real], b: Real, letter: str = "x") -> Polynomial:
-        """w·φ(x) + b; with the letter z, in the coordinates z = φ(x)."""
+        """Return w·φ(x) + b as a polynomial in x. If `letter` is "z", return w·z + b instead."""
         parts = zip(self.phi.polynomials, self.phi.weights, strict=True)
         functions = [p * Real.root(weight) for p, weight in parts]
         if letter == "z":

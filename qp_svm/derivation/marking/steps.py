@@ -16,7 +16,7 @@ from qp_svm.problem import Problem
 MAX_MATRIX_POINTS = 200
 MAX_FORMULA_POINTS = 20
 
-# Each step's key and title, in the order of the derivation.
+# This maps each step's name to its title, in the order of the derivation.
 STEPS = {
     "lagrangian": "Lagrangian",
     "gram": "Gram matrix",
@@ -63,7 +63,7 @@ ENTRY_LETTERS = {"alpha": "aαλ", "w": "wθβω", "slack": "ξζε"}
 _FILLERS = re.compile(
     r"\b(?:the|optimal|opt|star|final|so|hence|thus|and|(?:min|max)(?:imi[sz]e)?)\b"
 )
-# What may follow a name: "b from point 1", "α values", "margin γ".
+# These words may follow a name, as in "b from point 1", "α values" or "margin γ".
 _WORDS_AFTER = re.compile(
     r" (?:(?:of|for|from|using|via|by|at|with) [\w ]+|values?|vector|term|indices|points|numbers"
     r"|set|size|(?<=\w{4} )(?:[^\W\dxy]|gamma|rho))$",
@@ -73,14 +73,14 @@ _GREEK_WORD = re.compile(rf"\b({'|'.join(GREEK)})(?![a-z])")
 
 
 class Target(NamedTuple):
-    """What a name means."""
+    """The step, or the one entry of a step, that a student's name refers to."""
 
     step: str
-    entry: int | None = None  # from 1, for a name such as α2
+    entry: int | None = None  # 2 for a name such as α2; None for a whole step
 
 
 def step_named(name: str) -> str:
-    """The step that a name means, whatever its case, its separators and a final star."""
+    """Return the step that a name means. Case, separators and stars (as in w*) are ignored."""
     target = target_of(respell(name[:80]))
     if target is None or target.entry is not None:
         raise BadInput(unknown_step(name))
@@ -94,7 +94,7 @@ def unknown_step(name: str) -> str:
 
 
 def target_of(name: str) -> Target | None:
-    """What a respelt name means, if it is a step's or an entry's."""
+    """Return the step or entry that a name means, or None. The name has been through `respell`."""
     name = _GREEK_WORD.sub(lambda word: GREEK[word[1]], name.lower().replace("*", ""))
     name = _FILLERS.sub("", re.sub(r"(min|max)_(\{[^{}]*\}|\w)", "", name)).strip()
     if called := re.fullmatch(r"([^(\[]*)[(\[](.*)[)\]]", name):
@@ -103,7 +103,7 @@ def target_of(name: str) -> Target | None:
 
 
 def target_in_words(name: str) -> Target | None:
-    """The same for a name with more words after it: "b from point 1", "the α values"."""
+    """Like `target_of`, for a name with more words after it, such as "b from point 1"."""
     short = _WORDS_AFTER.sub("", name, count=1)
     return target_of(short) if short != name else None
 
@@ -122,7 +122,7 @@ def _plain(name: str) -> Target | None:
 
 
 def _with_brackets(name: str, inside: str) -> Target | None:
-    """Such as (w1, w2), W(α), f(x) or "margin (1/‖w‖)"."""
+    """Return the step for a name with brackets, such as (w1, w2), W(α) or "margin (1/‖w‖)"."""
     listed = re.findall(r"\w+", inside)
     if not listed:
         return None
@@ -150,7 +150,7 @@ def require_markable(problem: Problem) -> None:
 
 
 def why_not(problem: Problem, step: str) -> str | None:
-    """Why this step cannot be marked on this problem, if it cannot."""
+    """Return the reason why this step cannot be marked on this problem, or None if it can."""
     has_w = problem.kernel == "linear" or isinstance(problem.kernel, FeatureMap)
     if step in ("w", "lagrangian") and not has_w:
         return "it is marked only for the linear kernel or a --map, which give w's entries an order"
@@ -172,7 +172,7 @@ def steps_of(problem: Problem) -> list[str]:
 
 
 def usual_steps(problem: Problem) -> list[str]:
-    """Those of them that are worth asking for."""
+    """Return the steps that can be marked on this problem and are worth asking for."""
     idle = {"b_interval"}
     if math.isinf(problem.C):
         idle.add("slack")
@@ -182,7 +182,7 @@ def usual_steps(problem: Problem) -> list[str]:
 
 
 def shape_of(problem: Problem, step: str) -> tuple[int, ...]:
-    """Of a step that is made of numbers."""
+    """Return the shape of a step's numbers: (n,) for α, (n, n) for Q, and () for b."""
     n, phi = problem.n_rows, problem.kernel
     d = len(phi.weights) if isinstance(phi, FeatureMap) else problem.n_features
     shapes = {"gram": (n, n), "Q": (n, n), "alpha": (n,), "slack": (n,), "w": (d,)}
@@ -190,15 +190,15 @@ def shape_of(problem: Problem, step: str) -> tuple[int, ...]:
 
 
 def titles(steps: list[str]) -> str:
-    """Such as "α, w and b"."""
+    """Join the titles of the steps, as in "α, w and b"."""
     *others, last = (STEPS[step] for step in steps)
     return f"{', '.join(others)} and {last}" if others else last
 
 
 def size_of(step: str, values: Iterable[Fraction]) -> Fraction:
-    """What an error in a step is compared with: its largest number.
+    """Return the size with which an error in a step is compared: the step's largest number.
 
-    For b and the slacks it is at least 1, since they are parts of y f(x) = 1.
+    For b and the slacks the size is at least 1, since they appear in y f(x) = 1 − ξ.
     """
     largest = max(abs(value) for value in values)
     return max(largest, Fraction(1)) if step in ("b", "b_interval", "slack") else largest

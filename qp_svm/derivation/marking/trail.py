@@ -1,7 +1,7 @@
-"""Whether a wrong step follows from the student's own earlier numbers.
+"""Decide whether a wrong step was computed correctly from the student's own earlier numbers.
 
-Each step is worked again from those numbers, by every usual route. The numbers are intervals, so
-that the student's rounding is carried along. Here g stands for f − b, at every point.
+Each step is computed again from those numbers, by every usual method. The numbers are intervals, so
+the student's rounding is taken into account. Here g is the list of f(x) − b at the points.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -21,13 +21,16 @@ from qp_svm.kernels import kernel_sum, kernel_sum_magnitude
 
 Vector = list[Real]
 
-_ROUNDING = 1e-12  # relative; it covers float64's own error in the few operations that follow
-_MOST_DRIFT = Fraction(1, 20)  # of a result, that digits left out of earlier steps may explain
+_ROUNDING = 1e-12  # this relative error covers float64's rounding in the few operations here
+_MOST_DRIFT = Fraction(1, 20)  # rounding in earlier steps may change a result by this fraction
 _HALF = Fraction(1, 2)
 
 
 class Trail:
-    """With `rounded` false, the student is taken to have carried decimals on just as written."""
+    """Computes each step again from the student's numbers.
+
+    If `rounded` is false, we assume that the student computed with the decimals exactly as written.
+    """
 
     def __init__(self, key: Key, work: Work, rounded: bool = True) -> None:
         self.key, self.work, self.rounded = key, work, rounded
@@ -62,14 +65,14 @@ class Trail:
         return step in vectors and any(self._agree(written, worked) for worked in vectors[step]())
 
     def g_from_alpha(self, alpha: Vector) -> Vector:
-        """Σ_j α_j y_j K_ij for every row i, by the true K."""
+        """Return g_i = Σ_j α_j y_j K_ij for every row i, using the true K."""
         middle, radius = _floats(alpha)
         with np.errstate(all="ignore"):
             sums = kernel_sum(self.problem, middle * self.problem.y)
             return _intervals(sums, kernel_sum_magnitude(self.problem, radius))
 
     def g_from_w(self) -> Vector:
-        """w·φ(x_i) for every row i, by the student's w."""
+        """Return g_i = w·φ(x_i) for every row i, using the student's w."""
         return _product(self._images, self.given["w"])
 
     def b_by_row(self, g: Vector) -> Vector:
@@ -80,13 +83,16 @@ class Trail:
         ]
 
     def fixed_b(self) -> list[Real]:
-        """The b that needs no row, if there is one: 0, or B² Σ α y with a penalised intercept."""
+        """Return [b] if b is not free: 0 with no intercept, and B² Σ α y with a penalised one.
+
+        B is `intercept_scaling`. For a free b, return [].
+        """
         if self.setting.free_b:
             return []
         return [_total(self._signed(self._any_alpha)) * self.setting.B_squared]
 
     def is_balanced(self, alpha: Vector) -> bool:
-        """Whether Σ α y = 0, where that is needed."""
+        """Whether Σ α y = 0. Only a free b requires that, so otherwise return True."""
         return not self.setting.free_b or _total(self._signed(alpha)).meets(ZERO)
 
     def is_feasible(self, alpha: Vector) -> bool:
@@ -95,7 +101,7 @@ class Trail:
         return in_box and self.is_balanced(alpha)
 
     def functional_margins(self, g: Vector, b: Real) -> Vector:
-        """y f(x) on every row."""
+        """Return y f(x) for every row."""
         return self._signed([g_i + b for g_i in g])
 
     @cached_property
@@ -123,7 +129,8 @@ class Trail:
 
     def _agree(self, written: Vector, worked: Vector) -> bool:
         pairs = list(zip(written, worked, strict=True))
-        # Cancellation makes wide intervals, and something would follow from nearly anything.
+        # Subtracting close numbers gives wide intervals, which would agree with almost any value.
+        # So the middles of the intervals must be close too.
         drift = max(abs(x.middle - z.middle) - x.radius for x, z in pairs)
         if self.rounded and drift > _MOST_DRIFT * max(abs(x.middle) for x in written):
             return False
@@ -140,13 +147,13 @@ class Trail:
             yield self._signed(_product(middle, alpha, radius))
 
     def _gs_from_alpha(self) -> Iterator[Vector]:
-        """By the student's matrices, and by the true one."""
+        """Yield g from the student's α: with the student's matrices, then with the true one."""
         if self.alpha:
             yield from self._gs_from_own_matrices(self.alpha)
             yield self.g_from_alpha(self.alpha)
 
     def _own_gs(self) -> Iterator[Vector]:
-        """By the student's matrices, and by the student's dual."""
+        """Yield g from the student's α: with the student's matrices, then with their dual."""
         alpha = self.given["alpha"]
         yield from self._gs_from_own_matrices(alpha)
         dual = self.work.formulas.get("dual")
@@ -158,7 +165,7 @@ class Trail:
             yield [f_i - b for f_i in f]
 
     def _gs(self) -> list[Vector]:
-        """By every route that the student's numbers allow, or else the true g."""
+        """Return every g that the student's w or α gives. If there is neither, use the true g."""
         gs = [self.g_from_w()] if "w" in self.given else []
         gs += self._gs_from_alpha()
         return gs or [[_near(f) - _near(self.truth.b) for f in self.truth.decision_values]]
@@ -199,7 +206,8 @@ class Trail:
             return
         free = self.key.values.free
         if self.alpha:
-            alpha = self.work.reals("alpha")  # so that 0.33 is at C = 1/3, and not free
+            # As an interval, 0.33 reaches C = 1/3, and so is not free.
+            alpha = self.work.reals("alpha")
             free = [i for i, a in enumerate(alpha) if a.middle > 0 and a.high < self._cap[i]]
         elif self.setting.hard and self.work.support:
             free = sorted(self.work.support)
@@ -212,7 +220,7 @@ class Trail:
             if lowest.low <= highest.high:
                 yield Real(lowest.low, highest.high)
             yield (lowest + highest) * _HALF
-        if self.setting.hard:  # midway between the classes
+        if self.setting.hard:  # b may also put the boundary halfway between the classes
             negative, positive = ([g[i] for i in self.rows if self.y[i] == y] for y in (-1, 1))
             yield (greatest(negative) + least(positive)) * -_HALF
 
@@ -238,7 +246,7 @@ class Trail:
             yield self._slack_from_alpha
 
     def _norms_squared(self) -> Iterator[Real]:
-        """‖w‖²."""
+        """Yield ‖w‖², computed in each way that the student's numbers allow."""
         if w := self.given.get("w"):
             yield _dot(w, w)
         if self.alpha:
@@ -249,7 +257,7 @@ class Trail:
             yield _near(self.truth.w_norm**2)
 
     def _distances(self) -> Iterator[Real]:
-        """1/‖w‖, and for a hard margin the distance to the nearest point."""
+        """Yield 1/‖w‖. For a hard margin, also yield the distance to the nearest point."""
         for square in self._norms_squared():
             if square.low > 0:
                 yield (distance := square.sqrt().inverse())
@@ -283,7 +291,7 @@ class Trail:
                 yield _total(self.alpha) - penalty - quadratic * _HALF
 
     def _slack_costs(self) -> Iterator[Real]:
-        """Σ C_i ξ_i, or Σ C_i ξ_i²."""
+        """Yield the cost Σ C_i ξ_i (or Σ C_i ξ_i²) for each way to get the slacks."""
         if self.setting.hard:
             yield ZERO
             return
@@ -293,13 +301,13 @@ class Trail:
 
 
 def _near(middle: Fraction | float, radius: Fraction | float = 0) -> Real:
-    """An interval with floats for its middle and radius, so that long sums stay short."""
+    """Return an interval built from floats, so that long sums do not give huge fractions."""
     middle = float(middle)
     return Real.around(middle, float(radius) + _ROUNDING * abs(middle))
 
 
 def _floats(values: Sequence[Real]) -> tuple[Floats, Floats]:
-    """Their middles and their radii."""
+    """Return the middles and the radii of the intervals, as two arrays."""
     return np.array([float(x.middle) for x in values]), np.array([float(x.radius) for x in values])
 
 
@@ -310,7 +318,7 @@ def _intervals(middles: Floats, radii: Floats) -> Vector:
 
 
 def _product(A: Floats, x: Vector, A_radius: Floats | None = None) -> Vector:
-    """A x, in floats for speed. `A_radius` says how far each entry of A may be off."""
+    """Return A x, computed in floats for speed. `A_radius` bounds the error of each entry of A."""
     middle, radius = _floats(x)
     if A_radius is None:
         A_radius = _ROUNDING * abs(A)
@@ -327,7 +335,7 @@ def _dot(left: Vector, right: Vector) -> Real:
 
 
 def _gradient(dual: Polynomial, alpha: Vector) -> Vector:
-    """The gradient of a quadratic dual, with the sign of the form that is minimised."""
+    """Return the gradient of a quadratic dual at α. A dual to be maximised is negated first."""
     gradient, curvature = [ZERO] * len(alpha), Fraction(0)
     for monomial, coefficient in dual.terms.items():
         c = _near(coefficient.middle, coefficient.radius)

@@ -1,1 +1,1 @@
-"""The other usual questions: a given model, new points, and what happens without some points."""
+"""Answer extra questions: about a given model, new points, or leaving some points out."""

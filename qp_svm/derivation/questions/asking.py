@@ -1,4 +1,4 @@
-"""The questions asked beside a derivation, checked before anything is solved."""
+"""The extra questions given to `explain`. They are checked before anything is solved."""
 
 from collections.abc import Collection, Mapping
 from typing import Any
@@ -38,7 +38,7 @@ class Questions:
             leave_one_out.require_size(s)
 
     def replies(self, v: Solved | None) -> dict[str, Reply]:
-        """By their keys in JSON. `v` is None where there is no hard margin."""
+        """Return the replies, by their keys in JSON. `v` is None if there is no hard margin."""
         s, replies = self.s, {}
         if self.Z is not None:
             replies["at"] = new_points.reply(s, v, self.Z)

@@ -18,15 +18,15 @@ from qp_svm.errors import BadInput
 from qp_svm.kernels import kernel_sum
 
 PARTS = ("w", "b", "alpha", "boundary")
-MAX_CELLS = 1_000_000  # each is multiplied as a fraction
-_ROUNDING = 1e-12  # an f this near to 0 or ±1, relative to the size of its terms, counts as equal
+MAX_CELLS = 1_000_000  # the data is multiplied in fractions, which is slow
+_ROUNDING = 1e-12  # a float f counts as 0 or ±1 if its relative distance from that is below this
 
 
 class Given:
-    """f(x) = w·φ(x) + b. Where α is given, it supplies whichever of w and b is not.
+    """A given classifier f(x) = w·φ(x) + b. If α is given, a missing w or b is computed from it.
 
-    If φ_k = √weight_k p_k can be written out, w is held as the coefficients u_k = √weight_k w_k of
-    the p_k, which are rational even where w is not.
+    If the feature map φ_k = √weight_k p_k is known, w is stored as u_k = √weight_k w_k. Then f = Σ
+    u_k p_k + b, and the u_k are fractions even when w has square roots.
     """
 
     def __init__(self, s: Setting, parts: Mapping[str, Any]) -> None:
@@ -81,7 +81,7 @@ class Given:
 
     @property
     def free(self) -> list[int]:
-        """The points whose α says that they fix b."""
+        """The points whose given α is strictly between its bounds. Each of them determines b."""
         s, alpha = self.s, self.alpha or ()
         return [i for i in s.rows if 0 < alpha[i] < (s.price(i) if s.capped else math.inf)]
 
@@ -93,14 +93,14 @@ class Given:
         return list(map(self._plus_b, self._without_b(Z)))
 
     def in_floats(self, Z: np.ndarray) -> np.ndarray:
-        """f, for a picture."""
+        """Return f at the points Z, computed in floats for a picture."""
         if (w := self.w) is None:
             return kernel_sum(self.s.problem, np.array(self.coef, dtype=float), Z) + float(self.b)
         images = self.s.feature_map.images(Z) if self.s.feature_map else Z
         return images @ np.array(w, dtype=float) + float(self.b)
 
     def _read_u_and_b(self, parts: Mapping[str, Any]) -> tuple[list[Number] | None, Number | None]:
-        """Each is None if it is not given."""
+        """Return u (the stored form of w) and b. Each is None if it is not given."""
         u = self._read_w(parts["w"]) if "w" in parts else None
         b = _number(_real(parts["b"], "b")) if "b" in parts else None
         if "boundary" not in parts:
@@ -117,7 +117,7 @@ class Given:
         return [_number(x * Real.root(weight)) for x, weight in pairs]
 
     def _read_boundary(self, f: Polynomial) -> tuple[list[Number], Number]:
-        """u and b, at the equation's own scale. It is in x, or in z = φ(x)."""
+        """Read u and b from a boundary's equation in x, or in z = φ(x). Its scale is kept."""
         s, count = self.s, len(self.weights)
         if {variable.letter for variable in f.variables} == {"z"}:
             if f.degree > 1:
@@ -134,7 +134,7 @@ class Given:
             )
         if not set(f.terms) <= {(), *dict(terms)}:
             raise BadInput("the model's boundary has a term that this kernel's f cannot have")
-        # The constant goes to b, where it costs nothing.
+        # The constant term goes into b, and not into a constant feature, where it would add to ‖w‖.
         return [_number(f[m] * c.inverse()) if m else Fraction(0) for m, c in terms], _number(f[()])
 
     def _features(self, Z: Numbers) -> np.ndarray:
@@ -153,7 +153,7 @@ class Given:
         return f
 
     def _b_from_alpha(self) -> Number:
-        """As the derivation finds it; where the free support vectors disagree, their mean."""
+        """Compute b from α, as the derivation does. If free points disagree, use their mean."""
         s = self.s
         if s.no_b:
             return Fraction(0)
@@ -187,7 +187,7 @@ def _vector(values: Any, name: str, length: int) -> list[Real]:
 
 
 def _real(value: Any, name: str) -> Real:
-    """Exactly as written, as in a `Problem`."""
+    """Read a number exactly as it is written, as `Problem` does: 0.1 is 1/10."""
     return value if isinstance(value, Real) else Real.of(read_scalar(value, f"the model's {name}"))
 
 

@@ -1,10 +1,10 @@
-"""The leave-one-out error: each point, as classified by the SVM of all the others.
+"""The leave-one-out error: each point is classified by the SVM trained on all the others.
 
 Two facts save most of the solving. Write P for the primal objective, P′ for the one without point
 i, and f and f′ for any optimum of each.
 
 - If α_i = 0, the rest of α still meets the KKT conditions, so w stays as it is. So does b's
-  interval, unless no free support vector fixes b and point i is the tightest of its class.
+  interval, unless there is no free support vector and point i gives one end of that interval.
 - P′(f′) ≤ P′(f) and P(f) ≤ P(f′) add up to loss_i(f′) ≥ loss_i(f). So a point that is misclassified
   in training is misclassified when left out, whatever the b.
 """
@@ -48,11 +48,11 @@ _NAME = "leave-one-out error"
 
 @dataclass(frozen=True)
 class Outcome:
-    """What becomes of one point when it is left out."""
+    """The result for one point when it is left out."""
 
     is_wrong: bool
-    found: Prediction | None = None  # None where a proof needs no f
-    proof: str | None = None  # its level, if the SVM was solved again
+    found: Prediction | None = None  # None if the result is known without computing f
+    proof: str | None = None  # the kind of proof, if the SVM was solved again
     note: str = ""
 
 
@@ -122,7 +122,8 @@ def _alone(s: Setting) -> list[int]:
 def _to_solve_again(s: Setting, v: Values) -> set[int]:
     truth = v.truth
     again = {*v.support, *truth.undecided.tolist()}
-    if len(s.y) > MOST_ROWS_SHOWN:  # on fewer, each f is worth showing
+    # With few points, all support vectors are solved again, since the page shows each f.
+    if len(s.y) > MOST_ROWS_SHOWN:
         margins = s.problem.y * truth.decision_values
         again -= {*np.flatnonzero(margins < -2 * truth.decision_error).tolist()}
     if s.free_b and s.capped and not {*v.free} & {*truth.on_margin.tolist()}:
@@ -133,15 +134,18 @@ def _to_solve_again(s: Setting, v: Values) -> set[int]:
 
 
 def _kept(v: Values, i: int) -> Outcome:
-    """For a point whose outcome follows from one of the two facts above."""
+    """Return the result for a point that needs no new solve. The top of this file says why."""
     if v.alpha[i]:
         return Outcome(True, note="even in training")
     return Outcome(False, Prediction(*(v.f[i] + b - v.b for b in (v.b, v.b_low, v.b_high))))
 
 
 def _solved(s: Setting, v: Values, i: int) -> Outcome:
-    """Solve without point i. A large problem is tried in floats first: that is quicker, and its
-    proved bound on f nearly always decides the sign."""
+    """Solve again without point i, and classify that point.
+
+    A large problem is tried in floats first. That is quicker, and its proved bound on the error of
+    f nearly always decides the sign.
+    """
     kept = [j for j in range(len(s.y)) if j != i]
     rest, start = s.problem.take(kept), v.truth.alpha[kept]
     point = rows_of(s.problem.exact.points, [i], kept if rest.kernel == "precomputed" else None)
@@ -157,7 +161,7 @@ def _solved(s: Setting, v: Values, i: int) -> Outcome:
 
 
 def _polished(rest: Problem, alpha: Floats) -> Floats:
-    """From the whole problem's α, the active-set method needs only a few steps."""
+    """Improve α by the active-set method. Started from the whole problem's α, it is quick."""
     form = formulation_of(rest).form
     with suppress(Unbounded), np.errstate(all="ignore"):
         search = ActiveSet(FloatArithmetic(rest, form), feasible(form, alpha))
@@ -166,7 +170,7 @@ def _polished(rest: Problem, alpha: Floats) -> Floats:
 
 
 def _of_one_class(s: Setting, v: Values, i: int) -> Outcome:
-    """Leave out the only point of a class, so that the other class is alone."""
+    """Return the result for the only point of its class. Without it, one class is left."""
     # With a free b the optimum has w = 0, and with the RBF kernel all terms of f have one sign.
     # Either way, f gives the other class everywhere.
     if s.free_b or s.problem.kernel == "rbf":
@@ -183,7 +187,7 @@ def _working(
 ) -> Iterator[Block]:
     b_may_move = s.free_b and not v.free
     effect = (
-        "but $b$ may move, since no free support vector fixes it"
+        "but $b$ may move, since there is no free support vector"
         if b_may_move
         else "and so does the point's class. So only support vectors can be errors, and the rate "
         f"is at most ${len(v.support)}/{len(folds)}$"

@@ -1,4 +1,4 @@
-"""The margins, slacks, objective and rescaling of a given line or α."""
+"""Answer `--model`: show the margins, slacks, rescaling and objective of a given classifier."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from fractions import Fraction
@@ -54,14 +54,14 @@ def _place(margin: Number) -> str:
 
 
 def _converted(value: Any, convert: Callable[[Any], float | str]) -> Any:
-    """A number or each number of a list. None stays None."""
+    """Apply `convert` to a number, or to each number of a list. None stays None."""
     if isinstance(value, list):
         return list(map(convert, value))
     return None if value is None else convert(value)
 
 
 class _Study:
-    """What is said about a given model, with a method for each part."""
+    """Writes the reply about a given model, with one method for each section."""
 
     def __init__(self, s: Setting, v: Values | None, model: Given) -> None:
         self.s, self.v, self.model = s, v, model
@@ -211,7 +211,7 @@ class _Study:
             yield say(f"The given $w$ differs from $Σ_i α_i y_i {s.x_i}$.")
 
     def as_json(self) -> dict[str, Any]:
-        """Floats, and under "exact" the same as fractions if they all are."""
+        """Return the numbers as floats. If all are fractions, "exact" holds those too."""
         model, least, w = self.model, self.least, self.model.w
         values = {
             "w": w,
@@ -260,7 +260,7 @@ class _Study:
         )
 
     def _faults(self) -> Iterator[str]:
-        """The constraints of the dual that α breaks."""
+        """Describe each constraint of the dual that the given α breaks."""
         s, alpha = self.s, self.model.alpha or ()
         if negative := [i for i, a in enumerate(alpha) if a < 0]:
             yield f"$α < 0$ at {points_text(negative)}"
@@ -268,5 +268,5 @@ class _Study:
         if over := [i for i, C in prices if C is not None and (s.capped or not C) and alpha[i] > C]:
             yield f"$α > {s.C}$ at {points_text(over)}"
         sums = [sum(a for a, y in zip(alpha, s.y, strict=True) if y == sign) for sign in (1, -1)]
-        if s.free_b and not _same(*map(float, sums)):  # a program's α is off by its rounding
+        if s.free_b and not _same(*map(float, sums)):  # allow for rounding in a program's α
             yield f"$Σ_i α_i y_i = {self.text(sums[0] - sums[1])}$, not 0"

@@ -1,4 +1,4 @@
-"""f and the class at new points."""
+"""Answer `--at`: compute f and the class at new points."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -68,7 +68,7 @@ def reply(s: Setting, v: Values | None, Z: Numbers) -> Reply:
 
 
 def table(s: Setting, Z: Numbers, found: Sequence[Prediction], w_squared: Number) -> list[Block]:
-    """Each new point's f, its class and its distance from the boundary."""
+    """Make a table of each new point's f, its class and its distance from the boundary."""
     columns: dict[str, Sequence[Inline]] = {
         "new point": list(map(Math, _names(s, Z))),
         "$f(x)$": [cell(one.f) for one in found],
@@ -89,7 +89,7 @@ def table(s: Setting, Z: Numbers, found: Sequence[Prediction], w_squared: Number
 
 
 def conventions(found: Sequence[Prediction]) -> list[Block]:
-    """What decided the class, where the optimum does not."""
+    """Explain how a class was chosen when f = 0, or when the class depends on the choice of b."""
     notes = []
     if any(one.f == 0 for one in found):
         notes.append("A point with $f = 0$ is on the boundary, and by convention gets $+1$.")
@@ -102,7 +102,7 @@ def conventions(found: Sequence[Prediction]) -> list[Block]:
 
 
 def class_text(s: Setting, found: Prediction) -> list[Span]:
-    """±1, with the data's own name for the class if that is another."""
+    """Write the class as ±1, followed by its name in the data if that is different."""
     name = str(s.problem.classes[1 if found.sign > 0 else 0])
     is_sign = name.removeprefix("+").removesuffix(".0") == str(found.sign)
     own = [] if is_sign else [f" ({name})"]
@@ -124,7 +124,7 @@ def _names(s: Setting, Z: Numbers) -> list[str]:
 
 
 def _working(s: Setting, v: Values, z: Any, f: Number) -> str:
-    """f(z), with the numbers in it where they fit."""
+    """Write the calculation of f(z), with its numbers if there are few enough."""
     point = vector(list(map(datum, z)))
     terms: list[tuple[Number, str]] = []
     if v.w is not None:

@@ -1,4 +1,4 @@
-"""f at any point, and how far its sign can be trusted."""
+"""Compute f at any point, and say whether its sign is certain."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -20,9 +20,9 @@ from qp_svm.truth import DECISION_ACCURACY, Truth
 
 @dataclass(frozen=True)
 class Prediction:
-    """f with the middle optimal b, and with the least and the greatest.
+    """f at one point: with the middle optimal b, the least optimal b and the greatest.
 
-    Each is 0 if it cannot be told from 0, and then `is_exact` says whether it truly is.
+    A value that is within its error of 0 is stored as 0. `is_exact` says whether it is truly 0.
     """
 
     f: Number
@@ -31,7 +31,7 @@ class Prediction:
 
     @staticmethod
     def of(f: Number) -> "Prediction":
-        """Where there is only one b."""
+        """Make a prediction for a model that has only one b."""
         return Prediction(f, f, f)
 
     @property
@@ -48,7 +48,7 @@ class Prediction:
 
     @property
     def doubt(self) -> str:
-        """What to add to its class where the optimum leaves that open, as `prose`."""
+        """Words to put after the class if the optimum does not determine it, and otherwise ""."""
         if self.f == 0:
             return " by convention" + ("" if self.is_exact else ": $f$ is too near 0 to tell")
         return " with the middle $b$" if self.depends_on_b else ""
@@ -74,7 +74,7 @@ def predict(truth: Truth, Z: Numbers) -> list[Prediction]:
     if problem.kernel == "precomputed":  # ‖φ(z)‖ is not known, so use the largest ‖φ(x_i)‖
         squares = np.full(len(f), squares.max())
     error = truth.w_error * np.sqrt(squares) + max(truth.b_error, truth.decision_error)
-    if truth.proof != "enclosure":  # an enclosure has already checked each doubtful sign
+    if truth.proof != "enclosure":  # with this kind of proof, uncertain signs were already checked
         error += _rounding(problem, truth.dual_coef, Z) + EPSILON * abs(truth.b)
 
     def clean(value: float, shift: float, error: float) -> float:
@@ -87,7 +87,7 @@ def predict(truth: Truth, Z: Numbers) -> list[Prediction]:
 
 
 def expansion(problem: Problem, coef: Sequence[Number], Z: Numbers) -> list[Number]:
-    """Σ_j coef_j K(x_j, z) for each z: in fractions, if the kernel and the coefficients are."""
+    """Return Σ_j coef_j K(x_j, z) for each z. Use fractions if the kernel and `coef` allow it."""
     if all(isinstance(c, Fraction) for c in coef) and has_precise_size(problem):
         if problem.kernel == "precomputed":
             return list(Z.exact() @ np.array(coef, dtype=object))
@@ -99,7 +99,7 @@ def expansion(problem: Problem, coef: Sequence[Number], Z: Numbers) -> list[Numb
 
 
 def rows_of(points: Numbers, rows: Sequence[int], columns: Sequence[int] | None = None) -> Numbers:
-    """`columns` are for a precomputed kernel, which has one for each training point."""
+    """Select these rows. For a precomputed kernel, also select the training points' `columns`."""
     parts = [None if a is None else a[list(rows)] for a in (points.floats, points.fractions)]
     if columns is not None:
         parts = [None if a is None else a[:, list(columns)] for a in parts]

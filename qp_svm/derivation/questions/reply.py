@@ -1,4 +1,4 @@
-"""What is said in reply to one question."""
+"""The reply to one extra question."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -13,9 +13,9 @@ NO_OPTIMUM = "not answered, since there is no hard margin"
 @dataclass(frozen=True)
 class Reply:
     title: str
-    glance: Mapping[str, Inline]  # its lines in the answer at the top, under names that are `prose`
+    glance: Mapping[str, Inline]  # the lines that it adds to the summary, by their names
     blocks: list[Block]
-    content: Any  # for JSON
+    content: Any  # the reply as data, for JSON
     scene: Scene | None = None
 
 

@@ -1,4 +1,4 @@
-"""What changes when some points are taken away."""
+"""Answer `--without`: show what changes when some points are taken away."""
 
 from collections.abc import Collection, Sequence
 from numbers import Integral
@@ -38,7 +38,7 @@ _CHANGES = {
 
 
 def read(problem: Problem, rows: Collection[int]) -> list[int]:
-    """The rows to take away, from 0."""
+    """Check the rows to take away, and return them sorted. They count from 0."""
     n = problem.n_rows
     if not len(rows) or not all(isinstance(i, Integral) and 0 <= i < n for i in rows):
         raise BadInput(f"name one or more of the {n:,} points to leave out")
@@ -86,7 +86,11 @@ def reply(s: Setting, v: Solved | None, gone: list[int], Z: Numbers | None) -> R
 
 
 def _change(old: Values, new: Values, kept: list[int]) -> str:
-    """How the classifier differs, from w·w′ = Σ_j coef′_j w·φ(x_j)."""
+    """Return the key of `_CHANGES` that says how the classifier changed.
+
+    The old w and the new w′ are compared through w·w′ = Σ_j coef′_j w·φ(x_j), which works for any
+    kernel. Here g is the old f − b at each point.
+    """
     exact = old.truth.exact and new.truth.exact
     g: Any = old.truth.decision_values - old.truth.b
     if old.truth.exact and exact:
@@ -94,7 +98,7 @@ def _change(old: Values, new: Values, kept: list[int]) -> str:
     product: Any = sum(new.coef[k] * g[kept[k]] for k in new.support)
 
     error = 0.0 if exact else _ROUNDING + 4 * (old.truth.decision_error + new.truth.decision_error)
-    size = new.truth.alpha.sum()  # at least ‖w′‖², and what an error in g is multiplied by
+    size = new.truth.alpha.sum()  # this is at least ‖w′‖², and it multiplies any error in g
 
     def is_w_times(k: Any) -> bool:
         return abs(new.w_squared - 2 * k * product + k * k * old.w_squared) <= error * size
@@ -128,7 +132,7 @@ def _why(old: Values | None, gone: list[int], change: str) -> str:
 def _side_by_side(s: Setting, old: Solved | None, rest: Setting, new: Solved, name: str) -> Table:
     columns = {"with every point": facts(s, old)} if old else {}
     columns[name] = facts(rest, new)
-    if s.few_rows:  # so that each point's α keeps its place
+    if s.few_rows:  # show 0 for the removed points, so that the two α line up
         columns[name]["$α$"] = f"${numbers(_spread(new.alpha, new.rows, len(s.y), 0))}$"
     names = dict.fromkeys(line for column in columns.values() for line in column)
     rows: list[list[Inline]] = [
@@ -145,7 +149,7 @@ def _spread(values: Sequence[Any], kept: Sequence[int], n: int, nothing: Any) ->
 
 
 def _in_the_whole(truth: Truth, kept: list[int], n: int) -> dict[str, Any]:
-    """A truth's JSON with each row's number as it is in the whole problem."""
+    """Return the new optimum as JSON, with the rows numbered as in the whole problem."""
     content = truth_json(truth)
     if isinstance(truth.problem.kernel, FeatureMap):
         content |= w_json(truth.problem.kernel, truth, content["exact"])

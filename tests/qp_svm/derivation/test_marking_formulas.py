@@ -133,7 +133,7 @@ LI_CONSTRAINTS = "(a1(3w1+3w2+b-1) + a2(4w1+3w2+b-1) + a3(-w1-w2-b-1))"
         ("boundary = x1 + x2 - 4 = ±2", "term", "x₁²"),
         ("boundary = x1 + x2 = 3 + (1.00 - 1.00)*1000", "term", "constant"),
         ("boundary = 0.7x1 + 0.7x2 = 2.83", "term", "two places"),
-        ("h(x) = sign(4 - x1 - x2)", "sides", "each other's sides"),
+        ("h(x) = sign(4 - x1 - x2)", "sides", "wrong sides"),
         ("Q = [18 21 6; 21 25 7; 6 7 2]", "no-labels", "labels"),
         ("slack = (0, -1/2, 0)", "negative-slack", "max(0"),
         (

@@ -12,12 +12,12 @@ def depths(text: str) -> list[int]:
 
 
 def open_brackets(text: str) -> int:
-    """How many are open at the end."""
+    """Count the brackets that are still open at the end of the text."""
     return sum(step * text.count(bracket) for bracket, step in _STEP.items())
 
 
 def up_to_its_closer(text: str) -> str:
-    """The text as far as the first bracket that it closes without having opened it."""
+    """Cut the text at the first closing bracket that has no opening one: "1) and 2" gives "1"."""
     depth = 0
     for bracket in re.finditer(r"[()\[\]{}]", text):
         depth += _STEP[bracket[0]]

@@ -1,4 +1,7 @@
-"""The numbers that a statement gives. In "1/‖w‖ = √2 ≈ 1.41 units", that is √2."""
+"""Read the value of a chain of equalities. For "1/‖w‖ = √2 ≈ 1.41 units", the value is √2.
+
+The members of a chain are the texts between its signs = and ≈.
+"""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -23,7 +26,7 @@ from qp_svm.derivation.marking.reading.remarks import (
 from qp_svm.derivation.marking.reading.written import Written, read_numbers
 from qp_svm.errors import BadInput, TooLarge
 
-_LOOSE = Fraction(1, 100)  # how far a decimal may be from the exact value that it repeats
+_LOOSE = Fraction(1, 100)  # a decimal may differ by this fraction from an exact value in its chain
 
 _NUMBER_AHEAD = r"(?= ?[-+(\[]{0,3}(?:\.?\d|√|frac))"
 _EQUALS_IN_WORDS = re.compile(
@@ -35,7 +38,7 @@ _OPENING_WORDS = re.compile(
     r"^(?:[\s:]|(?:therefore|thus|then|just|simply|exactly|equal|to|given by|also|now|be)\b)*",
     re.IGNORECASE,
 )
-# A run of numbers and operators, with no variable in it.
+# This matches numbers and operators, with no variable among them.
 _MATHEMATICS = re.compile(
     r"(?:frac|exp(?!\w)|e(?=[\^\d)]|[-+]\d)|\^\{?T\}?|[\d\s.,;+\-*/^√‖(){}\[\]'])*", re.IGNORECASE
 )
@@ -45,11 +48,12 @@ _ARITHMETIC_IN_WORDS = re.compile(
     r"| (?:half|halves|thirds?|quarters?)\b",
     re.IGNORECASE,
 )
-# A variable of the problem, which makes the text a formula and not a value.
+# This matches a variable of the problem. A text with one is a formula, and not a value.
 _SYMBOL = re.compile(
     r"[Σαλξθ‖]|(?<![a-z])(?:sum|alpha|lambda|[abckwxy](?![a-z ])|[bcwxy]\b)", re.IGNORECASE
 )
-# Values of other things: the width, or the right side of "y f(x) = 1". But not of "answer = 1".
+# This matches values of other things, such as the width, or the 1 in "y f(x) = 1". It does not
+# match the 1 in "answer = 1".
 _ABOUT_SOMETHING_ELSE = re.compile(r"(?<![a-z]{3})(?<![a-z]{3} )[=≈<>≤≥][^,;]*|\bwidth[^,;]*")
 _NEW_CLAUSE = r"[,;→] |\. |\b(?:where|with|and|since|because|so|but)\b"
 
@@ -64,16 +68,16 @@ class OnlyWorking(BadInput):
 @dataclass
 class Chain:
     numbers: list[Written]
-    working: list[str]  # the members in symbols, such as "1/‖w‖"
+    working: list[str]  # the members that are formulas, such as "1/‖w‖"
     doubts: list[Doubt] = field(default_factory=list)
 
 
 def read_chain(text: str, shape: tuple[int, ...], budget: Budget) -> Chain:
-    """The last value counts. Raises `BadInput`, with the cause, if it cannot be read."""
+    """Read a chain, whose last value is the answer. Raise `BadInput` if it cannot be read."""
     budget.spend(len(text) // 8)
     text = _OPENING_WORDS.sub("", _EQUALS_IN_WORDS.sub(" ≈ ", text))
-    text = re.sub(r"(?<=[)\]])\.?T\b", "", text)  # a transpose
-    if shape:  # "1/4, 0 and 1/4"
+    text = re.sub(r"(?<=[)\]])\.?T\b", "", text)  # remove a transpose sign
+    if shape:  # in a list such as "1/4, 0 and 1/4", the "and" is a comma
         text = re.sub(r"(?<=\d),? and (?=-?[\d.])", ", ", text)
     members = [x for x in split_outside_brackets("[=≈]", text) if x.strip()] or [text]
     budget.spend(10 * len(members))
@@ -111,7 +115,7 @@ def _why_unread(members: list[str], error: BadInput) -> BadInput:
 
 
 def _split_remark(member: str) -> tuple[str, str]:
-    """The mathematics at the start, and the words that follow it, if those are a remark."""
+    """Split a member into its mathematics and the remark after it. The remark may be ""."""
     member = member.strip()
     end = len(found[0]) if (found := _MATHEMATICS.match(member)) else 0
     end = len(split_outside_brackets(r"[,;] ?‖| -- ", member[:end])[0])
@@ -119,7 +123,7 @@ def _split_remark(member: str) -> tuple[str, str]:
     end = max(k for k in range(end + 1) if depth[k] == 0)  # a remark may open a bracket
     head = member[:end].rstrip(" ,;\n")
     if re.search(r" -{1,2}$", head) and member[end - 1] == " " and WORD.match(member[end:]):
-        head = head.rstrip(" ,;-")  # a dash before words
+        head = head.rstrip(" ,;-")  # a dash before words is not a minus sign
     rest = member[len(head) :]
     if end == len(member):
         return head.rstrip("*"), ""
@@ -142,7 +146,7 @@ def _is_a_remark(head: str, rest: str) -> bool:
 
 
 def _versions(text: str, shape: tuple[int, ...], budget: Budget) -> list[list[Written]]:
-    """One value, or two where a bracket repeats it, as in "√2 (1.414)"."""
+    """Return the value that the text gives. Return both if it is repeated, as in "√2 (1.414)"."""
     if repeated := re.fullmatch(r"(.*[\d)\]}])( ?)\(([-\d.,/ ]+)\)\.?", text):
         both = []
         with suppress(BadInput):
@@ -155,18 +159,19 @@ def _versions(text: str, shape: tuple[int, ...], budget: Budget) -> list[list[Wr
 
 
 def _settled(values: list[tuple[str, list[Written]]]) -> tuple[list[Written], list[Doubt]]:
-    """The last value, at the best precision in which the chain gives it."""
+    """Return the chain's last value in its most precise form, and a doubt if the values differ."""
     numbers = values[-1][1]
     for text, earlier in reversed(values[:-1]):
         if not all(map(agree, numbers, earlier)):
-            # Right arithmetic with a wrong result is simply wrong.
+            # If the earlier member is a calculation with the right value, a wrong result is still
+            # wrong.
             cause = "its values are not equal to each other"
             if _is_arithmetic(text):
                 return numbers, [Doubt(cause, if_wrong=False, if_right=True)]
             return numbers, [Doubt(cause, earlier, if_right=True)]
         is_over_a_decimal = re.fullmatch(r"[12] ?/ ?\d*\.\d{2,}", text.strip())
         if is_over_a_decimal and numbers[0].real.meets(earlier[0].itself):
-            # In "1/0.71 = 1.408", the last digits are only as good as those of 0.71.
+            # In "1/0.71 = 1.408", the result is only as precise as the rounded 0.71.
             numbers = [replace(numbers[0], real=earlier[0].real)]
         else:
             numbers = list(map(more_precise, numbers, earlier))
@@ -174,12 +179,12 @@ def _settled(values: list[tuple[str, list[Written]]]) -> tuple[list[Written], li
 
 
 def _is_arithmetic(text: str) -> bool:
-    """A sum or a product that is still to be worked out."""
+    """Whether the text is a sum or a product that has not been calculated yet."""
     return bool(re.search(r"[\d)\]}] ?[-+*]|[\d)] ?\(", text))
 
 
 def agree(one: Written, other: Written) -> bool:
-    """Whether they may be one number. 1/6 and 0.166, which is cut short, are."""
+    """Whether the two may be the same number. 1/6 agrees with 0.166, which was cut off."""
     room = one.real.radius + other.real.radius
     if one.rounded != one.itself or other.rounded != other.itself:
         room += _LOOSE * abs(one.value)
@@ -193,7 +198,7 @@ def more_precise(one: Written, other: Written) -> Written:
 def numbers_within(
     prose: str, shape: tuple[int, ...], budget: Budget
 ) -> Iterator[Sequence[Written]]:
-    """Whatever reads as a value of this shape, anywhere in a line of words."""
+    """Yield every value of this shape that can be found in a line of words."""
     for run in _MATHEMATICS.finditer(without_references(prose)):
         if re.search(r"\d", run[0]):
             with suppress(BadInput):

@@ -1,4 +1,4 @@
-"""What one statement claims about its step."""
+"""Read the value that one statement, such as "b = -2", claims for its step."""
 
 import math
 import re
@@ -23,25 +23,27 @@ from qp_svm.errors import BadInput
 from qp_svm.problem import Problem
 
 _BLANK = re.compile(r"(?:[\s?.,;:_()\[\]{}-]|null|None|min|s\.t|= ?0)*")
-_C_ALONE = re.compile(r"((?:^|[(\[,=]) ?)C(?= ?(?:[,;)\]=]|$))")  # as in α = (C, 0, C)
+_C_ALONE = re.compile(r"((?:^|[(\[,=]) ?)C(?= ?(?:[,;)\]=]|$))")  # a bare C, as in α = (C, 0, C)
 _IN_THE_NORM_ALONE = re.compile(r"[\d*/]*‖w‖[\d*/^(){}]*")  # such as 1/‖w‖^2
-# 1/‖w‖ or 2/‖w‖, in each spelling.
+# This matches each way to write 1/‖w‖ or 2/‖w‖.
 _OVER_NORM = re.compile(r"(?:^|\()(?:([12])/|frac\{([12])\})[({]?(?:‖w\*?‖|norm\(w\))[)}]*$")
 
 
 @dataclass
 class Claim:
     statement: Statement
-    # By place in the step. A formula, or a set of support vectors, is one value at place 0.
+    # The key is the index of an entry, from 0. A formula, or a set of support vectors, has the key
+    # 0.
     values: dict[int, Any]
-    is_whole: bool = True  # as against an entry, such as a2 = 0
-    doubts: list[Doubt] = field(default_factory=list)  # their `other` is by place, too
-    numerators: set[int] = field(default_factory=set)  # each k for which it says k/‖w‖
-    working: list[str] = field(default_factory=list)  # the members of its chain that are in symbols
+    is_whole: bool = True  # false if it gives only some entries, as "a2 = 0" does
+    doubts: list[Doubt] = field(default_factory=list)  # each `other` has the form of `values`
+    # Holds 2 if the student wrote 2/‖w‖, and so on.
+    numerators: set[int] = field(default_factory=set)
+    working: list[str] = field(default_factory=list)  # the formulas written before the value
 
 
 def is_blank(value: Any, depth: int = 2) -> bool:
-    """Whether it is left empty, or says only that the student has no answer."""
+    """Whether the value is empty, or says only that the student has no answer."""
     if isinstance(value, list):
         return depth > 0 and all(is_blank(item, depth - 1) for item in value)
     if isinstance(value, str):
@@ -50,19 +52,19 @@ def is_blank(value: Any, depth: int = 2) -> bool:
 
 
 def read_claim(problem: Problem, statement: Statement, budget: Budget) -> Claim:
-    """Raises `BadInput` with the cause, which is `OnlyWorking` if it gives no value."""
+    """Read a statement's value, or raise `BadInput`. A formula with no value is `OnlyWorking`."""
     claim = _claim(problem, statement, budget)
     return replace(claim, doubts=claim.doubts + doubts_from_word(statement.unknown_word))
 
 
 def numerators_in(formulas: list[str]) -> set[int]:
-    """Each k for which one of these is k/‖w‖."""
+    """Return each k (1 or 2) for which one of the formulas is k/‖w‖."""
     found = (_OVER_NORM.search(x.replace(" ", "")) for x in formulas)
     return {int(match[1] or match[2]) for match in found if match}
 
 
 def has_an_unusual_formula(formulas: list[str]) -> bool:
-    """Whether one of these is in ‖w‖ alone, and yet is neither 1/‖w‖ nor 2/‖w‖."""
+    """Whether a formula has ‖w‖ as its only variable, but is neither 1/‖w‖ nor 2/‖w‖."""
     bare = (x.replace(" ", "") for x in formulas)
     return any(_IN_THE_NORM_ALONE.fullmatch(x) and not _OVER_NORM.search(x) for x in bare)
 
@@ -109,7 +111,7 @@ def _from_text(statement: Statement, text: str, shape: tuple[int, ...], budget: 
 
 
 def _entries(statement: Statement, members: list[str], count: int) -> list[int]:
-    """Those that get the value, from 1. In "α1 = α3 = 1/4", it belongs to both."""
+    """Return the entries that get the value, counted from 1. "α1 = α3 = 1/4" gives [1, 3]."""
     targets = [statement.target, *(target_of(x.strip(" :\n")[:60]) for x in members)]
     step = statement.target.step
     entries = [t.entry for t in targets if t and t.step == step and t.entry is not None]
@@ -119,7 +121,7 @@ def _entries(statement: Statement, members: list[str], count: int) -> list[int]:
 
 
 def _is_about_something_else(step: str, first: str) -> bool:
-    """After a heading, as in "b: 3 + b = 1" or "margin: ‖w‖ = 2", an equation is working."""
+    """Whether an equation after a heading is only working, as in "b: 3 + b = 1"."""
     if target_of(first := first.strip(" :\n")[:200]):
         return False
     if step in ("margin", "width"):
@@ -129,7 +131,7 @@ def _is_about_something_else(step: str, first: str) -> bool:
 
 
 def _from_json(value: Any, shape: tuple[int, ...], budget: Budget) -> list[Written]:
-    """A column [[1], [2]] is a vector too."""
+    """Read the numbers of a JSON value. A column such as [[1], [2]] is accepted as a vector."""
     while isinstance(value, list) and len(value) == 1:
         value = value[0]
     if isinstance(value, str) and value:

@@ -1,4 +1,4 @@
-"""The constraints of a dual, as a student typed them."""
+"""Read the constraints of a dual that a student typed."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -20,14 +20,14 @@ CONSTRAINTS = re.compile(
 )
 _ALPHA = r"(?:alphas?|lambda|[aαλ])"
 _INDEX = r"(?:_?[ijkn]\b|_\{[ijkn]\}|_[ijkn])"
-# Σ α_i y_i, or yᵀα.
+# This matches Σ α_i y_i and yᵀα.
 _BALANCE = re.compile(
     rf"(?:Σ|sum)(?:_\{{[^{{}}]*\}}|_\w)?(?:\^\{{[^{{}}]*\}}|\^\w)? ?(?:of |over i )?(\()? ?"
     rf"(?:{_ALPHA}(?:{_INDEX}|i)?[ *]*y{_INDEX}?|y(?:{_INDEX}|i)?[ *]*{_ALPHA}{_INDEX}?)(?(1) ?\))"
     rf"|\by(?:\^\{{?T\}}?|'| ?\*) ?{_ALPHA}\b|\b{_ALPHA}(?:\^\{{?T\}}?|'| ?\*) ?y\b",
     re.IGNORECASE,
 )
-# "for all i", or "i = 1, ..., n".
+# This matches "for all i" and "i = 1, ..., n".
 _FOR_ALL = re.compile(
     r"\(?(?:(?:for (?:all|each|every)|\\?forall|∀|for) ?|\b)"
     r"[ijkn] ?(?:=|∈|in) ?\{?1[\d., n-]*\}?\)?"
@@ -39,20 +39,21 @@ _ONE_ALPHA = rf"{_ALPHA}\d+"
 
 @dataclass(frozen=True)
 class Constraint:
-    """`polynomial` ≥ 0, or = 0."""
+    """The constraint `polynomial` ≥ 0, or `polynomial` = 0 if `is_equality`."""
 
     polynomial: Polynomial
     is_equality: bool
 
 
 def is_a_constraint(line: str) -> bool:
-    """Whether a line below "subject to" is one more constraint, and not the working after them."""
+    """Whether a line below "subject to" is another constraint, and not the start of the working."""
     line = _FOR_ALL.sub("", re.sub(r"\band\b", ",", _BALANCE.sub("a1 + a2", line)))
     if WORD.search(line) or not re.search(rf"(?<![a-z]){_ALPHA}", line):
         return False
     if re.search("[≤≥<>∈]", line):
         return True
-    # Setting a derivative to 0 gives an equation with a constant in it, or "a2 = 0".
+    # An equation with a constant, or with only one α, is working: it comes from setting a
+    # derivative to 0.
     has_a_constant = re.search(r"(?<![\w.])[1-9][\d./]*(?![\d./]|[ *]*[^\W\d])", line)
     return "=" in line and len(re.findall(_ONE_ALPHA, line)) > 1 and not has_a_constant
 
@@ -60,7 +61,7 @@ def is_a_constraint(line: str) -> bool:
 def read_constraints(
     text: str, symbols: Mapping[str, Value], n_rows: int, budget: Budget
 ) -> list[Constraint]:
-    """`symbols` has the letter "a" for the vector of all α, and "a1", "y1" and so on."""
+    """Read the constraints. In `symbols`, "a" is the vector of all α, and "a1" is one entry."""
     balance = " + ".join(f"y{i} a{i}" for i in range(1, n_rows + 1))
     text = _FOR_ALL.sub(",", _BALANCE.sub(f"({balance})", text))
     text = re.sub(rf"{_ALPHA}1, ?\.\.+,? ?{_ALPHA}{n_rows}|\b{_ALPHA}(?:{_INDEX}|\b)", "a", text)
@@ -82,7 +83,7 @@ def read_constraints(
 
 
 def _relations(text: str) -> Iterator[str]:
-    """Each equation or inequality. The list in "0 ≤ a1, a2 ≤ C" becomes a vector."""
+    """Yield each equation or inequality. The list in "0 ≤ a1, a2 ≤ C" becomes a vector."""
     pieces = split_outside_brackets(r"[,;\n]|\band\b", CONSTRAINTS.sub(",", text))
     text = ", ".join(filter(None, (piece.strip(" :.{}") for piece in pieces)))
     names = rf"{_ONE_ALPHA}(?:, {_ONE_ALPHA})+"
@@ -95,7 +96,7 @@ def _relations(text: str) -> Iterator[str]:
 
 
 def _differences(left: Value, right: Value) -> Iterator[Polynomial]:
-    """left − right. A single number is compared with every entry of a vector."""
+    """Yield left − right. If one side is a vector, yield a difference for each of its entries."""
     if isinstance(left, list) and isinstance(right, list):
         raise BadInput("one of its constraints compares two vectors")
     if isinstance(left, list):

@@ -1,7 +1,7 @@
-"""The final value of a step, from all that is said about it. The rest is working.
+"""Choose the final value of a step from all of the student's statements about it.
 
-The last of the heaviest statements counts. Whatever differs from it, and is not plainly replaced
-by it, becomes a doubt.
+Among the statements with the highest `Weight`, the last one counts. A statement with another value
+becomes a `Doubt`, unless a later statement clearly replaces it.
 """
 
 import math
@@ -31,8 +31,8 @@ from qp_svm.problem import Problem
 
 StepValue = list[Written] | frozenset[int] | Formula
 
-_MOST_DOUBTS = 20  # each costs one more marking of the step
-# "All the others are 0", or "0 otherwise".
+_MOST_DOUBTS = 20  # the step is marked once more for each doubt, so their number is limited
+# This matches phrases such as "all the others are 0" and "0 otherwise".
 _REST_IS_ZERO = re.compile(
     r"\b(?:others?|rest|remaining|else|otherwise)\b(?:(?!\bno[nt])[^\d\n<>≠]){0,30}"
     r"(?:\b0(?![./,]?\d)|zero)"
@@ -44,8 +44,8 @@ _REST_IS_ZERO = re.compile(
 @dataclass
 class Answer:
     value: StepValue
-    claim: Claim  # the last one that went into the value
-    doubts: list[Doubt] = field(default_factory=list)  # each `other` is a whole value
+    claim: Claim  # the last claim that was used for the value
+    doubts: list[Doubt] = field(default_factory=list)  # each `other` is a value of the whole step
 
 
 class _Unread(NamedTuple):
@@ -56,9 +56,10 @@ class _Unread(NamedTuple):
 def final_value(
     problem: Problem, step: str, statements: list[Statement], nearby: str, budget: Budget
 ) -> Answer | None:
-    """None if the step is only mentioned in passing. Raises `BadInput` if it cannot be read.
+    """Return the step's final value, or None if the step is only mentioned in a sentence.
 
-    `nearby` is the text of the statements' lines and of the lines just below them.
+    Raise `BadInput` if the value cannot be read. `nearby` is the text of the statements' lines and
+    of the lines just below them.
     """
     claims, unread = _read_all(problem, statements, budget)
     if not claims:
@@ -95,7 +96,7 @@ def final_value(
 def _from_false_working(
     step: str, numbers: list[Written], counted: list[Claim], budget: Budget
 ) -> Iterator[Doubt]:
-    """In "a3 = -a1 = 1/4", the formula and the number cannot both be meant if a1 is 1/4."""
+    """Yield a doubt if an entry's formula contradicts its value: "a3 = -a1 = 1/4" with a1 = 1/4."""
     entries = [claim for claim in counted if claim.working and not claim.is_whole]
     if not entries:
         return
@@ -107,7 +108,7 @@ def _from_false_working(
     for claim in entries:
         given = numbers[min(claim.values)].rounded
         for formula in claim.working:
-            with suppress(BadInput):  # it has other symbols too
+            with suppress(BadInput):  # a formula with other symbols cannot be checked
                 value = parse(formula, symbols, rounded_numeral, budget)
                 if isinstance(value, Polynomial) and not value[()].meets(given):
                     yield Doubt("its working does not give its value", if_right=True)
@@ -115,7 +116,7 @@ def _from_false_working(
 
 
 def _best_cause(unread: list[_Unread]) -> BadInput:
-    """The last one. But a value that cannot be read says more than a formula does."""
+    """Return the last error. Prefer an error about a value to one about a formula with no value."""
     about_values = [x.error for x in unread if not isinstance(x.error, OnlyWorking)]
     return about_values[-1] if about_values else unread[-1].error
 
@@ -142,18 +143,21 @@ def _read_all(
 
 
 def _is_meant_as_an_answer(statement: Statement) -> bool:
-    """As against a sentence, such as "w is perpendicular to the boundary"."""
+    """True for an answer such as "b = -2", and false for a sentence such as "w is normal to it"."""
     return statement.weight == Weight.STATED and not statement.sign[0].isalpha()
 
 
 def _before_substitution(claims: list[Claim]) -> list[Claim]:
-    """On the way to the dual, L is written again with b, and then w, gone. That is working."""
+    """Drop each Lagrangian that has only some of the first one's letters.
+
+    To derive the dual, a student writes L again without b, and then without w. That is working.
+    """
     letters = [{v.letter for v in claim.values[0].itself.variables} for claim in claims]
     return [c for c, own in zip(claims, letters, strict=True) if not own < letters[0]]
 
 
 def _chosen(claims: list[Claim]) -> dict[int, int]:
-    """For each place in the step, which claim counts."""
+    """Map each entry of the step to the index of the claim that gives its final value."""
     chosen: dict[int, int] = {}
     for k, claim in enumerate(claims):
         for place in claim.values:
@@ -170,7 +174,7 @@ def _is_same(one: Any, other: Any) -> bool:
 
 
 def _at_best_precision(claims: list[Claim], chosen: int, place: int) -> Any:
-    """After "b = 1/6", the line "b = 0.17" says the same again, and 1/6 is marked."""
+    """Return the most precise form of the chosen value: 1/6 for "b = 1/6" and then "b = 0.17"."""
     value = claims[chosen].values[place]
     if isinstance(value, Written) and value.rounded != value.itself:
         for claim in reversed(claims):
@@ -182,7 +186,7 @@ def _at_best_precision(claims: list[Claim], chosen: int, place: int) -> Any:
 def _from_other_claims(
     claims: list[Claim], chosen: dict[int, int], values: dict[int, Any]
 ) -> Iterator[Doubt]:
-    """A doubt for each claim that differs from the final value, unless it was plainly replaced."""
+    """Yield a doubt for each claim that has another value and is not clearly replaced."""
     for k, claim in enumerate(claims):
         rivals = {chosen[p] for p, value in claim.values.items() if not _is_same(value, values[p])}
         if isinstance(rows := claim.values.get(0), frozenset) and rows.isdisjoint(values[0]):
@@ -190,13 +194,14 @@ def _from_other_claims(
         if all(rival > k and _replaces(claims[rival], claim) for rival in rivals):
             continue
         other = dict(claim.values)
-        for later in claims[k : k + len(values)]:  # entries come in a run: a1 = 1, a2 = 0
+        # Collect the entries written with it: a1 = 1, a2 = 0.
+        for later in claims[k : k + len(values)]:
             if not (claim.is_whole or later.is_whole):
                 other |= later.values
         may_be_final = (
             k > min(rivals)
             and claim.statement.weight == Weight.MENTIONED
-            and claim.statement.name != ""  # a bare equation may be the edge of the margin
+            and claim.statement.name != ""  # an unnamed equation may be a margin's edge
         )
         yield Doubt("it is given two different values", other, if_right=may_be_final)
         if claims[min(rivals)].statement.weight != Weight.STATED:
@@ -206,9 +211,10 @@ def _from_other_claims(
 
 
 def _replaces(later: Claim, earlier: Claim) -> bool:
-    """Only a bare "name = value" under the same name is sure to.
+    """Whether the later claim surely replaces the earlier one.
 
-    A sentence may be about some other value. So may another name: "intercept" after "b".
+    Only a simple "name = value" with the same name does. A sentence may be about some other value,
+    and so may another name, such as "intercept" after "b".
     """
     statement = later.statement
     if statement.weight != Weight.STATED or statement.ends_a_sentence:
@@ -224,7 +230,7 @@ def _replaces(later: Claim, earlier: Claim) -> bool:
 def _from_later_failures(
     unread: list[_Unread], counted: list[Claim], statements: list[Statement]
 ) -> Iterator[Doubt]:
-    """What cannot be read after the final value may be meant to replace it."""
+    """Yield a doubt for each unreadable statement after the final value: it may be a correction."""
     place = {id(statement): k for k, statement in enumerate(statements)}
     for statement, error in unread:
         entry = statement.target.entry
@@ -242,7 +248,7 @@ def _from_later_failures(
 
 
 def _with_constraints(value: Any, claims: list[Claim]) -> Any:
-    """A dual that is written out again keeps the constraints that were given with it before."""
+    """If a dual is written again without constraints, give it the constraints written before."""
     if isinstance(value, Formula) and not value.constraints:
         for claim in reversed(claims):
             if claim.values[0].constraints:

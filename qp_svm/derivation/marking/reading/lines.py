@@ -1,4 +1,8 @@
-"""A student's file as numbered lines, each both as it was typed and in one spelling."""
+"""Split a student's file into numbered lines.
+
+Each line is kept as typed, and also respelt: `respell` writes LaTeX, Unicode and plain text in one
+standard notation.
+"""
 
 import json
 import re
@@ -11,7 +15,7 @@ from qp_svm.display.as_json import FORMAT_VERSION
 from qp_svm.errors import BadInput, TooLarge
 
 MAX_BYTES = 8 * 2**20
-MAX_CHARACTERS = 50_000  # of plain lines, or of the texts that are values in JSON
+MAX_CHARACTERS = 50_000  # this limits a plain text file, or all the strings in a JSON file
 MAX_LINES = 1000
 
 _COMMENT = re.compile(r"^\s*(?:#|%|//|```).*|\s(?:#(?!\d)|//).*")
@@ -23,7 +27,7 @@ _ABOUT_THE_STUDENT = re.compile(
 _JSON_NOTE = re.compile(r'"(?:_\w*|format_version)" *: *(?:\[[^\]]*\]|"[^"]*"|\d+),?')
 _ARROW = re.compile(r"<?=?=>|-?->|[⇒⟹⟶⇔⟺∴]|\\(?:[LR]\w{0,12}arrow|implies|iff|therefore)")
 _ELLIPSIS = re.compile(r"\\[lc]?dots")
-_STRUCK_OUT = re.compile(r"~~[^~\n]+~~")  # in Markdown
+_STRUCK_OUT = re.compile(r"~~[^~\n]+~~")  # text that is crossed out in Markdown
 _LATEX_HEADING = re.compile(r"\\(?:(?:sub)*section|paragraph)\*?\{([^{}]*?):?\}")
 _DASH = re.compile(r"^ *- +", re.MULTILINE)
 _UNDECODED = "\ufffd"
@@ -31,14 +35,14 @@ _UNDECODED = "\ufffd"
 
 @dataclass(frozen=True)
 class Line:
-    number: int | None  # from 1; JSON has none
+    number: int | None  # the line number, from 1; None in a JSON file
     typed: str
-    text: str = ""  # respelt, and without its comment
-    comment: str = ""  # respelt, and without the # that starts it
+    text: str = ""  # the line in standard notation, without its comment
+    comment: str = ""  # the comment in standard notation, without the #
 
 
 def text_of(content: str | bytes, encoding: str | None = None) -> str:
-    """`encoding` is for a file that is not Unicode. What cannot be decoded becomes U+FFFD."""
+    """Decode a file. `encoding` is used if it is not Unicode. A bad byte becomes U+FFFD."""
     if len(content) > MAX_BYTES:
         raise TooLarge(f"work to mark may be at most {MAX_BYTES // 2**20} MB")
     if isinstance(content, bytes):
@@ -61,11 +65,11 @@ def known_encoding(name: str) -> str:
 
 
 def json_pairs(text: str) -> list[tuple[Line, Any]] | None:
-    """Each key as a line, with its value. None if the text is not JSON."""
+    """Return a `Line` and the value for each key of a JSON text, or None if it is not JSON."""
     if not _starts_as_json(text):
         return None
     try:
-        # Numbers are kept as typed, since 0.50 claims more than 0.5.
+        # Numbers are kept as text, since 0.50 claims more precision than 0.5.
         pairs = json.loads(
             text, object_pairs_hook=tuple, parse_int=str, parse_float=str, parse_constant=str
         )
@@ -73,7 +77,7 @@ def json_pairs(text: str) -> list[tuple[Line, Any]] | None:
         raise BadInput("its brackets are too deep") from None
     except json.JSONDecodeError as error:
         if text.rstrip().endswith("}") and len(text) <= MAX_CHARACTERS:
-            return None  # such as a template with a bare 1/4 in it, which is read as lines
+            return None  # Nearly-JSON, such as a template with 1/4 not in quotes, is read as lines.
         place = f"line {error.lineno}, column {error.colno}"
         raise BadInput(f"not JSON at {place}: {error.msg}") from None
     if str(dict(pairs).get("format_version", FORMAT_VERSION)).strip() != str(FORMAT_VERSION):
@@ -91,7 +95,7 @@ def json_pairs(text: str) -> list[tuple[Line, Any]] | None:
 
 
 def lines_in(text: str) -> Iterator[Line]:
-    """Every line, the empty ones too."""
+    """Yield every line of the text, including the empty ones."""
     typed = text.splitlines()
     if len(text) > MAX_CHARACTERS or len(typed) > MAX_LINES:
         most = f"{MAX_LINES:,} lines and {MAX_CHARACTERS:,} characters"
@@ -100,9 +104,11 @@ def lines_in(text: str) -> Iterator[Line]:
     lines = [_LATEX_HEADING.sub(r"\1:", line) for line in lines]
     # A LaTeX matrix may run over several lines, so they are respelt together.
     whole = _one_spelling("\n".join(map(_part_to_mark, lines)))
-    whole = re.sub(r"\A(\s*)\{(.*)\}\s*\Z", r"\1\2", whole, flags=re.S)  # JSON's outer braces
+    # Remove JSON's outer braces.
+    whole = re.sub(r"\A(\s*)\{(.*)\}\s*\Z", r"\1\2", whole, flags=re.S)
     if len(_DASH.findall(whole)) == 1:
-        # The other answers have no dash, so that of "- b = 2" is a minus sign.
+        # Only one line starts with a dash, so this is no list: the dash in "- b = 2" is a minus
+        # sign.
         whole = re.sub(r"(?m)^ *- +(?=[bw] ?=)", "-", whole)
     for number, (original, line) in enumerate(zip(typed, whole.split("\n"), strict=False), start=1):
         if _UNDECODED in line:
@@ -151,6 +157,6 @@ def _table_row(line: str) -> str:
 
 def _one_spelling(text: str) -> str:
     text = respell(_ELLIPSIS.sub("...", _ARROW.sub(" → ", text)))
-    text = re.sub(r"(?m)^(\w+) *<- *(?:c(?=\())?", r"\1 = ", text)  # as R writes it
+    text = re.sub(r"(?m)^(\w+) *<- *(?:c(?=\())?", r"\1 = ", text)  # R writes "w <- c(1, 2)"
     text = re.sub(r"\b(?:square )?root(?: of)? ?(?=[\d(])", "√", text)
     return re.sub(" +", " ", text.replace("**", "").replace('"', ""))

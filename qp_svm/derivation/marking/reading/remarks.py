@@ -1,4 +1,4 @@
-"""The words around a value, as in "5/4 (using point 3)", and whether they put it in doubt."""
+"""Decide whether the words around a value, as in "5/4 (using point 3)", make it uncertain."""
 
 import re
 from dataclasses import dataclass
@@ -6,34 +6,35 @@ from typing import Any
 
 from qp_svm.data.spelling import GREEK
 
-# A word of prose, as against a symbol or the name of a function.
+# This matches an ordinary word, but not a symbol or the name of a function.
 WORD = re.compile(
     rf"(?<![a-z_\\])(?!frac|exp\b|sum|sign\b|sgn|{'|'.join(GREEK)})"
     r"(?:[a-z]{3}|(?:a[st]|b[ey]|i[fnst]|no|o[fknr]|so|to|up|we|my|dp|sf)\b"
     r"|i [a-z]{2}|i'[md]|i\.e|d\.p|s\.f)|[^\x00-\u03ff\W]",
     re.IGNORECASE,
 )
-# Numbers that are no value: of a point, of a part of the sheet, of decimal places, of a year.
+# This matches numbers that are not answers: "point 3", "question 2", "2 decimal places", a year.
 _REFERENCES = re.compile(
     r"\b(?:points?|pts?|svs?|eq\w*|steps?|parts?|questions?|homework|hw|week|exercise|problem"
     r"|sheet|assignment|lecture|slide|page)\.? ?#?\d+(?![./]\d)(?:(?:,| and|, and| &| or) ?\d+\b)*"
     r"|\d ?(?:d\.?p|s\.?f|decimal|sig|place|digit)|(?<=[^\W\d])\d+|(?<![\d./])\d{4,}",
     re.IGNORECASE,
 )
-# Words that cannot change a value, deny it or give it to someone else. Any other word may.
+# These words are harmless: they cannot change a value, deny it, or say that it is someone else's.
+# Any other word might.
 _HARMLESS = re.compile(
     r"(?:the|an|all|both|each|every|one|first|this|that|these|those|it|its|they|their|there"
     r"|them|here|we|my|our|us|me|is|are|was|were|be|been|has|have|must|can|do|does|and|or|also|too"
     r"|so|thus|hence|therefore|then|now|next|again|which|where|when|as|at|by|for|from|in|into|of|on"
     r"|to|with|via|since|because|after|back|over|between|only|just|same|out|ok|yes|got"
     r"|found|think|sure|about|per|wrt|dp|sf|sig|fig|qed|done|ones|x\w|y\w|w\w"
-    # What one does to reach a value.
+    # These verbs say how a value was found.
     r"|(?:giv|get|tak|us|solv|substitut|plug|put|set|let|obtain|yield|find|comput|calculat|deriv"
     r"|differentiat|simplif|rearrang|combin|read|follow|lead|leav|show|see|work|check|verif|confirm"
     r"|satisf|match|agre|expect|round|averag|correct|redo|hold|lie|need|requir|mean|writ|equal"
     r"|(?:min|max)imi[sz]|(?:mis)?classif|bound)(?:[eiy]|[gt](?=[ei]))?(?:s|es|ed|en|n|ing)?"
     r"|(?:exact|approx|approximate|respective|final|actual|direct|clear|similar|strict)(?:ly)?"
-    # What the exercise is about.
+    # These words name things in the exercise.
     r"|(?:point|pt|data|class|classe|label|support|vector|sv|margin|width|geometric|hard|soft|bia"
     r"|intercept|offset|term|weight|normal|lagrange|lagrangian|multiplier|slack|variable|dual"
     r"|primal|objective|problem|function|decision|boundary|hyperplane|line|separating|classifier"
@@ -45,7 +46,7 @@ _HARMLESS = re.compile(
     re.IGNORECASE,
 )
 _HARMLESS_PHRASES = re.compile(r"no wait|\b(?:two|three) (?=[a-z]{2})|half.width", re.IGNORECASE)
-# What says why a value is so, or what it is not. These phrases may hold any word and any number.
+# This matches a reason ("since ...") or a denial ("not 3"). Any word or number may be in a reason.
 _REASONS = re.compile(
     r"\b(?:since|because|using|from|as(?= (?:the|it|point)\b))\b"
     r"(?:(?!\b(?:but|so|or|and -?\d+ from)\b)[^,;()])*"
@@ -63,12 +64,12 @@ _GIVES_UP = re.compile(
 
 @dataclass(frozen=True)
 class Doubt:
-    """Another way to read a step. It matters only if it would change the mark."""
+    """A sign that the student may have meant another value. It matters if the mark would change."""
 
     cause: str
-    other: Any = None  # the value by that reading, or None if it might be anything
-    if_wrong: bool = True  # whether it may save a step that is wrong
-    if_right: bool = False  # whether it may spoil a step that is right
+    other: Any = None  # the other value, or None if it might be anything
+    if_wrong: bool = True  # if true, the doubt applies when the step would be marked wrong
+    if_right: bool = False  # if true, the doubt applies when the step would be marked right
 
 
 def without_references(text: str) -> str:
@@ -76,7 +77,7 @@ def without_references(text: str) -> str:
 
 
 def has_a_value(text: str) -> bool:
-    """Whether it holds a number that could be an answer."""
+    """Whether the text holds a number that could be an answer."""
     return bool(re.search(r"\d", without_references(text)))
 
 
@@ -103,7 +104,7 @@ def doubts_from_word(word: str | None) -> list[Doubt]:
 
 
 def doubts_from(remark: str) -> list[Doubt]:
-    """A remark may take the value back, or hold the answer that the student means."""
+    """Return the doubts that a remark causes: it may withdraw the value, or give another one."""
     doubts = doubts_from_word(unknown_word(without_reasons(remark)))
     if has_a_value(re.sub(r"[<>≤≥] ?0\b(?!\.\d)", "", remark)):
         offers_another = bool(re.search(r"\bor\b\W*\d", without_references(remark)))

@@ -1,4 +1,7 @@
-"""Find the statements in a student's lines: each names a step, and says what it is."""
+"""Find the statements in a student's lines. A statement names a step and gives it a value.
+
+In "b = -2", the name is "b", the sign is "=" and the value is "-2".
+"""
 
 import re
 from collections.abc import Iterator
@@ -20,17 +23,17 @@ def _pattern(text: str) -> re.Pattern[str]:
     return re.compile(text, re.IGNORECASE)
 
 
-# What starts an item of a list: "- ", "* ", "(b) ", "3. ".
+# This matches the start of a list item: "- ", "* ", "(b) " or "3. ".
 _BULLET = re.compile(
     r"^(?:(?:--|[-+>→]) +|\* *|\\item *|\(?(?:[a-z]|[ivx]{2,4}|Q?\d{1,2}[a-z]?)(?:\. +|\) *))+"
 )
-# What stands between a name and its value.
+# This matches the sign between a name and its value, such as "=", ":" or "is".
 _SIGN = _pattern(
     r"[=:≈∈→]|\b(?:is|are|was|were|equals?|becomes|(?:should|must|to) be|in(?= [\[(])"
     r"|of(?= (?:about )?[-\d(√])|(?:comes|came|works) out (?:as|to be|to|at))\b"
 )
 
-# The words before a name, which give the statement its `Weight`.
+# The next three patterns match words before a name. They determine the statement's `Weight`.
 _CONCLUDES = _pattern(
     r"(?:→|\b(?:so|thus|hence|therefore|then|gives?|giving|get|obtain|yields|set|answers?|result"
     r"|final(?:ly)?))[ ,:]*(?:(?:we have|that|the|is) *)*$"
@@ -52,7 +55,7 @@ _HEADING_OF_WORKING = _pattern(
 )
 _HEADING_OF_ANSWERS = _pattern(r"\W*(?:my |final )*(?:answer|result|summary|solution)s?\W*")
 
-# After "3 +", "x1" or "twice", a name is a term of a formula. After "point 3" it is not.
+# A name after "3 +", "x1" or "twice" is a term of a formula. A name after "point 3" is not.
 _ENDS_IN_MATHEMATICS = _pattern(
     r"(?:[-+*/^√‖_\d)\]}]|(?<!\w)(?:[^\W\d]\d+|\w+_\w+|[xyσ]|sum|plus|minus|negative|times"
     r"|twice|not))$"
@@ -60,7 +63,7 @@ _ENDS_IN_MATHEMATICS = _pattern(
 _ENDS_IN_A_REFERENCE = _pattern(r"(?:[a-z]{4}|sv|eq\.?) \(?\d+\)?$|[a-z]{3} -$")
 _NUMBERS = re.compile(r"(?:[-+*/^.,;√‖(){}\[\]\d eT']|frac|xp)+")
 
-# The statements that are not "name = value".
+# These patterns match the statements that do not have the form "name = value".
 _BETWEEN = re.compile(r"([^≤=:]{1,60})≤ *(b|w0|θ0) *≤(.*)")  # -1 ≤ b ≤ 1
 _NAME_THEN_NUMBER = re.compile(r"([^\d(\[]{1,40}?\d?) (-?[\d(\[{√.][^=]*)")  # margin 1.41
 _MULTIPLE = re.compile(r"(-|-?\d[\d./]{0,20} ?\*?) ?([^\W\d]\w{0,20}) ?=(.*)")  # 2b = -4
@@ -71,7 +74,7 @@ _POINTS_FIRST = _pattern(  # Points 1 and 3 are the support vectors.
 
 
 class Weight(IntEnum):
-    """How firmly something is said. A lighter statement does not replace a heavier one."""
+    """How firmly a statement is made. A lower weight never replaces a higher one."""
 
     SUPPOSED = 0  # If b = 0, ...
     MENTIONED = 1  # From point 1, b = -2
@@ -82,13 +85,13 @@ class Weight(IntEnum):
 class Statement:
     target: Target
     name: str
-    value: Any  # respelt text; from JSON, also a list of texts as they were typed
+    value: Any  # text in standard notation; from JSON, it may be a list of texts as typed
     line: Line
     weight: Weight = Weight.STATED
     sign: str = "="  # what stands between the name and the value
     is_multiple: bool = False  # it gives a multiple of the step, as -b = 2 does
-    ends_a_sentence: bool = False  # words lead up to it, as in "Point 2 gives b = 3"
-    unknown_word: str | None = None  # among those, one that may change its meaning
+    ends_a_sentence: bool = False  # it follows other words, as in "Point 2 gives b = 3"
+    unknown_word: str | None = None  # a word beside the name that may change the meaning
 
 
 class _Name(NamedTuple):
@@ -100,7 +103,7 @@ class _Name(NamedTuple):
 
 
 def statements_in(text: str) -> Iterator[Statement | Line]:
-    """The statements in order, and between them the lines that hold none."""
+    """Yield the statements in order. A line that holds no statement is yielded as a `Line`."""
     pairs = json_pairs(text)
     items = _from_lines(text) if pairs is None else (_from_json(*pair) for pair in pairs)
     for count, item in enumerate(items):
@@ -116,7 +119,7 @@ def _from_json(line: Line, value: Any) -> Statement | Line:
 
 
 def _from_lines(text: str) -> Iterator[Statement | Line]:
-    """What stands under a heading such as "Working" replaces no answer above that heading."""
+    """Read plain lines. A statement under a heading like "Working" replaces no earlier answer."""
     answered: set[str] = set()
     protected: set[str] = set()
     for line in _joined(lines_in(text)):
@@ -136,12 +139,13 @@ def _from_lines(text: str) -> Iterator[Statement | Line]:
 
 
 def _joined(lines: Iterator[Line]) -> Iterator[Line]:
-    """Lines that carry on one statement, such as the rows of a matrix, become one line."""
+    """Join the lines that continue one statement, such as the rows of a matrix, into one line."""
     group: list[Line] = []
     last: Statement | None = None
     after_gap = False
     for line in lines:
-        if not line.text and target_of(line.comment[:_LONGEST_NAME].rstrip(":")):  # a heading
+        # A comment that is only a step's name, such as "# alpha", is a heading.
+        if not line.text and target_of(line.comment[:_LONGEST_NAME].rstrip(":")):
             line = replace(line, text=line.comment.rstrip(":"))
         if not (line.text or line.comment):
             after_gap = True
@@ -150,7 +154,7 @@ def _joined(lines: Iterator[Line]) -> Iterator[Line]:
             last.value += f"\n{more}"
             group.append(replace(line, text=more))
         elif last and not line.text and open_brackets(last.value) > 0:
-            continue  # a comment between the rows of a matrix
+            continue  # skip a comment between the rows of a matrix
         else:
             if group:
                 yield _as_one(group)
@@ -174,7 +178,7 @@ def _as_one(group: list[Line]) -> Line:
 
 
 def _continuation(last: Statement, line: Line, after_gap: bool) -> str:
-    """The text of a line that is more of the statement above it, and otherwise ""."""
+    """Return the line's text if it continues the statement above it. Otherwise return ""."""
     text, above, step = line.text, last.value.strip(" :\n"), last.target.step
     if text[0] in "=≈":
         return text
@@ -184,7 +188,7 @@ def _continuation(last: Statement, line: Line, after_gap: bool) -> str:
         return ""
     if step not in FORMULAS and _is_only_a_name(text):
         return ""
-    if step == "support_vectors":  # a list under its heading
+    if step == "support_vectors":  # the points may be listed below a heading
         is_a_list = not above or (last.value.lstrip(" :").startswith("\n") and not after_gap)
         is_cut = above.endswith((",", " and")) or text.startswith("and ")
         return _BULLET.sub("", text) if is_a_list or is_cut else ""
@@ -192,7 +196,7 @@ def _continuation(last: Statement, line: Line, after_gap: bool) -> str:
 
 
 def _goes_on(target: Target, above: str, text: str) -> bool:
-    """Whether `text` is more of the value `above`, such as its next term or its next row."""
+    """Whether `text` continues the value `above`, for example as its next term or its next row."""
     is_cut = open_brackets(above) > 0 or above.endswith(tuple("+-*="))
     if target.step in FORMULAS:
         return not above or ((is_cut or text[0] in "+-") and not WORD.search(text))
@@ -204,7 +208,10 @@ def _goes_on(target: Target, above: str, text: str) -> bool:
 
 
 def _more_constraints(above: str, text: str, after_gap: bool) -> str:
-    """A line below a dual, if it holds constraints. "with" joins those that may be working."""
+    """Return a line below a dual if it holds constraints, and otherwise "".
+
+    If the line may be only working, "with" is put before it. That later causes a doubt.
+    """
     bare = _BULLET.sub("", text)
     if found := CONSTRAINTS.match(bare):
         is_plain = found[0].lower() not in ("with", "where")
@@ -215,7 +222,7 @@ def _more_constraints(above: str, text: str, after_gap: bool) -> str:
 
 
 def statements_on(line: Line) -> list[Statement]:
-    """One line may hold several, as in "w = (1, 1), b = -2"."""
+    """Return the statements on a line. There may be several, as in "w = (1, 1), b = -2"."""
     text = _BULLET.sub("", line.text)
     if between := _BETWEEN.fullmatch(text):
         return [Statement(Target("b_interval"), "b", f"{between[1]}, {between[3]}", line)]
@@ -226,10 +233,10 @@ def statements_on(line: Line) -> list[Statement]:
 
 
 def _with_signs(text: str, line: Line) -> Iterator[Statement]:
-    """A statement's value runs from its sign to the name of the next statement."""
+    """Yield each "name = value". A value ends where the next statement's name starts."""
     depth = depths(text)
     found: list[Statement] = []
-    current: _Name | None = None  # the statement whose value is still running
+    current: _Name | None = None  # the statement whose value has not ended yet
     running, previous_end = None, 0
     for sign in _SIGN.finditer(text):
         name = _name_before(text, previous_end, sign)
@@ -249,7 +256,7 @@ def _with_signs(text: str, line: Line) -> Iterator[Statement]:
 
 
 def _is_within(text: str, depth: list[int], name: _Name, current: _Name) -> bool:
-    """Whether the name is in a remark in brackets. In "α = (a1 = 1, a2 = 0)" it is not."""
+    """Whether the name is in a bracketed remark after a value. The a1 in "α = (a1 = 1)" is not."""
     has_a_value = bool(re.search(r"\w", text[current.sign.end() : name.start]))
     return has_a_value and depth[name.start] > depth[current.start]
 
@@ -271,7 +278,7 @@ def _name_before(text: str, earliest: int, sign: re.Match[str]) -> _Name | None:
 
 
 def _starts_a_statement(text: str, name: _Name, current: _Name | None, previous_end: int) -> bool:
-    """A name does not, if it is a term of a formula or a link in a chain of equalities."""
+    """Whether a name starts a new statement. A name inside a formula, or a chain of =, does not."""
     before = text[previous_end : name.start].strip(" ")
     ends_in_mathematics = _ENDS_IN_MATHEMATICS.search(before[-30:])
     if ends_in_mathematics and _ENDS_IN_A_REFERENCE.search(before[-30:]):
@@ -285,13 +292,13 @@ def _starts_a_statement(text: str, name: _Name, current: _Name | None, previous_
             return False
         is_said_again = len(steps) == 1 or steps == {"margin", "width"}  # bias: b = -2
         return not (is_first and is_said_again)
-    if current.target.step in FORMULAS:  # a formula's own terms have such names
+    if current.target.step in FORMULAS:  # names such as b and a1 also occur inside a formula
         after_a_break = re.search(r"(?:[,;.]|\band)(?: [a-z]{2,})*$", before[-40:])
         return name.target.entry is None and bool(after_a_break) and not ends_in_mathematics
     if ends_in_mathematics:  # "a1 = 1 a2 = 0" is two statements, and "w1 = 3 a1 = 1" is one
         is_one_value = _NUMBERS.fullmatch(before) and not re.search(r"[-+*/^√]$| [-+] ", before)
         return bool(is_one_value) and (len(steps) == 1 or name.target.entry is None)
-    # In "margin = half the width = 1.41", the words are a link in the chain.
+    # In "margin = half the width = 1.41", "width" is part of the statement about the margin.
     return not (is_first and current.sign[0] == "=" and re.fullmatch("[a-z ]+", before))
 
 
@@ -323,7 +330,7 @@ def _statement(text: str, name: _Name, line: Line, previous: Statement | None) -
 
 
 def _without_signs(text: str, line: Line) -> Iterator[Statement]:
-    """The statements that have no sign straight after a name."""
+    """Yield a statement with no sign after its name: "2b = -4", "margin 1.41" or "x1 + x2 = 4"."""
     if (multiple := _MULTIPLE.fullmatch(text)) and (target := target_of(multiple[2])):
         yield Statement(target, multiple[1] + multiple[2], multiple[3], line, is_multiple=True)
     elif (bare := _NAME_THEN_NUMBER.fullmatch(text)) and (
@@ -335,7 +342,7 @@ def _without_signs(text: str, line: Line) -> Iterator[Statement]:
 
 
 def _is_an_equation_in_x(text: str) -> bool:
-    """Such as x1 + x2 = 4, which can only be a boundary. "x1 = (3, 3)" is not one."""
+    """Whether the text is an equation like x1 + x2 = 4, which must be a boundary."""
     equation = text.lower().replace("frac", "")
     has_terms = re.search(r"[\w)}] ?[-+]", equation) and re.search("[xz]", equation)
     is_plain = re.fullmatch(r"[-+*/^=.√(){}\d xyz]+", equation)

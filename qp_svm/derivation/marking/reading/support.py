@@ -1,4 +1,4 @@
-"""Support vectors as students name them: 1 and 3, {x1, x3}, or (3, 3), (1, 1)."""
+"""Read a list of support vectors, such as "1 and 3", "{x1, x3}" or "(3, 3), (1, 1)"."""
 
 import re
 from typing import Any
@@ -19,7 +19,7 @@ from qp_svm.display.numbers import points_text
 from qp_svm.errors import BadInput
 from qp_svm.problem import Problem
 
-# The words around the number of a point, which are left out.
+# This matches the words around a point's number, such as "point" or "#". They are removed.
 _NAME = re.compile(
     r"\b(?:the|only|namely|therefore|just|data|at|points?|pts?|rows?|samples?|nos?|numbers?"
     r"|ind(?:ex|ices))(?![a-z])\.?|\b(?:[xp]|i ?=) ?(?=\d)|#|(?<=\d)(?:st|nd|rd|th)\b",
@@ -27,12 +27,13 @@ _NAME = re.compile(
 )
 _ORDINALS = ["first", "second", "third", "fourth", "fifth", "sixth"]
 _ORDINAL = re.compile(rf"\b(?:{'|'.join(_ORDINALS)})\b(?! (?:two|three|four|\d))", re.IGNORECASE)
-# What a remark says of a point that is no support vector.
+# These words in a remark say that a point is not a support vector.
 _LEAVES_OUT = re.compile(
     r"not\b|n't|\b(?:non|outside|beyond|far\w*|further|away|inactive|zero|0(?![./]?\d))|> ?1",
     re.IGNORECASE,
 )
-# Harmless here, though beside a number they are not: "2 is not", "α is positive".
+# These phrases could change a number's meaning, but are harmless after a list of points: "2 is
+# not", "α is positive".
 _ABOUT_A_POINT = re.compile(
     r"\d +(?:is|are) not\b|\bnot +\d|\b(?:(?:non-?)?zero|positive|negative)\b"
 )
@@ -41,13 +42,14 @@ _IN_BRACKETS = re.compile(r"[(\[][^()\[\]]*[)\]]")
 _A_LABEL = re.compile(r"[(\[] ?(?:[-+]1?|[xp]\d+) ?[)\]]")  # (+1), or (x3)
 _LIST = re.compile(r"(?:frac|[-+\d\s.,;:=/√(){}\[\]])*")
 _THAT_IS = r"[:=→]|\b(?:i\.e\.|namely|so|which are|that is)"
-_NO_POINT = re.compile(r"[<>≤≥=≠] ?[01]\b|[-+]1\b")  # the numbers of "α > 0" and "y = +1"
+# The 0 in "α > 0" and the 1 in "y = +1" are not points.
+_NO_POINT = re.compile(r"[<>≤≥=≠] ?[01]\b|[-+]1\b")
 
 
 def read_support(
     problem: Problem, value: Any, budget: Budget
 ) -> tuple[frozenset[int], list[Doubt]]:
-    """The rows, from 0. `value` is respelt text, or a list from JSON."""
+    """Return the rows (counted from 0) and any doubts. `value` is text, or a list from JSON."""
     if not isinstance(value, str):
         return _from_json(problem, value, budget), []
     budget.spend(len(value) // 8)
@@ -76,7 +78,7 @@ def read_support(
 
 
 def _doubts(rows: frozenset[int], after: str, in_brackets: str, n_rows: int) -> list[Doubt]:
-    """The words after the list may name other points."""
+    """Return a doubt if the words after the list name points that are not in the list."""
     remark = f"{after} {in_brackets}"
     numbers = re.findall(r"(?<![\d./])\d{1,6}(?![./]?\d)", _NO_POINT.sub("", remark))
     others = {int(number) - 1 for number in numbers} - rows
@@ -109,7 +111,8 @@ def _from_json(problem: Problem, items: Any, budget: Budget) -> frozenset[int]:
 
 def _rows_in(problem: Problem, text: str, budget: Budget) -> frozenset[int]:
     points = _IN_BRACKETS.findall(text)
-    # One bracket is a list of numbers, unless it stands in another: {(1, 2)}.
+    # A single (1, 2) means points 1 and 2. Inside another bracket, as in {(1, 2)}, it is the
+    # coordinates of one point.
     if len(points) < 2 and not re.match(r" *[{\[] *[(\[]", text):
         if points and re.search(r"\d", outside := _IN_BRACKETS.sub(" ", text)):
             raise BadInput(f"it is not clear whether {outside.strip()[:20]} names a point")

@@ -1,7 +1,8 @@
-"""A Lagrangian, a dual or a boundary as a student typed it, multiplied out.
+"""Read a Lagrangian, a dual or a boundary that a student typed, and multiply it out.
 
-A formula's 0.5 and 4.5 are meant exactly, and at a free scale they could stand for much else. So
-here a decimal is a rounding only if it has two places and two significant figures, or more.
+In a formula, 0.5 and 4.5 are usually meant exactly. If they counted as rounded, many wrong
+boundaries would pass, since a boundary may have any scale. So here a decimal counts as rounded only
+if it has at least two decimal places and two significant figures.
 """
 
 import math
@@ -32,21 +33,21 @@ SENSE = re.compile(
     r"\b(?:to )?(min|max)(?:imi[sz]e|imum)?(?:_(?:\{[^{}]*\}|\w+)|\b)(?: over \w+(?: of)?)?",
     re.IGNORECASE,
 )
-# What may stand before a boundary's own equation: f(x) = w·x + b = ...
+# This matches a general form written before the student's own equation: f(x) = w·x + b = ...
 _GENERAL = re.compile(
     r"[a-z]\([xyz\d, ]+\)|(?:sign|sgn)?[( ]*w[^+]*\+ *(?:b|w0)[) ]*", re.IGNORECASE
 )
 _SIGN = re.compile(r"\s*(?:sign|sgn) *([(\[{].*[)\]}])\s*", re.IGNORECASE)
-# The names under which a formula is f itself, whose sign gives the class.
+# With one of these names, the formula is f itself, so its sign must give the class.
 _A_FUNCTION = re.compile(r"\b[fghy] ?\([xyz\d, ]+\)|classifier|function", re.IGNORECASE)
 _THAT_IS = r"→|\b(?:i\.e\.|that is|(?:or )?equivalently|so|which (?:is|gives|simplifies to))(?!\w)"
-# A sum of one symbol over all of the points, such as Σ_i α_i, but not Σ_i α_i y_i.
+# This matches a sum of one symbol over all points, such as Σ_i α_i, but not Σ_i α_i y_i.
 _PLAIN_SUM = re.compile(
     r"(?:Σ|\bsum)(?:_?[ijk]|_\{[ijk](?: ?= ?1)?\})?(?:\^\{?(?P<last>\d+|[nml])\}?)? ?(?P<open>\()?"
     r"(?P<symbol>alpha|lambda|[aαλξ]|xi)_?\{?[ijk]\}?(?(open)\)|(?= ?(?:[-+]|$)))",
     re.IGNORECASE,
 )
-_DOT_FOR_TIMES = re.compile(r"([^\W\d]\d+)\.(?=[^\W\d]\d)")  # a1.a2
+_DOT_FOR_TIMES = re.compile(r"([^\W\d]\d+)\.(?=[^\W\d]\d)")  # as in a1.a2
 _IN_GENERAL = re.compile(r"Σ|\bsum|_\{?[ijkn]")
 _PART_OF_A_FORMULA = re.compile(r"(?:or|and|for|times|over|plus|minus|squared|equals)\b")
 _ALPHABET = {
@@ -58,17 +59,18 @@ _ALPHABET = {
 
 @dataclass(frozen=True)
 class Formula:
-    polynomial: Polynomial  # each coefficient holds all that it may stand for
-    itself: Polynomial  # with every decimal exact
-    loosely: Polynomial  # with every decimal rounded, however short
-    sense: str = ""  # "min" or "max", if a dual says; "sign" if a boundary says which side is +1
-    constraints: list[Constraint] = field(default_factory=list)  # of a dual
+    polynomial: Polynomial  # each coefficient is the interval that its decimals could mean
+    itself: Polynomial  # the formula if every decimal is exact
+    loosely: Polynomial  # the formula if every decimal is rounded, even a short one
+    # This is "min" or "max" if a dual says so, and "sign" if a boundary says which side is +1.
+    sense: str = ""
+    constraints: list[Constraint] = field(default_factory=list)  # only a dual has these
 
 
 def read_formula(
     problem: Problem, step: str, name: str, text: str, budget: Budget
 ) -> tuple[Formula, list[Doubt]]:
-    """`name` and `text` are the two sides of the student's line, respelt."""
+    """Read a formula and its doubts. `name` and `text` are the two sides of the student's line."""
     budget.spend(len(text) // 8)
     text = text.replace("≈", "=").lstrip(" :\n").rstrip(" ✓✔!")
     text = _DOT_FOR_TIMES.sub(r"\1*", text)
@@ -81,7 +83,7 @@ def read_formula(
     sense = found[1].lower() if (found := SENSE.search(f"{name} {text}")) else ""
     text, constraints = _objective_and_constraints(text)
     text = _with_sums_written_out(text.strip(" ,;."), problem.n_rows)
-    # What stands before the last = is the general form, or working.
+    # Only the text after the last = is marked. The text before it is a general form, or working.
     text, remark = _split_remark(
         SENSE.sub("", text).replace("()", "").rpartition("=")[2].strip(" :,;.→")
     )
@@ -117,7 +119,7 @@ def _with_sums_written_out(text: str, n_rows: int) -> str:
 
 
 def _split_remark(text: str, in_brackets_only: bool = False) -> tuple[str, str]:
-    """Words at the end are a remark."""
+    """Split the text into a formula and the remark in words after it. The remark may be ""."""
     for start in re.finditer(r" \(" if in_brackets_only else r" \(|[,;.]? ", text):
         if WORD.match(text, start.end()) and not _PART_OF_A_FORMULA.match(text, start.end()):
             return text[: start.start()], text[start.start() :]
@@ -127,7 +129,7 @@ def _split_remark(text: str, in_brackets_only: bool = False) -> tuple[str, str]:
 def _boundary(
     problem: Problem, name: str, text: str, budget: Budget
 ) -> tuple[Formula, list[Doubt]]:
-    """For "x = ±2" or "x = 1 or x = 3", what is 0 on the boundary is a product."""
+    """Read a boundary as a polynomial that is 0 on it. "x = 1 or x = 3" gives (x − 1)(x − 3)."""
     *earlier, text = split_outside_brackets(_THAT_IS, text)
     text, remark = _split_remark(text.strip(" ,;."))
     pieces = re.split(r"\b(?:or|and)\b", text)
@@ -146,15 +148,19 @@ def _boundary(
 
 
 def _as_one_side(equation: str, is_f: bool) -> tuple[str, str]:
-    """What is 0 on the boundary, and "sign" if it must be positive on the side of class +1."""
+    """Rewrite an equation as an expression that is 0 on the boundary.
+
+    Also return "sign" if the expression must be positive on the side of class +1, or else "".
+    """
     sides = [side.strip() for side in re.split("[=:]", equation.strip(" ,;"))]
     while len(sides) > 1 and _GENERAL.fullmatch(sides[0]):
         sides.pop(0)
     if signed := _SIGN.fullmatch(sides[-1]):
         return signed[1], "sign"
-    if is_f and re.search("[xyz]", sides[-1], re.IGNORECASE):  # f(x) = working = its last form
+    # In "f(x) = ... = ...", only the last form is marked.
+    if is_f and re.search("[xyz]", sides[-1], re.IGNORECASE):
         sides = sides[-1:]
-    elif len(sides) > 2 and sides[-1] == "0":  # working = its last form = 0
+    elif len(sides) > 2 and sides[-1] == "0":  # in "... = ... = 0", only the last form is marked
         sides = sides[-2:]
     if len(sides) > 2 or any(map(open_brackets, sides)):
         raise BadInput("it must be one equation, with its brackets closed")
@@ -165,7 +171,7 @@ def _as_one_side(equation: str, is_f: bool) -> tuple[str, str]:
 
 
 def _are_one_curve(problem: Problem, texts: list[str], budget: Budget) -> bool:
-    """As in "x1 + x2 = 4 or x2 = 4 - x1"."""
+    """Whether two equations describe the same curve, as "x1 + x2 = 4" and "x2 = 4 - x1" do."""
     p, q = (_polynomial(problem, "boundary", text, budget).polynomial for text in texts)
     lead = next(iter(p.terms), ())
     difference = p * q[lead] - q * p[lead]
@@ -198,7 +204,8 @@ def _multiplied_out(
         raise TooLarge("a coefficient is too large or too small")
     if "." not in text:
         return itself, itself, itself
-    # Where decimals cancel, what is left of them could stand for anything.
+    # If rounded decimals nearly cancel, the coefficient's interval is too wide to mean anything.
+    # Take such a coefficient as exact.
     rounded = read(_numeral_in_a_formula)
     terms = {
         m: c
@@ -219,7 +226,8 @@ def _numeral_in_a_formula(text: str) -> Real:
 def _symbols(problem: Problem, step: str, text: str) -> dict[str, Value]:
     if step == "boundary":
         symbols = point_symbols(problem.n_features)
-        if re.search(r"[,;‖']|\^\{?t", text.lower()):  # then x is the whole point, as in (1, 2)·x
+        # Here x means the whole point, as in (1, 2)·x.
+        if re.search(r"[,;‖']|\^\{?t", text.lower()):
             symbols |= symbols_of("x", problem.n_features)
         if isinstance(problem.kernel, FeatureMap):
             z = symbols_of("z", len(problem.kernel.weights))
@@ -233,11 +241,11 @@ def _symbols(problem: Problem, step: str, text: str) -> dict[str, Value]:
         symbols |= _also(symbols_of("w", shape_of(problem, "w")[0]), "wθω")
         symbols |= dict.fromkeys(("b", "w0", "θ0"), Polynomial.variable("b"))
         symbols |= _also(symbols_of("ξ", n), "ξζεs") | _also(symbols_of("μ", n), "μmrβηλ")
-    # λ is a constraint's multiplier, unless α is there to be that.
+    # λ is read as α, unless the text has an α too. Then, in a Lagrangian, λ is read as μ.
     has_alpha = re.search(r"α|alpha|(?<!lambd)(?<!et)a\d", text.lower())
     return symbols | _also(symbols_of("α", n), "αa" if has_alpha else "λ")
 
 
 def _also(symbols: dict[str, Value], letters: str) -> dict[str, Value]:
-    """The same symbols under each of these letters."""
+    """Copy the symbols under each of these letters: with "αa", both α1 and a1 name α1."""
     return {letter + name[1:]: value for letter in letters for name, value in symbols.items()}

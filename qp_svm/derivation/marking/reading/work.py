@@ -1,4 +1,4 @@
-"""A student's work, read step by step. A step that cannot be read spoils no other."""
+"""Read a student's work, step by step. A step that cannot be read does not affect the others."""
 
 import math
 import re
@@ -41,18 +41,19 @@ from qp_svm.derivation.marking.steps import (
 from qp_svm.errors import BadInput
 from qp_svm.problem import Problem
 
-_STEPS_A_NUMBER = 30  # more of the parser's budget for each number that a step needs
-_MOST_SEARCHED = 10  # of the last unread lines, for a value that corrects a step
+_STEPS_A_NUMBER = 30  # the parser may do this many more operations for each number in a step
+_MOST_SEARCHED = 10  # only this many unread lines, the last ones, are searched for a correction
 
-# Lines that cannot hold an answer: an equation to solve, or the data copied out.
+# These match lines that cannot hold an answer: an equation to solve, or a copy of the data.
 _EQUATION = re.compile(
     r"[^=]*[\w)] ?[-+] ?[\w(][^=]*=|[^=]*[≤≥<>] ?-?[\d.C]|\W*(?:[xykqcf]\d*\b|‖)", re.I
 )
 _DATA = re.compile(r"\W*(?:point|x) ?\d+ ?: ?x? ?=? ?\([^()]*\)[ ,]*(?:y|label)\W*1\W*", re.I)
 _CORRECTS = re.compile(r"\b(?:actually|should (?:be|have)|i meant?|oops|correction|wait)\b", re.I)
-_SHORT_HEADING = re.compile(r"(?![a-z])(?:\S+ ){0,3}\S+:")  # not the end of a wrapped sentence
+# A heading does not start in lower case. Such a line is the end of a longer sentence.
+_SHORT_HEADING = re.compile(r"(?![a-z])(?:\S+ ){0,3}\S+:")
 _POINTS_BACK = re.compile(r"\W*(?:\w+\W+){0,2}(?:it|this|that)\b(?:\W+\w+){0,4}\W*", re.I)
-# ‖w‖ = √(1/2) = 0.71
+# This matches the decimal in a line such as "‖w‖ = √(1/2) = 0.71".
 _NORM = re.compile(
     r"(?<![/{])(?:‖w‖|norm\(w\)) ?(?:[=≈][^=≈,;]*?)*[=≈] ?(\d{0,6}\.\d{1,9})(?![\d^/*])"
 )
@@ -65,18 +66,20 @@ class Work:
     """What was read from a student's file."""
 
     values: dict[str, StepValue] = field(default_factory=dict)  # the final value of each step
-    unreadable: dict[str, str] = field(default_factory=dict)  # each with the cause
+    # Why each of these steps cannot be read.
+    unreadable: dict[str, str] = field(default_factory=dict)
     doubts: dict[str, list[Doubt]] = field(default_factory=dict)
-    # For each step, the lines that are about it. For a blank step, those that may be.
+    # These are the lines about each step. For a blank step, they are the lines that may answer it.
     lines: dict[str, list[Line]] = field(default_factory=dict)
-    misnamed: frozenset[str] = frozenset()  # such as a margin that is said to be 2/‖w‖
-    strays: list[str] = field(default_factory=list)  # what is amiss with values that name no step
+    # These steps have the wrong formula, such as "margin = 2/‖w‖" in a course that uses 1/‖w‖.
+    misnamed: frozenset[str] = frozenset()
+    strays: list[str] = field(default_factory=list)  # a message for each value that names no step
     conventions: Conventions = USUAL
     norms: list[Written] = field(default_factory=list)  # the decimals that are given for ‖w‖
 
     @property
     def steps(self) -> list[str]:
-        """Those that could be read."""
+        """The steps that could be read."""
         return [step for step in STEPS if step in self.values]
 
     @cached_property
@@ -95,7 +98,7 @@ class Work:
         return rows if isinstance(rows, frozenset) else None
 
     def reals(self, step: str) -> list[Real]:
-        """What the numbers of a step stand for."""
+        """Return the interval that each number of a step stands for."""
         return [x.real for x in self.numbers[step]]
 
 
@@ -117,7 +120,7 @@ def read_work(
 
 
 def read_any_work(problem: Problem, text: str, conventions: Conventions = USUAL) -> Work:
-    """The same, but a file may have no step that can be read."""
+    """Like `read_work`, but it is not an error if no step can be read."""
     require_markable(problem)
     items = list(statements_in(text))
     said, work = _by_step(items, conventions), Work(conventions=conventions)
@@ -164,7 +167,7 @@ def _by_step(items: list[Statement | Line], conventions: Conventions) -> dict[st
     for item in items:
         if isinstance(item, Statement) and not is_blank(item.value):
             said[item.target.step].append(item)
-    if conventions.margin_numerator == 2:  # then 1/‖w‖ is working, and the width is the margin
+    if conventions.margin_numerator == 2:  # here 1/‖w‖ is only working, and width = margin
         margins = [s for s in said.pop("margin", []) if not re.match(r"1 ?/|frac", s.name)]
         widths = [replace(s, target=Target("margin")) for s in said.get("width", [])]
         if margins or widths:
@@ -191,7 +194,7 @@ def _lines(items: list[Statement | Line]) -> list[Line]:
 
 
 def _unread(items: list[Statement | Line], answers: Iterable[Answer]) -> list[Line]:
-    """The lines that gave no answer, and yet may hold one."""
+    """Return the lines from which no answer was read, but which may hold one."""
     read = {answer.claim.statement.line for answer in answers}
     read |= {x.line for x in items if isinstance(x, Statement) and x.weight == Weight.STATED}
     return [line for line in _lines(items) if line not in read and _may_hold_an_answer(line.text)]
@@ -207,7 +210,7 @@ def _may_hold_an_answer(text: str) -> bool:
 def _corrections(
     problem: Problem, step: str, answer: Answer, unread: list[Line]
 ) -> Iterator[tuple[Line, Doubt]]:
-    """Unread lines that may be meant in place of the step's value, as "Sorry, it is -2" is."""
+    """Yield each unread line that may correct the step's value, such as "Sorry, it is -2"."""
     final, budget = answer.claim.statement, Budget()
     if final.line.number is None or step in MATRICES:
         return
@@ -223,7 +226,10 @@ def _corrections(
 
 
 def _remarks_beside(answer: Answer, items: list[Statement | Line]) -> Iterator[tuple[Line, Doubt]]:
-    """A heading just above the value, or a short line just below it such as "This is wrong"."""
+    """Yield a doubt for a heading above the value, or a line below it, that may change its meaning.
+
+    An example is "This is wrong".
+    """
     own = answer.claim.statement.line
     if own.number is None:
         return
@@ -236,13 +242,13 @@ def _remarks_beside(answer: Answer, items: list[Statement | Line]) -> Iterator[t
 
 
 def _constraints_elsewhere(items: list[Statement | Line]) -> list[Doubt]:
-    """For a line such as "a1, a2 ≥ 0" that is not joined to the dual by "subject to"."""
+    """Return a doubt if a line such as "a1, a2 ≥ 0" is not joined to the dual by "subject to"."""
     lines = (x for x in items if isinstance(x, Line) and re.search(r"[aαλ][_\d\w]* ?[≥≤]", x.text))
     return [Doubt(f"line {line.number} may hold its constraints") for line in lines][:1]
 
 
 def _sense_elsewhere(dual: Answer, items: list[Statement | Line]) -> Iterator[Doubt]:
-    """For "maximise" on the line above or below a dual that does not say which it is."""
+    """Yield a doubt if the dual has no min or max, but the line above or below it has one."""
     if not isinstance(dual.value, Formula) or dual.value.sense:
         return
     lines = _lines(items)
@@ -256,7 +262,7 @@ def _sense_elsewhere(dual: Answer, items: list[Statement | Line]) -> Iterator[Do
 def _formula_elsewhere(
     answer: Answer, statements: list[Statement], conventions: Conventions
 ) -> Iterator[Doubt]:
-    """For "margin = 2/‖w‖" on one line, and a value with no formula on another."""
+    """Yield a doubt if the value has no formula, and another line gives the step a wrong one."""
     texts = [s.value for s in statements if isinstance(s.value, str)]
     formulas = [x.strip(" :.,\n") for text in texts for x in re.split("[=≈]", text)]
     right = conventions.numerator(answer.claim.statement.target.step)
@@ -270,10 +276,10 @@ def _may_answer(
 ) -> Iterator[Line]:
     """The lines that may hold the answer to a step that has none."""
     statements = [s for s in items if isinstance(s, Statement)]
-    # What stands above a line such as "margin =", left blank, is not its answer.
+    # If the student left "margin =" blank, the lines above it are not the answer.
     blanks = [s.line.number or 0 for s in statements if s.target.step == step and s.sign == "="]
     yield from (line for line in unread if (line.number or math.inf) > max(blanks, default=0))
-    if step == "margin":  # under another name: d = 1.41, or width = 1.41
+    if step == "margin":  # it may be given under another name: d = 1.41, or width = 1.41
         others = (s for s in statements if s.target.step == "width" or s.name in ("d", "g", "h"))
         yield from (s.line for s in others if not is_blank(s.value))
     for line in _lines(items):
@@ -290,7 +296,7 @@ def _has_a_value_for(problem: Problem, step: str, line: Line) -> bool:
 
 
 def _stray(line: Line) -> str | None:
-    """What is amiss with a line that gives a value under a name that is no step's."""
+    """Return a message if the line gives a value, but under no name that we know."""
     if line.number is None:
         return unknown_step(line.text.partition(":")[0])
     if not WORD.search(line.text) and _may_hold_an_answer(line.text):

@@ -1,8 +1,8 @@
 """Numbers as a student wrote them, and the values that they may stand for.
 
-Integers, fractions and roots such as 2√5/5 are exact. A decimal is right to half a unit in its
-last written place: 0.17 stands for everything from 0.165 to 0.175. But a decimal that is too
-short to say much about its step, such as 0.0 or 0.2 on its own, stands for itself alone.
+Integers, fractions and roots such as 2√5/5 are exact. A decimal counts as rounded: 0.17 stands for
+everything from 0.165 to 0.175. But a decimal with too few digits for its step, such as 0.0 or 0.2
+on its own, is taken as exact.
 """
 
 from __future__ import annotations
@@ -20,13 +20,17 @@ from qp_svm.derivation.algebra.parser import NUMERAL, exact_numeral
 from qp_svm.derivation.algebra.polynomials import real_text
 from qp_svm.errors import BadInput, TooLarge
 
-LARGEST = 10**150  # so that squares and products stay within float64
-COARSEST_ROUNDING = Fraction(1, 20)  # of a step's largest number: two significant figures
-_FLOAT_NOISE = Fraction(1, 10**13)  # of a step's size: what solving a small system loses
-_FLOAT_ULPS = 4  # what a few float64 operations lose, as in 1 / sqrt(w @ w)
+LARGEST = 10**150  # with this limit, squares and products still fit in float64
+# A decimal counts as rounded only if its rounding error is at most this fraction of the step's
+# largest number. That means about two significant figures.
+COARSEST_ROUNDING = Fraction(1, 20)
+_FLOAT_NOISE = Fraction(1, 10**13)  # the relative error of solving a small system in floats
+# A few float64 operations, as in 1 / sqrt(w @ w), are wrong by this many ulps (gaps between
+# floats).
+_FLOAT_ULPS = 4
 _SHORT_NUMERAL = re.compile(rf"(?=.{{1,40}}$)-?{NUMERAL}")
 _DECIMAL = re.compile(r"\d\.|\.\d|\de", re.IGNORECASE)
-# Not the comma of 1/2,1/2 or of 1,2,3.
+# This matches a decimal comma, as in 0,5. It does not match the commas in 1/2,1/2 or in 1,2,3.
 _DECIMAL_COMMA = re.compile(r"(?<![\w./,])(\d+),(\d+)(?![\d./]|,\d)")
 _CUT_SHORT = re.compile(r"(?<![\d.])(\d*\.\d+)\.{2,}")
 _GAP = re.compile(r"(?<=[\d.)\]}]) +(?=[-+]?(?:[\d.(\[√]|frac|e[x^]))")
@@ -34,10 +38,10 @@ _GAP = re.compile(r"(?<=[\d.)\]}]) +(?=[-+]?(?:[\d.(\[√]|frac|e[x^]))")
 
 @dataclass(frozen=True)
 class Written:
-    """One number of a student's, read in three ways."""
+    """One number that a student wrote, read in three ways. Each is an interval."""
 
-    real: Real  # what it stands for when it is marked
-    rounded: Real  # what it would stand for if each of its decimals were a rounding
+    real: Real  # the interval that is used for marking
+    rounded: Real  # the interval if each of its decimals is rounded
     itself: Real  # its value if each of its decimals is exact
 
     @property
@@ -46,7 +50,7 @@ class Written:
 
     @property
     def text(self) -> str:
-        """As it was read, in the notation of formulas: a decimal keeps its places."""
+        """The number as text for a formula. A decimal keeps as many digits as the student wrote."""
         if self is INFINITY:
             return "∞"
         if self.rounded == self.itself:
@@ -58,7 +62,7 @@ class Written:
         return text.replace("-", "−")
 
 
-# The margin of w = 0. Nothing else that can be written is this large.
+# This stands for infinity, the margin when w = 0. No other written number may be this large.
 _BEYOND_ALL = Real.of(10 * LARGEST)
 INFINITY = Written(_BEYOND_ALL, _BEYOND_ALL, _BEYOND_ALL)
 
@@ -68,10 +72,10 @@ class WrongShape(BadInput):
 
 
 def without_coarse_roundings(step: Sequence[Written]) -> list[Written]:
-    """A step's numbers, with each decimal that is too short to be a rounding taken as exact.
+    """Return a step's numbers, with each decimal that has too few digits taken as exact.
 
-    The yardstick is the largest number written. In a right step that is within 5% of the largest
-    true value, of whichever optimum the student found, and it serves for a wrong step as well.
+    Each decimal is compared with the largest number that the student wrote, not with the true
+    values. In a right step the two are within 5%, whichever optimum the student found.
     """
     room = COARSEST_ROUNDING * max(max(-x.itself.low, x.itself.high) for x in step)
 
@@ -82,9 +86,9 @@ def without_coarse_roundings(step: Sequence[Written]) -> list[Written]:
 
 
 def with_float_noise(step: Sequence[Written], size: Fraction) -> list[Written]:
-    """A step's numbers, with room for a program's rounding errors in those that it printed.
+    """Widen the numbers that a program printed, to allow for its rounding errors.
 
-    Those are the decimals of 15 digits or more, and the specks such as 2.3e-17 that stand for 0.
+    Such numbers have 15 digits or more, or are tiny values such as 2.3e-17 that stand for 0.
     """
     noise = _FLOAT_NOISE * size
     return [
@@ -97,7 +101,7 @@ def with_float_noise(step: Sequence[Written], size: Fraction) -> list[Written]:
 
 def read_number(text: str, budget: Budget | None = None) -> Written:
     budget = budget or Budget()
-    if _SHORT_NUMERAL.fullmatch(text):  # as nearly all of a program's are
+    if _SHORT_NUMERAL.fullmatch(text):  # a fast path: a program prints nearly every number so
         size = rounded_numeral(text.removeprefix("-"))
         return _written(-size if text.startswith("-") else size, exact_numeral(text))
     budget.spend(len(text) // 8)
@@ -105,22 +109,23 @@ def read_number(text: str, budget: Budget | None = None) -> Written:
 
 
 def read_numbers(text: str, shape: tuple[int, ...], budget: Budget) -> list[Written]:
-    """Respelt text as a number, a vector or a matrix of this shape, in reading order.
+    """Read a number, a vector or a matrix of this shape, row by row. The text is from `respell`.
 
-    A space may part two numbers, and a comma may be a decimal mark. The shape tells which.
+    A space may separate two numbers, and a comma may be a decimal mark. The shape decides.
     """
     cut_short = set(_CUT_SHORT.findall(text))
     text = _CUT_SHORT.sub(r"\1", text).strip().removesuffix(".").replace("\n", ";")
 
     def numeral(digits: str) -> Real:
-        """0.66... is anything from 0.655 to 0.67."""
+        """Return a numeral's interval. With dots, "0.66..." is anything from 0.655 to 0.67."""
         value = rounded_numeral(digits)
         return Real(value.low, value.high + value.radius) if digits in cut_short else value
 
     if re.fullmatch(r"\+?(inf|infinity|∞)", text.lower()) and not shape:
         return [INFINITY]
     if len(shape) == 2:
-        text = re.sub(r"(?:^|(?<=;)) *‖|‖ *(?=;|$)", "", text).replace("‖", ",")  # drawn with bars
+        # A matrix may be drawn with vertical bars.
+        text = re.sub(r"(?:^|(?<=;)) *‖|‖ *(?=;|$)", "", text).replace("‖", ",")
     fitting: dict[tuple[Fraction, ...], list[Written]] = {}
     errors: list[BadInput] = []
     for reading in dict.fromkeys(_readings(text, shape)):
@@ -143,14 +148,14 @@ def read_numbers(text: str, shape: tuple[int, ...], budget: Budget) -> list[Writ
 
 
 def with_decimal_points(text: str) -> str:
-    """The text with each comma that may be a decimal mark taken as one."""
+    """Replace each comma that may be a decimal mark by a point."""
     if re.search(r"\d\.\d", text) or re.fullmatch(r"[(\[]-?\d+,\d+[)\]]", text):
         return text
     return _DECIMAL_COMMA.sub(r"\1.\2", text)
 
 
 def spaced_out(text: str) -> Iterator[str]:
-    """The text with commas for the spaces between numbers: after its first bracket, and in all."""
+    """Put commas in the spaces between numbers: first only after a bracket, then everywhere."""
     before, bracket, after = [*re.split(r"([(\[])", text, maxsplit=1), "", ""][:3]
     yield before + bracket + _GAP.sub(",", after)
     yield _GAP.sub(",", text)
@@ -191,15 +196,17 @@ def _written(rounded: Real, itself: Real) -> Written:
 
 
 def rounded_numeral(text: str) -> Real:
-    """All that a numeral may be a rounding of."""
+    """Return the interval of all values that round to this numeral."""
     value = Fraction(text)
     digits, _, exponent = text.partition("e")
     decimals = len(digits.partition(".")[2])
     unit = Fraction(10) ** (int(exponent or 0) - decimals)
-    if unit >= 1 and not (decimals and value):  # an integer; and 0.0e9 must not stand for anything
+    # An integer is exact. So is 0.0e9, which would otherwise cover a huge interval.
+    if unit >= 1 and not (decimals and value):
         return Real.of(value)
     radius = unit / 2
     if value < LARGEST and Fraction(repr(float(value))) == value and not digits.endswith("0"):
-        # A program's float64: its last digit is not a claim (1/7 prints as 0.14285714285714285).
+        # A program may have printed this float64, so its last digit may be wrong. For example, 1/7
+        # prints as 0.14285714285714285.
         radius = max(radius, _FLOAT_ULPS * Fraction(math.ulp(float(value))))
     return Real(value - radius, value + radius)
