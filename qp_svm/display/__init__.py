@@ -1,4 +1,4 @@
-"""Pages for people: one document model, rendered to the terminal, to HTML and to LaTeX."""
+"""Output for people. A `Document` is built once, and shown in a terminal, as HTML or as LaTeX."""
 
 from qp_svm.display.document import (
     Block,

@@ -1,4 +1,4 @@
-"""The one JSON writer, and a truth or a witness as plain data. Rows count from 0."""
+"""Write JSON: an optimum (a `Truth`), or a proof that data is not separable. Rows count from 0."""
 
 import json
 import math
@@ -12,11 +12,11 @@ from qp_svm.problem import Problem
 from qp_svm.truth import Truth
 from qp_svm.truth.one_vs_one import OneVsOne
 
-FORMAT_VERSION = 1  # of every file that we write and read back
+FORMAT_VERSION = 1  # the version of every file that we write and later read
 
 
 def versioned(content: Mapping[str, Any]) -> dict[str, Any]:
-    """Plain data with its format version. JSON lacks ∞ and NaN: they become "inf" and None."""
+    """Add the format version. JSON has no ∞ or NaN, so they become "inf" and None."""
     return _strict({"format_version": FORMAT_VERSION, **content})
 
 
@@ -37,7 +37,7 @@ def _strict(value: Any) -> Any:
 
 
 def truth_json(truth: Truth, ranges: bool = False) -> dict[str, Any]:
-    """Floats, with the same numbers as fractions in strings under "exact" if the proof is."""
+    """Return the optimum in floats. If the proof is exact, "exact" also holds it in fractions."""
     exact, enclosure = truth.exact, truth.enclosure
     return {
         "svm": truth.problem.svm,
@@ -78,7 +78,10 @@ def truth_json(truth: Truth, ranges: bool = False) -> dict[str, Any]:
 
 
 def pairs_json(truth: OneVsOne, of_pair: Callable[[Truth], dict[str, Any]]) -> dict[str, Any]:
-    """Each pair's arrays and row numbers are about its own `rows`, and its later class is +1."""
+    """Return the optimum of each pair of classes. In a pair, the second class is +1.
+
+    A pair's arrays and row numbers refer to its own `rows`, and not to the whole data.
+    """
     pairs = [
         {"classes": pair.classes, "rows": pair.rows, **of_pair(truth.pairs[pair.classes])}
         for pair in truth.problem.pairs
@@ -88,7 +91,7 @@ def pairs_json(truth: OneVsOne, of_pair: Callable[[Truth], dict[str, Any]]) -> d
 
 
 def _rho_or_epsilon(problem: Problem, best: Any, write: Callable[[Any], Any]) -> dict[str, Any]:
-    """`best` is a truth, or its exact answer."""
+    """Return the JSON keys for ρ or ε, if there is one. `best` is a `Truth` or its `exact`."""
     if problem.kind.b_is_minus_rho:
         name, numbers = "rho", [0 - best.b, *(0 - end for end in reversed(best.b_interval))]
     elif problem.uses("epsilon"):
@@ -112,5 +115,5 @@ def _texts(values: Iterable[Fraction]) -> list[str]:
 
 
 def _text(value: Fraction | float) -> str:
-    """A float here is the missing end of an interval, "inf" or "-inf"."""
+    """Write a fraction. The only floats here are the ends of unbounded intervals: "inf", "-inf"."""
     return fraction_text(value) if isinstance(value, Fraction) else str(value)

@@ -1,4 +1,4 @@
-"""What a page says, apart from how it looks. The terminal, HTML and LaTeX all render this.
+"""The content of a page, without its appearance. It is rendered for terminals, HTML and LaTeX.
 
 A plain `str` is always shown as it is, so users' text needs no escaping. Only `Math` is parsed.
 """
@@ -51,19 +51,19 @@ class Heading:
 @dataclass(frozen=True)
 class Paragraph:
     text: Inline
-    wrap: bool = True  # if not, a terminal gets each line whole, for a log or a link
+    wrap: bool = True  # if false, a terminal does not break its lines, as a link needs
 
 
 @dataclass(frozen=True)
 class Formula:
-    """Displayed mathematics, one line for each line of the source. Long lines wrap."""
+    """Mathematics on lines of its own, one for each line of `source`. Long lines wrap."""
 
     source: str
 
 
 @dataclass(frozen=True)
 class Matrix:
-    """`name = [entries]`; the name and every entry are mathematics."""
+    """A matrix, shown as `name = [entries]`. The name and every entry are mathematics."""
 
     name: str
     entries: Sequence[Sequence[str]]
@@ -71,9 +71,9 @@ class Matrix:
 
 @dataclass(frozen=True)
 class Table:
-    """`align` has an "l" or an "r" for each column; columns that it does not reach are "r"."""
+    """A table. `align` has "l" (left) or "r" (right) for each column. The default is "r"."""
 
-    header: Sequence[Inline]  # empty for a list of labels, each with its text
+    header: Sequence[Inline]  # empty if each row is just a label and its text
     rows: Sequence[Sequence[Inline]]
     align: str = ""
 
@@ -96,12 +96,12 @@ class Figure:
 
     draw: Callable[[Axes], object]
     caption: Inline
-    is_aside: bool = False  # small, and beside what follows where there is room
+    is_aside: bool = False  # if true, it is small and stands beside the next blocks
 
 
 @dataclass(frozen=True)
 class Section:
-    """A line, with the blocks that belong to it close beneath."""
+    """A title line, with its blocks directly below it."""
 
     title: Inline
     blocks: Sequence[Block]
@@ -109,21 +109,21 @@ class Section:
 
 @dataclass(frozen=True)
 class PageOnly:
-    """Detail that would crowd a terminal. `compose` is called only when HTML is written."""
+    """Blocks that are shown only in HTML. `compose` is called only when HTML is written."""
 
     compose: Callable[[], Iterable[Block]]
 
 
 @dataclass(frozen=True)
 class TerminalOnly:
-    """Blocks that a page and LaTeX leave out, such as a repeat of what has scrolled away."""
+    """Blocks that are shown only in a terminal, such as a repeat of what has scrolled away."""
 
     blocks: Sequence[Block]
 
 
 @dataclass(frozen=True)
 class Fold:
-    """A heading whose blocks a page can fold away. Elsewhere they simply follow it."""
+    """A heading whose blocks can be opened and closed in HTML. Other formats always show them."""
 
     title: Inline
     blocks: Sequence[Block]
@@ -132,7 +132,7 @@ class Fold:
 
 @dataclass(frozen=True)
 class Contents:
-    """On a page, links to the folds beside it."""
+    """A table of contents, in HTML only. It links to each `Fold` in the same list of blocks."""
 
 
 Block = (Heading | Paragraph | Formula | Matrix | Table | Code | Figure) | (
@@ -147,17 +147,17 @@ class Document:
 
 
 def prose(text: str) -> list[Span]:
-    """Our own sentence, with mathematics between dollar signs. Never pass users' text."""
+    """Split a text into words and mathematics, which is between $ signs. Never pass users' text."""
     return [Math(part) if i % 2 else part for i, part in enumerate(text.split("$")) if part]
 
 
 def say(text: str) -> Paragraph:
-    """A paragraph of `prose`."""
+    """Make a paragraph from a text that has mathematics between $ signs."""
     return Paragraph(prose(text))
 
 
 def unfolded(blocks: Iterable[Block]) -> Iterator[Block]:
-    """The blocks with a heading in place of each fold."""
+    """Yield the blocks, with each `Fold` replaced by a heading and its contents."""
     for block in blocks:
         if isinstance(block, Fold):
             yield Heading(block.title)
@@ -171,7 +171,7 @@ def spans(text: Inline) -> Sequence[Span]:
 
 
 def visible(text: str) -> str:
-    """Spell out characters that would move the cursor, reorder the line or fail to encode."""
+    """Escape each character that would move the cursor, reorder the line or fail to encode."""
     if text.isprintable():
         return text
     return "".join(ascii(char)[1:-1] if _is_control(char) else char for char in text)

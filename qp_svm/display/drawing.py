@@ -1,4 +1,4 @@
-"""What all the pictures are drawn with."""
+"""The colours and drawing functions that all the pictures share."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ _LARGEST = 1e100  # Matplotlib overflows when it scales an axis near the end of 
 
 
 def scatter_rows(ax: Axes, problem: Problem, points: np.ndarray) -> None:
-    """A point for each row. Two classes differ in shape too, for grey print."""
+    """Draw a point for each row. The two classes also differ in shape, for printing in grey."""
     size = point_size(len(points))
     if not problem.is_classifier:
         dots(ax, points, s=size, color=BLUE, linewidths=0, label="rows")
@@ -30,7 +30,7 @@ def scatter_rows(ax: Axes, problem: Problem, points: np.ndarray) -> None:
         label = "y = +1" if sign > 0 else "y = −1"
         if name.removeprefix("+").removesuffix(".0") != str(sign):
             label += f" ({name})"
-        # Squares are smaller and on top, so one point with both labels shows both.
+        # Squares are smaller and drawn on top, so both show when a point has both labels.
         style = {"color": colour, "marker": marker, "linewidths": 0, "label": label}
         dots(ax, points[problem.y == sign], s=size * (1 if sign > 0 else 0.6), **style)
 
@@ -46,13 +46,13 @@ class Window(NamedTuple):
 
 
 def window(points: np.ndarray) -> Window:
-    """The part of the plane that a picture of these points shows."""
+    """Choose the part of the plane that a picture of these points shows."""
     low, high = points.min(axis=0), points.max(axis=0)
     spans = high - low
     to_scale = bool(spans.min() == 0 or spans.max() <= 5 * spans.min())
-    if to_scale:  # then a margin looks as wide as it is
+    if to_scale:  # equal scales show a margin at its true width
         spans = np.maximum(spans, 0.7 * spans.max() or max(1.0, np.abs(high).max()))
-        spans[0] = max(spans[0], 1.1 * spans[1])  # which fills the picture's width
+        spans[0] = max(spans[0], 1.1 * spans[1])  # make the window wide enough to fill the picture
     reach = spans * (0.8 if len(points) <= MOST_NUMBERED else 0.56)
     steps = 200 if len(points) <= 1000 else 90
     across, up = np.linspace((low + high) / 2 - reach, (low + high) / 2 + reach, steps).T
@@ -62,7 +62,10 @@ def window(points: np.ndarray) -> Window:
 def contour(
     ax: Axes, surface: tuple, levels: list[Any], colour: str, width: float, style: Any, name: str
 ) -> bool:
-    """Draw the levels that the surface crosses. Rounding noise on a flat one crosses none."""
+    """Draw the lines where the surface equals one of `levels`. Return whether any was drawn.
+
+    Rounding errors on a flat surface do not count as crossing a level.
+    """
     _across, _up, heights = surface
     heights = heights[np.isfinite(heights)]
     noise = 1e-9 * np.abs(heights).max(initial=0)
@@ -86,7 +89,7 @@ def dots(ax: Axes, points: np.ndarray, **style: Any) -> None:
 
 
 def number_rows(ax: Axes, points: np.ndarray, rows: Sequence[int]) -> None:
-    """Label these rows from 1; rows that coincide share a label."""
+    """Write each row's number (from 1) by its point. Rows at one position share a label."""
     places: dict[tuple[float, float], list[str]] = {}
     for row in rows:
         if np.isfinite(points[row]).all():

@@ -1,4 +1,4 @@
-"""What a textbook adds to the picture of a boundary: w, the slacks, and the classes' hulls."""
+"""Draw what textbooks add to a boundary: the vector w, the slacks and the convex hulls."""
 
 from __future__ import annotations
 
@@ -14,11 +14,11 @@ if TYPE_CHECKING:
 
 GREEN, PURPLE = "#1a8a5a", "#8a3fb0"
 _MOST_SLACKS = 150  # more would hide the points
-_ARROW = 0.17  # of the picture's shorter side
+_ARROW = 0.17  # the length of w's arrow, as a fraction of the picture's shorter side
 
 
 def normal(f: Callable[[np.ndarray], np.ndarray], across: np.ndarray, up: np.ndarray) -> np.ndarray:
-    """The w of a linear f in the plane, from its values at the window's corners."""
+    """Return the w of a linear f in the plane, computed from f at the window's corners."""
     corner, right, top = drawable(f(np.column_stack([across[[0, -1, 0]], up[[0, 0, -1]]])))
     return np.array([(right - corner) / np.ptp(across), (top - corner) / np.ptp(up)])
 
@@ -42,7 +42,10 @@ def draw_slacks(ax: Axes, starts: np.ndarray, ends: np.ndarray) -> None:
 
 
 def draw_hulls(ax: Axes, points: np.ndarray, y: np.ndarray, weights: np.ndarray) -> None:
-    """Each class's convex hull, and the point in both that `weights` name. y is 0 for neither."""
+    """Draw each class's convex hull, and the point in both hulls that `weights` give.
+
+    A row with y = 0 is left out.
+    """
     from scipy.spatial import ConvexHull, QhullError
 
     for sign, colour, width in ((1, BLUE, 3), (-1, ORANGE, 1.5)):

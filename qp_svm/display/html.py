@@ -1,4 +1,4 @@
-"""A document as one HTML page that needs nothing else: no script, no font, no network."""
+"""Render a document as one HTML page that needs no script, no font file and no network."""
 
 import io
 import re
@@ -14,11 +14,11 @@ from qp_svm.display.mathml import to_mathml
 from qp_svm.display.notation import width_of
 from qp_svm.display.terminal import to_text
 
-FIGURE_INCHES = (4.7, 4.1)  # no wider, or its text would shrink too far on a phone
+FIGURE_INCHES = (4.7, 4.1)  # if wider, its text would be too small on a phone
 ASIDE_INCHES = (2.9, 3.1)
-# A browser would break the line between a formula and the comma after it.
+# This matches a formula and the punctuation after it. We keep the two on one line.
 _MATH_THEN_MARK = re.compile(r"<math>(?:(?!</math>).)*</math>[,.;:)]+")
-_PHONE_CHARACTERS = 40  # a table that needs more is shown there as a list of its rows
+_PHONE_CHARACTERS = 40  # on a phone, a wider table is shown as a list of its rows
 
 
 def to_html(document: doc.Document) -> str:
@@ -31,19 +31,19 @@ def to_html(document: doc.Document) -> str:
 
 
 def to_html_fragment(document: doc.Document) -> str:
-    """For a notebook: the styles reach nothing outside it, and no link leads to another cell."""
+    """Return HTML for a notebook. Its styles and links do not affect other cells."""
     blocks: list[doc.Block] = [b for b in document.blocks if not isinstance(b, doc.Contents)]
     return f"{_style()}\n{_body(doc.Document(document.title, blocks))}"
 
 
 def to_svg(figure: doc.Figure) -> str:
-    """The picture as an SVG file. Pyplot is not involved, so no window or backend is touched."""
+    """Return the picture as SVG. Pyplot is not used, so no window opens and no backend is set."""
     import matplotlib
     from matplotlib.figure import Figure
 
     buffer = io.StringIO()
     no_metadata = dict.fromkeys(("Creator", "Date", "Format", "Type"))
-    # Text stays text, so the browser draws the scripts that Matplotlib's font lacks.
+    # Keep text as text, so that the browser can draw characters that Matplotlib's font lacks.
     settings: Any = {"svg.fonttype": "none", "svg.hashsalt": "qp-svm", "text.usetex": False}
     with matplotlib.rc_context(settings), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
@@ -61,7 +61,8 @@ def _style() -> str:
 
 def _body(document: doc.Document) -> str:
     title = f"<h1>{_inline(document.title)}</h1>\n" if document.title else ""
-    # The two classes after ours stop a notebook's MathJax from reading users' dollar signs.
+    # The last two CSS classes stop a notebook's MathJax from treating users' $ signs as
+    # mathematics.
     classes = "qp-svm tex2jax_ignore mathjax_ignore"
     return f'<div class="{classes}">\n{title}{_blocks(document.blocks)}\n</div>'
 
@@ -117,7 +118,8 @@ def _block(block: doc.Block, beside: list[doc.Block]) -> str:
 
 def _figure(figure: doc.Figure) -> str:
     svg = to_svg(figure)
-    # Inside HTML an SVG needs no prolog or namespaces, and its groups' ids would repeat.
+    # Inside HTML, an SVG needs no XML header or namespaces. Its ids are removed too, since they
+    # would repeat in every picture.
     svg = re.sub(r' xmlns(:xlink)?="[^"]*"|(?<=<g) id="[^"]*"', "", svg[svg.index("<svg") :])
     opening = "<figure class=aside>" if figure.is_aside else "<figure>"
     return f"{opening}{svg}<figcaption>{_inline(figure.caption)}</figcaption></figure>"
@@ -141,7 +143,7 @@ def _table(table: doc.Table) -> str:
 
 
 def _least_width(cell: doc.Inline) -> float:
-    """In characters: a cell may wrap between words, but a long text not into a thin column."""
+    """Return the least width of a cell, in characters. It may wrap, to about five lines."""
     widths = [len(to_text(cell)) / 5]
     for span in doc.spans(cell):
         if isinstance(span, doc.Math):
@@ -152,7 +154,7 @@ def _least_width(cell: doc.Inline) -> float:
 
 
 def _row(tag: str, cells: list[doc.Inline], sides: str, names: Sequence[str] = ()) -> str:
-    """`names` are the columns', to stand beside each cell where the header cannot be shown."""
+    """Return a table row. A phone hides the header, and shows `names` beside the cells."""
     labels = [f' data-name="{escape(name)}"' if name else "" for name in names or [""] * len(sides)]
     parts = zip(cells, sides, labels, strict=True)
     markup = (f'<{tag} class="{side}"{label}>{_inline(c)}</{tag}>' for c, side, label in parts)

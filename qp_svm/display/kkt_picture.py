@@ -1,4 +1,7 @@
-"""Each row's multiplier against its place, and the line on which the KKT conditions put it."""
+"""Plot each row's α against y f(x). The KKT conditions require every point to be on one line.
+
+A regressor uses the residual y − f(x) in place of y f(x), and the one-class SVM uses f(x).
+"""
 
 from __future__ import annotations
 
@@ -25,7 +28,7 @@ def draw_kkt(
     epsilon: float | None,
     violators: Sequence[int],
 ) -> None:
-    """`whose` names α on its axis. A regressor's line is drawn only if `epsilon` is known."""
+    """Draw the plot. `whose` labels the α axis. A regressor's KKT line needs `epsilon`."""
     upper, scale = problem.upper, 1.0
     if problem.is_regressor:
         alpha, place, edge = np.subtract(*np.split(alpha, 2)), problem.y - f, epsilon or 0.0
@@ -35,7 +38,8 @@ def draw_kkt(
     else:
         place, edge, across = f, 0.0, "f(x)"
     if unequal := np.isfinite(upper).all() and np.ptp(upper) > 0:
-        # Each row against its own bound; a row of weight 0 has no condition.
+        # Divide each α by its own upper bound. A row of weight 0 has no condition, and is not
+        # drawn.
         alpha = np.divide(alpha, upper, out=np.full(len(upper), np.nan), where=upper > 0)
         whose += " / its C" if problem.uses("C") else " / weight"
     points = drawing.drawable(np.column_stack([place, alpha]))
@@ -54,7 +58,7 @@ def draw_kkt(
     if problem.is_classifier and high - low > 30:
         ax.set_xscale("symlog", linthresh=2)
     C, largest = 1.0 if unequal else upper.max(), np.nanmax(np.abs(np.r_[points[:, 1], 0]))
-    if problem.is_regressor:  # the classifier's line, turned over for each side of the tube
+    if problem.is_regressor:  # draw the classifier's line once for each side of the tube
         side = _rising(problem, max(-low, high) - edge, C, largest)
         path = [(-edge - x, -y) for x, y in reversed(side)] + [(edge + x, y) for x, y in side]
     else:
@@ -67,7 +71,10 @@ def draw_kkt(
 
 
 def _rising(problem: Problem, most_slack: float, C: float, largest: float) -> Path:
-    """α against the slack ξ: any up to C at ξ = 0, and then C; for a squared loss, 2Cξ."""
+    """Return the corners of the KKT line, as (ξ, α) pairs.
+
+    For the hinge, α is from 0 to C at ξ = 0, and is C for ξ > 0. For a squared loss, α = 2Cξ.
+    """
     if np.isfinite(C) and problem.loss != "hinge":
         slack = min(most_slack, 1.15 * largest / (2 * C)) or most_slack
         return [(0, 0), (slack, 2 * C * slack)]

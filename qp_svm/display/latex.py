@@ -1,4 +1,4 @@
-"""A document as one ASCII LaTeX file for a basic installation. Pictures are left out."""
+"""Render a document as an ASCII LaTeX file that needs only basic packages. It has no pictures."""
 
 import unicodedata
 
@@ -32,8 +32,9 @@ _TEXT |= {"[": "{[}", "]": "{]}", "`": "{`}", "-": "-{}", "–": "--", "—": "-
 _TEXT |= {"ß": r"\ss{}", "ø": r"\o{}", "æ": r"\ae{}", "ł": r"\l{}", "\t": " "}
 _TEXT["\n"] = r"\leavevmode\newline{}"
 _ACCENTS = dict(zip("\u0300\u0301\u0302\u0303\u0308\u030a\u030c\u0327", "`'^~\"rvc", strict=True))
-_WIDEST_PLAIN_COLUMN = 40  # characters; a wider column wraps, and in a crowded table half of it
-_LINE = 110  # characters
+# A column wraps if it has more characters than this. The limit is halved in a very wide table.
+_WIDEST_PLAIN_COLUMN = 40
+_LINE = 110  # the characters that fit on a line
 
 
 def to_latex(document: doc.Document) -> str:
@@ -104,7 +105,7 @@ def _character(char: str) -> str:
     letter, *accents = list(unicodedata.normalize("NFD", char))
     if letter.isascii() and letter.isalpha() and len(accents) == 1 and accents[0] in _ACCENTS:
         return rf"\{_ACCENTS[accents[0]]}{{{letter}}}"
-    return f"{{[U+{ord(char):04X}]}}"  # pdfLaTeX has no font for it, and would stop
+    return f"{{[U+{ord(char):04X}]}}"  # pdfLaTeX would stop at a character it has no font for
 
 
 def _node(node: Node) -> str:

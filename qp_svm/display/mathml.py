@@ -1,4 +1,4 @@
-"""A formula as MathML, which every current browser typesets with no script and no download."""
+"""Render a formula as MathML, which every current browser shows with no script or download."""
 
 from collections.abc import Iterator
 from html import escape
@@ -21,13 +21,13 @@ from qp_svm.display.notation import (
 
 _SPACE_AROUND = dict.fromkeys(RELATIONS, 0.28) | dict.fromkeys(SIGNS, 0.22)
 _SPACE_AROUND |= dict.fromkeys(PRODUCTS, 0.11)
-_LONGEST_UNBROKEN = 16  # typeset characters, without spaces, that always fit a phone's line
-_SHORTEST_SIDE = 3  # a side of a relation that is shorter never stands alone, as the 0 in 0 ≤ α
+_LONGEST_UNBROKEN = 16  # this many characters, not counting spaces, always fit a phone's line
+_SHORTEST_SIDE = 3  # a shorter side, like the 0 in 0 ≤ α, is never alone on a line
 _THIN = '<mspace width="0.17em"></mspace>'
 
 
 def to_mathml(source: str, display: bool = False) -> str:
-    """Browsers do not break a <math> element, so a long formula is written as several."""
+    """Return the MathML. A long formula becomes several <math> elements, since one cannot wrap."""
     nodes = _without_spaces(parse(source))
     markup, ends = _row(nodes), [0, *_breaks(nodes), len(nodes)]
     opening = '<math displaystyle="true">' if display else "<math>"
@@ -36,7 +36,7 @@ def to_mathml(source: str, display: bool = False) -> str:
 
 
 def _breaks(nodes: list[Node]) -> Iterator[int]:
-    """The places before which a line may break.
+    """Yield the index of each node before which a line may break.
 
     Commas, gaps and words divide a formula into clauses, such as 0 ≤ α ≤ C. A line may break
     between clauses. It breaks inside one only if the clause is long, and then before an operator.
@@ -58,7 +58,7 @@ def _breaks(nodes: list[Node]) -> Iterator[int]:
 
 
 def _starts_a_clause(nodes: list[Node], i: int) -> bool:
-    """A gap stays with what comes before it, and a ⇒ with what comes after."""
+    """Whether a clause starts at nodes[i]. None starts at a gap, or just after "⇒" and a gap."""
     follows_an_arrow = i >= 2 and is_symbol(nodes[i - 2], "⇒")
     return _ends_a_clause(nodes[i - 1]) and not _is_gap(nodes[i]) and not follows_an_arrow
 

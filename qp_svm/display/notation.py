@@ -1,4 +1,4 @@
-"""The notation that formulas are written in: Unicode, as on paper, and five marks.
+"""The notation of our formulas. It is Unicode, as on paper, with these special forms:
 
     x_i  x_{12}  w^2  α^*     subscripts and superscripts
     3/4  {2}/{‖w‖}            fractions: two whole numbers, or two groups
@@ -19,7 +19,8 @@ RELATIONS = "=≈≠<>≤≥∈⇒⇔←→"
 SIGNS = "+−±"
 PRODUCTS = "·×"
 _CLOSER = {"(": ")", "[": "]", "{": "}"}
-_LONGEST_UNBROKEN = 22  # characters; a longer bracket must be free to wrap, so it does not stretch
+# Brackets around more characters than this do not grow in height, so that their contents can wrap.
+_LONGEST_UNBROKEN = 22
 _TOKEN = re.compile(
     r"(?P<ratio>\d+/\d+(?![\d.]))|(?P<number>\d+(?:\.\d+)?(?:e[+−-]?\d+)?)"
     r'|(?P<words> ?"[^"]*"(?: (?! ))?)'
@@ -36,7 +37,7 @@ class Token:
 
 @dataclass(frozen=True)
 class Group:
-    """Nodes between brackets; both are empty for a group in braces."""
+    """Nodes between brackets. For a group in { }, `opener` and `closer` are empty."""
 
     nodes: list[Node]
     opener: str = ""
@@ -65,7 +66,7 @@ Node = Token | Group | Ratio | Root | Scripts
 
 
 def parse(source: str) -> list[Node]:
-    """The formula as a tree. Raises ValueError where the source breaks the rules above."""
+    """Parse the formula into a tree. Raise ValueError if it is unfinished."""
     pending = [_leaf(match) for match in _TOKEN.finditer(source)][::-1]
     try:
         return _sequence(pending, closer=None)
@@ -107,7 +108,10 @@ def _sequence(pending: list[Node], closer: str | None) -> list[Node]:
 
 
 def _opened_if_long(node: Node) -> list[Node]:
-    """A long bracket as a row of its parts, so that it can wrap. Its power goes on the closer."""
+    """Replace a long group by its brackets and contents, so that it can wrap.
+
+    Its exponent, if it has one, moves to the closing bracket.
+    """
     group = node.base if isinstance(node, Scripts) else node
     if not (isinstance(group, Group) and group.opener and _width(group) > _LONGEST_UNBROKEN):
         return [node]

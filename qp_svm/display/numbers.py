@@ -1,4 +1,4 @@
-"""Numbers, vectors and sums in the formulas' notation: fractions where short, else decimals."""
+"""Write numbers, vectors and sums for formulas: as fractions if short, and else as decimals."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -12,19 +12,19 @@ from qp_svm.display.document import Math
 
 Number = Fraction | float
 Terms = list[tuple[Number | str, str]]  # a sum: each term's coefficient, and its symbol
-_SHORT = 10**7  # a numerator and a denominator below this fit in a table or a long formula
-_SHORT_ALONE = 10**12  # and below this, on a line of their own
+_SHORT = 10**7  # in a table or a long formula, a fraction's two parts must be below this
+_SHORT_ALONE = 10**12  # on a line of its own, a fraction's two parts must be below this
 _MOST_LISTED = 12
-_LINE = 70  # characters
+_LINE = 70  # the characters that fit on a line
 
 
 def number(x: Number, digits: int = 6) -> str:
-    """A fraction if that is short, and otherwise a decimal of so many digits."""
+    """Write x as a fraction if that is short, and otherwise as a decimal with `digits` digits."""
     return _exactly(x, _SHORT) or _rounded(x, digits)
 
 
 def datum(x: Number) -> str:
-    """A number that the user gave: 5.2 reads better as it was typed than as 26/5."""
+    """Write a number that the user gave. 5.2 is shown as it was typed, and not as 26/5."""
     if isinstance(x, Fraction) and x.denominator % 5 == 0 and _exactly(x, _SHORT):
         return _decimal(x) or number(x)
     return number(x)
@@ -35,7 +35,7 @@ def cell(x: Number, digits: int = 6) -> Math:
 
 
 def equals(x: Number, digits: int = 6) -> str:
-    """The end of an equation: "= 2", "= 1/4 = 0.25", "= 22/3 ≈ 7.33333" or "≈ 1.23457"."""
+    """Write the end of an equation: "= 2", "= 1/4 = 0.25", "= 22/3 ≈ 7.33333" or "≈ 1.23457"."""
     exact, decimal = _exactly(x, _SHORT_ALONE), _rounded(x, digits)
     if exact is None:
         is_shown_whole = math.isinf(x) or (x % 1 == 0 and abs(x) < 10**digits)
@@ -46,7 +46,7 @@ def equals(x: Number, digits: int = 6) -> str:
 
 
 def root(square: Number, sign: Number = 1) -> str:
-    """±√square, as 3√2/2 where that is short."""
+    """Write ±√square, with the sign of `sign`. Use a form such as 3√2/2 if that is short."""
     minus = "−" if sign < 0 and square else ""
     if isinstance(square, Fraction) and 0 < square.numerator * square.denominator < _SHORT**2:
         powers = fmpz(square.numerator * square.denominator).factor()
@@ -75,7 +75,7 @@ def equals_root(square: Number) -> str:
 
 
 def vector(entries: Sequence[str], most: int = _MOST_LISTED) -> str:
-    """The entries in brackets, a long list cut short. A vector of one entry is that number."""
+    """Write the entries in brackets, cutting a long list short. One entry gets no brackets."""
     shown = [*entries[:most], "…"] if len(entries) > most else entries
     return shown[0] if len(shown) == 1 else f"({', '.join(shown)})"
 
@@ -85,7 +85,7 @@ def numbers(values: Sequence[Number], most: int = _MOST_LISTED) -> str:
 
 
 def total(terms: Iterable[tuple[Number | str, str]]) -> str:
-    """A sum of (coefficient, symbol) terms as people write it: no 0 terms, no 1x, no "+ −"."""
+    """Write a sum of (coefficient, symbol) terms as people do: no 0 terms, no 1x, no "+ −"."""
     text = ""
     for coefficient, symbol in terms:
         signed = coefficient if isinstance(coefficient, str) else number(coefficient)
@@ -94,7 +94,7 @@ def total(terms: Iterable[tuple[Number | str, str]]) -> str:
             continue
         if size == "1" and symbol:
             term = symbol.removeprefix("×")
-        else:  # 1e−05x would run into its symbol
+        else:  # brackets keep 1e−05 apart from its symbol
             term = f"({size}){symbol}" if "e" in size and symbol else size + symbol
         is_negative = signed.startswith("−")
         if text:
@@ -106,19 +106,19 @@ def total(terms: Iterable[tuple[Number | str, str]]) -> str:
 
 
 def times(sign: int, text: str) -> str:
-    """The text of a number, times ±1."""
+    """Multiply a number, given as text, by `sign`, which is ±1."""
     if sign > 0:
         return text
     return text.removeprefix("−") if text.startswith("−") else f"−{text}"
 
 
 def chain(expressions: Sequence[str]) -> str:
-    """a = b = c, on one line if that is short."""
+    """Join the expressions as a = b = c, on one line if they are short."""
     return (" = " if sum(map(len, expressions)) < _LINE else "\n  = ").join(expressions)
 
 
 def factor(text: str) -> str:
-    """A number that follows an operator, in brackets if it has a sign."""
+    """Put brackets around a number that has a sign, so that it can follow an operator."""
     return f"({text})" if text.startswith(("−", "+")) else text
 
 
@@ -127,7 +127,7 @@ def label(y: float) -> str:
 
 
 def rows_text(rows: Iterable[int], noun: str = "row") -> str:
-    """Rows for people, counting from 1: "row 2", "rows 1, 3 and 4", "no row"."""
+    """Name the rows, counting from 1: "row 2", "rows 1, 3 and 4" or "no row"."""
     names = [str(row + 1) for row in rows]
     if len(names) > _MOST_LISTED + 1:
         names[_MOST_LISTED:] = [f"{len(names) - _MOST_LISTED:,} more"]
@@ -137,7 +137,7 @@ def rows_text(rows: Iterable[int], noun: str = "row") -> str:
 
 
 def points_text(rows: Iterable[int]) -> str:
-    """The same for students, to whom a row is a point."""
+    """Like `rows_text`, with the word "point", which is what students call a row."""
     return rows_text(rows, "point")
 
 
@@ -149,7 +149,7 @@ def _exactly(x: Number, limit: int) -> str | None:
 
 
 def _decimal(x: Fraction | int) -> str | None:
-    """None unless it ends within 12 places."""
+    """Write x as an exact decimal. Return None if that needs more than 12 places."""
     if 10**12 % x.denominator:
         return None
     return f"{Decimal(x.numerator) / x.denominator:f}".replace("-", "−")

@@ -1,4 +1,4 @@
-"""The ground truth for more than two classes: a line for each pair, and the vote."""
+"""Show the optimum for more than two classes: a line for each pair of classes, and their vote."""
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from qp_svm.display.summary import counted, truth_blocks
 from qp_svm.display.values import Values
 from qp_svm.truth.one_vs_one import OneVsOne
 
-_MOST_IN_FULL = 3  # pairs
+_MOST_IN_FULL = 3  # with more pairs, only the table of pairs is shown by default
 
 
 def pairs_blocks(truth: OneVsOne, ranges: bool = False, all_rows: bool = False) -> list[Block]:

@@ -1,4 +1,7 @@
-"""The optimum for every C: its pieces as formulas, what changes between them, and two plots."""
+"""Show the optimum for every C, as formulas and two plots.
+
+A piece is a range of C on which α is linear in C. A breakpoint is the C between two pieces.
+"""
 
 from __future__ import annotations
 
@@ -33,8 +36,8 @@ from qp_svm.display.numbers import equals, number, rows_text, total, vector
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-MOST_IN_FULL = 12  # pieces; of a longer path, only the first and the last are written out
-MOST_NAMED = 10  # lines in a plot's legend
+MOST_IN_FULL = 12  # with more pieces, only the first and the last are written out
+MOST_NAMED = 10  # a plot's legend names at most this many lines
 _MOVES = {ON: "on the margin", INSIDE: "inside the margin", OUTSIDE: "beyond the margin"}
 
 
@@ -98,7 +101,7 @@ def _changes(before: Piece, piece: Piece) -> str:
 
 
 def _places(piece: Piece, rows: Sequence[int], now: str) -> str:
-    """Such as "rows 1 and 2 are on the margin, and row 3 is inside the margin"."""
+    """Say where the rows lie: "rows 1 and 2 are on the margin; row 3 is inside the margin"."""
     parts = []
     for place, words in _MOVES.items():
         if there := [i for i in rows if piece.places[i] == place]:
@@ -115,7 +118,7 @@ def _formulas(constants: list[Fraction], slopes: list[Fraction]) -> str:
 
 
 def _formula(line: Line) -> str:
-    """Such as 1/25 + 2C/5."""
+    """Write a linear function of C, such as 1/25 + 2C/5."""
     above, _, below = number(abs(line.slope)).partition("/")
     if not below:
         return total([(line.constant, ""), (line.slope, "C")])
@@ -124,7 +127,7 @@ def _formula(line: Line) -> str:
 
 
 def path_json(path: Path) -> list[dict[str, Any]]:
-    """Every number is exact, as text."""
+    """Return the pieces for JSON. Every number is exact, and written as text."""
 
     def texts(values: Sequence[Fraction | float] | None) -> list[str] | None:
         if values is None:
@@ -181,10 +184,10 @@ def _plot_model(path: Path, ax: Axes) -> None:
 
 
 def _samples(path: Path, ax: Axes) -> tuple[list[Fraction], list[Piece]]:
-    """The values of C to draw at, each with its piece. It also sets up the axis of C."""
+    """Return the values of C to plot and the piece of each, and set up the C axis."""
     breakpoints = path.breakpoints or [Fraction(1)]
     first, last = breakpoints[0], breakpoints[-1]
-    if last > 30 * first:  # straight lines are curves on this scale, and need more points
+    if last > 30 * first:  # on a log scale, straight lines curve and need more points
         ax.set_xscale("log")
         spaced = map(Fraction, np.geomspace(float(first / 3), float(3 * last), 100).tolist())
         C = sorted([*breakpoints, *spaced])
@@ -199,7 +202,7 @@ def _samples(path: Path, ax: Axes) -> tuple[list[Fraction], list[Piece]]:
 
 
 def _draw_lines(ax: Axes, C: list[Fraction], values: np.ndarray, name: str) -> None:
-    """One for each column. The dashes differ, so that equal lines do not hide one another."""
+    """Draw a line for each column. The dashes differ, so that equal lines can all be seen."""
     is_few = values.shape[1] <= MOST_NAMED
     for i, column in enumerate(drawing.drawable(values).T):
         style: dict[str, Any] = {"lw": 0.6, "rasterized": True}

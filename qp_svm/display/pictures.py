@@ -1,4 +1,4 @@
-"""A problem of one or two features, with its optimum drawn in: boundary, tube, region or vote."""
+"""Draw a problem of one or two features, with its boundary, tube or classes' regions."""
 
 from __future__ import annotations
 
@@ -24,21 +24,21 @@ if TYPE_CHECKING:
 Function = Callable[[np.ndarray], np.ndarray]
 
 _MARKERS = "os^Dv<>Ph*"
-_LEAST_SLACK = 1e-6  # less is rounding
+_LEAST_SLACK = 1e-6  # a smaller slack is only a rounding error
 _MOST_CLASSES_NAMED = 12
-_MOST_PAIRS_DRAWN = 66  # twelve classes; each pair's f is needed all over the picture
+_MOST_PAIRS_DRAWN = 66  # this is 12 classes; each pair's f must be computed over the whole picture
 
 
 @dataclass(frozen=True)
 class Attempt:
-    """Someone's answer, as far as it can be drawn. Any part may be missing."""
+    """The parts of a student's or a solver's answer that can be drawn. Any may be missing."""
 
-    decision_function: Function | None = None  # for several classes, points × pairs
+    decision_function: Function | None = None  # for several classes, one column for each pair
     alpha: np.ndarray | None = None
-    decision_values: np.ndarray | None = None  # on the training rows
-    violators: Sequence[int] = ()  # of the KKT conditions, the worst first
-    has_margins: bool = True  # not so for a boundary given at any scale
-    whose: str = "your"  # in the legend
+    decision_values: np.ndarray | None = None  # f at each training row
+    violators: Sequence[int] = ()  # rows that break the KKT conditions, the worst first
+    has_margins: bool = True  # false if the scale of f is arbitrary
+    whose: str = "your"  # the legend says, for example, "your boundary"
 
 
 class _Curve(NamedTuple):
@@ -58,7 +58,8 @@ class Scene:
     truth: Any = None
     attempt: Attempt | None = None
     feature_names: Sequence[str] | None = None
-    witness: NotSeparable | None = None  # drawn as the classes' hulls, if there is no truth
+    # The proof that no line separates the classes. If there is no truth, their hulls are drawn.
+    witness: NotSeparable | None = None
     new_points: np.ndarray | None = None
     left_out: Sequence[int] = ()
 
@@ -68,12 +69,12 @@ class Scene:
 
     @property
     def has_hulls(self) -> bool:
-        """Whether the witness is a point of the picture's own plane."""
+        """Whether the convex hulls can be drawn to show that the data is not separable."""
         in_plane = self.has_boundary and self.problem.kernel == "linear"
         return bool(self.witness and not self.witness.through_origin and in_plane)
 
     def figures(self) -> list[Figure]:
-        """Those pictures that can be drawn, for a document."""
+        """Return the pictures that can be drawn for this problem, as blocks of a document."""
         figures = []
         if self.has_boundary:
             figures.append(Figure(self.draw_boundary, prose(self._caption)))
@@ -83,7 +84,7 @@ class Scene:
         return figures
 
     def plot(self, ax: Axes | None = None) -> Axes:
-        """The boundary for one or two features, and otherwise α against the margin."""
+        """Draw the boundary. With more than two features, plot α against the margin instead."""
         if ax is None:
             import matplotlib.pyplot as plt
 
@@ -131,7 +132,7 @@ class Scene:
         drawing.legend(ax)
 
     def _draw_zero_line(self, ax: Axes) -> None:
-        """A classifier's boundary and margins, or the one-class region."""
+        """Draw a classifier's boundary and margins, or the one-class region."""
         across, up, _ = self._window
         levels = [-1, 1] if self.problem.is_classifier else []
         for place, (f, colour, whose, width) in enumerate(self._functions):
@@ -152,7 +153,7 @@ class Scene:
         drawing.scatter_rows(ax, self.problem, self._points)
 
     def _draw_w_and_slacks(self, ax: Axes, f: Function) -> None:
-        """Draw each slack as a line to the point's margin: along w, or upright for one feature."""
+        """Draw w, and each slack as a line from its point to that point's margin."""
         problem, points, (across, up, to_scale) = self.problem, self._points, self._window
         with np.errstate(all="ignore"):
             values = drawing.drawable(f(dense(problem.X)))
@@ -164,7 +165,7 @@ class Scene:
             w, centre = geometry.normal(f, across, up), np.array([across.mean(), up.mean()])
             if not np.linalg.norm(w) * np.ptp(across) > _LEAST_SLACK:
                 return
-            step = w / (w @ w)  # which raises f by 1
+            step = w / (w @ w)  # moving by this step raises f by 1
             geometry.draw_slacks(ax, x, x + np.outer(y - values, step))
             foot, side = centre - f(centre[None])[0] * step, min(np.ptp(across), np.ptp(up))
             # Unless the axes share a scale, w would not look perpendicular.
@@ -186,7 +187,7 @@ class Scene:
         drawing.scatter_rows(ax, self.problem, self._points)
 
     def _draw_surface(self, ax: Axes) -> None:
-        """Lines of equal f, among points that have the colour of their targets."""
+        """Draw a regressor of two features: lines of equal f, and points coloured by their y."""
         from matplotlib.ticker import MaxNLocator
 
         (across, up, _), y, points = self._window, self.problem.y, self._points
@@ -253,7 +254,7 @@ class Scene:
 
     @property
     def _annotated(self) -> Function | None:
-        """The classifier whose w and slacks are drawn, if it is the only one in view."""
+        """The classifier whose w and slacks are drawn. None unless it is the only one in view."""
         functions, problem = self._functions, self.problem
         can_be = problem.is_classifier and (self._is_flat or problem.kernel == "linear")
         return functions[0].f if can_be and len(functions) == 1 and self._has_margins else None
@@ -264,7 +265,7 @@ class Scene:
 
     @property
     def _is_flat(self) -> bool:
-        """Whether the data lies on a line, which leaves the upright axis for f or y."""
+        """Whether the data has one feature. The vertical axis then shows f or y."""
         return self.problem.n_features == 1
 
     @property
@@ -274,14 +275,14 @@ class Scene:
 
     @cached_property
     def _points(self) -> np.ndarray:
-        """Where each row is drawn. With one feature, that is at the height of its target, or 0."""
+        """The position of each row. With one feature, its height is its regression target, or 0."""
         X = dense(self.problem.X)
         heights = self.problem.y if self.problem.is_regressor else np.zeros(len(X))
         return np.column_stack([X[:, 0], heights]) if self._is_flat else X
 
     @cached_property
     def _in_view(self) -> np.ndarray:
-        """The rows, any new points, and the origin if the boundary must go through it."""
+        """The points to keep in view: the rows, any new points, and the origin if there is no b."""
         more = [] if self.new_points is None else [*self.new_points]
         if self.problem.intercept == "none" and self.problem.n_rows <= drawing.MOST_NUMBERED:
             more.append(np.zeros(self.problem.n_features))
@@ -301,7 +302,7 @@ class Scene:
         return drawing.Window(across, up, to_scale=False)
 
     def _on_grid(self, f: Function) -> np.ndarray:
-        """Its values, in rows from the bottom of the window to the top."""
+        """Return f on the window's grid, in rows from the bottom to the top."""
         across, up, _ = self._window
         with np.errstate(all="ignore"):
             if self._is_flat:

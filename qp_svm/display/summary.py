@@ -1,4 +1,4 @@
-"""The ground truth at a glance: the optimum, its proof, and what it leaves open."""
+"""Summarise the reference solution: the optimum, its proof, and which values are not unique."""
 
 from __future__ import annotations
 
@@ -31,11 +31,11 @@ if TYPE_CHECKING:
 
 MOST_ROWS_SHOWN = 30
 _MOST_WEIGHTS = 40
-_FINEST = 1e-300  # a narrower bound would round to 0
+_FINEST = 1e-300  # a smaller error bound is shown as this, and not as 0
 
 
 def about(problem: Problem, description: str = "", noun: str = "row") -> Paragraph:
-    """A page's first lines. `description` says where the data came from."""
+    """Return a page's first lines. `description` says where the data came from."""
     return Paragraph(f"{description}\n{problem.describe().replace('row', noun, 1)}".strip())
 
 
@@ -51,7 +51,7 @@ def plot_truth(truth: Truth, ax: Axes | None = None) -> Axes:
 def truth_blocks(
     values: Values, ranges: bool = False, all_rows: bool = False, figures: Iterable[Block] = ()
 ) -> list[Block]:
-    """`ranges` asks for each α's range even where that is slow. `figures` go above the rows."""
+    """Return the summary's blocks. `ranges` shows each α's range even if that is slow to find."""
     truth = values.truth
     ranges = (ranges or values.ranges_are_quick) and (not truth.alpha_unique or bool(truth.note))
     facts = Table(["", "at the optimum"], _facts(values), "ll")
@@ -63,10 +63,10 @@ def proof_paragraph(truth: Truth) -> Paragraph:
         meaning = "These numbers satisfy the KKT conditions in rational arithmetic."
     elif truth.proof == "bounded":
         meaning = (
-            f"With every rounding bounded, the duality gap fixes the objective to "
+            f"With every rounding bounded, the duality gap gives the objective to "
             f"{truth.duality_gap:.1e} of its size, f to {truth.decision_error:.1e}, b to "
-            f"{truth.b_error:.1e} and w to {truth.w_error:.1e}. It does not fix α on the rows near "
-            f"the margin. There is no stronger proof, because {truth.note}."
+            f"{truth.b_error:.1e} and w to {truth.w_error:.1e}. It does not give α on the rows "
+            f"near the margin. There is no stronger proof, because {truth.note}."
         )
     elif truth.enclosure:
         low, high = truth.enclosure.objective
@@ -93,9 +93,10 @@ def row_table(
     places: Sequence[int] | None = None,
     noun: str = "row",
 ) -> Table:
-    """These rows' numbers and their y, then `columns`, whose headings are `prose`.
+    """Make a table of these rows: their numbers, their y, and then `columns`.
 
-    `places` are the rows of a pair in the whole problem.
+    The headings may hold $mathematics$. If the problem is one pair of classes, `places` gives each
+    row's index in the whole data.
     """
     first: dict[str, Sequence[Inline]] = {
         noun: [str((i if places is None else places[i]) + 1) for i in rows]
@@ -149,7 +150,7 @@ def _facts(values: Values) -> list[list[Inline]]:
 
 
 def _digits(truth: Truth, value: Number, error: float | None = None) -> int:
-    """How many digits of the value mean something, if it has this error, or else that of b."""
+    """Return how many digits of the value to show, given its error. The default is b's error."""
     error = truth.b_error if error is None else error
     if truth.proof in ("exact", "enclosure"):
         return 15
@@ -161,7 +162,7 @@ def _value(equation: str) -> str:
 
 
 def _among_optima(truth: Truth, chosen: Number, low: Number, high: Number) -> str:
-    """b, ρ or ε, and which other values are optimal too."""
+    """Write the value of b, ρ or ε, and say which other values are optimal too."""
     digits = _digits(truth, chosen)
     text = _value(equals(chosen, digits))
     if low == high:
@@ -191,7 +192,7 @@ def _rows(values: Values, ranges: bool, all_rows: bool) -> list[Block]:
     columns: dict[str, Sequence[Inline]] = {multiplier: [cell(values.by_row[i]) for i in rows]}
     if problem.is_classifier:
         columns["$y f(x)$"] = [cell(values.margins[i]) for i in rows]
-    else:  # targets far from 0 differ only in their later digits
+    else:  # use more digits if the targets are large and close together
         offset = np.abs(problem.y).max() / (np.ptp(problem.y) or math.inf)
         digits = min(15, 6 + int(math.log10(max(offset, 1))))
         columns["$f(x)$"] = [cell(values.f[i], digits) for i in rows]

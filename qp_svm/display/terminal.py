@@ -1,4 +1,4 @@
-"""A document in the terminal, its mathematics in plain Unicode."""
+"""Render a document for the terminal, with its mathematics in plain Unicode."""
 
 import io
 import re
@@ -16,9 +16,9 @@ from qp_svm.display.notation import Group, Node, Ratio, Root, Scripts, Token, is
 _STYLES = {"plain": "bold", "good": "bold green", "bad": "bold red", "warning": "bold yellow"}
 _BELOW = dict(zip("0123456789+−=ijkns", "₀₁₂₃₄₅₆₇₈₉₊₋₌ᵢⱼₖₙₛ", strict=True))
 _ABOVE = dict(zip("0123456789+−*dT", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻*ᵈᵀ", strict=True))
-_SHORT_BRACKET = re.compile(r"\([^()]{1,20}\)")  # is kept on one line
-_INDENT = " " * 4  # of a formula
-_MARGIN = " " * 2  # of a table, and of what a section holds
+_SHORT_BRACKET = re.compile(r"\([^()]{1,20}\)")  # such a bracket is kept on one line
+_INDENT = " " * 4  # the left indent of a formula
+_MARGIN = " " * 2  # the left indent of a table, and of a section's contents
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Page:
     """A document for Rich to print. Its `str` has no styles, and is 100 columns wide."""
 
     document: doc.Document
-    spaced: bool = True  # with an empty line between blocks
+    spaced: bool = True  # whether an empty line separates the blocks
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         title = self.document.title
@@ -52,12 +52,12 @@ def print_document(document: doc.Document, console: Console | None = None) -> No
 
 
 def to_text(text: doc.Inline) -> str:
-    """A line of the document with no styles, as for JSON or an error message."""
+    """Return a line of a document as plain text, for JSON or an error message."""
     return _inline(text).plain
 
 
 def blocks_text(blocks: list[doc.Block]) -> str:
-    """Blocks as the terminal would show them, with no styles and no empty lines."""
+    """Return blocks as the terminal would show them, with no styles and no empty lines."""
     return str(Page(doc.Document("", blocks), spaced=False))
 
 
@@ -90,7 +90,7 @@ def _lines(block: doc.Block, console: Console, width: int, margin: str = "") -> 
 
 
 def _wrapped(formula: str, width: int) -> list[str]:
-    """Break only before an operator or after a comma, and indent what is carried over."""
+    """Wrap a formula, only before an operator or after a comma. Indent the later lines."""
     glued = re.sub(r"(?<![ ,]) (?![+−=≈⇒] | )", "\0", formula)
     glued = _SHORT_BRACKET.sub(lambda bracket: bracket[0].replace(" ", "\0"), glued)
     lines = textwrap.wrap(glued, width, initial_indent=_INDENT, subsequent_indent=2 * _INDENT)
@@ -112,7 +112,7 @@ def _inline(text: doc.Inline, style: str = "") -> Text:
 def _table(table: doc.Table) -> Grid:
     grid = Grid(box=None, pad_edge=False, header_style="dim", show_header=bool(table.header))
     for title, side in zip(table.header or [""] * len(table.sides), table.sides, strict=True):
-        # Folding keeps every digit, where Rich would cut a narrow column with an ellipsis.
+        # Wrap a narrow column. By default Rich would cut it with "…", and digits would be lost.
         grid.add_column(_inline(title), justify="left" if side == "l" else "right", overflow="fold")
     for row in table.rows:
         grid.add_row(*map(_inline, row))

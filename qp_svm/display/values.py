@@ -1,4 +1,4 @@
-"""A truth's numbers as pages show them: fractions where the proof is exact, floats elsewhere."""
+"""An optimum's numbers, ready to show: fractions if the proof is exact, and otherwise floats."""
 
 import math
 from collections.abc import Sequence
@@ -10,16 +10,20 @@ import numpy as np
 from qp_svm.display.numbers import Number, equals_root
 from qp_svm.truth import Truth
 
-_MOST_EXACT_MARGINS = 500  # rows; past this they are too long to print and slow to convert
-MOST_ROWS_FOR_RANGES = 100  # on the margin; each costs up to two exact linear programs
+_MOST_EXACT_MARGINS = 500  # with more rows, exact values of f are too long and too slow
+# α's ranges are found unasked only up to this many rows on the margin. Each row costs up to two
+# exact linear programs.
+MOST_ROWS_FOR_RANGES = 100
 
 
 class Values:
-    """The optimum of a problem that has at most two classes. Every list has an entry for each row,
-    but a regressor's `alpha` has two: all the α, and then all the α*."""
+    """The optimum of a problem that has at most two classes.
+
+    A list has one entry for each row. A regressor's `alpha` has two: all the α, then all the α*.
+    """
 
     def __init__(self, truth: Truth, rows: Sequence[int] | None = None) -> None:
-        """`rows` are the places of a pair's rows in the whole problem."""
+        """If the problem is part of a larger one, `rows` gives each row's index in that one."""
         self.truth, self.problem = truth, truth.problem
         self.rows = range(self.problem.n_rows) if rows is None else rows
         exact = truth.exact
@@ -119,7 +123,7 @@ class Values:
 
     @property
     def edge(self) -> str:
-        """What the free support vectors lie on."""
+        """The name of the place where free support vectors lie, such as "margin"."""
         if self.problem.is_classifier:
             return "margin"
         return "tube's edge" if self.problem.is_regressor else "boundary"
@@ -144,9 +148,9 @@ class Values:
         )
 
     def over_norm(self, numerator: int) -> str:
-        """The end of the equation for numerator / ‖w‖."""
+        """Write the value of numerator / ‖w‖ as the end of an equation, such as "= 2"."""
         return equals_root(numerator**2 / self.w_squared) if self.w_squared else "= ∞"
 
     def _clean(self, value: float) -> float:
-        """0 for what the truth cannot tell from 0, so that a symmetric problem shows b = 0."""
+        """Return 0 if the value is within its error of 0, so a symmetric problem shows b = 0."""
         return value if abs(value) > self.truth.decision_error else 0.0

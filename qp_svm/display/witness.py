@@ -1,4 +1,4 @@
-"""Why data is not separable: one point that is a mix of either class."""
+"""Show why data is not separable: some point is a weighted mean of each of the two classes."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -29,7 +29,7 @@ def witness_blocks(problem: Problem, error: NotSeparable, noun: str = "row") -> 
             equation += f" = {numbers(common)}"
     checked = "checked in exact arithmetic" if error.exact_weights else "to within rounding"
     cut = f" Shown: {len(shown)} of the {len(rows):,} {noun}s." if shown != rows else ""
-    claim = "sum to 1 in each class, and both mixes give one point"
+    claim = "sum to 1 in each class, and both weighted means are the same point"
     so = "That point lies in both classes' convex hulls, so no boundary separates them."
     if error.through_origin:
         claim = f"are positive, and make the {noun}s cancel"
