@@ -13,7 +13,7 @@ SupportIsOption = Annotated[
     option(
         "--support-is",
         "RULE",
-        "In marking, support vectors are told by alpha (α > 0, the default) or by margin (on "
+        "In marking, support vectors are defined by alpha (α > 0, the default) or by margin (on "
         "the margin or inside it).",
     ),
 ]

@@ -7,12 +7,12 @@ from pathlib import Path
 from qp_svm.errors import BadInput, TooLarge
 
 MAX_STUDENTS = 2000
-MAX_NAME_BYTES = 200  # so that with an ending it fits any file system
+MAX_NAME_BYTES = 200  # with an extension added, the name still fits any file system
 _WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(?= *\.|$)", re.IGNORECASE)
 
 
 def read_names(path: Path) -> list[str]:
-    """One on each line that is not empty. Refuses two that would share a file."""
+    """Read one name from each line that is not empty. Refuse two that give the same file name."""
     with path.open("rb") as file:
         content = file.read((limit := 2 * MAX_STUDENTS * MAX_NAME_BYTES) + 1)
     if len(content) > limit:
@@ -41,19 +41,19 @@ def read_names(path: Path) -> list[str]:
 
 
 def file_stem(name: str) -> str:
-    """The name, with _ for what would lead to another folder, hide the file or upset Windows."""
+    """Turn a name into a file name. A character that is unsafe in a file name becomes _."""
     shown = "".join(char if char.isprintable() else "_" for char in name)
     stem = re.sub(r'[<>:"/\\|?*]|^\.|[. ]$', "_", shown)
     return f"_{stem}" if _WINDOWS_DEVICE.match(stem) else stem
 
 
 def match_key(name: str) -> str:
-    """Equal for a name and its file's, whatever the case, and with _ for a space."""
+    """Return a key that is equal for a name and its file name, such as "Ada Ng" and "ada_ng"."""
     return file_stem(unicodedata.normalize("NFC", name.strip())).casefold().replace(" ", "_")
 
 
 def name_words(name: str) -> list[str]:
-    """Its words in lower case, with no accents or apostrophes. "Ng, Ada" gives ada and ng."""
+    """Split a name into lower-case words, without accents: "Ng, Ada" gives ada and ng."""
     family, _, given = name.rpartition(",")
     text = unicodedata.normalize("NFKD", f"{given} {family}".casefold())
     letters = "".join(map(_without_stroke, re.sub("[\u0300-\u036f'’‘`ʼʻ]", "", text)))
@@ -61,14 +61,14 @@ def name_words(name: str) -> list[str]:
 
 
 def _without_stroke(letter: str) -> str:
-    """Unicode does not take ø, ł or ı apart, but their names tell the plain letter."""
+    """Turn a letter such as ø, ł or ı into o, l or i, using its Unicode name."""
     name = unicodedata.name(letter, "")
     plain = re.fullmatch(r"LATIN SMALL LETTER (?:DOTLESS )?(\w|AE)(?: WITH .*)?", name)
     return plain[1].lower() if plain else letter
 
 
 def as_cell(text: str) -> str:
-    """With ' before what a spreadsheet would take for a formula, or change, as it does 007."""
+    """Put ' before a text that a spreadsheet would run as a formula, or change (007 becomes 7)."""
     text = re.sub(r";(?=[\s\"]*[=+@-])", ";'", text)  # in some countries ; starts a new cell
     is_formula = unicodedata.normalize("NFKC", text).lstrip().startswith(tuple("=+-@"))
     is_number = re.fullmatch(r"(?i)[\d.,:/%$() -]+(e[-+]?\d+)?", text)

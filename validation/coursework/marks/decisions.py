@@ -1,11 +1,11 @@
-"""The teacher's decisions: one plain file, to which `mark` only ever adds.
+"""Read the teacher's decisions from one text file. `mark` adds to it, and never removes a line.
 
     [Ada Ng] 3fa2c1d0
     b: right
     note: Please write numbers in digits.
 
-The code after a name stands for the files that were handed in. A decision holds only as long as
-those stay the same, so a file that is handed in again is looked at again.
+The code after a name is a hash of the files that the student handed in. A decision applies only
+while those files stay the same, so a new submission is reviewed again.
 """
 
 import hashlib
@@ -32,7 +32,7 @@ _HOW = """\
 # After "file:", write the name of the student's file, or none.
 # Under any name you may add: another step, to change its mark; "all: right", for every step that
 # waits; and "note: ...", which the student will read.
-# The code after a name ties your decisions to the file that was handed in. Leave it as it is.
+# The id after a name identifies the files that you decided about. Do not change it.
 """
 _HEADING = re.compile(r"\[(.+)\] *([0-9a-f]{8})?")
 
@@ -40,9 +40,9 @@ _HEADING = re.compile(r"\[(.+)\] *([0-9a-f]{8})?")
 @dataclass(frozen=True)
 class Decision:
     student: str
-    code: str | None  # for the files that it is about; None stands for any files
+    code: str | None  # the hash of the files it applies to; None means any files
     item: str  # a step, FILE, NOTE or ALL
-    text: str  # empty while it is still to be made
+    text: str  # empty if the teacher has not decided yet
     place: str  # the file and the line, for a message
 
     def credit(self, worth: Fraction, follow_through: Fraction) -> Fraction:
@@ -63,7 +63,7 @@ class Decision:
 
 
 class BadDecision(BadInput):
-    """The teacher must mend it, so nothing is written."""
+    """A line of the decisions file is invalid. Nothing is written until the teacher corrects it."""
 
 
 def code_for(files: Iterable[HandedIn]) -> str:
@@ -82,7 +82,7 @@ class Decisions:
             self._by_student[decision.student].append(decision)
 
     def about(self, student: str, codes: Collection[str]) -> dict[str, Decision]:
-        """Those that have been made, by item. The last one counts, but notes add up."""
+        """Return the student's decisions by item. The last one counts, but notes are joined."""
         made: dict[str, Decision] = {}
         for decision in self._by_student[student]:
             if decision.text and decision.code in (None, *codes):
@@ -92,12 +92,12 @@ class Decisions:
         return made
 
     def have_lapsed(self, student: str, codes: Collection[str]) -> bool:
-        """Whether marks or notes were given for this student, but all for other files."""
+        """Whether the teacher gave this student marks or notes, but only for other files."""
         made = [x for x in self._by_student[student] if x.text and x.code and x.item != FILE]
         return bool(made) and not any(decision.code in codes for decision in made)
 
     def ask(self, student: str, code: str, comments: Mapping[str, list[str]]) -> None:
-        """Add a line to fill in for each item that has none yet, below its comments."""
+        """Add a blank line for the teacher to fill in, below its comments, for each new item."""
         asked = {x.item for x in self._by_student[student] if x.code == code}
         new = [item for item in comments if item not in asked]
         if new:

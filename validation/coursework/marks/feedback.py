@@ -1,4 +1,4 @@
-"""A student's page of feedback. It follows the teacher's decisions."""
+"""Build a student's page of feedback. The teacher's decisions replace our own marks."""
 
 from collections.abc import Iterator
 
@@ -53,7 +53,7 @@ def _row(grade: Grade, sheet: Sheet, step: str, mark: Mark | None) -> list[Inlin
     if step in grade.decided:
         verdicts = {0: Strong("wrong", "bad"), worth: Strong("right", "good")}
         verdict = verdicts.get(credit, Strong("partly right", "warning"))
-        yours = "" if mark and mark.cause else yours  # we may have misread it
+        yours = "" if mark and mark.cause else yours  # hide a value that we may have misread
     return [STEPS[step], verdict, f"{credit_text(credit)} of {credit_text(worth)}", yours]
 
 

@@ -1,4 +1,4 @@
-"""The files that were handed in, from a folder or from a course site's zip.
+"""Read the files that were handed in, from a folder or from a course site's zip.
 
 Students wrote them, so nothing in them is trusted. A zip is read in memory, and never unpacked.
 """
@@ -22,30 +22,34 @@ from qp_svm.errors import BadInput, TooLarge
 from validation.coursework.marks.page_text import PageReader
 
 MAX_FILES = 20_000
-MAX_TOTAL_BYTES = 256 * 2**20  # of all that is read
+MAX_TOTAL_BYTES = 256 * 2**20  # the limit for all the files together
 _PLAIN_TEXT = ("", ".txt", ".json", ".md", ".tex")
-_SAMPLE_BYTES = 2**12  # of a file that is not read: enough to tell when it has been replaced
+# An unreadable file's hash uses only its size and this many bytes. That is enough to notice when it
+# is replaced.
+_SAMPLE_BYTES = 2**12
 _MADE_BY_THE_SYSTEM = re.compile(r"\..*|__MACOSX|Thumbs\.db|desktop\.ini|~\$.*")
-_LEFT_OUT = re.compile("oMath|w:sym|w:object|image")  # in mammoth's warnings
+# The Word reader (mammoth) warns when it leaves these out.
+_LEFT_OUT = re.compile("oMath|w:sym|w:object|image")
 _PARTLY_READ = "its equations and pictures cannot be read"
-_TEXT_BOX = re.compile(r"(?:onlinetext|_\d+_text)\.html$")  # as Moodle and Canvas save it
-_UTF8_NAME = 0x800  # a flag of a zip's entry
-# Python can limit how much it unpacks of these, but not of the other methods.
+# How Moodle and Canvas name typed-in text.
+_TEXT_BOX = re.compile(r"(?:onlinetext|_\d+_text)\.html$")
+_UTF8_NAME = 0x800  # this flag says that a zip entry's name is UTF-8
+# Python can limit how much it unpacks only with these compression methods.
 _BOUNDED_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
 _DAMAGED = (OSError, EOFError, RuntimeError, ValueError, zipfile.BadZipFile, zlib.error)
 
 
 @dataclass(frozen=True)
 class HandedIn:
-    path: str  # within the folder or the zip
-    digest: str  # it changes when the file does
+    path: str  # its path within the folder or the zip
+    digest: str  # a hash, which changes when the file does
     text: str | None = None  # None if it could not be read
     fault: str = ""  # why it could not be read, or not all of it
     copy: int = 1  # a zip may hold several files with one path
 
     @property
     def name(self) -> str:
-        """What the teacher calls it."""
+        """The name by which the teacher refers to the file. Repeats get " #2" and so on."""
         return self.path if self.copy == 1 else f"{self.path} #{self.copy}"
 
 
@@ -58,7 +62,7 @@ class _Entry:
 
 
 def handed_in(source: Path, leave_out: list[Path], encoding: str | None) -> list[HandedIn]:
-    """Every file in a folder and in the folders within it, or in a zip."""
+    """Read every file in a folder and its subfolders, or in a zip."""
     if source.is_dir():
         return _read_all(_in_folder(source, {path.resolve() for path in leave_out}), encoding)
     try:
@@ -79,7 +83,7 @@ def _in_folder(folder: Path, leave_out: set[Path]) -> Iterator[_Entry]:
         for path in (Path(parent, name) for name in (*names, *links)):
             if _is_wanted(path, leave_out):
                 name, opener = path.relative_to(folder).as_posix(), partial(io.FileIO, path)
-                if path.is_symlink() or not path.is_file():  # a link could lead to the solution
+                if path.is_symlink() or not path.is_file():  # a link could point to the solution
                     yield _Entry(name, 0, opener, "it is a link, and not a file")
                 else:
                     yield _Entry(name, path.stat().st_size, opener)
@@ -93,7 +97,7 @@ def _is_wanted(path: Path, leave_out: set[Path]) -> bool:
 def _in_zip(archive: zipfile.ZipFile) -> Iterator[_Entry]:
     for info in archive.infolist():
         name = info.filename.replace("\\", "/")
-        if not info.flag_bits & _UTF8_NAME:  # many programs write UTF-8, and do not say so
+        if not info.flag_bits & _UTF8_NAME:  # many programs write UTF-8 names without the flag
             with suppress(UnicodeError):
                 name = name.encode("cp437").decode()
         parts = [part for part in name.split("/") if part not in ("", ".", "..")]
@@ -118,9 +122,9 @@ def _read_all(entries: Iterator[_Entry], encoding: str | None) -> list[HandedIn]
 
 
 def _read(entry: _Entry, encoding: str | None) -> tuple[HandedIn, int]:
-    """The file, and how many bytes were unpacked for it."""
+    """Read one file. Return it, and how many bytes were unpacked to read it."""
     ending = PurePosixPath(entry.path).suffix.lower()
-    ending = ending if re.fullmatch(r"\.\w{1,6}", ending) else ""  # "J. Smith" has none
+    ending = ending if re.fullmatch(r"\.\w{1,6}", ending) else ""  # ". Smith" is no extension
     fault, content = entry.fault, b""
     is_a_text_box = _TEXT_BOX.search(entry.path)
     if ending not in (*_PLAIN_TEXT, ".docx") and not is_a_text_box:
@@ -155,13 +159,13 @@ def _from_word(file: HandedIn, content: bytes) -> tuple[HandedIn, int]:
     picture = mammoth.images.img_element(lambda image: {"src": ""})
     try:
         repacked = _repacked(content)
-        # HTML keeps what plain text would lose: raised characters, and words that are struck out.
+        # Convert to HTML, since plain text would lose superscripts and which words are crossed out.
         page = mammoth.convert_to_html(
             io.BytesIO(repacked), convert_image=picture, include_embedded_style_map=False
         )
     except TooLarge:
         raise
-    except Exception:  # the library names no errors of its own
+    except Exception:  # mammoth has no exception type of its own
         raise BadInput("it is not a Word document that can be opened") from None
     file = from_page(file, page.value)
     if any(_LEFT_OUT.search(warning.message) for warning in page.messages):
@@ -170,13 +174,13 @@ def _from_word(file: HandedIn, content: bytes) -> tuple[HandedIn, int]:
 
 
 def from_page(file: HandedIn, page: str) -> HandedIn:
-    """The file, with the text of this HTML."""
+    """Return the file, with its text taken from this HTML page."""
     reader = PageReader(page)
     return replace(file, text=reader.text, fault=_PARTLY_READ if reader.has_pictures else "")
 
 
 def _repacked(content: bytes) -> bytes:
-    """A .docx is a zip too. The library unpacks with no limit, so it gets a checked copy."""
+    """Return a copy of a .docx (a zip) with its size checked: mammoth unpacks with no limit."""
     copy = io.BytesIO()
     with zipfile.ZipFile(io.BytesIO(content)) as source, zipfile.ZipFile(copy, "w") as target:
         for part in source.infolist():

@@ -1,4 +1,4 @@
-"""The gradebook, and writing it or a page so that what it replaces is kept."""
+"""Build the gradebook (a CSV file), and write files without losing their earlier versions."""
 
 import csv
 import io
@@ -44,7 +44,7 @@ def gradebook(grades: list[Grade]) -> str:
 
 
 def note(grade: Grade) -> str:
-    """Why the score is not full, or what waits for the teacher."""
+    """Return the gradebook's note: why the score is not full, or what the teacher must decide."""
     parts = [grade.remark] if grade.remark else []
     for cause, items in grade.questions_by_cause.items():
         if cause != grade.remark:
@@ -64,7 +64,7 @@ def note(grade: Grade) -> str:
 
 
 def write_keeping(path: Path, text: str, earlier: Path) -> bool:
-    """Write the file. If it held something else, copy that into `earlier` first, and say so."""
+    """Write the file. If that changes it, first copy the old one to `earlier`, and return True."""
     differs = path.is_file() and path.read_bytes() not in (
         b"",
         text.encode("utf-8", "backslashreplace"),

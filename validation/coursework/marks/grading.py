@@ -1,4 +1,4 @@
-"""One student's grade. What was not read with certainty waits for the teacher, with no score."""
+"""Grade one student. If anything was not read with certainty, the teacher must decide it."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -31,16 +31,17 @@ MARKED, REVIEW, MISSING, NOT_MARKED = "marked", "review", "missing", "not marked
 class Grade:
     student: str
     sheet: Sheet | None  # None if the key cannot be used, which is not the student's fault
-    files: list[HandedIn] = field(default_factory=list)  # those that the grade is about
+    files: list[HandedIn] = field(default_factory=list)  # the files that are graded
     marking: Marking | None = None
-    remark: str = ""  # about the whole submission, such as why there is no marking
-    credits: dict[str, Fraction] = field(default_factory=dict)  # for the steps that are settled
-    reasons: dict[str, str] = field(default_factory=dict)  # for a credit that needs one
-    questions: dict[str, str] = field(default_factory=dict)  # for each step, or FILE, that waits
-    decided: set[str] = field(default_factory=set)  # the steps that the teacher settled
+    remark: str = ""  # a note on the whole submission, such as why it was not marked
+    credits: dict[str, Fraction] = field(default_factory=dict)  # each decided step's points
+    reasons: dict[str, str] = field(default_factory=dict)  # why a step got its points, if needed
+    # What the teacher must decide, and why. The key is a step, or FILE for "which file to mark?".
+    questions: dict[str, str] = field(default_factory=dict)
+    decided: set[str] = field(default_factory=set)  # the steps that the teacher marked
     teachers_note: str = ""
-    code: str = ""  # for the files that the questions are about
-    decisions_lapsed: bool = False  # the teacher's decisions were about other files
+    code: str = ""  # the hash of the files that the questions are about
+    decisions_lapsed: bool = False  # true if the teacher's decisions were about other files
 
     @property
     def status(self) -> str:
@@ -52,7 +53,7 @@ class Grade:
 
     @property
     def marks(self) -> dict[str, Mark]:
-        """By step, in the order of the derivation."""
+        """The mark of each step, in the order of the derivation."""
         return {} if self.marking is None else {mark.step: mark for mark in self.marking.marks}
 
     @property
@@ -74,7 +75,7 @@ class Grader:
     ) -> None:
         self.files, self.decisions = files, decisions
         self.follow_through, self.hints = follow_through, hints
-        self.chosen: dict[str, list[HandedIn]] = {}  # by the teacher
+        self.chosen: dict[str, list[HandedIn]] = {}  # the files that the teacher chose
         self.unclaimed = files.unclaimed
 
     def follow_choices(self, students: Iterable[str]) -> None:
@@ -87,7 +88,7 @@ class Grader:
         self.unclaimed = [file for file in self.files.unclaimed if file not in taken]
 
     def _choices_code(self, student: str) -> str:
-        """For the files among which the teacher is asked to choose."""
+        """Return the hash of the files among which the teacher is asked to choose."""
         return code_for(self.files.own[student] or self.files.unclaimed)
 
     def grade(self, sheet: Sheet) -> Grade:
@@ -110,7 +111,7 @@ class Grader:
         return grade
 
     def _whose_file(self, grade: Grade, readings: dict[HandedIn, Work | str]) -> str:
-        """Why it is not certain which file to mark, if it is not."""
+        """Return why it is not certain which file to mark, or "" if it is certain."""
         if not grade.files and self.unclaimed:
             return "no file has this student's name, and some files have no owner"
         for file in grade.files:
@@ -138,7 +139,7 @@ class Grader:
             found |= shares(grade.marking, self.follow_through)
         elif not faults:
             grade.remark = "no step is filled in" if grade.files else "no file was handed in"
-        if faults:  # what could not be read may hold the answers that are lacking
+        if faults:  # an unreadable file may hold the missing answers
             found = {s: x if x.earned == 1 else Share(None, faults[0]) for s, x in found.items()}
             grade.remark = faults[0]
         return found
@@ -174,7 +175,7 @@ def _named(decision: Decision, files: list[HandedIn]) -> list[HandedIn]:
 
 
 def _read(sheet: Sheet, file: HandedIn) -> Work | str:
-    """The work, or why there is none."""
+    """Return the work in a file, or a text that says why it cannot be read."""
     if file.text is None:
         return file.fault
     try:
@@ -195,11 +196,11 @@ def _is_blank(file: HandedIn, reading: Work | str) -> bool:
 
 
 def _has_other_text(text: str) -> bool:
-    """Whether there is more to it than a form that was left blank."""
+    """Whether the text holds anything more than a blank form."""
     return any(any(map(str.isalnum, x.text)) and not statements_on(x) for x in lines_in(text))
 
 
 def _answers(work: Work) -> object:
-    """What must be equal for two files to be one submission."""
+    """Return a value that is equal for two files if they give the same answers."""
     unread = {step: [line.typed for line in work.lines[step]] for step in work.unreadable}
     return work.values, work.doubts, work.misnamed, unread, {s for s in work.lines if work.lines[s]}

@@ -1,10 +1,10 @@
-"""Whose each file is, by the names in its path and the name on its first line.
+"""Find the student who owns each file, from the names in its path and on its first line.
 
     Canvas       ngada_LATE_1234_56789_work.txt
     Moodle       Ada Ng_1234_assignsubmission_file/work.txt
     Blackboard   Week 5_ang12_attempt_2027-03-01-10-00-00_work.txt, and a receipt with the name
 
-A name must be there whole. Nobody is matched by a near guess.
+The whole name must be present. A name that is only similar does not match.
 """
 
 import re
@@ -27,7 +27,7 @@ _NAME_LINE = re.compile(
     re.IGNORECASE,
 )
 _ENDINGS = re.compile(r"(\.(txt|json|md|tex|docx?|pdf))+$|\.\w{1,5}$", re.IGNORECASE)
-# What may stand beside a name. Any other word might be part of another person's name.
+# These words may stand beside a name. Any other word might be part of another person's name.
 _NO_NAME = re.compile(
     r".*\d.*|svm|hw|homework|assignment|exercise|sheet|week|answers?|solutions?|submission"
     r"|work|final|copy|late|new|corrected|revised|resubmission|resubmit|of"
@@ -35,12 +35,12 @@ _NO_NAME = re.compile(
 
 
 class Roster:
-    """The class's names, under every spelling that is the same name."""
+    """The students' names, indexed by every accepted spelling."""
 
     def __init__(self, students: list[str]) -> None:
         self._exactly = {match_key(student): student for student in students}
         self._spelt: dict[str, set[str]] = defaultdict(set)
-        # The teacher's "Ada Ng 2" is "Ada Ng" to the course site.
+        # A teacher may list a second Ada Ng as "Ada Ng 2", but the course site writes "Ada Ng".
         self._without_numbers: dict[str, set[str]] = defaultdict(set)
         for student in students:
             words = name_words(student)
@@ -50,7 +50,7 @@ class Roster:
                 self._without_numbers[spelling].add(student)
 
     def named(self, text: str) -> set[str]:
-        """The students whom this may name."""
+        """Return the students whose name this text may be."""
         if student := self._exactly.get(match_key(text)):
             return {student}
         words = name_words(text)[:12]
@@ -69,7 +69,7 @@ class Roster:
 
 
 def _spellings(words: list[str]) -> list[str]:
-    """The family name may come first, and may be any number of the last words."""
+    """Return each rotation of the words, since a family name of several words may come first."""
     return ["".join(words[k:] + words[:k]) for k in range(len(words))]
 
 
@@ -78,7 +78,7 @@ class Sorted:
     """The files, by student."""
 
     own: dict[str, list[HandedIn]] = field(default_factory=lambda: defaultdict(list))
-    # The files whose names disagree about whose they are, each with the students named.
+    # These files could belong to several students. Each is mapped to those students.
     disputed: dict[HandedIn, list[str]] = field(default_factory=dict)
     unclaimed: list[HandedIn] = field(default_factory=list)
 
@@ -96,13 +96,18 @@ def sort_by_student(files: list[HandedIn], students: list[str]) -> Sorted:
         result.unclaimed.append(file)
         if evidence:
             result.disputed[file] = sorted(set.union(*evidence))
-            for student in evidence[0] if not agreed else ():  # whoever handed it in
+            # Give it to the student who handed it in.
+            for student in evidence[0] if not agreed else ():
                 result.own[student].append(file)
     return result
 
 
 def _without_receipts(files: list[HandedIn]) -> tuple[list[HandedIn], dict[str, list[str]]]:
-    """Blackboard adds a receipt to each attempt. It has the names, and any text that was typed."""
+    """Separate Blackboard's receipts from the files. Return the files and each receipt's names.
+
+    Blackboard adds a receipt to each attempt. Any text that the student typed into the site is in
+    the receipt, and is kept as a file.
+    """
     kept, receipts = [], {}
     attempts = [_BLACKBOARD.fullmatch(PurePosixPath(file.path).name) for file in files]
     with_files = {attempt[1] for attempt in attempts if attempt and attempt[2]}
@@ -122,11 +127,12 @@ def _without_receipts(files: list[HandedIn]) -> tuple[list[HandedIn], dict[str, 
 
 
 def _names_in_path(path: str, receipts: dict[str, list[str]]) -> Iterator[str]:
-    """The course site's name for the student comes first."""
+    """Yield each text in the path that may be a student's name, the course site's own first."""
     *folders, file_name = path.split("/")
     for part in (*folders, file_name):
         if moodle := _MOODLE.fullmatch(part):
-            yield "".join(name_words(moodle[1]))  # as Canvas spells it, so namesakes match too
+            # Join the words as Canvas does, so that all students with this name match.
+            yield "".join(name_words(moodle[1]))
             part = moodle[2]
         elif blackboard := _BLACKBOARD.fullmatch(part):
             yield from receipts.get(blackboard[1], ())
@@ -137,12 +143,12 @@ def _names_in_path(path: str, receipts: dict[str, list[str]]) -> Iterator[str]:
             part = canvas[2] or ""
         if part:
             yield (stem := _ENDINGS.sub("", part))
-            if len(pieces := stem.split(" - ")) > 1:  # "Ada Ng - my answers"
+            if len(pieces := stem.split(" - ")) > 1:  # as in "Ada Ng - my answers"
                 yield from pieces
 
 
 def _name_in_text(text: str) -> Iterator[str]:
-    """The form's first line has the name. So may a line "Name: ..." near the top."""
+    """Yield the name in a "Name: ..." line or the form's title, or else the first line."""
     lines = [line for line in text[:2000].splitlines() if line.strip()][:3]
     named = [found[1] for line in lines if (found := _NAME_LINE.match(line))]
     yield from (name.strip() for name in named or lines[:1])

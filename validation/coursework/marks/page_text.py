@@ -1,16 +1,16 @@
-"""The text of a student's HTML, which comes from Word or from a course site's text box."""
+"""Extract the text of a student's HTML, which comes from Word or a course site's text box."""
 
 from collections import Counter
 from html.parser import HTMLParser
 
-_LEFT_OUT = ("s", "del", "strike", "title", "style", "script", "math")  # struck out, or not text
+_LEFT_OUT = ("s", "del", "strike", "title", "style", "script", "math")  # crossed out, or not text
 _AT_THE_START = {"br": "\n", "sup": "^{"}
 _AT_THE_END = dict.fromkeys(("p", "li", "div", "h1", "h2", "h3", "h4", "h5", "h6"), "\n")
 _AT_THE_END["sup"] = "}"
 
 
 class PageReader(HTMLParser):
-    """In its `text`, a raised 2 is ^{2}, and a row of a table is "| b | -2 |"."""
+    """Turns HTML into `text`. A superscript 2 becomes ^{2}, and a table row "| b | -2 |"."""
 
     def __init__(self, page: str) -> None:
         super().__init__()
@@ -42,7 +42,11 @@ class PageReader(HTMLParser):
             (self._cells[-1] if self._cells else self._pieces).append(data)
 
     def _end_row(self) -> None:
-        """Cells that hold lines of their own, or equations, are only there for the layout."""
+        """Add a table row to the text.
+
+        If a cell has several lines, or the first has an equation, the table is only for layout.
+        Each cell then becomes its own line.
+        """
         cells = ["".join(cell).strip() for cell in self._cells]
         is_layout = any("\n" in cell for cell in cells) or (cells and "=" in cells[0])
         if is_layout or len(cells) == 1:

@@ -1,4 +1,4 @@
-"""The page for the teacher: each line that waits, as it was typed, beside the right value."""
+"""Build the teacher's review page: each undecided line as it was typed, beside the right value."""
 
 from collections.abc import Iterator
 
@@ -13,12 +13,12 @@ from validation.coursework.sheets.keys import Sheet
 from validation.coursework.sheets.pages import stated
 from validation.coursework.sheets.scheme import credit_text
 
-_MOST_LINES, _LONGEST_LINE = 8, 300  # that are shown for one step
-_MOST_CHARACTERS, _MOST_FILES = 5000, 100  # that are shown whole
+_MOST_LINES, _LONGEST_LINE = 8, 300  # the most lines shown for one step, and their greatest length
+_MOST_CHARACTERS, _MOST_FILES = 5000, 100  # limits for showing whole files
 
 
 def review_page(grades: list[Grade], unclaimed: list[HandedIn], decisions: str) -> Document:
-    """`decisions` is the name of the file that the teacher fills in."""
+    """Build the page. `decisions` is the name of the file that the teacher fills in."""
     waiting = [grade for grade in grades if grade.questions]
     if not waiting:
         return Document("For review", [Paragraph("Nothing waits for review.")])
@@ -38,7 +38,7 @@ def review_page(grades: list[Grade], unclaimed: list[HandedIn], decisions: str) 
 
 
 def comments(grade: Grade, unclaimed: list[HandedIn]) -> dict[str, list[str]]:
-    """What stands above each line that the teacher fills in."""
+    """Return the comments to write above each line that the teacher fills in."""
     assert grade.sheet is not None
     if FILE in grade.questions:
         files = list(dict.fromkeys([*grade.files, *unclaimed]))
@@ -73,7 +73,7 @@ def _about(grade: Grade, sheet: Sheet) -> Iterator[Block]:
 
 
 def _wrong_before(grade: Grade) -> list[str]:
-    """The steps that one which waits may follow from."""
+    """Return the wrong steps from which an undecided step may have been computed."""
     wrong = [step for step, mark in grade.marks.items() if mark.wrong]
     last = max((k for k, step in enumerate(wrong) if step in grade.questions), default=0)
     return [step for step in wrong[:last] if step in grade.credits]
@@ -111,5 +111,5 @@ def _cut(text: str, most: int) -> str:
 
 
 def _sentence(text: str) -> str:
-    starts_with_a_file = "." in text.partition(": ")[0]  # whose name must stay as it is
+    starts_with_a_file = "." in text.partition(": ")[0]  # a file's name must keep its case
     return f"{text}." if starts_with_a_file else f"{text[0].upper()}{text[1:]}."

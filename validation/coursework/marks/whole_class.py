@@ -44,7 +44,7 @@ def key_files(folder: Path) -> list[Path]:
 
 
 def _alphabetical(key: Path) -> str:
-    """So that Álvarez comes among the other names with A."""
+    """Return a sort key without accents, so that Álvarez comes among the other names with A."""
     letters = unicodedata.normalize("NFD", match_key(key.stem))
     return "".join(letter for letter in letters if not unicodedata.combining(letter))
 
@@ -52,7 +52,7 @@ def _alphabetical(key: Path) -> str:
 def mark_class(
     folder: Path, submissions: Path, csv: Path, options: Options, advance: Callable[[], None]
 ) -> Outcome:
-    """Whatever is wrong with one student's key or file affects that student alone."""
+    """Mark the class and write the results. A bad key or file affects only its own student."""
     keys = key_files(folder)
     require_gradebook(csv, [*keys, submissions, folder / DECISIONS, folder / REVIEW_PAGE])
     if submissions.exists() and submissions.samefile(folder):
@@ -93,7 +93,7 @@ def _sheet(key: Path) -> Sheet | Grade:
 
 
 def _graded(grader: Grader, sheet: Sheet, options: Options) -> tuple[Grade, str]:
-    """The grade, and its page of feedback."""
+    """Return one student's grade, and the HTML page of feedback."""
     try:
         grade = grader.grade(sheet)
         return grade, to_html(feedback(grade, sheet, options.hints, options.pictures))
@@ -101,5 +101,5 @@ def _graded(grader: Grader, sheet: Sheet, options: Options) -> tuple[Grade, str]
         raise
     except (BadInput, SolverFailed) as error:
         return Grade(sheet.student, None, remark=f"the key cannot be used: {error}"), ""
-    except Exception as error:  # nor may this stop the rest of the class
+    except Exception as error:  # even a bug must not stop the marking of the other students
         return Grade(sheet.student, None, remark=f"a bug in qp-svm: {error!r}"), ""

@@ -1,1 +1,1 @@
-"""Exercise sheets: a problem for each student, with its pages and its key."""
+"""Exercise sheets: a problem for each student, with its pages and its answer key."""

@@ -1,4 +1,4 @@
-"""Set a sheet: a problem for each student, with its question, solution and key in three folders."""
+"""Create a sheet: a problem for each student, with its question, solution and key in 3 folders."""
 
 import hashlib
 from collections.abc import Callable, Iterator
@@ -19,7 +19,7 @@ from validation.coursework.sheets.problems import Recipe, problems, proved_answe
 from validation.output import write_whole
 
 MAX_OWN_POINTS, MAX_OWN_FEATURES = 40, 10
-_MOST_TRIES = 20  # for each student, at a problem whose answer nobody else has
+_MOST_TRIES = 20  # how many problems are drawn for a student, to find an answer nobody else has
 
 
 def draw_sheets(
@@ -30,7 +30,7 @@ def draw_sheets(
     steps: str,
     conventions: Conventions = USUAL,
 ) -> list[Sheet]:
-    """No two have the same points. A student who has a key in the folder keeps that problem."""
+    """Draw a different problem for each student. One who already has a key keeps that problem."""
     options = {name: str(value) for name, value in {"seed": seed, **asdict(recipe)}.items()}
     kept, conventions = _earlier(folder, options, steps, conventions)
     answers = {proved_answer(sheet.problem) for sheet in kept.values()}
@@ -61,7 +61,7 @@ def copy_sheets(
     steps: str,
     conventions: Conventions,
 ) -> list[Sheet]:
-    """The teacher's own problem, for the whole class."""
+    """Give every student the teacher's own problem."""
     require_markable(problem)
     if problem.n_rows > MAX_OWN_POINTS or problem.n_features > MAX_OWN_FEATURES:
         raise TooLarge(
@@ -80,11 +80,11 @@ def copy_sheets(
 def _earlier(
     folder: Path, options: dict[str, str], steps: str, conventions: Conventions
 ) -> tuple[dict[str, Sheet], Conventions]:
-    """The sheets that the folder has, by `match_key`, and the conventions for new ones."""
+    """Return the folder's existing sheets, by `match_key`, and the conventions for new ones."""
     kept, asks_for_constraints = {}, True
     for path in sorted((folder / "key").glob("*.json")):
         sheet = read_key(path)
-        # A student who is added later is asked for just what the others were.
+        # A student who is added later is asked for exactly the same things as the others.
         asks_for_constraints = sheet.conventions.asks_for_constraints
         is_alike = (
             sheet.options == options
@@ -100,9 +100,10 @@ def _earlier(
 def _for_everyone(
     names: list[str], folder: Path, kept: dict[str, Sheet], new: Callable[[str], Sheet]
 ) -> list[Sheet]:
-    """Whatever can be refused is refused here, before a file is written."""
+    """Return every student's sheet. All checks are made here, before any file is written."""
     sheets = [kept.get(match_key(name)) or new(name) for name in names]
-    pages.model_lines(sheets[0])  # the steps can be set, and the problem has an optimum
+    # This raises if the problem has no optimum, or a step is not valid.
+    pages.model_lines(sheets[0])
     for sheet in (sheet for sheet in sheets if match_key(sheet.student) not in kept):
         for path, _ in _files(sheet, folder):
             if path.exists() or path.is_symlink():
@@ -111,7 +112,7 @@ def _for_everyone(
 
 
 def write_sheets(sheets: list[Sheet], folder: Path, advance: Callable[[], None]) -> int:
-    """Write the files that the folder lacks, and return for how many students."""
+    """Write the files that the folder lacks. Return how many students got a new file."""
     count = 0
     for sheet in sheets:
         lacking = [(path, text) for path, text in _files(sheet, folder) if not path.exists()]
@@ -129,7 +130,10 @@ def _points(problem: Problem) -> frozenset[tuple[float, ...]]:
 
 
 def _files(sheet: Sheet, folder: Path) -> Iterator[tuple[Path, Callable[[], str]]]:
-    """The key comes first, so that a run that was stopped can be taken up again."""
+    """Yield each file's path and a function for its text.
+
+    The key is first, so that a run that was stopped can be continued.
+    """
     stem, questions, solutions = (
         file_stem(sheet.student),
         folder / "questions",

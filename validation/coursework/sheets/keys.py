@@ -1,4 +1,4 @@
-"""A student's key: a saved case, which also holds the options that the sheet was set with."""
+"""A student's key is a file that holds their problem, and the options that created the sheet."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -20,8 +20,8 @@ from validation.coursework.sheets.scheme import Scheme, read_scheme
 @dataclass(frozen=True)
 class Sheet:
     student: str
-    points: Problem  # before any feature map
-    steps: str  # with their worth, as in "dual:2,w,b"
+    points: Problem  # the problem before any feature map is applied
+    steps: str  # the steps and their points, as in "dual:2,w,b"
     options: dict[str, Any]  # where the problem came from, and its "map" if it has one
     conventions: Conventions
 
@@ -46,7 +46,7 @@ def key_text(sheet: Sheet) -> str:
 
 
 def read_key(path: Path) -> Sheet:
-    """The stored answer is not read: work is marked against a new proof."""
+    """Read a key. Its stored answer is ignored, and the optimum is proved again."""
     options, not_ours = read_versioned(path).get("sheet"), f"{path} is not a key of `qp-svm sheet`"
     if not (isinstance(options, dict) and isinstance(steps := options.pop("steps", None), str)):
         raise BadInput(not_ours)

@@ -1,4 +1,4 @@
-"""A student's question, blank form and model solution. A name is always plain text."""
+"""Build a student's question, blank form and solution. A name is never read as mathematics."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -58,7 +58,7 @@ def question(sheet: Sheet, file_name: str) -> Document:
 
 
 def form(sheet: Sheet) -> str:
-    """The whole question in comments, with a line to fill in for each step."""
+    """Return the text form: the question in # comments, and a line to fill in for each step."""
     s = Setting(sheet.problem)
     points = (f"point {i + 1}: x = {s.point_text(i)}, y = {label(s.y[i])}" for i in s.rows)
     notes = [f"SVM exercise for {sheet.student}", to_text(prose(task(sheet.problem))), *points]
@@ -91,13 +91,13 @@ def solution(sheet: Sheet) -> Document:
             )
         )
     lines = Fold("As it would be handed in", [Code(model_lines(sheet))])
-    if notes:  # then the course's own answers come first
+    if notes:  # show the answers by the course's conventions first
         return Document(f"Solution for {sheet.student}", [*notes, *lines.blocks, *blocks])
     return Document(f"Solution for {sheet.student}", [*blocks, lines])
 
 
 def quick_to_draw(blocks: Sequence[Block]) -> list[Block]:
-    """Keep only the first picture, in fixed margins: drawing is most of a class's time."""
+    """Keep only the first picture, with a fixed layout. Drawing is the slowest part of a class."""
 
     def draw(figure: Figure, ax: Any) -> None:
         ax.figure.set_layout_engine(None)
@@ -127,7 +127,7 @@ def stated(sheet: Sheet) -> list[Block]:
 
 
 def task(problem: Problem) -> str:
-    """The problem in prose, without its points."""
+    """State the problem in words, without its points."""
     s, C = Setting(problem), problem.exact.C
     objective, constraints = "½‖w‖^2", "$y_i f(x_i) ≥ 1$"
     if s.penalised:
@@ -156,7 +156,7 @@ def _kernel(problem: Problem) -> str:
 
 
 def _pattern(problem: Problem, step: str) -> str:
-    """The shape of an answer."""
+    """Return a pattern that shows the form of a step's answer, such as "(..., ...)"."""
     if step in FORMULAS or step == "support_vectors":
         patterns = {
             "dual": "min ... s.t. ...",

@@ -1,4 +1,4 @@
-"""Problems that can be solved by hand, drawn at random.
+"""Draw random problems that can be solved by hand.
 
 The support vectors are drawn first, and their KKT equations solved. If the fractions are short,
 other points are added strictly beyond the margin, where they change nothing. The equations have
@@ -25,11 +25,11 @@ T = TypeVar("T")
 Point = tuple[int, ...]
 
 MAX_SIZE, MAX_FEATURES = 12, 3
-MAX_DENOMINATOR = 40  # common to α and b, and so to w
-MAX_NUMERATOR = 200  # of each α, and of b
+MAX_DENOMINATOR = 40  # the limit on the common denominator of α and b, and so of w
+MAX_NUMERATOR = 200  # the limit on the numerator of each α, and of b
 _LEAST_MARGIN = fmpq(1, 2)  # a narrower hard margin is too hard to see on paper
 _MOST_DRAWS = 40_000
-# The largest coordinate, by kernel and number of features.
+# This is the largest coordinate of a point, for each kernel and number of features.
 _REACH = {"linear": {1: 12, 2: 5, 3: 3}, "poly": {1: 6, 2: 2, 3: 1}}
 
 
@@ -60,9 +60,10 @@ class Recipe:
 
     @property
     def labels(self) -> tuple[list[int], list[int]]:
-        """Of the support vectors on the margin and of those at C, up to a sign.
+        """The labels of the support vectors: those on the margin, and those at C.
 
-        They are the same for everyone, so that the problems are about equally hard.
+        They are the same for every student, except that all may be negated. So the problems are
+        about equally hard.
         """
         is_a_line = self.kernel == "linear" and self.features == 1
         if self.C is None:
@@ -79,7 +80,7 @@ class Recipe:
 
 
 def problems(recipe: Recipe, seed: str) -> Iterator[Problem]:
-    """The same ones for the same seed. It ends when a fixed number of draws is used up."""
+    """Yield random problems, the same ones for the same seed. Stop after `_MOST_DRAWS` tries."""
     chance, reach = random.Random(seed), _REACH[recipe.kernel][recipe.features]
     grid = list(product(range(-reach, reach + 1), repeat=recipe.features))
     free, bounded = recipe.labels
@@ -93,7 +94,7 @@ def problems(recipe: Recipe, seed: str) -> Iterator[Problem]:
         if any(y * f(x) >= 1 for x, y in list(zip(support, labels, strict=True))[len(free) :]):
             continue  # a point at C must have slack
         beyond = [x for x in grid if abs(f(x)) > 1 and x not in support]
-        if len(beyond) < max(recipe.size - len(support), 1):  # there are none if w = 0
+        if len(beyond) < max(recipe.size - len(support), 1):  # if w = 0, no point is beyond
             continue
         others = _sample(chance, beyond, recipe.size - len(support))
         points = [*zip(support, labels, strict=True), *((x, 1 if f(x) > 0 else -1) for x in others)]
@@ -102,7 +103,7 @@ def problems(recipe: Recipe, seed: str) -> Iterator[Problem]:
 
 
 def proved_answer(problem: Problem) -> tuple[Fraction, ...]:
-    """α, b and w, once the proof agrees that they are the only optimum."""
+    """Return α, b and w, after proving that they are the only optimum."""
     truth = truth_of_one(problem)
     if not (truth.exact and truth.alpha_unique and len(set(truth.exact.b_interval)) == 1):
         raise SolverFailed("a sheet's problem was not proved to have just one optimum")
@@ -110,14 +111,17 @@ def proved_answer(problem: Problem) -> tuple[Fraction, ...]:
 
 
 def _solved(recipe: Recipe, support: list[Point], y: list[int]) -> list[fmpq] | None:
-    """Each y α and then b, where f(x) = y on the free points and Σ y α = 0; if they will do."""
+    """Solve f(x) = y on the free points and Σ y α = 0. Return each y α, and then b.
+
+    Return None if an α is out of bounds, the margin is too narrow, or a fraction is too long.
+    """
     count, C = len(recipe.labels[0]), recipe.C and rational(recipe.C)
     free, bounded = support[:count], [y_i * C for y_i in y[count:] if C]
     rows = [*([*(recipe.K(x, z) for z in free), 1] for x in free), [1] * count + [0]]
     known = [y[i] - _f(recipe, support[count:], [*bounded, 0], x) for i, x in enumerate(free)]
     try:
         *beta, b = fmpq_mat(rows).solve(fmpq_mat([[k] for k in (*known, -sum(bounded))])).entries()
-    except ZeroDivisionError:  # singular
+    except ZeroDivisionError:  # the equations have no single solution
         return None
     if not all(y_i * c > 0 and not (C and y_i * c >= C) for y_i, c in zip(y, beta, strict=False)):
         return None
@@ -135,7 +139,7 @@ def _f(recipe: Recipe, support: list[Point], solution: list[Any], x: Point) -> A
 
 
 def _sample(chance: random.Random, items: list[T], count: int) -> list[T]:
-    """By `random()` alone, whose sequence Python keeps the same from one version to the next."""
+    """Choose `count` items. Use only `random()`, which is the same in every Python version."""
     places: dict[int, None] = {}
     while len(places) < count:
         places[int(chance.random() * len(items))] = None

@@ -1,4 +1,4 @@
-"""The steps that a sheet sets, and what each is worth."""
+"""The marking scheme: the steps that a sheet asks for, and the points for each."""
 
 from collections.abc import Mapping
 from fractions import Fraction
@@ -11,11 +11,11 @@ from qp_svm.problem import Problem
 
 MAX_WORTH = 1000
 
-Scheme = Mapping[str, Fraction]  # each step's worth, in the order of the derivation
+Scheme = Mapping[str, Fraction]  # each step's points, in the order of the derivation
 
 
 def read_scheme(text: str, problem: Problem) -> Scheme:
-    """From "dual:2, alpha:2, w, b". With no text, the steps that most exercises ask for."""
+    """Read a scheme such as "dual:2, alpha:2, w, b". An empty text gives the usual steps."""
     if not text.strip():
         usual = usual_steps(problem)
         steps: list[str] = [

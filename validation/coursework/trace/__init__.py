@@ -1,1 +1,1 @@
-"""Textbook SMO on a problem, recorded and shown step by step. Only this imports `smo`."""
+"""Run textbook SMO on a problem, and show each step. Only this package imports `smo`."""

@@ -1,4 +1,4 @@
-"""A trace as a document: the rules, each step with its numbers, the end, and convergence."""
+"""Show a trace of SMO: its rules, each step with its numbers, the result, and convergence plots."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -33,9 +33,9 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 FIRST_SHOWN = 20
-_MOST_OPEN = 5  # on a page, an algorithm's later steps start folded
+_MOST_OPEN = 5  # in HTML, the algorithm's later steps start closed
 _MOST_ALPHAS = 12
-_MOST_BOXES = 30  # each takes a moment to draw
+_MOST_BOXES = 30  # only this many steps get a picture, since drawing is slow
 
 _TITLES = {None: "SMO on your pairs", "platt": "Platt's SMO", "simplified": "Simplified SMO"}
 _ENDINGS = {
@@ -47,7 +47,7 @@ _ENDINGS = {
 
 
 def trace_document(trace: Trace, description: str, eta_sign: int, every_step: bool) -> Document:
-    """The outcome stands last, where a terminal is read. An HTML page also has it at the top."""
+    """Build the page. The result is last, where a terminal shows it. HTML also has it first."""
     last, steps, shown = len(trace.entries), list[Block](), 0
     for count, entry in enumerate(trace.entries, 1):
         if every_step or entry.chosen or count <= FIRST_SHOWN or count >= last - 1:
@@ -148,7 +148,7 @@ def _standing(trace: Trace) -> list[Block]:
 
 
 def _rows(trace: Trace) -> list[Block]:
-    """Where each point stands: this is what the next pair is chosen from."""
+    """Make a table of each point's α, error E and KKT status. SMO picks the next pair by these."""
     state = trace.state
     violating = trace.violators
     rows = list(range(len(state.y)))
@@ -169,7 +169,7 @@ def _rows(trace: Trace) -> list[Block]:
 
 
 def _figures(trace: Trace) -> list[Block]:
-    """The boundary comes first, if there is one to draw."""
+    """Return the pictures. The boundary is first, if it can be drawn."""
     problem, state = trace.problem, trace.state
     alpha, b = state.alpha.astype(float), float(state.b)
     attempt = Attempt(

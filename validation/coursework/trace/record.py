@@ -18,7 +18,9 @@ from smo.textbook import Run, State, Step, pair_step, platt_steps, simplified_st
 from smo.textbook.state import Number
 
 MAX_EXACT_CELLS = 2_000
-LONGEST_FRACTION = 10**18  # longer than any that is printed, since a later step may shorten it
+# A longer numerator or denominator makes the trace go on in floats. This is more than is printed,
+# since a later step may shorten a fraction.
+LONGEST_FRACTION = 10**18
 
 
 @dataclass(frozen=True)
@@ -26,12 +28,12 @@ class Entry:
     step: Step
     chosen: bool  # whether the user named the pair
     objective: Number
-    distance: Number | None  # below the optimum
+    distance: Number | None  # how far the objective is below the optimum
 
 
 @dataclass(frozen=True)
 class Start:
-    K: Callable[[int], np.ndarray]  # a row of the Gram matrix, in fractions if the trace starts so
+    K: Callable[[int], np.ndarray]  # returns row k of the Gram matrix, in fractions if possible
     C: np.ndarray
     alpha: np.ndarray
     b: Number
@@ -98,7 +100,7 @@ def record(
     max_steps: int = 10_000,
     max_passes: int | None = None,
 ) -> Trace:
-    """Step on the given pairs, and then on those that the algorithm chooses."""
+    """Make an SMO step on each of `pairs`, and then on the pairs that the algorithm chooses."""
     state = _start(problem, alpha or [Fraction(0)] * problem.n_rows, b)
     run = Run(state, problem.first_copy, tol, seed, max_steps)
     try:
@@ -128,7 +130,8 @@ def record(
                 state.round_to_floats()
         violation = run.violation()
         if run.status is Status.CONVERGED and _violators(state, tol):
-            # α is optimal, but a step's b suits only its own pair.
+            # α is optimal, but the last step computed b from only its own pair. Choose a b that
+            # suits all points.
             state.b = sum(state.b_bounds()) / 2
             state.refresh()
     only_chosen = algorithm is None and len(entries) == len(pairs)

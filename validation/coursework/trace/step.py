@@ -1,4 +1,4 @@
-"""One step of a trace: each formula with its numbers put in, and the box that the pair moves in."""
+"""Show one SMO step: each formula with its numbers, and a picture of the pair's bounds."""
 
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
@@ -12,11 +12,11 @@ from validation.coursework.trace.record import Trace
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_FARTHEST = 20  # times the pair's largest α: what lies beyond is left out of the picture
+_FARTHEST = 20  # the picture shows values up to this many times the pair's largest α
 
 
 def noise_as_zero(E: Number) -> str:
-    """An E or a b as text. Floats give about 1e-16 where it should be 0, and that is shown as 0."""
+    """Write an error E or a b. A float such as 1e-16 is a rounding error, and is shown as 0."""
     return number(0 if isinstance(E, float) and abs(E) < 1e-13 else E)
 
 
@@ -112,11 +112,11 @@ class StepPage:
         yield f"b = {choice} = {noise_as_zero(step.b)},  {why}"
 
     def _bound_as_stored(self, C: Number) -> Number:
-        """Once a trace goes on in floats, an α at its bound is the float nearest to C."""
+        """Return C as the trace stores it. In floats, an α at its bound is the float nearest C."""
         return float(C) if isinstance(self.step.b, float) else C
 
     def draw_box(self, ax: "Axes") -> None:
-        """α_j runs across, so that L and H can be read from the axis."""
+        """Draw the box 0 ≤ α ≤ C and the step. α_j is horizontal, so L and H are on that axis."""
         step, slope = self.step, -self.y_i * self.y_j
         old, new, L, H = map(float, (step.alpha_j_old, step.alpha_j, step.L, step.H))
         C_i, C_j = float(self.C_i), float(self.C_j)
@@ -129,7 +129,7 @@ class StepPage:
         near = [x for x in (0, size, C_i, C_j, H, *on_line(peak)) if abs(x) <= _FARTHEST * size]
         room = (max(near) - min(near)) * (0.14 if max(C_i, C_j) in near else 0.3)
         low, high = min(near) - room / 2, max(near) + room
-        far = 3 * high - low  # out of view, for what has no end
+        far = 3 * high - low  # a position out of view, used in place of ∞
         right, top = min(C_j, far), min(C_i, far)
         ax.fill([0, right, right, 0], [0, 0, top, top], color=BLUE, alpha=0.12, lw=0)
         ax.plot([0, right, right, 0, 0], [0, 0, top, top, 0], color=BLUE, lw=0.8)
