@@ -148,7 +148,7 @@ class _Job:
         terms = self.terms.keywords(OUR_TOL if ours and not is_large else USERS_TOL, on_data, ours)
         check, failure = partial(run_cases, **terms, sweep=self.subject.swept()), self.failure
         run = check(
-            solver,
+            solver=solver,
             cases=cases,
             shrink=failure.shrink,
             watch=failure.watch,
