@@ -28,11 +28,11 @@ _CALLS_OUT = (
 
 
 class OutOfTime(BaseException):
-    """Not an Exception, which the solver might catch."""
+    """Stops a solver whose time is up. It is no `Exception`, since the solver might catch that."""
 
 
 class Timer:
-    """It counts processor time, so a busy machine does not make a solver look slow."""
+    """Interrupts slow code. It counts processor time, so a busy machine changes nothing."""
 
     def __init__(self) -> None:
         self._deadline: float | None = None
@@ -54,7 +54,7 @@ class Timer:
     def _keep_time(self) -> None:
         while True:
             time.sleep(_POLL_SECONDS)
-            if self._is_late():  # again and again, since a bare `except` may swallow one
+            if self._is_late():  # Keep interrupting: a bare `except:` may catch one interrupt.
                 _thread.interrupt_main()
 
     def _ring(self, *_: Any) -> None:
@@ -63,9 +63,9 @@ class Timer:
 
 
 def confine_to(folder: str) -> None:
-    """From now on, Python code can change no file outside the folder, and cannot call out.
+    """From now on, Python code cannot change files outside the folder, start programs or connect.
 
-    This guards against accidents. It would not hold code that was written to get round it.
+    This guards against accidents. It does not stop code that is written to escape.
     """
     inside = os.path.join(os.path.realpath(folder), "")
 

@@ -1,7 +1,7 @@
 """The script under which `--fix` runs edited copies of a solver: `python copy_worker.py FOLDER`.
 
-It talks as the worker does. It stays alive from one edit to the next, and loads only the files in
-FOLDER again, since importing the solver's libraries takes far longer than a try.
+It exchanges messages like `worker.py`. It stays alive from one edit to the next, and reloads only
+the files in FOLDER, since importing the solver's libraries takes far longer than testing an edit.
 """
 
 from __future__ import annotations
@@ -20,7 +20,7 @@ from typing import Any
 
 
 class Copy:
-    """The solver as its files under `top` now stand. `location` is as for `worker.serve`."""
+    """Loads the solver from the folder `top`. `location` holds the arguments of `worker.serve`."""
 
     def __init__(
         self, worker: dict[str, Any], top: str, path: list[str], location: list[str]
@@ -43,7 +43,7 @@ class Copy:
             self._own_modules = [own for own, file in files.items() if file.startswith(self._top)]
 
     def attempt(self, request: tuple[Any, ...], changed: list[str]) -> dict[str, Any]:
-        for file in changed:  # Python would trust its cache of a file of the same size and time
+        for file in changed:  # Python misses an edit that keeps the file's size and time.
             with suppress(FileNotFoundError):
                 os.remove(importlib.util.cache_from_source(file))
         try:
@@ -74,10 +74,10 @@ def serve(top: str) -> None:
     os.chdir(start["working_folder"])
     tempfile.tempdir = start["working_folder"]
     warnings.simplefilter("ignore")
-    sys.stdout = open(os.devnull, "w", encoding="utf-8")  # noqa: SIM115 (to the end)
+    sys.stdout = open(os.devnull, "w", encoding="utf-8")  # noqa: SIM115 (it stays open until the process ends)
     copy, timer = Copy(worker, top, start["path"], start["location"]), confining.Timer()
     try:
-        copy.load()  # still unedited, so its libraries may set up their caches as usual
+        copy.load()  # Load before confining, so that libraries can write their caches.
     except BaseException as error:
         return reply({"status": "error", **errors.describe_error(error)})
     sys.dont_write_bytecode = True

@@ -13,7 +13,7 @@ import numpy as np
 
 from .snapshots import snapshot
 
-_MOST_CELLS = 250_000  # of an array; a larger one is left out
+_MOST_CELLS = 250_000  # An array with more cells is left out.
 
 
 class Visitor:
@@ -49,7 +49,7 @@ class Visitor:
         return on_line
 
     def visits(self) -> dict[str, Any]:
-        """As plain data. A frame keeps its variables after its function has returned."""
+        """Return what ran, as plain data. A frame keeps its variables after its function ends."""
         functions = [
             {"file": code.co_filename, "line": max(lines), **_described(frame)}
             for code, (frame, lines) in self._fullest.items()
@@ -59,7 +59,7 @@ class Visitor:
 
 
 def _described(frame: FrameType) -> dict[str, Any]:
-    """Its `values` are numbers, or None for a function. `arrays` names those that are NumPy's."""
+    """Return the variables' "values" (None for a function), and the names of NumPy "arrays"."""
     values: dict[str, Any] = {}
     arrays = set()
     for name, held in _variables(frame):
@@ -73,7 +73,7 @@ def _described(frame: FrameType) -> dict[str, Any]:
 
 
 def _variables(frame: FrameType) -> Iterator[tuple[str, Any]]:
-    """Under names such as "tol" and "self.alpha"."""
+    """Yield each variable and each attribute, with a name such as "tol" or "self.alpha"."""
     used = {name: frame.f_globals.get(name) for name in frame.f_code.co_names}
     for name, value in {**used, **frame.f_locals}.items():
         yield name, value

@@ -1,4 +1,4 @@
-"""The lines that were named by watching a solver run."""
+"""Show the lines that the line tracer saw go wrong."""
 
 from collections.abc import Iterable, Iterator
 
@@ -27,7 +27,7 @@ def watched_blocks(run: Run, findings: Iterable[Finding]) -> Iterator[Block]:
 
 
 def _options(problem: Problem) -> str:
-    """What to type for this problem; nothing if it needs a file."""
+    """Return the options that state this problem, or "" if it can be given only in a file."""
     if problem.kernel == "precomputed" or problem.sample_weight is not None:
         return ""
     rows = (",".join(f"{v:g}" for v in (*x, y)) for x, y in zip(problem.X, problem.y, strict=True))

@@ -15,7 +15,7 @@ NEARER = 0.5  # a gap has shrunk if less than this share of it is left
 
 
 def with_more_epochs(trial: Trial, run: Run, seconds: float) -> Iterator[str]:
-    """A hint, if an answer is merely not optimal and a parameter counts the solver's steps."""
+    """Yield a hint, if an answer is not optimal and the solver has a parameter such as `epochs`."""
     signature, deadline = trial.solver.signature, time.perf_counter() + seconds
     counts = {
         name: value
@@ -47,7 +47,7 @@ def with_more_epochs(trial: Trial, run: Run, seconds: float) -> Iterator[str]:
 
 
 def _conclusion(before: CaseResult, after: CaseResult, options: str) -> str:
-    """From the last two runs, since a wrong solver also comes nearer at first."""
+    """Compare only the last two runs, since even a wrong solver comes nearer at first."""
     if after.passed:
         return f"It needs more steps: with {options} it passes {before.name}."
     assert before.worst_gap is not None and after.report is not None

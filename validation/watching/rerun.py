@@ -18,15 +18,15 @@ from validation.verdict import truth_of
 from validation.watching.rules import Watch, find_lines
 from validation.watching.tiny_cases import kind_of, tiny_cases
 
-STATEMENTS = 20_000  # recorded of one run: about a second's worth
-PATIENCE = 0.5  # seconds for which a run may go on after those
-GLANCE = 0.15  # the share of both for a first look, since most faults show in the first steps
+STATEMENTS = 20_000  # At most this many statements of a run are recorded, in about a second.
+PATIENCE = 0.5  # After that, the run may go on for this many seconds.
+GLANCE = 0.15  # A first look gets this share of both limits, since most faults show early.
 CASE_SHARE = 0.4  # the largest share of the time that one run may take
 MOST_SECONDS = 3600.0  # a timer cannot be set to infinity
 GRACE = 1.0  # seconds more, after which a solver stuck outside Python is stopped by force
 AT_ONCE = 3  # the rules are applied after each batch of this many tiny cases
 MOST_TINY = 9
-MOST_OWN = 6  # of the cases that it failed
+MOST_OWN = 6  # At most this many of the solver's failed cases are watched too.
 MAX_ROWS = 20
 
 
@@ -35,13 +35,13 @@ class _Job(NamedTuple):
 
     case: Case
     seed: int
-    is_generic: bool  # as for `Watch`
+    is_generic: bool  # See `Watch.is_generic`.
 
 
 def watch(
     trial: Trial, failures: list[CaseResult], seconds: float, briefly: bool = False
 ) -> tuple[tuple[Finding, ...], tuple[Case, ...]]:
-    """The findings, and the cases that they name. `briefly` keeps to the first tiny cases."""
+    """Return the findings and their cases. With `briefly`, run only the first few tiny cases."""
     seconds = min(seconds, MOST_SECONDS)
     deadline = time.perf_counter() + seconds
     watches: dict[Case, Watch] = {}
@@ -57,7 +57,7 @@ def watch(
         steps_only = share < 1 and not all(one.record["complete"] for one in watches.values())
         try:
             findings = find_lines(list(watches.values()), steps_only)
-        except Exception as error:  # the rules read any program at all, and the verdict stands
+        except Exception as error:  # Unusual code may break the rules. The verdict is still right.
             message = f"the watched run could not be followed, so no line is named: {error!r}"
             warnings.warn(message, RuntimeWarning, stacklevel=1)
             break
@@ -68,7 +68,7 @@ def watch(
 
 
 def _batches(trial: Trial, failures: list[CaseResult]) -> list[tuple[list[_Job], float]]:
-    """The tiny cases and then its own, each batch with the share of a full run that it gets."""
+    """Return batches of tiny cases, then of failed cases. Each has its share of the limits."""
     plain = [result for result in failures if _can_be_watched(result.case.problem)]
     if not plain:
         return []
@@ -79,14 +79,14 @@ def _batches(trial: Trial, failures: list[CaseResult]) -> list[tuple[list[_Job],
 
 
 def _can_be_watched(problem: Problem) -> bool:
-    """The rules are the two-class C-SVC's, with a kernel that is an inner product."""
+    """The rules know only the two-class C-SVC, with a kernel that is an inner product."""
     return problem.is_plain and problem.kernel in ("linear", "poly", "rbf", "precomputed")
 
 
 def _tiny(trial: Trial, failures: list[CaseResult]) -> Iterator[Case]:
-    """The simplest kind of case that the solver takes, and then the kinds that it failed most.
+    """Yield tiny cases: first the simplest that the solver takes, then the kinds it failed most.
 
-    Right steps on the first show which variable is α, even if a wrong kernel spoils the others.
+    The simplest cases show which variable is α, even if the solver's other kernels are wrong.
     """
     counts = Counter(kind_of(result.case.problem) for result in failures)
     examples = {kind_of(result.case.problem): result.case.problem for result in failures}
@@ -109,7 +109,7 @@ def _tiny(trial: Trial, failures: list[CaseResult]) -> Iterator[Case]:
 
 
 def _smallest(failures: list[CaseResult]) -> list[CaseResult]:
-    """Some of each cause. They show what needs special data: equal rows, or large units."""
+    """Return small failed cases of each cause. Some faults show only on special data."""
     small = [result for result in failures if result.case.problem.n_rows <= MAX_ROWS]
     groups = [sorted(group, key=lambda r: r.case.problem.n_rows) for group in by_cause(small)]
     return [result for results in zip_longest(*groups) for result in results if result][:MOST_OWN]
@@ -119,7 +119,7 @@ def _once(trial: Trial, job: _Job, limits: dict[str, float], seconds: float) -> 
     case, seed, is_generic = job
     try:
         truth = truth_of(case.problem)
-    except (BadInput, SolverFailed):  # as where a fixed kernel cannot separate the tiny rows
+    except (BadInput, SolverFailed):  # The solver's own kernel may not separate the tiny rows.
         return None
     outcome = trial.solver.watch(case.problem, seed, seconds + GRACE, limits | {"seconds": seconds})
     if outcome.record is None or outcome.status == "skipped":

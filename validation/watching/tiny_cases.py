@@ -1,7 +1,7 @@
-"""The tiny cases on which a failing solver is watched.
+"""The tiny cases on which a failing solver is run line by line.
 
 No two of their numbers agree by chance, so a value tells which variable holds it.
-Each optimum has rows at 0, rows at C and free rows, all clear of each other, and a b far from 0.
+Each optimum has rows with α = 0, rows with α = C and rows well between, and its b is far from 0.
 """
 
 import math
@@ -12,7 +12,7 @@ from qp_svm import Problem
 from qp_svm.kernels import gram
 from validation.cases import Case
 
-_Y = [1, -1, -1, 1, 1, -1, 1]  # in no order, so that a solver's own sorting shows
+_Y = [1, -1, -1, 1, 1, -1, 1]  # The labels are not sorted, so we notice if a solver sorts the rows.
 _OVERLAPPING = [
     ([-0.26, 0.82, -1.07, 1.49, 2.1, -1.13, 2.7], [-0.24, -1.09, 0.84, 0.47, -0.37, -1.16, 0.6]),
     ([1.58, 1.93, -0.42, 2.35, 2.49, 0.41, 1.31], [-0.4, 0.5, -1.18, -0.03, 1.22, -1.63, 1.91]),
@@ -35,7 +35,7 @@ def kind_of(problem: Problem) -> tuple[str, bool, bool]:
 
 
 def tiny_cases(like: Problem, fixed: dict[str, Any]) -> Iterator[Case]:
-    """With the kernel, margin and weighting of `like`. `fixed` holds settings that must stay."""
+    """Yield cases with the kernel, margin and weights of `like`, and the settings in `fixed`."""
     kernel, is_hard, is_weighted = kind_of(like)
     settings = {"C": math.inf if is_hard else _C, **_KERNELS.get(kernel, {}), **fixed}
     if like.arguments["sample_weight"] is not None:

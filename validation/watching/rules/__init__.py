@@ -1,4 +1,4 @@
-"""Causes from a watched run: the first step that breaks a rule of the solver's method.
+"""Find the first step of a recorded run that breaks a rule of the solver's method.
 
 Variables are recognised by their values, never by their names. docs/watching.md lists the rules.
 """

@@ -1,4 +1,4 @@
-"""Were L and H right? If not, which line computed the wrong one, or chose the wrong formula?"""
+"""Check L and H, the limits between which an SMO step keeps α_j. If one is wrong, find its line."""
 
 from validation.diagnosis.finding import Finding
 from validation.watching.rules.events import Event
@@ -9,7 +9,7 @@ from validation.watching.rules.watch import at, show
 
 
 def bounds_in(flow: Flow, pair: Pair, events: list[Event]) -> list[Number]:
-    """What these events read that was worked out for this step from α and C alone."""
+    """Return the numbers that may be L and H: those that this step computed from α and C alone."""
     dual, found = pair.dual, {}
     a_i, a_j = pair.alpha[pair.i], pair.alpha[pair.j]
     makings = [a_i, a_j, a_i + a_j, a_i - a_j, *dual.C[list(pair.rows)], 0, 1]
@@ -40,7 +40,7 @@ def bounds_in(flow: Flow, pair: Pair, events: list[Event]) -> list[Number]:
 
 
 def _alpha_rows(flow: Flow, pair: Pair, numbers: list[Number]) -> set[int]:
-    """The rows of the pair whose α is among these numbers."""
+    """Return the rows of the pair whose α is among these numbers."""
     return {
         one.cell[0]
         for number in numbers
@@ -50,12 +50,12 @@ def _alpha_rows(flow: Flow, pair: Pair, numbers: list[Number]) -> set[int]:
 
 
 def wrong_bounds(pair: Pair, bounds: list[Number]) -> list[Finding]:
-    """`bounds` are those that α_j was held between."""
+    """Compare `bounds`, the limits that the solver used for α_j, with the right L and H."""
     if not 0 < len(bounds) <= 2:
         return []
     L, H = pair.ends()
     first, last = sorted((bounds[0], bounds[-1]), key=lambda number: number.line.time)
-    # Which is meant as L? The reading with fewer faults; or else, as is usual, the first.
+    # Either number may be L. Choose the way that gives fewer faults; in a tie, L comes first.
     readings = [[(first, "L", L), (last, "H", H)], [(last, "L", L), (first, "H", H)]]
     faults = min(
         ([one for one in ends if wrong(one[0].value, one[2])] for ends in readings), key=len

@@ -1,4 +1,4 @@
-"""Put the rules in order, and make one short list from several watched runs."""
+"""Apply the rules to several recorded runs, and merge what they find into one short list."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -15,15 +15,16 @@ from validation.watching.rules.views import old_is_view
 from validation.watching.rules.watch import Watch
 
 _MOST_FINDINGS = 2
-# These name the line that used some numbers, since none of them was seen to be wrong.
+# These findings are less sure. All inputs of the step looked right, so they name the line that
+# used those inputs.
 _USES = ("wrong-clip", "wrong-step", "left-box", "dual-fell")
-_MOST_STEPS = 200  # of one run; later ones are too small to show anything
+_MOST_STEPS = 200  # Later steps of a run are too small to show a fault.
 
 
 def find_lines(watches: Sequence[Watch], steps_only: bool) -> list[Finding]:
-    """The likeliest first.
+    """Return findings that name a line, the likeliest first.
 
-    Each run gives only its first broken rule, since all that follows may be the consequence. For
+    Each run gives only its first broken rule, since later errors may follow from the first. For
     the same reason, we look at how a run ended only if no step of any run was wrong.
     """
     watches = [watch for watch in watches if watch.order is not None]
@@ -50,7 +51,7 @@ def _first_break(watch: Watch, track: Track) -> list[Finding]:
 
 
 def _never_changing(watch: Watch, track: Track) -> list[Finding]:
-    """A test of convergence that compares α with itself."""
+    """Look for a stopping test that compares α with itself, and so stops the solver too soon."""
     so = "The difference is always 0, and the solver ended short of the optimum."
     is_short = watch.ending == "failed" and wrong(watch.dual.W(track.last), watch.truth.objective)
     since = track.steps[-1].writes[-1][0].time
@@ -58,7 +59,7 @@ def _never_changing(watch: Watch, track: Track) -> list[Finding]:
 
 
 def _merged(found: dict[Watch, list[Finding]]) -> list[Finding]:
-    """One finding a line. A line ranks by the runs that name it, and by how early they do."""
+    """Keep one finding for each line. The lines that most runs name first are listed first."""
     firsts: dict[object, Finding] = {}
     scores: dict[object, float] = {}
     for watch, findings in found.items():

@@ -1,4 +1,4 @@
-"""Was the η of a step right? If not, was it the formula or a kernel value?"""
+"""Check the η = K_ii + K_jj − 2K_ij of an SMO step. The formula or a kernel value may be wrong."""
 
 from itertools import permutations, product
 
@@ -8,11 +8,15 @@ from validation.watching.rules.pair import Pair
 from validation.watching.rules.tolerances import WRONG, among, same
 from validation.watching.rules.watch import at, show
 
-_RIDGE = 1e-2  # what a solver may add to K, to keep η above 0
+_RIDGE = 1e-2  # A right solver may add this much to K, to keep η above 0.
 
 
 def wrong_eta(flow: Flow, pair: Pair, divisors: list[Number], is_harmful: bool) -> list[Finding]:
-    """A step that did no harm may divide by anything, unless that is meant to be η and is not."""
+    """Report a divisor that is not η.
+
+    Some right solvers divide by another number on purpose. So if the step did no harm, the divisor
+    is reported only if it looks like η's formula with a mistake in it.
+    """
     if pair.is_flat or any(among(n.value, [pair.eta, pair.eta / 2], WRONG) for n in divisors):
         return []
     fresh = [number for number in divisors if flow.is_fresh(number)]
@@ -32,9 +36,9 @@ def wrong_eta(flow: Flow, pair: Pair, divisors: list[Number], is_harmful: bool) 
 
 
 def _is_slip(eta: float, pair: Pair) -> bool:
-    """Whether it is the formula with a wrong sign, factor or index.
+    """Return True if `eta` looks like η's formula with a wrong sign, factor or index.
 
-    A multiple of η only relaxes the step, and a bound on η only shortens it.
+    A multiple of η, or an upper bound on it, is no mistake: it only changes the step's length.
     """
     K_ii, K_jj, K_ij = pair.kernel
     sound = [pair.eta, K_ii + K_jj, K_ii + K_jj + 2 * abs(K_ij), K_ii, K_jj]
@@ -45,7 +49,7 @@ def _is_slip(eta: float, pair: Pair) -> bool:
 
 
 def _wrong_kernel(flow: Flow, pair: Pair, inputs: list[Number], eta: float) -> list[Finding]:
-    """Where η = a + b − 2c is right in itself, but c is no kernel value of the pair."""
+    """Look for the right formula a + b − 2c, in which c is not the pair's kernel value."""
     if not 3 <= len(inputs) <= 6:
         return []
     K_ij = pair.kernel[2]

@@ -1,4 +1,7 @@
-"""Were the errors behind a step right? If not, which line computed them, or let them go stale?"""
+"""Check the errors E = f − y that an SMO step used. If one is wrong or out of date, find its line.
+
+`pair.py` explains the symbols.
+"""
 
 from itertools import combinations, product
 from typing import NamedTuple
@@ -15,7 +18,10 @@ from validation.watching.rules.watch import at, show
 
 
 def errors_in(flow: Flow, pair: Pair, division: Event) -> list[Number]:
-    """The numerator of the division, without its labels: E_i and E_j, or their difference."""
+    """Return the numbers that the statement divides by η, apart from labels.
+
+    In a right solver these are E_i and E_j, or their difference.
+    """
     paths = division.statement.dividends
     return [
         number
@@ -26,7 +32,7 @@ def errors_in(flow: Flow, pair: Pair, division: Event) -> list[Number]:
 
 
 def gives_gap(numbers: list[Number], pair: Pair, within: float = WRONG) -> bool:
-    """Whether one of them is E_i − E_j, or two of them are its terms, with or without labels."""
+    """Return True if one of the numbers, or a sum or difference of two, is ±(E_i − E_j)."""
     pairs = list(combinations(numbers, 2))
     subtracted = [
         a.value - b.value
@@ -40,7 +46,7 @@ def gives_gap(numbers: list[Number], pair: Pair, within: float = WRONG) -> bool:
 def wrong_errors(
     flow: Flow, pair: Pair, suspects: list[Number], previous: Step | None
 ) -> list[Finding]:
-    """`previous` is the last step that moved α."""
+    """Report errors that do not give E_i − E_j. `previous` is the last step that moved α."""
     if gives_gap(suspects, pair) or not suspects:
         return []
     if previous is not None and (early := _updated_early(flow, pair, suspects, previous)):
@@ -52,14 +58,14 @@ def wrong_errors(
         if len(terms) == 2 and _combines(origin, terms) and not gives_gap(terms, pair):
             suspects = terms
         elif among(origin.value, (pair.F[row] + b for row in pair.rows for b in bs)):
-            return []  # a right error, used without the other
+            return []  # This error is right; the step only left out the other row's error.
         else:
             return [_wrong_gap(origin.line, pair, origin.value)]
     return _wrong_one(flow, pair, suspects, bs, previous)
 
 
 class _Anchor(NamedTuple):
-    """An error that is right for this row, with this sign convention and this b."""
+    """One of the solver's errors that is right: it equals sign · (F[row] + b)."""
 
     number: Number
     row: int
@@ -94,7 +100,7 @@ def _wrong_one(
 
 
 def _updated_early(flow: Flow, pair: Pair, errors: list[Number], previous: Step) -> list[Finding]:
-    """A cache that is filled from α, in each step, before that step has written α."""
+    """Look for a cache of errors that each step refreshes too early, before it writes the new α."""
     old, write = Pair(pair.dual, previous.before, *pair.rows), previous.writes[-1][0]
     cached = next((n for n in flow.copies(errors[0]) if n.cell), None)
     if cached is None or not previous.start < cached.line.time < write.time:
@@ -112,7 +118,7 @@ def _updated_early(flow: Flow, pair: Pair, errors: list[Number], previous: Step)
 
 
 def _offsets(flow: Flow, pair: Pair, suspects: list[Number], previous: Step | None) -> list[float]:
-    """What the solver may have as b, the likeliest first."""
+    """Return the values that the solver may be using as b, the likeliest first."""
     events = flow.behind([n.line for n in suspects], tests=False)
     read = [n.value for event in events for n in flow.inputs(event) if not n.cell]
     written = [
@@ -157,7 +163,7 @@ def _blame(
             f"{what}. It was cached in {source}, and used at line {cached.reader.statement.line}."
         )
         found = [at(line, "wrong-error", message, pair.rows, **values)]
-        if previous is None:  # either it starts wrong, or it is read before it is filled
+        if previous is None:  # The cache starts wrong, or is read before it is filled.
             message = f"{what}. This reads it from {source}, as line {line.statement.line} set it."
             found.append(at(cached.reader, "wrong-error", message, pair.rows, **values))
         return found
@@ -177,11 +183,11 @@ def _blame(
 def _computed_at(
     flow: Flow, dual: Dual, F: np.ndarray, copies: list[Number], bs: list[float]
 ) -> Event:
-    """The line at fault for a wrong error E = f − y, given the `copies` that it came by."""
+    """Return the statement to blame for a wrong error. `copies` is the result of `Flow.copies`."""
     error, y = copies[-1], dual.y
     outputs = [F[k] + y[k] + b for k in flow.rows for b in bs]
     if len(copies) > 1 and any(same(error.value, f) for f in outputs):
-        return copies[-2].line  # it takes a right f for E
+        return copies[-2].line  # f is right, but this line uses it as the error.
     for f in flow.inputs(error.line):
         is_f = any(same(error.value, f.value - y[k]) for k in flow.rows) and not f.cell
         if is_f and flow.is_fresh(f) and not any(same(f.value, right) for right in outputs):

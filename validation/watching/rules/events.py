@@ -1,4 +1,8 @@
-"""A recorded run as events: each execution of a statement, linked to its numbers' sources."""
+"""Turn a recorded run into events. An event is one execution of one statement.
+
+Each number that an event reads is linked to the event that wrote it. A `Path` is a variable's name
+in parts, such as ("self", "alpha").
+"""
 
 from __future__ import annotations
 
@@ -15,7 +19,7 @@ Path = tuple[str, ...]
 
 @dataclass(frozen=True, eq=False)
 class Statement:
-    """What the source says. For `if`, `for` and `while`, only the head."""
+    """One statement of the source. For `if`, `for` and `while`, this leaves out the body."""
 
     number: int
     file: str
@@ -25,19 +29,19 @@ class Statement:
     function: int  # the line of its `def`
     loop: tuple[int, int] | None  # the first and last lines of the loop that it is in
     loads: list[Path]
-    stores: list[Path]  # a = …
-    fills: list[Path]  # a[k] = …
-    filled_at: list[Path]  # the k in that
-    indices: list[Path]  # whatever stands in any subscript
+    stores: list[Path]  # the a in `a = …`
+    fills: list[Path]  # the a in `a[k] = …`
+    filled_at: list[Path]  # the k in `a[k] = …`
+    indices: list[Path]  # every variable that is used inside [ ]
     picks: list[tuple[Path, Path]]  # (a, k) for each a[k], and (a, ()) for any other mention of a
     dividends: list[Path]
     divisors: list[Path]
     differences: list[tuple[Path, Path]]  # a − b, a[k] − b or a[k] − b[k]
     calls: bool
-    copies: bool  # it only copies numbers, and computes none
-    # Only for a test. "body" has the first and last lines of its body, and "otherwise" the line
-    # that runs if it fails. "gives_up" says, for False and for True, whether that outcome abandons
-    # the step: by a jump, or by leaving out a write to an array.
+    copies: bool  # True if the statement only copies numbers, and computes none
+    # This is None unless the statement is an `if`. "body" has the first and last lines of its body.
+    # "otherwise" is the line that runs if the test is false. "gives_up" says, for False and for
+    # True, whether that outcome leaves the step early or skips a write to an array.
     branches: dict[str, Any] | None
 
     @property
@@ -49,7 +53,7 @@ class Statement:
 class Lap:
     """One iteration of a loop."""
 
-    loop: object  # equal for the laps of one loop, in one call
+    loop: object  # All iterations of one loop, in one call, have the same value here.
     outer: Lap | None
     start: int  # the time of the last event before it
     end: int = 0  # the time of its last event
@@ -61,8 +65,8 @@ class Version:
 
     value: Any
     event: Event | None  # None if nothing was seen to write it
-    makers: Any  # for each cell, when it was last written, or −1; None if by `event` for all
-    is_view: bool = False  # it changed while nothing wrote to it
+    makers: Any  # The time of each cell's last write, or −1. None means that `event` wrote all.
+    is_view: bool = False  # True if the array changed although no statement wrote to it.
 
 
 @dataclass(eq=False, slots=True)
@@ -70,11 +74,11 @@ class Use:
     """A variable as an event read or wrote it."""
 
     path: Path
-    slot: int  # equal for the same variable of the same call or object
-    array: int  # equal for the same array or list; 0 for a bare number
+    slot: int  # This number identifies the variable, within its call or object.
+    array: int  # This number identifies the array or list. It is 0 for a plain number.
     value: Any  # an int, a float, or an array without axes of length 1
-    binder: Event | None = None  # what gave the variable this number or array
-    is_argument: bool = False  # the binder did so by calling a function
+    binder: Event | None = None  # The event that assigned this number or array to the variable.
+    is_argument: bool = False  # True if `binder` is a call that passed the value as an argument.
     version: Version | None = None
 
     @property
@@ -89,16 +93,16 @@ class Use:
 @dataclass(eq=False)
 class Event:
     statement: Statement
-    time: int  # its place in the history, where a call comes after what it called
-    call: int  # equal within one call of a function
+    time: int  # Its position in the history. A call comes after the statements that it ran.
+    call: int  # All events of one call of a function have the same number here.
     reads: list[Use]
     writes: list[Use]
     caller: Event | None = None
     previous: Event | None = None  # in the same call
     next: Event | None = None
-    lap: Lap | None = None  # of the innermost loop around it, here or in a caller
-    passed: list[Use] = field(default_factory=list)  # to the functions that it called
-    received: list[Use] = field(default_factory=list)  # from them
+    lap: Lap | None = None  # The current iteration of the innermost loop, which may be a caller's.
+    passed: list[Use] = field(default_factory=list)  # the arguments of the functions that it called
+    received: list[Use] = field(default_factory=list)  # the results of those functions
 
     def stack(self) -> Iterator[Event]:
         event: Event | None = self
@@ -113,7 +117,7 @@ class Event:
             lap = lap.outer
 
     def lead_up(self) -> Iterator[Event]:
-        """The events before it in its function, backwards, without inner loops or earlier laps."""
+        """Yield the earlier events of this call, backwards. Skip inner loops and old iterations."""
         line, event = self.statement.line, self.previous
         while event is not None:
             loop = event.statement.loop
@@ -126,7 +130,7 @@ class Event:
 
     @cached_property
     def outcome(self) -> bool:
-        """Of a test, whether it held."""
+        """For an `if`, return True if its condition was true."""
         branches = self.statement.branches or {}
         first, last = branches["body"]
         if self.next is None:
@@ -136,7 +140,7 @@ class Event:
         return first <= self.next.statement.line <= last
 
     def rows_read(self, vector: Use) -> set[int] | None:
-        """None unless every mention of it is as plain as a[k]."""
+        """Return the rows k that are read as `vector[k]`; None if it is read in any other way."""
         path, rows = vector.path, {use.path: use.value for use in self.reads if not use.array}
         picks = [pick for pick in self.statement.picks if pick[0][: len(path)] == path]
         is_plain = all(a == path and type(rows.get(k)) is int for a, k in picks)
@@ -189,7 +193,7 @@ class History:
         ]
 
     def is_index(self, use: Use, event: Event) -> bool:
-        """Whether it is a whole number that its function uses in a subscript."""
+        """Return True if the variable is a whole number that its function uses as an index."""
         statement = event.statement
         return (
             type(use.value) is int and use.path in self._indices[statement.file, statement.function]
@@ -269,7 +273,7 @@ def _next_version(last: Version | None, value: Any, writer: Event | None, filled
         return Version(value, writer, None, is_view=last is not None and writer is None)
     is_written = (value != last.value) & ((value == value) | (last.value == last.value))
     rows = writer.filled_rows if writer and filled else set()
-    if len(rows) == 1 and 0 <= min(rows) < len(value):  # even with the number that it had
+    if len(rows) == 1 and 0 <= min(rows) < len(value):  # A write counts even if the value is equal.
         is_written[min(rows)] = True
     makers = _time(last.event) if last.makers is None else last.makers
     makers = np.where(is_written, _time(writer), makers)

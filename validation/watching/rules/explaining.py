@@ -1,4 +1,7 @@
-"""Why a pair step was not the right one: E_i − E_j, η, L and H, or what was made of them."""
+"""Find out why an SMO step went wrong: through E_i − E_j, η, L or H, or the formula that uses them.
+
+`pair.py` explains the symbols.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -32,7 +35,7 @@ class Working:
 
     @cached_property
     def division(self) -> Event | None:
-        """The statement that divides E_i − E_j by η, or should."""
+        """Return the statement that is meant to divide E_i − E_j by η."""
         flow, pair = self.flow, self.pair
 
         def likeness(event: Event) -> tuple[bool, bool]:
@@ -56,9 +59,9 @@ class Working:
         return errors_in(self.flow, self.pair, self.division) if self.division else []
 
     def wrong_inputs(self, is_harmful: bool) -> list[Finding]:
-        """η comes first, since a wrong kernel spoils the errors too."""
+        """Check η and then the errors. A wrong kernel makes both wrong, and η shows it best."""
         flow, pair = self.flow, self.pair
-        if self.division is None:  # a wrong η may have sent it down another branch
+        if self.division is None:  # With a wrong η, a test may have skipped the division.
             tested = (flow.inputs(event) for event in self.events if event.statement.branches)
             etas = [one for one in tested if len(one) == 1 and is_telling(one[0].value)]
             found = (wrong_eta(flow, pair, eta, is_harmful=False) for eta in etas)
@@ -71,7 +74,7 @@ class Working:
 
     @cached_property
     def unclipped(self) -> tuple[Pair, Number] | None:
-        """The right α_j before clipping, if the solver had it; and the pair with that row as j."""
+        """Look for the right α_j before clipping. Return the pair with that row as j, and α_j."""
         for number in (one for event in self.events for one in self.flow.outputs(event)):
             for pair in (self.pair, self.pair.swapped):
                 is_row = number.cell[:1] in ((), (pair.j,)) or number.use.shape != (self.flow.n,)
@@ -82,7 +85,7 @@ class Working:
 
     @cached_property
     def clippings(self) -> list[Event]:
-        """The events that read the unclipped α_j, and so may compare it with L and H."""
+        """Return the events that read the unclipped α_j, and so may compare it with L and H."""
         if self.unclipped is None:
             return [self.division] if self.division else []
         _, target = self.unclipped
@@ -104,7 +107,7 @@ class Working:
 
     @cached_property
     def pairs(self) -> list[Pair]:
-        """With the row whose α is clipped as j; both ways round, if it is not known which."""
+        """Return the pair with the clipped row as j. If that row is unknown, return both orders."""
         if self.unclipped is not None:
             return [self.unclipped[0]]
         both = [self.pair, self.pair.swapped]
@@ -119,7 +122,7 @@ class Working:
 
     @cached_property
     def proposal(self) -> tuple[Pair, float] | None:
-        """The new α_j that the division gave, if it starts from the old one; and the pair."""
+        """Return the pair and the solver's new α_j, if the division adds to the old α_j."""
         if (division := self.division) is None:
             return None
         statement = division.statement

@@ -1,4 +1,4 @@
-"""A solver of any method that found the optimal α, and then computed a wrong w or b from it."""
+"""Find the line where a solver that has the optimal α computes a wrong w or b from it."""
 
 from itertools import combinations_with_replacement
 from typing import Any
@@ -27,7 +27,7 @@ def wrong_finish(watch: Watch) -> list[Finding]:
     if b is None or b == 0 or abs(b - truth.b) <= FAR or not watch.dual.free(alpha).any():
         return []
     maker = _maker(watch, b) or _maker(watch, -b)
-    # SMO's running b is the last step's, and rightly so even where that is not the optimal one.
+    # SMO updates b in each step. That b may follow the textbook's formula and still not be optimal.
     wanted = -watch.dual.F(alpha)
     running = [(p + q) / 2 for p, q in combinations_with_replacement(wanted, 2)]
     if maker is None or (_is_in_search(watch, maker, alpha) and among(b, running, FAR / 10)):
@@ -40,7 +40,7 @@ def wrong_finish(watch: Watch) -> list[Finding]:
 
 
 def _is_in_search(watch: Watch, event: Event, alpha: np.ndarray) -> bool:
-    """Whether it is in a loop, and α is not known to have been finished before that began."""
+    """Return True if the event is in a loop that may still have been changing α."""
     loops = {lap.loop for lap in event.laps()}
     for earlier in watch.history.events[: event.time]:
         if any(
@@ -51,7 +51,7 @@ def _is_in_search(watch: Watch, event: Event, alpha: np.ndarray) -> bool:
 
 
 def _optimal_alpha(watch: Watch) -> np.ndarray | None:
-    """The solver's, if it is so near that no sensible cut-off mistakes a row at a bound."""
+    """Return the solver's α, if it is so near the optimum that it shows the rows at 0 or C."""
     dual, best = watch.dual, watch.truth.alpha[watch.order]
     allowed = np.where(dual.free(best), FAR / 10, AT_BOUND)
     held = [*watch.history.arrays(), *([] if watch.alpha is None else [watch.alpha])]
@@ -62,7 +62,7 @@ def _optimal_alpha(watch: Watch) -> np.ndarray | None:
 
 
 def _maker(watch: Watch, value: Any) -> Event | None:
-    """The first statement of the last unbroken series that had just this value."""
+    """Return the event that computed this value, and not a later one that only copied it."""
 
     def writes_it(event: Event) -> bool:
         return any(

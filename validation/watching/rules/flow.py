@@ -8,29 +8,32 @@ import numpy as np
 
 from validation.watching.rules.events import Event, History, Use
 
-_FEW = 4  # an array of so few cells belongs to one pair, as (L, H) or a 2 × 2 block of K does
-_MOST_EVENTS = 500  # behind one step
+_FEW = 4  # An array this short holds numbers of one step, such as (L, H), and not one for each row.
+_MOST_EVENTS = 500  # Follow the numbers of one step back through at most this many events.
 
 
 @dataclass(frozen=True, eq=False)
 class Number:
-    """A variable, or one cell of an array, as `reader` had it."""
+    """The value of a variable, or of one cell of an array, when the event `reader` used it."""
 
     value: float
     use: Use
     cell: tuple[int, ...]
     reader: Event
-    maker: Event | None  # what wrote it; for an argument, the call
+    maker: Event | None  # The event that wrote the value. For an argument, this is the call.
 
     @property
     def line(self) -> Event:
-        """Where to look for it: where it was made, if that was seen."""
+        """Return the event that wrote the value or, if that is unknown, the one that read it."""
         return self.maker or self.reader
 
 
 @dataclass(frozen=True)
 class Flow:
-    """The numbers that concern some of the n rows. One made after `since` is called fresh."""
+    """Follows the numbers that belong to `rows`, which are some of the `n` training rows.
+
+    A number is *fresh* if it was written after the time `since`, which is in the current step.
+    """
 
     history: History
     n: int
@@ -47,7 +50,7 @@ class Flow:
         return number.maker is not None and number.maker.time > self.since
 
     def behind(self, roots: Iterable[Event], tests: bool = True) -> list[Event]:
-        """The roots and the fresh events that they rest on, the nearest first.
+        """Return `roots` and the events of this step that they depend on, the nearest first.
 
         A cell of an array that was written in an earlier iteration is treated as an input.
         """
@@ -71,7 +74,7 @@ class Flow:
         return [one for event in events for one in (*self.inputs(event), *self.outputs(event))]
 
     def copies(self, number: Number) -> list[Number]:
-        """The number, what it is a copy of, and so on, back to the one that was computed."""
+        """Follow copies back. After `a = x + 1; b = a; c = b`, the list for c is [c, b, a]."""
         chain = [number]
         while (maker := chain[-1].maker) is not None:
             uses = [use for use in maker.received if _ended(use) <= chain[-1].reader.time]
@@ -88,16 +91,16 @@ class Flow:
         return self.copies(number)[-1]
 
     def fresh_origin(self, number: Number) -> Number:
-        """Its origin within this step: after `H = C`, that is H and not C."""
+        """Follow copies back, but only within this step. After `H = C`, the result is H, not C."""
         return next((one for one in self.copies(number)[::-1] if self.is_fresh(one)), number)
 
     def rests_on_kernel(self, number: Number) -> bool:
-        """Whether a matrix, X or K, went into it."""
+        """Return True if the number was computed from a matrix, such as X or K."""
         events = self.behind([number.line], tests=False)
         return any(len(use.shape) > 1 for event in events if event.lap for use in event.reads)
 
     def is_label(self, number: Number, y: np.ndarray) -> bool:
-        """Whether it is one of the labels, or a product of them."""
+        """Return True if the number is a label, or a product of labels."""
         if abs(number.value) != 1:
             return False
         origin = self.origin(number)
@@ -108,7 +111,7 @@ class Flow:
         return bool(factors) and is_earlier and all(self.is_label(n, y) for n in factors)
 
     def rows_named(self, root: Event) -> list[int]:
-        """The rows that its function has used as subscripts, in the statements that it rests on."""
+        """Return the row numbers used as indexes in `root` and in the statements it depends on."""
         rows, slots = [], set()
         for event in (root, *root.lead_up()):
             is_needed = any(use.slot in slots for use in event.writes)
@@ -128,7 +131,7 @@ class Flow:
         return Number(float(use.value[cell]), use, cell, reader, maker)
 
     def _read(self, uses: list[Use], event: Event) -> list[Number]:
-        """Of a vector, only the cells that the statement picks out."""
+        """Return the numbers that the event read. For `a[k]`, that is only cell k of a."""
         picked = {use: event.rows_read(use) for use in uses if len(use.shape) == 1}
         numbers = self._numbers(uses, event)
         return [n for n in numbers if not (rows := picked.get(n.use)) or n.cell[0] in rows]

@@ -1,4 +1,4 @@
-"""The QP that a solver handed to cvxopt, against each right way to state it.
+"""Compare the quadratic program (QP) that a solver gave to cvxopt with each right way to state it.
 
 minimise ½xᵀPx + qᵀx   subject to  Gx ≤ h,  Ax = b
 
@@ -18,7 +18,7 @@ from validation.watching.rules.events import Event, Use
 from validation.watching.rules.tolerances import WRONG, all_same
 from validation.watching.rules.watch import Watch, at, show
 
-_NO_BOUND = 1e3  # times the largest α: such a cap only stands in for infinity
+_NO_BOUND = 1e3  # An upper bound this many times the largest α is treated as infinity.
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class _Fault:
 
 
 def wrong_matrices(watch: Watch) -> list[Finding]:
-    """Only for a solver that hands over the whole problem, once, and gets a wrong answer."""
+    """Report wrong matrices, if the solver calls cvxopt exactly once and then fails."""
     if len(watch.history.qps) != 1 or watch.ending not in ("failed", "raised"):
         return []
     call, parts = watch.history.qps[0]
@@ -48,7 +48,7 @@ def wrong_matrices(watch: Watch) -> list[Finding]:
         return []
     rights = [right for right in _programs(watch) if right.q.shape == given.q.shape]
     faults = min((_faults(given, right, watch) for right in rights), key=len, default=[])
-    if len(faults) > 2:  # it is some other program
+    if len(faults) > 2:  # The solver probably states the SVM in a form that we do not know.
         return []
     found = []
     for fault in faults:
@@ -61,7 +61,7 @@ def wrong_matrices(watch: Watch) -> list[Finding]:
 
 
 def _got_optimum(watch: Watch) -> bool:
-    """Then its program was right, whatever its form."""
+    """Return True if the optimal α or w appears in the run. The QP must then have been right."""
     truth, order = watch.truth, watch.order
     optima = [truth.alpha[order], truth.dual_coef[order], *([] if truth.w is None else [truth.w])]
     return any(all_same(a, best, WRONG) for a in watch.history.arrays() for best in optima)
@@ -79,7 +79,7 @@ def _given(parts: dict[str, Use | None]) -> _Program | None:
             else np.empty((0, size + 1))
             for M, v in ("Gh", "Ab")
         )
-        lower = np.tril(np.reshape(values["P"], (size, size)))  # all that cvxopt reads
+        lower = np.tril(np.reshape(values["P"], (size, size)))  # cvxopt reads only this half.
     except (ValueError, KeyError):  # cvxopt's own error names the shape that it wants
         return None
     return _Program(lower + np.tril(lower, -1).T, np.ravel(values["q"]), inequalities, equalities)
@@ -142,7 +142,7 @@ def _ratio(had: np.ndarray, right: np.ndarray) -> float:
 
 
 def _constraint_faults(given: _Program, right: _Program, watch: Watch) -> Iterator[_Fault]:
-    """An equality is two inequalities, and may be given as such."""
+    """Compare the constraints. A solver may state an equality as two inequalities."""
     had = _normalised(np.vstack([given.inequalities, given.equalities, -given.equalities]))
     sides = _normalised(np.vstack([right.equalities, -right.equalities]))
     wanted = _normalised(right.inequalities)
@@ -198,7 +198,7 @@ def _inequality(row: np.ndarray) -> str:
 
 
 def _maker(watch: Watch, use: Use | None, call: Event) -> Event | None:
-    """The first statement that had these numbers."""
+    """Return the first event that wrote an array with these numbers."""
     if use is None:
         return None
     makers = (

@@ -1,7 +1,7 @@
 """Find α among a solver's variables, and cut its changes into steps.
 
-α is the vector, one number a row, that moves as only SMO moves one: two rows at a time, by the
-pair's own numbers. A solver without such a vector is not an SMO, and is held to none of its rules.
+α is the vector that has one number for each row, and changes in two rows at a time, by the amounts
+that SMO's formulas give. If a solver has no such vector, the rules for SMO are not applied to it.
 """
 
 from collections import defaultdict
@@ -19,7 +19,7 @@ from validation.watching.rules.pair import Pair
 from validation.watching.rules.tolerances import WRONG, all_same, among, is_telling, same, wrong
 from validation.watching.rules.watch import Watch, show
 
-_SAMPLE = 12  # steps of each case that are searched for signs of SMO
+_SAMPLE = 12  # This many steps of each run are searched for signs of SMO.
 _MOST_STARTS = 3  # a vector that is created anew more often than this is not α
 _NEXT_TO = 4  # two writes at most this many events apart are one step, as in `for k in (i, j)`
 
@@ -32,9 +32,9 @@ class Step:
 
     watch: Watch
     writes: list[Write]
-    held: np.ndarray  # the variable before them
+    held: np.ndarray  # the value of the variable before these writes
     factor: np.ndarray  # α is the variable times this
-    since: int  # the time at which the last step that moved anything was over
+    since: int  # the time at which the last step that changed α ended
 
     @cached_property
     def before(self) -> np.ndarray:
@@ -46,7 +46,7 @@ class Step:
 
     @cached_property
     def moved(self) -> list[int]:
-        """The rows that changed, the furthest first. A third counts only if it moved clearly."""
+        """Return the rows that changed, the largest change first. Ignore a tiny third change."""
         if self.writes[-1][1].value is self.held:  # equal contents are one object in a history
             return []
         change = np.nan_to_num(np.abs(self.after - self.before), nan=np.inf)
@@ -69,7 +69,7 @@ class Step:
 
     @cached_property
     def harm(self) -> tuple[str, str] | None:
-        """A code and a sentence, if it left the box, changed Σ yα or lowered the dual."""
+        """Return a code and a message if the step broke a constraint or lowered the objective."""
         dual, after = self.watch.dual, self.after
         for k in self.moved:
             if not -WRONG <= after[k] <= dual.C[k] * (1 + WRONG) or not np.isfinite(after[k]):
@@ -84,7 +84,7 @@ class Step:
 
     @cached_property
     def pair(self) -> Pair | None:
-        """If one α moved, its partner is the other row that the step names."""
+        """Return the step's two rows. If only one α moved, the other row is found from indexes."""
         rows = self.moved
         if len(rows) == 1:
             named = (self.flow(rows).rows_named(event) for event, _ in self.writes)
@@ -105,11 +105,11 @@ class Step:
 
 @dataclass(frozen=True, eq=False)
 class Track:
-    """The course of α through one run."""
+    """All the changes of α in one run."""
 
     start: Write
     steps: list[Step]
-    arrays: set[int]  # those that have held it
+    arrays: set[int]  # the ids of the arrays that have held α
     factor: np.ndarray
 
     @property
@@ -120,12 +120,12 @@ class Track:
 class _Evidence(NamedTuple):
     """The signs that a step was an SMO's."""
 
-    is_exact: bool  # an α went just where a pair step puts it
-    uses_pair: bool  # or else it used the pair's η, kernel values or E_i − E_j
+    is_exact: bool  # An α moved to exactly the value that SMO's formula gives.
+    uses_pair: bool  # The step was not exact, but used the pair's η, kernel values or E_i − E_j.
 
 
 def find_alpha(watches: Sequence[Watch]) -> dict[Watch, Track]:
-    """α in each run: the variable, and the reading of it, that shows the most signs of SMO."""
+    """Return the changes of α in each run. α is the variable that shows the most signs of SMO."""
     tracks: dict[Any, dict[Watch, Track]] = defaultdict(dict)
     for watch in watches:
         for writes, arrays in _vectors(watch):
@@ -144,9 +144,9 @@ def find_alpha(watches: Sequence[Watch]) -> dict[Watch, Track]:
 def _likeness(tracks: list[Track], is_plain: bool) -> tuple[int, ...]:
     """A key for sorting: the larger, the more it looks like α. It is empty if it cannot be α.
 
-    The variable may be read as α itself (`is_plain`), as y·α, and so on. A first step with a wrong
-    sign looks right in one of the other readings, so we prefer another reading only if the solver
-    does no harm in it, or if later steps or the answer support it.
+    The variable may hold α itself (`is_plain`), y·α, and so on. If the solver has a wrong sign, its
+    first step looks right under one of the other meanings. So we choose another meaning only if no
+    step then breaks a rule, or if later steps or the answer agree with that meaning.
     """
     if not all(map(_may_be_alpha, tracks)):
         return ()
@@ -177,7 +177,7 @@ def _may_be_alpha(track: Track) -> bool:
 
 
 def _vectors(watch: Watch) -> Iterator[tuple[list[Write], set[int]]]:
-    """The writes to each vector, under all its names and in all the arrays that have held it."""
+    """Yield the writes to each vector, and its arrays. One vector may have several names."""
     shape = (watch.dual.n,)
     leader: dict[Any, Any] = {}
 
@@ -205,7 +205,7 @@ def _vectors(watch: Watch) -> Iterator[tuple[list[Write], set[int]]]:
 
 
 def _readings(watch: Watch) -> Iterator[tuple[Any, np.ndarray]]:
-    """A solver may keep α, y·α or their negatives, and may keep them as shares of C."""
+    """Yield the factors that may turn a variable into α. It may hold ±α or ±y·α, or these / C."""
     y, C = watch.dual.y, watch.problem.C
     for name, sign in (("α", y * y), ("yα", y), ("−yα", -y), ("−α", -y * y)):
         yield name, sign
@@ -226,7 +226,7 @@ def _track(watch: Watch, writes: list[Write], arrays: set[int], factor: np.ndarr
     steps: list[Step] = []
     held, since = start[1].value, start[0].time
     for group in _laps(rest, held):
-        if group[0][0].lap is None and steps:  # tidying up at the end
+        if group[0][0].lap is None and steps:  # Writes after the main loop are not steps.
             break
         step = Step(watch, group, held, factor, min(since, group[0][0].time - 1))
         if group[0][0].lap is None:
@@ -255,7 +255,7 @@ def _laps(writes: list[Write], held: np.ndarray) -> Iterator[list[Write]]:
 
 
 def _belies_answer(track: Track) -> bool:
-    """A vector that ends wrong while the answer is right was not α."""
+    """Return True if the answer is right but this vector ends wrong. Then it cannot be α."""
     watch = track.steps[0].watch
     if watch.ending != "passed" or not watch.history.complete:
         return False
@@ -301,7 +301,7 @@ def _uses_pair(step: Step, is_balanced: bool) -> bool:
 
 
 def _numerators(flow: Flow, event: Event) -> list[float]:
-    """Each number above the line of a division, and the difference of each two."""
+    """Return each number in the statement's numerators, and the difference of each two."""
     paths = event.statement.dividends
     values = [one.value for one in flow.inputs(event) if one.use.path in paths]
     return [a - b for a, b in combinations([0.0, *values], 2)]

@@ -1,8 +1,10 @@
-"""The dual problem, and the right step on a pair of rows, to hold a solver's numbers against.
+"""The dual problem, and the right SMO step on two rows. A solver's numbers are compared with it.
 
 maximise  W(α) = Σα − ½ (yα)ᵀK(yα)   subject to  0 ≤ α ≤ C,  Σ yα = 0
 
 F_k = Σ_m y_m α_m K_km − y_k is row k's error without b, so E_k = F_k + b.
+A step moves α_j by y_j (E_i − E_j) / η, where η = K_ii + K_jj − 2K_ij. It then clips α_j to [L, H],
+the range in which both α_i and α_j stay between 0 and C.
 """
 
 import math
@@ -18,7 +20,7 @@ from validation.watching.rules.tolerances import AT_BOUND
 class Dual:
     K: np.ndarray
     y: np.ndarray
-    C: np.ndarray  # for each row
+    C: np.ndarray  # Each row has its own upper bound on α.
 
     @property
     def n(self) -> int:
@@ -34,7 +36,7 @@ class Dual:
         return (alpha > margin) & (alpha < self.C - margin)
 
     def b_range(self, alpha: np.ndarray, margin: float) -> tuple[float, float]:
-        """The least and the most that the rows allow b to be. α is optimal if least ≤ most."""
+        """Return the lowest and highest b that the rows allow. α is optimal if lowest ≤ highest."""
         wanted, above, below = -self.F(alpha), alpha > margin, alpha < self.C - margin
         return (
             wanted[np.where(self.y > 0, below, above)].max(initial=-math.inf),
@@ -42,7 +44,7 @@ class Dual:
         )
 
     def sound_bs(self, alpha: np.ndarray) -> list[float]:
-        """The values that right solvers take for b at this α, optimal or not."""
+        """Return the values that a right solver may use as b, even if α is not yet optimal."""
         wanted = -self.F(alpha)
         values = []
         for margin in (0.0, AT_BOUND):
@@ -80,7 +82,7 @@ class Pair:
 
     @property
     def gap(self) -> float:
-        """E_i − E_j."""
+        """Return E_i − E_j."""
         return float(self.F[self.i] - self.F[self.j])
 
     @property
@@ -102,7 +104,7 @@ class Pair:
         return float(self.dual.y[self.i] * self.dual.y[self.j])
 
     def ends(self, s: float | None = None) -> tuple[float, float]:
-        """L and H; or what they would be if y_i y_j were `s`."""
+        """Return L and H. If `s` is given, it is used in place of y_i y_j."""
         a_i, a_j, C_i, C_j = (float(v[k]) for v in (self.alpha, self.dual.C) for k in self.rows)
         if (s or self.s) > 0:
             return max(0.0, a_i + a_j - C_i), min(C_j, a_i + a_j)
@@ -110,7 +112,7 @@ class Pair:
 
     @cached_property
     def move(self) -> float:
-        """Of α_j, before it is clipped."""
+        """Return how far α_j would move if it were not clipped."""
         slope = float(self.dual.y[self.j]) * self.gap
         if self.is_flat:
             return math.copysign(math.inf, slope) if abs(slope) > 1e-9 else 0.0
@@ -122,6 +124,6 @@ class Pair:
 
     @cached_property
     def new(self) -> float:
-        """α_j after the step."""
+        """Return α_j after the step."""
         L, H = self.ends()
         return min(max(self.target, L), H)

@@ -17,7 +17,7 @@ from validation.watching.rules.watch import Watch, at, show
 
 
 def wrong_start(watch: Watch, track: Track) -> list[Finding]:
-    """Pair steps keep Σ yα as it is, so one that starts wrong stays wrong."""
+    """Report a first α with Σ yα ≠ 0. SMO steps never change that sum, so it stays wrong."""
     first, last = (float(watch.dual.y @ a) for a in (track.steps[0].before, track.last))
     if watch.ending == "passed" or not wrong(first, 0) or not wrong(last, 0):
         return []
@@ -26,7 +26,11 @@ def wrong_start(watch: Watch, track: Track) -> list[Finding]:
 
 
 def broken_step(step: Step, track: Track, previous: Step | None) -> list[Finding]:
-    """A step that stays feasible and raises W is wrong only if one of its numbers is."""
+    """Report what is wrong with one step.
+
+    A step that keeps the constraints and raises the dual objective is reported only if it used a
+    wrong number.
+    """
     if not 0 < len(step.moved) <= 2:
         return []
     if dropped := _dropped_partner(step, track):
@@ -49,7 +53,7 @@ def broken_step(step: Step, track: Track, previous: Step | None) -> list[Finding
 
 
 def _explained(step: Step, working: Working) -> list[Finding]:
-    """Why α_j did not go where it should."""
+    """Find out why α_j did not move to the right value."""
     harm = step.harm
     found = working.wrong_inputs(is_harmful=bool(harm))
     if not found and (harm or not _has_right_ends(working)):
@@ -62,7 +66,7 @@ def _explained(step: Step, working: Working) -> list[Finding]:
 
 
 def _has_right_ends(working: Working) -> bool:
-    """A solver that knows L and H may stop short of them on purpose."""
+    """Return True if the step computed the right L and H. It may then stop earlier on purpose."""
     flow = working.flow
     made = [n.value for event in working.events for n in flow.outputs(event) if not n.cell]
     return any(all(among(end, made) for end in pair.ends()) for pair in working.pairs)
@@ -107,7 +111,7 @@ def _wrong_clip(step: Step, working: Working, pair: Pair, target: Number) -> lis
 
 
 def _clipping_suspects(line: Event, lines: list[Event], is_unclipped: bool) -> list[Event]:
-    """`line` made the wrong value. If it is in a helper, the call of that may be at fault too."""
+    """Return the statements to blame. If `line` is in a helper, its call may be wrong too."""
     test = line.previous
     suspect = test if test and _takes_what_it_tested(line, test) else line
     if line.caller is None or line.caller not in lines:
@@ -120,13 +124,13 @@ def _clipping_suspects(line: Event, lines: list[Event], is_unclipped: bool) -> l
 
 
 def _takes_what_it_tested(line: Event, test: Event) -> bool:
-    """As in `if a > H: a = H`. Then it is the test that was wrong to hold."""
+    """Recognise `if a > H: a = H`. If the result is wrong there, the test is to blame."""
     is_body = test.statement.kind == "test" and test.outcome
     return is_body and {use.slot for use in line.reads} <= {use.slot for use in test.reads}
 
 
 def _made_at(step: Step, flow: Flow, row: int, track: Track) -> float:
-    """When the row's new α was worked out; never, if it was not written or copies an old α."""
+    """Return the time at which the row's new α was computed, or inf if it was not computed."""
     writes = step.writes_to(row)
     if not writes:
         return np.inf
@@ -151,7 +155,7 @@ def _written(step: Step, flow: Flow, row: int) -> Number:
 
 
 def _source(flow: Flow, number: Number, right: float) -> Event:
-    """The line that made it wrong, past any that only copy it or snap it to a bound."""
+    """Return the statement that computed a wrong number, not one that copied or clipped it."""
     number = flow.fresh_origin(number)
     while True:
         inputs = [n for n in flow.inputs(number.line) if flow.is_fresh(n) or n.cell]
@@ -166,7 +170,7 @@ def _source(flow: Flow, number: Number, right: float) -> Event:
 
 
 def _dropped_partner(step: Step, track: Track) -> list[Finding]:
-    """One α is written, and a test then gives up before its partner is."""
+    """Look for a step that writes one α, and then leaves before it writes the other."""
     j, last = step.moved[0], step.writes[-1][0]
     move = step.after[j] - step.before[j]
     if len(step.moved) > 1 or not abs(move) > HANDOUT_STEP or step.pair is None:
@@ -188,7 +192,7 @@ def _dropped_partner(step: Step, track: Track) -> list[Finding]:
 
 
 def _wrong_partner(step: Step, pair: Pair, track: Track) -> list[Finding]:
-    """α_i went where it should, and α_j did not follow."""
+    """Report a step in which α_i moved to the right value, and α_j did not."""
     i, j, flow = pair.i, pair.j, step.flow(pair.rows)
     had, values = step.after[j], {"had": step.after[j], "right": pair.new}
     what = (

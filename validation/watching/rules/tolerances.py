@@ -1,17 +1,18 @@
-"""When two numbers count as one, and when a difference counts as a fault.
+"""When two numbers count as equal, and when their difference counts as a fault.
 
-The gap between the two keeps rounding, float32 and small safeguards from being accused.
+A difference between SAME and WRONG is neither, so rounding is never reported as a fault. Both
+limits are relative for numbers above 1, and absolute for smaller ones.
 """
 
 from collections.abc import Iterable
 
 import numpy as np
 
-SAME = 2e-5  # relative, or absolute below 1; float32 stays within it
-WRONG = 2e-3  # likewise; snapping α to a bound, or a ridge on K, stays within it
-FAR = 0.05  # in units of the margin, for the b or w of an optimal α
-AT_BOUND = 1e-6  # an α this near to 0 or C may count as free, or as not
-HANDOUT_STEP = 1.01e-5  # the simplified SMO drops a smaller step, after it has moved α_j
+SAME = 2e-5  # The rounding errors of float32 are smaller than this.
+WRONG = 2e-3  # A right solver that rounds α to 0 or C, or adds a little to K, stays below this.
+FAR = 0.05  # If α is optimal, a b or w that is further than this from the optimum is wrong.
+AT_BOUND = 1e-6  # Right solvers disagree on whether an α this near to 0 or C is at the bound.
+HANDOUT_STEP = 1.01e-5  # The textbook's simplified SMO leaves a smaller step half done.
 
 
 def same(had: float, right: float, within: float = SAME) -> bool:
@@ -23,7 +24,7 @@ def wrong(had: float, right: float) -> bool:
 
 
 def among(had: float, rights: Iterable[float], within: float = SAME) -> bool:
-    """Whether it is one of them, up to its sign: solvers differ in every sign convention."""
+    """Return True if `had` or −`had` is among `rights`. Solvers use different signs."""
     return any(same(abs(had), abs(right), within) for right in rights)
 
 
@@ -32,5 +33,5 @@ def all_same(had: np.ndarray, right: np.ndarray, within: float = SAME) -> bool:
 
 
 def is_telling(value: float) -> bool:
-    """Whether it is so odd a number that a match with it is no accident. 0, 1 and 2 are not."""
+    """Return False for round numbers such as 0, 0.5 and 2, which often match by chance."""
     return bool(np.isfinite(value)) and abs(4 * value - round(4 * value)) > 1e-3

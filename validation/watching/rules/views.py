@@ -1,4 +1,4 @@
-"""An "old" α that is a view of α, or α itself under another name, and so changes along with it."""
+"""Find an "old α" that was saved without a copy, and so changes whenever α changes."""
 
 from collections.abc import Iterable
 
@@ -9,7 +9,7 @@ from validation.watching.rules.watch import at, show
 
 
 def old_is_view(events: Iterable[Event], track: Track, consequence: str) -> list[Finding]:
-    """Looks for α − old, in events that are known to have led to the `consequence`."""
+    """Look in these events for α − old. `consequence` is a sentence that says what went wrong."""
     for event in events:
         for use in filter(None, (_view_in(event), _alias_in(event, track))):
             if use.binder is not None:

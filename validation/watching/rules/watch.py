@@ -1,4 +1,4 @@
-"""One watched run, with the problem and the answer; and what a rule says of it."""
+"""A `Watch` holds one recorded run of the solver, with its problem and its answer."""
 
 import math
 from dataclasses import dataclass
@@ -26,7 +26,7 @@ class Watch:
     ending: Literal["passed", "failed", "raised", "unfinished"]
     answer: Answer | None
     truth: Any
-    is_generic: bool  # no numbers are equal by accident, so a value identifies a variable
+    is_generic: bool  # True for the tiny cases, in which no two numbers are equal by chance.
 
     @cached_property
     def history(self) -> History:
@@ -34,7 +34,7 @@ class Watch:
 
     @cached_property
     def order(self) -> np.ndarray | None:
-        """The rows in the order that the solver keeps them; None if it has no one such order."""
+        """Return the solver's order of the rows, which it may sort or shuffle; None if unclear."""
         X, y = dense(self.problem.X), self.problem.y
         orders, labellings = set(), []
         for array in self.history.arrays():
@@ -51,27 +51,27 @@ class Watch:
 
     @cached_property
     def dual(self) -> Dual:
-        """With the rows in the solver's order."""
+        """Return the dual problem, with the rows in the solver's order."""
         problem, order = self.problem, self.order
         assert order is not None
         return Dual(gram(problem)[np.ix_(order, order)], problem.y[order], problem.upper[order])
 
     @property
     def alpha(self) -> np.ndarray | None:
-        """The answer's, in the solver's order."""
+        """Return the α of the answer, with the rows in the solver's order."""
         if self.answer is None or self.answer.alpha is None:
             return None
         return self.answer.alpha[self.order]
 
     @cached_property
     def is_well_scaled(self) -> bool:
-        """Otherwise rounding can make a right solver's numbers differ from ours."""
+        """Return False if K or C is so large or small that rounding could look like a fault."""
         sizes = [np.abs(self.dual.K).max(), *(C for C in self.dual.C if 0 < C < math.inf)]
         return all(1e-2 <= size <= 1e3 for size in sizes)
 
 
 def at(event: Event, code: str, message: str, rows: Any = (), **values: float) -> Finding:
-    """A finding at an event's line."""
+    """Make a finding that points to the line of this event."""
     statement = event.statement
     place: dict[str, Any] = {"file": statement.file, "line": statement.line, "text": statement.text}
     numbers = {name: float(value) for name, value in values.items()}
@@ -79,4 +79,4 @@ def at(event: Event, code: str, message: str, rows: Any = (), **values: float) -
 
 
 def show(value: float) -> str:
-    return format_number(0.0 if abs(value) < 1e-14 else float(value), 5)  # that is rounding
+    return format_number(0.0 if abs(value) < 1e-14 else float(value), 5)  # Hide rounding noise.
