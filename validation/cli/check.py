@@ -139,8 +139,7 @@ class _Job:
     ) -> "Run":
         from qp_svm.solving.sizes import has_precise_size
         from validation.running.runner import run_cases, start_trial
-        from validation.solvers.in_worker import InWorker
-        from validation.watching.fixing.finding import find_fix
+        from validation.watching.fixing.finding import find_fix, why_no_search
 
         on_data, ours = self.data.given, self.subject.is_our_smo
         # The truth of a large problem is only bounded, and too wide for the tighter tolerance.
@@ -156,16 +155,13 @@ class _Job:
             fail_fast=failure.fail_fast and failure.fix is None,  # a fix has to mend every failure
             check_uses=not on_data,
         )
-        # The search for a fix makes only the usual call, in which a failed use does not show.
-        usual = replace(run, cases=[result for result in run.cases if not result.fails_in_use])
-        is_wrong = any(result.failed for result in usual.failures) and run.misread is None
-        if not (is_wrong and isinstance(solver, InWorker) and solver.origin["files"]):
+        if not run.failures:
             return run
         if failure.fix is None:
-            return replace(run, can_be_fixed=True)
+            return replace(run, can_be_fixed=not why_no_search(solver, run))
         trial = start_trial(solver, cases, run.tol, run.strict, terms["timeout"], excuse_slow=False)
         again = partial(check, cases=cases, shrink=0, baseline=None, check_uses=not on_data)
-        fix = find_fix(solver, usual, trial, again, failure.fix_seconds)
+        fix = find_fix(solver, run, trial, again, failure.fix_seconds)
         if fix.patch:
             write_whole(failure.fix, fix.patch, self.inputs)
             fix = replace(fix, patch_file=failure.fix)

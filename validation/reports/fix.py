@@ -1,4 +1,4 @@
-"""What `--fix` found: the change, why it is right, and how to apply it."""
+"""Show what `--fix` found: the change, why it is right, and how to apply it."""
 
 import shlex
 from collections.abc import Iterator
@@ -28,7 +28,7 @@ def fix_blocks(fix: Fix | None) -> Iterator[Block]:
     title = Strong("Tested fix", "good")
     if not fix.patch:
         title = Strong("Partial fix" if fix.lines else "No fix", "warning")
-    yield Section([title, Faint(f"  {fix.tries:,} edits tried in {fix.seconds:.0f} s")], body)
+    yield Section([title, Faint(f"  edits tried: {fix.tries:,}, in {fix.seconds:.0f} s")], body)
 
 
 def _how_to_apply(patch: Path, folder: Path | None) -> str:

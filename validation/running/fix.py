@@ -8,8 +8,8 @@ from pathlib import Path
 class EditedLine:
     file: str
     line: int
-    text: str  # as its author wrote it
-    why: str  # what the edit does, and where we know it, why that is right
+    text: str  # the line before the edit
+    why: str  # what the edit does and, if we know, why that is right
 
 
 @dataclass(frozen=True)
@@ -17,11 +17,11 @@ class Fix:
     """The best edit that was found. It has a `patch` only if it mends every failure."""
 
     summary: str  # what was tested, or why nothing could be
-    lines: tuple[EditedLine, ...] = ()  # none if no edit helped
+    lines: tuple[EditedLine, ...] = ()  # This is empty if no edit helped.
     change: str = ""  # the old lines and the new, for people to read
     mended: tuple[str, ...] = ()  # the names of the cases that failed, and then pass
     patch: bytes = b""
-    folder: Path | None = None  # in which `git apply` takes the patch
-    patch_file: Path | None = None  # where it was written
+    folder: Path | None = None  # the folder in which to run `git apply`
+    patch_file: Path | None = None  # the file to which the patch was written
     tries: int = 0
-    seconds: float = 0.0  # of processor time
+    seconds: float = 0.0  # the processor time that the search took

@@ -1,4 +1,5 @@
 """`--fix`: establish the cause of a failure by editing a copy of the solver until it passes.
 
-`finding.find_fix` is the way in. `edits/` proposes, `search` tries, and `bench` judges.
+Start at `finding.find_fix`. `edits/` proposes edits, `search` chooses which to try, and `bench`
+runs and judges them. `places.Kind` explains the three kinds of edit.
 """

@@ -1,4 +1,4 @@
-"""Where edits are tried: it runs the edited copy on a case, and keeps count of the time."""
+"""Run an edited copy of the solver on a case, score its answer, and count the time used."""
 
 import math
 import time
@@ -15,14 +15,14 @@ from validation.watching.fixing.source import SourceFile
 
 Edits = tuple[Edit, ...]
 
-NO_ANSWER = 12.0  # the error of a crash or a hang; that of any answer is less
+NO_ANSWER = 12.0  # A crash or a hang gets this error. Any answer gets less.
 _MOST_PER_GAP = 10.0
-_MOST_SHARE = 0.1  # of the budget, for one try of a quick solver
-_CLOCK_FACTOR = 10  # a solver that sleeps uses no processor time, so the clock ends the search too
+_MOST_SHARE = 0.1  # One run may take this share of the budget, unless the solver was slow already.
+_CLOCK_FACTOR = 10  # A sleeping solver uses no processor time, so the real time is limited too.
 
 
 class _Patience(NamedTuple):
-    """A try may take these seconds, and this many times as long as the solver took before."""
+    """A run may take `grace` seconds, plus `factor` times as long as the solver took before."""
 
     grace: float
     factor: float
@@ -51,7 +51,7 @@ class Score:
 
 
 def score_of(result: CaseResult, seconds: float) -> Score:
-    """Gaps that decide nothing count too: they show that α is mended while b is still wrong."""
+    """Score an answer by all of its gaps, so that mending α helps even while b is still wrong."""
     if result.passed:
         return Score(0.0, seconds)
     gaps = result.report.gaps.values() if result.report is not None else ()
@@ -92,7 +92,7 @@ class Bench:
 
     @property
     def spent(self) -> float:
-        """Processor seconds, ours and the solver's."""
+        """Return the processor seconds used so far, by this process and by the solver."""
         return time.process_time() - self._start + self.copy.processor_seconds
 
     @property
@@ -107,10 +107,10 @@ class Bench:
             raise OutOfBudget
 
     def score(self, edits: Edits, case: Case, hurry: Edits | None = None) -> Score:
-        """With `hurry`, it gets little more time than the solver with those edits needed."""
+        """If `hurry` is given, allow only a little more time than those edits needed."""
         if (edits, case) not in self._scores:
-            score = self.run(edits, case, self._limit(case, hurry))
-            if score.ran_out and hurry is not None:  # it may get a longer try later
+            score = self._run(edits, case, self._limit(case, hurry))
+            if score.ran_out and hurry is not None:  # Do not store it: it may get more time later.
                 return score
             self._scores[edits, case] = score
         return self._scores[edits, case]
@@ -118,22 +118,21 @@ class Bench:
     def _limit(self, case: Case, hurry: Edits | None) -> float:
         if hurry:
             usual = self._scores[hurry, case]
-        else:  # the run itself timed it by the clock, which a busy machine stretches
+        else:  # Time the unedited solver again: the check measured real time, not processor time.
             if case not in self._unedited:
                 before = self._before.get(case, CaseResult(case, "skipped"))
                 limit = _SHORT.grace if before.status == "timeout" else _LONG.grace + before.seconds
-                self._unedited[case] = self.run((), case, limit)
+                self._unedited[case] = self._run((), case, limit)
             usual = self._unedited[case]
         seconds = _SHORT.grace if usual.ran_out else usual.seconds
         most = max(_MOST_SHARE * self.budget, _SHORT.grace + _SHORT.factor * seconds)
         patience = _LONG if hurry is None else _SHORT
         return min(patience.grace + patience.factor * seconds, most, self.trial.timeout or most)
 
-    def run(self, edits: Edits, case: Case, limit: float | None, seed: int | None = None) -> Score:
-        """By default, with the seed with which the unedited solver did worst."""
+    def _run(self, edits: Edits, case: Case, limit: float) -> Score:
+        """Use the seed with which the unedited solver did worst."""
         before = self._before.get(case)
-        if seed is None:
-            seed = 0 if before is None else before.seed
+        seed = 0 if before is None else before.seed
         self._tried.add(edits)
         self.copy.edit(edited_files(edits))
         self.copy.limit = limit

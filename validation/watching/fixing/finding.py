@@ -1,4 +1,4 @@
-"""From a failed run to a `Fix`: set up the copy, search, and confirm what the search proposes."""
+"""Look for a `Fix` for a failed run: copy the solver, search for edits, and test the best ones."""
 
 import os
 from collections.abc import Callable, Iterator
@@ -29,19 +29,35 @@ from validation.watching.fixing.scope import Known
 from validation.watching.fixing.search import Search
 
 FRESH_CASES = 8
-WATCH_SECONDS = 60.0  # by the clock; a brief look takes far less
-MOST_VISITS = 4
-MOST_FAILING, MOST_PASSING = 12, 6  # of the cases that guide the search
-FEWEST_ROWS = 8  # on fewer, too many wrong edits pass by chance
-VISIT_SECONDS, HANG_SECONDS = 5.0, 0.5  # to see what runs on one case; less if it never ends
-VISITS_SHARE = 0.1  # of the budget
-RESORT_WAIT = 0.25  # of the budget: after a last resort works, a better edit is sought for so long
+WATCH_SECONDS = 60.0  # This only stops a hang: watching the tiny cases is far quicker.
+MOST_VISITS = 4  # A visit is a run on a failing case, to see which lines run.
+MOST_FAILING, MOST_PASSING = 12, 6  # At most this many cases guide the search.
+FEWEST_ROWS = 8  # On a case with fewer rows, too many wrong edits pass by chance.
+VISIT_SECONDS, HANG_SECONDS = 5.0, 0.5  # A visit gets less time if the solver hangs on that case.
+VISITS_SHARE = 0.1  # The visits may take this share of the budget.
+RESORT_WAIT = 0.25  # After a doubtful edit passes, this share is spent on finding a better one.
+
+
+def why_no_search(solver: Solver, run: Run) -> str:
+    """Return the reason why no edit can be tried for this failed run, or "" if there is none."""
+    if not (isinstance(solver, InWorker) and solver.origin["files"]):
+        return "the solver is an installed library, and only your own Python files are edited."
+    if run.misread is not None:
+        return "the solver seems to be called in the wrong way. Change that first."
+    if not any(result.failed and not result.fails_in_use for result in run.failures):
+        return "no answer of an ordinary call was wrong, and edits are judged only by those."
+    return ""
 
 
 def find_fix(
-    solver: InWorker, run: Run, trial: Trial, check: Callable[[Solver], Run], budget: float
+    solver: Solver, run: Run, trial: Trial, check: Callable[[Solver], Run], budget: float
 ) -> Fix:
-    """`check` is the run again, for any solver. `budget` is in seconds of processor time."""
+    """`check(solver)` repeats the whole run. `budget` is in seconds of processor time."""
+    if reason := why_no_search(solver, run):
+        return Fix(f"No edit was tried: {reason}")
+    assert isinstance(solver, InWorker)
+    # The search does not repeat the use checks, so it cannot see their failures.
+    run = replace(run, cases=[result for result in run.cases if not result.fails_in_use])
     with SolverCopy(solver) as copy, progress("Looking for a fix", round(budget)) as advance:
         shown = 0
 
@@ -79,7 +95,7 @@ class _Fixer:
         self._fresh: list[Case] = []
 
     def _visit(self, failing: list[CaseResult]) -> list[Visit]:
-        """See what runs. The same answers settle how those of the edited solver are read."""
+        """Record which lines run. The answers also decide how edited solvers' answers are read."""
         bench, visits, answers = self._bench, [], []
         bench.copy.visits, start = True, None
         for result in failing[:MOST_VISITS]:
@@ -87,7 +103,7 @@ class _Fixer:
                 break
             bench.copy.limit = HANG_SECONDS if result.status == "timeout" else VISIT_SECONDS
             outcome = bench.trial.call(result.case, result.seed)
-            start = start or bench.spent  # once the copy has been loaded
+            start = start or bench.spent  # The time for loading the copy does not count.
             if outcome.status == "error" and result.status != "error":
                 raise BadInput(
                     f"a copy of it does not run in a temporary folder: {outcome.message}"
@@ -111,7 +127,7 @@ class _Fixer:
         return self._partial(ending) or Fix(f"No edit mends it. {ending}")
 
     def _improved(self, found: _Found) -> Fix:
-        """Look for a better edit in place of each that may only make up for a slip."""
+        """Try to replace each edit that may only hide a fault by one that removes the fault."""
         bench = self._bench
         doubted = [edit for edit in found.edits if edit.kind == "last resort"]
         if has_wrong_step := self._leaves_wrong_step(found.edits):
@@ -129,7 +145,7 @@ class _Fixer:
         return found.fix
 
     def _confirmed(self, edits: Edits) -> _Found | None:
-        """A case that it fails here guides the search from then on."""
+        """Test the edits on all cases. A case that fails is added to those of the search."""
         if not self._passes(edits, self._selected):
             return None
         self._fresh += islice(self._unseen, FRESH_CASES - len(self._fresh))
@@ -140,7 +156,7 @@ class _Fixer:
         passed = [result.case for result in again.cases if _is_right(result)]
         if not (self._mends(again) and set(self._selected) <= set(passed)):
             return None
-        if not again.passed:  # the search cannot see a use check, so it would get no further
+        if not again.passed:  # A use check failed. Searching on would not help with that.
             codes = ", ".join(finding.code for finding in again.findings)
             summary = (
                 f"With this change every answer is right, but the check then finds: {codes}. "
@@ -170,7 +186,7 @@ class _Fixer:
         return True
 
     def _leaves_wrong_step(self, edits: Edits) -> bool:
-        """One slip in place of another may leave a wrong step, which later steps make up for."""
+        """Return True if the tracer still sees a wrong step. Later steps may correct its result."""
         if not self._run.watched or all(edit.kind != "slip" for edit in edits):
             return False
         self._bench.copy.edit(edited_files(edits))
@@ -180,7 +196,7 @@ class _Fixer:
         return bool(watched)
 
     def _run_again(self, edits: Edits) -> Run:
-        """The whole check, in a new process: no earlier try can have left anything in it."""
+        """Repeat the whole check in a new process, which earlier edits cannot have changed."""
         copy = self._bench.copy
         copy.close()
         copy.edit(edited_files(edits))
@@ -188,7 +204,7 @@ class _Fixer:
         return self._check(copy)
 
     def _mends(self, again: Run) -> list[CaseResult]:
-        """The failures that now pass; none if a case got worse, or is now judged on less."""
+        """Return the failures that now pass; none if a case got worse or its answer lost a part."""
         now = {result.name: result for result in again.cases}
         mended = []
         for before in self._run.cases:
@@ -201,7 +217,7 @@ class _Fixer:
         return mended
 
     def _partial(self, ending: str) -> Fix | None:
-        """An edit may mend a case or two by chance, or only what stresses any textbook solver."""
+        """Return edits that mend some failures. Too few, or only stressing ones, may be chance."""
         failures = [result for result in self._run.cases if result.failed]
         telling = [result for result in failures if not result.case.stress]
         if all(case.stress for case in self._selected):
@@ -218,7 +234,7 @@ class _Fixer:
         return None
 
     def _needed(self, edits: Edits, passed: list[Case]) -> Edits:
-        """Less those without which it passes these cases too."""
+        """Drop each edit that is not needed to pass these cases."""
         for edit in reversed(edits):
             fewer = tuple(one for one in edits if one is not edit)
             if fewer and all(self._bench.score(fewer, case).passed for case in passed):
@@ -226,7 +242,7 @@ class _Fixer:
         return edits
 
     def _fix(self, summary: str, edits: Edits, again: Run) -> Fix:
-        """A slip or a known fault comes before a last resort, which may only follow from it."""
+        """Describe the edits. A last resort is listed last, since it is seldom the main fault."""
         changes = (shown_change(file, content) for file, content in edited_files(edits).items())
         lines = tuple(map(self._line, sorted(edits, key=lambda edit: edit.kind == "last resort")))
         mended = tuple(result.name for result in self._mends(again))
@@ -241,7 +257,7 @@ class _Fixer:
 
 
 def _is_right(result: CaseResult) -> bool:
-    """Its answer, whatever a use check then found."""
+    """Return True if the answer was right, even if a use check failed afterwards."""
     return result.passed or result.fails_in_use
 
 
@@ -258,7 +274,10 @@ def _shortfall(mended: list[CaseResult], failures: list[CaseResult], again: Run)
 
 
 def _guiding(results: list[CaseResult]) -> list[CaseResult]:
-    """The ordinary ones if there are any, the cheapest first, with the kernels taking turns."""
+    """Order cases for the search: small ones first, and each kernel in turn.
+
+    Stressing cases are left out, unless there are no others.
+    """
     ordinary = [result for result in results if not result.case.stress]
 
     def cost(result: CaseResult) -> tuple[bool, bool, int]:

@@ -1,7 +1,7 @@
-"""Cases that the search has not seen, of the same kinds as those that it has.
+"""Make cases that the search has not seen, to test an edit on.
 
-Each is drawn from a selected case, so the solver can be told it. It is no more stressing than that
-one: a textbook solver fails harder cases for reasons that are no slip.
+Each is a random variation of a selected case, so the solver's parameters can state it. It is no
+harder than that case, since a textbook solver fails harder ones even when it has no mistake.
 """
 
 from collections.abc import Iterator, Sequence
@@ -19,19 +19,19 @@ from validation.verdict.truths import quick_truth
 
 MOST_DRAWS = 300
 MOST_ROWS = 130
-NOISE = 0.25  # of each feature's own size, so that zeros stay zeros
+NOISE = 0.25  # Each value of X changes by about this share of its size, so zeros stay zeros.
 
 
 def fresh_cases(trial: Trial, like: Sequence[Case]) -> Iterator[Case]:
-    """The same on every run. They take turns in being like each of those cases."""
+    """Yield variations of each case of `like` in turn. They are the same on every run."""
     random = np.random.RandomState(0)
     for count, origin in zip(range(1, MOST_DRAWS + 1), cycle(like)):
         try:
             problem = _redrawn(origin.problem, random)
-            if trial.solver.signature.why_not(problem, trial.precomputed):  # its C is fixed
+            if trial.solver.signature.why_not(problem, trial.precomputed):  # Its C may be fixed.
                 problem = problem.replace(C=origin.problem.C)
             quick_truth(problem)
-        except (BadInput, SolverFailed):  # it has one class, or no optimum
+        except (BadInput, SolverFailed):  # The new problem has one class, or no optimum.
             continue
         case = replace(origin, name=f"fresh-{count}", problem=problem)
         is_told = not trial.solver.signature.why_not(problem, trial.precomputed)
@@ -40,7 +40,7 @@ def fresh_cases(trial: Trial, like: Sequence[Case]) -> Iterator[Case]:
 
 
 def _redrawn(problem: Problem, random: np.random.RandomState) -> Problem:
-    """Nearly all of its rows, in another order and moved, with another C."""
+    """Drop a few rows, shuffle and move the others, and change C."""
     kept = min(problem.n_rows - random.randint(problem.n_rows // 8 + 1), MOST_ROWS)
     rows = random.permutation(problem.n_rows)[:kept]
     given, X = problem.arguments, dense(problem.X[rows])

@@ -1,4 +1,4 @@
-"""Edits as a patch that `git apply` takes, whatever the files' encodings and line ends."""
+"""Write edits as a patch that `git apply` takes, whatever the files' encodings and line ends."""
 
 import difflib
 import io
@@ -12,7 +12,7 @@ _NO_NEWLINE = b"\n\\ No newline at end of file\n"
 
 
 def folder_for(files: Iterable[SourceFile]) -> Path:
-    """Where the patch is to be applied: here, unless a file lies elsewhere."""
+    """Return the folder in which to apply the patch: the working folder, if it holds every file."""
     paths, here = [file.path.resolve() for file in files], Path.cwd().resolve()
     if all(path.is_relative_to(here) for path in paths):
         return here
@@ -32,7 +32,7 @@ def patch_of(edited: Mapping[SourceFile, bytes], folder: Path) -> bytes:
 
 
 def _quoted(path: str) -> bytes:
-    """As git writes a path that has a space, a quote or a letter beyond ASCII."""
+    """Quote a path in git's way, if it has a space, a quote or a letter that is not ASCII."""
     raw = os.fsencode(path)
     is_plain = [32 < byte < 127 and byte not in b'"\\' for byte in raw]
     if all(is_plain):
@@ -42,7 +42,7 @@ def _quoted(path: str) -> bytes:
 
 
 def shown_change(file: SourceFile, content: bytes) -> str:
-    """Only the lines that differ, for people to read."""
+    """Return only the lines that differ, for people to read."""
     old, new = file.text.splitlines(), file.decoded(content).splitlines()
     shown = []
     for kind, first, last, new_first, new_last in difflib.SequenceMatcher(

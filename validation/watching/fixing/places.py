@@ -24,14 +24,15 @@ from validation.watching.fixing.source import (
     number,
 )
 
-# A "remedy" is for a fault that SVM solvers often have, and a "slip" for one that any program may.
-# A "last resort" may also make up for a fault elsewhere, so any other edit that works is preferred.
+# A "remedy" mends a fault that SVM solvers often have, such as a b from the wrong rows.
+# A "slip" is a small change that any program may need, such as + in place of -.
+# A "last resort", such as more steps, may only hide a fault. So any other edit is preferred to it.
 Kind = Literal["remedy", "last resort", "slip"]
 
 
 @dataclass(frozen=True, eq=False)
 class Edit:
-    place: "Place"  # the statement that it blames
+    place: "Place"  # the statement that is reported as faulty if this edit works
     replacements: tuple[Replacement, ...]
     why: str
     kind: Kind
@@ -50,7 +51,7 @@ class Place:
     statement: ast.stmt
     function: Function | None
     scope: Scope
-    cases: frozenset[str]  # the visited cases in which it ran
+    cases: frozenset[str]  # the names of the cases in which it was seen to run
 
     @cached_property
     def nodes(self) -> list[ast.AST]:
@@ -66,7 +67,7 @@ class Place:
 
     @cached_property
     def neighbours(self) -> list["Place"]:
-        """The places of its function, itself among them."""
+        """Return all the places in the same function, including this one."""
         places = self.program.places.values()
         return [one for one in places if one.file is self.file and one.function is self.function]
 
@@ -78,7 +79,7 @@ class Place:
     def edit(
         self, why: str, *replacements: Replacement, kind: Kind = "remedy", rarity: float = 0.0
     ) -> Edit:
-        """New code writes NumPy as `np`. It gets the file's own name for that, or an import."""
+        """Make an edit. `np.` in new code becomes the file's name for NumPy, or gets an import."""
         if any(re.search(r"\bnp\.", one.text) for one in replacements):
             if (alias := _numpy_alias(self.file)) is None:
                 replacements = (self.above("import numpy as np"), *replacements)
@@ -92,13 +93,13 @@ class Place:
         return Edit(self, replacements, why, kind, rarity)
 
     def above(self, lines: str) -> Replacement:
-        """New lines at the top level, just before the function or class that holds it."""
+        """Insert lines at the top level, just before the function or class around this place."""
         *_, outermost, _ = self.statement, *self.file.ancestors(self.statement)
         assert isinstance(outermost, ast.stmt)
         return self.file.before(outermost, lines.strip() + "\n\n")
 
     def new_name(self, name: str) -> str:
-        """The name, changed if the file uses it already."""
+        """Return the name, with underscores added if the file uses it already."""
         while re.search(rf"\b{name}\b", self.file.text):
             name += "_"
         return name
@@ -121,10 +122,10 @@ class Visit:
 
 
 class Program:
-    """The solver's own files, with their places in the order in which they stand."""
+    """The solver's own files, and their places from the first line to the last."""
 
     def __init__(self, originals: dict[str, Path], visits: Sequence[Visit]) -> None:
-        """`originals` has each file under the path of its copy."""
+        """`originals` maps the path of each copy to the path of the user's file."""
         files: dict[str, SourceFile] = {}
         for copy, path in originals.items():
             with suppress(SyntaxError, ValueError, OSError):  # such as a compiled module
@@ -157,14 +158,14 @@ class Program:
                 )
 
     def may_rewrite(self, statement: ast.stmt) -> bool:
-        """Whether it may be moved or replaced as a whole, with the blocks under it."""
+        """Return True if the statement may be replaced together with the blocks under it."""
         inner = (node for node in ast.walk(statement) if isinstance(node, ast.stmt))
         return statement in self.places and all(
             node in self._editable or _is_print(node) for node in inner
         )
 
     def functions_named(self, name: str) -> list[Place]:
-        """The definitions of those that ran."""
+        """Return the `def` of each function that has this name and ran."""
         return [
             place
             for statement, place in self.places.items()
@@ -173,7 +174,7 @@ class Program:
 
 
 def _is_print(statement: ast.stmt) -> bool:
-    """Or a docstring."""
+    """Return True for a call of `print`, and for a docstring."""
     if not isinstance(statement, ast.Expr):
         return False
     call = statement.value
@@ -181,7 +182,7 @@ def _is_print(statement: ast.stmt) -> bool:
 
 
 def _run(file: SourceFile, statements: list[ast.stmt], lines: set[int]) -> Iterator[ast.AST]:
-    """Those that ran, their functions (for the defaults), and the constants that they read."""
+    """Yield the statements that ran, their `def`s, and the top-level constants that they read."""
     read: set[str] = set()
     for statement in statements:
         head, function = head_of(statement), file.function_of(statement)

@@ -1,7 +1,7 @@
-"""Which statements may be edited: numerical ones, with no say in what the solver does outside.
+"""Decide which statements may be edited: only those that compute numbers.
 
-A statement *acts outside* if it imports, opens, deletes or calls out, or calls a function that
-does. Such a statement is never edited, and nor is anything that decides whether it runs.
+A statement *acts outside* if it imports, opens or deletes a file, starts a program, uses the
+network, or calls a function that does. It is never edited, nor is a test that decides if it runs.
 """
 
 import ast
@@ -17,7 +17,7 @@ from validation.watching.fixing.source import (
     names_stored,
 )
 
-# Any other library is taken to act outside. Of these, only the `_OUTSIDE` names do.
+# In these libraries only the functions in `_OUTSIDE` act outside. In any other, every call does.
 _HARMLESS_LIBRARIES = """
     numpy scipy math cmath random statistics cvxopt cvxpy quadprog qpsolvers osqp sklearn pandas
     torch jax numba copy itertools functools operator collections heapq bisect dataclasses enum abc
@@ -59,7 +59,7 @@ def editable_statements(files: Sequence[SourceFile]) -> set[ast.stmt]:
 
 
 def _numerical(file: SourceFile) -> Iterator[ast.stmt]:
-    """A message is not, and nor is a test that refuses bad input."""
+    """Yield the statements that compute. Leave out messages, and tests that refuse bad input."""
     for node in ast.walk(file.tree):
         if isinstance(node, ast.Expr) and called(node.value) in ("", *_MESSAGES):
             continue
@@ -70,7 +70,7 @@ def _numerical(file: SourceFile) -> Iterator[ast.stmt]:
 
 
 def _foreign_names(file: SourceFile, own_modules: set[str]) -> Iterator[str]:
-    """The names that it imports from a library that may act outside."""
+    """Yield the names that the file imports from a library that may act outside."""
     known = {*_HARMLESS_LIBRARIES, *own_modules}
     for node in ast.walk(file.tree):
         if isinstance(node, ast.Import):
@@ -96,7 +96,7 @@ def _acting(file: SourceFile, outside_names: set[str]) -> Iterator[ast.stmt]:
 
 
 def _callables_around(file: SourceFile, statements: list[ast.stmt]) -> Iterator[str]:
-    """The names by which these statements can be reached."""
+    """Yield the name of the function around each statement; for `__init__`, that of its class."""
     for statement in statements:
         if function := file.function_of(statement):
             owner = file.parents[function]
@@ -105,7 +105,11 @@ def _callables_around(file: SourceFile, statements: list[ast.stmt]) -> Iterator[
 
 
 def _deciding(file: SourceFile, acting: list[ast.stmt]) -> set[ast.AST]:
-    """These statements, the tests around them, the jumps past them, and what those tests read."""
+    """Return the `acting` statements, and all that decide whether they run.
+
+    Those are the tests and loops around them, jumps that skip them, and assignments to a variable
+    that such a test reads.
+    """
     guarded: list[ast.AST] = list(acting)
     for statement in acting:
         function = file.function_of(statement)

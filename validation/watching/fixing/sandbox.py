@@ -20,12 +20,12 @@ from validation.watching.fixing.source import SourceFile
 
 MOST_MEMORY = 2**30  # bytes, beyond what the loaded solver holds
 _POLL_SECONDS = 0.05
-# A try that is stuck outside Python is ended by the clock. That allows for a busy machine.
+# Compiled code cannot be interrupted. So the process is ended after a generous real time.
 _CLOCK_FACTOR, _CLOCK_GRACE = 10, 3.0
 
 
 class SolverCopy(InWorker):
-    """It is called and read as the original is. Use it in a `with` block."""
+    """The copy is called and read in the same way as the original. Use a `with` block."""
 
     def __init__(self, original: InWorker) -> None:
         vars(self).update(vars(original))
@@ -34,18 +34,18 @@ class SolverCopy(InWorker):
         self.top = Path(self._folder.name).resolve()
         self._own_files = [Path(file) for file in original.origin["files"]]
         self._edited: dict[SourceFile, bytes] = {}
-        self._unloaded: set[Path] = set()  # written since the worker last loaded them
+        self._unloaded: set[Path] = set()  # files changed since the worker last loaded them
         self.limit: float | None = None  # processor seconds for each call
-        self.visits = False  # whether each call's `record` says what ran
-        self.processor_seconds = 0.0  # of all its calls
-        self.originals = self._copy_files()  # under the paths of their copies
+        self.visits = False  # If True, each call records which lines ran.
+        self.processor_seconds = 0.0  # the total for all calls
+        self.originals = self._copy_files()  # maps each copy's path to the user's file
 
     def _copy_of(self, path: str | Path) -> Path:
-        """The folders above it are mirrored too, so that its relative imports still work."""
+        """Return the path of a file's copy. It keeps the folders, so relative imports still work."""
         return self.top.joinpath(*Path(os.path.abspath(path)).parts[1:])
 
     def _copy_files(self) -> dict[str, Path]:
-        """Its neighbours come along, since a function may import one only when it is called."""
+        """Copy the Python files beside the solver's too, since a function may import them later."""
         folders = {file.parent for file in self._own_files}
         neighbours = (file for folder in folders for file in folder.glob("*.py"))
         self._copy_of(Path.cwd()).mkdir(parents=True, exist_ok=True)
@@ -65,7 +65,7 @@ class SolverCopy(InWorker):
         self._edited = dict(edited)
 
     def _start(self) -> dict[str, Any]:
-        """The unedited files are loaded first: only then is the process confined."""
+        """Load the unedited files first, since the process is not confined while it starts."""
         edited = self._edited
         self.edit({})
         self._unloaded.clear()
@@ -124,7 +124,7 @@ class _CopyProcess(WorkerProcess):
 
 
 def _limit_memory(process: psutil.Process, most: int) -> None:
-    """It is watched from outside, since only Linux enforces a process's own limit."""
+    """End the process if it uses too much memory. Only on Linux could it limit itself."""
     with suppress(psutil.Error):  # it has ended
         while process.is_running() and process.memory_info().rss <= most:
             time.sleep(_POLL_SECONDS)

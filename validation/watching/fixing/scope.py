@@ -1,6 +1,6 @@
-"""What the variables of one function are, judged by the values that they held on failing cases.
+"""Guess which variables of a function are α, b, y, K and so on, from their values and names.
 
-These are guesses. They only propose edits, and a wrong one costs a try.
+The guesses are used only to propose edits. A wrong guess wastes a little time, and does no harm.
 """
 
 import re
@@ -20,7 +20,7 @@ from validation.watching.fixing.source import last_word
 
 _NAMES_OF_ALPHA = re.compile(r"alph|lagr|multipl|lambdas|^_?a$|^lm$", re.IGNORECASE)
 _NAMES_OF_B = re.compile(r"_?(b|b0|w0|bias|intercept|offset|rho)_?", re.IGNORECASE)
-_MOST_ROWS = 500  # for which the Gram matrix is formed
+_MOST_ROWS = 500  # The kernel matrix of a larger case is not computed.
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Known:
 
     @cached_property
     def multipliers(self) -> np.ndarray:
-        """The sizes of its own α, and of the optimum's."""
+        """Return the absolute values of the solver's α and of the optimal α, in one array."""
         best = getattr(self.report.truth, "alpha", None) if self.report else None
         parts = [np.ravel(alpha) for alpha in (self.answer.alpha, best) if alpha is not None]
         return np.abs(np.concatenate([[0.0], *parts]))
@@ -49,11 +49,11 @@ class Known:
 @dataclass
 class Variable:
     form: str  # "function", "whole", "number", "vector", "column" or "matrix"
-    is_by_row: bool  # it has one entry for each training row, and not just for some
+    is_by_row: bool  # True if it has one entry for each training row
     is_C: bool
-    value: Any  # on the first case
-    is_array: bool  # a plain one of NumPy's, and no list or matrix
-    roles: set[str] = field(default_factory=set)  # from `_roles`
+    value: Any  # its value on the first case
+    is_array: bool  # True for a plain NumPy array; False for a list or an np.matrix
+    roles: set[str] = field(default_factory=set)  # what it may be, such as "alpha" or "b"
 
 
 class Scope:
@@ -63,7 +63,7 @@ class Scope:
         self.variables: dict[str, Variable] = {}
 
     def add(self, values: dict[str, Any], arrays: set[str], known: Known) -> None:
-        """What it held on one more case. `arrays` names those that were NumPy's."""
+        """Add the variables' values on one more case. `arrays` names the plain NumPy arrays."""
         for name, value in values.items():
             form = _form(value)
             is_by_row = np.shape(value)[:1] == (known.problem.n_rows,)
@@ -75,7 +75,7 @@ class Scope:
             variable.roles.update(_roles(name, value, known))
 
     def named(self, role: str, by_row: bool | None = None) -> list[str]:
-        """With `by_row`, only those with an entry for every row, or only those without."""
+        """Return the variables with this role. If `by_row` is given, `is_by_row` must equal it."""
         return [
             name
             for name, variable in self.variables.items()
@@ -84,7 +84,7 @@ class Scope:
 
     @property
     def C(self) -> str:
-        """Its name for C, or ""."""
+        """Return the name of the variable that holds C, or "" if there is none."""
         names = [name for name, variable in self.variables.items() if variable.is_C]
         return min(names, key=lambda name: last_word(name).strip("_").lower() != "c", default="")
 

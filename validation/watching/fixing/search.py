@@ -1,6 +1,7 @@
-"""Look for edits with which the solver passes: single ones, then more on top of any that help.
+"""Look for edits that make the solver pass. Try single edits, then add more to those that help.
 
-Most edits are rejected after one run on a small case.
+Most edits are rejected after one run on a small case. "Error" here is `bench.Score.error`, which
+measures how far an answer is from passing. `places.Kind` explains "remedy" and "slip".
 """
 
 import math
@@ -13,14 +14,14 @@ from validation.watching.fixing.bench import NO_ANSWER, Bench, Edits
 from validation.watching.fixing.places import Edit
 
 MOST_EDITS = 4
-PROBES = 3  # failing cases on which an edit has to help
-BEAM = 2  # of the remedies that help, this many are built on
-HELPS = 0.85  # an edit helps if it leaves less than this share of the error
-CHANGES = 0.05  # a remedy has an effect if it changes the error by more than this share
-STRONG = 0.4  # if it leaves less than this, the remedies are tried on top of it at once
-NEARLY = 0.05  # the share that it is taken to leave, if it fails only a case that it had not met
-BLIND_SLIPS = 40  # the likeliest, which are also tried in pairs though neither helps alone
-# The share of the budget after which each stage makes way for the next.
+PROBES = 3  # An edit is first tried on at most this many failing cases.
+BEAM = 2  # More remedies are added to only this many of the best ones.
+HELPS = 0.85  # An edit helps if it leaves less than this share of the error.
+CHANGES = 0.05  # A remedy has an effect if it changes the error by more than this share.
+STRONG = 0.4  # If an edit leaves less than this share, remedies are added to it at once.
+NEARLY = 0.05  # Edits that passed the search's cases but failed another get this share.
+BLIND_SLIPS = 40  # This many of the likeliest slips are also tried in pairs, even if none helps.
+# The search leaves the remedies, and then the slips, once these shares of the budget are spent.
 REMEDIES_END, SLIPS_END = 0.45, 0.7
 
 
@@ -34,7 +35,7 @@ class Lead:
 
 class Search:
     def __init__(self, bench: Bench, edits: Sequence[Edit], cases: list[Case]) -> None:
-        """`cases` guide the search, the cheapest first. More may be added as it goes."""
+        """Edits are tried on `cases`, the smallest first. The caller may add more cases later."""
         self._bench, self.cases = bench, cases
         self._remedies = [edit for edit in edits if edit.kind != "slip"]
         self._slips = [edit for edit in edits if edit.kind == "slip"]
@@ -44,7 +45,7 @@ class Search:
         self._hung: list[Edit] = []
 
     def candidates(self) -> Iterator[Edits]:
-        """Edits that pass all of `cases`, the likeliest first. Raises OutOfBudget."""
+        """Yield edits that pass all of `cases`, the likeliest first. Raises OutOfBudget."""
         root, untried = Lead((), 1.0), iter(self._slips)
         yield from self._with_remedies(root, self._until(REMEDIES_END))
         yield from self._add_each(root, untried, self._until(SLIPS_END))
@@ -57,14 +58,14 @@ class Search:
         yield from self._blind_pairs(self._slips[:BLIND_SLIPS])
 
     def in_place_of(self, resort: Edit, edits: Edits) -> Iterator[Edits]:
-        """Candidates with another edit in place of this one: those at its own line come first."""
+        """Yield passing edits in which `resort` is replaced. Try edits of its own line first."""
         others = Lead(tuple(edit for edit in edits if edit is not resort), 1.0)
         better = [edit for edit in [*self._remedies, *self._slips] if edit.kind != "last resort"]
         better.sort(key=lambda edit: edit.place is not resort.place)
         return self._add_each(others, iter(better), self._until(1))
 
     def set_back(self, edits: Edits) -> None:
-        """They failed a further case, and so are only a lead."""
+        """Note that these edits failed another case. The search may still add edits to them."""
         self.leads[edits] = Lead(edits, NEARLY)
 
     def best_leads(self) -> list[Edits]:
@@ -74,7 +75,7 @@ class Search:
         return lambda: self._bench.spent < share * self._bench.budget
 
     def _with_remedies(self, start: Lead, has_time: Callable[[], bool]) -> Iterator[Edits]:
-        """A real solver often has two or three of the usual faults."""
+        """Add remedies one after another, since a solver often has several common faults."""
         beam = [start]
         while beam and len(beam[0].edits) < MOST_EDITS:
             for lead in beam:
@@ -83,7 +84,7 @@ class Search:
             beam = self._best([one for one in self.leads.values() if one.edits[:-1] in bases], BEAM)
 
     def _follow_leads(self, has_time: Callable[[], bool]) -> Iterator[Edits]:
-        """Each lead in turn, the best first, gets half of the time that is left."""
+        """Add edits to each lead, the best first. Each lead gets half of the time that is left."""
         while has_time():
             waiting = [one for one in self.leads.values() if one.edits not in self._built_on]
             best = self._best([one for one in waiting if len(one.edits) < MOST_EDITS], 1)
@@ -103,7 +104,7 @@ class Search:
 
     @staticmethod
     def _best(leads: list[Lead], count: int) -> list[Lead]:
-        """Of leads that do equally well, which are mostly one edit in two forms, only the first."""
+        """Return the best leads. Two with the same error are usually one edit, so keep just one."""
         distinct: dict[float, Lead] = {}
         for lead in leads:
             distinct.setdefault(round(lead.left, 3), lead)
@@ -131,7 +132,7 @@ class Search:
             yield from self._add_each(self.leads[edits], iter(self._remedies), self._until(1))
 
     def _probed(self, lead: Lead, more: Edits, is_patient: bool) -> float:
-        """The share of the lead's error that is left on a few cases; inf if it gave no answer."""
+        """Return the share of the lead's error that `more` leaves; inf if there is no answer."""
         bench, edits = self._bench, lead.edits + more
         is_remedy = len(more) == 1 and more[0].kind != "slip"
         before = after = 0.0
@@ -143,13 +144,13 @@ class Search:
             if score.error == NO_ANSWER and not count:
                 return math.inf
             before, after = before + bench.score(lead.edits, case).error, after + score.error
-            # One case may happen not to show what a remedy is for, so a remedy gets a second.
+            # A remedy is always tried on a second case, since the first may not show its effect.
             if after > HELPS * before and (count or not is_remedy):
                 break
         return after / before if before else math.inf
 
     def _probes(self, lead: Lead, edit: Edit) -> Iterator[Case]:
-        """Cases that still fail. Those on which the edited line did not run can show nothing."""
+        """Yield a few cases that still fail. Skip kernels for which the edited line did not run."""
         found = 0
         unreached = self._visited - edit.place.cases
         kernels = {case.problem.kernel for case in self.cases if case.name in unreached}
@@ -162,7 +163,7 @@ class Search:
                     yield case
 
     def _share_left(self, lead: Lead, edits: Edits) -> float:
-        """Of the lead's error, over all the cases."""
+        """Return the share of the lead's error that the edits leave, over all the cases."""
         errors = {lead.edits: 0.0, edits: 0.0}
         for case in self.cases:
             self._bench.require_budget()

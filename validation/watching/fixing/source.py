@@ -48,7 +48,7 @@ class SourceFile:
         }
 
     def edited(self, replacements: Iterable[Replacement]) -> bytes:
-        """Its content, with those of the replacements that are for this file."""
+        """Return the file's bytes after the replacements. Those for other files are ignored."""
         own = dict.fromkeys(one for one in replacements if one.file is self)
         pieces, position = [], 0
         for one in sorted(own, key=lambda one: (one.start, one.end)):
@@ -76,14 +76,14 @@ class SourceFile:
         return self.text[self.start(node) : self.end(node)]
 
     def operand(self, node: ast.AST) -> str:
-        """Its code, in brackets unless it is safe beside any operator."""
+        """Return the node's code, in brackets unless it is safe beside any operator."""
         is_atom = isinstance(
             node, ast.Name | ast.Attribute | ast.Subscript | ast.Call | ast.Constant
         )
         return self.code(node) if is_atom else f"({self.code(node)})"
 
     def code_with(self, node: ast.AST, names: dict[str, str]) -> str:
-        """Its code, with other text in place of some names."""
+        """Return the node's code, with each key of `names` replaced by its value."""
         found = [one for one in ast.walk(node) if isinstance(one, ast.Name) and one.id in names]
         pieces, position = [], self.start(node)
         for name in sorted(found, key=self.start):
@@ -100,7 +100,7 @@ class SourceFile:
         return next((one for one in self.ancestors(node) if isinstance(one, Function)), None)
 
     def block_of(self, statement: ast.stmt) -> list[ast.stmt]:
-        """The statement and its neighbours."""
+        """Return the list of statements that this one is in."""
         blocks = (getattr(self.parents[statement], name, []) for name in _BLOCKS)
         return next(block for block in blocks if statement in block)
 
@@ -108,12 +108,15 @@ class SourceFile:
         return Replacement(self, self.start(node), self.end(node), text)
 
     def replace_lines(self, first: ast.stmt, last: ast.stmt, lines: str) -> Replacement:
-        """In place of these statements. `lines` is written as for `before`."""
+        """Replace the statements from `first` to `last`. See `before` for the form of `lines`."""
         text = self.newline.join(self._indented(first, lines)).lstrip()
         return Replacement(self, self.start(first), self.end(last), text)
 
     def before(self, statement: ast.stmt, lines: str) -> Replacement:
-        """`lines` starts at the margin, and indents by four spaces. It gets the file's style."""
+        """Insert `lines` before the statement.
+
+        Write them with four spaces for each level. They get the file's indentation and line ends.
+        """
         parts: list[Any] = [statement, *getattr(statement, "decorator_list", ())]
         position = self._line_starts[min(part.lineno for part in parts) - 1]
         text = "".join(line + self.newline for line in self._indented(statement, lines))
@@ -125,7 +128,7 @@ class SourceFile:
         return Replacement(self, position, position, text)
 
     def remove(self, statement: ast.stmt) -> Replacement:
-        """Its whole lines, where that leaves valid code."""
+        """Remove the statement's lines. If that would break the code, put `pass` in its place."""
         is_alone = (
             self.line(statement.lineno).lstrip().startswith(self.code(statement)[:20].strip())
         )
@@ -147,13 +150,13 @@ class SourceFile:
 
 
 def parse(text: str | bytes) -> ast.Module:
-    with warnings.catch_warnings():  # its author has seen them
+    with warnings.catch_warnings():  # The user saw these when the file was loaded.
         warnings.simplefilter("ignore")
         return ast.parse(text)
 
 
 def head_of(statement: ast.AST) -> list[ast.AST]:
-    """Every node of a statement, apart from the blocks under it."""
+    """Return every node of a statement, apart from the indented blocks under it."""
     nodes: list[ast.AST] = [statement]
     for name, value in ast.iter_fields(statement):
         if name not in (*_BLOCKS, "annotation", "returns", "decorator_list"):
@@ -163,7 +166,7 @@ def head_of(statement: ast.AST) -> list[ast.AST]:
 
 
 def dotted(node: ast.AST) -> str:
-    """A name such as "self.alpha"; or "" for any other expression."""
+    """Return a name such as "self.alpha", or "" if the expression is not such a name."""
     if isinstance(node, ast.Attribute):
         owner = dotted(node.value)
         return f"{owner}.{node.attr}" if owner else ""
@@ -171,21 +174,21 @@ def dotted(node: ast.AST) -> str:
 
 
 def container(node: ast.AST) -> str:
-    """Of `self.alpha[i][0]`, it is "self.alpha"."""
+    """Return "self.alpha" for `self.alpha[i][0]`."""
     while isinstance(node, ast.Subscript):
         node = node.value
     return dotted(node)
 
 
 def called(node: ast.AST) -> str:
-    """Of `np.mean(x)` or `x.mean()`, it is "mean". It is "" for what is no call."""
+    """Return "mean" for `np.mean(x)` or `x.mean()`, and "" if the node is not a call."""
     if not isinstance(node, ast.Call):
         return ""
     return node.func.attr if isinstance(node.func, ast.Attribute) else dotted(node.func)
 
 
 def number(node: ast.AST) -> float | None:
-    """The value of a literal such as 2 or -1e-3."""
+    """Return the value of a number such as 2 or -1e-3, and None for any other expression."""
     if isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.USub):
         value = number(node.operand)
         return None if value is None else -value
@@ -200,7 +203,7 @@ def names_read(nodes: Iterable[ast.AST]) -> set[str]:
 
 
 def names_stored(nodes: Iterable[ast.AST]) -> set[str]:
-    """An array counts if a cell of it is written."""
+    """Return the names that are assigned. `a[k] = 0` counts as assigning a."""
     stores = (node for node in nodes if isinstance(getattr(node, "ctx", None), ast.Store))
     return set(map(container, stores)) - {""}
 

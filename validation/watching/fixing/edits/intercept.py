@@ -1,4 +1,4 @@
-"""Remedies for b. Only a row with 0 < α < C lies on the margin, so only such a row gives b."""
+"""Edits for a wrong b. Only a *free* row, with 0 < α < C, lies on the margin and so gives b."""
 
 import ast
 import re
@@ -47,7 +47,7 @@ def intercept_remedies(place: Place) -> Iterator[Edit]:
 
 
 def _upper(place: Place) -> str:
-    """C as code. In many solvers None stands for the hard margin."""
+    """Return code for C. In many solvers, C = None means that α has no upper bound."""
     C = place.scope.C
     if not C:
         return "np.inf"
@@ -59,20 +59,20 @@ def _upper(place: Place) -> str:
 
 
 def _flat(place: Place, name: str) -> str:
-    """As a vector of NumPy's, which a list, a column or cvxopt's matrix is not."""
+    """Return code that gives the variable as a flat NumPy array, even if it is a list or column."""
     is_plain = place.scope.form(name) == "vector" and place.scope.variables[name].is_array
     return name if is_plain else f"np.ravel({name})"
 
 
 def _free_rows(place: Place, alpha: str) -> str:
     sizes = _flat(place, alpha)
-    if place.scope.variables[alpha].value.min() < -1e-3:  # as a regressor's α − α* is
+    if place.scope.variables[alpha].value.min() < -1e-3:  # A regressor's α − α* can be negative.
         sizes = f"np.abs({sizes})"
     return f"({sizes} > 1e-4) & ({sizes} < 0.999 * {_upper(place)})"
 
 
 def _is_about_alpha(place: Place, node: ast.AST) -> bool:
-    """Whether it is α, an entry of it, or the variable of a loop over it."""
+    """Return True if the node is α, an entry of α, or the variable of a loop over α."""
     if isinstance(node, ast.Call) and called(node) in ("abs", "ravel", "flatten", "array", "float"):
         inner = node.args[0] if node.args else getattr(node.func, "value", node.func)
         return _is_about_alpha(place, inner)
@@ -91,12 +91,12 @@ def _is_about_alpha(place: Place, node: ast.AST) -> bool:
 
 
 class _BoundTest(NamedTuple):
-    """A comparison of α with the ends of its box."""
+    """A comparison of α with its bounds, 0 and C."""
 
     test: ast.Compare
     alpha: ast.expr
     lows: list[ast.expr]  # 0, or a small threshold
-    highs: list[ast.expr]  # C, perhaps less a threshold
+    highs: list[ast.expr]  # C, or C minus a small threshold
 
 
 def _bound_tests(place: Place) -> Iterator[_BoundTest]:
@@ -110,7 +110,7 @@ def _bound_tests(place: Place) -> Iterator[_BoundTest]:
 
 
 def _free_test(place: Place) -> Iterator[Edit]:
-    """`α > 0` leaves in the rows at C, and `0 < α < C` those that a QP solver left near a bound."""
+    """Mend a test for free rows. `α > 0` accepts α = C, and `0 < α < C` accepts α = 1e-9."""
     file, tests = place.file, list(_bound_tests(place))
     raised = [file.replace(node, "1e-4") for one in tests for node in one.lows]
     lowered = [
@@ -145,7 +145,7 @@ def _mean_over_free(place: Place, alpha: str) -> Iterator[Edit]:
 
 
 def _sum_over_free(place: Place, alpha: str) -> Iterator[Edit]:
-    """A loop adds up what each support vector says, and this statement divides by their number."""
+    """Mend a loop that averages b over all support vectors. This statement is its division."""
     file, statement = place.file, place.statement
     divisions = [one for one in place.nodes if isinstance(getattr(one, "op", None), ast.Div)]
     block = file.block_of(statement)
@@ -165,7 +165,7 @@ def _sum_over_free(place: Place, alpha: str) -> Iterator[Edit]:
 
 
 def _one_free_row(place: Place, alpha: str) -> Iterator[Edit]:
-    """In place of the first support vector, or of the row with the largest α."""
+    """Take b from a free row, in place of the first support vector or that with the largest α."""
     file, sizes = place.file, _flat(place, alpha)
     freest = f"np.argmax(np.minimum({sizes}, {_upper(place)} - {sizes}))"
     why = f"{_ONLY_FREE} The edit takes the row whose α is furthest from both bounds."
@@ -176,7 +176,7 @@ def _one_free_row(place: Place, alpha: str) -> Iterator[Edit]:
 
 
 def _in_place_of_first(place: Place, freest: str, why: str) -> Iterator[Edit]:
-    """The 0 may stand in the statements that give b, or in one that feeds them."""
+    """Replace the index 0, in the statements that compute b or in one whose result they use."""
     file = place.file
     for_b = [one for one in place.neighbours if _may_give_b(one) and _first_entries(one)]
     if not _first_entries(place) or place in for_b[1:]:
@@ -194,7 +194,7 @@ def _in_place_of_first(place: Place, freest: str, why: str) -> Iterator[Edit]:
 
 
 def _first_entries(place: Place) -> list[ast.AST]:
-    """The 0 of each `a[0]` or `K[:, 0]`."""
+    """Return the 0 in each `a[0]` or `K[:, 0]`, and the -1 in each `a[-1]`."""
     return [
         index
         for node in place.nodes
@@ -206,7 +206,7 @@ def _first_entries(place: Place) -> list[ast.AST]:
 
 
 def _from_kkt(place: Place) -> Iterator[Edit]:
-    """Work b out afresh, after the last statement of this function that sets it."""
+    """Compute b again from α, after the last statement of this function that sets b."""
     name = place.new_name("intercept_from_kkt")
     why = f"{_ONLY_FREE} The edit works b out from those rows, once α is final."
     helper = place.above(_FROM_KKT.format(name=name))
@@ -222,7 +222,7 @@ def _from_kkt(place: Place) -> Iterator[Edit]:
 
 
 def _ends(place: Place, b: str) -> Iterator[Place]:
-    """Where α may be final: here, or for an attribute, after a loop of the training method."""
+    """Yield statements after which α may be final. For `self.b`, they may be in another method."""
     places, file = place.program.places, place.file
     if place.function is None or place.function.name == "__init__":
         return
@@ -239,13 +239,13 @@ def _ends(place: Place, b: str) -> Iterator[Place]:
 
 
 def _trains(place: Place) -> bool:
-    """Whether it is a `while`, or a loop in a method with a name for training."""
+    """Return True for a `while` loop, and for any loop in a method with a name such as `fit`."""
     name = getattr(place.function, "name", "")
     return isinstance(place.statement, ast.While) or name in TRAINING_METHODS
 
 
 def _setting_b(end: Place, b: str, line: str) -> Replacement:
-    """In place of the statements that did nothing but work b out; or else after them."""
+    """Put `line` in place of the statements that only compute b. If there are none, add it."""
     file, block = end.file, end.file.block_of(end.statement)
 
     def only_sets_b(statement: ast.stmt) -> bool:
@@ -266,7 +266,7 @@ def _setting_b(end: Place, b: str, line: str) -> Replacement:
 
 
 def _ways_to_score(place: Place) -> Iterator[str]:
-    """α, y and f without b, as code: for all the rows, or else for the support vectors."""
+    """Yield code for the arguments α, y and scores: for all rows, then for the support vectors."""
     scope = place.scope
     kernels = [n for n in scope.variables if scope.form(n) == "function" and "kern" in n.lower()]
     kernels = [n for n in kernels if re.search(rf"{re.escape(n)}\(", place.file.text)]

@@ -1,4 +1,4 @@
-"""Every edit of a program, in the order of trying: from the suspected line and what feeds it."""
+"""List all edits in the order of trying. Those nearest to a suspected line come first."""
 
 import ast
 from collections import defaultdict
@@ -13,7 +13,7 @@ from validation.watching.fixing.edits.steps import step_remedies
 from validation.watching.fixing.places import Edit, Place, Program
 from validation.watching.fixing.source import called, last_word
 
-FAR = 3  # steps from a suspected line; any further is as far as this
+FAR = 3  # A statement's distance is 1 if a suspected line uses its result, and so on up to this.
 _MOST_TWINS = 6
 
 
@@ -38,7 +38,7 @@ def ranked_edits(program: Program, findings: Sequence[Finding]) -> list[Edit]:
 
 
 def _twins(edits: list[Edit]) -> Iterator[Edit]:
-    """A slip that was made again in the same statement, or copied into the next few."""
+    """Combine equal edits in one statement or function, since a mistake is often copied."""
     groups: dict[object, list[Edit]] = defaultdict(list)
     for edit in edits:
         if len(edit.replacements) == 1:
@@ -57,7 +57,7 @@ def _twins(edits: list[Edit]) -> Iterator[Edit]:
 
 
 def _suspects(program: Program, findings: Sequence[Finding]) -> list[Place]:
-    """The lines that were named; or else those that make the part that the answers have wrong."""
+    """Return the lines that findings name, and those that compute the part that is wrong."""
     places = program.places.values()
     named = [place for place in places if any(is_at(place, finding) for finding in findings)]
     codes = [finding.code for finding in findings[:1]]
@@ -92,7 +92,7 @@ def _distances(program: Program, suspects: list[Place]) -> dict[Place, int]:
 
 
 def _feeds(place: Place, reader: Place) -> bool:
-    """Whether it makes a value that the reader uses, or decides whether the reader runs."""
+    """Return True if `place` computes a value that `reader` uses, or decides whether it runs."""
     if place.function is reader.function:
         is_around = place.statement in reader.file.ancestors(reader.statement)
         return is_around or bool(place.stores & reader.reads)

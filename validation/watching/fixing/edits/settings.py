@@ -1,8 +1,11 @@
 """Edits that make a solver work for longer. A tolerance is only ever made tighter."""
 
 import ast
+import math
 import re
 from collections.abc import Iterator
+
+import numpy as np
 
 from validation.watching.fixing.places import Edit, Place
 from validation.watching.fixing.source import called, container, dotted, last_word, number
@@ -12,10 +15,12 @@ _TOLERANCE = re.compile(r"tol|eps|thresh|precis|accura|^_?e$|min_|conv", re.IGNO
 _STEP_SIZE = re.compile(r"_?(lr|l_rate|learn\w*|step_?size|step|rate|eta0?|alpha)_?", re.IGNORECASE)
 LARGEST_TOLERANCE = 0.1
 IDLE_SWEEPS = 50
+# Pairs of (epochs, first step size) with which a subgradient method usually reaches the optimum.
+_SCHEDULES = ((10_000, 0.1), (10_000, 0.01), (100_000, 0.1))
 
 
 def is_tolerance(place: Place, node: ast.AST) -> bool:
-    """Whether it is a small number, or a name for one."""
+    """Return True if the node is a small number, or a variable that seems to be a tolerance."""
     value, name, scope = number(node), dotted(node), place.scope
     if name == scope.C != "" or scope.has_role(name, "b"):  # Platt calls b the threshold
         return False
@@ -31,7 +36,7 @@ def _is_computed(place: Place, name: str) -> bool:
 
 
 def sets_tolerance(place: Place) -> bool:
-    """As `tol = 1e-3` does, or `options["reltol"] = 1e-6`."""
+    """Return True for a statement such as `tol = 1e-3` or `options["reltol"] = 1e-6`."""
     keys = [node.value for node in place.nodes if isinstance(node, ast.Constant)]
     words = [key for key in keys if isinstance(key, str)]
     stored = [one for one in place.nodes if isinstance(getattr(one, "ctx", None), ast.Store)]
@@ -39,9 +44,9 @@ def sets_tolerance(place: Place) -> bool:
 
 
 def tolerance_terms(place: Place) -> set[ast.AST]:
-    """No other edit changes these: each tolerance, and the arithmetic of a test against one.
+    """Return the nodes that slips must not change, because that could loosen a tolerance.
 
-    Scaling either side could loosen the test. Only a name on the other side may be changed.
+    In `2 * abs(step) < tol`, that is everything but the name `step`.
     """
     fixed: set[ast.AST] = set()
     for node in [node for node in place.nodes if is_tolerance(place, node)]:
@@ -56,15 +61,12 @@ def tolerance_terms(place: Place) -> set[ast.AST]:
 
 
 def settings(place: Place) -> Iterator[Edit]:
-    yield from _tighter(place)
-    if not isinstance(place.statement, ast.FunctionDef):
-        yield from _more_steps(place)
-        yield from _patience(place)
-        yield from _shrinking_step(place)
+    for propose in (_tighter, _more_steps, _patience, _shrinking_step):
+        yield from propose(place)
 
 
 def _tighter(place: Place) -> Iterator[Edit]:
-    """A tolerance that a caller gives is tightened where it is used."""
+    """Tighten a tolerance in the test that uses it, since the caller may override a default."""
     file = place.file
     compared = [
         inner
@@ -94,7 +96,7 @@ def _thousandth(place: Place, node: ast.AST) -> str:
 
 
 def _step_limits(place: Place) -> list[ast.AST]:
-    """The N of `for _ in range(N)`, `while passes < N` and `if count >= N: break`."""
+    """Return the N in `for _ in range(N)`, `while passes < N` and `if count >= N: break`."""
     statement, limits = place.statement, []
     for node in place.nodes:
         if isinstance(statement, ast.For) and called(node) in ("range", "trange"):
@@ -121,7 +123,7 @@ def _more_steps(place: Place) -> Iterator[Edit]:
 
 
 def _patience(place: Place) -> Iterator[Edit]:
-    """For a solver that draws its partners at random, and stops at the first idle sweep."""
+    """Mend an SMO that chooses j at random, and stops after one sweep that changed nothing."""
     file, statement, loop = place.file, place.statement, place.loop
     if "rand" not in file.text and "rnd" not in file.text:
         return
@@ -153,7 +155,7 @@ def _patience(place: Place) -> Iterator[Edit]:
 
 
 def _shrinking_step(place: Place) -> Iterator[Edit]:
-    """For a gradient method with a fixed step. It needs more epochs too."""
+    """Make a gradient method's step shrink from epoch to epoch, and give it enough epochs."""
     file, loop = place.file, place.statement
     limits = _step_limits(place)
     if not (isinstance(loop, ast.For) and limits and isinstance(loop.target, ast.Name)):
@@ -169,18 +171,33 @@ def _shrinking_step(place: Place) -> Iterator[Edit]:
         return
     why = (
         "With a fixed step, a subgradient method circles the optimum and never settles. "
-        "The edit gives it more epochs, over which the step shrinks to 0."
+        "The edit makes the step a thousand times smaller over the run, and allows enough epochs."
     )
     epochs, size = place.new_name("all_epochs"), place.new_name("shrinking")
-    for factor, start in ((10, ""), (10, "10 * "), (100, "")):
+    for rank, (enough, first_step) in enumerate(_SCHEDULES):
+        more = max(1, _factor_to(enough, place, limits[0]))
+        start = _factor_to(first_step, place, sizes[0])
+        shrinking = f"{start:g} * 0.001 ** ({loop.target.id} / {epochs})"
         yield place.edit(
             why,
-            file.before(loop, f"{epochs} = {factor} * {file.operand(limits[0])}"),
+            file.before(loop, f"{epochs} = {more} * {file.operand(limits[0])}"),
             file.replace(limits[0], epochs),
-            file.before(loop.body[0], f"{size} = {start}(1 - {loop.target.id} / {epochs}) ** 3"),
+            file.before(loop.body[0], f"{size} = {shrinking}"),
             *(file.replace(node, f"{size} * {file.code(node)}") for node in sizes),
             kind="last resort",
+            rarity=rank - 1,
         )
+
+
+def _factor_to(wanted: float, place: Place, setting: ast.AST) -> float:
+    """Return the power of ten that brings a setting nearest to `wanted`, or 10 if it is unknown."""
+    for node in ast.walk(setting):
+        name, value = dotted(node), number(node)
+        if place.scope.form(name) in ("whole", "number"):
+            value = float(np.ravel(place.scope.variables[name].value)[0])
+        if value is not None and 0 < value < math.inf:
+            return 10 ** round(math.log10(wanted) - math.log10(value))
+    return 10
 
 
 def _is_fixed_factor(place: Place, node: ast.AST) -> bool:

@@ -1,4 +1,4 @@
-"""Single slips that any program may have: an operator, a constant, a name, a call, a statement."""
+"""Small edits that any program may need: another operator, constant, name, call or statement."""
 
 import ast
 import re
@@ -98,7 +98,7 @@ def _operators(place: Place, node: ast.AST, fixed: set[ast.AST]) -> Iterator[Edi
 
 
 def _sign_of_tolerance(place: Place, test: ast.Compare) -> Iterator[Edit]:
-    """The KKT test needs `< -tol` beside `> tol`."""
+    """Mend a sign in the test `E < -tol or E > tol`, with which SMO finds rows to improve."""
     limit, file = test.comparators[0], place.file
     is_two_sided = sum(is_tolerance(place, node) for node in place.nodes) > 1
     is_negated = isinstance(limit, ast.UnaryOp)
@@ -131,7 +131,7 @@ def _constants(place: Place, node: ast.AST) -> Iterator[_Change]:
 
 
 def _names(place: Place, node: ast.AST) -> Iterator[_Change]:
-    """Another variable of the same form. Those whose names are most alike come first."""
+    """Replace a variable by another of the same shape. Try the most similar names first."""
     name, scope, parent = dotted(node), place.scope, place.file.parents[node]
     is_whole_name = not (isinstance(parent, ast.Attribute) and dotted(parent) in scope.variables)
     if not name or not is_whole_name or not isinstance(getattr(node, "ctx", None), ast.Load):
@@ -155,7 +155,7 @@ def _names(place: Place, node: ast.AST) -> Iterator[_Change]:
 
 
 def _likeness(place: Place, name: str, other: str) -> float:
-    """From 0 to 1. Two indexes, or L and H, are alike however they are spelt."""
+    """Return how similar two names are, from 0 to 1. Two indexes, or L and H, count as similar."""
     indexes = {
         dotted(inner)
         for one in place.neighbours
@@ -180,7 +180,7 @@ def _calls(place: Place, node: ast.AST) -> Iterator[_Change]:
         yield _Change(node, file.operand(node.func.value), 1)
     if name == "norm":
         yield _Change(node, f"{file.code(node)} ** 2", 0)
-    if name in ("zeros_like", "array", "full"):  # an array of whole numbers cuts what is put in it
+    if name in ("zeros_like", "array", "full"):  # An integer array drops the decimals.
         yield _Change(node, f"{file.code(node)}.astype(float)", 2)
     if name in ("rand", "random", "uniform", "randn", "normal") and place.loop is None:
         yield _Change(node, f"0 * {file.code(node)}", 1)
@@ -201,7 +201,7 @@ def _swapped_arguments(place: Place, call: ast.Call) -> Iterator[_Change]:
 
 
 def _terms(place: Place, node: ast.AST) -> Iterator[_Change]:
-    """A term or a factor too many, or a missing label."""
+    """Remove a term or a factor, double a kernel value, or multiply α by its label."""
     file = place.file
     if isinstance(node, ast.BinOp):
         yield _Change(node, file.operand(node.left), 2)
@@ -262,7 +262,7 @@ def _statements(place: Place) -> Iterator[Edit]:
 
 
 def _moves(place: Place) -> Iterator[Edit]:
-    """A statement that comes too early, or is indented too far."""
+    """Move a statement that comes too early, or that is indented too far."""
     statement, file = place.statement, place.file
     if not isinstance(statement, ast.Assign | ast.AugAssign | ast.Expr | ast.Return):
         return

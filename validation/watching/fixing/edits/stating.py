@@ -1,4 +1,4 @@
-"""Remedies for a solver that states another problem: another box, or other labels."""
+"""Edits for a solver that solves the wrong problem: α has a wrong upper bound, or y is wrong."""
 
 import ast
 from collections.abc import Iterator
@@ -25,7 +25,7 @@ def stating_remedies(place: Place) -> Iterator[Edit]:
 
 
 def _box_of_C(place: Place) -> Iterator[Edit]:
-    """The same wrong bound often stands in several lines, and mending one of them shows nothing."""
+    """Put C in place of a fixed bound, in all lines at once. Mending one line would not help."""
     everywhere = [one for one in place.program.places.values() if one.scope.C]
     for bound in sorted({value for value in map(number, place.nodes) if value and value > 0}):
         for places in (everywhere, place.neighbours):
@@ -39,7 +39,7 @@ def _box_of_C(place: Place) -> Iterator[Edit]:
 
 
 def _ones_times_C(place: Place) -> Iterator[Edit]:
-    """For the right-hand sides of a QP's constraints."""
+    """Multiply `ones(n)` by C, where it may be the upper bounds in a quadratic program."""
     for node in place.nodes if place.scope.C and not place.loop else ():
         is_stacked = any(
             called(one) in ("hstack", "concatenate", "vstack", "append")
@@ -72,7 +72,7 @@ def _bounds(place: Place, bound: float, is_sure: bool) -> list[Replacement]:
 
 
 def _labels_at_once(place: Place) -> Iterator[Edit]:
-    """For `y[y == c] = 1` and then `y[y != 1] = -1`, which goes wrong if a class is called 1."""
+    """Mend `y[y == c] = 1` followed by `y[y != 1] = -1`, which is wrong if a class is called 1."""
     file, first = place.file, place.statement
     block = file.block_of(first)
     for second in block[block.index(first) + 1 :][:1]:

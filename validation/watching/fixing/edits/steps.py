@@ -1,4 +1,7 @@
-"""Remedies for an SMO's steps: its errors, its partner, its start, and a step left half done."""
+"""Edits for common faults in SMO.
+
+An SMO step moves α_i together with the α_j of a *partner* row j. E_i = f(x_i) − y_i is an *error*.
+"""
 
 import ast
 import re
@@ -44,7 +47,7 @@ def step_remedies(place: Place) -> Iterator[Edit]:
 
 
 def _copies(place: Place) -> Iterator[Edit]:
-    """An old α that is only another name for α, or for a row of a column."""
+    """Add a copy to `old = alpha`. If α is a column, `old = alpha[i]` needs one too."""
 
     def views(one: Place) -> list[ast.expr]:
         if not isinstance(one.statement, ast.Assign):
@@ -66,7 +69,7 @@ def _copies(place: Place) -> Iterator[Edit]:
 
 
 def _undo_half_step(place: Place) -> Iterator[Edit]:
-    """For `if abs(alpha[j] - old) < eps: continue`, after alpha[j] has been written."""
+    """Mend `if abs(alpha[j] - old) < eps: continue`, where alpha[j] has already been written."""
     statement, file = place.statement, place.file
     if not isinstance(statement, ast.If) or not isinstance(
         statement.body[-1], ast.Continue | ast.Return
@@ -111,7 +114,7 @@ def _start(place: Place) -> Iterator[Edit]:
 
 
 def _errors_without_sign(place: Place) -> Iterator[Edit]:
-    """For `sign(f) - y`, or `predict(x) - y`. That function gets a twin, which returns f itself."""
+    """Mend `sign(f) - y` or `predict(x) - y`. `predict` gets a copy that returns f itself."""
     file = place.file
     why = "An error is f − y. The sign of f, in place of f, says nothing about the margin."
     for name in dict.fromkeys(called(call) for call in _calls_in_sums(place)):
@@ -130,7 +133,7 @@ def _errors_without_sign(place: Place) -> Iterator[Edit]:
 
 
 def _calls_in_sums(place: Place) -> list[ast.Call]:
-    """Or those whose result a loop stores, to use it in a sum later."""
+    """Return the calls whose result is used in arithmetic, or is stored inside a loop."""
     is_stored = isinstance(place.statement, ast.Assign) and place.loop is not None
     return [
         node
@@ -161,7 +164,7 @@ def _without_sign(definition: Place, name: str) -> Replacement | None:
 
 
 def _refresh_each(place: Place) -> Iterator[Edit]:
-    """`E[i] = error(i)` or `update(i)` is done for every row, at the end of its block."""
+    """Do `E[i] = error(i)` or `update(i)` for every row, at the end of its block."""
     statement, file, scope = place.statement, place.file, place.scope
     rows = [name for name in place.reads if scope.form(name) == "whole" and "." not in name]
     labels = scope.named("y", by_row=True)
@@ -193,7 +196,7 @@ def _follows_step(place: Place) -> bool:
 
 
 def _refresh_all(place: Place) -> Iterator[Edit]:
-    """After the last write to a cache of errors, it is worked out afresh from α and b."""
+    """Compute all the cached errors again from α and b, at the end of each step."""
     file, scope = place.file, place.scope
     caches = [name for name in place.stores if scope.has_role(name, "errors")]
     writers = [one for one in place.neighbours if one.stores & set(caches)]
@@ -207,7 +210,7 @@ def _refresh_all(place: Place) -> Iterator[Edit]:
 
 
 def _all_errors(scope: Scope) -> Iterator[str]:
-    """As code. f may be w·x + b or w·x − b."""
+    """Yield code for the errors of all rows: once for f = w·x + b, and once for f = w·x − b."""
     alphas, labels = scope.named("alpha", by_row=True), scope.named("y", by_row=True)
     grams = [f"np.asarray({K})" for K in scope.named("K", by_row=True)]
     grams += [f"np.inner({X}, {X})" for X in scope.named("X", by_row=True)]
@@ -220,7 +223,7 @@ def _all_errors(scope: Scope) -> Iterator[str]:
 
 
 def _rank_usable_partners(place: Place, arguments: str) -> Iterator[Edit]:
-    """For a loop that looks for the largest `abs(E_i - E_k)`."""
+    """Make a loop that seeks the largest `abs(E_i - E_k)` prefer rows that can move."""
     file, loop = place.file, place.loop
     if not isinstance(loop, ast.For) or loop not in place.program.places:
         return
@@ -239,14 +242,14 @@ def _rank_usable_partners(place: Place, arguments: str) -> Iterator[Edit]:
                     place.above(_USABLE_GAP.format(name=name)),
                     file.replace(node, f"{name}({difference}, {arguments}, {i}, {k})"),
                 )
-                yield place.edit(_BLOCKED, *ranking, kind="last resort")
+                yield place.edit(_BLOCKED, *ranking, rarity=1)
                 if called(loop.iter) != "range":
                     every_row = file.replace(loop.iter, f"range(len({y}))")
-                    yield place.edit(_BLOCKED, *ranking, every_row, kind="last resort")
+                    yield place.edit(_BLOCKED, *ranking, every_row, rarity=1)
 
 
 def _row_names(place: Place) -> list[str]:
-    """Its function's parameters and loop variables that are whole numbers."""
+    """Return the function's parameters and loop variables that are whole numbers."""
     assert place.function is not None
     given = [argument.arg for argument in place.function.args.args]
     for outer in place.file.ancestors(place.statement):
@@ -256,7 +259,7 @@ def _row_names(place: Place) -> list[str]:
 
 
 def _choose_usable_partner(place: Place, arguments: str, y: str) -> Iterator[Edit]:
-    """For `j = argmax(...)`, or a call that chooses j. The errors are worked out as E_i was."""
+    """Replace `j = argmax(...)`, or a call that chooses j, by a choice among rows that can move."""
     statement, file = place.statement, place.file
     if not isinstance(statement, ast.Assign) or not isinstance(statement.targets[0], ast.Name):
         return
@@ -279,18 +282,18 @@ def _choose_usable_partner(place: Place, arguments: str, y: str) -> Iterator[Edi
             if place not in same[1:] and place.program.may_rewrite(whole):
                 definition = place.above(_USABLE_GAP.format(name=name))
                 new = file.replace_lines(whole, whole, choice)
-                yield place.edit(_BLOCKED, definition, new, kind="last resort")
+                yield place.edit(_BLOCKED, definition, new, rarity=1)
 
 
 def _is_branch_of(one: Place, place: Place) -> bool:
-    """Whether both are the only statements in the branches of one `if`."""
+    """Return True if the two places are the only statements in the branches of one `if`."""
     parent = place.file.parents[place.statement]
     is_alone = len(one.file.block_of(one.statement)) == 1
     return isinstance(parent, ast.If) and one.file.parents[one.statement] is parent and is_alone
 
 
 def _errors_of(place: Place, row: str) -> list[ast.expr]:
-    """The expressions of this row that its function names as an error, such as `calc_E(i)`."""
+    """Return the expressions that seem to compute this row's error, as in `E_i = calc_E(i)`."""
     return [
         one.statement.value
         for one in place.neighbours
