@@ -176,6 +176,8 @@ def _gives_another_b(rule: Rule, case: Judged) -> bool:
     coef = answer.dual_coef(problem)
     if answer.b is None or (coef is None and answer.w is None):
         return False
+    if not problem.is_plain:  # The other formulas are for the plain C-SVC only.
+        return rule.name == _DROPPED and abs(answer.b) > th.FINISHED
     if coef is None:
         rows = Rows(problem.y, problem.X @ answer.w, case.truth.alpha)
     else:

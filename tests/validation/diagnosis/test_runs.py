@@ -42,6 +42,17 @@ def test_the_basic_suite_fails_each_planted_fault_and_puts_its_cause_first(fault
     assert {finding.code for finding in run.findings} <= set(codes.replace("?", "").split())
 
 
+def test_a_regressor_whose_b_is_0_on_one_case_only_is_not_said_to_drop_it():
+    cases = suite("basic", svm="epsilon-svr", kernel="linear", weighted=False)[:3]
+
+    def fit(X, y, C, epsilon):
+        truth = truth_of(Problem(X, y, C=C, epsilon=epsilon, svm="epsilon-svr"))
+        is_first = np.array_equal(y, cases[0].problem.y)
+        return {"dual_coef": truth.dual_coef, "b": 0.0 if is_first else truth.b + 1}
+
+    assert [(one.code, one.rules) for one in run_of(fit, cases).findings] == [("wrong-b", ())]
+
+
 def test_a_C_that_fits_one_small_case_is_dropped():
     def stalls(X, y, C):  # on three rows, at the optimum for a smaller C
         alpha, b = pair_steps(X @ X.T, y, C / 2 if len(y) == 3 else C)

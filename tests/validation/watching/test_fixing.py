@@ -24,6 +24,14 @@ from validation.watching.fixing.source import SourceFile
 HERE = Path(__file__).parent
 FAULTY = HERE / "solvers" / "faulty.py"
 CASES = suite(name=["basic-linear-overlap", "basic-linear-C-7", "basic-linear-ends"])
+CHANGES_ITS_INPUT = f"""
+from runpy import run_path
+pairs = run_path({str(FAULTY)!a})["_pairs"]
+def fit(X, y, C):
+    alpha = pairs(X @ X.T, y, C)
+    X[:] = 0
+    return {{"alpha": alpha}}
+"""
 TERMS = {"tol": 1e-2, "strict": False, "timeout": 60, "excuse_slow": False}
 
 
@@ -66,6 +74,14 @@ def test_a_usual_fault_is_mended_at_its_line(name):
     assert check_solver(run_path("solver.py")[name], cases)
 
 
+def test_a_gradient_method_gets_a_step_that_shrinks(monkeypatch):
+    monkeypatch.setattr(finding, "FRESH_CASES", 1)
+    only_edits(monkeypatch, lambda edit: edit.kind == "last resort")
+    fix = fix_of(FAULTY.read_text(encoding="utf-8"), "fixed_step", CASES[:1])
+    assert fix.patch
+    assert "shrinking * rate" in fix.change
+
+
 def test_two_slips_are_mended_together_and_not_by_a_last_resort(monkeypatch):
     monkeypatch.setattr(finding, "RESORT_WAIT", 1)
     only_edits(
@@ -90,6 +106,23 @@ def test_no_patch_is_offered_if_a_selected_or_a_fresh_case_still_fails(test, men
     fix = fix_of(source, "mean_b")
     assert (fix.patch, len(fix.mended)) == (b"", mended)
     assert fix.lines[0].text.endswith("# fault")
+
+
+@pytest.mark.parametrize(("data", "is_mended"), [("rows.txt", True), ("data/rows.txt", False)])
+def test_the_copy_can_read_a_small_file_beside_the_solver(data, is_mended):
+    Path("data").mkdir()
+    Path(data).write_text("1 2", encoding="utf-8")
+    fix = fix_of(f"{FAULTY.read_text(encoding='utf-8')}\nnp.loadtxt({data!r})\n", "mean_b")
+    assert (bool(fix.patch), "--skip-demo" in fix.summary) == (is_mended, not is_mended)
+
+
+def test_it_says_why_no_edit_was_tried(capsys):
+    Path("solver.py").write_text(CHANGES_ITS_INPUT, encoding="utf-8")
+    options = "--solver solver.py:fit --case basic-linear-overlap --shrink 0 --json --fix a.patch"
+    assert main(["check", *options.split()]) == 1
+    content = json.loads(capsys.readouterr().out)
+    assert (content["findings"][0]["code"], content["fix"]["tries"]) == ("changed-input", 0)
+    assert not Path("a.patch").exists()
 
 
 def test_fresh_cases_are_new_and_as_ordinary_as_their_origins():

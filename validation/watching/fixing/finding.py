@@ -106,7 +106,8 @@ class _Fixer:
             start = start or bench.spent  # The time for loading the copy does not count.
             if outcome.status == "error" and result.status != "error":
                 raise BadInput(
-                    f"a copy of it does not run in a temporary folder: {outcome.message}"
+                    f"a copy of it does not run in a temporary folder ({outcome.message}). Only "
+                    "the small files beside it are copied. If a demo needs more, give --skip-demo."
                 )
             if outcome.record is not None:
                 known = Known(result.case.problem, result.report)

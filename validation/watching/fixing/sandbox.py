@@ -19,6 +19,7 @@ from validation.solvers.worker_process import IMPORT_SECONDS, WORKER, WorkerProc
 from validation.watching.fixing.source import SourceFile
 
 MOST_MEMORY = 2**30  # bytes, beyond what the loaded solver holds
+MOST_FILES, LARGEST_FILE = 200, 2**20  # These limit the files that are copied beside the solver's.
 _POLL_SECONDS = 0.05
 # Compiled code cannot be interrupted. So the process is ended after a generous real time.
 _CLOCK_FACTOR, _CLOCK_GRACE = 10, 3.0
@@ -41,15 +42,12 @@ class SolverCopy(InWorker):
         self.originals = self._copy_files()  # maps each copy's path to the user's file
 
     def _copy_of(self, path: str | Path) -> Path:
-        """Return the path of a file's copy. It keeps the folders, so relative imports still work."""
+        """Return the path of a file's copy. It keeps the folders, for relative imports."""
         return self.top.joinpath(*Path(os.path.abspath(path)).parts[1:])
 
     def _copy_files(self) -> dict[str, Path]:
-        """Copy the Python files beside the solver's too, since a function may import them later."""
-        folders = {file.parent for file in self._own_files}
-        neighbours = (file for folder in folders for file in folder.glob("*.py"))
         self._copy_of(Path.cwd()).mkdir(parents=True, exist_ok=True)
-        for file in {*self._own_files, *neighbours}:
+        for file in {*self._own_files, *_small_neighbours(self._own_files)}:
             self._copy_of(file).parent.mkdir(parents=True, exist_ok=True)
             with suppress(OSError):  # if it is needed, loading the copy will say so
                 shutil.copyfile(file, self._copy_of(file))
@@ -93,6 +91,18 @@ class SolverCopy(InWorker):
     def __exit__(self, *exception: object) -> None:
         self.close()
         self._folder.cleanup()
+
+
+def _small_neighbours(files: list[Path]) -> list[Path]:
+    """Return the smallest files beside these. The solver may import them, or read their data."""
+    sizes = {}
+    for folder in {file.parent for file in files}:
+        for file in folder.glob("[!.]*"):
+            with suppress(OSError):
+                if file.is_file():
+                    sizes[file] = file.stat().st_size
+    smallest = sorted(sizes, key=sizes.__getitem__)[:MOST_FILES]
+    return [file for file in smallest if sizes[file] <= LARGEST_FILE]
 
 
 class _CopyProcess(WorkerProcess):

@@ -156,6 +156,14 @@ def label_as_marker(X, y, C):
     return {"alpha": _pairs(X @ X.T, 1 - signs, C)}
 
 
+def fixed_step(X, y, C, rate=0.01, epochs=1000):
+    w, b = np.zeros(X.shape[1]), 0.0
+    for _ in range(epochs):  # fault
+        pull = C * y * (y * (X @ w + b) < 1)
+        w, b = w - rate * (w - pull @ X), b + rate * pull.sum()
+    return {"w": w, "b": b}
+
+
 def two_slips(X, y, C):
     alpha = _pairs(X @ X.T, y, C)
     free = (alpha > 1e-6) & (alpha < C - 1e-6)
