@@ -1,4 +1,4 @@
-"""What is true: each SVM's quadratic programs, and their proved optimum."""
+"""The quadratic programs of each SVM, and their proved optimum (the "truth")."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -42,7 +42,7 @@ __all__ = [
     "truth_of",
 ]
 
-# Imported at first use: CVXPY alone takes a second.
+# The module of each public name. It is imported at first use, since CVXPY takes a second to load.
 _HOMES = {
     "OneVsOne": "truth",
     "Problem": "problem",

@@ -1,12 +1,12 @@
 """The optimum of a two-class C-SVC for every C at once, in exact arithmetic.
 
-At an optimum each row is inside the margin (α_i = C v_i, where v_i is its weight), on it, or
-outside it (α_i = 0). For fixed places of the rows, the KKT conditions are linear in α, b and C. So
-the C for which those places are right form an interval, whose ends a linear program finds, and α is
-a straight line between any optimum at one end and any at the other.
+At an optimum, each row has a "place": inside the margin (α_i = C v_i, where v_i is its weight), on
+the margin, or outside it (α_i = 0). While no row changes its place, the KKT conditions are linear
+in α, b and C. So the values of C with the same places form an interval, and a linear program finds
+its ends. The straight line between optima at the two ends is optimal in the whole interval.
 
-So we solve at one C, find its interval, and do the same in the gaps that are left. No step needs
-an inverse, a free row or a unique α, which is why ties and equal rows are no special case.
+We solve at one C, find its interval, and repeat in the gaps that are left. No step needs a matrix
+inverse, a row with 0 < α_i < C_i, or a unique α. So ties and equal rows need no special code.
 """
 
 from __future__ import annotations
@@ -39,7 +39,9 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 INSIDE, ON, OUTSIDE, UNWEIGHTED = "inside", "on", "outside", "unweighted"
-STEP = fmpq(1, 32)  # of C, to the next trial: the optimum at a C this near is a good start
+# The next C to try is about this fraction larger than the last C. The last optimum is then a good
+# start.
+STEP = fmpq(1, 32)
 
 log = logging.getLogger("qp_svm")
 
@@ -60,10 +62,10 @@ class Piece:
 
     Attributes:
         C: Its ends, as (low, high). The last piece ends at `math.inf`.
-        alpha: With `alpha_slope`, one optimal α, as alpha + C × alpha_slope.
-        w: With `w_slope`, likewise w for the linear kernel; and None for any other.
+        alpha: One optimal α is alpha + C × alpha_slope.
+        w: The optimal w is w + C × w_slope. Both are None unless the kernel is linear.
         b_low: The least optimal b, for a C strictly between the ends.
-        b_high: The greatest optimal b. It differs from `b_low` only where no row is free.
+        b_high: The greatest optimal b. It equals `b_low` if some row has 0 < α_i < C_i.
         places: For each row, whether it is "inside", "on" or "outside" the margin, or "unweighted".
     """
 
@@ -87,7 +89,7 @@ class Piece:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Path:
-    """The `pieces` of a `problem`'s optimum, in order from C = 0 to C = ∞. Each one is proved."""
+    """The optimum of `problem` for every C, as a list of proved `pieces` from C = 0 to C = ∞."""
 
     problem: Problem
     pieces: list[Piece]
@@ -103,7 +105,10 @@ class Path:
         return INSIDE not in self.pieces[-1].places
 
     def piece_at(self, C: Number) -> Piece:
-        """The piece that holds this C. At a breakpoint it is the one that ends there."""
+        """Return the piece that contains this C.
+
+        If two pieces meet at C, return the earlier one.
+        """
         return self.pieces[bisect_left(self.breakpoints, read_positive(C, "C"))]
 
     def plot(self, ax: Axes | None = None) -> Axes:
@@ -122,11 +127,11 @@ class Path:
 
 
 def path(problem: Problem) -> Path:
-    """The optimum for every C: the exact breakpoints, and α, w and b as formulas between them.
+    """Return the optimum for every C, as intervals of C with exact formulas for α, w and b.
 
     Args:
         problem: A two-class C-SVC with the hinge loss, and the linear or the polynomial kernel.
-            Its own C is not used. Past 500 rows it raises `TooLarge`.
+            Its own C is not used. More than 500 rows raise `TooLarge`.
     """
     require_problem(problem, "path")
     if not problem.kind.can_be_hard or problem.loss != "hinge" or problem.is_multiclass:
@@ -144,7 +149,10 @@ def path(problem: Problem) -> Path:
 
 
 class _Stretch(NamedTuple):
-    """An interval of C with fixed places. If `high` is None for no end, `beta_high` is a slope."""
+    """An interval of C in which no row changes its place: inside, on or outside the margin.
+
+    If `high` is None, the interval has no upper end, and `beta_high` is the slope of β in C.
+    """
 
     low: fmpq
     high: fmpq | None
@@ -155,18 +163,22 @@ class _Stretch(NamedTuple):
 
 class _Tracer:
     def __init__(self, kernel: PreciseKernel, unit: StandardForm) -> None:
-        self.kernel, self.unit = kernel, unit  # the form at C = 1, whose caps are the weights
+        # `unit` is the dual at C = 1, so its upper bounds on α are the row weights.
+        self.kernel, self.unit = kernel, unit
 
     def pieces(self) -> list[Piece]:
         pieces: list[Piece] = []
-        ahead: list[_Stretch] = []  # those found beyond a gap, the nearest last
+        # Intervals that we found but have not reached yet. The nearest one is last.
+        ahead: list[_Stretch] = []
         C, beta = fmpq(0), 0 * self.unit.p
         while True:
             if not ahead or ahead[-1].low > C:
                 ahead.append(self._stretch_after(C, beta, ahead[-1].low if ahead else None))
                 continue
             stretch = ahead.pop()
-            if stretch.high != C:  # a trial that hits a breakpoint finds only that point
+            # If we tried a C exactly where two pieces meet, its interval is a single point. Skip
+            # it.
+            if stretch.high != C:
                 pieces += self._proved(stretch._replace(low=C, beta_low=beta))
             if stretch.high is None:
                 return pieces
@@ -182,8 +194,9 @@ class _Tracer:
         return replace(self.unit, cap=C * self.unit.cap)
 
     def _stretch_after(self, C: fmpq, beta: Objects, limit: fmpq | None) -> _Stretch:
-        """The stretch around a trial C that is a little above this one, and below the limit."""
-        # The first breakpoint is seldom below 1 / Σ_i v_i K(x_i, x_i).
+        """Solve a little above C (but below `limit`), and return the interval found there."""
+        # The first C at which a row changes its place is rarely below 1 / Σ_i v_i K(x_i, x_i),
+        # where v_i is the weight of row i.
         first = 1 / (self.unit.cap.sum() * self.kernel.largest_diagonal(self.unit.rows) + 1)
         end = C * (1 + STEP) if C else first
         trial = _short_fraction(C, end if limit is None else min(end, limit))
@@ -200,18 +213,18 @@ class _Tracer:
         return self._stretch_around(trial, optimum, beyond, places)
 
     def _stretch_around(self, C: fmpq, beta: Objects, beyond: Objects, places: Objects) -> _Stretch:
-        """Lower C, and then raise it, as far as these places stay right."""
+        """Find how far C can fall and rise before a row moves onto or off the margin."""
         sign, v = self.unit.sign, self.unit.cap
         on = np.flatnonzero(places == ON)
         off = np.flatnonzero((places == INSIDE) | (places == OUTSIDE))
         side = np.where(beyond[off] > 0, 1, -1)
 
         def quantities(C: fmpq, beta: Objects, beyond: Objects) -> Objects:
-            """C, and all else that must not become negative."""
+            """Return C, and the values that must stay ≥ 0 for the rows to keep their places."""
             alpha = (sign * beta)[on]
             return np.concatenate([[C], alpha, C * v[on] - alpha, side * beyond[off]])
 
-        # The variables of the linear program are a step t_j along each move, and the quantities.
+        # The linear program's variables are a step length for each move, and then the quantities.
         moves = self._moves(on, np.where(places == INSIDE, sign * v, 0 * v))
         rates = np.array([quantities(*move) for move in moves], dtype=object).T
         count, r = rates.shape
@@ -230,10 +243,10 @@ class _Tracer:
         return _Stretch(low, high, beta_low, beta + program.x[:r] @ beta_moves, places)
 
     def _moves(self, on: Indices, inside: Objects) -> list[tuple[fmpq, Objects, Objects]]:
-        """A basis of the changes (in C, in β, in y f − 1) that keep the rows `on` on the margin.
+        """Return a basis of the changes that keep the rows `on` on the margin.
 
-        `inside` is how β changes with C on the rows inside the margin. The unknowns are the changes
-        in β on the margin, in C and in a free b.
+        Each change is (change in C, change in β, change in y f − 1). `inside` is dβ/dC for the rows
+        inside the margin. The unknowns are the changes in β for the rows `on`, in C, and in b.
         """
         form, m, has_b = self.unit, len(on), bool(self.unit.sums)
         equations = rationals([0] * ((m + 1) * (m + 2))).reshape(m + 1, m + 2)
@@ -242,7 +255,7 @@ class _Tracer:
             equations[:m, :m] = Q * fmpq(1, divisor)
             equations[:m, m] = self.kernel.Q_times(form, inside)[on]
             equations[:m, m + 1] = fmpq(1)
-        # The last equation keeps Σβ at 0 where b is free. Otherwise b is no unknown, and stays 0.
+        # If b is free, the last equation keeps Σβ = 0. Otherwise it sets the unknown for b to 0.
         equations[m] = rationals([*[1] * m, inside.sum(), 0] if has_b else [*[0] * m, 0, 1])
         basis, count = fmpq_mat(equations.tolist()).numer_denom()[0].nullspace()
         moves = []
@@ -256,9 +269,14 @@ class _Tracer:
         return moves
 
     def _proved(self, stretch: _Stretch) -> list[Piece]:
-        """The stretch as one piece; or as several, where an end of b's interval has a corner."""
+        """Prove this interval of C, and return it as pieces.
+
+        There is more than one piece if the least or the greatest optimal b changes its slope inside
+        the interval.
+        """
         low, high, unit = stretch.low, stretch.high, self.unit
-        if high is None:  # the slope is the optimum "at C = ∞", where p no longer counts
+        # As C → ∞, p becomes negligible. So the slope of β solves the dual with p = 0.
+        if high is None:
             slope, far_form = stretch.beta_high, replace(unit, p=0 * unit.p)
         else:
             slope, far_form = (
@@ -269,7 +287,8 @@ class _Tracer:
         can_rise, can_fall = verify_piece(self.kernel, ends)
 
         constant = stretch.beta_low - low * slope
-        if unit.sums:  # b is at least each gradient that can rise, and at most each that can fall
+        # b ≥ gradient_k wherever β_k can rise, and b ≤ gradient_k wherever β_k can fall.
+        if unit.sums:
             gradients = (
                 unit.p - self.kernel.Q_times(unit, constant),
                 -self.kernel.Q_times(unit, slope),
@@ -299,14 +318,17 @@ class _Tracer:
 
 
 def _highest(lines: Objects, C: fmpq) -> tuple[Objects, fmpq | None]:
-    """Of rows (constant, slope), the highest just after C; and where another overtakes it."""
+    """Return the line that is highest just after C, and the next C at which another line passes it.
+
+    Each row of `lines` is (constant, slope).
+    """
     best = max(lines, key=lambda line: (line[0] + C * line[1], line[1]))
     steeper = lines[lines[:, 1] > best[1]]
     return best, min((best[0] - steeper[:, 0]) / (steeper[:, 1] - best[1]), default=None)
 
 
 def _short_fraction(low: fmpq, high: fmpq) -> fmpq:
-    """One with few digits, strictly between the two and in the upper part of that interval."""
+    """Return a fraction with few digits, strictly between `low` and `high`, and near `high`."""
     width = high - low
     step = fmpq(2) ** (width.p.bit_length() - width.q.bit_length() - 3)
     return ((high / step).ceil() - 1) * step

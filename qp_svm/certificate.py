@@ -1,4 +1,4 @@
-"""What a certificate claims: a feasible α, b, and bounds on the objective. See `verify.py`."""
+"""Build a certificate: a feasible α, b, and bounds on the objective. `verify.py` checks it."""
 
 from __future__ import annotations
 
@@ -19,31 +19,34 @@ from qp_svm.problem import Problem
 from qp_svm.search.feasible import balanced
 from qp_svm.truth import Truth
 
-SPARE_DIGITS = 5  # of the RBF kernel, beyond those that the claim needs
+SPARE_DIGITS = 5  # The RBF kernel is computed to this many more digits than the claim needs.
 
 
 @dataclass(frozen=True)
 class _Claim:
-    """About one two-class problem. An objective of ∞ says that there is no hard margin."""
+    """The claim about one quadratic program. An objective of ∞ means that no hard margin exists."""
 
     alpha: list[Fraction]
     b: Fraction
     low: Fraction | float
     high: Fraction | float
-    width: Fraction | None = None  # ρ or ε, where the problem solves for one
-    digits: int = SPARE_DIGITS  # to which the checker must compute the RBF kernel
+    width: Fraction | None = None  # ρ or ε, if it is a variable of the problem.
+    digits: int = SPARE_DIGITS  # The checker must compute the RBF kernel to this many digits.
 
 
 def require_certifiable(problem: Problem) -> None:
     if not is_semidefinite_by_theory(problem):
         raise BadInput(
             "a certificate needs the linear kernel, the rbf kernel, or poly with coef0 ≥ 0: "
-            "the checker relies on their being positive semidefinite on any data"
+            "the check needs a kernel that is positive semidefinite on any data"
         )
 
 
 def claim_fields(problem: Problem, results: list[Truth | NotSeparable]) -> dict[str, Any]:
-    """The keys of a certificate, but for its problem. There is one result for each pair."""
+    """Return every key of a certificate except "problem".
+
+    There is one result for each class pair.
+    """
     claims = [_of_truth(one) if isinstance(one, Truth) else _of_witness(one) for one in results]
     parts: dict[str, list[Any]] = {
         "alpha": [[fraction_text(value) for value in claim.alpha] for claim in claims],
@@ -59,7 +62,7 @@ def claim_fields(problem: Problem, results: list[Truth | NotSeparable]) -> dict[
 
 
 def _of_witness(witness: NotSeparable) -> _Claim:
-    assert witness.exact_weights is not None  # as the kernel is one that can be certified
+    assert witness.exact_weights is not None  # Every kernel that can be certified has them.
     return _Claim(list(witness.exact_weights), Fraction(0), math.inf, math.inf)
 
 
@@ -69,34 +72,38 @@ def _of_truth(truth: Truth) -> _Claim:
     assert truth.enclosure is not None
     formulation = formulation_of(truth.problem)
     form, readout = formulation.exact_form, truth.readout
-    # An α in floats keeps the dual's equalities only to rounding, and the checker is exact.
+    # An α in floats meets the dual's equalities only roughly, but the checker needs them exactly.
     alpha = [fraction(a) for a in form.sign * balanced(form, form.sign * truth.optima.alpha)]
     width = None if readout.width is None else _as_fraction(readout.width)
 
-    # The proof has bounded the optimum. The checker bounds it by this α and b alone, whose error
-    # in f can cost each row near the margin its cap, and so needs a little more room.
+    # The checker uses only this α and b, so its bounds can be wider than our proof's. An error in f
+    # adds up to error × C_i for each row near the margin. So we widen the claim by `room`.
     caps = np.zeros(len(form)) if form.is_hard else formulation.form.cap
     total, near = sum(alpha), Fraction(caps[truth.optima.near_margin].sum())
     error = Fraction((truth.decision_error + truth.b_error) * float(readout.scale))
     low, high = truth.enclosure.objective
     room = 4 * error * (total + near) + max(abs(low), abs(high)) / 10**30
-    room += Fraction(1, 10**300)  # for an objective of exactly 0
-    # An error of δ in each K_ij moves f by δ Σα, and each objective by about δ Σα (Σα + Σ caps).
+    room += Fraction(1, 10**300)  # This keeps `room` above 0 when the objective is exactly 0.
+    # An error of δ in each K_ij moves f by δ Σα, and each objective by about δ Σα (Σα + Σ C_i).
+    # This must stay below `room`, which gives the number of digits.
     needed = total * (total + Fraction(caps.sum())) / room
     digits = len(str(math.ceil(needed))) + SPARE_DIGITS
-    # Round the bounds outwards to short decimals, by less than the room.
+    # Round the bounds outwards to short decimals. This widens them by less than `room`.
     step = Fraction(10) ** (Context().divide(room.numerator, room.denominator).adjusted() - 1)
     low, high = math.floor((low - room) / step) * step, math.ceil((high + room) / step) * step
     return _Claim(alpha, _as_fraction(readout.b), low, high, width, digits)
 
 
 def _as_fraction(value: Any) -> Fraction:
-    """From a float, or one of FLINT's rationals."""
+    """Convert a float, or one of FLINT's rationals, to a Fraction."""
     return to_fraction(value) if isinstance(value, float) else fraction(value)
 
 
 def _text(value: Any) -> str:
-    """A long number that is a decimal, as the rounded bounds are, is written as one."""
+    """Write a number exactly.
+
+    Use a decimal if the fraction is long and has a finite decimal form.
+    """
     value, places = Fraction(value), Fraction(value).denominator.bit_length()
     if value.denominator > 10**6 and places < 999 and 10**places % value.denominator == 0:
         exactly = Context(prec=places + value.numerator.bit_length())

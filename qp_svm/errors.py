@@ -15,7 +15,7 @@ class BadInput(ValueError):
 
 
 class TooLarge(BadInput):
-    """The input is past a stated limit."""
+    """The input is larger than a limit in `data/limits.py`."""
 
 
 class IndefiniteKernel(BadInput):
@@ -33,11 +33,12 @@ class IndefiniteKernel(BadInput):
 
 
 class NotSeparable(BadInput):
-    """No hard margin exists: `weights` name a point in both classes' convex hulls.
+    """No hard margin exists, because some point lies in the convex hulls of both classes.
 
-    There is one weight a row, and they sum to 1 in each class. `exact_weights` are the verified
-    fractions, or None for a kernel that is known only as floats. With no intercept, they only
-    sum to 2 in all, and Σ weight_i y_i φ(x_i) = 0.
+    `weights` has one weight for each row, and they sum to 1 in each class. The weighted mean of
+    either class is that point. `exact_weights` holds them as verified fractions, or is None for a
+    kernel that we have only in floats. If the problem has no intercept, all the weights together
+    sum to 2, and Σ weight_i y_i φ(x_i) = 0.
     """
 
     def __init__(
@@ -48,9 +49,10 @@ class NotSeparable(BadInput):
     ) -> None:
         rows = [str(row + 1) for row in weights.nonzero()[0]]
         named = ", ".join(rows[:8]) + (f" and {len(rows) - 8} more" if len(rows) > 8 else "")
-        cause = f"not separable: a mix of rows {named} lies in both classes' convex hulls"
+        cause = f"not separable: a weighted mean of rows {named} lies in both classes' convex hulls"
         if through_origin:
-            cause = f"not separable without an intercept: a mix of y·x over rows {named} is 0"
+            mean = f"a weighted mean of y·x over rows {named}"
+            cause = f"not separable without an intercept: {mean} is 0"
         rounding = "" if exact_weights else " (to within rounding)"
         super().__init__(f"the data is {cause}{rounding}; use a finite C, such as C = 1")
         self.through_origin = through_origin
@@ -66,10 +68,10 @@ class BadNu(BadInput):
 
     def __init__(self, nu: Fraction, least: Fraction | float | None, most: Fraction) -> None:
         if nu > most:
-            cause = "is infeasible: the smaller class cannot hold νn/2"
+            cause = "is infeasible: the α of the smaller class cannot add up to νn/2"
         else:
             cause = "leaves no margin: the classes overlap so far that w = 0 and ρ = 0"
-        # Rounded inwards, so that every ν in the range shown does.
+        # Round both ends inwards, so that every ν in the printed range really works.
         top = _decimal(most, ROUND_FLOOR)
         if least is None:
             larger = " larger than that," if nu <= most else ""

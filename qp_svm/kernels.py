@@ -43,12 +43,14 @@ if TYPE_CHECKING:
     from qp_svm.problem import Problem
 
 TILE_HEIGHT, TILE_WIDTH = 256, 2048
-FAR = 100  # of γ‖b‖²: up to here, the quick distance costs K about two of its 16 digits
+# While γ‖x − centre‖² is below this, the quick formula for distances loses only about 2 of K's 16
+# digits.
+FAR = 100
 UNDERFLOW = 750  # exp(−t) is 0 in float64 for any larger t
 
 
 def gram(problem: Problem, Z: Any = None, columns: Any = None) -> Floats:
-    """K(z, x_j) for the rows z of Z (by default X) and the training rows j in `columns`."""
+    """Return K(z, x_j) for the rows z of Z (by default X) and the training rows j in `columns`."""
     points = problem.X if Z is None else read_points(problem, Z).floats
     columns = np.arange(problem.n_rows) if columns is None else np.asarray(columns, int)
     K = np.empty((points.shape[0], len(columns)))
@@ -58,7 +60,7 @@ def gram(problem: Problem, Z: Any = None, columns: Any = None) -> Floats:
 
 
 def diagonal(problem: Problem, Z: Matrix | None = None) -> Floats:
-    """K(z, z) for the rows z of Z. By default, and for a precomputed kernel, those of X."""
+    """Return K(z, z) for each row z of Z. X is used if Z is None or the kernel is precomputed."""
     X = problem.X if Z is None or problem.kernel == "precomputed" else Z
     if problem.kernel == "precomputed":
         return X.diagonal().copy()
@@ -71,13 +73,14 @@ def diagonal(problem: Problem, Z: Matrix | None = None) -> Floats:
 
 
 def radius(problem: Problem) -> float:
-    """R, the size of the data in feature space: a change δ of w moves f by about ‖δ‖R."""
+    """Return R, the data's radius in feature space. A change δ of w moves f by about ‖δ‖R."""
     counted = problem.upper > 0
     squares = np.abs(diagonal(problem)[counted])
     if problem.kernel == "linear" and problem.intercept == "free" and problem.has_y:
-        X = problem.X  # b makes up for where the origin is, so R is measured from the mean row
+        X = problem.X  # A free b cancels any shift of the data, so measure R from the mean row.
         if is_sparse(X):
-            X = minus_row(X, centre_of(X))  # or the three terms below could cancel
+            # Centre it roughly first, or the sum below could lose digits by cancellation.
+            X = minus_row(X, centre_of(X))
             centre = mean_row(X, counted)
             squares = np.abs(row_products(X, X) - 2 * (X @ centre) + centre @ centre)[counted]
         else:
@@ -87,7 +90,7 @@ def radius(problem: Problem) -> float:
 
 
 def kernel_sum(problem: Problem, coef: Floats, Z: Any = None) -> Floats:
-    """Σ_j coef_j K(z, x_j) for the rows z of Z (by default X), in tiles."""
+    """Return Σ_j coef_j K(z, x_j) for the rows z of Z (by default X), without storing all of K."""
     points = problem.X if Z is None else read_points(problem, Z).floats
     if problem.kernel == "linear":
         return points @ (coef @ problem.X)
@@ -95,7 +98,7 @@ def kernel_sum(problem: Problem, coef: Floats, Z: Any = None) -> Floats:
 
 
 def kernel_sum_magnitude(problem: Problem, coef: Floats, Z: Any = None) -> Floats:
-    """The sum of the absolute terms in `kernel_sum`: the scale of its rounding error."""
+    """Return `kernel_sum` with every term made positive. Its rounding error grows with this."""
     points = problem.X if Z is None else read_points(problem, Z).floats
     if problem.kernel == "linear":
         support = np.flatnonzero(coef)
@@ -105,7 +108,7 @@ def kernel_sum_magnitude(problem: Problem, coef: Floats, Z: Any = None) -> Float
 
 
 def read_points(problem: Problem, Z: Any) -> Numbers:
-    """Points at which to evaluate the kernel against the training rows."""
+    """Read new points Z, and check that they have as many columns as the training data."""
     Z_numbers = read_matrix(Z, "Z", may_be_sparse=problem.kernel != "precomputed")
     if (width := Z_numbers.floats.shape[1]) != problem.n_features:
         each = "training row" if problem.kernel == "precomputed" else "feature"
@@ -120,7 +123,11 @@ def is_semidefinite_by_theory(problem: Problem) -> bool:
 
 
 def require_semidefinite(problem: Problem, every: int = 1) -> float:
-    """Refuse an indefinite kernel; return how far rounding alone has put an eigenvalue below 0."""
+    """Refuse a kernel whose Gram matrix has a clearly negative eigenvalue.
+
+    Return how far the smallest eigenvalue is below 0, which is then only rounding error. To save
+    time, `every=10` tests only every tenth row.
+    """
     if is_semidefinite_by_theory(problem):
         return 0.0
     rows = np.flatnonzero(problem.upper)[::every]
@@ -141,7 +148,7 @@ def _sum_of_tiles(problem: Problem, Z: Matrix, coef: Floats, each: Any) -> Float
 
 
 def _tiles(problem: Problem, Z: Matrix, columns: Indices) -> Iterator[tuple[slice, slice, Floats]]:
-    """K(z, x_j) in new arrays, each with its place among Z and among the columns."""
+    """Yield K(z, x_j) in blocks, as (slice of Z's rows, slice of `columns`, a new array)."""
     prepare = dense if callable(problem.kernel) else for_products
     for places in slices(len(columns), TILE_WIDTH):
         X = None if problem.kernel == "precomputed" else prepare(problem.X[columns[places]])
@@ -179,10 +186,10 @@ def _of_products(problem: Problem, dots: Floats) -> Floats:
 
 
 def _squared_distances(Z: Matrix, X: Matrix, gamma: float) -> Floats:
-    """‖z − x‖² for each row of Z and each row of X.
+    """Return ‖z − x‖² for each row of Z and each row of X.
 
-    With a and b for the rows less their centre, ‖a‖² + ‖b‖² − 2a·b is fast. But its rounding error
-    reaches K multiplied by γ‖b‖², so rows that are far from the centre are subtracted one by one.
+    Let a = z − centre and b = x − centre. The formula ‖a‖² + ‖b‖² − 2a·b is fast, but its error in
+    K grows with γ‖b‖². So if a row is far from the centre, we compute z − x directly.
     """
     centre = centre_of(X)
     A, B = minus_row(Z, centre), minus_row(X, centre)
@@ -203,7 +210,7 @@ def _squared_distances(Z: Matrix, X: Matrix, gamma: float) -> Floats:
 
 
 def _distances_of_pairs(Z: Matrix, X: Matrix, i: Indices, j: Indices) -> Floats:
-    """‖Z[i] − X[j]‖², pair by pair."""
+    """Return ‖Z[i] − X[j]‖² for each pair of an index in i and the matching index in j."""
     from scipy.sparse import csr_array
 
     Z, X, distances = csr_array(Z), csr_array(X), np.empty(len(i))

@@ -1,7 +1,8 @@
 """The textbook's definitions, in float64: margins, support vectors, and w and b from α.
 
-Throughout, X has one row for each point, y holds labels of ±1, and `alpha` has one value for each
-row of `problem`, which is the two-class C-SVC. An α within `dust` of a bound counts as at it.
+In this file, X has one row for each point, and y holds labels of ±1. `problem` is a two-class
+C-SVC, and `alpha` has one value for each of its rows. An α that is very near 0 or C counts as equal
+to it. `dust` is the relative tolerance for this.
 """
 
 from __future__ import annotations
@@ -15,11 +16,13 @@ from qp_svm.formulations.standard import rise_and_fall
 from qp_svm.kernels import kernel_sum
 from qp_svm.problem import Points, Problem, require_plain
 
-DUST = 1e-8  # of the largest α: an interior-point solver never returns exactly 0 or C
+# This is relative to the largest α. It is needed because an interior-point solver never returns
+# exactly 0 or C.
+DUST = 1e-8
 
 
 def functional_margins(X: ArrayLike, y: ArrayLike, w: ArrayLike, b: float) -> Floats:
-    """y_i (w·x_i + b), for one row or for each of many. The labels are ±1."""
+    """Return y_i (w·x_i + b), for one row or for each of many rows. The labels are ±1."""
     X, y, w = np.asarray(X, dtype=float), np.asarray(y, dtype=float), np.asarray(w, dtype=float)
     if w.ndim != 1 or X.shape != (*y.shape, len(w)):
         raise BadInput(f"the shapes do not fit: X {X.shape}, y {y.shape}, w {w.shape}")
@@ -29,24 +32,24 @@ def functional_margins(X: ArrayLike, y: ArrayLike, w: ArrayLike, b: float) -> Fl
 
 
 def geometric_margins(X: ArrayLike, y: ArrayLike, w: ArrayLike, b: float) -> Floats:
-    """y_i (w·x_i + b) / ‖w‖: the signed distance from the hyperplane."""
+    """Return y_i (w·x_i + b) / ‖w‖, each row's signed distance from the hyperplane."""
     if not np.any(w):
         raise BadInput("w = 0 defines no hyperplane, and so no geometric margin")
     return functional_margins(X, y, w, b) / np.linalg.norm(np.asarray(w, dtype=float))
 
 
 def functional_margin(X: ArrayLike, y: ArrayLike, w: ArrayLike, b: float) -> float:
-    """A data set's functional margin: the smallest of its rows'."""
+    """Return the functional margin of the data set, which is the smallest over its rows."""
     return float(functional_margins(X, y, w, b).min())
 
 
 def geometric_margin(X: ArrayLike, y: ArrayLike, w: ArrayLike, b: float) -> float:
-    """A data set's geometric margin: the smallest of its rows'."""
+    """Return the geometric margin of the data set, which is the smallest over its rows."""
     return float(geometric_margins(X, y, w, b).min())
 
 
 def support_vectors(alpha: ArrayLike, dust: float = DUST) -> Indices:
-    """The rows with α_i > 0, not counting `dust` times the largest α."""
+    """Return the rows with α_i > 0. An α of at most `dust` × the largest α counts as 0."""
     alpha = np.asarray(alpha, dtype=float)
     return np.flatnonzero(alpha > dust * alpha.max())
 
@@ -61,7 +64,10 @@ def w_from_alpha(problem: Problem, alpha: ArrayLike) -> Floats:
 def bounds_on_b(
     alpha: Floats, C: Floats, sign: ArrayLike, gradient: Floats, dust: float = DUST
 ) -> tuple[Floats, Floats]:
-    """The least and the greatest b that each row allows. At an optimum some b suits them all."""
+    """Return the least and the greatest b that each row's KKT condition allows.
+
+    At an optimum, some b lies within the bounds of all the rows.
+    """
     speck = dust * np.minimum(np.abs(alpha).max(), C)
     can_rise, can_fall = rise_and_fall(sign, (alpha > speck) & (C > 0), alpha < C - speck)
     return np.where(can_rise, gradient, -np.inf), np.where(can_fall, gradient, np.inf)
@@ -70,7 +76,7 @@ def bounds_on_b(
 def b_interval_from_alpha(
     problem: Problem, alpha: ArrayLike, dust: float = DUST
 ) -> tuple[float, float]:
-    """The b that the KKT conditions allow with an optimal α, as (low, high)."""
+    """Return the interval (low, high) of b that the KKT conditions allow for an optimal α."""
     alpha, y = _one_per_row(problem, alpha), problem.y
     low, high = bounds_on_b(alpha, problem.upper, y, y - kernel_sum(problem, alpha * y), dust)
     return float(low.max()), float(high.min())
@@ -89,7 +95,7 @@ def decision_function(
 
 
 def classify(problem: Problem, alpha: ArrayLike, b: float, Z: Points | None = None) -> Floats:
-    """sign f(z), where sign 0 is +1."""
+    """Return the sign of f(z) for each row z of Z. If f(z) is 0, the sign is +1."""
     return np.where(decision_function(problem, alpha, b, Z) >= 0, 1.0, -1.0)
 
 

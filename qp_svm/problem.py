@@ -43,7 +43,7 @@ LOSSES = ("hinge", "squared-hinge")
 
 @dataclass(frozen=True, eq=False)
 class Pair:
-    """Two classes of a problem that has more."""
+    """One pair of classes, from a problem with more than two classes."""
 
     classes: tuple[Any, Any]  # their labels; the second is +1
     rows: Indices  # their rows in the whole problem
@@ -53,34 +53,34 @@ class Pair:
 class Problem:
     """An SVM problem, which cannot be changed. By default it is the two-class C-SVC.
 
-    A float means the shortest decimal that prints it, so 0.1 is 1/10. Fractions, and numerals such
-    as "1/3", are taken as they are. Input that cannot be used raises `BadInput`.
+    A float means the decimal that Python prints for it, so 0.1 is exactly 1/10. Fractions, and text
+    such as "1/3", are read exactly. Input that cannot be used raises `BadInput`.
 
     Args:
         X: One row for each point, dense or sparse. For kernel="precomputed", the Gram matrix.
         y: A label for each row; or for regression, its target. One-class needs none.
-        C: The price of a unit of slack. `math.inf` gives the hard margin.
+        C: The penalty for each unit of slack ξ. `math.inf` gives the hard margin.
         kernel: "linear", "poly", "rbf", "sigmoid" or "precomputed", as in scikit-learn; or a
             function k(A, B) that returns a value for each row of A and each row of B.
         gamma: γ in exp(−γ‖x − z‖²) and (γ x·z + coef0)^degree. "scale" means
             1 / (features × the variance of X), and "auto" means 1 / features.
         degree: The power in the polynomial kernel.
         coef0: The constant in the polynomial and sigmoid kernels.
-        sample_weight: Each row's factor on C. A row of weight 0 has no condition to meet.
+        sample_weight: C is multiplied by this for each row. A row of weight 0 is ignored.
         svm: "c-svc", "nu-svc", "epsilon-svr", "nu-svr" or "one-class".
         intercept: "free"; "none" for b = 0; or "penalised", which adds ½(b / intercept_scaling)².
         loss: "hinge", or "squared-hinge" for ξ² in place of ξ.
         nu: ν, above 0 and at most 1, for ν-SVC, ν-SVR and one-class.
         epsilon: ε, half the width of an ε-SVR's tube.
-        class_weight: A factor on C for each label, or "balanced" for equal totals.
-        intercept_scaling: The constant feature from which a penalised intercept comes.
+        class_weight: A factor on C for each label. "balanced" gives all classes equal total weight.
+        intercept_scaling: A penalised b acts like an extra feature with this constant value.
 
     Attributes:
-        X: As floats. Sparse X of more than a few million cells stays sparse, as a CSR array.
-        y: ±1, where the label that sorts last is +1. With more classes, each row's place in
-            `classes`. For regression the targets, and for one-class all ones.
+        X: The data as floats. A sparse X with more than a few million cells stays sparse (CSR).
+        y: ±1, where the label that sorts last is +1. With more classes, each row's index in
+            `classes`. For regression it holds the targets, and for one-class it is all ones.
         classes: The labels in order. It is empty unless the problem is a classifier.
-        sample_weight: With each class's weight included; or None.
+        sample_weight: Each row's weight times its class's weight, or None if neither was given.
         exact: All the numbers as fractions.
 
     The other arguments are attributes too.
@@ -155,28 +155,29 @@ class Problem:
         self._cache: dict[Any, Any] = {}
 
     def __setattr__(self, name: str, value: Any) -> None:
-        # The exact numbers and the cached truth would go on describing the old problem.
+        # After a change, the exact numbers and the cached optimum would describe the old problem.
         if hasattr(self, name):
             raise AttributeError(f"a Problem cannot be changed: use problem.replace({name}=...)")
         super().__setattr__(name, value)
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_cache": {}}  # the cache can be large, and is made again
+        return vars(self) | {"_cache": {}}  # The cache can be large, so it is not pickled.
 
     def cached(self, derive: Callable[[Problem], T]) -> T:
-        """`derive(self)`, computed once and kept for as long as the problem lives."""
+        """Return `derive(self)`. It is computed once, and then stored on this problem."""
         if derive not in self._cache:
-            self._cache.setdefault(derive, derive(self))  # of two threads, the first one wins
+            # If two threads get here together, the first result is kept.
+            self._cache.setdefault(derive, derive(self))
         return self._cache[derive]
 
     @property
     def weights(self) -> Floats:
-        """Each row's factor on C."""
+        """Each row's weight. Row i has C_i = C × its weight."""
         return np.ones(self.n_rows) if self.sample_weight is None else self.sample_weight
 
     @cached_property
     def upper(self) -> Floats:
-        """Each row's bound on α: C times its weight, and 0 for weight 0 even if C is infinite."""
+        """The upper bound on each row's α: C × its weight. Weight 0 gives 0, even if C is ∞."""
         if self.sample_weight is None:
             upper = np.full(self.n_rows, self.C)
         else:
@@ -186,7 +187,7 @@ class Problem:
 
     @cached_property
     def first_copy(self) -> Indices:
-        """For each row, the first row with exactly the same features."""
+        """For each row, the index of the first row with exactly the same features."""
         fractions = self.exact.points.fractions
         digests = (
             hashlib.blake2b(row, digest_size=32).digest() for row in matrices.row_bytes(self.X)
@@ -231,12 +232,12 @@ class Problem:
 
     @property
     def tube(self) -> float:
-        """ε where the problem gives it, and 0 for every other problem."""
+        """The ε of an ε-SVR. It is 0 for every other kind of SVM."""
         return self.epsilon if self.uses("epsilon") else 0.0
 
     @property
     def may_lack_margin(self) -> bool:
-        """Whether it has an optimum only if the classes are far enough apart."""
+        """Whether overlapping classes can leave no margin, as for a hard margin or a ν-SVC."""
         return math.isinf(self.C) or self.kind.divides_by_width
 
     @property
@@ -251,7 +252,7 @@ class Problem:
 
     @property
     def formulation_name(self) -> str:
-        """Which SVM it is, such as "c-svc, squared hinge", without its numbers."""
+        """The name of the SVM, such as "c-svc, squared hinge", without C or other numbers."""
         intercept = {"none": "no intercept", "penalised": "penalised intercept"}.get(self.intercept)
         loss = "squared hinge" if self.loss != "hinge" else None
         return ", ".join(filter(None, (self.svm, loss, intercept)))
@@ -268,7 +269,7 @@ class Problem:
 
     @property
     def arguments(self) -> dict[str, Any]:
-        """The keywords that state this problem again, with exact numbers."""
+        """The keyword arguments that would build this problem again, with exact numbers."""
         exact = self.exact
         numbers = ("gamma", "coef0", "nu", "epsilon", "intercept_scaling")
         return {
@@ -283,11 +284,11 @@ class Problem:
         }
 
     def replace(self, **changes: Any) -> Problem:
-        """The same problem but for the given arguments."""
+        """Return a copy of this problem with the given arguments changed."""
         return Problem(**(self.arguments | changes))
 
     def take(self, rows: ArrayLike) -> Problem:
-        """The problem on some of its rows, in the given order. Each keeps its weight."""
+        """Return the problem on only these rows, in this order. Each row keeps its weight."""
         rows = np.arange(self.n_rows)[np.asarray(rows)]
         X, y, weights = self.exact.points.given[rows], self._given["y"], self.exact.given_weights
         return self.replace(
@@ -298,7 +299,7 @@ class Problem:
         )
 
     def labels(self, signs: Floats) -> Objects:
-        """The given labels for these signs, where sign 0 is +1."""
+        """Turn signs into the user's class labels. A sign of 0 counts as +1."""
         return np.array(self.classes or (-1, 1))[(signs >= 0).astype(int)]
 
     def describe(self) -> str:
@@ -330,7 +331,7 @@ class Problem:
         return f"<Problem: {self.describe()}>"
 
     def _read_y(self, y: Any) -> Numbers:
-        """Also sets `classes`, which is empty unless it is a classifier."""
+        """Read y as numbers. Also set `classes`, which is empty unless this is a classifier."""
         if y is None and self.has_y:
             raise BadInput(f"{self.svm} needs y")
         n = self.n_rows
@@ -354,7 +355,9 @@ class Problem:
         if class_weight is None:
             return own
         if not self.is_classifier:
-            raise BadInput(f"{self.svm} has no classes to weigh: use sample_weight")
+            raise BadInput(
+                f"{self.svm} has no classes, so it takes no class_weight: use sample_weight"
+            )
         factors = targets.read_class_weight(class_weight, self._places, self.classes, own)
         self._given["class_weight"] = class_weight if isinstance(class_weight, str) else factors
         weights = np.array(list(factors.values()))[self._places]
@@ -370,7 +373,7 @@ class Problem:
                 raise BadInput(f"every row of class {reprlib.repr(label)} has weight 0")
 
     def _require_usable_kernel(self) -> None:
-        """Refuse a kernel that overflows on this data, or a Gram matrix that cannot be one."""
+        """Refuse a kernel that overflows, or a precomputed matrix that is not symmetric."""
         if self.kernel == "precomputed":
             if self.n_rows != self.n_features:
                 raise BadInput(f"a precomputed Gram matrix must be square, not {self.X.shape}")
@@ -391,7 +394,8 @@ class Problem:
             variance = matrices.variance(self.X)
             gamma = 1 / (self.n_features * variance) if variance else 1.0
             if self.kernel not in ("poly", "rbf", "sigmoid"):
-                gamma = min(max(gamma, 1e-100), 1e100)  # unused here, so no cause for refusal
+                # This kernel does not use γ, so an extreme γ must not cause an error.
+                gamma = min(max(gamma, 1e-100), 1e100)
         elif isinstance(gamma, str) and gamma == "auto":
             gamma = 1 / self.n_features
         return arrays.read_positive(gamma, "gamma")
@@ -403,7 +407,7 @@ def require_problem(problem: object, taker: str) -> None:
 
 
 def require_plain(problem: Problem, taker: str) -> None:
-    """Refuse any problem but the textbook's."""
+    """Refuse any problem except the two-class C-SVC with the hinge loss and a free b."""
     require_problem(problem, taker)
     if not problem.is_plain:
         kind = (

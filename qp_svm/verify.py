@@ -1,11 +1,13 @@
 """Check a certificate that `qp-svm solve --certificate` wrote: python verify.py FILE
 
-It needs only the standard library of Python 3.9, so copy it anywhere. It rests on weak duality:
+This file needs only Python 3.9's standard library, so you can copy it anywhere. It uses weak
+duality:
 
     the dual objective at any feasible α  ≤  the optimum  ≤  the primal objective at any w and b
 
-It works out both sides for the certificate's α and b, with w = Σ coef_i φ(x_i). The claim follows
-if both are within `objective`. All arithmetic is exact, except exp, whose error is bounded.
+It computes both sides for the certificate's α and b, with w = Σ coef_i φ(x_i). The claim is proved
+if both lie in the interval `objective`. All arithmetic is exact, except exp, whose error is
+bounded.
 The exit status is 0 if the claim follows, 1 if it does not, and 2 if the file cannot be read.
 
 This file has three parts: the mathematics, reading the certificate, and the verdict.
@@ -26,16 +28,17 @@ from math import comb, inf, lcm
 from pathlib import Path
 from typing import Any, NamedTuple
 
-# A certificate is untrusted. These limits are above all that qp-svm can prove.
+# A certificate may come from anyone, so its size is limited. All that qp-svm can prove fits.
 MAX_BYTES, MAX_ROWS, MAX_CLASSES, MAX_DEGREE, MAX_DIGITS = 2**28, 2_000_000, 200, 100, 2000
-MAX_DATA_BITS, MAX_ANSWER_BITS = 12_000, 500_000  # of numbers over their common denominator
+# The most bits in a numerator, or in the common denominator, of the data and of the answer.
+MAX_DATA_BITS, MAX_ANSWER_BITS = 12_000, 500_000
 ANSWER_KEYS = ("alpha", "b", "rho", "epsilon")
 DIGITS = "[0-9]{1,150000}"
 NUMERAL = re.compile(rf"(-?{DIGITS}(?:\.[0-9]{{1,999}})?(?:e[+-]?[0-9]{{1,3}})?)(?:/({DIGITS}))?")
 
-Json = dict[str, Any]  # with every number as text
-Row = dict[int, Any]  # from a column to its value, without the zeros
-Exact = Any  # a whole number or a Fraction; or `inf`, for an objective
+Json = dict[str, Any]  # A JSON object, in which every number is kept as text.
+Row = dict[int, Any]  # It maps a column to its value. Zeros are left out.
+Exact = Any  # A whole number or a Fraction. An objective can also be `inf`.
 
 
 class Data(NamedTuple):
@@ -49,7 +52,7 @@ class Damaged(Exception):
 
 
 class Unproved(Exception):
-    """The claim does not follow."""
+    """The certificate can be read, but it does not prove its claim."""
 
 
 def require(holds: object, otherwise: Exception) -> None:
@@ -61,12 +64,12 @@ def require(holds: object, otherwise: Exception) -> None:
 
 
 class Terms(NamedTuple):
-    """What tells the five problems apart. With f(x) = w·φ(x) + b, each has this form:
+    """The terms in which the five SVMs differ. With f(x) = w·φ(x) + b, each has this form:
 
     primal:  minimise ½‖w‖² + extra + Σ C_k ξ_k,  where s_k f(x_k) ≥ m_k − ξ_k and ξ_k ≥ 0
     dual:    maximise gain − ½‖w‖²,  where 0 ≤ α_k ≤ C_k and w = Σ s_k α_k φ(x_k)
 
-    There is one constraint k for each row. A regressor has two: its tube's two sides.
+    There is one constraint k for each row. A regressor has two, one for each side of its tube.
     """
 
     s: list[int]
@@ -87,11 +90,11 @@ def formulation(p: Json, answer: Json, alpha: list, y: list, sum_of_C: Exact) ->
     if svm == "c-svc":
         return Terms(s=y, m=[1] * n, b=b, gain=sum(alpha))
     nu_n = 0 if svm == "epsilon-svr" else positive(p["nu"]) * sum_of_C
-    if svm == "nu-svc":  # its b is given divided by ρ
+    if svm == "nu-svc":  # The certificate gives b divided by ρ.
         rho = positive(answer["rho"])
         require(sum(alpha) >= nu_n, Unproved("the sum of alpha is less than nu n"))
         return Terms(s=y, m=[rho] * n, b=b * rho, extra=-nu_n * rho)
-    if svm == "one-class":  # its ρ is −b
+    if svm == "one-class":  # Here ρ = −b.
         require(sum(alpha) == nu_n, Unproved("the sum of alpha is not nu n"))
         return Terms(s=[1] * n, m=[0] * n, b=b, extra=nu_n * b)
     epsilon = number(p["epsilon"] if svm == "epsilon-svr" else answer["epsilon"])
@@ -105,7 +108,10 @@ def formulation(p: Json, answer: Json, alpha: list, y: list, sum_of_C: Exact) ->
 
 
 def bounds(p: Json, data: Data, answer: Json, digits: int) -> Bounds:
-    """Both objectives at this answer. An error in the kernel can only move them apart."""
+    """Return a lower bound on the dual objective, and an upper bound on the primal, at this answer.
+
+    Any error in the kernel is included, so it can only make the bounds wider.
+    """
     svm, n = p["svm"], len(data.y)
     is_hard = svm == "c-svc" and p["C"] == "inf"
     C = 1 if is_hard or svm in ("nu-svc", "one-class") else positive(p["C"])
@@ -115,7 +121,7 @@ def bounds(p: Json, data: Data, answer: Json, digits: int) -> Bounds:
 
     coef: list[Exact] = [sum(s[k] * alpha[k] for k in range(i, len(s), n)) for i in range(n)]
     g, error, w = kernel_sums(p, data.X, coef, digits)  # g_i = w·φ(x_i), to within `error`
-    square = sum(coef[i] * g[i] for i in range(n)) + error * sum(map(abs, coef))  # ‖w‖², or more
+    square = sum(coef[i] * g[i] for i in range(n)) + error * sum(map(abs, coef))  # ≥ ‖w‖²
     dual, primal = gain - square / 2, extra + square / 2
     if p["intercept"] == "penalised":
         scaling = positive(p.get("intercept_scaling", "1"))
@@ -124,7 +130,8 @@ def bounds(p: Json, data: Data, answer: Json, digits: int) -> Bounds:
         require(b == 0, Unproved("b is not 0, and the problem has no intercept"))
     elif svm != "one-class":
         require(sum(coef) == 0, Unproved("alpha breaks the dual's equality"))
-    if is_hard and dual == gain > 0:  # w is 0, so the dual grows without end along multiples of α
+    # Here w = 0, so multiplying α makes the dual objective as large as we like.
+    if is_hard and dual == gain > 0:
         dual = inf
     xi = [max(m[k] - s[k] * (g[k % n] + b) + error, 0) for k in range(len(s))]
     caps = [C * data.weights[k % n] for k in range(len(s))]
@@ -133,7 +140,7 @@ def bounds(p: Json, data: Data, answer: Json, digits: int) -> Bounds:
 
 
 def with_loss(dual: Exact, primal: Exact, alpha: list, xi: list, C: list, loss: str) -> tuple:
-    """Both objectives with their terms for the slacks ξ, once α is seen to be within its bounds."""
+    """Check that α is within its bounds. Return both objectives with the loss's terms added."""
     counted = [k for k in range(len(C)) if C[k] > 0]
     for k, a in enumerate(alpha):
         cap = C[k] if loss == "hinge" or C[k] == 0 else inf
@@ -143,18 +150,19 @@ def with_loss(dual: Exact, primal: Exact, alpha: list, xi: list, C: list, loss: 
     if loss == "squared-hinge":
         ridge = sum(alpha[k] ** 2 / (4 * C[k]) for k in counted)
         return dual - ridge, primal + sum(C[k] * xi[k] ** 2 for k in counted)
-    margin = 1 - max(xi[k] for k in counted)  # w and b, divided by this, need no slack
+    # After w and b are divided by this, no row needs slack.
+    margin = 1 - max(xi[k] for k in counted)
     return dual, primal / margin**2 if margin > 0 else inf
 
 
 def kernel_sums(p: Json, X: list[Row], coef: list[Exact], digits: int) -> tuple:
-    """(g, error, w), where g_i is within `error` of Σ_j coef_j K(x_i, x_j)."""
+    """Return (g, error, w), where g_i is within `error` of Σ_j coef_j K(x_i, x_j)."""
     q = denominator([value for x in X for value in x.values()], MAX_DATA_BITS)
     r = denominator(coef, MAX_ANSWER_BITS)
     rows = [{f: int(value * q) for f, value in x.items()} for x in X]  # whole numbers are faster
     totals: dict[Any, int] = {}
     for x, c in zip(rows, coef):
-        if c:  # equal rows are one term
+        if c:  # Equal rows are merged into one term.
             totals[frozenset(x.items())] = totals.get(frozenset(x.items()), 0) + int(c * r)
     support = [(dict(x), c) for x, c in totals.items() if c]
     if p["kernel"] == "linear":
@@ -174,9 +182,10 @@ def kernel_sums(p: Json, X: list[Row], coef: list[Exact], digits: int) -> tuple:
 
 
 def kernel(p: Json, q: int, digits: int) -> tuple[Callable[[Row, Row], int], int, Exact]:
-    """(K, unit, error). For rows multiplied by q, K(x, z) / unit is within `error` of the kernel.
+    """Return (K, unit, error) for the polynomial or the RBF kernel.
 
-    Weak duality needs a positive semidefinite kernel, and these two are.
+    K takes two rows that were multiplied by q, and K(x, z) / unit is within `error` of the kernel's
+    true value. Weak duality needs a positive semidefinite kernel, which both of these are.
     """
     gamma = positive(p["gamma"]) / q**2
     if p["kernel"] == "poly":
@@ -192,7 +201,8 @@ def kernel(p: Json, q: int, digits: int) -> tuple[Callable[[Row, Row], int], int
         t = decimal.divide(gamma.numerator * distance, gamma.denominator)
         return int(decimal.scaleb(decimal.exp(decimal.minus(t)), digits))
 
-    # Python rounds t and exp(−t) correctly. With `int`, that is three errors of under 10/10^digits.
+    # Python rounds t and exp(−t) correctly, and `int` rounds once more. Each of these three errors
+    # is under 10/10^digits.
     return rbf, 10**digits, Fraction(30, 10**digits)
 
 
@@ -212,7 +222,7 @@ def number(text: str) -> Fraction:
 
 
 def positive(text: str) -> Fraction:
-    require(number(text) > 0, Damaged(f"{text[:40]} stands where a number above 0 must"))
+    require(number(text) > 0, Damaged(f"{text[:40]} must be above 0"))
     return number(text)
 
 
@@ -230,7 +240,7 @@ def numbers(name: str, texts: Any, count: int, bits: int = MAX_DATA_BITS) -> lis
 
 
 def denominator(values: list[Exact], bits: int) -> int:
-    """Their common denominator. Very long numbers are refused, since they could take for ever."""
+    """Return the values' common denominator. Refuse very long numbers, which would be too slow."""
     common, too_long = 1, Damaged(f"its numbers need more than {bits:,} bits")
     for numerator, below in {(value.numerator, value.denominator) for value in values}:
         common = lcm(common, below)
@@ -275,7 +285,7 @@ def read_data(p: Json) -> Data:
 
 
 def two_class_problems(data: Data, answer: Json) -> Iterator[tuple[Data, Json]]:
-    """Each pair of classes, with its part of the answer. The larger label is +1."""
+    """Yield each pair of classes, with its part of the answer. The larger label is +1."""
     rows_of: dict[Exact, list[int]] = {}
     for i, label in enumerate(data.y):
         rows_of.setdefault(label, []).append(i)
@@ -299,7 +309,7 @@ def two_class_problems(data: Data, answer: Json) -> Iterator[tuple[Data, Json]]:
 
 
 def verify(certificate: Json) -> list[str]:
-    """What follows from a certificate, in sentences. Raises `Unproved` if its claim does not."""
+    """Return sentences that say what a certificate proves. Raise `Unproved` if its claim fails."""
     require(certificate.get("format_version") == "1", Damaged("its format_version is not 1"))
     p, claim = read_problem(certificate["problem"]), certificate["objective"]
     require(isinstance(claim, list) and len(claim) == 2, Damaged("objective must be [low, high]"))
@@ -313,7 +323,7 @@ def verify(certificate: Json) -> list[str]:
     duals, primals = [one.dual for one in found], [one.primal for one in found]
     dual, primal = (inf if inf in side else sum(side) for side in (duals, primals))
     proved = f"between {shown(dual, ROUND_FLOOR)} and {shown(primal, ROUND_CEILING)}"
-    require(low <= dual and primal <= high, Unproved(f"alpha and b only put it {proved}"))
+    require(low <= dual and primal <= high, Unproved(f"alpha and b only prove it is {proved}"))
     headline = f"The claim follows ({p['svm']}, {p['kernel']} kernel, {len(data.y):,} rows)."
     if dual == inf:
         classes = "The classes" if len(found) == 1 else "Two of the classes"
@@ -323,14 +333,18 @@ def verify(certificate: Json) -> list[str]:
 
 
 def consequences(dual: Exact, primal: Exact, proved: str) -> list[str]:
-    """The dual holds −½‖w‖², so ½‖w − w*‖² ≤ primal − dual. Cauchy–Schwarz carries that to f."""
+    """Say what the two objectives prove about the optimal objective, w and f.
+
+    The dual contains the term −½‖w‖², so ½‖w − w*‖² ≤ primal − dual, where w* is the optimal w. The
+    Cauchy–Schwarz inequality turns this into a bound on f.
+    """
     if dual == primal:
         return [f"The optimal objective is {shown(dual)}. This alpha, w and b are optimal."]
     if primal == inf:
         return [f"The optimal objective is {proved}. Nothing follows for w or f."]
     square, three_digits = 2 * (primal - dual), Context(prec=3, rounding=ROUND_CEILING)
     root = three_digits.sqrt(three_digits.divide(square.numerator, square.denominator))
-    error = three_digits.next_plus(root)  # as sqrt always rounds to the nearest
+    error = three_digits.next_plus(root)  # `sqrt` may have rounded down, so go one step up.
     return [
         f"The optimal objective is {proved}.",
         f"w is within {error} of the optimal w.",

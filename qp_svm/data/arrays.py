@@ -1,4 +1,7 @@
-"""Turn what users pass as data into checked arrays, keeping exact values where floats lose them."""
+"""Turn the user's data into checked arrays.
+
+Keep the exact values too, if floats would lose them.
+"""
 
 from __future__ import annotations
 
@@ -18,15 +21,15 @@ from qp_svm.errors import BadInput
 Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
 Mask = NDArray[np.bool_]
-Objects = NDArray[Any]  # of exact numbers
-Vector = NDArray[Any]  # of floats or of exact numbers
+Objects = NDArray[Any]  # An array of exact numbers.
+Vector = NDArray[Any]  # An array of floats or of exact numbers.
 
 EPSILON = float(np.finfo(np.float64).eps)
 
 
 @dataclass(frozen=True, eq=False)
 class Numbers:
-    """An array as floats and, if it was given as fractions or numerals, as those too."""
+    """An array of floats. If the user gave fractions or text, the exact values are kept too."""
 
     floats: Matrix
     fractions: Objects | None = None
@@ -37,7 +40,7 @@ class Numbers:
         return self.floats if self.fractions is None else self.fractions
 
     def distinct(self) -> tuple[list[tuple[int, int]], Indices]:
-        """The values that occur, as (numerator, denominator), and each stored cell's place."""
+        """Return a list of (numerator, denominator), and each stored cell's index in that list."""
         if self.fractions is not None:
             places = np.arange(self.floats.size).reshape(self.floats.shape)
             return [value.as_integer_ratio() for value in self.fractions.flat], places
@@ -47,7 +50,7 @@ class Numbers:
         return ratios, np.searchsorted(values, stored)
 
     def exact(self) -> Objects:
-        """A dense array of Fractions. The float 0.1 means 1/10."""
+        """Return the values as a dense array of Fractions. The float 0.1 means 1/10."""
         if is_sparse(self.floats):
             require_size(*self.floats.shape)
             return Numbers(self.floats.toarray()).exact()
@@ -56,9 +59,9 @@ class Numbers:
 
 
 def read_matrix(values: Any, name: str, may_be_sparse: bool = True) -> Numbers:
-    """A table of finite numbers, with a row for each point. A large sparse one stays sparse.
+    """Read a table of finite numbers, with a row for each point. A large sparse one stays sparse.
 
-    Here and below, `name` is what an error calls the values.
+    In this file, `name` is the word that an error message uses for the values, such as "X".
     """
     shape: Any = getattr(values, "shape", ())
     if len(shape) == 2:
@@ -74,7 +77,7 @@ def read_matrix(values: Any, name: str, may_be_sparse: bool = True) -> Numbers:
 
 
 def read_vector(values: Any, n_rows: int, name: str) -> Numbers:
-    """One finite number for each row."""
+    """Read one finite number for each row."""
     return _read_numbers(one_per_row(values, n_rows, name), name)
 
 
@@ -98,8 +101,9 @@ def read_scalar(value: Any, name: str) -> Fraction:
 
 
 def entry_rounding(K: Floats) -> float:
-    """How far rounding may have moved an entry of K, relatively. K may have come from float32."""
-    # Such entries fit in 24 bits. Whole numbers and halves do too, but leave the last 4 bits zero.
+    """Estimate the relative rounding error in K's entries. It is larger if K came from float32."""
+    # Values from float32 fit in 24 bits. Simple values such as 3 or 0.5 also fit, but their last 4
+    # bits are zero.
     significands = np.frexp(K)[0] * 2**24
     was_float32 = (significands % 1 == 0).all() and (significands % 16 != 0).any()
     return 4 * float(np.finfo(np.float32).eps) if was_float32 else 1e3 * EPSILON
@@ -127,7 +131,7 @@ def _read_sparse(values: Any, name: str) -> Numbers:
     if (bad := np.flatnonzero(~(np.abs(X.data) <= MAX_MAGNITUDE))).size:
         row = np.searchsorted(X.indptr, bad[0], side="right")
         read_scalar(X.data[bad[0]], f"{name}, row {row}, column {X.indices[bad[0]] + 1}")  # raises
-    # scikit-learn's LIBSVM takes no longer indices than these, which the limits allow.
+    # scikit-learn's LIBSVM needs 32-bit indices. Our size limits ensure that they fit.
     X.indices, X.indptr = X.indices.astype(np.int32), X.indptr.astype(np.int32)
     X.data.flags.writeable = False
     return Numbers(X)
@@ -140,7 +144,8 @@ def _as_array(values: Any, name: str) -> NDArray[Any]:
         raise BadInput(f"the rows of {name} differ in length") from None
     if np.ma.is_masked(values):
         raise BadInput(f"{name} has masked (missing) values")
-    # NumPy turns a mix of numbers and text into text, and of long integers and floats into floats.
+    # NumPy turns numbers into text if they are mixed with text, and rounds long integers that are
+    # mixed with floats. An array of objects avoids both.
     if array.dtype.kind == "U":
         return np.asarray(values, dtype=object)
     if array.dtype.kind == "f" and not isinstance(values, np.ndarray) and _is_long(array):
@@ -150,12 +155,12 @@ def _as_array(values: Any, name: str) -> NDArray[Any]:
 
 
 def _is_long(array: NDArray[Any]) -> bool:
-    """Whether a value reaches 2⁵³, past which float64 cannot hold every whole number."""
+    """Whether any value is at least 2⁵³ in size. Above that, float64 skips some whole numbers."""
     return bool(max(-float(array.min(initial=0)), float(array.max(initial=0))) >= 2**53)
 
 
 def one_per_row(values: Any, n_rows: int, name: str) -> NDArray[Any]:
-    """A list, a row or a column of `n_rows` values of any type, as a flat array."""
+    """Turn a list, a row or a column of `n_rows` values of any type into a flat array."""
     array = _as_array(values, name)
     if array.shape not in {(n_rows,), (n_rows, 1), (1, n_rows)}:
         raise BadInput(f"{name} must have one value for each of {n_rows} rows, not {array.shape}")
@@ -178,7 +183,7 @@ def _read_numbers(array: NDArray[Any], name: str) -> Numbers:
     floats = np.array(array, dtype=np.float64, order="C")
     if not -MAX_MAGNITUDE <= floats.min(initial=0) <= floats.max(initial=0) <= MAX_MAGNITUDE:
         index = tuple(np.argwhere(~(np.abs(floats) <= MAX_MAGNITUDE))[0])
-        read_scalar(floats[index], place(index))  # raises, with the cause
+        read_scalar(floats[index], place(index))  # This raises an error that names the cause.
     floats += 0.0  # −0.0 becomes 0.0, so that equal rows have equal bytes
     floats.flags.writeable = False
     return Numbers(floats, fractions)

@@ -11,7 +11,7 @@ from qp_svm.data.arrays import Numbers, Objects
 
 @dataclass(frozen=True, eq=False)
 class ExactData:
-    """None stands for an infinite C."""
+    """All the numbers of a problem, as fractions. C is None for a hard margin."""
 
     points: Numbers
     targets: Numbers
@@ -37,13 +37,13 @@ class ExactData:
 
     @cached_property
     def weights(self) -> list[Fraction]:
-        """Each row's factor on C."""
+        """Each row's weight. Row i has C_i = C × its weight."""
         ones = [Fraction(1)] * len(self.targets.floats)
         return ones if self.sample_weight is None else list(self.sample_weight)
 
     @cached_property
     def upper(self) -> list[Fraction | None]:
-        """Each row's bound on α."""
+        """The upper bound on each row's α, or None if there is no bound."""
         if self.sample_weight is None:
             return [self.C] * len(self.targets.floats)
         if self.C is None:

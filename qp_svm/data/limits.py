@@ -1,44 +1,47 @@
-"""The stated size limits, and the quick refusals past them."""
+"""The size limits, and quick checks that refuse larger input."""
 
 from __future__ import annotations
 
 from qp_svm.errors import TooLarge
 
-# Any problem. Sparse data counts only its non-zero values.
+# Limits for any problem. In sparse data, only the non-zero values count as cells.
 MAX_ROWS = 2_000_000
 MAX_FEATURES = 2_000_000
 MAX_CELLS = 100_000_000
-MAX_SMALL_CELLS = 2**22  # sparse data with no more cells than this is held dense
+MAX_SMALL_CELLS = 2**22  # Sparse data with at most this many cells is made dense.
 MAX_DEGREE = 100
 MAX_CLASSES = 200
-MAX_MAGNITUDE = 1e150  # of a feature, a kernel value, C or a weight: products must stay finite
+# Features, kernel values, C and weights stay below this, so that their products are finite.
+MAX_MAGNITUDE = 1e150
 
-# The ground truth, for a kernel that is semidefinite by theory. The linear one has no limit.
+# The most rows for which we prove an RBF or polynomial optimum. It does not apply to linear.
 MAX_KERNEL_ROWS = 200_000
 
-# The literal programs, and proofs in fractions or balls. Past these the truth is only `bounded`.
-# The dual holds an n × n matrix; the linear kernel has the primal too.
+# Limits for the CVXPY programs, and for the "exact" and "enclosure" proofs. A larger problem gets
+# only a "bounded" proof. The dual stores an n × n matrix. The linear kernel can use the primal
+# instead, which allows more rows.
 MAX_DUAL_ROWS = 4_000
 MAX_PRIMAL_ROWS = 100_000
 MAX_PRIMAL_FEATURES = 1_000
 MAX_PRECISE_CELLS = 25_000_000
 MAX_PRECISE_NONZEROS = 5_000_000
-MAX_DENOMINATOR_BITS = 10_000  # common to all the data; floats need at most 1,100
+# This is for the common denominator of all the data. Floats need at most 1,100 bits.
+MAX_DENOMINATOR_BITS = 10_000
 
-# The work of such a proof. Past these, too, the truth is only `bounded`.
-MAX_KERNEL_BYTES = 1_000_000_000  # rows × support vectors high-precision kernel values
+# Limits on the work of an "exact" or "enclosure" proof. Above them, the proof is only "bounded".
+MAX_KERNEL_BYTES = 1_000_000_000  # Memory for the rows × support vectors kernel values.
 MAX_FRACTION_BITS = 200_000  # free support vectors × bits of a kernel value
 MAX_SYSTEM_WORK = 2e10  # free support vectors² × (those bits + 10 × features)
-MAX_PRECISION = 2048  # bits of ball arithmetic
+MAX_PRECISION = 2048  # bits of precision in an "enclosure" proof
 MAX_WORK = 1e9  # high-precision multiplications, in all the searches of one problem
 
-# The path over C, which has about two pieces for each row.
+# Limits for `qp_svm.path`, whose result has about two pieces for each row.
 MAX_PATH_ROWS = 500
-MAX_PATH_BITS = 30_000  # of one fraction in an α
+MAX_PATH_BITS = 30_000  # The most bits in the fraction for one α.
 
 
 def require_size(rows: int, features: int, nonzeros: int | None = None) -> None:
-    """Refuse data too large to hold: dense, or sparse if its non-zeros are given."""
+    """Refuse data that is too large to store. Give `nonzeros` only for sparse data."""
     require_at_most("rows", rows, MAX_ROWS, "qp-svm")
     require_at_most("features", features, MAX_FEATURES, "qp-svm")
     if nonzeros is None:

@@ -1,4 +1,4 @@
-"""The few operations on data that are spelt differently for dense and for sparse rows."""
+"""Operations on data that need different code for dense and for sparse matrices."""
 
 from __future__ import annotations
 
@@ -9,7 +9,8 @@ import numpy as np
 
 Matrix = Any  # a NumPy array, or a SciPy CSR array
 
-FEW_FEATURES = 1024  # up to here, a tile of sparse rows multiplies faster when it is made dense
+# With at most this many features, a block of sparse rows multiplies faster if it is made dense.
+FEW_FEATURES = 1024
 
 
 def is_sparse(X: Matrix) -> bool:
@@ -17,7 +18,7 @@ def is_sparse(X: Matrix) -> bool:
 
 
 def dense(X: Matrix) -> np.ndarray:
-    """For a few rows, or a tile."""
+    """Return X as a dense array. Use this only for a small block of rows."""
     return X.toarray() if is_sparse(X) else X
 
 
@@ -26,12 +27,12 @@ def for_products(tile: Matrix) -> Matrix:
 
 
 def products(A: Matrix, B: Matrix) -> np.ndarray:
-    """a·b for each row a of A and each row b of B."""
+    """Return a·b for each row a of A and each row b of B."""
     return dense(A @ B.T)
 
 
 def row_products(A: Matrix, B: Matrix) -> np.ndarray:
-    """a·b for each row a of A, and the same row b of B."""
+    """Return a·b for each row a of A, where b is the row of B with the same index."""
     return A.multiply(B).sum(axis=1) if is_sparse(A) else np.einsum("ij,ij->i", A, B)
 
 
@@ -44,9 +45,10 @@ def mean_row(X: Matrix, counted: np.ndarray) -> np.ndarray:
 
 
 def centre_of(X: Matrix) -> np.ndarray:
-    """A point among the rows, which can be subtracted from them without making sparse rows dense.
+    """Return a point near the middle of the rows.
 
-    For sparse rows it is 0 in every column that is mostly 0.
+    For sparse rows, it is 0 in every column that is mostly 0. So the rows stay sparse when the
+    point is subtracted from them.
     """
     if not is_sparse(X):
         return X.mean(axis=0)
@@ -56,7 +58,7 @@ def centre_of(X: Matrix) -> np.ndarray:
 
 
 def minus_row(X: Matrix, row: np.ndarray) -> Matrix:
-    """x − row for each row x of X."""
+    """Return x − row for each row x of X."""
     if not is_sparse(X):
         return X - row
     from scipy.sparse import csr_array
@@ -65,17 +67,17 @@ def minus_row(X: Matrix, row: np.ndarray) -> Matrix:
 
 
 def in_tiles(X: Matrix, each: Callable[[Matrix], np.ndarray]) -> np.ndarray:
-    """A value for each row, without a copy of the whole."""
+    """Apply `each` to blocks of rows and join the results. This avoids copying all of X at once."""
     return np.concatenate([each(X[rows]) for rows in slices(max(X.shape[0], 1), 2**14)])
 
 
 def most_terms(X: Matrix) -> int:
-    """The most entries that a row holds."""
+    """Return the largest number of stored entries in any row."""
     return int(np.diff(X.indptr).max()) if is_sparse(X) else X.shape[1]
 
 
 def variance(X: Matrix) -> float:
-    """Of all the cells, zeros included."""
+    """Return the variance of all the cells, zeros included."""
     if not is_sparse(X):
         return float(X.var())
     cells = X.shape[0] * X.shape[1]
@@ -84,7 +86,7 @@ def variance(X: Matrix) -> float:
 
 
 def row_bytes(X: Matrix) -> Iterator[bytes]:
-    """Equal for equal rows of one matrix."""
+    """Yield bytes for each row. Two rows of the matrix are equal exactly when their bytes are."""
     if not is_sparse(X):
         return (row.tobytes() for row in X)
     ends = zip(X.indptr[:-1].tolist(), X.indptr[1:].tolist(), strict=True)

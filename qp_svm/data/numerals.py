@@ -1,4 +1,4 @@
-"""Numbers as people write them: read exactly, and printed as fractions where these are short."""
+"""Read numbers such as "0.1" or "1/3" exactly, and print short fractions as fractions."""
 
 from __future__ import annotations
 
@@ -10,14 +10,15 @@ from numbers import Rational, Real
 
 from qp_svm.errors import BadInput
 
-MAX_EXPONENT = 400  # past float64's range, yet far short of 1e999999999's billion digits
-MAX_NUMERAL_LENGTH = 150_000  # holds the longest fraction that a proof can produce
+# This covers all of float64, but refuses 1e999999999, which has a billion digits.
+MAX_EXPONENT = 400
+MAX_NUMERAL_LENGTH = 150_000  # This is enough for the longest fraction that a proof can produce.
 SHORT_NUMERATOR = 10**6
 SHORT_DENOMINATOR = 10**4
 
 
 def to_fraction(value: object) -> Fraction:
-    """The exact value of a number or a numeral such as "1/3". The float 0.1 means 1/10."""
+    """Return the exact value of a number, or of text such as "1/3". The float 0.1 means 1/10."""
     if isinstance(value, Rational):
         return Fraction(int(value.numerator), int(value.denominator))
     if isinstance(value, Real):
@@ -49,7 +50,7 @@ def _decimal(text: str) -> Fraction:
 
 
 def fraction_text(value: Fraction) -> str:
-    """A fraction in full. `str` refuses integers of more than 4,300 digits; Decimal does not."""
+    """Write a fraction with all its digits. We use Decimal, as `str` stops at 4,300 digits."""
     numerator = f"{Decimal(value.numerator):f}"
     return numerator if value.denominator == 1 else f"{numerator}/{Decimal(value.denominator):f}"
 
@@ -60,7 +61,7 @@ def is_short(value: Fraction) -> bool:
 
 
 def format_number(value: Fraction | float, digits: int = 6) -> str:
-    """A short fraction as it is; anything else as a decimal of `digits` significant digits."""
+    """Write a short fraction as a fraction, and any other number to `digits` significant digits."""
     if not isinstance(value, Fraction):
         return f"{value + 0.0:.{digits}g}"
     if is_short(value):

@@ -1,4 +1,7 @@
-"""Conversions between Python's numbers and FLINT's rationals (fmpq) and balls (arb)."""
+"""Convert between Python's numbers and those of the FLINT library.
+
+`fmpq` is an exact fraction. `arb` is a "ball": a midpoint with a proved bound on its error.
+"""
 
 from __future__ import annotations
 
@@ -15,9 +18,10 @@ from qp_svm.data.arrays import Floats, Objects
 from qp_svm.data.numerals import to_fraction
 from qp_svm.errors import BadInput
 
-# FLINT's precision belongs to the process, so threads take turns.
+# FLINT has one precision setting for the whole process, so only one thread may use it at a time.
 FLINT_LOCK = threading.RLock()
-# Far below any radius that a proof states. As a fraction, exp(−10¹²) would not fit in memory.
+# Smaller values become 0, because a value such as exp(−10¹²) would not fit in memory as a fraction.
+# This limit is far below any error bound that a proof reports.
 NEGLIGIBLE = arb(2) ** -16384
 
 
@@ -28,7 +32,7 @@ def working_precision(bits: int) -> Iterator[None]:
 
 
 def rational(value: Any) -> fmpq:
-    """An exact number as it is, a float as its shortest decimal, and a ball as its midpoint."""
+    """Convert a value to a FLINT fraction. The float 0.1 gives 1/10, and an `arb` its midpoint."""
     if isinstance(value, fmpq):
         return value
     if isinstance(value, arb):
@@ -57,5 +61,5 @@ def floats(values: Iterable[Any]) -> Floats:
 
 
 def has_independent_columns(M: fmpz_mat) -> bool:
-    """A quick proof of full rank, modulo a prime. False proves nothing."""
+    """Quickly test the rank modulo a prime. True proves full rank, but False proves nothing."""
     return bool(nmod_mat(M, 2**61 - 1).rank() == M.ncols())

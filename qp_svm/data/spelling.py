@@ -1,4 +1,4 @@
-"""Mathematics as people type it, in Unicode or LaTeX, brought to one spelling.
+"""Rewrite typed mathematics, in Unicode or LaTeX, in one spelling (left: input, right: output).
 
     −  ×  ·  **              -  *  *  ^
     α₁²  \\alpha_{1}^{2}      α1^(2)  α1^{2}
@@ -7,7 +7,7 @@
     ||w||  \\|w\\|             ‖w‖
     a LaTeX matrix           [1, 2; 3, 4]
 
-Each line keeps its place, so that a message can name it.
+Line numbers do not change, so that a message can name the line that the user typed.
 """
 
 import re
@@ -48,14 +48,15 @@ _SPELLINGS = [
     for pattern, replacement in (
         (r"\|\|?", "‖"),
         (r"‖_(?:2|\{2\})", "‖"),
-        (r"\^(?:\*|\{\*\})", ""),  # the star of an optimum
+        (r"\^(?:\*|\{\*\})", ""),  # Drop the star that marks an optimum, as in w^*.
         (r"(?<=\S)\*\*(?=[-(\d])| \*\* ", "^"),
         (r"(?i)(?:(?:np|numpy|math)\.)?sqrt *|√ +", "√"),
         (r"(?:(?:np|numpy)\.)?(?:array|float64|int64)(?=\()|(?:np|numpy|math)\.", ""),
         (r"frac *(\d) *(\d)", r"frac{\1}{\2}"),
         (r"frac *(\d)", r"frac{\1}"),
         (r"(frac) +(?=\{)|(\}) +(?=\{\d+\})", r"\1\2"),
-        (r"(?<=[xzw])\^\{\((\d+)\)\}", r"_{\1}"),  # Li Hang's way to number coordinates
+        # Li Hang's textbook writes coordinate 1 of x as x^{(1)}.
+        (r"(?<=[xzw])\^\{\((\d+)\)\}", r"_{\1}"),
         (r"(?<=[^\W\d_])(\^(?:\d|\{\d+\}))(_(?:\d+|\{\d+\}))", r"\2\1"),
         (r"(?<=[^\W\d_])_(?:\{(\d+)\}(?!\d)|(\d+))", r"\1\2"),
         (r"(^|[=:] *)<([^<>=\n]*)>", r"\1(\2)"),  # a vector in angle brackets
@@ -84,7 +85,7 @@ def respell(text: str) -> str:
 
 
 def _full_size(text: str) -> str:
-    """Also plain letters for a word processor's 𝑤 and 𝛼, and plain commas for Chinese ones."""
+    """Replace special characters by ordinary ones: ² by 2, 𝑤 by w, a Chinese comma by a comma."""
     return unicodedata.normalize("NFKC", text)
 
 

@@ -15,7 +15,7 @@ from qp_svm.errors import BadInput
 
 
 def read_labels(values: Any, n_rows: int) -> tuple[Indices, tuple[Any, ...]]:
-    """Each row's place among the classes, and the classes in order."""
+    """Return each row's index in the sorted list of classes, and that list."""
     labels = one_per_row(values, n_rows, "y").tolist()
     for row, label in enumerate(labels, 1):
         if label is None or (isinstance(label, float) and not np.isfinite(label)):
@@ -31,7 +31,7 @@ def read_labels(values: Any, n_rows: int) -> tuple[Indices, tuple[Any, ...]]:
         what = "fractional values" if measured else f"classes, and the limit is {MAX_CLASSES}"
         raise BadInput(
             f"y has {len(classes):,} {what}: {reprlib.repr(classes)}; "
-            "if they are targets to regress on, the svm is epsilon-svr or nu-svr"
+            "for regression, set svm to epsilon-svr or nu-svr"
         )
     places = {label: place for place, label in enumerate(classes)}
     return np.array([places[label] for label in labels]), tuple(classes)
@@ -47,7 +47,7 @@ def read_weights(values: Any, n_rows: int) -> Numbers:
 def read_class_weight(
     given: Any, places: Indices, classes: tuple[Any, ...], weights: Numbers | None
 ) -> dict[Any, Fraction]:
-    """Each class's factor. "balanced" gives every class the same total weight."""
+    """Return the weight of each class. "balanced" gives every class the same total weight."""
     if isinstance(given, str) and given == "balanced":
         row_weights = np.ones(len(places), dtype=object) if weights is None else weights.exact()
         totals = [Fraction(row_weights[places == place].sum()) for place in range(len(classes))]
@@ -65,7 +65,7 @@ def read_class_weight(
 
 
 def _class_named(key: Any, classes: tuple[Any, ...]) -> Any:
-    """The class that `key` means. JSON and the command line give the class 1 as the text "1"."""
+    """Return the class that `key` names. JSON and the command line give class 1 as the text "1"."""
     if key in classes:
         return key
     for label in classes:

@@ -24,7 +24,7 @@ ADAPTERS: dict[str, type[Formulation]] = {
 
 
 def formulation_of(problem: Problem) -> Formulation:
-    """The problem's adapter. More than two classes have one for each pair."""
+    """Return the problem's adapter. With more than two classes, ask for each pair's adapter."""
     if problem.is_multiclass:
         raise BadInput(f"this takes two classes, not {len(problem.classes)}: use problem.pairs")
     return problem.cached(problem.kind)

@@ -22,46 +22,51 @@ from qp_svm.formulations.standard import StandardForm, middle
 if TYPE_CHECKING:
     from qp_svm.problem import Problem
 
-Interval = tuple[Any, Any]  # None stands for an end at infinity
+Interval = tuple[Any, Any]  # (low, high). None means that the interval has no bound on that side.
 
 
 @dataclass(frozen=True)
 class Given:
-    """A problem's numbers, as floats or as rationals."""
+    """The numbers of a problem, all as floats or all as exact fractions."""
 
     y: Vector
-    C: Vector  # C_i; only the row's weight, where there is no C or it is infinite
+    # C_i for each row. If the SVM has no C, or C is infinite, it is just the row's weight.
+    C: Vector
     nu: Any
     epsilon: Any
-    scaling: Any  # the constant feature of a penalised intercept
+    scaling: Any  # `intercept_scaling`, which matters only if b is penalised.
 
 
 @dataclass(frozen=True)
 class Readout:
-    """An optimum in the formulation's own terms: f(x) = Σ β_k K(x_k, x) / scale + b."""
+    """The b, and the ρ or ε, of an optimum. The model is f(x) = Σ β_k K(x_k, x) / scale + b."""
 
     b: Any
     b_interval: Interval
     scale: Any = 1
-    width: Any = None  # ρ or ε, where the problem solves for one
+    width: Any = None  # ρ or ε, if it is a variable of the problem.
     width_interval: Interval | None = None
 
 
 class Formulation(ABC):
-    """The defaults suit a classifier whose margin is at 1, and whose one λ is b.
+    """The base class of the adapters. An adapter describes one kind of SVM.
 
-    The class attributes are true of every problem of this kind, and `problem.kind` gives them.
-    `formulation_of(problem)` gives the instance, which knows the problem's numbers too.
+    The default methods suit a classifier with its margin at y f = 1, whose dual has one equality.
+    The multiplier λ of that equality is b. `standard.py` explains β, λ and the groups.
+
+    `problem.kind` gives the class, whose attributes are true for every problem of this kind.
+    `formulation_of(problem)` gives an instance, which also knows the problem's numbers.
     """
 
     name: ClassVar[str]  # as in `Problem(svm=...)`
     task: ClassVar[Literal["classification", "regression", "one-class"]] = "classification"
-    parameters: ClassVar[tuple[str, ...]]  # the keywords of `Problem` that it uses; C or ν first
+    # The keywords of `Problem` that it uses, with C or ν first.
+    parameters: ClassVar[tuple[str, ...]]
     can_be_hard: ClassVar[bool] = False  # whether C may be infinite
-    equality: ClassVar[str]  # the dual's equality where b is free, as reports write it
-    width_name: ClassVar[str] = ""  # "rho" or "epsilon", where the problem solves for one
+    equality: ClassVar[str]  # How reports write the dual's equality when b is free.
+    width_name: ClassVar[str] = ""  # "rho" or "epsilon", if the problem has that variable.
     divides_by_width: ClassVar[bool] = False  # whether w, b and f are reported divided by ρ
-    b_is_minus_rho: ClassVar[bool] = False  # whether its textbook writes f = w·x − ρ
+    b_is_minus_rho: ClassVar[bool] = False  # whether textbooks write f = w·x − ρ for this SVM
     libsvm_type: ClassVar[str]  # the `svm_type` of a LIBSVM model
     libsvm_number: ClassVar[int]  # the -s option of `svm-train`
     sklearn_class: ClassVar[str]  # the kernel estimator in `sklearn.svm`
@@ -71,17 +76,20 @@ class Formulation(ABC):
 
     @abstractmethod
     def state(self, given: Given) -> StandardForm:
-        """The dual in the standard form. It is called once with floats and once with rationals."""
+        """Return the dual in the standard form. The numbers `given` are floats or fractions."""
 
     def require_solvable(self) -> None:  # noqa: B027 (most kinds always have an optimum)
-        """Refuse at once a problem that clearly has no optimum."""
+        """Raise an error if a quick check shows that the problem has no optimum."""
 
     def refusal(self) -> BadInput:
-        """The error for a width of 0, where f is divided by it."""
+        """Return the error to raise when f must be divided by ρ (the width), but ρ is 0."""
         return BadInput(f"{self.width_name} is 0")
 
     def read_out(self, beta: Vector, multipliers: Sequence[Interval], width: Any = None) -> Readout:
-        """From an optimal β and each group's optimal λ; at this width, if one is given."""
+        """Compute b, and ρ or ε, from an optimal β and each group's interval of optimal λ.
+
+        If several ρ are optimal, `width` can choose one of them.
+        """
         if multipliers:
             return Readout(middle(multipliers[0]), multipliers[0])
         if beta.dtype == object:
@@ -91,15 +99,22 @@ class Formulation(ABC):
         return Readout(b, (b, b))
 
     def multipliers(self, b: float, width: float) -> tuple[float, ...]:
-        """The way back from `read_out`. Where there is no group, b stands for cΣβ."""
+        """Compute each group's λ from b and the width (ρ or ε).
+
+        This reverses `read_out`. If the dual has no equality, and so no λ, the result holds b
+        itself.
+        """
         return (b,)
 
     def alpha_from(self, dual_coef: Floats) -> tuple[Floats, float]:
-        """The α and the scale that give these coefficients, one for each row."""
+        """Return the α that gives these row coefficients, and the scale that f was divided by."""
         return dual_coef * self.form.sign, 1.0
 
     def unit(self, g: Floats, w_squared: float) -> float:
-        """What a tolerance on f is a share of, given an optimum's f − b and ‖w‖²."""
+        """Return the size of f that a relative tolerance is multiplied by.
+
+        `g` is the optimum's f − b on each row, and `w_squared` is its ‖w‖².
+        """
         return 1.0
 
     @cached_property
@@ -118,9 +133,10 @@ class Formulation(ABC):
     def _with_loss_and_intercept(
         self, given: Given, rows: Indices, sign: Indices, p: Vector
     ) -> StandardForm:
-        """A free b gives Σβ = 0, and a penalised one adds a constant to K.
+        """Build the standard form for the problem's choice of intercept and loss.
 
-        The loss C_i ξ_i caps α_i at C_i, and C_i ξ_i² adds 1/(2C_i) to the diagonal in its place.
+        A free b adds the constraint Σβ = 0. A penalised b adds a constant to K. The loss C_i ξ_i
+        gives the bound α_i ≤ C_i. The loss C_i ξ_i² gives no bound, but adds 1/(2C_i) to Q_ii.
         """
         problem, C, zero = self.problem, given.C[rows], 0 * given.nu
         is_soft = math.isfinite(problem.C)
@@ -138,6 +154,6 @@ class Formulation(ABC):
 
 
 def _as_rationals(values: Any) -> Vector:
-    """A million rows mostly hold the same few numbers, so each is converted once."""
+    """Convert the values to fractions. Many rows share one value, so each is converted once."""
     converted = {key: rational(value) for key, value in {id(v): v for v in values}.items()}
     return np.array([converted[id(value)] for value in values], dtype=object)

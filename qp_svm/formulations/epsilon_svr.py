@@ -12,8 +12,9 @@ from qp_svm.formulations.standard import StandardForm
 class EpsilonSVR(Formulation):
     """Minimise ½‖w‖² + Σ C_i ξ_i subject to |y_i − f(x_i)| ≤ ε + ξ_i.
 
-    Each row has two variables: α_i for lying above the tube, with p = y_i − ε, and after all of
-    those α*_i for lying below it, with p = y_i + ε. Its coefficient is α_i − α*_i.
+    Each row has two variables. α_i is for a target above the tube, and has p = y_i − ε. α*_i is for
+    a target below it, and has p = y_i + ε. All the α come first, and then all the α*. The
+    coefficient of row i in f is α_i − α*_i.
     """
 
     name = "epsilon-svr"
@@ -32,10 +33,10 @@ class EpsilonSVR(Formulation):
         return np.maximum(np.concatenate([dual_coef, -dual_coef]), 0), 1.0
 
     def unit(self, g: Floats, w_squared: float) -> float:
-        """The targets' mean distance from their median; for equal targets, their size.
+        """Return the mean distance of the targets from their median (|y| if all are equal).
 
-        A few far targets, which the optimum does not follow, would inflate that. So it is at most
-        the largest of the range of f, the targets' median distance, and ε.
+        A few outliers that f ignores would make this mean too large. So the result is limited to
+        the largest of these: the range of f, the median of the non-zero distances, and ε.
         """
         problem, counted = self.problem, self.problem.upper > 0
         y = problem.y[counted]

@@ -17,8 +17,9 @@ from qp_svm.kernels import gram
 class NuSVC(Formulation):
     """Minimise ½‖w‖² − νnρ + Σ ξ_i subject to y_i f(x_i) ≥ ρ − ξ_i and ρ ≥ 0.
 
-    Then p = 0, Σα = νn/2 in each class, and the classes' λ are b − ρ and b + ρ. As in LIBSVM, f is
-    reported divided by ρ, which puts the margin at 1.
+    In the standard form p = 0, and each class is a group with Σα = νn/2. The multipliers λ of the
+    two groups are b − ρ and b + ρ. Like LIBSVM, we report f divided by ρ, so that the margin is at
+    y f = 1.
     """
 
     name = "nu-svc"
@@ -33,7 +34,11 @@ class NuSVC(Formulation):
         return StandardForm(rows, sign, 0 * given.y, given.C, sums=(half, -half))
 
     def read_out(self, beta: Vector, multipliers: Sequence[Interval], width: Any = None) -> Readout:
-        """A class whose every α is at its cap has no bound on its λ, and then ρ has none."""
+        """Compute b and ρ from the two classes' λ, which are b − ρ and b + ρ.
+
+        If every α of a class is at its upper bound, that λ has no bound on one side, and ρ has no
+        upper bound.
+        """
         (plus_low, plus_high), (minus_low, minus_high) = multipliers
         unbounded = plus_low is None or minus_high is None
         rhos = (minus_low - plus_high) / 2, None if unbounded else (minus_high - plus_low) / 2
@@ -46,7 +51,7 @@ class NuSVC(Formulation):
         return (b - 1) * width, (b + 1) * width
 
     def alpha_from(self, dual_coef: Floats) -> tuple[Floats, float]:
-        """Σα = νn tells the ρ that they were divided by."""
+        """The coefficients are yα/ρ, and Σα must be νn. This determines ρ, and then α."""
         rho = 2 * self.form.sums[0] / (np.abs(dual_coef).sum() or 1.0)
         return dual_coef * self.form.sign * rho, float(rho)
 
@@ -55,27 +60,34 @@ class NuSVC(Formulation):
             raise self.refusal()
 
     def refusal(self) -> BadNu:
-        """For a ν that is infeasible, or so small that w and ρ are 0."""
+        """Return the error for a ν that is too large, or so small that w and ρ are 0."""
         return BadNu(self.problem.exact.nu, self._least(), self._most())
 
     def _most(self) -> Fraction:
-        """Each class has to hold νn/2."""
+        """Return the largest feasible ν: the α of each class must be able to add up to νn/2."""
         weights, y = np.array(self.problem.exact.weights), self.problem.y
         return 2 * min(weights[y > 0].sum(), weights[y < 0].sum()) / weights.sum()
 
     def _share_in_both_classes(self) -> Fraction:
-        """The ν up to which equal rows of opposite labels cancel, whatever the kernel."""
+        """Return the fraction of the rows, by weight, that cancel an equal row of the other class.
+
+        For any ν up to this value, w is 0 with every kernel.
+        """
         problem, weights = self.problem, np.array(self.problem.exact.weights)
         at_point = np.zeros((problem.n_rows, 2), dtype=object)
         np.add.at(at_point, (problem.first_copy, (problem.y > 0).astype(int)), weights)
         return 2 * at_point.min(axis=1).sum() / weights.sum()
 
     def _least(self) -> Fraction | float | None:
-        """The largest ν with a feasible α whose w is 0: a linear program. None if too large."""
+        """Return the largest ν for which w = 0, or None if the problem is too large to find it.
+
+        A linear program finds the largest Σα among the feasible α that give w = 0.
+        """
         from scipy.optimize import linprog
 
         problem = self.problem
-        if problem.kernel == "rbf":  # distinct points are independent in its feature space
+        # With RBF, the φ(x) of different points are linearly independent.
+        if problem.kernel == "rbf":
             return self._share_in_both_classes()
         is_tall = problem.kernel == "linear" and problem.n_features < problem.n_rows
         if problem.n_rows * (problem.n_features if is_tall else problem.n_rows) > MAX_SMALL_CELLS:

@@ -1,8 +1,8 @@
-"""Questions about the set of optimal α, answered by linear programming.
+"""Answer questions about the set of all optimal α, by linear programming.
 
-Every optimum has the same gradient. A variable whose gradient is not its group's λ is fixed at
-a bound, so the optima are the α within their bounds that differ from a known one only "on the
-margin", by a change Δ in β with QΔ = 0 that keeps each group's sum.
+All optima have the same gradient. If a variable's gradient differs from its multiplier λ, its row
+is off the margin, and its α is at the same bound in every optimum. So two optima differ only on the
+margin. Their difference Δ in β has QΔ = 0, and keeps the dual's equalities and bounds.
 """
 
 from __future__ import annotations
@@ -24,14 +24,18 @@ NOTHING_MOVES = np.empty(0, dtype=np.intp), np.empty((0, 0), dtype=object)
 
 
 class Optima(ABC):
-    """The optima around one of them, `alpha`. Only the variables `near_margin` can differ."""
+    """The set of all optimal α.
+
+    `alpha` is one of them. The others can differ from it only in the variables listed in
+    `near_margin`.
+    """
 
     def __init__(self, form: StandardForm, alpha: Vector, near_margin: Indices) -> None:
         self.form, self._alpha, self.near_margin = form, alpha, near_margin
 
     @cached_property
     def alpha(self) -> Objects:
-        """In rationals. A float that equals its cap's float stands for the cap."""
+        """The known optimum, in fractions. A float equal to its upper bound becomes that bound."""
         if self._alpha.dtype == object:
             return self._alpha
         return np.where(self._alpha == self.form.upper, self.form.cap, rationals(self._alpha))
@@ -42,7 +46,10 @@ class Optima(ABC):
 
     @abstractmethod
     def equalities(self) -> tuple[Indices, Objects]:
-        """The variables that may move, and T in reduced echelon form with TΔα = 0 on them."""
+        """Return the variables that may differ between optima, and a matrix T.
+
+        Any change Δα in them must have TΔα = 0. T is in reduced row echelon form.
+        """
 
     @cached_property
     def is_unique(self) -> bool | None:
@@ -50,13 +57,13 @@ class Optima(ABC):
 
     def _can_move(self) -> bool:
         moving, polytope = self._polytope()
-        # A variable outside the basis settles the others, so only these need trying.
+        # The variables outside the simplex basis determine all the others, so try only those.
         outside = sorted(set(range(len(moving))) - set(polytope.basis))
         return any(True for k in outside for sign in (1, -1) for _ in polytope.climb(k, sign))
 
     @cached_property
     def ranges(self) -> Objects:
-        """Each α's least and greatest value."""
+        """The least and the greatest value of each α, over all optima."""
         return self._ranges()
 
     def _ranges(self) -> Objects:
@@ -65,7 +72,8 @@ class Optima(ABC):
         least, most = polytope.x.copy(), polytope.x.copy()
         for k in range(len(moving)):
             for sign, met, bound in ((-1, least, polytope.low[k]), (1, most, polytope.high[k])):
-                if bound is None or met[k] != bound:  # else an earlier point has settled it
+                # Skip this if an earlier point reached the bound.
+                if bound is None or met[k] != bound:
                     polytope.extreme(k, sign)
                     np.minimum(least, polytope.x, out=least)
                     np.maximum(most, polytope.x, out=most)
@@ -100,12 +108,12 @@ class Optima(ABC):
         return moving, floats(T.flat).reshape(T.shape)
 
     def smallest_C(self) -> fmpq:
-        """The least C for which some hard-margin optimum has α_i ≤ C × weight_i in every row."""
+        """Return the least C for which some hard-margin optimum has every α_i ≤ C × weight_i."""
         weights = self.form.cap
         needs = self.alpha / np.where(weights > 0, weights, 1)
         moving, optima = self._polytope()
         m, r = len(moving), len(optima.basis)
-        # Beside α, the variables are slacks s_i = C weight_i − α_i ≥ 0, and last C itself.
+        # The variables are the α, then the slacks s_i = C weight_i − α_i ≥ 0, and last C itself.
         T = rationals([0] * ((r + m) * (2 * m + 1))).reshape(r + m, 2 * m + 1)
         T[:r, :m] = optima.T
         T[r + np.arange(m), np.arange(m)] = T[r + np.arange(m), m + np.arange(m)] = fmpq(1)
@@ -120,7 +128,8 @@ class Optima(ABC):
     @cached_property
     def _equalities(self) -> tuple[Indices, Objects]:
         moving, T = self.equalities()
-        # An equality on a single variable only fixes it: leave both out.
+        # An equality with only one variable says that it cannot move. Drop the equality and the
+        # variable.
         nonzero = T != 0
         lone = nonzero.sum(axis=1) == 1
         kept = ~nonzero[lone].any(axis=0)
@@ -134,7 +143,10 @@ class Optima(ABC):
 
 
 def echelon(form: StandardForm, moving: Indices, A: Objects) -> tuple[Indices, Objects]:
-    """The equalities on α, for changes Δ in β with AΔ = 0 that keep Σβ where the form needs it."""
+    """Return the variables and the equations that a change in α must meet, in reduced echelon form.
+
+    The change Δ in β must have AΔ = 0, and must keep each sum Σβ that is the same in all optima.
+    """
     if not len(moving):
         return NOTHING_MOVES
     sums = [form.group[moving] == g for g in range(form.n_fixed_sums)]

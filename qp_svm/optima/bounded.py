@@ -1,4 +1,4 @@
-"""The set of optima where only f is bounded: α is known only off the margin."""
+"""The set of optima when only f has error bounds. Then α is known only for rows off the margin."""
 
 from __future__ import annotations
 
@@ -16,12 +16,16 @@ from qp_svm.optima.base import NOTHING_MOVES, Optima
 
 
 class BoundedOptima(Optima):
-    """Every variable is `near_margin` unless it is proved to be at its optimal bound already."""
+    """A variable counts as `near_margin`, unless the bounds prove that its α is already optimal.
 
-    NEAR = 2  # errors: one in the gradient, and one in λ
+    That needs a row that is clearly off the margin, with its α at the correct bound.
+    """
+
+    # A row is near the margin if it is within this many errors: one in the gradient, one in λ.
+    NEAR = 2
 
     def __init__(self, form: StandardForm, beta: Vector, bounds: Any) -> None:
-        """From rationals and their `Bounds`, or floats and their `FloatBounds`."""
+        """Take β in fractions with its `Bounds`, or β in floats with its `FloatBounds`."""
         own = form if beta.dtype == object else form.in_floats()
         alpha, level = form.sign * beta, own.at_each_variable(map(middle, bounds.multipliers))
         beyond = form.sign * (level - bounds.gradient)  # for C-SVC, y f − 1
@@ -42,9 +46,9 @@ class BoundedOptima(Optima):
         return None
 
     def _ranges(self) -> Objects:
-        """Outer bounds."""
+        """Return a range for each α that contains all its optimal values, but may be wider."""
         form, alpha, ranges = self.form, self.alpha, np.column_stack([self.alpha, self.alpha])
-        # A hard margin's Σα is twice the objective, and a free b gives each class half of it.
+        # For a hard margin, Σα is twice the objective. With a free b, each class has half of Σα.
         most = self._primal * (1 if form.sums else 2)
         for k in self.near_margin:
             if form.d is None:
@@ -55,5 +59,5 @@ class BoundedOptima(Optima):
         return ranges
 
     def ridge_error(self, d: fmpq) -> fmpq:
-        """The error in an α of a squared loss, since ½ d Δ² is at most the squared distance."""
+        """Bound the error Δ of an α under a squared loss. It follows from ½ d Δ² ≤ w_error²."""
         return self._distance * rational((2 / arb(d)).sqrt().upper())

@@ -1,7 +1,7 @@
-"""The set of optima for the rbf kernel.
+"""The set of optima for the RBF kernel.
 
-Its Gram matrix on distinct points is positive definite, so the optimum fixes the total β at each
-point. All that can vary is how the variables at one point share their total.
+The Gram matrix of distinct points is positive definite. So the total β at each point is the same in
+all optima. Optima differ only in how the variables at one point (equal rows) divide this total.
 """
 
 from __future__ import annotations
@@ -21,7 +21,10 @@ from qp_svm.proof.kernel import PreciseKernel
 
 
 def sharing(form: StandardForm, k: Indices, points: Indices) -> tuple[Indices, Objects]:
-    """The equalities on the variables k that keep each point's total, and the objective."""
+    """Return the equations for changes in the variables k that only move β between equal points.
+
+    Such a change must keep each point's total β, and the objective.
+    """
     _, place, counts = np.unique(points[k], return_inverse=True, return_counts=True)
     k = k[(counts[place] > 1) & (form.d is None)]
     at_point = (points[k] == np.unique(points[k])[:, None]).astype(int)
@@ -40,19 +43,21 @@ class EnclosedOptima(BoundedOptima):
         return sharing(self.form, self.near_margin, self._points)
 
     def _alpha_error(self, kernel: PreciseKernel) -> fmpq | None:
-        """A bound on how far each point's total β is from the optimum's, if one can be proved."""
+        """Bound the error in each point's total β. Return None if no bound can be proved."""
         if self.form.d is not None:
             return self.ridge_error(self.form.d[self.form.active].min())
         if not self._sharing_is_free():
             return None
-        points = np.unique(self._points[self.near_margin])  # β − β* is 0 at all others
+        # At all other points, β is already optimal.
+        points = np.unique(self._points[self.near_margin])
         return coefficient_error(kernel, points, self._distance) if len(points) else fmpq(0)
 
     def _sharing_is_free(self) -> bool:
-        """Whether the objective is the same, however the variables at each point share its total.
+        """Whether the objective stays the same, however the variables at one point divide their β.
 
-        It is if their p are equal within a group, and differ by one amount between the groups.
-        Otherwise, as for a tiny ε, only more precision can tell which of them is on the margin.
+        This is true if, at each point, variables in the same equality have the same p, and p
+        differs between the two equalities by the same amount at all points. Otherwise (for example,
+        with a tiny ε) we need more precision to tell which variable is on the margin.
         """
         form, k = self.form, self.near_margin
         k = k[np.lexsort((form.group[k], self._points[k]))]
@@ -62,7 +67,11 @@ class EnclosedOptima(BoundedOptima):
 
     @property
     def alpha_is_enclosed(self) -> bool:
-        """A narrow enclosure of f is not enough: an ill-conditioned K hides large changes in α."""
+        """Whether α itself has a narrow error bound.
+
+        A narrow bound on f is not enough: if K is nearly singular, α can change a lot while f
+        hardly changes.
+        """
         error, size = self.alpha_error, self.alpha.max() or self.form.cap.max()
         return error is not None and error <= ENCLOSURE_WIDTH * size
 
@@ -71,13 +80,15 @@ class EnclosedOptima(BoundedOptima):
 
     @cached_property
     def on_margin(self) -> Indices:
-        """The variables at each point whose total β* is proved to lie strictly inside its bounds.
+        """The variables that are proved to be on the margin.
 
-        If they are of one group, all are then on the margin. A ν-SVR's row has a variable in each
-        group, and one of these is on the margin unless they cancel.
+        We look for points whose optimal total β is proved to be strictly inside its bounds. If the
+        variables at such a point belong to one equality, all are on the margin. A row of a ν-SVR
+        has a variable in each equality. One of the two is on the margin, unless they cancel.
         """
         form, error, proved = self.form, self.alpha_error, []
-        if error is None or form.d is not None:  # with d, any α puts a row inside the margin
+        # With a squared loss, any α > 0 puts its row inside the margin.
+        if error is None or form.d is not None:
             return self.near_margin[:0]
         at_point: dict[int, list[int]] = {}
         for i in self.near_margin.tolist():

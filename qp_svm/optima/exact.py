@@ -19,14 +19,16 @@ class ExactOptima(Optima):
 
     def equalities(self) -> tuple[Indices, Objects]:
         form, kernel, k = self.form, self._kernel, self.near_margin
-        if form.d is not None or not len(k):  # d makes Q positive definite
+        # A squared loss (d) makes Q positive definite, so α is unique.
+        if form.d is not None or not len(k):
             return NOTHING_MOVES
-        # Free variables first: a basis of them leaves room to move, which saves simplex steps.
+        # Put the variables that are not at a bound first. With them as the basis, the simplex
+        # method needs fewer steps.
         k = k[np.argsort(~form.is_free(form.sign * self.alpha, k), kind="stable")]
         rows = form.rows[k]
         if kernel.problem.kernel == "linear" and kernel.problem.n_features < len(k):
             assert kernel.points is not None
             points = kernel.points[rows]
             return echelon(form, k, points.cells(points.used_columns()).T)
-        # KΔ = 0 says the same as Σ Δ_k φ(x_k) = 0, since K is positive semidefinite.
+        # K is positive semidefinite, so KΔ = 0 means that w does not change: Σ Δ_k φ(x_k) = 0.
         return echelon(form, k, np.array(kernel.block(rows, rows)[0].tolist(), dtype=object))

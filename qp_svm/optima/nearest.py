@@ -1,4 +1,4 @@
-"""The point of a polytope that is nearest to a given one in the max norm, in float64."""
+"""Find the point that meets linear constraints and is nearest to a target, in float64."""
 
 from __future__ import annotations
 
@@ -6,16 +6,17 @@ import numpy as np
 
 from qp_svm.data.arrays import EPSILON, Floats
 
-FAR = 1e6  # in units of the distance: a bound so far away cannot matter
+FAR = 1e6  # A bound more than this many times the distance away cannot matter, so it is clipped.
 
 
 def nearest_point(A: Floats, inside: Floats, upper: Floats, target: Floats) -> Floats:
-    """The x with Ax = A·inside and 0 ≤ x ≤ upper that minimises max |x_i − target_i|.
+    """Return the x with Ax = A·inside and 0 ≤ x ≤ upper that minimises max |x_i − target_i|.
 
-    An LP solver's tolerance is about 1e-7 of its data, and the distance may be 1e-12 of α. So
-    the target is projected on to the equalities first, and the LP finds only what is left.
+    A linear programming solver has a relative error of about 1e-7, but the distance can be as small
+    as 1e-12 × α. So we first project the target onto the equalities. The solver then finds only the
+    small correction that remains.
     """
-    from scipy import optimize, sparse  # which take half a second, and are seldom needed
+    from scipy import optimize, sparse  # SciPy takes half a second to load, and is rarely needed.
 
     A = A / np.abs(A).max(axis=1, keepdims=True)
     Q = np.linalg.qr(A.T)[0]

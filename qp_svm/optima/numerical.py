@@ -1,4 +1,4 @@
-"""The set of optima where α is not proved: as wide as float64 cannot tell from the optimum."""
+"""The set of optima when α is not proved: every α that looks optimal in float64."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ from qp_svm.proof.enclosure import Bounds
 
 
 class NumericalOptima(BoundedOptima):
-    NEAR = 16  # with room, since the error may be only an estimate
+    NEAR = 16  # This is larger than in the base class, because the error may be only an estimate.
 
     def __init__(
         self, problem: Problem, form: StandardForm, beta: Objects, bounds: Bounds, is_proved: bool
@@ -31,15 +31,18 @@ class NumericalOptima(BoundedOptima):
 
     @property
     def on_margin(self) -> Indices:
-        """A proved truth claims no row for the margin that it has only measured to be there."""
+        """The variables measured to be on the margin.
+
+        A proved optimum reports none of them. It must not present a measurement as proved.
+        """
         return self.near_margin[:0] if self._is_proved else self.near_margin
 
     def equalities(self) -> tuple[Indices, Objects]:
-        """Sharing among equal rows: the only freedom that is certain."""
+        """Allow only moving α between equal rows. No other change is certain to stay optimal."""
         return sharing(self.form, self.near_margin, self._problem.first_copy[self.form.rows])
 
     def smallest_C(self) -> fmpq:
-        """In float64: of all optima, the α / weight that is nearest to 0 in the max norm."""
+        """Return the least max(α_i / weight_i) over all optima, computed in float64."""
         k, A = self.float_equalities
         weights = np.where(self.form.active, floats(self.form.cap), 1)
         needs = floats(self.alpha) / weights

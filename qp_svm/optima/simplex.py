@@ -1,4 +1,4 @@
-"""Exact linear programming over {x : Ax = A x₀, low ≤ x ≤ high}, from a point x₀ inside it."""
+"""The simplex method in exact fractions, on {x : Ax = A x₀, low ≤ x ≤ high}. It starts at x₀."""
 
 from __future__ import annotations
 
@@ -12,14 +12,18 @@ from qp_svm.data.arrays import Objects
 
 
 class Endless(Exception):
-    """No bound stops x from moving along `rates`."""
+    """The linear program is unbounded: x can move in the direction `rates` without limit."""
 
     def __init__(self, rates: Objects) -> None:
         self.rates = rates
 
 
 class Polytope:
-    """A simplex tableau T, whose columns `basis` are the identity. None is no upper bound."""
+    """A set of linear constraints, and a current point x that meets them.
+
+    T is the simplex tableau, and its columns `basis` form the identity matrix. In `low` and `high`,
+    None means no bound.
+    """
 
     def __init__(self, T: Objects, basis: list[int], x: Objects, high: list[fmpq | None]) -> None:
         self.T, self.basis, self.x = T, basis, x
@@ -33,9 +37,10 @@ class Polytope:
         return self.x[k]
 
     def climb(self, k: int, sign: int) -> Iterator[None]:
-        """Raise sign × x_k by simplex steps, yielding after each one that moves.
+        """Increase sign × x_k by simplex steps. Yield after each step that changes x.
 
-        After a step of length 0, Bland's rule (the lowest index) rules out cycling.
+        After a step of length 0, we choose the lowest index (Bland's rule), which prevents an
+        endless loop.
         """
         stuck = False
         while self._room(k, sign) != 0:
@@ -53,7 +58,7 @@ class Polytope:
                 yield
 
     def restrict(self, k: int, low: fmpq | None, high: fmpq | None) -> bool:
-        """Add the bounds low ≤ x_k ≤ high, if any point meets them."""
+        """Add the bounds low ≤ x_k ≤ high. Return False if no point can meet them."""
         for sign, end, far, near in (
             (1, low, self.high, self.low),
             (-1, high, self.low, self.high),
@@ -64,7 +69,7 @@ class Polytope:
             if sign * self.x[k] < sign * end:
                 if limit is not None and sign * limit < sign * end:
                     return False
-                far[k] = end  # so that the climb stops there
+                far[k] = end  # This temporary bound makes `extreme` stop at `end`.
                 reached = self.extreme(k, sign)
                 far[k] = limit
                 if reached != end:

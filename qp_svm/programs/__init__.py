@@ -1,4 +1,4 @@
-"""Each formulation's primal and dual, stated literally in CVXPY."""
+"""The primal and the dual of each SVM, written in CVXPY just as a textbook writes them."""
 
 from qp_svm.problem import Problem, require_problem
 from qp_svm.programs.attempt import Attempt, Solution
@@ -11,7 +11,7 @@ __all__ = ["Solution", "dual", "hard_margin_primal", "primal", "soft_margin_prim
 
 
 def primal(problem: Problem, solver: str = "CLARABEL", *, raw: bool = False) -> Solution:
-    """Solve the primal of the problem's own formulation. The files in this folder state them.
+    """Solve the primal of any kind of SVM. Each kind has its own file in this folder.
 
     Args:
         problem: Any problem with the linear kernel and at most two classes.

@@ -1,4 +1,4 @@
-"""What surrounds a literal program: checking its input, running it, and measuring its answer."""
+"""The steps that all CVXPY programs share: check the input, run a solver, check its answer."""
 
 from __future__ import annotations
 
@@ -33,7 +33,7 @@ class Solution:
         w: The weights for the linear kernel, and None for any other.
         b: The intercept.
         objective: The optimum of the primal.
-        width: A ν-SVC's ρ, by which w, b and `dual_coef` are divided; or a ν-SVR's ε.
+        width: ρ for a ν-SVC, or ε for a ν-SVR. A ν-SVC's w, b and `dual_coef` are divided by ρ.
         duality_gap: Recomputed from the data, and relative to the objective.
         dual_coef: One for each row, so that f(x) = Σ dual_coef_i K(x_i, x) + b.
     """
@@ -48,7 +48,7 @@ class Solution:
 
 
 class Attempt:
-    """One run of a CVXPY solver. A program is stated on `problem`, which has no row of weight 0."""
+    """One run of a CVXPY solver. `self.problem` leaves out the rows of weight 0, unless `raw`."""
 
     def __init__(self, problem: Problem, solver: str, raw: bool) -> None:
         self._whole, self._solver, self._raw = problem, solver, raw
@@ -87,7 +87,7 @@ class Attempt:
     def solution(
         self, alpha: Any, w: Any, b: Any, objective: float, width: Any = math.nan
     ) -> Solution:
-        """CVXPY's values as the answer to the whole problem, with their duality gap."""
+        """Build a `Solution` for all the rows from CVXPY's values, and compute its duality gap."""
         found = Solution(np.asarray(alpha, dtype=float), w, float(b), objective, float(width))
         if self._raw:
             return found
@@ -109,7 +109,11 @@ class Attempt:
         return replace(found, alpha=alpha, w=w, b=float(b), duality_gap=gap, dual_coef=coef / scale)
 
     def _require_a_margin(self) -> None:
-        """A solver's "infeasible" is no more evidence than its "optimal": ask for a proof."""
+        """Raise an error if `qp_svm.solve` finds that no margin exists.
+
+        We do not trust the CVXPY solver when it says "infeasible", just as we do not trust
+        "optimal".
+        """
         if self._whole.may_lack_margin and not self._raw:
             from qp_svm.solving import solve
 
@@ -117,7 +121,7 @@ class Attempt:
 
 
 def require_c_svc(problem: Problem) -> Problem:
-    """The problem itself, if the two textbook primals can state it."""
+    """Return the problem if it is a C-SVC. Otherwise raise `BadInput`."""
     require_problem(problem, "a program")
     if not problem.kind.can_be_hard:
         raise BadInput(f"this is a primal of c-svc, not of {problem.svm}; use qp_svm.primal")
@@ -125,7 +129,7 @@ def require_c_svc(problem: Problem) -> Problem:
 
 
 def semidefinite(Q: Floats) -> cp.Expression:
-    """Q without CVXPY's own test, whose absolute 1e-10 rejects valid Gram matrices."""
+    """Tell CVXPY that Q is semidefinite. Its own test, to 1e-10, rejects valid Gram matrices."""
     return cp.psd_wrap((Q + Q.T) / 2)
 
 
@@ -135,7 +139,8 @@ def _run(program: cp.Problem, solver: str) -> float:
         raise BadInput(f"unknown solver {solver!r}: use {' or '.join(SETTINGS)}")
     try:
         with warnings.catch_warnings(), np.errstate(all="ignore"):
-            warnings.filterwarnings("ignore", "Solution may be inaccurate")  # measured instead
+            # We compute the duality gap ourselves, so this warning is not needed.
+            warnings.filterwarnings("ignore", "Solution may be inaccurate")
             optimum = float(program.solve(solver=name, **SETTINGS[name]))
     except cp.SolverError as error:
         raise SolverFailed(f"{name} failed on this problem; try qp_svm.solve") from error
@@ -152,10 +157,10 @@ def _duality_gap(problem: Problem, found: Solution, coef: Floats) -> float:
         g, w_squared = problem.X @ found.w, float(found.w @ found.w)
     multipliers = formulation.multipliers(found.b, found.width)
     primal = form.primal_value(w_squared, g, multipliers)
-    if form.is_hard:  # w and b are scaled until every row has a margin of 1
+    if form.is_hard:  # Scale w and b so that the smallest y f is 1.
         smallest = 1 + form.beyond_margin(g, multipliers)[form.active].min()
         primal = primal / smallest**2 if smallest > 0 else math.inf
-    # An objective of 0 is measured against the terms that cancel in it.
+    # An objective near 0 cannot be the divisor, so the size of its terms gives a minimum divisor.
     terms = form.cap @ np.abs(form.p) + np.abs(coef).sum() ** 2 * np.abs(diagonal(problem)).mean()
     floor = 0.0 if problem.is_classifier else 1e-5 * terms
     return float(abs(primal - dual) / max(abs(primal), floor))

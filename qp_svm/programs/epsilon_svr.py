@@ -1,4 +1,4 @@
-"""ε-SVR, after Smola and Schölkopf's tutorial (2004). `variants` has its loss and intercept."""
+"""ε-SVR, from Smola and Schölkopf's tutorial (2004). `variants.py` gives its loss and intercept."""
 
 import cvxpy as cp
 import numpy as np

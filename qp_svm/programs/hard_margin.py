@@ -12,7 +12,7 @@ from qp_svm.programs.attempt import Attempt, Solution, require_c_svc
 def hard_margin_primal(
     problem: Problem, solver: str = "CLARABEL", *, raw: bool = False
 ) -> Solution:
-    """Solve, whatever the problem's C,
+    """Ignore the problem's C, and solve
 
         minimise    ½ ‖w‖²
         subject to  y_i (w·x_i + b) ≥ 1    for every row i

@@ -20,8 +20,8 @@ def dual(problem: Problem, solver: str = "CLARABEL", *, raw: bool = False) -> So
     the primal's optimum is minus this one.
 
     Args:
-        problem: Any problem with at most two classes. For another formulation, its own dual is
-            solved: the files beside this one state them.
+        problem: Any problem with at most two classes. If it is another kind of SVM, the dual of
+            that SVM is solved. The other files in this folder state those duals.
         solver: CVXPY's "CLARABEL" or "OSQP".
         raw: Whether to return the solver's own numbers, without checking or measuring them.
     """

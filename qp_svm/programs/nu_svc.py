@@ -1,4 +1,4 @@
-"""ν-SVC, after Schölkopf, Smola, Williamson and Bartlett (2000), multiplied through by n.
+"""ν-SVC, from Schölkopf, Smola, Williamson and Bartlett (2000), with the objective times n.
 
 v_i is row i's weight, and n = Σ v_i. Both programs give f before it is divided by ρ.
 """

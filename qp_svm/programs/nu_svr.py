@@ -1,4 +1,4 @@
-"""ν-SVR, after Schölkopf, Smola, Williamson and Bartlett (2000), with LIBSVM's C.
+"""ν-SVR, from Schölkopf, Smola, Williamson and Bartlett (2000), with C scaled as in LIBSVM.
 
 C_i is C times row i's weight, so that Cn = Σ C_i.
 """

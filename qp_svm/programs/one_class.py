@@ -1,6 +1,6 @@
-"""The one-class SVM, after Schölkopf, Platt, Shawe-Taylor, Smola and Williamson (2001).
+"""The one-class SVM, from Schölkopf, Platt, Shawe-Taylor, Smola and Williamson (2001).
 
-It is on LIBSVM's scale, where α is νn times theirs. v_i is row i's weight, n = Σ v_i and b = −ρ.
+We use LIBSVM's scale: our α is νn times the paper's. v_i is row i's weight, n = Σ v_i and b = −ρ.
 """
 
 import cvxpy as cp

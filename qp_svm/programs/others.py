@@ -1,4 +1,4 @@
-"""For every problem but the plain C-SVC, the file that states its `primal` and its `dual`."""
+"""The module with each SVM's `primal` and `dual`. The usual C-SVC (hinge, free b) needs none."""
 
 from qp_svm.programs import epsilon_svr, nu_svc, nu_svr, one_class, variants
 

@@ -1,4 +1,4 @@
-"""The sizes that the literal programs take. Proofs in fractions or balls have the same limits."""
+"""Size limits for the CVXPY programs. The "exact" and "enclosure" proofs have the same limits."""
 
 import numpy as np
 
@@ -15,8 +15,8 @@ def require_dual_size(problem: Problem) -> None:
 
 
 def require_precise_size(problem: Problem) -> None:
-    """Refuse a problem too large for the literal programs, fractions and balls."""
-    X, who = problem.X, "the literal programs"
+    """Refuse a problem too large for the CVXPY programs, or for an "exact" or "enclosure" proof."""
+    X, who = problem.X, "the CVXPY programs"
     features = len(np.unique(X.indices)) if is_sparse(X) else problem.n_features
     if problem.kernel != "linear":
         require_dual_size(problem)

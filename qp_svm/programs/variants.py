@@ -59,14 +59,14 @@ def dual(attempt: Attempt) -> Solution:
 
 
 def intercept(problem: Problem) -> tuple[cp.Expression, cp.Expression | float]:
-    """b, and its penalty."""
+    """Return the intercept b, and the term that it adds to the objective."""
     b = cp.Constant(0.0) if problem.intercept == "none" else cp.Variable()
     penalty = 0.5 * cp.square(b / problem.intercept_scaling)
     return b, penalty if problem.intercept == "penalised" else 0.0
 
 
 def slack(problem: Problem, C: np.ndarray) -> tuple[cp.Expression | float, cp.Expression | float]:
-    """ξ, and the loss."""
+    """Return the slack variables ξ, and the loss that they add to the objective."""
     if math.isinf(problem.C):
         return 0.0, 0.0
     xi = cp.Variable(problem.n_rows, nonneg=True)
@@ -80,7 +80,7 @@ def constant_in_K(problem: Problem) -> float:
 def dual_of_loss(
     problem: Problem, alpha: cp.Variable, C: np.ndarray
 ) -> tuple[cp.Expression | float, list[cp.Constraint]]:
-    """The loss's term in the dual objective, and its bound on α."""
+    """Return the term that the loss adds to the dual objective, and the upper bounds on α."""
     if math.isinf(problem.C):
         return 0.0, []
     if problem.loss == "squared-hinge":

@@ -1,1 +1,1 @@
-"""Verification. Nothing here knows how a candidate was found."""
+"""Check a candidate for the optimum. This code does not know how the candidate was found."""

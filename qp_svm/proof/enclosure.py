@@ -1,4 +1,7 @@
-"""Bounds on the optimum from any feasible β, in ball arithmetic. docs/proof.md has the argument."""
+"""Prove narrow bounds on the optimum from a feasible β. docs/proof.md has the argument.
+
+It uses ball arithmetic: each number is a midpoint with a proved bound on its error.
+"""
 
 from __future__ import annotations
 
@@ -21,10 +24,10 @@ ENCLOSURE_WIDTH = fmpq(1, 10**20)
 
 @dataclass(frozen=True, eq=False)
 class Bounds:
-    """The objective lies in [dual, primal], and ‖w − w*‖ ≤ ‖β − β*‖_Q ≤ w_error.
+    """Proved bounds on the optimum β*. The optimal objective is between `dual` and `primal`.
 
-    Each entry of the gradient, and each end of each group's interval of λ, is within `error` of
-    its value at the optimum.
+    With Δ = β − β*, ‖w − w*‖ ≤ √(ΔᵀQΔ) ≤ `w_error`. Each entry of the gradient, and each end of
+    each multiplier λ's interval, is within `error` of its value at the optimum.
     """
 
     dual: fmpq
@@ -42,22 +45,23 @@ class Bounds:
 
 
 def enclose(kernel: PreciseKernel, form: StandardForm, beta: Any) -> Bounds:
-    """Proved bounds. Raises `Rejected` unless β is feasible and the kernel proved semidefinite."""
+    """Return proved bounds. Raise `Rejected` unless β is feasible and K is proved semidefinite."""
     require(is_proved_convex(kernel), "a convex problem")
     return bounds_if_convex(kernel, form, beta)
 
 
 def bounds_if_convex(kernel: PreciseKernel, form: StandardForm, beta: Any) -> Bounds:
-    """Bound the optimum by weak duality, which holds if K is positive semidefinite.
+    """Bound the optimum by weak duality. The bounds are valid only if K is positive semidefinite.
 
-    D(β) = p·β − ½ βᵀQβ ≤ objective ≤ D(β) + G, where G is the duality gap. The dual falls by at
-    least ½‖β − β*‖²_Q from its optimum, so ‖β − β*‖_Q ≤ √(2G), and by Cauchy–Schwarz gradient_k
-    is within √(2G) √Q_kk of its value at the optimum.
+    The optimal objective is between D(β) = p·β − ½ βᵀQβ and D(β) + G, where G is the duality gap.
+    Let β* be an optimum, and Δ = β − β*. D(β) is at least ½ ΔᵀQΔ below the optimum, so ΔᵀQΔ ≤ 2G.
+    By Cauchy–Schwarz, gradient_k is then within √(2G) √Q_kk of its value at the optimum.
     """
     beta = rationals(beta)
     verify_feasible(form, beta)
     with working_precision(kernel.precision):
-        # A floor under each bound, so that `rational` takes none of them for 0.
+        # Widen each bound by this tiny amount, because `rational` turns still smaller values into
+        # 0.
         speck = arb(2) ** (-4 * kernel.precision)
         Q_beta = np.array([arb(value) for value in kernel.Q_times(form, beta)], dtype=object)
         balls = form.p - Q_beta
@@ -83,17 +87,21 @@ def bounds_if_convex(kernel: PreciseKernel, form: StandardForm, beta: Any) -> Bo
 
 
 def _gap(form: StandardForm, beta: Objects, pull: Objects) -> arb:
-    """G: the most that each α_k could add to the dual alone, at the rate `pull` and in its box."""
+    """Return the duality gap: the sum of what each α_k alone could add to the dual objective.
+
+    `pull` is the rate at which raising each α_k raises the objective.
+    """
     k = form.active
     alpha, rise = (form.sign * beta)[k], np.array([rate.max(arb(0)) for rate in pull[k]])
     fall = np.array([(-rate).max(arb(0)) for rate in pull[k]])
     if form.d is None:
         return (form.cap[k] - alpha) @ rise + alpha @ fall
-    return (rise * rise / (2 * form.d[k])).sum() + alpha @ fall  # d stops it, where no cap does
+    # With a squared loss, α has no upper bound, but the term −½ d Δ² limits the gain.
+    return (rise * rise / (2 * form.d[k])).sum() + alpha @ fall
 
 
 def _hard_primal(form: StandardForm, pull: Objects, w_squared: arb) -> arb:
-    """½‖w‖² once w and b are scaled to make the smallest margin 1."""
+    """Return ½‖w‖² after w and b are scaled so that the smallest y f is 1."""
     wanted = (form.sign * form.p)[form.active]
     require(not any(form.sums) and (wanted > 0).all(), "a hard margin")
     smallest = min(margin.lower() for margin in 1 - pull[form.active] / wanted)

@@ -1,4 +1,4 @@
-"""Proofs in rational arithmetic: that β is optimal, or that no hard margin exists."""
+"""Prove, in exact fractions, that β is optimal or that no hard margin exists."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from qp_svm.proof.kernel import PreciseKernel
 
 
 class Rejected(Exception):
-    """A candidate failed the named condition."""
+    """A candidate for the optimum failed a check. The message names the condition."""
 
 
 def require(holds: Any, condition: str) -> None:
@@ -35,11 +35,11 @@ def verify_optimum(
 ) -> tuple[Objects, list[Interval]]:
     """Check the KKT conditions. Return the gradient p − Qβ, and each group's optimal λ.
 
-    The conditions are that β_k can rise ⇒ gradient_k ≤ λ, and β_k can fall ⇒ gradient_k ≥ λ. For
-    C-SVC, λ is b and they read α_i < C_i ⇒ y_i f(x_i) ≥ 1, and α_i > 0 ⇒ y_i f(x_i) ≤ 1.
+    The conditions are: β_k can rise ⇒ gradient_k ≤ λ, and β_k can fall ⇒ gradient_k ≥ λ. For C-SVC,
+    λ is b, and they mean α_i < C_i ⇒ y_i f(x_i) ≥ 1, and α_i > 0 ⇒ y_i f(x_i) ≤ 1.
 
-    With a feasible β and a positive semidefinite kernel the problem is convex, so they prove the
-    optimum; and any optimal λ meets them with any optimal β.
+    A positive semidefinite kernel makes the problem convex, so a feasible β that meets them is
+    optimal. Every optimal λ meets them with every optimal β, so we find all the optimal λ.
     """
     require(kernel.is_rational and is_proved_convex(kernel), "a rational, convex problem")
     beta = rationals(beta)
@@ -51,24 +51,28 @@ def verify_optimum(
 def verify_piece(
     kernel: PreciseKernel, ends: list[tuple[StandardForm, Objects]]
 ) -> tuple[Mask, Mask]:
-    """Check that β is optimal on the whole line between two forms, which differ only in C.
+    """Check that β is optimal for every C in an interval, where β is a straight line in C.
 
-    Return where β can rise between them, and where it can fall. The KKT conditions for those
-    variables are linear in β, λ and C: so if the same ones hold at both ends, they hold between.
-    For an endless line, the second form has p = 0 and the weights as caps, and its β is the slope.
+    `ends` holds the dual and its β at both ends. Return where β can rise inside the interval, and
+    where it can fall. The KKT conditions are linear in β, λ and C. So if the same conditions hold
+    at both ends, they also hold in between.
+
+    If the interval goes on to C = ∞, the second dual has p = 0 and the row weights as its upper
+    bounds, and its β is the slope of the line.
     """
     (first, first_beta), (last, last_beta) = ends
     can_rise, can_fall = np.logical_or(first.movable(first_beta), last.movable(last_beta))
     for form, beta in ends:
         gradient, _ = verify_optimum(kernel, form, beta)
-        _multipliers(last, gradient, can_rise, can_fall)  # at C = 0, `first` has no members
+        # Use the groups of `last`: at C = 0, every variable of `first` is fixed at 0.
+        _multipliers(last, gradient, can_rise, can_fall)
     return can_rise, can_fall
 
 
 def _multipliers(
     form: StandardForm, gradient: Objects, can_rise: Mask, can_fall: Mask
 ) -> list[Interval]:
-    """For each group, the λ that meet the KKT conditions. There must be one."""
+    """Return each group's interval of λ that meet the KKT conditions. Raise `Rejected` if empty."""
     if not form.sums:
         require((gradient[can_rise] <= 0).all(), "β_k can rise ⇒ gradient_k ≤ 0")
         require((gradient[can_fall] >= 0).all(), "β_k can fall ⇒ gradient_k ≥ 0")
@@ -82,11 +86,11 @@ def _multipliers(
 
 
 def verify_witness(kernel: PreciseKernel, form: StandardForm, ray: Any) -> None:
-    """Check that the dual grows without end along this β, so that no hard margin exists.
+    """Check that `ray` proves that no hard margin exists.
 
-    Every multiple of β is feasible, Qβ = 0 and p·β > 0. For C-SVC that names a point in both
-    classes' convex hulls: Σ α_i y_i f(x_i) = 0 for every w and b, where a hard margin would make
-    it at least Σ α_i.
+    The ray is a β with Qβ = 0 and p·β > 0, whose positive multiples are all feasible. So the dual
+    objective grows without limit along it. For C-SVC, it gives a point in the convex hulls of both
+    classes. Then Σ α_i y_i f(x_i) = 0 for every w and b, but a hard margin needs that sum ≥ Σ α_i.
     """
     beta = rationals(ray)
     require(form.is_hard and not any(form.sums), "every multiple of β is feasible")
@@ -95,5 +99,5 @@ def verify_witness(kernel: PreciseKernel, form: StandardForm, ray: Any) -> None:
     require(form.c * beta.sum() == 0, "cΣβ = 0")
     at_each_point = rationals([0] * kernel.problem.n_rows)
     np.add.at(at_each_point, kernel.problem.first_copy[form.rows], beta)
-    if any(at_each_point):  # else equal rows cancel, whatever the kernel
+    if any(at_each_point):  # If all are 0, equal rows cancel, and Kβ = 0 for every kernel.
         require(kernel.is_rational and not any(kernel.times(at_each_point)), "Kβ = 0")

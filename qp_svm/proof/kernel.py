@@ -1,6 +1,7 @@
-"""Kernels without rounding error: rationals for linear, poly and a written map, and balls for rbf.
+"""Kernel values that a proof can rely on.
 
-Any other kernel is known only as floats, and these are taken as they are.
+The linear and polynomial kernels, and a given feature map, use exact fractions. RBF uses balls:
+numbers with a proved error bound. Any other kernel gives only floats, which are used unchanged.
 """
 
 from __future__ import annotations
@@ -25,7 +26,8 @@ from qp_svm.proof.points import Points, matrix, points_of
 PRECISION = 256
 STRIP_WIDTH = 128
 
-Strip = tuple[Indices, Any, int]  # (columns, M, divisor), where K[:, columns] = M / divisor
+# A strip is a few columns of K. It is (columns, M, divisor), with K[:, columns] = M / divisor.
+Strip = tuple[Indices, Any, int]
 
 
 def precise_kernel(problem: Problem, precision: int = PRECISION) -> PreciseKernel:
@@ -35,7 +37,10 @@ def precise_kernel(problem: Problem, precision: int = PRECISION) -> PreciseKerne
 
 
 class PreciseKernel:
-    """K as a FLINT matrix over a whole-number divisor, computed in strips of columns on demand."""
+    """The Gram matrix K in high precision, held as FLINT matrices divided by a whole number.
+
+    Columns are computed only when they are needed, a few at a time (a "strip").
+    """
 
     def __init__(self, problem: Problem, precision: int) -> None:
         self.problem, self.precision = problem, precision
@@ -52,7 +57,7 @@ class PreciseKernel:
         return precise_kernel, (self.problem, self.precision)
 
     def forget(self) -> None:
-        """Drop the kernel values that were kept, and keep none from now on."""
+        """Free the cached kernel values, and stop caching new ones."""
         with FLINT_LOCK:
             self._strips, self._keeps = [], False
             self._kept[:] = False
@@ -62,7 +67,7 @@ class PreciseKernel:
             return form.Q_times(beta, self.times(form.by_row(beta, self.problem.n_rows)))
 
     def Q_block(self, form: StandardForm, k: Indices) -> tuple[Objects, Any]:
-        """(M, divisor), where Q[k, k] = M / divisor."""
+        """Return (M, divisor), where Q[k, k] = M / divisor for the variables k."""
         rows = form.rows[k]
         K, divisor = self.block(rows, rows)
         M = np.array(K.tolist(), dtype=object).reshape(len(k), len(k))
@@ -74,7 +79,7 @@ class PreciseKernel:
         return M, divisor
 
     def largest_diagonal(self, rows: Indices) -> fmpq:
-        """The largest K(x, x) on these rows: the square of the longest φ(x)."""
+        """Return the largest K(x, x) = ‖φ(x)‖² among these rows."""
         problem = self.problem
         if self.points is None:
             return rational(np.abs(diagonal(problem)[rows]).max())
@@ -88,10 +93,11 @@ class PreciseKernel:
         return max(abs(end) ** problem.degree for end in ends)
 
     def times(self, coef: Objects) -> Objects:
-        """Σ_j coef_j K(x_i, x_j) for every row i: rationals, or balls that hold the sums."""
-        merged = rationals([0] * len(coef))  # equal rows share a column
+        """Return Σ_j coef_j K(x_i, x_j) for every row i, exactly or with proved error bounds."""
+        # Equal rows have equal columns of K, so add up their coefficients.
+        merged = rationals([0] * len(coef))
         np.add.at(merged, self.problem.first_copy, coef)
-        with working_precision(self.precision):  # which also keeps other threads off the strips
+        with working_precision(self.precision):  # Its lock also protects the cache from threads.
             if self._last is None or (self._last[0] != merged).any():
                 self._last = merged, self._times(merged)
             return self._last[1].copy()
@@ -111,17 +117,17 @@ class PreciseKernel:
             yield strip
 
     def rounded_sum(self, coef: Floats) -> Floats:
-        """`times` for floats, rounded only at the end."""
+        """Return Σ_j coef_j K(x_i, x_j) for every row i, rounded to floats only at the end."""
         return floats(self.times(rationals(coef)))
 
     def rounded_norm(self, coef: Floats) -> float:
-        """‖Σ_j coef_j φ(x_j)‖, rounded only at the end."""
+        """Return ‖Σ_j coef_j φ(x_j)‖, rounded to a float only at the end."""
         exact = rationals(coef)
         with working_precision(self.precision):
             return float(arb((exact * self.times(exact)).sum()).mid().max(arb(0)).sqrt())
 
     def times_at(self, Z: Numbers, coef: Objects) -> Objects:
-        """Σ_j coef_j K(z, x_j) for new points z, for a kernel that is computed from the data."""
+        """Return Σ_j coef_j K(z, x_j) for new points z. It needs a kernel with exact `points`."""
         assert self.points is not None
         columns, points, sums = np.flatnonzero(coef != 0), self._points_of(Z), []
         with working_precision(self.precision):
@@ -132,7 +138,7 @@ class PreciseKernel:
         return np.concatenate(sums)
 
     def block(self, rows: Indices | None, columns: Indices) -> tuple[Any, int]:
-        """(M, divisor), where K[rows, columns] = M / divisor. None is every row."""
+        """Return (M, divisor), where K[rows, columns] = M / divisor. `rows=None` means all rows."""
         if self.points is not None:
             with working_precision(self.precision):
                 A = self.points if rows is None else self.points[rows]
@@ -144,7 +150,7 @@ class PreciseKernel:
         return arb_mat(len(K), len(columns), K.ravel().tolist()), 1
 
     def rounded_block(self, rows: Indices) -> Floats:
-        """K[rows, rows] for rbf, each entry rounded from a ball far narrower than a float."""
+        """Return K[rows, rows] for RBF as floats, each rounded from a far more precise value."""
         wanted = np.isin(np.arange(self.problem.n_rows), rows)
         K = np.empty((self.problem.n_rows, len(rows)))
         place = dict(zip(rows.tolist(), range(len(rows)), strict=True))
@@ -160,7 +166,7 @@ class PreciseKernel:
         return self.problem.n_rows * n_columns * entry_bytes <= MAX_KERNEL_BYTES
 
     def can_solve(self, n_free: int) -> bool:
-        """Whether the KKT system on this many free rows is small enough to solve exactly."""
+        """Whether the KKT equations for this many free variables are small enough for fractions."""
         bits = n_free * self.entry_bits  # about the length of each fraction in the solution
         return (
             bits <= MAX_FRACTION_BITS
@@ -176,7 +182,8 @@ class PreciseKernel:
         gamma, coef0 = problem.exact.gamma, problem.exact.coef0
         products = A.products(B)
         if problem.kernel == "rbf":
-            # ‖ua − vb‖² = u²‖a‖² + v²‖b‖² − 2uv a·b, where u and v match the denominators.
+            # ‖ua − vb‖² = u²‖a‖² + v²‖b‖² − 2uv a·b. The factors u and v bring the rows a of A and
+            # b of B to a common denominator.
             unit = math.lcm(A.denominator, B.denominator)
             u, v = unit // A.denominator, unit // B.denominator
             left = matrix(np.column_stack([A.squares * (u * u), [1] * len(A)]))
@@ -200,12 +207,12 @@ class PreciseKernel:
 
 
 class LinearKernel(PreciseKernel):
-    """K = X Xᵀ, so K coef = X w."""
+    """The linear kernel. K = X Xᵀ, so K × coef is computed as X w, without building K."""
 
     points: Points
 
     def w(self, coef: Objects) -> tuple[Objects, Any]:
-        """Σ_j coef_j x_j, as whole numbers and their divisor."""
+        """Return w = Σ_j coef_j x_j, as whole numbers and their common divisor."""
         numerators, common = fmpq_mat(1, len(coef), coef.tolist()).numer_denom()
         whole = np.array(numerators.entries(), dtype=object)
         return self.points.weighted_sum(whole), common * self.points.denominator
@@ -226,7 +233,10 @@ class LinearKernel(PreciseKernel):
 
 
 class MappedKernel(PreciseKernel):
-    """K = P diag(weights) Pᵀ for a `FeatureKernel`, whose `points` are the rows of P."""
+    """The kernel of a given feature map: K = P diag(weights) Pᵀ.
+
+    Each row of P holds `FeatureKernel.values` for one point.
+    """
 
     def largest_diagonal(self, rows: Indices) -> fmpq:
         blocks = (self.block(row, row) for row in rows[:, None])
@@ -245,7 +255,11 @@ class MappedKernel(PreciseKernel):
 
 
 def _product(strips: Iterable[Strip], coef: Objects, n_rows: int) -> Objects:
-    """K coef, from strips that have one divisor and cover the columns where coef is not 0."""
+    """Return K × coef.
+
+    The strips are parts of K that share one divisor. Together they must include every column where
+    coef is not 0.
+    """
     numerators, common = fmpq_mat(len(coef), 1, coef.tolist()).numer_denom()
     whole = np.array(numerators.entries(), dtype=object)[:, None]
     total: Any = fmpz_mat(n_rows, 1)

@@ -23,7 +23,7 @@ def points_of(numbers: Numbers) -> Points:
     for denominator in {q for _, q in ratios}:
         common = math.lcm(common, denominator)
         if common.bit_length() > MAX_DENOMINATOR_BITS:
-            raise TooLarge("the fractions in the data have too long a common denominator")
+            raise TooLarge("the common denominator of the fractions in the data is too long")
     integers = np.array([fmpz(0), *(fmpz(p * (common // q)) for p, q in ratios)], dtype=object)
     if not is_sparse(numbers.floats):
         return Points(integers[places + 1], common)
@@ -36,7 +36,11 @@ def matrix(integers: Objects) -> fmpz_mat:
 
 
 class Points:
-    """Every method works on the whole numbers, and leaves `denominator` to its caller."""
+    """Rows of whole numbers.
+
+    The real data is these numbers divided by `denominator`. No method divides by `denominator`: the
+    caller must do that.
+    """
 
     def __init__(self, integers: Any, denominator: int) -> None:
         self._rows, self.denominator = integers, denominator
@@ -55,19 +59,19 @@ class Points:
 
     @cached_property
     def squares(self) -> Objects:
-        """‖a‖² for each row a."""
+        """The squared length ‖a‖² of each row a."""
         return (self._rows * self._rows).sum(axis=1)
 
     def products(self, other: Points) -> fmpz_mat:
-        """a·b for each row a, and each row b of the other."""
+        """Return a·b for each row a of these points and each row b of `other`."""
         return self._matrix * matrix(other.cells(self.used_columns()).T)
 
     def times(self, vector: Objects) -> Objects:
-        """a·vector for each row a."""
+        """Return a·vector for each row a."""
         return np.array((self._matrix * matrix(vector[:, None])).entries(), dtype=object)
 
     def weighted_sum(self, weights: Objects) -> Objects:
-        """Σ_j weights_j a_j."""
+        """Return Σ_j weights_j a_j, where a_j is row j."""
         return np.array((matrix(weights[None]) * self._matrix).entries(), dtype=object)
 
     @cached_property
@@ -76,7 +80,7 @@ class Points:
 
 
 class SparsePoints(Points):
-    """A sparse matrix of places in a list of `integers`, whose first is 0."""
+    """Sparse rows. Each cell holds an index into the list `integers`, and integers[0] is 0."""
 
     def __init__(self, places: Any, integers: Objects, denominator: int) -> None:
         super().__init__(places, denominator)
@@ -112,7 +116,7 @@ class SparsePoints(Points):
 
 
 def _sums(X: Any, terms: Objects) -> Objects:
-    """For each row of a sparse matrix, the sum of the terms that stand at its entries."""
+    """Add up `terms` row by row. There is one term for each stored entry of the sparse X."""
     sums, filled = np.full(X.shape[0], fmpz(0), dtype=object), np.diff(X.indptr) > 0
     sums[filled] = np.add.reduceat(terms, X.indptr[:-1][filled])
     return sums

@@ -1,15 +1,16 @@
-"""Kernel sums in float64, each with a proved bound on its error.
+"""Kernel sums Σ_j coef_j K(x_i, x_j) in float64, each with a proved bound on its error.
 
-Write u = 2⁻⁵³. All that is assumed of the machine is this:
+Let u = 2⁻⁵³, the relative error of one rounding. We assume only this about the computer:
 
-- Arithmetic is IEEE 754's, rounding to nearest.
-- A matrix product adds up the usual products, in any order and with or without fused
-  multiply-add. A sum of n products then errs by at most 1.01 n u times the sum of their sizes, and
-  is exact if every partial sum is a float. (Strassen's method, which BLAS does not use, is out.)
-- NumPy's exp errs by at most 4 ulp. Only the coarse sums use it.
+- Arithmetic follows IEEE 754, and rounds to the nearest float.
+- A matrix product adds up the usual products, in any order, with or without fused multiply-add.
+  The error in a sum of n products is then at most 1.01 n u Σ|product|, and is 0 if every partial
+  sum is a float. (This excludes Strassen's method, which BLAS does not use.)
+- NumPy's exp is wrong by at most 4 units in the last place. Only the coarse sums use it.
 
-The sums are those of stand-in points a, which are the data centred, scaled and rounded. `drift`
-bounds how far that moves each point in feature space, and is left to the caller.
+A "coarse" sum is quick, and a "fine" sum is more accurate. Both use points a, which are the data x
+after centring, scaling and rounding. `drift` bounds how far the rounding moves each point in
+feature space. The caller must add that error.
 """
 
 from __future__ import annotations
@@ -39,14 +40,20 @@ from qp_svm.data.rationals import working_precision
 from qp_svm.kernels import diagonal, is_semidefinite_by_theory, kernel_sum, kernel_sum_magnitude
 from qp_svm.problem import Problem
 
-U = 1.01 * EPSILON / 2  # u, with room for the terms in u² and for rounding the bounds themselves
-SHORTEST = 1e-100  # a floor under each length, whose square may underflow
-HEIGHT, WIDTH = 128, 2048  # of a tile
-EXP_STEPS, EXP_END = 1024, 48  # the table of exp(−t) has this many steps a unit, up to this t
+# float64's relative rounding error u = 2⁻⁵³, plus 1%. The 1% covers the terms in u², and the
+# rounding of the error bounds themselves.
+U = 1.01 * EPSILON / 2
+SHORTEST = 1e-100  # We raise each length to at least this, since a tiny square may underflow.
+HEIGHT, WIDTH = 128, 2048  # K is computed in blocks ("tiles") of this size.
+EXP_STEPS, EXP_END = 1024, 48  # The table holds exp(−t) for t = 0, 1/1024, 2/1024, ... up to 48.
 
 
 def kernel_sums(problem: Problem, centred: bool) -> Sums:
-    """`centred` lets the linear kernel move the origin to the data, where that changes only b."""
+    """Return the `Sums` for the problem's kernel.
+
+    If `centred`, the linear kernel may subtract the mean from the data. Ask for that only when it
+    would change b and nothing else.
+    """
     if not is_semidefinite_by_theory(problem):
         return MeasuredSums(problem)
     if problem.kernel == "linear":
@@ -56,23 +63,24 @@ def kernel_sums(problem: Problem, centred: bool) -> Sums:
 
 
 class Sums(ABC):
-    """Each sum is Σ_j coef_j K(a_i, a_j), and comes as (sums, errors, shift).
+    """Computes Σ_j coef_j K(a_i, a_j) for each row i, where a is the rounded copy of the data.
 
-    The sums are within `errors` of those of some w that is within `shift` of Σ_j coef_j φ(a_j).
+    `coarse` returns (sums, errors, shift). This means that there is a w within `shift` of Σ_j
+    coef_j φ(a_j), such that each sum is within its error of w·φ(a_i).
     """
 
-    lengths: Floats  # at least ‖φ(a_i)‖, and ‖φ(x_i)‖
-    drift: Floats  # at least ‖φ(a_i) − φ(x_i)‖
+    lengths: Floats  # An upper bound on both ‖φ(a_i)‖ and ‖φ(x_i)‖, for each row.
+    drift: Floats  # An upper bound on ‖φ(a_i) − φ(x_i)‖, for each row.
 
     @abstractmethod
     def coarse(self, coef: Floats) -> tuple[Floats, Floats, float]: ...
 
     def fine_error(self, coef: Floats) -> Floats | None:
-        """What `fine` would leave on each row, apart from one rounding; None if it has none."""
+        """Bound each row's error in `fine`, without the last rounding. None means "no better"."""
         return None
 
     def fine(self, rows: Indices, coef: Floats) -> Floats:
-        """The sums on these rows, as accurately as it can."""
+        """Return the sums on these rows, as accurately as this class can compute them."""
         return self.coarse(coef)[0][rows]
 
     def rounded_sum(self, coef: Floats) -> Floats:
@@ -84,7 +92,10 @@ class Sums(ABC):
 
 
 class MeasuredSums(Sums):
-    """For a kernel that is known only as floats. Its errors are estimates."""
+    """Sums for a kernel that we can evaluate only in floats.
+
+    The errors are estimated, not proved.
+    """
 
     def __init__(self, problem: Problem) -> None:
         self.problem, self.lengths = problem, np.sqrt(np.abs(diagonal(problem)))
@@ -95,10 +106,11 @@ class MeasuredSums(Sums):
 
 
 class LinearSums(Sums):
-    """a_i·w, where w = Σ_j coef_j a_j. The rounding of w is a shift, and so does little harm.
+    """Sums for the linear kernel: a_i·w, where w = Σ_j coef_j a_j.
 
-    Its errors are taken column by column, since a column of large values has a small w. They cover
-    the rounding of the data too, which leaves no drift to the caller.
+    The rounding of w is reported as `shift`. It is the same for all rows, so it widens the bounds
+    only a little. The other errors are bounded feature by feature, which is tighter, because a
+    feature with large values has a small weight. They include the data's rounding, so `drift` is 0.
     """
 
     def __init__(self, problem: Problem, centred: bool) -> None:
@@ -109,7 +121,7 @@ class LinearSums(Sums):
         self.lengths, self.drift = norms + self._rounding, 0 * norms
 
     def w(self, coef: Floats) -> tuple[Floats, float]:
-        """With a bound on its error. Adding up by tiles keeps the longest sum short."""
+        """Return w, and a bound on its error. Adding in blocks makes the rounding error smaller."""
         w, support = np.zeros(self.a.shape[1]), np.flatnonzero(coef)
         for tile in slices(len(support), WIDTH):
             w += coef[support[tile]] @ self.a[support[tile]]
@@ -117,7 +129,7 @@ class LinearSums(Sums):
         return w, float(np.abs(coef) @ errors)
 
     def of_w(self, w: Floats) -> tuple[Floats, Floats]:
-        """(x_i − centre)·w for every row, and its error."""
+        """Return (x_i − centre)·w for every row, and a bound on each error."""
         sizes = in_tiles(self.a, lambda tile: abs(tile) @ np.abs(w))
         return self.a @ w, U * ((most_terms(self.a) + 2) * sizes + np.abs(self.centre) @ np.abs(w))
 
@@ -126,12 +138,15 @@ class LinearSums(Sums):
         return *self.of_w(w), shift
 
     def offset(self, w: Floats, w_error: float) -> tuple[float, float]:
-        """w·centre, which centring took out of the sums, and its error."""
+        """Return w·centre, which the sums lack because the data is centred, and its error bound."""
         error = np.linalg.norm(self.centre) * w_error + 2 * U * (np.abs(w) @ np.abs(self.centre))
         return math.fsum(w * self.centre), float(error)
 
     def least_change(self, rows: Indices, wanted: Floats, groups: list[Mask]) -> Floats:
-        """A short δ with a_i·δ ≈ wanted_i on these rows, but for a constant on each group."""
+        """Return a small change δ of w, such that a_i·δ ≈ wanted_i on these rows.
+
+        The two sides may differ by one constant for each mask in `groups`, since b can absorb it.
+        """
         from scipy.sparse import csr_array, hstack, linalg
 
         constants = [csr_array(mask[:, None] * self.lengths[rows].max()) for mask in groups]
@@ -145,25 +160,31 @@ class LinearSums(Sums):
 
 
 class TiledSums(Sums):
-    """A coarse sum has float64's errors. A fine one has about a thirtieth of one rounding."""
+    """Sums that compute K block by block.
+
+    `coarse` has the usual errors of float64. The error of `fine` is about 1/30 of one rounding.
+    """
 
     a: Matrix
-    fine_entry_error: float  # of K_ij, as a share of lengths_i × lengths_j
+    fine_entry_error: float  # The error of K_ij in `fine`, divided by lengths_i × lengths_j.
 
     @abstractmethod
     def _coarse_tile(self, A: Matrix, B: Matrix) -> Floats: ...
 
     @abstractmethod
     def _coarse_entry_errors(self, sizes: Floats) -> Floats:
-        """Σ_j sizes_j × the error of K_ij, for each row i."""
+        """Return a bound on Σ_j sizes_j × (the error of K_ij in `coarse`), for each row i."""
 
     @abstractmethod
     def _fine_tile(self, A: tuple[Matrix, ...], B: tuple[Matrix, ...]) -> tuple[Floats, Floats]:
-        """K as a sum of two floats, the second at most 2⁻¹⁰ of the first, from `_split` rows."""
+        """Return a block of K as (high, low), where K = high + low and |low| ≤ 2⁻¹⁰ |high|.
+
+        A and B are results of `_split`.
+        """
 
     @abstractmethod
     def _grid(self, rows: Indices) -> Floats:
-        """For each row, a power of two that is at least 2⁻²⁵ ‖a‖."""
+        """Return the step that `_split` rounds each row a to: a power of two ≥ 2⁻²⁵ ‖a‖."""
 
     def coarse(self, coef: Floats) -> tuple[Floats, Floats, float]:
         sums, support = np.zeros(len(coef)), np.flatnonzero(coef)
@@ -176,16 +197,19 @@ class TiledSums(Sums):
         return sums, self._coarse_entry_errors(sizes) + adding, 0.0
 
     def fine_error(self, coef: Floats) -> Floats:
-        # The products that `fine` does not add exactly cost under 2⁻⁸u, and splitting K under 2⁻⁹u.
-        # Each of the two `units` in them is up to twice its length.
+        # In `fine`, the small products cause a relative error under 2⁻⁸u, and splitting K causes
+        # one under 2⁻⁹u. The factor 4 is there because both rows' lengths are rounded up to a power
+        # of two, which can double each.
         share = self.fine_entry_error + 4 * U * (2.0**-9 + 2.0**-8)
         return share * self.lengths * (np.abs(coef) @ self.lengths)
 
     def fine(self, rows: Indices, coef: Floats) -> Floats:
-        """K = K1 + K2 and coef = c1 + c2, where K1 and c1 lie on grids, and K2 and c2 are small.
+        """Return the sums on these rows, with almost no rounding error.
 
-        In `units`, |K| ≤ 1. K1 has 21 bits of that and c1 has 31 bits of Σ|coef|, so every partial
-        sum of K1·c1 fits in 53 bits. Only the small terms K1·c2 + K2·coef are rounded.
+        K is scaled so that |K| ≤ 1. We split K = K1 + K2 and coef = c1 + c2, where K2 and c2 are
+        small. K1 is a multiple of 2⁻²¹, and c1 keeps 31 bits, counted from the size of Σ|coef|. So
+        every partial sum of K1·c1 fits in 53 bits, and is exact. Only the small terms
+        K1·c2 + K2·coef are rounded.
         """
         support, units = np.flatnonzero(coef), _power_of_two_above(self.lengths)
         parts = np.zeros((len(rows), 2, math.ceil(len(support) / WIDTH)))
@@ -203,7 +227,11 @@ class TiledSums(Sums):
         return np.array([math.fsum(terms.flat) for terms in parts]) * units[rows]
 
     def _split(self, rows: Indices) -> tuple[Matrix, ...]:
-        """(a, a1, a2), where a = a1 + a2. As a1 has 25 bits of ‖a‖, a1·b1 and ‖a1 − b1‖² fit."""
+        """Return (a, a1, a2) for these rows, where a = a1 + a2 and a2 is small.
+
+        a1 keeps only 25 bits, counted from the size of ‖a‖. So float64 computes a1·b1 and
+        ‖a1 − b1‖² exactly for two such rows.
+        """
         a, grid = for_products(self.a[rows]), self._grid(rows)
         if is_sparse(a):
             a1 = a.copy()
@@ -214,7 +242,10 @@ class TiledSums(Sums):
 
 
 class RbfSums(TiledSums):
-    """K = exp(−‖a − b‖²), where a = √γ (x − centre), and ‖φ(a) − φ(b)‖ ≤ √2 ‖a − b‖."""
+    """Sums for the RBF kernel, K = exp(−‖a − b‖²), where a point x becomes a = √γ (x − centre).
+
+    `drift` follows from ‖φ(a) − φ(b)‖ ≤ √2 ‖a − b‖.
+    """
 
     def __init__(self, problem: Problem) -> None:
         X, root = problem.X, math.sqrt(problem.gamma)
@@ -223,10 +254,11 @@ class RbfSums(TiledSums):
         self.lengths = np.ones(problem.n_rows)
         self.drift = math.sqrt(2) * U * (root * _norms(X) + 4 * self._norms)
         self._step = float(_power_of_two_above(self._norms.max())) * 2.0**-25
-        # The terms of ‖a − b‖² that are not exact come to at most 8 ‖a‖ ‖a2‖ in size.
+        # In ‖a − b‖², only the terms with the small parts of `_split` are rounded. Their sizes add
+        # up to at most 8 ‖a‖ ‖a2‖, and `rest` bounds ‖a2‖.
         rest = math.sqrt(self._terms) * self._step / 2
         exponent_error = U * (self._terms + 2) * 8 * (self._norms.max() + rest) * rest
-        # The table and the series err by under 2⁻⁷u in all, the end of the table included.
+        # The table of exp and the Taylor series add an error under 2⁻⁷u, even past the table's end.
         self.fine_entry_error = float(np.expm1(exponent_error)) + U * 2.0**-7
 
     def _grid(self, rows: Indices) -> Floats:
@@ -239,12 +271,19 @@ class RbfSums(TiledSums):
         return np.exp(np.minimum(exponents, 0, out=exponents), out=exponents)
 
     def _coarse_entry_errors(self, sizes: Floats) -> Floats:
-        """The exponent errs by 2 (terms) u (‖a‖² + ‖b‖²), and exp has slope at most 1 below 0."""
+        """Bound the errors of K by those of its exponent, since exp has slope ≤ 1 below 0.
+
+        The exponent's error is at most 2 n u (‖a‖² + ‖b‖²), where n is `_terms`.
+        """
         own = 2 * self._terms * self._norms**2
         return U * ((own + 8) * sizes.sum() + sizes @ own)
 
     def _fine_tile(self, A: tuple[Matrix, ...], B: tuple[Matrix, ...]) -> tuple[Floats, Floats]:
-        """‖a − b‖² = t1 + t2 = j/1024 − r, with t1 exact. A table has exp(−j/1024); m = eʳ − 1."""
+        """Compute exp(−‖a − b‖²) from a table and a short Taylor series.
+
+        ‖a − b‖² = t1 + t2, where t1 is exact and t2 is small. Write this as j/1024 − r for a whole
+        number j. Then K = exp(−j/1024) (1 + m), where the series gives m = eʳ − 1.
+        """
         (a, a1, a2), (b, b1, b2) = A, B
         t1 = row_products(a1, a1)[:, None] + row_products(b1, b1) - products(2 * a1, b1)
         t2 = row_products(a2, a + a1)[:, None] + row_products(b2, b + b1)
@@ -257,7 +296,10 @@ class RbfSums(TiledSums):
 
 
 class PolySums(TiledSums):
-    """K = (a·b)^degree, where a = (√γ x, √coef0), and φ(a) is a's tensor power."""
+    """Sums for the polynomial kernel, K = (a·b)^degree, where x becomes a = (√γ x, √coef0).
+
+    φ(a) holds all products of `degree` entries of a, so ‖φ(a)‖ = ‖a‖^degree.
+    """
 
     def __init__(self, problem: Problem) -> None:
         from scipy import sparse
@@ -269,7 +311,8 @@ class PolySums(TiledSums):
         self._norms = _norms(self.a)
         self.lengths = np.maximum(self._norms**self._degree, SHORTEST)
         self.drift = 4 * U * self._degree * self.lengths
-        # The terms of a·b that are not exact come to at most 2 ‖a‖ ‖b‖ √terms 2⁻²⁵ in size.
+        # In a·b, only the terms with the small parts of `_split` are rounded. Their sizes add up to
+        # at most 2 ‖a‖ ‖b‖ √n 2⁻²⁵, where n is `_terms`.
         self.fine_entry_error = U * self._degree * self._terms**1.5 * 2.0**-23
 
     def _grid(self, rows: Indices) -> Floats:
@@ -295,12 +338,12 @@ class PolySums(TiledSums):
 
 
 def _norms(X: Matrix) -> Floats:
-    """Upper bounds on the rows' lengths."""
+    """Return an upper bound on the length of each row."""
     return np.maximum(row_norms(X) * (1 + U * (most_terms(X) + 8)), SHORTEST)
 
 
 def _longest_sum(count: int) -> int:
-    """The most roundings that a term meets, when this many are added up by tiles."""
+    """Return how often one term can be rounded, when `count` terms are added in blocks of WIDTH."""
     return min(count, WIDTH) + count // WIDTH + 1
 
 
@@ -310,19 +353,22 @@ def _power_of_two_above(x: Any) -> Any:
 
 
 def _on_grid(x: Floats, step: Any) -> Floats:
-    """The nearest multiple of a power of two. Taking it from x is exact."""
+    """Round x to a multiple of `step`, a power of two. x minus the result is exact in float64."""
     return np.rint(x / step) * step
 
 
 def _two_sum(x: Floats, y: Floats) -> tuple[Floats, Floats]:
-    """Knuth's: the rounded sum, and exactly what it lacks."""
+    """Return x + y as a float, and the exact rounding error of that sum (Knuth's method)."""
     total = x + y
     y_part = total - x
     return total, (x - (total - y_part)) + (y - y_part)
 
 
 def _times(x: tuple[Floats, Floats], y: tuple[Floats, Floats]) -> tuple[Floats, Floats]:
-    """Dekker's product of two pairs of floats, to within 16u² of its size."""
+    """Multiply two numbers that are each held as a sum of two floats (Dekker's method).
+
+    The relative error is at most 16u², where u = 2⁻⁵³.
+    """
     (x1, x2), (y1, y2) = _halves(x[0]), _halves(y[0])
     product = x[0] * y[0]
     lacking = ((x1 * y1 - product) + x1 * y2 + x2 * y1) + x2 * y2
@@ -330,7 +376,7 @@ def _times(x: tuple[Floats, Floats], y: tuple[Floats, Floats]) -> tuple[Floats, 
 
 
 def _halves(x: Floats) -> tuple[Floats, Floats]:
-    """Veltkamp's: two floats of 26 bits that add up to x."""
+    """Split x into two floats of 26 bits each, whose sum is exactly x (Veltkamp's method)."""
     scaled = x * (2.0**27 + 1)
     high = scaled - (scaled - x)
     return high, x - high
@@ -338,7 +384,10 @@ def _halves(x: Floats) -> tuple[Floats, Floats]:
 
 @cache
 def _exp_table() -> Floats:
-    """exp(−j/1024) as the nearest float and what that lacks. The last entry stands for 0."""
+    """Return exp(−j/1024) for each j, in two rows: the nearest float, and the remainder.
+
+    The last entry is 0, and is used for every larger j.
+    """
     with working_precision(128):
         balls = [arb(fmpq(-j, EXP_STEPS)).exp() for j in range(EXP_STEPS * EXP_END)]
         high = [float(ball) for ball in balls]

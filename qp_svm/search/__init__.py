@@ -1,1 +1,1 @@
-"""Finding a candidate optimum. Nothing here is trusted: `qp_svm.proof` checks the result."""
+"""Search for a candidate optimum. No result is trusted until `qp_svm.proof` has checked it."""

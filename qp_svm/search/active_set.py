@@ -1,13 +1,19 @@
-"""An active-set method for the standard form, in any arithmetic.
+"""An active-set method for the dual in the standard form. It works in floats or in fractions.
 
-It alternates two moves. First, optimise over the face on which the variables at a bound stay
-there: each step either reaches the face's optimum or takes one more variable to a bound. Then
-release one that violates the KKT conditions. Every other variable of the face is strictly inside
-its bounds, so the next step is not of length 0 and the objective strictly improves. No face's
-optimum is therefore met twice, and there are finitely many faces: in exact arithmetic the method
-ends, at an optimum or on a ray along which the objective grows for ever.
+Some variables are held at a bound. The others may move, and are called the "face". The method
+repeats two moves:
 
-A direction is a change in β on some variables k that keeps each group's sum.
+1. Optimise the variables of the face. Each step either reaches their optimum, or takes one of
+   them to a bound, where it is then held.
+2. Release a held variable that violates the KKT conditions: add it to the face.
+
+After move 2, the rest of the face is strictly inside its bounds. So the next step has a length
+above 0, and the objective improves. Therefore no face's optimum is visited twice. There are
+finitely many faces, so in exact arithmetic the method ends. It finds an optimum, or a direction (a
+"ray") in which the objective grows without limit.
+
+A "group" is the set of variables in one equality of the dual. A "direction" is a change in β, on
+some variables k, that keeps the sum of each group.
 """
 
 from __future__ import annotations
@@ -23,7 +29,7 @@ WINDOW_MARGIN = 32
 
 
 class Unbounded(Exception):
-    """From `beta`, the objective grows along `ray` as far as the arithmetic can follow."""
+    """The objective seems to grow without limit, from `beta` in the direction `ray`."""
 
     def __init__(self, beta: Vector, ray: Vector) -> None:
         self.beta, self.ray = beta, ray
@@ -35,31 +41,34 @@ class Arithmetic(Protocol):
     def gradient(self, beta: Vector) -> Vector: ...
 
     def noise(self, beta: Vector) -> Any:
-        """The difference between two entries of the gradient that rounding alone could make."""
+        """Return how much two entries of the gradient could differ through rounding alone."""
 
     def can_hold(self, beta: Vector) -> bool:
-        """Whether β is small enough for the gradient to mean anything."""
+        """Whether β is small enough that rounding errors do not hide the gradient."""
 
     def flat_direction(self, k: Indices) -> Vector | None:
-        """A direction on these variables along which Q has no curvature, if there is one."""
+        """Return a direction on the variables k along which the objective is linear, or None."""
 
     def newton_direction(self, k: Indices, gradient: Vector) -> Vector:
-        """The direction on these variables that takes their `slopes` to 0."""
+        """Return the step that takes the variables k to their optimum, ignoring their bounds."""
 
     def tidy(self, beta: Vector) -> Vector:
-        """β rounded to the arithmetic's precision."""
+        """Return β rounded to this arithmetic's precision."""
 
     def may_go_on(self) -> bool: ...
 
 
 def groups_among(form: StandardForm, k: Indices) -> list[Mask]:
-    """For each group that has some of the variables k, which of them."""
+    """Return a mask over the variables k for each equality (group) that contains some of them."""
     masks = (form.group[k] == g for g in range(len(form.sums)))
     return [mask for mask in masks if mask.any()]
 
 
 def slopes(form: StandardForm, k: Indices, gradient: Vector) -> Vector:
-    """The gradient on the variables k, less its first value in each group: 0 at their optimum."""
+    """Return the gradient on the variables k, minus its first entry in each equality (group).
+
+    The result is all 0 when these variables are at their optimum.
+    """
     slope = gradient[k]
     for mask in groups_among(form, k):
         slope[mask] -= slope[mask][0]
@@ -67,7 +76,7 @@ def slopes(form: StandardForm, k: Indices, gradient: Vector) -> Vector:
 
 
 class ActiveSet:
-    """The method's state: a feasible `beta`, and the `face` of variables that may move."""
+    """Holds a feasible `beta`, and a mask `face` of the variables that may move."""
 
     def __init__(self, arithmetic: Arithmetic, beta: Vector) -> None:
         self.arithmetic, self.form = arithmetic, arithmetic.form
@@ -76,20 +85,21 @@ class ActiveSet:
         self._window = 8 * WINDOW_MARGIN
 
     def optimise(self) -> Vector:
-        """The optimal β, or the best that the arithmetic's precision and budget could reach."""
+        """Return the optimal β, or the best β reached within the limits on precision and work."""
         met: set[int] = set()
         while self.arithmetic.may_go_on():
             violators = self._violators(self._optimise_on_face())
             face = hash((self.face.tobytes(), (self.beta != 0).tobytes()))
             inexact = self.arithmetic.noise(self.beta) > 0
-            if not violators or (inexact and face in met):  # only rounding leads in a circle
+            # Only rounding errors can make a face repeat.
+            if not violators or (inexact and face in met):
                 break
             met.add(face)
             self.face[violators] = True
         return self.beta
 
     def _optimise_on_face(self) -> Vector:
-        """Returns the gradient there."""
+        """Optimise the variables that may move, with the others held. Return the new gradient."""
         arithmetic, form = self.arithmetic, self.form
         gradient = arithmetic.gradient(self.beta)
         left: list[Any] = []
@@ -97,7 +107,8 @@ class ActiveSet:
             k = np.flatnonzero(self.face)
             if len(k) <= len(groups_among(form, k)):
                 break
-            if flat := self._flat_direction(k):  # a step along it leaves the gradient as it is
+            # A step in such a direction does not change the gradient.
+            if flat := self._flat_direction(k):
                 k, direction = flat
                 self._step(k, direction if gradient[k] @ direction >= 0 else -direction, None)
                 continue
@@ -106,7 +117,7 @@ class ActiveSet:
             if not self.face[k].all():
                 left = []
                 continue
-            # An inexact Newton step is repeated for as long as that helps.
+            # Rounding makes a Newton step inexact, so repeat it while the slopes keep shrinking.
             left.append(abs(slopes(form, k, gradient)).max())
             stalled = len(left) > 2 and 2 * left[-1] > left[-3]
             if stalled or 2 * left[-1] <= arithmetic.noise(self.beta):
@@ -114,7 +125,11 @@ class ActiveSet:
         return gradient
 
     def _flat_direction(self, k: Indices) -> tuple[Indices, Vector] | None:
-        """A face can have far more variables than dimensions; a few are dependent already."""
+        """Return some of the variables k, and a direction on them with no curvature; or None.
+
+        There can be far more variables than dimensions. Then a few of them already have such a
+        direction, so we try a short list first, and double its length as needed.
+        """
         while (direction := self.arithmetic.flat_direction(k[: self._window])) is None:
             if self._window >= len(k):
                 return None
@@ -124,7 +139,7 @@ class ActiveSet:
         return k[moving], direction[moving]
 
     def _step(self, k: Indices, direction: Vector, longest: int | None) -> None:
-        """Move until a variable meets a bound, or by `longest` times the direction."""
+        """Move β along the direction until a variable meets a bound, or the step is `longest`."""
         form, beta = self.form, self.beta.copy()
         alpha, move = form.sign[k] * beta[k], form.sign[k] * direction
         limited = (move != 0) if form.capped else (move < 0)
@@ -145,7 +160,10 @@ class ActiveSet:
         self.face[k] = form.is_free(self.beta, k)
 
     def _violators(self, gradient: Vector) -> list[int]:
-        """The variable to release, or a pair if its group has no free one; none at the optimum."""
+        """Return the variable that violates the KKT conditions most, or [] at the optimum.
+
+        If all variables in its equality are at a bound, it cannot move alone, so return a pair.
+        """
         form = self.form
         self.face = form.is_free(self.beta)
         can_rise, can_fall = form.movable(self.beta)
@@ -154,7 +172,8 @@ class ActiveSet:
             rising, falling = k[can_rise[k]], k[can_fall[k]]
             i = [int(rising[gradient[rising].argmax()])] if len(rising) else []
             j = [int(falling[gradient[falling].argmin()])] if len(falling) else []
-            levels = gradient[k[self.face[k]]] if form.sums else 0 * gradient[:1]  # λ, if it is set
+            # A free variable's gradient is λ. With no equality, λ is 0.
+            levels = gradient[k[self.face[k]]] if form.sums else 0 * gradient[:1]
             if len(levels):
                 options = [(gradient[n] - levels.max(), [n]) for n in i]
                 options += [(levels.min() - gradient[n], [n]) for n in j]

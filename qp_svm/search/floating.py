@@ -1,4 +1,4 @@
-"""The active-set method's arithmetic in float64: quick, and usually enough to find the face."""
+"""Float64 arithmetic for the active-set method. It is fast, and usually finds the free α."""
 
 from __future__ import annotations
 
@@ -16,15 +16,15 @@ from qp_svm.kernels import gram
 from qp_svm.problem import Problem
 from qp_svm.search.active_set import groups_among
 
-FLAT = 32 * EPSILON  # a pivot this small, on a unit diagonal, is rounding error
+FLAT = 32 * EPSILON  # With the diagonal scaled to about 1, a smaller pivot is only rounding error.
 MAX_FLOPS = 1e12
 
 
 class Face:
-    """A pivoted Cholesky factor of the objective's curvature on a face.
+    """The objective's curvature H on the variables k that may move, as a pivoted Cholesky factor.
 
-    One anchor a in each group makes up for the moves of the others, so that the curvature is
-    H_ij = Q_ij − Q_ib − Q_aj + Q_ab, where a is the anchor of i and b that of j.
+    In each equality, one variable (the "anchor") moves against the others to keep their sum. So
+    H_ij = Q_ij − Q_ib − Q_aj + Q_ab, where a is the anchor of i, and b is the anchor of j.
     """
 
     def __init__(self, k: Indices, Q: Floats, groups: list[Mask]) -> None:
@@ -65,7 +65,11 @@ class Face:
 
 
 class FloatArithmetic:
-    """Holds the form's own training rows: their Gram matrix `K`, or for a tall linear one `X`."""
+    """Float64 arithmetic on the rows that the dual uses.
+
+    It stores their Gram matrix `K`. For the linear kernel with many rows, `K` is None and it uses
+    the rows `X` instead.
+    """
 
     def __init__(self, problem: Problem, form: StandardForm) -> None:
         self.rows, places = np.unique(form.rows, return_inverse=True)
@@ -74,7 +78,7 @@ class FloatArithmetic:
         if problem.kernel == "linear":
             self.X = problem.X[self.rows]
             if form.sums and not sum(form.sums) and not is_sparse(self.X):
-                # Σβ = 0 makes the origin irrelevant. The median keeps sparse data sparse.
+                # Since Σβ = 0, we may shift the data. Subtracting the median keeps most zeros at 0.
                 self.X = self.X - np.median(problem.X[problem.upper > 0], axis=0)
             self.squares = row_products(self.X, self.X)
             if problem.n_rows <= min(problem.n_features, MAX_DUAL_ROWS):
@@ -96,7 +100,7 @@ class FloatArithmetic:
         return self.form.Q_times(beta, K_beta)
 
     def noise(self, beta: Floats) -> float:
-        """In proportion to a bound on the terms that the gradient sums."""
+        """Estimate the gradient's rounding error, from a bound on the size of its terms."""
         terms = np.abs(self.form.p).max() + self.lengths.max() * (np.abs(beta) @ self.lengths)
         return 4 * EPSILON * float(terms)
 

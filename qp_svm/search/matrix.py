@@ -1,4 +1,4 @@
-"""The active-set method on a small matrix of fractions, with a record of each face it tries."""
+"""Solve a small dual in exact fractions by the active-set method, and record each step."""
 
 from __future__ import annotations
 
@@ -16,23 +16,25 @@ from qp_svm.search.rational import ExactArithmetic
 
 @dataclass(frozen=True)
 class Trial:
-    """One face: its free variables, its optimum with no regard to their bounds, and what came next.
+    """One step of the search, in which the variables in the mask `face` are free to move.
 
-    The search either takes some variables to a bound, or releases some, or has ended.
+    `optimum` is their best value if their bounds are ignored. After the step, some variables have
+    `stopped` at a bound, or some are `released` from a bound, or the search has ended.
     """
 
     face: Mask
-    optimum: Objects | None  # None if the objective grows without end on it
-    before: Objects  # β, which also says where each of the other variables is held
+    optimum: Objects | None  # None if the objective has no maximum in these variables.
+    before: Objects  # β before the step. It also shows the bound of each held variable.
     after: Objects
     stopped: Sequence[int] = ()
     released: Sequence[int] = ()
 
 
 def trials(form: StandardForm, Q: Objects, first: Sequence[int] = ()) -> list[Trial]:
-    """From β = 0, with the variables `first` free. The last trial's `after` is the optimum.
+    """Solve from β = 0, with the variables `first` free to move, and return every step.
 
-    Q is the whole matrix of the form, and must be positive semidefinite. Raises `Unbounded`.
+    The `after` of the last step is the optimum. Q is the dual's full matrix, and must be positive
+    semidefinite. Raises `Unbounded` if there is no optimum.
     """
     search = _Recorded(_MatrixArithmetic(form, Q), 0 * form.p)
     search.face[list(first)] = True
@@ -43,7 +45,8 @@ def trials(form: StandardForm, Q: Objects, first: Sequence[int] = ()) -> list[Tr
 class _MatrixArithmetic(ExactArithmetic):
     def __init__(self, form: StandardForm, Q: Objects) -> None:
         self.form, self._Q = form, Q
-        self._moves_left = 20 * len(form) ** 2  # far more than it takes, unless Q is indefinite
+        # The search needs far fewer moves than this, unless Q is indefinite.
+        self._moves_left = 20 * len(form) ** 2
 
     def gradient(self, beta: Objects) -> Objects:
         used = beta != 0

@@ -1,4 +1,4 @@
-"""The active-set method's arithmetic on rationals: rounded to many bits, or exact."""
+"""Arithmetic in fractions for the active-set method: exact, or rounded to many bits."""
 
 from __future__ import annotations
 
@@ -22,12 +22,14 @@ from qp_svm.search.active_set import groups_among, slopes
 from qp_svm.search.feasible import balanced
 from qp_svm.search.floating import FloatArithmetic
 
-SMALL_FACE = 24  # variables: solving in full precision is as quick as refining a float solution
+# With at most this many free variables, solving in full precision is as fast as improving a float
+# solution.
+SMALL_FACE = 24
 
 
 @dataclass
 class Budget:
-    """The high-precision multiplications that are left, for all the searches of one problem."""
+    """How many high-precision multiplications all the searches for one problem may still do."""
 
     left: float
 
@@ -69,7 +71,10 @@ class ExactArithmetic:
         return self.budget.left > 0
 
     def system(self, k: Indices) -> tuple[list[list[Any]], int]:
-        """The face's KKT matrix [[Q, A], [Aᵀ, 0]], where A marks the groups and Q is × divisor."""
+        """Return the KKT matrix [[Q × divisor, Aᵀ], [A, 0]] for the variables k, and the divisor.
+
+        A has a row for each equality, with 1 for each variable in it.
+        """
         if (key := k.tobytes()) not in self._last_block:
             self._last_block = {key: self.kernel.Q_block(self.form, k)}
         Q, divisor = self._last_block[key]
@@ -80,7 +85,7 @@ class ExactArithmetic:
 
 
 class RoundedArithmetic(ExactArithmetic):
-    """β stays exactly feasible, but is rounded to the kernel's precision after each step."""
+    """Arithmetic that rounds β to the kernel's precision after each step, but keeps it feasible."""
 
     def __init__(
         self, kernel: PreciseKernel, form: StandardForm, budget: Budget, floating: FloatArithmetic
@@ -96,14 +101,18 @@ class RoundedArithmetic(ExactArithmetic):
         return not self.form.is_hard or bool(self._magnitude(beta) * self._share_of_bits(0.5) < 1)
 
     def flat_direction(self, k: Indices) -> None:
-        """None: a ridge makes the Newton step run along any flat direction, up to a bound."""
+        """Return None: no special step is needed in a direction without curvature.
+
+        `_solve_with_ridge` adds a tiny value to the diagonal, so the Newton step follows such a
+        direction to a bound.
+        """
 
     def newton_direction(self, k: Indices, gradient: Objects) -> Objects:
         slope = slopes(self.form, k, gradient)
         size = abs(slope).max()
         if size == 0:
             return slope
-        # On a well-conditioned face, each float solution gains a dozen digits at little cost.
+        # If the equations are well conditioned, each cheap solve in floats gains about 12 digits.
         gaining = 100 * size < self._last_slope.get(k.tobytes(), 101 * size)
         self._last_slope = {k.tobytes(): size}
         if len(k) > SMALL_FACE and gaining and not (face := self.floating.face(k)).is_flat:
@@ -140,7 +149,7 @@ class RoundedArithmetic(ExactArithmetic):
             moves = M.solve(right, nonstop=True, algorithm="approx").entries()[:m]
             if not all(move.is_finite() for move in moves):
                 return 0 * slope
-            # Adding the largest and taking it away again drops entries far smaller than it.
+            # Adding the largest entry and subtracting it again rounds the tiny entries to 0.
             largest = max(abs(move).mid() for move in moves)
             return rationals(move + largest for move in moves) - rational(largest)
 

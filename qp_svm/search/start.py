@@ -1,4 +1,4 @@
-"""The first guess: a literal program, on data scaled so that its solver has a fair chance."""
+"""Get the search's first guess from CVXPY, after scaling the data to suit its solver."""
 
 from __future__ import annotations
 
@@ -15,18 +15,20 @@ from qp_svm.search.floating import FloatArithmetic
 
 
 def first_guess(problem: Problem, floating: FloatArithmetic) -> Floats:
-    """A feasible β, with each variable that seems to belong at a bound put exactly there."""
+    """Return a feasible β. Each α that seems to belong at a bound is put exactly on that bound."""
     form = floating.form
     try:
         alpha, gradient = _by_clarabel(problem, floating)
     except (SolverFailed, BadInput):
         alpha, gradient = np.zeros(len(form)), form.p
     if not (alpha.max() > 0 and floating.can_hold(alpha)):
-        return balanced(form, np.zeros(len(form)))  # feasible too, only further to go
-    # At the optimum one of each pair, distance to a bound and distance to the margin, is 0.
+        return balanced(form, np.zeros(len(form)))  # This is also a valid start, but a slower one.
+    # At the optimum, each α is at a bound or its row is on the margin. So we put α on a bound if it
+    # is nearer to that bound than its row is to the margin.
     multipliers = form.at_each_variable(map(middle, form.best_multipliers(gradient)))
     beyond_margin, unit = form.sign * (multipliers - gradient), np.minimum(alpha.max(), form.upper)
-    if not problem.is_classifier or not form.p.any():  # the margin is not at 1
+    # These SVMs have no margin at 1, so scale by the range of the gradient.
+    if not problem.is_classifier or not form.p.any():
         beyond_margin /= np.ptp(gradient) or 1.0
     alpha = np.where(alpha / unit < beyond_margin, 0, alpha)
     alpha = np.where((form.upper - alpha) / unit < -beyond_margin, form.upper, alpha)
@@ -34,9 +36,10 @@ def first_guess(problem: Problem, floating: FloatArithmetic) -> Floats:
 
 
 def _by_clarabel(problem: Problem, floating: FloatArithmetic) -> tuple[Floats, Floats]:
-    """α, and the gradient there."""
+    """Solve the scaled problem with Clarabel. Return α and its gradient, in the original scale."""
     form, n = floating.form, len(floating.rows)
-    # Dividing K by s² and y by u, and multiplying C by s²/u, multiplies α by s²/u and f by 1/u.
+    # We divide K by s² and y by u, and multiply C by s²/u. The solution then has α multiplied by
+    # s²/u, and f divided by u.
     s = float(np.sqrt(np.mean(floating.lengths**2))) or 1.0
     y, u = problem.y[floating.rows], 1.0
     if problem.is_regressor:

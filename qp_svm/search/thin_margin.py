@@ -1,7 +1,8 @@
-"""A head start for a hard RBF margin that is too thin for float64.
+"""Find a good start for a hard RBF margin that is too thin for float64.
 
-Thousands of variables then enter and leave the face, and a solve for each would take many minutes.
-So they are released in batches, and one that leaves costs only an update of the face's inverse.
+In such a problem, thousands of α move to or from 0. Solving the equations again for each would take
+many minutes. So we free many α at once, and when one returns to 0 we only update the inverse
+matrix.
 """
 
 import numpy as np
@@ -17,7 +18,7 @@ BATCH = 60
 
 
 def head_start(arithmetic: RoundedArithmetic, beta: Objects) -> Objects:
-    """A feasible β that is at least as good as this one."""
+    """Return a feasible β whose objective is at least as good as that of `beta`."""
     form, best, best_value = arithmetic.form, beta, None
     while arithmetic.may_go_on() and arithmetic.can_hold(beta):
         gradient = arithmetic.gradient(beta)
@@ -38,7 +39,10 @@ def head_start(arithmetic: RoundedArithmetic, beta: Objects) -> Objects:
 
 
 def _optimum_on(arithmetic: RoundedArithmetic, k: Indices, alpha: Floats) -> Objects:
-    """Step towards the face's optimum, and drop the first α that meets 0, until none does."""
+    """Return the best β on the variables k, dropping those whose α would be negative.
+
+    We move towards their optimum, drop the first α that reaches 0, and repeat until none does.
+    """
     form, M = arithmetic.form, arb_mat(arithmetic.system(k)[0])
     size, kept = M.nrows(), np.ones(len(k), dtype=bool)
     identity = arb_mat(np.eye(size).tolist())
@@ -47,7 +51,7 @@ def _optimum_on(arithmetic: RoundedArithmetic, k: Indices, alpha: Floats) -> Obj
     while True:
         beta = np.array((inverse * right).mid().entries()[: len(k)]) * kept
         target = form.sign[k] * floats(beta)
-        if not np.isfinite(target).all():  # singular, at this precision
+        if not np.isfinite(target).all():  # The matrix is singular at this precision.
             return 0 * form.p[k]
         if not len(below := np.flatnonzero(target < 0)):
             return rationals(beta)

@@ -1,6 +1,7 @@
-"""A search for problems too large to hold Q: solve for a few thousand variables at a time.
+"""A search for problems whose matrix Q is too large to store.
 
-A good start takes a round or two, and a poor one many. Nothing here is trusted by the proof.
+Each "round" optimises a few thousand variables (the working set) and holds the others. A good start
+needs one or two rounds, and a poor start needs many. The proof trusts nothing from this search.
 """
 
 from __future__ import annotations
@@ -17,23 +18,28 @@ from qp_svm.problem import Problem
 from qp_svm.search.active_set import ActiveSet, Unbounded
 from qp_svm.search.floating import FloatArithmetic
 
-VIOLATORS = 1024  # in each round
-MOST_FREE = 3500  # that join them; Q then takes 160 MB
+# Each round takes this many of the variables that violate the KKT conditions most.
+VIOLATORS = 1024
+MOST_FREE = 3500  # A round may also take this many free variables. Its part of Q then needs 160 MB.
 STEPS_PER_VARIABLE = 4
-ROUND_FLOPS = 2e10  # for the active-set method, where pair steps are not enough
-PATIENCE = 12  # rounds that gain nothing
-MAX_ROUNDS = 500  # and 20 for every VIOLATORS variables
+# The most work in one round for the active-set method, which is used when SMO steps are too slow.
+ROUND_FLOPS = 2e10
+PATIENCE = 12  # Stop after this many rounds in a row without progress.
+MAX_ROUNDS = 500  # The limit is this, plus 20 rounds for every VIOLATORS variables.
 
 log = logging.getLogger("qp_svm")
 
 
 def violation(form: StandardForm, beta: Floats, gradient: Floats) -> float:
-    """The best rate of gain from any step. At the optimum it is at most 0."""
+    """Return the KKT violation: the fastest rate at which a step could raise the objective.
+
+    It is at most 0 at the optimum.
+    """
     return max(map(np.max, _rates(form, beta, gradient)))
 
 
 def _rates(form: StandardForm, beta: Floats, gradient: Floats) -> tuple[Floats, Floats]:
-    """For each variable, the best rate of gain from a step that raises it; and that lowers it."""
+    """Return how fast the objective can grow if each β_k is raised, and if it is lowered."""
     can_rise, can_fall = form.movable(beta)
     up, down = np.where(can_rise, gradient, -np.inf), np.where(can_fall, gradient, np.inf)
     if not form.sums:
@@ -47,10 +53,11 @@ def _rates(form: StandardForm, beta: Floats, gradient: Floats) -> tuple[Floats, 
 def improve(
     problem: Problem, form: StandardForm, beta: Floats, gradient: Floats, noise: float
 ) -> Floats:
-    """β with its violation brought down to `noise`, or as far as it will go."""
+    """Return a better β, whose KKT violation is at most `noise` if the search can reach that."""
     beta, gradient, least, idle = beta.copy(), gradient.copy(), np.inf, 0
-    # Once most of the variables that move are free, all the free ones must move together; and
-    # once pair steps fail to halve the violation, the active-set method takes over from them.
+    # `slow`: most of the variables that moved are free, so the next round includes all the free
+    # ones. `stuck`: SMO steps did not halve the violation, so the next round also uses the
+    # active-set method.
     slow = stuck = False
     for round_ in range(1, MAX_ROUNDS + 20 * len(form) // VIOLATORS):
         rises, falls = _rates(form, beta, gradient)
@@ -82,7 +89,11 @@ def improve(
 def _working_set(
     form: StandardForm, beta: Floats, rises: Floats, falls: Floats, with_free: bool
 ) -> Indices:
-    """The worst violators of each group in each direction, and perhaps the free variables."""
+    """Choose the variables for one round: those that violate the KKT conditions most.
+
+    We take equally many from each equality and each direction. `with_free` adds the variables that
+    are strictly inside their bounds.
+    """
     groups = form.members or [np.arange(len(form))]
     count = VIOLATORS // (2 * len(groups))
     chosen = [k[_largest(rates[k], count)] for k in groups for rates in (rises, falls)]
@@ -97,9 +108,10 @@ def _largest(values: Floats, count: int) -> Indices:
 
 
 class _Local(FloatArithmetic):
-    """The problem in the variables k, with the others held.
+    """The smaller problem in which only the variables k can change.
 
-    Its gradient is the one given, less Q times the change: so it is as accurate as that one.
+    Its gradient is computed as (the given gradient) − Q × (the change in β). So it stays as
+    accurate as the given gradient.
     """
 
     def __init__(
@@ -120,7 +132,7 @@ class _Local(FloatArithmetic):
         self.lengths = np.sqrt(np.abs(self.K.diagonal()) + form.c)
         self._start, self._gradient, self._noise = beta, gradient, noise
         self._face, self._flops, self.max_flops = None, 0.0, ROUND_FLOPS
-        self.left = 0.0  # the violation that the pair steps ended on
+        self.left = 0.0  # The KKT violation that remains after the SMO steps.
 
     def gradient(self, beta: Floats) -> Floats:
         return self._gradient - self.Q_times(beta - self._start)
@@ -139,12 +151,18 @@ class _Local(FloatArithmetic):
             try:
                 return ActiveSet(self, beta).optimise()
             except Unbounded:
-                if self.form.is_hard:  # else there is a d, too small for float64 to see
+                # Otherwise the loss is squared: an optimum exists, but its term d is too small for
+                # float64.
+                if self.form.is_hard:
                     raise
         return beta
 
     def _pair_steps(self, enough: float) -> Floats:
-        """SMO with the second-order choice of partner; single steps where no sum is fixed."""
+        """Run SMO steps until the KKT violation is at most `enough`, or the steps run out.
+
+        The second variable of each pair is chosen by the second-order rule. If the dual has no
+        equality, each step changes only one variable.
+        """
         form, K, beta, gradient = self.form, self.K, self._start.copy(), self._gradient.copy()
         assert K is not None
         low, high = np.minimum(form.sign * form.upper, 0), np.maximum(form.sign * form.upper, 0)

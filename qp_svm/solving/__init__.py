@@ -24,12 +24,12 @@ from qp_svm.truth import OneVsOne, Truth
 
 
 def solve(problem: Problem, start: ArrayLike | None = None) -> Truth | OneVsOne:
-    """The problem's optimum, proved as far as the kernel and the limits allow.
+    """Return the problem's optimum, with the strongest proof that its kernel and size allow.
 
     Args:
         problem: The data, and the SVM to fit to it.
-        start: Any guess at α (for several classes, pairs × rows). It is never trusted, and
-            changes only the time taken.
+        start: A guess at α, which can save time. The result is proved whatever the guess is. For
+            more than two classes, its shape is pairs × rows.
 
     Returns:
         A `Truth`. For more than two classes, a `OneVsOne` that holds a `Truth` for each pair.
@@ -38,7 +38,7 @@ def solve(problem: Problem, start: ArrayLike | None = None) -> Truth | OneVsOne:
         NotSeparable: A hard margin does not exist.
         BadNu: A ν-SVC has no margin.
         IndefiniteKernel: The problem is not convex.
-        TooLarge: The problem is past the limits. This is raised at once.
+        TooLarge: The problem is larger than the limits. This is checked before solving.
     """
     require_problem(problem, "solve")
     if not problem.is_multiclass:
@@ -52,7 +52,7 @@ def solve(problem: Problem, start: ArrayLike | None = None) -> Truth | OneVsOne:
 
 
 def solve_one(problem: Problem, start: ArrayLike | None = None) -> Truth:
-    """`solve`, for a problem that is one quadratic program: it has at most two classes."""
+    """Do `solve` for a problem with at most two classes, which is one quadratic program."""
     if not has_precise_size(problem):
         return solve_in_floats(problem, start)
     formulation_of(problem).require_solvable()
@@ -61,9 +61,9 @@ def solve_one(problem: Problem, start: ArrayLike | None = None) -> Truth:
 
 
 def solve_in_floats(problem: Problem, start: ArrayLike | None = None, within: float = 0.0) -> Truth:
-    """The optimum at level `bounded`, which is far quicker than a stronger proof of many rows.
+    """Return the optimum with a "bounded" proof. With many rows, this is far faster than `solve`.
 
-    It is enough for f to be bounded `within` this share of its unit.
+    The search may stop once the error of f is at most `within` × `Truth.unit`.
     """
     require_truth_size(problem)
     if not is_semidefinite_by_theory(problem):
@@ -72,13 +72,13 @@ def solve_in_floats(problem: Problem, start: ArrayLike | None = None, within: fl
     if math.isinf(problem.C) and len(rows := rows_of_a_point_in_both_classes(problem)):
         refuse_if_not_separable(problem, rows)
     guess = None if start is None else read_start(problem, start)
-    note = "the problem is too large for fractions or balls"
+    note = "the problem is too large for high-precision arithmetic"
     note = "a stronger proof was not asked for" if has_precise_size(problem) else note
     return bounded_or_refused(problem, guess, note, within)
 
 
 def each_pair(problem: Problem, solve_pair: Callable[[Pair], Truth]) -> OneVsOne:
-    """The truth for several classes. An error names its pair."""
+    """Solve each pair of classes. If that raises an error, add the pair's labels to its message."""
     truths, pair = {}, problem.pairs[0]
     try:
         for pair in problem.pairs:
@@ -88,17 +88,17 @@ def each_pair(problem: Problem, solve_pair: Callable[[Pair], Truth]) -> OneVsOne
     except (BadInput, SolverFailed) as error:
         named = copy.copy(error)
         named.args = (
-            f"classes {pair.classes[0]} and {pair.classes[1]}, by their own rows: {error}",
+            f"classes {pair.classes[0]} and {pair.classes[1]} (counting only their rows): {error}",
         )
         raise named from None
     return OneVsOne(problem, truths)
 
 
 def truth_of(problem: Problem) -> Truth | OneVsOne:
-    """`solve(problem)`, solved once and kept for as long as the problem lives."""
+    """Return `solve(problem)`. It is solved once, and the result is stored on the problem."""
     return problem.cached(solve) if problem.is_multiclass else truth_of_one(problem)
 
 
 def truth_of_one(problem: Problem) -> Truth:
-    """`truth_of`, for a problem with at most two classes."""
+    """Do `truth_of` for a problem with at most two classes."""
     return problem.cached(solve_one)

@@ -1,4 +1,4 @@
-"""The truth at level `bounded`: search and verify in float64, in turn, without holding Q."""
+"""Find the optimum with a "bounded" proof. Searching and checking alternate, both in float64."""
 
 from __future__ import annotations
 
@@ -21,14 +21,16 @@ from qp_svm.search.working_set import improve, violation
 from qp_svm.solving.levels import bounded_truth
 from qp_svm.truth import Truth
 
-FIRST_VIOLATION = 1e-9  # of the gradient's size: the search's own sums are good for this much
+# The first search stops at this KKT violation, relative to the gradient's size. Its own sums are
+# only this accurate.
+FIRST_VIOLATION = 1e-9
 MOST_TURNS = 4
 
 log = logging.getLogger("qp_svm")
 
 
 def start_as_floats(start: Any) -> Floats:
-    """What is not finite counts as 0."""
+    """Convert the user's start to floats. NaN and infinite values become 0."""
     try:
         return np.nan_to_num(np.asarray(start, dtype=float), nan=0, posinf=0, neginf=0)
     except (TypeError, ValueError, OverflowError):
@@ -36,9 +38,10 @@ def start_as_floats(start: Any) -> Floats:
 
 
 def read_start(problem: Problem, start: Any) -> Floats:
-    """A guess at α, as a β in the box."""
+    """Turn the user's guess at α into a signed β, clipped to its bounds."""
     form, alpha = formulation_of(problem).form, start_as_floats(start).ravel()
-    if problem.is_regressor and len(alpha) == problem.n_rows:  # α − α*
+    # The guess holds α − α* for each row.
+    if problem.is_regressor and len(alpha) == problem.n_rows:
         alpha = formulation_of(problem).alpha_from(np.clip(alpha, -problem.upper, problem.upper))[0]
     if len(alpha) != len(form):
         raise BadInput(
@@ -50,9 +53,9 @@ def read_start(problem: Problem, start: Any) -> Floats:
 def search_and_bound(
     problem: Problem, start: Floats | None, note: str, within: float = 0.0
 ) -> Truth:
-    """It stops once f is bounded `within` this share of its unit, or as well as float64 allows.
+    """Search until f's error is at most `within` × `Truth.unit`, or as small as float64 allows.
 
-    Raises `Unbounded` where the search finds no hard margin.
+    Raises `Unbounded` if the search finds no hard margin.
     """
     formulation = formulation_of(problem)
     merged, verifier = Merged(formulation.form, problem.first_copy), FloatVerifier(formulation)
@@ -64,7 +67,8 @@ def search_and_bound(
     with np.errstate(all="ignore"):
         beta = feasible(form, np.zeros(len(form)) if start is None else merged.gather(start))
         gradient = gradient_at(beta)
-        if not any(form.sums) and not beta @ (form.p + gradient) > 0:  # 0 is a better start
+        # The dual objective is not above 0, so β = 0 is at least as good a start.
+        if not any(form.sums) and not beta @ (form.p + gradient) > 0:
             beta, gradient = 0 * beta, form.p
         noise = FIRST_VIOLATION * max(np.abs(form.p).max(), np.abs(gradient).max())
         truths = []
@@ -93,16 +97,16 @@ def no_truth(problem: Problem, note: str) -> SolverFailed:
         sought, advice = "a ρ above 0", "use a larger ν"
     else:
         return SolverFailed(f"the bounds overflow float64 ({note}); scale the data or C down")
-    return SolverFailed(f"found neither {sought} nor a proof that there is none ({note}); {advice}")
+    return SolverFailed(f"could not tell whether {sought} exists ({note}); {advice}")
 
 
 def bound(problem: Problem, alpha: Any) -> Truth | None:
-    """What this α's own duality gap shows of the optimum, with no search and no limit on size.
+    """Return the bounds on the optimum that this α's duality gap proves, or None if it proves none.
 
-    None if it shows nothing.
+    There is no search, so there is no limit on the problem's size.
     """
     verifier = FloatVerifier(formulation_of(problem))
     with suppress(Rejected), np.errstate(all="ignore"):
         bounds = verifier.bound(read_start(problem, alpha))
-        return bounded_truth(verifier, bounds, "it rests on the answer's own duality gap")
+        return bounded_truth(verifier, bounds, "it uses only the answer's own duality gap")
     return None

@@ -1,4 +1,4 @@
-"""Build a `Truth` at each level of proof, from a candidate and what the verifier says of it."""
+"""Build a `Truth` for each kind of proof, from a candidate β and its checked bounds."""
 
 from __future__ import annotations
 
@@ -29,20 +29,20 @@ from qp_svm.truth.optimum import ExactAnswer, Optimum, has_clear_rho
 
 
 class NoWidth(Rejected):
-    """A ν-SVC's ρ is not shown to be above 0, so f cannot be divided by it."""
+    """We could not prove that a ν-SVC's ρ is above 0, so f cannot be divided by ρ."""
 
 
 class _Expansion(NamedTuple):
-    """The model that a β gives."""
+    """The model f − b = Σ_j coef_j K(x, x_j) that a β gives."""
 
     coef: Vector  # one for each row
     g: Vector  # Σ_j coef_j K(x_i, x_j) for each row i
-    w: tuple[Vector, Any] | None  # its numerators and their divisor
+    w: tuple[Vector, Any] | None  # (numerators, divisor), or None if the kernel is not linear.
     w_squared: Any
 
 
 def exact_truth(kernel: PreciseKernel, beta: Objects) -> Truth:
-    """Raises `Rejected` unless β is optimal."""
+    """Return the `Truth` with an "exact" proof. Raise `Rejected` unless β is optimal."""
     form = formulation_of(kernel.problem).exact_form
     gradient, multipliers = verify_optimum(kernel, form, beta)
     objective = (form.p + gradient) @ beta / 2
@@ -55,7 +55,7 @@ def exact_truth(kernel: PreciseKernel, beta: Objects) -> Truth:
 def enclosed_truth(kernel: PreciseKernel, beta: Objects, bounds: Bounds) -> Truth:
     form = formulation_of(kernel.problem).exact_form
     optima = EnclosedOptima(kernel, form, beta, bounds)
-    doubt = "the Gram matrix is too nearly singular, or a tie too close"
+    doubt = "the Gram matrix is nearly singular, or we cannot tell which rows are on the margin"
     note = "" if optima.alpha_is_enclosed else doubt
     held = {"optima": optima, "_kernel": kernel, "note": note}
     return _within(kernel.problem, "enclosure", beta, bounds, _expansion(kernel, beta), **held)
@@ -64,7 +64,11 @@ def enclosed_truth(kernel: PreciseKernel, beta: Objects, bounds: Bounds) -> Trut
 def unfinished_truth(
     kernel: PreciseKernel, beta: Objects, indefiniteness: float, note: str
 ) -> Truth:
-    """The same bounds as for an enclosure, but wide; and if K may be indefinite, only measured."""
+    """Return a `Truth` when neither an "exact" nor an "enclosure" proof was reached.
+
+    The bounds are computed as for an enclosure, but are wider, so the proof is "bounded". If K may
+    be indefinite, they are only estimates, and the proof is "numerical".
+    """
     problem, form = kernel.problem, formulation_of(kernel.problem).exact_form
     bounds, proof = bounds_if_convex(kernel, form, beta), "bounded"
     if not is_proved_convex(kernel):
@@ -97,7 +101,11 @@ def _expansion(kernel: PreciseKernel, beta: Objects) -> _Expansion:
 def _within(
     problem: Problem, proof: str, beta: Any, bounds: Any, expansion: _Expansion, **held: Any
 ) -> Truth:
-    """An interval narrower than its error becomes a point. A value that may be 0 becomes 0."""
+    """Build a `Truth` from error bounds.
+
+    An interval of λ that is narrower than its error becomes one point. The objective and ‖w‖ become
+    0 if their bounds include 0.
+    """
     error, low, high, w_error = bounds.error, bounds.dual, bounds.primal, bounds.w_error
     multipliers = [
         (middle(ends),) * 2 if None not in ends and ends[1] - ends[0] <= 2 * error else ends
@@ -137,7 +145,7 @@ def _optimum(
     objective: Any,
     expansion: _Expansion,
 ) -> Optimum:
-    """`error` is that of the multipliers."""
+    """Build the `Optimum` for this β. `error` bounds the error of the multipliers λ."""
     formulation = formulation_of(problem)
     if formulation.divides_by_width and not has_clear_rho(multipliers, error):
         raise NoWidth

@@ -1,4 +1,4 @@
-"""From a CVXPY solution, through ever more precise searches, to an exact or enclosed optimum."""
+"""Find an "exact" or "enclosure" optimum: start from CVXPY's answer, and raise the precision."""
 
 from __future__ import annotations
 
@@ -32,15 +32,18 @@ from qp_svm.solving.levels import NoWidth, enclosed_truth, exact_truth, unfinish
 from qp_svm.solving.sizes import has_precise_size
 from qp_svm.truth import Truth
 
-OUT_OF_WORK = "the search needs more work than a proof may take"
-GOOD_START = 1e-6  # of the gradient's size: a start that violates more is no better than Clarabel's
-SWAMPED = 0.01  # of the margin: with so much rounding, float64 stops far short of the optimum
+OUT_OF_WORK = "the search needs more work than our limit allows"
+# The user's start is used only if its KKT violation is below this fraction of the gradient's size.
+# Otherwise Clarabel's is as good.
+GOOD_START = 1e-6
+# If the rounding error in f is above this (the margin is 1), float64 stops far from the optimum.
+SWAMPED = 0.01
 
 log = logging.getLogger("qp_svm")
 
 
 def solve_precisely(problem: Problem, start: Floats | None) -> Truth:
-    """The optimum in fractions or balls, or only bounded if those need too much work."""
+    """Return an "exact" or "enclosure" optimum, or a weaker one if those are out of reach."""
     with FLINT_LOCK:
         solving = _Solving(problem)
         truth = solving.truth(start)
@@ -51,7 +54,10 @@ def solve_precisely(problem: Problem, start: Floats | None) -> Truth:
 def bounded_or_refused(
     problem: Problem, guess: Floats | None, note: str, within: float = 0.0
 ) -> Truth:
-    """The truth at level `bounded`. Where there is no hard margin, that is proved if it can be."""
+    """Return the optimum with a "bounded" proof.
+
+    If no hard margin is found, try to prove that none exists.
+    """
     try:
         return search_and_bound(problem, guess, note, within)
     except Unbounded as unbounded:
@@ -62,14 +68,17 @@ def bounded_or_refused(
 
 
 def rows_of_a_point_in_both_classes(problem: Problem) -> Indices:
-    """Empty if the classes share no point."""
+    """Return the rows of one point that occurs in both classes, or no rows if there is none."""
     points, y = np.where(problem.upper > 0, problem.first_copy, -1), problem.y
     shared = np.setdiff1d(np.intersect1d(points[y > 0], points[y < 0]), [-1])
     return np.flatnonzero(np.isin(points, shared[:1]))
 
 
 def refuse_if_not_separable(problem: Problem, rows: Indices) -> None:
-    """If these few rows and one of each class have no hard margin, nor has the whole problem."""
+    """Raise `NotSeparable` if these rows, with one more row from each class, have no hard margin.
+
+    The whole problem then has none either.
+    """
     rows = np.union1d(rows, [(problem.weights * (problem.y == y)).argmax() for y in (-1, 1)])
     try:
         if has_precise_size(few := problem.take(rows)):
@@ -86,7 +95,7 @@ def refuse_if_not_separable(problem: Problem, rows: Indices) -> None:
 
 
 class _Solving:
-    """One search. It owns the kernel's values, and works on the form with equal rows merged."""
+    """The state of one solve. It caches kernel values, and searches with equal rows merged."""
 
     def __init__(self, problem: Problem) -> None:
         self.problem, self.whole = problem, formulation_of(problem).exact_form
@@ -105,7 +114,7 @@ class _Solving:
             )
         beta = self._in_rationals(self._search_in_floats(start))
         if not self.kernel.can_keep(int((beta != 0).sum())):
-            note = "the kernel values need more memory than a proof may take"
+            note = "the kernel values need more memory than our limit allows"
             if is_semidefinite_by_theory(self.problem):
                 return bounded_or_refused(self.problem, floats(self.merged.spread(beta)), note)
             return self._unfinished([beta], note)
@@ -113,12 +122,13 @@ class _Solving:
         refined = self._refined(beta)
         if not self.is_provable:
             known = "known to be semidefinite" if self.kernel.is_rational else "known"
-            return self._unfinished([beta, refined], f"the kernel is {known} only to float64")
+            return self._unfinished([beta, refined], f"the kernel is {known} only in float64")
         return self._exact(refined) if self.kernel.is_rational else self._enclosed(refined)
 
     def _first_guess(self, start: Floats | None) -> Floats:
         form, zero = self.floating.form, np.zeros(len(self.form))
-        if not any(form.sums) and violation(form, zero, form.p) <= 0:  # every target is in the tube
+        # α = 0 is optimal: every target is in the tube.
+        if not any(form.sums) and violation(form, zero, form.p) <= 0:
             return zero
         if start is not None:
             beta = feasible(form, self.merged.gather(start))
@@ -126,7 +136,7 @@ class _Solving:
             size = np.abs(form.p).max() or np.abs(gradient).max()
             if violation(form, beta, gradient) <= GOOD_START * size:
                 return beta
-        log.info("solving the literal program")
+        log.info("solving with CVXPY")
         return first_guess(self.problem, self.floating)
 
     def _search_in_floats(self, start: Floats | None) -> Floats:
@@ -145,7 +155,7 @@ class _Solving:
         return balanced(form, form.sign * np.where(at_cap, form.cap, rationals(alpha)))
 
     def _refined(self, beta: Objects) -> Objects:
-        """β improved as far as the kernel's precision goes."""
+        """Return β, improved as far as the kernel's current precision allows."""
         arithmetic = RoundedArithmetic(self.kernel, self.form, self.budget, self.floating)
         is_hard_rbf = self.form.is_hard and self.problem.kernel == "rbf"
         if is_hard_rbf and self.floating.noise(floats(beta)) > SWAMPED:
@@ -157,7 +167,7 @@ class _Solving:
 
     def _exact(self, beta: Objects) -> Truth:
         if not self.kernel.can_solve(int(self.form.is_free(beta).sum())):
-            note = "solving in fractions needs more work than a proof may take"
+            note = "solving in fractions needs more work than our limit allows"
             return self._unfinished([beta], note)
         log.info("solving in fractions")
         try:
@@ -171,11 +181,12 @@ class _Solving:
             return self._unfinished([beta], OUT_OF_WORK)
 
     def _enclosed(self, beta: Objects) -> Truth:
-        """Double the precision until f is enclosed, and then until α is too."""
+        """Double the precision until f has narrow error bounds, and then until α has them too."""
         truth = None
         while True:
             log.info(f"enclosing the optimum in {self.kernel.precision} bits")
-            with suppress(Rejected):  # a margin too thin for this precision
+            # `Rejected` means that this precision is too low for the margin.
+            with suppress(Rejected):
                 shared = self.merged.spread(beta)
                 if (bounds := enclose(self.kernel, self.whole, shared)).are_narrow:
                     found = enclosed_truth(self.kernel, shared, bounds)
@@ -190,12 +201,12 @@ class _Solving:
                 return truth or self._unfinished([beta], OUT_OF_WORK)
             too_many = not self.kernel.can_keep(int((beta != 0).sum()))
             if self.kernel.precision > MAX_PRECISION or too_many:
-                note = "it needs more precision than a proof may take"
+                note = "it needs more precision than our limit allows"
                 return truth or self._unfinished([beta], note)
             beta = self._refined(beta)
 
     def _unfinished(self, candidates: list[Objects], note: str) -> Truth:
-        """The candidate with the smallest measured error."""
+        """Return the `Truth` of the candidate with the smallest error, with a weaker proof."""
         truths = []
         kernel = self.kernel if self.kernel.precision == PRECISION else precise_kernel(self.problem)
         for beta in map(self.merged.spread, candidates):
@@ -208,7 +219,8 @@ class _Solving:
             with suppress(Unbounded):
                 guess = floats(self.merged.spread(candidates[0]))
                 return search_and_bound(self.problem, guess, note)
-        if not (self.form.is_hard or self.is_provable):  # ρ is 0, as far as float64 can tell
+        # In float64, ρ cannot be told apart from 0.
+        if not (self.form.is_hard or self.is_provable):
             raise formulation_of(self.problem).refusal()
         raise no_truth(self.problem, note)
 
@@ -224,7 +236,10 @@ class _Solving:
         )
 
     def _refuse_if_hulls_meet(self, ray: Floats) -> None:
-        """For a kernel known only as floats: the hulls meet if rounding hides their distance."""
+        """Raise `NotSeparable` if only rounding error separates the classes' convex hulls.
+
+        This test is for a kernel that we have only in floats.
+        """
         floating, beta = self.floating, 2 * ray / np.abs(ray).sum()
         distance_squared = beta @ floating.Q_times(beta)
         rounding = math.sqrt(len(beta)) * EPSILON * (np.abs(beta) @ floating.lengths) ** 2

@@ -1,4 +1,4 @@
-"""Which proof a problem's size allows, and the quick refusals past all of them."""
+"""Decide which proof a problem's size allows, and refuse a problem that is too large for any."""
 
 from __future__ import annotations
 
@@ -23,7 +23,9 @@ def has_precise_size(problem: Problem) -> bool:
 def require_truth_size(problem: Problem) -> None:
     """Refuse a problem too large for any ground truth."""
     if not is_semidefinite_by_theory(problem):
-        if not has_precise_size(problem):  # a sample may show that no size would help
+        # First test a sample of the rows. If the kernel is indefinite, that is the more useful
+        # error.
+        if not has_precise_size(problem):
             require_semidefinite(problem, every=problem.n_rows // SAMPLED_ROWS + 1)
         require_precise_size(problem)
     elif problem.kernel != "linear":

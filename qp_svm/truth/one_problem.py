@@ -1,4 +1,4 @@
-"""The ground truth for one problem: its optimum, the level of proof, and the set of all optima."""
+"""`Truth`: the optimum of one problem, how well it is proved, and the set of all its optima."""
 
 from __future__ import annotations
 
@@ -35,18 +35,18 @@ DECISION_ACCURACY = 1e-12
 
 @dataclass(frozen=True)
 class Enclosure:
-    """Intervals that are proved to hold the objective and each end of b's interval."""
+    """Intervals that are proved to contain the objective, the least b and the greatest b."""
 
     objective: Interval
-    b_low: Interval | None  # None where it has no end
+    b_low: Interval | None  # None if b has no bound on this side.
     b_high: Interval | None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Truth:
-    """A problem's optimum. Each float is the nearest to a more precise value.
+    """A problem's optimum. Each float is a more precise value, rounded to the nearest float.
 
-    For a ν-SVC, `alpha` and `objective` are the dual's own, and all else is divided by `rho`.
+    For a ν-SVC, w, b, f and `dual_coef` are divided by `rho`, but `alpha` and `objective` are not.
 
     Attributes:
         problem: The problem that was solved.
@@ -59,13 +59,13 @@ class Truth:
         objective: The optimum of the primal.
         w_norm: ‖w‖, in the kernel's feature space.
         decision_values: f on the training rows.
-        decision_error: The most by which f can be off, on the rows of weight above 0.
-        b_error: The most by which b can be off.
-        w_error: The most by which w and `w_norm` can be off.
-        optima: The set of all optimal α, which `alpha_range` and its like ask.
-        exact: The optimum as fractions, at level "exact".
-        enclosure: Proved intervals, at levels "enclosure" and "bounded".
-        duality_gap: The width of the proved interval, relative to the objective.
+        decision_error: A bound on the error of f, on the rows whose weight is above 0.
+        b_error: A bound on the error of b.
+        w_error: A bound on the error of w and of `w_norm`.
+        optima: The set of all optimal α. `alpha_range` and `nearest_optimum` use it.
+        exact: The optimum as fractions, if `proof` is "exact".
+        enclosure: Proved intervals for the objective and b, if `proof` is "enclosure" or "bounded".
+        duality_gap: The width of the objective's proved interval, relative to the objective.
         note: Why the proof is not stronger, or why it does not extend to α.
     """
 
@@ -92,18 +92,18 @@ class Truth:
 
     @property
     def readout(self) -> Readout:
-        """b, and ρ or ε, before they are rounded to floats."""
+        """The values of b, and of ρ or ε, before they are rounded to floats."""
         return self._optimum.readout
 
     @property
     def width_interval(self) -> tuple[float, float] | None:
-        """Every optimal ρ of a ν-SVC, or ε of a ν-SVR."""
+        """The interval of all optimal ρ for a ν-SVC, or of all optimal ε for a ν-SVR."""
         ends = self._optimum.readout.width_interval
         return None if ends is None else float_ends(ends)
 
     @property
     def width(self) -> float:
-        """The one that goes with `b`; NaN for the other formulations."""
+        """The ρ of a ν-SVC, or the ε of a ν-SVR, that is optimal with `b`. It is NaN otherwise."""
         width = self._optimum.readout.width
         return math.nan if width is None else float(width)
 
@@ -116,7 +116,7 @@ class Truth:
 
     @property
     def rho_interval(self) -> tuple[float, float] | None:
-        """Every optimal `rho`."""
+        """The interval (low, high) of all optimal values of `rho`."""
         if self.problem.kind.b_is_minus_rho:
             low, high = self.b_interval
             return -high, -low
@@ -131,13 +131,16 @@ class Truth:
 
     @property
     def epsilon_interval(self) -> tuple[float, float] | None:
-        """Every optimal `epsilon`."""
+        """The interval (low, high) of all optimal values of `epsilon`."""
         if self.problem.uses("epsilon"):
             return self.problem.epsilon, self.problem.epsilon
         return self.width_interval if self.problem.kind.width_name == "epsilon" else None
 
     def at_rho(self, rho: float) -> Truth:
-        """For a ν-SVC, the optimum whose ρ is nearest to this one. Each ρ gives f another scale."""
+        """For a ν-SVC, return the optimum whose ρ is nearest to `rho`.
+
+        Several ρ can be optimal. f is divided by ρ, so each gives f a different scale.
+        """
         ends = self._optimum.readout.width_interval
         if not self.problem.kind.divides_by_width or ends is None or ends[0] == ends[1]:
             return self
@@ -149,10 +152,12 @@ class Truth:
 
     @cached_property
     def with_rounded_ties(self) -> Truth:
-        """This truth, with every b that only the last bit of a weight or of ν rules out.
+        """This optimum, but also allowing each b that a tiny change in a weight or in ν would
+        allow.
 
-        Where weights such as 1/3 balance the classes, a whole interval of b is optimal. As floats
-        they tip the balance and leave one end of it, which no solver in float64 could know.
+        If weights such as 1/3 balance the classes exactly, a whole interval of b is optimal.
+        Rounded to floats, they no longer balance, and only one end of the interval is optimal. A
+        solver that works in float64 cannot know which end.
         """
         optimum = self._optimum.with_rounded_ties()
         if optimum is self._optimum:
@@ -161,12 +166,12 @@ class Truth:
 
     @property
     def unit(self) -> float:
-        """What a tolerance on f is a share of: for a classifier, the margin at 1."""
+        """The size of f that a relative tolerance is multiplied by. For a classifier, it is 1."""
         return formulation_of(self.problem).unit(self.decision_values - self.b, self.w_norm**2)
 
     @property
     def margin(self) -> float:
-        """1 / ‖w‖."""
+        """The geometric margin, 1 / ‖w‖."""
         return 1 / self.w_norm if self.w_norm else math.inf
 
     @property
@@ -176,9 +181,9 @@ class Truth:
 
     @property
     def on_margin(self) -> Indices:
-        """The rows proved to have y f(x) = 1 (at level numerical, measured to).
+        """The rows that are proved to have y f(x) = 1. With a "numerical" proof, it is measured.
 
-        For a regressor that is an edge of the tube, and for one-class the boundary.
+        For a regressor, these rows are on an edge of the tube. For one-class, they have f(x) = 0.
         """
         return self._rows_of(self.optima.on_margin)
 
@@ -193,15 +198,18 @@ class Truth:
         return self.optima.is_unique
 
     def alpha_range(self) -> Floats:
-        """Each α_i's least and greatest value over all optima; outer bounds given a `note`."""
+        """Return the smallest and the largest value of each α_i over all optima.
+
+        If `self.note` is not empty, the ranges contain the true ones but may be wider.
+        """
         return self.optima.float_ranges()
 
     def exact_alpha_range(self) -> list[Interval]:
-        """`alpha_range` as fractions, which are exact at level exact."""
+        """Return `alpha_range` as fractions. They are exact if `proof` is "exact"."""
         return [(fraction(low), fraction(high)) for low, high in self.optima.ranges]
 
     def nearest_optimum(self, alpha: ArrayLike) -> Floats:
-        """The optimal α whose largest difference from this one is least."""
+        """Return the optimal α that is nearest to `alpha`, measured by the largest difference."""
         alpha = np.asarray(alpha, dtype=float)
         if alpha.shape != self.alpha.shape or not np.isfinite(alpha).all():
             raise BadInput(f"α must be {len(self.alpha)} finite numbers")
@@ -210,7 +218,10 @@ class Truth:
     def optimum_within(
         self, low: Sequence[Fraction | None], high: Sequence[Fraction | None]
     ) -> list[Fraction] | None:
-        """An optimal α with low_i ≤ α_i ≤ high_i for every row (None is no bound), if any."""
+        """Return an optimal α with low_i ≤ α_i ≤ high_i for every i, or None if there is none.
+
+        In `low` and `high`, None means no bound.
+        """
         ends = ([None if end is None else rational(end) for end in side] for side in (low, high))
         alpha = self.optima.within(*ends)
         return None if alpha is None else list(map(fraction, alpha))
@@ -227,26 +238,29 @@ class Truth:
         return fraction(C) if self.exact else float(C)
 
     def decision_function(self, Z: Points) -> Floats:
-        """f(z) for each row of Z, to 1e-12 (relative, where |f| > 1) if exact or enclosed."""
+        """Return f(z) for each row z of Z.
+
+        With an "exact" or "enclosure" proof, the error is at most 1e-12 × max(1, |f|).
+        """
         return self._decisions(Z, DECISION_ACCURACY)
 
     def signs(self, Z: Points) -> Floats:
-        """sign f(z). It is +1 where f is 0, or too near 0 for an enclosure to tell."""
+        """Return the sign of f(z). It is +1 if f is 0, or within an enclosure's error of 0."""
         tie = self.decision_error if self.proof == "enclosure" else 0.0
         return np.where(self._decisions(Z, math.inf) + tie >= 0, 1.0, -1.0)
 
     def predict(self, Z: Points) -> Objects:
-        """The label that sign f(z) stands for; for a regressor, f(z)."""
+        """Return the predicted label for each row z of Z. For a regressor, return f(z)."""
         if self.problem.is_regressor:
             return self.decision_function(Z)
         return self.problem.labels(self.signs(Z))
 
     def precise_sum(self, coef: Floats) -> Floats:
-        """Σ_j coef_j K(x_i, x_j) for every row i and any coefficients, with less rounding."""
+        """Return Σ_j coef_j K(x_i, x_j) for every row i, more accurately than a float sum does."""
         return self._kernel.rounded_sum(coef)
 
     def precise_norm(self, coef: Floats) -> float:
-        """‖Σ_j coef_j φ(x_j)‖, with less rounding."""
+        """Return ‖Σ_j coef_j φ(x_j)‖, more accurately than a float sum does."""
         return self._kernel.rounded_norm(coef)
 
     def plot(self, ax: Axes | None = None) -> Axes:
@@ -267,13 +281,21 @@ class Truth:
         )
 
     def _rows_of(self, variables: Indices) -> Indices:
-        """Their rows. With a squared loss, one with α > 0 is inside the margin, so is left out."""
+        """Return the rows of these variables.
+
+        With a squared loss, a row with α > 0 is inside the margin and not on it, so such a row is
+        left out.
+        """
         form, k = formulation_of(self.problem).form, variables
         kept = k if form.d is None else k[form.d[k] * self.alpha[k] <= 2 * self.decision_error]
         return np.unique(form.rows[kept])
 
     def _decisions(self, Z: Points, accuracy: float) -> Floats:
-        """In float64, then precisely where rounding could change the sign or exceed `accuracy`."""
+        """Return f(z) for each row z of Z.
+
+        It is computed in float64, and again in high precision wherever rounding could change the
+        sign or exceed `accuracy`.
+        """
         problem, points = self.problem, read_points(self.problem, Z)
         Z, coef = points.floats, self.dual_coef
         f = (kernel_sum(problem, coef, Z) if self.w is None else Z @ self.w) + self.b
@@ -292,7 +314,7 @@ class Truth:
         return f
 
     def _rounding(self, Z: Floats) -> Floats:
-        """An estimate of float64's error in f, from rounding the data as well as from the sum."""
+        """Estimate float64's error in f(z), from rounding both the data and the sum."""
         problem, coef = self.problem, self.dual_coef
         reach, total = row_norms(problem.X[self.support]).max(initial=0), np.abs(coef).sum()
         if self.w is not None:
@@ -302,7 +324,8 @@ class Truth:
             terms = (problem.degree + 1) * inner**problem.degree * total
         elif problem.kernel == "rbf":
             terms = kernel_sum_magnitude(problem, coef, Z) * (1 + 4 * problem.gamma**0.5 * reach)
-        else:  # a written map, whose features may cancel to far less than their usual size
+        # This is a given feature map, where cancellation can make φ(z) far smaller than usual.
+        else:
             longest = math.sqrt(diagonal(problem).max())
             terms = (np.sqrt(diagonal(problem, Z)) + longest) * longest * total
         return 4 * EPSILON * (terms + abs(self.b))

@@ -15,14 +15,17 @@ from qp_svm.truth.one_problem import LEVELS, Truth
 
 @dataclass(frozen=True, eq=False, repr=False)
 class OneVsOne:
-    """`pairs` holds a truth for each of `problem.pairs`. In each, the later class is +1."""
+    """The optimum for more than two classes.
+
+    `pairs` maps two labels to their `Truth`. In each pair, the label that sorts later is +1.
+    """
 
     problem: Problem
     pairs: dict[tuple[Any, Any], Truth]
 
     @property
     def proof(self) -> str:
-        """The weakest of the pairs' levels."""
+        """The weakest kind of proof among the pairs."""
         return max((truth.proof for truth in self.pairs.values()), key=LEVELS.index)
 
     @property
@@ -37,14 +40,14 @@ class OneVsOne:
 
     @property
     def dual_coef(self) -> Floats:
-        """Pairs × rows, with 0 for the rows of other classes."""
+        """The coefficients, of shape pairs × rows. A row that is not in a pair has 0 there."""
         coef = np.zeros((len(self.pairs), self.problem.n_rows))
         for row, pair in zip(coef, self.problem.pairs, strict=True):
             row[pair.rows] = self.pairs[pair.classes].dual_coef
         return coef
 
     def decision_function(self, Z: Points) -> Floats:
-        """Each pair's f at each row of Z, as points × pairs."""
+        """Return each pair's f at each row of Z, in an array of shape points × pairs."""
         return self._of_each_pair(Truth.decision_function, Z)
 
     def predict(self, Z: Points) -> Objects:
@@ -66,7 +69,11 @@ class OneVsOne:
 
 
 def votes(problem: Problem, f: Floats) -> Floats:
-    """Points × classes, from f as points × pairs. As in LIBSVM, a tie goes to the first."""
+    """Count each class's votes at each point.
+
+    f is points × pairs, and the result points × classes. The caller's `argmax` gives a tie to the
+    first class, as LIBSVM does.
+    """
     counts = np.zeros((len(f), len(problem.classes)))
     for column, pair in zip(f.T, problem.pairs, strict=True):
         earlier, later = map(problem.classes.index, pair.classes)

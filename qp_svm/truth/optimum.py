@@ -1,4 +1,4 @@
-"""One optimum at full precision, and the same as fractions and as floats."""
+"""One optimum in full precision, and its conversion to Python's fractions and to floats."""
 
 from __future__ import annotations
 
@@ -19,9 +19,10 @@ from qp_svm.proof.kernel import PRECISION
 
 @dataclass(frozen=True, eq=False)
 class Optimum:
-    """In FLINT's rationals, or in floats at level bounded.
+    """One optimum, in FLINT's fractions, or in floats if it was proved in float64.
 
-    `coef`, `g`, `own_w` and the errors are not yet divided by the readout's scale.
+    A ν-SVC reports its model divided by ρ, which is `readout.scale`. The fields `coef`, `g`,
+    `own_w`, `own_w_squared` and the errors are not divided yet.
     """
 
     formulation: Formulation
@@ -31,10 +32,14 @@ class Optimum:
     objective: Any
     coef: Objects
     g: Objects  # Σ_j coef_j K(x_i, x_j) on the training rows
-    own_w: tuple[Vector, Any] | None  # numerators and their divisor: reducing them all is slow
+    # w as (numerators, divisor), because reducing every fraction is slow.
+    own_w: tuple[Vector, Any] | None
     own_w_squared: Any
-    error: Any = 0  # of g, and of the middle of each λ's interval; its ends have twice that
-    offset_error: Any = 0  # of a constant that g and λ have with opposite signs
+    # This bounds the error of g, and of the middle of each multiplier's interval. The ends of that
+    # interval can have twice this error.
+    error: Any = 0
+    # This bounds one more error, a constant that is added to g and subtracted from the multipliers.
+    offset_error: Any = 0
     w_error: Any = 0
 
     @property
@@ -54,7 +59,10 @@ class Optimum:
         return replace(self, readout=self.formulation.read_out(beta, self.multipliers, width))
 
     def with_rounded_ties(self) -> Optimum:
-        """With every λ that would be optimal if the caps or sums differed in their last bits."""
+        """Widen each multiplier's interval, to allow for rounding in the bounds and sums of α.
+
+        It then holds every λ that would be optimal if those numbers differed in their last bits.
+        """
         formulation, form = self.formulation, self.formulation.form
         if not (form.sums and form.capped):
             return self
@@ -67,7 +75,7 @@ class Optimum:
         number: Any = float if self.alpha.dtype == float else rational
 
         def outer(own: Any, other: Any, way: int) -> Any:
-            if own is None or other is None:  # rounding never adds or removes an infinite end
+            if own is None or other is None:  # Rounding never adds or removes an infinite end.
                 return own
             return number(other) if way * (other - float(own)) > noise else own
 
@@ -82,15 +90,17 @@ class Optimum:
         return replace(self, multipliers=wider).at_width(self.readout.width)
 
     def rounded(self) -> dict[str, Any]:
-        """The floats of a `Truth`."""
+        """Return the fields of a `Truth` that are floats."""
         b, objective = floats([self.readout.b, self.objective]).tolist()
         f = floats(self.f)
         with working_precision(PRECISION):
             w_norm, e, w_error = arb(self.w_squared).sqrt(), arb(self.error), arb(self.w_error)
             f_error, b_error = 2 * e, 2 * e + self.offset_error
             if self.formulation.divides_by_width:
-                # ρ errs by at most 2e, the undivided b by 4e, and so the undivided f by 5e.
-                # If x and ρ err by δx and δρ, then x/ρ errs by (δx + |x/ρ| δρ) / (ρ − δρ).
+                # e bounds the error of the gradient, so the error of ρ is at most 2e. Before they
+                # are divided by ρ, b has an error of at most 4e, and f of at most 5e. If x and ρ
+                # have the errors δx and δρ, then x/ρ has an error of at most (δx + |x/ρ|
+                # δρ) / (ρ − δρ).
                 least, largest = self.readout.scale - 2 * e, abs(f[self.formulation.form.active])
                 ends = [abs(end) for end in self.readout.b_interval]
                 f_error = (5 * e + 2 * e * largest.max()) / least
@@ -125,9 +135,9 @@ class Optimum:
 class ExactAnswer:
     """The optimum as `Fraction`s. They can be long, so each is converted when first asked for.
 
-    It has `alpha`, `dual_coef`, `w`, `b`, `b_interval`, `objective`, `decision_values`, `width`
-    and `width_interval` as a `Truth` has them, and `w_norm_squared`. An interval with no end, as
-    for b in one-class at ν = 1, has an infinite float there.
+    `alpha`, `dual_coef`, `w`, `b`, `b_interval`, `objective`, `decision_values`, `width` and
+    `width_interval` mean the same as in `Truth`. `w_norm_squared` is ‖w‖². An interval can have an
+    infinite float as one end, as b does for one-class with ν = 1.
     """
 
     def __init__(self, optimum: Optimum) -> None:
@@ -157,7 +167,7 @@ class ExactAnswer:
 
 
 def has_clear_rho(multipliers: list[Interval], error: Any) -> bool:
-    """Whether a ν-SVC's ρ is well above its own error. Its two λ are b − ρ and b + ρ."""
+    """Whether a ν-SVC's ρ is well above its own error. The two multipliers are b − ρ and b + ρ."""
     (_, plus_high), (minus_low, _) = multipliers
     return bool(minus_low - plus_high > 16 * error)
 
