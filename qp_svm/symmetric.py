@@ -1,12 +1,13 @@
-"""Where α is not unique, the optimum of least norm.
+"""If several α are optimal, choose the one with the smallest norm.
 
-Only one optimum has the least norm, so it gives symmetric points the same α. The optima
-are the α in the box with T(α − α⁰) = 0, for any one optimum α⁰. Write the box as Gα ≥ h, and let
-P project on to the null space of T. Then the least of them is
+Only one optimum has the smallest norm, so it gives symmetric points the same α. Let α⁰ be any
+optimum, and write the bounds on α as Gα ≥ h. The optima are the α within these bounds that have
+T(α − α⁰) = 0, where T comes from `Optima.equalities`. Let P be the projection onto the null space
+of T. Then the optimum with the smallest norm is
 
     α = c + PGᵀλ,  where c = α⁰ − Pα⁰ and λ ≥ 0 maximises (h − Gc)·λ − ½ λᵀGPGᵀλ
 
-This problem in λ has the standard form, so the active-set method solves it.
+This problem in λ has the same form as an SVM's dual, so our active-set method solves it.
 """
 
 import numpy as np
@@ -19,17 +20,17 @@ from qp_svm.search.matrix import trials
 from qp_svm.solving.levels import exact_truth
 from qp_svm.truth import Truth
 
-MOST_ON_MARGIN = 40  # rows; the work grows as their fourth power, or faster
+MOST_ON_MARGIN = 40  # The most rows on the margin. The work grows as rows⁴, or faster.
 
 
 def has_symmetric_form(truth: Truth) -> bool:
-    """Whether `symmetric` looks for another α."""
+    """Whether `symmetric` can act: α is exact but not unique, and few rows are on the margin."""
     few = len(truth.optima.near_margin) <= MOST_ON_MARGIN
     return bool(truth.exact) and few and not truth.alpha_unique
 
 
 def symmetric(truth: Truth) -> Truth:
-    """The truth with its α of least norm, verified afresh. Only an exact truth is changed."""
+    """Return the optimum whose α has the smallest norm, proved again; or `truth` if we cannot."""
     if not has_symmetric_form(truth):
         return truth
     form, alpha = truth.optima.form, truth.optima.alpha.copy()

@@ -1,13 +1,11 @@
 """Check a certificate that `qp-svm solve --certificate` wrote: python verify.py FILE
 
-This file needs only Python 3.9's standard library, so you can copy it anywhere. It uses weak
-duality:
+This file needs only Python 3.9's standard library, so it runs anywhere. It uses weak duality:
 
     the dual objective at any feasible α  ≤  the optimum  ≤  the primal objective at any w and b
 
 It computes both sides for the certificate's α and b, with w = Σ coef_i φ(x_i). The claim is proved
-if both lie in the interval `objective`. All arithmetic is exact, except exp, whose error is
-bounded.
+if both lie in the interval `objective`. Only exp is not exact, and its error is bounded.
 The exit status is 0 if the claim follows, 1 if it does not, and 2 if the file cannot be read.
 
 This file has three parts: the mathematics, reading the certificate, and the verdict.

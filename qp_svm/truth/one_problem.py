@@ -152,8 +152,7 @@ class Truth:
 
     @cached_property
     def with_rounded_ties(self) -> Truth:
-        """This optimum, but also allowing each b that a tiny change in a weight or in ν would
-        allow.
+        """A copy that also accepts each b that is optimal after a tiny change in a weight or ν.
 
         If weights such as 1/3 balance the classes exactly, a whole interval of b is optimal.
         Rounded to floats, they no longer balance, and only one end of the interval is optimal. A
@@ -324,8 +323,7 @@ class Truth:
             terms = (problem.degree + 1) * inner**problem.degree * total
         elif problem.kernel == "rbf":
             terms = kernel_sum_magnitude(problem, coef, Z) * (1 + 4 * problem.gamma**0.5 * reach)
-        # This is a given feature map, where cancellation can make φ(z) far smaller than usual.
-        else:
+        else:  # In a given feature map, cancellation can make φ(z) far smaller than usual.
             longest = math.sqrt(diagonal(problem).max())
             terms = (np.sqrt(diagonal(problem, Z)) + longest) * longest * total
         return 4 * EPSILON * (terms + abs(self.b))

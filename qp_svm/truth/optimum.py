@@ -98,9 +98,9 @@ class Optimum:
             f_error, b_error = 2 * e, 2 * e + self.offset_error
             if self.formulation.divides_by_width:
                 # e bounds the error of the gradient, so the error of ρ is at most 2e. Before they
-                # are divided by ρ, b has an error of at most 4e, and f of at most 5e. If x and ρ
-                # have the errors δx and δρ, then x/ρ has an error of at most (δx + |x/ρ|
-                # δρ) / (ρ − δρ).
+                # are divided by ρ, b has an error of at most 4e, and f of at most 5e.
+                # If x and ρ have the errors δx and δρ, then the error of x/ρ is at most
+                # (δx + |x/ρ| δρ) / (ρ − δρ).
                 least, largest = self.readout.scale - 2 * e, abs(f[self.formulation.form.active])
                 ends = [abs(end) for end in self.readout.b_interval]
                 f_error = (5 * e + 2 * e * largest.max()) / least
