@@ -1,1 +1,1 @@
-"""Set several solvers, or one at several settings, side by side."""
+"""Compare several solvers, or one solver at several settings."""

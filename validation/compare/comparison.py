@@ -1,4 +1,4 @@
-"""Several runs on the same cases, and the figures by which they can be set side by side."""
+"""The result of a comparison: several runs on the same cases, with their errors and times."""
 
 import math
 from collections.abc import Mapping
@@ -12,10 +12,10 @@ from validation.running.results import CaseResult, Run
 
 @dataclass(frozen=True)
 class Distance:
-    """How far an answer is from the optimum: its largest deciding gap."""
+    """How far an answer is from the optimum: the largest of its gaps that affect the verdict."""
 
     value: float
-    resolution: float  # what rounding and the truth's own error could account for
+    resolution: float  # A smaller value may come from rounding or from the proved optimum's error.
 
     @property
     def is_resolved(self) -> bool:
@@ -23,7 +23,7 @@ class Distance:
 
     @property
     def shown(self) -> float:
-        """The value; or where that is too small to measure, the most that it could be."""
+        """The value to show. If the value is too small to measure, this is an upper bound."""
         return self.value if self.is_resolved else self.value + self.resolution
 
     def __str__(self) -> str:
@@ -31,7 +31,7 @@ class Distance:
 
 
 def distance(result: CaseResult) -> Distance | None:
-    """None without an answer that could be judged; infinite for one that is not finite."""
+    """Return the distance, or None if no answer was judged. It is infinite for a NaN answer."""
     if result.report is None or result.status not in ("passed", "failed"):
         return None
     gaps = [gap for gap in result.report.gaps.values() if gap.decides]
@@ -45,10 +45,10 @@ def distance(result: CaseResult) -> Distance | None:
 class Entry:
     """One solver at one setting."""
 
-    solver: str  # unlike any other solver's name in the comparison
-    setting: Mapping[str, Any]  # the swept argument and its value, if there is one
+    solver: str  # a name that is unique in the comparison
+    setting: Mapping[str, Any]  # the argument of --sweep and its value, or {}
     run: Run
-    is_command: bool  # then its times include starting a process
+    is_command: bool  # A command's times include starting a process.
 
     @property
     def setting_text(self) -> str:
@@ -60,14 +60,14 @@ class Entry:
 
     @cached_property
     def distances(self) -> dict[int, Distance]:
-        """By the case's place in the run."""
+        """Maps the index of each judged case to its distance."""
         found = enumerate(map(distance, self.run.cases))
         return {place: one for place, one in found if one is not None}
 
 
 @dataclass(frozen=True)
 class Figures:
-    """Of one entry, over the cases that all answered."""
+    """The errors and the total time of one entry, on the cases that all entries answered."""
 
     median_distance: Distance
     worst_distance: Distance
@@ -104,9 +104,10 @@ class Comparison:
 
     @cached_property
     def shared(self) -> list[int]:
-        """The places of the cases that every entry answered. One that answered none is ignored.
+        """The indexes of the cases that all entries answered. Entries with no answer are ignored.
 
-        Over any other cases, a solver would look better for skipping the hard ones.
+        We compare only on these cases. Otherwise a solver would look better if it skipped the hard
+        ones.
         """
         answered = [set(entry.distances) for entry in self.entries if entry.distances]
         return sorted(set.intersection(*answered)) if answered else []
@@ -120,7 +121,7 @@ class Comparison:
 
     @property
     def verdict(self) -> Literal["passed", "failed", "cannot-judge"]:
-        """The worst of any run."""
+        """The worst verdict of all the runs."""
         verdicts = {run.verdict for run in self.runs}
         if "failed" in verdicts:
             return "failed"
@@ -137,7 +138,7 @@ class Comparison:
         return f"{sum(run.passed for run in self.runs)} of {total} {runs} passed"
 
     def __bool__(self) -> bool:
-        """So that `assert compare_solvers(...)` cannot pass by accident."""
+        """Be true only if all runs passed, so that `assert compare_solvers(...)` works."""
         return self.passed
 
     def as_json(self) -> dict[str, Any]:

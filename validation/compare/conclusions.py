@@ -1,4 +1,4 @@
-"""Is it slow, or converging to the wrong point? Each sentence says what it rests on."""
+"""Write a comparison's conclusions: is a solver slow, or does it converge to the wrong point?"""
 
 import math
 from collections import Counter
@@ -19,9 +19,9 @@ from validation.compare.trends import (
 )
 from validation.running.results import CaseResult
 
-SLOWER = 2  # a smaller ratio of times may be the machine's doing
-MOSTLY_RIGHT = 0.75  # a solver that passes less of its cases is no yardstick for speed
-_UNFINISHED = ("stopped-early", "not-optimal")  # findings that name no fault
+SLOWER = 2  # A smaller ratio of times may be only noise in the measurement.
+MOSTLY_RIGHT = 0.75  # We compare speed with a solver only if both pass this fraction of its cases.
+_UNFINISHED = ("stopped-early", "not-optimal")  # These findings name no specific mistake.
 
 
 def conclude(comparison: Comparison) -> tuple[Conclusion, ...]:
@@ -39,7 +39,8 @@ def conclude(comparison: Comparison) -> tuple[Conclusion, ...]:
 def _of_sweep(entries: list[Entry]) -> Iterator[Conclusion]:
     places = range(len(entries[0].run.cases))
     trends = list(filter(None, (trend(entries, place) for place in places)))
-    # A case that only levels off counts as a wrong point if others show one, with the same fault.
+    # A case whose error only stops falling is also called "wrong-point", if another case with the
+    # same finding clearly converges to a wrong point.
     shown = {one.last.code for one in trends if one.kind == "wrong-point"} - {*_UNFINISHED}
     groups: dict[Kind, list[Trend]] = {kind: [] for kind in get_args(Kind)}
     for one in trends:
@@ -56,7 +57,7 @@ def _of_sweep(entries: list[Entry]) -> Iterator[Conclusion]:
 
 
 def _account(kind: Kind, group: list[Trend], on: str) -> str:
-    """The sentence for one kind of trend, with its worst case."""
+    """Return the message for one kind of trend. It quotes the worst case."""
     own = (one for one in group if one.kind == kind)
     worst = max(own, key=lambda one: (len(one.points), one.points[-1].error))
     (name,) = worst.points[-1].entry.setting
@@ -71,13 +72,13 @@ def _account(kind: Kind, group: list[Trend], on: str) -> str:
         case "levels-off" if worst.apart == 0:
             return (
                 f"The error levels off{on}, where {name} does not change the answer. {seen}. It "
-                "may end at the wrong point; or it stops early, at another limit or since even "
-                f"this {name} asks too little. {finds}"
+                "may end at the wrong point. Or it may stop early, because of another limit or "
+                f"because even this {name} is too loose. {finds}"
             )
         case "levels-off":
             return (
                 f"The error levels off{on}. {seen}, and {agreeing}. That may be the wrong point, "
-                f"or a crawl: a further value of {name} may tell. {finds}"
+                f"or very slow progress: a further value of {name} may tell. {finds}"
             )
         case "falling":
             return (
@@ -105,8 +106,8 @@ def _passes(group: list[Trend], entries: list[Entry]) -> str:
         return f"It passes{on}, at every {name} at which it answered."
     seen = _errors(max(late, key=lambda one: one.points[0].error))
     if len(group) < _given(entries) or any(e.run.count("error") for e in entries):
-        # "Not wrong" would be too much to say.
-        return f"It passes{on}: on {len(late)} of them, once {name} asks for enough."
+        # Some cases did not pass, so we cannot say "not wrong".
+        return f"It passes{on}: on {len(late)} of them, only when {name} asks for more accuracy."
     return (
         f"It nears the optimum: the error falls with {name} until it passes{on}. {seen}. So "
         "where it fails it is slow or stops early, and is not wrong."
@@ -138,7 +139,7 @@ def _how_to_sweep(entry: Entry) -> str:
 
 
 def _unanswered(entries: list[Entry]) -> Iterator[Conclusion]:
-    """The cases that gave no answer to measure."""
+    """Yield conclusions about the cases that gave no answer to measure."""
     solver = entries[0].solver
     if all(result.status == "skipped" for entry in entries for result in entry.run.cases):
         yield Conclusion(
@@ -190,7 +191,7 @@ def _shared_errors(comparison: Comparison) -> Iterator[Conclusion]:
 
 
 def _speeds(comparison: Comparison) -> Iterator[Conclusion]:
-    """Only right answers are raced: each solver at the setting that passes most, then soonest."""
+    """Compare speed on passed cases. Each solver uses its setting with most passes, then speed."""
 
     def merit(entry: Entry) -> tuple[int, float]:
         figures = comparison.figures(entry)
@@ -205,7 +206,7 @@ def _speeds(comparison: Comparison) -> Iterator[Conclusion]:
 
 
 def _race(entry: Entry, rival: Entry) -> tuple[float, str, tuple[str, ...]] | None:
-    """The ratio of their times, a sentence on it and its cases, if the entry is clearly slower."""
+    """If the entry is clearly slower, return the ratio of times, a message and the cases."""
     both = [
         (a, b)
         for a, b in zip(entry.run.cases, rival.run.cases, strict=True)
@@ -215,7 +216,8 @@ def _race(entry: Entry, rival: Entry) -> tuple[float, str, tuple[str, ...]] | No
         return None
     own, theirs = (sum(result.seconds for result in side) for side in zip(*both, strict=True))
     start_up = 0.0
-    if entry.is_command and len(both) > 1:  # its quickest case may be nothing but start-up
+    # Its quickest case may be only the time to start the process.
+    if entry.is_command and len(both) > 1:
         start_up = min(a.seconds for a, _ in both) * len(both)
     if not 0 < SLOWER * (theirs + start_up) <= own:
         return None
@@ -232,13 +234,13 @@ def _race(entry: Entry, rival: Entry) -> tuple[float, str, tuple[str, ...]] | No
 
 
 def _at(entries: Sequence[Entry]) -> str:
-    """Such as " at tol=0.1, tol=0.001"; nothing where no setting is swept."""
+    """Return text such as " at tol=0.1, tol=0.001", or "" if there is no sweep."""
     settings = ", ".join(dict.fromkeys(entry.setting_text for entry in entries))
     return f" at {settings}" if settings else ""
 
 
 def _on(results: Sequence[CaseResult], entries: Sequence[Entry]) -> str:
-    """Such as " on 3 of 40 cases"; nothing where there is only one."""
+    """Return text such as " on 3 of 40 cases", or "" if there is only one case."""
     given = _given(entries)
     return f" on {len(results)} of {given} cases" if given > 1 else ""
 

@@ -20,16 +20,18 @@ from validation.running.trial import Trial
 from validation.solvers.command import Command
 from validation.solvers.solver import Solver
 
-MAX_RUNS = 24  # each keeps a process open
-MOST_TIMINGS, TIMING_SECONDS = 5, 0.1  # a case is timed again once, and more often while quick
+MAX_RUNS = 24  # Each run keeps a process open.
+# Each case is timed again until it has this many timings, or they add up to this many seconds.
+MOST_TIMINGS, TIMING_SECONDS = 5, 0.1
 
-_FILES = re.compile(r"\s+\{(problem|data|answer|libsvm_options)\}")  # left out of a command's name
+# These placeholders are removed from the name that is shown for a command.
+_FILES = re.compile(r"\s+\{(problem|data|answer|libsvm_options)\}")
 _OF_THE_PROBLEM = {*FORMULATION, "C", "kernel", "gamma", "degree", "coef0", "class_weight"}
 
 
 @dataclass(frozen=True)
 class Entrant:
-    """A solver or a command, as the user brought it."""
+    """A solver or a command to compare, with the user's options for it."""
 
     solver: Any = None
     command: str | None = None
@@ -42,7 +44,7 @@ class Entrant:
 
 @dataclass(frozen=True)
 class Opened:
-    """An entrant at one of its settings."""
+    """A solver that is loaded and ready to run, at one of its settings."""
 
     name: str
     setting: Mapping[str, Any]
@@ -91,7 +93,7 @@ def compare_solvers(
 
 @contextmanager
 def open_all(entrants: Sequence[Entrant]) -> Iterator[list[Opened]]:
-    """All at once, so that a solver that cannot be loaded is refused before any long work."""
+    """Load all solvers first, so that one that cannot be loaded is refused before any long work."""
     settings = [_settings(entrant) for entrant in entrants]
     if not 0 < sum(map(len, settings)) <= MAX_RUNS:
         raise BadInput(f"a comparison takes 1 to {MAX_RUNS} runs: one for each solver and value")
@@ -132,7 +134,7 @@ def _settings(entrant: Entrant) -> list[dict[str, Any]]:
 
 
 def _told_apart(names: list[str], entrants: Sequence[Entrant]) -> list[str]:
-    """Solvers of one name gain their arguments; and if that is not enough, their numbers."""
+    """Make the names unique. Add the arguments to equal names, and then a number if needed."""
     repeated = {name for name, count in Counter(names).items() if count > 1}
     names = [
         " ".join([name, *(f"{k}={v}" for k, v in entrant.args.items() if name in repeated)])
@@ -144,7 +146,10 @@ def _told_apart(names: list[str], entrants: Sequence[Entrant]) -> list[str]:
 def implied_by_all(
     opened: Sequence[Opened], said: Mapping[str, Any], on_data: bool = False
 ) -> dict[str, Any]:
-    """The problem that the solvers state. If they state different ones, the user must choose."""
+    """Return the problem options that the solvers imply, such as an estimator's own kernel.
+
+    `said` holds the options that the user gave. Refuse solvers that imply different problems.
+    """
     implied = [one.solver.signature.implied(said, on_data) for one in opened]
     merged = {key: value for own in implied for key, value in own.items()}
     unsaid = FORMULATION | {"class_weight": None}
@@ -170,7 +175,7 @@ def compare_cases(
     timeout: float | None,
     excuse_slow: bool,
 ) -> Comparison:
-    """Each problem keeps its truth once that is proved, so the runs share the proofs."""
+    """Run and time every solver on the cases. Each case's optimum is proved only once."""
     terms: dict[str, Any] = {
         "tol": tol,
         "strict": strict,
@@ -194,7 +199,7 @@ def compare_cases(
     ]
     timed: list[list[CaseResult]] = [[] for _ in runs]
     with progress("", len(cases)) as advance:
-        # Case by case, so that a busy spell of the machine falls on all the solvers alike.
+        # Time all solvers on one case before the next, so that a busy machine slows them equally.
         for place, case in enumerate(cases):
             advance(f"timing {case.name}")
             for trial, run, results in zip(trials, runs, timed, strict=True):
@@ -207,7 +212,7 @@ def compare_cases(
 
 
 def _timed_again(trial: Trial, result: CaseResult) -> CaseResult:
-    """With the least time of several calls, since the first may include compiling."""
+    """Return the result with the least time of several calls. The first may include compiling."""
     if result.report is None:
         return result
     times: list[float] = []

@@ -1,4 +1,4 @@
-"""Where one case's answers are heading, as a solver is asked for more accuracy."""
+"""Find how the answers to one case change when a solver is asked for more accuracy."""
 
 import math
 import numbers
@@ -13,25 +13,27 @@ from validation.compare.comparison import Entry
 from validation.running.results import CaseResult
 from validation.verdict import Report
 
-# A setting asks for more accuracy with a smaller tolerance, or with a larger budget. Only a whole
-# word of its name says which it is: "criterion" has nothing to do with "iter".
+# A smaller tolerance asks for more accuracy, and so does a larger budget (a limit on iterations).
+# We match whole words in a setting's name, so that "criterion" does not match "iter".
 _TOLERANCE = re.compile(r"[a-z]?tol|toler(ance)?|eps(ilon)?|accuracy|precision|thresh(old)?")
 _BUDGET = re.compile(r"(max|n|num)?(iter(ation)?s?|pass(es)?|epochs?|steps|sweeps|rounds|updates)")
 
-DECADE = 10  # settings that are closer than this may well stop a solver at the same place
-FALL = 2  # an error has fallen once it is this many times smaller
-AGREEMENT = 0.1  # two answers agree if they differ by this much of their error, and of their size
-# Answers have settled once the last step is this much of the error, and of the step before it.
-# A subgradient method that is on its way to the optimum may move by only 4% in a decade.
+DECADE = 10  # Settings that differ by less than this factor may stop a solver at the same point.
+FALL = 2  # We say that an error has fallen if it is this many times smaller.
+# Two answers agree if they differ by at most this fraction of their error and of their size.
+AGREEMENT = 0.1
+# Answers have converged if their last change is at most SETTLED × the error, and SHRUNK × the
+# change before. A correct subgradient method may move only 4% with ten times more iterations.
 SETTLED, SHRUNK = 0.01, 0.1
-NEGLIGIBLE = 0.01  # of the tolerance: a passing error that levels off below it is not mentioned
+# We do not mention a passing error that stays below this fraction of the tolerance.
+NEGLIGIBLE = 0.01
 
 Kind = Literal["wrong-point", "levels-off", "falling", "unclear", "near-miss", "converges"]
 
 
 @dataclass(frozen=True)
 class Point:
-    """One answer to the case."""
+    """One entry's answer to one case. `place` is the index of the case."""
 
     entry: Entry
     place: int
@@ -52,8 +54,8 @@ class Point:
 @dataclass(frozen=True)
 class Trend:
     kind: Kind
-    points: list[Point]  # those that it rests on, the most accurate setting last
-    apart: float = math.nan  # the last two answers, from one another
+    points: list[Point]  # the answers that show the trend; the most accurate setting is last
+    apart: float = math.nan  # the difference between the last two answers
 
     @property
     def last(self) -> CaseResult:
@@ -61,19 +63,19 @@ class Trend:
 
 
 def effort(entry: Entry) -> float | None:
-    """Larger where the entry's setting asks for more accuracy; None if that is not known."""
+    """Return a number that is larger if the setting asks for more accuracy, or None if unknown."""
     for name, value in entry.setting.items():
         if isinstance(value, numbers.Real) and not isinstance(value, bool) and float(value) >= 0:
             if _role(name) == "tolerance":
                 return 1 / float(value) if value else math.inf
-            # A budget counts something, and 0 often means that there is no limit.
+            # A limit of 0 often means "no limit", so we cannot rank it.
             if _role(name) == "budget" and float(value) >= 1:
                 return float(value)
     return None
 
 
 def _role(name: str) -> Literal["tolerance", "budget"] | None:
-    """None if the words of this name say neither, or both."""
+    """Say what kind of setting has this name. Return None if it suggests neither kind, or both."""
     words = [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+", name)]
     is_tolerance = any(map(_TOLERANCE.fullmatch, words))
     is_budget = any(map(_BUDGET.fullmatch, words))
@@ -83,7 +85,7 @@ def _role(name: str) -> Literal["tolerance", "budget"] | None:
 
 
 def values_to_try(name: str) -> str:
-    """A sweep for a parameter of this name; "" if it does not say how hard the solver tries."""
+    """Suggest values for --sweep, or return "" if the name is not a tolerance or a budget."""
     return {"tolerance": "1e-2,1e-4,1e-6", "budget": "100,1000,10000", None: ""}[_role(name)]
 
 
@@ -94,7 +96,7 @@ def by_effort(entries: Sequence[Entry]) -> list[Entry] | None:
 
 
 def trend(entries: Sequence[Entry], place: int) -> Trend | None:
-    """Of one case, over entries that are in order of effort. None if none of them answered."""
+    """Return one case's trend, or None if it has no answer. `entries` are sorted by `effort`."""
     answered = [Point(entry, place) for entry in entries if place in entry.distances]
     if not answered:
         return None
@@ -102,8 +104,8 @@ def trend(entries: Sequence[Entry], place: int) -> Trend | None:
     apart = difference(*points[-2:]) if len(points) > 1 else math.inf
     step_before = difference(*points[-3:-1]) if len(points) > 2 else math.nan
     is_level = len(points) > 1 and agree(*points[-2:]) and not apart > step_before
-    # Only a solver that still moves, by less and less, is seen to converge. One that returns the
-    # very same answer twice may have met another limit.
+    # We say that a solver converges only if its answer still changes, by less and less. If it
+    # returns exactly the same answer twice, another limit may have stopped it.
     converges = is_level and 0 < apart <= SHRUNK * step_before and apart <= SETTLED * last.error
     if last.result.passed:
         is_off = last.entry.distances[place].is_resolved
@@ -118,7 +120,7 @@ def trend(entries: Sequence[Entry], place: int) -> Trend | None:
 
 
 def decades_apart(points: list[Point]) -> list[Point]:
-    """The last three points, or fewer, whose settings are at least a factor of 10 apart."""
+    """Return up to three of the last points whose settings differ by a factor of 10 or more."""
     chosen = points[-1:]
     for point in reversed(points[:-1]):
         less, more = effort(point.entry) or 0, effort(chosen[0].entry) or 0
@@ -130,8 +132,8 @@ def decades_apart(points: list[Point]) -> list[Point]:
 def agree(one: Point, other: Point) -> bool:
     """Whether two answers are far nearer to one another than to the optimum.
 
-    Their α, w and f must also be of a size: a solver that is still crawling away from 0 has hardly
-    changed its error, but has multiplied its answer.
+    Their α, w and f must also be close, relative to their size. A solver that moves slowly away
+    from 0 may double its answer while its error hardly changes.
     """
     if not difference(one, other) <= AGREEMENT * min(one.error, other.error) < math.inf:
         return False
@@ -146,9 +148,10 @@ def agree(one: Point, other: Point) -> bool:
 
 
 def difference(one: Point, other: Point) -> float:
-    """The largest |f − f′| / max(1, |f*|) on the rows, as in the gap `decision`; inf if unknown.
+    """Return the largest |f − f′| / max(1, |f*|) between two answers, or infinity if unknown.
 
-    It is at least the change in the error, which also sees a w that differs off the rows.
+    The result is at least the difference of their errors. This covers two w that differ but give
+    the same f on the rows.
     """
     largest = abs(one.error - other.error)
     for a, b in _two_class_reports(one, other):

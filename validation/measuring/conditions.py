@@ -1,4 +1,8 @@
-"""How far an answer is from the conditions for an optimum, and its parts from one another."""
+"""Measure how far an answer is from the optimality conditions, and whether its parts agree.
+
+The parts of an answer are its α, w, b and functions. A star marks the optimum, as in w*. A is the
+unit for α (see `Yardstick`). β = sign·α, s and c are those of `StandardForm`.
+"""
 
 import math
 from functools import cached_property
@@ -15,25 +19,25 @@ from validation.measuring.gap import Gap, meaning_of
 from validation.measuring.optimal_b import best_b
 from validation.measuring.yardstick import ROUNDING, Yardstick, from_answer, from_truth
 
-# `tol` limits the residuals: how far an answer is from meeting each condition. Its distance from
-# the optimum is larger than its residuals, by a factor that the problem's conditioning sets. So,
-# unless the check is strict, a distance may be this many times `tol`.
-F_FACTOR = 2.5  # LIBSVM at its default tolerance stays under 1.8 on standardised data
-W_FACTOR = 10.0  # for a w that only α or f implies
+# `tol` limits the residuals, which say how far an answer is from meeting each condition. The
+# distance to the optimum is larger than the residuals, by a factor that depends on the problem. So
+# a distance may be this many times `tol`, unless the check is strict.
+F_FACTOR = 2.5  # For f. LIBSVM at its default tolerance stays under 1.8 on standardised data.
+W_FACTOR = 10.0  # For w, unless the answer gives w with no α.
 
 
 class Conditions:
-    """The gaps of a finite answer that need no optimum. Each is None if a part is missing.
+    """The gaps that can be measured without the optimum. A gap is None if the answer lacks a part.
 
     On the training rows, g stands for f − b:
 
-        g_alpha, g_w   from its α, and from its w; None if it has no such part
-        g              the first of those that it has
-        b              its own b, or else the one that suits it best
-        f              what its user would get: its decision function, or else g + b
+        g_alpha, g_w   computed from the answer's α, and from its w; None if that is missing
+        g              g_alpha, or else g_w
+        b              the answer's b, or else the b that fits the answer best
+        f              the values of the answer's decision function, or else g + b
 
-    `rounding` is how far float64 alone can move f, and `noise` how far our own sum for g may be
-    off. Both are shares of `unit`, which is the margin or what stands for it.
+    `rounding` is the error in f that float64 alone can cause. `noise` is the possible error in our
+    own computation of g. Both are divided by `unit`, the unit of f (a classifier's margin).
     """
 
     def __init__(
@@ -55,7 +59,8 @@ class Conditions:
         self.noise = self.expansion.noise / self.unit if self.expansion else 0.0
         self.g_w = None if answer.w is None else problem.X @ answer.w
         self.g = self.g_w if self.g_alpha is None else self.g_alpha
-        g = self.g_alpha if self.g_w is None else self.g_w  # a user would predict with w
+        # A user would predict with w, if there is one.
+        g = self.g_alpha if self.g_w is None else self.g_w
         self.b = answer.b if answer.b is not None or g is None else self._missing_b(g)
         self.f = None if g is None or self.b is None else g + self.b
         if answer.decision_values is not None and answer.probed_rows is None:
@@ -66,7 +71,7 @@ class Conditions:
     def _expansion_and_yardstick(
         self, known: Expansion | None
     ) -> tuple[Expansion | None, Yardstick]:
-        """Without a truth, the units have to come from the answer's own expansion."""
+        """Compute g from α, and the units. Without a proved optimum, the units come from α too."""
         problem, answer = self.problem, self.answer
         if self.truth:
             yardstick = from_truth(self.truth)
@@ -86,13 +91,14 @@ class Conditions:
         by_row: np.ndarray | None = None,
         factor: float = 1.0,
     ) -> Gap:
-        """A gap of `value` or the largest of `by_row`, whose limit is `factor` × tol.
+        """Make a gap whose value is the largest of `value` and |by_row|, with `factor` × tol.
 
-        A number that overflowed counts as infinite.
+        NaN, which comes from an overflow, is treated as infinity.
         """
         if by_row is not None:
             by_row = np.where(np.isnan(by_row), np.inf, np.abs(by_row))
-            by_row = by_row.reshape(-1, self.problem.n_rows).max(axis=0)  # a row's worse variable
+            # In regression a row has two variables. Take the worse one.
+            by_row = by_row.reshape(-1, self.problem.n_rows).max(axis=0)
             value = max(value, by_row.max())
         value = math.inf if math.isnan(value) else float(value)
         uncertainty = float(uncertainty) if math.isfinite(uncertainty + value) else 0.0
@@ -105,14 +111,14 @@ class Conditions:
         return self.truth is not None and self.truth.w_norm > 2 * self.truth.w_error
 
     def box(self) -> Gap | None:
-        """The largest max(−α_i, α_i − C_i, 0) / A_i."""
+        """Measure how far α is outside its bounds: the largest max(−α_i, α_i − C_i, 0) / A_i."""
         if (alpha := self.answer.alpha) is None:
             return None
         units = self.yardstick.alpha_units
         return self.gap("box", allowance=ROUNDING, by_row=residuals.box(self.form, alpha, units))
 
     def equality(self) -> Gap | None:
-        """|Σβ − s| / A. Where no sum is fixed, it is b that has to be cΣβ."""
+        """Measure |Σβ − s| / A. If the dual has no equality constraint, measure |b − cΣβ|."""
         if (alpha := self.answer.alpha) is None or self.b is None:
             return None
         form, unit = self.form, self.yardstick.alpha_unit
@@ -124,9 +130,10 @@ class Conditions:
         return self.gap("equality", value, self.rounding, form.c * noise / self.unit)
 
     def kkt(self) -> Gap | None:
-        """The largest |α_i/A_i − clip(α_i/A_i − (y_i f(x_i) − 1), 0, C_i/A_i)|.
+        """Measure the largest |α_i/A_i − clip(α_i/A_i − (y_i f(x_i) − 1), 0, C_i/A_i)|.
 
-        Unlike the usual three cases, this does not jump when a tiny α stands in for 0.
+        This is 0 exactly when the KKT conditions hold. Unlike a test of the three cases α = 0, 0 <
+        α < C and α = C, it stays small when a solver returns a tiny α instead of 0.
         """
         if self.g_alpha is None or self.b is None:
             return None
@@ -142,7 +149,7 @@ class Conditions:
 
     @cached_property
     def width(self) -> float:
-        """A ν-SVC's ρ, which its α shows; or the ε that suits a ν-SVR's α best."""
+        """For ν-SVC, the ρ that the answer's α implies. For ν-SVR, the ε that fits α best."""
         if self.g_alpha is None or self.b is None:
             return self.truth.width if self.truth else math.nan
         if self.formulation.divides_by_width or not self.formulation.width_name:
@@ -160,7 +167,8 @@ class Conditions:
             return best_b(self.truth, answer, g)
         if answer.alpha is None:
             return 0.0
-        # Halfway between the b at which the rows of each sign are best, whatever a tube's width.
+        # Find the best b for the variables of each sign, and take the mean. A wrong width of the
+        # tube moves the two in opposite directions, so it does not affect the mean.
         asked = (self.problem.y - g if self.problem.has_y else -g)[self.counted]
         width = answer.scale if self.formulation.divides_by_width else 0.0
 
@@ -173,10 +181,10 @@ class Conditions:
 
         return float(np.mean([best_for(k) for k in form.members]))
 
-    # Whether its parts agree.
+    # The methods below measure whether the parts of the answer agree.
 
     def stationarity(self) -> Gap | None:
-        """How far the answer's α, w, decision function and predict are from one another."""
+        """Measure how much the answer's α, w, decision function and predict disagree."""
         answer, probed = self.answer, self.answer.probed
         if len(answer.parts.keys() - {"b"}) < 2:
             return None
@@ -192,16 +200,19 @@ class Conditions:
         return self.gap("stationarity", off_rows, self.rounding, self.noise, by_row)
 
     def departure(self, differences: np.ndarray) -> np.ndarray:
-        """The size of these differences between its decision function and its coefficients' f."""
+        """Scale the differences between the answer's decision function and the f of its α or w.
+
+        The result can be compared with `tol`. It is larger where f* is small or nearly flat.
+        """
         shape = self._share_of_range(differences - np.median(differences))
         rounding = (self.rounding + self.noise) * self.unit
         size = (np.abs(differences) - rounding) / self.small_unit / F_FACTOR
         return np.maximum.reduce([np.abs(differences) / self.unit, shape / W_FACTOR, size])
 
     def _share_of_range(self, errors: np.ndarray, doubt: float = 0.0) -> np.ndarray:
-        """The errors as shares of the range of f*, where that is small; otherwise zeros.
+        """Return the errors divided by the range of f*, if that range is small. Otherwise zeros.
 
-        `doubt` is how far the values that they were measured from may be off.
+        `doubt` is the possible error in the values that the answer was compared with.
         """
         yardstick = self.yardstick
         if not (self.has_direction and 0 < W_FACTOR * yardstick.f_range < self.unit):
@@ -210,7 +221,7 @@ class Conditions:
         return np.maximum(np.abs(errors) - blur, 0) / yardstick.f_range
 
     def _w_against_alpha(self) -> float:
-        """‖w − Σ α y x‖ / ‖w*‖. It sees errors that do not move f on the training rows."""
+        """Return ‖w − Σ α y x‖ / ‖w*‖. This finds errors that leave f on the rows unchanged."""
         assert self.expansion is not None and self.answer.w is not None
         implied = self.problem.X.T @ self.expansion.coef
         error = float(np.linalg.norm(self.answer.w - implied)) - self.yardstick.w_rounding
@@ -220,7 +231,10 @@ class Conditions:
         return max(error, 0.0) / max(size, self.unit / radius(self.problem))
 
     def contradicted(self, f: np.ndarray, predictions: np.ndarray) -> np.ndarray:
-        """|f| where predict has the other sign. If all of f is small, as a share of its size."""
+        """Return |f| where the prediction has the opposite sign to f, and 0 elsewhere.
+
+        If f is small on all rows, the result is relative to the size of f.
+        """
         wrong = np.maximum(-predictions * f, 0) / self.unit
         if self.truth is None or not self.has_direction or not self.problem.is_classifier:
             return wrong
@@ -229,7 +243,7 @@ class Conditions:
 
     @property
     def own_f(self) -> np.ndarray | None:
-        """The f that its user would get, on the probed rows."""
+        """The answer's f on the rows on which its functions were called (the probed rows)."""
         if self.answer.decision_values is not None or self.f is None:
             return self.answer.decision_values
         return self.f[self.answer.probed]

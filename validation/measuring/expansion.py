@@ -1,4 +1,4 @@
-"""The f that an answer's α gives on the training rows, and the optimum at the same scale."""
+"""Compute the f that an answer's α gives on the training rows, and scale the optimum to match."""
 
 from dataclasses import dataclass
 
@@ -9,20 +9,20 @@ from qp_svm.kernels import diagonal, is_semidefinite_by_theory, kernel_sum
 from validation.answers import Answer
 from validation.measuring.yardstick import sum_rounding
 
-NEGLIGIBLE = 0.01  # of the tolerance: a smaller error in our own sums does not matter
+NEGLIGIBLE = 0.01  # We ignore an error in our own sums that is below this fraction of tol.
 
 
 @dataclass(frozen=True)
 class Expansion:
-    """What an answer's α gives."""
+    """The coefficients and the values of f − b that follow from an answer's α."""
 
-    coef: np.ndarray  # one a row
+    coef: np.ndarray  # one for each row; α_i y_i for a C-SVC
     g: np.ndarray  # Σ_j coef_j K(x_i, x_j), which is f − b
-    noise: float  # how far our own g may be off
+    noise: float  # the possible error in our computation of g
 
 
 def expand(problem: Problem, answer: Answer, truth: Truth | None, tol: float) -> Expansion | None:
-    """None for an answer without α. `tol` is the error in f that the verdict allows."""
+    """Compute the expansion, or None if there is no α. `tol` is the allowed error in f."""
     if (coef := answer.dual_coef(problem)) is None:
         return None
     summed, unsummed = coef, 0.0
@@ -30,16 +30,19 @@ def expand(problem: Problem, answer: Answer, truth: Truth | None, tol: float) ->
     if is_large and problem.kernel != "linear" and is_semidefinite_by_theory(problem):
         summed, unsummed = _without_dust(problem, coef, NEGLIGIBLE * tol)
     noise = sum_rounding(problem, summed)
-    # Without a truth there is no allowance, and the noise must stand in for it.
+    # Without a proved optimum, gaps have no allowance for rounding, so we must keep the noise.
     if truth is not None and NEGLIGIBLE * tol < noise < 1e100:
         return Expansion(coef, truth.precise_sum(coef), 0.0)
     return Expansion(coef, kernel_sum(problem, summed), noise + unsummed)
 
 
 def _without_dust(problem: Problem, coef: np.ndarray, most: float) -> tuple[np.ndarray, float]:
-    """Leave out terms that together move f by at most `most`, and say by how much.
+    """Set to 0 the tiny coefficients that together change f by at most `most`.
 
-    An interior-point α is nowhere 0, and would otherwise cost the whole n × n kernel.
+    Return the new coefficients, and a bound on the change in f.
+
+    An interior-point solver returns no α that is exactly 0. Without this step, we would have to
+    compute the whole n × n kernel.
     """
     lengths = np.sqrt(diagonal(problem))
     effects = np.abs(coef) * lengths * lengths.max()  # |K_ij| ≤ √(K_ii K_jj)
@@ -51,7 +54,7 @@ def _without_dust(problem: Problem, coef: np.ndarray, most: float) -> tuple[np.n
 
 
 def at_answers_scale(truth: Truth, answer: Answer) -> Truth:
-    """Of a ν-SVC's optima, which differ in scale, the one nearest to the answer."""
+    """A ν-SVC may have optima with different ρ. Return the one nearest to the answer."""
     problem = truth.problem
     if not problem.kind.divides_by_width:
         return truth

@@ -1,4 +1,4 @@
-"""One measured distance from optimality."""
+"""`Gap` is one measured distance between an answer and optimality."""
 
 from __future__ import annotations
 
@@ -27,11 +27,12 @@ MEANINGS = {
     "dual": "dual objective",
     "duality": "primal against dual",
 }
-_WITHOUT_FREE_B = {"none": "b = 0", "penalised": "b = Σ dual_coef"}  # in place of the equality
+# Without a free b, the gap "equality" checks one of these conditions instead.
+_WITHOUT_FREE_B = {"none": "b = 0", "penalised": "b = Σ dual_coef"}
 
 
 def meaning_of(name: str, problem: Problem) -> str:
-    """What the gap with this name measures, in the terms of this problem."""
+    """Return a few words that say what this gap measures in this problem."""
     if name == "equality":
         return _WITHOUT_FREE_B.get(problem.intercept, problem.kind.equality)
     if name == "box" and problem.loss != "hinge":
@@ -46,18 +47,18 @@ class Gap:
     """One distance from optimality, and the most that it may be."""
 
     name: str  # a key of MEANINGS
-    meaning: str  # in a few words
+    meaning: str  # a few words for the report
     value: float
     tol: float  # the check's tolerance, or the multiple of it that this gap gets
-    allowance: float = 0.0  # what rounding the true optimum to float64 can force
-    uncertainty: float = 0.0  # how far `value` itself may be off
-    decides: bool = True  # whether it counts towards the verdict
+    allowance: float = 0.0  # the gap that the optimum itself may have, when rounded to float64
+    uncertainty: float = 0.0  # the possible error in `value`
+    decides: bool = True  # whether this gap affects the verdict
     # Its size on each training row, if it is measured row by row.
     by_row: np.ndarray | None = field(default=None, compare=False, repr=False)
 
     @property
     def rows(self) -> tuple[int, ...]:
-        """The worst rows, worst first, from 0."""
+        """The indexes of the worst rows, from 0. The worst comes first."""
         if self.by_row is None:
             return ()
         worst = (-self.by_row).argsort(kind="stable")[:WORST_ROWS]
@@ -69,16 +70,19 @@ class Gap:
 
     @property
     def passed(self) -> bool:
-        """Certainly within the limit."""
+        """Whether the gap is certainly within its limit."""
         return self.value + self.uncertainty <= self.limit
 
     @property
     def failed(self) -> bool:
-        """Certainly beyond the limit. A gap that is too uncertain neither passes nor fails."""
+        """Whether the gap is certainly over its limit. An uncertain gap may be neither."""
         return not self.value - self.uncertainty <= self.limit
 
     def at_least(self, least: float) -> Gap:
-        """This gap, given that only `least` of its value is certain: the rest cannot fail it."""
+        """Return this gap with enough uncertainty that it fails only if the value `least` would.
+
+        Use it when only `least` is a proved lower bound on the value.
+        """
         if self.failed and least - self.uncertainty <= self.limit and math.isfinite(self.value):
             return replace(self, uncertainty=self.value - least + self.uncertainty)
         return self

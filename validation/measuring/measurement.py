@@ -1,4 +1,7 @@
-"""Measure each gap between an answer and optimality. Deciding is left to `validation.verdict`."""
+"""Measure each gap between an answer and optimality. `validation.verdict` then decides.
+
+A star marks the optimum, as in f* and w*. `truth` is the proved optimum.
+"""
 
 import math
 from collections.abc import Iterator
@@ -19,16 +22,16 @@ from validation.measuring.yardstick import ROUNDING, spread
 
 
 class Measurement(Conditions):
-    """All the gaps of a finite answer: the conditions, and its distances from the optimum."""
+    """All the gaps of a finite answer: those of `Conditions`, and the distances to the optimum."""
 
     def of(self, answer: Answer) -> "Measurement":
-        """Another answer to the same problem, such as this one with a fault undone."""
+        """Measure another answer to the same problem, such as this one with a mistake corrected."""
         known = self.expansion if answer.alpha is self.answer.alpha else None
         return Measurement(self.problem, answer, self.truth, self.tol, self.strict, known)
 
     @cached_property
     def essential(self) -> dict[str, Gap]:
-        """The gaps that always decide. They are the cheap ones."""
+        """The gaps that always affect the verdict. They are quick to compute."""
         truth = self.truth
         gaps = [self.box(), self.equality(), self.kkt(), self.stationarity()]
         if truth:
@@ -39,7 +42,7 @@ class Measurement(Conditions):
 
     @cached_property
     def gaps(self) -> dict[str, Gap]:
-        """The essential gaps, those that decide only in a strict check, and the objectives."""
+        """All gaps: the essential ones, b and α (for a strict check), and the objectives."""
         truth = self.truth
         gaps = [] if truth is None else [self.b_gap(truth), self.alpha(truth)]
         return self.essential | {gap.name: gap for gap in [*gaps, *self.objectives()] if gap}
@@ -50,15 +53,15 @@ class Measurement(Conditions):
         return any(name in gaps and gaps[name].failed for name in names)
 
     def _sizes(self, best: np.ndarray | float) -> np.ndarray:
-        """max(unit, |f*|). A regressor's f* counts from the median of its targets."""
+        """Return max(unit, |f*|). For regression, first subtract the targets' median from f*."""
         if self.problem.is_regressor and self.small_unit == self.unit:
             best = best - np.median(self.problem.y[self.counted])
         return np.maximum(np.abs(best), self.small_unit)
 
     def decision(self, truth: Truth) -> Gap | None:
-        """|f − f*| / max(1, |f*|) on the rows, with the nearest optimal b.
+        """Measure |f − f*| / max(1, |f*|) on the rows, where f* uses the nearest optimal b.
 
-        From predict alone, it is a lower bound.
+        If the answer has only predictions, the result is a lower bound.
         """
         answer, errors = self.answer, np.zeros(self.problem.n_rows)
         rows = answer.probed if self.f is None else slice(None)
@@ -72,7 +75,8 @@ class Measurement(Conditions):
             best = best + shift_for_predictions(truth, best[counted], answer.predictions[counted])
             errors[rows] = np.maximum(-answer.predictions * best, 0)
         by_row = np.where(self.counted, errors / self._sizes(truth.decision_values), 0.0)
-        # Where w* = 0 there is no gap `w`, and a wrong w may still give the right f on the rows.
+        # If w* = 0 there is no gap `w`. So check w here: a wrong w may give the right f on the
+        # rows.
         off_rows = 0.0
         if answer.w is not None and not self.has_direction:
             off_rows = float(np.linalg.norm(answer.w)) * radius(self.problem) / self.unit
@@ -85,7 +89,7 @@ class Measurement(Conditions):
         return gap if shape.passed else shape
 
     def _shape(self, truth: Truth, errors: np.ndarray, allowance: float) -> Gap:
-        """Where f* is nearly flat: how far f − f* is from a constant, beside the range of f*."""
+        """For a nearly flat f*: measure how much f − f* varies, relative to the range of f*."""
         yardstick = self.yardstick
         varying = np.abs(errors - midrange(errors[self.counted]))
         beyond = np.maximum(varying - yardstick.single_rounding - self.rounding * self.unit, 0)
@@ -94,7 +98,7 @@ class Measurement(Conditions):
         return self.gap("decision", 0.0, allowance, uncertainty, by_row, F_FACTOR)
 
     def new_points(self) -> Gap | None:
-        """As `decision`, for its own functions on other input than the training matrix."""
+        """Measure the error in f when the answer's functions get new points or reordered rows."""
         if not self.answer.retrials or (self.truth is None and self.g is None):
             return None
         worst = np.max([self.retrial_errors(retrial)[0].max() for retrial in self.answer.retrials])
@@ -103,7 +107,10 @@ class Measurement(Conditions):
         return self.gap("new_points", worst, allowance, uncertainty, factor=F_FACTOR)
 
     def retrial_errors(self, retrial: Retrial) -> tuple[np.ndarray, np.ndarray]:
-        """The error at each point, and f* there. Without a truth, its own α or w stands in."""
+        """Return the error and f* at each point of one extra call of the answer's functions.
+
+        Without a proved optimum, the f of the answer's own α or w is used as f*.
+        """
         answer, truth, low, high = self.answer, self.truth, 0.0, 0.0
         if truth is None:
             assert self.g is not None and self.b is not None
@@ -112,7 +119,8 @@ class Measurement(Conditions):
             on_rows = truth.decision_values[answer.probed]
             best = self.yardstick.new_values if retrial.where == "new" else on_rows
             low, high = (end - truth.b for end in truth.b_interval)
-            if answer.has_b and (f := self.own_f) is not None:  # then it has chosen its b
+            # The answer has chosen its b, so compare with the nearest optimal b only.
+            if answer.has_b and (f := self.own_f) is not None:
                 best = best + nearest_shift(truth, (f - on_rows)[self.counted[answer.probed]])
                 low = high = 0.0
         errors = np.zeros(len(best))
@@ -126,9 +134,11 @@ class Measurement(Conditions):
         return errors, best
 
     def _retrial_in_range(self, retrial: Retrial) -> np.ndarray | float:
-        """Its errors as shares of f*'s range, against its own α or w, or else against f*.
+        """Return the errors of one extra call, relative to the range of f*.
 
-        A constant that it adds on the training rows too is left to the other gaps.
+        Compare with the f of the answer's own α or w, or with f* if it has neither.
+
+        A constant error that is also on the training rows is ignored: other gaps measure it.
         """
         answer, truth, f = self.answer, self.truth, self.own_f
         if truth is None or f is None or not answer.has_b:
@@ -152,7 +162,7 @@ class Measurement(Conditions):
         return Z @ self.answer.w if own is None else kernel_sum(self.problem, own.coef, Z)
 
     def w(self, truth: Truth) -> Gap | None:
-        """‖w − w*‖ / ‖w*‖ in feature space; from f alone, the range of f − f* over that of f*."""
+        """Measure ‖w − w*‖ / ‖w*‖. With no α or w, measure range(f − f*) / range(f*)."""
         answer, size, factor = self.answer, truth.w_norm, W_FACTOR
         if not self.has_direction:
             return None
@@ -166,7 +176,7 @@ class Measurement(Conditions):
             distance = self._feature_distance(self.expansion, truth)
         elif answer.decision_values is not None and answer.probed_rows is None:
             size = spread(self.problem, truth.decision_values)
-            if not size or not self.problem.has_y:  # a one-class f* need not vary
+            if not size or not self.problem.has_y:  # A one-class f* may be constant on the rows.
                 return None
             distance = spread(self.problem, answer.decision_values - truth.decision_values)
             allowance, uncertainty = 2 * self.rounding * self.unit, 2 * truth.decision_error
@@ -175,7 +185,7 @@ class Measurement(Conditions):
         return self.gap("w", distance / size, allowance / size, uncertainty / size, factor=factor)
 
     def _feature_distance(self, own: Expansion, truth: Truth) -> float:
-        """‖w − w*‖. Through the kernel it is a square root, which halves the digits."""
+        """Return ‖w − w*‖. With a kernel we take a square root, which loses half the digits."""
         problem, coef = self.problem, own.coef - truth.dual_coef
         if problem.kernel == "linear":
             return float(np.linalg.norm(problem.X.T @ coef))
@@ -186,7 +196,7 @@ class Measurement(Conditions):
         return norm
 
     def b_gap(self, truth: Truth) -> Gap | None:
-        """The distance from b to the optimal interval, over max(1, |b*|)."""
+        """Measure the distance from b to the interval of optimal b, divided by max(1, |b*|)."""
         if (b := self.answer.b) is None:
             return None
         nearest = nearest_optimal_b(truth, b)
@@ -195,22 +205,23 @@ class Measurement(Conditions):
         return self.gap("b", abs(b - nearest) / size, allowance, truth.b_error / size)
 
     def alpha(self, truth: Truth) -> Gap | None:
-        """The distance from α to the set of optima, over A, which is the largest α*."""
+        """Measure the distance from α to the nearest optimal α, divided by the largest α*."""
         if (alpha := self.answer.alpha) is None:
             return None
         unit = self.yardstick.alpha_unit
-        far = 1e3 * (truth.alpha.sum() + unit)  # from further out, every optimum is as near as any
+        # Clip a huge α for the search: from so far away, all optima are about equally near.
+        far = 1e3 * (truth.alpha.sum() + unit)
         errors = (alpha - truth.nearest_optimum(np.clip(alpha, -far, far))) / unit
         gap = self.gap("alpha", allowance=self.yardstick.sum_rounding / unit, by_row=errors)
         if not truth.note:
             return gap
-        # α* is not proved: all that is known is that rows off the margin are at their bounds.
+        # α* is not proved. We know only that a row off the margin has its α at a bound.
         open_rows = np.union1d(truth.on_margin, truth.undecided)
         fixed = ~np.isin(self.form.rows, open_rows) & (self.form.d is None)
         return gap.at_least(np.abs(errors[fixed]).max(initial=0.0))
 
     def objectives(self) -> Iterator[Gap]:
-        """Relative gaps of the objectives. A hard margin's primal value leaves out feasibility."""
+        """Yield the objectives' relative gaps. A hard margin's constraints are not checked here."""
         form, answer, own, values = self.form, self.answer, self.expansion, {}
         scale = self.width if self.formulation.divides_by_width else 1.0
         g = self.g_alpha if self.g_w is None else self.g_w
@@ -218,7 +229,7 @@ class Measurement(Conditions):
             w_squared = own.coef @ own.g if own else 0.0
             if answer.w is not None:
                 w_squared = answer.w @ answer.w
-            # As NumPy's floats, which overflow to infinity where Python's raise an error.
+            # Use NumPy floats: they overflow to infinity, where Python floats raise an error.
             multipliers = np.array(self.formulation.multipliers(self.b, self.width))
             values["primal"] = form.primal_value(
                 scale * (scale * w_squared), scale * g, multipliers

@@ -1,7 +1,7 @@
-"""The optimality conditions of the standard form, as residuals: each is 0 at an optimum.
+"""The optimality conditions of `StandardForm`, as residuals. Each residual is 0 at an optimum.
 
-`units` holds a typical α for each variable. `beyond` is y f − 1, or what stands for it, in units
-of the margin.
+`units` holds A, a typical size of α, for each variable. `beyond` says how far a row is beyond the
+margin, in units of f. For a C-SVC it is y f − 1.
 """
 
 import math
@@ -14,12 +14,12 @@ from qp_svm.formulations import StandardForm
 
 
 def box(form: StandardForm, alpha: np.ndarray, units: np.ndarray) -> np.ndarray:
-    """max(−α, α − C, 0) / A."""
+    """Return how far each α is outside its bounds: max(−α, α − C, 0) / A."""
     return np.maximum(np.maximum(-alpha, alpha - form.upper), 0) / units
 
 
 def equality(form: StandardForm, alpha: np.ndarray) -> float:
-    """The largest |Σβ − s| of a group."""
+    """Return the largest error |Σβ − s| in an equality constraint Σβ = s, where β = sign·α."""
     if not math.isfinite(np.abs(alpha).sum()):
         return math.inf
     beta = form.sign * alpha
@@ -27,15 +27,16 @@ def equality(form: StandardForm, alpha: np.ndarray) -> float:
 
 
 def kkt(form: StandardForm, alpha: np.ndarray, beyond: np.ndarray, units: np.ndarray) -> np.ndarray:
-    """α/A − clip(α/A − beyond, 0, C/A), written so that nothing cancels.
+    """Return α/A − clip(α/A − beyond, 0, C/A), in a form that loses no digits.
 
-    It is the lesser distance: from the margin, or from the bound that the variable's side asks for.
+    Its size is the smaller of two distances: from the row to the margin, and from α to the bound at
+    which α should be (0 beyond the margin, C inside it).
     """
     return np.where(form.active, np.clip(beyond, (alpha - form.upper) / units, alpha / units), 0.0)
 
 
 def balance(residuals: Callable[[float], np.ndarray], low: float, high: float) -> float:
-    """The value in [low, high] whose largest |residual| is least. Each must rise with the value."""
+    """Return the x in [low, high] that minimises max |residuals(x)|. Each must rise with x."""
 
     def centre(value: float) -> float:
         return midrange(residuals(value))

@@ -1,6 +1,7 @@
-"""The units that gaps are measured in, and what rounding alone can force.
+"""The units in which gaps are measured, and the errors that rounding alone can cause.
 
-With a truth, none of this depends on the answer, so that no answer can widen its own limits.
+If the optimum is proved (`truth`), these do not depend on the answer. So an answer cannot make its
+own limits wider. A star marks the optimum, as in f*.
 """
 
 import math
@@ -16,39 +17,40 @@ from qp_svm.formulations import formulation_of
 from qp_svm.kernels import diagonal, is_semidefinite_by_theory, kernel_sum_magnitude, radius
 from validation.answers import new_points
 
-# Half an ulp each for α, b and the data, and the rest for a solver's own sum of them.
+# The relative error that we allow for rounding. It covers one rounding each of α, b and the data,
+# and the rest is for the solver's own sums.
 ROUNDING = 4 * EPSILON
-# A row's α is measured against its own bound, but never against less than this share of the typical
-# bound. Otherwise the tiny α that a solver leaves in place of 0 would look like a fault.
+# A row's α is divided by its own upper bound, but never by less than this fraction of the typical
+# bound. Otherwise a tiny α that a solver returns instead of 0 would look like a fault.
 LIGHTEST = 1e-4
-SAMPLED_ROWS = 1000  # of a large problem, to estimate its rounding
-SINGLE_ROUNDING = 1e-6  # a few ulps of float32
-# Where f* is small or flat, a share of the margin would excuse any function. The unit is then this
-# many times the size of f*, or its range. So f may be off by a tenth of either, at the default tol.
+SAMPLED_ROWS = 1000  # In a large problem, about this many rows are used to estimate rounding.
+SINGLE_ROUNDING = 1e-6  # This is a few times the relative rounding error of float32.
+# If f* is small or nearly flat, almost any f is within tol × margin of it. So the unit becomes this
+# many times the size or the range of f*. At the default tol, f may then be off by a tenth of it.
 SMALL_F_UNITS = 4.0
-RESOLVED = 100  # a size or a range counts as 0 unless it is this many times its rounding error
+RESOLVED = 100  # A size or a range is treated as 0 unless it is this many times its rounding error.
 
 
 @dataclass(frozen=True)
 class Yardstick:
     """The units and the rounding allowances of one problem."""
 
-    unit: float  # of f: the margin, or what stands for it
+    unit: float  # the unit of f; for a classifier it is the margin
     small_unit: float  # `unit`, or less where all of f* is small
-    alpha_unit: float  # A: the largest α*
-    alpha_units: np.ndarray  # A_i: A, or a variable's own cap where that is less
-    sum_rounding: float = 0.0  # on Σβ
-    dual_rounding: float = 0.0  # on f computed from α, in units
-    primal_rounding: float = 0.0  # on f computed from w, in units
-    w_rounding: float = 0.0  # on ‖w − w*‖, with w computed from α
-    f_range: float = 0.0  # of f* over the rows; 0 where it says nothing about an error
-    is_blurred: bool = False  # whether the truth's own error could hide a small or flat f*
-    single_rounding: float = 0.0  # on f, if a solver works in float32
+    alpha_unit: float  # A, the unit of α: the largest optimal α
+    alpha_units: np.ndarray  # A_i for each variable: A, or its upper bound if that is less
+    sum_rounding: float = 0.0  # the rounding error in the sum of an equality constraint
+    dual_rounding: float = 0.0  # the rounding error in an f computed from α, divided by `unit`
+    primal_rounding: float = 0.0  # the same for an f computed from w
+    w_rounding: float = 0.0  # the rounding error in a w computed from α
+    f_range: float = 0.0  # the range of f* on the rows, or 0 if it is no use as a unit
+    is_blurred: bool = False  # whether the size or range of f* is too small to be measured
+    single_rounding: float = 0.0  # the rounding error in f, if a solver uses float32
     new_values: np.ndarray = field(default_factory=lambda: np.empty(0))  # f* at the new points
 
     @property
     def flat_unit(self) -> float:
-        """The unit for how f varies from row to row: `unit`, or less where f* is nearly flat."""
+        """The unit for differences in f between rows: `unit`, or less if f* is nearly flat."""
         return min(self.unit, SMALL_F_UNITS * self.f_range) if self.f_range else self.unit
 
 
@@ -62,10 +64,10 @@ def from_truth(truth: Truth) -> Yardstick:
 
 
 def from_answer(problem: Problem, alpha: np.ndarray | None, unit: float) -> Yardstick:
-    """Without a truth, A is the answer's own largest α.
+    """Return the units when no optimum is proved. A is then the answer's own largest α.
 
-    With an indefinite kernel these gaps alone can pass an answer. There A is at most the α that
-    moves f by one unit, so that one huge α cannot make all the others look like 0.
+    With an indefinite kernel, an answer can pass with these units alone. So there we limit A to the
+    α that changes f by one unit. Otherwise one huge α would make all the others look like 0.
     """
     upper = formulation_of(problem).form.upper
     largest = 0.0 if alpha is None else float(np.minimum(alpha, upper).max())
@@ -76,7 +78,7 @@ def from_answer(problem: Problem, alpha: np.ndarray | None, unit: float) -> Yard
 
 
 def sum_rounding(problem: Problem, coef: np.ndarray) -> float:
-    """The error that float64 may leave in Σ coef_j K(x_i, x_j), over the rows that count."""
+    """Estimate float64's error in Σ coef_j K(x_i, x_j), on the rows of positive weight."""
     rows = np.flatnonzero(problem.upper > 0)
     if problem.kernel == "linear":
         return ROUNDING * float(kernel_sum_magnitude(problem, coef)[rows].max())
@@ -84,7 +86,7 @@ def sum_rounding(problem: Problem, coef: np.ndarray) -> float:
         longest = rows[np.abs(diagonal(problem)[rows]).argmax()]
         rows = np.append(rows[:: len(rows) // SAMPLED_ROWS], longest)
     magnitude = float(kernel_sum_magnitude(problem, coef, problem.X[rows]).max())
-    # The data are rounded too. A power multiplies that error, and so does distance from 0 in RBF.
+    # X is rounded too. That error grows with the degree, and for RBF with the length of the rows.
     if problem.kernel == "poly":
         magnitude *= max(1, problem.degree / 2)
     elif problem.kernel == "rbf":
@@ -94,7 +96,7 @@ def sum_rounding(problem: Problem, coef: np.ndarray) -> float:
 
 
 def spread(problem: Problem, f: np.ndarray) -> float:
-    """The range of f over the rows that count. Unless b is free, the range includes 0."""
+    """Return the range of f on the rows of positive weight. If b is not free, include 0."""
     values = f[problem.upper > 0]
     return float(np.ptp(values if problem.intercept == "free" else np.append(values, 0.0)))
 
@@ -111,7 +113,8 @@ def _measure_truth(truth: Truth) -> Yardstick:
     w_rounding = ROUNDING * float(sizes @ lengths)
     movable = truth.on_margin
     if not truth.alpha_unique and len(movable):
-        # Every optimum has the same Σα, and another may put the margin rows' share anywhere.
+        # All optima have the same Σα, but another optimum may put the α of all margin rows on the
+        # longest of them. Allow for that case.
         share = ROUNDING * float(sizes[movable].sum() * lengths[movable].max())
         dual += share * float(lengths[counted].max())
         w_rounding += share
@@ -140,7 +143,7 @@ def _measure_truth(truth: Truth) -> Yardstick:
 
 
 def _alpha_unit(truth: Truth) -> float:
-    """The largest α*. Of several optima it is the least, whatever the order of the rows."""
+    """Return the largest α*. With several optima, use the one nearest to 0, for a stable result."""
     alpha, form = truth.alpha, formulation_of(truth.problem).form
     A = float(alpha.max())
     is_movable = np.isin(form.rows, truth.on_margin)
@@ -148,17 +151,18 @@ def _alpha_unit(truth: Truth) -> float:
         A = float(truth.nearest_optimum(np.zeros_like(alpha)).max())
     if ROUNDING * alpha.max() < A:
         return A
-    # Every row of a regressor is inside its tube: take the α that moves f by one unit.
+    # α* is 0, as when all rows are inside a regressor's tube. Use the α that changes f by one unit.
     return min(form.upper.max(), truth.unit / radius(truth.problem) ** 2)
 
 
 def _size_and_range(truth: Truth) -> tuple[float, float]:
-    """The mean of |f*| and the range of f*, over the rows. Each is infinite if it is no guide."""
+    """Return the mean of |f*| and the range of f*. Each is infinite if it is no use as a unit."""
     problem = truth.problem
-    if not problem.has_y:  # every row may lie on its boundary
+    if not problem.has_y:  # In a one-class SVM, f* may be 0 on every row.
         return math.inf, math.inf
     f = truth.decision_values[problem.upper > 0]
-    if problem.is_regressor and problem.intercept == "free":  # then f = 0 is no special value
+    # Moving the targets moves f* too, so the size of f* has no meaning.
+    if problem.is_regressor and problem.intercept == "free":
         return math.inf, float(np.ptp(f))
     sizes = [np.abs(f + (b - truth.b)).mean() for b in truth.b_interval]
     return float(max(sizes)), float(np.ptp(f))

@@ -1,10 +1,10 @@
-"""Data files as people save them: the clean result, or a message that names the cause.
+"""Read a user's data file. The result is a dataset, or an error that names the cause.
 
-formats         the way in, to delimited, workbook, arff, libsvm, bundles and typed_points
+formats         start here: it calls delimited, workbook, arff, libsvm, bundles or typed_points
 header          whether a table's first row is a header
 id_columns      which columns are left out
 label_column    which column is the label
-cells, table    what a cell's number is
+cells, table    how the text of a cell becomes a number
 classes         what the labels mean
 """
 

@@ -1,6 +1,6 @@
-"""Weka's ARFF, dense or sparse, with each line cut into tokens as Weka cuts it.
+"""Read Weka's ARFF format, dense or sparse. Lines are split into tokens as Weka splits them.
 
-No library serves: SciPy's reads no sparse rows and no strings, and liac-arff has no wheel.
+We use no library: SciPy reads no sparse rows and no strings, and liac-arff has no wheel.
 """
 
 import math
@@ -23,15 +23,16 @@ from validation.readers.label_file import labels_apart
 from validation.readers.source import Text
 from validation.readers.table import Row, Table, gather
 
-# Commas and spaces both separate, and % starts a comment anywhere outside quotes. A quote that
-# is never closed gives an empty token.
+# Commas and spaces both separate tokens. Outside quotes, % starts a comment. A quote that is never
+# closed gives an empty token.
 _TOKEN = re.compile(r"""([^\s,{}%'"]+|'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|[{}]|%.*)|['"].*""")
 _DECLARATION = re.compile(r"\s*@(relation|attribute)\s", re.IGNORECASE)
 _SPECIAL = re.compile(r"""[{}%'"]""")
 _INDEX = re.compile(r"[0-9]{1,18}")
 _ESCAPE = re.compile(r"\\(.)")
 _CONTROLS = {"t": "\t", "n": "\n", "r": "\r"}
-_OPEN_TYPES = ("numeric", "real", "integer", "string", "date")  # which declare no values
+# These types have no list of values.
+_OPEN_TYPES = ("numeric", "real", "integer", "string", "date")
 
 
 def is_arff(text: Text) -> bool:
@@ -49,14 +50,14 @@ def _cells(tokens: list[str]) -> list[str]:
 
 
 class Arff:
-    """Reads the header at once, and remembers the place for a message."""
+    """An ARFF file. The header is read at once, and the current line is kept for error messages."""
 
     def __init__(self, text: Text) -> None:
         self.number = 0
         self.current = ""
-        self.names: dict[str, int] = {}  # of the attributes, with their places
-        self.declared: dict[int, list[str]] = {}  # the values of each nominal attribute
-        self.strings: set[int] = set()  # the attributes of that type
+        self.names: dict[str, int] = {}  # Maps each attribute's name to its index.
+        self.declared: dict[int, list[str]] = {}  # Maps an index to its {list of values}.
+        self.strings: set[int] = set()  # These are the indexes of the attributes of type string.
         self.statements: Iterator[list[str]] = self._statements(text)
         for keyword, *rest in self.statements:
             if keyword.lower() == "@attribute" and len(rest) > 1:
@@ -78,11 +79,11 @@ class Arff:
         return BadInput(f"line {self.number}: {cause}")
 
     def default(self, place: int) -> str:
-        """What a sparse row means by leaving this attribute out."""
+        """Return the value that this attribute has when a sparse row leaves it out."""
         return self.declared.get(place, ["0"])[0]
 
     def rows(self) -> Iterator[tuple[Sequence[int], list[str]]]:
-        """The attributes that each row gives, and their cells. A missing value, "?", is empty."""
+        """Yield each row's attribute indexes and its cells. A missing value, "?", becomes ""."""
         allowed = {place: {"", *values} for place, values in self.declared.items()}
         width = len(self.names)
         for tokens in self.statements:
@@ -110,7 +111,7 @@ class Arff:
             self.current = line.strip()
             if _SPECIAL.search(line):
                 tokens = [token for token in _TOKEN.findall(line) if token[:1] != "%"]
-            else:  # the same, faster
+            else:  # Without special characters, split() gives the same tokens faster.
                 tokens = line.replace(",", " ").split()
             if tokens[-1:] == [""]:
                 raise self.fault("a quote is not closed")
@@ -131,7 +132,7 @@ class Arff:
             raise self.fault("the type must be numeric, string, date or a {list of values}")
 
     def _indexes(self, tokens: list[str]) -> list[int]:
-        """The places of the attributes that a sparse row gives."""
+        """Return the indexes in a sparse row. For {0 1.5, 3 yes}, they are [0, 3]."""
         words, width = tokens[1:-1:2], len(self.names)
         if tokens[-1] != "}" or len(tokens) % 2 or not all(map(_INDEX.fullmatch, words)):
             raise self.fault("a sparse row is pairs of an index and a value, in braces")
@@ -144,7 +145,7 @@ class Arff:
 
 
 def dataset_from_arff(file: Arff, hints: Hints) -> Dataset:
-    """Only the attributes that may be something else than a feature need to be read as a table."""
+    """Read the rows. In a large sparse file, attributes that are surely features stay sparse."""
     names = list(file.names)
     in_table = list(range(len(names)))
     if file.is_sparse and file.most_rows * len(names) > MAX_SMALL_CELLS:
@@ -159,10 +160,11 @@ def dataset_from_arff(file: Arff, hints: Hints) -> Dataset:
 
 
 def _may_have_a_role(names: list[str], hints: Hints) -> list[int]:
-    """The attributes that the options, or the rules for tables, could take for no feature."""
+    """Return the indexes of the attributes that might be the label, the weights or an id."""
     asked = [name for name in (hints.own_label, hints.weights, *hints.ignored, *hints.kept) if name]
     named = {name.strip().casefold().removeprefix("@") for name in (*asked, *LABEL_NAMES, "x")}
-    ends = 2 + len(asked)  # so that the first and the last that are left are among them
+    # Take enough attributes at each end that some remain after the options have removed theirs.
+    ends = 2 + len(asked)
     return [
         place
         for place, name in enumerate(names)
@@ -173,14 +175,14 @@ def _may_have_a_role(names: list[str], hints: Hints) -> list[int]:
 
 
 class _Entries:
-    """The three arrays of a CSR matrix, as they grow."""
+    """The three arrays of a sparse (CSR) matrix that is built row by row."""
 
     def __init__(self) -> None:
         self.values, self.places, self.starts = array("d"), array("i"), array("i", [0])
 
 
 def _rows(file: Arff, slots: dict[int, int], rest: _Entries) -> Iterator[Row]:
-    """The table's cells. The other attributes' values go into `rest`."""
+    """Yield each row's cells for the attributes in `slots`. Add its other values to `rest`."""
     defaults, width = [file.default(place) for place in slots], len(file.names)
     for places, cells in file.rows():
         if len(cells) == len(slots) == width:
@@ -202,7 +204,7 @@ def _rows(file: Arff, slots: dict[int, int], rest: _Entries) -> Iterator[Row]:
 
 
 def _with_the_rest(dataset: Dataset, file: Arff, slots: dict[int, int], rest: _Entries) -> Dataset:
-    """Put the table's features back among the others, in the file's order."""
+    """Merge the features of `dataset` with those in `rest`, in the order of the file."""
     from scipy import sparse
 
     names = list(file.names)

@@ -1,6 +1,6 @@
-"""Files of named arrays: NumPy's .npy and .npz, and MATLAB's .mat.
+"""Read files of named arrays ("bundles"): NumPy's .npy and .npz, and MATLAB's .mat.
 
-Sizes are checked before an array is loaded, and pickles never load.
+Sizes are checked before an array is loaded. Pickled objects are never loaded.
 """
 
 import math
@@ -28,11 +28,11 @@ class Bundle:
     format: str
     shapes: dict[str, Shape]
     read: Callable[[str], Any]
-    sparse: Collection[str] = ()  # the arrays that may be sparse
-    unread: Collection[str] = ()  # MATLAB's objects, which SciPy cannot read
+    sparse: Collection[str] = ()  # These arrays may be sparse.
+    unread: Collection[str] = ()  # These are MATLAB objects, which SciPy cannot read.
 
     def load(self, name: str, kinds: str) -> Any:
-        """The array, if its values are of one of NumPy's `kinds`."""
+        """Load an array. `kinds` lists the allowed `dtype.kind` letters, such as "f" for floats."""
         shape = self.shapes[name]
         if name in self.unread:
             raise BadInput(
@@ -50,7 +50,7 @@ class Bundle:
         return array
 
     def vectors(self, length: int) -> list[str]:
-        """The names of the lists, rows and columns of this length."""
+        """Return the names of the arrays that are one row or one column of this length."""
         fitting = ((length,), (length, 1), (1, length))
         return [name for name, shape in self.shapes.items() if shape in fitting]
 
@@ -69,7 +69,7 @@ class Bundle:
 
 
 def open_bundle(stream: BinaryIO) -> Bundle | None:
-    """None for a file of another format."""
+    """Open a .npy, .npz or .mat file. Return None if the file has another format."""
     if starts_with(stream, b"\x93NUMPY"):
         opener: Callable[[BinaryIO], Bundle | None] = _npy
     elif starts_with(stream, b"PK\x03\x04"):
@@ -78,14 +78,14 @@ def open_bundle(stream: BinaryIO) -> Bundle | None:
         opener = _mat
     else:
         return None
-    for _ in chunks(stream):  # the whole file must be within the limit
+    for _ in chunks(stream):  # `chunks` raises an error if the file is too large.
         pass
     return opener(stream)
 
 
 @contextmanager
 def damage_reported(format: str) -> Iterator[None]:
-    """Between them, the libraries that parse these files raise a dozen kinds of error."""
+    """Turn any error into `BadInput`. The libraries raise many kinds for a damaged file."""
     try:
         yield
     except (BadInput, MemoryError):
@@ -114,7 +114,7 @@ def _npz(stream: BinaryIO) -> Bundle | None:
 
 def _header(file: IO[bytes], name: str) -> tuple[Shape, np.dtype]:
     file.seek(0)
-    if npy.read_magic(file) != (1, 0):  # Later versions are for headers past 64 kB.
+    if npy.read_magic(file) != (1, 0):  # Later versions are for headers larger than 64 kB.
         raise BadInput(f"{quoted(name)} is not a plain array of numbers")
     shape, _, dtype = npy.read_array_header_1_0(file)
     return shape, dtype

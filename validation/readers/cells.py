@@ -1,4 +1,4 @@
-"""What one cell means: a number in either spelling, a missing value, or text."""
+"""Decide whether the text of one cell is a number, a missing value or a word."""
 
 import math
 import re
@@ -12,7 +12,7 @@ from qp_svm.errors import BadInput
 
 POINT, COMMA = ".", ","
 BOOLEANS = {"false": 0.0, "true": 1.0}
-GROUP = {POINT: COMMA, COMMA: POINT}  # by decimal mark: what stands between thousands
+GROUP = {POINT: COMMA, COMMA: POINT}  # Maps a decimal mark to its thousands separator.
 
 
 def _spelling(mark: str, group: str) -> re.Pattern[str]:
@@ -25,7 +25,7 @@ _TO_PYTHON = {
     mark: str.maketrans(mark + "−", ".-", group + "'’\u00a0\u202f") for mark, group in GROUP.items()
 }
 _FRACTION = re.compile(r"[-+−]?\d+ ?/ ?\d+")
-_EITHER_WAY = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")  # 1.234: about one, or a thousand?
+_EITHER_WAY = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")  # 1.234 may mean 1.234 or 1234.
 _SMALL_WHOLE = re.compile(r"[-+−]?[1-9]\d{0,2}")
 _MISSING = re.compile(
     r"|\?|n/?a|<na>|null|[-+]?(nan|inf|infinity)|#n/a|#[a-z/0]+[!?]|##+", re.IGNORECASE
@@ -43,24 +43,24 @@ def is_missing(cell: str) -> bool:
 
 
 def may_be_missing(cell: str) -> bool:
-    """Whether the cell is missing, or is what people write for that but could name a class."""
+    """Whether the cell is missing, or is a word such as "unknown", which may also be a class."""
     return is_missing(cell) or bool(_PLACEHOLDER.fullmatch(cell))
 
 
 def folded(word: str) -> str:
-    """What is left of a word without its case, quotes, punctuation and typography."""
+    """Simplify a word so that spellings can be compared: "Iris-Setosa." gives "iris setosa"."""
     visible = "".join(c for c in word if unicodedata.category(c) != "Cf")
     bare = unicodedata.normalize("NFKC", visible).strip("\"'.,; ").casefold()
     return re.sub(r"(?<=\w)[-_\s]+(?=\w)", " ", bare)
 
 
 def is_number(cell: str) -> bool:
-    """Whether the cell is a number with either decimal mark."""
+    """Whether the cell is a fraction, or a number with a decimal point or a decimal comma."""
     return any(pattern.fullmatch(cell) for pattern in (*_SPELLING.values(), _FRACTION))
 
 
 def is_value(cell: str) -> bool:
-    """Whether a feature could hold the cell: a number, True or False."""
+    """Whether the cell is a valid value for a feature: a number, True or False."""
     return is_number(cell) or cell.lower() in BOOLEANS
 
 
@@ -78,7 +78,7 @@ def fraction(cell: str, mark: str) -> Fraction:
 
 
 def number(cell: str, mark: str) -> float:
-    """The nearest float, or NaN."""
+    """Return the cell as a float, or NaN if it is not a number. `mark` is the decimal mark."""
     if _SPELLING[mark].fullmatch(cell):
         return float(cell.translate(_TO_PYTHON[mark]))
     if _FRACTION.fullmatch(cell):
@@ -88,16 +88,16 @@ def number(cell: str, mark: str) -> float:
 
 
 def by_value(cell: str) -> float | str:
-    """So that 1 and 1.0 are alike, before the file's decimal mark is known."""
+    """Return a key that is equal for "1", "1.0" and "1,0". The decimal mark need not be known."""
     value = number(cell.replace(COMMA, POINT), POINT)
     return cell.casefold() if math.isnan(value) else value
 
 
 def decimal_mark(columns: Iterable[Sequence[str]], usual: str) -> tuple[str, bool]:
-    """The decimal mark, and whether it is the only one that the cells allow.
+    """Return the decimal mark (point or comma), and whether that choice is certain.
 
-    A cell such as 0.5 settles it. If all are like 2.341, the mark must be the `usual` one of the
-    format, and no column may also hold a whole number like 758.
+    A cell such as 0.5 makes it certain, but 2.341 does not. If all are like 2.341, it is certain
+    only if it is the format's `usual` mark, and no such column also has a number like 758.
     """
     seen, mixed = set(), False
     for column in columns:
@@ -112,9 +112,9 @@ def decimal_mark(columns: Iterable[Sequence[str]], usual: str) -> tuple[str, boo
 
 
 def doubtful_cell(column: Sequence[str], mark: str, is_certain: bool) -> str | None:
-    """The first 1,234 or 1.234 that could only be guessed at.
+    """Return the first cell like 1,234 or 1.234 that may have decimals or thousands, or None.
 
-    It has thousands if its column holds a number like 1,234.5 or 1,234,567 too.
+    There is no doubt if the column also holds a number like 1,234.5 or 1,234,567.
     """
     grouped = [cell for cell in column if GROUP[mark] in cell]
     if not all(map(_EITHER_WAY.fullmatch, grouped)):
@@ -123,9 +123,10 @@ def doubtful_cell(column: Sequence[str], mark: str, is_certain: bool) -> str | N
 
 
 def may_be_pairs(column: Sequence[str]) -> str | None:
-    """The first cell such as 120/70, which may be two numbers and no fraction.
+    """Return the first cell that may be two numbers and not a fraction, such as 120/70, or None.
 
-    People write fractions in lowest terms, and seldom a whole column of them. 3/11 may be a date.
+    People write fractions in lowest terms, and rarely fill a whole column with them. In such a
+    column, 3/11 may be a date.
     """
     slashed = [cell for cell in column if "/" in cell]
     for cell in slashed:

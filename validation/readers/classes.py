@@ -1,4 +1,4 @@
-"""From a column of labels to classes or targets."""
+"""Turn a column of labels into classes, or into targets for regression."""
 
 import re
 import unicodedata
@@ -20,7 +20,7 @@ _REMARK = re.compile(r"\s(#|%|//).*")
 
 
 def read_labels(column: Column | None, hints: Hints, is_guess: bool = False) -> Labels:
-    """Classes, targets or nothing, as --svm says. `is_guess` if --label did not name it."""
+    """Read the labels that --svm needs. `is_guess` means that we chose the column, not the user."""
     if column is None or hints.is_one_class:
         return Labels(None, "no labels")
     advice = "; if it is not the label, name that with --label" if is_guess else ""
@@ -32,7 +32,7 @@ def read_labels(column: Column | None, hints: Hints, is_guess: bool = False) -> 
 
 
 def _classes(column: Column, hints: Hints, advice: str) -> Labels:
-    """Of two, the class that sorts last is +1. --positive picks one against the rest."""
+    """Read classes. The last of two in sorted order is +1, unless --positive names the +1 class."""
     y = _comparable(column, hints)
     values, first_rows, counts = np.unique(y, return_index=True, return_counts=True)
     names = [str(value) for value in values]
@@ -64,7 +64,10 @@ def _classes(column: Column, hints: Hints, advice: str) -> Labels:
 
 
 def _refuse_doubtful_classes(column: Column, hints: Hints, lone: np.ndarray, advice: str) -> None:
-    """Targets, and a mistyped label, also look like many classes. `lone` rows share no label."""
+    """Refuse many "classes" that may be regression targets, or may include a mistyped label.
+
+    `lone` lists the rows whose label no other row has.
+    """
     fractional = column.is_numeric and np.isfinite(column.values).all() and not column.is_whole
     if (fractional and not hints.text_labels) or (hints.svm is None and is_measurement(column)):
         otherwise = "--positive CLASS" if fractional else "--svm c-svc"
@@ -81,15 +84,18 @@ def _refuse_doubtful_classes(column: Column, hints: Hints, lone: np.ndarray, adv
 
 
 def _against_the_rest(chosen: np.ndarray, name: str) -> np.ndarray:
-    """Two labels, of which `name` sorts last. ±1 could be confused with the file's own labels."""
+    """Label the `chosen` rows `name`, and give the other rows a label that sorts before `name`.
+
+    We do not use +1 and −1, because they could be confused with the file's own labels.
+    """
     rest = f" not {name}" if name > " " else ""
     return np.array([name if is_chosen else rest for is_chosen in chosen], dtype=object)
 
 
 def _comparable(column: Column, hints: Hints) -> np.ndarray:
-    """Numbers by value, so that 1, +1 and 1.0 are one class; words as they are."""
+    """Return labels that are equal when their class is the same: 1, +1 and 1.0 are one class."""
     finite = np.isfinite(column.values)
-    if np.isin(column.cells, _SIGNS).all():  # as text, "-" would sort last
+    if np.isin(column.cells, _SIGNS).all():  # As text, "-" would sort last and become class +1.
         return np.where(column.cells == "+", 1, -1)
     if hints.text_labels:
         if not finite.all():
@@ -109,7 +115,7 @@ def _comparable(column: Column, hints: Hints) -> np.ndarray:
 
 
 def _require_one_spelling_of_each_number(column: Column) -> None:
-    """1.1 and 1.10 may be two sections of a book, and 01 and 1 two codes. 1 and 1.0 are not."""
+    """Ask whether 1.1 and 1.10, or 01 and 1, are one class or two. 1 and 1.0 are always one."""
     spellings: dict[float, str] = {}
     finite = np.isfinite(column.values)
     values = dict(zip(column.cells[finite].tolist(), column.values[finite].tolist(), strict=True))
@@ -124,14 +130,14 @@ def _require_one_spelling_of_each_number(column: Column) -> None:
 
 
 def _refuse_missing(column: Column, hints: Hints) -> None:
-    """With --positive, whatever stands in for a label would silently join the rest."""
+    """Refuse a label such as "?". With --positive, its row would silently become class −1."""
     finite = np.isfinite(column.values)
     words = set(column.cells[~finite].tolist())
     named = [word.strip() for word in (hints.not_missing or "").split(",")]
     classes = {*named, *column.table.declared.get(column.index, ())} - {""}
     if "+" in words and not finite.any():
         classes.update(_SIGNS)
-    # Of two words, such as None and Severe, both must be classes for there to be a problem at all.
+    # If the only labels are two words, such as None and Severe, then "None" must be a class.
     is_pair = len(words) == 2 and not finite.any()
     is_missing = cells.is_missing if is_pair else cells.may_be_missing
     among_numbers = column.is_numeric and column.distinct > 2
@@ -149,7 +155,7 @@ def _refuse_missing(column: Column, hints: Hints) -> None:
 
 
 def _refuse_respelt(column: Column, values: np.ndarray, first_rows: np.ndarray) -> None:
-    """With --positive Yes, a row that says "yes" or "Yes # checked" would join the rest."""
+    """Refuse two spellings of a label. With --positive Yes, "yes" would silently be class −1."""
     rows = sorted(zip(first_rows.tolist(), map(str, values.tolist()), strict=True))
     first_row = {cells.folded(word): row for row, word in reversed(rows)}
     for row, word in rows:
@@ -162,7 +168,7 @@ def _refuse_respelt(column: Column, values: np.ndarray, first_rows: np.ndarray) 
 
 
 def find_class(text: str, names: list[str], option: str) -> int:
-    """The place of the class that the user means."""
+    """Return the index in `names` of the class that the user typed as `text`."""
     wanted = unicodedata.normalize("NFC", text.strip())
     if wanted in _SIGNS and wanted not in names:
         wanted += "1"
@@ -177,7 +183,7 @@ def find_class(text: str, names: list[str], option: str) -> int:
 
 
 def weights_by_label(weights: Mapping[Any, Any], labels: Labels) -> dict[Any, Any]:
-    """Class weights under the file's names for the classes, as weights under their labels in y."""
+    """Return the class weights with new keys: the labels in y, instead of the names in the file."""
     names = list(labels.in_y)
     by_label = {}
     for key, weight in zip(map(str, weights), weights.values(), strict=True):
@@ -194,7 +200,7 @@ def weights_by_label(weights: Mapping[Any, Any], labels: Labels) -> dict[Any, An
 
 
 def read_weight_pairs(text: str) -> Any:
-    """The word "balanced", or each class's weight under its name as typed."""
+    """Parse --class-weight: return "balanced", or a dict from class names to weights."""
     if text.strip().lower() == "balanced":
         return "balanced"
     weights = {}

@@ -1,4 +1,4 @@
-"""What goes into a reader, and what comes out: a dataset, or a question."""
+"""The input of a reader (`Hints`), and its output: a `Dataset`, or a `Question` for the user."""
 
 import shlex
 from collections.abc import Mapping, Sequence
@@ -16,23 +16,23 @@ from qp_svm.formulations import ADAPTERS
 class Hints:
     """What the user says about a file. Each field is the command-line option of that name.
 
-    A column is given by its name, or its number from 1. None means that nothing was said.
+    A column is given by its name, or by its number from 1. None means that the option is absent.
     """
 
     label: str | None = None  # the labels' column, array or sheet
     positive: str | None = None  # the class that is +1
-    ignore: str | None = None  # columns to leave out, with commas between; or "none"
+    ignore: str | None = None  # comma-separated columns to leave out, or "none"
     header: bool | None = None  # whether the first row names the columns
     decimal: str | None = None  # "point" or "comma"
     encoding: str = "utf-8"
     comments: bool | None = None  # whether rows that start with #, % or // are skipped
-    not_missing: str | None = None  # labels such as None that are classes, with commas between
+    not_missing: str | None = None  # comma-separated labels that are classes, such as None
     precomputed: bool = False  # --kernel precomputed
     svm: str | None = None  # says whether the labels are classes, targets or absent
     weights: str | None = None  # the column or array of each row's weight
-    labels: str | Path | None = None  # a second file. Then `label` names a part of that one
-    sheet: str | None = None  # of a workbook
-    keep: str | None = None  # columns that are features, with commas between
+    labels: str | Path | None = None  # a separate file of labels; `label` then refers to it
+    sheet: str | None = None  # the sheet to read from an Excel workbook
+    keep: str | None = None  # comma-separated columns that are features
     fractions: bool = False  # whether 120/70 is a fraction
     text_labels: bool | None = None  # whether 1.1 and 1.10 are two classes
 
@@ -64,7 +64,7 @@ class Hints:
 
     @property
     def own_label(self) -> str | None:
-        """What --label names in the data file itself."""
+        """The column or array that --label names in the data file, or None."""
         return None if self.labels is not None or self.says_no_label else self.label
 
     @property
@@ -81,7 +81,10 @@ class Hints:
         return self.ignore is not None and self.ignore.strip().lower() in ("", "none")
 
     def option_to_ignore(self, *columns: str) -> str:
-        """An option that is given twice counts once, so this repeats the user's own columns."""
+        """Return an --ignore option for these columns and for those that the user already ignores.
+
+        Both are needed, because a second --ignore replaces the first.
+        """
         return shlex.join(["--ignore", ",".join([*self.ignored, *columns])])
 
     def option_to_keep(self, column: str) -> str:
@@ -89,10 +92,10 @@ class Hints:
 
 
 class Question(BadInput):
-    """The file allows more than one reading, so the user must choose.
+    """The file can be read in more than one way, so the user must choose.
 
-    `code` says what is in doubt: header, label, column, decimal and so on. `readings` maps each
-    reading to the command-line options that choose it.
+    `code` says what is unclear: header, label, column, decimal and so on. `readings` maps each
+    possible meaning to the command-line options that choose it.
     """
 
     def __init__(self, code: str, doubt: str, readings: dict[str, str]) -> None:
@@ -106,29 +109,30 @@ class Question(BadInput):
 
 @dataclass(frozen=True)
 class Labels:
-    """Classes, targets, or for one-class nothing. `y` is as `Problem` takes it."""
+    """Classes or targets. `y` is ready for `Problem`, and is None for a one-class SVM."""
 
     y: np.ndarray | None
     description: str
     source: str | None = None  # the column or array that held them
-    classes: tuple[str, ...] = ()  # for people; of two, the negative one first
-    # Each class of the file, with its label in `y`. They differ only under --positive.
+    classes: tuple[str, ...] = ()  # names to show; with two classes, the negative one is first
+    # Maps each class name in the file to its label in `y`. The two differ only with --positive.
     in_y: Mapping[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class Dataset:
-    """What was read: `X`, `y` and `sample_weight` are as `Problem` takes them."""
+    """The data that was read. `X`, `y` and `sample_weight` are ready for `Problem`."""
 
-    X: Any  # floats, dense or sparse; or objects, where some are Fractions
+    X: Any  # floats, dense or sparse; or an object array, if some values are Fractions
     labels: Labels
     format: str  # such as "LIBSVM" or "columns (tabs)"
     feature_names: Sequence[str] | None = None  # from the header
-    notes: Sequence[str] = ()  # whatever in the file is not in X, y or the weights
+    notes: Sequence[str] = ()  # tell the user what was skipped or left out
     sample_weight: np.ndarray | None = None
     weights_column: str | None = None  # where `sample_weight` came from
-    first_index: int | None = None  # of the features in LIBSVM text: 0 or 1
-    serials: np.ndarray | None = None  # the i of each row's 0:i, for a precomputed kernel
+    first_index: int | None = None  # the index of the first feature in LIBSVM text: 0 or 1
+    # For a precomputed kernel in LIBSVM text, each row starts with "0:i". This holds each i.
+    serials: np.ndarray | None = None
 
     @property
     def y(self) -> np.ndarray | None:
@@ -186,5 +190,5 @@ def listed(items: Sequence[str], most: int = 5, separator: str = ", ") -> str:
 
 
 def row_name(row: int, line: int) -> str:
-    """Row `row` (from 0) for people, with its line in the file where that differs."""
+    """Return "row 3" for row=2. Add the line of the file if it differs: "row 3 (line 4)"."""
     return f"row {row + 1}" + ("" if line == row + 1 else f" (line {line})")

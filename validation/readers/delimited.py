@@ -1,4 +1,4 @@
-"""CSV, TSV and space-padded columns: from lines to rows of cells."""
+"""Split the lines of a CSV, TSV or space-separated file into rows of cells."""
 
 import csv
 import re
@@ -16,10 +16,10 @@ from validation.readers.source import HEAD_LINES, Line, Text
 from validation.readers.table import Row, Table, gather
 
 _FORMATS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
-# A spreadsheet writes tabs in every country, so those have no usual decimal mark.
+# Spreadsheets write tabs in every country, so a file with tabs has no usual decimal mark.
 _USUAL_MARKS = {",": cells.POINT, " ": cells.POINT, ";": cells.COMMA}
-_MARKUP = re.compile(r"\s*(```|sep=.\W*$)")  # Markdown's fence, and Excel's first line
-# "#N/A,1,2" and "#,x1,x2" are rows: a cell, not a remark, starts with the sign.
+_MARKUP = re.compile(r"\s*(```|sep=.\W*$)")  # Matches Markdown's ``` and Excel's "sep=;".
+# A comment starts with #, % or //. But "#N/A,1,2" and "#,x1,x2" are rows, not comments.
 _COMMENT = re.compile(rf"\s*(#(?![,;\t]|N/A|[A-Z/0]+[!?]|#+[,;\t])|%|//|{_MARKUP.pattern})")
 _ANY_SEPARATOR = re.compile(r'[\s,;|"]+')
 _SEVERAL_NUMBERS = re.compile(r"[-+−\d.eE]*[\s,;|][-+−\d.eE\s,;|]*")
@@ -62,18 +62,18 @@ def read_delimited(text: Text, hints: Hints) -> Table:
 
 
 def plain_rows(text: Text, hints: Hints) -> Iterator[Row]:
-    """Every row, titles and header included, of a file that may hold only one word a line."""
+    """Yield every row of a file of labels, including titles and header. It may have one column."""
     head = [(number, line) for number, line in text.head if not _COMMENT.match(line)]
     separator = find_separator(head, hints)
     _, last_line = head[-1]
     if separator == " " and not all(map(cells.is_number, last_line.split())):
-        separator = "\t"  # as in the label "Iris setosa"
+        separator = "\t"  # A label such as "Iris setosa" must stay in one cell.
     rows = _rows(((n, line) for n, line in text if not _COMMENT.match(line)), separator)
     return ((number, [cell.strip() for cell in row]) for number, row in rows)
 
 
 def split(line: str, separator: str) -> list[str]:
-    """One line's cells. A row never spans lines, so a stray quote cannot swallow other rows."""
+    """Split one line into cells. Lines are split separately, so a stray quote harms one row only."""
     if separator == " ":
         line = " ".join(line.strip().split("\t"))
     if '"' in line:
@@ -93,13 +93,13 @@ def _rows(lines: Iterable[Line], separator: str) -> Iterator[Row]:
 
 
 def _has_unmarked_rows(lines: list[Line]) -> bool:
-    """Whether rows without a comment sign exist. If not, "#17,1.5,yes" must be a row."""
+    """Whether two lines have numbers and no comment sign. If not, "#17,1.5,yes" must be a row."""
     unmarked = (_ANY_SEPARATOR.split(line) for _, line in lines if not _COMMENT.match(line))
     return len(list(islice(filter(cells.has_number, unmarked), 2))) == 2
 
 
 def _without_remarks(sample: list[Row], lines: dict[int, str], separator: str) -> list[Row]:
-    """Where rows have comment signs, a remark is a line with a sign and another shape."""
+    """Remove the real comments from a file whose rows also start with a comment sign."""
     width = common_width(sample)
     return [
         (number, row)
@@ -110,16 +110,20 @@ def _without_remarks(sample: list[Row], lines: dict[int, str], separator: str) -
 
 
 def _is_like_a_row(row: list[str], separator: str, width: int) -> bool:
-    """Whether a line with a comment sign could be a row with an id like #17, even a damaged one."""
+    """Whether a line that starts with #, % or // could be a row with an id such as #17."""
     sign_is_in_a_word = bool(row[0].strip().lstrip("#%/")[:1].strip())
-    if separator == " ":  # where any remark has several cells
+    if separator == " ":  # With spaces, every comment has several cells, so we require more.
         return sign_is_in_a_word and len(row) == width and cells.has_number(row[1:])
     signs_of_a_row = [sign_is_in_a_word, len(row) >= width, cells.has_number(row[1:])]
     return len(row) > 1 and signs_of_a_row.count(True) >= 2
 
 
 def _require_plain_comment(number: int, line: str, separator: str, header: Header) -> None:
-    """Outside a column of ids, "# 17,..." and "#1.5,..." are rows that were commented out."""
+    """Ask the user if this comment could be a row of data.
+
+    Do not ask about "# 17,...", or about "#1.5,..." unless the first column is named like an id:
+    those are rows that someone commented out.
+    """
     row = split(line, separator)
     after_sign = row[0].strip().lstrip("#%/")
     has_ids = header.names is not None and ID_NAME.fullmatch(header.names[0])
@@ -131,7 +135,7 @@ def _require_plain_comment(number: int, line: str, separator: str, header: Heade
 
 
 def _join_wrapped_names(lines: list[Line], separator: str) -> list[Line]:
-    """A spreadsheet quotes a name that has a line break. Only lines without numbers are joined."""
+    """Join the lines of a header in which a quoted column name contains a line break."""
     joined: list[Line] = []
     open_quote: list[Line] = []
     for k, (number, line) in enumerate(lines):
@@ -148,7 +152,10 @@ def _join_wrapped_names(lines: list[Line], separator: str) -> list[Line]:
 def _header_in_comment(
     lines: list[Line], sample: list[Row], separator: str, width: int, expected: bool
 ) -> list[Row]:
-    """The comment just above the data, if it names each column, as in savetxt or "% fat,..."."""
+    """Return the comment just above the data as a row, if it has a name for each column.
+
+    NumPy's savetxt writes such a header. `expected` means that the user gave --header.
+    """
     first = next((number for number, row in sample if cells.has_number(row)), 0)
     number, line = max(((n, line) for n, line in lines if n < first), default=(0, ""))
     if not _COMMENT.match(line):
@@ -156,7 +163,7 @@ def _header_in_comment(
     line = line.strip().lstrip("# ")
     names = [name.strip() for name in split(line, separator)]
     if separator == " " or len(names) != width:
-        # Any remark may have as many words as there are columns.
+        # The number of words may equal the number of columns by chance, so we need more evidence.
         names = re.split(r"\s*[,;\t]\s*|\s+", line.lstrip("% "))
         if not (expected or names_label(names)):
             return []
@@ -165,9 +172,9 @@ def _header_in_comment(
 
 
 def find_separator(head: list[Line], hints: Hints) -> str:
-    """The separator that cuts out numbers and leaves no "2,3" in one piece; the earlier if tied.
+    """Return the separator that splits the lines best. In a tie, the first in `_FORMATS` wins.
 
-    For a single column, it is one that the lines do not hold.
+    For a file with one column, return a separator that is not in the lines.
     """
     lines = [line[:_TELLING_LENGTH] for _, line in head]
     are_numbers = lines and all(cells.is_number(line.strip()) for line in lines[len(lines) // 2 :])
@@ -186,7 +193,7 @@ def find_separator(head: list[Line], hints: Hints) -> str:
 
 
 class _Faults(NamedTuple):
-    """What speaks against a separator, the worst first."""
+    """The signs that a separator is wrong. The worst is first, so tuples compare in that order."""
 
     has_one_column: bool
     has_no_number: bool
@@ -215,7 +222,7 @@ def _holds_several_numbers(cell: str) -> bool:
 
 
 def _spaces_fit(lines: list[str]) -> bool:
-    """Whether tabs only pad the columns, as spaces would."""
+    """Whether tabs only align the columns, so that several tabs in a row are one separator."""
     return any("\t\t" in line.strip() for line in lines) and (
         len({len(line.split()) for line in lines[1:]}) == 1
     )

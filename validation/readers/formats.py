@@ -1,4 +1,4 @@
-"""The way in: tell a file's format from its content, and hand it to that format's reader."""
+"""Find a file's format from its content, and call the reader for that format."""
 
 import shlex
 from contextlib import closing
@@ -22,7 +22,7 @@ from validation.readers.workbook import Sheet, is_workbook, open_workbook, sheet
 
 
 def read_data(path: str | Path, hints: Hints | None = None) -> Dataset:
-    """Read the data file at `path`. `hints` holds what the user says about it.
+    """Read the data file at `path`. `hints` holds the user's options, such as the label column.
 
     Raises a `Question` if the file can be read in several ways, another `BadInput` if it cannot
     be read, and `OSError` if it cannot be opened.
@@ -32,7 +32,7 @@ def read_data(path: str | Path, hints: Hints | None = None) -> Dataset:
 
 
 def read_points(text: str, hints: Hints | None = None) -> Dataset:
-    """Read "3,3,+1; 1,1/3,-1" or "(3,3,+1), (1,⅓,−1)", exactly. The label is last."""
+    """Read typed points exactly, with the label last: "3,3,+1; 1,1/3,-1" or "(3,3,+1), (1,⅓,−1)"."""
     hints = hints or Hints()
     try:
         text.encode()
@@ -72,7 +72,7 @@ def _from_table(table: Table, hints: Hints) -> Dataset:
 
 
 def _from_workbook(sheets: dict[str, Sheet], hints: Hints) -> Dataset:
-    """The only sheet, or the one that --sheet names, or the one that fits a sheet of labels."""
+    """Read the only sheet, or the one that --sheet names, or the one that matches the labels."""
     contents = f"it has the sheets {listed([quoted(name) for name in sheets], 12)}"
     if hints.sheet is not None and hints.sheet not in sheets:
         raise BadInput(f"there is no sheet {quoted(hints.sheet)} that holds anything: {contents}")
@@ -92,9 +92,13 @@ def _from_workbook(sheets: dict[str, Sheet], hints: Hints) -> Dataset:
 def _with_a_sheet_of_labels(
     sheets: dict[str, Sheet], names: list[str], label: str, hints: Hints
 ) -> Dataset | None:
-    """From the only one of `names` that has a row for each label, if there is one."""
+    """Read the sheet in `names` that has one row for each label in the sheet `label`.
+
+    Return None unless there is exactly one such sheet.
+    """
     title = f"sheet {label}"
-    hints, fitting = replace(hints, label=None, labels=title), []  # it is like a second file
+    # Treat the sheet of labels as if it were a --labels file.
+    hints, fitting = replace(hints, label=None, labels=title), []
     for name in names:
         try:
             table = sheet_table(name, sheets[name], hints)

@@ -1,4 +1,4 @@
-"""Which of a file's named arrays are the features, the labels and the weights."""
+"""Decide which of a file's named arrays are the features, the labels and the weights."""
 
 import math
 from typing import Any
@@ -22,7 +22,7 @@ def dataset_from_arrays(bundle: Bundle, hints: Hints) -> Dataset:
     arrays = [name for name, shape in bundle.shapes.items() if math.prod(shape) != 1]
     all_features = hints.labels is not None or hints.says_no_label
     names_an_array = {hints.own_label, *hints.ignored} & bundle.shapes.keys()
-    # An object that cannot be read may hold the labels. Then the last column is a feature.
+    # An object that we cannot read may hold the labels, so do not assume that the last column does.
     is_table = len(arrays) == 1 and not names_an_array and (hints.label or not bundle.unread)
     if is_table and (hints.ignored or hints.weights or not all_features):
         return _from_one_table(bundle, arrays[0], hints)
@@ -68,13 +68,17 @@ def _from_one_table(bundle: Bundle, name: str, hints: Hints) -> Dataset:
 
 
 def _features(bundle: Bundle, hints: Hints, taken: set[str | None]) -> str:
-    """The array named X, or else the only table. If --label names an array, it must fit that."""
+    """Return the name of the features' array: X, data or features; or else the only 2-D array.
+
+    If --label names an array, only arrays of the same length are considered.
+    """
     shapes = {name: shape for name, shape in bundle.shapes.items() if name not in taken and shape}
     if hints.own_label is not None and hints.own_label not in bundle.unread:
         shapes = _of_length(math.prod(bundle.shapes[hints.own_label]), shapes)
     tables = [name for name, shape in shapes.items() if len(shape) == 2 and min(shape) > 1]
     named = [name for name in shapes if name.lower() in _FEATURE_NAMES]
-    if (hints.own_label or "y").lower() not in LABEL_NAMES:  # y_test may well not go with X
+    # The labels y_test may belong to another array than X.
+    if (hints.own_label or "y").lower() not in LABEL_NAMES:
         named = list(dict.fromkeys(named + tables))
     found = named or tables or list(shapes)
     if not found:
@@ -88,7 +92,7 @@ def _features(bundle: Bundle, hints: Hints, taken: set[str | None]) -> str:
 
 
 def _of_length(n: int, shapes: dict[str, Shape]) -> dict[str, Shape]:
-    """The arrays of n rows; or else those of n columns, which are then called transposed."""
+    """Return the arrays with n rows, or else those with n columns (refused later as transposed)."""
     fitting = {name: shape for name, shape in shapes.items() if shape[0] == n}
     return fitting or {name: shape for name, shape in shapes.items() if n in shape}
 

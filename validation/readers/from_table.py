@@ -1,4 +1,4 @@
-"""From a table to a dataset: each column is the label, the weights, left out, or a feature."""
+"""Turn a table into a dataset. Each column is the label, the weights, a feature or left out."""
 
 import numpy as np
 
@@ -13,7 +13,7 @@ _AN_ID = "an index"
 
 
 def dataset_from_table(table: Table, hints: Hints, apart: Column | None = None) -> Dataset:
-    """`apart` holds the labels, where the table does not."""
+    """Build the dataset. `apart` holds the labels if they come from another file or sheet."""
     every = table.columns(hints)
     told = _as_told(table, every, hints)
     label, weights = (_told_with(option, told) for option in ("--label", "--weights"))
@@ -42,7 +42,7 @@ def dataset_from_table(table: Table, hints: Hints, apart: Column | None = None) 
 
 
 def _as_told(table: Table, every: list[Column], hints: Hints) -> dict[Column, str]:
-    """Each column that the user named, with the option that named it."""
+    """Map each column that the user named to the option that named it."""
     named = [("--label", hints.own_label), ("--weights", hints.weights)]
     named += [("--ignore", name) for name in hints.ignored]
     named += [("--keep", name) for name in hints.kept]
@@ -62,7 +62,7 @@ def _told_with(option: str, told: dict[Column, str]) -> Column | None:
 def _leave_out(
     every: list[Column], told: dict[Column, str], hints: Hints
 ) -> tuple[list[Column], dict[Column, str]]:
-    """The columns that have no role yet; and those that are left out, with the reasons."""
+    """Return the columns whose use is still open, and the left-out columns with their reasons."""
     left_out = {column: option for column, option in told.items() if option == "--ignore"}
     untold = []
     for column in every:
@@ -82,7 +82,7 @@ def _notes(left_out: dict[Column, str]) -> list[str]:
 
 
 def _refuse_another_order(left_out: dict[Column, str], labels: Column) -> None:
-    """Labels from another table go by position, which ids in both must not contradict."""
+    """Refuse labels whose file has the same ids in another order: rows are matched by position."""
     if labels.index == 0:
         return
     theirs = labels.table.cells[:, 0]
@@ -94,7 +94,7 @@ def _refuse_another_order(left_out: dict[Column, str], labels: Column) -> None:
 
 
 def _refuse_summary_row(first: Column) -> None:
-    """A spreadsheet's last row of totals would be one more point."""
+    """Refuse a last row such as "Total". It would otherwise be read as one more point."""
     word = first.cells[-1]
     is_summary = word.casefold().rstrip("s:") in ("total", "grand total", "sum", "mean", "average")
     if is_summary and (first.cells == word).sum() == 1 and first.distinct > 2:

@@ -1,7 +1,7 @@
-"""Where a table's data starts, and whether it has a header.
+"""Find where a table's data starts, and whether the table has a header.
 
-Words above numbers are a header, and what stands above that is a title. A row with numbers is
-data, unless they could be the columns' names, as pandas' 0, 1, 2 are. Then the user is asked.
+A row of words above the numbers is a header. Lines above the header are titles. A row with numbers
+is data, unless they could be column names, such as pandas' 0, 1, 2. Then the user is asked.
 """
 
 from __future__ import annotations
@@ -19,14 +19,15 @@ from validation.readers.table import Row, filled_width
 
 _SHORT_HEADER = {"a header, with ids in column 1": "--header"}
 
-Top = dict[int, list[str]]  # by line: the rows down to the first that has all its numbers
+# The top rows of a file by line number, down to the first row that has all its numbers.
+Top = dict[int, list[str]]
 
 
 @dataclass(frozen=True)
 class Header:
     first_data_line: int
     width: int
-    titles: list[int]  # the lines above it
+    titles: list[int]  # the numbers of the title lines above the table
     line: int = 0  # 0 if the table has no header
     names: list[str] | None = None
 
@@ -39,7 +40,10 @@ class Header:
 
 
 def find_header(sample: list[Row], hints: Hints, texts: dict[int, str], spaced: bool) -> Header:
-    """From the first rows, and any `texts` of their lines. `spaced` if spaces part the cells."""
+    """Find the header among the first rows, `sample`.
+
+    `texts` maps line numbers to their text. `spaced` means that spaces separate the cells.
+    """
     body = _Body(sample)
     top = body.top
     if spaced:
@@ -55,16 +59,18 @@ def find_header(sample: list[Row], hints: Hints, texts: dict[int, str], spaced: 
     if hints.header is None:
         _require_nothing_lost(line, body, top[line], is_quoted='"' in texts.get(line, ""))
     width = max(body.width, min(filled_width(top[line]), body.longest))
-    names = [""] * (width - len(top[line])) + top[line][:width]  # R has no cell for its row names
+    # R writes no name for its first column, which holds the row names.
+    names = [""] * (width - len(top[line])) + top[line][:width]
     return Header(line + 1, width, [n for n in top if n < line], line, names)
 
 
 def _header_of_words(lines: list[int], top: Top, body: _Body, spaced: bool) -> int:
-    """Which of these lines it is, or 0."""
+    """Return the line in `lines` that is the best header with no numbers, or 0 if there is none."""
 
     def rank(n: int) -> tuple[bool, int, int]:
-        # Of two, the upper: a row of units or of text below it is then refused, not dropped.
-        # But a title may end in a blank line, or between spaces have a word for each column.
+        # If two lines are equally good, take the upper. A row of units below it then gives an error
+        # and is not silently dropped. But take the lower after a blank line, or if spaces separate
+        # the cells, because the upper may then be a title.
         follows_a_title = spaced or (n > min(top) and n - 1 not in top)
         return names_label(top[n]), _filled(top[n]), n if follows_a_title else -n
 
@@ -72,7 +78,7 @@ def _header_of_words(lines: list[int], top: Top, body: _Body, spaced: bool) -> i
 
 
 def _is_a_header_with_numbers(line: int, row: list[str], body: _Body, hints: Hints) -> bool:
-    """Whether it is plainly a header. If it could be one or not, a `Question`."""
+    """Whether this row is clearly a header. Raise a `Question` if it could be a header or data."""
     row = row[: body.width]
     words = [k for k, cell in enumerate(row) if cell and not cells.is_number(cell)]
     is_like_data = any(cells.may_be_missing(row[k]) or body.could_hold(k, row[k]) for k in words)
@@ -94,14 +100,14 @@ def _is_a_header_with_numbers(line: int, row: list[str], body: _Body, hints: Hin
 
 
 def _is_a_usual_header(row: list[str], body: _Body) -> bool:
-    """As 2019,2020,class, or pandas' 0,1,2 above decimals."""
+    """Whether the row is like "2019,2020,class", or like pandas' "0,1,2" above decimal numbers."""
     numbers = list(filter(cells.is_number, row))
     is_pandas = len(numbers) > 1 and numbers == [str(k) for k in range(len(numbers))]
     return row[-1].casefold() in ("class", "label") or (is_pandas and body.lacks_decimals(row))
 
 
 def _require_no_damaged_row(line: int, row: list[str], body: _Body) -> None:
-    """A row that lacks a number is a header, as id,0,1,2 is, or a row with a typing error."""
+    """A number is missing in this row. Ask the user, unless it is a header such as "id,0,1,2"."""
     faults = [k for k in sorted(body.numeric) if not cells.is_value(row[k])]
     numbers = list(filter(cells.is_number, row))
     is_unlike_data = len(faults) > 1 or (len(numbers) > 1 and body.lacks_decimals(row))
@@ -116,7 +122,10 @@ def _require_no_damaged_row(line: int, row: list[str], body: _Body) -> None:
 
 
 def _could_count_columns(row: list[str]) -> bool:
-    """As 2019,2020,2021; or as pandas' 0,1,2, which starts again where tables were joined."""
+    """Whether the row's numbers count up, like 2019,2020,2021 or pandas' 0,1,2.
+
+    The count may start again at 0, as it does when pandas joins tables side by side.
+    """
     numbers = list(filter(cells.is_number, row))
     is_whole = all(cell.isdecimal() and len(cell) < 9 for cell in numbers)
     if not (numbers and is_whole) or len(numbers) < min(2, len(row)):
@@ -124,13 +133,13 @@ def _could_count_columns(row: list[str]) -> bool:
     values = [int(cell) for cell in numbers]
     breaks = [b for a, b in pairwise(values) if b != a + 1]
     if values[0] == 0:
-        # Only a count up to 2 tells several joined tables from a row of 0s and 1s.
+        # A row such as 0,1,0,1,0 is probably data, so with several restarts we require a 2.
         return set(breaks) <= {0} and (len(breaks) <= 1 or 2 in values)
     return not breaks and (len(values) > 2 or len(values) == len(row) == 2)
 
 
 def _first_below_the_titles(top: Top, body: _Body, hints: Hints, spaced: bool) -> int:
-    """In doubt a row is data, so that a fault in it is named."""
+    """Return the first line that is not a title. An unclear line is kept, so its error is shown."""
     for line, row in top.items():
         is_full = _filled(row) == filled_width(row) == body.width
         if line == max(top) or is_full or body.could_be_data(row):
@@ -144,7 +153,10 @@ def _first_below_the_titles(top: Top, body: _Body, hints: Hints, spaced: bool) -
 
 
 def _require_nothing_lost(line: int, body: _Body, names: list[str], is_quoted: bool) -> None:
-    """A header must cost neither a row above it nor a feature. R quotes its short headers."""
+    """Refuse a header that would make us drop a row of data above it, or drop a feature.
+
+    R writes a quoted header with no name for the first column, so that is accepted.
+    """
     for above, row in body.top.items():
         if above < line and cells.is_number(row[0]) and sum(map(cells.is_number, row)) > 1:
             raise BadInput(
@@ -159,7 +171,7 @@ def _require_nothing_lost(line: int, body: _Body, names: list[str], is_quoted: b
 
 
 class _Body:
-    """What the data looks like, judged by the later rows of a sample."""
+    """What a row of data looks like in this file. It is learned from the sample's later rows."""
 
     def __init__(self, sample: list[Row]) -> None:
         self.width = width = common_width(sample)
@@ -173,17 +185,17 @@ class _Body:
         start = next((n for n in rows if self.rows and rows[n] is self.rows[0]), max(rows))
         self.top = {line: row for line, row in rows.items() if line <= start}
         self.numbered = [row for row in full if cells.has_number(row)]
-        self.longest = len(full[-1])  # with any trailing separators
+        self.longest = len(full[-1])  # This length includes empty cells at the end of the row.
 
     def is_complete(self, row: list[str]) -> bool:
         return all(cells.is_value(row[k]) for k in self.numeric)
 
     def below(self, row: list[str]) -> list[list[str]]:
-        """The complete rows below one of the top rows."""
+        """Return the complete rows below `row`, which is one of the rows in `top`."""
         return self.rows[1:] if self.rows and self.rows[0][: self.width] == row else self.rows
 
     def fits(self, row: list[str]) -> bool:
-        """Whether the row has a cell for every column, or for all but a column of row names."""
+        """Whether the row is wide enough for a header. It may lack a name for a column of ids."""
         fewest = min(2, self.width if row[0] else self.width - 1)
         if _filled(row) < fewest or filled_width(row) > self.longest:
             return False
@@ -194,7 +206,7 @@ class _Body:
         return len(row) >= self.width
 
     def could_be_data(self, row: list[str]) -> bool:
-        """Whether any cell is what a data row, however damaged, would hold."""
+        """Whether any cell looks like data, so that the row may be data with a mistake in it."""
         row = row[: self.width]
         if len(row) == self.width and all(map(cells.may_be_missing, row)):
             return True
@@ -202,7 +214,7 @@ class _Body:
 
     def could_hold(self, k: int, cell: str) -> bool:
         if cells.is_value(cell) or cells.is_missing(cell):
-            return cell not in ("NA", "Na")  # also North America, and sodium
+            return cell not in ("NA", "Na")  # These may be column names: North America, sodium.
         return any(row[k].casefold() == cell.casefold() for row in self.numbered[1:])
 
     def lacks_decimals(self, row: list[str]) -> bool:
@@ -214,7 +226,7 @@ class _Body:
         return any(4 * sum(cells.is_rational(r[k]) for r in below) < len(below) for k in places)
 
     def is_a_lone_class(self, row: list[str], k: int) -> bool:
-        """Whether column k holds a few values that repeat, and no row below has this row's."""
+        """Whether column k looks like classes, and no row below has this row's value in it."""
         below = [cells.by_value(r[k]) for r in self.below(row)]
         is_few = len(below) > 2 and len(set(below)) <= min(10, len(below) // 2)
         is_label = row[k].isdecimal() or not cells.is_number(row[k])
@@ -222,7 +234,7 @@ class _Body:
 
 
 def common_width(rows: list[Row]) -> int:
-    """The commonest number of cells, less those that trailing separators add."""
+    """Return the most common number of cells in a row, not counting empty cells at the end."""
     if not rows:
         raise BadInput("it has no rows of data")
     with_numbers = [len(row) for _, row in rows if cells.has_number(row)]
@@ -231,7 +243,7 @@ def common_width(rows: list[Row]) -> int:
 
 
 def _names_with_spaces(line: str, row: list[str], width: int) -> list[str]:
-    """In padded columns, one space may be inside a name where two end it."""
+    """Split a header at double spaces if that fits better, so "sepal length" stays one name."""
     names = re.split(r"\s{2,}|\t", line.strip())
     is_better = len(names) in (width, width - 1) and len(row) > len(names) > 1
     return names if is_better and not cells.has_number(row) else row

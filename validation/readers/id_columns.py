@@ -1,4 +1,4 @@
-"""Which columns only number or name the rows. No one means those as features."""
+"""Find the id columns: those that only number or name the rows, and so are not features."""
 
 import re
 
@@ -15,22 +15,23 @@ COUNTER_NAME = re.compile(
 )
 _INDEX_NAMES = ("#", "index", "idx")
 _FEATURE_NAME = re.compile(r"x|(?i:(x|f|feature|a)[ _]?\d+)")
-# The few points of an exercise may well have x = 1, 2, 3, 4.
+# With fewer rows than these, a column 1, 2, 3, 4 may be a feature of a small exercise.
 FEWEST_TO_ASK, FEWEST_TO_TELL = 5, 10
 
 
 def find_ids(columns: list[Column], kept: list[Column], hints: Hints) -> list[Column]:
-    """Those of `columns` that are plainly ids. One that could be an id or not is a `Question`.
+    """Return the columns that are clearly ids. Raise a `Question` if a column is unclear.
 
     `kept` are the table's other features, which the user named with --keep.
     """
-    needed = 2 if hints.holds_labels and hints.label is None else 1  # a feature, and the label
+    # We need a feature, and perhaps the label.
+    needed = 2 if hints.holds_labels and hints.label is None else 1
     ids: list[Column] = []
     is_exercise = len(columns[0].cells) < FEWEST_TO_TELL and all(
         column.is_whole or not column.is_numeric for column in columns
     )
     for place, column in enumerate(columns):
-        # Where no other column is left for it, 1, 2, 3... is the one feature.
+        # If too few other columns are left, then a column 1, 2, 3... must be a feature.
         is_spare = len(columns) + len(kept) - len(ids) > needed
         leads = is_spare and place == len(ids) and all(column.index < c.index for c in kept)
         if not (leads or column.name):
@@ -54,7 +55,7 @@ def _question(column: Column, leads: bool, hints: Hints) -> Question:
 
 
 def _is_plainly_an_id(column: Column, leads: bool) -> bool:
-    """The name and the values must both say so. It `leads` if only ids stand before it."""
+    """Whether both name and values show an id. `leads` means that only ids come before it."""
     name, n = column.name, len(column.cells)
     if PANDAS_INDEX.fullmatch(name):
         return True
@@ -64,13 +65,14 @@ def _is_plainly_an_id(column: Column, leads: bool) -> bool:
         return column.distinct == n and (leads or n >= FEWEST_TO_ASK)
     if name:
         return bool(COUNTER_NAME.fullmatch(name)) and _counts_the_rows(column)
-    if column.table.names:  # as pandas and R write an index. It repeats where tables were joined
+    # pandas and R leave the name of an index empty. Its values may repeat in joined tables.
+    if column.table.names:
         return column.distinct > 2 or column.distinct == n
     return column.index == 0 and n >= FEWEST_TO_TELL and _counts_the_rows(column)
 
 
 def _may_be_an_id(column: Column, leads: bool, is_exercise: bool) -> bool:
-    """The name or the values say so."""
+    """Whether the name or the values suggest an id."""
     name, n = column.name, len(column.cells)
     if not name and column.table.names:
         return True
@@ -91,9 +93,10 @@ def _counts_the_rows(column: Column) -> bool:
 
 
 def _hardly_repeats(column: Column) -> bool:
-    """As a shuffled index, the indexes of joined tables, or long codes with a few repeats."""
+    """Whether values rarely repeat, as in a shuffled index, joined indexes or long id codes."""
     n = len(column.cells)
-    is_many = column.distinct > 10 or 2 * column.distinct >= n  # unlike classes that take turns
+    # Labels 0, 1, 2, 0, 1, 2 also count up, but they have few different values.
+    is_many = column.distinct > 10 or 2 * column.distinct >= n
     counts_on = is_many and (np.diff(column.values) == 1).mean() > 0.7
     are_long_codes = np.median(column.values) >= 1e5 and column.distinct >= 0.9 * n
     return column.values.min() >= 0 and bool(column.distinct == n or counts_on or are_long_codes)

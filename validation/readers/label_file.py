@@ -1,4 +1,4 @@
-"""Labels that stand apart from the features: one for each row of the data, in the same order."""
+"""Read labels that are stored apart from the features: one for each row, in the same order."""
 
 import shlex
 from collections.abc import Collection, Iterable
@@ -19,7 +19,7 @@ from validation.readers.workbook import is_workbook, open_workbook
 
 
 def labels_apart(hints: Hints, n: int) -> Column | None:
-    """The `n` labels in the file that --labels names, if it names one."""
+    """Return the `n` labels in the --labels file, or None if that option was not given."""
     if hints.labels is None:
         return None
     title = str(hints.labels)
@@ -36,7 +36,7 @@ def labels_apart(hints: Hints, n: int) -> Column | None:
 
 
 def labels_in_arrays(bundle: Bundle, n: int, taken: Collection[str | None] = ()) -> str:
-    """The array that is named like labels, or else the only one of their length."""
+    """Return the name of the labels' array: one such as "y", or else the only one of length n."""
     names = [name for name in bundle.shapes if name not in taken]
     named = [name for name in names if name.lower() in LABEL_NAMES]
     found = named or [name for name in bundle.vectors(n) if name in names] or names
@@ -49,7 +49,7 @@ def labels_in_arrays(bundle: Bundle, n: int, taken: Collection[str | None] = ())
 
 
 def labels_in_rows(all_rows: Iterable[Row], n: int, hints: Hints, title: str) -> Column:
-    """From one row of labels; or from a column, with ids beside it or a header above it."""
+    """Return n labels, given as one row or as a column. A column may have ids and a header."""
     rows = list(islice(all_rows, n + HEAD_LINES))
     if len(rows) == 1:
         rows = [(rows[0][0], [cell]) for cell in rows[0][1] if cell]
@@ -62,7 +62,7 @@ def labels_in_rows(all_rows: Iterable[Row], n: int, hints: Hints, title: str) ->
     names = padded(above[-1][1], width)[:width] if above else None
     rows = [(line, padded(row, width)) for line, row in body]
     table = Table(title, *gather(rows, width), names, usual_mark="")
-    column = _choose(table, replace(hints, ignore=None))  # --ignore is about the data
+    column = _choose(table, replace(hints, ignore=None))  # --ignore applies only to the data file.
     column.title = title if width == 1 else f"{column} of {title}"
     return column
 
@@ -80,7 +80,7 @@ def _choose(table: Table, hints: Hints) -> Column:
 
 
 def _is_heading(row: list[str], body: list[Row], hints: Hints) -> bool:
-    """Whether it has only words that no row below has. pandas heads an unnamed column with 0."""
+    """Whether the row has only words that no row below has, or is pandas' default header "0"."""
     if row == ["", "0"] or (row == ["0"] and hints.header):
         return True
     below = {cell for _, later in body for cell in later}

@@ -1,4 +1,4 @@
-"""LIBSVM text, "label index:value ...", through scikit-learn's reader."""
+"""Read LIBSVM text, "label index:value ...", with scikit-learn's reader."""
 
 import io
 import re
@@ -19,14 +19,14 @@ _ROW = re.compile(r"\s*([^\s;]+\s+)?(qid|-?\d+):[^\s,;:]+(\s|$)")
 
 
 def is_libsvm(text: Text) -> bool:
-    # A row of zeros is a bare label, which shows nothing.
+    # A row of zeros is written as a label alone. It does not show the format, so we skip it.
     lines = [line[:1000].partition("#")[0] for _, line in text.head]
     telling = [line for line in lines if len(line.split(None, 1)) > 1 or "," in line or ";" in line]
     return 2 * sum(bool(_ROW.match(line)) for line in telling) > len(telling)
 
 
 class _Rows(io.RawIOBase):
-    """Feeds the library and remembers the place, which its messages leave out."""
+    """Gives lines to scikit-learn, and records line numbers, which its error messages lack."""
 
     def __init__(self, text: Text) -> None:
         self.text = text
@@ -78,7 +78,7 @@ def read_libsvm(text: Text, hints: Hints) -> Dataset:
 
 
 def _load(rows: _Rows) -> tuple[Any, np.ndarray, int]:
-    """The sparse features, the labels, and the first feature's index: 0 or 1."""
+    """Return the sparse features, the labels, and the index of the first feature (0 or 1)."""
     from sklearn.datasets import load_svmlight_file
 
     try:
@@ -105,7 +105,8 @@ def _load(rows: _Rows) -> tuple[Any, np.ndarray, int]:
 
 def _refuse_a_count_on_top(X: Any, y: np.ndarray, rows: _Rows, hints: Hints) -> None:
     is_lone = X.indptr[1] == 0 and (y == y[0]).sum() == 1 and len(np.unique(y)) > 2
-    if is_lone and (not hints.has_targets or y[0] == len(y) - 1):  # a target is often alone
+    # In regression, a label that no other row has is normal.
+    if is_lone and (not hints.has_targets or y[0] == len(y) - 1):
         raise BadInput(
             f"{rows.place(0)} is a lone number that is no other row's label: "
             "remove it if it is a count or a title, and otherwise add 1:0 to it"
@@ -113,7 +114,7 @@ def _refuse_a_count_on_top(X: Any, y: np.ndarray, rows: _Rows, hints: Hints) -> 
 
 
 def _gram_matrix(X: Any, numbers: np.ndarray, rows: _Rows) -> Any:
-    """From rows "0:i 1:K(xi,x1) ... L:K(xi,xL)", in any order and for any of the L points."""
+    """Return the kernel matrix of rows "0:i 1:K(xi,x1) ... L:K(xi,xL)". Any i may be absent."""
     L = X.shape[1] - 1
     if not (fits := np.isin(numbers, np.arange(1, L + 1))).all():
         row = int(fits.argmin())
@@ -126,12 +127,12 @@ def _gram_matrix(X: Any, numbers: np.ndarray, rows: _Rows) -> Any:
 
 
 def _has_row_numbers(X: Any) -> bool:
-    """Whether every row starts with 0:i, for an i of its own from 1 to L."""
+    """Whether every row starts with "0:i", where the i are different valid column numbers."""
     return len(np.intersect1d(X[:, 0].toarray(), np.arange(1, X.shape[1]))) == X.shape[0]
 
 
 def _fault(line: str) -> str:
-    """Why the library refused this line."""
+    """Return the reason why scikit-learn refused this line."""
     label, *entries = line.split()
     if not _is_float(label):
         return f"the label {quoted(label)} is not a number, as LIBSVM text requires"

@@ -1,4 +1,4 @@
-"""MATLAB's .mat, through SciPy. A damaged file can crash SciPy, so it runs in its own process.
+"""Read MATLAB's .mat with SciPy. A damaged file can crash SciPy, so we use a separate process.
 
 That process runs this file as a script, so this file imports nothing of ours.
 """
@@ -13,12 +13,17 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-SMALL = 10**7  # cells. A larger array is loaded only when it is asked for by name
-Variables = dict[str, dict[str, Any]]  # by name: its "shape", its "kind" and its "array" or None
+SMALL = 10**7  # An array with more cells is loaded only when it is asked for by name.
+# Maps a variable's name to a dict with its "shape", "kind" and "array" (None if not loaded).
+Variables = dict[str, dict[str, Any]]
 
 
 def is_mat(stream: BinaryIO) -> bool:
-    """Format 4 has no signature. It starts with: type, rows, columns, is complex, name's length."""
+    """Whether this is a .mat file.
+
+    Format 4 has no signature. It starts with five integers: type, rows, columns, is complex, and
+    the length of the name.
+    """
     start = stream.read(20).ljust(20)
     stream.seek(0)
     for byte_order in "<>":
@@ -29,27 +34,28 @@ def is_mat(stream: BinaryIO) -> bool:
 
 
 def read_apart(stream: BinaryIO, wanted: str = "") -> Variables:
-    """`read_variables`, in another process. Raises `ValueError` if that fails."""
+    """Run `read_variables` in another process. Raise `ValueError` if that fails."""
     stream.seek(0)
     command = [sys.executable, "-P", __file__, wanted]
     child = subprocess.run(command, input=stream.read(), capture_output=True, check=False)
     if child.returncode != 0:
         last_line = child.stderr.decode(errors="replace").strip().rpartition("\n")[2]
         raise ValueError(last_line if child.returncode == 1 else "it crashed SciPy's reader")
-    return pickle.loads(child.stdout)  # written below, and not taken from the file
+    # This is safe: the pickle comes from the last line of this script, not from the user's file.
+    return pickle.loads(child.stdout)
 
 
 def read_variables(content: bytes, wanted: str = "") -> Variables:
-    """The file's variables. The `wanted` one is loaded, or else each small one."""
+    """List the file's variables. Load the `wanted` one, or all small ones if none is named."""
     from scipy.io.matlab import loadmat, varmats_from_mat, whosmat
 
-    # whosmat raises on a file that holds an object such as a string, so each variable goes alone.
+    # whosmat fails on a file with an object such as a string, so we read each variable separately.
     parts = [("", io.BytesIO(content))]
     if content.startswith(b"MATLAB"):
         parts = [part for part in varmats_from_mat(io.BytesIO(content)) if part[0]]
     variables: Variables = {}
     for title, part in parts:
-        if title == "None":  # SciPy's title for an object, whose first field is its name
+        if title == "None":  # SciPy calls every object "None". The real name is in its first field.
             name = loadmat(part)["None"][0][0].decode()
             variables[name] = {"shape": (), "kind": "opaque", "array": None}
             continue
@@ -63,9 +69,10 @@ def read_variables(content: bytes, wanted: str = "") -> Variables:
 
 def _checked(array: Any) -> Any:
     if hasattr(array, "check_format"):
-        array.check_format(full_check=True)  # a damaged index would crash whoever used it
+        array.check_format(full_check=True)  # A damaged sparse index could cause a crash later.
     elif array.dtype == object and all(c.dtype.kind == "U" and c.size == 1 for c in array.flat):
-        return np.array([cell.item() for cell in array.flat])  # such as the classes' names
+        # A cell array of strings, such as class names, becomes an array of strings.
+        return np.array([cell.item() for cell in array.flat])
     return array
 
 

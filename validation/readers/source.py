@@ -1,4 +1,4 @@
-"""From a path to lines of text, measured before any of it is kept in memory."""
+"""Open a file and read its lines. Its size is checked before it is kept in memory."""
 
 import gzip
 import io
@@ -12,9 +12,10 @@ from typing import Any, BinaryIO
 from qp_svm.data.limits import MAX_ROWS
 from qp_svm.errors import BadInput, TooLarge
 
-MAX_BYTES = 2**30  # once decompressed
+MAX_BYTES = 2**30  # This limit applies after decompression.
 MAX_LINE_LENGTH = 2**24
-HEAD_LINES, HEAD_LENGTH = 200, 2**20  # the sample from which a file's layout is told
+# To find a file's layout, we look at this many lines, or at about this many characters.
+HEAD_LINES, HEAD_LENGTH = 200, 2**20
 _CHUNK = 2**20
 COMMENT_SIGNS = ("#", "%", "//")
 _NOT_READ = {
@@ -25,12 +26,12 @@ _NOT_READ = {
     b"PAR1\x15": "a Parquet file: save it as CSV",
 }
 
-Line = tuple[int, str]  # its number, from 1, and its text
+Line = tuple[int, str]  # a line's number, from 1, and its text
 
 
 @contextmanager
 def opened(path: Path, name: str) -> Iterator[BinaryIO]:
-    """The file's content. A refusal while it is open starts with the file's `name`."""
+    """Open the file. Any `BadInput` that is raised while it is open gets `name` as a prefix."""
     try:
         with _open_bytes(path) as stream:
             for signature, what in _NOT_READ.items():
@@ -46,10 +47,10 @@ def opened(path: Path, name: str) -> Iterator[BinaryIO]:
 
 @contextmanager
 def _open_bytes(path: Path) -> Iterator[BinaryIO]:
-    """The file's content, decompressed, as a stream that can be read more than once."""
+    """Open the file as a decompressed stream that can be read more than once."""
     with ExitStack() as stack:
         stream: Any = stack.enter_context(path.open("rb"))
-        if not stream.seekable():  # a pipe
+        if not stream.seekable():  # A pipe can be read only once, so we copy it.
             copy = stack.enter_context(tempfile.TemporaryFile())
             copy.writelines(chunks(stream))
             stream = copy
@@ -79,9 +80,9 @@ def require_bytes(size: int) -> None:
 
 
 class Text:
-    """The lines that are not blank, with any kind of line end. Can be iterated again.
+    """The lines of a file that are not blank. You can iterate over them more than once.
 
-    `count` and `colons` serve only to refuse a large file early: nothing is sized by them.
+    `count` (of lines) and `colons` are used only to refuse a large file early.
     """
 
     def __init__(self, stream: BinaryIO, encoding: str) -> None:
@@ -113,14 +114,14 @@ class Text:
                 yield number, line
 
     def count_below(self, number: int) -> int:
-        """How many lines follow this one, at least."""
+        """Return a lower bound on the number of non-blank lines after line `number`."""
         return self.count - number
 
     def close(self) -> None:
         self._stream.close()
 
     def _survey(self) -> tuple[int, int]:
-        """Count lines and colons (LIBSVM's entries), and stop at the first limit passed."""
+        """Count non-blank lines, and colons (one per LIBSVM value). Refuse too large a file."""
         lines = filled = colons = 0
         unfinished = ""
         for chunk in chunks(self._stream):

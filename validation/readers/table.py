@@ -1,4 +1,4 @@
-"""A rectangle of cells, whatever format it came from, and its columns as numbers."""
+"""A table of text cells from any file format, and the conversion of its columns to numbers."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -15,36 +15,41 @@ from validation.readers import cells
 from validation.readers.cells import COMMA, POINT
 from validation.readers.dataset import Dataset, Hints, Question, counted, listed, quoted, row_name
 
-TEXT = np.dtypes.StringDType()  # 16 bytes a cell, where a Python string takes 60
+TEXT = np.dtypes.StringDType()  # This takes 16 bytes per cell. A Python string takes 60.
 MAX_CELL_LENGTH = 4_000
 _BLOCK_CELLS = 2**17
 _TRUTH_VALUES = ({"true"}, {"false"}, {"true", "false"})
 _MARKS = {"point": POINT, POINT: POINT, "comma": COMMA, COMMA: COMMA}
 _MARK_NAMES = {POINT: "point", COMMA: "comma"}
 
-Row = tuple[int, list[str]]  # its line's number, and its cells
+Row = tuple[int, list[str]]  # a row's line number, and its cells
 
 
 @dataclass
 class Table:
-    """`cells` holds text, with one row for each of the file's `lines`."""
+    """`cells` is a 2-D array of text. `lines` gives the line of the file for each of its rows."""
 
     format: str
     cells: np.ndarray
     lines: Sequence[int]
     names: list[str] | None = None
     notes: list[str] = field(default_factory=list)
-    # The decimal mark that files of this format mostly have, or "" if they have either.
-    # None for a format such as ARFF, whose mark is a point whatever --decimal says.
+    # The usual decimal mark in this format, or "" if both marks are common. None means that the
+    # mark is always a point, whatever --decimal says, as in ARFF.
     usual_mark: str | None = None
-    declared: dict[int, list[str]] = field(default_factory=dict)  # by column: ARFF's classes
-    places: Sequence[int] = ()  # where `cells` holds only some of the file's columns: which
+    # Maps a column's index to the values that an ARFF file declares for it.
+    declared: dict[int, list[str]] = field(default_factory=dict)
+    # For each column of `cells`, its index in the file. `cells` may hold only some columns.
+    places: Sequence[int] = ()
 
     def __post_init__(self) -> None:
         self.places = self.places or range(self.cells.shape[1])
 
     def find(self, name: str, option: str) -> int:
-        """Which of `columns` the user means. A name goes before a number, so @2 is always 2."""
+        """Return the index of the column that the user typed as a name or a number.
+
+        Names are tried first, so "2" may be a name. "@2" means the second column.
+        """
         name = name.strip()
         names = [self.names[place] for place in self.places] if self.names else []
         for same in (str, str.casefold):
@@ -66,7 +71,7 @@ class Table:
         )
 
     def columns(self, hints: Hints) -> list["Column"]:
-        """One decimal mark holds for them all. Columns that are ignored have no say in it."""
+        """Return the columns, all with one decimal mark. Ignored columns do not affect the mark."""
         columns = [Column(self, slot, hints) for slot in range(len(self.places))]
         if hints.decimal not in (None, *_MARKS):
             raise BadInput(f"--decimal is point or comma, not {quoted(hints.decimal or '')}")
@@ -85,7 +90,7 @@ class Table:
 
 
 def gather(rows: Iterable[Row], width: int) -> tuple[np.ndarray, list[int]]:
-    """The rows' cells as one array, and each row's line. Refuses a ragged row."""
+    """Return the cells as one array, and each row's line number. Refuse rows of wrong length."""
     lines: list[int] = []
     block: list[list[str]] = []
     stored: list[np.ndarray] = []
@@ -124,7 +129,7 @@ def padded(row: list[str], width: int) -> list[str]:
 
 
 def column_of(values: np.ndarray, title: str, lines: Sequence[int] | None = None) -> "Column":
-    """For formats that keep their labels or weights apart from the features."""
+    """Make a `Column` of labels or weights that are not part of a table."""
     text = np.strings.strip(values.astype(TEXT)).reshape(-1, 1)
     return Column(Table(title, text, lines or range(1, len(text) + 1)), 0, Hints(), title)
 
@@ -132,15 +137,15 @@ def column_of(values: np.ndarray, title: str, lines: Sequence[int] | None = None
 @dataclass(eq=False)
 class Column:
     table: Table
-    slot: int  # in `table.cells`
+    slot: int  # its index in `table.cells`
     hints: Hints
-    title: str = ""  # in place of "column 3"
+    title: str = ""  # if given, messages use this instead of "column 3"
     mark: str = POINT
     is_mark_certain: bool = True
 
     @property
     def index(self) -> int:
-        """Its place in the file, from 0."""
+        """The column's index in the file, from 0."""
         return self.table.places[self.slot]
 
     @property
@@ -153,7 +158,7 @@ class Column:
 
     @property
     def handle(self) -> str:
-        """What to call it in an option: its name, if that is safe to paste, or its number."""
+        """What to type in an option for this column: its name if that is simple, or its number."""
         names = [name.casefold() for name in self.table.names or ()]
         is_plain = re.fullmatch(r"(?!none$)[a-z][a-z0-9_.]*", self.name.lower())
         if is_plain and names.count(self.name.casefold()) == 1:
@@ -174,7 +179,7 @@ class Column:
     @cached_property
     def values(self) -> np.ndarray:
         """The cells as floats, with NaN for each that is not a number."""
-        # NumPy's conversion is Python's, which knows no thousands and reads 2024_01 as 202401.
+        # NumPy's fast conversion fails on thousands separators, and reads 2024_01 as 202401.
         if not self.marks & {"_", cells.GROUP[self.mark]}:
             plain = self.cells if self.mark == POINT else np.strings.replace(self.cells, ",", ".")
             with suppress(ValueError), np.errstate(over="ignore"):
@@ -182,9 +187,10 @@ class Column:
         return np.array([cells.number(cell, self.mark) for cell in self.cells])
 
     def fractions(self) -> dict[int, Fraction]:
-        """By row, what a float would change: 1/3, a long integer, or a long typed decimal.
+        """Map row to exact value, where a float would round: 1/3, or a number with many digits.
 
-        A file's long decimals stay floats, since savetxt writes 0.1 as 1.000000000000000056e-01.
+        Long decimals are exact only in typed points. In a file they stay floats, because NumPy's
+        savetxt writes 0.1 as 1.000000000000000056e-01.
         """
         exact = abs(self.values) >= 2**53
         if "/" in self.marks:
@@ -199,13 +205,13 @@ class Column:
 
     @cached_property
     def marks(self) -> set[str]:
-        """Which of the characters that need care occur in it."""
+        """The set of the characters _ / . and , that occur in the column."""
         text = "".join(self.cells.tolist())
         return {character for character in "_/.," if character in text}
 
     @cached_property
     def is_numeric(self) -> bool:
-        """Whether most cells are numbers: the others are then faults, not classes."""
+        """Whether most cells are numbers. The other cells are then mistakes, not class names."""
         return bool(np.isfinite(self.values).mean() > 0.5)
 
     @cached_property
@@ -220,12 +226,12 @@ class Column:
 
     @property
     def repeats(self) -> bool:
-        """Whether there are two rows or more to a value, on average."""
+        """Whether each value occurs at least twice, on average."""
         return 2 * self.distinct <= len(self.cells)
 
     @cached_property
     def distinct(self) -> int:
-        """How many values it takes, not counting missing ones or other spellings."""
+        """The number of different values. Missing values and other spellings are not counted."""
         finite = np.isfinite(self.values)
         words = {
             cells.folded(cell) for cell in set(self.cells[~finite]) if not cells.is_missing(cell)
@@ -237,15 +243,18 @@ class Column:
         return bool((self.values == np.round(self.values)).all())
 
     def features(self) -> np.ndarray:
-        """As `exact_numbers`, with 1 and 0 for True and False."""
+        """Return the column as numbers for X. True becomes 1 and False becomes 0."""
         if self.is_boolean:
             values = np.array([cells.BOOLEANS.get(c.lower(), np.nan) for c in self.cells.tolist()])
             return self._require_finite(values)
         return self.exact_numbers()
 
     def exact_numbers(self, what: str = "", advice: str = "") -> np.ndarray:
-        """Floats, or objects where some are Fractions. `what` names them, unless features."""
-        row = int(np.isfinite(self.values).argmin())  # the first that is no number
+        """Return floats, or an object array if some values are Fractions.
+
+        `what` is "targets" or "weights", for error messages. It is "" for a feature.
+        """
+        row = int(np.isfinite(self.values).argmin())  # the first row that is not a number, if any
         if what and not (self.is_numeric or cells.is_missing(self.cells[row])):
             raise BadInput(
                 f"{self.place(row)}: {quoted(self.cells[row])} is not a number, "
@@ -275,7 +284,7 @@ class Column:
         return replace(dataset, sample_weight=weights, weights_column=str(self))
 
     def require_numbers(self) -> np.ndarray:
-        """The values, or a message about the first cell that is not plainly a finite number."""
+        """Return the values. Raise an error at the first cell that is not clearly a finite number."""
         is_plain = self.is_mark_certain and cells.GROUP[self.mark] not in self.marks
         self._require_finite(self.values)
         if is_plain or self.hints.decimal is not None:

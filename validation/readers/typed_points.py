@@ -1,4 +1,4 @@
-"""Points as an exercise prints them, cut into rows of cells.
+"""Split typed points into rows of cells. These notations from exercises are accepted:
 
 3,3,+1; 1,1,-1          (3,3,+1), (1,1,-1)          ((3,3), +1), ((1,1), -1)
 x1 = (3,3), y1 = +1     +1: (3,3), (4,3); -1: (1,1)  (±1, ½, +1)
@@ -10,7 +10,7 @@ from itertools import product
 from qp_svm.data.spelling import respell
 from qp_svm.errors import BadInput
 
-_MOST_SIGNS = 6  # ± in one point
+_MOST_SIGNS = 6  # One point may have at most this many ± signs.
 _BRACKETS = str.maketrans("()[]{}", "      ")
 _TUPLE = re.compile(r"[(\[]([^()\[\]]*)[)\]](?:\^(?:T|\{T\}))?")
 _NAME = re.compile(r"\b(?:[xypXYP]_?\d*|label|class) *=|\b(?:class|label|and)\b(?! *[,;)\]]|$)")
@@ -23,10 +23,10 @@ def split_points(text: str) -> list[list[str]]:
     if re.search(r"√|sqrt *\(", text):
         raise BadInput("a coordinate must be a fraction or a decimal: write a root as a decimal")
     text = "/".join(part.strip(" ") for part in text.split("/")).strip().removesuffix(".")
-    text = re.sub(r"^\w+ *= *(?=\{|\[ *[(\[])", "", text)  # the set's name
+    text = re.sub(r"^\w+ *= *(?=\{|\[ *[(\[])", "", text)  # Remove a name such as "S =".
     lines = re.split(r"[;\n]", text.translate(_BRACKETS))
     tuples = _TUPLE.findall(text)
-    # Brackets mark out points, unless one pair holds them all or each holds one number of a line.
+    # Each pair of brackets is a point, unless one pair holds everything or each holds one number.
     if len(tuples) > 1 and (len(lines) == 1 or any(re.search(r"[,; ]", t.strip()) for t in tuples)):
         rows = _from_tuples(text)
     else:
@@ -39,7 +39,7 @@ def _cells(text: str) -> list[str]:
 
 
 def _from_tuples(text: str) -> list[list[str]]:
-    """A label stands inside each tuple, after each tuple, or before a group of them."""
+    """Read points in brackets. A label is inside each, after each, or before a group of them."""
     parts = _TUPLE.split(text)
     between, points = parts[::2], _coordinates(parts[1::2])
     labels = [_PUNCTUATION.sub(" ", _NAME.sub("", part)).strip() for part in between]
@@ -59,7 +59,7 @@ def _from_tuples(text: str) -> list[list[str]]:
 
 
 def _coordinates(tuples: list[str]) -> list[list[str]]:
-    """Where semicolons part the numbers, as in (0,5; 2; +1), a comma is a decimal mark."""
+    """Split each point into numbers. If semicolons separate them, as in (0,5; 2), 0,5 is 0.5."""
     parted = [[cell.strip() for cell in text.split(";") if cell.strip()] for text in tuples]
     cells = [cell for point in parted for cell in point if "," in cell]
     if min(map(len, parted)) > 1 and all(re.fullmatch(r"[-+±]?\d+,\d+", cell) for cell in cells):
@@ -70,7 +70,7 @@ def _coordinates(tuples: list[str]) -> list[list[str]]:
 
 
 def _each_sign(row: list[str]) -> list[list[str]]:
-    """(±1, 0, +1) is two points."""
+    """Expand each ±. For example, (±1, 0, +1) gives (1, 0, +1) and (-1, 0, +1)."""
     signs = [cell.startswith("±") for cell in row]
     if signs.count(True) > _MOST_SIGNS or any(signs[-1:]):
         raise BadInput(f"± may stand before at most {_MOST_SIGNS} coordinates, and not a label")

@@ -1,4 +1,4 @@
-"""Excel's .xlsx, through openpyxl. A formula counts as the value that was saved with it."""
+"""Read Excel's .xlsx with openpyxl. For a formula, we use the value that was saved with it."""
 
 import math
 import re
@@ -20,7 +20,7 @@ from validation.readers.table import Row, Table, gather, padded
 
 _ROW_END = re.compile(rb"</(?:\w+:)?row>")  # .NET programs write </x:row>
 
-Sheet = Callable[[], Iterator[Row]]  # gives the rows that are not empty, each time it is called
+Sheet = Callable[[], Iterator[Row]]  # Each call yields the sheet's non-empty rows again.
 
 
 def is_workbook(stream: BinaryIO) -> bool:
@@ -28,10 +28,11 @@ def is_workbook(stream: BinaryIO) -> bool:
 
 
 def open_workbook(stream: BinaryIO) -> dict[str, Sheet]:
-    """The sheets that hold anything, by name."""
+    """Return the sheets that are not empty, by name."""
     from openpyxl import load_workbook
 
-    with damage_reported("xlsx"), warnings.catch_warnings(action="ignore"):  # about styles
+    # openpyxl warns about cell styles, which do not matter here.
+    with damage_reported("xlsx"), warnings.catch_warnings(action="ignore"):
         archive = zipfile.ZipFile(stream)
         if "xl/workbook.xml" not in archive.namelist():
             raise BadInput(
@@ -39,7 +40,8 @@ def open_workbook(stream: BinaryIO) -> dict[str, Sheet]:
             )
         require_bytes(sum(member.file_size for member in archive.infolist()))
         for name in archive.namelist():
-            if name.startswith("xl/worksheets/"):  # counted here, since openpyxl takes minutes
+            # We count the rows ourselves, because openpyxl takes minutes on a huge sheet.
+            if name.startswith("xl/worksheets/"):
                 _require_rows(sum(len(_ROW_END.findall(xml)) for xml in chunks(archive.open(name))))
         book = load_workbook(stream, read_only=True, data_only=True)
         sheets = {s.title: partial(_rows, s) for s in book.worksheets if next(_rows(s), None)}
@@ -64,7 +66,7 @@ def _require_rows(count: int) -> None:
 
 
 def _text(value: object) -> str:
-    """A numeric cell has no decimal mark to doubt, so 1.234 is written without one: 1234e-3."""
+    """Return a cell as text. The float 1.234 becomes "1234e-3", so it cannot be read as 1234."""
     if isinstance(value, float) and math.isfinite(value):
         sign, digits, exponent = Decimal(repr(value)).as_tuple()
         return f"{Decimal((sign, digits, 0))}e{exponent}"
@@ -72,7 +74,7 @@ def _text(value: object) -> str:
 
 
 def _rows(sheet: Any) -> Iterator[Row]:
-    sheet.reset_dimensions()  # a stated size that is too small would cut rows off
+    sheet.reset_dimensions()  # The file may state too small a size, which would lose rows.
     with damage_reported("xlsx"), warnings.catch_warnings(action="ignore"):
         for line, values in enumerate(sheet.iter_rows(values_only=True), 1):
             _require_rows(line)
