@@ -1,4 +1,4 @@
-"""Getting results out: whole files, harmless text and a progress bar. Any layer may use it."""
+"""Output helpers for every layer: safe file writing, safe text and a progress bar."""
 
 import logging
 import os
@@ -13,8 +13,8 @@ from qp_svm.errors import BadInput
 
 
 def plain(text: object, keep: str = "") -> str:
-    """The text on one line, control characters spelt out. `keep` may hold "\\n" and "\\t"."""
-    if str(text).isprintable():  # so that an error message need not wait for the import
+    """Return the text with control characters escaped, except newlines or tabs in `keep`."""
+    if str(text).isprintable():  # This common case avoids a slow import.
         return str(text)
     from qp_svm.display.document import visible
 
@@ -23,7 +23,7 @@ def plain(text: object, keep: str = "") -> str:
 
 
 def require_writable(path: Path | None, inputs: Iterable[Path | None] = ()) -> None:
-    """Refuse, before any long work, an output that could not be written or is an input."""
+    """Refuse an output path that cannot be written, or that is one of the input files."""
     if path is None:
         return
     if path.is_dir():
@@ -43,7 +43,7 @@ def require_writable(path: Path | None, inputs: Iterable[Path | None] = ()) -> N
 
 
 def write_whole(path: Path, text: str | bytes, inputs: Iterable[Path | None] = ()) -> None:
-    """Write the file whole or not at all, and never over one of `inputs`."""
+    """Write the file completely or not at all. Never overwrite one of `inputs`."""
     require_writable(path, inputs)
     content = text if isinstance(text, bytes) else text.encode("utf-8", "backslashreplace")
     if path.exists() and not path.is_file():  # a pipe or a device must not be replaced
@@ -63,7 +63,7 @@ def write_whole(path: Path, text: str | bytes, inputs: Iterable[Path | None] = (
 
 @contextmanager
 def progress(description: str, total: int | None = None) -> Iterator[Callable[..., None]]:
-    """A bar on standard error, if that is a terminal; it pulses when there is no total.
+    """Show a progress bar on standard error, if that is a terminal. `total` may be unknown.
 
     Yields `advance(description=None, steps=1)`.
     """
@@ -85,7 +85,7 @@ def progress(description: str, total: int | None = None) -> Iterator[Callable[..
         def advance(description: str | None = None, steps: int = 1) -> None:
             bar.update(task, advance=steps, description=description and plain(description))
 
-        # A long proof says what it is doing.
+        # Show qp_svm's log messages beside the bar, so the user can follow a long proof.
         log, handler = logging.getLogger("qp_svm"), logging.Handler()
         handler.emit = lambda record: advance(record.getMessage(), steps=0)  # type: ignore[method-assign]
         level = log.level

@@ -1,4 +1,4 @@
-"""The commands, and the one place where their errors become exit statuses."""
+"""Register the commands, and turn their errors into exit statuses."""
 
 import errno
 import functools
@@ -21,7 +21,7 @@ from validation.cli.init import InitCommand
 from validation.cli.options import with_option_groups
 from validation.output import plain
 
-# Each is the function of that name in the module of that name.
+# Each command is a function in its own module: `solve` is in solve.py.
 COMMANDS = ("solve", "verify", "init", "check", "compare", "explain", "trace", "sheet", "mark")
 _KINDS: dict[str, type[TyperCommand]] = {"init": InitCommand, "check": ConfiguredCommand}
 
@@ -33,7 +33,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments = list(sys.argv[1:] if argv is None else argv)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            # Windows would write a file or a pipe in a code page that has no α. So may a terminal.
+            # The default encoding may have no α, so use UTF-8 for files and pipes. A terminal keeps
+            # its encoding, and gets an escape for each character that it lacks.
             encoding = stream.encoding if stream.isatty() else "utf-8"
             stream.reconfigure(encoding=encoding, errors="backslashreplace")
     named = [name for name in COMMANDS if name in arguments[:1]]
@@ -79,7 +80,7 @@ def _root(
 
 
 def _guarded(command: Callable[..., None]) -> Callable[..., None]:
-    """Catch errors before Typer does: it gives several of them status 1, "a check failed"."""
+    """Catch errors before Typer does. Typer would give some status 1, which means "failed"."""
 
     @functools.wraps(command)
     def run(**arguments: Any) -> None:
@@ -91,7 +92,8 @@ def _guarded(command: Callable[..., None]) -> Callable[..., None]:
         except (typer.Exit, typer.BadParameter):
             raise
         except SystemExit as stop:
-            if isinstance(stop.__context__, BrokenPipeError):  # Rich's way to end
+            # Rich exits in this way when the output pipe is closed.
+            if isinstance(stop.__context__, BrokenPipeError):
                 raise typer.Exit(PIPE_CLOSED) from None
             raise
         except (Exception, KeyboardInterrupt) as error:
@@ -101,7 +103,7 @@ def _guarded(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def _is_closed_pipe(error: OSError) -> bool:
-    """Windows reports it as an invalid argument, of no file."""
+    """Whether our output pipe was closed. Windows reports that as EINVAL with no file name."""
     if os.name == "nt" and (error.errno, error.filename) == (errno.EINVAL, None):
         return stat.S_ISFIFO(os.fstat(1).st_mode)
     return isinstance(error, BrokenPipeError)
@@ -113,7 +115,7 @@ def _report(error: BaseException) -> int:
         case KeyboardInterrupt():
             status, message = INTERRUPTED, "interrupted"
         case OSError() if _is_closed_pipe(error):
-            # Python would otherwise complain when it flushes at exit.
+            # Send further output nowhere. Otherwise Python prints an error when it exits.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             return PIPE_CLOSED
         case OSError(filename=str(name), strerror=str(cause)):

@@ -39,9 +39,9 @@ def check(
 ) -> None:
     """Judge a solver against the proved optimum: on DATA, or on a suite of cases.
 
-    Without DATA, --svm (also: all), --intercept, --loss and --class-weight say which problem the
-    suite is run as, and --kernel selects cases. Without --solver, --command or --answer, the
-    solver is our SMO, on every kind of problem, strictly and to 1e-6.
+    Without DATA, --svm (which may be all), --intercept, --loss and --class-weight choose the
+    problem for the suite, and --kernel selects cases. Without --solver, --command or --answer, our
+    own SMO is checked, on every kind of problem, with --strict and --tol 1e-6.
     """
     from validation.reports import showing
     from validation.reports.gradescope import zero_on_error
@@ -59,7 +59,7 @@ def check(
     with ExitStack() as stack:
         if output.gradescope is not None:
             stack.enter_context(zero_on_error(output.gradescope, inputs))
-        # The solver comes first, since an estimator says which problem DATA or the suite is.
+        # Load the solver first: an estimator's parameters say which problem to build.
         solver = job.open_solver(stack)
         loaded, cases = job.load_cases(solver)
         if output.list_cases:
@@ -77,7 +77,7 @@ def check(
 
 @dataclass(frozen=True)
 class _Job:
-    """The steps of one `check`. Each imports what it needs, so that --help stays quick."""
+    """The steps of one `check`. Each step imports its own modules, so that --help stays quick."""
 
     data: DataOptions
     subject: SubjectOptions
@@ -88,7 +88,7 @@ class _Job:
     inputs: list[Path]  # the files that no output may replace
 
     def open_solver(self, stack: ExitStack) -> "Solver | None":
-        """None where there is nothing to run. The `stack` closes it."""
+        """Load the solver, or return None if there is nothing to run. `stack` will close it."""
         subject = self.subject
         if subject.answer is not None or (subject.is_our_smo and self.output.list_cases):
             return None
@@ -110,13 +110,15 @@ class _Job:
             implied = implied_by(subject.answer, data)
         elif solver is not None:
             implied = solver.signature.implied(data.said(), data.given)
-        # A list or a folder of cases is for other solvers too, which did not ask for every kind.
+        # Our SMO is checked on every kind of problem. But listed or saved cases are meant for other
+        # solvers too, so they keep the usual kind.
         is_for_others = output.list_cases or (output.save is not None and not self.choice.stored)
         every_kind = subject.is_our_smo and not is_for_others
         users_own = [] if solver is None or subject.is_our_smo else [solver]
         loaded, cases = self.choice.load(data, implied, users_own, every_kind, self.terms.seed)
         if output.save is not None:
-            unsaved_cases(self._to_save(cases), output.save)  # refuses now, not after a long run
+            # Raise any error about saving now, and not after a long run.
+            unsaved_cases(self._to_save(cases), output.save)
         return loaded, cases
 
     def judge_answer(
@@ -142,7 +144,7 @@ class _Job:
         from validation.watching.fixing.finding import find_fix, why_no_search
 
         on_data, ours = self.data.given, self.subject.is_our_smo
-        # The truth of a large problem is only bounded, and too wide for the tighter tolerance.
+        # The optimum of a large problem is not known precisely enough for OUR_TOL.
         is_large = on_data and not has_precise_size(cases[0].problem)
         terms = self.terms.keywords(OUR_TOL if ours and not is_large else USERS_TOL, on_data, ours)
         check, failure = partial(run_cases, **terms, sweep=self.subject.swept()), self.failure
@@ -152,7 +154,8 @@ class _Job:
             shrink=failure.shrink,
             watch=failure.watch,
             baseline=baseline,
-            fail_fast=failure.fail_fast and failure.fix is None,  # a fix has to mend every failure
+            # --fix needs to know every failure.
+            fail_fast=failure.fail_fast and failure.fix is None,
             check_uses=not on_data,
         )
         if not run.failures:
@@ -191,6 +194,6 @@ class _Job:
             save_cases([*self._to_save(cases), *shrunk], self.output.save, self.inputs)
 
     def _to_save(self, cases: list["Case"]) -> list["Case"]:
-        """Cases that were read from the folder are in it already."""
+        """Return the cases to save: none, if they were read from the same folder."""
         save, stored = self.output.save, self.choice.stored
         return [] if save and stored and save.resolve() == stored.resolve() else cases

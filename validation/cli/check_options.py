@@ -52,7 +52,7 @@ class SubjectOptions:
         str | None,
         option("--python", "PATH", "The interpreter for --solver. It needs only NumPy."),
     ] = None
-    config: ConfigOption = None  # read by ConfiguredCommand
+    config: ConfigOption = None  # `ConfiguredCommand` reads this option.
     skip_demo: Annotated[
         bool, option("--skip-demo", None, "Load only the definitions in the solver's file.")
     ] = False
@@ -62,14 +62,14 @@ class SubjectOptions:
     ] = None
     model_labels: Annotated[
         str | None,
-        option("--model-labels", "TEXT", "The class that each label of a model is: '1:no,2:yes'."),
+        option("--model-labels", "TEXT", "The class for each label of a model: '1:no,2:yes'."),
     ] = None
     arg: Annotated[
         list[str] | None, option("--arg", "NAME=VALUE", "For the solver: tol=1e-3, or box={C}.")
     ] = None
     sweep: Annotated[
         list[str] | None,
-        option("--sweep", "NAME=V1,V2", "As --arg, and run each case with each value."),
+        option("--sweep", "NAME=V1,V2", "Like --arg, but run each case with each value."),
     ] = None
     returns: Annotated[
         str | None,
@@ -109,7 +109,7 @@ class SubjectOptions:
         return Sweep.of(read_sweep(self.sweep or []), read_arguments(self.arg or []))
 
     def open(self) -> "Solver":
-        """The solver, at the first setting of any sweep."""
+        """Load the solver. With --sweep, it starts at the first setting."""
         from validation.answers import read_returns
         from validation.running.runner import open_solver
         from validation.solvers.in_worker import our_smo
@@ -140,11 +140,11 @@ class FailureOptions:
     ] = False
     shrink: Annotated[
         float,
-        option("--shrink", "SECONDS", "Time for reducing a failure. Default 10; 0 for none."),
+        option("--shrink", "SECONDS", "Time to make a failing case small. Default 10; 0: off."),
     ] = 10.0
     watch: Annotated[
         float,
-        option("--watch", "SECONDS", "Time for finding a failure's line. Default 10; 0 for none."),
+        option("--watch", "SECONDS", "Time to find the faulty line. Default 10; 0: off."),
     ] = 10.0
     fix: Annotated[
         Path | None,
@@ -169,14 +169,14 @@ class OutputOptions:
         bool, option("--list", None, "List the cases and their purposes; solve nothing.")
     ] = False
     save: Annotated[
-        Path | None, option("--save", "DIR", "Write the cases, and a shrunk one, as JSON.")
+        Path | None, option("--save", "DIR", "Write the cases, and a small failing one, as JSON.")
     ] = None
     as_json: JsonOption = False
     html: HtmlOption = None
     junit: Annotated[Path | None, option("--junit", "FILE", "Also write JUnit XML.")] = None
     gradescope: Annotated[
         Path | None,
-        option("--gradescope", "FILE", "Also write Gradescope's results, with no optimum."),
+        option("--gradescope", "FILE", "Also write Gradescope's results. They hide the optimum."),
     ] = None
     verbose: VerboseOption = False
 

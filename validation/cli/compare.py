@@ -36,7 +36,7 @@ def compare(
         Repeated, option("--solver", "FILE:NAME", "A Python solver, as for check. Repeat it.")
     ] = None,
     command: Annotated[
-        Repeated, option("--command", "TEXT", "A solver in any language, likewise.")
+        Repeated, option("--command", "TEXT", "A solver in any language. Repeat it.")
     ] = None,
     sweep: Annotated[
         Repeated, option("--sweep", "[N:]NAME=V1,V2", "A run for each value: tol=1e-1,1e-3,1e-6.")
@@ -93,7 +93,7 @@ def compare(
 
 
 def _dealt(flag: str, texts: Repeated, count: int) -> list[list[str]]:
-    """For each solver, the option's values that are for all, and then those for it alone."""
+    """Return this option's values for each solver: first the common ones, then its "N:" ones."""
     for_all, own = [], list[list[str]]([] for _ in range(count))
     for text in texts or ():
         if not (numbered := re.fullmatch(r"([0-9]{1,6}):(.*)", text, re.DOTALL)):

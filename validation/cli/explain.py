@@ -39,7 +39,7 @@ def explain(
         Path | None, option("--answer", "FILE", "Mark the work in this file: lines, or JSON.")
     ] = None,
     hints: Annotated[
-        bool, option("--hints", None, "Say what is wrong in it, with no right value.")
+        bool, option("--hints", None, "Say what is wrong, but hide the right values.")
     ] = False,
     require: Annotated[str, option("--require", "STEPS", _REQUIRE)] = "",
     margin_is: MarginIsOption = "1/w",
@@ -115,7 +115,7 @@ class _Output:
 
 
 def _without_formula(data: DataOptions, feature_map: str | None) -> tuple[DataOptions, str | None]:
-    """The options without --kernel, and its text, if that is not the name of a kernel."""
+    """Take a formula out of --kernel. Return the other options, and the formula or None."""
     from qp_svm.problem import KERNELS
 
     if data.kernel is None or data.kernel.lower() in KERNELS:

@@ -1,4 +1,4 @@
-"""The options that all commands share, and the way from them to a `Problem`.
+"""The options that all commands share, and the code that turns them into a `Problem`.
 
 A command asks for all the data options with one parameter:
 
@@ -36,13 +36,13 @@ HtmlOption = Annotated[
 
 
 def option(name: str, metavar: str | None, text: str, *aliases: str) -> Any:
-    """A Typer option with the help `text`, which states any default in its own words."""
+    """Make a Typer option. Typer shows no default, so the help `text` should state it."""
     return typer.Option(name, *aliases, metavar=metavar, help=text, show_default=False)
 
 
 @dataclass(frozen=True)
 class Loaded:
-    """A problem, with an account of where it came from."""
+    """A problem, with the dataset and the file that it came from."""
 
     problem: "Problem"
     dataset: "Dataset"
@@ -54,7 +54,7 @@ class Loaded:
 
     @property
     def description(self) -> str:
-        """What was read, on one line. It holds the user's text, so it is not markup."""
+        """One line that says what was read. It contains the user's text: do not parse it as markup."""
         text = self.dataset.describe()
         if self.source is None:
             text = re.sub(r"(?<=\d )row(?=s?[,)])", "point", text)
@@ -66,7 +66,7 @@ class Loaded:
 
 @dataclass(frozen=True)
 class DataOptions:
-    """The options as typed: None stands for one that was not given."""
+    """The data options as the user typed them. None means that an option was not given."""
 
     path: Annotated[
         Path | None,
@@ -99,7 +99,7 @@ class DataOptions:
         str | None, option("--nu", "NUMBER", "ν of nu-svc, nu-svr and one-class. Default 0.5.")
     ] = None
     epsilon: Annotated[
-        str | None, option("--epsilon", "NUMBER", "Half the tube of epsilon-svr. Default 0.1.")
+        str | None, option("--epsilon", "NUMBER", "ε of epsilon-svr. Default 0.1.")
     ] = None
     class_weight: Annotated[
         str | None,
@@ -107,7 +107,7 @@ class DataOptions:
     ] = None
     C: Annotated[
         str | None,
-        option("-C", "NUMBER", "Price of slack; inf for the hard margin. Default 1.", "--C"),
+        option("-C", "NUMBER", "Penalty for slack; inf for the hard margin. Default 1.", "--C"),
     ] = None
     kernel: Annotated[
         str | None,
@@ -157,7 +157,7 @@ class DataOptions:
         bool | None,
         typer.Option(
             "--header/--no-header",
-            help="Whether the first row names the columns. Default: as it looks.",
+            help="Whether the first row names the columns. Default: detect it.",
             show_default=False,
         ),
     ] = None
@@ -186,7 +186,7 @@ class DataOptions:
 
     @property
     def given(self) -> bool:
-        """Whether there is any data: `check` runs without."""
+        """Whether the user gave any data. `check` can run without data."""
         return self.path is not None or self.points is not None
 
     @property
@@ -195,7 +195,7 @@ class DataOptions:
         return [path for path in (self.path, self.labels) if path is not None]
 
     def said(self) -> dict[str, Any]:
-        """Those keywords of `Problem` that the user gave, with exact numbers."""
+        """Return the `Problem` keywords that the user gave. Numbers are exact fractions."""
         from validation.readers.classes import read_weight_pairs
 
         infinite = dict.fromkeys(("inf", "+inf", "infinity", "∞"), math.inf)
@@ -218,7 +218,9 @@ class DataOptions:
         return {name: value for name, value in given.items() if value is not None}
 
     def parameters(self, implied: Mapping[str, Any] | None = None) -> dict[str, Any]:
-        """What the user said; and where they said nothing, what the solver or model `implied`."""
+        """Return the user's `Problem` keywords, with `implied` (from a solver or model) as
+        defaults.
+        """
         given = self.said()
         parameters = {**(implied or {}), **given}
         self._refuse_unused(given, parameters)
@@ -236,7 +238,8 @@ class DataOptions:
             "precomputed": parameters.get("kernel") == "precomputed",
         }
         if (positive := parameters.pop("positive", None)) and self.positive is None:
-            typed["positive"] = str(positive)  # as a saved `solve --json` records it
+            # A file from `solve --json` records the positive class.
+            typed["positive"] = str(positive)
         hints = Hints(**typed)
         if self.path is not None and self.points is not None:
             raise BadInput("give a data file or --points, not both")
@@ -252,7 +255,7 @@ class DataOptions:
         return Loaded(problem, dataset, self.path)
 
     def _refuse_unused(self, given: dict[str, Any], parameters: dict[str, Any]) -> None:
-        """An option that the problem does not use would silently give another problem's answer."""
+        """Refuse an option that this problem does not use. Ignoring it would mislead the user."""
         from qp_svm.formulations import ADAPTERS
 
         unused = [name for name in ("gamma", "degree", "coef0") if name in given]
@@ -295,17 +298,17 @@ def _svms_that_use(name: str) -> list[str]:
 
 
 def _word(text: str | None) -> str | None:
-    """Also as LIBSVM and scikit-learn would spell it."""
+    """Accept LIBSVM's and scikit-learn's spellings too, such as "nu_svc" and "penalized"."""
     return text and text.strip().lower().replace("_", "-").replace("penalized", "penalised")
 
 
 def _number(name: str, text: str | None, words: dict[str, Any]) -> Any:
-    """The option's exact number, or the value of one of the `words` that it also takes."""
+    """Parse an option as an exact number, or as one of the special `words`, such as "inf"."""
     return None if text is None else words.get(text.strip().lower()) or exact_number(name, text)
 
 
 def exact_number(name: str, text: str) -> Fraction:
-    """The value of the option with this name."""
+    """Parse `text` as a fraction. An error message starts with the option's `name`."""
     try:
         return to_fraction(text)
     except BadInput as error:
@@ -315,7 +318,7 @@ def exact_number(name: str, text: str) -> Fraction:
 def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
     """Let `command` take a dataclass of options, such as `DataOptions`, as one parameter.
 
-    Typer is shown one parameter for each field. Their values are gathered again for the call.
+    Typer sees one parameter for each field. We rebuild the dataclass before calling `command`.
     """
     own = inspect.signature(command, eval_str=True).parameters
     groups = {

@@ -1,4 +1,4 @@
-"""What `check` and `compare` share: which cases are run, on what terms, and how a run ends."""
+"""Code that `check` and `compare` share: choosing cases, tolerances and exit statuses."""
 
 import ast
 import math
@@ -22,7 +22,8 @@ if TYPE_CHECKING:
 
 EXIT_STATUS = {"passed": 0, "failed": 1, "cannot-judge": 3}
 USERS_TOL, OUR_TOL = 1e-2, 1e-6
-SUITE_TIMEOUT, LONG_TIMEOUT = 10.0, 600.0  # the long one is for DATA, and for compiling our SMO
+# Seconds for each case. The long limit is for DATA, and for our SMO, which must compile first.
+SUITE_TIMEOUT, LONG_TIMEOUT = 10.0, 600.0
 
 SparseOption = Annotated[
     bool, option("--sparse", None, "Give a Python solver X as a SciPy CSR matrix.")
@@ -32,13 +33,15 @@ VerboseOption = Annotated[bool, option("--verbose", None, "Every gap, cause and 
 
 @dataclass(frozen=True)
 class TermOptions:
-    """The terms on which a solver is judged."""
+    """The options that set how a solver is judged: tolerance, time limit and seeds."""
 
     tol: Annotated[
         float | None,
         option("--tol", "NUMBER", "In units of the margin. Default 1e-2."),
     ] = None
-    strict: Annotated[bool, option("--strict", None, "Let α, w and b decide too.")] = False
+    strict: Annotated[
+        bool, option("--strict", None, "Judge α and b too, and limit each gap to --tol.")
+    ] = False
     timeout: Annotated[
         float | None,
         option("--timeout", "SECONDS", "For each case. Default 10; on DATA, 600."),
@@ -47,7 +50,7 @@ class TermOptions:
     seed: Annotated[int, option("--seed", "S", "The first seed. Default 0.")] = 0
 
     def keywords(self, usual_tol: float, on_data: bool, ours: bool = False) -> dict[str, Any]:
-        """For `run_cases`. Our own SMO is judged strictly, and is excused no slowness."""
+        """Return keywords for `run_cases`. Our own SMO (`ours`) is judged strictly, timeouts too."""
         usual_timeout = LONG_TIMEOUT if ours or on_data else SUITE_TIMEOUT
         return {
             "tol": usual_tol if self.tol is None else self.tol,
@@ -60,7 +63,7 @@ class TermOptions:
 
 @dataclass(frozen=True)
 class CaseOptions:
-    """Which cases, where there is no DATA."""
+    """The options that choose cases from the suite, when there is no DATA."""
 
     which: Annotated[
         Literal["full", "basic", "thorough"],
@@ -73,9 +76,9 @@ class CaseOptions:
         list[str] | None,
         option("--case", "PATTERN", "Only these: a name, a glob or part of a name.", "--name"),
     ] = None
-    exclude: Annotated[list[str] | None, option("--exclude", "PATTERN", "Not these; or slow.")] = (
-        None
-    )
+    exclude: Annotated[
+        list[str] | None, option("--exclude", "PATTERN", "Not these. slow omits slow cases.")
+    ] = None
     min_rows: Annotated[int, option("--min-rows", "N", "Only cases of at least N rows.")] = 0
     max_rows: Annotated[int | None, option("--max-rows", "N", "Only cases of at most N rows.")] = (
         None
@@ -106,12 +109,12 @@ class CaseOptions:
         every_kind: bool = False,
         seed: int = 0,
     ) -> tuple[Loaded | None, list["Case"]]:
-        """The data if there is any, and the cases. `solvers` are the user's own."""
+        """Return the data (or None) and the cases. `solvers` does not include our own SMO."""
         from validation.cases import select, suite
         from validation.cli.cases import gather
 
         self._require_consistent(data)
-        # The ordinary cases are chosen below, once the margin is known.
+        # `select` applies "basic" below, after we know whether to use hard margins.
         which: Suite = "full" if self.which == "basic" else self.which
         built_in = partial(suite, which, generate=self.generate, seed=seed if self.generate else 0)
         loaded, cases = gather(data, self.stored, self.multiclass, implied, every_kind, built_in)
@@ -141,8 +144,9 @@ class CaseOptions:
 
 @contextmanager
 def unwinding_on_sigterm() -> Iterator[None]:
-    """A cancelled CI job then cleans up as Ctrl-C does."""
-    stop = getattr(signal, "SIGBREAK", signal.SIGTERM)  # on Windows, that one can be caught
+    """Make SIGTERM run the same clean-up as Ctrl-C. CI sends it when a job is cancelled."""
+    # On Windows we catch SIGBREAK, because SIGTERM cannot be caught there.
+    stop = getattr(signal, "SIGBREAK", signal.SIGTERM)
     previous = signal.signal(stop, lambda number, _: sys.exit(128 + number))
     try:
         yield
@@ -151,7 +155,7 @@ def unwinding_on_sigterm() -> Iterator[None]:
 
 
 def named_files(solver: str | None, command: str | None) -> list[Path]:
-    """What may be the solver's own files, which no output may replace."""
+    """Return the files that --solver or --command names. No output may overwrite them."""
     words = [solver.rpartition(":")[0]] if solver else (command or "").split()
     return [Path(word) for word in (word.strip("'\"") for word in words) if os.path.isfile(word)]
 
@@ -179,7 +183,7 @@ def read_sweep(entries: list[str]) -> dict[str, list[Any]]:
 
 
 def read_literal(text: str) -> Any:
-    """A Python literal, or else the text itself."""
+    """Parse the text as a Python literal, such as 1e-3. Return the text itself if that fails."""
     words = {"true": True, "false": False, "inf": math.inf, "-inf": -math.inf}
     try:
         return words[text] if text in words else ast.literal_eval(text)

@@ -1,4 +1,4 @@
-"""`--answer`: a saved answer may state most of its problem, and the options give the rest."""
+"""Read the file for `--answer`. It may state most of its problem, and options give the rest."""
 
 from pathlib import Path
 from typing import Any
@@ -9,9 +9,10 @@ from validation.cli.options import DataOptions, Loaded
 
 
 def implied_by(path: Path, data: DataOptions) -> dict[str, Any]:
-    """The keywords of `Problem` that hold unless an option gives another value."""
+    """Return the `Problem` keywords that the file states. The user's options override them."""
     stated = stated_problem(path)
-    # Under another --svm they may make no problem at all. Reading a model will refuse it.
+    # If --svm differs from the file's, these keywords may be invalid, so drop them. A model file is
+    # then refused when it is read.
     is_same_svm = data.parameters(stated).get("svm", "c-svc") == stated.get("svm", "c-svc")
     return stated if is_same_svm else {}
 

@@ -12,7 +12,7 @@ from validation.cli.options import DataOptions, exact_number, option
 from validation.output import plain, progress
 
 _NAMES = typer.Argument(metavar="NAMES", help="A student on each line.", show_default=False)
-_STEPS = 'What to ask for, with its worth: "dual:2,alpha:2,w,b". Default: α, w, b, and so on.'
+_STEPS = 'The steps and their points: "dual:2,alpha:2,w,b". Default: α, w, b, and so on.'
 _POINTS = 'Your own problem for the whole class, label last: "3,3,+1; 4,3,+1; 1,1,-1".'
 
 
@@ -33,7 +33,9 @@ def sheet(
     margin: Annotated[
         str | None, option("--margin", "KIND", "hard (the default), or soft, with C = 1.")
     ] = None,
-    C: Annotated[str | None, option("-C", "NUMBER", "A soft margin at this price.", "--C")] = None,
+    C: Annotated[
+        str | None, option("-C", "NUMBER", "Use a soft margin with this C.", "--C")
+    ] = None,
     kernel: Annotated[
         str, option("--kernel", "NAME", "linear (the default), or poly for (x·z + 1)².")
     ] = "linear",
@@ -85,7 +87,7 @@ def sheet(
 
 
 def _price(margin: str | None, C: str | None) -> str:
-    """C as text, which is "inf" for the hard margin."""
+    """Return C as text. It is "inf" for the hard margin."""
     if margin not in (None, "hard", "soft"):
         raise BadInput(f"--margin is hard or soft, not {margin!r}")
     C = C or ("1" if margin == "soft" else "inf")
@@ -98,7 +100,7 @@ def _price(margin: str | None, C: str | None) -> str:
 def _with_kernel(
     given: DataOptions, kernel: str, gamma: str | None, degree: int | None, coef0: str | None
 ) -> DataOptions:
-    """A sheet's defaults are a textbook's, and not scikit-learn's."""
+    """Set the kernel, with textbook defaults such as (x·z + 1)², not those of scikit-learn."""
     if kernel not in ("linear", "poly", "rbf"):
         raise BadInput(f"a sheet's kernel is linear, poly or rbf, not {kernel!r}")
     if kernel != "linear":

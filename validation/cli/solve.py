@@ -34,7 +34,7 @@ def solve(
         typer.Option("--certificate", metavar="FILE", help="Write a proof for qp-svm verify."),
     ] = None,
 ) -> None:
-    """Print the proved optimum, and say what it leaves open."""
+    """Print the proved optimum, and say which of its values are not unique."""
     from validation.reports.certificate import certificate_text
     from validation.reports.showing import show
     from validation.reports.solution import Solution, parameters_json, solution_of

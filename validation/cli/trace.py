@@ -42,10 +42,10 @@ def trace(
     seed: Annotated[int, typer.Option(min=0, metavar="N", help="For the random choices.")] = 0,
     max_passes: Annotated[
         int | None,
-        typer.Option(min=1, metavar="N", help="Idle sweeps after which simplified stops."),
+        typer.Option(min=1, metavar="N", help="Stop simplified after N sweeps with no change."),
     ] = None,
     steps: Annotated[
-        int, typer.Option(min=1, max=MAX_STEPS, metavar="N", help="The algorithm's most steps.")
+        int, typer.Option(min=1, max=MAX_STEPS, metavar="N", help="Stop after this many steps.")
     ] = 10_000,
     every_step: Annotated[
         bool, typer.Option("--all", help="Show every step, not the first 20 and the last.")

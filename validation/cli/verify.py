@@ -1,4 +1,4 @@
-"""`qp-svm verify`: check a certificate, with the lone checker in `qp_svm/verify.py`."""
+"""`qp-svm verify`: check a certificate, with the stand-alone checker in `qp_svm/verify.py`."""
 
 from pathlib import Path
 from typing import Annotated

@@ -73,7 +73,7 @@ def plain_rows(text: Text, hints: Hints) -> Iterator[Row]:
 
 
 def split(line: str, separator: str) -> list[str]:
-    """Split one line into cells. Lines are split separately, so a stray quote harms one row only."""
+    """Split one line into cells. Lines are split separately, so a stray quote harms one row."""
     if separator == " ":
         line = " ".join(line.strip().split("\t"))
     if '"' in line:

@@ -32,7 +32,7 @@ def read_data(path: str | Path, hints: Hints | None = None) -> Dataset:
 
 
 def read_points(text: str, hints: Hints | None = None) -> Dataset:
-    """Read typed points exactly, with the label last: "3,3,+1; 1,1/3,-1" or "(3,3,+1), (1,⅓,−1)"."""
+    """Read typed points exactly, label last: "3,3,+1; 1,1/3,-1" or "(3,3,+1), (1,⅓,−1)"."""
     hints = hints or Hints()
     try:
         text.encode()

@@ -284,7 +284,7 @@ class Column:
         return replace(dataset, sample_weight=weights, weights_column=str(self))
 
     def require_numbers(self) -> np.ndarray:
-        """Return the values. Raise an error at the first cell that is not clearly a finite number."""
+        """Return the values. Refuse the first cell that is not clearly a finite number."""
         is_plain = self.is_mark_certain and cells.GROUP[self.mark] not in self.marks
         self._require_finite(self.values)
         if is_plain or self.hints.decimal is not None:

@@ -1,1 +1,1 @@
-"""All output. Each report is composed once, as a `Document` for the terminal and the page."""
+"""Build all reports. Each is one `Document`, which is shown in the terminal or as an HTML page."""

@@ -1,26 +1,26 @@
-"""Hints beside a run's verdict. Each has been tried, or follows from the run's own results."""
+"""Hints that follow a run's verdict. Each was tested, or follows from the run's own results."""
 
 import math
 
 from validation.running.results import Run
 
-# What a right solver shows when it is not told the problem in the form that it expects.
+# A correct solver may get these findings if we pass it the problem in the wrong form.
 _MISUNDERSTOOD = ("wrong-C", "wrong-kernel", "box-violated", "error", "empty")
 
 
 def advice(run: Run) -> list[str]:
     if run.changes is not None and run.changes.worse:
-        return []  # leaving cases out would hide the regression
+        return []  # A hint to leave out cases would hide the regression.
     hints = _about_the_call(run) + list(run.with_more_steps)
     if run.can_be_fixed and run.fix is None:
         hints.append("--fix fix.patch tries small edits on a copy, and offers one that passes.")
     if run.not_reached:
-        return hints  # the other hints speak of all its failures
+        return hints  # The other hints are about all failures, but some cases were not run.
     return hints + _about_the_failures(run)
 
 
 def _about_the_failures(run: Run) -> list[str]:
-    """What all the failures have in common, and the option that follows from it."""
+    """Return hints that say what all the failures have in common, and which option may help."""
     hints = []
     hard = [r for r in run.cases if math.isinf(r.case.problem.C) and r.status != "skipped"]
     if run.count("passed") and run.failures and run.failures == hard:
@@ -41,13 +41,16 @@ def _about_the_failures(run: Run) -> list[str]:
 
 
 def _about_the_call(run: Run) -> list[str]:
-    if run.fix is not None and run.fix.patch:  # so it was called in the right way
+    if run.fix is not None and run.fix.patch:  # A patch made it pass, so we called it correctly.
         return []
-    if run.misread is not None:  # a report on one case shows its findings, and not the run's
+    # `misread` suggests that we read the answer wrongly. A report on one case does not show the
+    # run's findings, so add it here.
+    if run.misread is not None:
         return [run.misread.message] if len(run.misread.cases) == 1 else []
     if run.tried_hints or run.signature is None or not run.signature.init_command:
         return list(run.tried_hints)
-    if run.signature.asked & {"X", "K"}:  # its whole call is spelt out, as `init` writes it
+    # The user has already stated the whole call, in the form that `init` writes.
+    if run.signature.asked & {"X", "K"}:
         return []
     misunderstood = sum(result.code in _MISUNDERSTOOD for result in run.failures)
     nothing_ran = run.count("skipped") == len(run.cases)

@@ -28,7 +28,7 @@ def report_document(report: Report) -> Document:
 def report_blocks(
     report: Report, case: str = "", pictures: bool = True, gaps: bool = True
 ) -> Iterator[Block]:
-    """Without `gaps`, only a page has their table."""
+    """Yield the report. If `gaps` is False, the table of gaps is only on the HTML page."""
     problem = report.problem
     facts = [("case", case)] if case else []
     positive = f"; +1 is class {problem.classes[1]}" if len(problem.classes) == 2 else ""
@@ -59,12 +59,12 @@ def _measurements(report: Report) -> Iterator[Block]:
 
 
 def labelled(lines: list[tuple[str, str]], style: type[Faint | Strong] = Faint) -> Table:
-    """Labels, each with its text beside it."""
+    """Return a table of two columns: a label, and its text."""
     return Table((), [[style(label), plain(text)] for label, text in lines], "ll")
 
 
 def gap_cells(gap: Gap, *more: str | Strong) -> list[Inline]:
-    """A table's row for a gap, faint if it does not decide."""
+    """Return a table row for a gap. It is faint if the gap does not affect the verdict."""
     cells = [gap.name, gap.meaning, f"{gap.value:.1e}" if gap.value else "0", *more]
     return [Faint(cell) if isinstance(cell, str) and not gap.decides else cell for cell in cells]
 
@@ -84,7 +84,7 @@ def _gap_row(gap: Gap) -> list[Inline]:
 
 
 def _pair_table(report: Report) -> Table:
-    """Each two-class problem with its worst gap, the worst first."""
+    """Return a table of the two-class problems, each with its worst gap. The worst is first."""
     rows = []
     for classes, own in report.pairs.items():
         deciding = [gap for gap in own.gaps.values() if gap.decides]

@@ -1,4 +1,4 @@
-"""A report or a run as JSON: all that the terminal shows, and what `--baseline` reads back."""
+"""Turn a report or a run into JSON. It has all that the terminal shows. `--baseline` reads it."""
 
 from dataclasses import asdict
 from typing import Any, get_args
@@ -101,9 +101,7 @@ def _report_json(report: Report) -> dict[str, Any]:
                 "classes": _pair_json(pair),
                 **_members(own, "passed verdict reason"),
                 "truth": _truth_json(own),
-                "gaps": {
-                    n: _members(gap, _GAP.removesuffix("rows")) for n, gap in own.gaps.items()
-                },
+                "gaps": {n: _members(gap, _PAIRS_GAP) for n, gap in own.gaps.items()},
             }
             for pair, own in report.pairs.items()
         ]

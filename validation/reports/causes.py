@@ -1,4 +1,4 @@
-"""The causes of a run's failures: the first few in full, and the others by name."""
+"""Show the causes of a run's failures: the first few in full, and the others only by name."""
 
 import os
 from collections import Counter
@@ -12,13 +12,13 @@ from validation.output import plain
 from validation.reports.answer import report_blocks
 from validation.running.results import CaseResult, Run, by_cause
 
-_MOST_IN_FULL = 3  # causes, in a terminal without -v
-_MOST_NAMED = 3  # other cases of one cause, likewise
-_MOST_ILLUSTRATED = 8  # causes; every picture takes a moment to draw
+_MOST_IN_FULL = 3  # Without -v, the terminal shows this many causes in full.
+_MOST_NAMED = 3  # Without -v, it names this many other cases for each cause.
+_MOST_ILLUSTRATED = 8  # Only this many causes get pictures, which are slow to draw.
 
 
 def cause_blocks(run: Run, verbose: bool) -> Iterator[Block]:
-    """Each way of not passing. A page has them all, and adds one case of each in full."""
+    """Yield a section for each cause. The HTML page has all causes, each with one full report."""
     results = {result.name: result for result in run.cases}
     findings = [finding for finding in run.findings if finding not in run.watched]
     rest = []
@@ -39,7 +39,11 @@ def cause_blocks(run: Run, verbose: bool) -> Iterator[Block]:
 
 
 def _is_worth_room(run: Run, finding: Finding, group: list[CaseResult]) -> bool:
-    """What only stressing cases show may well follow from a fault that ordinary ones show."""
+    """Whether the terminal shows this cause in full without -v.
+
+    A cause that only stressing (extreme) cases show is minor if ordinary cases fail too: it may be
+    an effect of the same fault.
+    """
     place = next(place for place, one in enumerate(run.findings) if one is finding)
     may_follow = all(r.case.stress for r in group) and not all(r.case.stress for r in run.failures)
     is_minor = may_follow and not (finding.rules or finding.line)
@@ -47,7 +51,7 @@ def _is_worth_room(run: Run, finding: Finding, group: list[CaseResult]) -> bool:
 
 
 def place_of(finding: Finding) -> str:
-    """As "file:line", which a terminal can make a link of; "" if no line was observed."""
+    """Return "file:line", which a terminal can show as a link, or "" if no line is known."""
     return place_at(finding.file or "", finding.line) if finding.line else ""
 
 
@@ -57,7 +61,7 @@ def place_at(file: str, line: int) -> str:
 
 def case_title(run: Run, result: CaseResult) -> str:
     seeded = result.failed and run.seeds != (0,)
-    return plain(result.name) + f" (seed {result.seed})" * seeded
+    return plain(result.name) + (f" (seed {result.seed})" if seeded else "")
 
 
 def in_full(result: CaseResult, why: str = "", pictures: bool = True) -> Iterator[Block]:
@@ -67,7 +71,7 @@ def in_full(result: CaseResult, why: str = "", pictures: bool = True) -> Iterato
 
 
 def _section(run: Run, finding: Finding, group: list[CaseResult], verbose: bool) -> list[Block]:
-    """What happened in the first case, and the others by name."""
+    """Describe the first case of this cause, and list the other cases by name."""
     first, *others = group
     body: list[Block] = [Paragraph([Strong(case_title(run, first)), ": ", plain(finding.message)])]
     if where := place_of(finding):

@@ -1,4 +1,4 @@
-"""A certificate: the problem as a saved case states it, and what is claimed of its optimum."""
+"""Write a certificate: the problem, in the format of a saved case, and claims about its optimum."""
 
 import json
 

@@ -1,4 +1,4 @@
-"""The report on a comparison: a table, what it shows in words, and on a page the pictures."""
+"""The report on a comparison: a table, the conclusions, and plots on the HTML page."""
 
 from collections.abc import Iterator
 from dataclasses import asdict
@@ -74,7 +74,7 @@ def _given(entry: Entry) -> int:
 
 
 def _name(comparison: Comparison, entry: Entry) -> str:
-    """The title names a solver that is alone."""
+    """Return a run's name. With one solver, the title has its name, so the setting is enough."""
     is_alone = len(comparison.by_solver) == 1
     return plain(entry.setting_text if is_alone and entry.setting else entry.label)
 
@@ -87,10 +87,10 @@ def _table(comparison: Comparison) -> Table:
         passed = Strong(
             f"{entry.run.count('passed')} of {_given(entry)}", _MARKS[entry.run.verdict]
         )
-        cells = ["–"] * (2 + several)
+        cells = ["–"] * (3 if several else 2)
         if own := comparison.figures(entry):
-            distances = [own.median_distance] * several + [own.worst_distance]
-            cells = [*map(str, distances), _seconds(own.seconds)]
+            distances = [own.median_distance] if several else []
+            cells = [*map(str, distances), str(own.worst_distance), _seconds(own.seconds)]
         rows.append([_name(comparison, entry), passed, *cells])
     return Table(header, rows, "l")
 
@@ -117,7 +117,7 @@ def _method(comparison: Comparison) -> Iterator[str]:
         yield f"{dash}Distances and total seconds are over {which} that {runs} answered."
     yield "A time is the least of several calls."
     if any(entry.is_command for entry in comparison.entries):
-        yield "A command's includes starting it, and its reading and writing of files."
+        yield "A command's time includes starting it, and its reading and writing of files."
 
 
 def _conclusions(comparison: Comparison) -> Iterator[Block]:

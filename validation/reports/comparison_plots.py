@@ -1,4 +1,4 @@
-"""A comparison drawn as error against time."""
+"""Plot a comparison: error against time."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 _COLOURS = (BLUE, ORANGE, "#1b8a5a", "#a34fa0", "#8c6d31", "#17a2b8", "#d6457a")
 _SHAPES = "os^DvP*X"
 _GREY = "#777777"
-_ERRORS = (1e-16, 1e6)  # the axis ends here, and what is beyond is drawn at its end
+_ERRORS = (1e-16, 1e6)  # The ends of the axis. A value outside is drawn at the nearest end.
 _LONGEST_NAME = 30
 
 
@@ -38,7 +38,7 @@ def figures(comparison: Comparison) -> Iterator[Figure]:
 
 
 def _draw_runs(comparison: Comparison, ax: "Axes") -> None:
-    """A line joins a solver's settings, from the least effort to the most."""
+    """Plot each run. A line joins a solver's settings, from the least accurate to the most."""
     styles, is_suite = _styles(comparison), len(comparison.shared) > 1
     for entries in comparison.by_solver.values():
         ordered = by_effort(entries)
@@ -71,7 +71,7 @@ def _heights(distances: list[Distance]) -> np.ndarray:
 
 
 def _styles(comparison: Comparison) -> dict[Entry, dict[str, Any]]:
-    """A colour for each solver and a shape for each setting. Where one is alone, both vary."""
+    """Give each solver a colour and each setting a shape. If only one varies, it gets both."""
     solvers, settings = list(comparison.by_solver), _settings(comparison)
     styles = {}
     for entry in comparison.entries:
@@ -89,7 +89,7 @@ def _settings(comparison: Comparison) -> list[str]:
 
 
 def _keys(comparison: Comparison) -> dict[str, dict[str, Any]]:
-    """The legend: an entry's own style, unless that takes a colour and a shape to explain."""
+    """Return the legend's entries. With several solvers, list colours and shapes separately."""
     styles, solvers = _styles(comparison), comparison.by_solver
     if len(solvers) == 1:
         return {entry.setting_text or entry.solver: style for entry, style in styles.items()}
@@ -110,7 +110,7 @@ def _frame(ax: "Axes", comparison: Comparison, across: str) -> None:
     ax.set(xscale="log", yscale="log", xlabel=across, ylabel="distance from the optimum")
     ax.margins(0.08)
     low, high = ax.get_xlim()
-    if high < 10 * low:  # or else the noise in equal times would fill the picture
+    if high < 10 * low:  # Widen the axis, so that nearly equal times also look nearly equal.
         middle = (low * high) ** 0.5
         ax.set_xlim(middle / 3.2, middle * 3.2)
     if high < 100 * low:
@@ -121,6 +121,7 @@ def _frame(ax: "Axes", comparison: Comparison, across: str) -> None:
 
 
 def _short(text: str) -> str:
-    """Both ends of a long name: solvers differ at one or the other."""
-    text, half = plain(text).lstrip("_"), _LONGEST_NAME // 2  # a legend hides what starts with _
+    """Shorten a long name by removing its middle. Names usually differ at the start or end."""
+    # Matplotlib's legend hides a label that starts with "_".
+    text, half = plain(text).lstrip("_"), _LONGEST_NAME // 2
     return text if len(text) <= _LONGEST_NAME else f"{text[: half - 1]}…{text[-half:]}"

@@ -1,4 +1,4 @@
-"""A shrunk failure: its rows, the exact answer, and the test to paste."""
+"""Show the smallest failing input: its rows, the exact answer, and a test to paste."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -15,7 +15,7 @@ from validation.reports.answer import report_blocks
 from validation.running.results import CaseResult, Shrunk
 from validation.verdict import truth_of
 
-_MOST_ROWS, _MOST_CELLS = 8, 40  # in a terminal without -v
+_MOST_ROWS, _MOST_CELLS = 8, 40  # Without -v, the terminal shows no larger example.
 
 
 def example_blocks(shrunk: Shrunk, verbose: bool) -> Iterator[Block]:
@@ -40,15 +40,18 @@ def _example(shrunk: Shrunk) -> Iterator[Block]:
             body.append(Paragraph(f"{plain(name_pair(pair))}, {_optimum(own)}"))
     elif truth is not None:
         body.append(Paragraph(_optimum(truth)))
-    if (report := result.report) is not None:  # an error has been shown once already
-        message = shrunk.finding.message.removesuffix(HOW_TO_FIND_B)  # and so has the advice
+    # With no report, the solver failed to answer, which is shown above.
+    if (report := result.report) is not None:
+        # The advice about b is shown above too.
+        message = shrunk.finding.message.removesuffix(HOW_TO_FIND_B)
         body.append(Paragraph([Strong(shrunk.finding.code, "bad"), "  ", plain(message)]))
     unfinished = "" if shrunk.complete else " (time ran out: raise --shrink for a smaller one)"
     origin = Faint(f"  from {plain(shrunk.origin.name)}{unfinished}")
     yield Section([Strong("Smallest failing input"), origin], body)
     yield PageOnly(lambda: [] if report is None else report_blocks(report))
     yield Paragraph(Strong("A test to paste"))
-    yield Code(plain(shrunk.test, keep="\n"))  # in no section, where it would be indented
+    # A section would indent the code, so it stays outside.
+    yield Code(plain(shrunk.test, keep="\n"))
 
 
 def _rows(result: CaseResult, truth: Any) -> Table:
@@ -66,7 +69,7 @@ def _rows(result: CaseResult, truth: Any) -> Table:
         best = truth and (truth.exact or truth)
         if problem.svm in ("c-svc", "one-class"):
             numbers |= {"α*": best and best.alpha, "its α": answer and answer.alpha}
-        else:  # whose α is two numbers a row, or has a scale of its own
+        else:  # Here α has two values for each row, or depends on ρ, so we show dual_coef.
             numbers["optimal dual_coef"] = best and best.dual_coef
             numbers["its dual_coef"] = answer and answer.dual_coef(problem)
     columns |= {k: list(map(format_number, v)) for k, v in numbers.items() if v is not None}

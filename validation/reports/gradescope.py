@@ -1,8 +1,8 @@
-"""A run as Gradescope's results.json, with one point for each case.
+"""Write a run as Gradescope's results.json, with one point for each case.
 
-Students read it, so it holds no optimum. A finding's message does ("b should be −2"), as does a
-gap beside the student's own answer. So nothing is copied from either: each cause is put in fixed
-words, with the name of its rule if that has no fitted value, and with the student's own line.
+Students read this file, so it must not reveal the optimum. A finding's message may reveal it ("b
+should be −2"), and so may a gap. So we copy neither. Each cause gets a fixed sentence, the name of
+the mistake if that needs no number, and the line of the student's code.
 """
 
 import json
@@ -21,7 +21,8 @@ from validation.running.causes import causes_of
 from validation.running.results import CaseResult, Run
 
 MOST_CAUSES = 3
-# "text" keeps a student's exception from being read as HTML. Standard output has the optimum.
+# "text" stops a student's error message from being read as HTML. Standard output is hidden because
+# it shows the optimum.
 _FORMATS = dict.fromkeys(("output_format", "test_output_format", "test_name_format"), "text")
 _SETTINGS = _FORMATS | {"stdout_visibility": "hidden"}
 
@@ -83,7 +84,7 @@ _NAMES_ITS_WAY = ("wrong-b", "wrong-C", "wrong-kernel", "equality-violated", "in
 
 
 def gradescope_json(run: Run) -> str:
-    """A case that the solver's parameters cannot express is left out, and so earns nothing."""
+    """Return results.json. A case that the solver has no parameters for earns no point."""
     tests = [_test(result) for result in run.cases if _was_given(result)]
     score = sum(test["score"] for test in tests)
     lines = [f"{score} of {len(run.cases)} cases passed.", plain(run.contract, keep="\n")]
@@ -95,7 +96,7 @@ def gradescope_json(run: Run) -> str:
 
 @contextmanager
 def zero_on_error(path: Path, inputs: list[Path]) -> Iterator[None]:
-    """If the run does not end, as when the solver does not import, the file says why."""
+    """If the run cannot finish, for example on an import error, write a score of 0 and why."""
     try:
         yield
     except BaseException as error:
@@ -116,7 +117,8 @@ def _test(result: CaseResult) -> dict[str, Any]:
     lines = [f"{result.case.problem.describe()} ({result.case.kind})"]
     if result.failed:
         lines += [_in_words(finding, advise=False) for _, finding in causes_of(result)]
-    elif not result.passed:  # a reason or a question, which is about its own answer
+    # This message is about the student's own answer, so it is safe to show.
+    elif not result.passed:
         lines.append(f"{result.status}: {plain(result.message)}")
     if result.flaky:
         lines.append(f"It passed with {result.seeds_passed} of {result.seeds_tried} seeds.")
@@ -130,7 +132,8 @@ def _test(result: CaseResult) -> dict[str, Any]:
 
 
 def _in_words(finding: Finding, advise: bool = True) -> str:
-    is_own = finding.code in ("error", "timeout")  # the solver's exception, or the time limit
+    # These messages are the solver's exception or the time limit, so they are safe to show.
+    is_own = finding.code in ("error", "timeout")
     parts = [f"{finding.code}:", finding.message if is_own else IN_WORDS.get(finding.code, "")]
     for rule in finding.rules if finding.code in _NAMES_ITS_WAY else ():
         if not rule.value:

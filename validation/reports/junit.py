@@ -1,4 +1,4 @@
-"""A run as JUnit XML, with one test a case."""
+"""Write a run as JUnit XML, with one test for each case."""
 
 from collections.abc import Iterator
 from xml.etree import ElementTree
@@ -33,7 +33,7 @@ def junit_xml(run: Run) -> str:
         test = _add(suite, "testcase", classname="qp-svm", name=case.name)
         _add(test, "skipped", _NOT_REACHED, message=_NOT_REACHED, type="not-run")
     if not run.passed and not suite.findall("*/failure") + suite.findall("*/error"):
-        # A CI server would show a file of skipped tests as green.
+        # Add an error. Otherwise a CI server would show a file of skipped tests as a success.
         test = _add(suite, "testcase", classname="qp-svm", name="something was checked")
         _add(test, "error", run.summary, message=run.summary, type="cannot-judge")
     suite.set("tests", str(len(suite.findall("testcase"))))
@@ -45,7 +45,7 @@ def junit_xml(run: Run) -> str:
 
 
 def _tag(run: Run, result: CaseResult) -> str:
-    """A failure that the baseline already had counts as skipped, as an expected failure does."""
+    """Return the XML tag for a result. A failure that the baseline also had is "skipped"."""
     if result in run.failures:
         return "failure" if result.status in ("failed", "passed") else "error"
     if result.passed:
@@ -62,7 +62,7 @@ def _headline(run: Run, result: CaseResult) -> str:
 
 
 def _details(run: Run, result: CaseResult) -> Iterator[str]:
-    """The element's text is whole by itself, since GitLab drops its attributes."""
+    """Yield all the details as text. The message is repeated, because GitLab drops attributes."""
     if run.changes and result.name in run.changes.worse:
         yield f"Against the baseline: {run.changes.worse[result.name]}."
     yield result.message
@@ -88,5 +88,5 @@ def _add(
 
 
 def _legal(text: str, keep: str = "") -> str:
-    """XML 1.0 has no way to hold control characters, nor these two."""
+    """Escape the characters that XML 1.0 forbids: control characters, U+FFFE and U+FFFF."""
     return plain(text, keep).replace("\ufffe", "\\ufffe").replace("\uffff", "\\uffff")

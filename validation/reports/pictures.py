@@ -1,4 +1,4 @@
-"""An answer drawn over the optimum."""
+"""Draw an answer and the optimum in one picture."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -12,7 +12,7 @@ from validation.verdict import Report
 
 
 def figures(report: Report) -> list[Figure]:
-    """For several classes, the vote if that can be drawn, and then the worst pair."""
+    """Return the pictures. For several classes, draw the vote if possible, and the worst pair."""
     whole = scene(report)
     has_more = whole.problem.is_multiclass and report.pairs
     return whole.figures() + (figures(_worst_pair(report)) if has_more else [])
@@ -49,21 +49,22 @@ def _worst_pair(report: Report) -> Report:
 
 
 def _judged_values(report: Report) -> np.ndarray | None:
-    """f as the KKT gap sees it: from α, also where the answer's own function says otherwise."""
+    """Return the f that the KKT gap uses: from α, even if the answer's function disagrees."""
     problem, own = report.problem, report.gaps.get("stationarity")
     coef = report.answer.dual_coef(problem)
     if coef is None or own is None or own.passed:
         return report.decision_values
-    with np.errstate(all="ignore"):  # a wild answer may overflow
+    with np.errstate(all="ignore"):  # A very wrong answer may overflow.
         return kernel_sum(problem, coef) + (report.b or 0.0)
 
 
 def _decision_function(report: Report) -> Callable[[np.ndarray], np.ndarray] | None:
-    """The answer's f away from the training rows, where its parts determine that."""
+    """Return the answer's f as a function of any points, or None if it cannot be computed."""
     problem, answer, b = report.problem, report.answer, report.b or 0.0
     w, coef, values = answer.w, answer.dual_coef(problem), answer.decision_values
     is_line = problem.kernel == "linear" and problem.n_features <= 2
-    if values is not None and is_line and answer.finite:  # its own function, if that is affine
+    # If the answer's own function is a straight line on the rows, draw that line.
+    if values is not None and is_line and answer.finite:
         affine = np.column_stack([problem.X[answer.probed], np.ones(len(values))])
         fitted, _, rank, _ = np.linalg.lstsq(affine, values)
         if rank == len(fitted) and np.allclose(affine @ fitted, values, rtol=1e-4, atol=1e-4):

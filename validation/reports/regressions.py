@@ -1,4 +1,4 @@
-"""What a report says of seeds and of a baseline, as lines with a label each."""
+"""Report changes from the baseline, and flaky cases, which pass with only some seeds."""
 
 from validation.running.results import CaseResult, Run
 
@@ -25,7 +25,7 @@ def regression_lines(run: Run) -> list[tuple[str, str]]:
 
 
 def rate(result: CaseResult) -> str:
-    """How often a flaky case passed. The percentage is rounded down, so it is never 100."""
+    """Say how often a flaky case passed. The percentage is rounded down, so it is never 100."""
     passed, tried = result.seeds_passed, result.seeds_tried
     return (
         f"passed with {passed} of {tried} seeds ({100 * passed // tried}%), "

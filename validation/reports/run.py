@@ -1,4 +1,4 @@
-"""The report on a run. A failure's verdict and cause come first; the last line has the verdict."""
+"""The report on a run. A failure's cause is at the top, and the last line gives the verdict."""
 
 from functools import partial
 
@@ -20,12 +20,13 @@ _TONES: dict[str, Tone] = {"passed": "good", "cannot-judge": "warning"}
 
 
 def run_document(run: Run, description: str = "", verbose: bool = False) -> Document:
-    """`description` says what data was read. `verbose` leaves out nothing but the pictures."""
+    """Build the report. `description` says what data was read. `verbose` shows all but pictures."""
     checked = [result for result in run.cases if result.status != "skipped"]
     covers = f". Covers: {plain(run.covers)}" if run.covers else ""
     verdict = Paragraph([VERDICTS[run.verdict], f"  {plain(run.summary)}{covers}"], wrap=False)
     blocks: list[Block] = [Paragraph(description, wrap=False)] if description else []
-    # A saved answer has no example to show, and so has room for the gaps.
+    # `has_room` puts the table of gaps in the terminal. After a failure we use that space for a
+    # small example instead, but a saved answer has no such example.
     has_room = verbose or not run.failures or run.signature is None
     is_single = len(checked) == 1 and checked[0].report is not None
     if is_single and (report := checked[0].report) is not None:
@@ -51,7 +52,7 @@ def run_document(run: Run, description: str = "", verbose: bool = False) -> Docu
 
 
 def _gap_blocks(run: Run, checked: list[CaseResult], has_room: bool) -> list[Block]:
-    """The worst gaps of a run. After a pass, the page also shows the case nearest to failing."""
+    """Show a run's worst gaps. After a pass, the HTML page adds the case nearest to failing."""
     blocks: list[Block] = []
     blocks += _gap_table(checked) if has_room else [PageOnly(partial(_gap_table, checked))]
     if run.passed and (passed := [result for result in checked if result.passed]):
@@ -61,7 +62,7 @@ def _gap_blocks(run: Run, checked: list[CaseResult], has_room: bool) -> list[Blo
 
 
 def _headline(run: Run) -> Section:
-    """The verdict, the first cause, and the two kinds of case apart."""
+    """Show the verdict, the main cause, and the counts of ordinary and stressing cases."""
     cause = "worse than the baseline"
     if finding := headline_of(run.findings, run.watched):
         cause = " at ".join(filter(None, (finding.code, place_of(finding))))
@@ -101,7 +102,7 @@ def _case_table(run: Run) -> Table:
 
 
 def _gap_table(results: list[CaseResult]) -> list[Table]:
-    """A line for each gap, at the case where it is worst."""
+    """Make a table with a line for each gap, showing the case where that gap is worst."""
     gaps = {result: result.report.gaps for result in results if result.report is not None}
     rows = []
     for name in MEANINGS:
@@ -114,7 +115,7 @@ def _gap_table(results: list[CaseResult]) -> list[Table]:
 
 
 def _use_lines(run: Run, has_room: bool) -> list[tuple[str, str]]:
-    """The use checks that did not fail. One that failed is listed among the causes."""
+    """List the use checks (such as a second fit) that did not fail. Failures are shown as causes."""
     passed = [use.check for use in run.uses if use.status == "passed"]
     lines = [("uses passed", ", ".join(passed))] if passed and has_room else []
     for use in run.uses:
@@ -128,7 +129,7 @@ def _footnotes(run: Run, checked: list[CaseResult], has_room: bool) -> list[tupl
     lines = run.contract.lines if run.failures else run.contract.lines + _kinds(run)
     lines += [(f"skipped {len(group)}", group[0].message) for group in skipped]
     lines += _use_lines(run, has_room)
-    if len(checked) > 1:  # or else the one report has shown them
+    if len(checked) > 1:  # With one case, its own report shows the notes.
         lines += [(f"note on {count}", note) for note, count in run.notes]
     elif checked and checked[0].report is not None and not has_room:
         lines += [("note", note) for note in checked[0].report.notes]

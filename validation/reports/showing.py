@@ -1,4 +1,4 @@
-"""Where a command's report goes: to standard output, and to a page."""
+"""Send a command's report to standard output, and to an HTML file if one is asked for."""
 
 import sys
 from collections.abc import Iterable, Mapping
@@ -17,13 +17,13 @@ def show(
     html: Path | None,
     inputs: Iterable[Path | None],
 ) -> None:
-    """Print `content` as JSON, or else the document. The page never replaces one of `inputs`."""
+    """Print `content` as JSON, or the document if `content` is None. Also write any `html` file."""
     try:
         if content is None:
             print_document(document)
         else:
             sys.stdout.write(json_text(content))
-    finally:  # also when the output's reader has gone, as `head` does
+    finally:  # Write the file even if the output pipe was closed, as by `| head`.
         if html is not None:
             write_whole(html, to_html(document), inputs)
 

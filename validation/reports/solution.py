@@ -24,7 +24,8 @@ from validation.verdict.truths import strongest_truth_of_one
 def solution_of(
     problem: Problem, ranges: bool, smallest_C: bool, every_C: bool = False
 ) -> "Solution | PairsSolution":
-    whole_path = path(problem) if every_C else None  # first, since it refuses at once
+    # Do this first, because it refuses an unsuitable problem quickly.
+    whole_path = path(problem) if every_C else None
     if not problem.is_multiclass:
         return replace(Solution.of(problem, ranges, smallest_C), path=whole_path)
     if smallest_C:
@@ -35,9 +36,9 @@ def solution_of(
 
 
 def parameters_json(problem: Problem, class_weight: Any) -> dict[str, Any]:
-    """The keywords that state the problem again, so that `check --answer` needs no options.
+    """Return the problem's keywords. `check --answer` reads them, and so needs no options.
 
-    `class_weight` is as the user gave it, under the data file's names for the classes.
+    `class_weight` is what the user gave, with the class names of the data file.
     """
     names = ["svm", *SVM_PARAMETERS[problem.svm], "kernel", *problem.kernel_parameters]
     if problem.intercept == "penalised":
@@ -47,7 +48,7 @@ def parameters_json(problem: Problem, class_weight: Any) -> dict[str, Any]:
 
 
 def _exactly(value: Any) -> Any:
-    """A number that no float prints becomes text, such as "1/3"."""
+    """Prepare a value for JSON. A fraction that a float would round becomes text, such as "1/3"."""
     if isinstance(value, dict):
         return {name: _exactly(item) for name, item in value.items()}
     if not isinstance(value, Fraction):
@@ -76,10 +77,10 @@ class PairsSolution:
 @dataclass
 class Solution:
     problem: Problem
-    ranges: bool  # whether each α's range is found even where that is slow
+    ranges: bool  # whether to find each α's range even if that is slow
     values: Values | None = None  # None if the problem has no optimum
     smallest_C: Number | None = None
-    witness: NotSeparable | None = None  # that no C gives a hard margin
+    witness: NotSeparable | None = None  # a proof that no C gives a hard margin
     path: Path | None = None
 
     @classmethod
