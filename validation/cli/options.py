@@ -54,7 +54,7 @@ class Loaded:
 
     @property
     def description(self) -> str:
-        """One line that says what was read. It contains the user's text: do not parse it as markup."""
+        """One line that says what was read. It has the user's text, so it is not markup."""
         text = self.dataset.describe()
         if self.source is None:
             text = re.sub(r"(?<=\d )row(?=s?[,)])", "point", text)

@@ -50,7 +50,7 @@ class TermOptions:
     seed: Annotated[int, option("--seed", "S", "The first seed. Default 0.")] = 0
 
     def keywords(self, usual_tol: float, on_data: bool, ours: bool = False) -> dict[str, Any]:
-        """Return keywords for `run_cases`. Our own SMO (`ours`) is judged strictly, timeouts too."""
+        """Return keywords for `run_cases`. Our SMO is judged strictly, and fails if slow."""
         usual_timeout = LONG_TIMEOUT if ours or on_data else SUITE_TIMEOUT
         return {
             "tol": usual_tol if self.tol is None else self.tol,

@@ -1,7 +1,7 @@
-"""Which rules the cases of a run agree on.
+"""Decide which rules the cases of a run agree on. A rule is a mistake, such as "uses C/n".
 
-A small answer fits some wrong C, or some formula for b, by chance. A solver that really follows a
-rule follows it on every case, so each rule that fits one answer is tried against all the others.
+On a small problem, an answer may match a wrong C or a wrong formula for b by chance. A real mistake
+is made on every case. So each rule that matches one answer is tested on all the others.
 """
 
 from collections.abc import Sequence
@@ -14,10 +14,10 @@ from validation.diagnosis.finding import Agreement, Judged, Rule
 
 
 def agree(cases: Sequence[tuple[frozenset[Rule], Judged]]) -> Agreement:
-    """From each case's rules that fit, and its two-class report: the rules that stand.
+    """Return the rules that the run supports. Each case is (its matching rules, its report).
 
-    A rule that fits one or two cases falls if any other contradicts it. One that fits more may miss
-    some, since a solver can have a second fault, or be too rough to show the first.
+    A rule that matches one or two cases is dropped if any case contradicts it. A rule that matches
+    more may miss some, because a second fault or low accuracy can hide the first fault.
     """
     agreement = {}
     with np.errstate(all="ignore"):
@@ -31,7 +31,7 @@ def agree(cases: Sequence[tuple[frozenset[Rule], Judged]]) -> Agreement:
 
 
 def beyond_stopping(ordinary: Sequence[Judged]) -> Rule | None:
-    """A sign in the ordinary cases that the solver has a fault, and did not just stop early."""
+    """Return evidence that the solver has a fault and did not only stop early, or None."""
     early = [one for one in ordinary if any(f.code == "stopped-early" for f in one.diagnosis)]
     if len(kernels := {one.problem.kernel_name for one in early}) == 1:
         (kernel,) = kernels
@@ -42,8 +42,8 @@ def beyond_stopping(ordinary: Sequence[Judged]) -> Rule | None:
             return _doubt(f"{text}: check how it computes that kernel.")
     if any(_dual_objective(one) < -th.DUST * one.truth.objective for one in early if one.truth):
         text = (
-            "In this run its dual objective even ends below the 0 that α = 0 has, which steps that "
-            "each improve it cannot do: check the step, or the objective that it is given."
+            "In this run its dual objective even ends below 0, its value at α = 0. Correct steps "
+            "only raise it: check the step, or the objective that it is given."
         )
         return _doubt(text)
     return None
@@ -54,7 +54,7 @@ def _has_right_alpha(one: Judged) -> bool:
 
 
 def _dual_objective(one: Judged) -> float:
-    """Σα − ½‖w‖², for the plain C-SVC; NaN for another problem."""
+    """Return Σα − ½‖w‖² for a two-class C-SVC with hinge loss and free b. Otherwise NaN."""
     problem, coef = one.problem, one.answer.dual_coef(one.problem)
     if coef is None or not problem.is_plain:
         return np.nan
@@ -62,7 +62,7 @@ def _dual_objective(one: Judged) -> float:
 
 
 def _is_against(rule: Rule, case: Judged) -> bool:
-    """Whether a case that does not state the rule contradicts it."""
+    """Whether this case, whose findings do not name the rule, contradicts the rule."""
     if case.truth is None or not case.answer.finite or case.answer.empty:
         return False
     is_in_range = any("low" in one.values and rule in one.fits for one in case.diagnosis)

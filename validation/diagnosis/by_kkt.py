@@ -1,4 +1,8 @@
-"""Which mistakes explain an answer that has α. The KKT conditions tell, so nothing is solved."""
+"""Find the mistakes that explain an answer with α. We test KKT conditions, and solve nothing.
+
+Here g is f − b. A cap is an upper bound on α. A row is free if 0 < α < cap. `thresholds.py`
+explains "guess" and "misfit".
+"""
 
 import math
 from collections.abc import Iterator
@@ -22,14 +26,14 @@ from validation.measuring import Measurement, residuals
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class DualGuess(Guess):
-    """A guess, with what the KKT conditions of its problem ask of b."""
+    """A guess, with the bounds that the KKT conditions of its problem put on b."""
 
-    problem: Problem  # the one that the answer may solve
-    g: np.ndarray  # f − b as the solver saw it; NaN on the rows that were not sampled
+    problem: Problem  # the problem that the solver may have solved
+    g: np.ndarray  # f − b in that problem; NaN on the rows that were not sampled
     low: np.ndarray  # the least b that each variable allows
-    high: np.ndarray  # and the greatest
-    b_range: tuple[float, float]  # the b that all allow; the ends cross if there is none
-    violation: float  # of the margin conditions: the misfit, without the box and the sums
+    high: np.ndarray  # the greatest b that each variable allows
+    b_range: tuple[float, float]  # the b that all variables allow; low > high if there is none
+    violation: float  # the error in the margin conditions only; `misfit` includes α's constraints
 
     @property
     def is_free(self) -> np.ndarray:
@@ -54,7 +58,7 @@ class ByKKT:
         self.kernels = KernelVariants(self.problem, self.coef, self.rows)
 
     def best(self, found: Diagnosis) -> list[DualGuess]:
-        """The best explanation, and a rival if it has one. Two mistakes are tried after one."""
+        """Return the best guess, and perhaps a second. Try single mistakes first, then pairs."""
         if not self.sizes.any():
             return []
         error, caps = self.as_given.misfit, list(filter(None, self._of_caps()))
@@ -72,15 +76,15 @@ class ByKKT:
         shown = found.best_and_rival(chosen)
         return with_ranges(shown, self.problem, error, self.test)
 
-    # The test.
+    # These methods test one guess.
 
     def test(self, *mistakes: Mistake, tested: bool | None = None) -> DualGuess | None:
-        """None if the mistakes make no problem, as a ν above 1 does.
+        """Test the answer on the problem that these mistakes give. None if it is invalid (ν > 1).
 
-        By default, a guess counts as tested if enough rows lie on its margin.
+        If `tested` is None, the guess is marked as tested when it has enough free rows.
         """
         changes, g, scale = catalogue.joint_changes(mistakes), self.g, 1.0
-        changes.pop("gamma", None)  # the kernel is in g
+        changes.pop("gamma", None)  # Another γ is applied through g, below.
         for mistake in mistakes:
             if mistake.kernel is not None:
                 g = self._on_all_rows(self.kernels.g(mistake.kernel))
@@ -101,7 +105,7 @@ class ByKKT:
         scale: float = 1.0,
         dust: float = th.DUST,
     ) -> DualGuess:
-        """How far the coefficients, divided by `scale`, are from solving `problem` with this g."""
+        """Measure how far the coefficients, divided by `scale`, are from solving `problem`."""
         answer, formulation, g = self.measured.answer, formulation_of(problem), g / scale
         form, (alpha, rho) = formulation.form, formulation.alpha_from(self.coef / scale)
         if problem is self.problem and scale == 1 and answer.alpha is not None:
@@ -114,8 +118,8 @@ class ByKKT:
         units = np.minimum(largest, np.where(form.active, form.upper, np.inf))
         unbalanced = residuals.equality(form, alpha) / largest if form.sums else 0.0
         misfit = max(violation, residuals.box(form, alpha, units).max(), unbalanced)
-        # If g hardly varies over the rows, the KKT conditions nearly hold for any α. So the misfit
-        # is taken relative to g's spread, or a guess could win by flattening g.
+        # If g is nearly constant, the KKT conditions nearly hold for any α. So we divide the misfit
+        # by the spread of g. Otherwise a guess could win only because it makes g flat.
         spread = self._spread(g)
         full = self._spread(self.g) if all(mistake.usual for mistake in mistakes) else 1.0
         misfit *= max(1.0, full / (spread or th.TINY))
@@ -125,7 +129,7 @@ class ByKKT:
             mistakes=mistakes,
             misfit=float(misfit) if math.isfinite(misfit + spread) else math.inf,
             tested=len(np.unique(self.g[free_rows])) >= th.ENOUGH_ROWS,
-            # Only a free row gives an equation that involves K, and a free b uses up one of them.
+            # Only a free row gives an equation about K, and one such equation is used to find b.
             is_blind=len(free_rows) <= len(form.sums) and any(map(_guesses_at_K, mistakes)),
             problem=problem,
             g=g,
@@ -136,11 +140,11 @@ class ByKKT:
         )
 
     def _spread(self, g: np.ndarray) -> float:
-        """Half the range of g, in units, and at most 1. Rows that were not sampled are NaN."""
+        """Return half the range of g, in units of f, but at most 1. NaN entries are ignored."""
         return min(1.0, (np.fmax.reduce(g) - np.fmin.reduce(g)) / self.measured.unit / 2)
 
     def _sample(self) -> np.ndarray:
-        """All rows; or on large data some free ones, the worst violators and some of the rest."""
+        """Choose the rows to test: all, or on large data a mix of free, worst and other rows."""
         n, given, rows = self.problem.n_rows, self.as_given, self.measured.form.rows
         count = max(th.MAX_ENTRIES // max(int(np.count_nonzero(self.coef)), 1), th.FEWEST_SAMPLED)
         if count >= n:
@@ -156,33 +160,34 @@ class ByKKT:
         g[self.rows] = np.where(np.isfinite(sampled), sampled, th.DIVERGED)
         return g
 
-    # The mistakes to try, with their values read off the answer.
+    # These methods propose mistakes. Values such as the wrong C are estimated from the answer.
 
     def _of_formulations(self) -> Iterator[DualGuess | None]:
         for mistakes in catalogue.other_formulations(self.problem):
             yield self.test(*mistakes, tested=self.has_many_rows)
 
     def _of_caps(self) -> Iterator[DualGuess | None]:
-        """The bound that α really stops at: none, another C, or one for each class."""
+        """Try other upper bounds on α: no bound, another C, or one C for each class."""
         problem, cap = self.problem, float(self.per_weight.max())
         if not (problem.uses("C") and problem.loss == "hinge" and 0 < cap < math.inf):
             return
         if cap > problem.C * (1 + th.DUST):
             yield self.test(catalogue.no_upper_bound(problem, cap), tested=True)
             for C in list(catalogue.usual_Cs(problem).values())[: th.LIKELIEST]:
-                if cap < C:  # no α reaches it, so only other cases can show it
+                if cap < C:  # No α reaches this C, so only other cases can confirm it.
                     yield self.test(
                         replace(catalogue.other_C(problem, C), usual=False), tested=False
                     )
         mistake = catalogue.other_C(problem, cap)
-        is_shared = (self.per_weight > cap * (1 - th.DUST)).sum() > 1  # one row shows no bound
+        # One largest α is no evidence of a bound.
+        is_shared = (self.per_weight > cap * (1 - th.DUST)).sum() > 1
         if not catalogue.is_one(cap / problem.C) and (mistake.usual or is_shared):
             yield self.test(mistake, tested=self.has_many_rows)
         if problem.is_classifier:
             yield self._of_class_weights()
 
     def _of_class_weights(self) -> DualGuess | None:
-        """Many α of each class must stop at its own cap, or else the answer must fit exactly."""
+        """Try a C for each class. Many α of each class must be at it, or the match be exact."""
         problem, caps = self.problem, largest_by_class(self.problem, self.coef)
         at_caps = np.isclose(self.per_weight[:, None], caps, th.SAME_VALUE, atol=0).sum(axis=0)
         if not 0 < min(caps) < max(caps) * (1 - th.SAME_VALUE):
@@ -196,13 +201,13 @@ class ByKKT:
 
         mistake = Cs_by_class(problem, caps, fits)
         guess = mistake and self.test(mistake, tested=self.has_many_rows)
-        # A solver that stalls on one α is optimal for a cap at that α, to its own tolerance.
+        # If a solver stops early on one α, that α looks like a cap. So we need more evidence.
         if guess and (guess.usual or at_caps.max() > 1 or guess.misfit <= th.SAME_FORMULA):
             return guess
         return None
 
     def _pinned(self, found: Diagnosis) -> list[DualGuess]:
-        """A bound that many α of both classes press against, though they solve no problem."""
+        """Guess a wrong C if many α of both classes are at it, even though they are not optimal."""
         problem, cap = self.problem, float(self.per_weight.max())
         if not problem.is_plain or catalogue.is_one(cap / problem.C):
             return []
@@ -219,9 +224,10 @@ class ByKKT:
         return []
 
     def _of_values(self) -> Iterator[DualGuess | None]:
-        """Another ν or ε."""
+        """Try another ν or ε."""
         problem, values = self.problem, {}
-        if problem.uses("nu"):  # Σα = νn, where a ν-SVC's α are divided by ρ, as its cap of 1 is
+        # Use Σα = cap·νn. For ν-SVC the coefficients are divided by ρ, so the cap is 1/ρ.
+        if problem.uses("nu"):
             cap = self.per_weight.max() if problem.kind.divides_by_width else problem.C
             values["nu"] = min(float(self.sizes.sum() / problem.weights.sum() / cap), 1.0)
         if problem.uses("epsilon"):
@@ -231,14 +237,15 @@ class ByKKT:
             if math.isclose(used, getattr(problem, name), rel_tol=th.ROUGHLY):
                 continue
             mistake, tested = catalogue.other_value(problem, name, used), self.has_many_rows
-            # A regressor's first steps put its farthest rows at their caps, as a wider tube does.
+            # A regressor that stops early has only its farthest rows at their caps. That looks like
+            # a wider tube, so we need more evidence.
             is_wider = used > problem.epsilon if name == "epsilon" else used < problem.nu
             if problem.is_regressor and is_wider and has_few_free:
                 mistake, tested = replace(mistake, usual=False), False
             yield self.test(mistake, tested=tested)
 
     def _tube(self) -> float:
-        """The shortest decimal among the ε that the rows allow, with the answer's b."""
+        """Return the ε with the fewest digits that agrees with the answer's α and b."""
         problem = self.problem
         errors = problem.y - self.g
         if problem.loss != "hinge":
@@ -251,7 +258,7 @@ class ByKKT:
         return next((value for value in short if least <= value <= most), middle)
 
     def _of_scales(self) -> Iterator[DualGuess | None]:
-        """Its coefficients are a multiple of the optimum's; or K is, as a misplaced ½ makes it."""
+        """Try a multiple of the optimum's coefficients, and 2K or K/2 (from a misplaced ½)."""
         problem, measured = self.problem, self.measured
         yield self.test(catalogue.other_sign(problem))
         if measured.truth is not None and measured.has_direction:
@@ -259,7 +266,8 @@ class ByKKT:
             if scale and not math.isclose(scale, 1, rel_tol=th.ROUGHLY):
                 mistake = catalogue.other_scale(measured, scale, math.sqrt(abs(self.coef @ self.g)))
                 if problem.is_plain and catalogue.is_one(self.sizes.sum(), self.sizes.max()):
-                    mistake = replace(mistake, usual=True)  # α has been normalised
+                    # The solver has divided α by its sum or its maximum.
+                    mistake = replace(mistake, usual=True)
                 yield self.test(mistake)
         if problem.uses("C"):
             yield from map(self.test, catalogue.misplaced_halves())
@@ -273,7 +281,7 @@ class ByKKT:
         return guess if guess.misfit <= th.CLEARLY * th.FINISHED else None
 
     def _of_kernels(self, cap: DualGuess) -> Iterator[DualGuess | None]:
-        """Another kernel, or a ridge on its diagonal, on top of what `cap` has changed."""
+        """Try another kernel, or a constant added to K's diagonal, along with the guess `cap`."""
 
         def violation(sampled: np.ndarray) -> float:
             return self.fit(cap.problem, self._on_all_rows(sampled)).violation
@@ -287,7 +295,7 @@ class ByKKT:
             yield self.test(catalogue.ridge(added), *cap.mistakes)
 
     def _of_losses(self) -> Iterator[DualGuess | None]:
-        """The squared loss with another C, read off α = 2Cξ; and ridge regression on the labels."""
+        """Try the squared loss with C found from α = 2Cξ, and ridge regression on the labels."""
         problem, rows, signs = self.problem, self.is_support, np.sign(self.coef)
         if not problem.uses("loss") or math.isinf(problem.C):
             return
@@ -309,7 +317,7 @@ class ByKKT:
 def _b_allowed_by_each(
     problem: Problem, alpha: np.ndarray, rho: float, g: np.ndarray, dust: float
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The least and the greatest b that each variable's KKT condition allows."""
+    """Return the least and the greatest b that each variable's KKT condition allows."""
     formulation = formulation_of(problem)
     form, width = formulation.form, rho if formulation.divides_by_width else 0.0
     beyond = form.beyond_margin(rho * g, formulation.multipliers(0.0, width))
@@ -322,12 +330,12 @@ def _b_allowed_by_each(
 def _b_allowed_by_all(
     problem: Problem, alpha: np.ndarray, low: np.ndarray, high: np.ndarray
 ) -> tuple[tuple[float, float], float]:
-    """The range of b that all variables allow, and by how much the best b misses a condition."""
+    """Return the range of b that all variables allow, and the violation at the best b."""
     form = formulation_of(problem).form
-    if not form.sums:  # then α fixes b
+    if not form.sums:  # With no equality constraint, α determines b.
         b = float(form.c * (form.sign @ alpha))
         return (b, b), float(max(low.max() - b, b - high.min(), 0.0))
-    # A ν-SVR's two groups ask for b + ε and b − ε, and ε is the solver's to choose.
+    # In ν-SVR, one group of variables bounds b + ε and the other b − ε. The solver chooses ε.
     groups = form.members if problem.kind.width_name == "epsilon" else [np.arange(len(low))]
     lows = np.array([low[group].max() for group in groups])
     highs = np.array([high[group].min() for group in groups])
@@ -341,7 +349,7 @@ def _guesses_at_K(mistake: Mistake) -> bool:
 
 
 def _slope(x: np.ndarray, z: np.ndarray) -> float:
-    """Of the least-squares line through (x, z); 0 if there is none."""
+    """Return the slope of the least-squares line through (x, z), or 0 if there is none."""
     if len(x) < 2:
         return 0.0
     x = x - x.mean()

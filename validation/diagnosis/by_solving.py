@@ -1,4 +1,7 @@
-"""Which mistakes explain an answer without α. Each mistaken problem has to be solved."""
+"""Find the mistakes that explain an answer without α, by solving each mistaken problem.
+
+`thresholds.py` explains "guess" and "misfit".
+"""
 
 import math
 import warnings
@@ -32,7 +35,7 @@ class Solved:
 
 
 class BySolving:
-    """Tests mistakes against one answer. `g` is its f − b; or its f, if it gives nothing else."""
+    """Tests mistakes against one answer. `g` is the answer's f − b, or its f if it has no w."""
 
     def __init__(self, measured: Measurement, truth: Truth, g: np.ndarray) -> None:
         self.measured, self.problem, self.truth = measured, measured.problem, truth
@@ -44,7 +47,7 @@ class BySolving:
         self.work = n * (d * min(n, d) + th.ROW_WORK)  # about the cost of one linear problem
 
     def best(self, found: Diagnosis) -> list[Guess]:
-        """The best explanation, and a rival if it has one. Cheap ones are tried first."""
+        """Return the best guess, and perhaps a second. Quick tests are tried first."""
         problem, guesses = self.problem, list(self._of_scales())
         is_small = problem.kernel == "linear" or problem.n_rows <= th.MAX_KERNEL_ROWS
         if is_small and self.work <= th.MAX_WORK:
@@ -56,10 +59,10 @@ class BySolving:
         shown = found.best_and_rival(found.choose(guesses, self.error))
         return with_ranges(shown, problem, self.error, self.test)
 
-    # The test.
+    # These methods test one guess.
 
     def test(self, *mistakes: Mistake) -> Guess | None:
-        """None if the problem that these mistakes make has no optimum."""
+        """Test the answer on the problem that these mistakes give. None if that has no optimum."""
         changes = catalogue.joint_changes(mistakes)
         try:
             other = _solve(self.problem, changes)
@@ -70,7 +73,7 @@ class BySolving:
         )
 
     def _guess(self, other: Solved, mistakes: tuple[Mistake, ...], with_b: bool) -> Guess:
-        """It is tested by each entry of w, and by b if that fits too."""
+        """Make a guess. Its evidence is the number of entries in w, plus one if b matches too."""
         misfit = self._misfit(other, with_b)
         numbers = math.inf if self.w is None else len(self.w)
         if self.measured.answer.has_b and self._misfit(other, True) <= th.CLEARLY * misfit:
@@ -79,7 +82,10 @@ class BySolving:
         return Guess(mistakes=mistakes, misfit=misfit, tested=tested)
 
     def _misfit(self, other: Solved, with_b: bool = False) -> float:
-        """In f, and in w relative to its length. A free b may be one of many, and is left out."""
+        """Return the larger error, in f or in w (relative). b is ignored unless `with_b`.
+
+        A free b may have many optimal values, so we usually cannot compare it.
+        """
         measured = self.measured
         errors = (self.f - other.g - other.b)[measured.counted] / measured.small_unit
         misfit = np.abs(errors).max() if with_b and measured.answer.has_b else np.ptp(errors) / 2
@@ -87,7 +93,7 @@ class BySolving:
             misfit = max(misfit, np.linalg.norm(self.w - other.w) / np.linalg.norm(other.w))
         return float(misfit)
 
-    # The mistakes to try.
+    # These methods propose mistakes.
 
     def _of_scales(self) -> Iterator[Guess]:
         best, f = self.optimum, self.f[self.measured.counted]
@@ -133,14 +139,14 @@ class BySolving:
                 yield from self._with_fitted(name, ())
 
     def _of_two_mistakes(self) -> Iterator[Guess | None]:
-        """Another loss or intercept, and another C too."""
+        """Try another loss or intercept together with another C."""
         if self.problem.uses("C") and self.work <= th.QUICK_WORK:
             for mistakes in self._other_formulations():
                 if all(mistake.finding.code != "wrong-C" for mistake in mistakes):
                     yield from self._with_fitted("C", mistakes)
 
     def _with_fitted(self, name: str, others: tuple[Mistake, ...]) -> Iterator[Guess | None]:
-        """The C, ν or ε that gives w its length, and the usual values near that one."""
+        """Try the C, ν or ε that gives the answer's ‖w‖, and the usual values near it."""
         problem = self.problem
         if self.w is None or not np.linalg.norm(self.w):
             return
@@ -156,7 +162,7 @@ class BySolving:
                     yield self.test(*others, catalogue.other_value(problem, name, used))
 
     def _fit(self, name: str, changes: dict[str, Any], norm: float) -> float:
-        """The value whose optimum has ‖w‖ = `norm`; or else the nearest tried."""
+        """Find the value of `name` whose optimum has ‖w‖ = `norm`, or else the nearest tried."""
         problem = self.problem
         start = getattr(problem, name) or self.measured.unit
         start = start if math.isfinite(start) else float(self.truth.alpha.max())
@@ -171,9 +177,10 @@ class BySolving:
             except SolverFailed:
                 if not problem.kind.divides_by_width:
                     raise
-                return -log_factor  # past either end of the ν that give a margin
+                return -log_factor  # This ν is too small or too large to give a margin.
             value = math.log(length + th.TINY) - math.log(norm)
-            return value if abs(value) > th.SAME_FORMULA else 0.0  # brentq stops at a 0
+            # Return exactly 0 when close enough, so that brentq stops.
+            return value if abs(value) > th.SAME_FORMULA else 0.0
 
         near, rising = 0.0, (excess(0.0) < 0) == w_grows_with_it
         for step in th.LOG_C_STEPS:
@@ -191,14 +198,15 @@ def is_constant(f: np.ndarray) -> bool:
 
 
 def _solve(given: Problem, changes: dict[str, Any]) -> Solved:
-    """The optimum of `given.replace(**changes)`, by its literal program. Raises SolverFailed."""
-    # Kept with the problem, since an answer is diagnosed alone and then again with its run.
+    """Solve `given.replace(**changes)` with CVXPY. Raise `SolverFailed` if that fails."""
+    # Cache the result, because an answer is diagnosed twice: alone, and then with its run.
     known, key = given.cached(_solutions), repr(changes)
     if key not in known:
         try:
             problem = given.replace(**changes)
             with warnings.catch_warnings():
-                warnings.simplefilter("ignore")  # an inaccurate optimum just fails to fit
+                # An inaccurate optimum is harmless: the guess will simply not match.
+                warnings.simplefilter("ignore")
                 found = (qp_svm.primal if problem.kernel == "linear" else qp_svm.dual)(problem)
         except BadInput as error:
             raise SolverFailed(str(error)) from None

@@ -1,8 +1,9 @@
 """The catalogue of mistakes: other problems that a solver may solve in place of the given one.
 
-Each entry says three things: how the problem differs, what to tell the author, and (in its rules)
-on which other cases the same mistake would show. `by_kkt` and `by_solving` test an answer against
-the entries. To teach the diagnosis a new mistake, add it here and have them try it.
+Each entry says how the problem differs, and what to tell the user. Its rules say on which other
+cases the same mistake would be visible: that is what the functions named `..._shows` test. `by_kkt`
+and `by_solving` test an answer against the entries. To add a mistake, write its entry here and try
+it in those two modules.
 """
 
 import math
@@ -30,20 +31,20 @@ class Mistake:
 
     finding: Finding
     changes: dict[str, Any] = field(default_factory=dict)  # keywords for `problem.replace`
-    usual: bool = True  # a known mistake or a round number, not a value fitted to the answer
+    usual: bool = True  # True for a known mistake or a round number, False for a fitted value
     parameter: str = ""  # the key in `changes` whose value the finding names
-    scale: float = 1.0  # the answer is this multiple of that problem's optimum
-    kernel: Variant | None = None  # K is this other kernel,
-    K_factor: float = 1.0  # or a multiple of the right one,
-    ridge: float = 0.0  # or has this added to its diagonal
+    scale: float = 1.0  # the answer is this multiple of the changed problem's optimum
+    kernel: Variant | None = None  # the wrong kernel that the solver used, if any
+    K_factor: float = 1.0  # the solver multiplied K by this
+    ridge: float = 0.0  # the solver added this to the diagonal of K
 
     def at(self, value: float) -> "Mistake":
-        """The same mistake with another value of its parameter, to test whether that fits too."""
+        """Return the same mistake with another value of its parameter."""
         kernel = self.kernel and replace(self.kernel, gamma=value)
         return replace(self, changes=self.changes | {self.parameter: value}, kernel=kernel)
 
     def over(self, problem: Problem, low: float, high: float) -> "Mistake":
-        """The mistake for an answer that fits a whole range of values. It names no formula."""
+        """Return the mistake with a message that gives a range of values, and no formula."""
         name, symbol = self.parameter, SYMBOLS[self.parameter]
         right, span = getattr(problem, name), f"from about {low:.2g} to {high:.2g}"
         if not low or math.isinf(high):
@@ -64,7 +65,7 @@ def joint_changes(mistakes: Sequence[Mistake]) -> dict[str, Any]:
 
 
 def usual_Cs(problem: Problem) -> dict[str, float]:
-    """What C becomes under the other common ways to write the objective, the likeliest first."""
+    """Return the values that C gets under other common forms of the objective, likeliest first."""
     C, n, ignored = problem.C, problem.n_rows, "1, as when C is ignored"
     if math.isinf(C):
         return {ignored: 1.0} | {f"{10.0**k:g} in place of ∞": 10.0**k for k in range(11)}
@@ -110,7 +111,7 @@ def no_upper_bound(problem: Problem, largest: float) -> Mistake:
 
 
 def other_value(problem: Problem, name: str, used: float) -> Mistake:
-    """`name` is "C", "nu" or "epsilon"."""
+    """Return the mistake of using the value `used` for `name`: "C", "nu" or "epsilon"."""
     if name == "C":
         return other_C(problem, used)
     symbol, right = SYMBOLS[name], getattr(problem, name)
@@ -133,7 +134,7 @@ def _multiple_of_C_shows(rule: Rule, case: Judged) -> bool:
 
 
 def _is_reached(C: float, case: Judged) -> bool:
-    """Whether this C matters to the case's optimum. With the squared loss, every C does."""
+    """Whether this C would change the case's optimum. With the squared loss, every C does."""
     reached = np.abs(case.truth.dual_coef) > (1 - th.DUST) * C * case.problem.weights
     return bool(case.problem.loss != "hinge" or reached.any())
 
@@ -155,7 +156,7 @@ def balanced_Cs(problem: Problem) -> list[float]:
 
 
 def class_weights(problem: Problem, Cs: Sequence[float], at_least: Sequence[int] = ()) -> Mistake:
-    """A C for each class. For the classes at the places `at_least`, a larger C fits as well."""
+    """The mistake of a C for each class. `at_least` lists classes whose C may also be larger."""
     is_balanced = all(is_one(C / own) for C, own in zip(Cs, balanced_Cs(problem), strict=True))
     names = ("−1", "+1") if problem.classes == (-1, 1) else problem.classes
     each = [
@@ -202,7 +203,7 @@ _UNWEIGHTED = Mistake(
 
 
 def other_formulations(problem: Problem) -> Iterator[tuple[Mistake, ...]]:
-    """With another intercept or loss, and then with both; and with other weights."""
+    """Yield these mistakes: another intercept, another loss, both, and other weights."""
     if problem.uses("loss"):
         intercepts = list(_other_intercepts(problem))
         yield from ((intercept,) for intercept in intercepts)
@@ -254,7 +255,7 @@ def other_loss(problem: Problem) -> Mistake:
 
 
 def least_squares(problem: Problem) -> Mistake:
-    """Regression on the labels, with the squared loss and no tube."""
+    """The mistake of regression on the labels, with the squared loss and ε = 0."""
     message = (
         "It is ridge regression on the labels (a least-squares SVM), with the loss Σ (1 − y f)²: "
         "rows beyond the margin are penalised too, and should not be."
@@ -327,7 +328,7 @@ def other_sign(problem: Problem) -> Mistake:
 
 
 def other_scale(measured: Measurement, scale: float, norm: float, sign: float = 1.0) -> Mistake:
-    """For an answer whose w is `sign` × `scale` times the optimum's, and has the length `norm`."""
+    """The mistake of a w that is `sign` × `scale` times the optimum's. `norm` is its length."""
     problem, truth = measured.problem, measured.truth
     assert truth is not None and measured.f is not None
     names = _names_of(scale, _textbook_scales(problem, truth.rho), th.ROUGHLY)
@@ -344,7 +345,7 @@ def other_scale(measured: Measurement, scale: float, norm: float, sign: float = 
 
 
 def _textbook_scales(problem: Problem, rho: float | None) -> dict[str, float]:
-    """The multiples of LIBSVM's optimum that textbooks use, each under what to say of it."""
+    """Map a message to each factor by which a textbook's optimum differs from LIBSVM's."""
     n = float(problem.weights.sum())
     if not problem.has_y:
         text = "Its α sum to 1, as in the textbook; in LIBSVM's scale they sum to νn."
@@ -359,7 +360,7 @@ def _textbook_scales(problem: Problem, rho: float | None) -> dict[str, float]:
 
 
 def wrong_scale(what: str, scale: float, norm: float = math.nan) -> Finding:
-    """`what` is "w" if b is not scaled with it. Then the boundary has moved too."""
+    """Report a wrong scale. `what` is "w" if b is not scaled too, which moves the boundary."""
     message = f"The right direction at the wrong scale: w is {scale:.4g} times the optimum's."
     if what != "w":
         message = (
@@ -371,11 +372,11 @@ def wrong_scale(what: str, scale: float, norm: float = math.nan) -> Finding:
     return Finding("wrong-scale", f"{message} {HOW}", {"scale": scale}, rules=tuple(rules))
 
 
-# Shared by the entries.
+# Helpers for the entries above.
 
 
 def is_round(value: float) -> bool:
-    """Whether a person might have typed it. Chance gives such a value about once in a hundred."""
+    """Whether the value has one significant digit, like 0.5. By chance, about 1 in 100 does."""
     return math.isclose(value, float(f"{value:.1g}"), rel_tol=th.SAME_VALUE)
 
 
@@ -389,7 +390,7 @@ def _names_of(value: float, usual: dict[str, float], within: float) -> list[str]
 
 
 def _with_option(finding: Finding, name: str, value: Any) -> Finding:
-    """Add how to ask for the problem that the answer does solve."""
+    """Add to the finding the option that selects the problem which the answer does solve."""
     text = ",".join(f"{k}:{v:g}" for k, v in value.items()) if isinstance(value, dict) else value
     option = f"--{name.replace('_', '-')} {shlex.quote(text)}"
     advice = f"{OPTION_ADVICE}{option} (from Python, {name}={value!r})."

@@ -1,4 +1,4 @@
-"""Whether an answer is optimal for a C that differs from class to class."""
+"""Test whether an answer is optimal for a C that differs from class to class."""
 
 import functools
 import math
@@ -18,7 +18,7 @@ from validation.measuring import Measurement
 
 
 def largest_by_class(problem: Problem, coef: np.ndarray) -> list[float]:
-    """Of two classes, each one's largest α for a row of weight 1."""
+    """Return the largest α / weight in class −1 and in class +1."""
     per_weight = np.abs(coef) / np.where(problem.weights > 0, problem.weights, np.inf)
     return [float(per_weight[problem.y == sign].max()) for sign in (-1, 1)]
 
@@ -26,16 +26,18 @@ def largest_by_class(problem: Problem, coef: np.ndarray) -> list[float]:
 def Cs_by_class(
     problem: Problem, largest: list[float], fits: Callable[[list[float]], bool]
 ) -> Mistake | None:
-    """The class weights that an answer is optimal for, given each class's largest α.
+    """Find the C for each class with which an answer is optimal, from each class's largest α.
 
-    `fits` says whether it is optimal with these C. Returns None if one C for all fits too.
+    `fits(Cs)` says whether the answer is optimal with these C. Return None if no such C are found,
+    or if one C for all classes works too.
     """
     if math.isinf(problem.C) or not fits(largest) or fits([max(largest)] * len(largest)):
         return None
     if fits(balanced := catalogue.balanced_Cs(problem)):
         return catalogue.class_weights(problem, balanced)
     Cs, at_least = list(largest), []
-    for place, C in enumerate(largest):  # where no α presses on its bound, that may be higher
+    # If no α of a class is held back by its bound, the true bound may be higher.
+    for place, C in enumerate(largest):
         if fits([*Cs[:place], problem.C, *Cs[place + 1 :]]):
             Cs[place] = problem.C
         elif fits([*Cs[:place], th.RANGE_FACTORS[0] * C, *Cs[place + 1 :]]):
@@ -49,7 +51,7 @@ def Cs_by_class(
 def of_all_pairs(
     problem: Problem, answer: MulticlassAnswer, tol: float, agreement: Agreement | None
 ) -> list[Finding]:
-    """For more than two classes: `wrong-C`, if some class weights make every pair optimal."""
+    """For more than two classes, report `wrong-C` if class weights make every pair optimal."""
     has_caps = problem.uses("C") and problem.loss == "hinge" and not answer.against_rest
     if not has_caps or problem.arguments["class_weight"] is not None:
         return []

@@ -1,4 +1,4 @@
-"""Why an answer's w, decision function or predict disagrees with the rest of it."""
+"""Find why an answer's w, decision function or predict disagrees with the rest of the answer."""
 
 import math
 
@@ -17,14 +17,14 @@ from validation.measuring import Measurement
 
 
 def is_inconsistent(_: Rule, case: Judged) -> bool:
-    """A rule about predict is contradicted by a case whose predict is wrong in another way."""
+    """A rule about predict is contradicted by a case that is inconsistent in another way."""
     return any(finding.code == "inconsistent" for finding in case.diagnosis)
 
 
 def find_disagreements(
     measured: Measurement, g: np.ndarray, rows: np.ndarray, found: Diagnosis
 ) -> list[Finding]:
-    """Where the answer's other parts depart from g, the f − b that its α or w gives on `rows`."""
+    """Report the parts of the answer that disagree with g, the f − b of its α or w on `rows`."""
     problem, answer, b = measured.problem, measured.answer, measured.b
     if not measured.fails("stationarity"):
         return []
@@ -52,7 +52,7 @@ def find_disagreements(
 
 
 def differs_elsewhere(measured: Measurement) -> list[Finding]:
-    """Its functions are right on the training matrix, and wrong on other input."""
+    """Report functions that are right on the training matrix, but wrong on other input."""
     answer = measured.answer
     if not measured.fails("new_points") or measured.fails("decision", "stationarity"):
         return []
@@ -83,7 +83,7 @@ def differs_elsewhere(measured: Measurement) -> list[Finding]:
 
 
 def _another_b(predictions: np.ndarray, g: np.ndarray, b: float) -> list[Finding]:
-    """For an answer that gives no b: `wrong-b`, if it predicts the sign of g + some other b."""
+    """For an answer with no b, report `wrong-b` if its predictions are sign(g + another b)."""
     low = (-g[predictions > 0]).max(initial=-np.inf)
     high = (-g[predictions < 0]).min(initial=np.inf)
     if low > high or low <= b <= high:
@@ -128,7 +128,7 @@ def _function_disagrees(
     rows: np.ndarray,
     found: Diagnosis,
 ) -> Finding:
-    """Its own decision values `own` on `rows` are not g + b, which α or w gives."""
+    """Explain why the answer's decision values, `own`, differ from the g + b of its α or w."""
     answer, errors = measured.answer, np.abs(own - g - b)
     close, worst = th.FORMULA_LEFT * float(errors.max()), int(errors.argmax())
     variants = {"subtracts b": g - b, "leaves out b": g, "adds another b": g + np.mean(own - g)}
@@ -159,7 +159,7 @@ def _function_disagrees(
 def _function_of_another_kernel(
     measured: Measurement, own_g: np.ndarray, rows: np.ndarray, close: float, found: Diagnosis
 ) -> Finding | None:
-    """`wrong-kernel`, if its α and another kernel give `own_g` on `rows`, to within `close`."""
+    """Report `wrong-kernel` if α with another kernel gives `own_g` on `rows`, within `close`."""
     problem, answer = measured.problem, measured.answer
     if (coef := answer.dual_coef(problem)) is None:
         return None
@@ -185,9 +185,9 @@ def _predict_disagrees(
     wrong: np.ndarray,
     answer: Answer,
 ) -> list[Finding]:
-    """`wrong` marks where the predictions on `rows` contradict the sign of f.
+    """Explain the predictions that contradict the sign of f. `wrong` marks them among `rows`.
 
-    If the answer gives no b, f has the b that suits it best, and the solver's own is unknown.
+    If the answer has no b, then f uses the b that fits best. The solver's own b is unknown.
     """
     listed = rows[np.argsort(-np.abs(f) * wrong, kind="stable")[: wrong.sum()]].tolist()
     if not answer.has_b and b is not None and (shifted := _another_b(predictions, f - b, b)):

@@ -1,4 +1,4 @@
-"""From a failed answer to its findings."""
+"""Turn a failed answer into findings, which name the causes of the failure."""
 
 import numpy as np
 
@@ -15,17 +15,19 @@ from validation.measuring import Gap, Measurement
 def find_causes(
     measured: Measurement, failed: list[Gap], agreement: Agreement | None = None
 ) -> list[Finding]:
-    """The findings for an answer that failed on these gaps, likeliest first; never none."""
+    """Return the findings for an answer that failed these gaps: at least one, likeliest first."""
     found = Diagnosis(measured.tol, agreement)
     numbers = [*measured.answer.parts.values()]
-    if measured.expansion is not None:  # a ν-SVC's α is scaled, and does not show its size
+    # A ν-SVC's α was rescaled, so check the size of its coefficients too.
+    if measured.expansion is not None:
         numbers.append(measured.expansion.coef)
     if not all(np.abs(part).max() <= th.DIVERGED for part in numbers):
         message = f"It holds numbers beyond {th.DIVERGED:g}: the solver has diverged."
         return [Finding("diverged", message)]
     if (mended := undo_subtraction(measured, found)) is not measured:
         measured, failed = mended, [gap for gap in mended.essential.values() if gap.failed]
-    conventions, found.causes = found.causes, []  # set aside, so that other causes are sought too
+    # Set these findings aside for now, so that the search for other causes still runs.
+    conventions, found.causes = found.causes, []
     if failed:
         _examine(measured, failed, found)
     found.causes[:0] = conventions
@@ -43,7 +45,7 @@ def _examine(measured: Measurement, failed: list[Gap], found: Diagnosis) -> None
 
 
 def _not_optimal(measured: Measurement, failed: list[Gap]) -> Finding:
-    """No cause is shown, so say only what is known."""
+    """No known cause matches, so report only the worst gap."""
     worst = max(failed, key=lambda gap: gap.value / gap.limit)
     primal = measured.gaps.get("primal")
     excess = f", and its objective is off by {primal.value:.2%}" if primal else ""

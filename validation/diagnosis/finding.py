@@ -1,4 +1,4 @@
-"""One cause of a failure."""
+"""A `Finding` is one cause of a failure. A `Rule` lets us check that cause on other cases."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from qp_svm import Problem
     from validation.answers import Answer
 
-HOW = "{how}"  # in a message, where the name of its rule goes
+HOW = "{how}"  # In a message, this is replaced by the name of the finding's rule.
 
 
 class Judged(Protocol):
@@ -30,37 +30,39 @@ class Rule(NamedTuple):
     """Something that a solver may do on every case, such as "use C/n in place of C"."""
 
     name: str
-    # Whether a solver that followed the rule would have answered this other case differently.
+    # Tests whether another case would have got a different answer, if the rule were true.
     would_show: Callable[[Rule, Judged], Any]
-    value: float = 0.0  # to two digits, if it was fitted to an answer
-    about: str = ""  # "b" for a formula for b; "progress" for a sign that more steps will not help
+    value: float = 0.0  # a number estimated from an answer, to two digits; or 0
+    # "b" for a formula for b; "progress" for evidence that more steps will not help
+    about: str = ""
 
 
-Agreement = dict[Rule, int]  # the rules that a run agrees on, each with its number of cases
+Agreement = dict[Rule, int]  # Maps each rule that a run supports to its number of cases.
 
 
 @dataclass(frozen=True)
 class Finding:
-    """One cause or symptom of a failure."""
+    """One cause of a failure, or an effect of a cause."""
 
     code: str  # such as "wrong-b"; docs/verdict.md lists them
-    message: str  # with the evidence
+    message: str  # includes the evidence
     values: dict[str, float] = field(default_factory=dict)  # such as the right b, or the C used
-    rows: tuple[int, ...] = ()  # from 0; the message counts from 1
-    pair: tuple[Any, ...] = ()  # of more than two classes, those that it is about
-    # The rule that it states. While it is being made: every rule that would give the same answer.
+    rows: tuple[int, ...] = ()  # numbered from 0; the message numbers them from 1
+    pair: tuple[Any, ...] = ()  # with more than two classes, the pair that this finding is about
+    # The rule that the message names. During diagnosis, it holds every rule that gives this answer.
     rules: tuple[Rule, ...] = field(default=(), repr=False)
     fits: frozenset[Rule] = field(default=frozenset(), repr=False)  # all rules that fit the answer
-    follows: bool = field(default=False, repr=False)  # from a cause before it, or is its rival
-    option: str = ""  # the option that asks for the problem which the answer does solve
-    file: str | None = None  # with `line` and `text`, where it was observed in a watched run
+    # True if this finding is an effect of an earlier one, or an alternative to it.
+    follows: bool = field(default=False, repr=False)
+    option: str = ""  # the option that selects the problem which the answer does solve
+    file: str | None = None  # with `line` and `text`, where we saw the fault in the solver's code
     line: int | None = None
     text: str = ""
-    cases: tuple[str, ...] = ()  # for a cause of a whole run, the names of those that show it
+    cases: tuple[str, ...] = ()  # for a finding of a whole run, the cases that show it
 
 
 def fitted_rule(name: str, would_show: Callable[[Rule, Judged], Any], value: float) -> Rule:
-    """`name` may have {} for the value, which is rounded so that other cases can share it."""
+    """Make a rule with `value` rounded, so other cases can match it. {} in `name` shows it."""
     short = float(f"{value:.2g}")
     return Rule(name.format(f"{short:g}"), would_show, short)
 
@@ -73,7 +75,7 @@ def name_pair(classes: tuple[Any, ...]) -> str:
 
 
 def name_rows(rows: Iterable[int], shown: int = 3) -> str:
-    """Rows for people, who count from 1."""
+    """Return text such as "rows 1, 4, 7 and 2 more". The text numbers rows from 1."""
     numbers = [str(row + 1) for row in rows]
     more = f" and {len(numbers) - shown:,} more" if len(numbers) > shown else ""
     return f"{'rows' if len(numbers) > 1 else 'row'} {', '.join(numbers[:shown])}{more}"

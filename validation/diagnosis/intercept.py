@@ -1,4 +1,4 @@
-"""What went wrong with b. Whether b fails is decided in `validation.measuring`."""
+"""Explain what went wrong with b. `validation.measuring` measures whether b is wrong."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -28,7 +28,7 @@ _SUBTRACTED = Rule("f = w·x − b", is_inconsistent)
 
 
 class Rows(NamedTuple):
-    """The rows of a plain C-SVC, from which a solver may have computed its b."""
+    """The data from which a solver may have computed b, in a two-class hinge C-SVC with free b."""
 
     y: np.ndarray
     g: np.ndarray  # f − b
@@ -38,20 +38,20 @@ class Rows(NamedTuple):
 def examine_b_with_alpha(
     measured: Measurement, guess: DualGuess, is_alpha_right: bool, found: Diagnosis
 ) -> None:
-    """b is at fault if it lies clearly outside the bounds that the KKT conditions put on it."""
+    """Report b if it is clearly outside the bounds that the KKT conditions put on it."""
     problem, b, truth, unit = measured.problem, measured.b, measured.truth, measured.small_unit
     alpha = measured.answer.alpha
     assert b is not None and alpha is not None
     low, high = guess.b_range
     right = (low, high) if low <= high else (low / 2 + high / 2,) * 2
     if is_alpha_right and truth is not None:
-        # With data far from the origin, a small error in w moves the b that goes with it.
+        # If the data is far from the origin, a small error in w moves the matching b a lot.
         shift = float(np.median(truth.decision_values - truth.b - guess.g))
         low, high = (end + shift for end in truth.b_interval)
         right = truth.b_interval if abs(shift) <= measured.tol * unit else (low, high)
     error = max(min(low, high) - b, b - max(low, high))
     slack = max(unit * (measured.tol / 2 + measured.rounding), (low - high) / 2)
-    # An α that is infeasible, and far from optimal too, says nothing about b.
+    # If α is infeasible and far from optimal, it tells us nothing about b.
     if not error > slack or (
         guess.misfit > th.LARGEST_MISFIT and measured.fails("box", "equality")
     ):
@@ -59,7 +59,7 @@ def examine_b_with_alpha(
     sampled = np.isfinite(guess.g)
     rows = Rows(problem.y[sampled], guess.g[sampled], alpha[sampled]) if problem.is_plain else None
     findings = _wrong_b(b, right, found, rows, has_alpha=True)
-    # If α is wrong for no known reason and no formula gives this b, then b may be just a symptom.
+    # If α is wrong for an unknown reason and no formula gives this b, b may be only an effect.
     if is_alpha_right or guess.findings or found.allows(findings[0]):
         found.add(findings)
     else:
@@ -69,12 +69,12 @@ def examine_b_with_alpha(
 def examine_b_without_alpha(
     measured: Measurement, truth: Truth, g: np.ndarray, error: float, found: Diagnosis
 ) -> None:
-    """`error` is that of g = f − b. b is a cause of its own if it is clearly further off."""
+    """Report b if its error is clearly larger than `error`, the error in g = f − b."""
     problem, tol, b = measured.problem, measured.tol * measured.small_unit, measured.b or 0.0
     low, high = truth.b_interval
-    # A small error in w, far from the origin, moves the b that goes with it.
+    # If the data is far from the origin, a small error in w moves the matching b a lot.
     drift = float(np.median((truth.decision_values - truth.b - g)[measured.counted]))
-    if measured.answer.w is None:  # g is all of f, and b is its offset
+    if measured.answer.w is None:  # Here g is really f, so estimate b and subtract it.
         b = -drift if abs(drift) > th.DUST * tol else 0.0
         g, drift = g - b, 0.0
     if error and b == 0 and max(low, -high) > tol:
@@ -93,10 +93,10 @@ def examine_b_without_alpha(
 
 
 def undo_subtraction(measured: Measurement, found: Diagnosis) -> Measurement:
-    """With b negated, if the solver trains f = w·x − b and its own functions use that too.
+    """If the solver trains and predicts with f = w·x − b, report that and return it with −b.
 
-    Such a solver agrees with itself, unlike one that trains with +b and predicts with −b. What
-    tells them apart is which sign of b gives the lower loss.
+    Such a solver is consistent. One that trains with +b and predicts with −b is not. We tell them
+    apart by which sign of b gives the lower loss.
     """
     problem, answer = measured.problem, measured.answer
     own, signs = answer.decision_values, answer.predictions
@@ -127,7 +127,7 @@ def undo_subtraction(measured: Measurement, found: Diagnosis) -> Measurement:
 def _wrong_b(
     b: float, right: tuple[float, float], found: Diagnosis, rows: Rows | None, has_alpha: bool
 ) -> list[Finding]:
-    """`wrong-b`, with the formulas that give this b from `rows`."""
+    """Report `wrong-b`, and name the known wrong formulas that give this b from `rows`."""
     low, high = right
     error = max(low - b, b - high)
     one_value = high - low <= th.SAME_FORMULA * error
@@ -146,7 +146,7 @@ def _wrong_b(
     if is_negated and found.allows(negated) and found.support([negated]) >= formula_support:
         message = "That b fits f = w·x − b, as Platt's threshold and LIBSVM's rho do."
         return [negated, Finding("sign-convention", f"{message} {HOW_TO_NEGATE_B}", values)]
-    # The advice needs α. And where the run shows another fault, b may be right for that one.
+    # The advice needs α. Also, if the run shows another fault, b may be wrong only because of it.
     is_own_fault = has_alpha and not found.knows_a_cause
     if rows is not None and (is_own_fault or (formula_support and (b or has_alpha))):
         return [replace(by_formula, message=f"{stated} {HOW_TO_FIND_B}")]
@@ -154,13 +154,13 @@ def _wrong_b(
 
 
 def _formulas_for_b(rows: Rows, b: float) -> Iterator[tuple[Rule, float]]:
-    """The usual wrong ways to find b, each with what it gives here."""
+    """Yield each common wrong formula for b, with the value that it gives here."""
     yield _formula(_DROPPED), 0.0
     for text, value in _summaries(rows):
         yield _formula(f"It is {text}."), float(value)
     for text, value in _summaries(rows):
         yield _formula(f"It is {text}, with its sign reversed."), -float(value)
-    # One of many rows comes near any b, so a single row has to match closely.
+    # With many rows, some row is near any b by chance. So we require a very close match.
     is_one = np.abs(rows.y - rows.g - b).min() <= th.SAME_FORMULA * max(1, abs(b))
     text = "It is y − w·x of a single row, and only rows that are free, not at 0 or at C, give b."
     yield _formula(text), b if is_one else np.inf
@@ -171,7 +171,7 @@ def _formula(name: str) -> Rule:
 
 
 def _gives_another_b(rule: Rule, case: Judged) -> bool:
-    """Whether this formula gives another b than the case's answer has."""
+    """Whether the b of this case's answer differs from what this formula gives."""
     problem, answer = case.problem, case.answer
     coef = answer.dual_coef(problem)
     if answer.b is None or (coef is None and answer.w is None):

@@ -1,4 +1,4 @@
-"""The kernels that a solver may have used by mistake, and their sums over given coefficients."""
+"""List the kernels that a solver may have used by mistake, and compute f − b with each."""
 
 import math
 from collections.abc import Callable, Iterable, Iterator
@@ -33,20 +33,20 @@ _STATED = "as the model file states"
 
 @dataclass(frozen=True)
 class Variant:
-    """One kernel."""
+    """One kernel: its form and its parameters."""
 
     form: str  # a key of FORMULAS
     gamma: float
     degree: int
     coef0: float
-    how: tuple[str, ...] = ()  # the usual mistakes that give it
+    how: tuple[str, ...] = ()  # the common mistakes that give this kernel
 
     @property
     def is_stated(self) -> bool:
         return self.how == (_STATED,)
 
     def by(self, how: str, **changes: Any) -> "Variant":
-        """The kernel that this one becomes by a usual mistake."""
+        """Return this kernel with `changes`. `how` describes the mistake that causes them."""
         return replace(self, how=(how,), **changes)
 
     @property
@@ -55,7 +55,7 @@ class Variant:
 
 
 class KernelVariants:
-    """Σ_j coef_j K(x_i, x_j) on some rows i, for kernels near the problem's."""
+    """Computes g_i = Σ_j coef_j K(x_i, x_j) on some rows i, for kernels like the problem's."""
 
     def __init__(self, problem: Problem, coef: np.ndarray, rows: np.ndarray) -> None:
         self.problem = problem
@@ -66,7 +66,7 @@ class KernelVariants:
         self.sums: dict[Variant, np.ndarray] = {}
 
     def pairs(self, form: str) -> np.ndarray:
-        """What this form of kernel is a function of: a distance, or else x·z."""
+        """Return the matrix of distances, or of products x·z, that this form of kernel needs."""
         if (metric := METRICS.get(form)) not in self.blocks:
             A, B = self.A, self.B
             self.blocks[metric] = _distances(A, B, metric) if metric else products(A, B)
@@ -87,7 +87,7 @@ class KernelVariants:
     def candidates(
         self, misfit: Callable[[np.ndarray], float], stated: dict[str, Any]
     ) -> Iterator[Variant]:
-        """The usual mistakes, then each form with the γ that fits best."""
+        """Yield the kernels to try: common mistakes, then each form with its best γ."""
         right = self.right
         if right.form not in FORMULAS:
             return
@@ -99,7 +99,7 @@ class KernelVariants:
             yield self.fit_gamma(replace(right, form=form), misfit)
 
     def distinct(self, variants: Iterable[Variant]) -> list[Variant]:
-        """Each wrong kernel once, with all the mistakes that give it."""
+        """Merge equal kernels, keeping all their mistakes' names. Leave out the right kernel."""
         by_formula: dict[str, Variant] = {}
         for variant in variants:
             if known := by_formula.get(variant.formula):
@@ -171,7 +171,7 @@ class KernelVariants:
         right, gamma = self.right, variant.gamma
         shows = _ShowsOn(right.form)
         rules = [Rule(how, shows) for how in variant.how]
-        if not rules:  # a γ that is fixed, or else a multiple of the given one
+        if not rules:  # The solver may always use this γ, or always this multiple of the given γ.
             how = FORM_MISTAKES.get(variant.form, "γ fitted to the answer")
             rules = [fitted_rule(how, shows, value) for value in (gamma, gamma / right.gamma)]
         return Finding(
@@ -184,7 +184,7 @@ class KernelVariants:
 
 @dataclass(frozen=True)
 class _ShowsOn:
-    """A mistake in one kernel shows on the cases that have that kernel."""
+    """Tests whether a mistake in `kernel` is visible on a case: the case must use that kernel."""
 
     kernel: str
 
@@ -193,7 +193,7 @@ class _ShowsOn:
 
 
 def shows_its_kernel(case: Judged) -> bool:
-    """False for a wrong answer with every α at a bound, which fits almost any kernel."""
+    """Return False for a wrong answer with every α at a bound. Almost any kernel matches it."""
     if case.answer.alpha is None or not case.diagnosis:
         return True
     alpha, upper = case.answer.alpha, formulation_of(case.problem).form.upper

@@ -1,4 +1,4 @@
-"""Faults that show in α itself: its signs, its bounds, its sum, its digits, or unfinished work."""
+"""Find faults in α itself: wrong signs, bounds or sum, lost digits, or stopping early."""
 
 import math
 from collections.abc import Iterator
@@ -16,7 +16,7 @@ from validation.measuring import Measurement
 
 
 def undo_signs(problem: Problem, alpha: np.ndarray, tol: float) -> tuple[np.ndarray, list[Finding]]:
-    """α with a sign convention undone, if one accounts for every negative entry."""
+    """If a sign convention explains every negative α, return the corrected α and a finding."""
     y = problem.y
     dust = max(tol, th.DUST) * np.abs(alpha).max()
     conventions = (
@@ -27,7 +27,7 @@ def undo_signs(problem: Problem, alpha: np.ndarray, tol: float) -> tuple[np.ndar
     for signs, message in conventions:
         undone = alpha * signs
         both_classes = all(undone[y == label].max() > dust for label in (-1, 1))
-        # An α that diverges can have these signs too, but then breaks both Σαy = 0 and α ≤ C.
+        # A diverging α can have these signs too, but it breaks both Σαy = 0 and α ≤ C.
         plausible = abs(undone @ y) <= dust or (undone <= problem.upper + dust).all()
         if alpha.min() < -dust <= undone.min() and both_classes and plausible:
             return undone, [Finding("sign-convention", f"{message} Each α should be ≥ 0.")]
@@ -37,11 +37,11 @@ def undo_signs(problem: Problem, alpha: np.ndarray, tol: float) -> tuple[np.ndar
 def undo_truncation(
     truth: Truth, alpha: np.ndarray, g: np.ndarray, b: float | None, found: Diagnosis
 ) -> tuple[np.ndarray, list[Finding]]:
-    """α with what was cut off it put back, if that removes most of the error."""
+    """Undo rounding of α, or the zeroing of small α, if that removes most of the error."""
     problem = truth.problem
     best = truth.nearest_optimum(np.clip(alpha, 0, truth.alpha.sum()))
     for places in range(th.MOST_PLACES + 1):
-        # 0 and C are short decimals anyway, so rounding shows only in free α that it leaves near.
+        # 0 and C have few digits anyway. So we need two α that are strictly between them.
         shown = ((alpha > 0) & (alpha < problem.upper)).sum() > 1
         step = min(2 * 10.0**-places, th.MOST_LEFT * 2 * best.max())
         if shown and _is_rounded(alpha, places) and np.abs(alpha - best).max() < step:
@@ -53,8 +53,8 @@ def undo_truncation(
 
     lost = np.where((alpha == 0) & (best > th.CLIPPED * best.max()), best, 0.0)
     kept = alpha[alpha > 0]
-    # A solver that stopped early has zeros there too. What tells a cut from that is a Σαy that
-    # is no longer 0, or a b that is still right because it was computed before the cut.
+    # A solver that stopped early also has such zeros. We know that α was cut afterwards if Σαy is
+    # no longer 0, or if b is still right because it was computed before the cut.
     right_b = bool(b) and math.isclose(b or 0, truth.b, rel_tol=th.SAME_VALUE)
     unbalanced = abs(alpha @ problem.y) > th.DUST * lost.sum()
     cut = lost.max() < (kept.min() if kept.size else max(th.CUT_OFFS)) and (unbalanced or right_b)
@@ -75,7 +75,7 @@ def undo_truncation(
 
 
 def _has_another_fault_in_alpha(_: Rule, case: Judged) -> bool:
-    """That fault may also be what left these zeros."""
+    """Whether the case has another fault in α, which could also explain the zeros."""
     codes = {finding.code for finding in case.diagnosis}
     faults = {"equality-violated", "box-violated", "stopped-early", "not-optimal"}
     return "truncated-alpha" not in codes and not codes.isdisjoint(faults)
@@ -105,7 +105,7 @@ def box_violated(measured: Measurement) -> Iterator[Finding]:
 
 
 def _constant_starts(problem: Problem, alpha: np.ndarray) -> list[Rule]:
-    """The usual starts, the same in every row, that have this Σαy. Pair steps keep that sum."""
+    """Return the common constant starting α that give this Σαy. SMO steps never change Σαy."""
     total, labels = float(alpha @ problem.y), float(problem.y.sum())
     starts = {"1": 1.0, "C": problem.C, "C/2": problem.C / 2, "1/n": 1 / problem.n_rows}
     starts |= {f"{value:g}": value for value in (0.5, 0.1, 0.01, 0.001)}
@@ -139,7 +139,7 @@ def equality_violated(measured: Measurement) -> Finding:
 
 
 def stopped_early(guess: DualGuess, tol: float) -> Finding:
-    """With the most violating pair, as LIBSVM defines it, where there is one sum to keep."""
+    """Report `stopped-early`. With one equality constraint, name the most violating pair."""
     form, low, high = formulation_of(guess.problem).form, guess.low, guess.high
     i, j = int(low.argmax()), int(high.argmin())
     if len(form.sums) == 1:

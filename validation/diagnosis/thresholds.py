@@ -1,54 +1,66 @@
-"""Every threshold of the diagnosis. They choose which cause is named, and never the verdict.
+"""All the thresholds of the diagnosis. They affect which cause is named, and never the verdict.
 
-A *guess* is another problem that the solver may have solved instead. Its *misfit* is the error that
-the answer would have if that were the problem, in units of the margin. `weighing.py` has the one
-rule for when a guess is stated.
+A *guess* is another problem that the solver may have solved by mistake, such as one with C/2. Its
+*misfit* is the error that the answer would have on that problem, in units of the margin.
+`weighing.py` decides which guesses are reported.
 """
 
-# When two numbers count as the same, relative to their size.
-ROUNDING = 1e-12  # they differ only by float64's rounding, over many terms
-CLIPPED = 1e-9  # an α that a solver has set to its bound, and not merely brought near it
-SAME_FORMULA = 1e-6  # one formula gave both
-SAME_VALUE = 1e-3  # a C or a scale that is read off a finished answer
-ROUGHLY = 0.02  # a value fitted by least squares, which carries more of the answer's error
+# Two numbers are treated as equal if their relative difference is below one of these.
+ROUNDING = 1e-12  # for numbers that differ only by float64's rounding in a long sum
+CLIPPED = 1e-9  # for an α that a solver has set exactly to its bound
+SAME_FORMULA = 1e-6  # for numbers that come from the same formula
+SAME_VALUE = 1e-3  # for a C or a scale that is estimated from a converged answer
+ROUGHLY = 0.02  # for a value fitted by least squares, which is less accurate
 
-# What a sound solver leaves behind.
-DUST = 1e-3  # an α within this share of the largest α (or of its C) from a bound is on the bound
-FINISHED = 1e-3  # its misfit: LIBSVM's default tolerance, which chance does not reach
-CUT_OFFS = (0.0, 1e-10, 1e-8, 1e-7, 1e-6, 1e-5, 1e-4, 1e-3)  # below which solvers take α for 0
-DIVERGED = 1e100  # no optimum holds such a number, and its square would soon overflow
-TINY = 1e-300  # stands in for 0 under a division or a logarithm
+# The small errors that a correct solver leaves, and the limits of normal numbers.
+DUST = 1e-3  # An α is at a bound if it is within this fraction of the largest α (or of its C).
+# A converged answer's misfit is below this, LIBSVM's default tolerance. A guess does not match so
+# well by chance.
+FINISHED = 1e-3
+# Solvers often treat an α below one of these values as 0.
+CUT_OFFS = (0.0, 1e-10, 1e-8, 1e-7, 1e-6, 1e-5, 1e-4, 1e-3)
+DIVERGED = 1e100  # No optimum has so large a number, and its square is close to overflow.
+TINY = 1e-300  # This replaces 0 in a division or a logarithm.
 
-# The share of the error that may remain once a cause is undone.
-MOST_LEFT = 0.25  # for it to count towards a cause of the run
-LITTLE_LEFT = 0.1  # for one answer to show it
-FORMULA_LEFT = 0.01  # for a wrong formula, such as f = g − b, which can be repeated exactly
-LARGEST_MISFIT = 0.15  # a guess that misses by more explains nothing, however large the error was
-CLEARLY = 3  # one error is clearly larger than another, and not a tie, at this many times its size
+# The fraction of the error that may remain after we undo a suspected cause.
+MOST_LEFT = 0.25  # Below this, the case supports the cause, together with other cases.
+LITTLE_LEFT = 0.1  # Below this, one answer can be enough to name the cause.
+# A wrong formula, such as f = g − b, can be repeated exactly, so it must leave less than this.
+FORMULA_LEFT = 0.01
+LARGEST_MISFIT = 0.15  # A guess with a larger misfit is rejected, however large the error was.
+CLEARLY = 3  # An error is clearly larger than another if it is this many times as large.
 
-# How much evidence is beyond chance.
-ENOUGH_CASES = 3  # that one rule fits
-MISSES_IF_USUAL, MISSES_IF_FITTED = 2, 0.25  # cases against it, for each that it fits
-ENOUGH_ROWS = 5  # with fewer on the margin, b and one fitted value can match nearly anything
-ENOUGH_NUMBERS = 3  # of w and b, of free α, or of α at one bound: one fitted value can suit two
+# The amount of evidence that rules out chance.
+ENOUGH_CASES = 3  # A rule is trusted if it matches this many cases.
+# For each case that a rule matches, this many may contradict it. The second number is for a rule
+# whose value was fitted to the answers.
+MISSES_IF_USUAL, MISSES_IF_FITTED = 2, 0.25
+# With fewer rows on the margin, b and one fitted value can match almost any answer.
+ENOUGH_ROWS = 5
+# One fitted value can match two numbers by chance, so we need three. They may be entries of w and
+# b, free α, or α at one bound.
+ENOUGH_NUMBERS = 3
 
-# A value of C, ν, ε or γ is named only if one that is 1.5 times larger or smaller fits worse.
-# Otherwise the range is sought with these factors, and has no end if the last one still fits.
+# We report one wrong value of C, ν, ε or γ only if values 1.5 times larger and smaller match the
+# answer worse. Otherwise we report a range, whose ends we find by trying these factors. If the last
+# factor still matches, the range has no end.
 RANGE_FACTORS = (1.5, 4.0, 30.0, 1e3, 1e6, 1e9)
-RANGE_HALVINGS = 5  # of the step in which the range ends
+RANGE_HALVINGS = 5  # Each end of the range is then refined by this many bisections.
 
-# Bounds on the work, and on the output.
-LISTED_ROWS = 5  # in a finding's `rows`: enough to start debugging from
-LISTED_FORMULAS = 3  # in a message, of those that give the same answer
-MOST_PLACES = 8  # of a rounded number: further ones are below any solver's accuracy
-MAX_ENTRIES = 2 * 10**6  # of a kernel block; the rows of a larger problem are sampled
-FEWEST_SAMPLED = 90  # rows, so that the sample still holds free rows and violators
-# Solving a neighbour costs about rows × (features × min(rows, features) + ROW_WORK).
+# Limits on the work and on the output.
+LISTED_ROWS = 5  # A finding lists at most this many rows.
+LISTED_FORMULAS = 3  # A message names at most this many formulas that give the same answer.
+MOST_PLACES = 8  # We look for rounding to at most this many decimal places.
+MAX_ENTRIES = 2 * 10**6  # If a kernel matrix would have more entries, we sample its rows.
+FEWEST_SAMPLED = 90  # A sample has about this many rows or more, to include free and bad rows.
+# Solving one guess costs about rows × (features × min(rows, features) + ROW_WORK).
 ROW_WORK = 2000
-QUICK_WORK = 5e6  # past this, C is fitted only for the problem's own loss and intercept
-MAX_WORK = 1e8  # past this, no neighbour is solved
-MAX_KERNEL_ROWS = 300  # for decision values alone, where each neighbour is a dual
-LIKELIEST = 4  # of the usual values of C or γ, tried where each one is slow to test
-LOG_C_STEPS = (1.5, 3.0, 6.0, 12.0)  # away from the given C, to bracket one up to 10¹⁰ times off
-NEAR_LOG_C = 0.3  # a usual C within e^±0.3 of the fitted one is tried too
-GAMMA_RANGE, GAMMA_TRIES = 1e3, 25  # γ is sought this many times either way, four tries a decade
+QUICK_WORK = 5e6  # Above this cost, we do not fit C together with another loss or intercept.
+MAX_WORK = 1e8  # Above this cost, we solve no guess.
+MAX_KERNEL_ROWS = 300  # With a non-linear kernel, we solve guesses only up to this many rows.
+LIKELIEST = 4  # Where each test is slow, we try only this many common wrong values of C or γ.
+# The search for C takes these steps in log C. They reach 10¹⁰ times the given C.
+LOG_C_STEPS = (1.5, 3.0, 6.0, 12.0)
+NEAR_LOG_C = 0.3  # We also try each common wrong C within a factor e^0.3 of the fitted one.
+# The search for γ tries GAMMA_TRIES values, from γ / GAMMA_RANGE to γ × GAMMA_RANGE.
+GAMMA_RANGE, GAMMA_TRIES = 1e3, 25

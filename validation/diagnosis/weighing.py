@@ -1,4 +1,4 @@
-"""Which guesses at the cause are stated, and in which order one answer's findings are shown."""
+"""Decide which guesses at the cause are reported, and put one answer's findings in order."""
 
 import math
 from collections.abc import Callable, Iterable, Sequence
@@ -13,12 +13,12 @@ from validation.diagnosis.finding import HOW, Agreement, Finding, Rule
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Guess:
-    """That the solver made these mistakes, and how well that explains its answer."""
+    """A guess that the solver made these mistakes, and how well it explains the answer."""
 
     mistakes: tuple[Mistake, ...] = ()
-    misfit: float  # the answer's error, if that were the problem
-    tested: bool = True  # enough rows bear on it that it could not fit by chance
-    is_blind: bool = False  # the answer would fit almost any mistake of this kind
+    misfit: float  # the answer's error on the problem that these mistakes give
+    tested: bool = True  # whether enough rows support it that a chance match is unlikely
+    is_blind: bool = False  # whether the answer would match almost any mistake of this kind
 
     @property
     def findings(self) -> tuple[Finding, ...]:
@@ -30,7 +30,8 @@ class Guess:
 
 
 AnyGuess = TypeVar("AnyGuess", bound=Guess)
-Test = Callable[..., Guess | None]  # from mistakes to a guess; None if they make no problem
+# Turns mistakes into a guess, or into None if they give no valid problem.
+Test = Callable[..., Guess | None]
 
 
 @dataclass
@@ -40,8 +41,10 @@ class Diagnosis:
     tol: float
     agreement: Agreement | None = None  # None for an answer that is judged alone
     causes: list[Finding] = field(default_factory=list)
-    others: list[Finding] = field(default_factory=list)  # symptoms, and rival explanations
-    fits: set[Rule] = field(default_factory=set)  # every rule that fits the answer, stated or not
+    # effects of the causes, and alternative explanations
+    others: list[Finding] = field(default_factory=list)
+    # every rule that matches the answer, even if it is not reported
+    fits: set[Rule] = field(default_factory=set)
 
     @property
     def knows_a_cause(self) -> bool:
@@ -53,7 +56,7 @@ class Diagnosis:
         return guess.misfit <= max(self.tol, th.FINISHED)
 
     def choose(self, guesses: Iterable[AnyGuess], error: float) -> list[AnyGuess]:
-        """Those that may be stated and explain the error about as well as any, the best first."""
+        """Return the guesses that may be reported and match about as well as the best, in order."""
         fitting = [guess for guess in guesses if guess.misfit < _most_that_fits(error)]
         for guess in fitting:
             if not guess.is_blind:
@@ -70,37 +73,37 @@ class Diagnosis:
         return sorted((guess for guess in stated if guess.misfit <= good), key=rank)
 
     def _may_be_stated(self, guess: Guess, error: float) -> bool:
-        """Several cases must fit a guess, unless this answer shows it and none contradicts it.
+        """Whether there is enough evidence to report this guess.
 
-        An answer shows a guess that leaves little of the error, and is two of these three: usual,
-        tested and exact.
+        Usually several cases must match it. One is enough if no case contradicts it, it removes
+        nearly all the error, and it is at least two of these three: usual, tested and exact.
         """
         support = self.support(guess.findings)
-        if guess.is_blind:  # then only other cases can have shown it
+        if guess.is_blind:  # This answer is no evidence, so other cases must support the guess.
             return self.agreement is not None and support >= 1
         merits = [guess.usual, guess.tested, self.is_exact(guess)]
         is_shown = merits.count(True) >= 2 and guess.misfit < th.LITTLE_LEFT * error
         return support >= (1 if is_shown else th.ENOUGH_CASES)
 
     def support(self, findings: Iterable[Finding]) -> float:
-        """On how many cases the weakest of these rests; 0 if the run contradicts it."""
+        """Return how many cases support the least supported finding; 0 if the run refutes it."""
         if (agreement := self.agreement) is None:
             return 1
         counts = (max(agreement.get(r, 0) for r in one.rules) for one in findings if one.rules)
         return min(counts, default=math.inf)
 
     def allows(self, finding: Finding) -> bool:
-        """Record that the finding's rules fit, and say whether the run allows any of them."""
+        """Record that the finding's rules match, and return whether the run supports one."""
         self.fits.update(finding.rules)
         return bool(finding.rules and self.support([finding]))
 
     def add(self, findings: Sequence[Finding]) -> None:
-        """A cause, and then its symptoms."""
+        """Add the first finding as a cause, and the others as its effects."""
         self.causes += findings[:1]
         self.others += findings[1:]
 
     def best_and_rival(self, chosen: list[AnyGuess]) -> list[AnyGuess]:
-        """The first guess; and a second of another kind, if the run supports it as well."""
+        """Return the first guess, and one of another kind if the run supports that one equally."""
         for rival in chosen[1:]:
             first = chosen[0].findings[0]
             is_new = len(rival.findings) == 1 and rival.findings[0].code != first.code
@@ -109,15 +112,15 @@ class Diagnosis:
         return chosen[:1]
 
     def add_guesses(self, guesses: Sequence[Guess]) -> None:
-        """A guess, and then its rival."""
+        """Add the first guess as a cause, and any other as an alternative."""
         for best in guesses[:1]:
             first, *rest = best.findings
-            near = "" if self.is_exact(best) else f" That is so to within {best.misfit:.2g}."
+            near = "" if self.is_exact(best) else f" This matches to within {best.misfit:.2g}."
             self.causes += [replace(first, message=first.message + near), *rest]
         self.others += [as_rival(rival.findings[0]) for rival in guesses[1:]]
 
     def ordered(self) -> list[Finding]:
-        """The finished findings: the causes first, and one for each code."""
+        """Return the final findings: causes first, and at most one for each code."""
         first: dict[str, Finding] = {}
         for finding in self.causes + [replace(one, follows=True) for one in self.others]:
             finding = self._unless_finished(finding)
@@ -125,14 +128,14 @@ class Diagnosis:
         return [replace(finding, fits=frozenset(self.fits)) for finding in first.values()]
 
     def _unless_finished(self, finding: Finding) -> Finding:
-        """`stopped-early` becomes `not-optimal` where the run shows that there is more to it."""
+        """Change `stopped-early` to `not-optimal` if the run shows that there is a real fault."""
         reasons = [rule.name for rule in self.agreement or () if rule.about == "progress"]
         if finding.code != "stopped-early" or not reasons:
             return finding
         return replace(finding, code="not-optimal", message=f"{finding.message} {reasons[0]}")
 
     def _with_its_rule(self, finding: Finding) -> Finding:
-        """Keep its best supported rule. The message also names each formula that ties with it."""
+        """Keep the finding's best supported rule. Its message names the tied formulas too."""
         best: list[Rule] = []
         if self.allows(finding):
             counts = {rule: (self.agreement or {}).get(rule, 0) for rule in finding.rules}
@@ -145,10 +148,10 @@ class Diagnosis:
 def with_ranges(
     guesses: list[AnyGuess], problem: Problem, error: float, test: Test
 ) -> list[AnyGuess]:
-    """Give each guess its ranges, and drop the guesses that then explain nothing.
+    """Widen each guessed value to a range where needed, and drop guesses that explain nothing.
 
-    A guess explains nothing if the right value fits as well as the wrong one. A whole range of γ
-    often fits by chance (a large γ makes K the identity), so it is kept only if no other guess is.
+    A guess explains nothing if the right value is in its range. A range of γ often matches by
+    chance (a large γ makes K the identity), so it is kept only if there is no other guess.
     """
 
     def fits_right_value(mistake: Mistake) -> bool:
@@ -164,7 +167,7 @@ def with_ranges(
 
 
 def _with_ranges(guess: AnyGuess, problem: Problem, error: float, test: Test) -> AnyGuess:
-    """The guess, with a range in place of each value that clearly different ones fit as well."""
+    """Replace each guessed value by a range, if clearly different values match equally well."""
     limit = min(_as_good_as(guess.misfit, error), _most_that_fits(error))
 
     def widened(mistake: Mistake) -> Mistake:
@@ -182,7 +185,7 @@ def _with_ranges(guess: AnyGuess, problem: Problem, error: float, test: Test) ->
 
 
 def _end_of_range(fits: Callable[[float], bool], value: float, direction: int) -> float:
-    """The last value that fits, going down (−1) or up (+1) from one that does."""
+    """Return the last value that fits, searching down (direction −1) or up (+1) from `value`."""
     inside = value
     for factor in th.RANGE_FACTORS:
         outside = value * factor**direction
@@ -202,12 +205,12 @@ def _most_that_fits(error: float) -> float:
 
 
 def _as_good_as(misfit: float, error: float) -> float:
-    """The largest misfit that is not clearly worse than this one."""
+    """Return the largest misfit that is not clearly worse than `misfit`."""
     return th.CLEARLY * misfit + min(th.FORMULA_LEFT * error, th.FINISHED)
 
 
 def _either(names: list[str]) -> str:
-    """Names are whole sentences, or else phrases."""
+    """Join alternatives with "or". The names are either all sentences or all phrases."""
     shown, has_more = names[: th.LISTED_FORMULAS], len(names) > th.LISTED_FORMULAS
     if shown and shown[0].endswith("."):
         return " Or: ".join(shown) + (" Other formulas give the same here." if has_more else "")

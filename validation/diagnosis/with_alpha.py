@@ -1,4 +1,4 @@
-"""The causes in an answer with α: α is examined first, then b, then its other parts."""
+"""Find the causes in an answer with α. We examine α first, then b, then the other parts."""
 
 from dataclasses import replace
 
@@ -16,7 +16,7 @@ from validation.diagnosis.weighing import Diagnosis, as_rival
 from validation.measuring import Measurement
 
 FITTING = ("box", "equality", "kkt", "decision", "w")  # the gaps that α alone can fail
-# The findings after which b is bound to differ from the optimum's, and is not examined.
+# After one of these findings, b must differ from the optimum's, so we do not examine b.
 EXPLAIN_B = {
     "wrong-scale",
     "sign-convention",
@@ -32,7 +32,7 @@ def examine_with_alpha(measured: Measurement, found: Diagnosis) -> None:
     alone = measured.of(Answer(alpha=answer.alpha, scale=answer.scale))
     is_right, given = not alone.fails(*FITTING), tester.as_given
     broken = [] if is_right else [*_unbalanced(alone, given), *multipliers.box_violated(alone)]
-    # A start that breaks Σαy = 0 leaves an α that is optimal for no problem.
+    # If α broke Σαy = 0 from the start, it is optimal for no problem, so we make no guess.
     guesses = [] if is_right or any(map(found.allows, broken)) else tester.best(found)
     guess = guesses[0] if guesses else given
     found.add_guesses(guesses)
@@ -55,7 +55,7 @@ def examine_with_alpha(measured: Measurement, found: Diagnosis) -> None:
 def _disagreements(
     measured: Measurement, tester: ByKKT, guess: DualGuess, found: Diagnosis
 ) -> list[Finding]:
-    """If α is for another kernel, the answer's own functions may use that kernel too."""
+    """Report parts that disagree. If α is for a wrong kernel, compare them using that kernel."""
     if any(finding.code == "wrong-kernel" for finding in guess.findings):
         return find_disagreements(measured, guess.g[tester.rows], tester.rows, found)
     return find_disagreements(measured, tester.g, np.arange(len(tester.g)), found)
@@ -64,8 +64,8 @@ def _disagreements(
 def _examine_progress(
     measured: Measurement, tester: ByKKT, guess: DualGuess, is_feasible: bool, found: Diagnosis
 ) -> None:
-    """Beside a guess, the solver may also have stopped early, or may only have stopped early."""
-    # On few rows, any α solves some problem.
+    """Add `stopped-early` as a second cause beside a guess, or as an alternative to it."""
+    # With few rows, almost any α is optimal for some problem.
     may_be_chance = not tester.has_many_rows and found.support(guess.findings) < th.ENOUGH_CASES
     if guess.violation > max(measured.tol, th.FINISHED):
         found.causes.append(multipliers.stopped_early(guess, measured.tol))
@@ -77,12 +77,13 @@ def _unfinished(measured: Measurement, tester: ByKKT) -> Finding:
     finding = multipliers.stopped_early(tester.as_given, measured.tol)
     if finding.values["violation"]:
         return finding
-    with_dust = tester.fit(measured.problem, tester.g, dust=0.0)  # which is all that is wrong
+    # Only α that are very near a bound are wrong, so stop treating them as at the bound.
+    with_dust = tester.fit(measured.problem, tester.g, dust=0.0)
     return multipliers.stopped_early(with_dust, measured.tol)
 
 
 def _undo_reporting_faults(measured: Measurement, found: Diagnosis) -> Measurement:
-    """Undo a change of sign or a cut that α suffered after solving, to see what else is wrong."""
+    """Undo a change of sign or a rounding of α made after solving, to see what else is wrong."""
     answer, truth = measured.answer, measured.truth
     assert answer.alpha is not None
     if not measured.problem.is_classifier:
@@ -102,15 +103,15 @@ def _undo_reporting_faults(measured: Measurement, found: Diagnosis) -> Measureme
     found.add(findings)
     if measured.fails("equality"):
         found.others.append(multipliers.equality_violated(measured))
-    # A b computed from the cut α is off by about as much as the cut moved f. Only a b that is
-    # clearly further off is a second fault, and is kept to be examined.
+    # A b computed from the truncated α is wrong by about as much as the truncation moved f. Only a
+    # b that is clearly worse is a second fault, so only such a b is kept to be examined.
     moved = np.abs(measured.g_alpha - truth.decision_values + truth.b).max()
     b = answer.b if answer.b is not None and abs(answer.b - truth.b) > th.CLEARLY * moved else None
     return measured.of(Answer(alpha=truth.nearest_optimum(restored), b=b))
 
 
 def _unbalanced(alone: Measurement, given: DualGuess) -> list[Finding]:
-    """A wrong Σαy can be the cause while its gap, which is relative to the largest α, passes."""
+    """Report a wrong Σαy. It can be the cause even if its gap, relative to max α, passes."""
     if not alone.form.sums:
         return []
     finding = multipliers.equality_violated(alone)

@@ -1,4 +1,4 @@
-"""The causes in an answer of w or f alone: f − b is examined first, then b, then the rest."""
+"""Find the causes in an answer with only w or f. We examine f − b, then b, then the rest."""
 
 import numpy as np
 

@@ -115,7 +115,7 @@ def _gap_table(results: list[CaseResult]) -> list[Table]:
 
 
 def _use_lines(run: Run, has_room: bool) -> list[tuple[str, str]]:
-    """List the use checks (such as a second fit) that did not fail. Failures are shown as causes."""
+    """List the use checks (such as a second fit) that did not fail. Failures are causes."""
     passed = [use.check for use in run.uses if use.status == "passed"]
     lines = [("uses passed", ", ".join(passed))] if passed and has_room else []
     for use in run.uses:
