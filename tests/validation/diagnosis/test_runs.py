@@ -314,7 +314,7 @@ def test_nor_is_an_alpha_that_is_worse_than_none():
         return {"alpha": C / np.where(y > 0, (y > 0).sum(), (y < 0).sum()) * 2 ** (len(y) > 3)}
 
     run = run_of(fit, FEW, shrink=5)
-    assert codes_anywhere(run) == {"not-optimal"} and "below the 0" in run.findings[0].message
+    assert codes_anywhere(run) == {"not-optimal"} and "below 0" in run.findings[0].message
     assert run.shrunk.result.code == "not-optimal"
 
 
