@@ -50,9 +50,8 @@ def test_more_epochs_tell_a_slow_solver_from_a_wrong_one():
 
 
 def test_a_range_of_gamma_ends_where_it_stops_fitting():
-    X = np.random.RandomState(0).normal(size=(13, 2)).round(3)
-    problem = Problem(X, np.repeat([1, -1], [5, 8]), C=1.5, kernel="rbf", gamma=0.02)
+    problem = suite(name="rbf-wide")[0].problem
     solved = solve(problem.replace(gamma=1250))
     finding = check(problem, {"alpha": solved.alpha, "b": solved.b}).diagnosis[0]
     assert finding.code == "wrong-kernel"
-    assert 1 < finding.values["low"] < 1250 < finding.values["high"]
+    assert problem.gamma < finding.values["low"] < 1250 < finding.values["high"]
