@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import extending, types
+from numba.core import codegen
 from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import lower_builtin, models, register_model
 
@@ -20,6 +21,8 @@ intrinsic: Any = extending.intrinsic  # its stubs count the typing context as an
 
 BYTES = 256
 MOST_LANES = BYTES // 4  # in float32
+# Whether two such values take only a few of the processor's registers, as with AVX-512.
+HAS_ROOM_FOR_TWO = "+avx512f" in codegen.get_host_cpu_features()
 _FUSE = ("contract",)  # a·b + c may become one instruction; nothing is reordered
 _OPERATORS = {add: "fadd", sub: "fsub", mul: "fmul", truediv: "fdiv"}
 

@@ -13,16 +13,26 @@ from smo import tuning
 from smo.aliases import Array, Lanes, Matrix, Precision
 from smo.compiled import compiled, inlined, subroutine
 from smo.kernel import Kernel
-from smo.kernels.lanes import BYTES, aligned, exp2, lane_count, load, prefetch, store, total
+from smo.kernels.lanes import (
+    BYTES,
+    HAS_ROOM_FOR_TWO,
+    aligned,
+    exp2,
+    lane_count,
+    load,
+    prefetch,
+    store,
+    total,
+)
 from smo.kernels.layout import Rows, no_rows
 
 _LINEAR, _POLY, RBF, _SIGMOID = range(4)
 _KINDS: dict[Any, int] = {"linear": _LINEAR, "poly": _POLY, "rbf": RBF, "sigmoid": _SIGMOID}
-_OWN = np.intp(-1)
 _LOG2_E = 1 / math.log(2)
 
 # A panel's first lines; the dense features follow, then the sparse ones that it uses.
-_ZEROS, _SPARSE_NORMS, _NORMS, _COEF, _SCRATCH, _FEATURES = range(6)
+_ZEROS, _SPARSE_NORMS, _NORMS, _COEF, _FEATURES = range(5)
+_BATCH = 32  # rows whose values against one panel are computed together, in the fastest cache
 
 
 class Output(NamedTuple):
@@ -43,6 +53,7 @@ class Parameters(NamedTuple):
     coef0: float
     degree: int
     gentle: float  # the γ‖x‖² below which ‖x − z‖² is expanded into norms, which is faster
+    two_rows_at_once: bool
 
 
 class Packed(NamedTuple):
@@ -118,12 +129,16 @@ def nothing_packed(dtype: Precision) -> Packed:
 
 def parameters(kernel: Kernel, X: Rows) -> Parameters:
     gentle = tuning.GENTLE if X.dense.itemsize == 4 else 0.0
-    return Parameters(_KINDS[kernel.name], kernel.gamma, kernel.coef0, kernel.degree, gentle)
+    numbers = kernel.gamma, kernel.coef0, kernel.degree
+    return Parameters(_KINDS[kernel.name], *numbers, gentle, HAS_ROOM_FOR_TWO)
 
 
 def scratch(X: Rows) -> tuple[Array, Array]:
-    """A panel, of which only the lines in use are ever touched; and each sparse feature's line."""
-    panel = aligned((_FEATURES + X.width, BYTES // X.dense.itemsize), X.dense.dtype)
+    """Return an empty panel, and an array for the line number of each sparse feature.
+
+    The panel has `_BATCH` more lines at its end, into which `_batch_of_entries` writes.
+    """
+    panel = aligned((_FEATURES + X.width + _BATCH, BYTES // X.dense.itemsize), X.dense.dtype)
     return panel, np.zeros(X.sparse_width, np.uint32)
 
 
@@ -156,36 +171,80 @@ def _forget(Z: Rows, columns: Array, line_of: Array) -> None:
 
 
 @inlined
-def _entries(
-    kernel: Parameters, X: Rows, row: int, panel: Array, line_of: Array, products: Array, at: int
-) -> Lanes:
-    """K(x_i, z) for a panel's columns. Unless `at` is _OWN, `products` has the dense x·z there."""
-    kind, gamma, _, _, gentle = kernel
-    width, d, i = lane_count(panel), X.dense.shape[1], np.uint64(row)
-    if kind == RBF and at < 0 and not gamma * X.dense_norms[i] < gentle:
-        s = load(panel, _SPARSE_NORMS * width) + X.sparse_norms[i]
-        for k in range(d):
-            difference = X.dense[i, k] - load(panel, (_FEATURES + k) * width)
-            s = s + difference * difference
-        s = s * -0.5
-    else:
-        s = load(panel, _ZEROS * width)
-        if kind == RBF:
-            s = (load(panel, _NORMS * width) + (X.sparse_norms[i] + X.dense_norms[i])) * -0.5
-        if at < 0:
-            for k in range(d):
-                s = s + load(panel, (_FEATURES + k) * width) * X.dense[i, k]
-        else:
-            s = s + load(products, at)
+def _needs_differences(kernel: Parameters, X: Rows, i: int) -> bool:
+    """Return whether ‖x‖² + ‖z‖² − 2x·z would lose too many digits of ‖x − z‖² for row i."""
+    return kernel.kind == RBF and not kernel.gamma * X.dense_norms[i] < kernel.gentle
+
+
+@inlined
+def _norms_part(kernel: Parameters, X: Rows, i: int, panel: Array) -> Lanes:
+    """Return s − x·z, where s is the argument of `finish`."""
+    width = lane_count(panel)
+    if kernel.kind == RBF:
+        return (load(panel, _NORMS * width) + (X.sparse_norms[i] + X.dense_norms[i])) * -0.5
+    return load(panel, _ZEROS * width)
+
+
+@inlined
+def _dense_parts(kernel: Parameters, X: Rows, i: int, j: int, panel: Array) -> tuple[Lanes, Lanes]:
+    """Return s for rows i and j, without the x·z of their sparse features.
+
+    Both rows must agree in `_needs_differences`. An unused result costs no time.
+    """
+    width = lane_count(panel)
+    if _needs_differences(kernel, X, i):
+        z = load(panel, _SPARSE_NORMS * width)
+        first, second = z + X.sparse_norms[i], z + X.sparse_norms[j]
+        for k in range(X.dense.shape[1]):
+            z = load(panel, (_FEATURES + k) * width)
+            a, b = X.dense[i, k] - z, X.dense[j, k] - z
+            first, second = first + a * a, second + b * b
+        return first * -0.5, second * -0.5
+    first, second = _norms_part(kernel, X, i, panel), _norms_part(kernel, X, j, panel)
+    for k in range(X.dense.shape[1]):
+        z = load(panel, (_FEATURES + k) * width)
+        first, second = first + z * X.dense[i, k], second + z * X.dense[j, k]
+    return first, second
+
+
+@inlined
+def _plus_sparse_part(s: Lanes, X: Rows, i: int, panel: Array, line_of: Array) -> Lanes:
     for p in range(X.starts[i], X.starts[i + np.uint64(1)]):
-        s = s + load(panel, line_of[X.indices[p]] * width) * X.values[p]
-    return finish(kernel, s)
+        s = s + load(panel, line_of[X.indices[p]] * lane_count(panel)) * X.values[p]
+    return s
+
+
+@subroutine
+def _batch_of_entries(
+    kernel: Parameters, X: Rows, rows: Array, panel: Array, line_of: Array, products: Array, at: int
+) -> None:
+    """Write K for these rows against the panel's columns into the panel's last `_BATCH` lines.
+
+    `products` is empty, or it has these rows' dense x·z, starting at column `at`.
+    Several short loops are faster than one long one, because the processor can overlap their turns.
+    """
+    width, values, r = lane_count(panel), panel[len(panel) - _BATCH :], 0
+    while r < len(rows):
+        i, j = np.uint64(rows[r]), np.uint64(rows[min(r + 1, len(rows) - 1)])
+        alike = _needs_differences(kernel, X, i) == _needs_differences(kernel, X, j)
+        if len(products):
+            s = _norms_part(kernel, X, i, panel) + load(products, r * products.shape[1] + at)
+        elif kernel.two_rows_at_once and alike and r + 1 < len(rows):
+            first, s = _dense_parts(kernel, X, i, j, panel)
+            store(values, r * width, _plus_sparse_part(first, X, i, panel, line_of))
+            r, i = r + 1, j
+        else:
+            s, _ = _dense_parts(kernel, X, i, i, panel)
+        store(values, r * width, _plus_sparse_part(s, X, i, panel, line_of))
+        r += 1
+    for r in range(len(rows)):
+        store(values, r * width, finish(kernel, load(values, r * width)))
 
 
 @inlined
 def finish(kernel: Parameters, s: Lanes) -> Lanes:
     """K, from s = −½‖x − z‖² for the RBF kernel, and s = x·z for the others."""
-    kind, gamma, coef0, degree, _ = kernel
+    kind, gamma, coef0, degree, _, _ = kernel
     if kind == RBF:
         return exp2(s * (2 * _LOG2_E * gamma))
     if kind == _SIGMOID:
@@ -213,27 +272,28 @@ def evaluate_panels(
     line_of: Array,
 ) -> None:
     coef, sums, table, slots, first = out
-    width, from_blas = lane_count(panel), len(products) > 0
+    width, from_blas, K = lane_count(panel), len(products) > 0, panel[len(panel) - _BATCH :]
     for start in range(0, len(columns), width):
         own = columns[start : start + width]
         _pack(Z, own, 0 if from_blas else X.dense.shape[1], panel, line_of)
         if len(coef):
             for lane in range(len(own)):
                 panel[_COEF, lane] = coef[start + lane]
-        for r in range(len(rows)):
-            at = r * products.shape[1] + start if from_blas else _OWN
-            K = _entries(kernel, X, rows[r], panel, line_of, products, at)
-            if len(coef):
-                # Kahan's sum: where the columns come sorted by sign, the running total is large.
-                term = total(K * load(panel, _COEF * width)) + sums[r, 1]
-                grown = sums[r, 0] + term
-                sums[r, 0], sums[r, 1] = grown, term - (grown - sums[r, 0])
-            elif len(own) == width:
-                store(table, slots[r] * table.shape[1] + first + start, K)
-            else:
-                store(panel, _SCRATCH * width, K)
-                for lane in range(len(own)):
-                    table[slots[r], first + start + lane] = panel[_SCRATCH, lane]
+        for top in range(0, len(rows), _BATCH):
+            batch = rows[top : top + _BATCH]
+            _batch_of_entries(kernel, X, batch, panel, line_of, products[top:], start)
+            for k in range(len(batch)):
+                r = np.uint64(top + k)
+                if len(coef):
+                    # Kahan's sum keeps the digits that a large running total would lose.
+                    term = total(load(K, k * width) * load(panel, _COEF * width)) + sums[r, 1]
+                    grown = sums[r, 0] + term
+                    sums[r, 0], sums[r, 1] = grown, term - (grown - sums[r, 0])
+                elif len(own) == width:
+                    store(table, slots[r] * table.shape[1] + first + start, load(K, k * width))
+                else:
+                    for lane in range(len(own)):
+                        table[slots[r], first + start + lane] = K[k, lane]
         _forget(Z, own, line_of)
 
 
@@ -251,16 +311,20 @@ def _evaluate_many(
     line_of: Array,
 ) -> None:
     values, outputs, starts = coef
-    width = lane_count(panel)
+    width, K = lane_count(panel), panel[len(panel) - _BATCH :]
     for start in range(0, len(columns), width):
         own = columns[start : start + width]
         _pack(Z, own, X.dense.shape[1], panel, line_of)
         for output in range(len(totals)):
             store(totals, output * width, 0.0)
-        for r in range(len(rows)):
-            K = _entries(kernel, X, rows[r], panel, line_of, panel, _OWN)
-            for p in range(starts[r], starts[r + 1]):
-                store(totals, outputs[p] * width, load(totals, outputs[p] * width) + K * values[p])
+        for top in range(0, len(rows), _BATCH):
+            batch = rows[top : top + _BATCH]
+            _batch_of_entries(kernel, X, batch, panel, line_of, panel[:0], start)
+            for k in range(len(batch)):
+                line = load(K, k * width)
+                for p in range(starts[top + k], starts[top + k + 1]):
+                    at = outputs[p] * width
+                    store(totals, at, load(totals, at) + line * values[p])
         for lane in range(len(own)):
             for output in range(len(totals)):
                 sums[start + lane, output] = totals[output, lane]
@@ -303,4 +367,9 @@ def fill_rows(packed: Packed, positions: Array, table: Array) -> None:
             at = r * table.shape[1] + t * width
             for ahead in range(width, 2 * width, width // 4):  # the processor cannot foresee these
                 prefetch(table, at + ahead)
-            store(table, at, _entries(kernel, X, rows[positions[r]], panel, line_of, panel, _OWN))
+            i = np.uint64(rows[positions[r]])
+            s, _ = _dense_parts(kernel, X, i, i, panel)
+            store(table, at, _plus_sparse_part(s, X, i, panel, line_of))
+        for r in range(len(positions)):
+            at = r * table.shape[1] + t * width
+            store(table, at, finish(kernel, load(table, at)))
