@@ -284,22 +284,24 @@ def _compute_gradient(
 ) -> int:
     """From the block's rows, with its noise. Return how many it took; −1 if they do not fit."""
     beta, q, used, size = forms.point.beta, len(Q.slots) - 1, 0, 0.0
-    gradient = forms.point.gradient[start : start + q]
+    gradient, needed = forms.point.gradient[start : start + q], Q.slots[q]
+    for t in range(np.uint64(q)):
+        if beta[np.uint64(start) + t] != 0 and Q.slots[t] < 0:
+            needed += 1
+    if needed > len(Q.table):
+        return -1
     for t in range(np.uint64(q)):
         v = np.uint64(start) + t
         gradient[t], noise[v] = 0.0, max(scale[v], sizes.noise_scale[np.uint64(forms.rows[v])])
         if beta[v] != 0:
-            if Q.slots[t] < 0 and Q.slots[q] == len(Q.table):
-                return -1
             room.used[used], room.coef[used] = slot_of(Q, np.intp(t)), beta[v]
             used, size = used + 1, size + abs(beta[v]) * noise[v]
     add_rows(Q.table, room.used[:used], room.coef, gradient)
     for t in range(np.uint64(q)):
         v = np.uint64(start) + t
         gradient[t] = forms.p[v] - gradient[t]
-        noise[v] = 2 * sizes.eps * size * noise[v] + EPS * abs(
-            gradient[t]
-        )  # entries, and their sum
+        # The factor 2 is for the errors of the kernel values and of their sum.
+        noise[v] = 2 * sizes.eps * size * noise[v] + EPS * abs(gradient[t])
     return used
 
 

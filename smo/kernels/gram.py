@@ -99,8 +99,8 @@ class Gram(ABC):
         """What a compiled loop needs for blocks among these rows; and each row's K(x_i, x_i)."""
 
     @abstractmethod
-    def as_table(self) -> "Gram":
-        """The same K, with every entry computed now."""
+    def as_table(self, rows: Array) -> "Gram":
+        """Compute all values among these rows now. Return a K that is valid for these rows."""
 
     @abstractmethod
     def whole_row(self, row: int) -> Array:
@@ -161,7 +161,8 @@ class TabulatedGram(Gram):
         index = np.arange(self._X.shape[0])
         squares = np.empty(len(index))
         for part in tiles(index, MOST_LANES):
-            K = self.block(index[part], index[part])
+            at_hand = self.has_entries_at_hand
+            K = self._X[part, part] if at_hand else self.block(index[part], index[part])
             if callable(self.kernel.name):  # the steps would go round in circles
                 require_symmetric(K, "the kernel function")
             # K_ii is the larger of these two, unless K is indefinite.
@@ -175,7 +176,7 @@ class TabulatedGram(Gram):
     def take_rows_from(self, Z: Matrix) -> None:
         self._Z = Z
 
-    def as_table(self) -> Gram:
+    def as_table(self, rows: Array) -> Gram:
         table = self.block(np.arange(self.size), np.arange(self.size))
         if callable(self.kernel.name):
             require_symmetric(table, "the kernel function")
@@ -200,6 +201,25 @@ class TabulatedGram(Gram):
         if sparse.issparse(self._Z):
             return self._Z[rows][:, columns].toarray()
         return self._Z.take(rows[:, None] * self._Z.shape[1] + columns)  # faster than np.ix_
+
+
+class _Table(TabulatedGram):
+    """The values of a named kernel among some rows, all computed in advance."""
+
+    def __init__(self, K: "FeatureGram", rows: Array, table: Array) -> None:
+        super().__init__(Kernel("precomputed"), table, K.threads)
+        self._K, self._place = K, np.zeros(K.size, np.intp)
+        self._place[rows] = np.arange(len(rows))
+        self.size, self.column_scale, self.is_symmetric = K.size, K.column_scale, True
+
+    def diagonal(self, rows: Array) -> Array:
+        return self._K.diagonal(rows)
+
+    def unpacked(self, rows: Array) -> tuple[Unpacked, Array]:
+        return from_table(self._X, self._place), self._X.diagonal()[self._place]
+
+    def block(self, rows: Array, columns: Array, dtype: Precision = np.float64) -> Array:
+        return super().block(self._place[rows], self._place[columns])
 
 
 class FeatureGram(Gram):
@@ -246,16 +266,15 @@ class FeatureGram(Gram):
     def unpacked(self, rows: Array) -> tuple[Unpacked, Array]:
         return from_features(self.kernel, self.data), self.diagonal(np.arange(len(self.row_scale)))
 
-    def as_table(self) -> Gram:
-        X, every, table = self.data, np.arange(self.size), np.empty((self.size, self.size))
-        if self._blas:  # which computes only half of the products of a matrix with itself
-            products = _blas_products(X.dense, X.dense)
-            evaluate(Output(table=table, slots=every), self.kernel, X, every, X, every, products)
+    def as_table(self, rows: Array) -> Gram:
+        X, slots, table = self.data, np.arange(len(rows)), np.empty((len(rows), len(rows)))
+        if self._blas:  # BLAS needs only half the time to multiply a matrix by its own transpose
+            own = X.dense[rows]
+            products = _blas_products(own, own)
+            evaluate(Output(table=table, slots=slots), self.kernel, X, rows, X, rows, products)
         else:
-            self.write(every, every, table, every)
-        K = TabulatedGram(Kernel("precomputed"), table, self.threads)
-        K.column_scale, K.is_symmetric = self.column_scale, True
-        return K
+            self.write(rows, rows, table, slots)
+        return _Table(self, rows, table)
 
     def whole_row(self, row: int) -> Array:
         (Z, X), n = self.rows_in(np.float64), len(self.column_scale)
@@ -425,14 +444,19 @@ class LinearGram(FeatureGram):
     def hyperplanes(self, coef: Matrix, b: Array, tol: float) -> tuple[Matrix, Array]:
         """`hyperplane` for each column of a sparse `coef`. The w are as sparse or dense as X."""
         layout, data, by_pair = self.layout, self.data, coef.T.tocsr()
-        w = by_pair @ data.dense
-        shifted = b - np.einsum("ij,j->i", w, layout.shift)
-        if sparse.issparse(self._X) or w.shape[1] < len(layout.place):
+        if sparse.issparse(self._X):
+            w = by_pair @ data.dense
+            shifted = b - np.einsum("ij,j->i", w, layout.shift)
             w = sparse.hstack([sparse.csr_array(w), by_pair @ data.sparse_part()], format="csr")
             columns = np.argsort(layout.place)[len(layout.place) - data.width :]
             w = sparse.csr_array(
                 (w.data, columns[w.indices], w.indptr), (len(b), len(layout.place))
             )
+        else:
+            shift = np.zeros(len(layout.place))
+            shift[layout.dense_columns] = layout.shift
+            w = by_pair @ (data.dense if len(layout.shift) == len(shift) else self._X - shift)
+            shifted = b - np.einsum("ij,j->i", w, shift)
         sizes = absolute(by_pair) @ self.column_scale
         if len(rough := self._needs_long_double(sizes, tol).nonzero()[0]):
             lines, line_of = [sparse.csr_array(w)], np.arange(len(b))

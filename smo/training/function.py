@@ -17,13 +17,16 @@ from smo.errors import Status
 from smo.formulations import ADAPTERS
 from smo.formulations.adapter import Formulation, Task
 from smo.formulations.copies import Copies
+from smo.inputs import PARAMETERS
 from smo.kernels.gram import FeatureGram, LinearGram
 from smo.training.options import (
     Options,
     effort_on,
     is_for_the_main_loop,
+    is_table,
     largest_small,
-    tabulated_if_quicker,
+    rows_before_a_table,
+    suits_a_table,
 )
 
 
@@ -55,11 +58,11 @@ class Begun(NamedTuple):
     given: bool = False  # whether α is the caller's
 
 
+_Tried = tuple[Fit | None, Begun]  # the fit; or else None, and where the main loop should start
+
+
 def fit_function(task: Task, options: Options, alpha: Array | None) -> Fit:
-    begun = Begun(alpha, given=alpha is not None)
-    fit = None
-    if not is_for_the_main_loop(options, few=True) and (small := _as_small(task, options)):
-        fit, begun = _try_as_small(small, options, alpha)
+    fit, begun = _try_compiled_solver(task, options, alpha)
     fit = fit or fit_by_main_loop(task, options, begun)
     if not isinstance(task.K, LinearGram):
         return fit
@@ -68,17 +71,26 @@ def fit_function(task: Task, options: Options, alpha: Array | None) -> Fit:
     return fit._replace(w=w, b=b)
 
 
-def _as_small(task: Task, options: Options) -> Task | None:
-    """The task as the compiled solver should take it, if that is worth a try."""
-    size = np.count_nonzero(task.upper) * (2 if task.svm.is_regressor else 1)
+def _try_compiled_solver(task: Task, options: Options, alpha: Array | None) -> _Tried:
+    """Try `SmallSolver`, if it is likely to be quicker than the main loop."""
+    K, rows, untried = task.K, task.rows[task.upper > 0], Begun(alpha, given=alpha is not None)
+    if is_for_the_main_loop(options, few=True):
+        return None, untried
+    size = len(rows) * (2 if task.svm.is_regressor else 1)
     size += 0 if task.svm.intercept == "free" else 1
-    is_small = size <= largest_small(task.K, options)
-    if task.K.has_entries_at_hand and (is_small or _looks_easy(task, options)):
-        return task
-    if isinstance(task.K, LinearGram) and size > tuning.SET_SIZE:  # it has quicker starts
-        return None
-    K = tabulated_if_quicker(task.K, options)
-    return replace(task, K=K) if size <= largest_small(K, options) else None
+    is_small = size <= largest_small(K, options)
+    if (K.has_entries_at_hand and is_small) or (is_table(K) and size <= tuning.LARGEST_TRY):
+        return _try_as_small(task, options, alpha)
+    has_linear_start = isinstance(K, LinearGram) and "nu" not in PARAMETERS[task.svm.name]
+    if suits_a_table(K, rows, options) and not (has_linear_start and size > tuning.SET_SIZE):
+        if kernel_rows := rows_before_a_table(K, rows, size):
+            fit, begun = _try_as_small(task, options, alpha, kernel_rows)
+            if fit:
+                return fit, begun
+        return _try_as_small(replace(task, K=K.as_table(rows)), options, alpha)
+    if is_small or (K.has_entries_at_hand and _looks_easy(task, options)):
+        return _try_as_small(task, options, alpha)
+    return None, untried
 
 
 def _looks_easy(task: Task, options: Options) -> bool:
@@ -95,13 +107,15 @@ def _looks_easy(task: Task, options: Options) -> bool:
     return fit is not None and int(np.count_nonzero(fit.alpha)) <= tuning.LEAST_TRY
 
 
-def _try_as_small(task: Task, options: Options, alpha: Array | None) -> tuple[Fit | None, Begun]:
+def _try_as_small(
+    task: Task, options: Options, alpha: Array | None, kernel_rows: int | None = None
+) -> _Tried:
     formulation = ADAPTERS[task.svm.name](task)
     form, beta = formulation.form, None if alpha is None else formulation.given_start(alpha)
     beta = formulation.start(None) if beta is None else beta
     largest_unit = min(formulation.fixed_unit, options.largest_unit)
     forms = Forms.of(form, beta, formulation.unit_kind, largest_unit)
-    effort = effort_on(task.K, np.array([len(beta)]), options, few=True)
+    effort = effort_on(task.K, np.array([len(beta)]), options, True, kernel_rows)
     outcome = SmallSolver(task.K, task.rows[task.upper > 0]).solve(forms, effort)
     steps, reached = int(outcome.steps[0]), formulation.alpha(beta)
     if not outcome.proved[0]:

@@ -46,10 +46,13 @@ def is_for_the_main_loop(options: Options, few: bool) -> bool:
     return few and (options.verbose or options.tol <= tuning.TIGHT)
 
 
-def effort_on(K: Gram, sizes: Array, options: Options, few: bool) -> Effort:
-    """For problems with these numbers of variables, which are all small or all larger.
+def effort_on(
+    K: Gram, sizes: Array, options: Options, few: bool, kernel_rows: int | None = None
+) -> Effort:
+    """Return the limits for problems with these numbers of variables: all small, or all larger.
 
-    The steps end about when they have cost as much as going on to the main loop would.
+    The steps stop when they have cost about as much as changing to the main loop would.
+    `few` says that there are few problems. `kernel_rows` limits the rows of K for each problem.
     """
     q, tol, aim = int(sizes.max()), options.tol, options.tol
     if few and q <= tuning.TINY:
@@ -57,22 +60,47 @@ def effort_on(K: Gram, sizes: Array, options: Options, few: bool) -> Effort:
     elif tol <= tuning.TIGHT:
         aim = tol * tuning.TIGHT_AIM
     steps = tuning.HANDOVER_STEPS // (sizes + tuning.STEP_OVERHEAD)
-    newton_size = 0 if few else tuning.TINY  # a few can afford the main loop's own
-    if q <= largest_small(K, options):
-        kernel_rows, steps = q, np.where(sizes <= newton_size, 0, steps)
-        steps = steps + tuning.SMALL_STEPS + tuning.SMALL_STEPS_EACH * sizes
-    else:  # worth a short try, as classes that lie far apart need very few steps
-        block = min(q, tuning.SET_SIZE) ** 2 * K.entry_cost / tuning.BLAS_SPEEDUP
-        affordable = max((tuning.ROWWISE_WORK + block) / (q * K.entry_cost), tuning.LEAST_TRY)
-        kernel_rows = int(min(affordable, options.cache_bytes / (8 * q), q))
+    each = tuning.SMALL_STEPS_EACH * (tuning.TABLE_PATIENCE if few and is_table(K) else 1)
+    newton_size = 0  # for few problems, or for a short try, the main loop takes the Newton steps
+    if kernel_rows is None and q <= largest_small(K, options):
+        kernel_rows, newton_size = q, 0 if few else tuning.TINY
+        steps = np.where(sizes <= newton_size, 0, steps)
+        steps = steps + tuning.SMALL_STEPS + each * sizes
+    else:
+        kernel_rows = min(kernel_rows or _rows_for_a_short_try(K, q, options), q)
         steps = steps + tuning.SMALL_STEPS_EACH * kernel_rows
     most = min(options.max_steps, np.iinfo(np.intp).max)
     steps = np.minimum(steps, most)
     return Effort(tol, aim, steps, kernel_rows, newton_size, most, options.wants_objective)
 
 
-def tabulated_if_quicker(K: Gram, options: Options) -> Gram:
-    """Where entries are costly and the rows few, it is quickest to compute all of K at once."""
-    is_costly = not K.rows_on_demand if isinstance(K, FeatureGram) else not K.has_entries_at_hand
+def _rows_for_a_short_try(K: Gram, q: int, options: Options) -> int:
+    """A large problem may need only a few rows of K, for example if its classes are far apart."""
+    fitting = int(options.cache_bytes / (8 * q))
+    if is_table(K):  # its rows cost less than the main loop's blocks
+        return fitting
+    block = min(q, tuning.SET_SIZE) ** 2 * K.entry_cost / tuning.BLAS_SPEEDUP
+    affordable = max((tuning.ROWWISE_WORK + block) / (q * K.entry_cost), tuning.LEAST_TRY)
+    return min(int(affordable), fitting)
+
+
+def is_table(K: Gram) -> bool:
+    """Return whether all values of K are in memory already."""
+    return K.has_entries_at_hand and not isinstance(K, FeatureGram)
+
+
+def suits_a_table(K: Gram, rows: Array, options: Options) -> bool:
+    """Return whether values are so costly, and these rows so few, that it pays to compute all."""
     most = min(tuning.TABLE_ROWS, (options.cache_bytes / 8) ** 0.5)
-    return K.as_table() if is_costly and K.size <= most else K
+    if isinstance(K, FeatureGram):
+        return not K.rows_on_demand and len(rows) <= most
+    return not K.has_entries_at_hand and K.size <= most
+
+
+def rows_before_a_table(K: Gram, rows: Array, variables: int) -> int:
+    """Return how many rows of K each problem may try first, or 0 if it should not try.
+
+    An easy problem needs much less than the table. `variables` counts those of all problems.
+    """
+    each = int(tuning.TRY_SHARE * len(rows) ** 2 / max(variables, 1))
+    return each if K.has_entries_at_hand and each >= tuning.LEAST_TRY else 0

@@ -22,7 +22,8 @@ from smo.training.options import (
     effort_on,
     is_for_the_main_loop,
     largest_small,
-    tabulated_if_quicker,
+    rows_before_a_table,
+    suits_a_table,
 )
 
 _STATUSES = list(Status)  # from the best to the worst
@@ -55,7 +56,12 @@ class _Pairs:
         if is_for_the_main_loop(self._options, self._few):
             return
         wanted = self._left & are_feasible(self._inputs, self._classes)
-        K = tabulated_if_quicker(self._K, self._options)
+        K, rows = self._K, self._classes.rows
+        if suits_a_table(K, rows, self._options):
+            if kernel_rows := rows_before_a_table(K, rows, self._sizes[wanted].sum()):
+                self._try(K, wanted.nonzero()[0], kernel_rows)
+            wanted &= self._left
+            K = K.as_table(rows) if wanted.any() else K
         is_small = self._sizes <= largest_small(K, self._options)
         self._try(K, (wanted & is_small).nonzero()[0])
         if not K.has_entries_at_hand:
@@ -67,12 +73,12 @@ class _Pairs:
         if not self._left[sample].all():
             self._try(K, np.setdiff1d(larger, sample))
 
-    def _try(self, K: Gram, pairs: Array) -> None:
+    def _try(self, K: Gram, pairs: Array, kernel_rows: int | None = None) -> None:
         for rows, tile in self._tiles(K, pairs):
             solver = SmallSolver(K, rows)
             batch_of = self._sizes[tile].cumsum() // tuning.BATCH_VARIABLES
             for batch in _runs(tile, batch_of):
-                self._solve_batch(solver, batch)
+                self._solve_batch(solver, batch, kernel_rows)
 
     def _tiles(self, K: Gram, pairs: Array) -> Iterator[tuple[Array, Array]]:
         """Rows, and the pairs among them. Where K must be tabulated first, each table fits."""
@@ -89,11 +95,12 @@ class _Pairs:
             places = np.union1d(classes.earlier[tile], classes.later[tile])
             yield np.concatenate([classes.members(place) for place in places]), tile
 
-    def _solve_batch(self, solver: SmallSolver, pairs: Array) -> None:
+    def _solve_batch(self, solver: SmallSolver, pairs: Array, kernel_rows: int | None) -> None:
         options = self._options
         stated = PairForms(self._inputs, self._classes, pairs, self._alpha, options.largest_unit)
         forms = stated.forms
-        outcome = solver.solve(forms, effort_on(solver.K, stated.lengths, options, self._few))
+        effort = effort_on(solver.K, stated.lengths, options, self._few, kernel_rows)
+        outcome = solver.solve(forms, effort)
         read, proved, beta = stated.read_out(outcome), outcome.proved, forms.point.beta
         self._b[pairs], self._scale[pairs], self._steps[pairs] = read.b, read.scale, outcome.steps
         self._left[pairs], self._has_rho = ~proved, read.is_rho

@@ -94,6 +94,24 @@ def test_degenerate_problems_match_the_truth_at_any_scale(name):
                 assert result.rho == pytest.approx(truth.rho, rel=1e-6, abs=0)
 
 
+@pytest.mark.parametrize("name", FORMULATIONS)
+@pytest.mark.parametrize("layout", ["narrow", "wide", "sparse", "precomputed"])
+def test_the_compiled_path_for_small_problems_matches_the_truth(name, layout):
+    """With five classes, or at a loose tol, the main loop is not asked first."""
+    rng, y = np.random.default_rng(0), np.arange(16) % 5
+    X = rng.integers(-3, 4, (16, 3 if layout == "narrow" else 200)) / 4
+    X *= rng.random(X.shape) < (0.1 if layout == "sparse" else 1)
+    kernel = {"narrow": "rbf", "wide": "poly", "sparse": "linear"}.get(layout, layout)
+    weight = np.append(0, 1 + np.arange(15) % 2 / 4)
+    options = FORMULATIONS[name] | {"kernel": kernel, "gamma": 0.25, "sample_weight": weight}
+    X = X @ X.T if layout == "precomputed" else X
+    truth = qp_svm.solve(qp_svm.Problem(X, y, **options))
+    result = smo.solve(sparse.csr_array(X) if layout == "sparse" else X, y, tol=1e-5, **options)
+    f = truth.decision_function(X)
+    assert result.converged and result.objective == pytest.approx(np.sum(truth.objective), rel=1e-6)
+    np.testing.assert_allclose(result.decision_function(X), f, atol=1e-4 * max(np.abs(f).max(), 1))
+
+
 def kkt_violation(result, X, y, kernel, C=1.0, nu=0.5, epsilon=0.1, weight=1.0, **options):
     """From the textbook's conditions on α, b, and ρ or ε, with scikit-learn's kernels."""
     svm, alpha, coef = options.get("svm", "c-svc"), result.alpha, result.dual_coef

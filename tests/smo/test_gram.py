@@ -50,6 +50,17 @@ def test_blocks_and_sums_match_scikit_learns_kernels(kernel, dense_columns, cont
         np.testing.assert_allclose(gram.extended_sum(rows, columns, coef), K @ coef, atol=1e-11)
 
 
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+def test_two_rows_at_once_give_the_bits_of_one_at_a_time(dtype, monkeypatch):
+    X, every, blocks = mixed_columns(101, 5, 0), np.arange(101), []
+    X[::3] *= 30  # these rows need another formula than the row next to them
+    for two in False, True:
+        monkeypatch.setattr("smo.kernels.panels.HAS_ROOM_FOR_TWO", two)
+        blocks.append(open_gram(Kernel("rbf", 0.05), X, Threads()).block(every, every, dtype))
+    np.testing.assert_array_equal(*blocks)
+    np.testing.assert_allclose(blocks[0], pairwise_kernels(X, metric="rbf", gamma=0.05), atol=1e-4)
+
+
 @pytest.mark.parametrize(("dtype", "atol"), [(np.float64, 1e-13), (np.float32, 1e-5)])
 def test_partly_filled_wide_rows_are_right_across_strips_and_tiles(dtype, atol):
     rng = np.random.default_rng(0)

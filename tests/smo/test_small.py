@@ -11,6 +11,7 @@ from sklearn.metrics.pairwise import pairwise_kernels
 
 import smo
 from smo import tuning
+from smo.kernels.gram import FeatureGram
 from smo.training import function
 
 TOL = 1e-3
@@ -143,6 +144,29 @@ def test_every_formulation_and_layout_needs_no_main_loop(name, layout, main_loop
 def test_large_classes_far_apart_need_no_main_loop(n_classes, main_loops, monkeypatch):
     X, y = clouds(n_classes, 20_000 // n_classes, apart=200)
     assert_as_by_the_main_loop(X, y, main_loops, monkeypatch)
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+@pytest.mark.parametrize(("apart", "tables"), [(100, []), (1, [675])])
+def test_wide_rows_are_tabulated_only_if_a_few_rows_of_K_will_not_do(
+    n_classes, apart, tables, main_loops, monkeypatch
+):
+    made, as_table = [], FeatureGram.as_table
+    monkeypatch.setattr(
+        FeatureGram, "as_table", lambda K, rows: made.append(len(rows)) or as_table(K, rows)
+    )
+    X, y = clouds(n_classes, 900 // n_classes, 300, apart)
+    weight = np.random.default_rng(0).permutation(900) % 4 / 2
+    assert_as_by_the_main_loop(X, y, main_loops, monkeypatch, kernel="poly", sample_weight=weight)
+    assert made == tables
+
+
+@pytest.mark.parametrize("name", ["epsilon-svr", "one-class"])
+def test_a_large_precomputed_kernel_needs_no_main_loop(name, main_loops, monkeypatch):
+    monkeypatch.setattr(tuning, "WHOLE_SET", 100)
+    X, _ = clouds(3, 100)
+    options = OTHERS[name] | {"kernel": "precomputed"}
+    assert_as_by_the_main_loop(laplacian(X, X), np.sin(X[:, 0]), main_loops, monkeypatch, **options)
 
 
 def test_a_kernel_function_is_tabulated_within_the_cache(main_loops):
