@@ -21,6 +21,7 @@ from validation.cases.real import real_cases
 from validation.cases.regression import epsilon_svr_cases, nu_svr_cases
 from validation.cases.several import multiclass_cases
 from validation.cases.synthetic import cases_with_every_alpha_at_C, synthetic_cases
+from validation.cases.unusual import unusual_cases
 from validation.cases.variants import dealt_variants, restated, variant_cases
 
 MAX_GENERATED = 10_000
@@ -232,6 +233,8 @@ def _thorough_cases(kind: Kind) -> list[Case]:
     """The generated cases come first."""
     cases = _generated([kind], _KINDS[kind], seed=0, after_thorough=False)
     cases += map(_mark_slow, large_cases(kind.svm, kind.multiclass))
+    if not kind.multiclass:
+        cases += unusual_cases(kind.svm)
     return [*cases, *cases_with_every_alpha_at_C()] if kind == Kind("c-svc") else cases
 
 

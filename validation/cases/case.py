@@ -28,6 +28,7 @@ FORMULATION: dict[str, Any] = {
 }
 
 Suite = Literal["full", "basic", "thorough"]
+Need = Literal["", "sparse rows", "sigmoid", "indefinite kernel", "several classes"]
 # The whole name of a generated or a shrunk case. No list can hold all of those.
 _OF_ONE_RUN = re.compile(r"[a-z-]*generated-\d+-\d+|shrunk-.+-[0-9a-f]{6}")
 
@@ -45,7 +46,7 @@ class Case:
     # In a sweep, the values that the solver's own arguments have for this case.
     setting: Mapping[str, Any] = field(default_factory=dict, repr=False, compare=False)
     # It is only for a solver which shows that it takes this.
-    needs: Literal["", "sparse rows", "sigmoid", "several classes"] = field(default="", repr=False)
+    needs: Need = field(default="", repr=False)
 
     @property
     def stress(self) -> str:

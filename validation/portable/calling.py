@@ -17,7 +17,7 @@ from .handing import Setting, hand_over
 from .members import as_numbers, describe_contents
 from .recording import Recorder, Unfinished
 from .subject import Subject
-from .using import User
+from .using import OnlyOneModel, User
 
 NONE_FOR_INF = "It was given C=None for the hard margin, since it broke on C=inf."
 
@@ -104,7 +104,9 @@ def _attempt(
     except UnknownKernel as error:
         return {"status": "skipped", "message": str(error)}
     except BadExpression as error:
-        return {"status": "error", "message": str(error)}
+        return {"status": "error" if user is None else "skipped", "message": str(error)}
+    except OnlyOneModel as error:
+        return {"status": "cannot-judge", "message": str(error)}
     except (Exception, SystemExit) as error:
         if isinstance(error, NotImplementedError) and is_own_raise(error, subject.module):
             message = f"the solver declined: {error}".rstrip(": ")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import inspect
 import random
 from typing import Any
 
@@ -10,6 +11,10 @@ import numpy as np
 
 from .arguments import make_arguments
 from .subject import Subject
+
+
+class OnlyOneModel(Exception):
+    """A second model cannot be fitted beside the first."""
 
 
 class User:
@@ -20,11 +25,11 @@ class User:
 
     def __init__(
         self,
-        fortran: bool = False,
+        order: str = "",
         before: dict[str, Any] | None = None,
         after: dict[str, Any] | None = None,
     ) -> None:
-        self.fortran, self.before, self.after = fortran, before, after
+        self.order, self.before, self.after = order, before, after
         self._lent: list[tuple[str, Any, Any]] = []  # what it is, the solver's object, and a copy
 
     def solve(
@@ -41,6 +46,8 @@ class User:
             np.random.seed(seed)
         answer = subject.solve(values, data, used_model)
         if self.after is not None:
+            if _has_only_one_model(subject, values, *answer):
+                raise OnlyOneModel("It keeps its model in one place, which each fit overwrites.")
             _fit_other(subject, self.after, values)
         return answer
 
@@ -60,8 +67,10 @@ class User:
         return list(dict.fromkeys(names))
 
     def _lend(self, name: str, value: Any) -> Any:
-        if self.fortran and isinstance(value, np.ndarray) and value.ndim == 2:
+        if self.order == "fortran" and isinstance(value, np.ndarray) and value.ndim == 2:
             value = value.copy(order="F")
+        if self.order == "unsorted" and hasattr(value, "indptr"):
+            value = _with_rows_reversed(value)
         if isinstance(value, np.ndarray) or hasattr(value, "toarray") or name == "class_weight":
             self._lent.append((name, value, copy.deepcopy(value)))
         return value
@@ -78,6 +87,24 @@ def _fit_other(
     settings = copy.deepcopy(subject.settings_among(values))
     model, _ = subject.solve(values, data)
     return model, settings
+
+
+def _has_only_one_model(
+    subject: Subject, values: dict[str, Any], model: Any, returned: Any
+) -> bool:
+    """Return True for a method of one object, and for a function that works on globals."""
+    if subject.method is not None:
+        return False
+    if inspect.ismethod(subject.target) or returned is subject.target:
+        return True
+    return (model is None and returned is None) or any(name.startswith(".") for name in values)
+
+
+def _with_rows_reversed(X: Any) -> Any:
+    """Return an equal CSR matrix, in which the indexes of each row fall."""
+    rows = np.repeat(np.arange(X.shape[0]), np.diff(X.indptr))
+    order = np.lexsort((-X.indices, rows))
+    return type(X)((X.data[order], X.indices[order], X.indptr), X.shape)
 
 
 def _are_equal(first: Any, second: Any) -> bool:

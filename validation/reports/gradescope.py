@@ -73,6 +73,8 @@ IN_WORDS = {
     "integer-y": "It is wrong when y is an array of integers.",
     "integer-X": "It is wrong when X is an array of integers.",
     "fortran-order": "It is wrong when X is in Fortran order.",
+    "dense-X": "It is right on sparse rows, and wrong on a dense array.",
+    "unsorted-indexes": "It is wrong when the indexes of a sparse row are not sorted.",
     "label-values": "It has classes_, and is wrong with other labels than −1 and +1.",
     "gamma-word": "It is wrong with gamma='scale' or gamma='auto'.",
     "balanced-weights": "It is wrong with class_weight='balanced'.",

@@ -19,6 +19,7 @@ PATIENCE = 10.0  # seconds, on a case that is known to be slow
 MOST_TIMEOUTS = 3  # on one case, before its other seeds are left untried
 NOT_SPARSE = "the solver is not given sparse rows, as it is with --sparse or a command's {data}"
 NOT_SEVERAL = "the solver does not show that it takes several classes: --multiclass says so"
+NOT_INDEFINITE = "the solver takes K, or declines an indefinite kernel"
 NO_SIGMOID = "the solver refuses the sigmoid kernel, or takes it for another"
 
 
@@ -49,6 +50,8 @@ class Trial:
             return Outcome("skipped", message=NOT_SPARSE)
         if case.needs == "several classes" and not self.takes_several_classes:
             return Outcome("skipped", message=NOT_SEVERAL)
+        if case.needs == "indefinite kernel" and "K" in self.solver.signature.names:
+            return Outcome("skipped", message=NOT_INDEFINITE)
         self.require_optimum(problem)
         excused = self.excuse_slow and case.slow
         timeout = min(self.timeout or PATIENCE, PATIENCE) if excused else self.timeout
@@ -71,7 +74,10 @@ class Trial:
 
     def judge(self, case: Case, seed: int, outcome: Outcome) -> CaseResult:
         result = self._judge(case, seed, outcome)
-        if result.failed and case.needs == "sigmoid" and self._lacks_sigmoid(case, outcome):
+        if result.declined and case.needs == "indefinite kernel":
+            return CaseResult(case, "skipped", NOT_INDEFINITE, seed=seed)
+        is_optional = case.needs in ("sigmoid", "indefinite kernel")
+        if result.failed and is_optional and self._lacks_sigmoid(case, outcome):
             return CaseResult(case, "skipped", NO_SIGMOID, seed=seed)
         return result
 

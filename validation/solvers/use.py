@@ -14,8 +14,11 @@ from validation.solvers.signature import Signature
 class Use:
     """By default it is the usual call: a first fit, on floats in C order."""
 
-    integers: Literal["", "X", "y"] = ""  # the array to pass as int64; its values must be whole
-    fortran: bool = False
+    # "X" or "y" passes that array as int64, and "pixels" passes X as uint8. It must be whole.
+    integers: Literal["", "X", "y", "pixels"] = ""
+    # "fortran" stores a dense X by columns, and "unsorted" reverses each row of a sparse X.
+    order: Literal["", "fortran", "unsorted"] = ""
+    dense: bool = False  # whether X is an array, although the run has --sparse
     own_labels: bool = False  # whether y holds the problem's own classes, in place of ±1
     # words in place of numbers: gamma="scale"
     words: Mapping[str, str] = field(default_factory=dict)
@@ -37,12 +40,16 @@ def request_for(
     def fit_of(problem: Problem) -> Request:
         call = signature.call(problem, seed, returns)
         call["values"] |= use.words
+        if use.dense:
+            call["sparse"] = False
         return Request(problem.X, problem.y, call)
 
     X, y, call = fit_of(problem)
     if use.integers == "X":
         X = X.astype(np.int64)
         _make_integer("K", call)
+    if use.integers == "pixels":
+        X = X.astype(np.uint8)
     if use.integers == "y":
         y = y.astype(np.int64)
         _make_integer("y01", call)
@@ -53,7 +60,7 @@ def request_for(
             call["values"]["class_weight"] = {label_of[sign]: w for sign, w in weights.items()}
     others = {"before": use.before, "after": use.after}
     user = {when: fit_of(other)._asdict() for when, other in others.items() if other is not None}
-    return Request(X, y, call | {"user": user | {"fortran": use.fortran}})
+    return Request(X, y, call | {"user": user | {"order": use.order}})
 
 
 def _make_integer(placeholder: str, call: dict[str, Any]) -> None:

@@ -87,7 +87,29 @@ def test_each_kind_of_case_catches_its_bug(name, pattern, options):
 @pytest.mark.parametrize("name", ["HasNoSigmoid", "TakesAnyKernelForLinear"])
 def test_a_solver_need_not_take_the_sigmoid_kernel_or_sparse_rows(name):
     run = run_of(name, ["sigmoid*", "far-indexes-*"])
-    assert run.count("skipped") == len(run.cases) == 4
+    assert run.count("skipped") == len(run.cases) == 5
+
+
+def test_a_solver_may_refuse_a_negative_eta_but_not_silently_stop_there():
+    def status(on_negative_eta):
+        def fit(X, y, C, kernel, gamma, coef0):
+            K = np.tanh(gamma * X @ X.T + coef0)
+            if K[0, 0] + K[1, 1] < 2 * K[0, 1] and on_negative_eta:
+                return on_negative_eta()
+            model = svm.SVC(C=C, kernel=kernel, gamma=gamma, coef0=coef0).fit(X, y)
+            alpha = np.zeros(len(y))
+            alpha[model.support_] = abs(model.dual_coef_[0])
+            return {"alpha": alpha, "b": model.intercept_[0]}
+
+        cases = suite("thorough", name=["sigmoid-negative-eta", "sigmoid"])
+        return check_solver(fit, cases, shrink=0, watch=0).cases[0].status
+
+    def decline():
+        raise NotImplementedError
+
+    assert status(None) == "passed"
+    assert status(decline) == status(lambda: 1 / 0) == "skipped"
+    assert status(lambda: {"alpha": np.zeros(2), "b": 0.0}) == "failed"
 
 
 def test_several_classes_go_to_a_solver_that_shows_that_it_takes_them():

@@ -94,6 +94,19 @@ class KeepsItsGamma(Right):
         return self.gamma
 
 
+class KeepsItsClasses(Right):
+    def fit(self, X, y):
+        earlier = getattr(self, "classes_", np.unique(y))
+        super().fit(X, y).classes_ = earlier
+        return self
+
+
+class SharesItsGamma(Right):
+    def _gram(self):
+        SharesItsGamma._gamma = vars(self).pop("_gamma")
+        return super()._gram()
+
+
 class SharesItsCoefficients(Right):
     def _keep(self, v, y):
         SharesItsCoefficients._v = v
@@ -126,9 +139,36 @@ class GramLikeX(Right):
         return super()._gram().astype(self._points.dtype)
 
 
+class KeepsTheTypeOfX(Right):
+    def _read(self, X):
+        return X.copy()
+
+
+class TakesSparseRows(Right):
+    def decision_function(self, Z):
+        return super().decision_function(Z.toarray() if hasattr(Z, "toarray") else Z)
+
+    def _read(self, X):
+        return self._read_sparse(X) if hasattr(X, "toarray") else super()._read(X)
+
+    def _read_sparse(self, X):
+        return X.toarray().astype(float)
+
+
+class ExpectsSortedIndexes(TakesSparseRows):
+    def _read_sparse(self, X):
+        rows = X.sorted_indices()
+        rows.data = X.data
+        return super()._read_sparse(rows)
+
+
 class ReadsMemoryInOrder(Right):
     def _read(self, X):
         return X.ravel(order="K").reshape(X.shape).astype(float)
+
+
+class ReadsArraysInOrder(TakesSparseRows, ReadsMemoryInOrder):
+    pass
 
 
 class PredictsSigns(Right):

@@ -6,12 +6,14 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy.sparse import csr_matrix
 from sklearn import svm
 
 from validation import check_solver, suite
 from validation.cli.app import main
 from validation.reports.gradescope import IN_WORDS
 from validation.reports.junit import junit_xml
+from validation.running.uses.twins import holds_pixels
 
 FILE = Path(__file__).with_name("planted.py")
 PLANTED = runpy.run_path(str(FILE))
@@ -41,6 +43,8 @@ def test_a_right_estimator_passes_every_check_that_applies():
     [
         ("KeepsItsGram", "refit"),
         ("KeepsItsGamma", "refit"),
+        ("KeepsItsClasses", "refit"),
+        ("SharesItsGamma", "second-object"),
         ("SharesItsCoefficients", "second-object"),
         ("ScalesTheWeights", "changed-input"),
         ("SpoilsThePoints", "changed-input"),
@@ -55,6 +59,58 @@ def test_each_bug_gets_its_own_finding(name, code):
     run = run_of(name)
     assert run.verdict == "failed" and [finding.code for finding in run.findings] == [code]
     assert code in IN_WORDS and f'type="{code}"' in junit_xml(run)
+
+
+@pytest.mark.parametrize(
+    ("bug", "code"),
+    [
+        ("TakesSparseRows", None),
+        ("ExpectsSortedIndexes", "unsorted-indexes"),
+        ("ReadsArraysInOrder", "fortran-order"),
+    ],
+)
+def test_a_solver_of_sparse_rows_is_also_given_arrays(bug, code):
+    run = run_of(bug, suite(name=NAMES[0]), sparse=True)
+    assert [finding.code for finding in run.findings] == ([code] if code else [])
+
+
+def test_a_solver_may_take_sparse_rows_alone():
+    def fit(rows, y, C):
+        K = rows * rows.T  # a matrix product only for sparse rows
+        v, b = PLANTED["smo"](csr_matrix(K).toarray(), y, np.full(len(y), C))
+        return {"dual_coef": v, "b": b}
+
+    square = suite(name="basic-linear-overlap")
+    for args, status in [({}, "not-tried"), ({"rows": "{X}.tocsc()"}, "declined")]:
+        run = run_of(fit, square, sparse=True, args=args)
+        assert run.passed and statuses(run)["dense-X"] == status
+
+
+def test_a_solver_that_is_right_on_one_array_must_be_right_on_all():
+    class IgnoresWeightsOfArrays(PLANTED["TakesSparseRows"]):
+        def fit(self, X, y, sample_weight=None):
+            return super().fit(X, y, sample_weight if hasattr(X, "toarray") else None)
+
+    run = run_of(IgnoresWeightsOfArrays, sparse=True)
+    assert [finding.code for finding in run.findings] == ["dense-X"]
+
+
+def test_only_the_thorough_suite_gives_uint8():
+    assert run_of("KeepsTheTypeOfX").passed
+    cases = suite("thorough", name="pixels-linear")
+    assert "uint8" in run_of("KeepsTheTypeOfX", cases).findings[0].message
+    assert run_of("Right", cases).passed
+    dense = (case for case in suite(svm="all") if isinstance(case.problem.X, np.ndarray))
+    assert not any(holds_pixels(case.problem) for case in dense)
+
+
+def test_a_method_of_one_object_has_no_second_object():
+    class Model:
+        def train(self, X, y, C):
+            self.dual_coef, self.b = PLANTED["smo"](X @ X.T, y, np.full(len(y), C))
+
+    run = run_of(Model().train, suite(name="basic-linear-overlap"))
+    assert run.passed and statuses(run)["second-object"] == "not-tried"
 
 
 def test_integer_labels_in_another_interpreter(capsys):
@@ -149,6 +205,16 @@ def test_a_parameter_of_the_formulation_that_is_ignored(ignored, code):
 
     run = run_of(fit, suite("basic", **LINEAR, min_rows=12, max_rows=16, weighted=False))
     assert [finding.code for finding in run.findings] == ([code] if code else [])
+
+
+def test_an_intercept_scaling_that_takes_the_type_of_X():
+    def fit(X, y, C, intercept_scaling=1):
+        scaling = X.dtype.type(intercept_scaling) or 1
+        model = svm.LinearSVC(C=C, tol=1e-8, intercept_scaling=scaling).fit(X, y)
+        return {"w": model.coef_[0], "b": model.intercept_}
+
+    run = run_of(fit, suite("basic", **LINEAR, min_rows=12, max_rows=16, weighted=False))
+    assert [finding.code for finding in run.findings] == ["integer-X"]
 
 
 def test_no_use_is_checked_on_the_users_own_data():

@@ -9,14 +9,17 @@ from validation.solvers.use import Use
 
 @dataclass(frozen=True)
 class Try:
-    check: str  # its name, which is also the code of its finding
-    origin: CaseResult  # the passed case that it is made from, and that fails if it does
+    check: str  # the name of the use check, which is also the code of its finding
+    origin: CaseResult  # the passed case that the try is made from; a failed try fails this case
     problem: Problem
     use: Use
-    done: str  # what was done, as the start of a sentence
+    done: str  # the start of the message, such as "Given y as integers"
     advice: str = ""
-    # The usual call must pass this, or else a failure would say nothing about the use.
+    # The solver must pass this problem when it is called as usual. Otherwise a failure of the try
+    # could have another cause than the use.
     control: Problem | None = None
-    # A parameter that is given a word which it may not know. Then an exception is not reported,
-    # and a wrong answer counts only if the solver refuses a made-up word.
+    # The name of a parameter that is given a word which the solver may not know, such as "auto".
+    # An exception is then not reported. A wrong answer counts only if a made-up word is refused.
     guessed: str = ""
+    is_optional: bool = False  # if True, a wrong answer only shows that it lacks this ability
+    requires: tuple[str, ...] = ()  # the try is left out unless these checks have passed so far

@@ -1,7 +1,8 @@
-"""What people do with a solver, and what a case does not: each check is one small function."""
+"""The use checks for things that people do with any solver. Each check is one small function."""
 
 import itertools
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -13,7 +14,9 @@ from validation.solvers.solver import Solver
 from validation.solvers.use import Use
 
 CHANGED_INPUT = "changed-input"
-# Each rises, so that the classes keep their order. As text, 10 would sort before 2.
+_DENSE_X = "dense-X"
+# The second label of each pair is the larger, so the classes keep their order. The pair 2 and 10
+# catches a solver that sorts numbers as text.
 _TWO_LABELS: tuple[tuple[int, int] | tuple[str, str], ...] = ((2, 10), ("no", "yes"), (0, 1))
 
 
@@ -22,17 +25,48 @@ def habits(chosen: Sequence[CaseResult], solver: Solver) -> Iterator[Try]:
         yield _usual_call(origin)
         yield _second_object(origin)
         yield from _integer_y(origin)
-        yield from _integer_X(origin)
-        if not solver.signature.wants_sparse:
-            yield _fortran_order(origin)
+        yield from integer_X(origin, origin.case.problem)
+        yield _fortran_order(origin)
     yield from _refits(chosen)
     has_classes = chosen[0].has_classes and chosen[0].case.problem.is_classifier
     if has_classes and _takes_labels_as_they_are(solver):
         yield from _label_values(chosen)
 
 
+def pixels(passed: Sequence[CaseResult]) -> Iterator[Try]:
+    """Give X as uint8, if it looks like pictures. Only the thorough suite has such cases."""
+    for origin in passed:
+        if twins.holds_pixels(origin.case.problem):
+            done = "Given X as uint8, as pictures often are"
+            advice = "Products and differences overflow in that type: convert X to float first."
+            yield _on_its_case("integer-X", origin, Use(integers="pixels"), done, advice)
+
+
+def sparse_and_dense(chosen: Sequence[CaseResult], tries: Sequence[Try]) -> Iterator[Try]:
+    """Return the tries for a solver that is checked with --sparse.
+
+    Such a solver often has other code for a dense X. If it is right on one dense X, then it takes
+    arrays too, and each of `tries` is made with both forms.
+    """
+    for origin in chosen:
+        yield replace(_dense_X(origin), is_optional=True)
+        done = "Given sparse rows whose indexes are not sorted, as X[:, columns] gives them"
+        advice = "X.sorted_indices() sorts them."
+        yield _on_its_case("unsorted-indexes", origin, Use(order="unsorted"), done, advice)
+    yield from (one for one in tries if one.use.order != "fortran")
+    for one in [*map(_dense_X, chosen), *tries]:
+        done = one.done if one.use.dense else f"{one.done} (with a dense X)"
+        use = replace(one.use, dense=True)
+        yield replace(one, use=use, done=done, requires=(*one.requires, _DENSE_X))
+
+
+def _dense_X(origin: CaseResult) -> Try:
+    advice = "If it is meant to take arrays too, also check it without --sparse."
+    return _on_its_case(_DENSE_X, origin, Use(dense=True), "Given X as a dense array", advice)
+
+
 def _takes_labels_as_they_are(solver: Solver) -> bool:
-    """False if an --arg or --returns works something out from labels of ±1."""
+    """Return False if an --arg or --returns uses the labels, since it expects them to be ±1."""
     is_worked_out = {"y", "y01"} & solver.signature.asked
     return not is_worked_out and not any("{y" in item for item in solver.returns)
 
@@ -50,12 +84,15 @@ def _on_its_case(check: str, origin: CaseResult, use: Use, done: str, advice: st
 
 
 def _usual_call(origin: CaseResult) -> Try:
-    """Every try watches the caller's arrays. Only this one does nothing else."""
+    """Every try looks whether the solver changed its input. This try does nothing else."""
     return _on_its_case(CHANGED_INPUT, origin, Use(), "Called as usual", "")
 
 
 def _refits(chosen: Sequence[CaseResult]) -> Iterator[Try]:
-    """What is left from other data of the same shape fits without an error, so each gets that."""
+    """Fit first on other data of the same shape, since old arrays then raise no error.
+
+    One case also gets a first fit on more rows, and one on fewer rows.
+    """
     for origin in chosen:
         problem = origin.case.problem
         yield refit(origin, problem, twins.other_data(problem), {})
@@ -65,8 +102,8 @@ def _refits(chosen: Sequence[CaseResult]) -> Iterator[Try]:
 
 
 def _second_object(origin: CaseResult) -> Try:
-    use = Use(after=twins.other_data(origin.case.problem))
-    done = "Asked after a second model had been fitted on other data"
+    use = Use(after=twins.with_other_parameters(twins.other_data(origin.case.problem)))
+    done = "Asked after a second model had been fitted, with other data and parameters"
     advice = "The two share something, such as a class attribute or a global array."
     return _on_its_case("second-object", origin, use, done, advice)
 
@@ -80,9 +117,10 @@ def _integer_y(origin: CaseResult) -> Iterator[Try]:
         yield Try("integer-y", origin, whole, Use(integers="y"), done, advice, control=whole)
 
 
-def _integer_X(origin: CaseResult) -> Iterator[Try]:
-    for whole in twins.with_whole_points(origin.case.problem):
-        done = "Given its points scaled and rounded, as integers"
+def integer_X(origin: CaseResult, problem: Problem, besides: str = "") -> Iterator[Try]:
+    """`besides` tells the user how `problem` differs from the case, if it does."""
+    for whole in twins.with_whole_points(problem):
+        done = f"Given its points scaled and rounded, as integers{besides}"
         advice = "An array that takes its type from X, as np.zeros_like(X) does, drops fractions."
         yield Try("integer-X", origin, whole, Use(integers="X"), done, advice, control=whole)
 
@@ -90,21 +128,25 @@ def _integer_X(origin: CaseResult) -> Iterator[Try]:
 def _fortran_order(origin: CaseResult) -> Try:
     done = "Given X in Fortran order, as pandas often gives it"
     advice = "np.ascontiguousarray(X) puts any X in C order."
-    return _on_its_case("fortran-order", origin, Use(fortran=True), done, advice)
+    return _on_its_case("fortran-order", origin, Use(order="fortran"), done, advice)
 
 
 def _label_values(chosen: Sequence[CaseResult]) -> Iterator[Try]:
     for origin, pair in itertools.product(chosen, _TWO_LABELS):
-        labels = _continued(pair, len(origin.case.problem.classes))
-        problem = twins.with_labels(origin.case.problem, labels)
+        usual = origin.case.problem
+        labels = _continued(pair, len(usual.classes))
+        problem, use = twins.with_labels(usual, labels), Use(own_labels=True)
         done = f"Given the labels {', '.join(map(repr, labels))}"
         advice = "It has classes_, so it should take any labels, and predict those."
-        use = Use(own_labels=True)
-        yield Try("label-values", origin, problem, use, done, advice, origin.case.problem)
+        yield Try("label-values", origin, problem, use, done, advice, control=usual)
+        if pair == _TWO_LABELS[0]:
+            again = refit(origin, usual, twins.other_data(usual), {})
+            use, done = replace(again.use, own_labels=True), f"{again.done}, with other labels"
+            yield replace(again, problem=problem, use=use, done=done, requires=("label-values",))
 
 
 def _continued(pair: tuple[int, int] | tuple[str, str], count: int) -> list[int | str]:
-    """That many labels, in rising order."""
+    """Return `count` labels in rising order, of which `pair` are the first two."""
     first, last = pair
     if isinstance(last, str):
         return [first, *(last + "s" * extra for extra in range(count - 1))]

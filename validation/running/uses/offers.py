@@ -12,7 +12,7 @@ from validation.cases.stress import stress_of
 from validation.running.results import CaseResult
 from validation.running.uses import twins
 from validation.running.uses.check import Try
-from validation.running.uses.habits import refit
+from validation.running.uses.habits import integer_X, refit
 from validation.solvers.signature import Signature
 from validation.solvers.stating import said_by
 from validation.solvers.use import Use
@@ -88,6 +88,8 @@ def _intercept_scaling(passed: Sequence[CaseResult], signature: Signature) -> It
                 done = f"Given intercept_scaling={scaling}"
                 advice = f"The penalty on b should be ½(b / {scaling})²."
                 yield Try("intercept-scaling", origin, problem, Use(), done, advice)
+                # Solvers put this number into X, as a new column.
+                yield from integer_X(origin, problem, f", and intercept_scaling={scaling}")
 
 
 def _other_loss(passed: Sequence[CaseResult], signature: Signature) -> Iterator[Try]:

@@ -14,7 +14,7 @@ from validation.running.declining import kinds_of
 from validation.running.results import USE_STATUSES, CaseResult, UseResult, excess
 from validation.running.trial import Trial
 from validation.running.uses.check import Try
-from validation.running.uses.habits import CHANGED_INPUT, habits
+from validation.running.uses.habits import CHANGED_INPUT, habits, pixels, sparse_and_dense
 from validation.running.uses.offers import offers
 from validation.solvers.solver import Outcome
 from validation.solvers.use import Use
@@ -48,8 +48,9 @@ def _tries(trial: Trial, results: Sequence[CaseResult]) -> Iterator[Try]:
         problem = result.case.problem
         by_kind.setdefault((problem.svm, problem.is_multiclass), []).append(result)
     for own in by_kind.values():
-        yield from habits(_most_varied(own), trial.solver)
-        yield from offers(own, trial.solver.signature)
+        chosen, signature = _most_varied(own), trial.solver.signature
+        tries = [*habits(chosen, trial.solver), *pixels(own), *offers(own, signature)]
+        yield from sparse_and_dense(chosen, tries) if signature.wants_sparse else tries
 
 
 def _is_small(result: CaseResult) -> bool:
@@ -113,6 +114,8 @@ class _Checker:
         # One failure is enough. A refit with a word that does not work would show nothing new.
         if one.check in self.failed or (one.check == "refit" and words & self._faulty_words):
             return
+        if not all(map(self._has_passed, one.requires)):
+            return
         if self.trial.solver.signature.why_not(one.problem, self.trial.precomputed):
             return
         try:
@@ -124,6 +127,10 @@ class _Checker:
         if found is None or found.status != "passed":
             self._faulty_words |= words
 
+    def _has_passed(self, check: str) -> bool:
+        statuses = [uses[check].status for uses in self.found.values() if check in uses]
+        return max(statuses, key=USE_STATUSES.index, default="") == "passed"
+
     def _result(self, one: Try) -> UseResult | None:
         seed = one.origin.seed
         has_new_control = one.control not in (None, one.origin.case.problem)
@@ -132,11 +139,15 @@ class _Checker:
         result = self._call(one, one.problem, one.use, seed)
         if result.passed:
             return UseResult(one.check, "passed")
+        if result.report is None and result.status == "cannot-judge":
+            return UseResult(one.check, "not-tried", result.message)
         if result.report is None and not self._answers_the_other_problem(one):
             return UseResult(one.check, "not-tried", "It gives no answer on the other data.")
         if result.status == "skipped":
             message = f"{one.done}, it raises {result.message}"
             return None if one.guessed else UseResult(one.check, "declined", message)
+        if one.is_optional:
+            return UseResult(one.check, "not-tried", f"{one.done}, {_what_went_wrong(one, result)}")
         if one.guessed and not self._refuses_a_made_up_word(one):
             message = f"It takes any word for {one.guessed}, so it need not know this one."
             return UseResult(one.check, "not-tried", message)
@@ -155,7 +166,7 @@ class _Checker:
         other = one.use.before or one.use.after
         if other is None:
             return True
-        use = Use(words=one.use.words)
+        use = Use(words=one.use.words, dense=one.use.dense)
         outcome = self.trial.solver.use(other, one.origin.seed, self._timeout(), use)
         return outcome.answer is not None
 

@@ -28,6 +28,17 @@ def other_data(problem: Problem) -> Problem:
     return turned.replace(**changes)
 
 
+def with_other_parameters(problem: Problem) -> Problem:
+    """Return the problem with other values of C, ε, ν, γ and coef0."""
+    return problem.replace(
+        C=problem.C / 2,
+        epsilon=problem.epsilon / 2,
+        nu=problem.nu * 0.9,
+        gamma=problem.gamma * 0.6,
+        coef0=problem.coef0 + 0.25,
+    )
+
+
 def other_sizes(problem: Problem) -> Iterator[Problem]:
     """Other data with each row twice, and with about a third of the rows left out."""
     other, rows = other_data(problem), np.arange(problem.n_rows)
@@ -83,6 +94,14 @@ def with_gamma_word(problem: Problem, word: str) -> Problem:
     X = 1.5 * (problem.X - problem.X.mean(axis=0)) / (float(problem.X.std()) or 1)
     X[:, 1::2] += 2.5
     return problem.replace(X=np.where(abs(X) < 0.5, 0, X.round(2)), gamma=word)
+
+
+def holds_pixels(problem: Problem) -> bool:
+    """Return True if X holds whole numbers from 0 to 255, and some of them are large."""
+    X = problem.X
+    return (
+        problem.kernel != "precomputed" and _is_whole(X) and X.min() >= 0 and 128 <= X.max() < 256
+    )
 
 
 def _is_whole(array: np.ndarray) -> bool:
