@@ -1,8 +1,8 @@
-"""C-SVC cases that stress nothing, so that only a bug fails them. See `stress` for the conditions.
+"""Ordinary C-SVC cases: a solver fails them only if it has a bug. `stress.py` has the conditions.
 
-Most rows must be free. With the linear kernel, that takes about as many features as rows. Each seed
-gives a case that meets the conditions with room to spare, whose b is far from 0, and whose rows at
-C move a mean over the support vectors by at least 0.03.
+Most rows must be free (0 < α < C). With the linear kernel, that needs about as many features as
+rows. The seeds were chosen so that each case easily meets the conditions, and its b is far from 0.
+A solver that averages b over all support vectors, also those at C, is wrong by at least 0.03.
 """
 
 from collections.abc import Iterator
@@ -14,8 +14,8 @@ import numpy as np
 from validation.cases.case import Case, Row, cases_from
 from validation.cases.shapes import CUBIC, UNEVEN, Data, blobs, laplacian, rbf, scaled
 
-_AT_ENDS = "The first and last rows are at C: neither gives b."
-_MANY_STEPS = "Many steps are needed: early stops show."
+_AT_ENDS = "The first and last rows are at C, so b cannot be computed from them."
+_MANY_STEPS = "It catches a solver that stops early."
 _OWN_C = "Each row has its own C."
 
 
@@ -28,14 +28,19 @@ def _linear() -> list[Row]:
     apart = scaled(blobs(138, 4, 6, 3, 10), 0.3)
     overlap = scaled(blobs(2430, 5, 7, 2, 12), 0.3)
     return [
-        ("three-rows", "Small enough to follow.", scaled(blobs(63, 1, 2, 2), 0.3), {"C": 10}),
-        ("separable", "C never binds, and some α are 0.", apart, {"C": 10}),
+        (
+            "three-rows",
+            "Small enough to follow by hand.",
+            scaled(blobs(63, 1, 2, 2), 0.3),
+            {"C": 10},
+        ),
+        ("separable", "No α reaches C, and some α are 0.", apart, {"C": 10}),
         ("hard", "No upper bound on α.", scaled(blobs(138, 4, 6, 3, 10), 0.4), {"C": inf}),
         ("overlap", "Rows at 0, at C and between.", overlap, {"C": 1}),
         ("sorted", "Neighbouring rows share a label.", _in_order(overlap, overlap[1]), {"C": 1}),
         (
             "C-0.3",
-            "A C that is ignored, inverted or rescaled shows.",
+            "It catches a solver that ignores, inverts or rescales C.",
             scaled(blobs(156, 7, 9, 2, 16), 0.5),
             {"C": 0.3},
         ),
@@ -61,7 +66,7 @@ def _with_kernels() -> list[Row]:
     X, y = blobs(77, 6, 8, 2, 3)
     square: dict[str, Any] = {"kernel": "poly", "degree": 2}
     return [
-        ("rbf-five-rows", "Small enough to follow.", blobs(61, 2, 3, 2), rbf(0.3, C=5)),
+        ("rbf-five-rows", "Small enough to follow by hand.", blobs(61, 2, 3, 2), rbf(0.3, C=5)),
         ("rbf-overlap", "Rows at 0, at C and between.", blobs(81, 6, 12, 2, 3), rbf(0.7, C=0.8)),
         ("rbf-imbalance", "Σy is far from 0.", blobs(343, 4, 16, 2, 3), rbf(0.4, C=2)),
         ("rbf-ends", _AT_ENDS, blobs(2156, 7, 9, 1.5), rbf(1.5, C=2.5)),
@@ -87,7 +92,7 @@ def _with_kernels() -> list[Row]:
         ),
         (
             "precomputed",
-            "A kernel with no name.",
+            "The kernel is given only as a matrix.",
             (laplacian(X), y),
             {"C": 1.5, "kernel": "precomputed"},
         ),

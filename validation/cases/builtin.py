@@ -1,4 +1,4 @@
-"""The built-in suites: which cases each has, and as which problem they are stated."""
+"""Build the built-in suites: choose their cases, and state them as the problem that is wanted."""
 
 import json
 from collections.abc import Iterable, Iterator, Mapping
@@ -28,8 +28,8 @@ MAX_GENERATED = 10_000
 _MANY_ROWS = 300
 _ILL_CONDITIONED = ("linear-huge-C", "linear-mixed-units", "wine-raw", "cancer-raw")
 
-# LIBSVM at its default tolerance fails these, with the rows in some order or in any. They test a
-# solver's stopping rule and precision, so the thorough suite leaves them out.
+# LIBSVM at its default tolerance fails these cases, always or for some orders of the rows. They
+# test only a solver's stopping rule and precision, so the thorough suite leaves them out.
 BEYOND_LIBSVM = (
     *("linear-tiny-C", "rbf-tiny-C", "linear-huge-C", "wine-raw", "cancer-raw"),
     *("nu-svc-nu-1", "nu-svc-largest-nu", "nu-svc-small-units"),
@@ -56,7 +56,8 @@ _KINDS = {
     Kind("nu-svr"): 56,
     Kind("one-class"): 28,
 }
-_GENERATED_VARIANTS = 14  # of each kind: so many are also stated as other problems, for "all"
+# With svm="all", this many generated cases of each kind also get a variant, such as another loss.
+_GENERATED_VARIANTS = 14
 
 
 def suite(
@@ -74,18 +75,18 @@ def suite(
     seed: int = 0,
     **selection: Any,
 ) -> list[Case]:
-    """The built-in cases, smallest first, and the same on every call and machine.
+    """Return the built-in cases, smallest first. They are the same on every call and machine.
 
     Args:
         which: "basic" is the ordinary cases alone, which any textbook solver passes. "thorough"
             adds generated and large cases, and leaves out the few that LIBSVM cannot pass.
         svm: Each kind of SVM has cases of its own, and "all" is every kind.
-        intercept, loss, intercept_scaling, nu, epsilon, class_weight: They state the same data as
-            that problem. The cases that then have no optimum are left out.
-        multiclass: A classifier's cases with more than two classes. Unless it is False, the
-            thorough suite has them too, for a solver which shows that it takes them.
-        generate: So many more generated cases.
-        seed: The seed of those further cases.
+        intercept, loss, intercept_scaling, nu, epsilon, class_weight: Each case keeps its data,
+            and gets these values. The cases that then have no optimum are left out.
+        multiclass: True gives a classifier's cases with more than two classes. With None, the
+            thorough suite includes them, and they run if the solver shows that it takes them.
+        generate: The number of generated cases to add.
+        seed: The seed of the added cases.
         selection: Choose with `kernel`, `name` and `exclude` (names or globs), `min_rows`,
             `max_rows`, `margin` ("hard" or "soft") and `weighted` (True or False).
     """
@@ -108,7 +109,7 @@ def suite(
             cases += _thorough_variants(kind)
     if is_thorough and multiclass is None and not isinstance(class_weight, Mapping):
         cases += _stated_as(_optional_classes(svm), changes)
-    if is_thorough:  # a variant's name is its origin's, a dot and an ending
+    if is_thorough:  # "wine-raw.squared" is a variant of "wine-raw", and is left out with it
         cases = [case for case in cases if case.name.partition(".")[0] not in BEYOND_LIBSVM]
     return select(_by_size(cases + _stated_as(more, changes)), which, **selection)
 
@@ -124,13 +125,13 @@ def generated(
     multiclass: bool = False,
     **selection: Any,
 ) -> list[Case]:
-    """Noisy problems of 40 to 130 rows, on which an SMO takes many more steps than rows.
+    """Return noisy problems of 40 to 130 rows, on which an SMO takes many more steps than rows.
 
     Args:
-        n: How many, before any selection. A larger n only adds cases at the end.
+        n: The number of cases, before any selection. A larger n only adds cases at the end.
         seed: The cases are the same on every machine for a seed.
-        svm, intercept, loss, intercept_scaling, multiclass, selection: As for `suite`. With
-            svm="all", the kinds take turns.
+        svm, intercept, loss, intercept_scaling, multiclass, selection: See `suite`. With
+            svm="all", the kinds of SVM take turns.
     """
     changes = _changes(intercept, loss, intercept_scaling)
     cases = _generated(_kinds(svm, multiclass, changes), n, seed, after_thorough=False)
@@ -139,13 +140,13 @@ def generated(
 
 @cache
 def every_name() -> frozenset[str]:
-    """Of the cases in any suite."""
+    """Return the names of the cases of all suites."""
     cases = [*suite("full", svm="all"), *suite("thorough", svm="all")]
     return frozenset(case.name for case in cases)
 
 
 def textbook() -> list[dict[str, Any]]:
-    """The textbook problems with their published answers: facts to test the truth against."""
+    """Return the textbook problems with their published answers, which test our own optima."""
     return json.loads((files("validation.cases") / "textbook.json").read_bytes())
 
 
@@ -157,7 +158,7 @@ def _changes(
     epsilon: Number | None = None,
     class_weight: Mapping[Any, Number] | str | None = None,
 ) -> dict[str, Any]:
-    """The keywords of `Problem` that are to replace each case's own."""
+    """Return the keywords of `Problem` that the user changed. They replace each case's own."""
     given = {"intercept": intercept, "loss": loss, "intercept_scaling": intercept_scaling}
     changes: dict[str, Any] = {name: v for name, v in given.items() if v != FORMULATION[name]}
     optional = {"nu": nu, "epsilon": epsilon, "class_weight": class_weight}
@@ -186,7 +187,7 @@ def _stated_as(cases: Iterable[Case], changes: dict[str, Any]) -> list[Case]:
 
 
 def _generated(kinds: list[Kind], n: int, seed: int, after_thorough: bool) -> list[Case]:
-    """The kinds take turns. With `after_thorough`, each goes on where that suite has stopped."""
+    """The kinds take turns. `after_thorough` skips the cases that the thorough suite has."""
     if not (isinstance(n, Integral) and 0 <= n <= MAX_GENERATED):
         raise BadInput(f"0 to {MAX_GENERATED:,} cases can be generated, not {n!r}")
     if not (isinstance(seed, Integral) and seed >= 0):
@@ -219,7 +220,7 @@ def _own_cases(kind: Kind) -> list[Case]:
 
 @cache
 def _parameter_cases(kind: Kind) -> list[Case]:
-    """Apart from its own cases, whose places in their list decide the names of their variants."""
+    """These are kept out of `_own_cases`, since a case's place in that list decides its variant."""
     return list(parameter_cases(kind.svm, kind.multiclass))
 
 
@@ -230,7 +231,7 @@ def _own_variants(kind: Kind) -> list[Case]:
 
 @cache
 def _thorough_cases(kind: Kind) -> list[Case]:
-    """The generated cases come first."""
+    """Return what the thorough suite adds. `_thorough_variants` needs the generated cases first."""
     cases = _generated([kind], _KINDS[kind], seed=0, after_thorough=False)
     cases += map(_mark_slow, large_cases(kind.svm, kind.multiclass))
     if not kind.multiclass:
@@ -239,6 +240,7 @@ def _thorough_cases(kind: Kind) -> list[Case]:
 
 
 def _optional_classes(svm: str) -> list[Case]:
+    """Return the cases with more than two classes, marked so that other solvers skip them."""
     kind = Kind(svm, multiclass=True)
     if kind not in _KINDS:
         return []

@@ -1,4 +1,4 @@
-"""A named problem, and the choice of some among many."""
+"""A case is a named problem. This file defines it, and selects cases from a list."""
 
 import hashlib
 import itertools
@@ -29,7 +29,7 @@ FORMULATION: dict[str, Any] = {
 
 Suite = Literal["full", "basic", "thorough"]
 Need = Literal["", "sparse rows", "sigmoid", "indefinite kernel", "several classes"]
-# The whole name of a generated or a shrunk case. No list can hold all of those.
+# Matches the name of a generated or a shrunk case. There are too many such names to list them.
 _OF_ONE_RUN = re.compile(r"[a-z-]*generated-\d+-\d+|shrunk-.+-[0-9a-f]{6}")
 
 Row = tuple[str, str, tuple[Any, Any], dict[str, Any]]  # name, reason, X and y, and parameters
@@ -45,12 +45,12 @@ class Case:
     slow: bool = field(default=False, repr=False)  # a correct textbook SMO may need minutes
     # In a sweep, the values that the solver's own arguments have for this case.
     setting: Mapping[str, Any] = field(default_factory=dict, repr=False, compare=False)
-    # It is only for a solver which shows that it takes this.
+    # An ability that not every solver has. A solver that lacks it skips the case.
     needs: Need = field(default="", repr=False)
 
     @property
     def stress(self) -> str:
-        """Why a solver with no bug may fail it, in a few words; "" for an ordinary case."""
+        """Say in a few words why a solver with no bug may fail it. An ordinary case gives ""."""
         return self.problem.cached(stress_of)
 
     @property
@@ -62,30 +62,30 @@ class Case:
 
 
 def cases_from(prefix: str, rows: Iterable[Row], **usual: Any) -> Iterator[Case]:
-    """`usual` holds the parameters that a row need not repeat."""
+    """Make a case from each row of a table. `usual` holds default parameters for all of them."""
     for name, reason, data, parameters in rows:
         yield Case(f"{prefix}-{name}", reason, Problem(*data, **usual | parameters))
 
 
 def prefix_of(svm: str, multiclass: bool) -> str:
-    """How the names of that problem's cases begin."""
+    """Return the start of the names of that problem's cases, such as "nu-svc-classes-"."""
     prefix = {"c-svc": "", "epsilon-svr": "svr-"}.get(svm, f"{svm}-")
     return f"{prefix}classes-" if multiclass else prefix
 
 
 def formulation(problem: Problem) -> dict[str, Any]:
-    """Its values for `FORMULATION`. The scaling counts only for a penalised intercept."""
+    """Return the problem's `FORMULATION` keywords. The scaling is 1 unless b is penalised."""
     scaling = {} if problem.intercept == "penalised" else {"intercept_scaling": 1}
     return {name: getattr(problem, name) for name in FORMULATION} | scaling
 
 
 def own_numbers(problem: Problem) -> list[str]:
-    """Which of C, nu and epsilon it has."""
+    """Return those of the names C, nu and epsilon that the problem uses."""
     return [name for name in ("C", "nu", "epsilon") if problem.uses(name)]
 
 
 def class_factors(problem: Problem) -> dict[int, Fraction] | None:
-    """Its class weights, under the labels in `problem.y`: those are what a solver sees."""
+    """Return each class's weight, or None. The keys are the labels that a solver gets."""
     given = problem.arguments["class_weight"]
     if given is None:
         return None
@@ -99,7 +99,7 @@ def class_factors(problem: Problem) -> dict[int, Fraction] | None:
 
 
 def fingerprint(problem: Problem) -> str:
-    """Equal for equal problems, in any process and any release: baselines hold it."""
+    """Return a hash of the problem. Baselines store it, so it must not change between releases."""
     numbers = [getattr(problem, name) for name in problem.kernel_parameters]
     words = [problem.kernel_name]
     if not problem.is_plain:
@@ -110,7 +110,7 @@ def fingerprint(problem: Problem) -> str:
     X = problem.X
     if X.shape[0] * X.shape[1] > MAX_CELLS:
         rows: Iterable[Any] = [X.indptr, X.indices, X.data]
-    else:  # the same whether it is held dense or sparse
+    else:  # a dense X and an equal sparse X must give the same hash
         rows = (dense(X[tile]) for tile in slices(X.shape[0], 1 + 2**20 // X.shape[1]))
     for array in itertools.chain(rows, (problem.y, problem.upper)):
         digest.update(array.tobytes())
@@ -118,7 +118,7 @@ def fingerprint(problem: Problem) -> str:
 
 
 def suite_version(cases: Iterable[Case]) -> str:
-    """Equal for the same problems, whatever their names and order."""
+    """Return a hash of all the problems. The cases' names and order do not change it."""
     fingerprints = sorted(case.problem.cached(fingerprint) for case in cases)
     return hashlib.sha256(" ".join(fingerprints).encode()).hexdigest()[:12]
 
@@ -135,9 +135,10 @@ def select(
     margin: Literal["hard", "soft"] | None = None,
     weighted: bool | None = None,
 ) -> list[Case]:
-    """The cases that meet every condition given. An empty choice is a mistake, and is refused.
+    """Return the cases that meet every given condition. Raises BadInput if there are none.
 
-    "basic" keeps the ordinary ones; with a hard `margin`, those that stress nothing else.
+    "basic" keeps the ordinary cases. With margin="hard", it keeps the cases whose only difficulty
+    is the hard margin.
     """
     if which not in get_args(Suite):
         raise BadInput(f"a suite is 'full', 'basic' or 'thorough', not {which!r}")
@@ -163,7 +164,7 @@ def select(
 
 
 def _named(cases: list[Case], patterns: str | Sequence[str]) -> set[str]:
-    """A pattern is a whole name; failing that "slow", a glob, or a part of names."""
+    """Return the matching names. A pattern is a whole name, "slow", a glob or a part of a name."""
     names = {case.name for case in cases}
     found: set[str] = set()
     for pattern in [patterns] if isinstance(patterns, str) else patterns:
@@ -177,15 +178,15 @@ def _named(cases: list[Case], patterns: str | Sequence[str]) -> set[str]:
 
 
 def _excluded(cases: list[Case], patterns: str | Sequence[str]) -> set[str]:
-    """One list serves several suites: a pattern may be for a case that is not among these."""
-    from validation.cases.builtin import BEYOND_LIBSVM, every_name  # which itself selects
+    """Return the names to leave out. A pattern for a case of another suite is not an error."""
+    from validation.cases.builtin import BEYOND_LIBSVM, every_name  # it imports this file
 
     names, found = {case.name for case in cases}, set()
     for pattern in [patterns] if isinstance(patterns, str) else patterns:
         if pattern in names or pattern == "slow":
             found |= _named(cases, pattern)
         elif _OF_ONE_RUN.fullmatch(pattern) or pattern in BEYOND_LIBSVM:
-            continue  # a whole name, which is not to be taken for a part of longer ones
+            continue  # this is a whole name, so it must not match a part of a longer name
         elif matches := _like(pattern, names):
             found |= matches
         elif not _like(pattern, every_name()):

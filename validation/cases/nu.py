@@ -1,4 +1,4 @@
-"""Cases for ν-SVC and the one-class SVM, each aimed at one way of going wrong."""
+"""Cases for ν-SVC and the one-class SVM, each of which catches one kind of mistake."""
 
 from collections.abc import Iterator
 
@@ -33,7 +33,12 @@ def nu_svc_cases() -> Iterator[Case]:
     iris = two_classes(datasets.load_iris(), 2, 1)
     wine = standard(two_classes(datasets.load_wine(), 1, 2))
     rows: list[Row] = [
-        ("two-points", "Small enough to follow.", (np.array([[0, 1], [2, 2]]), np.r_[-1, 1]), {}),
+        (
+            "two-points",
+            "Small enough to follow by hand.",
+            (np.array([[0, 1], [2, 2]]), np.r_[-1, 1]),
+            {},
+        ),
         ("rho-interval", "No free vector: every ρ from 2 to 6 is optimal.", four, {"nu": 0.5}),
         ("overlap", "The typical case: free and bounded vectors.", OVERLAP, {"nu": 0.65}),
         ("separable", "ν forces slack where none is needed.", APART, {"nu": 0.4}),
@@ -54,7 +59,7 @@ def nu_svc_cases() -> Iterator[Case]:
         ),
         ("wide", "More features than rows.", blobs(9, 5, 7, 2, features=40), {}),
         ("one-feature", "X is one column.", blobs(10, 7, 5, 3, features=1), {"nu": 0.55}),
-        ("sixty-rows", "Many steps are needed: early stops show.", blobs(12, 27, 33, 3, 5), {}),
+        ("sixty-rows", "It catches a solver that stops early.", blobs(12, 27, 33, 3, 5), {}),
         ("large-units", "Features × 1000 make ρ about 1e7.", scaled(APART, 1000), {}),
         (
             "small-units",
@@ -71,7 +76,12 @@ def nu_svc_cases() -> Iterator[Case]:
         ("rbf-thin-margin", "ρ is small, and f is divided by it.", OVERLAP, rbf(0.3, nu=0.35)),
         ("rbf-sixty-rows", "Many steps are needed.", moons(24, 26, 34, 0.3), rbf(2, nu=0.32)),
         ("poly-cubic", "γ, coef0 and the degree all differ.", MOONS, CUBIC),
-        ("precomputed", "A kernel with no name.", (laplacian(RINGS[0]), RINGS[1]), _PRECOMPUTED),
+        (
+            "precomputed",
+            "The kernel is given only as a matrix.",
+            (laplacian(RINGS[0]), RINGS[1]),
+            _PRECOMPUTED,
+        ),
         ("weights", "n counts the rows by weight.", RINGS, rbf(0.4, sample_weight=UNEVEN)),
         (
             "weights-zero",
@@ -92,9 +102,14 @@ def one_class_cases() -> Iterator[Case]:
     lattice, wine = (grid(4) + 1, np.ones(16)), standard(two_classes(datasets.load_wine(), 1, 2))
     rows: list[Row] = [
         ("three-points", "Σα < 1, and two rows lie on the boundary.", close, rbf(0.3, nu=0.02)),
-        ("linear", "A plane parts the rows from the origin.", scaled(cloud, 1, 2), {}),
-        ("linear-origin-inside", "No plane does: w = 0 and ρ = 0.", RINGS, {}),
-        ("linear-far-from-origin", "ρ dwarfs the spread of f.", scaled(cloud, 1, 100), {}),
+        ("linear", "A plane separates the rows from the origin.", scaled(cloud, 1, 2), {}),
+        ("linear-origin-inside", "The rows surround the origin: w = 0 and ρ = 0.", RINGS, {}),
+        (
+            "linear-far-from-origin",
+            "ρ is far larger than the spread of f.",
+            scaled(cloud, 1, 100),
+            {},
+        ),
         ("linear-large-units", "Features × 1000 make ρ 1e8.", scaled(cloud, 1000, 2000), {}),
         (
             "linear-small-units",
@@ -116,7 +131,12 @@ def one_class_cases() -> Iterator[Case]:
         ("rbf-identical-rows", "One point five times.", (np.ones((5, 2)), np.ones(5)), rbf(1)),
         ("rbf-sixty-rows", "Many steps are needed.", moons(24, 26, 34, 0.3), rbf(2, nu=0.22)),
         ("poly-cubic", "γ, coef0 and the degree all differ.", scaled(MOONS, 1, 1), CUBIC),
-        ("precomputed", "A kernel with no name.", (laplacian(RINGS[0]), RINGS[1]), _PRECOMPUTED),
+        (
+            "precomputed",
+            "The kernel is given only as a matrix.",
+            (laplacian(RINGS[0]), RINGS[1]),
+            _PRECOMPUTED,
+        ),
         ("weights", "n counts the rows by weight.", cloud, rbf(0.2, sample_weight=UNEVEN)),
         ("weights-zero", "Rows of weight 0 have α = 0.", cloud, rbf(0.2, sample_weight=SOME_ZERO)),
         ("wine-scaled-rbf", "Real data, with a kernel.", wine, rbf(0.05, nu=0.1)),

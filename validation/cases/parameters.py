@@ -1,7 +1,7 @@
 """Ordinary cases in which the weights and the polynomial's parameters are not at their defaults.
 
-The textbook's problem has such cases in `basic`, and needs only class weights from here. Each seed
-gives a case that is ordinary, and whose optimum moves if that parameter is ignored.
+The two-class C-SVC has such cases in `basic.py`, and gets only its class weights from here. The
+seeds were chosen so that each case is ordinary, and its optimum moves if the parameter is ignored.
 """
 
 from collections.abc import Iterator
@@ -19,12 +19,12 @@ _REASONS = {
     "weights-linear": "Each row has its own weight.",
     "weights-rbf": "Each row has its own weight.",
     "poly": "γ, coef0 and the degree are none of the usual defaults.",
-    "class-weights-linear": "Class weights that are ignored or swapped show.",
-    "class-weights-rbf": "Class weights that are ignored or swapped show.",
+    "class-weights-linear": "It catches class weights that are ignored or swapped.",
+    "class-weights-rbf": "It catches class weights that are ignored or swapped.",
     "both-weights": "A row's weight and its class's weight multiply.",
 }
-# By the beginning of the cases' names. There are no class weights for a ν-SVC, since LIBSVM and
-# scikit-learn ignore them there.
+# The outer keys are the starts of the cases' names. A ν-SVC gets no class weights, since LIBSVM
+# and scikit-learn ignore them for that problem.
 _SEEDS: dict[str, dict[str, int]] = {
     "": {"class-weights-linear": 3, "class-weights-rbf": 52, "both-weights": 0},
     "classes-": {"weights-linear": 4, "weights-rbf": 2, "class-weights-linear": 132},

@@ -27,8 +27,18 @@ def real_cases() -> Iterator[Case]:
         ("wine-raw", "Features from 0.1 to 1,000.", wine, {"C": 1}),
         ("wine-scaled", "The same wines, well conditioned.", standard(wine), {"C": 0.5}),
         ("wine-scaled-poly", "Real data, cubic kernel.", standard(wine), {**cubic, "gamma": 0.1}),
-        ("cancer-raw", "So ill-conditioned that established solvers stop short.", cancer, {"C": 1}),
-        ("cancer-raw-rbf", "Two features make the distance.", cancer, {**rbf, "gamma": 1e-5}),
+        (
+            "cancer-raw",
+            "So ill-conditioned that established solvers stop too early.",
+            cancer,
+            {"C": 1},
+        ),
+        (
+            "cancer-raw-rbf",
+            "Two large features decide every distance.",
+            cancer,
+            {**rbf, "gamma": 1e-5},
+        ),
         ("cancer-scaled", "The usual way to use this data.", standard(cancer), {"C": 1}),
         (
             "cancer-scaled-rbf",
@@ -54,6 +64,6 @@ def two_classes(bundle: Any, positive: int, negative: int) -> Data:
 
 
 def standard(data: Data) -> Data:
-    """Mean 0 and variance 1, rounded so that the case is the same on every machine."""
+    """Scale each column to mean 0 and variance 1. Rounding makes it the same on every machine."""
     X, y = data
     return ((X - X.mean(axis=0)) / X.std(axis=0)).round(4), y

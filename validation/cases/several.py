@@ -1,4 +1,4 @@
-"""Cases with more than two classes. C is for C-SVC, and ν for ν-SVC."""
+"""Cases with more than two classes. A C-SVC uses each case's C, and a ν-SVC uses its ν."""
 
 from collections.abc import Iterator
 from math import inf
@@ -41,10 +41,10 @@ def multiclass_cases(svm: str) -> Iterator[Case]:
             (X[order], y[order]),
             {},
         ),
-        ("four", "Six pairs: the order of the pairs shows.", clusters(52, [5, 6, 4, 7], 3), {}),
+        ("four", "It catches six pairs in the wrong order.", clusters(52, [5, 6, 4, 7], 3), {}),
         ("six", "Fifteen pairs, of unequal sizes.", clusters(53, [3, 6, 4, 7, 5, 4], 6), rbf(0.1)),
         ("tied-vote", "Between the three boundaries each class has one vote.", arms, {"C": 10}),
-        ("in-a-line", "No line parts the middle class from the rest.", line, {"C": 10}),
+        ("in-a-line", "No line separates the middle class from the rest.", line, {"C": 10}),
         ("imbalance", "One class is a single row.", clusters(54, [14, 1, 6], 3), {"nu": 0.1}),
         (
             "no-free-vector",

@@ -1,6 +1,6 @@
-"""Seeded point clouds with two decimals, so that exact answers stay short.
+"""Random sets of points. They are rounded to two decimals, so that exact answers stay short.
 
-They use `RandomState`, whose streams NumPy promises never to change.
+They use `RandomState`, whose numbers NumPy promises never to change.
 """
 
 from typing import Any
@@ -16,7 +16,7 @@ CUBIC = {"kernel": "poly", "degree": 3, "gamma": 0.5, "coef0": 1.5}
 
 
 def blobs(seed: int, positives: int, negatives: int, gap: float, features: int = 2) -> Data:
-    """Two unit Gaussians `gap` apart, in mixed order, and off the origin so that b is not 0."""
+    """Return two normal clouds, `gap` apart. They lie away from the origin, so that b is not 0."""
     random = RandomState(seed)
     y = random.permutation([1.0] * positives + [-1.0] * negatives)
     X = random.normal(size=(len(y), features)) + np.outer(y, np.ones(features)) * (
@@ -26,7 +26,7 @@ def blobs(seed: int, positives: int, negatives: int, gap: float, features: int =
 
 
 def rings(seed: int, inner: int, outer: int, noise: float) -> Data:
-    """A positive ring of radius 1 inside a negative ring of radius 2.5."""
+    """Return a positive ring of radius 1 inside a negative ring of radius 2.5."""
     random = RandomState(seed)
     y = random.permutation([1.0] * inner + [-1.0] * outer)
     angle = random.uniform(0, 2 * np.pi, len(y))
@@ -35,7 +35,7 @@ def rings(seed: int, inner: int, outer: int, noise: float) -> Data:
 
 
 def moons(seed: int, upper: int, lower: int, noise: float) -> Data:
-    """Two interlocking half circles."""
+    """Return two half circles that reach into each other."""
     random = RandomState(seed)
     y = random.permutation([1.0] * upper + [-1.0] * lower)
     angle = random.uniform(0, np.pi, len(y))
@@ -44,24 +44,24 @@ def moons(seed: int, upper: int, lower: int, noise: float) -> Data:
 
 
 def grid(side: int) -> np.ndarray:
-    """The whole-number points of a square."""
+    """Return the points (i, j), for i and j from 0 to side − 1."""
     return np.array([(i, j) for i in range(side) for j in range(side)], dtype=float)
 
 
 def scaled(data: Data, factor: float | list[float], shift: float = 0.0) -> Data:
-    """The same points in other units, without the dust of a float product."""
+    """Return X × factor + shift. Rounding turns 0.30000000000000004 back into 0.3."""
     X, y = data
     return (X * factor + shift).round(8), y
 
 
 def with_rows(data: Data, rows: list[int], sign: int = 1) -> Data:
-    """The points, and some of them again: under the other label if `sign` is -1."""
+    """Append a copy of the given rows. If `sign` is -1, the copies get the other label."""
     X, y = data
     return np.vstack([X, X[rows]]), np.concatenate([y, sign * y[rows]])
 
 
 def clusters(seed: int, sizes: list[int], radius: float) -> Data:
-    """A unit Gaussian for each class, around a circle, in mixed order."""
+    """Return a normal cloud for each class, with the centres on a circle."""
     random = RandomState(seed)
     y = random.permutation(np.repeat(range(len(sizes)), sizes))
     angle = 2 * np.pi * y / len(sizes)
@@ -70,7 +70,7 @@ def clusters(seed: int, sizes: list[int], radius: float) -> Data:
 
 
 def plane(seed: int, rows: int, features: int = 2, noise: float = 0.6) -> Data:
-    """Noisy targets on a plane that misses the origin."""
+    """Return points whose targets are a linear function, plus 1, plus noise."""
     random = RandomState(seed)
     X = (random.normal(size=(rows, features)) + 1).round(2)
     y = X @ np.resize([1.5, -1], features) + 1 + noise * random.normal(size=rows)
@@ -78,14 +78,14 @@ def plane(seed: int, rows: int, features: int = 2, noise: float = 0.6) -> Data:
 
 
 def wave(seed: int, rows: int) -> Data:
-    """Noisy targets on a sine, of one feature."""
+    """Return points with one feature, whose targets are a sine plus noise."""
     random = RandomState(seed)
     x = random.uniform(-3, 3, rows).round(2)
     return x[:, None], (np.sin(1.5 * x) + 0.5 + 0.25 * random.normal(size=rows)).round(2)
 
 
 def laplacian(X: np.ndarray) -> np.ndarray:
-    """The Gram matrix of a kernel that we have no name for."""
+    """Return the matrix of the Laplacian kernel. A solver can get it only as "precomputed"."""
     return np.exp(-0.5 * np.abs(X[:, None] - X).sum(axis=2)).round(6)
 
 

@@ -24,9 +24,9 @@ from validation.cases.case import FORMULATION, Case, class_factors, fingerprint,
 from validation.output import write_whole
 from validation.verdict.truths import strongest_truth
 
-# A reader of version 1 knows only the two-class C-SVC, and would take any other problem for that.
+# Programs that read version 1 know only the two-class C-SVC. They must refuse any other problem.
 OTHER_PROBLEMS_VERSION = 2
-MAX_CELLS_PER_NONZERO = 10  # in a file, of data that we hold sparse
+MAX_CELLS_PER_NONZERO = 10  # sparse data with more zeros than this is not written to a file
 
 _PROBLEM_KEYS = (
     *("X", "y", "C", "kernel", "gamma", "degree", "coef0", "sample_weight"),
@@ -37,10 +37,11 @@ _PROBLEM_KEYS = (
 def problem_fields(
     problem: Problem, exact: bool = False, sparse_rows: bool = False
 ) -> dict[str, Any]:
-    """The keywords of `Problem`. If `exact`, a number that no float prints is text, as "1/3".
+    """Return the keywords of `Problem`, as data for JSON.
 
-    Classes are as in `problem.y`, and their weights stand apart from `sample_weight`.
-    With `sparse_rows`, each row of an X that we hold sparse maps its columns to their values.
+    With `exact`, a number that a float cannot hold becomes text, such as "1/3". The labels are
+    those in `problem.y`. Class weights are not multiplied into `sample_weight`. With `sparse_rows`,
+    each row of a sparse X becomes a dict from column to value.
     """
     given = problem.arguments
     if sparse_rows and is_sparse(X := problem.X):
@@ -61,7 +62,7 @@ def problem_fields(
 
 
 def require_listable(problem: Problem) -> None:
-    """Our JSON files list the zeros too, so they refuse a large problem that is mostly zeros."""
+    """Raise TooLarge if X is large and mostly zeros, since our JSON files list every zero."""
     X, cells = problem.X, problem.n_rows * problem.n_features
     if is_sparse(X) and cells > min(MAX_CELLS, MAX_CELLS_PER_NONZERO * X.nnz):
         raise TooLarge(
@@ -72,7 +73,7 @@ def require_listable(problem: Problem) -> None:
 
 
 def version_of(fields: Mapping[str, Any], problem: Problem) -> dict[str, int]:
-    """The format version of a file that holds these fields."""
+    """Return the format version of a file that holds these fields."""
     is_old = problem.is_plain and "class_weight" not in fields
     return {"format_version": FORMAT_VERSION if is_old else OTHER_PROBLEMS_VERSION}
 
@@ -101,10 +102,10 @@ def save_cases(cases: Iterable[Case], folder: Path, inputs: Iterable[Path] = ())
 
 
 def unsaved_cases(cases: Iterable[Case], folder: Path) -> dict[Path, Case]:
-    """The cases that the folder lacks, by file. Refuses a file that holds something else."""
+    """Return the cases that are not saved yet, by path. Refuses to replace a different case."""
     unsaved, taken = {}, set()
     for case in cases:
-        if case.needs:  # a file cannot say that it is only for some solvers
+        if case.needs:  # a saved case is run on every solver, and this one is only for some
             continue
         require_listable(case.problem)
         stem = re.sub(r"[^\w.-]+", "_", case.name).lstrip(".-")[:60] or "case"
@@ -158,7 +159,7 @@ def case_files(location: Path) -> list[Path]:
 
 
 def load_cases(location: str | PathLike[str]) -> list[Case]:
-    """The saved cases in a folder, or one file, smallest first. Stored answers are not read."""
+    """Read the cases in a folder or one file, smallest first. Stored answers are not read."""
     cases: dict[str, Case] = {}
     for path in case_files(Path(location)):
         case = _read_case(path)
@@ -183,7 +184,7 @@ def _read_case(path: Path) -> Case:
 
 
 def read_versioned(path: Path) -> dict[str, Any]:
-    """A JSON object that we wrote, in the format that we still read."""
+    """Read a JSON file that qp-svm wrote. Raises BadInput if its format version is unknown."""
     if path.stat().st_size > MAX_BYTES:
         raise TooLarge(f"{path} is larger than {MAX_BYTES // 2**20} MB")
     try:

@@ -1,7 +1,8 @@
 """What makes a case hard for a solver that has no bug.
 
 A case is *ordinary* if none of the conditions here holds, and *stressing* otherwise. Each condition
-comes from a constant or a shortcut of the textbook methods, and leaves a margin.
+comes from a constant or a shortcut of the textbook methods, and its limit has some safety room.
+η is the curvature of a pair of rows, K_ii + K_jj − 2 K_ij. A row is *free* if 0 < α < C.
 """
 
 import numpy as np
@@ -14,21 +15,23 @@ from qp_svm.kernels import gram
 from validation.verdict.truths import quick_truth_of_one
 
 HARD_MARGIN = "hard margin"
-DEGENERATE = ("extreme scale", "equal rows", "no free vector")  # however few the rows
+DEGENERATE = ("extreme scale", "equal rows", "no free vector")  # even tiny cases have these
 
-MOST_ROWS = 40  # plain Python that computes each kernel value afresh needs a second or two
+MOST_ROWS = 40  # at this size, plain Python with no kernel cache needs a second or two
 # Textbook thresholds are absolute: 1e-5 on α and on a step, 1e-3 on f. They suit numbers near 1.
 SMALLEST, LARGEST = 0.02, 200.0
-LEAST_UNIT = 0.25  # of f; at 0.1, a stop at 1e-3 would use up the whole default tolerance
-LEAST_CURVATURE = 1e-3  # a pair whose η is 0 is skipped
-CLEARANCE = 0.02  # the nearer a row is to changing sides, the more dust cvxopt leaves on its α
+# Errors in f are measured in a unit, such as the margin. If that unit were 0.1, a solver that
+# stops at an error of 1e-3 would use up our whole default tolerance.
+LEAST_UNIT = 0.25
+LEAST_CURVATURE = 1e-3  # textbook solvers skip a pair whose η is 0
+CLEARANCE = 0.02  # if a row is nearly free, or only just free, cvxopt's α for it is inexact
 MOST_CONDITION = 100.0
 MOST_ALPHA_TIMES_ETA = 10.0  # Platt skips a step under α/500, which leaves an error of αη/500
-MOST_IDLE_CHANCE = 0.005  # the simplified SMO gives up after as few as five idle sweeps in a row
+MOST_IDLE_CHANCE = 0.005  # the simplified SMO may stop after five sweeps that change nothing
 
 
 def stress_of(problem: Problem) -> str:
-    """The first condition that holds, in a few words; or "" for an ordinary case."""
+    """Return the first condition that holds, in a few words, or "" for an ordinary case."""
     if problem.n_rows > MOST_ROWS:
         return "many rows"
     if problem.is_multiclass:
@@ -71,7 +74,7 @@ def _at_optimum(truth: Truth, K: np.ndarray, eta: float) -> str:
     if np.where(is_free, room, np.abs(beyond) / unit).min() < CLEARANCE:
         return "a near tie"
 
-    # The dual's curvature along the moves of the free α that keep its sums.
+    # Find the dual's least curvature, over all moves of the free α that keep the equalities.
     free = np.flatnonzero(is_free)
     Q = K[np.ix_(form.rows[free], form.rows[free])] + form.c
     Q = Q if form.d is None else Q + np.diag(form.d[free])
@@ -89,8 +92,9 @@ def _at_optimum(truth: Truth, K: np.ndarray, eta: float) -> str:
 
 
 def _idle_chance(n_rows: int, n_free: int) -> float:
-    """That a sweep with random partners pairs no two free rows, once the others have settled.
+    """Return the chance that a sweep of the simplified SMO changes nothing, near the optimum.
 
-    The last pair to move meets its conditions, so two of the free rows draw no partner.
+    Then only a pair of two free rows can move, and each free row draws a random partner. The two
+    rows that moved last meet their KKT conditions, so they draw none.
     """
     return ((n_rows - n_free) / (n_rows - 1)) ** max(n_free - 2, 1)

@@ -1,4 +1,4 @@
-"""Small made-up cases, each aimed at one way of going wrong."""
+"""Small made-up cases, each of which catches one kind of mistake."""
 
 from collections.abc import Iterator
 from math import inf
@@ -34,9 +34,10 @@ def synthetic_cases() -> Iterator[Case]:
 
 
 def cases_with_every_alpha_at_C() -> Iterator[Case]:
-    """For the thorough suite, in place of those with a tiny C.
+    """Return the cases that the thorough suite has in place of the "tiny-C" ones.
 
-    There, a tolerance of 1e-3 leaves open which rows are at C. Here the classes have equal sizes.
+    In those, a solver with a tolerance of 1e-3 cannot tell which rows are at C. Here the classes
+    have equal sizes, so every row is at C.
     """
     reason = "Every α is C, and below the usual cut-off of 1e-5."
     yield _rbf_case("rbf-tiny-C-balanced", reason, rings(29, 8, 8, noise=0.5), 1e-6, 0.4)
@@ -57,8 +58,8 @@ def _rbf_case(name: str, reason: str, data: Data, C: float, gamma: float, **more
 
 def _linear() -> Iterator[Case]:
     yield _case("linear-overlap", "The typical case: free and bounded vectors.", OVERLAP, 1)
-    yield _case("linear-separable", "C never binds, and most α are 0.", APART, 10)
-    yield _case("linear-C-0.3", "A C that is ignored, inverted or rescaled shows.", OVERLAP, 0.3)
+    yield _case("linear-separable", "No α reaches C, and most α are 0.", APART, 10)
+    yield _case("linear-C-0.3", "It catches a C that is ignored or rescaled.", OVERLAP, 0.3)
     yield _case("linear-C-7", "A C fixed at 1 is too small here.", blobs(5, 9, 6, 1.5), 7)
     yield _case("linear-tiny-C", "Every α is below the usual cut-off of 1e-5.", OVERLAP, 1e-6)
     yield _case("linear-huge-C", "α of 1e6 must cancel to a w near 1.", blobs(6, 6, 8, 1.5), 1e6)
@@ -78,7 +79,7 @@ def _linear() -> Iterator[Case]:
         "linear-square-X", "A transposed X raises no error.", blobs(11, 3, 5, 2, features=8), 0.2
     )
     yield _case(
-        "linear-sixty-rows", "Many steps are needed: early stops show.", blobs(12, 27, 33, 2, 5), 2
+        "linear-sixty-rows", "It catches a solver that stops early.", blobs(12, 27, 33, 2, 5), 2
     )
     yield _case(
         "linear-no-free-vector", "Every α is 0 or C: b is an interval.", blobs(13, 7, 7, 2), 0.01
@@ -90,7 +91,7 @@ def _linear() -> Iterator[Case]:
     deepest = np.argsort(-X.sum(axis=1))[:2]
     yield _case(
         "linear-outliers-at-ends",
-        "The first and last support vectors are at C, far from the margin: neither gives b.",
+        "The first and last support vectors are at C, so b cannot be computed from them.",
         (np.vstack([X[deepest[0]] + 0.5, X, X[deepest[1]] + 0.25]).round(2), np.r_[-1, y, -1]),
         0.5,
     )
@@ -105,16 +106,19 @@ def _units() -> Iterator[Case]:
     )
     yield _case(
         "linear-small-units",
-        "Features / 1000 make the kernel about 1e-6, where a ridge on it shows.",
+        "Features / 1000 make the kernel about 1e-6, so adding a little to its diagonal fails.",
         scaled(OVERLAP, 0.001),
         1e6,
     )
     yield _case(
-        "linear-mixed-units", "One feature dwarfs the other.", scaled(OVERLAP, [100, 0.1]), 1
+        "linear-mixed-units",
+        "One feature is far larger than the other.",
+        scaled(OVERLAP, [100, 0.1]),
+        1,
     )
     yield _case(
         "linear-far-from-origin",
-        "b is large, so leaving it out or penalising it shows.",
+        "b is large: it catches a b that is left out or penalised.",
         scaled(OVERLAP, 1, shift=100),
         1,
     )
@@ -157,7 +161,7 @@ def _degenerate() -> Iterator[Case]:
     halves = X, np.where(X[:, 0] >= 1, 1, -1)
     yield _case("linear-grid-ties", "Eight rows on the margins of a plane.", halves, 10)
     yield _rbf_case(
-        "rbf-checkerboard", "Symmetry ties the steps.", (X, (-1.0) ** X.sum(axis=1)), 10, 1.5
+        "rbf-checkerboard", "Many steps are equally good.", (X, (-1.0) ** X.sum(axis=1)), 10, 1.5
     )
 
 
@@ -165,7 +169,7 @@ def _hard() -> Iterator[Case]:
     yield _case("hard-linear", "No upper bound on α.", APART, inf)
     yield _case(
         "hard-small-units",
-        "α is far above 1,000, which is then no stand-in for infinity.",
+        "α is far above 1,000, so C = 1000 cannot replace infinity.",
         scaled(blobs(28, 3, 5, gap=4), 0.01),
         inf,
     )
@@ -186,15 +190,21 @@ def _hard() -> Iterator[Case]:
 
 
 def _rbf() -> Iterator[Case]:
-    yield _rbf_case("rbf-six-points", "Small enough to follow.", blobs(20, 2, 4, 1.5), 2, 0.3)
+    yield _rbf_case(
+        "rbf-six-points", "Small enough to follow by hand.", blobs(20, 2, 4, 1.5), 2, 0.3
+    )
     yield _rbf_case("rbf-rings", "The typical case: free and bounded vectors.", RINGS, 3, 0.4)
     yield _rbf_case("rbf-moons", "At γ = 3, γ and σ are far apart.", MOONS, 1, 3)
     yield _rbf_case("rbf-overlap", "Bounded vectors lie far from the margin.", OVERLAP, 5, 0.2)
-    yield _rbf_case("rbf-C-0.4", "A C that is ignored or rescaled shows.", RINGS, 0.4, 0.25)
+    yield _rbf_case("rbf-C-0.4", "It catches a C that is ignored or rescaled.", RINGS, 0.4, 0.25)
     yield _rbf_case("rbf-tiny-C", "Every α is below the usual cut-off of 1e-5.", RINGS, 1e-6, 0.4)
     yield _rbf_case("rbf-huge-C", "Cut-offs that grow with C lose every α.", MOONS, 1e8, 2)
     yield _rbf_case(
-        "rbf-small-gamma", "K is nearly all ones, so a ridge on it shows.", OVERLAP, 1e4, 1e-4
+        "rbf-small-gamma",
+        "K is nearly all ones, so adding to its diagonal fails.",
+        OVERLAP,
+        1e4,
+        1e-4,
     )
     yield _rbf_case("rbf-large-gamma", "K is nearly the identity.", RINGS, 2, 30)
     yield _rbf_case("rbf-imbalance", "Σy and b are far from 0.", blobs(21, 4, 24, 2), 4, 0.3)
@@ -203,12 +213,12 @@ def _rbf() -> Iterator[Case]:
     )
     yield _rbf_case("rbf-wide", "More features than rows.", blobs(23, 5, 8, 3, 30), 1.5, 0.02)
     yield _rbf_case(
-        "rbf-sixty-rows", "Many steps are needed: early stops show.", moons(24, 26, 34, 0.3), 10, 2
+        "rbf-sixty-rows", "It catches a solver that stops early.", moons(24, 26, 34, 0.3), 10, 2
     )
     X, y = APART
     yield _rbf_case(
         "rbf-outliers-at-ends",
-        "The first and last support vectors are at C, far from the margin: neither gives b.",
+        "The first and last support vectors are at C, so b cannot be computed from them.",
         (np.vstack([X[y > 0].mean(axis=0), X, X[y < 0].mean(axis=0)]).round(2), np.r_[-1, y, 1]),
         2,
         0.1,
@@ -232,7 +242,7 @@ def _precomputed() -> Iterator[Case]:
     X, y = RINGS
     yield _case(
         "precomputed-laplacian",
-        "A kernel with no name.",
+        "The kernel is given only as a matrix.",
         (laplacian(X), y),
         2,
         kernel="precomputed",

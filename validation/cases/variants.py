@@ -1,4 +1,4 @@
-"""A case as another problem on the same data: with another intercept, loss, ν or weights."""
+"""Variants of cases: the same data with another intercept, loss, ν or class weights."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -11,14 +11,14 @@ from validation.cases.case import FORMULATION, Case, Row, cases_from
 from validation.cases.shapes import scaled
 from validation.cases.synthetic import OVERLAP
 
-# With no Σα y = 0 to cancel it, the data's distance from 0 stays in the dual. Coordinate descent
-# then takes half a million steps or more on these.
+# With a free b, the equality Σα y = 0 makes the data's distance from the origin harmless. Without
+# it, coordinate descent takes half a million steps or more on these cases.
 _SLOW_WITHOUT_FREE_B = (
     *("one-dimension", "linear-small-units", "linear-far-from-origin", "linear-sixty-rows"),
     *("rbf-small-gamma", "iris-raw", "classes-iris-raw"),
     *("svr-far-from-origin", "svr-rbf-small-gamma"),
 )
-# What svm="all" adds to each kind's own cases, by the ending of the names.
+# The variants that svm="all" adds. Each key becomes the ending of a name: "wine-raw.squared".
 _VARIANTS: dict[str, dict[str, Any]] = {
     "no-intercept": {"intercept": "none"},
     "penalised": {"intercept": "penalised"},
@@ -33,9 +33,9 @@ _VARIANTS: dict[str, dict[str, Any]] = {
 
 
 def dealt_variants(cases: list[Case], with_their_own: bool = True) -> list[Case]:
-    """Each case as one other problem. To stay quick, they are dealt out among those in turn.
+    """Return one variant of each case. The cases take the `_VARIANTS` in turn, which saves time.
 
-    `with_their_own` adds the cases that only such a problem has.
+    `with_their_own` adds the special cases of `variant_cases`.
     """
     problem, variants = cases[0].problem, []
     for turn, (ending, changes) in enumerate(_VARIANTS.items()):
@@ -50,7 +50,7 @@ def dealt_variants(cases: list[Case], with_their_own: bool = True) -> list[Case]
 
 
 def restated(case: Case, **changes: Any) -> Case | None:
-    """None if it then has no optimum: no hard margin, or no margin at its ν."""
+    """Return the case with these changes, or None if it then has no margin and so no optimum."""
     if not changes:
         return case
     problem = case.problem.replace(**changes)
@@ -65,7 +65,7 @@ def restated(case: Case, **changes: Any) -> Case | None:
 
 
 def variant_cases(changes: Mapping[str, Any]) -> list[Case]:
-    """What only a C-SVC with these changes can get wrong."""
+    """Return cases for the mistakes that only a C-SVC with another intercept or loss can make."""
     stated = FORMULATION | dict(changes)
     rays = np.array([[1, 1], [2, 2], [3, 3], [1, 0]]), np.r_[1, -1, 1, -1]
     mirrored = np.array([[1, 2], [-1, -2], [2, -1], [-2, 1]]), np.r_[1, 1, -1, -1]
@@ -73,7 +73,7 @@ def variant_cases(changes: Mapping[str, Any]) -> list[Case]:
     if stated["intercept"] != "free":
         rows += [
             ("one-ray", "Both classes lie on one ray from the origin.", rays, {"C": 2}),
-            ("mirrored", "Each row faces one of its class: w = 0.", mirrored, {}),
+            ("mirrored", "With each x, −x is in the same class: w = 0.", mirrored, {}),
             ("off-centre", "Centring the data changes the answer.", scaled(OVERLAP, 1, 3), {}),
         ]
     if stated["loss"] != "hinge":

@@ -1,4 +1,4 @@
-"""Call solvers, however they are brought, on many cases; and shrink what fails."""
+"""Run a solver on many cases, and reduce a failure to a small example."""
 
 from validation.running.results import CaseResult, Run, Shrunk
 from validation.running.runner import check_solver

@@ -1,7 +1,7 @@
 """Give the cases to a solver in turn, and judge its answers.
 
-How answers are read is settled from all of them together. So the solving comes first, and the
-judging afterwards, unless the run has to stop at its first failure.
+We decide from all answers together which attribute is α, which is b, and so on. This decision is
+the `Reading`. So all cases are solved first and judged afterwards, unless --fail-fast is given.
 """
 
 from collections.abc import Callable, Iterator
@@ -13,7 +13,8 @@ from validation.running.results import CaseResult
 from validation.running.trial import Trial
 from validation.solvers.solver import Outcome
 
-# Seconds. With less, a solver that compiles could be stopped and start anew on every case.
+# The first call gets this many seconds. With less, a solver that compiles itself could be stopped
+# while compiling, and would start again on every case.
 FIRST_TIMEOUT = 60.0
 
 
@@ -21,11 +22,11 @@ FIRST_TIMEOUT = 60.0
 class _Attempt:
     case: Case
     outcome: Outcome
-    result: CaseResult | None = None  # once it is final
+    result: CaseResult | None = None  # set early, if later answers cannot change it
 
     @property
     def depends_on_reading(self) -> bool:
-        """A model file, a crash and a timeout mean the same whatever the other answers are."""
+        """This is False for a model file, a crash or a timeout: those can be judged at once."""
         return self.outcome.answer is not None and bool(self.outcome.answer.members)
 
 
@@ -36,9 +37,10 @@ def attempt_all(
     stops_at: Callable[[CaseResult], bool] | None,
     advance: Callable[[str], None],
 ) -> tuple[list[CaseResult], Reading]:
-    """The results, and how the answers were read. A group is one case at each setting.
+    """Return the results, and how the answers were read.
 
-    The last group to be run is the first that has a result which the run `stops_at`.
+    A group holds one case, once for each setting of --sweep. The run ends after the first group
+    in which `stops_at` is true for a result.
     """
     attempts: list[_Attempt] = []
     for latest in _solved(trial, groups, seeds[0], advance):
@@ -80,7 +82,7 @@ def _stops(
     if not attempt.depends_on_reading:
         attempt.result = _judged(trial, attempt, seeds)
         return stops_at(attempt.result)
-    # Reading one answer by itself is quick. Only a doubt is worth reading them all together.
+    # Reading one answer alone is quick. Only if it does not pass are all answers read together.
     trial = replace(trial, diagnose=False)
     alone = _judged(trial, attempt, seeds)
     if alone.passed and not stops_at(alone):

@@ -1,4 +1,4 @@
-"""One list of causes for a whole run, from the findings of its cases."""
+"""Merge the findings of all cases into one list of causes for the run."""
 
 import re
 from collections import Counter
@@ -12,8 +12,8 @@ from validation.running.fix import Fix
 if TYPE_CHECKING:
     from validation.running.results import CaseResult
 
-VAGUE = ("stopped-early", "not-optimal", "timeout")  # they say that it is wrong, and not why
-# A watched step, with what it is sure to leave in the answer.
+VAGUE = ("stopped-early", "not-optimal", "timeout")  # these findings name no cause
+# For a wrong step that was seen while watching the solver: the finding that the answer then has.
 _EFFECTS = {
     "unpaired-step": "equality-violated",
     "wrong-start": "equality-violated",
@@ -24,7 +24,10 @@ _PLACE = re.compile(r"(.+?):(\d+)(?:: (.*))?", re.DOTALL)
 
 
 def causes_of(result: "CaseResult") -> Iterator[tuple[tuple[str, ...], Finding]]:
-    """Its causes, without their symptoms, each under a key that is equal for the same cause."""
+    """Yield each cause of the failure, with a key that is equal for equal causes.
+
+    Findings that only follow from another finding are left out.
+    """
     if result.status == "failed" and result.report is not None:
         yield from (((one.code,), one) for one in result.report.diagnosis if not one.follows)
     elif result.failed:
@@ -35,10 +38,11 @@ def causes_of(result: "CaseResult") -> Iterator[tuple[tuple[str, ...], Finding]]
 
 
 def list_causes(failures: list["CaseResult"]) -> list[Finding]:
-    """The most specific first. Each is worded as for the first of its `cases`.
+    """Return the causes, the most useful first. Each has the message of its first case.
 
-    What ordinary cases show comes before what only stressing ones do. Then a rule that the cases
-    agree on comes before any other fact, and a vague finding last. Then the commoner comes first.
+    Causes seen on ordinary cases come before those seen only on stressing cases. Within each
+    group, a cause with a rule (such as "C is halved") comes first, and a vague one last. Among
+    equals, the cause with more cases comes first.
     """
     groups: dict[tuple[str, ...], list[tuple[CaseResult, Finding]]] = {}
     for result in failures:
@@ -55,7 +59,7 @@ def list_causes(failures: list["CaseResult"]) -> list[Finding]:
 
 
 def with_lines(causes: list[Finding], watched: tuple[Finding, ...]) -> list[Finding]:
-    """What watching found comes first. If the answers show it too, their finding gains its line."""
+    """Put the `watched` findings first. A cause with the same code gets their source line."""
     first, rest = [], list(causes)
     for seen in watched:
         if known := next((cause for cause in rest if cause.code == seen.code), None):
@@ -67,9 +71,10 @@ def with_lines(causes: list[Finding], watched: tuple[Finding, ...]) -> list[Find
 
 
 def with_fix(causes: list[Finding], watched: tuple[Finding, ...], fix: Fix | None) -> list[Finding]:
-    """The first finding gets the line whose edit mended it.
+    """Put the cause that the edit mends first, and give it the edited line.
 
-    A watched step elsewhere was not the cause of anything, if that edit mends every failure.
+    If the edit mends every failure, then watched findings on other lines were no causes, and are
+    dropped.
     """
     if fix is None or not fix.lines:
         return with_lines(causes, watched)
@@ -82,7 +87,7 @@ def with_fix(causes: list[Finding], watched: tuple[Finding, ...], fix: Fix | Non
 
 
 def headline_of(findings: list[Finding], watched: tuple[Finding, ...]) -> Finding | None:
-    """The first finding, unless it is a watched step whose effect the answers do not show."""
+    """Return the headline's finding. A watched step is used only if the answers confirm it."""
     shown = next((finding for finding in findings if finding not in watched), None)
     if shown is not None and shown.code == _EFFECTS.get(findings[0].code):
         return findings[0]

@@ -1,4 +1,4 @@
-"""What a run's verdict is about, and what it leaves out, in one line."""
+"""Write the "Covers:" line, which says what a run has tested and what it has not."""
 
 import math
 from collections import Counter
@@ -12,7 +12,7 @@ from validation.verdict import Report
 
 
 def coverage(run: Run) -> str:
-    """Such as "hard margin and linear kernel only; no weights; up to 100 rows; b not judged"."""
+    """Return a text such as "linear kernel only; no weights; up to 100 rows; b not judged"."""
     judged = [result for result in run.cases if result.status != "cannot-judge"]
     reports = [result.report for result in judged if result.report is not None]
     if not reports:
@@ -31,7 +31,7 @@ def coverage(run: Run) -> str:
 
 
 def _formulations(problems: list[Problem]) -> list[str]:
-    """Nothing for the textbook's problem alone."""
+    """Name the kinds of problem. The usual two-class C-SVC alone needs no words."""
     names = {problem.formulation_name for problem in problems}
     parts = [name for name in names if name != "c-svc"]
     if len(names) > 1:

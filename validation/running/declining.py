@@ -1,4 +1,7 @@
-"""A solver may decline a kind of problem, such as a kernel, but no single case."""
+"""A solver declines a case by raising NotImplementedError.
+
+It may decline a whole kind of problem, such as a kernel, but not a single case.
+"""
 
 import math
 from dataclasses import replace
@@ -9,7 +12,7 @@ from validation.running.results import CaseResult
 
 
 def kinds_of(problem: Problem) -> set[tuple[str, object]]:
-    """Each kind that the problem is of."""
+    """Return the problem's properties that a solver may decline, such as ("kernel", "poly")."""
     kinds = {
         ("kernel", problem.kernel_name),
         ("hard margin", math.isinf(problem.C)),
@@ -24,7 +27,7 @@ def kinds_of(problem: Problem) -> set[tuple[str, object]]:
 
 
 def with_declines_checked(results: list[CaseResult]) -> list[CaseResult]:
-    """A declined case is skipped only if it is of a kind that the solver never takes on."""
+    """Change a declined case to "cannot-judge", if the solver took other cases of its kinds."""
     taken = [result.case.problem for result in results if result.status != "skipped"]
     kinds_taken = set().union(*map(kinds_of, taken))
 

@@ -10,7 +10,7 @@ from validation.running.trial import Trial
 
 
 def pasteable_test(trial: Trial, failure: CaseResult, code: str) -> str:
-    """It calls the solver exactly as the run did: the same arguments, seed and tolerance."""
+    """Return a test that calls the solver with the run's own arguments, seed and tolerance."""
     problem = failure.case.problem
     fields = problem_fields(problem, exact=True)
     if callable(problem.kernel):

@@ -1,4 +1,4 @@
-"""What a run found: case by case, and as a whole."""
+"""The result of each case (`CaseResult`), and of the whole run (`Run`)."""
 
 import math
 import re
@@ -22,7 +22,7 @@ from validation.verdict import Gap, Report
 
 Status = Literal["passed", "cannot-judge", "skipped", "failed", "error", "timeout"]
 
-# From best to worst. The last rank is for giving no answer at all.
+# A higher rank is worse. The worst is to give no answer at all.
 RANK = {"passed": 0, "cannot-judge": 1, "skipped": 1, "failed": 2, "error": 3, "timeout": 3}
 KINDS = ("ordinary", "stressing")
 _COUNTED = {
@@ -44,12 +44,12 @@ class FailsOnly:
 
 
 UseStatus = Literal["not-tried", "passed", "declined", "failed"]
-USE_STATUSES = get_args(UseStatus)  # of several tries of one check, the last of these counts
+USE_STATUSES = get_args(UseStatus)  # if the tries of a check differ, the later status here wins
 
 
 @dataclass(frozen=True)
 class UseResult:
-    """What came of one use check."""
+    """The result of one use check."""
 
     check: str  # such as "refit"; docs/suite.md lists them
     status: UseStatus
@@ -63,11 +63,11 @@ class CaseResult:
     message: str = ""
     report: Report | None = field(default=None, repr=False)
     seed: int = 0
-    seconds: float = 0.0  # the solver's, without the judging
+    seconds: float = 0.0  # the solver's time, without our judging
     where: str = ""  # "file:line: source" of an exception
     output: str = ""  # the last lines that a failed solver printed
     seeds_tried: int = 1
-    seeds_passed_besides: int = 0  # apart from `seed`
+    seeds_passed_besides: int = 0  # how many seeds other than `seed` passed
     declined: bool = False  # whether it was the solver itself that skipped the case
     has_classes: bool = False  # whether its model has `classes_`
     uses: tuple[UseResult, ...] = ()  # the use checks that were made from this case
@@ -83,12 +83,12 @@ class CaseResult:
 
     @property
     def failed(self) -> bool:
-        """A wrong answer, an error or a timeout."""
+        """True for a wrong answer, an error or a timeout."""
         return RANK[self.status] >= RANK["failed"]
 
     @property
     def fails_in_use(self) -> bool:
-        """Its answer was right, and a use check failed."""
+        """True if its usual answer was right, but a use check failed."""
         return any(use.status == "failed" for use in self.uses)
 
     @property
@@ -97,12 +97,12 @@ class CaseResult:
 
     @property
     def flaky(self) -> bool:
-        """It passed with some seeds only, and so has the status that `seed` gave it."""
+        """True if it passed with some seeds only. `seed` is then one with which it did not."""
         return 0 < self.seeds_passed < self.seeds_tried
 
     @property
     def code(self) -> str:
-        """The likeliest finding's code, or else the status."""
+        """The code of its most likely finding. If it has no finding, this is its status."""
         diagnosed = self.status == "failed" and self.report is not None and self.report.diagnosis
         return diagnosed[0].code if diagnosed else self.status
 
@@ -112,7 +112,7 @@ class CaseResult:
 
     @property
     def cause(self) -> tuple[str, ...]:
-        """Equal for two cases that went the same way."""
+        """A key that is equal for two cases that ended in the same way."""
         if self.status == "error" and self.where:
             return self.message.partition(":")[0], self.where
         if self.status == "error":
@@ -123,18 +123,18 @@ class CaseResult:
 
     @property
     def worst_gap(self) -> Gap | None:
-        """The deciding gap that is largest for its limit."""
+        """Among the gaps that decide the verdict, the one with the largest value / limit."""
         gaps = [] if self.report is None else self.report.gaps.values()
         return max((gap for gap in gaps if gap.decides), key=excess, default=None)
 
 
 def _without_numbers(text: str) -> str:
-    """What stays the same from case to case."""
+    """Replace each number by "#", so that the messages of different cases can be compared."""
     return re.sub(r"[-−+]?\d[\d.,/]*(e[-+]?\d+)?", "#", text)
 
 
 def excess(gap: Gap | None) -> float:
-    """A gap as a multiple of its limit."""
+    """Return the gap divided by its limit. A result above 1 fails."""
     if gap is None:
         return 0.0
     return math.inf if math.isnan(gap.value) else gap.value / gap.limit
@@ -146,22 +146,22 @@ class Shrunk:
 
     origin: CaseResult
     result: CaseResult
-    finding: Finding  # the run's cause, as this problem shows it
+    finding: Finding  # the run's first cause, with the numbers of this small problem
     test: str  # a pytest test that fails until the solver is mended
     complete: bool  # False if the time budget ran out first
 
 
 @dataclass(frozen=True)
 class Changes:
-    """How a run differs from a baseline, by the cases' names."""
+    """How a run differs from a baseline. The lists and keys hold the names of cases."""
 
-    worse: dict[str, str] = field(default_factory=dict)  # with what happened to each
-    grown: dict[str, str] = field(default_factory=dict)  # they pass, with a far larger gap
+    worse: dict[str, str] = field(default_factory=dict)  # each value says what got worse
+    grown: dict[str, str] = field(default_factory=dict)  # these pass, but with a far larger gap
     better: list[str] = field(default_factory=list)
     new: list[str] = field(default_factory=list)
-    missing: list[str] = field(default_factory=list)  # checked then, and not run now
+    missing: list[str] = field(default_factory=list)  # in the baseline, but not run now
     still_undecided: list[str] = field(default_factory=list)
-    caveats: list[str] = field(default_factory=list)  # how else the two differ
+    caveats: list[str] = field(default_factory=list)  # other differences between the two runs
 
     @property
     def summary(self) -> str:
@@ -172,7 +172,7 @@ class Changes:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Run:
-    """One solver on many cases."""
+    """The result of running one solver on many cases."""
 
     solver: str
     cases: list[CaseResult]
@@ -182,24 +182,24 @@ class Run:
     changes: Changes | None = None
     signature: Signature | None = None  # None for a saved answer
     shrunk: Shrunk | None = None
-    watched: tuple[Finding, ...] = ()  # from watching it run line by line, the likeliest first
-    watched_cases: tuple[Case, ...] = ()  # those that these findings name
+    watched: tuple[Finding, ...] = ()  # found by watching it line by line, the most likely first
+    watched_cases: tuple[Case, ...] = ()  # the cases that the `watched` findings name
     contract: Contract = field(default_factory=Contract)  # how it was called, and what was read
-    tried_hints: tuple[str, ...] = ()  # other ways to call it, in which it was seen to pass
-    misread: Finding | None = None  # that it expects other labels, which explains every failure
-    with_more_steps: tuple[str, ...] = ()  # what came of giving it more epochs
+    tried_hints: tuple[str, ...] = ()  # other ways to call it, with which it passed
+    misread: Finding | None = None  # set if it fails only because it expects other labels
+    with_more_steps: tuple[str, ...] = ()  # what happened when it was given more epochs
     can_be_fixed: bool = False  # whether it failed, and `--fix` could look for an edit
-    fix: Fix | None = None  # if `--fix` looked for one
+    fix: Fix | None = None  # None unless `--fix` was given
     sweep: Sweep = field(default_factory=Sweep)
-    not_reached: tuple[Case, ...] = ()  # since it stopped at its first failure
+    not_reached: tuple[Case, ...] = ()  # the cases that --fail-fast left out
 
     def count(self, *statuses: str, kind: str | None = None) -> int:
-        """`kind` is "ordinary" or "stressing", to count only those cases."""
+        """Count the cases with these statuses. `kind` may be "ordinary" or "stressing"."""
         results = [result for result in self.cases if result.status in statuses]
         return len([result for result in results if kind is None or result.case.kind == kind])
 
     def counts(self, kind: str | None = None, skipped: bool = True) -> str:
-        """Such as "3 failed, 7 passed"."""
+        """Return a text such as "3 failed, 7 passed"."""
         statuses = [status for status in _COUNTED if skipped or status != "skipped"]
         counts = {_COUNTED[status]: self.count(status, kind=kind) for status in statuses}
         return ", ".join(f"{count} {what}" for what, count in counts.items() if count)
@@ -221,7 +221,7 @@ class Run:
 
     @property
     def failures(self) -> list[CaseResult]:
-        """The cases that fail the run: with a baseline, those that got worse or are new."""
+        """The failed cases. With a baseline, only the worse cases and the new failed ones."""
         if self.changes is None:
             return [result for result in self.cases if result.failed]
         worse, new = self.changes.worse, self.changes.new
@@ -236,7 +236,7 @@ class Run:
 
     @property
     def undecided(self) -> list[CaseResult]:
-        """The cases that could not be judged: with a baseline, unless that was so then too."""
+        """The cases that could not be judged, except those that the baseline could not judge."""
         known = () if self.changes is None else self.changes.still_undecided
         return [r for r in self.cases if r.status == "cannot-judge" and r.name not in known]
 
@@ -262,7 +262,7 @@ class Run:
 
     @property
     def notes(self) -> list[tuple[str, int]]:
-        """What was not judged in the answers that passed, and in how many: the commonest first."""
+        """The notes on the passed answers, each with its count, the most common first."""
         reports = [
             result.report for result in self.cases if result.passed and result.report is not None
         ]
@@ -273,7 +273,7 @@ class Run:
 
     @property
     def terms(self) -> str:
-        """On what terms the solver was judged."""
+        """How strictly the solver was judged, such as "tolerance 0.01, 5 seeds"."""
         terms = [f"tolerance {self.tol:g}"]
         if self.strict:
             terms.append("strict")
@@ -283,7 +283,7 @@ class Run:
 
     @property
     def versions(self) -> dict[str, str]:
-        """Of the judge, and of these cases."""
+        """The version of qp-svm, and a hash of the run's cases."""
         cases = [*(result.case for result in self.cases), *self.not_reached]
         return {"qp_svm_version": __version__, "suite_version": suite_version(cases)}
 
@@ -307,13 +307,13 @@ class Run:
 
     @property
     def covers(self) -> str:
-        """What the verdict is about, and what it leaves out."""
+        """One line that says what the run has tested, and what it has not."""
         from validation.running.coverage import coverage
 
         return coverage(self)
 
     def __bool__(self) -> bool:
-        """So that `assert check_solver(...)` cannot pass by accident."""
+        """Without this method, `assert check_solver(...)` would always pass."""
         return self.passed
 
     def as_json(self) -> dict[str, Any]:
@@ -337,7 +337,7 @@ class Run:
 
 
 def by_cause(results: list[CaseResult]) -> list[list[CaseResult]]:
-    """Groups of cases that went the same way, the largest first, but timeouts last."""
+    """Group the cases that ended in the same way. Large groups come first, and timeouts last."""
     groups: dict[tuple[str, ...], list[CaseResult]] = {}
     for result in results:
         groups.setdefault(result.cause, []).append(result)

@@ -1,7 +1,7 @@
 """Call a solver that failed in another way, to see whether the fault lies in how we called it.
 
-Nothing is advised here that has not been seen to work, and no other call ever turns a failure
-into a pass: the solver's author says which call is meant.
+We advise another call only if it has worked. It never turns a failure into a pass, since only the
+solver's author knows which call is meant.
 """
 
 import math
@@ -24,21 +24,21 @@ from validation.solvers.signature import Signature
 
 MOST_CASES, MOST_ROWS, MOST_SECONDS = 2, 40, 2.0  # so that trying other calls takes little time
 LABEL_FORMS = {"{y01}": "as 0 and 1", "{y}[:,None]": "in a column"}
-# For a parameter that is filled by its name: the other common meanings of that name.
+# We guess what these parameters mean from their names. Here are their other common meanings.
 OTHER_MEANINGS = {
     "lambda": ("{lambda}/2", "1/{C}", "0.5/{C}"),
     "sigma": ("{gamma}**-0.5", "0.5/{gamma}", "{gamma}"),
     "kernel": ("{kernel_function}", "dict(linear='linear',rbf='gaussian')[{kernel}]"),
 }
-# Separable, by so thin a margin that a soft margin with any usual C has another optimum.
+# These points are separable, but their margin is so thin that any usual C gives another optimum.
 _THIN_X = np.array([[1, 2], [2, 3], [3, 3], [2, 1], [3, 2], [4, 1]]) / 50
 _THIN_Y = [1, 1, 1, -1, -1, -1]
 
 
 def ask_about_names(trial: Trial, results: list[CaseResult]) -> list[CaseResult]:
-    """The failures become questions, if it is right once a parameter is left alone.
+    """Turn the failures into questions, if the solver passes when a parameter keeps its default.
 
-    A `sigma` may be an interior-point method's, and a `gamma` a step size.
+    The parameter's name may have misled us. For example, `gamma` may be a step size.
     """
     failures = _small_first([result for result in results if result.failed])[:MOST_CASES]
     guesses = trial.solver.signature.guesses
@@ -66,7 +66,7 @@ def _asked(failure: CaseResult, question: str) -> CaseResult:
 
 
 def _restated(failure: CaseResult, signature: Signature) -> Problem:
-    """A problem like the one that failed, which the solver can still be told."""
+    """Return a problem like the failed one, which needs only the parameters that are left."""
     problem = failure.case.problem
     if not signature.why_not(problem, precomputed=False):
         return problem
@@ -81,9 +81,9 @@ def _restated(failure: CaseResult, signature: Signature) -> Problem:
 
 
 def other_labels(trial: Trial, run: Run, seconds: float) -> Finding | None:
-    """`other-labels`, if it got nothing right, and solves a case with another form of y.
+    """Return a finding if the solver got no case right, but solves one with another form of y.
 
-    Its answers would otherwise be diagnosed as faults that it does not have.
+    Without this test, we would report faults that the solver does not have.
     """
     name, deadline = trial.solver.signature.labels_parameter, time.perf_counter() + seconds
     if not name or any(map(_is_right_but_for_b, run.cases)):
@@ -111,7 +111,7 @@ def other_labels(trial: Trial, run: Run, seconds: float) -> Finding | None:
 
 
 def other_meanings(trial: Trial, run: Run, seconds: float) -> Iterator[str]:
-    """A hint for each `--arg` with which it passes cases that it failed."""
+    """Yield a hint for each `--arg` with which the solver passes cases that it failed."""
     failures, deadline = _quick(run.failures)[:MOST_CASES], time.perf_counter() + seconds
     if not any(
         result.code in ("error", "wrong-C", "wrong-kernel", "box-violated") for result in failures
@@ -131,7 +131,7 @@ def other_meanings(trial: Trial, run: Run, seconds: float) -> Iterator[str]:
 
 
 def as_options(args: Mapping[str, str]) -> str:
-    """In double quotes, which every shell knows, where one needs them: PowerShell, for braces."""
+    """Write `--arg` options. Special characters get double quotes, which every shell accepts."""
     pairs = [f"{name}={value}" for name, value in args.items()]
     return " ".join(
         f"--arg {pair}" if re.fullmatch(r"[\w=/.+-]*", pair) else f'--arg "{pair}"'
@@ -144,7 +144,7 @@ def _as_keywords(args: Mapping[str, str]) -> str:
 
 
 def _small_first(results: list[CaseResult]) -> list[CaseResult]:
-    """Ordinary cases come before stressing ones."""
+    """Sort ordinary cases before stressing ones, and then small cases before large ones."""
     return sorted(results, key=lambda r: (bool(r.case.stress), r.case.problem.n_rows > MOST_ROWS))
 
 
@@ -160,17 +160,17 @@ def _retry(
     problem: Problem | None = None,
     diagnose: bool = False,
 ) -> CaseResult:
-    """The case again, or `problem` in its place, as if the user had given these `--arg`."""
+    """Run the case again, or `problem` in its place, as if the user had given these `--arg`."""
     case = failure.case if problem is None else Case(failure.name, "", problem)
     solver, usual = trial.solver, trial.solver.signature
     solver.signature = usual.with_args(args)
     try:
         timeout = min(trial.timeout or MOST_SECONDS, MOST_SECONDS) + min(failure.seconds, 10)
         with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # about a call that the user did not ask for
+            warnings.simplefilter("ignore")  # the user did not ask for this call
             outcome = replace(trial, timeout=timeout).call(case, failure.seed)
         reading = Reading([(case.problem, outcome.answer)] if outcome.answer else [])
-        if failure.report is not None:  # the run has seen more of its answers
+        if failure.report is not None:  # the run's reading is based on more answers
             reading = trial.reading
         return replace(trial, reading=reading, diagnose=diagnose).judge(case, failure.seed, outcome)
     except BadInput as error:  # a restated problem may have no optimum
@@ -180,7 +180,7 @@ def _retry(
 
 
 def _fails_alike_again(trial: Trial, failure: CaseResult) -> bool:
-    """Or else it draws numbers that no seed fixes, and may have been right by luck."""
+    """Return True if the same failure repeats. If not, the solver is random, and may be lucky."""
     again = replace(trial, diagnose=False).once(failure.case, failure.seed)
     if again.report is None or failure.report is None:
         return again.cause == failure.cause

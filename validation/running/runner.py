@@ -62,22 +62,32 @@ def check_solver(
     fail_on_growth: bool = False,
     fail_fast: bool = False,
 ) -> Run:
-    """Judge a solver on `cases`, by default the whole suite: an estimator's, for its own problem.
-
-    A function or estimator runs in this process, so that a debugger works; a name such as
-    "my.py:fit", or a `command`, runs in another. `python` is the interpreter for a name, and needs
-    only NumPy. `predict` is a second command, which predicts {points} from the {answer} and writes
-    {predictions}. `args` are further keyword arguments, which may hold placeholders such as
-    "{lambda}/2". `sweep` gives several values for such arguments, as in {"shrinking": [0, 1]}:
-    each case is run at every combination. With `sparse`, X is a SciPy CSR matrix.
-    `returns` lists its answer's parts, as in "alpha, _, b", where names or shapes do not tell.
-    `seeds` is a count or the seeds themselves. `timeout` is in seconds a case; without one,
-    only the suite's slow cases are cut short, and then cannot be judged. `shrink` is in seconds
-    for reducing a failure, and `watch` for finding its line. `baseline` is the path of an earlier
-    JSON report; with `fail_on_growth`, a passing case fails against it once a gap has grown a
-    hundredfold. `fail_fast` stops at the first case that fails the run.
+    """Run a solver on `cases`, and judge its answers.
 
     A Python solver also gets the use checks, such as a second fit, unless `cases` are all Problems.
+
+    Args:
+        solver: A function or an estimator runs in this process, so that a debugger works. A name
+            such as "my.py:fit" runs in another process.
+        cases: The default is the full suite, for the problem that the estimator solves.
+        command: A program to run, in place of `solver`.
+        predict: A second command. It reads {answer} and {points}, and writes {predictions}.
+        python: The interpreter for a solver that is given by name. It needs only NumPy.
+        sparse: Give X as a SciPy CSR matrix.
+        skip_demo: Load a named solver's definitions, without running the rest of its file.
+        args: More keyword arguments. They may hold placeholders, as in "{lambda}/2".
+        sweep: Several values for such arguments, as in {"shrinking": [0, 1]}. Each case is run
+            with every combination.
+        returns: The parts of the answer, as in "alpha, _, b", if names and shapes do not show them.
+        tol, strict: See `validation.check`.
+        seeds: The number of seeds to run each case with, or the seeds themselves.
+        timeout: Seconds for each case. With None, only the suite's slow cases are stopped, and
+            they then cannot be judged.
+        shrink: Seconds for reducing a failure to a small example.
+        watch: Seconds for finding the faulty line.
+        baseline: The path of an earlier JSON report. Only what got worse then fails the run.
+        fail_on_growth: Also fail a passing case if a gap is 100 times that of the baseline.
+        fail_fast: Stop at the first case that fails the run.
     """
     if (solver is None) == (command is None):
         raise BadInput("give either a solver or a command")
@@ -145,7 +155,7 @@ def run_cases(
     fail_fast: bool = False,
     check_uses: bool = False,
 ) -> Run:
-    """A solver that is swept has to be opened with the sweep's first setting among its `args`."""
+    """Do a whole run. With a `sweep`, the solver's `args` must already hold its first setting."""
     seeds = tuple(islice(range(seeds) if isinstance(seeds, int) else seeds, MAX_SEEDS + 1))
     require_sane(tol, seeds, timeout, shrink)
     if not watch >= 0:
@@ -156,7 +166,7 @@ def run_cases(
     groups = [sweep.variants(case) for case in cases]
     planned = [case for group in groups for case in group]
     stops_at = partial(fails_the_run, baseline=baseline, tol=tol) if fail_fast else None
-    # A live bar would draw over a debugger's prompt.
+    # A progress bar would draw over a debugger's prompt.
     silent = nullcontext(lambda *_, **__: None)
     with silent if isinstance(solver, InProcess) else progress("", 2 * len(planned)) as advance:
         results, reading = attempt_all(trial, groups, seeds, stops_at, advance)
@@ -183,7 +193,7 @@ def run_cases(
                 run = _look_into_failures(agreed, run, watch, shrink, advance)
         if check_uses and solver.is_python and not (fail_fast and run.failures):
             advance("using it as people do", steps=0)
-            # A known failure of a use must not stop the run, so that a new one can be found.
+            # With a baseline, go on after a failed use: it may be known, and hide a new one.
             results = with_uses_checked(trial, run.cases, fail_fast and baseline is None)
             run = against(replace(run, cases=results), baseline)
         return run
@@ -192,7 +202,7 @@ def run_cases(
 def _diagnose_each_setting(
     results: list[CaseResult],
 ) -> tuple[list[CaseResult], dict[str, Agreement | None]]:
-    """A pass at one setting does not contradict a cause that is found at another."""
+    """Diagnose each setting of a sweep alone: a bug may show at one setting, and not at another."""
     places: dict[str, list[int]] = {}
     for place, result in enumerate(results):
         places.setdefault(setting_text(result.case.setting), []).append(place)
@@ -205,7 +215,7 @@ def _diagnose_each_setting(
 
 
 def _leading_failure(run: Run) -> CaseResult:
-    """The case that the report shows first."""
+    """Return the failure that the report shows first."""
     names = [finding.cases[0] for finding in run.findings[:1]]
     return next((result for result in run.failures if result.name in names), run.failures[0])
 
@@ -215,7 +225,8 @@ def _look_into_failures(
 ) -> Run:
     """Try other calls, find the line, and shrink. `watch` and `shrink` are in seconds."""
     if watch:
-        unbound = replace(trial, agreement=None)  # other calls and tiny cases have their own causes
+        # Other calls and other cases may have causes that this run has ruled out.
+        unbound = replace(trial, agreement=None)
         if misread := other_labels(unbound, run, watch):
             return replace(run, misread=misread)
         run = replace(run, tried_hints=tuple(other_meanings(unbound, run, watch)))
@@ -239,7 +250,7 @@ def start_trial(
     timeout: float | None,
     excuse_slow: bool,
 ) -> Trial:
-    """Refuses a solver that is not for these cases."""
+    """Prepare the solver for these cases. Raises BadInput if it solves another kind of problem."""
     solver.signature = solver.signature.for_run([case.problem for case in cases])
     precomputed = solver.knows_precomputed or all(
         case.problem.kernel == "precomputed" for case in cases
@@ -257,7 +268,7 @@ def judge_saved(
     strict: bool,
     baseline: Baseline | None,
 ) -> Run:
-    """A run whose one answer comes from a file."""
+    """Judge one answer that was read from a file."""
     try:
         answer = Reading().read(case.problem, returned)
     except BadInput as error:

@@ -1,4 +1,4 @@
-"""Whether a solver shows that it takes more than two classes, where the user has not said so."""
+"""Find out whether a solver takes more than two classes, if the user has not said so."""
 
 from dataclasses import replace
 
@@ -11,9 +11,9 @@ FEWEST_CLASSES = 4
 
 
 def takes_several_classes(trial: Trial, cases: list[Case]) -> bool:
-    """Whether it passes one such case, or at least gives coefficients for each pair of classes.
+    """Return True if it passes one such case, or at least gives α for the pairs of classes.
 
-    A Python solver is asked only if it has `classes_`: others may never end on such labels.
+    A Python solver is tried only if it has `classes_`. Others may loop for ever on such labels.
     """
     signature = trial.solver.signature
     problems = (case.problem for case in cases if case.needs == "several classes")

@@ -18,14 +18,14 @@ from validation.running.simpler import PASSES, Candidates
 from validation.running.trial import Trial
 
 FEW_ROWS = 6
-MAX_TRIED_ROWS = 600  # judging cannot be interrupted, and would overrun the budget
-MAX_SHOWN_CELLS = 2000  # a larger problem is no example
+MAX_TRIED_ROWS = 600  # judging a larger problem cannot be interrupted, and takes too long
+MAX_SHOWN_CELLS = 2000  # a larger problem is too large to show as an example
 
-Shows = Callable[[CaseResult], Finding | None]  # the cause that is sought, if this result has it
+Shows = Callable[[CaseResult], Finding | None]  # returns the wanted cause, if a result has it
 
 
 def shrink(trial: Trial, run: Run, seconds: float) -> Shrunk | None:
-    """An example of the run's first cause. None if it is still large when the time is up."""
+    """Return a small example of the run's first cause, or None if none is found in time."""
     if (start := next(_starts(run), None)) is None:
         return None
     failure, finding, shows = start
@@ -45,7 +45,7 @@ def shrink(trial: Trial, run: Run, seconds: float) -> Shrunk | None:
 
 
 def _starts(run: Run) -> Iterator[tuple[CaseResult, Finding, Shows]]:
-    """A timeout is not shrunk, nor an error that needs no special input."""
+    """Yield the failures to shrink. Timeouts are left out, and so is an error on every case."""
     results = {result.name: result for result in run.cases}
     checked = len(run.cases) - run.count("skipped")
     for finding in (one for one in run.findings if one not in run.watched):
@@ -69,10 +69,10 @@ class _Search:
         self.out_of_time = False
 
     def descend(self, faithful: bool) -> None:
-        """Simplify until nothing helps.
+        """Simplify the problem as long as it still fails with the same cause.
 
-        The cause always stays. If `faithful`, no rows merge and α stays unique: one point many
-        times over fails too, but teaches nothing.
+        With `faithful`, no two rows become equal, and α stays unique. Many copies of one point may
+        fail too, but such an example does not explain the bug.
         """
         tried: set[str] = set()
         improved = True
@@ -89,7 +89,7 @@ class _Search:
             if left <= 0:
                 self.out_of_time = True
                 return False
-            # A simpler problem that takes much longer is not worth the budget.
+            # A simpler problem that takes much longer is not worth the time.
             patience = min(left, 1 + 3 * self.best.seconds, self.trial.timeout or left)
             try:
                 problem = build()
@@ -110,7 +110,7 @@ class _Search:
         return False
 
     def _is_unfair(self, case: Case) -> bool:
-        """Whether a textbook solver may fail it too, with the same finding."""
+        """Return True if a right textbook solver may fail this case too, with the same finding."""
         is_open = self.best.status == "failed" and not self.finding.rules
         return is_open and case.stress in DEGENERATE and case.stress != self.best.case.stress
 

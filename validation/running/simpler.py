@@ -1,4 +1,4 @@
-"""Ways to make a problem simpler. Each yields its candidates, the boldest first."""
+"""Ways to make a problem simpler. Each yields candidates, with the largest change first."""
 
 import itertools
 import math
@@ -11,15 +11,15 @@ from qp_svm import Problem
 from qp_svm.data.matrices import is_sparse
 from validation.cases.case import own_numbers
 
-# Built on demand, since a candidate may be no valid problem.
+# Each candidate is a function that builds the problem, since building it may raise BadInput.
 Candidates = Iterator[Callable[[], Problem]]
 
 _FEW = 8
-_MOST_ROUNDED = 100_000  # cells; each is rounded in Python, and sparse data has more
+_MOST_ROUNDED = 100_000  # the most cells of X to round; Python rounds them one by one
 
 
 def fewer_rows(problem: Problem) -> Candidates:
-    """Several classes stay several, so that the solver is given the same kind of problem."""
+    """Leave out rows. With three classes or more, three remain, so the kind of problem stays."""
     fewest = min(len(problem.classes), 3)
     for rows in _subsets(problem.n_rows, least=2):
         if len(set(problem.y[rows])) >= fewest:
@@ -27,8 +27,8 @@ def fewer_rows(problem: Problem) -> Candidates:
 
 
 def on_rows(problem: Problem, rows: np.ndarray) -> Problem:
-    """Unlike `take`, this keeps the class weights apart from the rows' own."""
-    if is_sparse(problem.X):  # few rows use few columns, and would be held dense with them all
+    """Return the problem on these rows. Unlike `Problem.take`, this keeps `class_weight`."""
+    if is_sparse(problem.X):  # drop the empty columns, since a few rows are stored dense
         used = np.unique(problem.X[rows].indices)
         problem = problem.replace(X=problem.X[:, used if len(used) else [0]])
     taken, given = problem.take(rows), problem.arguments
@@ -47,7 +47,7 @@ def fewer_features(problem: Problem) -> Candidates:
 
 
 def _subsets(n: int, least: int) -> Iterator[np.ndarray]:
-    """Small random samples, which are cheap to solve; then all but one chunk, ever finer."""
+    """Yield small random subsets first. Then leave out one chunk, with ever smaller chunks."""
     random = np.random.RandomState(n)
     size = least
     while size <= n // 2:
@@ -88,7 +88,7 @@ def shorter_numbers(problem: Problem) -> Candidates:
 
 
 def _rounded(X: np.ndarray, in_parts: bool) -> Iterator[np.ndarray]:
-    """All of X at once; when it is small, also column by column and entry by entry."""
+    """Yield copies of X with fewer digits. If X is small, also round single columns and cells."""
     parts: list[tuple[int | slice, int | slice]] = [np.s_[:, :]]
     if X.size <= _FEW**2 and in_parts:
         parts += [np.s_[:, j] for j in range(X.shape[1])] + [(i, j) for i, j in np.ndindex(X.shape)]

@@ -10,16 +10,17 @@ from validation.verdict import Report
 
 
 def diagnose_together(results: list[CaseResult]) -> tuple[list[CaseResult], Agreement | None]:
-    """The results with only the causes that they agree on, and the rules behind those.
+    """Return the results with only the causes that they agree on, and the rules of those causes.
 
-    First each answer counts for every rule that fits it. Then it counts only for those that it ends
-    up stating, since a rule that always has a better rival has explained nothing.
+    A rule is an explanation such as "C is halved". At first, an answer supports every rule that
+    fits it. Later it supports only the rules that its diagnosis names. So a rule is dropped if
+    another rule always explains the answers better.
     """
     judged = _Judged(results)
     if len(judged.reports) < 2:
         return results, None
     agreement = judged.agreed()
-    # A rule of the run may also explain an answer that does not show it.
+    # A rule that other cases have shown may also explain a failure that had no rule of its own.
     with_rules = [place for place, rules in judged.rules.items() if rules]
     stale = sorted({*with_rules, *judged.failed}) if agreement else with_rules
     while stale:
@@ -33,7 +34,7 @@ def diagnose_together(results: list[CaseResult]) -> tuple[list[CaseResult], Agre
 
 
 class _Judged:
-    """The results that passed or failed, by their places in the run."""
+    """The results that passed or failed. Each dict's keys are their indexes in the run."""
 
     def __init__(self, results: list[CaseResult]) -> None:
         self.results = list(results)
@@ -75,5 +76,5 @@ def _stated(report: Report) -> frozenset[Rule]:
 
 
 def _worst_pair(report: Report) -> Report:
-    """Of more than two classes; or else the report itself."""
+    """With more than two classes, return the report of one pair: a failed one, if there is any."""
     return report.pairs[(report.failed_pairs or [*report.pairs])[0]] if report.pairs else report

@@ -15,8 +15,8 @@ from validation.solvers.solver import Outcome, Solver
 from validation.verdict import check
 from validation.verdict.truths import quick_truth
 
-PATIENCE = 10.0  # seconds, on a case that is known to be slow
-MOST_TIMEOUTS = 3  # on one case, before its other seeds are left untried
+PATIENCE = 10.0  # the seconds that we wait on a case that is known to be slow
+MOST_TIMEOUTS = 3  # after this many on one case, its other seeds are not tried
 NOT_SPARSE = "the solver is not given sparse rows, as it is with --sparse or a command's {data}"
 NOT_SEVERAL = "the solver does not show that it takes several classes: --multiclass says so"
 NOT_INDEFINITE = "the solver takes K, or declines an indefinite kernel"
@@ -25,16 +25,16 @@ NO_SIGMOID = "the solver refuses the sigmoid kernel, or takes it for another"
 
 @dataclass(frozen=True)
 class Trial:
-    """A solver and the terms on which it is judged."""
+    """A solver, with the tolerance, the time limit and the other settings of a run."""
 
     solver: Solver
     tol: float
     strict: bool
     timeout: float | None
     precomputed: bool  # whether a solver that takes `kernel` is given "precomputed"
-    excuse_slow: bool  # whether running out of time on a slow case leaves it open, or fails it
+    excuse_slow: bool  # if True, a timeout on a slow case is "cannot-judge", and not a failure
     reading: Reading = field(default_factory=Reading)  # how its answers are read
-    takes_several_classes: bool = False  # whether it has shown that, and so gets such cases too
+    takes_several_classes: bool = False  # if False, the optional multiclass cases are skipped
     diagnose: bool = True
     agreement: Agreement | None = None  # the causes that its run has not contradicted
 
@@ -67,7 +67,7 @@ class Trial:
         return replace(outcome, seconds=outcome.seconds or time.monotonic() - start)
 
     def require_optimum(self, problem: Problem) -> None:
-        """Raises BadInput if there is none, so that no solver has to search for it."""
+        """Raise BadInput if the problem has no optimum, since a solver might search for ever."""
         if problem.may_lack_margin:
             with suppress(IndefiniteKernel, TooLarge, SolverFailed):  # the report will say so
                 quick_truth(problem)
@@ -108,12 +108,13 @@ class Trial:
             self.diagnose,
             self.agreement,
         )
-        # The layout also holds a plain `classes`, which promises nothing about labels.
+        # Only scikit-learn's `classes_` promises that any labels work. The layout lists an
+        # attribute `classes` under that name too.
         has_classes = "classes_" in returned.layout and "classes" not in returned.members
         return replace(result, has_classes=has_classes)
 
     def _lacks_sigmoid(self, case: Case, outcome: Outcome) -> bool:
-        """Whether it refuses that kernel's name, or takes it for another kernel's."""
+        """Return True if the solver refuses "sigmoid", or uses another kernel when it gets it."""
         signature = self.solver.signature
         if "K" in signature.names or "libsvm_options" in signature.call_text:
             return False
@@ -126,16 +127,16 @@ class Trial:
         return False
 
     def repeat(self, first: CaseResult, seeds: tuple[int, ...]) -> CaseResult:
-        """After the result for the first seed: the first failure, or else the worst result.
+        """Run the case with the other seeds. Return the first failure, or else the worst result.
 
-        It counts the seeds that passed.
+        `first` is the result of the first seed. The returned result counts the seeds that passed.
         """
         worst, tried, passed, unfinished = first, 1, int(first.passed), int(_ran_out(first))
         for seed in () if first.status == "skipped" else seeds[1:]:
             if unfinished == MOST_TIMEOUTS:
                 break
             result = replace(self, diagnose=not worst.failed).once(first.case, seed)
-            if result.status == "skipped":  # as a skip, it would not stop the run from passing
+            if result.status == "skipped":  # a skipped seed must not let the run pass
                 message = f"With seed {seed}, and not with seed {first.seed}, {result.message}"
                 result = replace(result, status="cannot-judge", message=message)
             elif _ran_out(result):
@@ -153,7 +154,7 @@ class Trial:
 
 
 def _ran_out(result: CaseResult) -> bool:
-    """Of time, whether or not that was excused."""
+    """Return True if the solver ran out of time, also on a slow case."""
     return result.report is None and result.status in ("timeout", "cannot-judge")
 
 

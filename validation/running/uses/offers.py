@@ -1,4 +1,4 @@
-"""What a solver's parameters offer, and the run's cases do not ask for.
+"""The use checks for values of a solver's parameters that no case gives, such as gamma="scale".
 
 A parameter that the user has set with --arg is left alone.
 """
@@ -22,7 +22,7 @@ _CASES_FOR_A_VALUE = 2
 
 
 def offers(passed: Sequence[CaseResult], signature: Signature) -> Iterator[Try]:
-    """`passed` holds small cases of one kind of problem, the fittest first."""
+    """Yield the tries. `passed` holds small cases of one kind of SVM, the most suitable first."""
     if _names(signature, "gamma"):
         yield from _gamma_words(passed, signature)
     if _names(signature, "class_weight"):
@@ -53,7 +53,7 @@ def _gamma_words(passed: Sequence[CaseResult], signature: Signature) -> Iterator
 
 
 def _balanced(passed: Sequence[CaseResult]) -> Iterator[Try]:
-    """Only for a C-SVC: scikit-learn's NuSVC takes class weights, and ignores them."""
+    """Only a C-SVC is tried, since scikit-learn's NuSVC accepts class weights but ignores them."""
     uneven = [one for one in passed if _is_uneven(one.case.problem)]
     words = {"class_weight": "balanced"}
     for origin in uneven[:_CASES_FOR_A_VALUE]:
@@ -66,7 +66,10 @@ def _balanced(passed: Sequence[CaseResult]) -> Iterator[Try]:
 
 
 def _is_uneven(problem: Problem) -> bool:
-    """Whether weighing its classes changes its optimum, and in a way that all libraries share."""
+    """Return True if "balanced" is likely to move the optimum.
+
+    Problems with sample weights are left out, since libraries differ on what it means there.
+    """
     if not problem.kind.can_be_hard or problem.sample_weight is not None:
         return False
     weights = problem.replace(class_weight="balanced").weights
@@ -108,7 +111,7 @@ def _other_loss(passed: Sequence[CaseResult], signature: Signature) -> Iterator[
 
 
 def _switch_for(keyword: str, signature: Signature) -> str:
-    """The parameter whose default shows that it states this keyword of `Problem`; or ""."""
+    """Return the parameter that sets this keyword, such as fit_intercept for intercept; or ""."""
     names = [name for name, stated, _ in said_by(signature.defaults) if stated == keyword]
     return next((name for name in names if _names(signature, name)), "")
 
@@ -120,7 +123,7 @@ def _to_leave(name: str, signature: Signature) -> str:
 def _ordinary_twins(
     passed: Sequence[CaseResult], **changes: Any
 ) -> list[tuple[CaseResult, Problem]]:
-    """The first cases that these changes make into other problems, which are ordinary too."""
+    """Apply the changes to ordinary cases, and return the first few that stay ordinary."""
     found = []
     for origin in (one for one in passed if not one.case.stress):
         problem = origin.case.problem

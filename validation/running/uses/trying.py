@@ -19,11 +19,11 @@ from validation.running.uses.offers import offers
 from validation.solvers.solver import Outcome
 from validation.solvers.use import Use
 
-MOST_CASES = 3  # of each kind of problem
+MOST_CASES = 3  # the checks in `habits` use this many cases of each kind of SVM
 MOST_ROWS = 200
 FEWEST_ROWS = 8  # with fewer, a wrong answer is often right by luck
-# A failure must repeat with so many seeds, while the usual call passes with each. Otherwise a
-# solver that draws random numbers could fail by bad luck, and the use would get the blame.
+# A failure must repeat with this many seeds, while the usual call passes with each. Otherwise a
+# solver that draws random numbers could fail by bad luck, and we would blame the use.
 SEEDS_TO_CONFIRM = 4
 MADE_UP_WORD = "no-such-word"
 
@@ -31,7 +31,7 @@ MADE_UP_WORD = "no-such-word"
 def with_uses_checked(
     trial: Trial, results: Sequence[CaseResult], fail_fast: bool = False
 ) -> list[CaseResult]:
-    """The results with their `uses`. A case fails if a use of it does."""
+    """Return the results with their `uses` filled in. A failed use check fails its case."""
     checker = _Checker(replace(trial, diagnose=False))
     for one in _tries(trial, results):
         with trial.solver.set_to(one.origin.case.setting):
@@ -59,13 +59,13 @@ def _is_small(result: CaseResult) -> bool:
 
 
 def _unfitness(result: CaseResult) -> tuple[bool, ...]:
-    """It depends on the case alone, so that two runs choose alike. Ordinary cases come first."""
+    """Return a key that sorts the most suitable cases first. It is the same in every run."""
     case, problem = result.case, result.case.problem
     return bool(case.stress), problem.n_features == 1, problem.n_rows < FEWEST_ROWS
 
 
 def _most_varied(passed: list[CaseResult]) -> list[CaseResult]:
-    """The fittest case, and then each time the one that brings the most that is new."""
+    """Choose a few suitable cases, which differ as much as possible in kernel and weights."""
     is_fit = [one for one in passed if _unfitness(one) == _unfitness(passed[0])]
     left = list(is_fit if len(is_fit) >= MOST_CASES else passed[:MOST_CASES])
     chosen: list[CaseResult] = []
@@ -81,7 +81,7 @@ def _most_varied(passed: list[CaseResult]) -> list[CaseResult]:
 
 
 def _features(problem: Problem) -> set[tuple[str, object]]:
-    """Its kinds, without those such as "no weights", and with the rows' own weights apart."""
+    """Return what the problem has, such as its kernel, sample weights or class weights."""
     has_own_weights = problem.arguments["sample_weight"] is not None
     kinds = (kinds_of(problem) - {("weights", True)}) | {("weights", has_own_weights)}
     return {(name, value) for name, value in kinds if value and name != "degree"}
@@ -104,14 +104,15 @@ def _with_uses(result: CaseResult, uses: dict[str, UseResult]) -> CaseResult:
 class _Checker:
     def __init__(self, trial: Trial) -> None:
         self.trial = trial
-        self.found: dict[CaseResult, dict[str, UseResult]] = {}  # the worst of each check
+        self.found: dict[CaseResult, dict[str, UseResult]] = {}  # each check's worst result
         self.failed: set[str] = set()
         self._faulty_words: set[str] = set()
         self._controls: dict[tuple[Problem, int], CaseResult] = {}
 
     def run(self, one: Try) -> None:
         words = set(one.use.words.values())
-        # One failure is enough. A refit with a word that does not work would show nothing new.
+        # One failure of a check is enough. If a word such as "scale" did not work on a first fit,
+        # then a refit with it would show nothing new.
         if one.check in self.failed or (one.check == "refit" and words & self._faulty_words):
             return
         if not all(map(self._has_passed, one.requires)):
@@ -162,7 +163,7 @@ class _Checker:
         return UseResult(one.check, "not-tried", f"It does not pass the usual call on {about}.")
 
     def _answers_the_other_problem(self, one: Try) -> bool:
-        """If it raises or hangs there on a first fit, then a second fit is not to blame."""
+        """Return False if the solver raises or hangs on the data of the extra fit, even alone."""
         other = one.use.before or one.use.after
         if other is None:
             return True
@@ -188,7 +189,7 @@ class _Checker:
         return self._controls[one.control, seed]
 
     def _call(self, one: Try, problem: Problem, use: Use, seed: int) -> CaseResult:
-        """An exception gives the status "skipped"."""
+        """Call the solver, and judge its answer. An exception gives the status "skipped"."""
         trial, case = self.trial, Case(one.origin.name, "", problem)
         trial.require_optimum(problem)
         for other in filter(None, (use.before, use.after)):
@@ -200,13 +201,14 @@ class _Checker:
             return result
         if raised := _raised_in_predicting(outcome, result):
             return CaseResult(case, "skipped", raised)
-        if problem.intercept != one.origin.case.problem.intercept:  # then it may give no b
+        # Without an intercept, the solver may give no b. So this answer is read by itself.
+        if problem.intercept != one.origin.case.problem.intercept:
             alone = replace(trial, reading=Reading([(problem, outcome.answer)]))
             return alone.judge(case, seed, outcome)
         return result
 
     def _timeout(self) -> float:
-        """There may be two fits, and a solver that compiles does so again for other types."""
+        """Allow time for two fits, and for a solver that compiles again when X has another type."""
         timeout = self.trial.timeout
         if timeout is None or (self.trial.solver.may_compile and self.trial.excuse_slow):
             return max(FIRST_TIMEOUT, 2 * (timeout or 0))
@@ -231,7 +233,7 @@ class _Checker:
 
 
 def _raised_in_predicting(outcome: Outcome, result: CaseResult) -> str:
-    """The exception, if one of its ways to predict raised one and no answer is wrong."""
+    """Return the message of an exception in predicting, or "". A wrong answer also gives ""."""
     assert outcome.answer is not None
     for member in () if result.status == "failed" else outcome.answer.members.values():
         if member.raised:

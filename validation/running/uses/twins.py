@@ -11,13 +11,13 @@ from qp_svm.errors import BadInput
 from validation.cases.case import class_factors
 from validation.running.simpler import on_rows
 
-# Rounding to integers keeps the case's shape if its numbers have about these sizes.
+# Data is scaled to these standard deviations before it is rounded, so that it keeps its shape.
 _SPREADS_OF_X = (2, 3.5)
 _SPREAD_OF_TARGETS = 5
 
 
 def other_data(problem: Problem) -> Problem:
-    """The same shape and parameters, and as solvable. Every row, label and length is another."""
+    """Return a problem of the same shape and parameters, with other rows and other labels."""
     turned = on_rows(problem, np.roll(np.arange(problem.n_rows), 1))
     changes = {"X": 1.5 * turned.X}
     if problem.is_regressor:
@@ -40,16 +40,16 @@ def with_other_parameters(problem: Problem) -> Problem:
 
 
 def other_sizes(problem: Problem) -> Iterator[Problem]:
-    """Other data with each row twice, and with about a third of the rows left out."""
+    """Yield `other_data` with each row twice, and then with a third of the rows left out."""
     other, rows = other_data(problem), np.arange(problem.n_rows)
     for kept in (np.tile(rows, 2), rows[rows % 3 != 2]):
         if set(other.y[kept]) == set(other.y) or not problem.is_classifier:
-            with suppress(BadInput):  # only rows of weight 0 may be left
+            with suppress(BadInput):  # all remaining rows may have weight 0
                 yield on_rows(other, kept)
 
 
 def with_labels(problem: Problem, labels: Sequence[int | str]) -> Problem:
-    """The same problem, if the labels rise."""
+    """Rename the classes. With `labels` in rising order, the optimum stays the same."""
     label_of = dict(zip(np.unique(problem.y).tolist(), labels, strict=True))
     weights = problem.arguments["class_weight"]
     if isinstance(weights, dict):
@@ -58,13 +58,13 @@ def with_labels(problem: Problem, labels: Sequence[int | str]) -> Problem:
 
 
 def with_weights_as_numbers(problem: Problem) -> Problem:
-    """The same problem, with a number for each class in place of "balanced"."""
+    """Return the same problem, with a number for each class in place of "balanced"."""
     factors = (class_factors(problem) or {}).values()
     return problem.replace(class_weight=dict(zip(problem.classes, factors, strict=True)))
 
 
 def with_whole_targets(problem: Problem) -> Problem:
-    """Itself, if its y is whole already."""
+    """Scale and round y to whole numbers, and scale C and ε with it. A whole y is kept."""
     if _is_whole(problem.y):
         return problem
     factor = _SPREAD_OF_TARGETS / (float(problem.y.std()) or 1)
@@ -73,13 +73,13 @@ def with_whole_targets(problem: Problem) -> Problem:
 
 
 def with_whole_points(problem: Problem) -> Iterator[Problem]:
-    """Itself, if its X is whole already. Rounding may spoil a case, so there are two sizes."""
+    """Scale and round X to whole numbers. Rounding may spoil a case, so two scales are tried."""
     if _is_whole(problem.X):
         yield problem
     elif problem.kernel_name not in ("precomputed", "callable"):
         for spread in _SPREADS_OF_X:
             factor = spread / (float(problem.X.std()) or 1)
-            # The kernel is to stay about the same. Where it has no γ, C makes up for it.
+            # A smaller γ undoes the scaling. The linear kernel has no γ, so C is made smaller.
             name = "gamma" if problem.kernel_parameters else "C"
             smaller = _short(getattr(problem, name) / factor**2)
             with suppress(BadInput):
@@ -87,9 +87,9 @@ def with_whole_points(problem: Problem) -> Iterator[Problem]:
 
 
 def with_gamma_word(problem: Problem, word: str) -> Problem:
-    """Its points are changed so that the usual slips in that word's formula give another γ.
+    """Set gamma to the word, and change X so that a wrong formula for the word gives another γ.
 
-    Their variance is far from 1, their columns have different means, and some cells are 0.
+    The new X has a variance far from 1, columns with different means, and some zeros.
     """
     X = 1.5 * (problem.X - problem.X.mean(axis=0)) / (float(problem.X.std()) or 1)
     X[:, 1::2] += 2.5
