@@ -29,7 +29,7 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
-    """scikit-learn is slow to import, and only the estimators need it."""
+    """Import the estimators on first use, because importing scikit-learn is slow."""
     if name not in __all__:
         raise AttributeError(f"module 'smo' has no attribute {name!r}")
     return globals().setdefault(name, getattr(import_module("smo.estimators"), name))

@@ -9,16 +9,16 @@ import smo
 
 
 def run_every_loop() -> None:
-    """Small problems that between them reach each compiled loop, with each type that it takes."""
+    """Solve small problems that together use every compiled loop, with every argument type."""
     X = np.random.default_rng(0).normal(size=(2600, 150))
     y = X[:, 0] > 0
-    for tol in 0.1, 1e-6:  # in float32, and in float64 with Newton steps
+    for tol in 0.1, 1e-6:  # the first uses float32, the second float64 and Newton steps
         rows = slice(None) if tol > 1e-6 else slice(1500)
-        for data in X[:, :2], X, X * (X > 0.5):  # narrow, cached, and by strips
+        for data in X[:, :2], X, X * (X > 0.5):  # three ways to compute kernel values
             smo.solve(data[rows], y[rows], kernel="rbf", tol=tol)
-    smo.solve(X[:500, :2], y[:500])  # starts from the primal
+    smo.solve(X[:500, :2], y[:500])  # uses primal_start.py
     text = sparse.random_array((800, 1000), density=0.01, format="csr", rng=0)
-    smo.solve(text, y[:800], tol=0.1)  # starts from sweeps
+    smo.solve(text, y[:800], tol=0.1)  # uses sweep_start.py
 
     small, labels = X[:300, :2], np.arange(300) % 3
     smo.solve(small, svm="one-class", kernel="rbf", tol=0.1)

@@ -10,7 +10,7 @@ from scipy import sparse
 Array: TypeAlias = np.ndarray
 Matrix: TypeAlias = Any  # a dense float64 array or a SciPy CSR array; SciPy publishes no types
 Precision: TypeAlias = type[np.floating]  # np.float32 or np.float64
-Lanes: TypeAlias = Any  # in compiled code, one SIMD value: see kernels/lanes.py
+Lanes: TypeAlias = Any  # several floats that are processed together: see kernels/lanes.py
 
 # What callers may give:
 MatrixLike: TypeAlias = ArrayLike | sparse.sparray | sparse.spmatrix

@@ -1,8 +1,9 @@
-"""How the hot loops are compiled and kept on disk.
+"""How the inner loops are compiled by Numba, and kept on disk.
 
-Numba would optimise each function and make machine code of it, and then do both again inside each
-function that calls it. Here a function that a loop calls is only translated, and the whole loop is
-optimised once. That takes much less time. It uses Numba's internals, so pyproject.toml caps Numba.
+Normally Numba optimises each function and makes machine code for it, and does both again inside
+every function that calls it. Here a called function is only translated to LLVM code, and the whole
+loop is optimised once. That is much quicker. It uses Numba's internals, so pyproject.toml sets an
+upper limit on Numba's version.
 """
 
 import gc
@@ -25,8 +26,8 @@ from numba.extending import lower_builtin
 
 Loop = Callable[..., Any]
 
-# The loops allocate nothing, so they need not count references (_nrt).
-# Nor do they hold expressions of whole arrays, which are what Numba would rewrite.
+# The loops allocate no memory, so they need no reference counting (_nrt). They have no whole-array
+# expressions, so Numba has nothing to rewrite.
 _OPTIONS: dict[str, Any] = {
     "error_model": "numpy",
     "no_cfunc_wrapper": True,
@@ -39,10 +40,10 @@ NOTICE = "smo: compiling, once, for this kind of problem. `python -m smo` compil
 
 
 class _CheckedCache(caching.FunctionCache):
-    """Numba's own cache runs damaged code, and misses an edit to any file but the loop's own.
+    """A cache that notices damaged files, and edits to any of our source files. Numba's does not.
 
-    Here a file starts with a checksum of its code and of all our source. One that does not match,
-    or cannot be read or written, only costs a compilation.
+    Each file starts with a checksum of its code and of all our source. If the checksum is wrong, or
+    the file cannot be read or written, the loop is simply compiled again.
     """
 
     def load_overload(self, signature: Any, context: Any) -> Any:
@@ -64,12 +65,12 @@ class _CheckedCache(caching.FunctionCache):
         return Path(self.cache_path, f"{self._impl.filename_base}.{variant[:16]}.nbc")
 
     def _checksum(self, code: bytes) -> bytes:
-        origin = _SOURCE.hexdigest(), numba.__version__  # no dates: a new install changes those
+        origin = _SOURCE.hexdigest(), numba.__version__  # no file dates: installing changes them
         return sha256(repr(origin).encode() + code).hexdigest().encode()
 
 
 class _LoopCode(codegen.JITCodeLibrary):
-    """A loop with all that it calls, optimised only as a whole."""
+    """The code of a loop and of all that it calls. It is optimised once, as a whole."""
 
     def add_ir_module(self, module: Any) -> None:
         for function in module.functions:
@@ -87,12 +88,12 @@ class _LoopCode(codegen.JITCodeLibrary):
         module.data_layout = self._codegen._data_layout
 
     def _optimize_final_module(self) -> None:
-        # Another loop may have its own version of a subroutine, with its sums in another order.
-        # Private copies keep the results independent of which loop was loaded first.
+        # Another loop may have its own version of a subroutine, which adds numbers in another
+        # order. With private copies, the results do not depend on which loop was loaded first.
         for function in self._final_module.functions:
             if function.linkage == llvm.Linkage.linkonce_odr:
                 function.linkage = llvm.Linkage.internal
-        # Unrolling and the highest level would add half to the wait, and no speed.
+        # Unrolling and level 3 would make compiling 50% slower, and the loops no faster.
         options = llvm.create_pipeline_tuning_options(speed_level=2)
         options.loop_vectorization, options.loop_unrolling = True, False
         passes = llvm.create_pass_builder(self._codegen._tm, options)
@@ -100,7 +101,7 @@ class _LoopCode(codegen.JITCodeLibrary):
 
 
 class _SubroutineCode(_LoopCode):
-    """It waits, as it was translated, for a loop to take it in."""
+    """The code of a subroutine. It is left unoptimised until a loop includes it."""
 
     def finalize(self) -> None:
         self._finalized = True
@@ -117,7 +118,7 @@ class _LoopCompiler(compiler.Compiler):
 
 @contextmanager
 def _without_collecting_garbage() -> Iterator[None]:
-    """Numba makes millions of objects, and each collection would visit them all."""
+    """Pause the garbage collector, which would repeatedly scan Numba's millions of objects."""
     collecting = gc.isenabled()
     gc.disable()
     try:
@@ -129,9 +130,9 @@ def _without_collecting_garbage() -> Iterator[None]:
 
 @contextmanager
 def _remembering_builtins() -> Iterator[None]:
-    """Numba works out the type of each `a[i]` or `x + y` afresh, by trying dozens of rules.
+    """Cache the types that Numba finds for each `a[i]` or `x + y`, by trying dozens of rules.
 
-    It compiles under a lock, so nobody else's code meets this change.
+    Numba holds a lock while it compiles, so this change cannot affect other people's code.
     """
     functions: Any = types.functions.BaseFunction
     work_out = functions.get_call_type
@@ -161,7 +162,7 @@ def _say_that_it_compiles() -> None:
 def _let_loops_call(
     name: Loop, functions: Loop | dict[type, Loop], options: dict[str, Any]
 ) -> None:
-    """Where compiled code calls `name`, translate its function for the arguments' types."""
+    """Let compiled code call `name`. Its function is translated for each set of argument types."""
     target = registry.cpu_target
 
     @cache
@@ -170,7 +171,7 @@ def _let_loops_call(
         flags: Any = compiler.Flags()
         target.options.parse_as_flags(flags, _OPTIONS | options | {"nopython": True})
         flags.no_compile = flags.no_cpython_wrapper = True
-        flags.fastmath = options.get("fastmath", False)  # or it would be the caller's
+        flags.fastmath = options.get("fastmath", False)  # do not inherit the caller's
         contexts = target.typing_context, target.target_context
         code = _SubroutineCode(target.target_context.codegen(), function.__qualname__)
         return compiler.compile_extra(*contexts, function, arguments, None, flags, {}, code)
@@ -191,7 +192,7 @@ def _let_loops_call(
 
 
 def compiled(loop: Loop, nogil: bool = True) -> Any:
-    """For a loop that Python calls. Other loops may call it too."""
+    """Compile a loop that Python calls. Other compiled loops may call it too."""
     dispatcher: Any = numba.njit(loop, nogil=nogil, pipeline_class=_LoopCompiler, **_OPTIONS)
     with suppress(RuntimeError):  # no folder is writable, so each process compiles for itself
         dispatcher._cache = _CheckedCache(loop)
@@ -206,13 +207,13 @@ def compiled(loop: Loop, nogil: bool = True) -> Any:
 
 
 def subroutine(function: Loop, **options: Any) -> Any:
-    """For what only compiled loops call."""
+    """Mark a function that only compiled loops call."""
     _let_loops_call(function, function, options)
     return function
 
 
 def by_type(functions: dict[type, Any]) -> Any:
-    """A subroutine that is one of these, by the class of its first argument: a named tuple."""
+    """Return a subroutine that picks one of these functions by the class of its first argument."""
 
     def name(*arguments: Any) -> Any:
         raise TypeError("only compiled loops may call this")
@@ -221,10 +222,10 @@ def by_type(functions: dict[type, Any]) -> Any:
     return name
 
 
-# For loops so short that handing the interpreter to another thread would take longer.
+# `brief` is for loops so short that releasing Python's lock (the GIL) would take longer.
 brief = partial(compiled, nogil=False)
 inlined = partial(subroutine, forceinline=True)
-# Loops around sums vectorise only if their terms may be reordered.
+# A loop that adds numbers can be vectorised only if their order may change.
 _REORDER = {"reassoc", "contract"}
 subroutine_sums = partial(subroutine, fastmath=_REORDER)
 inlined_sums = partial(inlined, fastmath=_REORDER)

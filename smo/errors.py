@@ -11,7 +11,7 @@ class Status(StrEnum):
 
 
 class BadInput(ValueError):
-    """The data or a parameter does not state an SVM problem."""
+    """The data or a parameter is not valid."""
 
 
 class BadNu(BadInput):

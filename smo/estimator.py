@@ -1,3 +1,3 @@
-"""The name under which pickles from 0.1.0 look for `SVC`."""
+"""Pickles from release 0.1.0 look for `SVC` in this module."""
 
 from smo.estimators import SVC as SVC

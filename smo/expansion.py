@@ -17,15 +17,18 @@ from smo.threads import Threads
 
 @dataclass(frozen=True, eq=False)
 class Expansion:
-    """Σ coef_j K(z, x_j), in arrays of its own: the caller is free to change X afterwards."""
+    """The sum Σ coef_j K(z, x_j). It has its own arrays, so the caller may change X later."""
 
     kernel: Kernel
-    vectors: Matrix  # the x_j; no rows where w or a precomputed kernel makes them needless
+    vectors: Matrix  # the x_j; it may have no rows for a linear or precomputed kernel
     coef: Matrix  # for several classes, a CSR array with a column for each pair
 
     @classmethod
     def of(cls, inputs: Inputs, coef: Matrix) -> "Expansion":
-        """From a coefficient, or a sparse row of them, for every row of the inputs."""
+        """Keep only the support vectors.
+
+        `coef` has a number, or a sparse row, for each input row.
+        """
         if inputs.kernel.name in ("linear", "precomputed"):
             return cls(inputs.kernel, inputs.X[:0].copy(), coef)
         support = used_rows(coef)
@@ -35,16 +38,19 @@ class Expansion:
             coef.data,
             coef.indices,
             np.append(coef.indptr[support], coef.indptr[-1:]),
-        )  # no copy
+        )
         on_support = sparse.csr_array(parts, (len(support), coef.shape[1]))
         return cls(inputs.kernel, inputs.X[support], on_support)
 
     def __getstate__(self) -> dict[str, Any]:
-        """Without what was worked out for predicting."""
+        """Leave the cached properties out of a pickle."""
         return {"kernel": self.kernel, "vectors": self.vectors, "coef": self.coef}
 
     def decision_values(self, Z: Matrix, b: float | Array, only_signs: bool = False) -> Array:
-        """The sum plus b, by the loops of training. With `only_signs`, it may be less precise."""
+        """Return Σ coef_j K(z, x_j) + b for each row z of Z.
+
+        With `only_signs`, the values need only be precise enough to have the right sign.
+        """
         if self.kernel.name == "precomputed":
             return dense(Z @ self.coef) + b
         n = Z.shape[0]
@@ -62,7 +68,7 @@ class Expansion:
         return f
 
     def can_stand_in_for(self, w: Matrix, Z: Matrix) -> bool:
-        """Whether a linear sum is quicker than by w, as for very many pairs, and as precise."""
+        """Return whether this sum is as precise as w·z, and quicker, as with very many classes."""
         if w.size <= 2 * (self.vectors.size + self.coef.size) or Z.shape[0] > tuning.FEW_POINTS:
             return False
         reach = squared_norms(Z).max() ** 0.5
@@ -78,7 +84,7 @@ class Expansion:
 
     @cached_property
     def _rounding(self) -> Array:
-        """Of each function, at a point whose scale is 1."""
+        """The rounding error of each decision function, at a point whose `row_scale` is 1."""
         scale = self._laid_out.gram.column_scale
         if self.coef.ndim == 1:
             return tuning.EPS * (np.abs(self.coef) * scale).sum(keepdims=True)
@@ -90,7 +96,7 @@ class Expansion:
     def _redo_where_terms_cancel(
         self, K: FeatureGram, f: Array, b: float | Array, only_signs: bool
     ) -> None:
-        """In long double, up to a limit on the work. `f` is points × pairs."""
+        """Recompute imprecise values of `f` (points × pairs) in long double, within a budget."""
         noisy = (self._rounding * K.row_scale.max() > tuning.PREDICTION_NOISE).nonzero()[0]
         if not len(noisy):
             return
@@ -108,12 +114,12 @@ class Expansion:
 
 
 def linear_values(Z: Matrix, w: Matrix, b: float | Array) -> Array:
-    """z·w + b, for one w or a row of them for each pair."""
+    """Return z·w + b for each row z of Z. `w` is one vector, or has a row for each pair."""
     return (dense(w @ Z.T).T if sparse.issparse(w) else Z @ w.T) + b
 
 
 def used_rows(coef: Matrix) -> Array:
-    """The rows that have a coefficient other than 0."""
+    """Return the indices of the rows that have a coefficient other than 0."""
     if sparse.issparse(coef):
         return np.diff(coef.indptr).nonzero()[0]
     return (coef if coef.ndim == 1 else coef.any(axis=1)).nonzero()[0]

@@ -1,4 +1,4 @@
-"""Check what the caller gave, and state it as one problem in float64."""
+"""Check the caller's arguments, and convert them to one problem in float64."""
 
 import copy
 import math
@@ -16,7 +16,7 @@ from smo.aliases import Array, Matrix
 from smo.errors import BadInput
 from smo.kernel import KERNEL_NAMES, Kernel, require_symmetric
 
-_NUMBER = float, int, Real  # the first two are quicker to tell
+_NUMBER = float, int, Real  # `isinstance` is quicker for float and int than for Real
 PARAMETERS = {
     "c-svc": ("C", "intercept", "loss"),
     "nu-svc": ("nu",),
@@ -28,7 +28,7 @@ PARAMETERS = {
 
 @dataclass(frozen=True)
 class Svm:
-    """Which SVM, and its parameters other than C. `PARAMETERS` lists what each uses."""
+    """The kind of SVM, and its parameters except C. `PARAMETERS` lists what each kind uses."""
 
     name: str = "c-svc"
     intercept: str = "free"
@@ -39,7 +39,7 @@ class Svm:
 
     @property
     def constant_feature(self) -> float:
-        """The feature whose weight is b, if b is not free."""
+        """The value of the constant feature whose weight gives b. It is 0 if there is no b."""
         return self.intercept_scaling if self.intercept == "penalised" else 0.0
 
     @property
@@ -54,7 +54,9 @@ class Svm:
 @dataclass(frozen=True)
 class Inputs:
     X: Matrix
-    y: Array  # ±1; for more classes, places in `classes`; targets; or for one class, ones
+    # y is ±1 for two classes, the index in `classes` for more, the target for a regressor, and 1
+    # for a one-class SVM.
+    y: Array
     upper: Array  # each row's C, or its weight if there is no C; inf for the hard margin
     classes: Array  # the labels in order; none for a regressor
     kernel: Kernel
@@ -98,11 +100,12 @@ def read_inputs(
     class_weight: Any = None,
     classes_may_be_absent: bool = False,
 ) -> Inputs:
-    """The arguments are those of `smo.solve`, and may be anything at all.
+    """Check the arguments of `smo.solve`, which may have any type, and convert them.
 
-    An absent class is one whose rows all have a weight of zero. Two must be present.
+    With `classes_may_be_absent`, all rows of a class may have weight 0, if two other classes have
+    weight.
     """
-    # A kernel matrix is large, and the test of its symmetry finds any NaN too.
+    # A kernel matrix is not scanned for NaN here, because the later test of its symmetry finds NaN.
     X = read_rows(X, must_be_finite=not (isinstance(kernel, str) and kernel == "precomputed"))
     n = X.shape[0]
     weight = (
@@ -146,7 +149,7 @@ def require_one_of(name: str, value: Any, *choices: str) -> None:
 
 
 def read_rows(X: Any, name: str = "X", must_be_finite: bool = True) -> Matrix:
-    """A finite C-ordered float64 matrix, or a canonical CSR array if X is sparse."""
+    """Return X as a C-ordered float64 matrix, or as a sorted CSR array if X is sparse."""
     if sparse.issparse(X):
         require_valid_indices(X, name)
         X = sparse.csr_array(X)
@@ -159,7 +162,7 @@ def read_rows(X: Any, name: str = "X", must_be_finite: bool = True) -> Matrix:
 
 
 def canonical(X: Matrix) -> Matrix:
-    """A valid CSR matrix, with each row's entries in order and no column twice."""
+    """Return a CSR matrix in which each row's columns are sorted, and none appears twice."""
     if not X.has_canonical_format:
         X = X.copy()
         X.sum_duplicates()
@@ -167,13 +170,14 @@ def canonical(X: Matrix) -> Matrix:
 
 
 def require_valid_indices(X: Any, name: str = "X") -> None:
-    """A sparse matrix's indices can be anything, and SciPy's loops trust them as ours do."""
+    """Refuse a sparse matrix with invalid indices. Neither SciPy's loops nor ours check them."""
     if sparse.issparse(X):
         try:
             if X.format not in ("csr", "csc", "bsr"):
                 X = X.copy().tocsr()  # copying a COO matrix checks it, and converting does not
-            copy.copy(X).check_format()  # it may replace the matrix's arrays
-            if (np.diff(X.indptr) < 0).any():  # which it overlooks if there are no entries
+            copy.copy(X).check_format()  # on a copy, as the check may replace the arrays
+            # check_format misses this if there are no entries.
+            if (np.diff(X.indptr) < 0).any():
                 raise ValueError("indptr must not decrease")
         except ValueError as error:
             raise BadInput(f"{name} is not a valid sparse matrix: {error}") from error
@@ -196,7 +200,7 @@ def read_floats(name: str, values: Any, must_be_finite: bool = True) -> Array:
 
 
 def read_per_row(name: str, values: Any, n: int, signed: bool = False) -> Array:
-    """One finite number for each row, which is not negative unless `signed`."""
+    """Return one finite number for each row. Negative numbers are allowed only if `signed`."""
     array = read_floats(name, values)
     if array.shape != (n,):
         raise BadInput(f"{name} must hold one number for each of {n} rows, not shape {array.shape}")
@@ -220,7 +224,7 @@ def read_count(name: str, value: Any) -> int:
 
 
 def read_labels(y: Any, n: int) -> tuple[Array, Array]:
-    """Each row's place among the classes, and the classes in order."""
+    """Return each row's index in the sorted list of classes, and that list."""
     y = np.asarray(y)
     if y.shape != (n,):
         raise BadInput(f"y must hold one label for each of {n} rows, not shape {y.shape}")
@@ -242,7 +246,7 @@ def read_labels(y: Any, n: int) -> tuple[Array, Array]:
 
 
 def _read_class_weight(given: Any, places: Array, classes: Array, weight: Array) -> Array:
-    """Each class's factor. "balanced" gives every class the same total weight."""
+    """Return each class's factor on C. "balanced" gives every class the same total weight."""
     if isinstance(given, str) and given == "balanced":
         totals = np.bincount(places, weight)
         return totals.mean() / np.where(totals > 0, totals, 1)
@@ -250,7 +254,7 @@ def _read_class_weight(given: Any, places: Array, classes: Array, weight: Array)
         raise BadInput(f'class_weight must be "balanced" or a dictionary, not {given!r}')
     factors = dict.fromkeys(classes.tolist(), 1)
     for label, factor in given.items():
-        if isinstance(label, str) and classes.dtype.kind in "iuf":  # as JSON writes a number
+        if isinstance(label, str) and classes.dtype.kind in "iuf":  # JSON keys are always text
             with suppress(ValueError):
                 label = float(label)
         if label not in factors:
@@ -280,7 +284,7 @@ def _read_kernel(X: Matrix, name: Any, gamma: Any, degree: Any, coef0: Any) -> K
 
 
 def _scale_gamma(X: Matrix) -> float:
-    """1 / (features × the variance of all entries), or 1 if that variance is 0."""
+    """Return 1 / (features × the variance of all entries), or 1 if that variance is 0."""
     with np.errstate(all="ignore"):
         if sparse.issparse(X):
             cells = X.shape[0] * X.shape[1]

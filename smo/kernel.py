@@ -18,7 +18,7 @@ def dense(A: Matrix) -> Array:
 
 
 def absolute(A: Matrix) -> Matrix:
-    """|A| for a CSR or CSC array, sharing its indices. SciPy's own would sort and copy them."""
+    """Return |A| for a CSR or CSC array, sharing its indices. SciPy's `abs` would copy them."""
     return type(A)((np.abs(A.data), A.indices, A.indptr), A.shape)
 
 
@@ -29,12 +29,15 @@ def squared_norms(A: Matrix) -> Array:
 
 
 def tiles(index: Array, length: int) -> Iterator[slice]:
-    """Slices of this length that cover the array."""
+    """Return slices of this length that together cover the array."""
     return (slice(start, start + length) for start in range(0, len(index), length))
 
 
 def require_symmetric(K: Matrix, name: str) -> None:
-    """And finite. It compares Kv with Kᵀv for one random v, reading K from memory only once."""
+    """Raise an error unless K is symmetric and finite.
+
+    To read K only once, this compares Kv with Kᵀv for one random vector v.
+    """
     probe = np.random.default_rng(0).normal(size=K.shape[0])
     with np.errstate(all="ignore"):
         if sparse.issparse(K):
@@ -53,7 +56,13 @@ def require_symmetric(K: Matrix, name: str) -> None:
 
 @dataclass(frozen=True)
 class Kernel:
-    """linear x·z; poly (γ x·z + coef0)^degree; rbf exp(−γ‖x − z‖²); sigmoid tanh(γ x·z + coef0)."""
+    """A kernel and its parameters.
+
+    linear: x·z
+    poly: (γ x·z + coef0)^degree
+    rbf: exp(−γ‖x − z‖²)
+    sigmoid: tanh(γ x·z + coef0)
+    """
 
     name: KernelLike
     gamma: float = 1.0
@@ -63,7 +72,7 @@ class Kernel:
     def matrix(
         self, Z: Matrix, X: Matrix, columns: Array | list[int] | slice = slice(None)
     ) -> Array:
-        """K(Z, X[columns]). With "precomputed", Z holds kernel values against all rows of X."""
+        """Return K(Z, X[columns]). For "precomputed", Z holds kernel values against all of X."""
         if self.name == "precomputed":
             return dense(Z[:, columns])
         X = X[columns]
@@ -80,7 +89,7 @@ class Kernel:
         return self.of_products(dense(Z @ X.T))
 
     def of_products(self, products: Array) -> Array:
-        """K from x·z, for the linear, polynomial and sigmoid kernels."""
+        """Return K from the products x·z, for the linear, polynomial and sigmoid kernels."""
         if self.name == "linear":
             return products
         inner = self.gamma * products + self.coef0
@@ -94,7 +103,7 @@ def _squared_distances(Z: Matrix, X: Matrix) -> Array:
         return cdist(Z, X, "sqeuclidean")
     norms = squared_norms(Z)[:, None] + squared_norms(X)
     distances = norms - 2 * dense(Z @ X.T)
-    # That difference cancels where two rows are near each other, so subtract such rows instead.
+    # That formula loses digits for two rows that are near each other. Subtract those rows directly.
     rows, columns = np.nonzero(distances < norms / tuning.STEEP)
     Z, X = sparse.csr_array(Z), sparse.csr_array(X)
     for part in tiles(rows, tuning.TILE_ROWS):

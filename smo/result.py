@@ -10,14 +10,17 @@ import numpy as np
 
 from smo.aliases import Array, Matrix, MatrixLike
 from smo.errors import BadInput, NotConverged, Status
-from smo.expansion import Expansion as Expansion  # pickles look for it here
+from smo.expansion import Expansion as Expansion  # old pickles look for it here
 from smo.expansion import linear_values, used_rows
 from smo.inputs import read_rows
 from smo.voting import winners
 
 
 class _OnDemand:
-    """A field that may be given as a function, which makes its table when it is first read."""
+    """A field whose value may be a function.
+
+    The function is called when the field is first read.
+    """
 
     def __init__(self, name: str) -> None:
         self._name = name
@@ -34,7 +37,7 @@ class _OnDemand:
 
 
 def table_by_pair(coef: Matrix, signed: bool) -> Array:
-    """Pairs × rows, from a sparse matrix of rows × pairs."""
+    """Return a dense table of pairs × rows, from a sparse matrix of rows × pairs."""
     table = coef.T.toarray(order="C")
     return table if signed else np.abs(table, out=table)
 
@@ -59,12 +62,12 @@ class Result:
     b: float | Array  # the intercept
     status: Status  # how the search ended
     iterations: int  # the steps taken
-    violation: float  # of the most violating pair, over all rows, in the unit of tol
+    violation: float  # the largest KKT violation of any pair of rows, on the same scale as tol
     objective: float  # the dual value
     classes: Array = field(repr=False)  # the labels in order; none for a regressor
     expansion: Expansion = field(repr=False)  # what `decision_function` needs
-    rho: float | Array | None = None  # of a ν-SVC; or −b, for one class
-    epsilon: float | None = None  # of a regressor
+    rho: float | Array | None = None  # a ν-SVC's ρ; for a one-class SVM, −b
+    epsilon: float | None = None  # a regressor's ε
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         if inputs := state.get("inputs"):  # a pickle from 0.1.0 holds all the training data
@@ -74,7 +77,7 @@ class Result:
         vars(self).update(state)
 
     def __repr__(self) -> str:
-        """Without the tables that have not been made."""
+        """Show "..." for a large table that has not been built yet."""
         shown = {f.name: vars(self).get(f.name) for f in fields(self) if f.repr}
         parts = [f"{name}={'...' if callable(v) else repr(v)}" for name, v in shown.items()]
         return f"{type(self).__name__}({', '.join(parts)})"
@@ -94,7 +97,7 @@ class Result:
         return self._values(self._read(Z))
 
     def predict(self, Z: MatrixLike) -> Array:
-        """The label with the most votes, where sign 0 is +1; for a regressor, f(z)."""
+        """Return the label with the most votes (f = 0 counts as +1), or for a regressor f(z)."""
         if not len(self.classes):
             return self.decision_function(Z)
         f = partial(self._values, only_signs=True)
@@ -113,7 +116,7 @@ class Result:
         return linear_values(Z, w.args[0] if isinstance(w, partial) else w, self.b)
 
     def with_warning(self, tol: float) -> "Result":
-        """Warn unless it converged, pointing at whoever called the solver that calls this."""
+        """Return this result, with a warning to the solver's caller if it did not converge."""
         if not self.converged:
             message = shortfall(self.status, self.iterations, self.violation, tol)
             warnings.warn(message, NotConverged, stacklevel=3)
@@ -125,7 +128,7 @@ for _name in "alpha", "dual_coef", "w":
 
 
 def shortfall(status: Status, steps: int, violation: float, tol: float) -> str:
-    """What to tell someone whose solve did not converge."""
+    """Return the text of the warning for a solve that did not converge."""
     ending = f"SMO did not converge: {status} after {steps} steps"
     if status is Status.NOT_SEPARABLE:
         return f"{ending}. No hard margin exists on this data: use a finite C"

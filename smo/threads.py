@@ -34,9 +34,9 @@ def _count_from_the_environment() -> int:
 
 
 class Threads(AbstractContextManager):
-    """As many threads as BLAS may use, for one solve: none outlives it or crosses a fork.
+    """The threads for one solve: as many as BLAS may use. They all end when the solve ends.
 
-    `concurrent.futures` will not do, since it refuses new work once the main thread has ended.
+    `concurrent.futures` cannot be used, because it refuses new work once the main thread has ended.
     """
 
     def __init__(self) -> None:
@@ -57,12 +57,15 @@ class Threads(AbstractContextManager):
         return min(counts, default=0) or _count_from_the_environment()
 
     def stop_if_asked(self) -> None:
-        """Ctrl-C reaches only the main thread, so a long job in another calls this."""
+        """Raise an error if the solve was interrupted. Only the main thread sees Ctrl-C itself."""
         if self._stopping:
             raise _Stopped
 
     def map(self, job: Callable[[int], T], size: int) -> list[T]:
-        """job(0), job(1), ..., each on one thread. Of several errors, the first is raised."""
+        """Return [job(0), job(1), ...], computed on several threads.
+
+        Raise the first job's error.
+        """
         if self._busy or size < 2 or self.count == 1:
             return [job(k) for k in range(size)]
         results: dict[int, T] = {}
@@ -105,7 +108,7 @@ class Threads(AbstractContextManager):
         self.map(lambda k: job(slice(starts[k], starts[k] + length)), len(starts))
 
     def _start_helpers(self, wanted: int) -> int:
-        """Return how many there are. If Python will start none, the caller does all the work."""
+        """Start helper threads, and return how many there are. With 0, the caller works alone."""
         with suppress(RuntimeError):
             while len(self._helpers) < wanted:
                 helper = Thread(target=self._run_errands, daemon=True)

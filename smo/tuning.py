@@ -1,179 +1,190 @@
-"""Every threshold of the solvers, with its reason."""
+"""Every threshold of the solvers, with its reason. core/form.py explains the solver's words."""
 
 import numpy as np
 
-# Rounding. "Noise" is the estimated rounding error of the gradient, in the unit of tol.
+# Rounding errors. "Noise" is the estimated rounding error of the gradient.
 EPS = float(np.finfo(float).eps)
 EPS_OF: dict[type, float] = {np.float64: EPS, np.float32: float(np.finfo(np.float32).eps)}
-EXTENDED_EPS = float(np.finfo(np.longdouble).eps)  # the same, where there is no longer float
-FEW_ROUNDINGS = 4  # times eps: a result of a few operations that is smaller may be 0
-SNAP = 8 * EPS  # a β that ends this near a bound was meant to reach it
-PAIR_NOISE = 16  # a pair step must close a gap this many times its noise, or it may only add noise
-RANK_TOLERANCE = 1e-12  # of the diagonal: rows with a smaller pivot are not clearly independent
-SCALE_FLOOR = 1e-8  # of the largest scale: or nothing would limit a step on a row at the origin
-NOISE_SHARE = 1 / 8  # of tol: more would leave too little of it to prove convergence with
-USEFUL_NOISE = 1 / 4  # on average: a noisier gradient settles too few rows to be worth completing
-OBJECTIVE_NOISE = 1e-10  # less leaves the objective ten digits
-NEAR_THE_END = 1e4  # times the noise: at a larger violation, long double would decide nothing
+EXTENDED_EPS = float(np.finfo(np.longdouble).eps)  # equals EPS where long double is just float64
+FEW_ROUNDINGS = 4  # a result below this many eps, after a few operations, may really be 0
+SNAP = 8 * EPS  # a β this near a bound (relatively) is put on the bound
+PAIR_NOISE = 16  # a pair's gradients must differ by this many times the noise of its step
+RANK_TOLERANCE = 1e-12  # a pivot below this share of the diagonal counts as a dependent row
+SCALE_FLOOR = 1e-8  # the least share of the largest scale; it limits steps on a point at the origin
+NOISE_SHARE = 1 / 8  # noise may use at most this share of tol, or convergence cannot be shown
+USEFUL_NOISE = 1 / 4  # with more noise on average, the whole gradient is computed again
+OBJECTIVE_NOISE = 1e-10  # with less noise than this, the objective has ten correct digits
+NEAR_THE_END = 1e4  # long double helps only if the violation is below this multiple of the noise
 ALL_NOISE = 1e8  # with this much noise, more steps could only overflow
-NO_CURVATURE = EPS / 100 + EXTENDED_EPS  # of Q: well below what float64 resolves
-PREDICTION_NOISE = 1e-9  # of max(|f|, 1): a noisier decision value is redone in long double
-ONE_POINT = 1e-13  # of a one-class f: a smaller spread of it is only rounding
-INSIDE = 8  # times its rounding: a one-class f this large is positive however it is summed
-ASYMMETRY = 1e-5  # allowed in a given kernel matrix, which may have been computed in float32
-LARGEST_SCALE = 1e140  # of √K: leaves room below overflow to multiply K by β
+NO_CURVATURE = EPS / 100 + EXTENDED_EPS  # a smaller βᵀQβ, relative to Q, counts as 0
+PREDICTION_NOISE = 1e-9  # a larger error in f, relative to max(|f|, 1), needs long double
+ONE_POINT = 1e-13  # a smaller relative range of a one-class f is only rounding error
+INSIDE = 8  # a one-class f of this many times its rounding error is surely positive
+ASYMMETRY = 1e-5  # a given kernel matrix may be this asymmetric, since it may come from float32
+LARGEST_SCALE = 1e140  # the largest √K allowed, so that K times β does not overflow
 FLOAT32_RANGE = 1e9  # γ and the norms stay within this factor of 1, so that their products fit
-STEEP = 100  # γ‖x‖² past which ‖x‖² + ‖z‖² − 2x·z costs the RBF kernel two digits
-GENTLE = 16.0  # likewise in float32, which has fewer to spare
-TOO_STEEP = 1e5  # likewise on the sparse columns, where only the slow, plain formula avoids that
+STEEP = 100  # above this γ‖x‖², the formula ‖x‖² + ‖z‖² − 2x·z loses two digits of K
+GENTLE = 16.0  # the same limit for float32, which has fewer digits
+TOO_STEEP = 1e5  # above this γ‖x‖² on sparse columns, the slow but precise formula is used
 
-# Sizes at which the method changes. They change nothing but speed: see test_thresholds.py.
-SMALL = 2000  # variables up to which a last Newton round is cheap, and a second descent is not
-TINY = 128  # variables up to which that round is next to free, so that any tol gets it
-FEW_PAIRS = 6  # of classes: for more, even those rounds add up to several times the rest
-FEW_LANES = 48  # variables up to which packing panels takes longer than they save
-ROWWISE_WORK = 5e7  # on wide rows, one at a time: about what the main loop's Python would cost
-TABLE_ROWS = 1500  # up to which all of a costly K takes no longer than the main loop's blocks
-TRY_SHARE = 1 / 6  # of that table's values may first be tried row by row, which is slower for each
-TABLE_PATIENCE = 4  # times more pair steps on a table, from which the main loop is slow to start
-HANDOVER_STEPS = 400_000  # times the variables: pair steps that cost as much as that Python
-LARGEST_TRY = 10**6  # variables: an index must fit in the last bits of a float64
-LEAST_TRY = 24  # rows of K for a short try: classes that lie far apart need no more
-SAMPLE_PAIRS = 3  # that get a short try first: if all fail, the others would waste theirs
-BATCH_VARIABLES = 2**16  # of pairs solved in one call: little memory, yet little Python
-BATCH_VALUES = 2**20  # decision values held at once, on the way to each point's class
-FEW_POINTS = 3  # up to which packing the support vectors takes longer than it saves
-SET_SIZE = 768  # many steps for each round's Python, on a block that stays in the CPU's cache
-WHOLE_SET = 2500  # variables up to which steps on them all cost less than choosing sets would
-NARROW_WIDTH, NARROW_SET = 128, 2200  # columns up to which a larger set repays its packing
-MANY_FREE = 1500  # variables, whose block no longer fits in that cache
-NEIGHBOURS, STRANGERS = 1400, 96  # in a set: near one row, and the worst violators of each side
-EASY_WORK = 2e5  # of a row of K: from here, ask a sample whether a short try would do
-LARGEST_SET = 6000  # an index must fit in the last bits of a float32, and leave it three digits
-ROUND_STEPS = 500  # and ROUND_STEPS_EACH for each variable: a round that needs more crawls
-SMALL_STEPS = 1000  # likewise in compiled code, where a handover costs more
-CHECK_STEPS = 10_000  # likewise between checks: shrinking may hide violators
-SHRINK_FROM = 150  # variables: a step on fewer is hardly any quicker
-LARGEST_NEWTON_SET = 4096  # Ctrl-C has to wait for its factorisation
-WORTH_CACHING = 120  # a cheaper entry is computed as fast as it is read
-WORTH_A_THREAD = 2e6  # less takes longer to hand over than to do
-PAIR_WORTH_A_THREAD = 1000  # rows in a pair of classes: with fewer, threads queue for Python
-LONGEST_CALL = 2e9  # Ctrl-C is seen only between compiled calls
-DENSE_FILL = 1 / 2  # a fuller column is about as small without indices, and faster
-DENSE_GROWTH, DENSE_CELLS = 4, 2**16  # steep columns go dense within this × the input, or this size
-MEDIAN_SAMPLE = 128  # rows: the centre need only lie among the data
-MOSTLY_EMPTY = 8  # columns for each entry, from which tables of columns would outweigh the data
-PACKED_WIDTH = 512  # columns up to which a whole set's panels take less memory than its block
-BLAS_WIDTH = 192  # dense columns from which BLAS multiplies faster than the panels do
-TILE_COLUMNS, TILE_ROWS = 512, 1024  # a sum's blocks take a few megabytes
-BLAS_TILE_COLUMNS, BLAS_TILE_ROWS = 2048, 512  # wider, as the rows are gathered anew for each
-CACHED_ENTRIES = 2**16  # of a matrix: so many stay in the L2 cache for a second use
-STRIP_LINES = 96  # of a panel: 24 KB, which leaves a 32 KB L1 cache room for the rows
-STRIP_ROWS = 320  # enough to repay packing a panel, and few enough to stay in the L2 cache
-STRIP_FILL = 1 / 10  # of a row: in an emptier one, starting on each strip costs more than it saves
-FILL_ROWS = 32  # rows of a block computed together, which share each panel's trip from memory
-BATCH_BYTES, LEAST_BATCH = 2**24, 16  # rows cached at once: little memory, yet few calls
-PRIMAL_ROWS = 400  # on fewer, the rounds are quick from α = 0
-PRIMAL_FEATURES, ROWS_PER_FEATURE = 1024, 4  # each step factorises a features × features matrix
+# Sizes at which the method changes. They affect only speed: test_thresholds.py checks that.
+SMALL = 2000  # up to this many variables, final Newton steps cost less than a second descent
+TINY = 128  # up to this many variables they cost almost nothing, so every tol gets them
+FEW_PAIRS = 6  # with more pairs of classes, final Newton steps would take most of the time
+FEW_LANES = 48  # up to this many variables, packing panels takes longer than it saves
+ROWWISE_WORK = 5e7  # this much work on single rows of K costs as much as the main loop's Python
+TABLE_ROWS = 1500  # up to this many rows, computing all of a costly K beats the main loop
+TRY_SHARE = 1 / 6  # before that, this share of K may be tried row by row: it is slower per value
+TABLE_PATIENCE = 4  # with K in a table, take this many times more steps before the main loop
+HANDOVER_STEPS = 400_000  # steps × variables that cost as much as starting the main loop
+LARGEST_TRY = 10**6  # the most variables, since an index must fit in the last bits of a float64
+LEAST_TRY = 24  # a short try gets at least this many rows of K: enough for distant classes
+SAMPLE_PAIRS = 3  # this many large pairs get a short try; if all fail, the others get none
+BATCH_VARIABLES = 2**16  # variables per compiled call: more take memory, fewer take more calls
+BATCH_VALUES = 2**20  # the most decision values held at once while predicting classes
+FEW_POINTS = 3  # up to this many points, predict row by row, without packing panels
+SET_SIZE = 768  # the usual size of a working set; its part of Q fits in the CPU's cache
+WHOLE_SET = 2500  # up to this many variables, all of them form one working set
+NARROW_WIDTH, NARROW_SET = 128, 2200  # with at most 128 features, a larger working set is cheap
+MANY_FREE = 1500  # with more free variables, their part of Q does not fit in the CPU's cache
+# A set then has this many nearby points, and this many worst violators of each kind.
+NEIGHBOURS, STRANGERS = 1400, 96
+EASY_WORK = 2e5  # if one row of K costs more, a sample decides whether a short try may succeed
+LARGEST_SET = 6000  # an index must fit in the last bits of a float32, and leave three digits
+ROUND_STEPS = 500  # a round's limit on steps is this, plus ROUND_STEPS_EACH for each variable
+SMALL_STEPS = 1000  # the same for small problems; it is higher, as the main loop is slow to start
+CHECK_STEPS = 10_000  # the same between checks, which find the violators that shrinking has hidden
+SHRINK_FROM = 150  # with fewer variables than this, shrinking saves almost no time
+LARGEST_NEWTON_SET = 4096  # Ctrl-C cannot interrupt a factorisation, so keep it short
+WORTH_CACHING = 120  # a kernel value that costs less is computed as fast as it is read
+WORTH_A_THREAD = 2e6  # less work than this is quicker to do than to give to another thread
+PAIR_WORTH_A_THREAD = 1000  # pairs with fewer rows run mostly Python, so threads do not help
+LONGEST_CALL = 2e9  # the most work in one compiled call, since Ctrl-C cannot interrupt it
+DENSE_FILL = 1 / 2  # a column with more non-zeros is stored as dense: as small, and faster
+# Sparse columns with large values are made dense, if that takes at most 4 times the input's size or
+# 2¹⁶ cells.
+DENSE_GROWTH, DENSE_CELLS = 4, 2**16
+MEDIAN_SAMPLE = 128  # rows used to find the median, which need not be exact
+MOSTLY_EMPTY = 8  # with more columns than this per stored value, empty columns are removed
+PACKED_WIDTH = 512  # up to this many features, a set's panels take less memory than its part of Q
+BLAS_WIDTH = 192  # from this many dense features, BLAS multiplies faster than our panels
+TILE_COLUMNS, TILE_ROWS = 512, 1024  # a sum uses blocks of K of this size: a few megabytes
+BLAS_TILE_COLUMNS, BLAS_TILE_ROWS = 2048, 512  # wider for BLAS, since each block copies its rows
+CACHED_ENTRIES = 2**16  # this many values stay in the CPU's L2 cache between two uses
+STRIP_LINES = 96  # this many lines of a panel take 24 KB, and so fit in a 32 KB L1 cache
+STRIP_ROWS = 320  # enough rows to make packing a panel worthwhile, yet few enough for the L2 cache
+STRIP_FILL = 1 / 10  # for rows with a smaller share of non-zeros, strips are slower
+FILL_ROWS = 32  # this many rows of K are computed together, reading each panel only once
+BATCH_BYTES, LEAST_BATCH = 2**24, 16  # the bytes, and the fewest rows, added to the cache at once
+PRIMAL_ROWS = 400  # with fewer rows, a linear problem is quick to solve from α = 0
+# The primal start factorises a features × features matrix, so it needs few features and several
+# rows for each.
+PRIMAL_FEATURES, ROWS_PER_FEATURE = 1024, 4
 
 # The main loop
-MAX_STEPS, MAX_STEPS_PER_ROW = 10**7, 1000  # a last resort, since a stall ends a solve sooner
-TIGHT = 1e-6  # from this tol down, α itself is wanted, and a violation of tol can leave it far off
-TIGHT_AIM = 1e-4  # of such a tol, for pair steps that have to do without Newton steps
-EASY_SAMPLE, EASY_STEPS = 256, 60  # rows and steps that show whether classes lie far apart
-TINY_TOL = 1e-9  # pair steps that get so far leave a last Newton round nothing to do
-AIM, SAFE_AIM = 0.9, 0.5  # of a goal, since the gradient drifts; safe, where a miss is costly
-PROGRESS = 1 / 2  # of the least violation so far: progress, even if rounding hides the gain
-PATIENCE = 3  # checks in a row without progress: time enough to try float64 and Newton steps
-MOST_COARSE_CHECKS = 200  # where float64 is too coarse for tol, rounding can pass for progress
-FLOAT32_PROGRESS = 1 / 4  # of the violation: if a descent leaves more, float32 is in the way
-CLEARLY_BETTER = 1e-3  # of the primal value: less is no reason to give up the best α at a stall
-REPORT_SECONDS = 0.5  # between lines of progress, so that they can be read
+MAX_STEPS, MAX_STEPS_PER_ROW = 10**7, 1000  # rarely reached: a solve stops sooner if it stalls
+# At this tol or below, α itself is made precise: a small violation alone does not ensure that.
+TIGHT = 1e-6
+TIGHT_AIM = 1e-4  # without Newton steps, pair steps then continue to this share of tol
+EASY_SAMPLE, EASY_STEPS = 256, 60  # the rows and steps used to test whether classes are far apart
+TINY_TOL = 1e-9  # after pair steps reach this violation, Newton steps would add nothing
+# Aim for this share of a goal, to allow for rounding. Use the second if a miss is costly.
+AIM, SAFE_AIM = 0.9, 0.5
+PROGRESS = 1 / 2  # halving the violation counts as progress, even if the objective seems unchanged
+PATIENCE = 3  # stop after this many checks without progress; by then all methods were tried
+MOST_COARSE_CHECKS = 200  # if float64 cannot reach tol, rounding may look like progress for ever
+FLOAT32_PROGRESS = 1 / 4  # if a descent leaves more of the violation, change to float64
+CLEARLY_BETTER = 1e-3  # after a stall, prefer another α only if its primal value is this much lower
+REPORT_SECONDS = 0.5  # the time between two lines of progress
 
 # Rounds
-SET_PER_FREE = 1.3  # a set that leaves out free variables undoes the work of the one before
-CACHED_SET_PER_FREE = 0.7  # less where a block is gathered from the cache, which is slow
-BLOCK_HEADROOM = 4  # times a growing block's size: fresh pages are slow, and unused ones are free
-KEPT_SHARE = 2 / 3  # of a set, at most, for the free variables that last moved: violators need room
+SET_PER_FREE = 1.3  # a set's size per free variable; leaving some out would undo earlier work
+CACHED_SET_PER_FREE = 0.7  # smaller if the set's values are copied from the cache, which is slow
+BLOCK_HEADROOM = 4  # reserve this much more memory for a growing block, as new memory is slow
+# At most this share of a set is kept from the last one, to leave space for violators.
+KEPT_SHARE = 2 / 3
 ROUND_STEPS_EACH, SMALL_STEPS_EACH, CHECK_STEPS_EACH = 2, 4, 20  # see ROUND_STEPS
-ROUND_AIM = 4  # a round cuts its set's violation by this factor; by then others violate more
-LOCAL_SAMPLE, FAR_SHARE = 512, 0.15  # rows; and of Σ K², in the farthest three quarters of them
-NEIGHBOURS_AIM = 6  # likewise for one neighbourhood
-PAIR_OVERSHOOT = 1.4  # times the best step: any factor below 2 gains
-MOST_DRIFT = 0.03  # of the margin: past it, the rounds would be solving another problem
-SHRINK_SLACK = 10  # times the goal: variables that near to violating may yet be needed
-SHRINK_TO, SHRINK_CACHED_TO = 0.85, 0.6  # of the variables, or fewer: it must repay the copying
-NEWTON_BYTES = 24  # for each entry of the set's block: the block and two factors
-FREE_SHARE = 0.9  # of a Newton set, at most, if it takes all free variables: violators need room
-TRIAL_STEPS = 2  # for each variable: pair steps are cheap, and most problems need no more
-NEWTON_STEPS, CHURN_STEPS = 2, 8  # expected, and for each variable that still changes its bound
-LEAST_DIGITS = 0.2  # still wanted, at least: pair steps may crawl even over the last of the way
-SMALL_NEWTON_STEPS = 10  # for each variable, in compiled code: more suggests that there is no end
-BASIS_GROWTH = 32  # members that a basis may gain while its steps are charged at one price
-CRAWL_BUDGET = 4  # times the pair rounds' work, for Newton steps, if those ran out of steps
+ROUND_AIM = 4  # a round divides its set's violation by this; by then other variables violate more
+# A kernel is local if, on a sample of 512 rows, the farthest 75% give at most 15% of Σ K².
+LOCAL_SAMPLE, FAR_SHARE = 512, 0.15
+NEIGHBOURS_AIM = 6  # the same as ROUND_AIM, for one set of nearby points
+PAIR_OVERSHOOT = 1.4  # a multiple of the best step; any factor below 2 still raises the objective
+MOST_DRIFT = 0.03  # when the gradient's error reaches this share of the margin, compute it again
+SHRINK_SLACK = 10  # keep variables that are within this many times the goal of violating
+SHRINK_TO, SHRINK_CACHED_TO = 0.85, 0.6  # shrink only if at most this share of the variables stays
+NEWTON_BYTES = 24  # bytes per entry of Q in a Newton round: Q itself and two factors
+FREE_SHARE = 0.9  # a Newton set takes all free variables only if they fill less than this share
+TRIAL_STEPS = 2  # take this many pair steps per variable first; most problems need no more
+# Expect 2 Newton steps, plus 8 for each variable that reached or left a bound in the last round.
+NEWTON_STEPS, CHURN_STEPS = 2, 8
+LEAST_DIGITS = 0.2  # assume at least this many digits to go, as the last part may be slow too
+SMALL_NEWTON_STEPS = 10  # a small problem's limit on Newton steps, for each variable
+BASIS_GROWTH = 32  # when estimating the cost of steps, assume that the basis grows by this much
+CRAWL_BUDGET = 4  # after slow pair steps, Newton steps may use this multiple of their work
 
-# Work is counted, never timed, so that the same input takes the same path. Its unit is one
-# float64 multiply-add in a vectorised loop.
-EXP_COST, TABULATED_COST = 25, 100  # of an entry: finishing it, or gathering it from a table
-LINEAR_COST, EXTENDED_COST = 8, 50  # factors, for waiting on memory and for unvectorised code
-UPDATE_SPEEDUP, CACHED_SPEEDUP = 2, 6  # of a round's gradient update, over a plain float64 sum
-BLAS_SPEEDUP = 4  # of a whole block, over its rows one at a time
-STEP_OVERHEAD = 30  # variables that the fixed part of a pair step is worth
-ROUND_COST = 2e6  # of a round's Python
-LEAST_NEWTON_BUDGET = 2e9  # so that a Newton round takes enough steps to repay its factorisation
-EXTENDED_CHECK_WORK, EXTENDED_PREDICTION_WORK = 2e10, 2e9  # the longest waits for long double
+# Work is estimated, never timed, so that the same input always gives the same result. One unit of
+# work is one float64 multiply-add in a vectorised loop.
+EXP_COST, TABULATED_COST = 25, 100  # the work of one exp, and of reading one value from a table
+LINEAR_COST, EXTENDED_COST = 8, 50  # how much slower sums through w, and long double, are
+UPDATE_SPEEDUP, CACHED_SPEEDUP = 2, 6  # how much faster a gradient update is than a float64 sum
+BLAS_SPEEDUP = 4  # how much faster a whole block is than its rows one at a time
+STEP_OVERHEAD = 30  # the fixed part of a pair step costs as much as this many variables
+ROUND_COST = 2e6  # the work of the Python code in one round
+LEAST_NEWTON_BUDGET = 2e9  # a Newton round gets at least this much work, as factorising is costly
+EXTENDED_CHECK_WORK, EXTENDED_PREDICTION_WORK = 2e10, 2e9  # the most work done in long double
 
 # A start that the caller gives
-TIED, LEAST_TIED = 1e-12, 3  # so many α this near each other were capped; two may just balance
-TIED_SHARE = 0.1  # of the support vectors: if fewer were capped, the others hardly depend on C
-START_SAMPLE = 128  # support vectors of each sign: enough to tell a useful start from a useless one
-NEAR_ENOUGH = 1.0  # a violation, in margins, from which the rounds beat a fresh start by the primal
+# At least 3 largest α that are equal to 12 digits were probably at a bound.
+TIED, LEAST_TIED = 1e-12, 3
+TIED_SHARE = 0.1  # rescale only if at least this share of the support vectors was at the bound
+START_SAMPLE = 128  # this many support vectors of each sign show whether a start is useful
+NEAR_ENOUGH = 1.0  # from a smaller violation than this, SMO is quicker than the primal start
 
 # The start of a linear problem from its smoothed primal
-PRIMAL_SIZE = 1e28  # of C Σ‖x‖²: α starts at C, and must stay far from overflow
-WIDTHS = (1.0, 0.3, 0.1, 0.03, 0.01, 0.003, 0.001)  # h: each optimum lies near the one before
-STAGE_STEPS, BISECTIONS = 25, 30  # limits only: the rounds mend whatever is left unfinished
-SETTLED = 0.1  # of h: a stage ends when a full step would move the curved rows by less
-SETTLED_SQUARED = 1e-9  # likewise for the squared hinge, whose one stage has the true optimum
-FAR = 3  # times h: a row this far from the margin seldom comes back to it
-B_CURVATURE = 1e-3  # of one row's: or b has none when no row is on the curved part
-FLAT_ENOUGH = 0.05  # of the first slope: the next Newton step gains more than a finer search
+PRIMAL_SIZE = 1e28  # the largest C Σ‖x‖² allowed, to stay far from overflow
+WIDTHS = (1.0, 0.3, 0.1, 0.03, 0.01, 0.003, 0.001)  # the smoothing width h of each stage
+STAGE_STEPS, BISECTIONS = 25, 30  # upper limits; SMO finishes whatever is left
+SETTLED = 0.1  # a stage ends when a step changes f by less than this share of h
+SETTLED_SQUARED = 1e-9  # the same for the squared hinge, whose one stage finds the true optimum
+FAR = 3  # a row this many times h from the margin is left out of later stages
+B_CURVATURE = 1e-3  # a small second derivative added for b, which might otherwise have none
+FLAT_ENOUGH = 0.05  # the line search stops at this share of the first slope
 
 # The start of any other large linear problem from coordinate ascent
-CONSTANT_FEATURE = 0.03  # its square, of the mean ‖x‖²: a larger one damps every step
-OVERSHOOT = 1.3  # times the best step: any factor below 2 gains, and this one in fewer sweeps
-SWEEP_PATIENCE = 30  # whole sweeps without progress: the rounds do better on such a problem
-SWEEP_OVERHEAD = 300  # steps that a sweep's Python is worth
+CONSTANT_FEATURE = 0.03  # its square, relative to the mean ‖x‖²; a larger one shortens every step
+OVERSHOOT = 1.3  # a multiple of the best step; this one needs fewer sweeps than 1
+SWEEP_PATIENCE = 30  # after this many sweeps without progress, SMO takes over
+SWEEP_OVERHEAD = 300  # the Python code of one sweep costs as much as this many steps
 
 # The textbook algorithms
-TEXTBOOK_STEPS = 100_000  # each runs in Python, so this is seconds
-LOOKS_PER_STEP = 200  # at rows and pairs, on average: this bounds the time spent finding no step
-PASSES_PER_ROW = 20  # idle sweeps then miss a violator's one useful partner with chance e⁻²⁰
-IMBALANCE = 1e-9  # of Σα: more in Σαy is no longer rounding
-TEXTBOOK_CACHE_BYTES = 2**28  # holds every kernel row of a course's data
+TEXTBOOK_STEPS = 100_000  # each step runs in Python, so this many take seconds
+LOOKS_PER_STEP = 200  # the most tests of rows and pairs per step, on average, so that a search ends
+PASSES_PER_ROW = 20  # a row's only useful partner is then missed with probability e⁻²⁰
+IMBALANCE = 1e-9  # if |Σαy| is more than this share of Σα, it is not just rounding
+TEXTBOOK_CACHE_BYTES = 2**28  # enough for the whole kernel matrix of a typical exercise
 
 
 def float32_roundings(features: float) -> float:
-    """How many eps a float32 entry may err by: in the exponential and the sum, and in x·z."""
+    """Return the error of a float32 kernel value, in eps: from exp and the sum, and from x·z."""
     return 1.5 + features**0.5 / 2
 
 
 def float32_is_enough(size: int, widest: float, scale: float, tol: float) -> bool:
-    """Whether one descent will do: `size` terms, with β up to `widest`, err by less than tol."""
+    """Return whether a float32 sum of `size` terms, with |β| ≤ `widest`, is accurate to tol."""
     return bool(EPS_OF[np.float32] * widest * scale**2 * size**0.5 < tol)
 
 
 def pair_step_cost(size: int, dtype: type) -> float:
-    """Two passes over the set, which wait on memory if its block is large."""
+    """Return the work of a pair step: two passes over the set, which are slower if it is large."""
     return size * (6 if dtype is np.float32 else 15) * (1 if size <= WHOLE_SET else 2.5)
 
 
 def newton_step_cost(size: int, basis_size: int) -> float:
-    """Passes over the set, its block and the factor, which wait on memory if they are large."""
+    """Return the work of a Newton step: passes over the set, its part of Q and the factor."""
     entries = (size + 2.0 * basis_size) * basis_size
     return 40 * size + entries * min(2.5 + entries / 2e5, 12)
 
 
 def factorising_cost(size: int, basis_size: int, entry_cost: float) -> float:
-    """Its Python, the basis's rows of the block, and their Cholesky factorisation."""
+    """Return the work to start a Newton round: Python, rows of Q, and their factorisation."""
     return 1e6 + basis_size * (size * entry_cost + basis_size * (70 + basis_size / 4))

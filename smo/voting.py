@@ -1,4 +1,4 @@
-"""From the pairs' decision values to each point's class, a batch of points at a time."""
+"""Find each point's class from the votes of all pairs of classes, in batches of points."""
 
 import math
 from collections.abc import Callable, Iterator
@@ -10,11 +10,11 @@ from smo.aliases import Array, Matrix
 from smo.compiled import compiled
 from smo.kernels.lanes import MOST_LANES
 
-Function = Callable[[Matrix], Array]  # gives points × pairs
+Function = Callable[[Matrix], Array]  # returns decision values, points × pairs
 
 
 def winners(f: Function, points: Matrix, n_classes: int, sign: int) -> Array:
-    """Each point's class with the most votes, or the first of those.
+    """Return each point's class with the most votes. The first class wins a tie.
 
     A pair votes for its later class if sign × f ≥ 0.
     """
@@ -25,7 +25,7 @@ def winners(f: Function, points: Matrix, n_classes: int, sign: int) -> Array:
 
 
 def scores(f: Function, points: Matrix, n_classes: int) -> Array:
-    """Each class's votes, plus less than a third for the sum of its pairs' f.
+    """Return each class's votes, plus a tie-breaker between −1/3 and 1/3 from its pairs' f.
 
     A pair votes for its earlier class if f ≥ 0.
     """
@@ -39,7 +39,7 @@ def scores(f: Function, points: Matrix, n_classes: int) -> Array:
 def _tallies(
     f: Function, points: Matrix, n_classes: int, sign: int, tie_to_later: bool = True
 ) -> Iterator[tuple[Array, Array]]:
-    """For each batch of points, each class's votes and the sum of its pairs' f in its favour."""
+    """For each batch of points, yield each class's votes and the sum of the f in its favour."""
     n = points.shape[0]
     size = MOST_LANES * max(tuning.BATCH_VALUES // (MOST_LANES * math.comb(n_classes, 2)), 1)
     for start in range(0, n, size):

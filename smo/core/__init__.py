@@ -1,1 +1,1 @@
-"""The solver of the standard form, which knows nothing of labels: read form.py, then loop.py."""
+"""The solver for the standard form. Read form.py first: it explains the words used here."""

@@ -1,4 +1,4 @@
-"""The variables that a descent still works on, and their gradient as the rounds move them."""
+"""The active variables, which the solver still moves, and the updates of their gradient."""
 
 import math
 from collections.abc import Iterator
@@ -18,23 +18,24 @@ from smo.tuning import EPS
 
 
 class _SetAside(NamedTuple):
-    """Variables that shrinking has left out, and how things stood at that time."""
+    """Variables that shrinking has removed from the active ones, with the state at that time."""
 
     variables: Array
     gradient: Array
-    kept: Array  # the variables that stayed
+    kept: Array  # the variables that stayed active
     kept_beta: Array
 
 
 class Active:
-    """Moves `whole`, which has every variable. Kernel entries are computed in `dtype`."""
+    """Changes the β of `whole`, which has all variables. Kernel values are computed in `dtype`."""
 
     def __init__(self, whole: Dual, dtype: Precision, cache_bytes: float) -> None:
         self._whole, self.dtype, self._cache_bytes = whole, dtype, cache_bytes
         self.dual = whole.copy()
         self.recent = whole.variables[:0]  # the positions that moved in the last round
-        self.drift = 0.0  # about how far rounding has moved the gradient
-        self.travel = 0.0  # of the rounds' Σ scale_k |δ_k|, the root of the sum of squares
+        self.drift = 0.0  # an estimate of the rounding error gathered in the gradient
+        # Each round changes β by some δ. `travel` is √Σ (Σ scale_k |δ_k|)² over the rounds.
+        self.travel = 0.0
         self.rounds = 0
         self._scale = whole.form.largest_scale or 1.0
         self._noise_scale = whole.form.noise_scale(dtype)
@@ -44,7 +45,7 @@ class Active:
         self._set_aside: list[_SetAside] = []
 
     def block(self, part: Dual, dtype: Precision) -> Block:
-        """Q on these variables, with the rows of the free ones at least."""
+        """Return Q for these variables. At least the rows of the free variables are computed."""
         K, block = part.form.K, self._block
         if block is None or part.variables is not self._block_of or block.table.dtype != dtype:
             cache = self._cache if dtype is self.dtype else None
@@ -59,12 +60,13 @@ class Active:
         self._cache = None
 
     def shrink(self, unsettled: Array) -> None:
-        """Keep only these variables, if enough go to pay for the copying."""
+        """Keep only the variables in this mask, if that removes enough to be worth the copying."""
         unsettled[self.recent] = True
         share = tuning.SHRINK_CACHED_TO if self._cache else tuning.SHRINK_TO
         if np.count_nonzero(unsettled) > share * len(unsettled):
             return
-        if self._cache and not self._cache.is_full:  # catching up would cost more than it saves
+        # updating the others later would cost more than shrinking saves now.
+        if self._cache and not self._cache.is_full:
             return
         kept, gone = unsettled.nonzero()[0], (~unsettled).nonzero()[0]
         before, self.dual = self.dual, self.dual.take(kept)
@@ -83,7 +85,10 @@ class Active:
 
     @contextmanager
     def narrowed_to(self, members: Array) -> Iterator[None]:
-        """For a while, only these positions are active. Then the others catch up, all at once."""
+        """Make only these positions active inside a `with` block.
+
+        Then update the others' gradient.
+        """
         outer, self.dual = self.dual, self.dual.take(members)
         yield
         inner, self.dual = self.dual, outer
@@ -96,7 +101,10 @@ class Active:
             self._update_others(members, inner.variables[moved], delta)
 
     def move(self, members: Array | None, part: Dual) -> float:
-        """Give these positions, or all, the β of `part`; return the work for the gradient."""
+        """Copy the β of `part` to these positions (None means all), and update the gradient.
+
+        Return the estimated work of that update.
+        """
         dual = self.dual
         moved = (part.beta != (dual.beta if members is None else dual.beta[members])).nonzero()[0]
         self.recent = moved if members is None else members[moved]
@@ -109,9 +117,9 @@ class Active:
         return self._update_gradient(members, moved, variables, delta)
 
     def _note_rounding(self, part: Dual, moved: Array, delta: Array) -> None:
-        # A row at the origin has the scale 0. With no floor, steps on it could go on for ever.
+        # A point at the origin has scale 0. Without a lower limit, steps on it might never stop.
         scales = np.maximum(part.scale(), EPS * self._scale)
-        grain = EPS / 2 * norm(part.beta * scales)  # of β itself
+        grain = EPS / 2 * norm(part.beta * scales)  # the rounding error of β itself
         error = tuning.EPS_OF[self.dtype] * norm(delta * scales[moved])
         self.drift = max(math.hypot(self.drift, self._scale * error), self._scale * grain)
         size = dot(np.abs(delta), self._noise_scale[part.variables[moved]])
@@ -127,7 +135,8 @@ class Active:
                 self._cache = RowCache(K, rows, self.dtype, self._cache_bytes)
             dual.gradient -= form.times(dual.variables, variables, delta, self._cache.sum)
             return K.sum_cost(len(dual), len(moved)) / tuning.CACHED_SPEEDUP
-        assert block is not None  # it has the rows of all that moved, on the working set
+        # `block` has the kernel row of each variable that moved, for the working set's columns.
+        assert block is not None
         if members is None:
             add_rows(block.table, block.slots[moved], -delta, dual.gradient)
             return float(len(dual) * len(moved))
@@ -137,14 +146,14 @@ class Active:
         return K.sum_cost(len(dual) - len(members), len(moved)) / tuning.UPDATE_SPEEDUP
 
     def _update_others(self, members: Array, variables: Array, delta: Array) -> None:
-        """The gradient at all positions but `members`, now that these variables have moved."""
+        """Update the gradient outside `members`, after `variables` have moved by `delta`."""
         dual, form = self.dual, self.dual.form
         others, by = np.ones(len(dual), bool), partial(form.K.sum, dtype=self.dtype)
         others[members] = False
         dual.gradient[others] -= form.times(dual.variables[others], variables, delta, by)
 
     def gradient(self) -> Array:
-        """On every variable. Those set aside catch up with what has moved since they were."""
+        """Return the gradient of all variables, including those that shrinking has set aside."""
         self._cache = self._block = self._block_of = None
         if not self._set_aside:
             return self.dual.gradient

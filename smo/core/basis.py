@@ -1,7 +1,8 @@
-"""A set B of a block's variables, and the Cholesky factor RᵀR = Q_BB + ρ, as they come and go.
+"""The basis B: a set of free variables, with the Cholesky factor R of RᵀR = Q_BB + ρ.
 
-The constant ρ is added within each group. It changes nothing where each group has Σδ = 0, and makes
-the matrix regular whenever Q has curvature along every such δ.
+The factor is updated as variables join and leave. The constant ρ is added to the entries whose two
+variables are in the same group. It does not change a step δ that has Σδ = 0 in each group. It makes
+the matrix invertible whenever δᵀQδ > 0 for all such δ.
 """
 
 from typing import NamedTuple
@@ -17,18 +18,18 @@ from smo.tuning import EPS, FEW_ROUNDINGS, RANK_TOLERANCE
 
 class Basis(NamedTuple):
     R: Array
-    members: Array  # B, and room for one more
-    size: Array  # how many, as an array so that compiled code can change it
-    group: Array  # of every variable
+    members: Array  # the variables in B, with space for one more
+    size: Array  # their number, in an array so that compiled code can change it
+    group: Array  # the group (0 or 1) of every variable
     rho: float
     scratch: Array
 
 
 def open_basis(Q: Block, group: Array, candidates: Array) -> Basis:
-    """Of the candidates that a pivoted factorisation finds independent. Q has their rows."""
+    """Return a basis of candidates that are linearly independent. Q must have their rows."""
     q, sizes = len(group), np.sort(np.abs(Q.diagonal))
     rho = sizes[q // 2] or sizes[-1] or 1.0
-    rho -= Q.diagonal.min(initial=0)  # it must outweigh a negative coef0
+    rho -= Q.diagonal.min(initial=0)  # a negative coef0 can make the diagonal negative
     R, members, m = np.empty((q, q)), np.empty(q + 1, np.intp), 0
     if len(candidates):
         H = np.empty((len(candidates),) * 2)
@@ -48,7 +49,7 @@ def _gather(table: Array, slots: Array, group: Array, rho: float, members: Array
 
 @subroutine
 def column(B: Basis, row: Array, j: int, out: Array) -> None:
-    """Variable j's entries against the members, from its row of Q."""
+    """Write column j of Q + ρ, for the members only, into `out`. `row` is row j of Q."""
     for k in range(B.size[0]):
         i = B.members[k]
         out[k] = row[i] + (B.rho if B.group[i] == B.group[j] else 0.0)
@@ -56,7 +57,7 @@ def column(B: Basis, row: Array, j: int, out: Array) -> None:
 
 @subroutine
 def first_of(B: Basis, group: int) -> int:
-    """The first member from this group, or −1."""
+    """Return the first member of the basis that is in this group, or −1 if there is none."""
     for k in range(B.size[0]):
         if B.group[B.members[k]] == group:
             return B.members[k]
@@ -65,18 +66,18 @@ def first_of(B: Basis, group: int) -> int:
 
 @subroutine
 def solve(B: Basis, v: Array, unit_group: int) -> None:
-    """v ← the δ for which Q_BB δ = v, up to a constant in each group.
+    """Replace v by the δ that solves Q_BB δ = v + (a constant for each group).
 
-    Σδ is 1 in `unit_group`, and 0 in any other.
+    The constants are chosen so that Σδ is 1 in `unit_group`, and 0 in any other group.
     """
-    m, u, w = B.size[0], B.scratch[0], B.scratch[1]  # u and w mark the two groups
+    m, u, w = B.size[0], B.scratch[0], B.scratch[1]  # u is 1 in group 0, and w is 1 in group 1
     for k in range(m):
         u[k], w[k] = 1 - B.group[B.members[k]], B.group[B.members[k]]
     _forward(B.R, v, m)
     _forward(B.R, u, m)
     _forward(B.R, w, m)
     uu = uw = ww = 0.0
-    short_u = 1.0 if unit_group == 0 else 0.0  # what each group's Σδ still lacks
+    short_u = 1.0 if unit_group == 0 else 0.0  # the wanted Σδ minus the present one
     short_w = 1.0 if unit_group == 1 else 0.0
     for k in range(m):
         uu, uw, ww = uu + u[k] * u[k], uw + u[k] * w[k], ww + w[k] * w[k]
@@ -90,7 +91,10 @@ def solve(B: Basis, v: Array, unit_group: int) -> None:
 
 @subroutine
 def add(B: Basis, row: Array, j: int) -> None:
-    """Add variable j, unless it depends on the others. The first of its group never does."""
+    """Add variable j, unless it depends linearly on the members.
+
+    A group's first is always added.
+    """
     m, v = B.size[0], B.scratch[2]
     column(B, row, j, v)
     _forward(B.R, v, m)
@@ -105,10 +109,10 @@ def add(B: Basis, row: Array, j: int) -> None:
         B.R[m, m], B.members[m], B.size[0] = pivot**0.5, j, m + 1
 
 
-# Unsigned indices spare these loops the test for negative ones, so that they vectorise.
+# With unsigned indices Numba needs no test for negative ones, so these loops can be vectorised.
 @subroutine
 def remove(B: Basis, position: int) -> None:
-    """With that column gone, rotate each later row of R up and to the left."""
+    """Remove the member at this position, and make R triangular again by Givens rotations."""
     R, m, carried, one = B.R, B.size[0] - 1, B.scratch[2], np.uint64(1)
     for k in range(position + 1):
         for t in range(np.uint64(position), np.uint64(m)):
@@ -126,7 +130,7 @@ def remove(B: Basis, position: int) -> None:
 
 @subroutine_sums
 def _forward(R: Array, v: Array, m: int) -> None:
-    """v ← R⁻ᵀv"""
+    """Replace v by R⁻ᵀv, using the first m rows and columns of R."""
     for k in range(m):
         if v[k] != 0:
             v[k] = known = v[k] / R[k, k]
@@ -136,7 +140,7 @@ def _forward(R: Array, v: Array, m: int) -> None:
 
 @subroutine_sums
 def _backward(R: Array, v: Array, m: int) -> None:
-    """v ← R⁻¹v"""
+    """Replace v by R⁻¹v, using the first m rows and columns of R."""
     for k in range(m - 1, -1, -1):
         known = 0.0
         for t in range(np.uint64(k + 1), np.uint64(m)):

@@ -1,4 +1,4 @@
-"""Q on one working set. Where entries are cheap, a row is computed when a step first needs it."""
+"""The part of Q for one working set. If values are cheap, rows are computed only when needed."""
 
 from collections.abc import Callable
 from functools import cache
@@ -20,11 +20,12 @@ _nothing_packed: Callable[..., Packed] = cache(nothing_packed)
 
 class Block(NamedTuple):
     table: Array  # the rows computed so far, in the order of their first use
-    slots: Array  # each variable's place in the table, or −1; and last, how many are used
-    owners: Array  # the variable in each used place
+    # `slots` gives each variable's row in the table, or −1. Its last entry counts the used rows.
+    slots: Array
+    owners: Array  # the variable that each used row of the table belongs to
     diagonal: Array
     spare: int  # the position of the form's spare variable, or −1
-    source: Packed | Unpacked  # of the missing rows
+    source: Packed | Unpacked  # the data from which missing rows are computed
 
 
 def open_block(
@@ -35,7 +36,10 @@ def open_block(
     old: Block | None,
     most_bytes: float,
 ) -> Block:
-    """`by` gives a whole block of K. The `old` block's memory is reused, if this one fits in it."""
+    """Return a new block, in the memory of the `old` one if it fits there.
+
+    The function `by` returns kernel values, like `K.block`.
+    """
     q, rows = len(variables), form.rows[variables]
     if not form.K.rows_on_demand:
         Q, slots = form.block(variables, by), np.arange(q + 1)
@@ -59,7 +63,7 @@ def open_block(
 
 
 def compute_rows(block: Block, K: Gram, wanted: Array) -> None:
-    """Rows that are sure to be needed, on all the threads."""
+    """Compute now, on all threads, the rows of the `wanted` variables that are still missing."""
     missing, first = wanted[block.slots[wanted] < 0], int(block.slots[-1])
     last = block.slots[-1] = first + len(missing)
     block.slots[missing], block.owners[first:last] = np.arange(first, last), missing
@@ -73,7 +77,7 @@ def compute_rows(block: Block, K: Gram, wanted: Array) -> None:
 
 @inlined
 def slot_of(block: Block, k: int) -> int:
-    """Where variable k's row is in the table."""
+    """Return the place of variable k's row in the table. Compute the row if it is missing."""
     if block.slots[k] < 0:
         slot = block.slots[k] = block.slots[-1]
         block.owners[slot], block.slots[-1] = k, slot + 1
@@ -106,7 +110,7 @@ def _fill_from_panels(source: Packed, block: Block, start: int, stop: int) -> No
 
 
 def _fill_one_row(source: Unpacked, block: Block, start: int, stop: int) -> None:
-    """Only `slot_of` fills such a block."""
+    """Fill one row: only `slot_of` calls this, so `stop` is always start + 1."""
     fill_unpacked(source, block.table, block.slots, block.owners, start)
 
 

@@ -1,4 +1,4 @@
-"""Where the solver stands on some variables of the form, and how far that is from optimal."""
+"""The current β and gradient of some variables, and how far they are from the optimum."""
 
 import math
 from typing import NamedTuple
@@ -14,16 +14,16 @@ _EXACT = np.empty(0)
 
 
 class Extremes(NamedTuple):
-    """Of one group's gradient. Its most violating pair is the top and the bottom."""
+    """The extreme gradient values in one group (the variables that share a sum constraint)."""
 
-    top: float  # the highest where β can rise
-    bottom: float  # the lowest where β can fall
-    level: float  # its mean on the free variables, or else the middle of the two
+    top: float  # the highest gradient among the variables that can rise
+    bottom: float  # the lowest gradient among the variables that can fall
+    level: float  # the free variables' mean gradient; with none free, (top + bottom) / 2
     free: int
 
 
 class Point(NamedTuple):
-    """β within its bounds, and the gradient there, as the compiled loops take them."""
+    """β, its bounds and its gradient, in a tuple that the compiled loops can take."""
 
     gradient: Array
     beta: Array
@@ -35,7 +35,7 @@ class Dual:
     def __init__(
         self, form: Form, variables: Array, low: Array, high: Array, beta: Array, gradient: Array
     ) -> None:
-        """`variables` are as the form numbers them, with those of the first group first."""
+        """`variables` holds indices into the form's arrays, with the first group's at the start."""
         self.form, self.variables, self.low, self.high = form, variables, low, high
         self.beta, self.gradient, n = beta, gradient, len(variables)
         split = n if len(form.sums) == 1 else int(np.count_nonzero(variables < form.split))
@@ -65,13 +65,16 @@ class Dual:
         return np.maximum(scale, tuning.SCALE_FLOOR * scale.max() or 1.0) if floored else scale
 
     def sides(self) -> tuple[Array, Array]:
-        """The gradient where β can rise (−∞ elsewhere), and where β can fall (+∞ elsewhere)."""
+        """Return two copies of the gradient, which hide the variables that cannot move.
+
+        The first is −∞ where β cannot rise. The second is +∞ where β cannot fall.
+        """
         rising, falling = np.empty((2, len(self)))
         _sides(self.point(), rising, falling)
         return rising, falling
 
     def extremes(self, noise: Array = _EXACT) -> list[Extremes]:
-        """Of each group, if the gradient errs by `noise` so as to violate most."""
+        """Return each group's extremes, with each gradient moved by `noise` to violate more."""
         point = self.point()
         return [Extremes._make(find_extremes(point, noise, g.start, g.stop)) for g in self.groups]
 
@@ -79,19 +82,21 @@ class Dual:
         return max([group.top - group.bottom for group in self.extremes(noise)])
 
     def levels(self) -> list[float]:
-        """Each group's multiplier."""
+        """Return each group's level: the Lagrange multiplier of its sum constraint."""
         return [group.level for group in self.extremes()]
 
     def slopes(self, levels: list[float]) -> Array:
-        """The gradient, less each group's level."""
+        """Return each variable's gradient minus the level of its group."""
         slopes = self.gradient - levels[0]
         slopes[self.groups[-1]] = self.gradient[self.groups[-1]] - levels[-1]
         return slopes
 
     def beyond(self, limits: list[tuple[float, float]], noise: Array = _EXACT) -> Array:
-        """Which are free, can rise from a floor or above, or can fall from a ceiling or below.
+        """Return a mask of the variables that may still need to move.
 
-        `limits` holds each group's floor and ceiling for the gradient, give or take `noise`.
+        `limits` has a floor and a ceiling for each group. A variable is marked if it is free, or
+        can rise and has gradient ≥ floor, or can fall and has gradient ≤ ceiling. Each gradient may
+        be wrong by `noise`.
         """
         found = np.empty(len(self), bool)
         for g, (floor, ceiling) in zip(self.groups, limits, strict=True):
@@ -99,7 +104,7 @@ class Dual:
         return found
 
     def balance(self) -> float:
-        """Cancel the rounding error in each Σβ, and return Σ scale_k |change in β_k|."""
+        """Remove the rounding error from each group's Σβ. Return Σ scale_k |change in β_k|."""
         groups, scale = zip(self.groups, self.form.sums, strict=True), self.form.scale
         return sum(
             [balance_group(self.point(), scale, g.start, g.stop, total) for g, total in groups]
@@ -111,7 +116,7 @@ class Dual:
 
 @brief
 def dot(a: Array, b: Array) -> float:
-    """Not by BLAS: on a long vector its threads would wake, and then spin in the way of ours."""
+    """Return a·b without BLAS, whose threads would keep the cores busy while ours need them."""
     total = 0.0
     for t in range(len(a)):
         total += a[t] * b[t]
@@ -131,13 +136,13 @@ def _sides(point: Point, rising: Array, falling: Array) -> None:
 def find_extremes(
     point: Point, noise: Array, start: int, stop: int
 ) -> tuple[float, float, float, int]:
-    """The fields of `Extremes`."""
+    """Return the fields of `Extremes` for the variables from `start` to `stop`."""
     gradient, beta, low, high = point
     top, bottom, total, free = -np.inf, np.inf, 0.0, 0
     for t in range(np.uint64(start), np.uint64(stop)):
         value, error = gradient[t], noise[t] if len(noise) else 0.0
         rises, falls = beta[t] < high[t], beta[t] > low[t]
-        # Adding ∞ hides a variable with no `if`, whose outcome the processor could not predict.
+        # Adding ∞ excludes a variable from max or min. An `if` would be slower.
         top = max(top, value + error - _HIDE[np.uint64(rises)])
         bottom = min(bottom, value - error + _HIDE[np.uint64(falls)])
         if rises & falls:
@@ -162,11 +167,11 @@ def mark_beyond(
 
 @brief
 def balance_group(point: Point, scale: Array, start: int, stop: int, total: float) -> float:
-    """Make Σβ = total as exactly as float64 can: a huge K would multiply any error in it.
+    """Make Σβ equal `total` as exactly as float64 can, since a large K multiplies the error.
 
-    The smallest free β takes the error, since small floats lie closest together. But if only
-    rounding keeps the variables off their bounds, they go onto them. Otherwise they would count
-    as free, and fix the level at one end of its interval.
+    The smallest free β absorbs the error, because small floats have the finest spacing. But if all
+    variables are within rounding of a bound, they are put on it. Otherwise they would count as
+    free, and would force b to one end of its interval.
     """
     _, beta, low, high = point
     excess = _excess(beta, start, stop, total)
@@ -192,7 +197,7 @@ def balance_group(point: Point, scale: Array, start: int, stop: int, total: floa
 
 @subroutine
 def _excess(beta: Array, start: int, stop: int, total: float) -> float:
-    """Σβ − total, summed in twice the precision."""
+    """Return Σβ − total, summed with twice the precision of float64."""
     excess, lost = -total, 0.0
     for t in range(np.uint64(start), np.uint64(stop)):
         grown = excess + beta[t]
@@ -203,7 +208,10 @@ def _excess(beta: Array, start: int, stop: int, total: float) -> float:
 
 @brief
 def bring_groups_to(point: Point, ends: Array, sums: Array) -> None:
-    """Give each group its Σβ. Group g of problem k runs from ends[k, g] to ends[k, g + 1]."""
+    """Change β so that each group has its required sum.
+
+    Group g of problem k is the variables from ends[k, g] to ends[k, g + 1].
+    """
     for k in range(len(ends)):
         for g in range(2):
             _bring_to(point, ends[k, g], ends[k, g + 1], sums[k, g])
@@ -211,12 +219,12 @@ def bring_groups_to(point: Point, ends: Array, sums: Array) -> None:
 
 @subroutine
 def _bring_to(point: Point, start: int, stop: int, total: float) -> None:
-    """Move as few variables as it takes: towards 0 if that will do, and the free ones first."""
+    """Reach Σβ = total by moving few variables. Prefer moves towards 0, and free variables."""
     _, beta, low, high = point
     excess, size = _excess(beta, start, stop, total), 0.0
     for t in range(start, stop):
         size += abs(beta[t])
-    if abs(excess) <= tuning.SNAP * size:  # `balance_group` cancels mere rounding
+    if abs(excess) <= tuning.SNAP * size:  # `balance_group` removes so small an error
         return
     left = abs(excess)
     for turn in range(4):

@@ -1,4 +1,4 @@
-"""The main loop: descend by rounds of cheap steps, then check where they really led."""
+"""The main loop. It alternates a descent (many cheap steps) with a precise check of the result."""
 
 import math
 
@@ -15,11 +15,12 @@ from smo.errors import Status
 
 
 class Loop:
-    """Solves a form from a feasible β. The answer is left in `dual`."""
+    """Solves a form, starting from a feasible β. The answer is left in `dual`."""
 
     def __init__(self, form: Form, beta: Array, rounds: Rounds, tol: float) -> None:
         self._form, self._rounds, self._tol = form, rounds, tol
-        # Whether to end on Newton steps.
+        # Polishing means finishing with Newton steps, which make α much more precise than tol
+        # needs.
         self._polishing = len(beta) <= (tuning.SMALL if tol <= tuning.TIGHT else tuning.TINY)
         self._dtype: Precision = np.float32 if self._suits_float32() else np.float64
         self.checks = Checks(form, beta, tol, self._dtype)
@@ -49,12 +50,19 @@ class Loop:
         return self._converged_or(Status.OUT_OF_ITERATIONS)
 
     def levels(self, status: Status) -> list[float]:
-        """Each group's multiplier. Short of the optimum, take those that give the best f."""
+        """Return each group's level.
+
+        If β is not optimal, choose those with the best primal value.
+        """
         settled = status is Status.CONVERGED or self._form.needs_curvature
         return self.dual.levels() if settled else best_levels(self.dual)
 
     def _suits_float32(self) -> bool:
-        """A small problem should not need a second descent: its rounding must stay below tol."""
+        """Return whether the steps should use float32.
+
+        A small problem uses it only if its rounding error stays below tol, so that one descent is
+        enough.
+        """
         form = self._form
         if self._polishing or not form.K.allows_float32:
             return False
@@ -92,7 +100,7 @@ class Loop:
         return gave_up or self.checks.are_all_noise()
 
     def _go_back_to_the_best(self) -> None:
-        """Take the β nearest to the dual's optimum, unless another gave a clearly better f."""
+        """Go back to the best β for the dual, unless another had a clearly lower primal value."""
         self._go_to(self._best_beta)
         if self._form.needs_curvature or self.checks.prove_convergence():
             return

@@ -1,11 +1,13 @@
-"""Newton steps on the free variables of one working set: an active-set method.
+"""Newton steps on the free variables of one working set (an active-set method).
 
-It maximises gradient·δ − ½ δᵀQδ subject to low ≤ β + δ ≤ high, and Σδ = 0 in each group. Each step
-is of one of two kinds, and ends at the first bound that it meets:
+They maximise gradient·δ − ½ δᵀQδ over the change δ, subject to low ≤ β + δ ≤ high and Σδ = 0 in
+each group. The basis is a set of linearly independent free variables. A step stops at the first
+bound that it meets, and is of one of two kinds:
 
-- Newton: level the gradient on a basis of independent free variables.
-- Entering: move the worst other variable, and the basis so that the gradient stays level on it.
-  Where Q is singular this direction has no curvature, and runs through the null space to a bound.
+- A Newton step makes the gradient equal on all basis variables of a group.
+- An entering step moves the worst violator outside the basis. The basis moves too, so that its
+  gradients stay equal. If Q is singular, the objective may be linear in this direction. The step
+  then goes on until it meets a bound.
 """
 
 from typing import NamedTuple
@@ -25,13 +27,13 @@ from smo.tuning import EPS, SNAP
 
 
 class _Workspace(NamedTuple):
-    scale: Array  # as in `Form`
-    noise: Array  # what rounding in this round may have done to the gradient
-    slopes: Array  # the gradient, less its group's level
+    scale: Array  # each variable's factor for rounding errors: see `Form`
+    noise: Array  # the estimated rounding error of the gradient in this round
+    slopes: Array  # the gradient minus the level of its group
     delta: Array  # the direction, on the variables that move
     change: Array  # Qδ
-    slots: Array  # where the block holds those variables' rows
-    references: Array  # for each group, the member whose gradient is its level
+    slots: Array  # the places of those variables' rows in the block's table
+    references: Array  # for each group, the basis variable whose gradient is used as the level
 
 
 def _workspace(scale: Array, noise: Array) -> _Workspace:
@@ -48,7 +50,7 @@ def _workspace(scale: Array, noise: Array) -> _Workspace:
 
 
 class NewtonRoom(NamedTuple):
-    """Scratch for `small_newton_steps`."""
+    """Working memory for `small_newton_steps`."""
 
     basis: Basis
     work: _Workspace
@@ -63,7 +65,7 @@ def newton_room(q: int) -> NewtonRoom:
 def small_newton_steps(
     room: NewtonRoom, Q: Block, point: Point, ends: Array, scale: Array, limits: Limits
 ) -> int:
-    """As `newton_steps`, for compiled code. The basis starts empty, and grows by entering steps."""
+    """Do the work of `newton_steps` in compiled code, starting from an empty basis."""
     (R, members, size, group, _, scratch), work = room
     q, mean, lowest, largest = len(scale), 0.0, 0.0, 0.0
     for t in range(q):
@@ -87,7 +89,7 @@ def small_newton_steps(
 
 
 def newton_set(active: Dual, size: int) -> Array:
-    """The free variables if they fit, and those that violate most or come nearest to it."""
+    """Return a working set: all free variables if they fit, and then the worst violators."""
     free, (rising, falling), urgency = active.free(), active.sides(), np.empty(len(active))
     for g, level in zip(active.groups, active.levels(), strict=True):
         urgency[g] = np.maximum(rising[g] - level, level - falling[g])
@@ -116,10 +118,11 @@ def newton_steps(part: Dual, Q: Block, goal: float, unit: float, limit: int, bud
 def _steps(
     Q: Block, B: Basis, point: Point, work: _Workspace, goal: float, unit: float, limit: int
 ) -> tuple[int, bool]:
-    """Return the steps taken, and whether more would be of no use."""
+    """Take at most `limit` steps. Return their number, and whether the method has finished."""
     gradient, scale, noise = point.gradient, work.scale, work.noise
     q, slopes, change, slots = len(gradient), work.slopes, work.change, work.slots
-    is_level = False  # whether the gradient is level on the basis, so that variable j may enter
+    # `is_level` says that each group's basis has equal gradients, so that variable j may enter.
+    is_level = False
     j, violation = np.intp(0), 0.0
     for steps in range(limit):
         _find_slopes(Q, B, gradient, j, work)
@@ -138,7 +141,7 @@ def _steps(
             basis.solve(B, delta, np.intp(-1))
         _balance(delta, members, B.group)
 
-        # Slope and curvature come from Q itself, so that a poor factor cannot lose ground.
+        # Slope and curvature come from Q itself. So an imprecise factor cannot lower the objective.
         for t in range(q):
             change[t] = 0
         for k in range(len(delta)):
@@ -155,11 +158,11 @@ def _steps(
             gradient[t] -= length * change[t]
             noise[t] = max(noise[t], EPS * length * size * scale[t])
 
-        if EPS * length * size * size > unit * total:  # the gradient has lost every digit
+        if EPS * length * size * size > unit * total:  # no digit of the gradient is correct
             return steps + 1, True
         if blocked < 0 and not is_level:
             is_level = True
-        elif blocked < 0 and length == 0:  # rounding has hidden the slope
+        elif blocked < 0 and length == 0:  # the slope was only rounding error
             noise[j] += violation
         elif blocked < 0 and curvature > flat:
             basis.add(B, Q.table[Q.slots[j]], j)
@@ -170,7 +173,10 @@ def _steps(
 
 @subroutine
 def _find_slopes(Q: Block, B: Basis, gradient: Array, j: int, work: _Workspace) -> None:
-    """One member's gradient stands for its group's level. If there is none, j or another joins."""
+    """Fill in `work.slopes`. The gradient of one basis variable serves as its group's level.
+
+    If a group has no variable in the basis, j or another variable of that group is added first.
+    """
     last = len(gradient) - 1
     for g in range(B.group[last] + 1):
         if basis.first_of(B, g) < 0:
@@ -183,7 +189,10 @@ def _find_slopes(Q: Block, B: Basis, gradient: Array, j: int, work: _Workspace) 
 
 @subroutine
 def _entering_direction(Q: Block, B: Basis, j: int, slope: float, delta: Array) -> None:
-    """δ on the basis and, last, on j: j moves uphill, and the gradient stays level on the basis."""
+    """Write the direction of an entering step into `delta`. Its last entry is for variable j.
+
+    Variable j moves so that the objective rises. The basis moves so that its gradients stay equal.
+    """
     basis.column(B, Q.table[slot_of(Q, j)], j, delta)
     basis.solve(B, delta, B.group[j])
     delta[-1] = -1.0
@@ -194,7 +203,7 @@ def _entering_direction(Q: Block, B: Basis, j: int, slope: float, delta: Array) 
 
 @subroutine
 def _worst(B: Basis, point: Point, work: _Workspace) -> tuple[int, float, float]:
-    """The variable that violates most beyond its noise, by how much, and the most in the basis."""
+    """Return the worst violator, its violation minus its noise, and the largest in the basis."""
     _, beta, low, high = point
     slopes, noise, references = work.slopes, work.noise, work.references
     violations, worst, in_basis = B.scratch[2], 0, -np.inf
@@ -211,7 +220,7 @@ def _worst(B: Basis, point: Point, work: _Workspace) -> tuple[int, float, float]
 
 @subroutine
 def _balance(delta: Array, members: Array, group: Array) -> None:
-    """Take the rounding error in each group's Σδ off its largest entry."""
+    """Make each group's Σδ zero, by subtracting its rounding error from the largest entry."""
     for g in range(group[-1] + 1):
         total, largest = 0.0, -1
         for k, i in enumerate(members):
@@ -223,7 +232,10 @@ def _balance(delta: Array, members: Array, group: Array) -> None:
 
 @subroutine
 def _move(point: Point, members: Array, delta: Array, length: float) -> tuple[float, int]:
-    """The ratio test: go along δ as far as `length`, or to a bound; say which met it, or −1."""
+    """Move β by length × δ, but stop at the first bound.
+
+    Return the length used, and the position in `members` of the variable that met a bound, or −1.
+    """
     _, beta, low, high = point
     blocked = -1
     for k, i in enumerate(members):

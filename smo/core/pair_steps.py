@@ -1,7 +1,7 @@
-"""Second-order SMO inside one working set (Fan, Chen and Lin's choice of pair).
+"""SMO steps inside one working set, with Fan, Chen and Lin's second-order choice of the pair.
 
-A step raises β_i and lowers β_j, both of one group, by (gradient_i − gradient_j) / η, as far as
-their bounds allow, where η = Q_ii + Q_jj − 2Q_ij.
+A step raises β_i and lowers β_j, two variables of one group, by (gradient_i − gradient_j) / η, or
+less if a bound is in the way. Here η = Q_ii + Q_jj − 2Q_ij.
 """
 
 from typing import NamedTuple
@@ -16,12 +16,12 @@ from smo.core.dual import Dual, Extremes, Point
 from smo.kernels.lanes import tagged
 from smo.tuning import ALL_NOISE, LARGEST_SET, LARGEST_TRY, PAIR_NOISE, PAIR_OVERSHOOT
 
-# The last bits of a float32, and of a float64, that hold a variable's index: see `tagged`.
+# These masks select the last bits of a float32 and a float64, where `tagged` stores an index.
 _FEW_BITS, _MORE_BITS = (2 ** size.bit_length() - 1 for size in (LARGEST_SET, LARGEST_TRY))
 
 
 def pair_set(active: Dual, previous: Array, size: int) -> Array:
-    """The worst violators on each side, and the free variables that have just moved."""
+    """Return the next working set: the worst violators, and the free variables that just moved."""
     groups, (rising, falling) = active.groups, active.sides()
     free, size, chosen = previous[active.take(previous).free()], size // len(groups), []
     for g in groups:
@@ -32,14 +32,16 @@ def pair_set(active: Dual, previous: Array, size: int) -> Array:
             own = np.concatenate([own, largest(urgency, count)])
         chosen.append(own + g.start)
     if active.variables[-1] == active.form.spare and len(active) - 1 not in chosen[0]:
-        chosen.append(np.array([len(active) - 1]))  # or the set could not change its Σβ
+        # Without the spare variable, the set could not change its Σβ.
+        chosen.append(np.array([len(active) - 1]))
     return np.concatenate(chosen)
 
 
 def neighbourhood(active: Dual, groups: list[Extremes], dtype: Precision) -> Array:
-    """The variables nearest to the worst violator that are free or violate, and a few of the worst.
+    """Return a working set of free or violating variables near the worst violator.
 
-    Under an RBF kernel it is near neighbours that undo each other's steps, so they go together.
+    With an RBF kernel, steps on nearby points undo each other, so those points are optimised
+    together. A few other bad violators are added.
     """
     (rising, falling), form = active.sides(), active.form
     g, worst = max(zip(active.groups, groups, strict=True), key=lambda g: g[1].top - g[1].bottom)
@@ -60,8 +62,9 @@ def neighbourhood(active: Dual, groups: list[Extremes], dtype: Precision) -> Arr
 
 
 def largest(keys: Array, count: int) -> Array:
-    """Where the `count` largest keys are, leaving out −∞."""
-    # Half of 2·count stripes have a maximum at or above this floor, and few other keys do.
+    """Return the positions of the `count` largest keys. Keys of −∞ are never chosen."""
+    # Split the keys into 2·count parts. Half of the parts have a maximum of at least `floor`, so at
+    # least `count` keys reach it, and usually not many more.
     stripes = keys[: len(keys) - len(keys) % (2 * count)].reshape(-1, 2 * count)
     floor = np.sort(stripes.max(axis=0, initial=-np.inf))[count]
     above = np.flatnonzero(keys > floor if floor == -np.inf else keys >= floor)
@@ -71,12 +74,12 @@ def largest(keys: Array, count: int) -> Array:
 
 
 class Limits(NamedTuple):
-    """When the steps stop, and what they take for rounding."""
+    """The limits at which the steps stop, and the sizes that count as rounding error."""
 
     goal: float  # the violation to reach
-    unit: float  # of the gradient
-    eps: float  # of Q's precision
-    flat: float  # an η below this is noise
+    unit: float  # the typical size of the gradient
+    eps: float  # the relative rounding error of Q's entries
+    flat: float  # an η below this may be only rounding error
     steps: int
 
 
@@ -100,7 +103,11 @@ def _lowest(gradient: Array, fall: Array, start: int, stop: int) -> float:
 
 @subroutine
 def _start_group(point: Point, start: int, stop: int, unit: float, vectors: Array) -> float:
-    """Fill in the steps' gradient, `rise` and `fall`. Return the bottom: ∞ if nothing can fall."""
+    """Fill `vectors` for one group: see `take_pair_steps`.
+
+    Return the lowest gradient of a variable that can fall. This is 0 after the shift, or ∞ if no
+    variable can fall.
+    """
     given, beta, low, high = point
     bottom = np.inf
     for t in range(start, stop):
@@ -114,7 +121,7 @@ def _start_group(point: Point, start: int, stop: int, unit: float, vectors: Arra
 
 @inlined
 def _move_pair(point: Point, rise: Array, fall: Array, i: int, j: int, wanted: float) -> float:
-    """Raise β_i and lower β_j by this much, or as far as their bounds allow. Return how far."""
+    """Raise β_i and lower β_j by `wanted`, or as far as their bounds allow. Return the amount."""
     _, beta, low, high = point
     room_i, room_j = high[i] - beta[i], beta[j] - low[j]
     step = min(min(wanted, room_i), room_j)
@@ -129,11 +136,14 @@ def _move_pair(point: Point, rise: Array, fall: Array, i: int, j: int, wanted: f
 def take_pair_steps(
     Q: Block, point: Point, ends: Array, vectors: Array, bottoms: Array, limits: Limits
 ) -> int:
-    """Group g is the variables from ends[g] to ends[g + 1]. `vectors` and `bottoms` are scratch.
+    """Take SMO steps until the goal or a limit is reached. Return the number of steps.
 
-    The steps keep a gradient of their own in Q's precision. To save digits it is divided by the
-    unit, and measured from the group's bottom. `rise` is −∞ where β cannot rise, and `fall` is +∞
-    where it cannot fall: adding them hides those variables with no `if` in the loops.
+    Group g is the variables from ends[g] to ends[g + 1]. `vectors` and `bottoms` are working
+    memory. A group's bottom is its lowest gradient among the variables that can fall.
+
+    The steps keep their own copy of the gradient, in Q's precision. To keep more digits, that copy
+    has the first bottom subtracted, and is divided by the unit. `rise` is −∞ where β cannot rise,
+    and `fall` is +∞ where β cannot fall. Adding them excludes those variables without a slow `if`.
     """
     beta = point.beta
     goal, unit, eps, flat, limit = limits
@@ -147,13 +157,13 @@ def take_pair_steps(
     row_i = row_j = diagonal
     i = j = steps = 0
     change = real(0)
-    # A step may add three rows to the block, which may have room for only some.
+    # A step may compute three more rows of Q, and the table may not have space for all rows.
     most_rows = len(beta) if len(Q.table) >= len(beta) else len(Q.table) - 3
     while steps < limit and Q.slots[-1] <= most_rows:
         most_gain, look_again = none, False
         for g in range(len(bottoms)):
-            # Apply the last step, and find the highest gradient that can rise. It is measured
-            # from the last bottom, since tags order only positive numbers.
+            # Update the gradient for the last step, and find the highest one that can rise. The
+            # bottom is subtracted, because `tagged` compares only positive numbers correctly.
             best, bottom = none, bottoms[g]
             for t in range(ends[g], ends[g + 1]):
                 gradient[t] -= change * (row_i[t] - row_j[t])
@@ -165,7 +175,7 @@ def take_pair_steps(
             first = best & index_bits
             top, own, row = gradient[first], diagonal[first], Q.table[slot_of(Q, first)]
 
-            # Its partner is the one with the most gain. The widest gap gives the new bottom.
+            # Choose the partner that raises the objective most. Also find the new bottom.
             best = widest = none
             for t in range(ends[g], ends[g + 1]):
                 gap = top - gradient[t] - fall[t]
@@ -190,10 +200,10 @@ def take_pair_steps(
         slope = unit * (np.float64(gradient[i]) - gradient[j])
         noise = eps * (abs(diagonal[i]) + abs(diagonal[j]) + flat)
         curvature = max(np.float64(diagonal[i]) + diagonal[j] - 2 * row_i[j], noise)
-        # Where steps are many, they zigzag. Going a little too far then gains more in the end.
+        # Long runs of steps zigzag. Slightly longer steps then reach the optimum sooner.
         stretch = PAIR_OVERSHOOT if steps > len(beta) else 1.0
         step = _move_pair(point, rise, fall, i, j, stretch * slope / curvature)
-        # So long a step leaves the gradient no digits. On an indefinite Q, more would overflow.
+        # Stop after a step so long that rounding ruins the gradient. More steps could overflow.
         if PAIR_NOISE * step * noise > min(slope, ALL_NOISE * unit):
             break
         change = real(step / unit)

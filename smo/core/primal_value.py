@@ -1,8 +1,12 @@
-"""How good an f an unfinished β gives, and the levels that make the most of it.
+"""The primal value of a β that is not optimal, and the levels (and so the b) that minimise it.
 
-Far from the optimum, a higher dual value says little of that. The primal value does. With
-r = p − Kβ, it is ½ βᵀKβ + Σ_g λ_g s_g + Σ_k loss_k, where a variable's loss is the most that
-(r_k − λ_g) β' − ½ d_k β'² can be within its bounds: the hinge, or the squared hinge.
+Far from the optimum, the primal value says more about the quality of f than the dual value does.
+With r = p − Kβ and a level λ_g for each group g, it is
+
+    ½ βᵀKβ + Σ_g λ_g s_g + Σ_k loss_k.
+
+Here loss_k is the maximum of (r_k − λ_g) β' − ½ d_k β'² over all β' within variable k's bounds.
+This equals the hinge loss, or the squared hinge loss.
 """
 
 import numpy as np
@@ -12,14 +16,17 @@ from smo.core.dual import Dual, dot
 
 
 def best_levels(dual: Dual) -> list[float]:
-    """The λ_g with the least primal value. Each variable must have a cap, or a d."""
+    """Return the levels with the lowest primal value.
+
+    Each variable needs finite bounds, or d > 0.
+    """
     form, r = dual.form, _residuals(dual)
     if form.has_spare:
         return [float(dual.gradient[form.spare])]
     levels = []
     for g, total, usual in zip(dual.groups, form.sums, dual.levels(), strict=True):
         if form.d is None:
-            # The slope in λ rises by a variable's width as λ passes its r.
+            # When λ passes a variable's r, the primal value's slope rises by its high − low.
             order = np.argsort(r[g])
             slopes = total - dual.high[g].sum() + np.cumsum((dual.high - dual.low)[g][order])
             ends = (slopes[:-1].searchsorted(0, "left"), slopes[:-1].searchsorted(0, "right"))
@@ -45,7 +52,7 @@ def _residuals(dual: Dual) -> Array:
 
 
 def _answers(dual: Dual, short: Array) -> Array:
-    """Each variable's β' in its loss, given r − λ."""
+    """Return the β' at which each variable's loss is reached. `short` is r − λ."""
     form = dual.form
     answers = np.where(short > 0, dual.high, dual.low)
     if form.d is not None:

@@ -1,6 +1,7 @@
-"""Rounds: choose a working set, solve it, update the gradient, and shrink away what has settled.
+"""A round chooses a working set of variables, optimises them, and updates the gradient.
 
-A round takes pair steps, unless they have become slower than Newton steps would be.
+Between rounds, shrinking sets aside the variables that seem to stay at a bound. A round takes pair
+steps (SMO), unless they have become slower than Newton steps would be.
 """
 
 import math
@@ -28,19 +29,19 @@ class Rounds:
     threads: Threads
     steps: int = 0
     _next_report: float = -math.inf
-    # What the pair rounds have done since the last Newton round:
+    # These fields describe the rounds of pair steps since the last round of Newton steps.
     _pair_steps: int = 0
     _pair_work: float = 0.0
     _mark: float = math.inf  # the violation, when it last fell by a factor of 10
     _work_at_mark: float = 0.0
-    _crawling: bool = False  # the last round ran out of steps
-    _churn: int = 0  # variables that met or left a bound in the last round
+    _crawling: bool = False  # whether the last round stopped at its limit on steps
+    _churn: int = 0  # how many variables reached or left a bound in the last round
 
     def descend(self, active: Active, goal: float, unit: float, polish: float | None) -> None:
-        """Move β towards a violation of `goal`.
+        """Run rounds until the violation is at most `goal`.
 
-        This stops early when rounding may have moved the gradient by as much as the violation.
-        With `polish`, it ends on a Newton round that aims for that violation instead.
+        Stop early if the gradient's rounding error may be as large as the violation. If `polish` is
+        given, finish with a round of Newton steps that tries to reach a violation of `polish`.
         """
         allowance = tuning.CHECK_STEPS + tuning.CHECK_STEPS_EACH * len(active.dual)
         last_step = min(self.max_steps, 2 * self.steps + allowance)
@@ -96,7 +97,7 @@ class Rounds:
         self._pair_work += work / tuning.UPDATE_SPEEDUP
 
     def _steps_by_neighbourhoods(self, active: Active, goal: float, unit: float) -> None:
-        """A large set's block would not fit in the processor's cache, so take a part at a time."""
+        """Optimise a large set in small parts, so that each part of Q fits in the CPU's cache."""
         last_step = self.steps + self._step_limit(len(active.dual))
         while self.steps < last_step:
             self.threads.stop_if_asked()
@@ -130,14 +131,20 @@ class Rounds:
         return free > tuning.MANY_FREE and len(active) > tuning.WHOLE_SET and active.form.K.is_local
 
     def _pair_size(self, active: Active, free: int) -> int:
-        """Where rows come on demand, a larger set costs little, and all free variables fit."""
+        """Return the size of the next working set.
+
+        If kernel rows are computed only when needed, a large set is cheap, and can hold all the
+        free variables.
+        """
         n, fits = len(active.dual), int((self.cache_bytes / np.dtype(active.dtype).itemsize) ** 0.5)
         wanted = n if n <= tuning.WHOLE_SET else int(tuning.SET_PER_FREE * free)
         if active.dual.form.K.is_narrow:
             wanted = max(wanted, tuning.NARROW_SET)
-        if self._suits_neighbourhoods(active.dual, free):  # then the set has no block
+        # Q is then stored only for parts of the set.
+        if self._suits_neighbourhoods(active.dual, free):
             return max(wanted, tuning.SET_SIZE)
-        if not active.dual.form.K.rows_on_demand:  # its block comes on top of the cache
+        # The set's part of Q needs memory in addition to the cache.
+        if not active.dual.form.K.rows_on_demand:
             wanted = min(int(tuning.CACHED_SET_PER_FREE * free), tuning.WHOLE_SET, fits // 2)
         return max(tuning.SET_SIZE, min(wanted, fits, tuning.LARGEST_SET))
 
@@ -146,7 +153,11 @@ class Rounds:
         return min(free + tuning.SET_SIZE, fits, tuning.LARGEST_NEWTON_SET, len(active))
 
     def _newton_is_due(self, active: Dual, free: int, factor_to_go: float) -> bool:
-        """Whether pair rounds have spent more on this factor of 10 than a Newton round would."""
+        """Return whether it is time for Newton steps.
+
+        It is time if, since the violation last fell tenfold, pair steps have cost more than a round
+        of Newton steps would.
+        """
         if not self._crawling and self._pair_steps < tuning.TRIAL_STEPS * len(active):
             return False
         q, K = self._newton_size(active, free), active.form.K
@@ -154,7 +165,8 @@ class Rounds:
         factorising = tuning.factorising_cost(q, m, K.entry_cost)
         if not K.rows_on_demand:
             factorising += (q - m) * q * K.entry_cost
-        if free < q:  # one round may then gain all the digits still wanted, be they many or few
+        # If all free variables fit, one Newton round may reach the goal, however far away it is.
+        if free < q:
             factorising /= max(math.log10(factor_to_go), tuning.LEAST_DIGITS)
         steps = tuning.NEWTON_STEPS + tuning.CHURN_STEPS * self._churn
         charge = factorising + steps * tuning.newton_step_cost(q, m)
@@ -162,7 +174,7 @@ class Rounds:
 
     def _newton_round(self, active: Active, free: int, goal: float, unit: float) -> None:
         dual, size = active.dual, self._newton_size(active.dual, free)
-        active.drop_cache()  # the factors take its memory
+        active.drop_cache()  # the Cholesky factors need its memory
         members = None if size >= len(dual) else newton_set(dual, size)
         part = dual.copy() if members is None else dual.take(members)
         budget = self._pair_work * (tuning.CRAWL_BUDGET if self._crawling else 1)

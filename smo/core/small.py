@@ -1,8 +1,8 @@
-"""Small problems, many at a time, solved and checked wholly in compiled code.
+"""Solve and check many small problems in one call of compiled code.
 
-On a few hundred variables the main loop's Python takes longer than its steps. This is its first
-rounds and checks, by the same compiled loops, for any problem in the standard form.
-A problem that they do not prove converged is left for the main loop.
+With a few hundred variables, the Python code of the main loop takes longer than its steps. This
+module calls the same compiled loops without that Python code, for any problem in the standard form.
+If it cannot show that a problem has converged, the main loop continues with that problem.
 """
 
 from typing import Any, NamedTuple
@@ -26,21 +26,22 @@ from smo.kernels.rowwise import Unpacked, table_sums, unpacked_on
 from smo.tuning import EPS, float32_is_enough
 
 _MARGIN, _SPREAD = int(Unit.MARGIN), int(Unit.SPREAD)
-_PASSES = 5  # of steps: each measures the unit of tol anew, and two are mostly enough
+# A pass takes steps, and then measures the unit of tol again. Two passes are usually enough.
+_PASSES = 5
 _FIELDS = _BOUND, _VIOLATION, _UNIT, _FIRST, _LAST, _OBJECTIVE, _ROUNDING, _STEPS = range(8)
 
 
 class Forms(NamedTuple):
-    """Problems as in `Form`, with their variables end to end in the same arrays."""
+    """Several problems in the standard form. Their variables follow each other in shared arrays."""
 
-    ends: Array  # for each problem: where it starts, where its first group stops, and where it does
-    sums: Array  # problems × 2 groups
+    ends: Array  # for each problem: its start, the end of its first group, and its end
+    sums: Array  # the required Σβ, for each problem and each of two groups
     rows: Array
     p: Array
     d: Array
-    point: Point  # with a feasible β to start from, and room for the gradient
+    point: Point  # holds a feasible β to start from, and memory for the gradient
     has_spare: bool
-    unit: int  # a `Unit`
+    unit: int  # what tol is relative to: Unit.FIXED, MARGIN or SPREAD, as an int
     largest_unit: float
 
     @classmethod
@@ -53,40 +54,40 @@ class Forms(NamedTuple):
 
 
 class Effort(NamedTuple):
-    """How far to go with each problem."""
+    """The goal and the limits for each problem."""
 
     tol: float
-    aim: float  # the violation that the steps try for: tol, or less
-    steps: Array  # the most, for each problem
-    kernel_rows: int  # the most to compute for one
-    newton_size: int  # the most variables of a problem that may then go on by Newton steps
-    max_steps: int  # of both kinds
+    aim: float  # the violation that the steps try to reach: tol, or less
+    steps: Array  # the most pair steps, for each problem
+    kernel_rows: int  # the most rows of K to compute for one problem
+    newton_size: int  # a problem with at most this many variables may continue with Newton steps
+    max_steps: int  # the limit on pair steps and Newton steps together
     wants_objective: bool
 
 
 class Outcome(NamedTuple):
-    """An entry for each problem. Its β and gradient are left in the `Forms`."""
+    """The results, with one entry for each problem. β and the gradient are left in the `Forms`."""
 
-    proved: Array  # whether the violation, with its noise, is within tol
-    precise: Array  # whether float64 is fine enough for tol at this β, so that it is a sound start
+    proved: Array  # whether the violation plus its rounding error is within tol
+    precise: Array  # whether rounding at this β is small enough to continue from it
     steps: Array
-    levels: tuple[Array, Array]  # of the first group and of the last
+    levels: tuple[Array, Array]  # the level of the first group, and of the last group
     unit: Array
-    violation: Array  # in that unit
-    objective: Array  # right only if it was wanted
+    violation: Array  # divided by `unit`
+    objective: Array  # precise only if `Effort.wants_objective` is set
 
 
 class _Sizes(NamedTuple):
-    """Of each row of K, and of the steps' precision."""
+    """Numbers for each row of K, and `eps`, the relative rounding error of the steps."""
 
     diagonal: Array
-    scale: Array  # as in `Form`
+    scale: Array  # the factor for rounding errors in float64: see `Form`
     noise_scale: Array
     eps: float
 
 
 class _Room(NamedTuple):
-    """Scratch for one problem, since compiled loops allocate nothing."""
+    """Working memory for one problem. The compiled loops cannot allocate their own."""
 
     table: Array
     diagonal: Array
@@ -98,14 +99,14 @@ class _Room(NamedTuple):
 
 
 class _PairRoom(NamedTuple):
-    """Scratch for `take_pair_steps`."""
+    """Working memory for `take_pair_steps`."""
 
     vectors: Array
     bottoms: Array
 
 
 class SmallSolver:
-    """For problems on these rows of K."""
+    """Solves problems whose variables use only the given rows of K."""
 
     def __init__(self, K: Gram, rows: Array) -> None:
         self.K = K
@@ -167,7 +168,7 @@ class SmallSolver:
         )
 
     def _precision(self, forms: Forms, effort: Effort, q: int) -> Precision:
-        """Float32 with panels where that is both faster and enough, and else float64 by rows."""
+        """Return float32 if it is both faster and precise enough, and otherwise float64."""
         K, point = self.K, forms.point
         if not (
             K.allows_float32 and K.rows_on_demand and tuning.FEW_LANES < q <= effort.kernel_rows
@@ -181,7 +182,10 @@ class SmallSolver:
         return np.float32 if enough else np.float64
 
     def _sources(self, dtype: Precision, rows: Array) -> tuple[Any, Any]:
-        """Of the steps' rows of K; and of the check's sums, unless those rows will do for it."""
+        """Return where the steps get kernel values, and where the final check gets them.
+
+        The second is None if the values of the steps are precise enough for the check.
+        """
         K, unpacked = self.K, self._unpacked
         if not isinstance(K, FeatureGram):
             return unpacked, None if K.is_symmetric else unpacked
@@ -223,7 +227,10 @@ def _descend_each(
     noise: Array,
     found: Array,
 ) -> None:
-    """Take steps on these problems, by the method that `method` is room for, and judge them."""
+    """Take steps on these problems, and write the results into `found`.
+
+    The type of `method` chooses between pair steps and Newton steps.
+    """
     gradient, beta, low, high = forms.point
     for k in problems:
         start, split, stop = forms.ends[k, 0], forms.ends[k, 1], forms.ends[k, 2]
@@ -241,10 +248,11 @@ def _descend_each(
                 standing[_ROUNDING], standing[_UNIT] = np.inf, 0.0
                 break
             unit, left = forms.largest_unit, effort.steps[k] - steps
-            if support or turn or left <= 0:  # or there is nothing to judge yet
+            # At β = 0, before the first step, there is nothing to check.
+            if support or turn or left <= 0:
                 _judge(forms, k, scale, noise, standing)
                 if turn == 0 and standing[_OBJECTIVE] < 0 and forms.sums[k, 0] == 0:
-                    for v in range(start, stop):  # the start is worse than none
+                    for v in range(start, stop):  # β = 0 is a better start than this one
                         beta[v] = 0.0
                     continue
                 unit = standing[_UNIT]
@@ -262,7 +270,7 @@ def _descend_each(
 def _open(
     forms: Forms, start: int, q: int, spare: int, sizes: _Sizes, room: _Room, scale: Array
 ) -> float:
-    """Empty the block, and fill in its diagonal and the scales. Return the η that is only noise."""
+    """Empty the block, and fill in its diagonal and `scale`. Return `Limits.flat`."""
     largest = 0.0
     for t in range(np.uint64(q)):
         v = np.uint64(start) + t
@@ -282,7 +290,10 @@ def _open(
 def _compute_gradient(
     forms: Forms, start: int, Q: Block, sizes: _Sizes, room: _Room, scale: Array, noise: Array
 ) -> int:
-    """From the block's rows, with its noise. Return how many it took; −1 if they do not fit."""
+    """Compute the gradient and its noise from the rows of Q.
+
+    Return the number of rows used, or −1 if they do not fit in the table.
+    """
     beta, q, used, size = forms.point.beta, len(Q.slots) - 1, 0, 0.0
     gradient, needed = forms.point.gradient[start : start + q], Q.slots[q]
     for t in range(np.uint64(q)):
@@ -307,7 +318,7 @@ def _compute_gradient(
 
 @subroutine
 def _judge(forms: Forms, k: int, scale: Array, noise: Array, standing: Array) -> None:
-    """Fill in how problem k stands, given its gradient."""
+    """Write the violation, levels, unit and objective of problem k into `standing`."""
     gradient, beta, _, _ = forms.point
     start, split, stop = forms.ends[k, 0], forms.ends[k, 1], forms.ends[k, 2]
     bound = violation = least_margin = -np.inf
@@ -319,7 +330,8 @@ def _judge(forms: Forms, k: int, scale: Array, noise: Array, standing: Array) ->
         top, bottom, level, _ = find_extremes(forms.point, noise[:0], begin, end)
         violation = max(violation, top - bottom)
         standing[_FIRST + g] = standing[_LAST] = level
-        objective += level * forms.sums[k, g] / 2  # summing the levels apart avoids cancellation
+        # The level is added separately, so that large terms do not cancel and lose digits.
+        objective += level * forms.sums[k, g] / 2
         for v in range(np.uint64(begin), np.uint64(end)):
             objective += beta[v] * (forms.p[v] + gradient[v] - level) / 2
         if g == 0:
@@ -354,7 +366,7 @@ def _refresh_each(
     noise: Array,
     found: Array,
 ) -> None:
-    """As `Checks` does, compute afresh in float64 wherever the gradient could decide the status."""
+    """Compute the gradient again in float64 wherever it could decide convergence, like `Checks`."""
     (gradient, beta, low, high), (lists, coef, sums, doubtful) = forms.point, scratch
     redone, support = lists[0], lists[1]
     for k in problems:
@@ -385,7 +397,7 @@ def _refresh_each(
 
 @subroutine
 def _mark_doubtful(point: Point, noise: Array, split: int, doubtful: Array) -> None:
-    """The free variables, and those that may be their group's top or bottom."""
+    """Mark the free variables, and those that may have their group's extreme gradient."""
     for g in range(2):
         start, stop = (np.intp(0), split) if g == 0 else (split, len(noise))
         for t in range(start, stop):

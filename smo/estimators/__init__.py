@@ -1,4 +1,4 @@
-"""The solver behind the interfaces of scikit-learn's five kernel SVMs."""
+"""Replacements for scikit-learn's five kernel SVM estimators, which train with our solver."""
 
 from smo.estimators.classifiers import SVC, NuSVC
 from smo.estimators.one_class import OneClassSVM

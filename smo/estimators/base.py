@@ -1,4 +1,4 @@
-"""What the five estimators share: their parameters, fitting, and scikit-learn's layouts."""
+"""The code that the five estimators share: parameters, fitting and scikit-learn's attributes."""
 
 import warnings
 from collections.abc import Callable
@@ -61,7 +61,7 @@ class KernelSVM(BaseEstimator):
     cache_size: float = 200
     verbose: bool = False
     max_iter: int = -1
-    _expansion = None  # until a fit; releases up to 0.2.0 pickled none
+    _expansion = None  # set by `fit`; pickles from 0.2.0 and earlier do not have it
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -70,7 +70,7 @@ class KernelSVM(BaseEstimator):
         return tags
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Train on the rows X, or on any items that a kernel function takes."""
+        """Train on the rows of X. With a kernel function, X may hold any items that it takes."""
         require_valid_indices(X)
         kernel, items, given = self.kernel, None, X
         if callable(kernel):
@@ -93,11 +93,11 @@ class KernelSVM(BaseEstimator):
         try:
             inputs = self._read(X, y, sample_weight, kernel)
         except BadInput:
-            assert_all_finite(X, input_name="X")  # if that is the cause, in scikit-learn's words
+            assert_all_finite(X, input_name="X")  # for NaN, raise scikit-learn's own message
             raise
         max_iter = None if self.max_iter == -1 else self.max_iter
         limits = self.tol, max_iter, self.cache_size, self.shrinking, self.verbose
-        # scikit-learn's tol is absolute, so ours is never looser than that.
+        # scikit-learn's tol is absolute. largest_unit=1 keeps our relative tol at least as strict.
         options = read_options(len(y), *limits)._replace(largest_unit=1.0, wants_objective=False)
         fit = train(inputs, options)
 
@@ -115,10 +115,10 @@ class KernelSVM(BaseEstimator):
         return self
 
     def _after_fit(self, X: Any, y: Array, sample_weight: Array | None) -> None:
-        """For what only some estimators add to the model."""
+        """A subclass may add to the fitted model here."""
 
     def to_sklearn(self) -> BaseEstimator:
-        """The equal fitted estimator of `sklearn.svm`, for tools that take only those."""
+        """Return an equal, fitted `sklearn.svm` estimator, for tools that accept only those."""
         check_is_fitted(self)
         return as_sklearn(self)
 
@@ -138,13 +138,14 @@ class KernelSVM(BaseEstimator):
         own = {name: getattr(self, name) for name in PARAMETERS[self._svm] if hasattr(self, name)}
         C, options = own.pop("C", 1.0), (kernel, self.gamma, self.degree, self.coef0)
         svm = read_svm(self._svm, **own)
-        # An ensemble gives its bootstrap as weights, and that may miss a rare class.
+        # An ensemble passes its random sample as weights, so a rare class may have weight 0.
         return read_inputs(X, y, C, sample_weight, *options, svm=svm, classes_may_be_absent=True)
 
     def _lay_out(self, inputs: Inputs, fit: Fit) -> tuple[Array, Any]:
         """Set `support_`, `n_support_` and `n_iter_`.
 
-        Return `dual_coef_`, and the same as `Expansion` takes it for those support vectors.
+        Return the support vectors' coefficients twice: in the layout of `dual_coef_`, and in that
+        of `Expansion`.
         """
         self.support_ = fit.dual_coef.nonzero()[0].astype(np.int32)
         self.n_support_ = np.array([len(self.support_)], np.int32)
@@ -156,7 +157,7 @@ class KernelSVM(BaseEstimator):
         self.dual_coef_, self._n_support = like_X(dual_coef), self.n_support_
         self.intercept_ = np.array(fit.b, ndmin=1)
         self._w = None if fit.w is None else like_X(fit.w if fit.w.ndim == 2 else fit.w[None])
-        if len(self.intercept_) > 1:  # then each pair's earlier class is +1
+        if len(self.intercept_) > 1:  # in scikit-learn, each pair's earlier class is +1
             self.intercept_ *= -1
             if self._w is not None:
                 self._w *= -1
@@ -167,14 +168,16 @@ class KernelSVM(BaseEstimator):
         self._expansion = Expansion(self._kernel, self.support_vectors_, self._coef)
 
     def _decision_values(self, X: Any) -> Array:
-        """f(x); for several classes, points × pairs."""
+        """Return f(x) for each row. With more than two classes, the shape is points × pairs."""
         f, points = self._function_and_points(X)
         return f(points)
 
     def _function_and_points(
         self, X: Any, only_signs: bool = False
     ) -> tuple[Callable[[Matrix], Array], Matrix]:
-        """X, once checked, in a form of which the function takes any rows."""
+        """Return the decision function, and X after checking it and converting it for that
+        function.
+        """
         if "_coef" not in vars(self):
             check_is_fitted(self)
         require_valid_indices(X)
@@ -192,7 +195,7 @@ class KernelSVM(BaseEstimator):
         if kernel.name == "precomputed":
             coef = dense(self.dual_coef_)[0] if len(self.intercept_) == 1 else self._coef
             return lambda K: dense(K[:, self.support_] @ coef) + b, X
-        # The compiled loops trust these sizes.
+        # The compiled loops do not check these sizes.
         if not (
             self.support_vectors_.shape == (self.n_support_.sum(), X.shape[1])
             and self.support_vectors_.shape[0] == self._coef.shape[0]
@@ -208,19 +211,23 @@ class KernelSVM(BaseEstimator):
 
 
 def with_inherited_parameters(estimator: type[Estimator]) -> type[Estimator]:
-    """Add its parents' docstrings, which list their parameters, to its own."""
+    """Append the docstrings of the parent classes, which list more parameters, to this class's."""
     own = [parent.__doc__ for parent in estimator.__mro__ if issubclass(parent, KernelSVM)]
     estimator.__doc__ = "\n".join(map(cleandoc, filter(None, own)))
     return estimator
 
 
 def _is_plain(A: Any, ndim: int, types: str) -> bool:
-    """Whether it can do without scikit-learn's validation, which is as slow as a small solve."""
+    """Return whether A is a plain array, which can skip scikit-learn's slow validation."""
     return type(A) is np.ndarray and A.ndim == ndim and A.dtype.char in types and A.size > 0
 
 
 def _by_number(kernel: Any, left: Any, right: Any) -> tuple[Any, ...]:
-    """A kernel function may take items that are not numbers, so the solver sees their numbers."""
+    """Return a kernel on row numbers, and the row numbers of `left` and of `right`.
+
+    A kernel function may take items that are not numbers, such as strings. The solver then works
+    with their row numbers.
+    """
     left, right = indexable(left)[0], indexable(right)[0]
 
     def numbered(a: Array, b: Array) -> Any:

@@ -12,7 +12,7 @@ FOLDS = 5  # as in LIBSVM
 
 
 def calibrated(model: Any, X: Any, y: Array, sample_weight: Array | None) -> Any:
-    """A `CalibratedClassifierCV` of this fitted classifier, on the data that it was fitted to."""
+    """Return a `CalibratedClassifierCV` for this fitted classifier and its training data."""
     from sklearn.calibration import CalibratedClassifierCV
 
     plain = clone(model).set_params(
@@ -20,15 +20,15 @@ def calibrated(model: Any, X: Any, y: Array, sample_weight: Array | None) -> Any
     )
     counts = np.ones(len(y), bool) if sample_weight is None else sample_weight > 0
     calibration = CalibratedClassifierCV(plain, cv=_splits(y, counts), ensemble=False)
-    with config_context(enable_metadata_routing=False):  # so that the weights reach `plain`
+    with config_context(enable_metadata_routing=False):  # then `plain` gets the weights
         return calibration.fit(X, y, sample_weight)
 
 
 def _splits(y: Array, counts: Array) -> list[tuple[Array, Array]]:
-    """Training and test rows, such that every class is in every training set.
+    """Return training and test rows for each fold, with every class in every training set.
 
-    The rows that count are dealt to the folds in turn, one class after another. If a class has
-    only one, that row is never left out of training.
+    `counts` marks the rows with a weight above 0. Each class's rows go to the folds in turn. If a
+    class has only one such row, that row is in every training set.
     """
     _, places = np.unique(y, return_inverse=True)
     fold = np.empty(len(y), int)

@@ -40,13 +40,13 @@ class _Classifier(ClassifierMixin, KernelSVM):
     decision_function_shape: str = "ovr"
     break_ties: bool = False
     random_state: int | np.random.RandomState | None = None
-    _calibration = None  # until a fit with probability=True
+    _calibration = None  # set by `fit` if probability=True
 
     def decision_function(self, X: MatrixLike) -> Array:
-        """For two classes f(x), which is positive for classes_[1].
+        """Return f(x). With two classes, it is positive for classes_[1].
 
-        For more, "ovo" gives each pair's f, which is positive for its earlier class. "ovr" gives
-        each class's votes, plus less than a third for the sum of its pairs' f.
+        With more, "ovo" gives each pair's f, which is positive for its earlier class. "ovr" gives
+        each class's votes, plus a tie-breaker between −1/3 and 1/3 from its pairs' f.
         """
         f, points = self._function_and_points(X)
         if len(self.classes_) == 2 or self.decision_function_shape == "ovo":
@@ -54,7 +54,10 @@ class _Classifier(ClassifierMixin, KernelSVM):
         return scores(f, points, len(self.classes_))
 
     def predict(self, X: MatrixLike) -> Array:
-        """The class with the most votes. A tie goes to the first, unless `break_ties`."""
+        """Return the class with the most votes.
+
+        The first wins a tie, unless `break_ties` is set.
+        """
         if self.break_ties and self.decision_function_shape == "ovo":
             check_is_fitted(self)
             raise BadInput('break_ties must be False unless decision_function_shape is "ovr"')
@@ -69,7 +72,7 @@ class _Classifier(ClassifierMixin, KernelSVM):
 
     @available_if(_wants_probabilities)
     def predict_proba(self, X: MatrixLike) -> Array:
-        """Points × classes. As in scikit-learn, the likeliest class may not be `predict`'s."""
+        """Return probabilities, points × classes. The likeliest class may differ from `predict`."""
         check_is_fitted(self)
         if self._calibration is None:
             raise NotFittedError(sklearn_messages.NO_PROBABILITIES)
@@ -81,7 +84,7 @@ class _Classifier(ClassifierMixin, KernelSVM):
         return np.log(self.predict_proba(X))
 
     def to_sklearn(self) -> BaseEstimator:
-        """The equal fitted estimator of `sklearn.svm`. It cannot hold our probabilities."""
+        """Return an equal, fitted `sklearn.svm` estimator, without `predict_proba`."""
         if self._calibration is not None:
             warnings.warn("to_sklearn() leaves out predict_proba", stacklevel=2)
         return super().to_sklearn()
@@ -137,7 +140,7 @@ class _Classifier(ClassifierMixin, KernelSVM):
         return inputs
 
     def _lay_out(self, inputs: Inputs, fit: Fit) -> tuple[Array, Any]:
-        """As in LIBSVM: the vectors go by class, with a coefficient against each other class."""
+        """Use LIBSVM's layout: vectors sorted by class, with a coefficient for each other class."""
         self.n_iter_ = np.array(fit.iterations, np.int32, ndmin=1)
         coef, n_classes = fit.dual_coef, len(inputs.classes)
         if n_classes == 2:

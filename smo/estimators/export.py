@@ -1,4 +1,4 @@
-"""A fitted estimator of ours as scikit-learn's own, which keeps its model in private attributes."""
+"""Convert a fitted estimator to scikit-learn's class, by setting its private attributes."""
 
 from copy import deepcopy
 from typing import Any
@@ -47,12 +47,13 @@ def as_sklearn(ours: Any) -> BaseEstimator:
     if model._sparse:
         model.support_vectors_ = _with_int32_indices(model.support_vectors_)
         model.dual_coef_ = _with_every_entry_stored(model.dual_coef_)
-    if callable(ours.kernel):  # we kept only the support vectors, so they are its training set
+    if callable(ours.kernel):  # we kept only the support vectors: use them as its training set
         model._BaseLibSVM__Xfit = deepcopy(ours._items)
         model.support_ = np.arange(len(ours.support_), dtype=np.int32)
         model.shape_fit_ = (len(ours.support_), *ours.shape_fit_[1:])
 
-    # LIBSVM's f is positive for the earlier of two classes. It counts any other model as two.
+    # LIBSVM's f is positive for the first of two classes. It stores a regressor or a one-class
+    # model as if that had two classes.
     sign = -1 if is_classifier(ours) and len(ours.classes_) == 2 else 1
     model._dual_coef_, model._intercept_ = sign * model.dual_coef_, sign * model.intercept_
     model._n_support = ours.n_support_.repeat(1 if is_classifier(ours) else 2)

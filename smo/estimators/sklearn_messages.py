@@ -1,4 +1,4 @@
-"""scikit-learn's own words, where callers' warning filters and error handlers match on them."""
+"""Messages copied from scikit-learn, because users' warning filters match their text."""
 
 STOPPED_EARLY = (
     "Solver terminated early (max_iter={}).  "

@@ -1,4 +1,7 @@
-"""An adapter for each SVM: its standard form, a feasible start, and the way back to α and b."""
+"""One class for each kind of SVM.
+
+It states the standard form, and reads α and b from its solution.
+"""
 
 from smo.formulations.adapter import Formulation
 from smo.formulations.c_svc import CSVC

@@ -1,4 +1,4 @@
-"""What a kind of SVM has to say about itself: its standard form, and the way back."""
+"""The base class that turns an SVM into the standard form, and the solution back into α and b."""
 
 import math
 from abc import ABC, abstractmethod
@@ -21,18 +21,19 @@ from smo.kernels.gram import Gram, LinearGram
 
 @dataclass(frozen=True)
 class Task:
-    """One function to fit: to all the data, or to one pair of its classes."""
+    """One decision function to fit: on all the data, or on one pair of classes."""
 
     svm: Svm
     K: Gram
-    rows: Array  # of K
+    rows: Array  # the rows of K that hold this task's points
     y: Array
-    upper: Array  # C_i
-    merged_upper: Array | None = None  # the same, with each row's copies merged into it
+    upper: Array  # each point's C
+    # The same, after equal rows were merged: one of them has their total C, and the others have 0.
+    merged_upper: Array | None = None
 
     @property
     def caps(self) -> Array:
-        """The C_i that the variables get. The unit of tol must not depend on these."""
+        """The C of each variable, after any merging. The unit of tol must not depend on it."""
         return self.upper if self.merged_upper is None else self.merged_upper
 
     @property
@@ -45,7 +46,7 @@ class Task:
 
 
 class Readout(NamedTuple):
-    """f(x) = Σ β_k K(x_k, x) / scale + b"""
+    """The numbers that turn β into the function f(x) = Σ β_k K(x_k, x) / scale + b."""
 
     b: float
     scale: float = 1.0
@@ -54,50 +55,53 @@ class Readout(NamedTuple):
 
 
 class Formulation(ABC):
-    """Its variables are β_k = sign_k α_k with 0 ≤ α_k ≤ C_k. A row whose C is 0 gets none."""
+    """The variables are β_k = sign_k α_k, with 0 ≤ α_k ≤ C_k. A row with C = 0 has no variable."""
 
     n_groups = 1
     unit_kind = Unit.FIXED
-    fixed_unit = 1.0  # the margin; or ∞, if the unit of tol depends on β
+    fixed_unit = 1.0  # the size to which tol is relative; ∞ if that size depends on β
 
     def __init__(self, task: Task) -> None:
         self.task = task
         self.signs = self.alpha_signs()
         self.places = self.variables()  # each variable's place in α
-        # And its row, as the task counts them.
+        # `own_rows` gives each variable's index in `task.y`. A regressor has two variables for
+        # each.
         self.own_rows = self.places % len(task.y) if task.svm.is_regressor else self.places
         self.sign, self.C = self.signs[self.places], task.caps[self.own_rows]
-        self.offsets = [0.0] * self.n_groups  # what `state` took off p in each, to save digits
+        # To keep more digits, `state` may subtract a constant offset from p in each group.
+        self.offsets = [0.0] * self.n_groups
         self.form = self.state()
 
     @abstractmethod
     def state(self) -> Form: ...
 
     def alpha_signs(self) -> Array:
-        """The sign of each entry of α."""
+        """Return the sign that each entry of α has in β."""
         return self.task.y
 
     def variables(self) -> Array:
         return self.task.caps.nonzero()[0]
 
     def unit(self, beta: Array, gradient: Array) -> float:
-        """What tol is a share of."""
+        """Return the size to which `tol` is relative."""
         return self.fixed_unit
 
     def read_out(self, dual: Dual, levels: list[float], status: Status) -> Readout:
-        """From the form's levels, with `offsets` put back."""
+        """Return b and the rest. `levels` are the groups' levels, with `offsets` added back."""
         return Readout(float(dual.gradient[-1]) if self.form.has_spare else levels[0])
 
     def guess(self, tol: float, given: Array | None = None) -> Array | None:
-        """An α near the optimum, where another method finds one faster than the rounds would.
+        """Return an α near the optimum if a special linear method is quicker than SMO, or None.
 
-        `given` is a feasible β that is worth starting from.
+        `given` is a feasible β from the caller.
         """
         K, form, n = self.task.K, self.form, len(self.places)
         if not isinstance(K, LinearGram) or any(form.sums) or self.task.is_hard:
             return None
         unit = self.unit(np.zeros(len(form.p)), form.p)
-        C = self.C if self.task.is_squared else self.C / unit  # for p in units
+        # The C for targets that are divided by `unit`.
+        C = self.C if self.task.is_squared else self.C / unit
         by_primal, dual = suits_primal(K, form.rows[:n], C), None
         if not by_primal and n <= tuning.SET_SIZE:
             return None
@@ -115,7 +119,7 @@ class Formulation(ABC):
         return self.alpha(beta)
 
     def given_start(self, alpha: Array) -> Array | None:
-        """The caller's α as a feasible β; or None, if its objective is worse than none's."""
+        """Return the caller's α as a feasible β, or None if the default start is better."""
         form, alpha = self.form, alpha.copy()
         caps = (form.high - form.low)[: len(self.places)]
         alpha[self.places] = rescaled(alpha[self.places], caps, np.zeros(1, int))
@@ -124,7 +128,7 @@ class Formulation(ABC):
         return beta if gain >= 0 else None
 
     def start(self, alpha: Array | None) -> Array:
-        """A feasible β, near this α if there is one."""
+        """Return a feasible β. If `alpha` is given, β is near it."""
         form = self.form
         beta = np.zeros(len(form.p))
         if alpha is None and not any(form.sums):
@@ -143,7 +147,7 @@ class Formulation(ABC):
         return np.bincount(self.places, np.abs(beta[: len(self.places)]), len(self.signs))
 
     def _form(self, p: Array, sums: tuple[float, ...] = (0.0,)) -> Form:
-        """A free b gives Σβ = 0. A penalised one is the weight of a constant feature."""
+        """Build the form. A free b needs Σβ = 0. A penalised b is a constant feature's weight."""
         task, svm = self.task, self.task.svm
         low, high, d = bounds(self.sign, self.C, task.is_squared)
         form = Form(
@@ -164,9 +168,10 @@ class Formulation(ABC):
 
 
 def bounds(sign: Array, C: Array, is_squared: bool) -> tuple[Array, Array, Array | None]:
-    """The form's low, high and d.
+    """Return the form's low, high and d.
 
-    The loss C_i ξ_i caps α_i at C_i, and C_i ξ_i² adds 1/(2C_i) to the diagonal instead.
+    The hinge loss C_i ξ_i gives the bound α_i ≤ C_i. The squared loss C_i ξ_i² gives no upper
+    bound, and adds 1/(2C_i) to the diagonal instead.
     """
     end = np.copysign(math.inf if is_squared else C, sign)
     return np.minimum(end, 0.0), np.maximum(end, 0.0), 1 / (2 * C) if is_squared else None

@@ -1,4 +1,4 @@
-"""Equal rows with one label or target act as one row whose bound is the sum of theirs."""
+"""Merge equal rows with the same label or target into one row, whose C is the sum of theirs."""
 
 from dataclasses import dataclass
 
@@ -11,8 +11,8 @@ from smo.kernels.layout import Rows
 
 @dataclass(frozen=True)
 class Copies:
-    rows: Array  # each of a task's rows here is a copy of...
-    originals: Array  # ...this one; the copies of one row lie together
+    rows: Array  # the rows that are copies; the copies of one row are next to each other
+    originals: Array  # for each of `rows`, the row of which it is a copy
 
     @classmethod
     def find(cls, X: Rows, task: Task) -> "Copies | None":
@@ -32,7 +32,10 @@ class Copies:
         return cls(rows[is_copy], rows[~is_copy][np.cumsum(~is_copy)[is_copy] - 1])
 
     def merge(self, amounts: Array) -> Array:
-        """Sums in long double, so that a thousand copies lose no more digits than two."""
+        """Move each copy's amount to its original.
+
+        Long double keeps sums of many copies precise.
+        """
         firsts = np.flatnonzero(np.diff(self.originals, prepend=-1))
         merged = amounts.copy()
         sums = np.add.reduceat(amounts[self.rows], firsts, dtype=np.longdouble)
@@ -41,9 +44,13 @@ class Copies:
         return merged
 
     def share_out(self, alpha: Array, task: Task) -> Array:
-        """Undo `merge`, filling one copy after another: that makes the fewest support vectors."""
+        """Divide each merged α among its copies.
+
+        One copy is filled up to its C before the next gets any. This gives the fewest support
+        vectors.
+        """
         upper = task.upper
-        if task.is_squared:  # α_i = 2 C_i ξ_i, and copies have one ξ
+        if task.is_squared:  # α_i = 2 C_i ξ_i, and equal rows have equal ξ
             source = np.arange(len(upper))
             source[self.rows] = self.originals
             return alpha[source] * (upper / np.where(upper > 0, self.merge(upper)[source], 1))

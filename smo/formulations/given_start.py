@@ -1,4 +1,4 @@
-"""The caller's α as a start. It may be the optimum at another C, or of no use at all."""
+"""Prepare the caller's α as a start. It may be the optimum for another C, or it may be useless."""
 
 import math
 
@@ -10,10 +10,11 @@ from smo.core.form import Form
 
 
 def rescaled(alpha: Array, caps: Array, starts: Array) -> Array:
-    """If α is the optimum at another C, scale it to this one. Each problem begins at its start.
+    """If α looks like the optimum for another C, return it scaled to the bounds `caps`.
 
-    That shows as many α with the same, largest share of their caps: those were at the old cap.
-    Most of them will end at the new one, and each would otherwise need a step to get there.
+    The sign of this is that many α have the same largest ratio α / cap: they were at the old bound.
+    Most of them will end at the new bound, and scaling saves a step for each. α may hold several
+    problems, which begin at the indices `starts`.
     """
     lengths, shares = np.diff(starts, append=len(alpha)), alpha / caps
     largest = np.maximum.reduceat(shares, starts)
@@ -28,9 +29,10 @@ def rescaled(alpha: Array, caps: Array, starts: Array) -> Array:
 
 
 def estimated_objective(form: Form, beta: Array) -> float:
-    """½ β·(p + gradient), with the gradient only at a sample of the support vectors.
+    """Estimate the objective ½ β·(p + gradient) from a sample of the support vectors.
 
-    They are drawn in proportion to |β|, and from each sign apart so that the level cancels.
+    They are drawn in proportion to |β|. Each sign is sampled separately, so that a constant in the
+    gradient cancels.
     """
     support, drawn, weights = beta.nonzero()[0], [], []
     if not len(support):

@@ -53,18 +53,19 @@ class NuSVC(Formulation):
         return Readout((plus + minus) / 2 / rho, rho, rho)
 
     def _levels(self, dual: Dual, levels: list[float]) -> list[float]:
-        """A class with every α at its cap leaves ρ no upper end: then take the least ρ."""
+        """Return the levels. If all α of a class are at their bound, choose the least optimal ρ."""
         plus, minus = dual.extremes()
         if math.isinf(plus.top) or math.isinf(minus.bottom):
             return [plus.bottom, minus.top]
         return levels
 
     def _rho(self, dual: Dual, levels: list[float]) -> float:
-        """The optimum has νnρ = ‖w‖² + Σξ. On the way there, the levels may give less than that."""
+        """Estimate ρ from the levels. Never go below ‖w‖² / νn, as the optimum has νnρ ≥ ‖w‖²."""
         w_squared = -dot(dual.beta, dual.gradient)
         return max((levels[1] - levels[0]) / 2, w_squared / (2 * self.form.sums[0]), 0.0)
 
     def _refusal(self, cause: str, remedy: str) -> BadNu:
-        step = 10.0 ** (math.floor(math.log10(self._most)) - 3)  # rounded down, so that it does
+        # The suggested ν is rounded down, so that it is feasible.
+        step = 10.0 ** (math.floor(math.log10(self._most)) - 3)
         most = math.floor(self._most / step + tuning.EPS**0.5) * step
         return BadNu(f"ν = {self.task.svm.nu:g} {cause}; use {remedy} of at most {most:g}")

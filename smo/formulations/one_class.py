@@ -15,15 +15,16 @@ from smo.formulations.adapter import Formulation, Readout
 class OneClass(Formulation):
     """Minimise ½‖w‖² + νnb + Σ ξ_i subject to f(x_i) ≥ −ξ_i. Then p = 0 and Σα = νn."""
 
-    unit_kind, fixed_unit = Unit.SPREAD, math.inf  # which is at most `unit`
+    unit_kind, fixed_unit = Unit.SPREAD, math.inf  # Unit.SPREAD is never more than `unit()`
 
     def state(self) -> Form:
         return self._form(np.zeros(len(self.C)), (self.task.svm.nu * math.fsum(self.C.tolist()),))
 
     def unit(self, beta: Array, gradient: Array) -> float:
-        """The range of f over the rows; or, if more, what an average α can do to f.
+        """Return the range of f over the rows, or the effect of an average α on f if larger.
 
-        There is no margin to measure by, and every row may lie on the boundary.
+        A one-class SVM has no margin to use as a unit. The range can be 0, if every row lies on the
+        boundary.
         """
         form, (total,), size = self.form, self.form.sums, float(np.abs(gradient).max())
         # The squared distances of the rows from w / νn, in feature space.
@@ -35,9 +36,10 @@ class OneClass(Formulation):
         return spread if spread > tuning.ONE_POINT * size else size or 1.0
 
     def read_out(self, dual: Dual, levels: list[float], status: Status) -> Readout:
-        """The free rows have f = 0 only to within tol. This b puts them all inside the region.
+        """Choose b so that every free support vector lies just inside the region.
 
-        Then only rows with α at its cap are outliers, and there are at most νn of those.
+        Their f is 0 only to within tol. With this b, only rows with α at its upper bound are
+        outliers, and there are at most νn of those.
         """
         (b,), form = levels, self.form
         if status is Status.CONVERGED:

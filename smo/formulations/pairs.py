@@ -1,6 +1,6 @@
-"""A classifier's forms for many pairs of classes at once, with no Python for each pair.
+"""Build the standard forms of many pairs of classes at once, with no Python loop over the pairs.
 
-`CSVC` and `NuSVC` say what the forms mean. A pair that they would refuse is left to them.
+`CSVC` and `NuSVC` explain the forms. They also raise the error for a pair with an infeasible ν.
 """
 
 from typing import NamedTuple
@@ -18,7 +18,7 @@ from smo.inputs import Inputs
 
 
 class Classes:
-    """The rows that have weight, by class, and the pairs of classes in their order."""
+    """The rows with a weight above 0, sorted by class, and the list of all pairs of classes."""
 
     def __init__(self, inputs: Inputs) -> None:
         places, count = inputs.y.astype(np.intp), len(inputs.classes)
@@ -34,22 +34,22 @@ class Classes:
 
 
 def pairs_of(count: int) -> tuple[Array, Array]:
-    """The earlier class of each pair, and the later."""
+    """Return two arrays: the first class and the second class of each pair."""
     places = np.arange(count)
     earlier, later = (places[:, None] < places).nonzero()
     return earlier, later
 
 
 class Read(NamedTuple):
-    """As `Readout`, for each pair."""
+    """Each pair's b and scale, where f(x) = Σ β_k K(x_k, x) / scale + b."""
 
     b: Array
     scale: Array
-    is_rho: bool  # whether the scale is a ρ
+    is_rho: bool  # whether `scale` is the ρ of a ν-SVC
 
 
 class PairForms:
-    """Each pair's variables are its later class, its earlier one, and any spare variable."""
+    """A pair's variables are in this order: its later class, its earlier class, any spare one."""
 
     def __init__(
         self, inputs: Inputs, classes: Classes, pairs: Array, alpha: Array | None, most_unit: float
@@ -58,7 +58,8 @@ class PairForms:
         self._is_nu, has_spare = ADAPTERS[svm.name].n_groups == 2, svm.intercept != "free"
         both = np.stack([classes.later[pairs], classes.earlier[pairs]], axis=1)
         lengths, firsts = classes.sizes[both], classes.starts[both]
-        if has_spare:  # it takes any row of K, and has no part in it
+        # The spare variable needs a row index, but its kernel values are never used.
+        if has_spare:
             lengths = np.column_stack([lengths, np.ones(len(pairs), int)])
             firsts = np.column_stack([firsts, firsts[:, 0]])
         stops, self.lengths = lengths.cumsum().reshape(lengths.shape), lengths.sum(axis=1)
@@ -87,7 +88,7 @@ class PairForms:
 
     def read_out(self, outcome: Outcome) -> Read:
         plus, minus = outcome.levels
-        if self._is_nu:  # ρ is the unit of tol, but for its upper limit
+        if self._is_nu:  # `outcome.unit` is ρ with an upper limit, so compute ρ again
             gradient, beta, _, _ = self.forms.point
             w_squared = -np.add.reduceat(beta * gradient, self.forms.ends[:, 0])
             rho = np.maximum(minus - plus, w_squared / self.forms.sums[:, 0]) / 2
@@ -98,7 +99,7 @@ class PairForms:
         return Read(plus + self._offsets, np.ones(len(plus)), False)
 
     def _linear_part(self, weights: Array) -> tuple[Array, Array]:
-        """p, and each group's Σβ. `weights` is each pair's two totals of C."""
+        """Return p, and each group's Σβ. `weights` has the total C of each pair's two classes."""
         sums, self._offsets = np.zeros(weights.shape), np.zeros(len(weights))
         if self._is_nu:
             half = np.minimum(self._svm.nu * weights.sum(axis=1) / 2, weights.min(axis=1))
@@ -115,7 +116,7 @@ class PairForms:
 
 
 def are_feasible(inputs: Inputs, classes: Classes) -> Array:
-    """For each pair, whether its smaller class can hold its Σα."""
+    """Return for each pair whether ν is feasible: the smaller class must be able to hold νn/2."""
     earlier, later = classes.weights[classes.earlier], classes.weights[classes.later]
     if ADAPTERS[inputs.svm.name].n_groups == 1:
         return np.ones(len(earlier), bool)

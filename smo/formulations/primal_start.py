@@ -1,12 +1,12 @@
-"""A starting β for the linear kernel on many rows, from Newton's method on a smoothed primal.
+"""Find a starting α for the linear kernel on many rows, by Newton's method on a smoothed primal.
 
-With the hinge rounded off over a width h, row i has the multiplier
+The corner of the hinge loss is replaced by a parabola of width h. Row i then has the multiplier
 
     β_i = clip(centre_i + C_i (p_i − w·x_i − b) / h, low_i, high_i),
 
-and the optimum has w = Σβ_i x_i and Σβ_i = 0. Each stage moves the centre to its β (the method of
-multipliers) and narrows h. The squared hinge is smooth already: it is one stage, with h = ½ and no
-cap. Nothing rests on the result: the dual rounds finish and check it.
+and the optimum has w = Σβ_i x_i and Σβ_i = 0. After each stage, centre_i becomes β_i (the method of
+multipliers), and h gets smaller. The squared hinge is already smooth: it needs one stage, with h =
+½ and no upper bound. The result need not be exact, because SMO continues from it and checks it.
 """
 
 import numpy as np
@@ -22,7 +22,7 @@ from smo.kernels.layout import Rows
 
 
 def suits_primal(K: LinearGram, rows: Array, upper: Array) -> bool:
-    """Whether there are few features for the rows, and the rounds would crawl up from α = 0."""
+    """Return whether rows far outnumber features, so that SMO from α = 0 would be slow."""
     if K.rank > tuning.PRIMAL_FEATURES:
         return False
     size = float(upper.max()) * float(np.square(K.column_scale[rows]).sum())
@@ -31,7 +31,7 @@ def suits_primal(K: LinearGram, rows: Array, upper: Array) -> bool:
 
 
 def primal_start(X: Rows, rows: Array, y: Array, margins: Array, upper: Array, svm: Svm) -> Array:
-    """An α near the optimum, though not quite feasible. Each y f should reach its margin."""
+    """Return an α near the optimum. It may be slightly infeasible. `margins` are the wanted y f."""
     widths: tuple[float, ...]
     widths, cap, settled = tuning.WIDTHS, 1.0, tuning.SETTLED
     if svm.loss == "squared-hinge":
@@ -39,14 +39,14 @@ def primal_start(X: Rows, rows: Array, y: Array, margins: Array, upper: Array, s
     d = X.width
     alpha, short = np.zeros(len(rows)), margins  # short = margin − y f
     w = np.zeros(d + 1)  # b is its last entry
-    moments = np.zeros((d + 1, d + 1))  # Σ C_i x_i x_iᵀ over the rows on the curved part
+    moments = np.zeros((d + 1, d + 1))  # Σ C_i x_i x_iᵀ over the rows on the parabola
     curved = np.zeros(len(rows), bool)
-    near = np.arange(len(rows))  # rows far from the margin keep their α, and are left out...
-    pull = np.zeros(d + 1)  # ...but for their Σβ_i x_i
+    near = np.arange(len(rows))  # the rows near the margin; the other rows keep their α
+    pull = np.zeros(d + 1)  # Σβ_i x_i over those other rows
     penalised = np.append(np.ones(d), 0.0)  # each unknown's weight in ½‖w‖²
     if svm.intercept == "penalised":
         penalised[d] = 1 / svm.intercept_scaling**2
-    k = d if svm.intercept == "none" else d + 1  # the unknowns
+    k = d if svm.intercept == "none" else d + 1  # the number of unknowns
     for h in widths:
         index, sign, C = rows[near], y[near], upper[near]
         share = alpha[near] / C + short / h  # α/C before clipping
@@ -85,7 +85,7 @@ def primal_start(X: Rows, rows: Array, y: Array, margins: Array, upper: Array, s
 
 
 def _pull(X: Rows, rows: Array, beta: Array) -> Array:
-    """Σβ_i (x_i, 1)"""
+    """Return Σβ_i (x_i, 1): each row has a 1 appended, for b."""
     support = np.flatnonzero(beta)
     return np.append(X.combine(rows[support], beta[support]), beta.sum())
 
@@ -93,7 +93,7 @@ def _pull(X: Rows, rows: Array, beta: Array) -> Array:
 def _line_search(
     slope: float, curvature: float, share: Array, fall: Array, weight: Array, cap: float
 ) -> float:
-    """Nearly the root of the objective's derivative along a step, by bisection."""
+    """Return a step length at which the objective's derivative is nearly 0, found by bisection."""
     start, end = np.clip(share, 0, cap), np.clip(share - fall, 0, cap)
     moving = np.flatnonzero(start != end)
     start, share, fall, weight = start[moving], share[moving], fall[moving], weight[moving]
@@ -109,7 +109,7 @@ def _line_search(
 
 
 def _add_moments(X: Rows, rows: Array, weight: Array, moments: Array) -> None:
-    """moments += Σ weight_i (x_i, 1)(x_i, 1)ᵀ, right in its lower triangle at least."""
+    """Add Σ weight_i (x_i, 1)(x_i, 1)ᵀ to `moments`. Only the lower triangle is complete."""
     width = X.dense.shape[1]
     for tile in tiles(rows, tuning.TILE_COLUMNS):
         part = X.dense.take(rows[tile], axis=0)

@@ -35,7 +35,7 @@ class EpsilonSVR(Formulation):
         return super().read_out(dual, levels, status)._replace(epsilon=self.task.svm.epsilon)
 
     def _centred_targets(self) -> Array:
-        y = self.task.y[self.task.upper > 0]  # with every copy of a row
+        y = self.task.y[self.task.upper > 0]  # equal rows are not merged here
         centre = float(np.median(y)) if self.task.svm.intercept == "free" else 0.0
         self.offsets = [centre] * self.n_groups
         # The targets' mean distance from their median, or from 0 if b is not free.
@@ -43,7 +43,10 @@ class EpsilonSVR(Formulation):
         return self.task.y[self.own_rows] - centre
 
     def _offset(self, group: int, p: Array, below: float, C: Array) -> float:
-        """Add to a group's offset its level as C shrinks: the p with `below` of C under it."""
+        """Return the group's level for a very small C, and add it to the group's offset.
+
+        That level is a weighted quantile of p: the smaller p have a total C of `below`.
+        """
         order = np.argsort(p)
         level = float(p[order[np.cumsum(C[order])[:-1].searchsorted(below)]])
         self.offsets[group] += level

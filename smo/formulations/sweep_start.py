@@ -1,9 +1,11 @@
-"""A starting β for the linear kernel on many rows, from coordinate ascent with w kept up.
+"""Find a starting β for the linear kernel on many rows, by changing one variable at a time.
 
-This is Hsieh, Chang, Lin, Keerthi and Sundararajan's method: a step costs one row's features, and
-no kernel entry. It has no room for Σβ = 0, so b is the weight of a small constant feature, which
-each sweep re-centres (the method of multipliers). Nothing rests on the result: the rounds finish
-and check it.
+This is the method of Hsieh, Chang, Lin, Keerthi and Sundararajan. It keeps w up to date, so a step
+needs one row's features and no kernel values. A sweep takes one step on each variable.
+
+The method cannot enforce Σβ = 0. So b is the weight of a small constant feature, and is corrected
+after each sweep (the method of multipliers). The result need not be exact, because SMO continues
+from it and checks it.
 """
 
 from typing import NamedTuple
@@ -21,7 +23,7 @@ from smo.kernels.layout import Rows, add_row, row_times
 
 
 class _Variables(NamedTuple):
-    """As in `Form`, with each variable's β and the curvature that its step assumes."""
+    """The arrays of a `Form`, with each variable's β and the second derivative for its step."""
 
     rows: Array
     p: Array
@@ -33,11 +35,11 @@ class _Variables(NamedTuple):
 
 
 def sweep_start(K: LinearGram, form: Form, goal: float, start: Dual | None) -> Array:
-    """β with a violation of `goal`, or as near as the sweeps come while they gain quickly."""
+    """Return a β with a violation of `goal`, or stop earlier if the sweeps become slow."""
     n = form.n_real
     d = np.zeros(n) if form.d is None else form.d
     norms = K.diagonal(form.rows[:n])
-    # b = c Σβ + trust × (the last b), whose fixed point is the form's own condition on b.
+    # After each sweep, b becomes c Σβ + trust × b. When b stops changing, it is the form's own b.
     c, trust = tuning.CONSTANT_FEATURE * norms.mean() or 1.0, 1.0
     if form.has_spare:
         trust = d[-1] / (d[-1] + c)
@@ -79,10 +81,11 @@ def _sweep(
     above: float,
     below: float,
 ) -> tuple[int, float, float, float]:
-    """One step on each variable in `order`, which is left with those worth another at its front.
+    """Take one step on each variable in `order`. Move those that need more steps to its front.
 
-    A variable is set aside if its gradient holds it to its bound by more than any violated before.
-    Return how many were kept, b, and the highest and lowest gradient that violated.
+    A variable at a bound is dropped if its gradient is above `above` or below `below`, and so
+    pushes it firmly against that bound. Return the number kept, b, and the highest and lowest
+    violating gradient.
     """
     rows, p, low, high, d, curvature, beta = variables
     kept, top, bottom = 0, 0.0, 0.0

@@ -1,1 +1,1 @@
-"""Blocks and sums of the kernel matrix, fast: start with gram.py."""
+"""Fast code for blocks of the kernel matrix, and for sums over it. Read gram.py first."""

@@ -1,4 +1,4 @@
-"""A bounded store of kernel rows, for kernels whose entries cost more to compute than to read."""
+"""A cache of kernel rows, for kernels whose values take longer to compute than to read."""
 
 import numpy as np
 
@@ -9,12 +9,12 @@ from smo.kernels.gram import Gram
 
 
 class RowCache:
-    """Rows of K against the active rows; the least recently used make way."""
+    """Holds rows of K, for the active columns. When full, it drops the least recently used."""
 
     def __init__(self, gram: Gram, active: Array, dtype: Precision, size: float) -> None:
         self._gram, self._active, self._dtype, width = gram, active, dtype, len(active)
         cells = min(max(size / np.dtype(dtype).itemsize, width), width**2)  # at least one row
-        self._memory = np.empty(int(cells), dtype)  # pages cost nothing until they are written
+        self._memory = np.empty(int(cells), dtype)  # memory is really used only once written
         self._slot_of = np.full(len(gram.column_scale), -1)
         self._row_in, self._last_use = np.empty((2, 0), int)
         self._lay_out(width)
@@ -31,7 +31,7 @@ class RowCache:
         return len(self._table) < len(self._active) and self._row_in[-1] >= 0
 
     def block(self, rows: Array, columns: Array) -> Array:
-        """K[rows, columns], for active columns. Rows that are not in the store stay out of it."""
+        """Return K[rows, columns] for active columns. Missing rows are computed, but not stored."""
         slots, K = self._slot_of[rows], np.empty((len(rows), len(columns)), self._dtype)
         position = np.empty(len(self._slot_of), np.uint64)
         position[self._active] = np.arange(len(self._active))
@@ -44,7 +44,10 @@ class RowCache:
         return K
 
     def sum(self, active: Array, rows: Array, coef: Array) -> Array:
-        """K[active, rows] @ coef. `active` changes only by `shrink`."""
+        """Return K[active, rows] @ coef.
+
+        `active` must be the rows given last, here or to `shrink`.
+        """
         if len(rows) > len(self._table):
             return self._gram.sum(active, rows, coef, self._dtype)
         slots, now = self._slot_of[rows], self._last_use.max(initial=0) + 1
@@ -59,7 +62,7 @@ class RowCache:
         return add_rows(self._table, self._slot_of[rows], coef, np.zeros(len(active)))
 
     def shrink(self, active: Array) -> None:
-        """Keep this subsequence of the active rows, and pack what is still needed."""
+        """Keep only these active rows, in their present order, and compact the stored values."""
         kept, self._active = np.flatnonzero(np.isin(self._active, active)), active
         slots = np.flatnonzero(np.isin(self._row_in, active))
         for new, old in enumerate(slots):
@@ -82,7 +85,7 @@ def _gather(table: Array, slots: Array, places: Array, order: Array, K: Array) -
 @compiled
 def add_rows(table: Array, slots: Array, coef: Array, sums: Array) -> Array:
     """Add coef @ table[slots] to `sums`, with no copy, and return it."""
-    for k in range(0, len(slots) - 1, 2):  # two at a time halves the passes over `sums`
+    for k in range(0, len(slots) - 1, 2):  # two rows at a time halve the passes over `sums`
         first, second, a, b = table[slots[k]], table[slots[k + 1]], coef[k], coef[k + 1]
         for t in range(len(sums)):
             sums[t] += a * first[t] + b * second[t]

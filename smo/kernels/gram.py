@@ -1,6 +1,6 @@
-"""The solver's whole view of the kernel: blocks of it, and sums Σ_j coef_j K(z_i, x_j).
+"""All that the solver needs from the kernel: blocks of K, and sums Σ_j coef_j K(z_i, x_j).
 
-Rows and columns are index arrays. Nothing here forms more of the matrix than it is asked for.
+Rows and columns are given as arrays of indices. Only the requested values are computed.
 """
 
 import copy
@@ -30,7 +30,7 @@ from smo.tuning import EPS
 def open_gram(
     kernel: Kernel, X: Matrix, threads: Threads, Z: Matrix | None = None, balanced: bool = False
 ) -> "Gram":
-    """K(Z, X), or K(X, X). `balanced` promises that Σβ = 0, so that a linear K may be centred."""
+    """Return K(Z, X), or K(X, X). `balanced` promises Σβ = 0, so a linear K may centre X."""
     if Z is not None:
         return Vectors(kernel, X).against(Z, threads)
     if kernel.name == "linear":
@@ -39,7 +39,7 @@ def open_gram(
 
 
 class Vectors:
-    """Rows X, laid out once for any number of matrices K(Z, X)."""
+    """The rows X, prepared once so that K(Z, X) is quick to set up for any Z."""
 
     def __init__(self, kernel: Kernel, X: Matrix, threads: Threads | None = None) -> None:
         threads, self._used = threads or Threads(), None
@@ -61,7 +61,7 @@ class Vectors:
 
 
 def _blas_products(Z: Array, X: Array) -> Array:
-    """Z Xᵀ, with each row padded to whole panels."""
+    """Return Z Xᵀ, with zeros appended so that the width is a multiple of `MOST_LANES`."""
     products = np.zeros((len(Z), MOST_LANES * -(-len(X) // MOST_LANES)), X.dtype)
     np.matmul(Z, X.T, out=products[:, : len(X)])
     return products
@@ -69,18 +69,18 @@ def _blas_products(Z: Array, X: Array) -> Array:
 
 class Gram(ABC):
     threads: Threads
-    size: int  # its columns
-    entry_cost: float  # the work of one entry
+    size: int  # the number of columns
+    entry_cost: float  # the estimated work to compute one value
     allows_float32 = False
     worth_caching = False
-    rows_on_demand = False  # whether `pack` is worth its while
-    is_symmetric = True  # but for rounding; a given kernel need be so only to a few digits
-    is_narrow = False  # whether packing, too, costs next to nothing
-    is_local = False  # whether entries are cheap, and large only between near neighbours
-    has_entries_at_hand = True  # whether `unpacked` needs no table to be made
-    rank = math.inf  # at most
-    column_scale: Array  # rounding moves K(x_i, x_j) by about eps × scale_i × scale_j
-    float32_scale: Array  # likewise, where that is allowed
+    rows_on_demand = False  # whether single rows are cheap to compute after `pack`
+    is_symmetric = True  # False for a user's kernel, which may be symmetric to a few digits only
+    is_narrow = False  # whether there are so few features that `pack` is very cheap
+    is_local = False  # whether values are cheap, and large only for points near each other
+    has_entries_at_hand = True  # whether `unpacked` works without computing a table first
+    rank = math.inf  # an upper bound on the rank of K
+    column_scale: Array  # the rounding error of K(x_i, x_j) is about eps × scale_i × scale_j
+    float32_scale: Array  # the same for float32, if `allows_float32`
 
     @abstractmethod
     def block(self, rows: Array, columns: Array, dtype: Precision = np.float64) -> Array:
@@ -88,15 +88,15 @@ class Gram(ABC):
 
     @abstractmethod
     def diagonal(self, rows: Array) -> Array:
-        """K(x_i, x_i)"""
+        """Return K(x_i, x_i) for these rows."""
 
     @abstractmethod
     def take_rows_from(self, Z: Matrix) -> None:
-        """From now on be K(Z, X)."""
+        """Change this matrix into K(Z, X)."""
 
     @abstractmethod
     def unpacked(self, rows: Array) -> tuple[Unpacked, Array]:
-        """What a compiled loop needs for blocks among these rows; and each row's K(x_i, x_i)."""
+        """Return what compiled code needs to compute K among these rows, and K's diagonal."""
 
     @abstractmethod
     def as_table(self, rows: Array) -> "Gram":
@@ -104,22 +104,22 @@ class Gram(ABC):
 
     @abstractmethod
     def whole_row(self, row: int) -> Array:
-        """K[row, :]"""
+        """Return K[row, :]."""
 
     def write(self, rows: Array, columns: Array, table: Array, slots: Array) -> None:
-        """table[slots] = K[rows, columns]"""
+        """Write K[rows, columns] into table[slots]."""
         batch = max(tuning.BATCH_BYTES // table[0].nbytes, tuning.LEAST_BATCH)
         for part in tiles(rows, batch):
             table[slots[part]] = self.block(rows[part], columns)
 
     def pack(self, rows: Array, dtype: Precision) -> Packed:
-        """What a compiled loop needs to compute rows of K[rows, rows] for itself."""
+        """Return what compiled code needs to compute single rows of K[rows, rows] quickly."""
         raise NotImplementedError
 
     def sum(
         self, rows: Array, columns: Array, coef: Matrix, dtype: Precision = np.float64
     ) -> Array:
-        """K[rows, columns] @ coef as float64, from entries computed in `dtype`."""
+        """Return K[rows, columns] @ coef in float64, from values computed in `dtype`."""
         sums = np.zeros((len(rows), *coef.shape[1:]))
         for across, down in product(
             tiles(columns, tuning.TILE_COLUMNS), tiles(rows, tuning.TILE_ROWS)
@@ -128,7 +128,7 @@ class Gram(ABC):
         return sums
 
     def extended_sum(self, rows: Array, columns: Array, coef: Array) -> Array:
-        """The same sum in long double, for when float64 would leave too few digits."""
+        """Return K[rows, columns] @ coef in long double, for when float64 loses too many digits."""
         sums = np.zeros(len(rows), np.longdouble)
         for across, down in product(
             tiles(columns, tuning.TILE_COLUMNS), tiles(rows, tuning.TILE_ROWS)
@@ -144,9 +144,9 @@ class Gram(ABC):
 
 
 class TabulatedGram(Gram):
-    """A precomputed matrix, the caller's function or the plain formula. Values count as exact."""
+    """K from a given matrix, a user's function or the plain formula. Its values count as exact."""
 
-    worth_caching = True  # gathering scattered entries costs as much as computing them
+    worth_caching = True  # reading scattered values is as slow as computing them
 
     def __init__(self, kernel: Kernel, X: Matrix, threads: Threads) -> None:
         self.kernel, self._X, self.threads, self._Z = kernel, X, threads, X
@@ -163,9 +163,9 @@ class TabulatedGram(Gram):
         for part in tiles(index, MOST_LANES):
             at_hand = self.has_entries_at_hand
             K = self._X[part, part] if at_hand else self.block(index[part], index[part])
-            if callable(self.kernel.name):  # the steps would go round in circles
+            if callable(self.kernel.name):  # without symmetry the steps might never end
                 require_symmetric(K, "the kernel function")
-            # K_ii is the larger of these two, unless K is indefinite.
+            # If K is positive semidefinite, K_ii is the larger of these two.
             peaks = np.abs(K).max(axis=1)
             squares[part] = np.maximum(np.abs(K.diagonal()), peaks / (peaks.max() or 1) * peaks)
         return np.sqrt(squares)
@@ -223,7 +223,7 @@ class _Table(TabulatedGram):
 
 
 class FeatureGram(Gram):
-    """A named kernel. If `centred`, it sees the data moved to its median."""
+    """A built-in kernel. If `centred`, the median is first subtracted from each dense column."""
 
     def __init__(self, kernel: Kernel, X: Matrix, threads: Threads, centred: bool) -> None:
         self.kernel, self.threads, self._X, self._Z = kernel, threads, X, X
@@ -234,11 +234,11 @@ class FeatureGram(Gram):
         stored = len(self.data.values) / X.shape[0]  # sparse entries in a row
         self.entry_cost = tuning.EXP_COST + width + 2 * stored
         self.worth_caching = self.entry_cost > tuning.WORTH_CACHING
-        # Wide rows take x·z from a matrix product: by BLAS, or else by strips.
+        # With many features, x·z comes from a matrix product: by BLAS, or else by strips.py.
         self._blas = width >= tuning.BLAS_WIDTH and not is_steep
         filled = width + stored >= tuning.STRIP_FILL * self.data.width
         self._strips = self.worth_caching and filled and not (self._blas or is_steep)
-        # Those two compute ‖x − z‖² as ‖x‖² + ‖z‖² − 2x·z, on every column.
+        # Both of those compute ‖x − z‖² as ‖x‖² + ‖z‖² − 2x·z, for all features.
         self._expands = self._blas or self._strips
         self.column_scale = self.row_scale = self._checked_scale(self.data)
         largest_scale = float(self.column_scale.max())
@@ -250,7 +250,7 @@ class FeatureGram(Gram):
 
     @cached_property
     def is_local(self) -> bool:  # type: ignore[override]
-        """Judged on a sample: whether a row's nearest quarter holds nearly all of its Σ K²."""
+        """Whether the nearest quarter of the points gives most of a row's Σ K², on a sample."""
         if not (self.rows_on_demand and self.kernel.name == "rbf"):
             return False
         drawn = np.random.default_rng(0).integers(len(self.row_scale), size=tuning.LOCAL_SAMPLE)
@@ -294,7 +294,8 @@ class FeatureGram(Gram):
         kernel, norms = self.kernel, rows.dense_norms + rows.sparse_norms
         if kernel.name == "linear":
             return np.sqrt(norms)
-        if kernel.name == "rbf":  # the part of ‖x − z‖² that is expanded into norms cancels
+        # The formula ‖x‖² + ‖z‖² − 2x·z loses digits if the norms are large.
+        if kernel.name == "rbf":
             return np.sqrt(1 + 2 * kernel.gamma * (norms if self._expands else rows.sparse_norms))
         inner = kernel.gamma * norms + abs(kernel.coef0)
         if kernel.name == "poly":
@@ -303,7 +304,11 @@ class FeatureGram(Gram):
 
     @cached_property
     def float32_scale(self) -> Array:  # type: ignore[override]
-        """The features are rounded too, and the RBF kernel expands more distances into norms."""
+        """The factors for rounding errors in float32.
+
+        They are larger than `column_scale`: the features themselves are rounded, and the RBF kernel
+        uses ‖x‖² + ‖z‖² − 2x·z more often.
+        """
         squares = np.square(self.column_scale)
         if self.kernel.name == "rbf" and not self._expands:
             steepness = self.kernel.gamma * self.data.dense_norms
@@ -344,7 +349,7 @@ class FeatureGram(Gram):
             return self._sums(rows, columns, coef)
         Z, X = self.rows_in(dtype)
         sums = np.zeros((len(rows), 2))
-        # This keeps float32 in range.
+        # Scale `coef` by a power of 2, so that float32 cannot overflow.
         unit = 1.0 if dtype is np.float64 else 2.0 ** math.frexp(np.abs(coef).max(initial=0))[1]
         coef = coef / unit
 
@@ -356,7 +361,7 @@ class FeatureGram(Gram):
         return sums[:, 0] * unit
 
     def _sums(self, rows: Array, columns: Array, coef: Matrix) -> Array:
-        """For a sparse `coef` with a column for each sum."""
+        """Return K[rows, columns] @ coef for a sparse matrix `coef`."""
         if self._expands:
             return super().sum(rows, columns, coef)
         (Z, X), sums = self.rows_in(np.float64), np.empty((len(rows), coef.shape[1]))
@@ -375,7 +380,10 @@ class FeatureGram(Gram):
         self.threads.share(job, size, work, step)
 
     def _evaluations(self, Z: Rows, rows: Array, X: Rows, columns: Array) -> Iterator[Any]:
-        """Tiles that cover K[rows, columns]: where each lies, and its arguments for `evaluate`."""
+        """Split K[rows, columns] into parts.
+
+        Yield each one's slices and arguments for `evaluate`.
+        """
         kernel = self.kernel
         if self._blas:
             for across in tiles(columns, tuning.BLAS_TILE_COLUMNS):
@@ -385,7 +393,8 @@ class FeatureGram(Gram):
                     yield down, across, (kernel, Z, rows[down], X, columns[across], products)
         elif self._strips:
             bare_Z, bare_X = Z.norms_only(), X.norms_only()
-            height = 1 + len(rows) // (1 + len(rows) // tuning.STRIP_ROWS)  # alike, so none is thin
+            # All parts get about the same height, so that none is very thin.
+            height = 1 + len(rows) // (1 + len(rows) // tuning.STRIP_ROWS)
             for down, across in product(tiles(rows, height), tiles(columns, tuning.TILE_COLUMNS)):
                 products = strip_products(Z, rows[down], X, columns[across])
                 yield down, across, (kernel, bare_Z, rows[down], bare_X, columns[across], products)
@@ -393,7 +402,10 @@ class FeatureGram(Gram):
             yield slice(0, None), slice(0, None), (kernel, Z, rows, X, columns, None)
 
     def _extended_rows(self, index: Array, queries: bool) -> tuple[Array, Matrix]:
-        """The dense and the sparse part, from the input itself: x − shift was rounded."""
+        """Return the dense and the sparse columns of these rows in long double.
+
+        They are taken from the original input, because subtracting the median has rounded our copy.
+        """
         part = (self._Z if queries else self._X)[index]
         centred = dense(part[:, self.layout.dense_columns]).astype(np.longdouble)
         others = sparse.csr_array(part, dtype=np.longdouble, copy=True)
@@ -413,7 +425,7 @@ class FeatureGram(Gram):
 
 
 class LinearGram(FeatureGram):
-    """Sums go through w = Σ coef_j x_j."""
+    """The linear kernel. It computes sums through w = Σ coef_j x_j, with no kernel values."""
 
     def __init__(self, kernel: Kernel, X: Matrix, threads: Threads, centred: bool) -> None:
         super().__init__(kernel, X, threads, centred)
@@ -433,7 +445,7 @@ class LinearGram(FeatureGram):
         return np.concatenate([Z @ w[self.layout.dense_columns] + rest @ w for Z, rest in parts])
 
     def hyperplane(self, columns: Array, coef: Array, b: float, tol: float) -> tuple[Array, float]:
-        """w = Σ coef_j x_j and b for the input, from the b of the centred data."""
+        """Return w = Σ coef_j x_j and b for the original data. The given b is for centred data."""
         layout = self.layout
         if self._needs_long_double(np.abs(coef) @ self.column_scale[columns], tol):
             w = self._extended_weights(columns, coef)
@@ -442,7 +454,7 @@ class LinearGram(FeatureGram):
         return w.astype(float), float(b - (w[layout.dense_columns] * layout.shift).sum())
 
     def hyperplanes(self, coef: Matrix, b: Array, tol: float) -> tuple[Matrix, Array]:
-        """`hyperplane` for each column of a sparse `coef`. The w are as sparse or dense as X."""
+        """Return w and b for each column of a sparse `coef`. The w are sparse if X is."""
         layout, data, by_pair = self.layout, self.data, coef.T.tocsr()
         if sparse.issparse(self._X):
             w = by_pair @ data.dense
@@ -470,7 +482,7 @@ class LinearGram(FeatureGram):
         return w if sparse.issparse(self._X) else dense(w), shifted
 
     def _needs_long_double(self, size: Any, tol: float) -> Any:
-        """Given Σ scale_j |coef_j|. The rows multiply an error in w, and so does the shift."""
+        """Return whether the rounding of w could exceed tol in f. `size` is Σ scale_j |coef_j|."""
         reach = self.row_scale.max() + math.hypot(*self.layout.shift)
         return EPS * reach * size > tuning.NOISE_SHARE * tol
 

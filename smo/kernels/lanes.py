@@ -1,8 +1,8 @@
-"""A SIMD value for Numba: 256 bytes of floats that stay in registers.
+"""`Lanes`, a Numba type for 256 bytes of floats that the processor handles together (SIMD).
 
-Numba's loop vectoriser cannot keep a running sum of vectors in registers, nor vectorise exp.
-This type states the vectors outright; LLVM maps them to whatever registers the processor has.
-Lanes take + − * / with each other or with a number. Offsets index the flattened array, unchecked.
+Numba cannot vectorise exp, nor keep a running sum of vectors in registers. This type writes the
+vectors explicitly, and LLVM maps them to the processor's registers. Lanes support + − * / with each
+other or with a number. An offset is an index into the flattened array, and is not checked.
 """
 
 import math
@@ -21,14 +21,17 @@ intrinsic: Any = extending.intrinsic  # its stubs count the typing context as an
 
 BYTES = 256
 MOST_LANES = BYTES // 4  # in float32
-# Whether two such values take only a few of the processor's registers, as with AVX-512.
+# With AVX-512, two `Lanes` values need only 8 of the 32 registers, so a loop can keep both.
 HAS_ROOM_FOR_TWO = "+avx512f" in codegen.get_host_cpu_features()
 _FUSE = ("contract",)  # a·b + c may become one instruction; nothing is reordered
 _OPERATORS = {add: "fadd", sub: "fsub", mul: "fmul", truediv: "fdiv"}
 
 
 def aligned(shape: tuple[int, ...], dtype: Any, memory: Any = None, room: int = 0) -> np.ndarray:
-    """An empty array on a cache line: in `memory` if it fits, or else in `room` new bytes."""
+    """Return an empty array whose address is a multiple of 64, which is faster to read.
+
+    It reuses `memory` if that is large enough. Otherwise it allocates at least `room` bytes.
+    """
     size = math.prod(shape) * np.dtype(dtype).itemsize + 64
     if memory is None or memory.nbytes < size:
         memory = np.empty(max(size, room), np.uint8)
@@ -60,7 +63,7 @@ def _as_lanes(context: Any, builder: Any, array_type: Any, *place: Any) -> Any:
 
 
 def _spread(context: Any, builder: Any, value: Any, given: Any, lanes: Lanes) -> Any:
-    """A number in every lane; lanes as they are."""
+    """Return lanes that all hold this number. A value that is lanes already stays unchanged."""
     if given == lanes:
         return value
     empty = ir.Constant(context.get_value_type(lanes), ir.Undefined)
@@ -81,7 +84,7 @@ def _halves(builder: Any, vector: Any) -> list[Any]:
 
 @intrinsic
 def lane_count(typing: Any, array: Any) -> Any:
-    """For this array's type, as a constant: its `itemsize` is known only at run time."""
+    """Return the number of lanes for this array's type, as a constant for the compiler."""
     count = Lanes(array.dtype).count
     return types.intp(array), lambda context, *_: context.get_constant(types.intp, count)
 
@@ -112,16 +115,18 @@ def prefetch(typing: Any, array: Any, offset: Any) -> Any:
         address = builder.bitcast(_address(context, builder, array, *args), pointer)
         kind = ir.FunctionType(ir.VoidType(), [pointer, word, word, word])
         hint = builder.module.declare_intrinsic("llvm.prefetch", [pointer], kind)
-        builder.call(hint, [address, word(0), word(3), word(1)])  # to read, soon, as data
+        # The three numbers mean: for reading, keep it in cache, and it is data.
+        builder.call(hint, [address, word(0), word(3), word(1)])
 
     return types.void(array, types.intp), emit
 
 
 @intrinsic
 def tagged(typing: Any, value: Any, index: Any, mask: Any) -> Any:
-    """One float's bits as an integer, with the index in the last of them, which `mask` marks.
+    """Return a float's bits as an integer, with the bits in `mask` replaced by `index`.
 
-    Positive floats order as their bits do, so the largest of these integers holds the argmax.
+    A larger positive float has a larger integer. So the maximum of these integers gives both the
+    largest value and its index.
     """
     bits = types.int32 if value == types.float32 else types.int64
 
@@ -146,8 +151,11 @@ def total(typing: Any, lanes: Any) -> Any:
 
 @intrinsic
 def exp2(typing: Any, lanes: Any) -> Any:
-    """2^x = 2^k 2^r with |r| ≤ ½, to about an ulp; 0 far below, and capped far above."""
-    # The limit keeps products with the result clear of subnormals, which are slow.
+    """Return 2^x to about the last bit, as 2^k × 2^r with a whole k and |r| ≤ ½.
+
+    For a very negative x the result is 0. For a very large x it stops growing.
+    """
+    # The limit avoids subnormal (extremely small) floats, which are slow to multiply.
     fraction_bits, terms, limit = (23, 7, 72.0) if lanes.dtype.bitwidth == 32 else (52, 14, 860.0)
     taylor = [math.log(2) ** k / math.factorial(k) for k in range(terms)]
 
@@ -166,7 +174,7 @@ def exp2(typing: Any, lanes: Any) -> Any:
             return builder.fadd(builder.fmul(a, b, flags=_FUSE), c, flags=_FUSE)
 
         x = builder.select(builder.fcmp_ordered("<", x, each(limit)), x, each(limit))
-        rounder = each(1.5 * 2.0**fraction_bits)  # adding it leaves k in the lowest bits
+        rounder = each(1.5 * 2.0**fraction_bits)  # adding it puts round(x) in the lowest bits
         shifted = builder.fadd(x, rounder)
         r = builder.fsub(x, builder.fsub(shifted, rounder))
         series = each(taylor[-1])

@@ -1,6 +1,7 @@
-"""The data as the compiled loops read it: well-filled columns dense, the others sparse.
+"""The data in the form that the compiled loops read.
 
-Dense and sparse input both take this form, which is at most a few times the input's size.
+Columns with many non-zero values are stored as dense, and the others as sparse. Both dense and
+sparse input get this form. It is at most a few times as large as the input.
 """
 
 from dataclasses import dataclass
@@ -17,7 +18,7 @@ from smo.kernel import Kernel, squared_norms
 
 
 class Csr(NamedTuple):
-    """A dense or a sparse matrix in the same types, so that one compiled loop reads either."""
+    """A dense or sparse matrix in one format, so that one compiled loop can read both."""
 
     values: Array
     indices: Array  # each value's column; none if the matrix is dense
@@ -29,7 +30,7 @@ class Rows(NamedTuple):
     values: Array  # the sparse part, as CSR
     indices: Array
     starts: Array
-    dense_norms: Array  # each part's ‖x‖²
+    dense_norms: Array  # each row's ‖x‖² on the dense columns, and next on the sparse ones
     sparse_norms: Array
     sparse_width: int
 
@@ -42,7 +43,7 @@ class Rows(NamedTuple):
         return sparse.csr_array(parts, shape=(len(self.dense), self.sparse_width))
 
     def norms_only(self) -> "Rows":
-        """For when the whole of x·z is computed elsewhere."""
+        """Return these rows without their sparse values, for when x·z is computed elsewhere."""
         return self._replace(starts=np.zeros_like(self.starts), sparse_width=0)
 
     def in_float32(self) -> "Rows":
@@ -55,18 +56,18 @@ class Rows(NamedTuple):
         )
 
     def combine(self, rows: Array, coef: Array) -> Array:
-        """w = Σ coef_i x_i, with the dense columns first."""
+        """Return w = Σ coef_i x_i, with the dense columns first."""
         _combine(self, rows, coef, w := np.zeros(self.width), np.zeros(self.dense.shape[1]))
         return w
 
     def project(self, rows: Array, w: Array) -> Array:
-        """x_i·w"""
+        """Return x_i·w for each of these rows."""
         _project(self, rows, w, products := np.empty(len(rows)))
         return products
 
 
 def no_rows(dtype: Precision) -> Rows:
-    """Of the same types as any others."""
+    """Return empty `Rows`, with the usual types so that nothing is compiled again."""
     line, index = np.empty(0, dtype), np.empty(0, np.uint32)
     return Rows(np.empty((0, 0), dtype), line, index, np.empty(0, np.uint64), line, line, 0)
 
@@ -74,7 +75,7 @@ def no_rows(dtype: Precision) -> Rows:
 @dataclass(frozen=True)
 class Layout:
     place: Array  # each column's position, the dense ones first; −1 if empty
-    shift: Array  # taken off the dense columns
+    shift: Array  # subtracted from the dense columns
     sparse_width: int
 
     @cached_property
@@ -82,7 +83,7 @@ class Layout:
         return np.flatnonzero((self.place >= 0) & (self.place < len(self.shift)))
 
     def split(self, Z: Matrix) -> Rows:
-        """Other rows, in this layout."""
+        """Convert other rows to this layout."""
         if isinstance(Z, np.ndarray) and len(self.shift) == Z.shape[1]:
             return _dense_rows(Z - self.shift)
         nonzeros = Z.nnz if sparse.issparse(Z) else int(np.count_nonzero(Z))
@@ -101,7 +102,8 @@ def lay_out(X: Matrix, kernel: Kernel, centred: bool) -> tuple[Layout, Rows]:
     is_dense = count > tuning.DENSE_FILL * n
     width, sparse_width, nonzeros = d, 0, 0
     if np.count_nonzero(is_dense) < d:
-        if kernel.name == "rbf":  # dense columns enter ‖x − z‖² by differences, which do not cancel
+        # Make columns with large values dense: those use x − z directly, which loses no digits.
+        if kernel.name == "rbf":
             steep = ~is_dense & (peak * kernel.gamma**0.5 > tuning.STEEP**0.5)
             if np.count_nonzero(steep) * n <= max(tuning.DENSE_GROWTH * X.size, tuning.DENSE_CELLS):
                 is_dense |= steep
@@ -115,7 +117,7 @@ def lay_out(X: Matrix, kernel: Kernel, centred: bool) -> tuple[Layout, Rows]:
 
 
 def _median(dense: Array) -> Array:
-    """Of each column, roughly. Near a median, x − shift is exact."""
+    """Return each column's median on a sample. For x near it, x − median is exact."""
     sample = dense[:: 1 + len(dense) // tuning.MEDIAN_SAMPLE].T.copy()
     sample.sort()
     return sample[:, sample.shape[1] // 2].copy()
@@ -133,14 +135,17 @@ def _dense_rows(dense: Array) -> Rows:
 
 
 def used_columns(X: Matrix) -> Array | None:
-    """Those that are not empty, if most are: hashed features may number billions."""
+    """Return the columns that are not empty, or None unless most columns are empty.
+
+    Hashed features can have billions of empty columns.
+    """
     if not sparse.issparse(X) or X.shape[1] <= tuning.MOSTLY_EMPTY * (X.nnz + 1):
         return None
     return np.unique(np.append(X.indices, 0))
 
 
 def narrowed(Z: Matrix, used: Array) -> Matrix:
-    """On only these columns, and a last one that holds the length of each row on all the others."""
+    """Return Z with only the `used` columns, plus one with each row's norm on all other columns."""
     Z = sparse.csr_array(Z)
     place = used.searchsorted(Z.indices)
     is_other = used.take(place, mode="clip") != Z.indices
@@ -150,7 +155,8 @@ def narrowed(Z: Matrix, used: Array) -> Matrix:
     place[is_other] = len(used)
     with np.errstate(over="ignore"):
         values = np.where(is_other, np.square(Z.data), Z.data)
-    narrow = sparse.csr_array((values, (rows, place)), (Z.shape[0], len(used) + 1))  # adds them up
+    # Sums duplicates.
+    narrow = sparse.csr_array((values, (rows, place)), (Z.shape[0], len(used) + 1))
     np.sqrt(narrow.data, out=narrow.data, where=narrow.indices == len(used))
     return narrow
 
@@ -167,7 +173,10 @@ def as_csr(X: Matrix) -> Csr:
 
 
 def _split(csr: Csr, place: Array, width: int, sparse_width: int, nonzeros: int) -> Rows:
-    """`nonzeros` bounds their number in the sparse columns. The dense norms are left unset."""
+    """Split a matrix into dense and sparse columns. The dense norms are not filled in.
+
+    `nonzeros` is an upper bound on the number of values in the sparse columns.
+    """
     n = len(csr.starts) - 1
     rows = Rows(
         dense=np.zeros((n, width)),
@@ -184,7 +193,7 @@ def _split(csr: Csr, place: Array, width: int, sparse_width: int, nonzeros: int)
 
 @compiled
 def _survey(csr: Csr, count: Array, peak: Array) -> None:
-    """Each column's number of non-zeros, and its largest size."""
+    """Write each column's number of non-zeros into `count`, and its largest |x| into `peak`."""
     values, indices, starts = csr
     if len(indices) == len(values):
         for p in range(len(indices)):
@@ -218,7 +227,7 @@ def _fill(csr: Csr, place: Array, rows: Rows) -> None:
 
 @inlined_sums
 def add_row(X: Rows, i: int, amount: float, w: Array) -> None:
-    """w += amount × x_i"""
+    """Add amount × x_i to w."""
     tail = w[X.dense.shape[1] :]
     for k in range(X.dense.shape[1]):
         w[k] += amount * X.dense[i, k]
@@ -238,7 +247,7 @@ def row_times(X: Rows, i: int, w: Array) -> float:
 
 @compiled
 def _combine(X: Rows, rows: Array, coef: Array, w: Array, dense_total: Array) -> None:
-    """The dense columns, having many terms, are summed a few rows at a time, to round less."""
+    """Add Σ coef_i x_i to w. Dense columns are summed 64 rows at a time, for less rounding."""
     for r in range(len(rows)):
         add_row(X, rows[r], coef[r], w)
         if r % 64 == 63:

@@ -1,7 +1,8 @@
-"""The innermost loops: kernel values, from the features to their weighted sum, in registers.
+"""The innermost loops, which compute kernel values and their weighted sums.
 
-The columns z_j are taken one SIMD width at a time and packed into a panel, with a line for each
-feature. Each row x then costs one multiply-add of a line for each of its stored features.
+A panel holds 32 or 64 points z (the columns of K), transposed: it has one line for each feature,
+with that feature of all its points. For a row x, one vector multiply-add for each stored feature
+then gives x·z for the whole panel.
 """
 
 import math
@@ -30,34 +31,37 @@ _LINEAR, _POLY, RBF, _SIGMOID = range(4)
 _KINDS: dict[Any, int] = {"linear": _LINEAR, "poly": _POLY, "rbf": RBF, "sigmoid": _SIGMOID}
 _LOG2_E = 1 / math.log(2)
 
-# A panel's first lines; the dense features follow, then the sparse ones that it uses.
+# These are a panel's first lines. The dense features follow, and then the sparse ones in use.
 _ZEROS, _SPARSE_NORMS, _NORMS, _COEF, _FEATURES = range(5)
 _BATCH = 32  # rows whose values against one panel are computed together, in the fastest cache
 
 
 class Output(NamedTuple):
-    """Add K·coef to `sums`, or write K into the rows `slots` of `table`, from column `first`."""
+    """Where the values go. If `coef` is given, K @ coef is added to `sums`.
+
+    Otherwise K is written into the rows `slots` of `table`, starting at column `first`.
+    """
 
     coef: Array = np.empty(0)
-    sums: Array = np.empty((0, 2))  # each with what rounding has left out of it
+    sums: Array = np.empty((0, 2))  # each sum, and its rounding error so far
     table: Array | None = None
     slots: Array = np.empty(0, np.intp)
     first: int = 0
 
 
 class Parameters(NamedTuple):
-    """A `Kernel`, in numbers."""
+    """A `Kernel` as plain numbers, for the compiled loops."""
 
     kind: int
     gamma: float
     coef0: float
     degree: int
-    gentle: float  # the γ‖x‖² below which ‖x − z‖² is expanded into norms, which is faster
+    gentle: float  # if γ‖x‖² is below this, the faster ‖x‖² + ‖z‖² − 2x·z is precise enough
     two_rows_at_once: bool
 
 
 class Packed(NamedTuple):
-    """Some rows of X with all their panels, from which `fill_rows` computes their block of K."""
+    """Some rows of X, arranged in panels. `fill_rows` computes K among these rows."""
 
     kernel: Parameters
     X: Rows
@@ -67,7 +71,7 @@ class Packed(NamedTuple):
 
 
 class PanelRoom(NamedTuple):
-    """What `panel_sums` needs."""
+    """The data and working memory for `panel_sums`."""
 
     kernel: Parameters
     X: Rows
@@ -88,9 +92,12 @@ def evaluate(
     columns: Array,
     products: Array | None,
 ) -> None:
-    """K(X[rows], Z[columns]). `products` is None, or x·z on the dense columns in padded rows."""
+    """Compute K(X[rows], Z[columns]) into `out`.
+
+    `products` is None, or holds x·z on the dense columns, with each row padded to whole panels.
+    """
     dtype = X.dense.dtype
-    # Empty arrays stand for absent ones, so that one compiled loop serves every call.
+    # An empty array replaces None, so that one compiled loop serves every call.
     products = np.empty((0, 0), dtype) if products is None else products
     table = np.empty((0, 0), dtype) if out.table is None else out.table
     output = out.coef, out.sums, table, out.slots, out.first
@@ -100,7 +107,7 @@ def evaluate(
 def evaluate_many(
     kernel: Kernel, X: Rows, rows: Array, coef: Matrix, Z: Rows, columns: Array, sums: Array
 ) -> None:
-    """sums = K(Z[columns], X[rows]) @ coef, for a CSR `coef`: each entry is computed only once."""
+    """Write K(Z[columns], X[rows]) @ coef into `sums`, for a CSR matrix `coef`."""
     totals = aligned((coef.shape[1], BYTES // 8), np.float64)
     terms = coef.data, coef.indices.astype(np.int64), coef.indptr.astype(np.int64)
     _evaluate_many(parameters(kernel, X), X, rows, terms, Z, columns, sums, totals, *scratch(X))
@@ -113,7 +120,7 @@ def pack(kernel: Kernel, X: Rows, rows: Array) -> Packed:
 
 
 def unfilled(kernel: Kernel, X: Rows, rows: Array) -> Packed:
-    """With room for these rows' panels, which `pack_all` fills."""
+    """Return empty panels for these rows. `pack_all` fills them."""
     width, sparse_from = BYTES // X.dense.itemsize, _FEATURES + X.dense.shape[1]
     panels = aligned((-(-len(rows) // width), _FEATURES + X.width, width), X.dense.dtype)
     line_of = np.arange(sparse_from, sparse_from + X.sparse_width, dtype=np.uint32)
@@ -121,7 +128,7 @@ def unfilled(kernel: Kernel, X: Rows, rows: Array) -> Packed:
 
 
 def nothing_packed(dtype: Precision) -> Packed:
-    """Of the same types as any other, for a block that is already whole."""
+    """Return an empty `Packed` with the usual types, for a block that has all its rows already."""
     X = no_rows(dtype)
     kernel = parameters(Kernel("linear"), X)
     return Packed(kernel, X, np.empty(0, np.intp), np.empty((0, 0, 0), dtype), X.indices)
@@ -144,11 +151,14 @@ def scratch(X: Rows) -> tuple[Array, Array]:
 
 @subroutine
 def _pack(Z: Rows, columns: Array, d: int, panel: Array, line_of: Array) -> None:
-    """Lay out these columns, with d of their dense features. New sparse features get lines."""
+    """Copy these points of Z into the panel, with their first d dense features.
+
+    A sparse feature gets a line when it first appears, and `line_of` records which.
+    """
     width, used = lane_count(panel), _FEATURES + d
     for line in range(used):
         store(panel, line * width, 0.0)
-    features = panel[_FEATURES:]  # unsigned indices spare the test for negative ones
+    features = panel[_FEATURES:]  # unsigned indices need no test for negative ones
     for lane in range(np.uint64(len(columns))):
         j = np.uint64(columns[lane])
         panel[_SPARSE_NORMS, lane] = Z.sparse_norms[j]
@@ -243,7 +253,7 @@ def _batch_of_entries(
 
 @inlined
 def finish(kernel: Parameters, s: Lanes) -> Lanes:
-    """K, from s = −½‖x − z‖² for the RBF kernel, and s = x·z for the others."""
+    """Return K from s, where s = −½‖x − z‖² for the RBF kernel, and s = x·z for the others."""
     kind, gamma, coef0, degree, _, _ = kernel
     if kind == RBF:
         return exp2(s * (2 * _LOG2_E * gamma))
@@ -342,7 +352,7 @@ def pack_all(X: Rows, rows: Array, panels: Array, line_of: Array) -> None:
 
 @subroutine
 def packed_on(room: Packed, rows: Array) -> Packed:
-    """These rows, packed in the memory of at least as many others."""
+    """Pack these rows into the memory of `room`, which must be large enough."""
     panels = room.panels[: -(-len(rows) // lane_count(room.panels))]
     pack_all(room.X, rows, panels, room.line_of)
     return Packed(room.kernel, room.X, rows, panels, room.line_of)
@@ -350,7 +360,7 @@ def packed_on(room: Packed, rows: Array) -> Packed:
 
 @subroutine
 def panel_sums(room: PanelRoom, rows: Array, columns: Array, coef: Array, sums: Array) -> None:
-    """Add K[rows, columns] @ coef to `sums`, which is as in `Output`."""
+    """Add K[rows, columns] @ coef to sums[:, 0]. sums[:, 1] holds the rounding errors."""
     kernel, X, panel, line_of = room
     output = coef, sums, sums[:0], rows[:0], np.intp(0)
     evaluate_panels(kernel, X, rows, X, columns, sums[:0], output, panel, line_of)
@@ -358,14 +368,15 @@ def panel_sums(room: PanelRoom, rows: Array, columns: Array, coef: Array, sums: 
 
 @subroutine
 def fill_rows(packed: Packed, positions: Array, table: Array) -> None:
-    """These rows of the packed rows' block, into the first of `table`, padded to whole panels."""
+    """Write the rows of K at these positions of `packed.rows` into the first rows of `table`."""
     kernel, X, rows, panels, line_of = packed
     width = lane_count(panels)
     for t in range(len(panels)):
         panel = panels[t]
         for r in range(len(positions)):
             at = r * table.shape[1] + t * width
-            for ahead in range(width, 2 * width, width // 4):  # the processor cannot foresee these
+            # Ask early for the memory that the next panel will write to.
+            for ahead in range(width, 2 * width, width // 4):
                 prefetch(table, at + ahead)
             i = np.uint64(rows[positions[r]])
             s, _ = _dense_parts(kernel, X, i, i, panel)

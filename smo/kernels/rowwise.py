@@ -1,6 +1,7 @@
-"""One row of K at a time, straight from the data or from a table of K.
+"""Compute one row of K at a time, directly from the data or from a table of K.
 
-Panels are faster for each entry, but they must first be packed. That does not pay for a few rows.
+The code in panels.py is faster for each value, but it must rearrange the data first. For a few rows
+that takes longer than it saves.
 """
 
 from typing import NamedTuple
@@ -16,14 +17,14 @@ from smo.kernels.panels import RBF, Parameters, finish, parameters
 
 
 class Unpacked(NamedTuple):
-    """Where the float64 block of K on some rows comes from: `table` if there is one, or else X."""
+    """The source of float64 kernel values among some rows: `table`, or X if the table is empty."""
 
     kernel: Parameters
     X: Rows
     rows: Array
-    spread: Array  # zeros, as many as the sparse columns; room to spread one row out in
+    spread: Array  # working memory: zeros, in which one row's sparse part is written as dense
     table: Array
-    place: Array  # of each row of K in the table
+    place: Array  # the index in the table of each row of K
 
 
 def from_features(kernel: Kernel, X: Rows) -> Unpacked:
@@ -37,7 +38,7 @@ def from_table(table: Array, place: Array) -> Unpacked:
 
 
 def _read_only(table: Array) -> Array:
-    """Or Numba would compile again when the caller's matrix is."""
+    """Return a read-only view. Numba would compile twice for writable and read-only matrices."""
     view = table.view()
     view.setflags(write=False)
     return view
@@ -50,9 +51,9 @@ def unpacked_on(source: Unpacked, rows: Array) -> Unpacked:
 
 @subroutine
 def fill_unpacked(source: Unpacked, block: Array, slots: Array, owners: Array, start: int) -> None:
-    """Fill one new place of the source's block. `slots` and `owners` are as in `Block`."""
+    """Compute the row block[start]. `slots` and `owners` are the fields of `Block`."""
     kernel, X, rows, spread, table, place = source
-    # Where an entry costs more than fetching it, take it from its mirror image in an earlier row.
+    # With many features, copy K_ij from K_ji if row j is known. That is quicker than computing it.
     known = slots if X.dense.shape[1] + len(spread) >= lane_count(block) else slots[:0]
     own, out = owners[start], block[start]
     if len(table):
@@ -68,7 +69,7 @@ def fill_unpacked(source: Unpacked, block: Array, slots: Array, owners: Array, s
 
 @subroutine
 def table_sums(source: Unpacked, rows: Array, columns: Array, coef: Array, sums: Array) -> None:
-    """sums[:, 0] = K[rows, columns] @ coef"""
+    """Write K[rows, columns] @ coef into sums[:, 0]."""
     for r in range(len(rows)):
         line, so_far = source.table[source.place[rows[r]]], 0.0
         for c in range(len(columns)):
@@ -87,9 +88,9 @@ def kernel_row(
     spread: Array,
     out: Array,
 ) -> None:
-    """out = K(z, X[columns]) for one row z of Z. `out` is padded to whole lanes.
+    """Write K(z, X[columns]) into `out`, for one row z of Z. `out` is padded to whole lanes.
 
-    `known` is empty, or else the entries where it is 0 or more are not wanted.
+    If `known` is not empty, the columns with known[t] ≥ 0 are skipped.
     """
     i, width, is_rbf = np.uint64(row), lane_count(out), kernel.kind == RBF
     first, last = Z.starts[i], Z.starts[i + np.uint64(1)]
@@ -115,7 +116,7 @@ def kernel_row(
 
 @inlined_sums
 def _dense_part(is_rbf: bool, Z: Array, i: int, X: Array, j: int) -> float:
-    """−½‖z_i − x_j‖² for the RBF kernel, and z_i·x_j for the others."""
+    """Return −½‖z_i − x_j‖² for the RBF kernel, and z_i·x_j for the others."""
     d, width, s = Z.shape[1], lane_count(Z), 0.0
     in_lanes = d - d % width
     if in_lanes:

@@ -1,7 +1,8 @@
-"""Products x·z for wide, partly filled rows, such as images, whose panel overflows the L1 cache.
+"""Compute x·z for rows with many features of which many are 0, such as images.
 
-The panel has a line for every feature, and is read one strip of lines at a time: many rows use a
-strip while it is in the cache. BLAS would multiply all the zeros too.
+A panel (see panels.py) of such rows does not fit in the processor's fastest cache. So it is read in
+strips of a few lines, and many rows use each strip while it is in the cache. BLAS would be slower,
+because it multiplies the zeros too.
 """
 
 import numpy as np
@@ -14,7 +15,7 @@ from smo.kernels.layout import Rows
 
 
 def strip_products(X: Rows, rows: Array, Z: Rows, columns: Array) -> Array:
-    """X[rows] @ Z[columns]ᵀ, with each row padded to whole panels."""
+    """Return X[rows] @ Z[columns]ᵀ, with each row padded to whole panels."""
     dtype, width = X.dense.dtype, BYTES // X.dense.itemsize
     products = aligned((len(rows), width * -(-len(columns) // width)), dtype)
     panel, so_far = aligned((X.width, width), dtype), aligned((len(rows), width), dtype)
@@ -63,7 +64,11 @@ def _pack(Z: Rows, columns: Array, panel: Array) -> None:
 def _add_strip(
     X: Rows, rows: Array, panel: Array, line: int, stop: int, so_far: Array, places: Array
 ) -> None:
-    """`places` holds each row's next sparse entry. One out of order waits for a later strip."""
+    """Add the features from `line` to `stop` to each row's products in `so_far`.
+
+    `places` holds the index of each row's next sparse value. An unsorted value is added with a
+    later strip.
+    """
     width, d = lane_count(panel), X.dense.shape[1]
     for r in range(len(rows)):
         i, s = np.uint64(rows[r]), load(so_far, r * width)

@@ -15,10 +15,11 @@ from smo.textbook.stopping import Run, solve_with
 
 
 def simplified_steps(run: Run, max_passes: int | None = None) -> Iterator[Step]:
-    """Give each violator a random partner, until `max_passes` sweeps in a row change nothing.
+    """Pair each row that violates its KKT condition with a random other row.
 
-    A violator may have just one useful partner, which a sweep finds with chance 1 / (n − 1).
-    So the customary 10 or 40 passes stop early, and the default is 20 n.
+    Stop after `max_passes` passes over the data in a row have changed nothing. A row may have only
+    one useful partner, which a pass finds with probability 1 / (n − 1). So the usual 10 or 40
+    passes can stop too early, and our default is 20 n.
     """
     n = len(run.state.y)
     max_passes = tuning.PASSES_PER_ROW * n if max_passes is None else max_passes
@@ -37,7 +38,10 @@ def simplified_steps(run: Run, max_passes: int | None = None) -> Iterator[Step]:
 
 
 def platt_steps(run: Run) -> Iterator[Step]:
-    """Sweep all rows, then the free rows until they settle, and so on until nothing changes."""
+    """Pass over all rows, then over the free rows until they stop changing, and repeat.
+
+    A row is free if 0 < α < C. Stop when a pass over all rows changes nothing.
+    """
     state = run.state
     examine_all = True
     while True:
@@ -63,12 +67,12 @@ def _examine(run: Run, i: int) -> Step | None:
 
 
 def _partners(run: Run, i: int) -> Iterator[int]:
-    """The free row with the largest |E_i − E_j|; then every free row; then every row."""
+    """Yield the free row with the largest |E_i − E_j|, then every free row, then every row."""
     E, free = run.state.E, run.state.free_rows()
     if len(free) > 1:
         yield int(free[np.argmax(abs(E[i] - E[free]))])
     for rows in (free.tolist(), range(len(E))):
-        start = run.random.randrange(len(rows)) if rows else 0  # so as not to favour early rows
+        start = run.random.randrange(len(rows)) if rows else 0  # a random start favours no row
         yield from rows[start:]
         yield from rows[:start]
 

@@ -37,13 +37,13 @@ class State:
         return cls(K, inputs.y, inputs.upper, np.zeros(len(inputs.y)), 0.0)
 
     def refresh(self) -> None:
-        """Compute the errors afresh, free of the rounding that their updates gather."""
+        """Compute the errors E from α again. This removes the rounding errors of their updates."""
         self.E = self.b - self.y
         for k in np.flatnonzero(self.alpha).tolist():
             self.E = self.E + self.alpha[k] * self.y[k] * self.K(k)
 
     def round_to_floats(self) -> None:
-        """Go on in floats, for when the fractions have grown long."""
+        """Convert everything to floats. This is used when the fractions have too many digits."""
         K = self.K
         self.K = lru_cache(K.cache_info().maxsize)(lambda k: K(k).astype(float))
         self.y, self.C = self.y.astype(float), self.C.astype(float)
@@ -54,19 +54,19 @@ class State:
         return np.flatnonzero((self.alpha > 0) & (self.alpha < self.C))
 
     def can_move(self, k: int, direction: Number) -> bool:
-        """Whether α_k has room to move in the direction of this number's sign."""
+        """Return whether α_k can rise (if direction > 0), or else whether it can fall."""
         return bool(self.alpha[k] < self.C[k] if direction > 0 else self.alpha[k] > 0)
 
     def violates_kkt(self, i: int, slack: float) -> bool:
-        """y_i f(x_i) < 1 though α_i < C, or y_i f(x_i) > 1 though α_i > 0, by more than `slack`."""
+        """Return whether y_i f(x_i) < 1 − slack with α_i < C, or > 1 + slack with α_i > 0."""
         excess = self.y[i] * self.E[i]  # y_i f(x_i) − 1
         return abs(excess) > slack and self.can_move(i, -excess)
 
     def pair_violates(self, i: int, j: int, slack: float) -> bool:
-        """Whether moving α_i and α_j together would raise the dual objective.
+        """Return whether moving α_i and α_j together would raise the dual objective.
 
-        The errors are in units of the margin, so one `slack` suits features of any scale.
-        A threshold on the size of the move in α does not: scale X by 1000, and α shrinks by 10⁶.
+        The errors are relative to the margin, so one `slack` works for features of any scale. A
+        threshold on the change in α would not: multiplying X by 1000 divides α by 10⁶.
         """
         difference = self.E[i] - self.E[j]
         return (
@@ -76,7 +76,10 @@ class State:
         )
 
     def b_bounds(self) -> tuple[Number, Number]:
-        """The KKT conditions ask for low ≤ b ≤ high, so α is optimal when low ≤ high."""
+        """Return the lowest and highest b that the KKT conditions allow.
+
+        At the optimum, low ≤ high.
+        """
         positive, above_0, below_C = self.y > 0, self.alpha > 0, self.alpha < self.C
         on_margin = self.b - self.E  # the b that would put each row on its margin
         low = on_margin[np.where(positive, below_C, above_0)].max()

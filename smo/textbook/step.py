@@ -44,7 +44,7 @@ class Step:
 
 
 class Unbounded(ArithmeticError):
-    """The dual objective rises without end along the line of the pair in `args`."""
+    """The dual objective grows without limit when the pair of rows in `args` moves."""
 
 
 def pair_step(state: State, i: int, j: int) -> Step:
@@ -66,7 +66,7 @@ def pair_step(state: State, i: int, j: int) -> Step:
         unclipped = old_j + slope / eta
         new_j = min(max(unclipped, L), H)
     else:
-        # No curvature, as with two copies of a point: the best α_j is an end. Do not skip it.
+        # With η ≤ 0, as for two equal points, the best α_j is L or H. Do not skip this pair.
         unclipped = None
         ends = [end for end in (old_j, L, H) if end < math.inf]
         new_j = max(ends, key=lambda end: (end - old_j) * (slope - eta * (end - old_j) / 2))
@@ -91,7 +91,7 @@ def pair_step(state: State, i: int, j: int) -> Step:
 
 
 def _snap(alpha: Number, C: Number, rounding: Number) -> Number:
-    """Put α on a bound that only rounding keeps it from, or the row would count as free."""
+    """Return 0 or C if α is within rounding of it. Otherwise the row would count as free."""
     if alpha > rounding and alpha < C - rounding:
         return alpha
     return C if alpha > C / 2 else abs(alpha * 0)

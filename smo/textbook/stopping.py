@@ -1,4 +1,4 @@
-"""Run an algorithm's steps to their end or to a limit, and say truthfully how it ended."""
+"""Run an algorithm until it ends or reaches a limit, and report whether it really converged."""
 
 import random
 from collections.abc import Callable, Iterator
@@ -21,10 +21,10 @@ class _OutOfIterations(Exception):
 
 @dataclass
 class Run:
-    """One run of an algorithm, which asks it whether a row violates and to try a pair."""
+    """One run of an algorithm. It tests rows, takes steps and counts them for the algorithm."""
 
     state: State
-    points: Matrix  # an array whose rows are equal where the data's are
+    points: Matrix  # used only to test whether two rows of the data are equal
     tol: float
     seed: int | None = 0
     max_iter: int = tuning.TEXTBOOK_STEPS
@@ -42,7 +42,7 @@ class Run:
         return self.state.violates_kkt(i, self.tol / 2)
 
     def try_pair(self, i: int, j: int) -> Step | None:
-        """The step on this pair, if it moves α."""
+        """Take a step on this pair and return it, or return None if α does not move."""
         self._look()
         if not self.state.pair_violates(i, j, self.tol / 2):
             return None
@@ -60,13 +60,13 @@ class Run:
             raise _OutOfIterations
 
     def follow(self, steps: Iterator[Step]) -> Iterator[Step]:
-        """The same steps; after the last, `status` says how the run ended."""
+        """Yield the same steps. After the last one, `status` says how the run ended."""
         try:
             yield from steps
         except _OutOfIterations:
             self.status = Status.OUT_OF_ITERATIONS
         except Unbounded as unbounded:
-            # One point with both labels proves it. Mere rounding can make η = 0 too.
+            # Only equal points with opposite labels prove it: rounding can also make η = 0.
             x_i, x_j = (self.points[[k]] for k in unbounded.args)
             if not (x_i != x_j).sum():
                 self.status = Status.NOT_SEPARABLE
@@ -74,13 +74,13 @@ class Run:
             self.status = Status.CONVERGED
 
     def violation(self) -> Number:
-        """That of the most violating pair, by errors computed afresh."""
+        """Return the KKT violation of the worst pair, after computing the errors again."""
         self.state.refresh()
         low, high = self.state.b_bounds()
         return max(low - high, 0)
 
     def has_converged(self) -> bool:
-        """The KKT conditions hold to `tol`, and by more than rounding could fake."""
+        """Return whether the violation, plus its rounding error, is at most `tol`."""
         state = self.state
         if not self.violation() <= self.tol:
             return False
@@ -104,7 +104,7 @@ def solve_with(
     with np.errstate(all="ignore"):  # An overflow shows in the status.
         for _ in run.follow(steps(run)):
             pass
-        # The steps' own b suits only the last pair. Where no row is free it can be far out.
+        # The last step's b suits only its own pair. If no row is free, that b can be very wrong.
         b = float(sum(state.b_bounds()) / 2)
         w = inputs.X.T @ (state.alpha * state.y) if inputs.kernel.name == "linear" else None
         violation, objective = float(run.violation()), float(state.objective())

@@ -1,4 +1,4 @@
-"""Fit the one function that the inputs call for, or one for each pair of classes."""
+"""Fit one decision function, or with more than two classes, one for each pair of classes."""
 
 import numpy as np
 
@@ -15,7 +15,7 @@ __all__ = ["Fit", "Options", "read_options", "train"]
 
 
 def train(inputs: Inputs, options: Options, alpha: Array | None = None) -> Fit:
-    """`alpha` is a start, shaped as `Result.alpha`."""
+    """Fit the SVM. `alpha` is an optional start, with the shape of `Result.alpha`."""
     svm = inputs.svm
     with Threads() as threads:
         balanced = svm.intercept == "free" and svm.name != "one-class"

@@ -1,4 +1,4 @@
-"""Fit one function: state its form, run the core, and read the answer."""
+"""Fit one decision function: build its standard form, solve that, and read the answer."""
 
 import math
 from dataclasses import replace
@@ -31,10 +31,10 @@ from smo.training.options import (
 
 
 class Fit(NamedTuple):
-    """As in `Result`, but for several classes:
+    """The fields of `Result`. With more than two classes, some are stored differently.
 
-    `dual_coef` is sparse, with a column for each pair. So is `alpha`, or it is None if it is just
-    the size of `dual_coef`. `w` is sparse if X is, and `iterations` has an entry for each pair.
+    `dual_coef` is sparse, with a column for each pair. `alpha` is too, or it is None if it equals
+    |dual_coef|. `w` is sparse if X is. `iterations` has an entry for each pair.
     """
 
     alpha: Matrix
@@ -47,11 +47,11 @@ class Fit(NamedTuple):
     iterations: Any
     violation: float
     objective: float
-    allowed: float  # the error in f that tol stands for
+    allowed: float  # the error in f that tol allows
 
 
 class Begun(NamedTuple):
-    """Where the main loop takes over."""
+    """The α from which the main loop starts, and the steps that were already taken."""
 
     alpha: Array | None
     steps: int = 0
@@ -94,7 +94,7 @@ def _try_compiled_solver(task: Task, options: Options, alpha: Array | None) -> _
 
 
 def _looks_easy(task: Task, options: Options) -> bool:
-    """Whether a large C-SVC's classes lie so far apart that a sample has few support vectors."""
+    """Return whether a sample of a large C-SVC has very few support vectors."""
     K, n = task.K, len(task.y)
     is_large = n * K.entry_cost > tuning.EASY_WORK and tuning.EASY_SAMPLE < n <= tuning.LARGEST_TRY
     if not (is_large and task.svm.name == "c-svc"):
@@ -158,7 +158,8 @@ def _solve(
     if copies:
         alpha = np.concatenate([copies.share_out(half, task) for half in alpha.reshape(-1, n)])
         if status is Status.CONVERGED and checks.coarse:
-            # Sharing out rounds α, and here even its last digit may move the gradient by tol.
+            # Dividing α among equal rows adds rounding errors. Here those may exceed tol, so solve
+            # again without merging.
             return _solve(task, rounds, options, Begun(alpha), copies=None)
     levels = loop.levels(status)
     violation = max(dual.violation(), 0.0) / checks.unit if checks.unit else math.inf
@@ -179,7 +180,7 @@ class _Ending(NamedTuple):
     status: Status
     steps: int
     violation: float
-    objective: float  # of the form
+    objective: float  # the objective of the standard form
 
 
 def _read(
@@ -190,7 +191,7 @@ def _read(
     allowed: float,
     ending: _Ending,
 ) -> Fit:
-    """The fit, with no w yet, and with the b of the data as K sees it."""
+    """Build the fit, without w. Its b is for the data in K, which may have been centred."""
     task, offsets = formulation.task, formulation.offsets
     b, scale, rho, epsilon = formulation.read_out(
         dual, list(map(add, levels, offsets)), ending.status

@@ -1,4 +1,4 @@
-"""The caller's limits on training, and from them how much to try in compiled code alone."""
+"""The caller's limits on training, and the rules for how long the small-problem solver may try."""
 
 import math
 from typing import Any, NamedTuple
@@ -18,7 +18,8 @@ class Options(NamedTuple):
     cache_bytes: float
     shrinking: bool
     verbose: bool
-    largest_unit: float = math.inf  # of tol; at 1, tol also bounds the violation as it stands
+    # Tol is relative to at most this; 1 makes tol an absolute limit too.
+    largest_unit: float = math.inf
     wants_objective: bool = True
 
 
@@ -32,7 +33,7 @@ def read_options(
 
 
 def largest_small(K: Gram, options: Options) -> int:
-    """The most variables of a small problem: one that may well need all its rows of K."""
+    """Return the most variables for which `SmallSolver` may compute all rows of K."""
     most = min(tuning.WHOLE_SET, (options.cache_bytes / 8) ** 0.5)
     if isinstance(K, FeatureGram) and not K.rows_on_demand:
         most = min(most, (tuning.ROWWISE_WORK / K.entry_cost) ** 0.5)
@@ -42,7 +43,11 @@ def largest_small(K: Gram, options: Options) -> int:
 
 
 def is_for_the_main_loop(options: Options, few: bool) -> bool:
-    """Only it reports progress and ends on Newton steps, but it is too slow for many pairs."""
+    """Return whether to skip `SmallSolver`.
+
+    Only the main loop prints progress, and finishes with Newton steps for a tight tol. But it is
+    too slow for many pairs of classes. `few` says that there are not many.
+    """
     return few and (options.verbose or options.tol <= tuning.TIGHT)
 
 

@@ -1,6 +1,6 @@
-"""One against one: a function for each pair of classes.
+"""Train one against one: fit a decision function for each pair of classes.
 
-The pairs go to the compiled solver in batches. Those that it leaves go to the main loop.
+`SmallSolver` takes the pairs in batches. The main loop then finishes those that have not converged.
 """
 
 from collections.abc import Iterator
@@ -42,7 +42,7 @@ class _Pairs:
         self._classes = classes = Classes(inputs)
         earlier, later = classes.sizes[classes.earlier], classes.sizes[classes.later]
         self._sizes = earlier + later + (0 if inputs.svm.intercept == "free" else 1)
-        # A class with no weight has no rows to fit. It loses to every other, as f is ±1 throughout.
+        # A class with no weight has no rows to fit. Its pairs get f = ±1, so that it always loses.
         self._left = (earlier > 0) & (later > 0)
         self._b = (np.sign(later) - np.sign(earlier)).astype(float)
         self._few = int(np.count_nonzero(self._left)) <= tuning.FEW_PAIRS
@@ -50,7 +50,8 @@ class _Pairs:
         self._status, self._violation, self._objective = Status.CONVERGED, 0.0, 0.0
         self._has_rho = False
         self._beta = _Columns(len(inputs.y), len(later))
-        self._reached: dict[int, tuple[Array, Array]] = {}  # by unfinished pairs: rows, and their α
+        # For each unfinished pair, this holds the rows of its support vectors and their α.
+        self._reached: dict[int, tuple[Array, Array]] = {}
 
     def solve_in_batches(self) -> None:
         if is_for_the_main_loop(self._options, self._few):
@@ -81,14 +82,17 @@ class _Pairs:
                 self._solve_batch(solver, batch, kernel_rows)
 
     def _tiles(self, K: Gram, pairs: Array) -> Iterator[tuple[Array, Array]]:
-        """Rows, and the pairs among them. Where K must be tabulated first, each table fits."""
+        """Yield sets of rows, each with the pairs to solve on those rows.
+
+        If the kernel values must be stored in a table first, each set's table fits in the cache.
+        """
         classes, most = self._classes, (self._options.cache_bytes / 8) ** 0.5
         if not len(pairs):
             return
         if K.has_entries_at_hand or len(classes.rows) <= most:
             yield classes.rows, pairs
             return
-        band = (classes.starts // (most / 3)).astype(int)  # of classes that lie together
+        band = (classes.starts // (most / 3)).astype(int)  # neighbouring classes share a band
         tile_of = band[classes.earlier[pairs]] * (band[-1] + 1) + band[classes.later[pairs]]
         order = np.argsort(tile_of, kind="stable")
         for tile in _runs(pairs[order], tile_of[order]):
@@ -123,7 +127,7 @@ class _Pairs:
         left, K = self._left.nonzero()[0], self._K
         if not len(left):
             return
-        # A large pair shares its own work out. A kernel function may not be safe in threads.
+        # A large pair already uses all threads. A user's kernel function may not be thread-safe.
         suits_threads = tuning.PAIR_WORTH_A_THREAD <= self._sizes[left].mean() <= tuning.WHOLE_SET
         if suits_threads and isinstance(K, FeatureGram) and not self._options.verbose:
             fits = K.threads.map(lambda k: self._solve_pair(left[k]), len(left))
@@ -140,7 +144,7 @@ class _Pairs:
             self._beta.add(np.array([k]), np.array([len(rows)]), rows, beta)
 
     def _solve_pair(self, k: int) -> tuple[Array, Fit]:
-        """Its support vectors, and its fit on only those."""
+        """Solve pair k. Return the rows of its support vectors, and the fit for only those rows."""
         inputs, classes = self._inputs, self._classes
         earlier, later = classes.earlier[k], classes.later[k]
         rows = np.concatenate([classes.members(earlier), classes.members(later)])
@@ -174,14 +178,14 @@ class _Pairs:
 
 
 def _runs(items: Array, keys: Array) -> list[Array]:
-    """The items, split wherever their key changes."""
+    """Split the items into parts, wherever the key changes."""
     if keys[0] == keys[-1]:
         return [items]
     return np.split(items, np.diff(keys).nonzero()[0] + 1)
 
 
 class _Columns:
-    """A sparse matrix whose columns arrive in any order, some at a time."""
+    """Builds a sparse matrix from columns that are added in any order, several at a time."""
 
     def __init__(self, height: int, width: int) -> None:
         self._shape = height, width
@@ -197,7 +201,7 @@ class _Columns:
         self._values.append(values)
 
     def matrix(self) -> Matrix:
-        """As CSR. The parts are given up on the way, to save memory."""
+        """Return the matrix in CSR format. This empties the lists, to save memory."""
         columns, starts = _joined(self._columns), np.append(0, _joined(self._counts).cumsum())
         index = sparse.get_index_dtype(maxval=max(starts[-1], self._shape[1]))
         parts = _joined(self._values), _joined(self._rows), starts.astype(index)
