@@ -94,7 +94,7 @@ class Formulation(ABC):
     def guess(self, tol: float, given: Array | None = None) -> Array | None:
         """Return an α near the optimum if a special linear method is quicker than SMO, or None.
 
-        `given` is a feasible β from the caller.
+        `given` is a feasible β to start from. If it is near the optimum, the result is None too.
         """
         K, form, n = self.task.K, self.form, len(self.places)
         if not isinstance(K, LinearGram) or any(form.sums) or self.task.is_hard:
@@ -102,7 +102,7 @@ class Formulation(ABC):
         unit = self.unit(np.zeros(len(form.p)), form.p)
         # The C for targets that are divided by `unit`.
         C = self.C if self.task.is_squared else self.C / unit
-        by_primal, dual = suits_primal(K, form.rows[:n], C), None
+        by_primal = suits_primal(K, form.rows[:n], C)
         if not by_primal and n <= tuning.SET_SIZE:
             return None
         if given is not None:
@@ -115,7 +115,7 @@ class Formulation(ABC):
             beta = unit * primal_start(K.data, form.rows[:n], self.sign, margins, C, self.task.svm)
         else:
             goal = tuning.AIM * tol * form.unit(np.zeros(len(form.p)), form.p)
-            beta = sweep_start(K, form, goal, dual)
+            beta = sweep_start(K, form, goal)
         return self.alpha(beta)
 
     def given_start(self, alpha: Array) -> Array | None:

@@ -15,7 +15,6 @@ import numpy as np
 from smo import tuning
 from smo.aliases import Array
 from smo.compiled import compiled
-from smo.core.dual import Dual
 from smo.core.form import Form
 from smo.kernels.gram import LinearGram
 from smo.kernels.lanes import prefetch
@@ -34,7 +33,7 @@ class _Variables(NamedTuple):
     beta: Array
 
 
-def sweep_start(K: LinearGram, form: Form, goal: float, start: Dual | None) -> Array:
+def sweep_start(K: LinearGram, form: Form, goal: float) -> Array:
     """Return a β with a violation of `goal`, or stop earlier if the sweeps become slow."""
     n = form.n_real
     d = np.zeros(n) if form.d is None else form.d
@@ -45,9 +44,6 @@ def sweep_start(K: LinearGram, form: Form, goal: float, start: Dual | None) -> A
         trust = d[-1] / (d[-1] + c)
         c *= trust
     beta, w, b = np.zeros(n), np.zeros(K.data.width), 0.0
-    if start is not None:
-        beta, b = start.beta[:n].copy(), start.levels()[0]
-        w = K.data.combine(form.rows[:n], beta)
     curvature = (norms + d[:n] + c) / tuning.OVERSHOOT
     variables = _Variables(form.rows, form.p, form.low, form.high, d, curvature, beta)
     largest, order, random = norms.max(), np.arange(n), np.random.default_rng(0)
