@@ -1,4 +1,4 @@
-"""Measure what smo costs besides a plain fit: compilation, memory, and a given start.
+"""Measure smo's time to compile, its memory, and its time from a given start.
 
 python benchmarks/footprint.py DATA_FOLDER
 """
@@ -35,7 +35,7 @@ print(time.process_time() - start)
 
 
 def first_fit(checkout: Path) -> float:
-    """CPU seconds for iris in a new process, with nothing compiled yet."""
+    """Return the CPU seconds to fit iris in a new process, with nothing compiled yet."""
     with tempfile.TemporaryDirectory() as cache:
         environment = os.environ | {"NUMBA_CACHE_DIR": cache, "PYTHONPATH": str(checkout)}
         command = [sys.executable, "-c", FIRST_FIT]
@@ -43,7 +43,7 @@ def first_fit(checkout: Path) -> float:
 
 
 def compile_everything() -> list[float]:
-    """Seconds for `python -m smo`, with the cache empty and then filled."""
+    """Return the seconds for `python -m smo`: with an empty cache, and then with a full one."""
     times = []
     with tempfile.TemporaryDirectory() as cache:
         for _ in range(2):
@@ -73,7 +73,7 @@ def many_classes(rows: int) -> None:
 
 
 def many_rows(folder: Path) -> None:
-    """Ten copies of ijcnn1. The noise keeps them from being merged."""
+    """Measure memory on ten copies of ijcnn1, with noise added so that no rows are merged."""
     X, y = ALL["ijcnn1"].load(folder)
     X, y = np.tile(X.toarray(), (10, 1)), np.tile(y, 10)
     X += np.random.default_rng(0).normal(scale=0.01, size=X.shape)

@@ -33,12 +33,13 @@ from smo.threads import Threads
 
 TOL, TIGHT_TOL = 1e-3, 1e-9
 MOST_RUNS, MOST_TOLS = 20, 3
-ENOUGH_SECONDS, ONE_RUN_SECONDS = 2.5, 6  # of all a job's runs; and of one that is not repeated
+# A job is repeated until its runs add up to the first time. A run over the second is not repeated.
+ENOUGH_SECONDS, ONE_RUN_SECONDS = 1.2, 3
 MISSED = " †"
 PEERS = ("LIBSVM", "intelex", "LIBLINEAR")
 MODULES = {"smo": "smo", "LIBSVM": "sklearn.svm", "intelex": "sklearnex.svm"}
 HEADINGS = {"baseline": "Baseline", "tight": "smo, tol 1e-9", "floor": "Floor"}
-# Each solver gets CSR below this density, and a dense array above it.
+# A solver gets sparse data if the share of non-zeros is below this, and dense data otherwise.
 SPARSE_BELOW = {"smo": 0.15, "baseline": 0.15, "LIBSVM": 0.15, "intelex": 0.01, "LIBLINEAR": 1.0}
 
 Job = Callable[[], Any]
@@ -78,7 +79,10 @@ def timed(job: Job) -> tuple[float, Any]:
 def accurate_run(
     target: float, solver: str, train: Fit, problem: Benchmark, X: Any, y: np.ndarray
 ) -> Run:
-    """At the loosest tol tried that meets the target when recomputed; or else at tol = target."""
+    """Return a run at the loosest tol whose recomputed violation is at most `target`.
+
+    If no tol that is tried reaches it, return the run at tol = target, marked as inaccurate.
+    """
     given = X if X.nnz <= SPARSE_BELOW[solver] * math.prod(X.shape) else X.toarray()
     # LIBLINEAR gives no α. On a grid, LIBSVM's float32 cache misses the target at the largest C.
     trusted = solver == "LIBLINEAR" or (solver == "LIBSVM" and len(problem.settings) > 1)
@@ -105,7 +109,7 @@ def accurate_run(
 
 
 def best_times(runs: dict[str, Run]) -> Times:
-    """Each job's least time. They take turns, so that a slow spell of the machine hits them all."""
+    """Return each job's shortest time. The jobs take turns, so that a slowdown affects them all."""
     for turn in range(MOST_RUNS - 1):
         for job, seconds, _ in runs.values():
             if sum(seconds) < (ENOUGH_SECONDS if turn else ONE_RUN_SECONDS):
@@ -127,7 +131,7 @@ def measure(problem: Benchmark, folder: Path, peers: list[str], baseline: Baseli
         runs["tight"] = accurate_run(TIGHT_TOL, "smo", solvers["smo"], problem, X, y)
     with Threads() as threads:
         if "floor" in problem.extras:
-            # One float64 pass over the n × (support vectors) kernel entries, by smo's own loop.
+            # The floor is the time of smo's own loop for all n × (support vectors) kernel values.
             (model,) = runs["smo"].job()
             gram = open_gram(Kernel("rbf", model.gamma), X, threads)
             terms = model.support_.astype(int), dense(model.dual_coef_)[0]
@@ -137,7 +141,7 @@ def measure(problem: Benchmark, folder: Path, peers: list[str], baseline: Baseli
 
 
 def ratio(times: Times, name: str) -> float:
-    """A time as a multiple of smo's; but smo's as a multiple of the floor."""
+    """Return this time divided by smo's. For the floor, return smo's time divided by it."""
     multiple = times[name].seconds / times["smo"].seconds
     return 1 / multiple if name == "floor" else multiple
 
@@ -150,7 +154,7 @@ def cell(times: Times, name: str) -> str:
 
 
 def mean_cell(rows: list[Times], name: str) -> str:
-    """The geometric mean of a column's ratios."""
+    """Return the geometric mean of a column's ratios, as text."""
     rows = [times for times in rows if name in times]
     if name == "smo" or not rows:
         return ""

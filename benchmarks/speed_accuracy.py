@@ -1,4 +1,4 @@
-"""The violation of an answer, recomputed from the data by code that owes nothing to a solver."""
+"""Recompute an answer's KKT violation from the data, with code that no solver shares."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -20,9 +20,9 @@ def violation(
     weight: np.ndarray | None = None,
     most_pairs: int | None = None,
 ) -> float:
-    """That of the most violating pair, in the units of the model's own f.
+    """Return the violation of the worst pair of rows, on the scale of the model's own f.
 
-    Of more than `most_pairs` pairs of classes, only that many, evenly spaced, are checked.
+    If there are more than `most_pairs` pairs of classes, only that many are checked, evenly spaced.
     """
     if estimator == "penalised":  # with no Σβ = 0, a single variable can violate
         coef, y = model.dual_coef, np.where(y == y.max(), 1, -1)
@@ -42,7 +42,7 @@ def violation(
 def _functions(
     estimator: str, model: Any, y: np.ndarray, most_pairs: int | None
 ) -> Iterator[tuple[np.ndarray, ...]]:
-    """Each f's rows, labels or targets, and coefficients, from scikit-learn's layout."""
+    """Yield the rows, the labels or targets, and the coefficients of each decision function."""
     given = model.dual_coef_.toarray() if sparse.issparse(model.dual_coef_) else model.dual_coef_
     coef = np.zeros((len(given), len(y)))
     coef[:, model.support_] = given
@@ -75,10 +75,11 @@ def _kernel_sum(X: Any, rows: np.ndarray, coef: np.ndarray, settings: dict[str, 
 def _groups(
     estimator: str, settings: dict[str, Any], y: Any, coef: Any, g: Any, weight: Any
 ) -> list[Any]:
-    """For each sum constraint of the dual: its variables' gradients, β, signs and caps."""
+    """Return the gradients, β, signs and upper bounds for each sum constraint of the dual."""
     if estimator == "OneClassSVM":
         return [(-g, coef, 1, weight)]
-    if estimator == "NuSVC":  # Σα = νn tells the ρ that the coefficients were divided by
+    # The coefficients were divided by ρ. Σα = νn lets us recover ρ.
+    if estimator == "NuSVC":
         cap = weight * np.abs(coef).sum() / (settings["nu"] * weight.sum())
         return [(-g[y == sign], coef[y == sign], sign, cap[y == sign]) for sign in (1, -1)]
     cap = settings["C"] * weight

@@ -40,7 +40,7 @@ class Baseline:
         return SimpleNamespace(support_=support, dual_coef_=dual_coef, predict=self._predict)
 
     def _predict(self, X: Any) -> Any:
-        """By the last model, on its training rows."""
+        """Predict the training rows with the model that was fitted last."""
         assert X is self._X
         return self._ask(None, None, None)
 

@@ -26,11 +26,11 @@ class Benchmark:
 
     @property
     def options(self) -> dict[str, Any]:
-        """Its first setting, as keywords of `smo.solve`."""
+        """The first setting, as keywords of `smo.solve`."""
         return {"kernel": "rbf"} | self.settings[0]
 
     def load(self, folder: Path) -> tuple[Any, np.ndarray]:
-        """Sparse rows and their labels or targets, from a LIBSVM file anywhere under the folder."""
+        """Return sparse X and y, from a LIBSVM file anywhere under the folder."""
         X, y = _read(self.file, folder) if self.file else _text_like_rcv1()
         X, y = X[: self.rows] / self.divisor, y[: self.rows]
         if self.standardise:
@@ -47,7 +47,7 @@ def _read(name: str, folder: Path) -> tuple[Any, np.ndarray]:
 
 
 def _text_like_rcv1(n: int = 20_000, words: int = 100, d: int = 47_000) -> tuple[Any, np.ndarray]:
-    """Words drawn by Zipf's law, weighted by tf-idf, and labelled by a noisy random hyperplane."""
+    """Generate text data: words follow Zipf's law, and labels come from a noisy hyperplane."""
     random, odds = np.random.default_rng(0), np.arange(1, d + 1) ** -1.05
     places = np.arange(n).repeat(words), random.choice(d, n * words, p=odds / odds.sum())
     X = TfidfTransformer().fit_transform(sparse.csr_matrix((np.ones(n * words), places), (n, d)))

@@ -21,7 +21,7 @@ from worst_settings import Setting, chosen, drawn
 
 import smo
 
-NOTICEABLE = 0.01  # seconds of LIBSVM's training, from which a setting counts
+NOTICEABLE = 0.01  # a setting counts only if LIBSVM trains for more seconds than this
 MOST_RUNS, ENOUGH_SECONDS = 7, 0.3
 PREDICTIONS = 10  # timed together, since one is too quick for the clock
 CHECKED_PAIRS = 20
@@ -44,7 +44,7 @@ class Row(NamedTuple):
 
 
 def least_times(ours: Callable[[], Any], theirs: Callable[[], Any]) -> Times:
-    """They take turns, so that a slow spell of the machine hits both."""
+    """Return each job's shortest time. The jobs take turns, so that a slowdown affects both."""
     runs: dict[Any, list[float]] = {ours: [], theirs: []}
     for _ in range(MOST_RUNS):
         for job, seconds in runs.items():

@@ -1,4 +1,4 @@
-"""The settings on which `worst.py` looks for a cliff: some chosen by name, and some at random."""
+"""The settings on which `worst.py` compares smo with LIBSVM: some chosen, and some random."""
 
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -70,7 +70,7 @@ def _with(setting: Setting, **options: Any) -> Setting:
 
 
 def chosen() -> list[Setting]:
-    """Where a solver is most likely to spend its time on something other than solving."""
+    """Return settings in which a solver's overhead is likely to take most of its time."""
     blobs, far = Setting(), Setting(30, 9000, apart=300)
     wide = [replace(blobs, features=d) for d in (95, 96, 128, 512)]
     text = Setting(50, 1000, 20_000, filled=0.003)
@@ -93,6 +93,9 @@ def chosen() -> list[Setting]:
         _with(replace(far, classes=2, rows=100_000, features=10), kernel="linear"),
         replace(far, classes=3, rows=60_000, features=5),
         _with(replace(far, classes=2, rows=3000), kernel="precomputed"),
+        _with(Setting(2, 4000, 150, apart=20), kernel="precomputed"),
+        _with(Setting(3, 1000, 400, apart=100), kernel="linear", C=0.01),
+        Setting(1, 400, 1500, estimator="NuSVR", options={"kernel": "linear", "C": 0.01}),
         text,
         _with(text, kernel="linear"),
         Setting(300, 900, 10),
@@ -103,7 +106,7 @@ def chosen() -> list[Setting]:
 
 
 def drawn(seed: int) -> Setting:
-    """Small enough that LIBSVM takes about a second at most."""
+    """Return a random setting, small enough that LIBSVM usually takes under a second."""
     random = np.random.default_rng(seed)
 
     def pick(*choices: Any) -> Any:

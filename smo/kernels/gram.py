@@ -193,6 +193,8 @@ class TabulatedGram(Gram):
         return from_table(table, place), table.diagonal()[place]
 
     def block(self, rows: Array, columns: Array, dtype: Precision = np.float64) -> Array:
+        if not (len(rows) and len(columns)):  # a user's function may refuse an empty array
+            return np.empty((len(rows), len(columns)))
         if self.kernel.name != "precomputed":
             K = self.kernel.matrix(self._Z[rows], self._X, columns)
             if not np.isfinite(K).all():

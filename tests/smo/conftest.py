@@ -6,7 +6,7 @@ from sklearn.metrics.pairwise import pairwise_kernels
 
 
 def recomputed_violation(X, y, alpha, C=1.0, sample_weight=1.0, kernel="linear", **options):
-    """Of the most violating pair, by scikit-learn's kernels; α must be feasible."""
+    """Return the KKT violation of a feasible α, computed with scikit-learn's kernels."""
     upper = C * np.broadcast_to(sample_weight, len(y))
     assert ((alpha >= 0) & (alpha <= upper)).all()
     assert abs(sum(map(Fraction, alpha * y))) <= 1e-12 * alpha.max()

@@ -23,7 +23,7 @@ fractions = np.vectorize(Fraction, otypes=[object])
 
 
 def exact_violation(X, y, alpha, C):
-    """For the linear kernel, with no rounding at all. C may be one for each row."""
+    """Compute it exactly, for the linear kernel. C is one number, or one for each row."""
     X, beta = fractions(X), fractions(alpha * y)
     F = fractions(y) - X @ (beta @ X)
     rises, falls = np.where(y > 0, alpha < C, alpha > 0), np.where(y > 0, alpha > 0, alpha < C)

@@ -34,7 +34,7 @@ def is_regression(name):
 
 
 def degenerate_problem(name, seed):
-    """On a small grid, with duplicates, ties, zero weights and parameters at their limits."""
+    """Return a problem with equal rows, ties, zero weights and extreme parameters."""
     rng, options = random.Random(f"{name} {seed}"), dict(FORMULATIONS[name])
     n, d, span = rng.randint(3, 10), rng.randint(1, 3), rng.choice([0, 1, 2, 2, 5])
     X = np.array([[rng.randint(-span, span) for _ in range(d)] for _ in range(n)], dtype=object)
@@ -113,7 +113,7 @@ def test_the_compiled_path_for_small_problems_matches_the_truth(name, layout):
 
 
 def kkt_violation(result, X, y, kernel, C=1.0, nu=0.5, epsilon=0.1, weight=1.0, **options):
-    """From the textbook's conditions on α, b, and ρ or ε, with scikit-learn's kernels."""
+    """Return the largest violation of the textbook KKT conditions, with scikit-learn's kernels."""
     svm, alpha, coef = options.get("svm", "c-svc"), result.alpha, result.dual_coef
     K = pairwise_kernels(X, metric=kernel, filter_params=True, gamma=0.3)
     f, upper = K @ coef + result.b, C * np.broadcast_to(weight, len(y))

@@ -122,3 +122,10 @@ def test_new_rows_may_use_columns_that_the_vectors_leave_empty(name):
         K = open_gram(Kernel(name, 0.3, 3, 1.0), X, Threads(), given)
         np.testing.assert_allclose(K.block(np.arange(20), np.arange(30)), expected, rtol=1e-13)
         np.testing.assert_allclose(K.whole_row(7), expected[7], rtol=1e-13)
+
+
+def test_a_kernel_function_is_never_given_no_rows():
+    X, every = mixed_columns(9, 3, 0), np.arange(9)
+    cache = RowCache(open_gram(Kernel(pairwise_kernels), X, Threads()), every, np.float64, 1e6)
+    cache.sum(every, every, np.ones(9))  # now no row is missing from the cache
+    np.testing.assert_allclose(cache.block(every, every), X @ X.T, atol=1e-12)

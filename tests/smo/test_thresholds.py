@@ -131,7 +131,7 @@ def data(features, filled, rows=ROWS, copies=60):
 
 
 def violation(svm, K, y, alpha, rho):
-    """That of one function with C = 1 and ε = 0.1, in the unit of the manual."""
+    """Return one function's violation, relative to the same size as tol. C = 1 and ε = 0.1."""
     signs = np.repeat([1, -1], len(y)) if "svr" in svm else y
     beta = alpha * signs
     g = np.tile(K @ beta.reshape(-1, len(y)).sum(axis=0), len(beta) // len(y))
@@ -154,7 +154,7 @@ def violation(svm, K, y, alpha, rho):
 
 
 def judged_answer(svm, kernel, X, targets, labels, tol):
-    """α, once the status, the violation and the predictions have been found true."""
+    """Solve, check the status, the violation and the predictions, and return α."""
     K = pairwise_kernels(
         X, metric="linear" if kernel == "linear" else "rbf", gamma=0.5, filter_params=True
     )
@@ -187,7 +187,7 @@ def judged_answer(svm, kernel, X, targets, labels, tol):
 
 
 def path_and_answers(kernel, features, filled, tol):
-    """The functions of smo that were called, and the bits of each α."""
+    """Return the names of the smo functions that were called, and the bytes of each α."""
     calls, folder = [], str(Path(smo.__file__).parent)
 
     def note(frame, event, argument):
