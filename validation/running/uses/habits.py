@@ -48,12 +48,12 @@ def sparse_and_dense(chosen: Sequence[CaseResult], tries: Sequence[Try]) -> Iter
     Such a solver often has other code for a dense X. If it is right on one dense X, then it takes
     arrays too, and each of `tries` is made with both forms.
     """
+    yield from (one for one in tries if one.use.order != "fortran")
     for origin in chosen:
         yield replace(_dense_X(origin), is_optional=True)
         done = "Given sparse rows whose indexes are not sorted, as X[:, columns] gives them"
         advice = "X.sorted_indices() sorts them."
         yield _on_its_case("unsorted-indexes", origin, Use(order="unsorted"), done, advice)
-    yield from (one for one in tries if one.use.order != "fortran")
     for one in [*map(_dense_X, chosen), *tries]:
         done = one.done if one.use.dense else f"{one.done} (with a dense X)"
         use = replace(one.use, dense=True)
