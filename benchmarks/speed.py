@@ -98,6 +98,8 @@ def accurate_run(
         seconds, models = timed(job)
         if problem.predicts:
             job = partial(models[0].predict, given)
+            if solver not in PEERS:
+                job()  # compiles the loops for predicting
             return Run(job, [timed(job)[0]])
         answers = zip(problem.settings, models, strict=True)
         worst = 0 if trusted else max(violation(problem.estimator, *a, X, y) for a in answers)

@@ -24,6 +24,7 @@ def run_every_loop() -> None:
     smo.solve(small, svm="one-class", kernel="rbf", tol=0.1)
     smo.solve(small @ small.T, labels, kernel="precomputed", tol=0.1)
     smo.solve(small, np.arange(300) % 10, C=1e4, tol=0.01)  # many pairs that need Newton steps
+    smo.solve(small, labels, tol=0.1)  # panels in float64
     result = smo.solve(small, labels, kernel="rbf", tol=0.1)
     result.predict(small)
     result.predict(small[:1])

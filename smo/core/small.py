@@ -131,7 +131,9 @@ class SmallSolver:
     ) -> None:
         K, lengths = self.K, forms.ends[problems, 2] - forms.ends[problems, 0]
         q = int(lengths.max())
-        dtype = np.float64 if by_newton else self._precision(forms, effort, q)
+        can_pack = K.rows_on_demand and not by_newton and q <= effort.kernel_rows
+        dtype = self._precision(forms, effort, q) if can_pack else np.float64
+        packs = dtype is np.float32 or (can_pack and q > tuning.TINY)
         noise_scale = K.column_scale if dtype is np.float64 else K.float32_scale
         sizes = _Sizes(self._diagonal, K.column_scale, noise_scale, tuning.EPS_OF[dtype])
         scale, noise = np.empty((2, len(forms.p)))
@@ -144,7 +146,7 @@ class SmallSolver:
                 if by_newton
                 else _PairRoom(np.empty((3, q), dtype), np.empty(2, dtype))
             )
-            source, exact = self._sources(dtype, room.used[:q])
+            source, exact = self._sources(dtype, packs, room.used[:q])
             own = problems[part]
             _descend_each(forms, own, method, source, sizes, effort, room, scale, noise, found)
             if exact is not None:
@@ -170,9 +172,7 @@ class SmallSolver:
     def _precision(self, forms: Forms, effort: Effort, q: int) -> Precision:
         """Return float32 if it is both faster and precise enough, and otherwise float64."""
         K, point = self.K, forms.point
-        if not (
-            K.allows_float32 and K.rows_on_demand and tuning.FEW_LANES < q <= effort.kernel_rows
-        ):
+        if not (K.allows_float32 and q > tuning.FEW_LANES):
             return np.float64
         widths = point.high - point.low
         if forms.has_spare:
@@ -181,18 +181,19 @@ class SmallSolver:
         enough = float32_is_enough(q, widths.max(), K.column_scale.max(), goal)
         return np.float32 if enough else np.float64
 
-    def _sources(self, dtype: Precision, rows: Array) -> tuple[Any, Any]:
+    def _sources(self, dtype: Precision, packs: bool, rows: Array) -> tuple[Any, Any]:
         """Return where the steps get kernel values, and where the final check gets them.
 
         The second is None if the values of the steps are precise enough for the check.
+        `packs` chooses panels, which are faster than single rows unless the problem is tiny.
         """
         K, unpacked = self.K, self._unpacked
         if not isinstance(K, FeatureGram):
             return unpacked, None if K.is_symmetric else unpacked
-        if dtype is np.float64:
+        if not packs:
             return unpacked._replace(spread=np.zeros(len(unpacked.spread))), None
         packed = panels.unfilled(K.kernel, K.rows_in(dtype)[1], rows)
-        return packed, panels.room_for(K.kernel, K.data)
+        return packed, None if dtype is np.float64 else panels.room_for(K.kernel, K.data)
 
 
 def _room(q: int, kernel_rows: int, dtype: Precision) -> _Room:

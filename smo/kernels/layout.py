@@ -94,9 +94,12 @@ class Layout:
 def lay_out(X: Matrix, kernel: Kernel, centred: bool) -> tuple[Layout, Rows]:
     n, d = X.shape
     place = np.arange(d, dtype=np.int32)
-    if isinstance(X, np.ndarray) and np.count_nonzero(X == 0) < (1 - tuning.DENSE_FILL) * n:
-        layout = Layout(place, _median(X) if centred else np.zeros(d), 0)  # no column can be sparse
-        return layout, layout.split(X)
+    if isinstance(X, np.ndarray) and (used := _columns_if_all_dense(X)) is not None:
+        if len(used) < d:
+            X, place[:] = X.take(used, axis=1), -1
+            place[used] = np.arange(len(used))
+        shift = _median(X) if centred else np.zeros(len(used))
+        return Layout(place, shift, 0), _dense_rows(X - shift)
     csr, count, peak = as_csr(X), np.zeros(d, np.int64), np.zeros(d)
     _survey(csr, count, peak)
     is_dense = count > tuning.DENSE_FILL * n
@@ -114,6 +117,17 @@ def lay_out(X: Matrix, kernel: Kernel, centred: bool) -> tuple[Layout, Rows]:
     rows = _split(csr, place, width, sparse_width, nonzeros)
     shift = _median(rows.dense) if centred else np.zeros(width)
     return Layout(place, shift, sparse_width), _centred(rows, shift)
+
+
+def _columns_if_all_dense(X: Array) -> Array | None:
+    """Return the columns that are not empty, or None if any of those should be sparse."""
+    (n, d), is_zero = X.shape, X == 0
+    most_zeros = (1 - tuning.DENSE_FILL) * n
+    if np.count_nonzero(is_zero) < most_zeros:
+        return np.arange(d)
+    zeros = is_zero.sum(axis=0, dtype=np.uint32)
+    used = (zeros < n).nonzero()[0]
+    return used if len(used) and zeros[used].max() < most_zeros else None
 
 
 def _median(dense: Array) -> Array:

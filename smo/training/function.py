@@ -97,7 +97,8 @@ def _looks_easy(task: Task, options: Options) -> bool:
     """Return whether a sample of a large C-SVC has very few support vectors."""
     K, n = task.K, len(task.y)
     is_large = n * K.entry_cost > tuning.EASY_WORK and tuning.EASY_SAMPLE < n <= tuning.LARGEST_TRY
-    if not (is_large and task.svm.name == "c-svc"):
+    has_quick_sweeps = isinstance(K, LinearGram) and K.rank > tuning.PRIMAL_FEATURES
+    if not (is_large and task.svm.name == "c-svc") or has_quick_sweeps:
         return False
     drawn = np.random.default_rng(0).integers(n, size=tuning.EASY_SAMPLE)
     sample = Task(task.svm, K, task.rows[drawn], task.y[drawn], task.upper[drawn])

@@ -1,6 +1,7 @@
 """The caller's limits on training, and the rules for how long the small-problem solver may try."""
 
 import math
+import sys
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -69,12 +70,13 @@ def effort_on(
     newton_size = 0  # for few problems, or for a short try, the main loop takes the Newton steps
     if kernel_rows is None and q <= largest_small(K, options):
         kernel_rows, newton_size = q, 0 if few else tuning.TINY
-        steps = np.where(sizes <= newton_size, 0, steps)
+        if not few:  # for these, the next method is quick to start
+            steps[sizes <= newton_size] = 0
         steps = steps + tuning.SMALL_STEPS + each * sizes
     else:
         kernel_rows = min(kernel_rows or _rows_for_a_short_try(K, q, options), q)
         steps = steps + tuning.SMALL_STEPS_EACH * kernel_rows
-    most = min(options.max_steps, np.iinfo(np.intp).max)
+    most = min(options.max_steps, sys.maxsize)
     steps = np.minimum(steps, most)
     return Effort(tol, aim, steps, kernel_rows, newton_size, most, options.wants_objective)
 
