@@ -88,9 +88,13 @@ def init(
 
     cases(is_hard=False)  # refuses a bad selection now, and not after the search
     kind = {key: value for key, value in data.said().items() if key in _OF_THE_PROBLEM}
-    given = {key: _as_expression(value) for key, value in read_arguments(arg or []).items()}
+    arguments = read_arguments(arg or [])
+    given = {key: _as_expression(value) for key, value in arguments.items()}
+    unrelated = {key for key, value in arguments.items() if str(value).startswith("{=")}
     kernel = data.said().get("kernel")
-    request = Request(source, name, python, given, kind, kernel, choice.multiclass, cases)
+    request = Request(
+        source, name, python, given, unrelated, kind, kernel, choice.multiclass, cases
+    )
     try:
         with unwinding_on_sigterm(), progress("Trying the solver"):
             found = search(request)

@@ -22,7 +22,7 @@ HOW_TO_FIND_B = (
     "at C, and the smallest of the others."
 )
 HOW_TO_NEGATE_B = "Here f = w·x + b, so return −b, or list it as rho in --returns."
-_DROPPED = "It has been dropped, or is never updated."
+_DROPPED = "Perhaps it is dropped, or never updated."
 _NEGATED = Rule("Its sign is reversed.", needs_b)
 _SUBTRACTED = Rule("f = w·x − b", is_inconsistent)
 

@@ -14,7 +14,14 @@ from qp_svm.errors import BadInput
 from validation.init import forms, kernel_forms
 from validation.init.forms import Args
 from validation.init.names import role_of
-from validation.init.obstacles import WRAP, Obstacle, Option, require_its_numpy, require_old_names
+from validation.init.obstacles import (
+    WRAP,
+    Obstacle,
+    Option,
+    needs_values,
+    require_its_numpy,
+    require_old_names,
+)
 from validation.init.samples import Sample
 from validation.init.trials import Trial, Trials
 
@@ -40,6 +47,7 @@ class CallSearch:
         self.kernel, self.kernel_args = "linear", Args()
         self.trial = self.plainest = Trial({})
         self.notes: list[str] = []
+        self._plain_args = forms.plain_args(self.entry, self.problem, trials.given)
 
     @property
     def samples(self) -> list[Sample]:
@@ -60,7 +68,7 @@ class CallSearch:
     @property
     def unknown(self) -> list[str]:
         """Return the required parameters for which we have no value yet."""
-        filled = {*forms.plain_args(self.entry, self.problem), *self.trials.given, self.penalty}
+        filled = {*self._plain_args, *self.trials.given, self.penalty}
         filled.update(self.entry.named("X", "y", "test X", "test y"))
         filled.update(self.entry.named("kernel")[:1], self.kernel_args)
         return [n for n, p in self.entry.parameters.items() if p.required and n not in filled]
@@ -105,14 +113,22 @@ class CallSearch:
                 require_its_numpy(self.plainest.failure, self.survey.numpy)
             self._ask_about_neighbours(stated)
             self._try_more_steps()
-        if self.unknown and not self.trial.is_near:
-            raise Obstacle(
-                f"{self.entry.name} needs {', '.join(self.unknown)}, and no value that was tried "
-                "gave the optimum. Give each with --arg NAME=VALUE."
-            )
+        if not self.trial.is_near and (guessed := self._guessed()):
+            raise needs_values(self.entry, guessed, self.problem, "the optimum")
+
+    def _guessed(self) -> list[str]:
+        """Return the parameters whose meaning we only guessed. They must not cause a failure."""
+        guessed = self.unknown
+        has_no_name = self.penalty in self.entry.named("") and not _is_bounded_by_C(self.trial)
+        if has_no_name and self.penalty not in self.trials.given:
+            guessed.insert(0, self.penalty)
+        tubes = forms.tube_parameters(self.entry) if self.problem.uses("epsilon") else []
+        if len(tubes) > 1 and not forms.mentions(self.trials.given, "{epsilon}"):
+            guessed += tubes
+        return guessed
 
     def _first_calls(self, kernels: list[str]) -> Iterator[tuple[str, Args, Args]]:
-        plain = forms.plain_args(self.entry, self.problem)
+        plain = dict(self._plain_args)
         if self.penalty:
             plain[self.penalty] = self._penalties()[0][0][self.penalty]
         has_chooser = bool(self.entry.named("kernel", "K"))
@@ -122,12 +138,14 @@ class CallSearch:
             first = "poly" if self.entry.named("degree") else "rbf" if has_width else "linear"
             kernels = sorted(kernels, key=lambda kernel: kernel != first)
         data_forms = forms.data_forms(self.entry, self.problem)
-        for data, start, value in itertools.product(data_forms, forms.FIRST_W, forms.BLIND_VALUES):
+        # Every form of the data is tried before the next kernel. An RBF kernel may run on a form
+        # on which the linear one raises an error, as `x * z.T` does unless x is an np.matrix.
+        choices = itertools.product(kernels, data_forms, forms.FIRST_W, forms.BLIND_VALUES)
+        for kernel, data, start, value in choices:
             blind = dict.fromkeys(self.unknown, value)
             blind |= dict.fromkeys(self.entry.named("first w"), start)
-            for kernel in kernels:
-                for way in self.kernel_ways(kernel)[0]:
-                    yield kernel, way, plain | blind | data | way
+            for way in self.kernel_ways(kernel)[0]:
+                yield kernel, way, plain | blind | data | way
 
     def _with_fewer_steps(self, hung: Trial) -> Trial:
         counts = [name for name in self.entry.named("count") if name not in hung.args]
@@ -262,7 +280,7 @@ class CallSearch:
         Also try the linear one: `gamma` may be a step size.
         """
         rest = {n: v for n, v in self.trial.args.items() if n not in self.kernel_args}
-        rest = forms.plain_args(self.entry, self.problem) | rest
+        rest = self._plain_args | rest
         kernels = [self.kernel]
         if not self.entry.named("kernel", "K"):
             kernels += ["linear", "rbf"] if self.entry.possible_widths else ["linear"]

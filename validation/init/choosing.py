@@ -74,6 +74,7 @@ class Reading:
     f: list[np.ndarray] = field(default_factory=list)  # f at each sample's points
     distance: float = math.inf  # the largest error in g
     b_distance: float = 0.0
+    is_sign_guessed: bool = False  # True if b is negated only because that is nearer the optimum
     # For each part, other members that could be that part. Only the author can decide.
     rivals: dict[str, list[str]] = field(default_factory=dict)
 
@@ -100,6 +101,7 @@ def read(fits: Sequence[Fit], outputs: Sequence[Output], hints: Hints) -> Readin
         f=_sum(g, b),
         distance=distance(g.values, fits),
         b_distance=_b_distance(b, fits) if b.parts or follows else 0.0,
+        is_sign_guessed=not follows and _has_unexplained_sign(b, hints),
         rivals=rivals,
     )
 
@@ -198,16 +200,20 @@ def _is_likely(g: Candidate, fits: Sequence[Fit]) -> bool:
 
 
 def _may_be_b(b: Candidate, fits: Sequence[Fit], hints: Hints) -> bool:
-    """Return True if this may be b, when no prediction confirms it.
-
-    A member named like b is negated only if the code subtracts it. Otherwise a wrong sign is a bug.
-    """
+    """Return True if this may be b, when no prediction confirms it."""
     if not b.parts:
         return True
-    name, is_negated = hints.name_of(b.member), b.expression.startswith("-")
-    if is_negated and part_of(name) == "b" and name not in hints.subtracted:
-        return False
+    if b.is_named and _has_unexplained_sign(b, hints):
+        return _b_distance(b, fits) < _ROUGHLY
     return b.is_named or _b_distance(b, fits) < NEAR
+
+
+def _has_unexplained_sign(b: Candidate, hints: Hints) -> bool:
+    """Return True if b is negated, and neither its name nor the code says that f = w·x − b."""
+    if not b.parts or not b.expression.startswith("-"):
+        return False
+    name = hints.name_of(b.member)
+    return part_of(name) != "minus b" and name not in hints.subtracted
 
 
 def _evidence(follows: bool, candidate: Candidate, gap: float) -> str:
@@ -231,7 +237,8 @@ def _other_form(
 
     def agrees(other: Candidate) -> bool:
         pairs = zip(other.values, places, strict=True)
-        return all(np.allclose(own, g.values[k], atol=NEAR) for own, k in pairs)
+        is_zero = not any(own.any() for own in other.values)
+        return not is_zero and all(np.allclose(own, g.values[k], atol=NEAR) for own, k in pairs)
 
     def is_handed_out(other: Candidate) -> bool:
         is_filled = any(len(np.unique(fit.members[other.member])) > 1 for fit in linear)

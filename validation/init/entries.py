@@ -1,7 +1,7 @@
 """Find the "entries": the functions and methods in a file that may be solvers."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -30,6 +30,7 @@ class Entry:
     method: Routine | None = None
     then: Routine | None = None  # the method that trains, if `method` only takes the data
     words: dict[str, str] = field(default_factory=dict)  # arguments such as method="smo"
+    given: Mapping[str, str] = field(default_factory=dict)  # the user's --arg values
 
     @property
     def steps(self) -> list[Routine]:
@@ -105,6 +106,18 @@ class Entry:
 
         If names do not tell, X is first and y second.
         """
+        roles = self._roles_by_name()
+        for name in roles.keys() & self.given.keys():
+            roles[name] = _role_if_given(roles[name], self.given[name])
+        for part in ("X", "y"):  # an optional second X or y is validation data
+            named = [name for name, role in roles.items() if role == part]
+            roles.update({name: "" for name in named[1:] if not self.parameters[name].required})
+        for part in ("X", "y"):
+            if part not in roles.values() and not (part == "X" and "K" in roles.values()):
+                roles.update(dict.fromkeys(self._free_for_data(roles)[:1], part))
+        return roles
+
+    def _roles_by_name(self) -> dict[str, str]:
         roles = {name: _role(parameter) for name, parameter in self.parameters.items()}
         has_rate, has_C = "rate" in roles.values(), {"C", "lambda"} & set(roles.values())
         if roles.get("alpha") == "":  # `alpha` may be the penalty, as in scikit-learn's SGD
@@ -113,12 +126,8 @@ class Entry:
             roles["k"] = "batch"
         if "C" in roles and "c" in roles:
             roles["c"] = "coef0"
-        for part in ("X", "y"):  # an optional second X or y is validation data
-            named = [name for name, role in roles.items() if role == part]
-            roles.update({name: "" for name in named[1:] if not self.parameters[name].required})
-        for part in ("X", "y"):
-            if part not in roles.values() and not (part == "X" and "K" in roles.values()):
-                roles.update(dict.fromkeys(self._free_for_data(roles)[:1], part))
+        if not {"kernel", "degree"} & set(roles.values()):  # then `const` is no polynomial's
+            roles.update({name: "" for name, role in roles.items() if role == "coef0"})
         return roles
 
     def _free_for_data(self, roles: dict[str, str]) -> list[str]:
@@ -128,6 +137,7 @@ class Entry:
         return [
             p.name
             for p in leading
+            if p.name not in self.given
             if p.required and roles[p.name] in weak and (not roles[p.name] or len(p.name) == 1)
         ]
 
@@ -157,9 +167,19 @@ def _role(parameter: Parameter) -> str:
     return role
 
 
-def entries_of(survey: Survey, name: str, problem: Problem) -> list[list[Entry]]:
+def _role_if_given(role: str, value: str) -> str:
+    """The user's value, and not the name, says whether a parameter takes X, y or K."""
+    for part, placeholder in (("K", "{K}"), ("X", "{X}"), ("y", "{y}"), ("y", "{y01}")):
+        if placeholder in value:
+            return role if role.startswith("test") else part
+    return "" if role in ("X", "y", "K") else role
+
+
+def entries_of(
+    survey: Survey, name: str, given: Mapping[str, str], problem: Problem
+) -> list[list[Entry]]:
     """Return two lists of entries: those named like training code, and others that take data."""
-    entries = _named(survey, name)
+    entries = [replace(entry, given=given) for entry in _named(survey, name)]
     if "." in name or (name and len(entries) == 1):
         return [entries]
     entries += _fed_then_trained(entries)
@@ -167,15 +187,16 @@ def entries_of(survey: Survey, name: str, problem: Problem) -> list[list[Entry]]
     usual = {e.first.owner for e in entries if e.methods[-1:] in USUAL}
     first = [entry for entry in entries if _is_first_rank(entry, entry.first.owner in usual)]
     for_task = [e for e in first if (e.task or "classification") == problem.kind.task]
+    with_nu = [entry for entry in first if problem.uses("nu") and entry.named("nu")]
     others = [entry for entry in entries if entry not in first]
-    return [for_task or first, others]
+    return [[e for e in with_nu if e in for_task] or for_task or first, others]
 
 
-def variants_of(entry: Entry, survey: Survey, given: Collection[str]) -> list[Entry]:
+def variants_of(entry: Entry, survey: Survey) -> list[Entry]:
     """Return one entry for each value of a required parameter such as `method`: "smo", "qp", ..."""
     for name in entry.named(""):
         words = survey.compared.get(name)
-        if words and entry.parameters[name].required and name not in given:
+        if words and entry.parameters[name].required and name not in entry.given:
             return [replace(entry, words={name: word}) for word in words]
     return [entry]
 

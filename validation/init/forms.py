@@ -3,6 +3,7 @@
 In each list the likeliest form comes first.
 """
 
+import re
 from collections.abc import Sequence
 
 from qp_svm import Problem
@@ -52,6 +53,7 @@ WIDTHS = {
     "{gamma} ** -0.5": "exp(−‖x − z‖²/σ²)",
     "1 / {gamma}": "exp(−‖x − z‖²/s)",
     "0.5 / {gamma}": "exp(−‖x − z‖²/(2s))",
+    "2 * {gamma}": "exp(−γ‖x − z‖²/2)",
 }
 FIRST_W = [
     f"np.zeros({shape})"
@@ -89,7 +91,7 @@ _REQUIRED = {
 }
 
 
-def plain_args(entry: Entry, problem: Problem) -> Args:
+def plain_args(entry: Entry, problem: Problem, given: Args) -> Args:
     """Return the arguments that need no search. Optional settings keep their defaults."""
     args = {}
     for name, role in entry.roles.items():
@@ -98,7 +100,7 @@ def plain_args(entry: Entry, problem: Problem) -> Args:
             args[name] = _REQUIRED[role]
         elif parameter.default == "hard" and entry.named("C"):
             args[name] = "'soft'"
-    return args | _formulation_args(entry, problem)
+    return args | _formulation_args(entry, problem, given)
 
 
 def _needs_a_value(parameter: Parameter, role: str, problem: Problem) -> bool:
@@ -107,9 +109,10 @@ def _needs_a_value(parameter: Parameter, role: str, problem: Problem) -> bool:
     return parameter.required or role in ("K", "seed") or (role == "nu" and problem.uses("nu"))
 
 
-def _formulation_args(entry: Entry, problem: Problem) -> Args:
+def _formulation_args(entry: Entry, problem: Problem, given: Args) -> Args:
     args = {}
-    if problem.uses("epsilon") and (tubes := _tube_parameters(entry)):
+    tubes = tube_parameters(entry)
+    if problem.uses("epsilon") and tubes and not mentions(given, "{epsilon}"):
         args[tubes[0]] = "{epsilon}"
     if problem.uses("nu") and "v" in entry.parameters and not entry.named("nu"):
         args["v"] = "{nu}"
@@ -121,9 +124,11 @@ def _formulation_args(entry: Entry, problem: Problem) -> Args:
     return args
 
 
-def _tube_parameters(entry: Entry) -> list[str]:
-    known = [*entry.parameters, *entry.settable("tolerance")]
-    return [name for name in ("epsilon", "eps", "ε", "e", "tube", ".epsilon") if name in known]
+def tube_parameters(entry: Entry) -> list[str]:
+    """Return the parameters that may take a regressor's ε. The longest name is the likeliest."""
+    names = [name for name in entry.parameters if re.fullmatch("eps.*|.*_eps.*|ε|e|tube", name)]
+    attributes = [name for name in entry.settable("tolerance") if name == ".epsilon"]
+    return sorted(names, key=len, reverse=True) or attributes
 
 
 def data_forms(entry: Entry, problem: Problem) -> list[Args]:

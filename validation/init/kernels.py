@@ -137,4 +137,5 @@ def _add_poly(search: CallSearch, kernel: str, ways: list[Args], found: Kernels)
             return _add_as_it_is(search, kernel, own_way, own, [sample], found)
     if all(forms.mentions(way, f"{{{name}}}") for name in _POLY):
         return _add_as_it_is(search, kernel, way, trial, [general], found)
-    return "the answers do not show which polynomial it is"
+    has_own = kernel_forms.has_kernel(search.entry, search.survey, kernel)
+    return "the answers do not show which polynomial it is" if has_own else ""

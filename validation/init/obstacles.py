@@ -4,6 +4,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from qp_svm import Problem
+from validation.cases.case import own_numbers
 from validation.init.entries import Entry
 from validation.init.probing import Survey
 from validation.init.trials import Failure
@@ -66,6 +68,16 @@ def missing_name(failures: Sequence[Failure]) -> tuple[str, Failure] | None:
         if found := re.match(r"NameError: name '(\w+)'", failure.message):
             return found[1], failure
     return None
+
+
+def needs_values(entry: Entry, names: Sequence[str], problem: Problem, wanted: str) -> Obstacle:
+    """`wanted` is what no call gave, such as "an answer"."""
+    parts = ", ".join(f"{{{name}}}" for name in ("X", "y", *own_numbers(problem)))
+    return Obstacle(
+        f"We cannot tell what {entry.name} expects for {', '.join(names)}, and no value that was "
+        f'tried gave {wanted}. Give each with --arg "NAME=VALUE". VALUE is a number, or a part of '
+        f"the problem: {parts}."
+    )
 
 
 def reads_globals(entry: Entry, names: Sequence[str]) -> Obstacle:

@@ -59,6 +59,15 @@ def returns_of(trial: Trial, is_regressor: bool) -> tuple[list[Line], list[Doubt
         else:
             continue
         doubts.append(Doubt(question, Line(part, UNANSWERED), part))
+    if reading.is_sign_guessed:
+        minus_b = reading.parts["b"]
+        guess = Line("b", minus_b, "a guess: with this sign it is near the optimum's")
+        lines = [guess if line.key == "b" else line for line in lines]
+        question = (
+            f"{minus_b[1:]} has the opposite sign to the optimal b. If your f is w·x − b, write "
+            f'"{minus_b}". If it is w·x + b, write "{minus_b[1:]}".'
+        )
+        doubts.append(Doubt(question, Line("b", UNANSWERED), "b"))
     own_lines, own_doubts = _ways_to_predict(trial, is_regressor)
     lines += own_lines
     if factor := _textbook_factor(trial):

@@ -82,12 +82,13 @@ def _choose_entry(request: Request, probe: Probe) -> CallSearch:
     problem = samples_for("linear")[0].problem
     kernels = sorted(KERNELS, key=lambda kernel: kernel != request.kernel)
     tried: list[CallSearch] = []
-    for rank in entries_of(probe.survey, request.name, problem):
-        entries = [one for entry in rank for one in variants_of(entry, probe.survey, request.args)]
-        calls = [CallSearch(Trials(probe, entry, request.args), samples_for) for entry in entries]
+    for rank in entries_of(probe.survey, request.name, request.args, problem):
+        entries = [one for entry in rank for one in variants_of(entry, probe.survey)]
+        calls = [CallSearch(Trials(probe, entry), samples_for) for entry in entries]
         tried += calls
         working = [call for call in calls if call.start(kernels)]
         working = [c for c in working if c.entry.speaks_of_training or c.trial.has_trained]
+        working = [call for call in working if request.name or not _may_be_helper(call)]
         if solvers := _solvers_among(working):
             if len(solvers) == 1:
                 _require_same_task(solvers[0].entry, problem, request)
@@ -110,11 +111,22 @@ def _option_for(entry: Entry) -> Option:
     )
 
 
+def _may_be_helper(call: CallSearch) -> bool:
+    """Return True if it only returned a function, which may be an objective or a kernel."""
+    trial = call.trial
+    if trial.reading.parts or trial.is_near:
+        return False
+    outputs = trial.outputs.values()
+    return all(one.name.startswith("returned") and not one.gives_labels for one in outputs)
+
+
 def _solvers_among(working: list[CallSearch]) -> list[CallSearch]:
     """Drop the helpers. If A calls B, then A is the solver, unless only B has a parameter for C."""
 
     def is_clear(call: CallSearch) -> bool:
-        return bool(call.entry.words or {*call.trial.reading.evidence.values()} - {SHAPE})
+        trial = call.trial
+        predicts = any(p.is_judged and p.name in trial.outputs for p in trial.predictors)
+        return predicts or bool(call.entry.words or {*trial.reading.evidence.values()} - {SHAPE})
 
     def gives_way(call: CallSearch, other: CallSearch) -> bool:
         if other.entry.calls(call.entry):
@@ -168,10 +180,7 @@ def _why_no_entry(
             f"{call.entry.name} reads the global {name}, which top-level code sets. {WRAP}"
         )
     if call.unknown and not name:
-        return Obstacle(
-            f"{call.entry.name} needs {', '.join(call.unknown)}, and no value that was tried gave "
-            "an answer. Give each with --arg NAME=VALUE."
-        )
+        return obstacles.needs_values(call.entry, call.unknown, problem, "an answer")
     if arrays := call.entry.global_arrays:
         return obstacles.reads_globals(call.entry, arrays)
     return obstacles.why_nothing_ran(call.entry, failures, probe.survey)

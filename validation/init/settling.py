@@ -17,7 +17,7 @@ from validation.init.calls import CallSearch
 from validation.init.forms import Args
 from validation.init.kernels import KERNELS, find_kernels
 from validation.init.names import role_of
-from validation.init.obstacles import WRAP, Obstacle
+from validation.init.obstacles import WRAP, Obstacle, Option
 from validation.init.probing import TRY_SECONDS
 from validation.init.returns import Doubt, Line, returns_of
 from validation.init.samples import MAX_ROWS
@@ -38,6 +38,7 @@ class Request:
     name: str  # a solver in it, or ""
     python: str | None
     args: Args  # the user's --arg values, as expressions
+    unrelated: set[str]  # those of them that were written as {=VALUE}
     kind: Mapping[str, Any]  # the keywords of the problem that they stated
     kernel: str | None
     is_multiclass: bool
@@ -61,11 +62,17 @@ def settle(request: Request, call: CallSearch) -> tuple[Found, list[Doubt], floa
     solver = f"{Path(request.source).as_posix()}:{call.entry.name}"
     if not call.trial.is_read:
         note = f"It did not end within {TRY_SECONDS:g} s on a few rows, so its answer was not seen."
-        return Found(solver, "", _arg_lines(call, call.trial), [], [note]), [], math.inf
+        return Found(solver, "", _arg_lines(request, call, call.trial), [], [note]), [], math.inf
     call.finish(set(request.kind))
     if not call.trial.is_near and (arrays := call.entry.global_arrays):
         raise obstacles.reads_globals(call.entry, arrays)
     call.require_known_kernel()
+    if not (request.name or call.entry.speaks_of_training or call.trial.is_near):
+        raise Obstacle(
+            f"You must choose. {call.entry.name} runs, and does not find the optimum. It may be a "
+            "solver with a bug, or no solver at all. To check something else, give FILE:NAME.",
+            [Option("If it is the solver", name=call.entry.name)],
+        )
 
     kernels = find_kernels(call, [k for k in KERNELS if request.kernel in (None, k)])
     chooser = next(iter(call.entry.named("kernel")), "")
@@ -87,7 +94,9 @@ def settle(request: Request, call: CallSearch) -> tuple[Found, list[Doubt], floa
         notes.append("No parameter was found that takes C, so it gets only hard margins.")
     if call.trials.probe.is_out_of_time:
         notes.append("The time for the search ran out, so some forms were not tried.")
-    found = Found(solver, "", _arg_lines(call, trial), returns, notes, call.fixed_C == math.inf)
+    found = Found(
+        solver, "", _arg_lines(request, call, trial), returns, notes, call.fixed_C == math.inf
+    )
     return found, doubts, trial.seconds
 
 
@@ -98,7 +107,7 @@ def _reads_less(all_kernels: Trial, one_kernel: Trial) -> bool:
     return not all_kernels.is_read
 
 
-def _arg_lines(call: CallSearch, trial: Trial) -> list[Line]:
+def _arg_lines(request: Request, call: CallSearch, trial: Trial) -> list[Line]:
     """Return the [arg] lines: its parameters in order, then the values fixed in its code."""
     entry, lines = call.entry, []
     for name in dict.fromkeys([*entry.parameters, *trial.args]):
@@ -108,7 +117,9 @@ def _arg_lines(call: CallSearch, trial: Trial) -> list[Line]:
             is_own_word = name in call.trials.given and name not in entry.words
             comment = "as you gave it" if is_own_word else _comment(call, name, value)
             is_unrelated = role in _PARTS_OF_A_PROBLEM or name == "epsilon"
-            lines.append(Line(name, _as_arg(value, is_unrelated and not is_own_word), comment))
+            if is_own_word:
+                is_unrelated = name in request.unrelated or name == "K"
+            lines.append(Line(name, _as_arg(value, is_unrelated), comment))
         elif parameter and role_of(name) in _PARTS_OF_A_PROBLEM and parameter.default is not ...:
             lines.append(Line(name, _as_arg(repr(parameter.default), True), "its own default"))
     if call.fixed_C is not None and math.isfinite(call.fixed_C):
@@ -178,8 +189,17 @@ def with_last_try(found: Found, doubts: list[Doubt], request: Request, seconds: 
         raise Obstacle(f"qp-svm check refuses the call that was found: {error}") from None
     if all(result.status == "skipped" for result in run.cases):
         reasons = "; ".join(dict.fromkeys(result.message for result in run.cases))
-        raise Obstacle(f"None of the cases can be given to {found.solver}: {reasons}. {WRAP}")
+        raise Obstacle(
+            f"None of the cases can be given to {found.solver}: {reasons}.\n"
+            f"If the solver is something else, name it as in FILE:NAME. Otherwise: {WRAP}"
+        )
     obstacles.require_old_names([Failure(result.message, result.where) for result in run.failures])
+    if {result.status for result in run.cases} <= {"error", "skipped"}:
+        raise Obstacle(  # it ran on our samples, so we cannot blame the solver
+            f"{found.solver} ran on our samples, but on every small case qp-svm check ended in "
+            f"{Failure(run.failures[0].message, run.failures[0].where)}\n"
+            "If that is no bug, give the right call with --arg."
+        )
     if any(result.status != "timeout" for result in run.failures):
         later = [f"To settle once it passes: {doubt.question}" for doubt in doubts]
         return replace(found, notes=found.notes + later, run=run)

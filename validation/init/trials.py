@@ -106,10 +106,10 @@ class Trial:
 class Trials:
     """Runs calls of one function or class, and caches the results."""
 
-    def __init__(self, probe: Probe, entry: Entry, given: Args) -> None:
-        """`given` are the user's own arguments, which replace any that are tried."""
+    def __init__(self, probe: Probe, entry: Entry) -> None:
         self.probe, self.entry = probe, entry
-        self.given = {name: repr(word) for name, word in entry.words.items()} | given
+        # The user's own arguments replace any that we try.
+        self.given = {name: repr(word) for name, word in entry.words.items()} | dict(entry.given)
         self.failures: list[Failure] = []
         self._hints = Hints(entry.steps[-1].returned_names, probe.survey.subtracted)
         self._done: dict[tuple[object, ...], Trial] = {}

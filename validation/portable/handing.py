@@ -15,7 +15,14 @@ from .arrays import to_array, to_labels
 from .errors import describe_error
 from .functions import Function, Probe, probed_rows
 from .listed import Scope, listed_members, points_in
-from .members import Member, describe_contents, find_members, layout_of, lineage_of
+from .members import (
+    Member,
+    describe_contents,
+    find_members,
+    layout_of,
+    lineage_of,
+    with_getters_called,
+)
 from .names import GRAM_NAMES, MODELS, RECORDED, bare_name
 
 
@@ -44,13 +51,15 @@ def hand_over(
     Raises ValueError if a part in `returns` cannot be read.
     """
     scope = Scope(model, returned, setting.known, setting.module)
-    members = found = find_members(model, returned)
+    found = find_members(model, returned)
     left_out = []
     if returns:
         members = listed_members(returns, scope, found, has_w=setting.kernel[0] == "linear")
         used = {word for member in members for word in re.findall(r"\w+", member["path"])}
         ways = [member["name"] for member in found if "function" in member and "name" in member]
         left_out = [name for name in ways if name not in used]
+    else:
+        members = list(with_getters_called(found))
 
     rows = None
     if any(map(_is_way_to_predict, members)):

@@ -34,7 +34,7 @@ Member = dict  # its "path" is the expression for it in --returns
 
 
 def find_members(model: Any, returned: Any) -> list[Member]:
-    """List the members. A predict method is listed with its `function`, which is not called yet."""
+    """List the members. Methods are listed as a `function` or a `getter`, and not called yet."""
     if model is None or returned is None:
         return list(_within(returned if model is None else model, "returned", ""))
     return [*_of_holder(model, "self"), *_within(returned, "returned", "returned")]
@@ -149,14 +149,23 @@ def _of_method(member: Member, method: Any) -> Iterator[Member]:
     elif member["is_hidden"]:
         return
     elif member["part"] in (*MODELS, "b", "rho") and member["is_documented"]:
-        try:
-            value = method()
-        except Exception:
-            yield {**member, "path": f"{member['path']}()", "part": "", "is_documented": False}
-        else:
-            yield from _of_value({**member, "path": f"{member['path']}()"}, value)
+        yield {**member, "path": f"{member['path']}()", "getter": method}
     elif speaks_of_b(name) or member["part"] == "b":
         yield {**member, "path": f"{member['path']}()", "part": "", "is_documented": False}
+
+
+def with_getters_called(members: list[Member]) -> Iterator[Member]:
+    """Replace each getter by its value. This is done last, since a getter may change the model."""
+    for member in map(dict, members):
+        if "getter" not in member:
+            yield member
+            continue
+        try:
+            value = member.pop("getter")()
+        except Exception:
+            yield {**member, "part": "", "is_documented": False}
+        else:
+            yield from _of_value(member, value)
 
 
 def _of_value(member: Member, value: Any) -> Iterator[Member]:

@@ -233,6 +233,16 @@ RIGHT = {
         {"kernel": "{'linear': {kernel_function}}[{kernel}]"},
         {"w": "returned[0]"},
     ),
+    "an RBF kernel for any array, and a linear one only for np.matrix": (
+        """
+        def fit(X, y, C, kernel="rbf", gamma=1):
+            A = np.asarray(X)
+            K = X * X.T if kernel == "linear" else np.exp(-gamma * ((A[:, None] - A) ** 2).sum(2))
+            return solve_dual(np.asarray(K), np.ravel(y), C)
+        """,
+        {"X": "np.asmatrix({X})"},
+        {"alpha": "returned[0]"},
+    ),
     "K beside X, and only w and b returned": (
         """
         def fit(X, y, C, K):
@@ -287,6 +297,48 @@ def test_a_regressor_is_asked_about_and_then_passes(author):
     assert author.check() == PASSED, author.said
 
 
+def test_of_two_names_for_epsilon_only_the_optimum_or_the_author_chooses(author):
+    source = "def solve(X, y, C, eps=0.1, epsilon_svr=0.1):\n    return {'w': 9 * X[0], 'b': 0.5}"
+    options = ["--svm", "epsilon-svr", "--max-rows", "3"]
+    assert author.init(source, *options) == ASKED
+    assert author.init(source, *options, "--arg", "eps={epsilon}") == READY, author.said
+    assert author.file["arg"].keys() == {"X", "y", "C", "eps"}
+
+
+def test_the_authors_arguments_overrule_the_names(author):
+    source = """
+    def fit(A, B, C, K, gamma):
+        return solve_dual(K * gamma * A.T @ A, 2 * B - 1, C)
+    """
+    words = ["A={X}.T", "B={y01}", "K=2", "gamma={=0.5}"]
+    assert author.init(source, *FEW, *(f"--arg={word}" for word in words)) == READY, author.said
+    assert author.check() == PASSED, author.said
+
+
+def test_a_function_that_may_be_no_solver_fails_only_if_it_is_named(author):
+    assert author.init("def step(X, y, C):\n    return C * np.abs(X[:, 0])") == ASKED
+    assert (author.paste(0), author.check()) == (READY, FAILED)
+
+
+def test_a_guess_at_which_parameter_is_C_decides_no_failure(author):
+    source = "def fit(X, y, err, const):\n    return solve_dual(X @ X.T, y, const)[0] / 2"
+    assert author.init(source) == ASKED
+    assert "err, const" in author.said
+    assert author.init(source, *FEW, "--arg", "const={C}", "--arg", "err=1e-3") == READY
+    assert author.check() == FAILED
+
+
+def test_a_b_that_may_be_subtracted_is_not_blamed_for_another_fault(author):
+    source = """
+    def fit(X, y, C):
+        alpha, _, b = solve_linear(X, y, C)
+        alpha, b = 1.03 * alpha, -b
+        return alpha, b
+    """
+    assert author.init(source) == READY, author.said
+    assert author.file["returns"]["b"] == "-returned[1]" and "w·x − b" in author.said
+
+
 def test_a_one_class_svm_in_the_textbooks_scale_passes(author):
     source = """
     class Novelty:
@@ -328,12 +380,6 @@ WRONG = {
                 self.mask, self.b = alpha > 1e9, self.b + 1
                 self.alpha, self.vectors = alpha[self.mask], X[self.mask]
         """,
-    "b has the wrong sign": """
-        def fit(X, y, C):
-            alpha, _, b = solve_linear(X, y, C)
-            b = -b
-            return alpha, b
-        """,
     "only its RBF kernel is wrong": """
         def fit(X, y, C, kernel="linear", sigma=1):
             distances = np.linalg.norm(X[:, None] - X, axis=2)
@@ -374,6 +420,10 @@ DOUBTFUL = {
             return predict(X, w, b)
         """,
         "does not agree",
+    ),
+    "b or −b": (
+        "def fit(X, y, C):\n    alpha, _, b = solve_linear(X, y, C)\n    return alpha, -b",
+        '"-returned[1]"',
     ),
     "labels under another name": (
         LINEAR.replace("predict", "evaluate").replace("+ self.b)", "- self.b - 1)"),
@@ -458,6 +508,10 @@ OBSTACLES = {
     "a global from a missing file": (
         "def fit(X, y, C):\n    return solve_dual(HESSIAN, y, C)\nHESSIAN = np.loadtxt('gone.txt')",
         ["global HESSIAN", "gone.txt"],
+    ),
+    "only a helper that returns an objective": (
+        "def primal(X, y, C):\n    return lambda w: w @ w / 2 + C * np.sum(1 - y * (X @ w))",
+        ["primal"],
     ),
     "a script": ("def train():\n    return 0", ["globals", "rap"]),
     "an old NumPy": (LINEAR.replace("(X, y, s", "(np.mat(X), y, s"), ["np.mat", "--python"]),

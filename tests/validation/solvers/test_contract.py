@@ -300,6 +300,15 @@ def test_returns_takes_expressions(solver, returns):
     assert result.count("passed") == 2, str(result)
 
 
+def test_a_getter_that_changes_the_model_is_called_only_as_it_is_listed():
+    def get_b(self):
+        self.b += self.t.b
+        return self.b
+
+    solver = estimator(lambda t: {"alpha": t.alpha, "b": 0.0}, get_b=get_b)
+    assert run(solver, returns="alpha,b=get_b()").passed
+
+
 def test_arg_sets_attributes_states_fixed_parts_and_looks_kernels_up():
     class SVM:
         def fit(self, X, y, k):
