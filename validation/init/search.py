@@ -94,7 +94,7 @@ def _choose_entry(request: Request, probe: Probe) -> CallSearch:
                 _require_same_task(solvers[0].entry, problem, request)
                 return solvers[0]
             raise Obstacle(
-                f"You must choose. {request.source} has {len(solvers)} solvers.",
+                f"You must choose. {request.source} has {len(solvers)} possible solvers.",
                 [_option_for(call.entry) for call in solvers],
             )
         if any(call.has_hung for call in calls):

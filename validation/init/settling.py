@@ -22,6 +22,7 @@ from validation.init.probing import TRY_SECONDS
 from validation.init.returns import Doubt, Line, returns_of
 from validation.init.samples import MAX_ROWS
 from validation.init.trials import Failure, Trial
+from validation.portable.calling import UNREADABLE
 from validation.running.results import Run
 from validation.running.runner import check_solver
 
@@ -200,6 +201,10 @@ def with_last_try(found: Found, doubts: list[Doubt], request: Request, seconds: 
             f"{Failure(run.failures[0].message, run.failures[0].where)}\n"
             "If that is no bug, give the right call with --arg."
         )
+    unreadable = [result for result in run.failures if result.message.startswith(UNREADABLE)]
+    if unreadable and not run.count("passed"):
+        question = f"[returns] may be wrong. On {unreadable[0].name}: {unreadable[0].message}"
+        return replace(found, questions=[question], run=run)
     if any(result.status != "timeout" for result in run.failures):
         later = [f"To settle once it passes: {doubt.question}" for doubt in doubts]
         return replace(found, notes=found.notes + later, run=run)

@@ -421,6 +421,10 @@ DOUBTFUL = {
         """,
         "does not agree",
     ),
+    "a vector that has α's length only on our samples": (
+        "def fit(X, y, C):\n    return np.arange(len(y) - (len(y) == 14)) + 1.0",
+        "basic-linear-ends",
+    ),
     "b or −b": (
         "def fit(X, y, C):\n    alpha, _, b = solve_linear(X, y, C)\n    return alpha, -b",
         '"-returned[1]"',
