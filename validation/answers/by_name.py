@@ -114,7 +114,7 @@ class ByName:
             )
 
     def _deciding(self, members: list[Seen]) -> list[Seen]:
-        """Without constants, if others vary; and without private members, beside a public one."""
+        """Drop the constant members if others vary, and the private ones if one is public."""
         varying = [one for one in members if not one.is_constant]
         if any(map(self._is_public, varying)):
             return [one for one in varying if not _is_private(one)]
@@ -200,7 +200,7 @@ class ByName:
         for part in ("support", "support_vectors", "support_labels"):
             named = [one for one in self._named(part) if one.arrays and not one.is_number]
             if is_by_row:
-                named = [one for one in named if not (one.member.is_kept and one.is_blank)]
+                named = [one for one in named if _may_list_support(one, dual)]
             if named:
                 best = min(named, key=lambda one: (one.is_blank, not self._is_plain(one)))
                 self.sources[part] = best.path
@@ -218,6 +218,14 @@ class ByName:
 
 def _is_private(one: Seen) -> bool:
     return one.path.startswith("_") or "._" in one.path
+
+
+def _may_list_support(one: Seen, dual: Seen) -> bool:
+    """Return False for an attribute that is never filled, or is private beside a public α."""
+    if _is_private(one) and not _is_private(dual):
+        return False
+    is_one_value = len(np.unique(one.values)) == 1 and one.member.part == "support_vectors"
+    return not (one.member.is_kept and (is_one_value or not one.values.any()))
 
 
 def _may_be_tube(one: Seen) -> bool:

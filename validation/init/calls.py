@@ -18,7 +18,6 @@ from validation.init.obstacles import (
     WRAP,
     Obstacle,
     Option,
-    needs_values,
     require_its_numpy,
     require_old_names,
 )
@@ -113,10 +112,9 @@ class CallSearch:
                 require_its_numpy(self.plainest.failure, self.survey.numpy)
             self._ask_about_neighbours(stated)
             self._try_more_steps()
-        if not self.trial.is_near and (guessed := self._guessed()):
-            raise needs_values(self.entry, guessed, self.problem, "the optimum")
 
-    def _guessed(self) -> list[str]:
+    @property
+    def guessed(self) -> list[str]:
         """Return the parameters whose meaning we only guessed. They must not cause a failure."""
         guessed = self.unknown
         has_no_name = self.penalty in self.entry.named("") and not _is_bounded_by_C(self.trial)

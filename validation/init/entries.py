@@ -186,10 +186,13 @@ def entries_of(
     entries = [entry for entry in entries if entry.named("X", "K") and not _is_helper(entry)]
     usual = {e.first.owner for e in entries if e.methods[-1:] in USUAL}
     first = [entry for entry in entries if _is_first_rank(entry, entry.first.owner in usual)]
-    for_task = [e for e in first if (e.task or "classification") == problem.kind.task]
-    with_nu = [entry for entry in first if problem.uses("nu") and entry.named("nu")]
-    others = [entry for entry in entries if entry not in first]
-    return [[e for e in with_nu if e in for_task] or for_task or first, others]
+    return [_best_suited(first, problem), [entry for entry in entries if entry not in first]]
+
+
+def _best_suited(entries: list[Entry], problem: Problem) -> list[Entry]:
+    """Prefer the entries whose names fit the problem: a regressor, or one with a parameter nu."""
+    entries = [e for e in entries if (e.task or "classification") == problem.kind.task] or entries
+    return [entry for entry in entries if problem.uses("nu") and entry.named("nu")] or entries
 
 
 def variants_of(entry: Entry, survey: Survey) -> list[Entry]:

@@ -87,8 +87,7 @@ def _choose_entry(request: Request, probe: Probe) -> CallSearch:
         calls = [CallSearch(Trials(probe, entry), samples_for) for entry in entries]
         tried += calls
         working = [call for call in calls if call.start(kernels)]
-        working = [c for c in working if c.entry.speaks_of_training or c.trial.has_trained]
-        working = [call for call in working if request.name or not _may_be_helper(call)]
+        working = [call for call in working if _may_be_solver(call, bool(request.name))]
         if solvers := _solvers_among(working):
             if len(solvers) == 1:
                 _require_same_task(solvers[0].entry, problem, request)
@@ -111,13 +110,15 @@ def _option_for(entry: Entry) -> Option:
     )
 
 
-def _may_be_helper(call: CallSearch) -> bool:
-    """Return True if it only returned a function, which may be an objective or a kernel."""
+def _may_be_solver(call: CallSearch, is_named: bool) -> bool:
+    """Return False for a helper. One that only returns a function may be building an objective."""
     trial = call.trial
-    if trial.reading.parts or trial.is_near:
+    if not (call.entry.speaks_of_training or trial.has_trained):
         return False
+    if is_named or trial.reading.parts or trial.is_near:
+        return True
     outputs = trial.outputs.values()
-    return all(one.name.startswith("returned") and not one.gives_labels for one in outputs)
+    return any(one.gives_labels or not one.name.startswith("returned") for one in outputs)
 
 
 def _solvers_among(working: list[CallSearch]) -> list[CallSearch]:

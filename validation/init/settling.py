@@ -62,18 +62,14 @@ def settle(request: Request, call: CallSearch) -> tuple[Found, list[Doubt], floa
     """Return what was found, the questions about it, and the longest time that a sample took."""
     solver = f"{Path(request.source).as_posix()}:{call.entry.name}"
     if not call.trial.is_read:
+        _require_no_guess(request, call)
         note = f"It did not end within {TRY_SECONDS:g} s on a few rows, so its answer was not seen."
         return Found(solver, "", _arg_lines(request, call, call.trial), [], [note]), [], math.inf
     call.finish(set(request.kind))
     if not call.trial.is_near and (arrays := call.entry.global_arrays):
         raise obstacles.reads_globals(call.entry, arrays)
+    _require_no_guess(request, call)
     call.require_known_kernel()
-    if not (request.name or call.entry.speaks_of_training or call.trial.is_near):
-        raise Obstacle(
-            f"You must choose. {call.entry.name} runs, and does not find the optimum. It may be a "
-            "solver with a bug, or no solver at all. To check something else, give FILE:NAME.",
-            [Option("If it is the solver", name=call.entry.name)],
-        )
 
     kernels = find_kernels(call, [k for k in KERNELS if request.kernel in (None, k)])
     chooser = next(iter(call.entry.named("kernel")), "")
@@ -99,6 +95,20 @@ def settle(request: Request, call: CallSearch) -> tuple[Found, list[Doubt], floa
         solver, "", _arg_lines(request, call, trial), returns, notes, call.fixed_C == math.inf
     )
     return found, doubts, trial.seconds
+
+
+def _require_no_guess(request: Request, call: CallSearch) -> None:
+    """If the solver misses the optimum, ask about our guesses: they could be the cause."""
+    if call.trial.is_near:
+        return
+    if not (request.name or call.entry.speaks_of_training):
+        raise Obstacle(
+            f"You must choose. {call.entry.name} does not find the optimum. It may be a solver "
+            "with a bug, or no solver at all. To check something else, give FILE:NAME.",
+            [Option("If it is the solver", name=call.entry.name)],
+        )
+    if call.guessed:
+        raise obstacles.needs_values(call.entry, call.guessed, call.problem, "the optimum")
 
 
 def _reads_less(all_kernels: Trial, one_kernel: Trial) -> bool:
@@ -188,31 +198,40 @@ def with_last_try(found: Found, doubts: list[Doubt], request: Request, seconds: 
         )
     except BadInput as error:
         raise Obstacle(f"qp-svm check refuses the call that was found: {error}") from None
+    _require_an_answer(found.solver, run)
+    unreadable = [result for result in run.failures if result.message.startswith(UNREADABLE)]
+    if unreadable and not run.count("passed"):
+        question = f"[returns] may be wrong. On one case: {unreadable[0].message}"
+        return replace(found, questions=[question], run=run)
+    if any(result.status != "timeout" for result in run.failures):
+        later = [f"To settle once it passes: {doubt.question}" for doubt in doubts]
+        return replace(found, notes=found.notes + later, run=run)
+    return _with_doubts_asked(replace(found, run=run), doubts)
+
+
+def _require_an_answer(solver: str, run: Run) -> None:
+    """Raise `Obstacle` if `check` got no answer from the solver on any case."""
     if all(result.status == "skipped" for result in run.cases):
         reasons = "; ".join(dict.fromkeys(result.message for result in run.cases))
         raise Obstacle(
-            f"None of the cases can be given to {found.solver}: {reasons}.\n"
+            f"None of the cases can be given to {solver}: {reasons}.\n"
             f"If the solver is something else, name it as in FILE:NAME. Otherwise: {WRAP}"
         )
     obstacles.require_old_names([Failure(result.message, result.where) for result in run.failures])
     if {result.status for result in run.cases} <= {"error", "skipped"}:
         raise Obstacle(  # it ran on our samples, so we cannot blame the solver
-            f"{found.solver} ran on our samples, but on every small case qp-svm check ended in "
+            f"{solver} ran on our samples, but on every small case qp-svm check ended in "
             f"{Failure(run.failures[0].message, run.failures[0].where)}\n"
             "If that is no bug, give the right call with --arg."
         )
-    unreadable = [result for result in run.failures if result.message.startswith(UNREADABLE)]
-    if unreadable and not run.count("passed"):
-        question = f"[returns] may be wrong. On {unreadable[0].name}: {unreadable[0].message}"
-        return replace(found, questions=[question], run=run)
-    if any(result.status != "timeout" for result in run.failures):
-        later = [f"To settle once it passes: {doubt.question}" for doubt in doubts]
-        return replace(found, notes=found.notes + later, run=run)
+
+
+def _with_doubts_asked(found: Found, doubts: list[Doubt]) -> Found:
     replaced = {doubt.replaces for doubt in doubts}
     returns = [line for line in found.returns if line.key not in replaced]
     asked = {doubt.line.key: replace(doubt.line, comment=doubt.question) for doubt in doubts}
     returns = [line for line in returns if line.key not in asked] + list(asked.values())
-    return replace(found, returns=returns, questions=[d.question for d in doubts], run=run)
+    return replace(found, returns=returns, questions=[d.question for d in doubts])
 
 
 def _small_problems(cases: list[Case], seconds: float) -> list[Problem]:

@@ -422,8 +422,8 @@ DOUBTFUL = {
         "does not agree",
     ),
     "a vector that has α's length only on our samples": (
-        "def fit(X, y, C):\n    return np.arange(len(y) - (len(y) == 14)) + 1.0",
-        "basic-linear-ends",
+        "def fit(K, y, C):\n    return np.arange(len(y) - (len(y) == 14)) + 1.0",
+        "(13,)",
     ),
     "b or −b": (
         "def fit(X, y, C):\n    alpha, _, b = solve_linear(X, y, C)\n    return alpha, -b",
@@ -516,6 +516,10 @@ OBSTACLES = {
     "only a helper that returns an objective": (
         "def primal(X, y, C):\n    return lambda w: w @ w / 2 + C * np.sum(1 - y * (X @ w))",
         ["primal"],
+    ),
+    "an answer that check can never read": (
+        "def fit(X, y, C):\n    return np.arange(len(y) - (len(y) == 14)) + 1.0",
+        ["every small case", "(13,)"],
     ),
     "a script": ("def train():\n    return 0", ["globals", "rap"]),
     "an old NumPy": (LINEAR.replace("(X, y, s", "(np.mat(X), y, s"), ["np.mat", "--python"]),

@@ -104,6 +104,7 @@ PASSING = {
     "a private b beside a public one": estimator(lambda t: ab(t, _b=-t.b)),
     "a w that is never filled": estimator(lambda t: ab(t, w=np.zeros(2))),
     "a nested b": estimator(lambda t: {"alpha": t.alpha, "model": Record(b=t.b)}),
+    "support vectors that are never filled": estimator(lambda t: ab(t, sv_=np.zeros(3))),
     "a nested QP's b": estimator(lambda t: ab(t, qp=Record(A=t.problem.y, b=np.zeros(1)))),
     "a nested α beside a private one": estimator(
         lambda t: {"model": Record(**ab(t), _work=Record(alpha=2 * t.alpha))}
@@ -393,10 +394,12 @@ def irrelevant(draw, keep):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_nothing_irrelevant_turns_a_pass_into_a_failure_or_a_failure_into_a_pass(seed, draws=50):
-    draw = random.Random(seed)
+    draw, verdicts = random.Random(seed), []
     for _ in range(draws):
         base, off = draw.choice(BASES), draw.choice([0, 0, 0.5])
         solver, added = irrelevant(draw, lambda t, base=base, off=off: base(t, off))
         cases = draw.choice([LINEAR + RBF, LINEAR + RBF, LINEAR[:1]])
         result = run(solver, cases)
         assert result.verdict != ("passed" if off else "failed"), (added, str(result))
+        verdicts.append(result.verdict)
+    assert verdicts.count("cannot-judge") < draws / 4  # asking every time would be too easy
