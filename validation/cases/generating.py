@@ -49,6 +49,8 @@ def generated_case(svm: str, multiclass: bool, seed: int, number: int) -> Case:
     else:
         stated["y"] = drawing.labels(dice, points, dice.number(3, 5) if multiclass else 2)
         stated["C"] = dice.choice([10, 30, 100, 300])
+        if kernel == "precomputed" and shape == "lattice":
+            stated["C"] = 10  # K is singular, and with a larger C we cannot judge f to 1e-6
         # A small ν gives a thin margin. Scaling X widens it, but not with an RBF kernel.
         stated["nu"] = (dice.number(65, 75) if kernel == "rbf" else dice.number(25, 45)) / 100
     stated |= _kernel(dice, kernel, points, has_C)

@@ -44,7 +44,7 @@ def large_cases(svm: str, multiclass: bool) -> Iterator[Case]:
     if ADAPTERS[svm].can_be_hard:
         yield _hard_margin()
     sigmoid = {"kernel": "sigmoid", "gamma": 0.8}
-    for name, rows, coef0 in [("sigmoid", 13, 0.3), ("sigmoid-negative-coef0", 11, -0.1)]:
+    for name, rows, coef0 in [("sigmoid", 13, 0.1), ("sigmoid-negative-coef0", 11, -0.1)]:
         case = maker.case(name, _SIGMOID, rows, 53, sigmoid | {"coef0": coef0})
         yield replace(case, needs="sigmoid")
     yield _with_far_indexes(maker.case("far-indexes-linear", _INDEXES, 67, 41, linear))

@@ -10,6 +10,7 @@ from sklearn import svm
 
 from qp_svm import BadInput, truth_of
 from qp_svm.formulations import ADAPTERS
+from qp_svm.kernels import gram
 from validation import check, check_solver, generated, load_cases, suite
 from validation.cases.case import fingerprint, suite_version
 from validation.cli.app import main
@@ -88,6 +89,19 @@ def test_each_kind_of_case_catches_its_bug(name, pattern, options):
 def test_a_solver_need_not_take_the_sigmoid_kernel_or_sparse_rows(name):
     run = run_of(name, ["sigmoid*", "far-indexes-*"])
     assert run.count("skipped") == len(run.cases) == 5
+
+
+def test_only_one_sigmoid_case_is_indefinite():
+    for case in suite("thorough", svm="all", kernel="sigmoid"):
+        is_definite = np.linalg.eigvalsh(gram(case.problem)).min() > 0.005
+        assert is_definite == (case.needs == "sigmoid"), case.name
+
+
+@pytest.mark.parametrize("number", [83, 139])
+def test_a_singular_precomputed_case_can_be_judged_strictly(number):
+    (case,) = suite("thorough", name=f"generated-0-{number}")
+    truth = truth_of(case.problem)
+    assert check(case.problem, {"alpha": truth.alpha, "b": truth.b}, 1e-6, strict=True).passed
 
 
 def test_a_solver_may_refuse_a_negative_eta_but_not_silently_stop_there():
