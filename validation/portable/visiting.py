@@ -24,6 +24,8 @@ class Visitor:
         self._lines: dict[str, set[int]] = {}
         # For each function, the call that ran the most lines: its frame and those lines.
         self._fullest: dict[Any, tuple[FrameType, set[int]]] = {}
+        # For each function, its variables when it first returned.
+        self._first: dict[Any, dict[str, Any]] = {}
 
     def __enter__(self) -> Visitor:
         sys.settrace(self._on_call)
@@ -44,6 +46,8 @@ class Visitor:
                 of_file.add(frame.f_lineno)
                 if code not in self._fullest or len(of_call) >= len(self._fullest[code][1]):
                     self._fullest[code] = frame, of_call
+            elif event == "return" and code not in self._first:
+                self._first[code] = dict(_variables(frame))
             return on_line
 
         return on_line
@@ -51,19 +55,23 @@ class Visitor:
     def visits(self) -> dict[str, Any]:
         """Return what ran, as plain data. A frame keeps its variables after its function ends."""
         functions = [
-            {"file": code.co_filename, "line": max(lines), **_described(frame)}
+            {"file": code.co_filename, "line": max(lines), **_described(frame, self._first)}
             for code, (frame, lines) in self._fullest.items()
             if not code.co_name.startswith("<")
         ]
         return {"lines": self._lines, "functions": functions}
 
 
-def _described(frame: FrameType) -> dict[str, Any]:
+def _described(frame: FrameType, first: dict[Any, dict[str, Any]]) -> dict[str, Any]:
     """Return the variables' "values" (None for a function), and the names of NumPy "arrays"."""
     values: dict[str, Any] = {}
     arrays = set()
     for name, held in _variables(frame):
-        if inspect.isroutine(held):
+        # Many solvers end by clearing `self.alpha`, or by keeping only the support vectors in it.
+        earlier = first.get(frame.f_code, {}).get(name) if "." in name else None
+        if isinstance(earlier, np.ndarray) and getattr(held, "shape", None) != earlier.shape:
+            held = earlier
+        if callable(held) and not inspect.isclass(held):
             values[name] = None
         elif (numbers := _numbers(held)) is not None:
             values[name] = numbers

@@ -100,11 +100,43 @@ def test_no_edit_loosens_a_tolerance_or_touches_a_line_that_did_not_run(tmp_path
             assert eval(ast.unparse(test.comparators[0]), settings) <= 1e-6
 
 
+CLEARING = """
+import numpy as np
+class Solver:
+    def step(self):
+        self.alpha[:2] += 0.1
+        self.errors[0] = 0.0
+
+def fit(X, y, C, gamma=0.5):
+    self = Solver()
+    self.X, self.y, self.alpha, self.errors = X, y, np.zeros(len(y)), 0.5 - y
+    self.kernel = KERNEL
+    self.step()
+    alpha, self.alpha = self.alpha, None
+    return alpha, self.kernel and self.kernel(X[0], X[0])
+"""
+
+
+@pytest.mark.parametrize("kernel", ["np.dot", "None"])
+def test_an_edit_uses_the_solvers_own_kernel_and_an_alpha_that_it_later_clears(kernel, tmp_path):
+    texts = list(map(edited, edits_of(CLEARING.replace("KERNEL", kernel), tmp_path)))
+    assert not any("np.inner" in text for text in texts)
+    refreshing = "self.errors[:] = np.array([[self.kernel(x, z)"
+    assert any(refreshing in text for text in texts) == (kernel != "None")
+
+
 @pytest.mark.parametrize("name", ["simplified", "lists", "dual_qp"])
 def test_every_edit_is_valid_python_and_changes_something(name, tmp_path):
     source = (Path(__file__).parent / "solvers" / f"{name}.py").read_text(encoding="utf-8")
     texts = [edited(edit) for edit in edits_of(source, tmp_path)][::7]
     assert all(ast.parse(text) and text != source for text in texts)
+
+
+def test_a_range_test_keeps_its_direction(tmp_path):
+    texts = map(edited, edits_of("def fit(X, y, C):\n    return 0 < y[0] < C\n", tmp_path))
+    tests = {text.partition("return ")[2].strip() for text in texts}
+    assert "0 <= y[0] < C" in tests
+    assert not any(">" in test for test in tests)
 
 
 @pytest.mark.parametrize(

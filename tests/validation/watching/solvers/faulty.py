@@ -157,10 +157,12 @@ def label_as_marker(X, y, C):
 
 
 def fixed_step(X, y, C, rate=0.01, epochs=1000):
-    w, b = np.zeros(X.shape[1]), 0.0
+    w, b, alpha = np.zeros(X.shape[1]), 0.0, 1 / C  # alpha is no step size here
     for _ in range(epochs):  # fault
-        pull = C * y * (y * (X @ w + b) < 1)
-        w, b = w - rate * (w - pull @ X), b + rate * pull.sum()
+        pull = y * (y * (X @ w + b) < 1)
+        w, b = w - rate * (alpha * w - pull @ X), b + rate * pull.sum()
+        if not pull.any():
+            break
     return {"w": w, "b": b}
 
 

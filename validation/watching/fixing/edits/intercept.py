@@ -35,6 +35,8 @@ def {name}(alpha, y, scores, C):
     return (wanted[at_least].max() + wanted[~at_least].min()) / 2
 '''
 _MOST_WAYS = 6
+# If a file has these words, an edit must not assume the linear kernel, even if every case has it.
+_OTHER_KERNELS = re.compile(r"rbf|gauss|radial|poly|sigma|gamma", re.IGNORECASE)
 
 
 def intercept_remedies(place: Place) -> Iterator[Edit]:
@@ -268,19 +270,25 @@ def _setting_b(end: Place, b: str, line: str) -> Replacement:
 def _ways_to_score(place: Place) -> Iterator[str]:
     """Yield code for the arguments α, y and scores: for all rows, then for the support vectors."""
     scope = place.scope
-    kernels = [n for n in scope.variables if scope.form(n) == "function" and "kern" in n.lower()]
-    kernels = [n for n in kernels if re.search(rf"{re.escape(n)}\(", place.file.text)]
     for by_row in (True, False):
         for alpha in scope.named("alpha", by_row)[:2]:
             for y in scope.named("y", by_row)[:1]:
                 weights = f"({_flat(place, alpha)} * {_flat(place, y)})"
-                scores = [f"np.asarray({K}) @ {weights}" for K in scope.named("K", by_row)[:1]]
+                scores = [f"{K} @ {weights}" for K in kernel_matrices(place, by_row)]
                 for P in scope.named("yyK", by_row)[:1]:
                     scores.append(f"{_flat(place, y)} * (np.array({P}) @ {_flat(place, alpha)})")
-                for X in scope.named("X", by_row)[:1] if not scores else ():
-                    scores += [
-                        f"np.array([[{kernel}(x, z) for z in {X}] for x in {X}]) @ {weights}"
-                        for kernel in kernels[:2]
-                    ]
-                    scores.append(f"np.inner({X}, {X}) @ {weights}")
                 yield from (f"{alpha}, {y}, {one}" for one in scores)
+
+
+def kernel_matrices(place: Place, by_row: bool) -> list[str]:
+    """Return code that may give the kernel matrix, from the solver's own matrix or kernel."""
+    scope, text = place.scope, place.file.text
+    if stored := scope.named("K", by_row):
+        return [f"np.asarray({stored[0]})"]
+    kernels = [n for n in scope.variables if scope.form(n) == "function" and "kern" in n.lower()]
+    kernels = [name for name in kernels if f"{name}(" in text][:2]
+    for X in scope.named("X", by_row)[:1]:
+        if kernels or _OTHER_KERNELS.search(text):
+            return [f"np.array([[{name}(x, z) for z in {X}] for x in {X}])" for name in kernels]
+        return [f"np.inner({X}, {X})"]
+    return []

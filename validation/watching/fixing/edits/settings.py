@@ -8,7 +8,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from validation.watching.fixing.places import Edit, Place
-from validation.watching.fixing.source import called, container, dotted, last_word, number
+from validation.watching.fixing.source import called, dotted, last_word, number
 from validation.watching.longer import STEP_COUNT
 
 _TOLERANCE = re.compile(r"tol|eps|thresh|precis|accura|^_?e$|min_|conv", re.IGNORECASE)
@@ -161,42 +161,55 @@ def _shrinking_step(place: Place) -> Iterator[Edit]:
     if not (isinstance(loop, ast.For) and limits and isinstance(loop.target, ast.Name)):
         return
     inside = [one for one in place.neighbours if loop in file.ancestors(one.statement)]
-    sizes = [
-        node
-        for one in inside
-        for node in one.nodes
-        if _STEP_SIZE.fullmatch(last_word(container(node))) and _is_fixed_factor(one, node)
-    ]
+    sizes = _step_sizes(inside)
     if not sizes:
         return
     why = (
         "With a fixed step, a subgradient method circles the optimum and never settles. "
         "The edit makes the step a thousand times smaller over the run, and allows enough epochs."
     )
-    epochs, size = place.new_name("all_epochs"), place.new_name("shrinking")
+    epochs, size, epoch = place.new_name("all_epochs"), place.new_name("shrinking"), loop.target.id
+    # A test for stopping early may be true by chance while the step is still large.
+    later_stops = [
+        file.replace(stop.test, f"{epoch} > 0.9 * {epochs} and {file.operand(stop.test)}")
+        for stop in (one.statement for one in inside if one.loop is loop)
+        if isinstance(stop, ast.If) and isinstance(stop.body[-1], ast.Break)
+        if not any(node in sizes for node in ast.walk(stop.test))
+    ]
     for rank, (enough, first_step) in enumerate(_SCHEDULES):
-        more = max(1, _factor_to(enough, place, limits[0]))
+        more = math.ceil(_factor_to(enough, place, limits[0]))
         start = _factor_to(first_step, place, sizes[0])
-        shrinking = f"{start:g} * 0.001 ** ({loop.target.id} / {epochs})"
         yield place.edit(
             why,
             file.before(loop, f"{epochs} = {more} * {file.operand(limits[0])}"),
             file.replace(limits[0], epochs),
-            file.before(loop.body[0], f"{size} = {shrinking}"),
+            file.before(loop.body[0], f"{size} = {start:g} * 0.001 ** ({epoch} / {epochs})"),
             *(file.replace(node, f"{size} * {file.code(node)}") for node in sizes),
+            *later_stops,
             kind="last resort",
             rarity=rank - 1,
         )
 
 
+def _step_sizes(places: list[Place]) -> list[ast.AST]:
+    """Return each use of the step size. `alpha` counts only if no other name fits: it may be λ."""
+    found = [
+        node
+        for place in places
+        for node in place.nodes
+        if _STEP_SIZE.fullmatch(last_word(dotted(node))) and _is_fixed_factor(place, node)
+    ]
+    return [node for node in found if "alpha" not in dotted(node).lower()] or found
+
+
 def _factor_to(wanted: float, place: Place, setting: ast.AST) -> float:
-    """Return the power of ten that brings a setting nearest to `wanted`, or 10 if it is unknown."""
+    """Return a round factor that brings a setting near to `wanted`, or 10 if it is unknown."""
     for node in ast.walk(setting):
         name, value = dotted(node), number(node)
         if place.scope.form(name) in ("whole", "number"):
             value = float(np.ravel(place.scope.variables[name].value)[0])
-        if value is not None and 0 < value < math.inf:
-            return 10 ** round(math.log10(wanted) - math.log10(value))
+        if value is not None and 1e-12 < value < math.inf:
+            return float(f"{wanted / value:.1g}")
     return 10
 
 

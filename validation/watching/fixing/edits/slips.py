@@ -90,11 +90,19 @@ def _operators(place: Place, node: ast.AST, fixed: set[ast.AST]) -> Iterator[Edi
         if found is None or (node in fixed and found[0] in ("*", "/", "**")):
             continue
         for rank, new in enumerate(_OPERATORS.get(found[0], ())):
+            if _is_range(node) and new[0] != found[0][0]:  # `0 < a > C` is a confusing "never"
+                continue
             replacement = Replacement(file, start + found.start(), start + found.end(), new)
             rarity = rank + (1 if found[0] == "*" else 0)
             yield place.edit(_in_words(found[0], new), replacement, kind="slip", rarity=rarity)
     if isinstance(node, ast.Compare) and node in fixed:
         yield from _sign_of_tolerance(place, node)
+
+
+def _is_range(node: ast.AST) -> bool:
+    """Return True for a test such as `0 < a <= C`."""
+    signs = node.ops if isinstance(node, ast.Compare) else []
+    return len(signs) > 1 and all(isinstance(sign, ast.Lt | ast.LtE) for sign in signs)
 
 
 def _sign_of_tolerance(place: Place, test: ast.Compare) -> Iterator[Edit]:

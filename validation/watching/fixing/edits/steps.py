@@ -7,8 +7,8 @@ import ast
 import re
 from collections.abc import Iterator
 
+from validation.watching.fixing.edits.intercept import kernel_matrices
 from validation.watching.fixing.places import Edit, Place
-from validation.watching.fixing.scope import Scope
 from validation.watching.fixing.source import (
     Replacement,
     called,
@@ -205,15 +205,14 @@ def _refresh_all(place: Place) -> Iterator[Edit]:
         return
     block = file.block_of(steps[-1].statement)
     last = [one for one in block if not isinstance(one, ast.Return)][-1]
-    for errors in _all_errors(scope):
+    for errors in _all_errors(place):
         yield place.edit(_STALE, file.after(last, f"{caches[0]}[:] = {errors}"))
 
 
-def _all_errors(scope: Scope) -> Iterator[str]:
+def _all_errors(place: Place) -> Iterator[str]:
     """Yield code for the errors of all rows: once for f = w·x + b, and once for f = w·x − b."""
+    scope, grams = place.scope, kernel_matrices(place, by_row=True)
     alphas, labels = scope.named("alpha", by_row=True), scope.named("y", by_row=True)
-    grams = [f"np.asarray({K})" for K in scope.named("K", by_row=True)]
-    grams += [f"np.inner({X}, {X})" for X in scope.named("X", by_row=True)]
     if not (alphas and labels and grams):
         return
     y = f"np.ravel({labels[0]})"
