@@ -72,6 +72,18 @@ def test_nothing_that_acts_outside_or_guards_that_is_edited(tmp_path):
     assert {statement.lineno for statement in statements} == marked
 
 
+def test_code_elsewhere_that_did_not_run_is_not_read_and_counts_as_acting_outside(tmp_path):
+    paths = [tmp_path / "mine" / "solver.py", tmp_path / "elsewhere" / "tools.py"]
+    sources = ["import tools\ndef fit(C):\n    if C > 1:\n        tools.go()\n    return C\n", ""]
+    for path, source in zip(paths, sources, strict=True):
+        path.parent.mkdir()
+        path.write_text(source, encoding="utf-8")
+    visit = Visit("case", Known(PROBLEM, None), {"lines": {paths[0]: {3, 5}}, "functions": []})
+    program = Program({str(path): path for path in paths}, [visit])
+    assert [file.path for file in program.files] == paths[:1]
+    assert {statement.lineno for statement in program.places} == {2, 5}
+
+
 STOPPING = """
 import numpy as np
 TOLERANCE = 1e-9

@@ -125,6 +125,18 @@ def test_it_says_why_no_edit_was_tried(capsys):
     assert not Path("a.patch").exists()
 
 
+def test_an_edit_that_mends_most_stressing_failures_is_a_partial_fix(monkeypatch):
+    only_edits(monkeypatch, lambda edit: edit.kind == "remedy")
+    ordinary, *others = suite(name=["basic-linear-separable", *(case.name for case in CASES)])
+    monkeypatch.setattr(
+        type(ordinary), "stress", property(lambda one: "hard" if one in others else "")
+    )
+    source = FAULTY.read_text(encoding="utf-8")
+    source = source.replace('"b": b}', '"b": b if len(y) != 15 else 9}')
+    fix = fix_of(source, "mean_b", [ordinary, *others])
+    assert (fix.patch, len(fix.mended)) == (b"", 2)
+
+
 def test_fresh_cases_are_new_and_as_ordinary_as_their_origins():
     for svm in ("c-svc", "nu-svc", "epsilon-svr", "nu-svr", "one-class"):
         like = suite("basic", svm=svm)[-3:]

@@ -218,11 +218,12 @@ class _Fixer:
         return mended
 
     def _partial(self, ending: str) -> Fix | None:
-        """Return edits that mend some failures. Too few, or only stressing ones, may be chance."""
+        """Return edits that mend some failures, unless they mend so few that it may be chance."""
         failures = [result for result in self._run.cases if result.failed]
         telling = [result for result in failures if not result.case.stress]
-        if all(case.stress for case in self._selected):
-            telling = failures
+        # Right textbook solvers fail stressing cases too, and many edits mend a few of those.
+        fewest = 1 if telling else len(failures) / 2
+        telling = telling or failures
         for edits in self._search.best_leads():
             guides = [result.case for result in telling if result.case in self._search.cases]
             passed = [case for case in guides if self._bench.score(edits, case).passed]
@@ -230,7 +231,7 @@ class _Fixer:
                 continue
             edits = self._needed(edits, passed)
             again = self._run_again(edits)
-            if mended := self._mends(again):
+            if len(mended := self._mends(again)) >= fewest:
                 return self._fix(f"{_shortfall(mended, failures, again)} {ending}", edits, again)
         return None
 

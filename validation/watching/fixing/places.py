@@ -127,9 +127,13 @@ class Program:
     def __init__(self, originals: dict[str, Path], visits: Sequence[Visit]) -> None:
         """`originals` maps the path of each copy to the path of the user's file."""
         files: dict[str, SourceFile] = {}
+        # A large library on PYTHONPATH looks like the user's own code, and is slow to read.
+        ran = {os.path.abspath(name) for visit in visits for name in visit.record["lines"]}
+        projects = {_project_of(path) for copy, path in originals.items() if copy in ran}
         for copy, path in originals.items():
-            with suppress(SyntaxError, ValueError, OSError):  # such as a compiled module
-                files[copy] = SourceFile(path)
+            if projects.intersection(path.parents):
+                with suppress(SyntaxError, ValueError, OSError):  # such as a compiled module
+                    files[copy] = SourceFile(path)
         self.files = list(files.values())
         self._editable = editable_statements(self.files)
         self.places: dict[ast.stmt, Place] = {}
@@ -171,6 +175,11 @@ class Program:
             for statement, place in self.places.items()
             if isinstance(statement, ast.FunctionDef) and statement.name == name
         ]
+
+
+def _project_of(file: Path) -> Path:
+    """Return the nearest folder above the file that is not a package."""
+    return next((one for one in file.parents if not (one / "__init__.py").exists()), file.parent)
 
 
 def _is_print(statement: ast.stmt) -> bool:

@@ -19,7 +19,7 @@ from validation.verdict import Report
 from validation.watching.fixing.source import last_word
 
 _NAMES_OF_ALPHA = re.compile(r"alph|lagr|multipl|lambdas|^_?a$|^lm$", re.IGNORECASE)
-_NAMES_OF_B = re.compile(r"_?(b|b0|w0|bias|intercept|offset|rho)_?", re.IGNORECASE)
+NAMES_OF_B = re.compile(r"_?(b|b0|w0|bias|intercept|offset|rho)_?", re.IGNORECASE)
 _MOST_ROWS = 500  # The kernel matrix of a larger case is not computed.
 
 
@@ -110,7 +110,7 @@ def _roles(name: str, value: Any, known: Known) -> Iterator[str]:
         return
     if np.size(value) == 1:
         b = known.answer.b
-        if _NAMES_OF_B.fullmatch(last_word(name)) or (b and abs(np.ravel(value)[0]) == abs(b)):
+        if NAMES_OF_B.fullmatch(last_word(name)) or (b and abs(np.ravel(value)[0]) == abs(b)):
             yield "b"
     elif np.squeeze(value).ndim == 1:
         yield from _vector_roles(name, np.ravel(value), known)

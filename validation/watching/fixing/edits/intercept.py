@@ -8,6 +8,7 @@ from typing import NamedTuple
 from validation.portable.names import TRAINING_METHODS
 from validation.watching.fixing.edits.settings import is_tolerance
 from validation.watching.fixing.places import Edit, Place
+from validation.watching.fixing.scope import NAMES_OF_B
 from validation.watching.fixing.source import (
     Replacement,
     called,
@@ -128,9 +129,18 @@ def _free_test(place: Place) -> Iterator[Edit]:
         yield place.edit(_NEVER_EXACT, *raised, *lowered)
 
 
+def _bs_stored(place: Place) -> list[str]:
+    """If the statement raised an error, b has no value yet and only its name shows what it is."""
+    return [
+        name
+        for name in sorted(place.stores)
+        if place.scope.has_role(name, "b")
+        or (name not in place.scope.variables and NAMES_OF_B.fullmatch(last_word(name)))
+    ]
+
+
 def _may_give_b(place: Place) -> bool:
-    is_stored = any(place.scope.has_role(name, "b") for name in place.stores)
-    return is_stored or isinstance(place.statement, ast.Return)
+    return bool(_bs_stored(place)) or isinstance(place.statement, ast.Return)
 
 
 def _mean_over_free(place: Place, alpha: str) -> Iterator[Edit]:
@@ -212,7 +222,7 @@ def _from_kkt(place: Place) -> Iterator[Edit]:
     name = place.new_name("intercept_from_kkt")
     why = f"{_ONLY_FREE} The edit works b out from those rows, once α is final."
     helper = place.above(_FROM_KKT.format(name=name))
-    for b in [one for one in place.stores if place.scope.has_role(one, "b")]:
+    for b in _bs_stored(place):
         if any(b in one.stores for one in place.neighbours[place.neighbours.index(place) + 1 :]):
             continue
         for end in _ends(place, b):

@@ -32,6 +32,7 @@ def {name}(gap, alpha, y, C, i, j):
     return np.abs(gap) * (1 if room_i > 1e-5 and room_j > 1e-5 else 1e-9)
 '''
 _STALE = "A step changes the error of every row, so the edit refreshes them all after each step."
+_NAMES_OF_ERRORS = re.compile(r"\b_?e(?!ta|ps)|err|cache", re.IGNORECASE)
 _CHOOSING = ("argmax", "argmin", "max", "min", "argsort", "abs", "fabs")
 
 
@@ -173,8 +174,9 @@ def _refresh_each(place: Place) -> Iterator[Edit]:
     )
     if not (is_cached or isinstance(statement, ast.Expr)) or len(rows) != 1 or not labels:
         return
-    is_own_call = any(place.program.functions_named(called(node)) for node in place.nodes)
-    if not is_own_call or not _follows_step(place):
+    helpers = [one for node in place.nodes for one in place.program.functions_named(called(node))]
+    stored = place.stores.union(*(names_stored(ast.walk(one.statement)) for one in helpers))
+    if not helpers or not any(map(_NAMES_OF_ERRORS.search, stored)) or not _follows_step(place):
         return
     parent = file.parents[statement]
     if isinstance(parent, ast.For) and dotted(parent.target) == rows[0]:
