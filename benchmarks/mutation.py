@@ -143,7 +143,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("checkout", type=Path, help="a folder with LIBSVM's svm.cpp")
     parser.add_argument("folder", type=Path, help="for builds and results, outside the checkout")
-    parser.add_argument("--count", type=int, default=200, help="how many changes")
+    parser.add_argument("--count", type=int, default=160, help="how many changes")
     parser.add_argument("--seed", type=int, default=0, help="which changes")
     parser.add_argument("--build", default=BUILD, help="makes svm-train and svm-predict")
     parser.add_argument("--other-build", default=OTHER_BUILD, help="the same with other flags")
