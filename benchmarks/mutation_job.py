@@ -49,7 +49,9 @@ class Job:
         path = folder / f"baseline-{self.version}.json"
         if not path.exists():
             path.write_text(json.dumps(self._whole_run(unchanged).as_json()))
-        self.baseline = read_baseline(path)
+        baseline = read_baseline(path)
+        assert baseline is not None
+        self.baseline = baseline
         self._files = tempfile.TemporaryDirectory()
         self._unchanged = unchanged
         self._known: dict[
