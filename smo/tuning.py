@@ -56,7 +56,8 @@ SMALL_STEPS = 1000  # the same for small problems; it is higher, as the main loo
 CHECK_STEPS = 10_000  # the same between checks, which find the violators that shrinking has hidden
 SHRINK_FROM = 150  # with fewer variables than this, shrinking saves almost no time
 LARGEST_NEWTON_SET = 4096  # Ctrl-C cannot interrupt a factorisation, so keep it short
-WORTH_CACHING = 120  # a kernel value that costs less is computed as fast as it is read
+# Cache K only if one value costs more than this. Below it, computing is as fast as the cache.
+WORTH_CACHING = 120
 WORTH_A_THREAD = 2e6  # less work than this is quicker to do than to give to another thread
 PAIR_WORTH_A_THREAD = 1000  # pairs with fewer rows run mostly Python, so threads do not help
 LONGEST_CALL = 2e9  # the most work in one compiled call, since Ctrl-C cannot interrupt it
@@ -107,7 +108,8 @@ ROUND_STEPS_EACH, SMALL_STEPS_EACH, CHECK_STEPS_EACH = 2, 4, 20  # see ROUND_STE
 ROUND_AIM = 4  # a round divides its set's violation by this; by then other variables violate more
 # A kernel is local if, on a sample of 512 rows, the farthest 75% give at most 15% of Σ K².
 LOCAL_SAMPLE, FAR_SHARE = 512, 0.15
-NEIGHBOURS_AIM = 6  # the same as ROUND_AIM, for one set of nearby points
+# The steps on one set of nearby points aim to divide the violation by this.
+NEIGHBOURS_AIM = 6
 PAIR_OVERSHOOT = 1.4  # a multiple of the best step; any factor below 2 still raises the objective
 MOST_DRIFT = 0.03  # when the gradient's error reaches this share of the margin, compute it again
 SHRINK_SLACK = 10  # keep variables that are within this many times the goal of violating

@@ -24,7 +24,10 @@ class Side:
 
 @dataclass(frozen=True)
 class Width:
-    """An unknown t (ρ or ε) that moves the edges. The objective gets −direction × rate × t."""
+    """The variable t (ρ or ε) that sets the width of the margin or of the tube.
+
+    It adds −direction × rate × t to the objective.
+    """
 
     name: str
     direction: int  # 1 if a larger t makes the constraints harder to meet, and −1 if easier

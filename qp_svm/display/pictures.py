@@ -84,7 +84,7 @@ class Scene:
         return figures
 
     def plot(self, ax: Axes | None = None) -> Axes:
-        """Draw the boundary. With more than two features, plot α against the margin instead."""
+        """Draw the boundary. If it cannot be drawn, plot each α against its row's margin."""
         if ax is None:
             import matplotlib.pyplot as plt
 

@@ -40,7 +40,7 @@ def start_as_floats(start: Any) -> Floats:
 def read_start(problem: Problem, start: Any) -> Floats:
     """Turn the user's guess at α into a signed β, clipped to its bounds."""
     form, alpha = formulation_of(problem).form, start_as_floats(start).ravel()
-    # The guess holds α − α* for each row.
+    # A regressor's guess may be one number for each row: the difference of its two multipliers.
     if problem.is_regressor and len(alpha) == problem.n_rows:
         alpha = formulation_of(problem).alpha_from(np.clip(alpha, -problem.upper, problem.upper))[0]
     if len(alpha) != len(form):

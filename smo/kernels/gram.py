@@ -76,7 +76,8 @@ class Gram(ABC):
     rows_on_demand = False  # whether single rows are cheap to compute after `pack`
     is_symmetric = True  # False for a user's kernel, which may be symmetric to a few digits only
     is_narrow = False  # whether there are so few features that `pack` is very cheap
-    is_local = False  # whether values are cheap, and large only for points near each other
+    # True if K is cheap to compute, and K(x, z) is large only where x is near z.
+    is_local = False
     has_entries_at_hand = True  # whether `unpacked` works without computing a table first
     rank = math.inf  # an upper bound on the rank of K
     column_scale: Array  # the rounding error of K(x_i, x_j) is about eps × scale_i × scale_j

@@ -58,7 +58,8 @@ class Begun(NamedTuple):
     given: bool = False  # whether α is the caller's
 
 
-_Tried = tuple[Fit | None, Begun]  # the fit; or else None, and where the main loop should start
+# The result of trying `SmallSolver`: a fit, or else None and the α to start the main loop from.
+_Tried = tuple[Fit | None, Begun]
 
 
 def fit_function(task: Task, options: Options, alpha: Array | None) -> Fit:

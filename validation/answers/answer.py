@@ -56,7 +56,8 @@ class Returned:
     probed_rows: np.ndarray | None = None  # the rows that it predicted; None means all
     tuple_length: int = 0  # the length of the returned tuple or list; otherwise 0
     labels: np.ndarray | None = None  # the label that we gave the solver for each class
-    lineage: list[str] = field(default_factory=list)  # see `validation.answers.estimators`
+    # The estimator's class name, and the names of its scikit-learn or `smo` base classes.
+    lineage: list[str] = field(default_factory=list)
     layout: dict[str, Any] = field(default_factory=dict)  # how it stores more than two classes
     stated_kernel: dict[str, Any] = field(default_factory=dict)  # as a model file records it
     notes: tuple[str, ...] = ()

@@ -26,7 +26,8 @@ from validation.verdict.truths import strongest_truth
 
 # Programs that read version 1 know only the two-class C-SVC. They must refuse any other problem.
 OTHER_PROBLEMS_VERSION = 2
-MAX_CELLS_PER_NONZERO = 10  # sparse data with more zeros than this is not written to a file
+# A file lists every zero, so we refuse sparse data with more cells than this for each value.
+MAX_CELLS_PER_NONZERO = 10
 
 _PROBLEM_KEYS = (
     *("X", "y", "C", "kernel", "gamma", "degree", "coef0", "sample_weight"),

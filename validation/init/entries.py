@@ -246,5 +246,5 @@ def _is_helper(entry: Entry) -> bool:
 
 
 def _is_first_rank(entry: Entry, has_usual_method: bool) -> bool:
-    """Return True for a likely solver. If a class has `fit`, a method such as `smo` is a helper."""
+    """Whether this is probably the solver. If its class has `fit`, no other method counts."""
     return entry.methods[-1:] in USUAL if has_usual_method else entry.speaks_of_training

@@ -132,7 +132,8 @@ def _follows(output: Output, trial: Trial) -> bool:
 def _choose_predictors(trial: Trial, is_regressor: bool) -> dict[str, tuple[Predictor, Output]]:
     """Choose the function to judge as `predict`, and the one to judge as `decision_function`."""
     ran = [(p, trial.outputs[p.name]) for p in trial.predictors if p.name in trial.outputs]
-    # Prefer a function that disagrees with the answer, so that a right one cannot hide it.
+    # Put first a function that disagrees with the answer. If we chose a correct function, the
+    # faulty one would never be judged.
     ran.sort(key=lambda pair: (not pair[0].is_judged, _follows(pair[1], trial)))
     chosen: dict[str, tuple[Predictor, Output]] = {}
     for predictor, output in ran:

@@ -185,7 +185,7 @@ class Measurement(Conditions):
         return self.gap("w", distance / size, allowance / size, uncertainty / size, factor=factor)
 
     def _feature_distance(self, own: Expansion, truth: Truth) -> float:
-        """Return ‖w − w*‖. With a kernel we take a square root, which loses half the digits."""
+        """Return ‖w − w*‖. With a kernel it is a square root, which enlarges errors near 0."""
         problem, coef = self.problem, own.coef - truth.dual_coef
         if problem.kernel == "linear":
             return float(np.linalg.norm(problem.X.T @ coef))

@@ -35,7 +35,8 @@ class Trainer:
     def __init__(self, module: ModuleType, look_up: Callable[..., tuple[Any, ...]]) -> None:
         self._module, self._look_up = module, look_up
         self._scopes: dict[str, dict[str, Any]] = {}
-        self._first_numbers = _numbers_in(vars(module))  # a call may set these globals
+        # A call may change the module's global numbers, so we restore these before each fit.
+        self._first_numbers = _numbers_in(vars(module))
 
     def answer(self, key: str, action: str, request: dict[str, Any]) -> dict[str, Any]:
         try:

@@ -30,7 +30,8 @@ class User:
         after: dict[str, Any] | None = None,
     ) -> None:
         self.order, self.before, self.after = order, before, after
-        self._lent: list[tuple[str, Any, Any]] = []  # what it is, the solver's object, and a copy
+        # For each input: its name, the value given to the solver, and a copy to compare with.
+        self._lent: list[tuple[str, Any, Any]] = []
 
     def solve(
         self, subject: Subject, values: dict[str, Any], data: list[dict[str, Any]], seed: int
@@ -39,7 +40,7 @@ class User:
         used_model = None
         if self.before is not None:
             model, settings = _fit_other(subject, self.before, values)
-            # An object that was built with its data, or with weights for it, cannot take others.
+            # Use the model again only if its constructor took no data, and the same settings.
             if not data[0] and _are_equal(settings, subject.settings_among(values)):
                 used_model = model
             random.seed(seed)

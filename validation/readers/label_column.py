@@ -1,7 +1,8 @@
 """Choose the label column of a table, when the user has not given --label.
 
 1. Take the column named class, label, target or y.
-2. Otherwise take the last column. If that looks like a measurement, take the first.
+2. Otherwise take the last column. If that looks like a measurement and the first column holds
+   classes, take the first.
 
 If another column could be the label just as well, the user is asked.
 """

@@ -87,7 +87,10 @@ def with_fix(causes: list[Finding], watched: tuple[Finding, ...], fix: Fix | Non
 
 
 def headline_of(findings: list[Finding], watched: tuple[Finding, ...]) -> Finding | None:
-    """Return the headline's finding. A watched step is used only if the answers confirm it."""
+    """Return the finding for the report's first line.
+
+    A wrong step that the line tracer saw is chosen only if the answers show its usual effect.
+    """
     shown = next((finding for finding in findings if finding not in watched), None)
     if shown is not None and shown.code == _EFFECTS.get(findings[0].code):
         return findings[0]

@@ -193,7 +193,7 @@ def run_cases(
                 run = _look_into_failures(agreed, run, watch, shrink, advance)
         if check_uses and solver.is_python and not (fail_fast and run.failures):
             advance("using it as people do", steps=0)
-            # With a baseline, go on after a failed use: it may be known, and hide a new one.
+            # Do not stop at a failed check if there is a baseline, which may know that failure.
             results = with_uses_checked(trial, run.cases, fail_fast and baseline is None)
             run = against(replace(run, cases=results), baseline)
         return run

@@ -235,7 +235,7 @@ class Abilities(Parameters):
 
     @cached_property
     def _own(self) -> dict[str, Any]:
-        """Return the problem that its class and settings imply.
+        """Return the keywords of `Problem` that the solver's class and settings imply.
 
         A function's defaults are ignored.
         """

@@ -195,7 +195,7 @@ def _is_too_rough(measured: Measurement) -> bool:
 def _judge_classes(blank: Report, answer: MulticlassAnswer, diagnose: bool) -> Report:
     if answer.raised and (finding := _unusable(blank.problem, answer)):
         return replace(blank, reason=finding.message, diagnosis=[finding] if diagnose else [])
-    # If a pair has no proved optimum, its own report says so.
+    # We ignore the notes on a missing optimum here, since each pair's report gives them.
     whole = None
     if not answer.against_rest:
         whole = cast(OneVsOne | None, blank.truth or _truth_if_any(blank.problem, []))

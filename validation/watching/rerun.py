@@ -68,7 +68,7 @@ def watch(
 
 
 def _batches(trial: Trial, failures: list[CaseResult]) -> list[tuple[list[_Job], float]]:
-    """Return batches of tiny cases, then of failed cases. Each has its share of the limits."""
+    """Return batches of tiny cases, then of failed cases. Each gets a share of STATEMENTS."""
     plain = [result for result in failures if _can_be_watched(result.case.problem)]
     if not plain:
         return []

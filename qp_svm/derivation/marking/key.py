@@ -32,7 +32,9 @@ _ROUNDING = {
     "bounded": Fraction(1, 10**9),
     "numerical": Fraction(1, 10**9),
 }
-_KERNEL_ROUNDING = 1e-12  # exp multiplies its argument's rounding error by up to 745
+# The relative error allowed in a float entry of K or Q. exp(−t) has t times the relative error of
+# t, and in float64 it is 0 past t = 745.
+_KERNEL_ROUNDING = 1e-12
 
 
 class Key:

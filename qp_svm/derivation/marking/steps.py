@@ -116,7 +116,8 @@ def _plain(name: str) -> Target | None:
         if re.fullmatch(f"[{letters}][0-9]{{1,6}}", bare):
             return Target(step, int(bare[1:]))
     *words, symbol = name.split() or [""]
-    if symbol in _BY_NAME and _BY_NAME.get("".join(words)) == _BY_NAME[symbol]:  # "bias b"
+    # A name may be followed by its symbol, as in "bias b".
+    if symbol in _BY_NAME and _BY_NAME.get("".join(words)) == _BY_NAME[symbol]:
         return Target(_BY_NAME[symbol])
     return None
 

@@ -153,7 +153,7 @@ class Trail:
             yield self.g_from_alpha(self.alpha)
 
     def _own_gs(self) -> Iterator[Vector]:
-        """Yield g from the student's α: with the student's matrices, then with their dual."""
+        """Yield g = f − b from the student's α, using their matrices and then their dual."""
         alpha = self.given["alpha"]
         yield from self._gs_from_own_matrices(alpha)
         dual = self.work.formulas.get("dual")

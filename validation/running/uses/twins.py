@@ -1,4 +1,4 @@
-"""Problems made from a case, for the use checks."""
+"""Changed copies of a case's problem, for checks such as a second fit on other data."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -87,7 +87,7 @@ def with_whole_points(problem: Problem) -> Iterator[Problem]:
 
 
 def with_gamma_word(problem: Problem, word: str) -> Problem:
-    """Set gamma to the word, and change X so that a wrong formula for the word gives another γ.
+    """Set gamma to `word`, such as "scale", and change X so that a wrong formula gives another γ.
 
     The new X has a variance far from 1, columns with different means, and some zeros.
     """

@@ -48,7 +48,7 @@ class Known:
 
 @dataclass
 class Variable:
-    form: str  # "function", "whole", "number", "vector", "column" or "matrix"
+    form: str  # "function", "whole" (an integer), "number", "vector", "column" or "matrix"
     is_by_row: bool  # True if it has one entry for each training row
     is_C: bool
     value: Any  # its value on the first case

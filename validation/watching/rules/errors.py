@@ -46,7 +46,10 @@ def gives_gap(numbers: list[Number], pair: Pair, within: float = WRONG) -> bool:
 def wrong_errors(
     flow: Flow, pair: Pair, suspects: list[Number], previous: Step | None
 ) -> list[Finding]:
-    """Report errors that do not give E_i − E_j. `previous` is the last step that moved α."""
+    """Report a fault if the E values that the step used do not give the true E_i − E_j.
+
+    `previous` is the last step that moved α.
+    """
     if gives_gap(suspects, pair) or not suspects:
         return []
     if previous is not None and (early := _updated_early(flow, pair, suspects, previous)):

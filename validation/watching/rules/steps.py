@@ -100,7 +100,8 @@ def _wrong_clip(step: Step, working: Working, pair: Pair, target: Number) -> lis
     lines = [n.line for n in copies if n.line.time > target.reader.time]
     made = (n.value for event in working.clippings for n in flow.outputs(event) if not n.cell)
     is_clipped = any(same(value, pair.new) for value in made)  # and the result is then not used
-    if same(had, pair.target) and not is_clipped:  # blame the comparison that let it pass
+    # α_j was never clipped, so report the line that should have clipped it.
+    if same(had, pair.target) and not is_clipped:
         holding = (
             e for e in working.clippings if among(pair.new, (n.value for n in flow.inputs(e)))
         )

@@ -167,7 +167,9 @@ def _by_step(items: list[Statement | Line], conventions: Conventions) -> dict[st
     for item in items:
         if isinstance(item, Statement) and not is_blank(item.value):
             said[item.target.step].append(item)
-    if conventions.margin_numerator == 2:  # here 1/‖w‖ is only working, and width = margin
+    # If the course's margin is 2/‖w‖, then 1/‖w‖ is only a step on the way, and the width is the
+    # margin.
+    if conventions.margin_numerator == 2:
         margins = [s for s in said.pop("margin", []) if not re.match(r"1 ?/|frac", s.name)]
         widths = [replace(s, target=Target("margin")) for s in said.get("width", [])]
         if margins or widths:
