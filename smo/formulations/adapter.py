@@ -158,7 +158,6 @@ class Formulation(ABC):
             high,
             sums,
             d,
-            unit=self.unit,
             needs_curvature=task.is_hard,
             shares_rows=svm.is_regressor,
         )

@@ -155,6 +155,7 @@ def _solve(
     form.unit = lambda *at: min(formulation.unit(*at), options.largest_unit)
     loop = Loop(form, _start(formulation, alpha, begun.given, options.tol), rounds, options.tol)
     status, dual, checks = loop.run(), loop.dual, loop.checks
+    del form.unit  # it makes a reference cycle, which would keep K in memory after the fit
 
     alpha = formulation.alpha(dual.beta)
     if copies:

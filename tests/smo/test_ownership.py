@@ -1,6 +1,7 @@
 """Training leaves the caller's arrays as they were, and a trained model keeps none of them."""
 
 import copy
+import gc
 import pickle
 
 import numpy as np
@@ -9,6 +10,7 @@ import pytest
 from scipy import sparse
 
 import smo
+from smo.kernels.gram import FeatureGram
 from smo.textbook import State, pair_step
 
 
@@ -77,3 +79,16 @@ def test_a_textbook_state_has_arrays_of_its_own():
     y[:], C[:] = 1, 0
     pair_step(state, 0, 1)
     assert (state.alpha.tolist(), alpha.tolist()) == ([1, 1], [0, 0])
+
+
+@pytest.mark.parametrize("tol", [1e-3, 1e-8], ids=["compiled solver", "main loop"])
+def test_the_kernel_is_freed_without_the_garbage_collector(tol, classes):
+    X, y = classes(200, 3)
+    smo.solve(X, y, kernel="rbf", tol=tol)  # compiles
+    gc.collect()
+    gc.disable()
+    try:
+        smo.solve(X, y, kernel="rbf", tol=tol)
+        assert not any(type(kept) is FeatureGram for kept in gc.get_objects())
+    finally:
+        gc.enable()
