@@ -137,6 +137,17 @@ def test_an_edit_that_mends_most_stressing_failures_is_a_partial_fix(monkeypatch
     assert (fix.patch, len(fix.mended)) == (b"", 2)
 
 
+def test_an_edit_that_only_switches_a_branch_off_loses_to_a_plain_one(monkeypatch):
+    only_edits(monkeypatch, lambda edit: "`>` in place of `<`" in edit.why)
+    source = FAULTY.read_text(encoding="utf-8") + (
+        "def halved(X, y, C):\n    alpha = _pairs(X @ X.T, y, C)\n"
+        "    if C < 99:\n        alpha /= 2\n    return {'alpha': alpha}\n"
+    )
+    fix = fix_of(source, "halved", CASES[:1])
+    assert fix.patch
+    assert fix.change.endswith("if False:")
+
+
 def test_fresh_cases_are_new_and_as_ordinary_as_their_origins():
     for svm in ("c-svc", "nu-svc", "epsilon-svr", "nu-svr", "one-class"):
         like = suite("basic", svm=svm)[-3:]

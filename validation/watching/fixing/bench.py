@@ -44,6 +44,7 @@ class Score:
     error: float  # 0 for a pass; it grows with the logarithm of each gap
     seconds: float
     ran_out: bool = False
+    gaps: tuple[float, ...] = ()  # Two passing answers with equal gaps are the same answer.
 
     @property
     def passed(self) -> bool:
@@ -52,9 +53,9 @@ class Score:
 
 def score_of(result: CaseResult, seconds: float) -> Score:
     """Score an answer by all of its gaps, so that mending α helps even while b is still wrong."""
-    if result.passed:
-        return Score(0.0, seconds)
     gaps = result.report.gaps.values() if result.report is not None else ()
+    if result.passed:
+        return Score(0.0, seconds, gaps=tuple(gap.value for gap in gaps))
     sizes = [min(math.log1p(abs(excess(gap))), _MOST_PER_GAP) for gap in gaps if gap.limit > 0]
     error = 0.1 + sum(sizes) / len(sizes) if sizes else NO_ANSWER
     return Score(error, seconds, ran_out=result.status == "timeout")

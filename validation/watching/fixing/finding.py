@@ -21,6 +21,7 @@ from validation.solvers.solver import Solver
 from validation.watching import rerun
 from validation.watching.fixing.bench import Bench, Edits, OutOfBudget, edited_files, parts_given
 from validation.watching.fixing.edits.ranking import is_at, ranked_edits
+from validation.watching.fixing.edits.slips import fixed_branches, is_safeguard
 from validation.watching.fixing.fresh import fresh_cases
 from validation.watching.fixing.patch import folder_for, patch_of, shown_change
 from validation.watching.fixing.places import Edit, Program, Visit
@@ -140,10 +141,25 @@ class _Fixer:
                     if not self._leaves_wrong_step(edits) and (better := self._confirmed(edits)):
                         found, has_wrong_step = better, False
                         break
+        found = self._plainest(found)
         if has_wrong_step:
             doubt = "But a watched step still goes wrong, so the edit may only hide the fault."
             return replace(found.fix, summary=f"{found.fix.summary} {doubt}")
         return found.fix
+
+    def _plainest(self, found: _Found) -> _Found:
+        """Prefer `if False:` to an edit such as `if C < a < C:`, if both give the same answers."""
+        score = self._bench.score
+        for edit in [one for one in found.edits if one.kind == "slip"]:
+            for plain in () if is_safeguard(edit.place) else fixed_branches(edit.place):
+                others = [one for one in found.edits if one is not edit]
+                if plain.replacements == edit.replacements or any(map(plain.overlaps, others)):
+                    continue
+                edits = tuple(plain if one is edit else one for one in found.edits)
+                if all(score(edits, c).gaps == score(found.edits, c).gaps for c in self._selected):
+                    found = self._confirmed(edits) or found
+                    break
+        return found
 
     def _confirmed(self, edits: Edits) -> _Found | None:
         """Test the edits on all cases. A case that fails is added to those of the search."""

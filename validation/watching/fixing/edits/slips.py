@@ -90,7 +90,7 @@ def _operators(place: Place, node: ast.AST, fixed: set[ast.AST]) -> Iterator[Edi
         if found is None or (node in fixed and found[0] in ("*", "/", "**")):
             continue
         for rank, new in enumerate(_OPERATORS.get(found[0], ())):
-            if _is_range(node) and new[0] != found[0][0]:  # `0 < a > C` is a confusing "never"
+            if _is_range(node) and new[0] != found[0][0]:  # `0 < a > C` would make no sense.
                 continue
             replacement = Replacement(file, start + found.start(), start + found.end(), new)
             rarity = rank + (1 if found[0] == "*" else 0)
@@ -255,12 +255,27 @@ def _values(place: Place, value: ast.expr) -> Iterator[_Change]:
                 yield _Change(part, f"{file.code(part)} + {b}", 3)
 
 
-def _statements(place: Place) -> Iterator[Edit]:
-    statement, file = place.statement, place.file
+def fixed_branches(place: Place) -> Iterator[Edit]:
+    """For an `if`, yield the edits with which its branch is never taken, and always taken."""
+    statement = place.statement
     if isinstance(statement, ast.If):
         for word, how in (("False", "never"), ("True", "always")):
+            replacement = place.file.replace(statement.test, word)
             why = f"The edit {how} takes this branch."
-            yield place.edit(why, file.replace(statement.test, word), kind="slip", rarity=2)
+            yield place.edit(why, replacement, kind="slip", rarity=2)
+
+
+def is_safeguard(place: Place) -> bool:
+    """Return True for a test such as `if eta <= 0: continue`, which is seldom true."""
+    statement = place.statement
+    if not isinstance(statement, ast.If) or statement.orelse:
+        return False
+    return isinstance(statement.body[-1], ast.Continue | ast.Break | ast.Return)
+
+
+def _statements(place: Place) -> Iterator[Edit]:
+    statement, file = place.statement, place.file
+    yield from fixed_branches(place)
     if isinstance(statement, ast.Break | ast.Return) and place.loop:
         why = _in_words(file.code(statement), "continue")
         yield place.edit(why, file.replace(statement, "continue"), kind="slip", rarity=1)

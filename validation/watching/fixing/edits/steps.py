@@ -174,9 +174,7 @@ def _refresh_each(place: Place) -> Iterator[Edit]:
     )
     if not (is_cached or isinstance(statement, ast.Expr)) or len(rows) != 1 or not labels:
         return
-    helpers = [one for node in place.nodes for one in place.program.functions_named(called(node))]
-    stored = place.stores.union(*(names_stored(ast.walk(one.statement)) for one in helpers))
-    if not helpers or not any(map(_NAMES_OF_ERRORS.search, stored)) or not _follows_step(place):
+    if not _caches_error(place) or not _follows_step(place):
         return
     parent = file.parents[statement]
     if isinstance(parent, ast.For) and dotted(parent.target) == rows[0]:
@@ -190,6 +188,13 @@ def _refresh_each(place: Place) -> Iterator[Edit]:
         yield place.edit(_STALE, file.replace_lines(statement, statement, loop))
     else:
         yield place.edit(_STALE, file.remove(statement), file.after(last, loop))
+
+
+def _caches_error(place: Place) -> bool:
+    """Return True if the statement calls a helper, and one of the two stores an error."""
+    helpers = [one for node in place.nodes for one in place.program.functions_named(called(node))]
+    stored = place.stores.union(*(names_stored(ast.walk(one.statement)) for one in helpers))
+    return bool(helpers) and any(map(_NAMES_OF_ERRORS.search, stored))
 
 
 def _follows_step(place: Place) -> bool:
