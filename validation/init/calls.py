@@ -12,6 +12,7 @@ import numpy as np
 from qp_svm import Problem
 from qp_svm.errors import BadInput
 from validation.init import forms, kernel_forms
+from validation.init.choosing import NEAR
 from validation.init.forms import Args
 from validation.init.names import role_of
 from validation.init.obstacles import (
@@ -54,7 +55,15 @@ class CallSearch:
 
     def samples_for(self, kernel: str) -> list[Sample]:
         samples = self._samples_for(kernel)
-        return samples if self.fixed_C is None else [s.with_C(self.fixed_C) for s in samples]
+        if self.fixed_C is None:
+            return samples
+        solvable = [s.with_C(self.fixed_C) for s in samples if s.with_C(self.fixed_C).has_optimum]
+        if not solvable:
+            raise Obstacle(
+                f"{self.entry.name} takes no C, and init has no separable sample of this problem. "
+                "Give the solver to qp-svm check with --solver."
+            )
+        return solvable
 
     def kernel_ways(self, kernel: str) -> tuple[list[Args], list[Args]]:
         """Return `kernel_forms.ways_for`, without the ways that use the parameter that takes C."""
@@ -111,6 +120,7 @@ class CallSearch:
             if not self.trial.is_near and not self.trial.follows:
                 require_its_numpy(self.plainest.failure, self.survey.numpy)
             self._ask_about_neighbours(stated)
+            self._ask_about_labels()
             self._try_more_steps()
 
     @property
@@ -314,6 +324,24 @@ class CallSearch:
         if not trains_alike("(2 * {y} + 5)"):
             self.trial = trains_alike("{y01}") or self.trial
 
+    def _ask_about_labels(self) -> None:
+        """We only guessed that it wants ±1. Ask if 0 and 1 bring it nearer the optimum."""
+        takers = [name for name in self.entry.named("y") if name not in self.trials.given]
+        usual = {name: self.trial.args[name] for name in takers}
+        if self.trial.is_near or not self.problem.is_classifier or not forms.mentions(usual, "{y}"):
+            return
+        other = {name: value.replace("{y}", "{y01}") for name, value in usual.items()}
+        trial = self.trials.run(self.trial.args | other, self.samples)
+        if len(trial.fits) >= len(self.trial.fits) and trial.distance < self.trial.distance - NEAR:
+            raise Obstacle(
+                f"You must choose. {self.entry.name} misses the optimum, and comes nearer with the "
+                "labels 0 and 1 than with −1 and +1.",
+                [
+                    Option("If it expects 0 and 1", _as_options(other)),
+                    Option("If it expects −1 and +1", _as_options(usual)),
+                ],
+            )
+
     def _ask_about_neighbours(self, stated: set[str]) -> None:
         """Ask the author if the solver finds the optimum of a similar problem, such as one with no
         b.
@@ -351,8 +379,8 @@ class CallSearch:
         facts += [forms.meaning_of(value) for value in way.values()]
         meant = [word for name, value in changes.items() for word in (f"--{name}", value)]
         stated = [word for name in changes for word in (f"--{name}", getattr(self.problem, name))]
-        meant += [word for name in way for word in ("--arg", f"{name}={way[name]}")]
-        stated += [word for name in way for word in ("--arg", f"{name}={usual[name]}")]
+        meant += _as_options(way)
+        stated += _as_options({name: usual[name] for name in way})
         return Obstacle(
             f"You must choose. {self.entry.name} finds the optimum of another problem than the "
             f"usual one, with {', and '.join(facts)}.",
@@ -373,6 +401,10 @@ class CallSearch:
                 "sets its width. If one does, give it with --arg NAME={gamma} or "
                 f"--arg NAME={{sigma}}. If none does: {WRAP}"
             )
+
+
+def _as_options(args: Args) -> tuple[str, ...]:
+    return tuple(word for name, value in args.items() for word in ("--arg", f"{name}={value}"))
 
 
 def _holds_C(trial: Trial, member: str) -> bool:

@@ -103,7 +103,7 @@ def why_nothing_ran(entry: Entry, failures: Sequence[Failure], survey: Survey) -
             + WRAP
         )
     lines = [
-        f"No call of {entry.name} gave an answer. The plainest ended in {failures[0]}",
+        f"No call of {entry.name} gave an answer. The simplest call ended in {failures[0]}",
         "If that is no bug, it needs a call that we did not try: give it with --arg.",
     ]
     stricter = [failure for failure in failures if _STRICTER.search(failure.message)]

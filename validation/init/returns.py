@@ -3,7 +3,16 @@
 from dataclasses import dataclass, replace
 
 from validation.init import UNANSWERED
-from validation.init.choosing import AGREES, DIFFERS, FOLLOWS, NAMED, OPTIMAL, SHAPE, Output
+from validation.init.choosing import (
+    AGREES,
+    DIFFERS,
+    FOLLOWS,
+    NAMED,
+    OPTIMAL,
+    SHAPE,
+    Output,
+    Reading,
+)
 from validation.init.predictors import DECIDES, Predictor
 from validation.init.trials import Trial
 from validation.portable.names import bare_name
@@ -28,11 +37,12 @@ class Line:
 
 @dataclass(frozen=True)
 class Doubt:
-    """A question for the author. It is asked only if the solver would otherwise pass."""
+    """A question for the author. Usually it is asked only if the solver would otherwise pass."""
 
     question: str
     line: Line  # written instead of the line whose key is `replaces`
     replaces: str
+    could_cause_failure: bool = False  # if so, it is asked even when the solver fails
 
 
 def returns_of(trial: Trial, is_regressor: bool) -> tuple[list[Line], list[Doubt]]:
@@ -59,6 +69,7 @@ def returns_of(trial: Trial, is_regressor: bool) -> tuple[list[Line], list[Doubt
         else:
             continue
         doubts.append(Doubt(question, Line(part, UNANSWERED), part))
+    doubts += _about_guesses(reading)
     if reading.is_sign_guessed:
         minus_b = reading.parts["b"]
         guess = Line("b", minus_b, "a guess: with this sign it is near the optimum's")
@@ -73,6 +84,19 @@ def returns_of(trial: Trial, is_regressor: bool) -> tuple[list[Line], list[Doubt
     if factor := _textbook_factor(trial):
         lines = [_scaled(line, factor) for line in lines]
     return lines, doubts + own_doubts
+
+
+def _about_guesses(reading: Reading) -> list[Doubt]:
+    """Ask about a vector that was chosen only by its length. It may be predictions, or errors."""
+    doubts = []
+    for part, evidence in reading.evidence.items():
+        if evidence == SHAPE and part != "b":
+            question = (
+                f"Is {reading.parts[part]} its {part}? Only its length suggests that. If so, write "
+                f'"{reading.parts[part]}". If not, say where alpha, dual_coef or w is.'
+            )
+            doubts.append(Doubt(question, Line(part, UNANSWERED), part, could_cause_failure=True))
+    return doubts
 
 
 def _textbook_factor(trial: Trial) -> str:
@@ -197,9 +221,9 @@ def _about_unread(trial: Trial) -> list[Doubt]:
             decides = DECIDES.fullmatch(bare_name(predictor.name))
             part = "decision_function" if decides else "predict"
             question = (
-                f"No call of {predictor.name} gave one value for each point. The plainest ended in "
-                f"{trial.unread[predictor.name]}. Write its call, with {{points}} for the rows; or "
-                "remove the line, and it is not judged."
+                f"No call of {predictor.name} gave one value for each point "
+                f"({trial.unread[predictor.name]}). Write its call, with {{points}} for the rows; "
+                "or remove the line, and it is not judged."
             )
             doubts.append(Doubt(question, Line(part, UNANSWERED), part))
     return doubts

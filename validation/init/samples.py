@@ -9,6 +9,7 @@ import numpy as np
 
 import qp_svm
 from qp_svm import Problem
+from qp_svm.errors import BadInput
 from qp_svm.kernels import gram
 from validation.cases import Case, suite
 
@@ -38,6 +39,14 @@ class Sample:
         truth = qp_svm.solve(self.problem)
         assert isinstance(truth, qp_svm.Truth)
         return truth
+
+    @cached_property
+    def has_optimum(self) -> bool:
+        """Return False for a hard margin on data that cannot be separated."""
+        try:
+            return self.truth is not None
+        except BadInput:
+            return False
 
     @cached_property
     def g(self) -> np.ndarray:

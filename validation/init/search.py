@@ -172,6 +172,14 @@ def _why_no_entry(
         )
     call = next((call for call in tried if call.trials.failures), tried[0])
     failures = [] if call.trial.fits else call.trials.failures
+    if not (request.name or any(one.entry.speaks_of_training for one in tried)):
+        obstacles.require_old_names(failures)
+        names = ", ".join(dict.fromkeys(one.entry.name for one in tried))
+        return Obstacle(
+            f"No solver was found in {request.source}. These gave no answer: {names}.\n"
+            "Name the solver as in FILE:NAME, and say which parameter takes the data, as in "
+            f'--arg "NAME={{X}}" or --arg "NAME={{K}}".\nIf it reads globals or a file: {WRAP}'
+        )
     _require_same_task(call.entry, problem, request)
     obstacles.require_old_names(failures)
     obstacles.require_its_numpy(call.plainest.failure, probe.survey.numpy)

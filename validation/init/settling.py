@@ -22,7 +22,6 @@ from validation.init.probing import TRY_SECONDS
 from validation.init.returns import Doubt, Line, returns_of
 from validation.init.samples import MAX_ROWS
 from validation.init.trials import Failure, Trial
-from validation.portable.calling import UNREADABLE
 from validation.running.results import Run
 from validation.running.runner import check_solver
 
@@ -199,11 +198,8 @@ def with_last_try(found: Found, doubts: list[Doubt], request: Request, seconds: 
     except BadInput as error:
         raise Obstacle(f"qp-svm check refuses the call that was found: {error}") from None
     _require_an_answer(found.solver, run)
-    unreadable = [result for result in run.failures if result.message.startswith(UNREADABLE)]
-    if unreadable and not run.count("passed"):
-        question = f"[returns] may be wrong. On one case: {unreadable[0].message}"
-        return replace(found, questions=[question], run=run)
-    if any(result.status != "timeout" for result in run.failures):
+    has_failed = any(result.status != "timeout" for result in run.failures)
+    if has_failed and not any(doubt.could_cause_failure for doubt in doubts):
         later = [f"To settle once it passes: {doubt.question}" for doubt in doubts]
         return replace(found, notes=found.notes + later, run=run)
     return _with_doubts_asked(replace(found, run=run), doubts)

@@ -19,7 +19,6 @@ from .recording import Recorder, Unfinished
 from .subject import Subject
 from .using import OnlyOneModel, User
 
-UNREADABLE = "Its answer cannot be read"
 NONE_FOR_INF = "It was given C=None for the hard margin, since it broke on C=inf."
 
 
@@ -126,7 +125,7 @@ def _attempt(
         answer = hand_over(model, returned, returns, setting)
     except Exception as error:
         contents = describe_contents(model, returned)
-        return {"status": "error", "message": f"{UNREADABLE}: {error}. {contents}"}
+        return {"status": "error", "message": f"Its answer cannot be read: {error}. {contents}"}
     return {
         "status": "answered",
         "answer": {**answer, "labels": labels},

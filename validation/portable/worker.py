@@ -44,17 +44,26 @@ def load(folder: str, source: str, skip_demo: bool = False) -> ModuleType:
     try:
         return _definitions(path, path.stem) if skip_demo else import_file(path, path.stem)
     except ImportError as error:
-        if "relative import" not in str(error):
+        if "relative import" not in str(error) and not _imports_its_package(path, error):
             raise
     # It is a member of a package, and has to be imported as one.
-    del sys.modules[path.stem]
+    sys.modules.pop(path.stem, None)
     root = next(above for above in path.parents[1:] if not (above / "__init__.py").exists())
     sys.path[0] = str(root)
     name = ".".join(path.relative_to(root).with_suffix("").parts)
+    top = name.partition(".")[0]
+    if not hasattr(sys.modules.get(top), "__path__"):  # a neighbour had the package's name
+        sys.modules.pop(top, None)
     importlib.import_module(name.rpartition(".")[0])  # the package may import this very file
     if skip_demo and name not in sys.modules:
         return _definitions(path, name)
     return importlib.import_module(name)
+
+
+def _imports_its_package(path: Path, error: ImportError) -> bool:
+    """Return True if the import that failed is from a package that contains this file."""
+    packages = [above.name for above in path.parents if (above / "__init__.py").exists()]
+    return (error.name or "").partition(".")[0] in packages
 
 
 def _definitions(path: Path, name: str) -> ModuleType:

@@ -10,7 +10,6 @@ from validation.answers import Answer
 from validation.answers.reading import Reading
 from validation.cases import Case
 from validation.diagnosis.finding import Agreement
-from validation.portable.calling import UNREADABLE
 from validation.running.results import RANK, CaseResult, excess
 from validation.solvers.solver import Outcome, Solver
 from validation.verdict import check
@@ -98,7 +97,7 @@ class Trial:
         try:
             answer = self.reading.read(case.problem, returned)
         except BadInput as error:
-            return replace(unjudged, message=f"{UNREADABLE}: {error}")
+            return replace(unjudged, message=f"Its answer cannot be read: {error}")
         result = judge(
             case,
             answer,

@@ -316,12 +316,15 @@ def test_the_authors_arguments_overrule_the_names(author):
 
 
 def test_a_function_that_may_be_no_solver_fails_only_if_it_is_named(author):
-    assert author.init("def step(X, y, C):\n    return C * np.abs(X[:, 0])") == ASKED
+    assert author.init("def step(X, y, C):\n    return {'alpha': X[:, 0] ** 2}") == ASKED
     assert (author.paste(0), author.check()) == (READY, FAILED)
 
 
 def test_a_guess_at_which_parameter_is_C_decides_no_failure(author):
-    source = "def fit(X, y, err, const):\n    return solve_dual(X @ X.T, y, const)[0] / 2"
+    source = """
+    def fit(X, y, err, const):
+        return {"alpha": solve_dual(X @ X.T, y, const)[0] / 2}
+    """
     assert author.init(source) == ASKED
     assert "err, const" in author.said
     assert author.init(source, *FEW, "--arg", "const={C}", "--arg", "err=1e-3") == READY
@@ -421,10 +424,7 @@ DOUBTFUL = {
         """,
         "does not agree",
     ),
-    "a vector that has α's length only on our samples": (
-        "def fit(K, y, C):\n    return np.arange(len(y) - (len(y) == 14)) + 1.0",
-        "(13,)",
-    ),
+    "a vector that has only α's length": ("def fit(X, y, C):\n    return X[:, 0] ** 2", "length"),
     "b or −b": (
         "def fit(X, y, C):\n    alpha, _, b = solve_linear(X, y, C)\n    return alpha, -b",
         '"-returned[1]"',
@@ -451,6 +451,31 @@ def test_a_doubt_is_kept_in_the_file_if_the_solver_fails_anyway(author):
     source = DOUBTFUL["two b"][0].replace("X @ self.w +", "X @ self.w - 1 +")
     assert author.init(source) == READY
     assert "self.get_bias()" in Path("qp-svm.toml").read_text(encoding="utf-8")
+
+
+def test_a_solver_that_is_nearer_with_labels_0_and_1_is_asked_about(author):
+    source = """
+    def fit(X, y, C):
+        labels = np.where(y == 0, -1, 1)
+        alpha = solve_dual(X @ X.T, labels, C)[0] if labels.min() < 0 else np.zeros(len(y))
+        return {"alpha": 0.6 * alpha}
+    """
+    assert author.init(source) == ASKED
+    assert (author.paste(0), author.file["arg"]["y"]) == (READY, "{y01}")
+
+
+def test_a_hard_margin_without_intercept_gets_only_separable_samples(author):
+    source = "def fit(X, y):\n    return {'w': core.solve_without_b(X, y, 1e4)}"
+    assert author.init(source, "--intercept", "none") != BAD_INPUT, author.said
+
+
+def test_a_file_may_import_its_own_package_whose_name_a_neighbour_has(author):
+    Path("svm").mkdir()
+    Path("svm/__init__.py").touch()
+    Path("svm/svm.py").touch()
+    Path("svm/steps.py").write_text("from core import *")
+    Path("svm/model.py").write_text(f"from svm.steps import *\n{LINEAR}")
+    assert author.init("", target="svm/model.py") == READY, author.said
 
 
 def test_another_problem_is_the_authors_choice(author):
@@ -521,6 +546,7 @@ OBSTACLES = {
         "def fit(X, y, C):\n    return np.arange(len(y) - (len(y) == 14)) + 1.0",
         ["every small case", "(13,)"],
     ),
+    "only a helper": ("def logistic(u):\n    return 1 / (1 + np.exp(-u))", ["FILE:NAME"]),
     "a script": ("def train():\n    return 0", ["globals", "rap"]),
     "an old NumPy": (LINEAR.replace("(X, y, s", "(np.mat(X), y, s"), ["np.mat", "--python"]),
     "an old NumPy, which shows only with labels in a column": (
