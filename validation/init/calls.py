@@ -125,8 +125,9 @@ class CallSearch:
 
     @property
     def guessed(self) -> list[str]:
-        """Return the parameters whose meaning we only guessed. They must not cause a failure."""
-        guessed = self.unknown
+        """Return the parameters whose values we only guessed. They must not cause a failure."""
+        rates = [name for name in self.entry.named("rate") if self.entry.parameters[name].required]
+        guessed = self.unknown + [name for name in rates if name not in self.trials.given]
         has_no_name = self.penalty in self.entry.named("") and not _is_bounded_by_C(self.trial)
         if has_no_name and self.penalty not in self.trials.given:
             guessed.insert(0, self.penalty)
@@ -325,7 +326,7 @@ class CallSearch:
             self.trial = trains_alike("{y01}") or self.trial
 
     def _ask_about_labels(self) -> None:
-        """We only guessed that it wants ±1. Ask if 0 and 1 bring it nearer the optimum."""
+        """We only guessed that it wants ±1. Ask if it does better with 0 and 1."""
         takers = [name for name in self.entry.named("y") if name not in self.trials.given]
         usual = {name: self.trial.args[name] for name in takers}
         if self.trial.is_near or not self.problem.is_classifier or not forms.mentions(usual, "{y}"):
@@ -334,7 +335,7 @@ class CallSearch:
         trial = self.trials.run(self.trial.args | other, self.samples)
         if len(trial.fits) >= len(self.trial.fits) and trial.distance < self.trial.distance - NEAR:
             raise Obstacle(
-                f"You must choose. {self.entry.name} misses the optimum, and comes nearer with the "
+                f"You must choose. {self.entry.name} misses the optimum, and does better with the "
                 "labels 0 and 1 than with −1 and +1.",
                 [
                     Option("If it expects 0 and 1", _as_options(other)),

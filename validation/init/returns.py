@@ -11,7 +11,6 @@ from validation.init.choosing import (
     OPTIMAL,
     SHAPE,
     Output,
-    Reading,
 )
 from validation.init.predictors import DECIDES, Predictor
 from validation.init.trials import Trial
@@ -69,7 +68,6 @@ def returns_of(trial: Trial, is_regressor: bool) -> tuple[list[Line], list[Doubt
         else:
             continue
         doubts.append(Doubt(question, Line(part, UNANSWERED), part))
-    doubts += _about_guesses(reading)
     if reading.is_sign_guessed:
         minus_b = reading.parts["b"]
         guess = Line("b", minus_b, "a guess: with this sign it is near the optimum's")
@@ -83,20 +81,25 @@ def returns_of(trial: Trial, is_regressor: bool) -> tuple[list[Line], list[Doubt
     lines += own_lines
     if factor := _textbook_factor(trial):
         lines = [_scaled(line, factor) for line in lines]
-    return lines, doubts + own_doubts
+    return lines, doubts + own_doubts + _about_guesses(trial, lines)
 
 
-def _about_guesses(reading: Reading) -> list[Doubt]:
-    """Ask about a vector that was chosen only by its length. It may be predictions, or errors."""
-    doubts = []
-    for part, evidence in reading.evidence.items():
-        if evidence == SHAPE and part != "b":
-            question = (
-                f"Is {reading.parts[part]} its {part}? Only its length suggests that. If so, write "
-                f'"{reading.parts[part]}". If not, say where alpha, dual_coef or w is.'
-            )
-            doubts.append(Doubt(question, Line(part, UNANSWERED), part, could_cause_failure=True))
-    return doubts
+def _about_guesses(trial: Trial, lines: list[Line]) -> list[Doubt]:
+    """Ask the author to confirm if nothing shows that we called and read the solver correctly."""
+    if trial.is_near or not lines:
+        return []
+    main = lines[0]
+    if not trial.resembles_optimum:
+        fact = (
+            "Its answer does not even resemble the optimum. Either it has a bug, or our call under "
+            "[arg] is wrong."
+        )
+    elif trial.reading.evidence.get(main.key) == SHAPE:
+        fact = f"Only its length suggests that `{main.value}` is {main.key}."
+    else:
+        return []
+    question = f'{fact} Correct what is wrong, and if this is its {main.key}, write "{main.value}".'
+    return [Doubt(question, Line(main.key, UNANSWERED), main.key, could_cause_failure=True)]
 
 
 def _textbook_factor(trial: Trial) -> str:

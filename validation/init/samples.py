@@ -1,6 +1,7 @@
 """The few small problems on which a solver is tried."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -59,7 +60,13 @@ class Sample:
     def with_C(self, C: float) -> "Sample":
         """Return this sample with another C. It is cached, so that its results can be reused."""
         if C not in self._with_other_C:
-            self._with_other_C[C] = self.changed(C=C)
+            other = self.changed(C=C)
+            if not other.has_optimum:  # centre the rows, and drop those that are misclassified
+                X, y = self.problem.X - self.problem.X.mean(axis=0), self.problem.y
+                rows = y * self.changed(X=X).truth.decision_values > 0.1
+                with suppress(BadInput):
+                    other = self.changed(X=X[rows], y=y[rows], C=C)
+            self._with_other_C[C] = other
         return self._with_other_C[C]
 
 

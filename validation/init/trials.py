@@ -14,6 +14,8 @@ from validation.init.predictors import Holder, Predictor, predictors_of
 from validation.init.probing import Probe
 from validation.init.samples import Sample
 
+RESEMBLES = 0.5  # the least correlation with the optimal f that suggests a correct call
+
 
 @dataclass(frozen=True)
 class Failure:
@@ -61,7 +63,14 @@ class Trial:
     def has_trained(self) -> bool:
         """Whether f differs from point to point."""
         outputs = [values for output in self.outputs.values() for values in output.values]
-        return any(np.ptp(values) != 0 for values in self.reading.f + outputs)
+        return any((values != values[0]).any() for values in self.reading.f + outputs)
+
+    @property
+    def resembles_optimum(self) -> bool:
+        """Return True if its f rises and falls with the optimal f, on the first sample."""
+        own = self.reading.f[:1] or [output.values[0] for output in self.outputs.values()]
+        with np.errstate(all="ignore"):  # a constant f has no correlation
+            return any(np.corrcoef(f, self.fits[0].sample.g)[0, 1] > RESEMBLES for f in own)
 
     @property
     def follows(self) -> bool:

@@ -301,7 +301,7 @@ def test_of_two_names_for_epsilon_only_the_optimum_or_the_author_chooses(author)
     source = "def solve(X, y, C, eps=0.1, epsilon_svr=0.1):\n    return {'w': 9 * X[0], 'b': 0.5}"
     options = ["--svm", "epsilon-svr", "--max-rows", "3"]
     assert author.init(source, *options) == ASKED
-    assert author.init(source, *options, "--arg", "eps={epsilon}") == READY, author.said
+    assert author.init(source, *options, "--arg", "eps={epsilon}") != BAD_INPUT, author.said
     assert author.file["arg"].keys() == {"X", "y", "C", "eps"}
 
 
@@ -316,7 +316,8 @@ def test_the_authors_arguments_overrule_the_names(author):
 
 
 def test_a_function_that_may_be_no_solver_fails_only_if_it_is_named(author):
-    assert author.init("def step(X, y, C):\n    return {'alpha': X[:, 0] ** 2}") == ASKED
+    source = "def step(X, y, C):\n    return {'w': 1.3 * solve_linear(X, np.sign(y - 0.5), C)[1]}"
+    assert author.init(source) == ASKED
     assert (author.paste(0), author.check()) == (READY, FAILED)
 
 
@@ -424,7 +425,14 @@ DOUBTFUL = {
         """,
         "does not agree",
     ),
-    "a vector that has only α's length": ("def fit(X, y, C):\n    return X[:, 0] ** 2", "length"),
+    "a vector that has only α's length": (
+        "def fit(X, y, C):\n    return 2 * solve_dual(X @ X.T, y, C)[0]",
+        "length",
+    ),
+    "an answer that is unlike the optimum": (
+        "def fit(X, y, C):\n    return {'w': np.zeros(X.shape[1]), 'b': 0.0}",
+        "[arg]",
+    ),
     "b or −b": (
         "def fit(X, y, C):\n    alpha, _, b = solve_linear(X, y, C)\n    return alpha, -b",
         '"-returned[1]"',
@@ -466,7 +474,7 @@ def test_a_solver_that_is_nearer_with_labels_0_and_1_is_asked_about(author):
 
 def test_a_hard_margin_without_intercept_gets_only_separable_samples(author):
     source = "def fit(X, y):\n    return {'w': core.solve_without_b(X, y, 1e4)}"
-    assert author.init(source, "--intercept", "none") != BAD_INPUT, author.said
+    assert author.init(source, "--intercept", "none") == READY, author.said
 
 
 def test_a_file_may_import_its_own_package_whose_name_a_neighbour_has(author):
@@ -547,6 +555,10 @@ OBSTACLES = {
         ["every small case", "(13,)"],
     ),
     "only a helper": ("def logistic(u):\n    return 1 / (1 + np.exp(-u))", ["FILE:NAME"]),
+    "a step size with no default": (
+        "def fit(X, y, C, lr):\n    return {'w': lr * (y @ X)}",
+        ["lr", "--arg"],
+    ),
     "a script": ("def train():\n    return 0", ["globals", "rap"]),
     "an old NumPy": (LINEAR.replace("(X, y, s", "(np.mat(X), y, s"), ["np.mat", "--python"]),
     "an old NumPy, which shows only with labels in a column": (
