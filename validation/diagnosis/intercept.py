@@ -84,7 +84,8 @@ def examine_b_without_alpha(
             found.add([finding])
             return
     slack = max(tol / 2, th.CLEARLY * error * measured.small_unit)
-    if not low + drift - slack <= b <= high + drift + slack:
+    is_right = low <= b <= high  # as 0 is without an intercept, however wrong w is
+    if not is_right and not low + drift - slack <= b <= high + drift + slack:
         rows = Rows(problem.y, g, None if error else truth.alpha) if problem.is_plain else None
         found.add(_wrong_b(b, (low, high), found, rows, has_alpha=False))
         if error:

@@ -360,7 +360,7 @@ class CallSearch:
                     if self.trials.probe.is_out_of_time:
                         return
                     trial = self.trials.run(self.trial.args | way, self.samples)
-                    if trial.fits and self.trials.against(trial, changed).is_exact:
+                    if trial.is_whole and self.trials.against(trial, changed).is_exact:
                         raise self.choice(changes, {} if way in given else way)
             except BadInput:  # that problem has no optimum
                 continue

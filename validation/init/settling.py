@@ -62,6 +62,8 @@ def settle(request: Request, call: CallSearch) -> tuple[Found, list[Doubt], floa
     solver = f"{Path(request.source).as_posix()}:{call.entry.name}"
     if not call.trial.is_read:
         _require_no_guess(request, call)
+        if call.problem.uses("C") and not call.penalty:  # the hard margin would be only a guess
+            raise Obstacle(f"{call.entry.name} did not end in time, and takes no C. {WRAP}")
         note = f"It did not end within {TRY_SECONDS:g} s on a few rows, so its answer was not seen."
         return Found(solver, "", _arg_lines(request, call, call.trial), [], [note]), [], math.inf
     call.finish(set(request.kind))

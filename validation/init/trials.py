@@ -46,6 +46,11 @@ class Trial:
         return bool(self.reading.parts) or math.isfinite(self.distance)
 
     @property
+    def is_whole(self) -> bool:
+        """Return True if it answered on more than one sample. One tiny sample may fit by chance."""
+        return len(self.fits) > 1
+
+    @property
     def is_near(self) -> bool:
         """Return True if its w or α is optimal. b is not considered."""
         return self.distance < NEAR

@@ -168,3 +168,10 @@ def test_a_far_target_does_not_widen_the_limits():
     problem = Problem(X, np.where(np.arange(40) == 0, 1e6, TARGETS), svm="epsilon-svr")
     answer = optimum(problem, "dual_coef")
     assert first_finding(problem, answer | {"b": answer["b"] + 0.5}).code == "wrong-b"
+
+
+def test_a_b_of_0_is_not_blamed_where_there_is_no_intercept():
+    problem = Problem([[4, 4], [4, 0], [4, 3], [2, 5]], [1, 1, 1, -1], C=1, intercept="none")
+    report = check(problem, {"w": [-2.0, -1.0]})
+    assert report.verdict == "failed"
+    assert "wrong-b" not in [finding.code for finding in report.diagnosis]

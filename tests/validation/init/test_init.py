@@ -587,6 +587,8 @@ def test_a_solver_that_never_ends_is_given_up(author, monkeypatch):
     monkeypatch.setattr(probing, "TRY_SECONDS", 0.2)
     assert author.init("def fit(X, y, C):\n    while True:\n        print(1)") == READY
     assert "returns" not in author.file and "did not end" in author.said
+    Path("qp-svm.toml").unlink()
+    assert author.init("def fit(X, y):\n    while True:\n        pass") == ASKED
 
 
 @pytest.mark.parametrize(
