@@ -112,6 +112,23 @@ def test_no_edit_loosens_a_tolerance_or_touches_a_line_that_did_not_run(tmp_path
             assert eval(ast.unparse(test.comparators[0]), settings) <= 1e-6
 
 
+CACHING = """
+import numpy as np
+def error(k):
+    return 0.5
+def fit(X, y, C):
+    alpha, errors, i = np.zeros(len(y)), 0.5 - y, 1
+    alpha[i], x_i = 0.1, X[i]
+    errors[i] = error(ARGUMENT)
+"""
+
+
+@pytest.mark.parametrize("argument", ["i", "x_i"])
+def test_a_line_is_repeated_for_every_row_only_if_it_uses_the_row(argument, tmp_path):
+    texts = map(edited, edits_of(CACHING.replace("ARGUMENT", argument), tmp_path))
+    assert any("errors[row] =" in text for text in texts) == (argument == "i")
+
+
 CLEARING = """
 import numpy as np
 class Solver:

@@ -56,6 +56,15 @@ def test_a_planted_fault_is_given_its_line(text, code, tmp_path, short_records):
     assert (code, mutant.line) in [(finding.code, finding.line) for finding in run.findings[:2]]
 
 
+def test_a_qp_for_twice_alpha_is_not_accused(tmp_path):
+    source = (HERE / "solvers" / "dual_qp.py").read_text(encoding="utf-8")
+    source = source.replace("* K)", "* K / 2)").partition("    w = ")[0]
+    (path := tmp_path / "twice.py").write_text(f"{source}    return alpha, 9.0\n", encoding="utf-8")
+    call = {"args": {"C": "2*{C}"}, "returns": ["alpha=returned[0]/2", "b=returned[1]"]}
+    run = check_solver(run_path(str(path))["fit"], CASE, **call, **AMPLE)
+    assert [finding.code for finding in run.findings] == ["wrong-b"]
+
+
 BY_ROOM = """
 import numpy as np
 def fit(K, y, C):

@@ -64,7 +64,9 @@ def _got_optimum(watch: Watch) -> bool:
     """Return True if the optimal α or w appears in the run. The QP must then have been right."""
     truth, order = watch.truth, watch.order
     optima = [truth.alpha[order], truth.dual_coef[order], *([] if truth.w is None else [truth.w])]
-    return any(all_same(a, best, WRONG) for a in watch.history.arrays() for best in optima)
+    # The answer counts too: the QP's own variables may be a multiple of α.
+    held = [*watch.history.arrays(), *([] if watch.alpha is None else [watch.alpha])]
+    return any(all_same(array, best, WRONG) for array in held for best in optima)
 
 
 def _given(parts: dict[str, Use | None]) -> _Program | None:

@@ -174,7 +174,7 @@ def _refresh_each(place: Place) -> Iterator[Edit]:
     )
     if not (is_cached or isinstance(statement, ast.Expr)) or len(rows) != 1 or not labels:
         return
-    if not _caches_error(place) or not _follows_step(place):
+    if not _caches_error(place, rows[0]) or not _follows_step(place):
         return
     parent = file.parents[statement]
     if isinstance(parent, ast.For) and dotted(parent.target) == rows[0]:
@@ -190,8 +190,12 @@ def _refresh_each(place: Place) -> Iterator[Edit]:
         yield place.edit(_STALE, file.remove(statement), file.after(last, loop))
 
 
-def _caches_error(place: Place) -> bool:
-    """Return True if the statement calls a helper, and one of the two stores an error."""
+def _caches_error(place: Place, row: str) -> bool:
+    """Return True if the statement gives `row` to a helper, and one of them stores an error."""
+    statement = place.statement
+    assert isinstance(statement, ast.Assign | ast.Expr)
+    if row not in names_read(ast.walk(statement.value)):  # A loop would repeat one value.
+        return False
     helpers = [one for node in place.nodes for one in place.program.functions_named(called(node))]
     stored = place.stores.union(*(names_stored(ast.walk(one.statement)) for one in helpers))
     return bool(helpers) and any(map(_NAMES_OF_ERRORS.search, stored))
