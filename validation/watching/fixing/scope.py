@@ -67,10 +67,7 @@ class Scope:
         for name, value in values.items():
             form = _form(value)
             is_by_row = np.shape(value)[:1] == (known.problem.n_rows,)
-            # A solver that scales its objective has a C of its own, such as twice ours.
-            is_C = form in ("whole", "number") and (
-                value == known.problem.C or last_word(name) == "C"
-            )
+            is_C = form in ("whole", "number") and value == known.problem.C
             new = Variable(form, is_by_row, is_C, value, is_array=name in arrays)
             variable = self.variables.setdefault(name, new)
             variable.is_by_row &= is_by_row
