@@ -36,6 +36,11 @@ def test_our_smo_is_judged_strictly_and_no_local_file_stands_in(check):
     assert report["counts"]["passed"] == len(report["cases"]) >= 60
 
 
+def test_a_check_of_our_smo_says_that_it_is_not_the_users_solver(check, capsys):
+    assert main(["check", *POINTS]) == 0
+    assert "our own SMO" in capsys.readouterr().err
+
+
 def test_data_gets_a_line_for_each_gap(check):
     status, out = check(*POINTS)
     assert status == 0

@@ -74,6 +74,16 @@ def test_a_usual_fault_is_mended_at_its_line(name):
     assert check_solver(run_path("solver.py")[name], cases)
 
 
+def test_a_slip_that_stops_alpha_from_moving_is_found_by_its_fix():
+    """The line tracer sees no wrong step here, since no step is taken."""
+    text = "y2 * (E2 - E1) / eta"
+    mutant = next(
+        one for one in run_path(str(HERE / "mutating.py"))["planted"]() if text in one.text
+    )
+    fix = fix_of(mutant.source, mutant.solver.partition(":")[2], CASES[:1])
+    assert fix.patch and [edited.line for edited in fix.lines] == [mutant.line]
+
+
 def test_a_gradient_method_gets_a_step_that_shrinks(monkeypatch):
     monkeypatch.setattr(finding, "FRESH_CASES", 1)
     only_edits(monkeypatch, lambda edit: edit.kind == "last resort")

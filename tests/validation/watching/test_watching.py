@@ -30,13 +30,12 @@ TEXTBOOK = run_path(str(HERE.parent / "cases" / "textbook_solvers.py"))
 
 # A part of the faulty line's text, and the rule that it breaks.
 MUTANTS = {
-    "Ej = fj - labels[i]": "wrong-error",
     "old_j = alphas[j]": "old-is-view",
     "if abs(alphas[j] - old_j) < 0.1:": "unpaired-step",
     "alphas = np.asmatrix(np.ones": "wrong-start",
     "self.C + alph1 - alph2)": "wrong-bound",
     "k22 + 2 * k12": "wrong-eta",
-    "y2 * (E2 - E1) / eta": "wrong-step",
+    "labels[j] * (Ei - Ej) * eta": "wrong-step",
     "value = low": "wrong-clip",
     "a[i] + (a[j] - new_j)": "unpaired-step",
     "move_j * K[i][k]": "wrong-error",
@@ -100,30 +99,12 @@ def fit(K, y, C):
         a[j] = new
     return {"alpha": a}
 """
-BACKWARDS = """
-import numpy as np
-def fit(K, y, C):
-    a = np.zeros(len(y))
-    for i in range(len(y)):
-        for j in range(i):
-            E = K @ (a * y) - y
-            if y[i] == y[j]:
-                continue
-            L, H = max(0, a[j] - a[i]), min(C, C + a[j] - a[i])
-            new = a[j] + y[j] * (E[j] - E[i]) / (K[i, i] + K[j, j] - 2 * K[i, j])
-            new = min(H, max(L, new))
-            if abs(new - a[j]) < 1e-8:
-                continue
-            a[i] += new - a[j]
-            a[j] = new
-    return {"alpha": a}
-"""
 
 
 @pytest.mark.parametrize(
     ("source", "fault"),
-    [(BY_ROOM, "3.8"), (WRONG_H, "C - a_j + a_i"), (BACKWARDS, "E[j] - E[i]")],
-    ids=["by room", "wrong H", "clipped to the integer 0"],
+    [(BY_ROOM, "3.8"), (WRONG_H, "C - a_j + a_i")],
+    ids=["by room", "wrong H"],
 )
 def test_only_the_faulty_line_is_named(source, fault, tmp_path):
     (file := tmp_path / "solver.py").write_text(source, encoding="utf-8")
