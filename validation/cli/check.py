@@ -1,5 +1,6 @@
 """`qp-svm check`: judge a solver, or a saved answer, against the ground truth."""
 
+import sys
 from collections.abc import Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
@@ -72,6 +73,9 @@ def check(
             run = job.run_solver(solver, cases, baseline)
     job.report(run, loaded)
     job.save(cases, run)
+    if subject.is_our_smo:
+        # The user may believe that `init` wrote its file, and take this pass for their own.
+        print("No solver was named, so this verdict is on our own SMO.", file=sys.stderr)
     raise typer.Exit(EXIT_STATUS[run.verdict])
 
 

@@ -1,7 +1,6 @@
 """The options of `qp-svm check`, in groups: what is judged, how the run goes, what is written."""
 
 import math
-import sys
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -118,8 +117,6 @@ class SubjectOptions:
         args = read_arguments(self.arg or []) | self.swept().settings[0]
         parts = read_returns(self.returns)
         if self.is_our_smo:
-            # The user may believe that `init` wrote its file, and take this pass for their own.
-            print("No solver was named, so this checks our own SMO.", file=sys.stderr)
             return our_smo(args)
         return open_solver(
             self.solver, self.command, args, parts, self.python, self.skip_demo, self.predict
