@@ -13,14 +13,13 @@ from validation.answers import new_points
 from validation.portable.calling import attempt
 from validation.portable.subject import Subject
 from validation.solvers.alarm import OutOfTime, alarm
+from validation.solvers.python_solver import PythonSolver
 from validation.solvers.signature import Signature
-from validation.solvers.solver import Outcome, Solver, timed_out
-from validation.solvers.use import Request, Use, request_for
+from validation.solvers.solver import Outcome, timed_out
+from validation.solvers.use import Request
 
 
-class InProcess(Solver):
-    is_python = True
-
+class InProcess(PythonSolver):
     def __init__(self, target: Any, args: Mapping[str, Any], returns: tuple[str, ...]) -> None:
         self._target, self.returns = target, returns
         self.name = getattr(target, "__qualname__", type(target).__name__).split("<locals>.")[-1]
@@ -31,19 +30,6 @@ class InProcess(Solver):
         self.signature = Signature.of(
             self.name, args, self._subject.describe() | {"init_command": "qp-svm init FILE"}
         )
-
-    def run(self, problem: Problem, seed: int, timeout: float | None) -> Outcome:
-        return self.watch(problem, seed, timeout, {})
-
-    def watch(
-        self, problem: Problem, seed: int, timeout: float | None, limits: dict[str, Any]
-    ) -> Outcome:
-        call = self.signature.call(problem, seed, self.returns) | {"watch": limits}
-        return self._attempt(problem, Request(problem.X, problem.y, call), seed, timeout)
-
-    def use(self, problem: Problem, seed: int, timeout: float, use: Use) -> Outcome:
-        request = request_for(self.signature, problem, seed, self.returns, use)
-        return self._attempt(problem, request, seed, timeout)
 
     def _attempt(
         self, problem: Problem, request: Request, seed: int, timeout: float | None

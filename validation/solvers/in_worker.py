@@ -10,16 +10,15 @@ from typing import Any
 from qp_svm import Problem
 from qp_svm.errors import BadInput
 from validation.answers import new_points
+from validation.solvers.python_solver import PythonSolver
 from validation.solvers.signature import Signature
-from validation.solvers.solver import Outcome, Solver
-from validation.solvers.use import Request, Use, request_for
+from validation.solvers.solver import Outcome
+from validation.solvers.use import Request
 from validation.solvers.worker_process import IMPORT_SECONDS, WorkerProcess, find_python
 
 
-class InWorker(Solver):
+class InWorker(PythonSolver):
     """`name` is "file.py:function" or "module:function"."""
-
-    is_python = True
 
     def __init__(
         self,
@@ -77,19 +76,6 @@ class InWorker(Solver):
         if cause.startswith("ModuleNotFoundError"):
             cause += "; if it has an environment of its own, name that with --python"
         raise BadInput(f"cannot load {self.name}: {cause}")
-
-    def run(self, problem: Problem, seed: int, timeout: float | None) -> Outcome:
-        return self.watch(problem, seed, timeout, {})
-
-    def watch(
-        self, problem: Problem, seed: int, timeout: float | None, limits: dict[str, Any]
-    ) -> Outcome:
-        call = self.signature.call(problem, seed, self.returns) | {"watch": limits}
-        return self._attempt(problem, Request(problem.X, problem.y, call), seed, timeout)
-
-    def use(self, problem: Problem, seed: int, timeout: float, use: Use) -> Outcome:
-        request = request_for(self.signature, problem, seed, self.returns, use)
-        return self._attempt(problem, request, seed, timeout)
 
     def _attempt(
         self, problem: Problem, request: Request, seed: int, timeout: float | None
