@@ -13,6 +13,7 @@ from qp_svm.formulations import ADAPTERS
 from qp_svm.problem import Number
 from validation.cases.basic import basic_cases
 from validation.cases.case import FORMULATION, Case, Suite, select
+from validation.cases.everyday import everyday_cases
 from validation.cases.generating import generated_case
 from validation.cases.large import large_cases
 from validation.cases.nu import nu_svc_cases, one_class_cases
@@ -221,7 +222,8 @@ def _own_cases(kind: Kind) -> list[Case]:
 @cache
 def _parameter_cases(kind: Kind) -> list[Case]:
     """These are kept out of `_own_cases`, since a case's place in that list decides its variant."""
-    return list(parameter_cases(kind.svm, kind.multiclass))
+    cases = list(parameter_cases(kind.svm, kind.multiclass))
+    return [*cases, *everyday_cases()] if kind == Kind("c-svc") else cases
 
 
 @cache

@@ -93,7 +93,16 @@ def init(
     unrelated = {key for key, value in arguments.items() if str(value).startswith("{=")}
     kernel = data.said().get("kernel")
     request = Request(
-        source, name, python, given, unrelated, kind, kernel, choice.multiclass, cases
+        source,
+        name,
+        python,
+        given,
+        unrelated,
+        kind,
+        kernel,
+        choice.margin,
+        choice.multiclass,
+        cases,
     )
     try:
         with unwinding_on_sigterm(), progress("Trying the solver"):

@@ -15,6 +15,7 @@ files, the model is f(x) = g(x) + b, so g is f without the intercept.
     trials        one call: run on the samples, and read
     obstacles     why nothing ran, in words
     calls         the search for one entry's call: the data, C and the counts
+    conventions   what only the author can say about the call
     kernels       the search for its other kernels
     returns       the parts to list, and what only the author can say about them
     settling      the lines of the file, and a last try by `check` itself

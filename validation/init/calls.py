@@ -7,21 +7,11 @@ import itertools
 import math
 from collections.abc import Callable, Iterator
 
-import numpy as np
-
 from qp_svm import Problem
-from qp_svm.errors import BadInput
 from validation.init import forms, kernel_forms
-from validation.init.choosing import NEAR
 from validation.init.forms import Args
 from validation.init.names import role_of
-from validation.init.obstacles import (
-    WRAP,
-    Obstacle,
-    Option,
-    require_its_numpy,
-    require_old_names,
-)
+from validation.init.obstacles import Obstacle, require_its_numpy, require_old_names
 from validation.init.samples import Sample
 from validation.init.trials import Trial, Trials
 
@@ -29,7 +19,7 @@ MAX_TIMEOUTS = 2
 # An iteration limit is multiplied by 10 while a fit takes less than this. It is small, since the
 # cases of `check` are larger than our samples.
 QUICK_SECONDS = 0.05
-_NEIGHBOURS = {"intercept": ("free", "none", "penalised"), "loss": ("hinge", "squared-hinge")}
+_FOR_C = ("C", "lambda", "penalty")  # the roles of a setting that may take C, in some form
 
 
 class CallSearch:
@@ -39,7 +29,7 @@ class CallSearch:
         self.trials, self.entry, self.survey = trials, trials.entry, trials.probe.survey
         self._samples_for = samples_for
         self.problem: Problem = samples_for("linear")[0].problem
-        takers = self.entry.named("C", "lambda", "penalty") if self.problem.uses("C") else []
+        takers = self.entry.named(*_FOR_C) if self.problem.uses("C") else []
         told = [n for n, value in trials.given.items() if "{C}" in value or "{lambda}" in value]
         self.penalty = next(iter(told + takers), "")  # the parameter that takes C
         # its C if no parameter takes one; infinite for a hard margin
@@ -89,6 +79,14 @@ class CallSearch:
         """Look for any call that gives an answer. Returns True if one was found."""
         if not self.penalty and self.problem.uses("C") and self.unknown:
             self.penalty = self.unknown[0]
+        self._try_first_calls(kernels)
+        needs_C = not self.penalty and self.problem.uses("C") and not self.has_hung
+        if needs_C and not self.trial.is_read and (own := self.entry.settable(*_FOR_C)):
+            self.penalty = own[0]  # it may not run until that attribute or global is set
+            self._try_first_calls(kernels)
+        return self.trial.is_read
+
+    def _try_first_calls(self, kernels: list[str]) -> None:
         for kernel, way, args in self._first_calls(kernels):
             trial = self.trials.run(args, self.samples_for(kernel))
             self.plainest = self.plainest if self.plainest.args else trial
@@ -99,18 +97,16 @@ class CallSearch:
                 self.trial = self._with_fewer_steps(trial)
             if trial.is_read or has_hung or self.trials.probe.is_out_of_time:
                 break
-        return self.trial.is_read
 
-    def finish(self, stated: set[str]) -> None:
-        """Improve the call that `start` found.
-
-        `stated` has the problem's keywords that the user gave.
-        """
+    def finish(self) -> None:
+        """Improve the call that `start` found."""
         self._choose_C()
         self._choose_tuning()
         if not self.trial.is_optimal:
-            self._choose(forms.data_forms(self.entry, self.problem))
+            self._choose_0_and_1()
+            self._choose_form()
             self._choose_kernel()
+            self._choose_0_and_1()
             self._choose_C()
             self._choose_ones()
         self._choose_labels()
@@ -119,15 +115,19 @@ class CallSearch:
             # the data may be in the wrong form
             if not self.trial.is_near and not self.trial.follows:
                 require_its_numpy(self.plainest.failure, self.survey.numpy)
-            self._ask_about_neighbours(stated)
-            self._ask_about_labels()
             self._try_more_steps()
+
+    @property
+    def guessed_rates(self) -> list[str]:
+        """Return the step sizes that we chose. They may not suit every case."""
+        rates = [name for name in self.entry.named("rate") if self.entry.parameters[name].required]
+        return [name for name in rates if name not in self.trials.given]
 
     @property
     def guessed(self) -> list[str]:
         """Return the parameters whose values we only guessed. They must not cause a failure."""
-        rates = [name for name in self.entry.named("rate") if self.entry.parameters[name].required]
-        guessed = self.unknown + [name for name in rates if name not in self.trials.given]
+        guessed = self.unknown + self.guessed_rates
+        guessed += [name for name in self.entry.named("X") if self.trial.args.get(name) == "{K}"]
         has_no_name = self.penalty in self.entry.named("") and not _is_bounded_by_C(self.trial)
         if has_no_name and self.penalty not in self.trials.given:
             guessed.insert(0, self.penalty)
@@ -139,7 +139,7 @@ class CallSearch:
     def _first_calls(self, kernels: list[str]) -> Iterator[tuple[str, Args, Args]]:
         plain = dict(self._plain_args)
         if self.penalty:
-            plain[self.penalty] = self._penalties()[0][0][self.penalty]
+            plain[self.penalty] = self.penalties()[0][0][self.penalty]
         has_chooser = bool(self.entry.named("kernel", "K"))
         has_width = bool(self.entry.named("gamma", "sigma", "kernel setting"))
         has_width = has_width or forms.mentions(self.trials.given, "{gamma}", "{sigma}")
@@ -205,18 +205,44 @@ class CallSearch:
         tried = [self.trial.args, *(self.trial.args | way for way in ways)]
         self.trial = self.trials.best(tried, self.samples)
 
-    def _penalties(self) -> tuple[list[Args], list[Args]]:
+    def _choose_form(self) -> None:
+        """Try the other forms of the data that keep the labels, and that give X where it was."""
+        kept = [forms.mentions(self.trial.args, word) for word in ("{y01}", "{K}")]
+        ways = forms.data_forms(self.entry, self.problem)
+        if not self.entry.named("K"):
+            ways = [way for way in ways if forms.mentions(way, "{K}") == kept[1]]
+        self._choose([way for way in ways if forms.mentions(way, "{y01}") == kept[0]])
+
+    def with_0_and_1(self) -> Trial | None:
+        """Return the best call with the labels 0 and 1 in place of −1 and +1, if we may try one."""
+        takers = [name for name in self.entry.named("y", "X") if name not in self.trials.given]
+        usual = {name: self.trial.args[name] for name in takers if "{y}" in self.trial.args[name]}
+        if self.trial.is_near or not self.problem.is_classifier or not usual:
+            return None
+        args = self.trial.args | {name: v.replace("{y}", "{y01}") for name, v in usual.items()}
+        return self.trials.best([args | way for way in self.penalties()[0]], self.samples)
+
+    def _choose_0_and_1(self) -> None:
+        """A solver for the labels ±1 cannot come near with 0 and 1: it ignores a row labelled 0."""
+        other = self.with_0_and_1()
+        if other is None:
+            return
+        is_only_one_alike = other.is_very_alike and not self.trial.resembles_optimum
+        if is_only_one_alike or other.is_much_nearer_than(self.trial):
+            self.trial = other
+
+    def penalties(self) -> tuple[list[Args], list[Args]]:
         """Return the values for C's parameter: those that we may choose, and those that we only
         suggest.
         """
         if not self.penalty or self.penalty in self.trials.given:
             return [{self.penalty: self.trials.given[self.penalty]} if self.penalty else {}], []
-        given, offered = forms.penalty_forms(self.entry.roles.get(self.penalty, "C"))
+        given, offered = forms.penalty_forms(self.entry.role(self.penalty))
         return [{self.penalty: v} for v in given], [{self.penalty: v} for v in offered]
 
     def _choose_C(self) -> None:
         if self.penalty:
-            self._choose(self._penalties()[0])
+            self._choose(self.penalties()[0])
         elif self.problem.uses("C") and not (self.fixed_C and self.trial.is_near):
             self.fixed_C = None
             if not self._find_own_name_for_C():
@@ -229,18 +255,23 @@ class CallSearch:
         """
         settings = [n for n in self.entry.named("") if self.entry.parameters[n].may_be_number]
         settings = [name for name in settings if name not in self.kernel_args]
-        attributes = self.entry.settable("C")
-        if self.entry.method:  # keep only the attributes that the fitted model has
-            attributes = [n for n in attributes if f"self{n}" in self.trial.fits[0].members]
+        attributes = self.entry.settable(*_FOR_C)
         for name in attributes + settings:
-            ways = forms.penalty_forms("C" if name in attributes else "")[0]
+            ways = forms.penalty_forms(self.entry.role(name))[0]
             trial = self.trials.best([self.trial.args | {name: way} for way in ways], self.samples)
-            is_global = not self.entry.method
-            is_kept = name in attributes and (is_global or _holds_C(trial, f"self{name}"))
-            if is_kept or _is_bounded_by_C(trial) or trial.distance < 0.25:
+            if name in attributes:
+                is_C = trial.is_read and self._has_effect(name, trial)
+            else:
+                is_C = _is_bounded_by_C(trial) or trial.distance < 0.25
+            if is_C:
                 self.penalty, self.trial = name, trial
                 return True
         return False
+
+    def _has_effect(self, name: str, trial: Trial) -> bool:
+        """Return True if the solver uses the value that we set, and does not overwrite it."""
+        other = self.trials.run(trial.args | {name: f"{trial.args[name]} / 7"}, self.samples)
+        return not other.has_same_answer(trial)
 
     def _find_fixed_C(self) -> None:
         """If no parameter takes C, find the C in its code, or assume the hard margin."""
@@ -293,12 +324,14 @@ class CallSearch:
         kernels = [self.kernel]
         if not self.entry.named("kernel", "K"):
             kernels += ["linear", "rbf"] if self.entry.possible_widths else ["linear"]
+            kernels.append("poly")
         for kernel in dict.fromkeys(kernels):
             for way in self.kernel_ways(kernel)[0]:
                 if self.trial.is_optimal or self.trials.probe.is_out_of_time:
                     return
                 trial = self.trials.run(rest | way, self.samples_for(kernel))
-                if kernel_forms.guesses_width(self.entry, way) and not trial.is_confirmed:
+                is_guess = kernel == "poly" or kernel_forms.guesses_width(self.entry, way)
+                if is_guess and not trial.is_confirmed:
                     continue
                 has_only_w = "w" in trial.reading.parts and not self.trial.reading.parts
                 if trial.beats(self.trial) or has_only_w:
@@ -325,99 +358,10 @@ class CallSearch:
         if not trains_alike("(2 * {y} + 5)"):
             self.trial = trains_alike("{y01}") or self.trial
 
-    def _ask_about_labels(self) -> None:
-        """We only guessed that it wants ±1. Ask if it does better with 0 and 1."""
-        takers = [name for name in self.entry.named("y") if name not in self.trials.given]
-        usual = {name: self.trial.args[name] for name in takers}
-        if self.trial.is_near or not self.problem.is_classifier or not forms.mentions(usual, "{y}"):
-            return
-        other = {name: value.replace("{y}", "{y01}") for name, value in usual.items()}
-        trial = self.trials.run(self.trial.args | other, self.samples)
-        if len(trial.fits) >= len(self.trial.fits) and trial.distance < self.trial.distance - NEAR:
-            raise Obstacle(
-                f"You must choose. {self.entry.name} misses the optimum, and does better with the "
-                "labels 0 and 1 than with −1 and +1.",
-                [
-                    Option("If it expects 0 and 1", _as_options(other)),
-                    Option("If it expects −1 and +1", _as_options(usual)),
-                ],
-            )
-
-    def _ask_about_neighbours(self, stated: set[str]) -> None:
-        """Ask the author if the solver finds the optimum of a similar problem, such as one with no
-        b.
-
-        That may be intended, or it may be a bug.
-        """
-        given, offered = self._penalties()
-        ways = [{}, *given, *offered]
-        if self.kernel == "rbf":
-            ways += self.kernel_ways("rbf")[1]
-        for changes in self._neighbours(stated):
-            try:
-                changed = {sample: sample.changed(**changes) for sample in self.samples}
-                for way in ways:
-                    if self.trials.probe.is_out_of_time:
-                        return
-                    trial = self.trials.run(self.trial.args | way, self.samples)
-                    if trial.is_whole and self.trials.against(trial, changed).is_exact:
-                        raise self.choice(changes, {} if way in given else way)
-            except BadInput:  # that problem has no optimum
-                continue
-
-    def _neighbours(self, stated: set[str]) -> Iterator[dict[str, str]]:
-        """Yield the similar problems, each as the keywords that differ from the stated problem."""
-        free = [name for name in _NEIGHBOURS if name not in stated and self.problem.uses(name)]
-        for values in itertools.product(*(_NEIGHBOURS[name] for name in free)):
-            pairs = zip(free, values, strict=True)
-            yield {name: value for name, value in pairs if value != getattr(self.problem, name)}
-
-    def choice(self, changes: dict[str, str], way: Args, usual: Args | None = None) -> Obstacle:
-        """Build the question: is the stated problem meant, or the one that the solver solves?"""
-        usual = usual or self.trial.args
-        way = {name: value for name, value in way.items() if value != usual.get(name)}
-        facts = [f"{name} {value}" for name, value in changes.items()]
-        facts += [forms.meaning_of(value) for value in way.values()]
-        meant = [word for name, value in changes.items() for word in (f"--{name}", value)]
-        stated = [word for name in changes for word in (f"--{name}", getattr(self.problem, name))]
-        meant += _as_options(way)
-        stated += _as_options({name: usual[name] for name in way})
-        return Obstacle(
-            f"You must choose. {self.entry.name} finds the optimum of another problem than the "
-            f"usual one, with {', and '.join(facts)}.",
-            [Option("If you mean that", tuple(meant)), Option("If it is a bug", tuple(stated))],
-        )
-
-    def require_known_kernel(self) -> None:
-        """Stop if the solver seems to have an RBF kernel whose width we cannot set."""
-        is_told = forms.mentions(self.trials.given, "{gamma}", "{sigma}")
-        if is_told or self.trial.is_confirmed or "w" in self.trial.reading.parts:
-            return
-        is_untold = self.kernel == "linear" and not self.entry.named("kernel", "K")
-        if (is_untold and "exp" in self.entry.names) or kernel_forms.guesses_width(
-            self.entry, self.kernel_args
-        ):
-            raise Obstacle(
-                f"{self.entry.name} seems to have an RBF kernel, and no parameter was found that "
-                "sets its width. If one does, give it with --arg NAME={gamma} or "
-                f"--arg NAME={{sigma}}. If none does: {WRAP}"
-            )
-
-
-def _as_options(args: Args) -> tuple[str, ...]:
-    return tuple(word for name, value in args.items() for word in ("--arg", f"{name}={value}"))
-
-
-def _holds_C(trial: Trial, member: str) -> bool:
-    held = [np.array_equal(fit.members.get(member, ()), fit.sample.problem.C) for fit in trial.fits]
-    return bool(held) and all(held)
-
 
 def _largest_alpha(trial: Trial) -> list[float]:
     """Return [the largest α on the first sample], to three digits; or [] if there is none."""
-    member = trial.reading.members.get("alpha") or trial.reading.members.get("dual_coef")
-    largest = np.abs(trial.fits[0].members[member]).max(initial=0) if member else 0
-    return [float(f"{largest:.3g}")] if 0 < largest < math.inf else []
+    return [float(f"{one:.3g}") for one in trial.largest_alphas[:1] if 0 < one < math.inf]
 
 
 def _is_bounded_by_C(trial: Trial) -> bool:

@@ -6,6 +6,7 @@ A model is f(x) = g(x) + b. A vector may give g, as w or as multipliers; a singl
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -35,6 +36,7 @@ class Candidate:
     member: str  # the expression that it is made from
     values: list[np.ndarray]  # for each fit: g at the points, or b
     is_named: bool = False
+    sums: Sequence[float] = ()  # for multipliers: Σ α·y in each fit
 
     @property
     def part(self) -> str:
@@ -62,6 +64,18 @@ class Hints:
             fits = len(names) > int(place[1]) if place[1] else len(names) == 1
             return names[int(place[1] or 0)] if fits else ""
         return re.findall(r"[^\W\d]\w*", member)[-1].rpartition("__")[2]
+
+
+def with_columns(members: dict[str, np.ndarray], hints: Hints) -> dict[str, np.ndarray]:
+    """Add the second class's entries of each α, w or b that has entries for both classes."""
+    columns = {}
+    for member, array in members.items():
+        part = part_of(hints.name_of(member))
+        if part in ("alpha", "w") and array.ndim == 2 and array.shape[1] == 2:
+            columns[f"np.asarray({member})[:, 1]"] = array[:, 1]
+        if array.shape[:1] == (2,) and (part == "b" or (part in ("alpha", "w") and array.ndim > 1)):
+            columns[f"{member}[1]"] = array[1]
+    return members | columns
 
 
 def offsets_of(fits: Sequence[Fit], hints: Hints) -> list[Candidate]:
@@ -98,6 +112,9 @@ def offsets_for(g: Candidate, offsets: list[Candidate], fits: Sequence[Fit]) -> 
             return _with_either_sign("b", expression, g.member, values, True) + offsets
     if any(b.is_named and np.ptp(b.values) > 0 and "._" not in b.member for b in offsets):
         return offsets  # it has a b, even if its predict leaves that out
+    if fits[0].sample.problem.intercept == "penalised" and g.part != "w":  # then α determines b
+        scaling = fits[0].sample.problem.intercept_scaling
+        return [*offsets, Candidate((), "", [np.array(scaling**2 * total) for total in g.sums])]
     return [*offsets, Candidate((), "", [np.zeros(()) for _ in fits])]
 
 
@@ -125,8 +142,18 @@ def slopes_of(fits: Sequence[Fit], hints: Hints) -> list[Candidate]:
         for parts in each[0]:
             if all(parts in ways for ways in each):
                 is_named = named == ("w" if parts[0][0] == "w" else "alpha")
-                found.append(Candidate(parts, member, [ways[parts] for ways in each], is_named))
+                weights = [ways[parts] for ways in each]
+                g = [one.matrix @ one.weights for one in weights]
+                sums = [one.weights.sum() for one in weights]
+                found.append(Candidate(parts, member, g, is_named, sums))
     return found
+
+
+class _Slope(NamedTuple):
+    """g = matrix @ weights. That is the points times w, or the kernel times α·y."""
+
+    matrix: np.ndarray
+    weights: np.ndarray
 
 
 def _is_data(array: np.ndarray, fit: Fit) -> bool:
@@ -134,7 +161,7 @@ def _is_data(array: np.ndarray, fit: Fit) -> bool:
     return array.size == len(y) and np.array_equal(array.ravel(), y)
 
 
-def _as_slope(member: str, fit: Fit) -> Iterator[tuple[Parts, np.ndarray]]:
+def _as_slope(member: str, fit: Fit) -> Iterator[tuple[Parts, _Slope]]:
     """Yield each thing that this member could be by its shape, with the g that it would give."""
     array, sample = fit.members[member], fit.sample
     problem, v = sample.problem, array.astype(float).ravel()
@@ -145,28 +172,29 @@ def _as_slope(member: str, fit: Fit) -> Iterator[tuple[Parts, np.ndarray]]:
         ways |= {f"np.ravel({member})[:-1]": v[:-1], f"np.ravel({member})[1:]": v[1:]}
         for expression, w in ways.items():
             if w.size == problem.n_features:
-                yield (("w", expression),), sample.points @ w
+                yield (("w", expression),), _Slope(sample.points, w)
     for support, rows in _supports(fit, v.size):
         K = sample.K[:, rows]
-        if not problem.is_regressor:
-            signs = problem.y[rows] if problem.has_y else 1
-            yield (("alpha", member), *support), K @ (v * signs)
+        signs = problem.y[rows] if problem.has_y else 1
+        has_signs = v.min(initial=0) < -SAME and (v * signs).min() > -SAME  # so it is α·y
+        if not problem.is_regressor and not has_signs:
+            yield (("alpha", member), *support), _Slope(K, v * signs)
         if problem.has_y:
-            yield (("dual_coef", member), *support), K @ v
+            yield (("dual_coef", member), *support), _Slope(K, v)
     if problem.is_regressor:
         yield from _as_two_multipliers(member, v, fit)
 
 
-def _as_two_multipliers(member: str, v: np.ndarray, fit: Fit) -> Iterator[tuple[Parts, np.ndarray]]:
+def _as_two_multipliers(member: str, v: np.ndarray, fit: Fit) -> Iterator[tuple[Parts, _Slope]]:
     """Yield the ways to read a regressor's α and α*: from one vector, or from two."""
     n, K = fit.sample.problem.n_rows, fit.sample.K
     if v.size == 2 * n:
         halves = [f"np.ravel({member})[:{{n_rows}}]", f"np.ravel({member})[{{n_rows}}:]"]
-        yield (("alpha", halves[0]), ("alpha_star", halves[1])), K @ (v[:n] - v[n:])
-        yield (("alpha", halves[1]), ("alpha_star", halves[0])), K @ (v[n:] - v[:n])
+        yield (("alpha", halves[0]), ("alpha_star", halves[1])), _Slope(K, v[:n] - v[n:])
+        yield (("alpha", halves[1]), ("alpha_star", halves[0])), _Slope(K, v[n:] - v[:n])
     for other, star in fit.members.items():
         if other != member and v.size == star.size == n and min(v.min(), star.min()) > -SAME:
-            yield (("alpha", member), ("alpha_star", other)), K @ (v - star.ravel())
+            yield (("alpha", member), ("alpha_star", other)), _Slope(K, v - star.ravel())
 
 
 def _supports(fit: Fit, count: int) -> Iterator[tuple[Parts, np.ndarray]]:

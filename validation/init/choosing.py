@@ -72,6 +72,7 @@ class Reading:
     evidence: dict[str, str] = field(default_factory=dict)  # why each part was chosen
     members: dict[str, str] = field(default_factory=dict)  # the member behind each part
     f: list[np.ndarray] = field(default_factory=list)  # f at each sample's points
+    g: list[np.ndarray] = field(default_factory=list)  # f − b
     distance: float = math.inf  # the largest error in g
     b_distance: float = 0.0
     is_sign_guessed: bool = False  # True if b is negated only because that is nearer the optimum
@@ -99,6 +100,7 @@ def read(fits: Sequence[Fit], outputs: Sequence[Output], hints: Hints) -> Readin
         evidence={c.part: evidence for c, evidence in chosen},
         members={c.part: c.member for c, _ in chosen},
         f=_sum(g, b),
+        g=g.values,
         distance=distance(g.values, fits),
         b_distance=_b_distance(b, fits) if b.parts or follows else 0.0,
         is_sign_guessed=not follows and _has_unexplained_sign(b, hints),
@@ -133,7 +135,7 @@ def _agreement(g: Candidate, b: Candidate, outputs: Sequence[Output]) -> int:
 def distance(g: Sequence[np.ndarray], fits: Sequence[Fit]) -> float:
     """Return the largest difference between this g and the optimal g, in units of the margin."""
     gaps = []
-    for own, fit in _of_first_kernel(g, fits):
+    for own, fit in of_first_kernel(g, fits):
         best = fit.sample.g
         if fit.sample.problem.kind.divides_by_width and own.any():  # a ν-SVC may not divide by ρ
             own = own * np.linalg.norm(best) / np.linalg.norm(own)
@@ -141,7 +143,7 @@ def distance(g: Sequence[np.ndarray], fits: Sequence[Fit]) -> float:
     return float(np.nan_to_num(np.max(gaps), nan=math.inf, posinf=math.inf))
 
 
-def _of_first_kernel(
+def of_first_kernel(
     values: Sequence[np.ndarray], fits: Sequence[Fit]
 ) -> list[tuple[np.ndarray, Fit]]:
     """Keep only the fits with the first kernel, so that a bug in another does not count."""
@@ -161,7 +163,7 @@ def _output_distance(output: Output, fits: Sequence[Fit]) -> float:
 
 def _b_distance(b: Candidate, fits: Sequence[Fit]) -> float:
     gaps = []
-    for own, fit in _of_first_kernel(b.values, fits):
+    for own, fit in of_first_kernel(b.values, fits):
         low, high = fit.sample.truth.b_interval
         gaps.append(max(low - own, own - high, 0) / fit.sample.truth.unit)
     return float(np.nan_to_num(np.max(gaps), nan=math.inf, posinf=math.inf))

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from qp_svm import Problem
-from validation.init.names import part_of, role_of
+from validation.init.names import kernel_of, part_of, role_of
 from validation.init.probing import Parameter, Routine, Survey
 from validation.portable.names import bare_name
 
@@ -19,7 +19,11 @@ _DOES_OTHER_WORK = re.compile(
     "score|accura|eval|split|valid|search|tune|generat|loss$|cost$|objective|gradient$|^(get|set)"
 )
 _TASKS = {"regression": "svr|regress", "one-class": "oneclass|ocsvm|svdd"}
+# A file often holds other learners too, and a class that joins two-class SVMs into one classifier.
+_OTHER_LEARNER = re.compile("ridge|logist|perceptron|rr$|knn|neighbo|tree|bayes|kmeans|pca")
+_MANY_CLASSES = re.compile("onevs|ov[aor]$|^ov[aor]|multi(?!pl)")
 _KEYWORD_ROLES = ("C", "lambda", "kernel", "gamma", "sigma", "degree", "coef0")
+KERNEL_SETTINGS = ("gamma", "sigma", "degree", "coef0")
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +57,11 @@ class Entry:
         return _TRAINS.search(bare_name(last.method or last.owner)) is not None
 
     @property
+    def is_constructor(self) -> bool:
+        """Return True for a class that may train as it is built."""
+        return self.method is None and self.first.method == "__init__"
+
+    @property
     def task(self) -> str:
         """Return "regression" or "one-class" if its name says so, and otherwise ""."""
         name = bare_name(self.name)
@@ -74,18 +83,21 @@ class Entry:
     @property
     def possible_widths(self) -> list[str]:
         """If no parameter is named like gamma or sigma, return the settings that could be one."""
-        if self.named("gamma", "sigma", "kernel setting"):
+        if self.named("gamma", "sigma", "kernel setting", "kernel dictionary"):
             return []
         settings = [name for name in self.named("") if self.parameters[name].may_be_number]
         return self.settable("gamma", "sigma") + settings
 
     def settable(self, *roles: str) -> list[str]:
-        """Return its attributes (or a function's globals) with these roles, written as ".C"."""
-        # it trains in its constructor, before we can set one
-        if self.first.method and not self.method:
-            return []
-        names = self.names if self.method else self.first.global_numbers
-        return [f".{name}" for name in sorted(names) if role_of(name) in roles]
+        """Return its attributes and globals with these roles, written as ".C"."""
+        names = {*self.first.global_numbers, *self.first.unset_globals}
+        if self.method:  # an attribute can be set only between the constructor and the training
+            names = self.names
+        return [f".{name}" for role in roles for name in sorted(names) if role_of(name) == role]
+
+    def role(self, name: str) -> str:
+        """Return the role of a parameter, or of an attribute or global such as ".C"."""
+        return self.roles[name] if name in self.roles else role_of(name.removeprefix("."))
 
     @cached_property
     def parameters(self) -> dict[str, Parameter]:
@@ -95,6 +107,7 @@ class Entry:
             if parameter.required or parameter.name not in named:
                 named[parameter.name] = parameter
         if any(step.is_open for step in self.steps):
+            named = {p.name: p for step in self.steps for p in step.keywords} | named
             for text in sorted(self.texts - named.keys()):
                 if text.isidentifier() and role_of(text) in _KEYWORD_ROLES and len(text) < 8:
                     named[text] = Parameter(text, False, None)
@@ -112,9 +125,18 @@ class Entry:
         for part in ("X", "y"):  # an optional second X or y is validation data
             named = [name for name, role in roles.items() if role == part]
             roles.update({name: "" for name in named[1:] if not self.parameters[name].required})
-        for part in ("X", "y"):
-            if part not in roles.values() and not (part == "X" and "K" in roles.values()):
-                roles.update(dict.fromkeys(self._free_for_data(roles)[:1], part))
+        lacking = [part for part in ("X", "y") if part not in roles.values()]
+        if "X" in lacking and len(self._free_for_data(roles)) < len(lacking):
+            # No parameter is left for X, so it may take the kernel matrix in place of the rows.
+            lacking.remove("X")
+            if "K" not in roles.values():
+                kernels = [n for n, role in roles.items() if role == "kernel"]
+                matrices = [name for name in kernels if _may_be_matrix(self.parameters[name])]
+                roles.update(dict.fromkeys(matrices[:1], "K"))
+        roles.update(zip(self._free_for_data(roles), lacking, strict=False))
+        if {"X", "kernel"} <= set(roles.values()):  # it can compute an optional K by itself
+            optional = [n for n, p in self.parameters.items() if not p.required]
+            roles.update({n: "unused" for n in optional if roles[n] == "K" and n not in self.given})
         return roles
 
     def _roles_by_name(self) -> dict[str, str]:
@@ -154,17 +176,37 @@ class Entry:
 def _role(parameter: Parameter) -> str:
     """Return the role that the parameter's name suggests, if its default value suits that role."""
     role, default = role_of(parameter.name), parameter.default
+    if by_use := _role_by_use(parameter, role):
+        return by_use
     if parameter.name == "k" and (parameter.required or default is ...):
         return "kernel"
     if role in ("X", "y", "K", "test X", "test y") and default is not None:
         return ""
     if role in ("C", "lambda", "penalty", "gamma", "sigma", "degree", "coef0"):
         return role if parameter.may_be_number or default in ("auto", "scale") else ""
+    if role in ("first errors", "positive label") and not parameter.required:
+        return "unused"
     if not role and parameter.required and part_of(parameter.name) in ("w", "b"):
         return f"first {part_of(parameter.name)}"
     if not role and parameter.required and bare_name(parameter.name) in ("alphas", "alpha0"):
         return "first alpha"
     return role
+
+
+def _role_by_use(parameter: Parameter, by_name: str) -> str:
+    """Return the role that the solver's code shows for this parameter, or ""."""
+    use, default = parameter.use, parameter.default
+    if any(map(kernel_of, use.words)) and not by_name:
+        return "kernel"
+    names_a_kernel = isinstance(default, dict) and any(isinstance(v, str) for v in default.values())
+    if any(role_of(key) in KERNEL_SETTINGS for key in use.keys) and not names_a_kernel:
+        return "kernel dictionary" if by_name in ("", "kernel", "kernel setting") else ""
+    is_exponent = "exponent" in use.operations and parameter.may_be_number
+    return "degree" if is_exponent and by_name in ("", "n_features", "n_rows") else ""
+
+
+def _may_be_matrix(parameter: Parameter) -> bool:
+    return parameter.required and not parameter.use.words and "call" not in parameter.use.operations
 
 
 def _role_if_given(role: str, value: str) -> str:
@@ -182,11 +224,17 @@ def entries_of(
     entries = [replace(entry, given=given) for entry in _named(survey, name)]
     if "." in name or (name and len(entries) == 1):
         return [entries]
+    entries = [entry for entry in entries if name or not _is_other_learner(entry)]
     entries += _fed_then_trained(entries)
     entries = [entry for entry in entries if entry.named("X", "K") and not _is_helper(entry)]
     usual = {e.first.owner for e in entries if e.methods[-1:] in USUAL}
     first = [entry for entry in entries if _is_first_rank(entry, entry.first.owner in usual)]
+    first += [e for e in entries if e.first.owner not in usual and _trains_when_built(e, first)]
     return [_best_suited(first, problem), [entry for entry in entries if entry not in first]]
+
+
+def _trains_when_built(entry: Entry, trainers: list[Entry]) -> bool:
+    return entry.is_constructor and any(map(entry.calls, trainers))
 
 
 def _best_suited(entries: list[Entry], problem: Problem) -> list[Entry]:
@@ -195,10 +243,15 @@ def _best_suited(entries: list[Entry], problem: Problem) -> list[Entry]:
     return [entry for entry in entries if problem.uses("nu") and entry.named("nu")] or entries
 
 
-def variants_of(entry: Entry, survey: Survey) -> list[Entry]:
+def is_for_many_classes(entry: Entry) -> bool:
+    """Return True if its name is like OneVsRest."""
+    return _MANY_CLASSES.search(bare_name(entry.first.owner)) is not None
+
+
+def variants_of(entry: Entry) -> list[Entry]:
     """Return one entry for each value of a required parameter such as `method`: "smo", "qp", ..."""
     for name in entry.named(""):
-        words = survey.compared.get(name)
+        words = entry.parameters[name].use.words
         if words and entry.parameters[name].required and name not in entry.given:
             return [replace(entry, words={name: word}) for word in words]
     return [entry]
@@ -232,9 +285,14 @@ def _fed_then_trained(entries: list[Entry]) -> list[Entry]:
     ]
 
 
+def _is_other_learner(entry: Entry) -> bool:
+    name = bare_name(entry.first.owner)
+    return bool(_OTHER_LEARNER.search(name)) and not re.search("sv[mcr]|smo", name)
+
+
 def _is_helper(entry: Entry) -> bool:
     last = entry.steps[-1]
-    if entry.method is None and last.method == "__init__":
+    if entry.is_constructor:
         return bool(entry.named("first w", "first b", "first alpha"))  # it only holds the state
     word = bare_name(last.method or last.owner)
     takes_a_row = any(p.name in ("i", "j", "i1", "i2") for p in last.parameters)

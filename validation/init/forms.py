@@ -25,10 +25,15 @@ _DATA = [
     ("{X}.T", "{y}"),
     ("{X}.T", "{y}[None, :]"),
     ("{X}.T", "{y}[:, None]"),
+    ("{X}.T", "{y01}"),
     ("{X}.tolist()", "{y}.tolist()"),
     ("{X}", "{y01}[:, None]"),
     ("__import__('pandas').DataFrame({X})", "__import__('pandas').Series({y})"),
+    ("{K}", "{y}"),
+    ("{K}", "{y}[:, None]"),
 ]
+# A parameter called K beside X may be the kernel matrix, the kernel, or a constant feature.
+_FOR_K = ("{K}", "{kernel_function}", "1")
 # Forms for a single parameter that takes both X and y.
 _JOINED = [
     "np.c_[{X}, {y}]",
@@ -62,7 +67,7 @@ FIRST_W = [
 COUNTS = ("100", "1000", "10000", "100000")
 RATES = ("0.001", "0.01", "0.1", "0.0001")
 # Values for a required parameter with an unknown name. One is kept only if it gives the optimum.
-BLIND_VALUES = ("1e-05", "1000", "None")
+BLIND_VALUES = ("1e-05", "1000", "None", "1")
 # Forms for a solver that expects X to have a column of ones, for b.
 _WITH_ONES = ("np.c_[np.ones(len({X})), {X}]", "np.c_[{X}, np.ones(len({X}))]")
 _SWITCHES = ("display", "soft", "other problem")
@@ -78,6 +83,9 @@ _REQUIRED = {
     "batch": "{n_rows}",
     "n_rows": "{n_rows}",
     "n_features": "{n_features}",
+    "n_classes": "2",
+    "positive label": "1",
+    "kernel dictionary": "{}",
     "nu": "{nu}",
     "gamma": "{gamma}",
     "sigma": "{sigma}",
@@ -87,6 +95,7 @@ _REQUIRED = {
     "sample_weight": "{sample_weight}",
     "first w": FIRST_W[0],
     "first b": "0.0",
+    "first errors": "-{y}",
     "first alpha": "np.zeros({n_rows})",
 }
 
@@ -143,6 +152,8 @@ def data_forms(entry: Entry, problem: Problem) -> list[Args]:
         for X, y in _DATA
         if problem.is_classifier or not ("y01" in y or "int" in y)
     ]
+    if for_X and (for_K := entry.named("K")):
+        forms = [form | {for_K[0]: value} for value in _FOR_K for form in forms]
     return without_repeats(forms)
 
 

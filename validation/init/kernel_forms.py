@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Iterator
 
-from validation.init.entries import Entry
+from validation.init.entries import KERNEL_SETTINGS, Entry
 from validation.init.forms import WIDTHS, Args, mentions, without_repeats
 from validation.init.names import kernel_of, part_of, role_of
 from validation.init.probing import Parameter, Survey, Thing
@@ -23,16 +23,19 @@ def _width_forms(role: str) -> tuple[list[str], list[str]]:
 def ways_for(entry: Entry, survey: Survey, kernel: str) -> tuple[list[Args], list[Args]]:
     """Return the arguments that select this kernel: some to choose from, some only to suggest."""
     settings = _settings(entry.roles, kernel)
+    for name in entry.named("kernel dictionary") if kernel != "linear" else ():
+        settings[name] = _as_settings(entry.parameters[name], kernel)
     ways = [settings]
-    if takers := entry.named("K"):  # if it also takes X, K may be a kernel function
-        return [{}, *([{takers[0]: "{kernel_function}"}] if entry.named("X") else [])], []
+    if entry.named("K") and not entry.named("kernel"):
+        return [{}], []
     if choosers := entry.named("kernel"):
         parameter = entry.parameters[choosers[0]]
         ways = [settings | {parameter.name: v} for v in _kernels(parameter, entry, survey, kernel)]
     if kernel == "linear":
         return ways, []
     ways = _with_its_setting(ways, entry, survey, kernel)
-    names = [*entry.parameters, *(p.name for t in survey.things for p in t.parameters or ())]
+    names = [name for p in entry.parameters.values() for name in (p.name, *p.use.keys)]
+    names += [p.name for thing in survey.things for p in thing.parameters or ()]
     roles = [role for role in map(role_of, names) if role in ("gamma", "sigma")]
     given, offered = _width_forms(roles[0] if roles else "sigma")
     return _with_widths(ways, given), _with_widths(ways, offered)
@@ -46,6 +49,9 @@ def _with_its_setting(ways: list[Args], entry: Entry, survey: Survey, kernel: st
     needed = _WIDTH if kernel == "rbf" else "{degree}"
     lacking = [way for way in ways if not mentions(way, needed, "{kernel_function}")]
     ways = [way for way in ways if way not in lacking]
+    if kernel == "poly" and has_kernel(entry, survey, kernel):
+        ways += [way | {name: needed} for way in lacking for name in entry.settable("degree")]
+        ways += lacking  # its degree may be fixed at 2
     if kernel == "rbf" and ("exp" in entry.names or has_kernel(entry, survey, kernel)):
         ways += [way | {name: _WIDTH} for way in lacking for name in entry.possible_widths]
     return ways
@@ -112,17 +118,24 @@ def _kernels(parameter: Parameter, entry: Entry, survey: Survey, kernel: str) ->
         own = by_thing + by_word
     else:
         own = by_word + by_thing + (by_tuple if default is None else [])
-    return list(dict.fromkeys(own + _ours(default, entry, survey, kernel)))
+    ours = _ours(parameter, entry, survey, kernel)
+    if methods := parameter.use.methods:  # it wants an object, as in kernel.gram(X, Z)
+        given = ", ".join(f"{method}={{kernel_function}}" for method in methods)
+        as_object = f"__import__('types').SimpleNamespace({given})"
+        ours = [as_object, *ours] if "{kernel_function}" in ours else ours
+    return list(dict.fromkeys(own + ours))
 
 
-def _ours(default: object, entry: Entry, survey: Survey, kernel: str) -> list[str]:
+def _ours(parameter: Parameter, entry: Entry, survey: Survey, kernel: str) -> list[str]:
     """Return the values to try for a kernel that the solver's code does not mention."""
+    default = parameter.default
     if isinstance(default, str):  # we do not read a library's code; and an `else` may mean linear
         return [repr(kernel)] if kernel == "linear" or not entry.texts else []
     if has_kernel(entry, survey, kernel):
         return []
     if kernel == "linear":
-        return ["None", "{kernel_function}"] if default is None else ["{kernel_function}"]
+        ways = ["{kernel_function}", "None"] if default is None else ["{kernel_function}"]
+        return ways if parameter.required else ways[::-1]
     has_own = any(has_kernel(entry, survey, other) for other in ("linear", "rbf", "poly"))
     return [] if has_own else ["{kernel_function}"]
 
@@ -136,6 +149,20 @@ def _words_in(default: object) -> set[str]:
 def _as_dictionary(default: dict[str, object], word: str, kernel: str) -> str:
     values = {key: repr(word if isinstance(v, str) else v) for key, v in default.items()}
     values |= _settings({key: role_of(key) for key in default}, kernel)
+    return _written(values)
+
+
+def _as_settings(parameter: Parameter, kernel: str) -> str:
+    """Return a dictionary for a parameter that holds the kernel's settings, such as "sigma"."""
+    default = parameter.default if isinstance(parameter.default, dict) else {}
+    values = {key: repr(value) for key, value in default.items()}
+    values |= _settings(
+        {key: _kernel_role(key, kernel, False) for key in parameter.use.keys}, kernel
+    )
+    return _written(values)
+
+
+def _written(values: Args) -> str:
     return "{" + ", ".join(f"{key!r}: {value}" for key, value in values.items()) + "}"
 
 
@@ -147,9 +174,9 @@ def _uses_of(thing: Thing, kernel: str) -> Iterator[str]:
     if thing.parameters is None:
         return
     own = [p for p in thing.parameters if p.name != "self"]
-    takes_points = sum(p.required and not _kernel_role(p, kernel, False) for p in own[:2]) == 2
+    takes_points = sum(p.required and not _kernel_role(p.name, kernel, False) for p in own[:2]) == 2
     rest = own[2:] if takes_points else own
-    roles = {p.name: _kernel_role(p, kernel, len(rest) == 1) for p in rest}
+    roles = {p.name: _kernel_role(p.name, kernel, len(rest) == 1) for p in rest}
     settings = [f"{name}={value}" for name, value in _settings(roles, kernel).items()]
     if not takes_points:
         yield f"{thing.expression}({', '.join(settings)})"
@@ -157,16 +184,16 @@ def _uses_of(thing: Thing, kernel: str) -> Iterator[str]:
         yield f"lambda x, z: {thing.expression}(x, z, {', '.join(settings)})"
 
 
-def _kernel_role(parameter: Parameter, kernel: str, is_alone: bool) -> str:
+def _kernel_role(name: str, kernel: str, is_alone: bool) -> str:
     """Return the role of a kernel function's parameter.
 
     Here c is the constant, and d the degree.
     """
     role = {"c": "coef0", "d": "degree", "dim": "degree", "dimension": "degree"}.get(
-        parameter.name.lower(), role_of(parameter.name)
+        name.lower(), role_of(name)
     )
-    if part_of(parameter.name) == "b":
+    if part_of(name) == "b":
         role = "coef0"
-    if role in ("gamma", "sigma", "degree", "coef0") and not (is_alone and kernel == "rbf"):
+    if role in KERNEL_SETTINGS and not (is_alone and kernel == "rbf"):
         return role
     return "kernel setting" if is_alone else ""

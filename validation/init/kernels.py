@@ -5,9 +5,10 @@ from dataclasses import dataclass, field
 
 from validation.init import forms, kernel_forms
 from validation.init.calls import CallSearch
+from validation.init.conventions import choice
 from validation.init.forms import Args
 from validation.init.obstacles import require_its_numpy
-from validation.init.samples import Sample
+from validation.init.samples import TEXTBOOK_POLY, Sample
 from validation.init.trials import Trial
 
 KERNELS = ("linear", "rbf", "poly")
@@ -32,7 +33,8 @@ class Kernels:
         for name in dict.fromkeys(name for way in self.ways.values() for name in way):
             values = {kernel: way[name] for kernel, way in self.ways.items() if name in way}
             first, *others = dict.fromkeys(values.values())
-            if others or name == chooser:
+            is_any_kernel = "{kernel_function}" in first and len(values) == len(KERNELS)
+            if others or (name == chooser and not is_any_kernel):
                 rows = (f"{kernel!r}: {values.get(kernel, first)}" for kernel in self.ways)
                 merged[name] = "{" + ", ".join(rows) + "}[{kernel}]"
             else:
@@ -42,7 +44,10 @@ class Kernels:
 
 def find_kernels(search: CallSearch, wanted: list[str]) -> Kernels:
     found = Kernels({search.kernel: search.kernel_args}, list(search.samples))
-    if not search.entry.named("kernel") or search.entry.named("K"):
+    if search.kernel == "poly":  # it was tried with the textbook's constants, so keep to those
+        lacking = [n for n in TEXTBOOK_POLY if not forms.mentions(search.trial.args, f"{{{n}}}")]
+        found.fixed = {name: repr(TEXTBOOK_POLY[name]) for name in lacking}
+    if not search.entry.named("kernel"):
         return found
     for kernel in (kernel for kernel in wanted if kernel != search.kernel):
         if search.trials.probe.is_out_of_time:
@@ -93,7 +98,7 @@ def _add(search: CallSearch, kernel: str, ways: list[Args], found: Kernels) -> s
     if not trial.is_near and (offered := _ways(search, kernel)[1]):
         other_way, other = _best(search, offered, samples)
         if other.is_exact:
-            raise search.choice({}, other_way, way)
+            raise choice(search, {}, other_way, way)
     if kernel_forms.guesses_width(search.entry, way) and not trial.is_confirmed:
         return _NOT_SET_UP
     return _add_as_it_is(search, kernel, way, trial, samples, found)
@@ -125,7 +130,7 @@ def _add_poly(search: CallSearch, kernel: str, ways: list[Args], found: Kernels)
     """Add the polynomial kernel. Many solvers have no γ in it, and a fixed constant such as 1."""
     general = search.samples_for(kernel)[0].changed(**_POLY)
     way, trial = _best(search, ways, [general])
-    if trial.is_confirmed:
+    if trial.is_confirmed and forms.mentions(way, "{degree}", "{kernel_function}"):
         return _add_as_it_is(search, kernel, way, trial, [general], found)
     for coef0 in (_POLY["coef0"], 1, 0):
         sample = general.changed(gamma=1, coef0=coef0)
@@ -134,6 +139,8 @@ def _add_poly(search: CallSearch, kernel: str, ways: list[Args], found: Kernels)
             if any(forms.mentions(known, "{gamma}") for known in (own_way, *found.ways.values())):
                 return "its polynomial has no γ, and our cases need one"
             found.fixed = {} if coef0 == _POLY["coef0"] else {"coef0": repr(coef0)}
+            if not forms.mentions(own_way, "{degree}", "{kernel_function}"):
+                found.fixed["degree"] = repr(_POLY["degree"])
             return _add_as_it_is(search, kernel, own_way, own, [sample], found)
     if all(forms.mentions(way, f"{{{name}}}") for name in _POLY):
         return _add_as_it_is(search, kernel, way, trial, [general], found)

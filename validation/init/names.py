@@ -35,6 +35,9 @@ _ROLES = {
     "soft": ".*soft.*",
     "other problem": ".*(hard|normali[sz]|standardi[sz]).*",  # a switch that we turn off
     "display": ".*(verbose|plot|visual|show|debug|print|display|draw).*",
+    "n_classes": "(n|nb|num|no|number)(of)?(class|classe|label)s?",
+    "positive label": "classid|pos(itive)?(label|class)",
+    "first errors": "errors|e(rror)?cache",
     "seed": "seed|randomstate|randomseed",
     "batch": ".*batch.*",
     "n_features": "(n|num|no|number)(of)?(feature|dim)s?|(input|feature)?(dim|size|dimension)s?|d",

@@ -1,7 +1,7 @@
 """Why `qp-svm init` cannot go on, in words."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from qp_svm import Problem
@@ -45,6 +45,10 @@ class Obstacle(Exception):
         self.options = options
 
 
+def as_options(args: Mapping[str, str]) -> tuple[str, ...]:
+    return tuple(word for name, value in args.items() for word in ("--arg", f"{name}={value}"))
+
+
 def require_old_names(failures: Sequence[Failure]) -> None:
     for failure in failures:
         if _GONE.search(failure.message):
@@ -70,13 +74,17 @@ def missing_name(failures: Sequence[Failure]) -> tuple[str, Failure] | None:
     return None
 
 
-def needs_values(entry: Entry, names: Sequence[str], problem: Problem, wanted: str) -> Obstacle:
-    """`wanted` is what no call gave, such as "an answer"."""
+def needs_values(entry: Entry, best: Mapping[str, str], problem: Problem, wanted: str) -> Obstacle:
+    """Ask for some parameters. `best` has the value that did best for each, or "" if none ran.
+
+    `wanted` is what no call gave, such as "an answer".
+    """
     parts = ", ".join(f"{{{name}}}" for name in ("X", "y", *own_numbers(problem)))
     return Obstacle(
-        f"We cannot tell what {entry.name} expects for {', '.join(names)}, and no value that was "
+        f"We cannot tell what {entry.name} expects for {', '.join(best)}, and no value that was "
         f'tried gave {wanted}. Give each with --arg "NAME=VALUE". VALUE is a number, or a part of '
-        f"the problem: {parts}."
+        f"the problem: {parts}.",
+        [Option("If our best try suits it", as_options(best))] if all(best.values()) else [],
     )
 
 

@@ -112,6 +112,9 @@ def _calls(
     """Yield the calls to try. One parameter gets the points; the others are filled by name."""
     names = [p.name for p in parameters if p.required] or [parameters[0].name]
     values = {name: _value(name, args, known) for name in names}
+    roles = [role_of(name) for name in names]
+    if roles == ["X", "y"]:  # y belongs to the points, so it computes an accuracy
+        return
     # It must predict with the kernel that it was trained with.
     optional = [p.name for p in parameters if p.name in args and p.name not in names]
     keywords = [f"{name}={args[name]}" for name in optional if role_of(name) not in ("X", "y")]
@@ -125,7 +128,7 @@ def _calls(
 
 
 def _value(name: str, args: Args, known: dict[str, str]) -> str:
-    if role_of(name) == "model" or name == "params":
+    if role_of(name) == "model" or (name == "params" and name not in args):
         return known["model"]
     if role_of(name) == "test y":  # it needs test labels only to compute an accuracy
         return "np.ones(len({points}))"
@@ -136,10 +139,10 @@ def _value(name: str, args: Args, known: dict[str, str]) -> str:
 
 
 def _point_forms(taker: str, known: dict[str, str]) -> list[str]:
-    as_X = known.get("X", "{X}")
-    forms = [] if "{y}" in as_X else [as_X.replace("{X}", "{points}")]
+    as_X = known.get("X", "{K}")
+    forms = [] if "{y}" in as_X or "{K}" in as_X else [as_X.replace("{X}", "{points}")]
     forms += [*_POINTS, "np.asmatrix({points})", "{points}.T"]
     as_K = ["{K_points}", "{K_points}.T"]
     if role_of(taker) == "K" or taker.startswith("K"):
         return as_K
-    return list(dict.fromkeys(as_K + forms if "K" in known and "X" not in known else forms))
+    return list(dict.fromkeys(as_K + forms if "{K}" in as_X else forms))

@@ -3,8 +3,8 @@
 import math
 import re
 import time
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -19,10 +19,21 @@ _PLACEHOLDER = re.compile(r"\{(\w+)\}")
 
 
 @dataclass(frozen=True)
+class Use:
+    """What the solver's code does with a variable."""
+
+    words: Sequence[str] = ()  # it is compared with these, as in `kernel == "rbf"`
+    keys: Sequence[str] = ()  # these are looked up in it, as in `settings["sigma"]`
+    methods: Sequence[str] = ()  # these are called on it, as in `kernel.gram(X)`
+    operations: Sequence[str] = ()  # "call", "subtract" (as b in w·x − b) or "exponent"
+
+
+@dataclass(frozen=True)
 class Parameter:
     name: str
     required: bool
     default: Any  # a simple value; Ellipsis for any other object; None if there is no default
+    use: Use = field(default_factory=Use)
 
     @property
     def may_be_number(self) -> bool:
@@ -37,11 +48,13 @@ class Routine:
     method: str  # "" for a function
     parameters: tuple[Parameter, ...]
     is_open: bool  # whether it takes **kwargs
+    keywords: tuple[Parameter, ...]  # those that it looks up in **kwargs
     returned_names: list[str]
     names: set[str]
     texts: set[str]
     local_numbers: dict[str, float]
     global_numbers: dict[str, float]
+    unset_globals: set[str]
     global_arrays: list[str]
 
 
@@ -58,9 +71,8 @@ class Thing:
 class Survey:
     routines: list[Routine]
     things: list[Thing]
-    subtracted: set[str]  # the variables that the code subtracts, as b is in w·x − b
+    uses: dict[str, Use]  # for each variable
     assigned: set[str]  # the names that its top-level code sets
-    compared: dict[str, list[str]]  # the words that each variable is compared with
     failed_imports: dict[str, str]  # the error, for each name that is missing
     numpy: str  # its version
 
@@ -130,12 +142,22 @@ def _source(expression: str) -> str:
 
 
 def _as_survey(reply: dict[str, Any]) -> Survey:
+    uses = {name: Use(**fields) for name, fields in reply.pop("uses").items()}
+
+    def parameter(name: str, required: bool = False, default: Any = None) -> Parameter:
+        return Parameter(name, required, default, uses.get(name, Use()))
+
     def with_parameters(fields: dict[str, Any]) -> dict[str, Any]:
         listed = fields["parameters"]
         return fields | {
-            "parameters": None if listed is None else tuple(Parameter(**p) for p in listed)
+            "parameters": None if listed is None else tuple(parameter(**p) for p in listed)
         }
 
-    routines = [Routine(**with_parameters(fields)) for fields in reply.pop("routines")]
+    def routine(fields: dict[str, Any]) -> Routine:
+        kwargs = fields.pop("kwargs")
+        keywords = tuple(map(parameter, parameter(kwargs).use.keys))
+        return Routine(**with_parameters(fields), is_open=bool(kwargs), keywords=keywords)
+
+    routines = [routine(fields) for fields in reply.pop("routines")]
     things = [Thing(**with_parameters(fields)) for fields in reply.pop("things")]
-    return Survey(routines, things, **reply)
+    return Survey(routines, things, uses, **reply)

@@ -2,17 +2,22 @@
 
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from validation.init import UNANSWERED
 from validation.init.choosing import (
     AGREES,
     DIFFERS,
     FOLLOWS,
     NAMED,
+    NEAR,
     OPTIMAL,
     SHAPE,
     Output,
+    of_first_kernel,
 )
 from validation.init.predictors import DECIDES, Predictor
+from validation.init.samples import law_of
 from validation.init.trials import Trial
 from validation.portable.names import bare_name
 
@@ -89,7 +94,16 @@ def _about_guesses(trial: Trial, lines: list[Line]) -> list[Doubt]:
     if trial.is_near or not lines:
         return []
     main = lines[0]
-    if not trial.resembles_optimum:
+    if law := _multiple_of_optimum(trial):
+        question = (
+            f"{main.value} is {law} times the optimum's {main.key}. If you mean that scale, divide "
+            f'each part that has it, as in "np.divide({main.value}, {law})". If it is a bug, write '
+            f'"{main.value}".'
+        )
+        return [Doubt(question, Line(main.key, UNANSWERED), main.key, could_cause_failure=True)]
+    # With a w of that name, or predictions that follow from the answer, the call worked as meant.
+    is_understood = trial.follows or trial.reading.evidence.get("w") == NAMED
+    if not trial.resembles_optimum and not (is_understood and not main.value.startswith("-")):
         fact = (
             "Its answer does not even resemble the optimum. Either it has a bug, or our call under "
             "[arg] is wrong."
@@ -100,6 +114,22 @@ def _about_guesses(trial: Trial, lines: list[Line]) -> list[Doubt]:
         return []
     question = f'{fact} Correct what is wrong, and if this is its {main.key}, write "{main.value}".'
     return [Doubt(question, Line(main.key, UNANSWERED), main.key, could_cause_failure=True)]
+
+
+def _multiple_of_optimum(trial: Trial) -> str:
+    """Return the factor, such as "2" or "1 / {C}", if its w or α is a multiple of the optimum's.
+
+    Only its labels matter to many solvers. If it also gives scores, they must have the usual scale.
+    """
+    if not trial.reading.g or any(not output.gives_classes for output in trial.outputs.values()):
+        return ""
+    factors = {}
+    for g, fit in of_first_kernel(trial.reading.g, trial.fits):
+        best = fit.sample.g
+        factors[fit.sample] = factor = float(g @ best / (best @ best))
+        if not np.abs(g - factor * best).max() < NEAR * factor * fit.sample.truth.unit:
+            return ""
+    return law_of(factors)
 
 
 def _textbook_factor(trial: Trial) -> str:

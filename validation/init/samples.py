@@ -16,6 +16,7 @@ from validation.cases import Case, suite
 
 NEW_POINTS = 100  # enough that a slightly wrong b changes some prediction
 MAX_ROWS = 20
+TEXTBOOK_POLY = {"gamma": 1, "coef0": 1, "degree": 2}  # (x·z + 1)²
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +55,11 @@ class Sample:
         """Return the optimal f − b at `points`."""
         return self.K @ self.truth.dual_coef
 
+    @cached_property
+    def with_alpha_at_C(self) -> "Sample":
+        """Return this sample with a C so small that some α reaches it."""
+        return self.changed(C=min(self.problem.C, self.truth.alpha.max() / 2))
+
     def changed(self, **changes: Any) -> "Sample":
         return Sample(self.problem.replace(**changes))
 
@@ -70,6 +76,19 @@ class Sample:
         return self._with_other_C[C]
 
 
+def law_of(factors: Mapping[Sample, float]) -> str:
+    """Return an expression such as "2 / {n_rows}" that gives each sample's factor, or ""."""
+    if len(factors) < 2:
+        return ""
+    n, C = (np.array([getattr(one.problem, name) for one in factors]) for name in ("n_rows", "C"))
+    laws = {"": 1, " / {n_rows}": 1 / n, " * {n_rows}": n, " / {C}": 1 / C, " * {C}": C}
+    for text, varying in laws.items():
+        constants = np.array([*factors.values()]) / varying
+        if 0 < constants[0] < np.inf and np.allclose(constants, constants[0], rtol=0.01, atol=0):
+            return f"{float(f'{constants.mean():.3g}'):g}{text}"
+    return ""
+
+
 def samples_of(kind: Mapping[str, Any], kernel: str) -> list[Sample]:
     """Return two samples: one of 8 to 20 rows, and a tiny one with two features.
 
@@ -82,7 +101,8 @@ def samples_of(kind: Mapping[str, Any], kernel: str) -> list[Sample]:
     larger = next(telling, _easiest_first(cases)[0])
     flat = [case for case in own or cases if case.problem.n_features == 2 and case is not larger]
     chosen = [larger, _easiest_first(flat)[0]] if flat else [larger]
-    return [Sample(case.problem.replace(kernel=kernel)) for case in chosen]
+    settings = TEXTBOOK_POLY if kernel == "poly" else {}
+    return [Sample(case.problem.replace(kernel=kernel, **settings)) for case in chosen]
 
 
 def _is_usable(problem: Problem) -> bool:

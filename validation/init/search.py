@@ -11,7 +11,7 @@ from qp_svm.formulations import ADAPTERS
 from validation.init import obstacles
 from validation.init.calls import CallSearch
 from validation.init.choosing import SHAPE
-from validation.init.entries import Entry, entries_of, variants_of
+from validation.init.entries import Entry, entries_of, is_for_many_classes, variants_of
 from validation.init.kernels import KERNELS
 from validation.init.names import role_of
 from validation.init.obstacles import WRAP, Obstacle, Option
@@ -83,7 +83,7 @@ def _choose_entry(request: Request, probe: Probe) -> CallSearch:
     kernels = sorted(KERNELS, key=lambda kernel: kernel != request.kernel)
     tried: list[CallSearch] = []
     for rank in entries_of(probe.survey, request.name, request.args, problem):
-        entries = [one for entry in rank for one in variants_of(entry, probe.survey)]
+        entries = [one for entry in rank for one in variants_of(entry)]
         calls = [CallSearch(Trials(probe, entry), samples_for) for entry in entries]
         tried += calls
         working = [call for call in calls if call.start(kernels)]
@@ -91,6 +91,7 @@ def _choose_entry(request: Request, probe: Probe) -> CallSearch:
         if solvers := _solvers_among(working):
             if len(solvers) == 1:
                 _require_same_task(solvers[0].entry, problem, request)
+                solvers[0].notes += _about_others(solvers[0], calls)
                 return solvers[0]
             raise Obstacle(
                 f"You must choose. {request.source} has {len(solvers)} possible solvers.",
@@ -101,6 +102,13 @@ def _choose_entry(request: Request, probe: Probe) -> CallSearch:
         if any(call.trials.failures and not call.trial.fits for call in calls):
             break  # a likely solver failed: do not fall back on a helper function that runs
     raise _why_no_entry(request, probe, tried, problem)
+
+
+def _about_others(chosen: CallSearch, calls: list[CallSearch]) -> list[str]:
+    """Name the entries that look like solvers too, and that we could not run."""
+    failed = [call.entry for call in calls if call.trials.failures and not call.trial.fits]
+    names = [e.name for e in failed if e.named("C", "lambda") and not chosen.entry.calls(e)]
+    return [f"Not checked, since no call of ours ran: {', '.join(names)}."] if names else []
 
 
 def _option_for(entry: Entry) -> Option:
@@ -130,10 +138,17 @@ def _solvers_among(working: list[CallSearch]) -> list[CallSearch]:
         return predicts or bool(call.entry.words or {*trial.reading.evidence.values()} - {SHAPE})
 
     def gives_way(call: CallSearch, other: CallSearch) -> bool:
+        is_built_by_other = other.entry.is_constructor and other.entry.first is call.entry.first
+        if is_built_by_other and call.trial.has_same_answer(other.trial):
+            return True  # the constructor trained it, and this method changed nothing
         if other.entry.calls(call.entry):
-            return bool(other.penalty or not call.penalty)
-        return call.entry.calls(other.entry) and bool(other.penalty and not call.penalty)
+            return takes_C(other) or not takes_C(call)
+        return call.entry.calls(other.entry) and takes_C(other) and not takes_C(call)
 
+    def takes_C(call: CallSearch) -> bool:
+        return bool(call.penalty and call.entry.role(call.penalty))
+
+    working = [call for call in working if not is_for_many_classes(call.entry)] or working
     clear = [call for call in working if is_clear(call)] or working
     kept = [c for c in clear if not any(gives_way(c, other) for other in clear if other is not c)]
     return kept or clear
@@ -189,7 +204,9 @@ def _why_no_entry(
             f"{call.entry.name} reads the global {name}, which top-level code sets. {WRAP}"
         )
     if call.unknown and not name:
-        return obstacles.needs_values(call.entry, call.unknown, problem, "an answer")
+        return obstacles.needs_values(
+            call.entry, dict.fromkeys(call.unknown, ""), problem, "an answer"
+        )
     if arrays := call.entry.global_arrays:
         return obstacles.reads_globals(call.entry, arrays)
     return obstacles.why_nothing_ran(call.entry, failures, probe.survey)

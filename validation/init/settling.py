@@ -12,7 +12,7 @@ from typing import Any
 from qp_svm import Problem
 from qp_svm.errors import BadInput
 from validation.cases import Case
-from validation.init import forms, obstacles
+from validation.init import conventions, forms, obstacles
 from validation.init.calls import CallSearch
 from validation.init.forms import Args
 from validation.init.kernels import KERNELS, find_kernels
@@ -26,6 +26,7 @@ from validation.running.results import Run
 from validation.running.runner import check_solver
 
 LAST_TRY_SECONDS = 20.0
+SLOWER_CASES = 20  # a case of `check` may take this many times as long as our samples
 # `check` fills parameters with these names from the case. {=VALUE} tells it not to.
 _PARTS_OF_A_PROBLEM = ("C", "lambda", "gamma", "sigma", "degree", "coef0", "nu")
 
@@ -41,6 +42,7 @@ class Request:
     unrelated: set[str]  # those of them that were written as {=VALUE}
     kind: Mapping[str, Any]  # the keywords of the problem that they stated
     kernel: str | None
+    margin: str | None
     is_multiclass: bool
     cases: Callable[[bool], list[Case]]  # `check`'s cases; the argument is "hard margin only"
 
@@ -53,6 +55,8 @@ class Found:
     returns: list[Line]
     notes: list[str]
     is_hard: bool = False  # whether it takes no C
+    timeout: int | None = None  # the seconds for a case, if it needs more than usual
+    if_it_fails: Obstacle | None = None  # a question about a guess that a failure may be due to
     questions: list[str] = field(default_factory=list)
     run: Run | None = None  # the result of `check` on the smallest cases
 
@@ -66,11 +70,13 @@ def settle(request: Request, call: CallSearch) -> tuple[Found, list[Doubt], floa
             raise Obstacle(f"{call.entry.name} did not end in time, and takes no C. {WRAP}")
         note = f"It did not end within {TRY_SECONDS:g} s on a few rows, so its answer was not seen."
         return Found(solver, "", _arg_lines(request, call, call.trial), [], [note]), [], math.inf
-    call.finish(set(request.kind))
+    call.finish()
+    conventions.ask_about_conventions(call, set(request.kind))
     if not call.trial.is_near and (arrays := call.entry.global_arrays):
         raise obstacles.reads_globals(call.entry, arrays)
     _require_no_guess(request, call)
-    call.require_known_kernel()
+    conventions.require_known_kernel(call)
+    conventions.require_known_margin(call, request.margin)
 
     kernels = find_kernels(call, [k for k in KERNELS if request.kernel in (None, k)])
     chooser = next(iter(call.entry.named("kernel")), "")
@@ -92,8 +98,16 @@ def settle(request: Request, call: CallSearch) -> tuple[Found, list[Doubt], floa
         notes.append("No parameter was found that takes C, so it gets only hard margins.")
     if call.trials.probe.is_out_of_time:
         notes.append("The time for the search ran out, so some forms were not tried.")
+    timeout = math.ceil(SLOWER_CASES * trial.seconds)
     found = Found(
-        solver, "", _arg_lines(request, call, trial), returns, notes, call.fixed_C == math.inf
+        solver,
+        "",
+        _arg_lines(request, call, trial),
+        returns,
+        notes,
+        is_hard=call.fixed_C == math.inf,
+        timeout=timeout if timeout > TRY_SECONDS else None,
+        if_it_fails=_ask_for(call.guessed_rates, call, "the optimum of every small case"),
     )
     return found, doubts, trial.seconds
 
@@ -108,8 +122,13 @@ def _require_no_guess(request: Request, call: CallSearch) -> None:
             "with a bug, or no solver at all. To check something else, give FILE:NAME.",
             [Option("If it is the solver", name=call.entry.name)],
         )
-    if call.guessed:
-        raise obstacles.needs_values(call.entry, call.guessed, call.problem, "the optimum")
+    if question := _ask_for(call.guessed, call, "the optimum"):
+        raise question
+
+
+def _ask_for(names: list[str], call: CallSearch, wanted: str) -> Obstacle | None:
+    best = {name: call.trial.args.get(name, "") for name in names}
+    return obstacles.needs_values(call.entry, best, call.problem, wanted) if names else None
 
 
 def _reads_less(all_kernels: Trial, one_kernel: Trial) -> bool:
@@ -128,7 +147,7 @@ def _arg_lines(request: Request, call: CallSearch, trial: Trial) -> list[Line]:
             value = trial.args[name]
             is_own_word = name in call.trials.given and name not in entry.words
             comment = "as you gave it" if is_own_word else _comment(call, name, value)
-            is_unrelated = role in _PARTS_OF_A_PROBLEM or name == "epsilon"
+            is_unrelated = role in _PARTS_OF_A_PROBLEM or name in ("epsilon", "K")
             if is_own_word:
                 is_unrelated = name in request.unrelated or name == "K"
             lines.append(Line(name, _as_arg(value, is_unrelated), comment))
@@ -193,7 +212,7 @@ def with_last_try(found: Found, doubts: list[Doubt], request: Request, seconds: 
             skip_demo=bool(found.skipped),
             args={line.key: arg_value(line.value) for line in found.args},
             returns=[f"{line.key}={line.value}" for line in found.returns],
-            timeout=TRY_SECONDS,
+            timeout=found.timeout or TRY_SECONDS,
             shrink=0,
             watch=0,
         )
@@ -201,6 +220,8 @@ def with_last_try(found: Found, doubts: list[Doubt], request: Request, seconds: 
         raise Obstacle(f"qp-svm check refuses the call that was found: {error}") from None
     _require_an_answer(found.solver, run)
     has_failed = any(result.status != "timeout" for result in run.failures)
+    if has_failed and found.if_it_fails:
+        raise found.if_it_fails
     if has_failed and not any(doubt.could_cause_failure for doubt in doubts):
         later = [f"To settle once it passes: {doubt.question}" for doubt in doubts]
         return replace(found, notes=found.notes + later, run=run)

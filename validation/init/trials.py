@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from validation.init.candidates import Fit, Hints
+from validation.init.candidates import Fit, Hints, with_columns
 from validation.init.choosing import FOLLOWS, NEAR, Output, Reading, read
 from validation.init.entries import Entry
 from validation.init.forms import Args
@@ -14,7 +14,8 @@ from validation.init.predictors import Holder, Predictor, predictors_of
 from validation.init.probing import Probe
 from validation.init.samples import Sample
 
-RESEMBLES = 0.5  # the least correlation with the optimal f that suggests a correct call
+# Correlations with the optimal f. The first suggests a correct call; the second is seldom chance.
+_RESEMBLES, _VERY_ALIKE = 0.5, 0.9
 
 
 @dataclass(frozen=True)
@@ -71,11 +72,34 @@ class Trial:
         return any((values != values[0]).any() for values in self.reading.f + outputs)
 
     @property
-    def resembles_optimum(self) -> bool:
-        """Return True if its f rises and falls with the optimal f, on the first sample."""
+    def likeness(self) -> float:
+        """Return the correlation of its f with the optimal f on the first sample, or else 0."""
         own = self.reading.f[:1] or [output.values[0] for output in self.outputs.values()]
         with np.errstate(all="ignore"):  # a constant f has no correlation
-            return any(np.corrcoef(f, self.fits[0].sample.g)[0, 1] > RESEMBLES for f in own)
+            found = [np.corrcoef(f, self.fits[0].sample.g)[0, 1] for f in own]
+        return float(np.nan_to_num(found).max(initial=0))
+
+    @property
+    def resembles_optimum(self) -> bool:
+        return self.likeness > _RESEMBLES
+
+    @property
+    def is_very_alike(self) -> bool:
+        return self.likeness > _VERY_ALIKE
+
+    @property
+    def largest_alphas(self) -> list[float]:
+        """Return the largest |α| on each sample. The list is empty if no α was read."""
+        member = self.reading.members.get("alpha") or self.reading.members.get("dual_coef")
+        return [float(np.abs(fit.members[member]).max(initial=0)) for fit in self.fits if member]
+
+    def has_same_answer(self, other: "Trial") -> bool:
+        own, others = (
+            [*trial.reading.f, *(v for output in trial.outputs.values() for v in output.values)]
+            for trial in (self, other)
+        )
+        pairs = zip(own, others, strict=False)
+        return len(own) == len(others) and all(np.array_equal(a, b, True) for a, b in pairs)
 
     @property
     def follows(self) -> bool:
@@ -98,6 +122,9 @@ class Trial:
     @property
     def seconds(self) -> float:
         return max((fit.seconds for fit in self.fits), default=0.0)
+
+    def is_much_nearer_than(self, other: "Trial") -> bool:
+        return len(self.fits) >= len(other.fits) and self.distance < min(0.25, 0.5 * other.distance)
 
     def beats(self, other: "Trial") -> bool:
         """Return True if this call is clearly better.
@@ -125,7 +152,8 @@ class Trials:
         # The user's own arguments replace any that we try.
         self.given = {name: repr(word) for name, word in entry.words.items()} | dict(entry.given)
         self.failures: list[Failure] = []
-        self._hints = Hints(entry.steps[-1].returned_names, probe.survey.subtracted)
+        subtracted = {n for n, use in probe.survey.uses.items() if "subtract" in use.operations}
+        self._hints = Hints(entry.steps[-1].returned_names, subtracted)
         self._done: dict[tuple[object, ...], Trial] = {}
         self._too_slow: list[Sample] = []
 
@@ -141,7 +169,10 @@ class Trials:
         """Return the first call that finds the optimum, or else the best by `Trial.beats`."""
         best = self.run(ways[0], samples)
         for way in ways[1:]:
-            if best.is_optimal or self.probe.is_out_of_time:
+            # If it is given K, only its predictions show whether its own kernel is the same.
+            if (
+                best.is_optimal and (best.follows or not best.outputs)
+            ) or self.probe.is_out_of_time:
                 break
             if (trial := self.run(way, samples)).beats(best):
                 best = trial
@@ -162,7 +193,8 @@ class Trials:
             own_key = f"{key} {place}"
             reply = self.probe.train(own_key, self.entry.name, self._taken(args), sample)
             if "members" in reply:
-                fits.append(Fit(sample, own_key, reply["members"], reply["seconds"]))
+                members = with_columns(reply["members"], self._hints)
+                fits.append(Fit(sample, own_key, members, reply["seconds"]))
                 holder = Holder(**reply["holder"])
                 continue
             self.failures.append(_failure(reply))

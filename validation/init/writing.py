@@ -30,6 +30,8 @@ def config_text(found: Found, options: Mapping[str, Any]) -> str:
     if found.skipped:
         lines += _comment(found.skipped)
         lines.append("skip-demo = true")
+    if found.timeout:
+        lines.append(f"timeout = {found.timeout}  # seconds for each case: the solver is slow")
     for key, value in options.items():
         lines += _comment(_ABOUT_BASIC) if (key, value) == ("suite", "basic") else []
         lines.append(f"{key} = {_value(value)}")

@@ -68,13 +68,13 @@ def as_given(X: Any, sparse: bool) -> Any:
 def kernel_function(name: str, gamma: float, degree: int, coef0: float) -> Callable[..., Any]:
     """Return a function k(x, z) for two rows, or two matrices of rows.
 
-    It ignores other arguments.
+    k(X) means k(X, X). It ignores other arguments.
     """
 
     def kernel(x: Any = None, z: Any = None, *_: Any, **__: Any) -> Any:
-        if z is None:  # called as a factory: k = kernel(gamma=gamma)
+        if z is None and np.ndim(x) < 2:  # called as a factory: k = kernel(gamma=gamma)
             return kernel
-        x, z = np.asarray(x), np.asarray(z)
+        x, z = np.asarray(x), np.asarray(x if z is None else z)
         if name == "rbf":
             squares = [((z - row) ** 2).sum(axis=-1) for row in np.atleast_2d(x)]
             return np.exp(-gamma * np.reshape(squares, x.shape[:-1] + z.shape[:-1]))

@@ -16,6 +16,7 @@ from typing import Any
 
 import numpy as np
 
+from .errors import is_users_file
 from .members import lineage_of
 from .names import TRAINING_METHODS
 
@@ -137,14 +138,14 @@ class Subject:
         """Train, and return (the fitted model or None, what the call returned or None).
 
         The constructor and `fit` each get their own `data`, and the `values` that they name. A
-        value such as ".C" is set before training: as an attribute, or for a function as a global.
+        value such as ".C" is set before training, as a global and as an attribute of the model.
         If `model` is given, it is trained again, and no new one is built.
         """
         attributes = {name[1:]: value for name, value in values.items() if name.startswith(".")}
         values = {name: value for name, value in values.items() if not name.startswith(".")}
+        if attributes:
+            self._set_globals(attributes)
         if self.method is None:
-            if attributes:
-                inspect.unwrap(self.target).__globals__.update(attributes)
             returned = self.steps[0].call(self.target, values, data[0])
             return getattr(self.target, "__self__", None) if returned is None else None, returned
         if model is None:
@@ -155,6 +156,14 @@ class Subject:
         for method in self.then:
             returned = getattr(model, method)()
         return model, None if returned is model else returned
+
+    def _set_globals(self, values: dict[str, Any]) -> None:
+        """Set these globals in the solver's own file. A function of the same name is kept."""
+        function = getattr(self.target, self.method) if self.method else self.target
+        function = inspect.unwrap(function.__init__ if inspect.isclass(function) else function)
+        scope = getattr(function, "__globals__", {})
+        if is_users_file(scope.get("__file__", "")):
+            scope.update({n: v for n, v in values.items() if not inspect.isroutine(scope.get(n))})
 
     def settings_among(self, values: dict[str, Any]) -> dict[str, Any]:
         """The values that go to an estimator's constructor."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import ast
+import builtins
 import dis
 import enum
 import functools
@@ -17,6 +17,7 @@ import numpy as np
 from .definitions import FAILED_IMPORTS
 from .errors import is_users_file
 from .names import TRAINING_METHODS
+from .syntax import assigned_names, attributes_of_first_parameter, returned_names, uses_of_variables
 
 
 def survey(module: ModuleType, name: str) -> dict[str, Any]:
@@ -31,9 +32,8 @@ def survey(module: ModuleType, name: str) -> dict[str, Any]:
     return {
         "routines": routines,
         "things": list(_things(module)),
-        "subtracted": _subtracted_names(module),
-        "assigned": _assigned_names(module),
-        "compared": _compared_words(module),
+        "assigned": assigned_names(module),
+        "uses": uses_of_variables(module),
         "failed_imports": vars(module).get(FAILED_IMPORTS, {}),
         "numpy": np.__version__,
     }
@@ -43,21 +43,11 @@ def _adopt_functions(kind: type, own: dict[str, Any]) -> None:
     """Attach functions such as `train(state)` to their class as methods, if it has no `fit`."""
     if any(hasattr(kind, name) for name in TRAINING_METHODS):
         return
-    stored = _attributes_of_first_parameter(kind.__dict__.get("__init__"))
+    stored = attributes_of_first_parameter(kind.__dict__.get("__init__"))
     for name, function in own.items():
         is_free = inspect.isfunction(function) and not hasattr(kind, name)
-        if is_free and stored & _attributes_of_first_parameter(function):
+        if is_free and stored & attributes_of_first_parameter(function):
             setattr(kind, name, function)
-
-
-def _attributes_of_first_parameter(function: Any) -> set[str]:
-    parameters = parameters_of(function)
-    return {
-        node.attr
-        for node in ast.walk(_syntax(function))
-        if isinstance(node, ast.Attribute) and not hasattr(np.matrix, node.attr)
-        if parameters and getattr(node.value, "id", "") == parameters[0]["name"]
-    }
 
 
 def _is_defined_in(value: Any, module: ModuleType) -> bool:
@@ -108,6 +98,7 @@ def _routine(
     names: set[str] = set()
     texts: set[str] = set()
     read = {}  # the globals that it reads
+    unset = set()  # the globals that it reads, and that do not exist
     constants = {}  # local constants, as in `C = 1.0`
     for function in _reached(code, methods):
         for block in _blocks(function.__code__):
@@ -117,96 +108,28 @@ def _routine(
             for before, step in zip(steps, steps[1:]):
                 if before.opname == "LOAD_CONST" and step.opname in ("STORE_FAST", "STORE_DEREF"):
                     constants[step.argval] = before.argval
-            for step in steps:
-                if step.opname == "LOAD_GLOBAL" and step.argval in function.__globals__:
-                    read[step.argval] = function.__globals__[step.argval]
+            for name in (step.argval for step in steps if step.opname == "LOAD_GLOBAL"):
+                if name in function.__globals__:
+                    read[name] = function.__globals__[name]
+                elif not hasattr(builtins, name):
+                    unset.add(name)
     return {
         "owner": owner,
         "method": method,
         "parameters": parameters,
-        "is_open": _is_open(code),
-        "returned_names": _returned_names(code),
+        "kwargs": _kwargs_of(code),
+        "returned_names": returned_names(code),
         "names": names,
         "texts": texts,
         "local_numbers": _numbers(constants),
         "global_numbers": _numbers(read),
+        "unset_globals": unset,
         "global_arrays": sorted(key for key, value in read.items() if _is_array(value)),
     }
 
 
 def _numbers(values: dict[str, Any]) -> dict[str, float]:
     return {name: float(v) for name, v in values.items() if isinstance(v, numbers.Real)}
-
-
-def _returned_names(function: Any) -> list[str]:
-    """The variables in its last `return`, as in `return alphas, self.b`."""
-    nodes = ast.walk(_syntax(function))
-    returns = [node for node in nodes if isinstance(node, ast.Return) and node.value]
-    if not returns:
-        return []
-    last = max(returns, key=lambda node: node.lineno).value
-    return [_main_variable(item) for item in getattr(last, "elts", [last])]
-
-
-def _subtracted_names(module: ModuleType) -> set[str]:
-    """Return the variables that the code subtracts from something, like b in w·x − b."""
-    names = set()
-    for node in ast.walk(_syntax(module)):
-        if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Sub):
-            if _variable(node.left) not in ("b1", "b2", "b_new", "new_b", "bnew"):
-                names.add(_variable(node.right))
-        elif isinstance(node, ast.AugAssign) and isinstance(node.op, ast.Sub):
-            names.add(_variable(node.value))
-    return names
-
-
-def _assigned_names(module: ModuleType) -> set[str]:
-    """The globals that its top-level code sets, under `if __name__ == "__main__":` too."""
-    tree = _syntax(module)
-    names = {name for n in ast.walk(tree) if isinstance(n, ast.Global) for name in n.names}
-    for statement in getattr(tree, "body", ()):
-        if not isinstance(statement, (ast.FunctionDef, ast.ClassDef)):
-            nodes = [node for node in ast.walk(statement) if isinstance(node, ast.Name)]
-            names.update(node.id for node in nodes if isinstance(node.ctx, ast.Store))
-    return names
-
-
-def _compared_words(module: ModuleType) -> dict[str, list[str]]:
-    """For each variable, the words that it is compared with, as in `if self.method == "smo":`."""
-    compared: dict[str, list[str]] = {}
-    for node in ast.walk(_syntax(module)):
-        if isinstance(node, ast.Compare):
-            words = compared.setdefault(_variable(node.left), [])
-            for inner in ast.walk(node.comparators[0]):
-                value = inner.value if isinstance(inner, ast.Constant) else None
-                if isinstance(value, str) and value.isidentifier() and value not in words:
-                    words.append(value)
-    return compared
-
-
-def _syntax(code: Any) -> ast.AST:
-    try:
-        source = inspect.getsource(code)
-        return ast.parse(f"if True:\n{source}" if source[:1] in " \t" else source)
-    except (OSError, TypeError, SyntaxError):  # compiled code has no source
-        return ast.Pass()
-
-
-def _main_variable(node: Any) -> str:
-    """Return an expression's main variable: b for `b / n`, `float(b)`, `b[0]` and `b.item()`."""
-    if isinstance(node, ast.Call):
-        if isinstance(node.func, ast.Attribute) and _variable(node.func.value) != "np":
-            return _main_variable(node.func.value)
-        return _main_variable(node.args[0]) if len(node.args) == 1 else ""
-    if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Div):
-        return _main_variable(node.left)
-    if isinstance(node, ast.Subscript):
-        return _main_variable(node.value)
-    return _variable(node)
-
-
-def _variable(node: Any) -> str:
-    return getattr(node, "attr", None) or getattr(node, "id", "")
 
 
 def _reached(start: Any, methods: dict[str, Any]) -> list[Any]:
@@ -290,7 +213,7 @@ def parameters_of(function: Any) -> list[dict[str, Any]]:
         for base in function.__mro__[:-1]:
             if "__init__" in vars(base) and (named := parameters_of(vars(base)["__init__"])[1:]):
                 return named
-            if "__init__" in vars(base) and not _is_open(vars(base)["__init__"]):
+            if "__init__" in vars(base) and not _kwargs_of(vars(base)["__init__"]):
                 break
         return []
     try:
@@ -304,8 +227,9 @@ def parameters_of(function: Any) -> list[dict[str, Any]]:
     ]
 
 
-def _is_open(function: Any) -> bool:
-    return inspect.isfunction(function) and inspect.getfullargspec(function).varkw is not None
+def _kwargs_of(function: Any) -> str:
+    """Return the name of its **kwargs parameter, or "" if it has none."""
+    return (inspect.isfunction(function) and inspect.getfullargspec(function).varkw) or ""
 
 
 def _plain(default: Any) -> Any:

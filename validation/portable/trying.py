@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import copy
 import inspect
+import numbers
 import random
 import re
 import time
@@ -138,7 +139,12 @@ def _as_numbers(value: Any) -> np.ndarray | None:
 
 def _held(holder: Any) -> Iterator[tuple[str, Any]]:
     if isinstance(holder, Mapping):
-        yield from ((f"[{key!r}]", holder[key]) for key in list(holder) if isinstance(key, str))
+        is_short = len(holder) <= _MAX_TUPLE  # it may have one item for each class
+        for key in list(holder):
+            if isinstance(key, str):
+                yield f"[{key!r}]", holder[key]
+            elif is_short and isinstance(key, numbers.Real):
+                yield f"[{float(key):g}]", holder[key]
     elif hasattr(holder, "_fields"):
         yield from ((f".{key}", getattr(holder, key)) for key in holder._fields)
     elif isinstance(holder, (tuple, list)):

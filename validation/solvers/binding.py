@@ -52,6 +52,8 @@ def _bind_by_place(
     def is_free(p: Parameter) -> bool:
         return p.name not in {*args, *bound} and not _is_known(p, step)
 
+    if has_K and first and first.name == "*1":  # it has its data, and *args is only a decorator's
+        return
     if first and "X" not in placed:
         if is_free(first):
             bound[first.name] = "X"

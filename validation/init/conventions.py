@@ -1,0 +1,202 @@
+"""Ask the author when a solver misses the optimum, and another convention could explain that.
+
+Another loss, or another meaning of C, may be intended, or it may be a bug. Only the author knows.
+Each function raises `Obstacle`, with a command for each answer.
+"""
+
+import itertools
+import math
+from collections.abc import Iterator
+
+from qp_svm.errors import BadInput
+from validation.init import forms, kernel_forms
+from validation.init.calls import CallSearch
+from validation.init.forms import Args
+from validation.init.obstacles import WRAP, Obstacle, Option, as_options, require_its_numpy
+from validation.init.samples import law_of
+from validation.init.trials import Trial
+
+_NEIGHBOURS = {"intercept": ("free", "none", "penalised"), "loss": ("hinge", "squared-hinge")}
+
+
+def ask_about_conventions(search: CallSearch, stated: set[str]) -> None:
+    """`stated` has the keywords of the problem that the user gave, such as "intercept"."""
+    if search.trial.is_optimal:
+        return
+    _ask_about_neighbours(search, stated)
+    if search.trial.is_near:
+        return
+    _ask_why_not_plus_and_minus(search)
+    _ask_about_other_forms(search)
+    with_0_and_1 = search.with_0_and_1()
+    for trial in filter(None, (search.trial, with_0_and_1)):
+        _ask_about_scale_of_C(search, trial)
+    if with_0_and_1:
+        _ask_about_labels(search, with_0_and_1)
+
+
+def _ask_about_neighbours(search: CallSearch, stated: set[str]) -> None:
+    """Ask if the solver finds the optimum of a similar problem, such as one with no b."""
+    given, offered = search.penalties()
+    for changes in _neighbours(search, stated):
+        try:
+            changed = {sample: sample.changed(**changes) for sample in search.samples}
+            for way in [{}, *given, *offered, *_other_widths(search)]:
+                if search.trials.probe.is_out_of_time:
+                    return
+                trial = search.trials.run(search.trial.args | way, search.samples)
+                if trial.is_whole and search.trials.against(trial, changed).is_exact:
+                    raise choice(search, changes, {} if way in given else way)
+        except BadInput:  # that problem has no optimum
+            continue
+
+
+def _neighbours(search: CallSearch, stated: set[str]) -> Iterator[dict[str, str]]:
+    """Yield the similar problems, each as the keywords that differ from the stated problem."""
+    problem = search.problem
+    free = [name for name in _NEIGHBOURS if name not in stated and problem.uses(name)]
+    for values in itertools.product(*(_NEIGHBOURS[name] for name in free)):
+        pairs = zip(free, values, strict=True)
+        yield {name: value for name, value in pairs if value != getattr(problem, name)}
+
+
+def _other_widths(search: CallSearch) -> list[Args]:
+    return search.kernel_ways("rbf")[1] if search.kernel == "rbf" else []
+
+
+def _ask_about_other_forms(search: CallSearch) -> None:
+    """Ask if another meaning of C or of the width brings it much nearer, though not all the way.
+
+    It then has a fault in any case, but we would name the wrong one.
+    """
+    ways = search.penalties()[1] + _other_widths(search)
+    if not ways or search.trials.probe.is_out_of_time:
+        return
+    trials = [search.trials.run(search.trial.args | way, search.samples) for way in ways]
+    way, best = min(zip(ways, trials, strict=True), key=lambda pair: pair[1].distance)
+    if best.is_much_nearer_than(search.trial):
+        raise choice(search, {}, way, verb="comes much nearer to")
+
+
+def _ask_about_scale_of_C(search: CallSearch, trial: Trial) -> None:
+    """Measure the bound on its α, and ask if it is optimal for that C, such as 100·C/n."""
+    name = search.penalty
+    if not name or name in search.trials.given or not trial.largest_alphas:
+        return
+    try:
+        samples = [sample.with_alpha_at_C for sample in search.samples]
+    except BadInput:
+        return
+    for share in (1, 0.001):  # the value must be so small that some α reaches the bound
+        probed = search.trials.run(trial.args | {name: f"{share} * {{C}}"}, samples)
+        pairs = zip(probed.largest_alphas, probed.fits, strict=False)
+        law = law_of({fit.sample: one / (share * fit.sample.problem.C) for one, fit in pairs})
+        if law == "1" or search.trials.probe.is_out_of_time:
+            return
+        way = trial.args | {name: f"{{C}} / ({law})"}
+        if law and search.trials.run(way, search.samples).is_near:
+            raise _either(
+                f"{search.entry.name} finds the optimum for a C that is {law} times its {name}.",
+                as_options(_differing(way, search.trial.args)),
+                as_options({name: search.trial.args[name]}),
+            )
+
+
+def _ask_about_labels(search: CallSearch, other: Trial) -> None:
+    """We only guessed that it wants ±1. Ask if it does better with 0 and 1."""
+    trial = search.trial
+    is_better = other.is_very_alike and other.likeness > trial.likeness
+    if is_better and len(other.fits) >= len(trial.fits):
+        fact = "misses the optimum, and does better with the labels 0 and 1 than with −1 and +1."
+        raise _which_labels(search, other.args, fact)
+
+
+def _ask_why_not_plus_and_minus(search: CallSearch) -> None:
+    """A solver may run with the labels 0 and 1 only because it then does no work. If so, ask."""
+    trial = search.trial
+    is_ours = forms.mentions(trial.args, "{y01}") and not forms.mentions(
+        search.trials.given, "{y01}"
+    )
+    if not is_ours or trial.is_very_alike:
+        return
+    usual = {name: value.replace("{y01}", "{y}") for name, value in trial.args.items()}
+    if failure := search.trials.run(usual, search.samples).failure:
+        require_its_numpy(failure, search.survey.numpy)
+        fact = f"misses the optimum with the labels 0 and 1. With −1 and +1 it ends in {failure}"
+        raise _which_labels(search, trial.args, fact)
+
+
+def _which_labels(search: CallSearch, args: Args, fact: str) -> Obstacle:
+    labels = {name: value for name, value in args.items() if "{y01}" in value}
+    usual = {name: value.replace("{y01}", "{y}") for name, value in labels.items()}
+    return Obstacle(
+        f"You must choose. {search.entry.name} {fact}",
+        [
+            Option("If it expects 0 and 1", as_options(labels)),
+            Option("If it expects −1 and +1", as_options(usual)),
+        ],
+    )
+
+
+def choice(
+    search: CallSearch,
+    changes: dict[str, str],
+    way: Args,
+    usual: Args | None = None,
+    verb: str = "finds",
+) -> Obstacle:
+    """Build the question: is the stated problem meant, or the one that the solver solves?"""
+    usual = usual or search.trial.args
+    way = _differing(way, usual)
+    facts = [f"{name} {value}" for name, value in changes.items()]
+    facts += [forms.meaning_of(value) for value in way.values()]
+    meant = [word for name, value in changes.items() for word in (f"--{name}", value)]
+    stated = [word for name in changes for word in (f"--{name}", getattr(search.problem, name))]
+    return _either(
+        f"{search.entry.name} {verb} the optimum of another problem than the usual one, with "
+        f"{', and '.join(facts)}.",
+        (*meant, *as_options(way)),
+        (*stated, *as_options({name: usual[name] for name in way})),
+    )
+
+
+def _either(fact: str, if_meant: tuple[str, ...], if_bug: tuple[str, ...]) -> Obstacle:
+    options = [Option("If you mean that", if_meant), Option("If it is a bug", if_bug)]
+    return Obstacle(f"You must choose. {fact}", options)
+
+
+def _differing(way: Args, usual: Args) -> Args:
+    return {name: value for name, value in way.items() if value != usual.get(name)}
+
+
+def require_known_margin(search: CallSearch, margin: str | None) -> None:
+    """Stop if we only guessed that it solves the hard margin. `margin` is what the user said."""
+    if search.fixed_C == math.inf and not search.trial.is_near and margin != "hard":
+        raise Obstacle(
+            f"You must choose. No parameter of {search.entry.name} was found that takes C, and it "
+            'misses the hard margin\'s optimum. If its code has a fixed C, give that: --arg "C=1".',
+            [Option("If it is for the hard margin", ("--margin", "hard"))],
+        )
+
+
+def require_known_kernel(search: CallSearch) -> None:
+    """Stop if the solver seems to have a kernel whose settings we cannot give."""
+    entry, trial = search.entry, search.trial
+    is_told = forms.mentions(search.trials.given, "{gamma}", "{sigma}", "{degree}")
+    if is_told or trial.is_confirmed or "w" in trial.reading.parts:
+        return
+    is_untold = search.kernel == "linear" and not entry.named("kernel", "K")
+    is_untold = is_untold and not forms.mentions(trial.args, "{K}")
+    if search.kernel == "poly":
+        raise Obstacle(
+            f"{entry.name} runs only with a polynomial kernel, and its answers do not show that "
+            'this is (x·z + 1)^degree. If it is, give --arg "NAME={degree}". If it is not: ' + WRAP
+        )
+    if (is_untold and "exp" in entry.names) or kernel_forms.guesses_width(
+        entry, search.kernel_args
+    ):
+        raise Obstacle(
+            f"{entry.name} seems to have an RBF kernel, and no parameter was found that "
+            "sets its width. If one does, give it with --arg NAME={gamma} or "
+            f"--arg NAME={{sigma}}. If none does: {WRAP}"
+        )
