@@ -12,7 +12,7 @@ from qp_svm import BadInput, Problem
 from qp_svm.formulations import ADAPTERS
 from qp_svm.problem import Number
 from validation.cases.basic import basic_cases
-from validation.cases.case import FORMULATION, Case, Suite, select
+from validation.cases.case import FORMULATION, TEXTBOOK_SUITES, Case, Suite, select
 from validation.cases.everyday import everyday_cases
 from validation.cases.generating import generated_case
 from validation.cases.large import large_cases
@@ -79,8 +79,9 @@ def suite(
     """Return the built-in cases, smallest first. They are the same on every call and machine.
 
     Args:
-        which: "basic" is the ordinary cases alone, which any textbook solver passes. "thorough"
-            adds generated and large cases, and leaves out the few that LIBSVM cannot pass.
+        which: "basic" is the ordinary cases alone, which any textbook solver passes. "everyday"
+            adds cases with no free support vector. "thorough" adds generated and large cases to
+            "full", and leaves out the few that LIBSVM cannot pass.
         svm: Each kind of SVM has cases of its own, and "all" is every kind.
         intercept, loss, intercept_scaling, nu, epsilon, class_weight: Each case keeps its data,
             and gets these values. The cases that then have no optimum are left out.
@@ -93,8 +94,8 @@ def suite(
     """
     changes = _changes(intercept, loss, intercept_scaling, nu, epsilon, class_weight)
     kinds = _kinds(svm, bool(multiclass), changes)
-    if generate and which == "basic":
-        raise BadInput("generated cases are not ordinary, so the basic suite takes none")
+    if generate and which in TEXTBOOK_SUITES:
+        raise BadInput(f"generated cases are not ordinary, so the {which} suite takes none")
     is_thorough = which == "thorough"
     more = _generated(kinds, generate, seed, after_thorough=is_thorough)
     cases = []

@@ -27,7 +27,9 @@ FORMULATION: dict[str, Any] = {
     "intercept_scaling": 1,
 }
 
-Suite = Literal["full", "basic", "thorough"]
+Suite = Literal["full", "basic", "everyday", "thorough"]
+EVERYDAY = "everyday"  # also the start of the names of the cases that this suite adds to "basic"
+TEXTBOOK_SUITES = ("basic", EVERYDAY)  # these are parts of the full suite
 Need = Literal["", "sparse rows", "sigmoid", "indefinite kernel", "several classes"]
 # Matches the name of a generated or a shrunk case. There are too many such names to list them.
 _OF_ONE_RUN = re.compile(r"[a-z-]*generated-\d+-\d+|shrunk-.+-[0-9a-f]{6}")
@@ -138,16 +140,21 @@ def select(
     """Return the cases that meet every given condition. Raises BadInput if there are none.
 
     "basic" keeps the ordinary cases. With margin="hard", it keeps the cases whose only difficulty
-    is the hard margin.
+    is the hard margin. "everyday" also keeps its own few cases.
     """
     if which not in get_args(Suite):
-        raise BadInput(f"a suite is 'full', 'basic' or 'thorough', not {which!r}")
+        raise BadInput(f"a suite is 'full', 'basic', 'everyday' or 'thorough', not {which!r}")
     if margin not in (None, "hard", "soft"):
         raise BadInput(f"margin must be 'hard' or 'soft', not {margin!r}")
     cases = list(cases)
     wanted = _named(cases, name) if name else {case.name for case in cases}
     wanted -= _excluded(cases, exclude)
     ordinary = ("", HARD_MARGIN) if margin == "hard" else ("",)
+
+    def is_in_suite(case: Case) -> bool:
+        is_its_own = which == EVERYDAY and case.name.startswith(EVERYDAY)
+        return which not in TEXTBOOK_SUITES or is_its_own or case.stress in ordinary
+
     chosen = [
         case
         for case in cases
@@ -156,7 +163,7 @@ def select(
         and min_rows <= case.problem.n_rows <= (math.inf if max_rows is None else max_rows)
         and margin in (None, "hard" if math.isinf(case.problem.C) else "soft")
         and weighted in (None, case.problem.sample_weight is not None)
-        and (which != "basic" or case.stress in ordinary)
+        and is_in_suite(case)
     ]
     if not chosen:
         raise BadInput(f"none of the {len(cases)} cases fits the selection")

@@ -1,24 +1,31 @@
-"""The cases that the everyday suite adds to the basic one, and one more ordinary case."""
+"""The cases that the everyday suite has beside the basic ones.
+
+In the small-C cases every α is C, so a mean over the free rows is 0/0. A textbook SMO still passes
+them. Each of its steps ends exactly at C, which is a power of 2. It then takes b from the last pair
+of rows, and the data is chosen so that every pair gives an optimal b.
+"""
 
 from collections.abc import Iterator
 
-from validation.cases.case import Case, cases_from
+import numpy as np
+
+from validation.cases.case import EVERYDAY, Case, Row, cases_from
 from validation.cases.shapes import blobs, rbf, scaled
 
-_SMALL_C = "C is so small that no row is free, as is common when C is tuned."
+_SMALL_C = "C is so small that no row is free, as is common when C is tuned. b = 0 is not optimal."
 
 
 def everyday_cases() -> Iterator[Case]:
-    """In these cases every α is C, so a mean over the free rows is 0/0.
-
-    A textbook SMO still passes. Each step ends exactly at C, which is a power of 2, and the b that
-    it then takes from any pair of rows is optimal.
-    """
-    small = blobs(30, 4, 4, 2)
-    yield from cases_from(
-        "everyday",
-        [
-            ("linear-small-C", _SMALL_C, scaled(small, 0.25, shift=8), {"C": 0.125}),
-            ("rbf-small-C", _SMALL_C, small, rbf(0.5, C=0.125)),
-        ],
-    )
+    X, y = blobs(31, 6, 6, 0)
+    tight_and_wide = (X * np.where(y > 0, 0.1, 5)[:, None]).round(3), y
+    rows: list[Row] = [
+        ("linear-small-C", _SMALL_C, scaled(blobs(30, 4, 4, 2), 0.25, shift=8), {"C": 0.125}),
+        ("rbf-small-C", _SMALL_C, tight_and_wide, rbf(1, C=0.25)),
+        (
+            "poly-quadratic",
+            "The textbook kernel (x·z + 1)². This case is ordinary with every kind of intercept.",
+            scaled(blobs(14, 6, 8, 1, 12), 0.25),
+            {"kernel": "poly", "degree": 2, "gamma": 1, "coef0": 1, "C": 0.3},
+        ),
+    ]
+    return cases_from(EVERYDAY, rows)

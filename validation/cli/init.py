@@ -80,7 +80,7 @@ def init(
     typed = {key: value for key, value in context.meta["typed"].items() if key != "data"}
     options = {key: value for key, value in typed.items() if key != "arg"}
     if not options.keys() & _CHOOSE_CASES:
-        options["suite"], choice = "basic", replace(choice, which="basic")
+        options["suite"], choice = "everyday", replace(choice, which="everyday")
 
     def cases(is_hard: bool) -> list[Any]:
         margin = choice.margin or ("hard" if is_hard else None)

@@ -66,8 +66,8 @@ class CaseOptions:
     """The options that choose cases from the suite, when there is no DATA."""
 
     which: Annotated[
-        Literal["full", "basic", "thorough"],
-        option("--suite", "NAME", "full; basic, for a textbook solver; thorough, for a fast one."),
+        Literal["full", "basic", "everyday", "thorough"],
+        option("--suite", "NAME", "full; basic or everyday, for a textbook solver; or thorough."),
     ] = "full"
     generate: Annotated[
         int, option("--generate", "N", "Add N generated cases, which --seed chooses.")
@@ -114,13 +114,13 @@ class CaseOptions:
         from validation.cli.cases import gather
 
         self._require_consistent(data)
-        # `select` applies "basic" below, after we know whether to use hard margins.
-        which: Suite = "full" if self.which == "basic" else self.which
+        # `select` narrows the full suite below, after we know whether to use hard margins.
+        which: Suite = "full" if self._is_for_textbook_solver else self.which
         built_in = partial(suite, which, generate=self.generate, seed=seed if self.generate else 0)
         loaded, cases = gather(data, self.stored, self.multiclass, implied, every_kind, built_in)
         margin = self.margin
         takes_no_C = solvers and not any("C" in solver.signature.names for solver in solvers)
-        if self.which == "basic" and takes_no_C and cases[0].problem.kind.can_be_hard:
+        if self._is_for_textbook_solver and takes_no_C and cases[0].problem.kind.can_be_hard:
             margin = margin or "hard"
         return loaded, select(
             cases,
@@ -138,8 +138,16 @@ class CaseOptions:
             raise BadInput(f"give DATA or {'--generate' if self.generate else '--suite'}, not both")
         if self.stored and (self.which == "thorough" or self.generate):
             raise BadInput("--cases replaces the built-in cases: drop --suite and --generate")
-        if self.which == "basic" and self.generate:
-            raise BadInput("generated cases are not ordinary, so --suite basic takes no --generate")
+        if self._is_for_textbook_solver and self.generate:
+            raise BadInput(
+                f"generated cases are not ordinary, so --suite {self.which} takes no --generate"
+            )
+
+    @property
+    def _is_for_textbook_solver(self) -> bool:
+        from validation.cases.case import TEXTBOOK_SUITES
+
+        return self.which in TEXTBOOK_SUITES
 
 
 @contextmanager

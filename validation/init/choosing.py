@@ -75,6 +75,7 @@ class Reading:
     g: list[np.ndarray] = field(default_factory=list)  # f − b
     distance: float = math.inf  # the largest error in g
     b_distance: float = 0.0
+    is_named: bool = False  # True if the name of g's source says that it is w or α
     is_sign_guessed: bool = False  # True if b is negated only because that is nearer the optimum
     # For each part, other members that could be that part. Only the author can decide.
     rivals: dict[str, list[str]] = field(default_factory=dict)
@@ -103,6 +104,7 @@ def read(fits: Sequence[Fit], outputs: Sequence[Output], hints: Hints) -> Readin
         g=g.values,
         distance=distance(g.values, fits),
         b_distance=_b_distance(b, fits) if b.parts or follows else 0.0,
+        is_named=g.is_named,
         is_sign_guessed=not follows and _has_unexplained_sign(b, hints),
         rivals=rivals,
     )
@@ -281,7 +283,8 @@ def _rivals_of_b(b: Candidate, follows: bool, offsets: list[Candidate], hints: H
             return False
         return part_of(name) == "b" or not (b.parts or follows)
 
-    members = (other.member for other in offsets if other.member != b.member and is_rival(other))
+    own = (b.member, b.member.removesuffix("[1]"))  # b may be one of a pair, for the two classes
+    members = (other.member for other in offsets if other.member not in own and is_rival(other))
     return list(dict.fromkeys(members))
 
 

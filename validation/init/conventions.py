@@ -87,7 +87,7 @@ def _ask_about_scale_of_C(search: CallSearch, trial: Trial) -> None:
         samples = [sample.with_alpha_at_C for sample in search.samples]
     except BadInput:
         return
-    for share in (1, 0.001):  # the value must be so small that some α reaches the bound
+    for share in (1, 0.01, 0.0001):  # the value must be so small that some α reaches the bound
         probed = search.trials.run(trial.args | {name: f"{share} * {{C}}"}, samples)
         pairs = zip(probed.largest_alphas, probed.fits, strict=False)
         law = law_of({fit.sample: one / (share * fit.sample.problem.C) for one, fit in pairs})

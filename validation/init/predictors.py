@@ -54,6 +54,8 @@ def predictors_of(
     `members` maps each part of the answer, such as "w", to its expression.
     """
     known = {role: args[name] for name, role in entry.roles.items() if role and name in args}
+    defaults = {n: p.default for n, p in entry.parameters.items() if p.default not in (None, ...)}
+    known |= {f"default {name}": repr(value) for name, value in defaults.items()}
     known |= {"alpha": members.get("dual_coef", ""), **members, "model": holder.expression}
     predictors = _of_model(entry, holder, args, known) or _of_file(entry, survey, args, known)
     for function in holder.functions:
@@ -135,7 +137,7 @@ def _value(name: str, args: Args, known: dict[str, str]) -> str:
     part = part_of(name)
     if part in ("w", "b", "alpha") and known.get(part):
         return known[part]
-    return args.get(name) or known.get(role_of(name), "")
+    return args.get(name) or known.get(f"default {name}") or known.get(role_of(name), "")
 
 
 def _point_forms(taker: str, known: dict[str, str]) -> list[str]:

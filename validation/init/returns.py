@@ -119,9 +119,10 @@ def _about_guesses(trial: Trial, lines: list[Line]) -> list[Doubt]:
 def _multiple_of_optimum(trial: Trial) -> str:
     """Return the factor, such as "2" or "1 / {C}", if its w or α is a multiple of the optimum's.
 
-    Only its labels matter to many solvers. If it also gives scores, they must have the usual scale.
+    Any scale gives the same labels. But scores, and an array named w or α, promise the usual one.
     """
-    if not trial.reading.g or any(not output.gives_classes for output in trial.outputs.values()):
+    gives_scores = any(not output.gives_classes for output in trial.outputs.values())
+    if not trial.reading.g or trial.reading.is_named or gives_scores:
         return ""
     factors = {}
     for g, fit in of_first_kernel(trial.reading.g, trial.fits):

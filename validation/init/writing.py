@@ -15,7 +15,7 @@ from validation.init.settling import Found, arg_value
 from validation.output import plain
 
 _WIDTH = 98
-_ABOUT_BASIC = 'The cases that any textbook solver passes. "full" adds those that stress it.'
+_ABOUT_SUITE = 'Cases that a correct textbook SMO passes. "full" adds those that stress it.'
 
 
 def config_text(found: Found, options: Mapping[str, Any]) -> str:
@@ -33,7 +33,7 @@ def config_text(found: Found, options: Mapping[str, Any]) -> str:
     if found.timeout:
         lines.append(f"timeout = {found.timeout}  # seconds for each case: the solver is slow")
     for key, value in options.items():
-        lines += _comment(_ABOUT_BASIC) if (key, value) == ("suite", "basic") else []
+        lines += _comment(_ABOUT_SUITE) if (key, value) == ("suite", "everyday") else []
         lines.append(f"{key} = {_value(value)}")
     lines += ["", "# How it is called. A name in braces is that part of each case.", "[arg]"]
     lines += _table(found.args, is_python=False)

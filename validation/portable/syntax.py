@@ -22,8 +22,10 @@ def uses_of_variables(module: ModuleType) -> dict[str, dict[str, list[str]]]:
     nodes = list(ast.walk(_tree(module)))
     sources: dict[str, set[str]] = {}
     for node in nodes:
-        if isinstance(node, ast.Assign) and isinstance(node.targets[0], ast.Attribute):
-            sources.setdefault(node.targets[0].attr, set()).add(getattr(node.value, "id", ""))
+        if isinstance(node, ast.Assign):
+            for target, source in zip(_items(node.targets[0]), _items(node.value)):
+                if isinstance(target, ast.Attribute) and isinstance(source, ast.Name):
+                    sources.setdefault(target.attr, set()).add(source.id)
     uses: dict[str, dict[str, list[str]]] = {}
     for variable, field, value in (use for node in nodes for use in _uses_in(node)):
         for name in {variable, *sources.get(variable, ())} - {""}:
@@ -75,7 +77,7 @@ def returned_names(function: Any) -> list[str]:
     if not returns:
         return []
     last = max(returns, key=lambda node: node.lineno).value
-    return [_main_variable(item) for item in getattr(last, "elts", [last])]
+    return [_main_variable(item) for item in _items(last)]
 
 
 def assigned_names(module: ModuleType) -> set[str]:
@@ -124,6 +126,11 @@ def _looked_up(node: Any) -> tuple[Any, str]:
     if isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute) and node.args:
         return node.func.value, _text(node.args[0]) if node.func.attr in ("get", "pop") else ""
     return None, ""
+
+
+def _items(node: Any) -> list[Any]:
+    """Return the items of a tuple such as `a, b`. Anything else is one item."""
+    return getattr(node, "elts", [node])
 
 
 def _text(node: ast.AST) -> str:

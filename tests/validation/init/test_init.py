@@ -1,72 +1,18 @@
 """`qp-svm init`, and then `qp-svm check`, on solvers in the styles of public code."""
 
-import shlex
-import shutil
-import textwrap
-import tomllib
 from pathlib import Path
 
 import pytest
 
-from validation.cli import main
-from validation.init import probing
-
-FEW = ["--case", "basic-linear-ends", "--case", "basic-rbf-five-rows"]
-READY, BAD_INPUT, ASKED = 0, 2, 3
-PASSED, FAILED = 0, 1
-
-LINEAR = """
-class SVM:
-    def __init__(self, C=1.0):
-        self.C = C
-    def fit(self, X, y):
-        self.alpha, self.w, self.b = solve_linear(X, y, self.C)
-    def predict(self, X):
-        return np.sign(X @ self.w + self.b)
-"""
-
-
-class Author:
-    def __init__(self, capsys):
-        self.capsys = capsys
-
-    def init(self, source, *options, target="my.py"):
-        header = "import numpy as np\nimport core\nfrom core import solve_dual, solve_linear\n"
-        Path("my.py").write_text(header + textwrap.dedent(source), encoding="utf-8")
-        return self.run("init", target, *(options or FEW))
-
-    def run(self, *words):
-        status = main(words)
-        self.said = "".join(self.capsys.readouterr())
-        return status
-
-    def check(self):
-        return self.run("check", "--shrink", "0", "--watch", "0", "--timeout", "inf")
-
-    def paste(self, place):
-        """Run one of the commands that were offered."""
-        commands = [line.partition("qp-svm ")[2] for line in self.said.splitlines()]
-        assert any(commands), self.said
-        return self.run(*shlex.split(list(filter(None, commands))[place]))
-
-    @property
-    def file(self):
-        return tomllib.loads(Path("qp-svm.toml").read_text(encoding="utf-8"))
-
-
-@pytest.fixture
-def author(capsys, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(probing, "TRY_SECONDS", 100.0)  # a busy machine must not fail a test
-    shutil.copy(Path(__file__).with_name("core.py"), tmp_path)
-    return Author(capsys)
+from tests.validation.init.author import BAD_INPUT, FAILED, FEW, LINEAR, PASSED, READY
+from validation.init import settling
 
 
 def test_a_plain_class_gets_a_file_that_is_never_replaced(author):
     assert author.init(LINEAR, "--max-rows", "5") == READY
     assert author.file == {
         "solver": "my.py:SVM",
-        "suite": "basic",
+        "suite": "everyday",
         "max-rows": 5,
         "arg": {"C": "{C}", "X": "{X}", "y": "{y}"},
         "returns": {
@@ -252,6 +198,82 @@ RIGHT = {
         {"kernel": "linear"},
         {"w": "returned[0]"},
     ),
+    "a kernel object with a method of its own, beside another learner": (
+        """
+        class KernelRidge:
+            def fit(self, X, y, lam=0.1):
+                self.w = np.linalg.solve(X.T @ X + lam * np.eye(X.shape[1]), X.T @ y)
+        class Machine:
+            def __init__(self, kernel, C):
+                self.k, self.C = kernel, C
+            def fit(self, X, y):
+                self.alpha, self.b = solve_dual(self.k.gram(X), y, self.C)
+        """,
+        {"kernel": "__import__('types').SimpleNamespace(gram={kernel_function})"},
+        {"alpha": "self.alpha"},
+    ),
+    "K under the name of the data, and λ as an attribute with no value": (
+        """
+        class Machine:
+            lam = None
+            def fit(self, embedding, y):
+                assert embedding.shape == (len(y), len(y))
+                self.alpha, self.b = solve_dual(embedding, y, 0.5 / (self.lam * len(y)))
+        """,
+        {"embedding": "{K}", ".lam": "{lambda} / 2"},
+        {"b": "self.b"},
+    ),
+    "K under the name kernel": (
+        "def fit(kernel, labels, C):\n    return solve_dual(kernel, labels, C)",
+        {"kernel": "{K}"},
+        {"alpha": "returned[0]"},
+    ),
+    "a kernel that is chosen in **kwargs, with its width in a dictionary": (
+        """
+        def fit(X, y, C, settings, **more):
+            K = X @ X.T if more["name"] == "linear" else None
+            if more["name"] == "gaussian":
+                K = np.exp(-((X[:, None] - X) ** 2).sum(2) / (2 * settings.get("sigma") ** 2))
+            return solve_dual(K, y, C)
+        """,
+        {"name": "{'linear': 'linear', 'rbf': 'gaussian'}[{kernel}]"},
+        {"alpha": "returned[0]"},
+    ),
+    "a class for many classes around the solver": (
+        LINEAR
+        + """
+class OneVsRest:
+    def fit(self, X, y, C):
+        self.models = [SVM(C), SVM(C)]
+        for model, sign in zip(self.models, (-1, 1)):
+            model.fit(X, sign * y)
+""",
+        {},
+        {"w": "self.w"},
+    ),
+    "a column of α for each class": (
+        """
+        class Machine:
+            def fit(self, X, y, C, n_classes):
+                found = [solve_dual(X @ X.T, np.where(y == k, 1, -1), C) for k in range(n_classes)]
+                self.alpha, self.b = np.array([f[0] for f in found]).T, [f[1] for f in found]
+        """,
+        {"n_classes": 2},
+        {"alpha": "np.asarray(self.alpha)[:, 1]", "b": "self.b[1]"},
+    ),
+    "a constructor that trains, with a global C": (
+        """
+        C = 3.0
+        class Machine:
+            def __init__(self, X, y):
+                self.data = X, y
+                self.run_smo()
+            def run_smo(self):
+                self.alpha, self.w, self.b = solve_linear(*self.data, C)
+        """,
+        {".C": "{C}"},
+        {"w": "returned.w"},
+    ),
     "C as an attribute, and the data in a method of its own": (
         LINEAR.replace("self, C=1.0", "self")
         .replace("= C", "= 2.0")
@@ -271,38 +293,34 @@ def test_a_right_solver_passes(author, source, args, returns):
     assert author.check() == PASSED, author.said
 
 
+def test_an_exponent_is_the_degree_whatever_its_name(author):
+    source = "def fit(X, y, C, k):\n    return solve_dual((X @ X.T + 1) ** k, y, C)"
+    assert author.init(source, "--max-rows", "14") == READY, author.said
+    assert (author.file["arg"]["k"], author.check()) == ("{degree}", PASSED)
+
+
+def test_a_solver_that_needs_a_free_support_vector_passes_only_the_basic_suite(author):
+    source = """
+    def fit(X, y, C):
+        alpha, w, _ = solve_linear(X, y, C)
+        return {"w": w, "b": (y - X @ w)[(1e-6 < alpha) & (alpha < C - 1e-6)][0]}
+    """
+    assert (author.init(source, "--max-rows", "10"), author.check()) == (READY, FAILED)
+    assert author.run("check", "--suite", "basic") == PASSED
+
+
+def test_a_slow_solver_gets_more_time(author, monkeypatch):
+    monkeypatch.setattr(settling, "SLOWER_CASES", 1e9)
+    assert author.init(LINEAR) == READY
+    assert author.file["timeout"] > 10 and author.check() == PASSED
+
+
 def test_a_C_that_is_fixed_in_the_code_selects_the_cases(author):
     source = LINEAR.replace("self, C=1.0", "self").replace("self.C = C", "pass")
     source = source.replace("        self.alpha,", "        self.C = 1.0\n        self.alpha,")
     assert author.init(source, "--max-rows", "12") == READY, author.said
     assert author.file["arg"]["C"] == 1
     assert author.check() == PASSED
-
-
-def test_a_regressor_is_asked_about_and_then_passes(author):
-    source = """
-    class SVR:
-        def __init__(self, C=1, eps=0.1):
-            self.C, self.eps = C, eps
-        def fit(self, X, y):
-            from sklearn import svm
-            m = svm.SVR(kernel="linear", C=self.C, epsilon=self.eps, tol=1e-8).fit(X, y)
-            self.slope, self.level = m.coef_[0], m.intercept_[0]
-        def predict(self, X):
-            return X @ self.slope + self.level
-    """
-    assert author.init(source, "--max-rows", "9") == ASKED
-    assert author.paste(0) == READY, author.said
-    assert (author.file["svm"], author.file["arg"]["eps"]) == ("epsilon-svr", "{epsilon}")
-    assert author.check() == PASSED, author.said
-
-
-def test_of_two_names_for_epsilon_only_the_optimum_or_the_author_chooses(author):
-    source = "def solve(X, y, C, eps=0.1, epsilon_svr=0.1):\n    return {'w': 9 * X[0], 'b': 0.5}"
-    options = ["--svm", "epsilon-svr", "--max-rows", "3"]
-    assert author.init(source, *options) == ASKED
-    assert author.init(source, *options, "--arg", "eps={epsilon}") != BAD_INPUT, author.said
-    assert author.file["arg"].keys() == {"X", "y", "C", "eps"}
 
 
 def test_the_authors_arguments_overrule_the_names(author):
@@ -313,23 +331,6 @@ def test_the_authors_arguments_overrule_the_names(author):
     words = ["A={X}.T", "B={y01}", "K=2", "gamma={=0.5}"]
     assert author.init(source, *FEW, *(f"--arg={word}" for word in words)) == READY, author.said
     assert author.check() == PASSED, author.said
-
-
-def test_a_function_that_may_be_no_solver_fails_only_if_it_is_named(author):
-    source = "def step(X, y, C):\n    return {'w': 1.3 * solve_linear(X, np.sign(y - 0.5), C)[1]}"
-    assert author.init(source) == ASKED
-    assert (author.paste(0), author.check()) == (READY, FAILED)
-
-
-def test_a_guess_at_which_parameter_is_C_decides_no_failure(author):
-    source = """
-    def fit(X, y, err, const):
-        return {"alpha": solve_dual(X @ X.T, y, const)[0] / 2}
-    """
-    assert author.init(source) == ASKED
-    assert "err, const" in author.said
-    assert author.init(source, *FEW, "--arg", "const={C}", "--arg", "err=1e-3") == READY
-    assert author.check() == FAILED
 
 
 def test_a_b_that_may_be_subtracted_is_not_blamed_for_another_fault(author):
@@ -399,79 +400,6 @@ def test_a_wrong_solver_fails(author, source):
     assert author.check() == FAILED
 
 
-DOUBTFUL = {
-    "scores": (LINEAR.replace("np.sign", ""), "decision_function"),
-    "the class's index": (
-        LINEAR.replace("(X, y, s", "(X, np.where(y == y.max(), 1, -1), s").replace(
-            "np.sign(X @ self.w + self.b)", "1 * (X @ self.w + self.b > 0)"
-        ),
-        "0 and 1",
-    ),
-    "two b": (LINEAR + "    def get_bias(self):\n        return 2 * self.b", "self.get_bias()"),
-    "a vector that may be w": (
-        LINEAR.replace("self.w", "self._w") + "    theta = property(lambda self: 2 * self._w)",
-        "self.theta",
-    ),
-    "a predict that raises": (LINEAR.replace("X @ self.w", "X @ self.v"), "AttributeError"),
-    "two functions that predict, and neither agrees": (
-        """
-        def fit(X, y, C):
-            _, w, b = solve_linear(X, y, C)
-            return w, b
-        def predict(X, w, b):
-            return np.sign(X @ w - b)
-        def predict_all(X, w, b):
-            return predict(X, w, b)
-        """,
-        "does not agree",
-    ),
-    "a vector that has only α's length": (
-        "def fit(X, y, C):\n    return 2 * solve_dual(X @ X.T, y, C)[0]",
-        "length",
-    ),
-    "an answer that is unlike the optimum": (
-        "def fit(X, y, C):\n    return {'w': np.zeros(X.shape[1]), 'b': 0.0}",
-        "[arg]",
-    ),
-    "b or −b": (
-        "def fit(X, y, C):\n    alpha, _, b = solve_linear(X, y, C)\n    return alpha, -b",
-        '"-returned[1]"',
-    ),
-    "labels under another name": (
-        LINEAR.replace("predict", "evaluate").replace("+ self.b)", "- self.b - 1)"),
-        "self.evaluate",
-    ),
-    "a number that may be b": (
-        "def fit(X, y, C):\n    alpha, _, b = solve_linear(X, y, C)\n    return alpha, b + 1",
-        "returned[1]",
-    ),
-}
-
-
-@pytest.mark.parametrize(("source", "fact"), DOUBTFUL.values(), ids=DOUBTFUL)
-def test_what_would_decide_the_verdict_is_asked(author, source, fact):
-    assert author.init(source) == ASKED
-    assert fact in author.said
-    assert author.check() != PASSED
-
-
-def test_a_doubt_is_kept_in_the_file_if_the_solver_fails_anyway(author):
-    source = DOUBTFUL["two b"][0].replace("X @ self.w +", "X @ self.w - 1 +")
-    assert author.init(source) == READY
-    assert "self.get_bias()" in Path("qp-svm.toml").read_text(encoding="utf-8")
-
-
-def test_a_solver_that_is_nearer_with_labels_0_and_1_is_asked_about(author):
-    source = """
-    def fit(X, y, C):
-        labels = np.where(y == 0, -1, 1)
-        alpha = solve_dual(X @ X.T, labels, C)[0] if labels.min() < 0 else np.zeros(len(y))
-        return {"alpha": 0.6 * alpha}
-    """
-    assert author.init(source) == ASKED
-    assert (author.paste(0), author.file["arg"]["y"]) == (READY, "{y01}")
-
-
 def test_a_hard_margin_without_intercept_gets_only_separable_samples(author):
     source = "def fit(X, y):\n    return {'w': core.solve_without_b(X, y, 1e4)}"
     assert author.init(source, "--intercept", "none") == READY, author.said
@@ -484,40 +412,6 @@ def test_a_file_may_import_its_own_package_whose_name_a_neighbour_has(author):
     Path("svm/steps.py").write_text("from core import *")
     Path("svm/model.py").write_text(f"from svm.steps import *\n{LINEAR}")
     assert author.init("", target="svm/model.py") == READY, author.said
-
-
-def test_another_problem_is_the_authors_choice(author):
-    source = "def fit(X, y, C):\n    return {'w': core.solve_without_b(X, y, C)}"
-    assert author.init(source) == ASKED
-    assert not Path("qp-svm.toml").exists()
-    assert author.paste(0) == READY
-    assert (author.file["intercept"], author.check()) == ("none", PASSED)
-
-
-def test_C_is_never_rescaled_unasked(author):
-    assert author.init(LINEAR.replace("y, self.C", "y, self.C / len(y)")) == ASKED
-    assert "{C} * {n_rows}" in author.said
-    assert (author.paste(1), author.check()) == (READY, FAILED)
-
-
-def test_of_two_solvers_the_author_chooses(author):
-    source = LINEAR + "def smo(X, y, C):\n    return solve_dual(X @ X.T, y, C)"
-    assert author.init(source) == ASKED
-    assert author.paste(1) == READY
-    assert author.file["solver"] == "my.py:smo"
-
-
-def test_of_two_algorithms_that_a_word_picks_the_author_chooses(author):
-    source = """
-    def fit(X, y, C, method):
-        if method == "smo":
-            return solve_dual(X @ X.T, y, C)
-        if method == "halved":
-            return solve_dual(X @ X.T, y, C)[0] / 2
-    """
-    assert author.init(source) == ASKED
-    assert author.paste(0) == READY
-    assert (author.file["arg"]["method"], author.check()) == ("smo", PASSED)
 
 
 def test_a_default_that_stops_it_early_is_kept_and_named(author):
@@ -535,66 +429,3 @@ def test_a_member_of_a_package_that_imports_it_is_loaded_without_its_demo(author
     Path("pack/steps.py").write_text("from core import *")
     Path("pack/model.py").write_text(f"from .steps import *\nprint(1)\n{LINEAR}")
     assert author.init("", target="pack/model.py") == READY, author.said
-
-
-OBSTACLES = {
-    "globals": (
-        "def fit(X, y, C):\n    return solve_dual(X @ X.T, labels, C)\nlabels = np.ones(9)",
-        ["global labels", "Wrap"],
-    ),
-    "a global from a missing file": (
-        "def fit(X, y, C):\n    return solve_dual(HESSIAN, y, C)\nHESSIAN = np.loadtxt('gone.txt')",
-        ["global HESSIAN", "gone.txt"],
-    ),
-    "only a helper that returns an objective": (
-        "def primal(X, y, C):\n    return lambda w: w @ w / 2 + C * np.sum(1 - y * (X @ w))",
-        ["primal"],
-    ),
-    "an answer that check can never read": (
-        "def fit(X, y, C):\n    return np.arange(len(y) - (len(y) == 14)) + 1.0",
-        ["every small case", "(13,)"],
-    ),
-    "only a helper": ("def logistic(u):\n    return 1 / (1 + np.exp(-u))", ["FILE:NAME"]),
-    "a step size with no default": (
-        "def fit(X, y, C, lr):\n    return {'w': lr * (y @ X)}",
-        ["lr", "--arg"],
-    ),
-    "a script": ("def train():\n    return 0", ["globals", "rap"]),
-    "an old NumPy": (LINEAR.replace("(X, y, s", "(np.mat(X), y, s"), ["np.mat", "--python"]),
-    "an old NumPy, which shows only with labels in a column": (
-        "def fit(X, y, C):\n    return np.zeros(1).__setitem__(0, [y[0, 0]])",
-        ["--python"],
-    ),
-    "a missing module": (
-        "import no_such_qp\ndef fit(X, y, C):\n    return no_such_qp.solve(X)",
-        ["no_such_qp", "--python"],
-    ),
-    "an unknown parameter": (
-        "def fit(X, y, C, recipe):\n    return recipe['x']",
-        ["recipe", "--arg"],
-    ),
-}
-
-
-@pytest.mark.parametrize(("source", "facts"), OBSTACLES.values(), ids=OBSTACLES)
-def test_an_obstacle_is_named_and_nothing_is_written(author, source, facts):
-    assert author.init(source) == ASKED
-    assert all(fact in author.said for fact in facts), author.said
-    assert not Path("qp-svm.toml").exists()
-
-
-def test_a_solver_that_never_ends_is_given_up(author, monkeypatch):
-    monkeypatch.setattr(probing, "TRY_SECONDS", 0.2)
-    assert author.init("def fit(X, y, C):\n    while True:\n        print(1)") == READY
-    assert "returns" not in author.file and "did not end" in author.said
-    Path("qp-svm.toml").unlink()
-    assert author.init("def fit(X, y):\n    while True:\n        pass") == ASKED
-
-
-@pytest.mark.parametrize(
-    ("source", "target", "fact"),
-    [("", "hers.py", "hers.py"), ("print 1", "my.py", "line 4"), (LINEAR, "my.py:SMO", "SMO")],
-)
-def test_bad_input_is_refused(author, source, target, fact):
-    assert author.init(source, target=target) == BAD_INPUT
-    assert fact in author.said
