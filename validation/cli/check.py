@@ -172,6 +172,9 @@ class _Job:
         if fix.patch:
             write_whole(failure.fix, fix.patch, self.inputs)
             fix = replace(fix, patch_file=failure.fix)
+        elif failure.fix.exists():
+            old = f"{failure.fix} was not written: that file is from before this run."
+            fix = replace(fix, summary=f"{fix.summary} {old}")
         return replace(run, fix=fix)
 
     def report(self, run: "Run", loaded: Loaded | None) -> None:

@@ -19,6 +19,11 @@ from pathlib import Path
 from typing import Any
 
 
+def project_of(file: Path) -> Path:
+    """Return the nearest folder above the file that is not a package."""
+    return next((one for one in file.parents if not (one / "__init__.py").exists()), file.parent)
+
+
 class Copy:
     """Loads the solver from the folder `top`. `location` holds the arguments of `worker.serve`."""
 
@@ -28,22 +33,27 @@ class Copy:
         self._worker, self._top, self._path, self._location = worker, top, path, location
         self._calling = importlib.import_module("_qp_svm.calling")
         self._subject: Any = None
-        self._own_modules: list[str] = []
+        self._own_modules: dict[str, str] = {}  # the file of each module
+        # Only modules in these folders are loaded again. A library on PYTHONPATH would be slow.
+        self._projects: set[Path] = set()
 
     def load(self) -> None:
         folder, source, name, *flags = self._location
-        for own in self._own_modules:
-            sys.modules.pop(own, None)
+        for own, file in self._own_modules.items():
+            if file.startswith(tuple(f"{project}{os.sep}" for project in self._projects)):
+                sys.modules.pop(own, None)
         sys.path[:] = self._path
         self._subject = None
         module = self._worker["load"](folder, source, "--skip-demo" in flags)
         self._subject = self._calling.Subject(*self._worker["look_up"](module, name))
         if not self._own_modules:
             files = self._worker["module_files"]()
-            self._own_modules = [own for own, file in files.items() if file.startswith(self._top)]
+            self._own_modules = {own: at for own, at in files.items() if at.startswith(self._top)}
+            self._projects.add(project_of(Path(module.__file__ or folder).absolute()))
 
     def attempt(self, request: tuple[Any, ...], changed: list[str]) -> dict[str, Any]:
         for file in changed:  # Python misses an edit that keeps the file's size and time.
+            self._projects.add(project_of(Path(file)))
             with suppress(FileNotFoundError):
                 os.remove(importlib.util.cache_from_source(file))
         try:

@@ -9,7 +9,7 @@ import pytest
 
 from validation import suite
 from validation.portable.visiting import Visitor
-from validation.watching.fixing.edits.ranking import ranked_edits
+from validation.watching.fixing.edits.ranking import plans_for, ranked_edits
 from validation.watching.fixing.patch import folder_for, patch_of
 from validation.watching.fixing.places import Program, Visit
 from validation.watching.fixing.safety import editable_statements
@@ -21,13 +21,22 @@ pytestmark = pytest.mark.filterwarnings("ignore:the matrix subclass")
 PROBLEM = suite(name="basic-linear-C-7")[0].problem
 
 
+def visited(content, path):
+    path.write_bytes(content)
+    with Visitor(str(path.parent)) as visitor:
+        run_path(str(path))["fit"](PROBLEM.X, PROBLEM.y, PROBLEM.C)
+    return visitor.visits()
+
+
 def edits_of(source, folder):
-    (path := folder / "solver.py").write_text(source, encoding="utf-8")
-    fit = run_path(str(path))["fit"]
-    with Visitor(str(folder)) as visitor:
-        fit(PROBLEM.X, PROBLEM.y, PROBLEM.C)
-    visit = Visit("case", Known(PROBLEM, None), visitor.visits())
-    return ranked_edits(Program({str(path): path}, [visit]), [])
+    path, known = folder / "solver.py", Known(PROBLEM, None)
+    record = visited(source.encode(), path)
+    program = Program({str(path): path}, [Visit("case", known, record)])
+    plans = plans_for(program)
+    questions = [plan.question(number) for number, plan in enumerate(plans)]
+    notes = visited(program.files[0].edited(questions), folder / "asking.py")["notes"]
+    planned = [edit for n, note in notes.items() for edit in plans[n].edits([(known, note)])]
+    return ranked_edits(program, planned)
 
 
 def edited(edit):
@@ -112,46 +121,47 @@ def test_no_edit_loosens_a_tolerance_or_touches_a_line_that_did_not_run(tmp_path
             assert eval(ast.unparse(test.comparators[0]), settings) <= 1e-6
 
 
-CACHING = """
-import numpy as np
-def error(k):
-    return 0.5
-def fit(X, y, C):
-    alpha, errors, i = np.zeros(len(y)), 0.5 - y, 1
-    alpha[i], x_i = 0.1, X[i]
-    errors[i] = error(ARGUMENT)
-"""
-
-
-@pytest.mark.parametrize("argument", ["i", "x_i"])
-def test_a_line_is_repeated_for_every_row_only_if_it_uses_the_row(argument, tmp_path):
-    texts = map(edited, edits_of(CACHING.replace("ARGUMENT", argument), tmp_path))
-    assert any("errors[row] =" in text for text in texts) == (argument == "i")
-
-
 CLEARING = """
 import numpy as np
 class Solver:
-    def step(self):
-        self.alpha[:2] += 0.1
-        self.errors[0] = 0.0
+    def step(self, i):
+        self.alpha[i] += 0.1
+        self.errors[i] = 0.0 if self.kernel else 1.0
 
 def fit(X, y, C, gamma=0.5):
     self = Solver()
     self.X, self.y, self.alpha, self.errors = X, y, np.zeros(len(y)), 0.5 - y
     self.kernel = KERNEL
-    self.step()
+    for i in range(2):
+        self.step(i)
     alpha, self.alpha = self.alpha, None
-    return alpha, self.kernel and self.kernel(X[0], X[0])
+    return alpha, self.kernel and self.kernel(X[0], X[1])
 """
 
 
-@pytest.mark.parametrize("kernel", ["np.dot", "None"])
+@pytest.mark.parametrize("kernel", ["lambda x, z: sum(x * z)", "None"])
 def test_an_edit_uses_the_solvers_own_kernel_and_an_alpha_that_it_later_clears(kernel, tmp_path):
     texts = list(map(edited, edits_of(CLEARING.replace("KERNEL", kernel), tmp_path)))
-    assert not any("np.inner" in text for text in texts)
-    refreshing = "self.errors[:] = np.array([[self.kernel(x, z)"
+    assert not any("self.X.T" in text for text in texts)
+    refreshing = "self.errors[:] = np.array([[self.kernel(row, other)"
     assert any(refreshing in text for text in texts) == (kernel != "None")
+
+
+PEGASOS = """
+import random
+import numpy as np
+def fit(X, y, C, steps=100):
+    w = np.zeros(X.shape[1])
+    for t in range(1, steps):
+        i = random.randrange(len(y))
+        w = (1 - 1 / t) * w + (y[i] * X[i] @ w < 1) * y[i] * X[i] * C * len(y) / t
+"""
+
+
+def test_pegasos_may_get_more_steps_and_take_its_rows_in_turn(tmp_path):
+    texts = [edited(edit) for edit in edits_of(PEGASOS, tmp_path) if edit.kind != "slip"]
+    assert any("i = t % len(y)" in text for text in texts)
+    assert any("range(1, max(steps, 60000))" in text for text in texts)
 
 
 @pytest.mark.parametrize("name", ["simplified", "lists", "dual_qp"])

@@ -24,14 +24,6 @@ from validation.watching.fixing.source import SourceFile
 HERE = Path(__file__).parent
 FAULTY = HERE / "solvers" / "faulty.py"
 CASES = suite(name=["basic-linear-overlap", "basic-linear-C-7", "basic-linear-ends"])
-CHANGES_ITS_INPUT = f"""
-from runpy import run_path
-pairs = run_path({str(FAULTY)!a})["_pairs"]
-def fit(X, y, C):
-    alpha = pairs(X @ X.T, y, C)
-    X[:] = 0
-    return {{"alpha": alpha}}
-"""
 TERMS = {"tol": 1e-2, "strict": False, "timeout": 60, "excuse_slow": False}
 
 
@@ -42,13 +34,14 @@ def small_search(monkeypatch, tmp_path):
     monkeypatch.setattr(finding, "RESORT_WAIT", 0)
 
 
-def fix_of(source, name, cases=CASES):
+def fix_of(source, name, cases=CASES, check_uses=False):
     Path("solver.py").write_text(source, encoding="utf-8")
     check = partial(run_cases, cases=cases, **TERMS, seeds=1, shrink=0, baseline=None)
+    check = partial(check, check_uses=check_uses)
     with InWorker(f"solver.py:{name}", {}) as solver:
         run = check(solver)
         assert run.failures
-        fix = finding.find_fix(solver, run, start_trial(solver, cases, **TERMS), check, 120)
+        fix = finding.find_fix(solver, run, start_trial(solver, cases, **TERMS), check, 30)
     assert Path("solver.py").read_text(encoding="utf-8") == source
     return fix
 
@@ -64,14 +57,46 @@ def only_edits(monkeypatch, is_wanted):
     [
         *("mean_b", "first_b", "exact_bounds", "midway_b", "one_partner", "errors_from_signs"),
         *("half_step", "zero_errors", "stale_errors", "label_as_marker", "box_of_one"),
+        *("near_bounds", "svr_mean_b", "one_class_lowest_b"),
     ],
 )
 def test_a_usual_fault_is_mended_at_its_line(name):
-    cases = suite("basic", svm="nu-svr", kernel="linear")[:3] if name == "box_of_one" else CASES
+    kinds = {"box_of_one": "nu-svr", "svr_mean_b": "epsilon-svr", "one_class_lowest_b": "one-class"}
+    cases = CASES
+    if name in kinds:
+        kernel = "rbf" if name.startswith("one_class") else "linear"
+        cases = suite("basic", svm=kinds[name], kernel=kernel)[:3]
     fix = fix_of(FAULTY.read_text(encoding="utf-8"), name, cases)
     assert [edited.text.endswith("# fault") for edited in fix.lines] == [True]
     subprocess.run(["git", "apply"], input=fix.patch, cwd=fix.folder, check=True)
     assert check_solver(run_path("solver.py")[name], cases)
+
+
+def test_b_is_mended_where_no_support_vector_is_free_and_its_old_lines_are_removed():
+    cases = [*CASES[:1], *suite(name="linear-no-free-vector")]
+    fix = fix_of(FAULTY.read_text(encoding="utf-8"), "KeepsSupport", cases)
+    assert fix.patch
+    assert [edited.text.endswith("# fault") for edited in fix.lines] == [True]
+    assert "-         first = " in fix.change
+
+
+def test_faults_that_hide_each_other_are_mended_together_and_b_is_listed_last():
+    cases = [*CASES[:1], *suite(name="linear-no-free-vector")]
+    fix = fix_of(FAULTY.read_text(encoding="utf-8"), "Stalling", cases)
+    assert fix.patch
+    assert [edited.text.endswith("# fault") for edited in fix.lines] == [True] * 3
+    assert fix.lines[-1].text.startswith("self.b =")
+
+
+@pytest.mark.parametrize(
+    ("name", "added"),
+    [("KeepsOldW", "self.w = 0.0"), ("changes_X", "X = np.array(X, dtype=float)")],
+)
+def test_a_failed_use_check_is_mended_by_one_line(name, added):
+    fix = fix_of(FAULTY.read_text(encoding="utf-8"), name, CASES[:1], check_uses=True)
+    assert fix.patch
+    assert [line[1:].strip() for line in fix.change.splitlines()[1:]] == [added]
+    assert fix.lines[0].text.endswith("# fault")
 
 
 def test_a_slip_that_stops_alpha_from_moving_is_found_by_its_fix():
@@ -89,7 +114,8 @@ def test_a_gradient_method_gets_a_step_that_shrinks(monkeypatch):
     only_edits(monkeypatch, lambda edit: edit.kind == "last resort")
     fix = fix_of(FAULTY.read_text(encoding="utf-8"), "fixed_step", CASES[:1])
     assert fix.patch
-    assert "shrinking * rate" in fix.change
+    assert "w - shrinking_step * " in fix.change
+    assert fix.lines[0].text.endswith("# fault")
 
 
 def test_two_slips_are_mended_together_and_not_by_a_last_resort(monkeypatch):
@@ -126,13 +152,14 @@ def test_the_copy_can_read_a_small_file_beside_the_solver(data, is_mended):
     assert (bool(fix.patch), "--skip-demo" in fix.summary) == (is_mended, not is_mended)
 
 
-def test_it_says_why_no_edit_was_tried(capsys):
-    Path("solver.py").write_text(CHANGES_ITS_INPUT, encoding="utf-8")
+def test_an_old_patch_file_is_kept_and_the_report_says_so(capsys):
+    Path("solver.py").write_text("def fit(X, y, C):\n    return {'alpha': y * y}\n", "utf-8")
+    Path("a.patch").write_text("old", encoding="utf-8")
     options = "--solver solver.py:fit --case basic-linear-overlap --shrink 0 --json --fix a.patch"
-    assert main(["check", *options.split()]) == 1
-    content = json.loads(capsys.readouterr().out)
-    assert (content["findings"][0]["code"], content["fix"]["tries"]) == ("changed-input", 0)
-    assert not Path("a.patch").exists()
+    assert main(["check", *options.split(), "--watch", "0"]) == 1
+    fix = json.loads(capsys.readouterr().out)["fix"]
+    assert (fix["patch_file"], "a.patch" in fix["summary"]) == (None, True)
+    assert Path("a.patch").read_text(encoding="utf-8") == "old"
 
 
 def test_an_edit_that_mends_most_stressing_failures_is_a_partial_fix(monkeypatch):

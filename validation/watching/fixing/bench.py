@@ -1,22 +1,21 @@
 """Run an edited copy of the solver on a case, score its answer, and count the time used."""
 
-import math
 import time
+from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple
 
 from validation.cases import Case
-from validation.running.results import CaseResult, excess
+from validation.running.results import CaseResult
 from validation.running.trial import Trial
 from validation.watching.fixing.places import Edit
 from validation.watching.fixing.sandbox import SolverCopy
+from validation.watching.fixing.score import Score, score_of
 from validation.watching.fixing.source import SourceFile
 
 Edits = tuple[Edit, ...]
 
-NO_ANSWER = 12.0  # A crash or a hang gets this error. Any answer gets less.
-_MOST_PER_GAP = 10.0
 _MOST_SHARE = 0.1  # One run may take this share of the budget, unless the solver was slow already.
 _CLOCK_FACTOR = 10  # A sleeping solver uses no processor time, so the real time is limited too.
 
@@ -30,35 +29,11 @@ class _Patience(NamedTuple):
 
 # Many slips make a solver hang, so their first try is short. But a mended solver may well need
 # more steps than it did.
-_SHORT, _LONG = _Patience(0.05, 4), _Patience(1.5, 100)
+_SHORT, _USUAL = _Patience(0.05, 4), _Patience(0.5, 10)
 
 
 class OutOfBudget(Exception):
     pass
-
-
-@dataclass(frozen=True)
-class Score:
-    """How an edited solver did on one case."""
-
-    error: float  # 0 for a pass; it grows with the logarithm of each gap
-    seconds: float
-    ran_out: bool = False
-    gaps: tuple[float, ...] = ()  # Two passing answers with equal gaps are the same answer.
-
-    @property
-    def passed(self) -> bool:
-        return self.error == 0
-
-
-def score_of(result: CaseResult, seconds: float) -> Score:
-    """Score an answer by all of its gaps, so that mending α helps even while b is still wrong."""
-    gaps = result.report.gaps.values() if result.report is not None else ()
-    if result.passed:
-        return Score(0.0, seconds, gaps=tuple(gap.value for gap in gaps))
-    sizes = [min(math.log1p(abs(excess(gap))), _MOST_PER_GAP) for gap in gaps if gap.limit > 0]
-    error = 0.1 + sum(sizes) / len(sizes) if sizes else NO_ANSWER
-    return Score(error, seconds, ran_out=result.status == "timeout")
 
 
 def edited_files(edits: Edits) -> dict[SourceFile, bytes]:
@@ -83,13 +58,12 @@ class Bench:
     ) -> None:
         """`results` are the unedited solver's. `show` is told the seconds spent and the tries."""
         self.copy, self.trial, self.budget, self._show = copy, trial, budget, show
+        self._whole_budget = budget
         self._start, self._deadline = time.process_time(), time.monotonic() + _CLOCK_FACTOR * budget
         self._before = {result.case: result for result in results}
-        self._scores: dict[tuple[Edits, Case], Score] = {
-            ((), result.case): score_of(result, result.seconds) for result in results
-        }
-        self._unedited: dict[Case, Score] = {}
-        self._tried: set[Edits] = set()
+        self._scores: dict[Edits, dict[Case, Score]] = defaultdict(dict)
+        self._scores[()] = {result.case: score_of(result, result.seconds) for result in results}
+        self._timed: set[Case] = set()
 
     @property
     def spent(self) -> float:
@@ -98,43 +72,46 @@ class Bench:
 
     @property
     def tries(self) -> int:
-        return len(self._tried - {()})
-
-    def end_at(self, seconds: float) -> None:
-        self.budget = min(self.budget, seconds)
+        return len(self._scores) - 1
 
     def require_budget(self) -> None:
         if self.spent > self.budget or time.monotonic() > self._deadline:
             raise OutOfBudget
 
-    def score(self, edits: Edits, case: Case, hurry: Edits | None = None) -> Score:
-        """If `hurry` is given, allow only a little more time than those edits needed."""
-        if (edits, case) not in self._scores:
-            score = self._run(edits, case, self._limit(case, hurry))
-            if score.ran_out and hurry is not None:  # Do not store it: it may get more time later.
+    def score(
+        self, edits: Edits, case: Case, like: Edits | None = None, is_hurried: bool = False
+    ) -> Score:
+        """The time limit depends on how long the edits `like` took; by default, these edits."""
+        if case not in self._scores[edits]:
+            like = edits if like is None else like
+            seconds = self._usual_seconds(like, case)
+            patience = _SHORT if is_hurried else _USUAL
+            limit = max(_MOST_SHARE * self._whole_budget, _SHORT.grace + _SHORT.factor * seconds)
+            if not any(edit.is_slow and edit not in like for edit in edits):
+                limit = min(limit, patience.grace + patience.factor * seconds)
+            score = self._run(edits, case, min(limit, self.trial.timeout or limit))
+            if score.ran_out and is_hurried:  # Do not store it: it may get more time later.
                 return score
-            self._scores[edits, case] = score
-        return self._scores[edits, case]
+            self._scores[edits][case] = score
+        return self._scores[edits][case]
 
-    def _limit(self, case: Case, hurry: Edits | None) -> float:
-        if hurry:
-            usual = self._scores[hurry, case]
-        else:  # Time the unedited solver again: the check measured real time, not processor time.
-            if case not in self._unedited:
-                before = self._before.get(case, CaseResult(case, "skipped"))
-                limit = _SHORT.grace if before.status == "timeout" else _LONG.grace + before.seconds
-                self._unedited[case] = self._run((), case, limit)
-            usual = self._unedited[case]
-        seconds = _SHORT.grace if usual.ran_out else usual.seconds
-        most = max(_MOST_SHARE * self.budget, _SHORT.grace + _SHORT.factor * seconds)
-        patience = _LONG if hurry is None else _SHORT
-        return min(patience.grace + patience.factor * seconds, most, self.trial.timeout or most)
+    def _usual_seconds(self, edits: Edits, case: Case) -> float:
+        """Return the time that the edits took on this case, or else their longest on any case."""
+        answered = {one: score for one, score in self._scores[edits].items() if not score.ran_out}
+        if case not in answered:
+            unedited = self._scores[()].get(case)
+            others = [*answered.values(), *([unedited] if unedited else [])]
+            return max((one.seconds for one in others if edits and not one.ran_out), default=0.0)
+        if not edits and case not in self._timed:  # The check left out the time for predicting.
+            self._timed.add(case)
+            again = self._run((), case, _USUAL.grace + _USUAL.factor * answered[case].seconds)
+            self._scores[()][case] = replace(answered[case], seconds=again.seconds)
+        return self._scores[edits][case].seconds
 
     def _run(self, edits: Edits, case: Case, limit: float) -> Score:
         """Use the seed with which the unedited solver did worst."""
         before = self._before.get(case)
         seed = 0 if before is None else before.seed
-        self._tried.add(edits)
         self.copy.edit(edited_files(edits))
         self.copy.limit = limit
         start = self.copy.processor_seconds

@@ -6,19 +6,24 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
+from validation.diagnosis.finding import Finding
+from validation.portable.copy_worker import project_of
 from validation.watching.fixing.safety import editable_statements
 from validation.watching.fixing.scope import Known, Scope
 from validation.watching.fixing.source import (
     Function,
     Replacement,
     SourceFile,
+    called,
+    container,
     dotted,
     head_of,
+    last_word,
     names_read,
     names_stored,
     number,
@@ -28,6 +33,8 @@ from validation.watching.fixing.source import (
 # A "slip" is a small change that any program may need, such as + in place of -.
 # A "last resort", such as more steps, may only hide a fault. So any other edit is preferred to it.
 Kind = Literal["remedy", "last resort", "slip"]
+# Each topic has several edits that do the same job, so only one of them is used at a time.
+Topic = Literal["", "b", "errors", "partner", "schedule"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,8 +44,16 @@ class Edit:
     why: str
     kind: Kind
     rarity: float = 0.0  # rarer edits of one kind are tried later
+    topic: Topic = ""
+    is_harmless: bool = False  # True if a solver that does not need the edit stays right with it
+    is_slow: bool = False  # True if the solver will take many times as long
+
+    def blaming(self, place: "Place") -> "Edit":
+        return replace(self, place=place)
 
     def overlaps(self, other: "Edit") -> bool:
+        if self.topic and self.topic == other.topic:
+            return True
         return any(own.overlaps(one) for own in self.replacements for one in other.replacements)
 
 
@@ -76,8 +91,47 @@ class Place:
         around = self.file.ancestors(self.statement)
         return next((one for one in around if isinstance(one, ast.For | ast.While)), None)
 
+    @property
+    def parameters(self) -> set[str]:
+        nodes = ast.walk(self.function.args) if self.function else ()
+        return {node.arg for node in nodes if isinstance(node, ast.arg)}
+
+    @property
+    def stored_nearby(self) -> set[str]:
+        """Return the names that its function sets, apart from the variables of `for` loops."""
+        assigning = (one for one in self.neighbours if not isinstance(one.statement, ast.For))
+        return {name for one in assigning for name in one.stores}
+
+    @cached_property
+    def alpha_cells(self) -> list[ast.Subscript]:
+        """Return each single α that the statement sets, such as `alpha[i]`."""
+        cells = [node for node in self.nodes if isinstance(node, ast.Subscript)]
+        return [
+            cell
+            for cell in cells
+            if isinstance(cell.ctx, ast.Store) and self.scope.has_role(container(cell), "alpha")
+            if self.scope.form(dotted(getattr(cell.slice, "elts", [cell.slice])[0])) == "whole"
+        ]
+
+    @property
+    def upper(self) -> str:
+        """Return code for C. In many solvers, C = None means that α has no upper bound."""
+        C, word = self.scope.C, re.escape(last_word(self.scope.C))
+        none = rf"\b{word}( ?= ?None| is | ?[!=]= ?None)|if (not )?[\w.]*\b{word}:"
+        return f"({C} or np.inf)" if re.search(none, self.file.text) else C
+
+    def beside(self, other: "Place") -> ast.stmt:
+        """Return this statement, or the outermost one around it that does not hold `other` too."""
+        shared = set(self.file.ancestors(other.statement))
+        around = (self.statement, *self.file.ancestors(self.statement))
+        return [one for one in around if isinstance(one, ast.stmt) and one not in shared][-1]
+
+    def is_at(self, finding: Finding) -> bool:
+        lines = {getattr(node, "lineno", None) for node in self.nodes} - {None}
+        return finding.line in lines and self.file.path.samefile(finding.file or "")
+
     def edit(
-        self, why: str, *replacements: Replacement, kind: Kind = "remedy", rarity: float = 0.0
+        self, why: str, *replacements: Replacement, kind: Kind = "remedy", **fields: Any
     ) -> Edit:
         """Make an edit. `np.` in new code becomes the file's name for NumPy, or gets an import."""
         if any(re.search(r"\bnp\.", one.text) for one in replacements):
@@ -90,7 +144,7 @@ class Place:
                     )
                     for one in replacements
                 )
-        return Edit(self, replacements, why, kind, rarity)
+        return Edit(self, replacements, why, kind, **fields)
 
     def above(self, lines: str) -> Replacement:
         """Insert lines at the top level, just before the function or class around this place."""
@@ -124,12 +178,16 @@ class Visit:
 class Program:
     """The solver's own files, and their places from the first line to the last."""
 
-    def __init__(self, originals: dict[str, Path], visits: Sequence[Visit]) -> None:
+    def __init__(
+        self, originals: dict[str, Path], visits: Sequence[Visit], findings: Sequence[Finding] = ()
+    ) -> None:
         """`originals` maps the path of each copy to the path of the user's file."""
+        self.problem, self.findings = visits[0].known.problem, findings
         files: dict[str, SourceFile] = {}
         # A large library on PYTHONPATH looks like the user's own code, and is slow to read.
         ran = {os.path.abspath(name) for visit in visits for name in visit.record["lines"]}
-        projects = {_project_of(path) for copy, path in originals.items() if copy in ran}
+        projects = {project_of(path) for copy, path in originals.items() if copy in ran}
+        projects = {one for one in projects if not any(one.glob("*.dist-info"))}  # pip put it there
         for copy, path in originals.items():
             if projects.intersection(path.parents):
                 with suppress(SyntaxError, ValueError, OSError):  # such as a compiled module
@@ -137,8 +195,11 @@ class Program:
         self.files = list(files.values())
         self._editable = editable_statements(self.files)
         self.places: dict[ast.stmt, Place] = {}
+        self._inside: dict[ast.AST, list[Place]] = {}
         for copy, file in files.items():
             self._add_places(file, copy, visits)
+        errors = [finding for finding in findings if finding.code == "error"]
+        self.raising = {place for place in self.places.values() if any(map(place.is_at, errors))}
 
     def _add_places(self, file: SourceFile, copy: str, visits: Sequence[Visit]) -> None:
         scopes: dict[Function | None, Scope] = defaultdict(Scope)
@@ -153,7 +214,7 @@ class Program:
             for seen in visit.record["functions"]:
                 if os.path.abspath(seen["file"]) == copy:
                     function = _function_at(statements, seen["line"])
-                    scopes[function].add(seen["values"], seen["arrays"], visit.known)
+                    scopes[function].add(seen, visit.known)
         for statement in statements:
             if statement in ran and statement in self._editable:
                 function = file.function_of(statement)
@@ -168,18 +229,46 @@ class Program:
             node in self._editable or _is_print(node) for node in inner
         )
 
+    def inside(self, statement: ast.AST) -> list[Place]:
+        """Return the places in a statement and in the blocks under it, in the file's order."""
+        if statement not in self._inside:
+            nodes = set(ast.walk(statement))
+            self._inside[statement] = [one for own, one in self.places.items() if own in nodes]
+        return self._inside[statement]
+
+    def reached_from(self, place: Place) -> list[Place]:
+        """Return the places in the functions that this one calls, directly or through others."""
+        reached, names = [place], set[str]()
+        for one in reached:  # The list grows during the loop.
+            for name in sorted(set(map(called, one.nodes)) - names - {""}):
+                names.add(name)
+                for helper in self.functions_named(name):
+                    reached += self.inside(helper.statement)
+        return reached[1:]
+
+    def only_computes(self, caller: Place, call: ast.Call) -> bool:
+        """Return True for a call of a helper or a kernel that seems to leave the model as it is."""
+        name, helpers = dotted(call.func), self.functions_named(called(call))
+        if not helpers:
+            is_own = "." in name or name in caller.parameters | caller.stored_nearby
+            return is_own and caller.scope.form(name) == "function"
+        inside = self.inside(helpers[0].statement)
+        returns = any(isinstance(one.statement, ast.Return) for one in inside)
+        return returns and not any(
+            isinstance(one.statement, ast.While)
+            or one.alpha_cells
+            or any(isinstance(n, ast.Attribute) and isinstance(n.ctx, ast.Store) for n in one.nodes)
+            for place in inside
+            for one in (place, *self.reached_from(place))
+        )
+
     def functions_named(self, name: str) -> list[Place]:
         """Return the `def` of each function that has this name and ran."""
-        return [
-            place
-            for statement, place in self.places.items()
-            if isinstance(statement, ast.FunctionDef) and statement.name == name
-        ]
+        return [one for one in self.definitions if getattr(one.statement, "name", "") == name]
 
-
-def _project_of(file: Path) -> Path:
-    """Return the nearest folder above the file that is not a package."""
-    return next((one for one in file.parents if not (one / "__init__.py").exists()), file.parent)
+    @cached_property
+    def definitions(self) -> list[Place]:
+        return [place for own, place in self.places.items() if isinstance(own, ast.FunctionDef)]
 
 
 def _is_print(statement: ast.stmt) -> bool:

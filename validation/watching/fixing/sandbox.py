@@ -55,11 +55,13 @@ class SolverCopy(InWorker):
 
     def edit(self, edited: Mapping[SourceFile, bytes]) -> None:
         """From now on these files have this content, and every other is as its author wrote it."""
-        for file in self._edited.keys() | edited.keys():
-            content = edited.get(file, file.content)
-            if content != self._edited.get(file, file.content):
-                self._copy_of(file.path).write_bytes(content)
-                self._unloaded.add(self._copy_of(file.path))
+        old = {file.path: content for file, content in self._edited.items()}
+        new = {file.path: file.content for file in self._edited}
+        new |= {file.path: content for file, content in edited.items()}
+        for path, content in new.items():
+            if content != old.get(path):
+                self._copy_of(path).write_bytes(content)
+                self._unloaded.add(self._copy_of(path))
         self._edited = dict(edited)
 
     def _start(self) -> dict[str, Any]:

@@ -11,15 +11,17 @@ from typing import Any
 
 import numpy as np
 
-from qp_svm import Problem
+from qp_svm import Problem, Truth
 from qp_svm.data.matrices import dense
 from qp_svm.kernels import gram
 from validation.answers import Answer
 from validation.verdict import Report
+from validation.verdict.truths import quick_truth
 from validation.watching.fixing.source import last_word
 
 _NAMES_OF_ALPHA = re.compile(r"alph|lagr|multipl|lambdas|^_?a$|^lm$", re.IGNORECASE)
 NAMES_OF_B = re.compile(r"_?(b|b0|w0|bias|intercept|offset|rho)_?", re.IGNORECASE)
+_LEAST_LIMIT = 100  # A whole number of this size is likely to be a limit on the steps.
 _MOST_ROWS = 500  # The kernel matrix of a larger case is not computed.
 
 
@@ -39,11 +41,22 @@ class Known:
         return gram(self.problem) if self.problem.n_rows <= _MOST_ROWS else np.zeros((0, 0))
 
     @cached_property
-    def multipliers(self) -> np.ndarray:
-        """Return the absolute values of the solver's α and of the optimal α, in one array."""
+    def scores(self) -> np.ndarray:
+        """Return f without b on each row: the solver's own if it gave them, else the optimum's."""
+        answer, coef = self.answer, self.answer.dual_coef(self.problem)
+        if coef is not None and self.K.size and np.isfinite(coef).all():
+            return self.K @ coef
+        if answer.w is not None and np.isfinite(answer.w).all():
+            return self.problem.X @ answer.w
+        truth = quick_truth(self.problem)
+        assert isinstance(truth, Truth)
+        return truth.decision_values - truth.b
+
+    @cached_property
+    def multipliers(self) -> list[np.ndarray]:
+        """Return the absolute values of the solver's α and of the optimal α."""
         best = getattr(self.report.truth, "alpha", None) if self.report else None
-        parts = [np.ravel(alpha) for alpha in (self.answer.alpha, best) if alpha is not None]
-        return np.abs(np.concatenate([[0.0], *parts]))
+        return [np.abs(np.ravel(alpha)) for alpha in (self.answer.alpha, best) if alpha is not None]
 
 
 @dataclass
@@ -61,14 +74,16 @@ class Scope:
 
     def __init__(self) -> None:
         self.variables: dict[str, Variable] = {}
+        self.runs_once = True  # whether the function is called just once in each fit
 
-    def add(self, values: dict[str, Any], arrays: set[str], known: Known) -> None:
-        """Add the variables' values on one more case. `arrays` names the plain NumPy arrays."""
-        for name, value in values.items():
+    def add(self, seen: dict[str, Any], known: Known) -> None:
+        """Add what `portable.visiting.Visitor` saw of the function on one more case."""
+        self.runs_once &= seen["calls"] == 1
+        for name, value in seen["values"].items():
             form = _form(value)
             is_by_row = np.shape(value)[:1] == (known.problem.n_rows,)
             is_C = form in ("whole", "number") and value == known.problem.C
-            new = Variable(form, is_by_row, is_C, value, is_array=name in arrays)
+            new = Variable(form, is_by_row, is_C, value, is_array=name in seen["arrays"])
             variable = self.variables.setdefault(name, new)
             variable.is_by_row &= is_by_row
             variable.is_C &= is_C
@@ -87,6 +102,10 @@ class Scope:
         """Return the name of the variable that holds C, or "" if there is none."""
         names = [name for name, variable in self.variables.items() if variable.is_C]
         return min(names, key=lambda name: last_word(name).strip("_").lower() != "c", default="")
+
+    def signs_of(self, b: str) -> str:
+        """Return "+" if f is the scores plus this variable, "-" if minus, and "+-" if unknown."""
+        return "".join(sign for sign in "+-" if self.has_role(b, f"{sign}b")) or "+-"
 
     def form(self, name: str) -> str:
         return self.variables[name].form if name in self.variables else ""
@@ -110,38 +129,39 @@ def _roles(name: str, value: Any, known: Known) -> Iterator[str]:
         return
     if np.size(value) == 1:
         b = known.answer.b
-        if NAMES_OF_B.fullmatch(last_word(name)) or (b and abs(np.ravel(value)[0]) == abs(b)):
+        if b and abs(np.ravel(value)[0]) == abs(b):
+            yield from ("b", "+b" if np.ravel(value)[0] == b else "-b")
+        elif NAMES_OF_B.fullmatch(last_word(name)):
             yield "b"
+        if _form(value) == "whole" and np.all(value >= max(_LEAST_LIMIT, 3 * known.problem.n_rows)):
+            yield "limit"
+        for role in ("epsilon", "nu"):
+            if known.problem.uses(role) and np.all(value == getattr(known.problem, role)):
+                yield role
     elif np.squeeze(value).ndim == 1:
         yield from _vector_roles(name, np.ravel(value), known)
-    elif np.ndim(value) == 2:
-        yield from _matrix_roles(value, known)
+    elif np.shape(value)[1:] == (known.problem.n_features,) and _is_point(value[0], known):
+        yield "X"
 
 
 def _vector_roles(name: str, vector: np.ndarray, known: Known) -> Iterator[str]:
-    problem = known.problem
-    if set(vector) == {-1, 1} or np.array_equal(vector, problem.y):
+    if _is_point(vector, known):
+        yield "point"
+    if set(vector) == {-1, 1} or np.array_equal(vector, known.problem.y):
         yield "y"
     elif vector.dtype.kind == "f":
-        is_alpha = np.ptp(vector) > 0 and _are_among(np.abs(vector), known.multipliers, 1e-3)
+        sizes = np.abs(vector)
+        is_alpha = np.ptp(vector) > 0 and any(
+            abs(sizes.sum() - own.sum()) < 0.01 * own.sum() and _are_among(sizes, own, 1e-3)
+            for own in known.multipliers
+        )
         if is_alpha or _NAMES_OF_ALPHA.search(last_word(name)):
             yield "alpha"
-        elif len(vector) == problem.n_rows and re.match(r"_?e", last_word(name), re.IGNORECASE):
-            yield "errors"
-        elif len(vector) == problem.n_features and re.match(r"_?(w|coef)", last_word(name).lower()):
-            yield "w"
 
 
-def _matrix_roles(matrix: np.ndarray, known: Known) -> Iterator[str]:
-    problem = known.problem
-    if matrix.shape[1] == problem.n_features and _are_among(
-        matrix[0], dense(problem.X[:_MOST_ROWS])
-    ):
-        yield "X"
-    elif matrix.shape[0] == matrix.shape[1] and _are_among(matrix[0], known.K):
-        yield "K"
-    elif matrix.shape == known.K.shape and np.allclose(np.abs(matrix), np.abs(known.K), atol=1e-6):
-        yield "yyK"
+def _is_point(vector: np.ndarray, known: Known) -> bool:
+    X = dense(known.problem.X[:_MOST_ROWS])
+    return len(vector) == X.shape[1] and _are_among(vector, X)
 
 
 def _are_among(values: np.ndarray, others: np.ndarray, within: float = 1e-6) -> bool:

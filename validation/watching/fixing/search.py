@@ -1,172 +1,207 @@
-"""Look for edits that make the solver pass. Try single edits, then add more to those that help.
+"""Look for edits that make the solver pass a few cases. Add more edits to those that help.
 
-Most edits are rejected after one run on a small case. "Error" here is `bench.Score.error`, which
-measures how far an answer is from passing. `places.Kind` explains "remedy" and "slip".
+Most edits are rejected after one run on a small case. `score` explains "error", and `places.Kind`
+explains "remedy" and "slip". A *lead* is a set of edits that helped, but was not enough.
 """
 
 import math
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from itertools import combinations
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import combinations, takewhile
 
 from validation.cases import Case
-from validation.watching.fixing.bench import NO_ANSWER, Bench, Edits
+from validation.watching.fixing.bench import Bench, Edits
 from validation.watching.fixing.places import Edit
+from validation.watching.fixing.score import NO_ANSWER
 
-MOST_EDITS = 4
-PROBES = 3  # An edit is first tried on at most this many failing cases.
-BEAM = 2  # More remedies are added to only this many of the best ones.
 HELPS = 0.85  # An edit helps if it leaves less than this share of the error.
-CHANGES = 0.05  # A remedy has an effect if it changes the error by more than this share.
-STRONG = 0.4  # If an edit leaves less than this share, remedies are added to it at once.
-NEARLY = 0.05  # Edits that passed the search's cases but failed another get this share.
-BLIND_SLIPS = 40  # This many of the likeliest slips are also tried in pairs, even if none helps.
-# The search leaves the remedies, and then the slips, once these shares of the budget are spent.
-REMEDIES_END, SLIPS_END = 0.45, 0.7
+HARMS = 1.1  # An edit harms if it makes the error more than this many times as large.
+NOISE = 1.5  # Even a harmless edit may make the error this many times as large, by chance.
+STRONG = 0.4  # A lead is strong if it leaves less than this share of the solver's error.
+SLOWER = 3  # A remedy that does not help must not make the solver this many times slower.
+ROUNDS = 3  # All remedies are tried this often, since one may help only after another.
+MOST_SLIPS = 3  # in one lead
+LIKELY_SLIPS = 30  # This many slips are tried before the remedies, and at the end in pairs.
+RARE = 2  # A slip with this rarity is not among the likely ones.
 
-
-@dataclass(frozen=True)
-class Lead:
-    """Edits that helped, and the share of the solver's error that they seem to leave."""
-
-    edits: Edits
-    left: float
+Until = Callable[[], bool]  # It returns False when the time for this part of the search is over.
 
 
 class Search:
     def __init__(self, bench: Bench, edits: Sequence[Edit], cases: list[Case]) -> None:
-        """Edits are tried on `cases`, the smallest first. The caller may add more cases later."""
+        """Edits are tried on `cases`, which all fail at first. The caller may add more later."""
         self._bench, self.cases = bench, cases
         self._remedies = [edit for edit in edits if edit.kind != "slip"]
         self._slips = [edit for edit in edits if edit.kind == "slip"]
         self._visited = {name for edit in edits for name in edit.place.cases}
-        self.leads: dict[Edits, Lead] = {}
-        self._built_on: set[Edits] = set()
+        self._first_error = self.error(())
+        self._leads: dict[Edits, float] = {}  # For each lead: the share of the error that is left.
         self._hung: list[Edit] = []
 
-    def candidates(self) -> Iterator[Edits]:
-        """Yield edits that pass all of `cases`, the likeliest first. Raises OutOfBudget."""
-        root, untried = Lead((), 1.0), iter(self._slips)
-        yield from self._with_remedies(root, self._until(REMEDIES_END))
-        yield from self._add_each(root, untried, self._until(SLIPS_END))
-        yield from self._follow_leads(self._until(0.9))
-        yield from self._add_each(root, untried, self._until(1))
-        yield from self._follow_leads(self._until(1))
-        yield from self._blind_pairs(self._remedies)
-        for edit in self._hung:
-            yield from self._try(root, (edit,), is_patient=True)
-        yield from self._blind_pairs(self._slips[:BLIND_SLIPS])
+    def candidates(self, has_suspect: bool) -> Iterator[Edits]:
+        """Yield edits that pass all of `cases`, the likeliest first. Raises OutOfBudget.
 
-    def in_place_of(self, resort: Edit, edits: Edits) -> Iterator[Edits]:
-        """Yield passing edits in which `resort` is replaced. Try edits of its own line first."""
-        others = Lead(tuple(edit for edit in edits if edit is not resort), 1.0)
-        better = [edit for edit in [*self._remedies, *self._slips] if edit.kind != "last resort"]
-        better.sort(key=lambda edit: edit.place is not resort.place)
-        return self._add_each(others, iter(better), self._until(1))
+        Remedies come first, unless a line is suspected: a slip may pass by hiding the real fault.
+        """
+        untried, followed = iter(self._slips), set[Edits]()
+        if not self._first_error:
+            yield ()
+        likely = [slip for slip in self._slips[:LIKELY_SLIPS] if slip.rarity < RARE]
+        for slip in takewhile(lambda _: self._until(0.1)(), likely if has_suspect else []):
+            yield from self._try((), (slip,))
+        yield from self._with_remedies((), self._until(0.6))
+        for share, worst in ((0.8, STRONG), (1, 1)):
+            yield from self._follow_leads(followed, worst, count=1)
+            yield from self._with_slips((), untried, self._until(share))
+            yield from self._follow_leads(followed, HELPS, count=3)
+        yield from self._follow_leads(followed, 1, count=len(self._leads))
+        for slip in self._hung:
+            yield from self._try((), (slip,), is_hurried=False)
+        for pair in combinations(self._slips[:LIKELY_SLIPS], 2):
+            yield from () if pair[0].overlaps(pair[1]) else self._try((), pair)
 
-    def set_back(self, edits: Edits) -> None:
-        """Note that these edits failed another case. The search may still add edits to them."""
-        self.leads[edits] = Lead(edits, NEARLY)
+    def in_place_of(
+        self, old: Edit, edits: Edits, is_wanted: Callable[[Edit], bool]
+    ) -> Iterator[Edits]:
+        """Yield passing edits in which another edit replaces `old`. Its own line is tried first."""
+        others = tuple(edit for edit in edits if edit is not old)
+        better = [edit for edit in [*self._remedies, *self._slips] if is_wanted(edit)]
+        for edit in sorted(better, key=lambda edit: edit.place is not old.place):
+            if edit is not old and not any(map(edit.overlaps, others)):
+                yield from self._try(others, (edit,))
 
     def best_leads(self) -> list[Edits]:
-        return [lead.edits for lead in self._best(list(self.leads.values()), PROBES)]
+        """Return the leads, the best first. Of two with the same error, only one is kept."""
+        distinct: dict[float, Edits] = {}
+        for edits, left in self._leads.items():
+            distinct.setdefault(round(left, 3), edits)
+        return [distinct[left] for left in sorted(distinct)]
 
-    def _until(self, share: float) -> Callable[[], bool]:
+    def error(self, edits: Edits, like: Edits | None = None) -> float:
+        """Return the mean error over `cases`."""
+        scores = [self._bench.score(edits, case, like) for case in self.cases]
+        return sum(score.error for score in scores) / max(len(scores), 1)
+
+    def passes(self, edits: Edits) -> int:
+        return len(self.cases) - len(self._failing(edits))
+
+    def needed(self, edits: Edits) -> Edits:
+        """Drop each edit without which the solver does as well on each of `cases`."""
+        score, whole = self._bench.score, edits
+        order = sorted(edits, key=lambda edit: edit.is_slow)
+        for edit in reversed(order):  # Slow edits go first, and then the latest.
+            fewer = tuple(one for one in edits if one is not edit)
+            if fewer and all(
+                score(fewer, case, edits).error <= HARMS * score(whole, case).error
+                for case in reversed(self.cases)
+            ):
+                edits = fewer
+        return edits
+
+    def _until(self, share: float) -> Until:
         return lambda: self._bench.spent < share * self._bench.budget
 
-    def _with_remedies(self, start: Lead, has_time: Callable[[], bool]) -> Iterator[Edits]:
-        """Add remedies one after another, since a solver often has several common faults."""
-        beam = [start]
-        while beam and len(beam[0].edits) < MOST_EDITS:
-            for lead in beam:
-                yield from self._add_each(lead, iter(self._remedies), has_time)
-            bases = [lead.edits for lead in beam]
-            beam = self._best([one for one in self.leads.values() if one.edits[:-1] in bases], BEAM)
+    def _follow_leads(self, followed: set[Edits], worst: float, count: int) -> Iterator[Edits]:
+        """Add edits to the best leads. Each lead gets half of the time that is left."""
+        for _ in range(count):
+            for lead in [one for one in self.best_leads() if one not in followed][:1]:
+                if self._leads[lead] < worst:
+                    has_time = self._until((self._bench.spent / self._bench.budget + 1) / 2)
+                    followed.update([lead, base := self.needed(lead)])
+                    helpful = [one[-1] for one in self.best_leads()[:10] if one[-1].kind == "slip"]
+                    if lead[-1].kind == "slip":
+                        yield from self._with_remedies(base, has_time)
+                    yield from self._with_slips(base, [*helpful, *self._slips], has_time)
 
-    def _follow_leads(self, has_time: Callable[[], bool]) -> Iterator[Edits]:
-        """Add edits to each lead, the best first. Each lead gets half of the time that is left."""
-        while has_time():
-            waiting = [one for one in self.leads.values() if one.edits not in self._built_on]
-            best = self._best([one for one in waiting if len(one.edits) < MOST_EDITS], 1)
-            if not best:
-                return
-            self._built_on.add(best[0].edits)
-            has_share = self._until((self._bench.spent / self._bench.budget + 1) / 2)
-            helpful = [one.edits[-1] for one in self._best(list(self.leads.values()), 10)]
-            yield from self._add_each(best[0], iter(helpful), has_share)
-            yield from self._with_remedies(best[0], has_share)
-            yield from self._add_each(best[0], iter(self._slips), has_share)
-
-    def _blind_pairs(self, edits: list[Edit]) -> Iterator[Edits]:
-        for first, second in combinations(edits, 2):
-            if not first.overlaps(second):
-                yield from self._try(Lead((), 1.0), (first, second))
-
-    @staticmethod
-    def _best(leads: list[Lead], count: int) -> list[Lead]:
-        """Return the best leads. Two with the same error are usually one edit, so keep just one."""
-        distinct: dict[float, Lead] = {}
-        for lead in leads:
-            distinct.setdefault(round(lead.left, 3), lead)
-        return sorted(distinct.values(), key=lambda lead: lead.left)[:count]
-
-    def _add_each(
-        self, lead: Lead, edits: Iterator[Edit], has_time: Callable[[], bool]
-    ) -> Iterator[Edits]:
-        while has_time() and (edit := next(edits, None)):
-            if edit not in lead.edits and not any(map(edit.overlaps, lead.edits)):
-                yield from self._try(lead, (edit,))
-
-    def _try(self, lead: Lead, more: Edits, is_patient: bool = False) -> Iterator[Edits]:
-        edits, left = lead.edits + more, self._probed(lead, more, is_patient)
-        # Mending one fault of several may make the answer worse, as when a solver starts to move.
-        is_telling = len(edits) == 1 and more[0].kind == "remedy" and abs(left - 1) > CHANGES
-        if left >= HELPS and not (is_telling and left < math.inf):
+    def _with_slips(self, base: Edits, slips: Iterable[Edit], has_time: Until) -> Iterator[Edits]:
+        """Try each slip. If one gives the best lead so far, add the remedies to it at once."""
+        if sum(edit.kind == "slip" for edit in base) >= MOST_SLIPS:
             return
-        if left == 0:
-            left = self._share_left(lead, edits)
-        self.leads[edits] = Lead(edits, lead.left * left)
-        if left == 0:
-            yield edits
-        elif left < STRONG and len(edits) < MOST_EDITS:
-            yield from self._add_each(self.leads[edits], iter(self._remedies), self._until(1))
+        slips = iter(slips)
+        while has_time() and (slip := next(slips, None)):
+            if not any(slip.overlaps(edit) or slip is edit for edit in base):
+                best = min([STRONG, *self._leads.values()])
+                yield from self._try(base, (slip,))
+                if self._leads.get((*base, slip), math.inf) < HELPS * best:
+                    yield from self._with_remedies((*base, slip), has_time)
 
-    def _probed(self, lead: Lead, more: Edits, is_patient: bool) -> float:
-        """Return the share of the lead's error that `more` leaves; inf if there is no answer."""
-        bench, edits = self._bench, lead.edits + more
-        is_remedy = len(more) == 1 and more[0].kind != "slip"
-        before = after = 0.0
-        for count, case in enumerate(self._probes(lead, more[0])):
-            is_hurried = not (is_patient or is_remedy or count)
-            score = bench.score(edits, case, hurry=lead.edits if is_hurried else None)
-            if score.ran_out and is_hurried and len(edits) == 1:
+    def _try(self, base: Edits, more: Edits, is_hurried: bool = True) -> Iterator[Edits]:
+        """Many slips make a solver hang, so at first they get little time."""
+        self._bench.require_budget()
+        for case in self._probes(base, more[0], self._failing(base))[:1]:
+            score = self._bench.score(base + more, case, base, is_hurried)
+            if score.ran_out and is_hurried and len(base + more) == 1:
                 self._hung.append(more[0])
-            if score.error == NO_ANSWER and not count:
-                return math.inf
-            before, after = before + bench.score(lead.edits, case).error, after + score.error
-            # A remedy is always tried on a second case, since the first may not show its effect.
-            if after > HELPS * before and (count or not is_remedy):
-                break
-        return after / before if before else math.inf
+            if score.error < min(HELPS * self._bench.score(base, case).error, NO_ANSWER):
+                yield from self._noted(base + more)
 
-    def _probes(self, lead: Lead, edit: Edit) -> Iterator[Case]:
-        """Yield a few cases that still fail. Skip kernels for which the edited line did not run."""
-        found = 0
+    def _with_remedies(self, edits: Edits, has_time: Until) -> Iterator[Edits]:
+        """Add each remedy that does no harm, since several faults may hide each other.
+
+        Afterwards `needed` drops those that were not needed.
+        """
+        for _ in range(ROUNDS):
+            start, waiting = edits, list(self._remedies)
+            failing = self._failing(edits)
+            while waiting and has_time():
+                remedy = waiting.pop(0)
+                tried = tuple(
+                    one for one in edits if one is not remedy and not one.overlaps(remedy)
+                )
+                tried += () if remedy in edits else (remedy,)
+                left = self._left(edits, tried, self._probes(edits, remedy, failing)[:2])
+                if left < HELPS and self._left(edits, tried, self.cases) < 1:
+                    edits = tried
+                    yield from self._noted(edits)
+                    failing = self._failing(edits)
+                    # α may be right now, so try the edits of b again.
+                    waiting = sorted({*waiting, *self._for_b(edits)}, key=self._remedies.index)
+                elif (
+                    left < NOISE
+                    and remedy.is_harmless
+                    and len(tried) > len(edits)
+                    and self._is_quick(edits, tried, failing)
+                ):
+                    edits = tried
+            if edits == start:
+                return
+
+    def _for_b(self, edits: Edits) -> list[Edit]:
+        return [one for one in self._remedies if one.topic == "b" and one not in edits]
+
+    def _noted(self, edits: Edits) -> Iterator[Edits]:
+        """Keep the edits as a lead. If they pass, yield them: the caller may then add a case."""
+        if not self._failing(edits):
+            yield edits
+        if edits and self._failing(edits):
+            self._leads[edits] = self.error(edits) / self._first_error
+
+    def _failing(self, edits: Edits) -> list[Case]:
+        return [case for case in self.cases if not self._bench.score(edits, case).passed]
+
+    def _probes(self, base: Edits, edit: Edit, failing: list[Case]) -> list[Case]:
+        """Return the failing cases on which the edit may show an effect."""
+        if edit.topic == "b":
+            return [case for case in failing if not self._bench.score(base, case).has_wrong_alpha]
         unreached = self._visited - edit.place.cases
         kernels = {case.problem.kernel for case in self.cases if case.name in unreached}
         kernels -= {case.problem.kernel for case in self.cases if case.name in edit.place.cases}
-        for case in self.cases:
-            if found < PROBES and case.problem.kernel not in kernels:
-                self._bench.require_budget()
-                if not self._bench.score(lead.edits, case).passed:
-                    found += 1
-                    yield case
+        return [case for case in failing if case.problem.kernel not in kernels]
 
-    def _share_left(self, lead: Lead, edits: Edits) -> float:
-        """Return the share of the lead's error that the edits leave, over all the cases."""
-        errors = {lead.edits: 0.0, edits: 0.0}
-        for case in self.cases:
-            self._bench.require_budget()
-            for one in errors:
-                errors[one] += self._bench.score(one, case).error
-        return errors[edits] / errors[lead.edits]
+    def _left(self, base: Edits, tried: Edits, cases: list[Case]) -> float:
+        """Return the share of the error that is left, on those cases whose error has changed."""
+        before = after = 0.0
+        for case in cases:
+            old = self._bench.score(base, case).error
+            new = self._bench.score(tried, case, base).error
+            if new == NO_ANSWER != old and not before:
+                return math.inf
+            if new != old:
+                before, after = before + old, after + new
+        if not cases or (after and not before):
+            return math.inf
+        return after / before if before else 1.0
+
+    def _is_quick(self, base: Edits, tried: Edits, failing: list[Case]) -> bool:
+        """Return True if the edits give an answer, and do not take much longer than `base`."""
+        old, new = (self._bench.score(one, failing[0], base) for one in (base, tried))
+        return new.error < NO_ANSWER and new.seconds < SLOWER * old.seconds + 0.05

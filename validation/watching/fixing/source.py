@@ -22,6 +22,12 @@ class Replacement:
     end: int
     text: str
 
+    @property
+    def depth(self) -> int:
+        """Return how far the text is indented. At the end of a loop, deeper lines go first."""
+        line = self.text.lstrip("\r\n")
+        return len(line) - len(line.lstrip())
+
     def overlaps(self, other: "Replacement") -> bool:
         if self == other:  # two edits may need the same import
             return False
@@ -51,7 +57,7 @@ class SourceFile:
         """Return the file's bytes after the replacements. Those for other files are ignored."""
         own = dict.fromkeys(one for one in replacements if one.file is self)
         pieces, position = [], 0
-        for one in sorted(own, key=lambda one: (one.start, one.end)):
+        for one in sorted(own, key=lambda one: (one.start, one.end, -one.depth)):
             pieces += [self.text[position : one.start], one.text]
             position = one.end
         return "".join([*pieces, self.text[position:]]).encode(self._encoding)

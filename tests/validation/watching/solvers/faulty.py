@@ -47,6 +47,41 @@ def midway_b(X, y, C):
     return {"alpha": alpha, "b": b}
 
 
+class KeepsSupport:
+    """It stores no kernel matrix, and raises an error if no support vector is free."""
+
+    def __init__(self, C):
+        self.C = C
+
+    def similarity(self, scale, x, z):
+        return scale * x @ z
+
+    def fit(self, X, y):
+        found = _pairs(np.array([[self.similarity(1, x, z) for z in X] for x in X]), y, self.C)
+        self.alpha, kept = found, found > 0
+        a, rows, signs = found[kept], X[kept], y[kept]
+        first = np.flatnonzero(a < 0.9 * self.C)[0]  # fault
+        self.b = signs[first] - (a * signs) @ rows @ rows[first]
+
+
+def _optimum(*data, **settings):
+    from qp_svm import Problem, solve
+
+    return solve(Problem(*data, **settings))
+
+
+def svr_mean_b(X, y, C, epsilon):
+    coef = _optimum(X, y, C=C, epsilon=epsilon, svm="epsilon-svr").dual_coef
+    b = np.mean(y - X @ X.T @ coef)  # fault
+    return {"dual_coef": coef, "b": b}
+
+
+def one_class_lowest_b(K, nu):
+    alpha = _optimum(K, nu=nu, svm="one-class", kernel="precomputed").alpha
+    b = -(K @ alpha).min()  # fault
+    return {"alpha": alpha, "b": b}
+
+
 def _step(alpha, y, K, C, i, j, gap):
     """Whether the pair moved. `gap` is E_i − E_j."""
     if y[i] == y[j]:
@@ -68,13 +103,67 @@ def one_partner(X, y, C):
     while changed:
         changed = False
         for i in range(len(y)):
-            E_i, widest = _error(alpha, y, K, i), -1
+            E_i = _error(alpha, y, K, i)
+            widest = -1
             for k in range(len(y)):
                 E_k = _error(alpha, y, K, k)
-                width = abs(E_i - E_k)  # fault
+                width = abs(E_i - E_k)
                 if k != i and width > widest:
-                    j, E_j, widest = k, E_k, width
+                    j, E_j, widest = k, E_k, width  # fault
             changed |= _step(alpha, y, K, C, i, j, E_i - E_j)
+    return {"alpha": alpha}
+
+
+class Stalling:
+    """An SMO with faults that hide each other."""
+
+    def __init__(self, C):
+        self.C = C
+
+    def fit(self, X, y):
+        self.K, self.y, self.alpha = X @ X.T, y, np.zeros(len(y))
+        self.errors = -1.0 * y
+        for _ in range(200):
+            if not sum(self.examine(i) for i in range(len(y))):
+                break
+        self.b = -np.mean(self.errors)  # fault
+
+    def examine(self, i):
+        j = int(np.argmax(np.abs(self.errors - self.errors[i])))
+        return self.step(i, j)  # fault
+
+    def step(self, i, j):
+        moved = self.alpha.copy()
+        gap = self.errors[i] - self.errors[j]
+        if i == j or not _step(moved, self.y, self.K, self.C, i, j, gap):
+            return False
+        self.alpha[i], self.alpha[j] = moved[i], moved[j]
+        self.errors[j] = 0.0  # fault
+        return True
+
+
+def near_bounds(X, y, C):
+    """It goes wrong if an α is a tiny way from its bound."""
+    right, alpha = _pairs(X @ X.T, y, C), np.zeros(len(y))
+    for i in range(len(y)):
+        new = abs(right[i] - 1e-12)  # fault
+        alpha[i] = new
+    return {"alpha": np.where(np.isin(alpha, [0, C]) | (right % C > 1e-9), alpha, C / 2)}
+
+
+class KeepsOldW:
+    def __init__(self, C):
+        self.C, self.rounds = C, 0
+        self.w = 0.0
+
+    def fit(self, X, y):
+        self.alpha = _pairs(X @ X.T, y, self.C)
+        self.w += X.T @ (self.alpha * y)  # fault
+
+
+def changes_X(X, y, C):
+    alpha = _pairs(X @ X.T, y, C)  # fault
+    X[:] = 0
     return {"alpha": alpha}
 
 
@@ -158,9 +247,9 @@ def label_as_marker(X, y, C):
 
 def fixed_step(X, y, C, rate=0.01, epochs=1000):
     w, b, alpha = np.zeros(X.shape[1]), 0.0, 1 / C  # alpha is no step size here
-    for _ in range(epochs):  # fault
+    for _ in range(epochs):
         pull = y * (y * (X @ w + b) < 1)
-        w, b = w - rate * (alpha * w - pull @ X), b + rate * pull.sum()
+        w, b = w - rate * (alpha * w - pull @ X), b + rate * pull.sum()  # fault
         if not pull.any():
             break
     return {"w": w, "b": b}

@@ -1,304 +1,186 @@
-"""Edits for a wrong b. Only a *free* row, with 0 < α < C, lies on the margin and so gives b."""
+"""Edits for a wrong b. Once α is right, b follows from the scores (f without b) of all the rows."""
 
 import ast
-import re
 from collections.abc import Iterator
-from typing import NamedTuple
+from functools import partial
 
-from validation.portable.names import TRAINING_METHODS
-from validation.watching.fixing.edits.settings import is_tolerance
-from validation.watching.fixing.places import Edit, Place
+import numpy as np
+
+from validation.watching.fixing.places import Edit, Place, Program
 from validation.watching.fixing.scope import NAMES_OF_B
 from validation.watching.fixing.source import (
-    Replacement,
     called,
-    container,
     dotted,
     head_of,
     last_word,
     names_read,
     names_stored,
-    number,
+    parse,
 )
+from validation.watching.fixing.terms import Plan, Terms
 
-_ONLY_FREE = "Only a row with 0 < α < C lies on the margin, so only such a row gives b."
-_NEVER_EXACT = "A numerical α is seldom exactly 0 or C, so the test needs some room."
-_FROM_KKT = '''
-def {name}(alpha, y, scores, C):
-    """b from the KKT conditions. `scores` holds f without b, for the same rows."""
-    alpha, y = np.ravel(alpha), np.ravel(y)
-    wanted = y - np.ravel(scores)
-    small = 1e-4 * alpha.max()
-    free = (alpha > small) & (alpha < C - small)
-    if free.any():
-        return np.median(wanted[free])
-    at_least = (alpha <= small) == (y > 0)
-    return (wanted[at_least].max() + wanted[~at_least].min()) / 2
+_WHY = (
+    "Only a row with 0 < α < C lies on the margin, and there may be no such row. The edit takes "
+    "the b with the least loss once α is final, which is right in every case."
+)
+_HINGE = '''
+def {name}(y, scores):
+    """Return the b with the least hinge loss. `scores` holds f without b, for every row."""
+    wanted = np.sort(y - scores)  # Each of these values of b puts one row on the margin.
+    positives = np.sum(y > 0)  # The loss falls until b has passed this many of them.
+    return (wanted[positives - 1] + wanted[positives]) / 2
 '''
-_MOST_WAYS = 6
-# If a file has these words, an edit must not assume the linear kernel, even if every case has it.
-_OTHER_KERNELS = re.compile(r"rbf|gauss|radial|poly|sigma|gamma", re.IGNORECASE)
+_TUBE = '''
+def {name}(y, scores, epsilon):
+    """Return the b with the least loss. `scores` holds f without b, for every row."""
+    return np.median([y - scores - epsilon, y - scores + epsilon])
+'''
+_ONE_CLASS = '''
+def {name}(scores, nu):
+    """Return the b that leaves a share nu of the rows outside. `scores` holds f without b."""
+    return -np.sort(scores)[int(np.ceil(nu * len(scores))) - 1]
+'''
+# For each kind of SVM: the function that gives b, and the role of its last argument, if it has one.
+_FORMULAS = {
+    "c-svc": (_HINGE, ""),
+    "epsilon-svr": (_TUBE, "epsilon"),
+    "one-class": (_ONE_CLASS, "nu"),
+}
 
 
-def intercept_remedies(place: Place) -> Iterator[Edit]:
-    yield from _free_test(place)
-    for alpha in place.scope.named("alpha"):
-        yield from _mean_over_free(place, alpha)
-        yield from _sum_over_free(place, alpha)
-        yield from _one_free_row(place, alpha)
-    yield from _from_kkt(place)
+def intercept_plans(program: Program) -> Iterator[Plan]:
+    """Yield a plan for the last statement that sets b, in each function that runs only once."""
+    if program.problem.svm not in _FORMULAS or program.problem.intercept != "free":
+        return
+    sites: list[_Site] = []
+    for function in (definition.statement for definition in program.definitions):
+        places = [one for one in program.inside(function) if one.function is function]
+        if places and places[0].scope.runs_once:
+            sites += _sites(places)
+    for site in sorted(sites, key=lambda one: one.source.function is not one.place.function):
+        insert = site.place.file.before if site.is_replaced else site.place.file.after
+        yield Plan(site.place, partial(insert, site.last), site.edits, is_after_training=True)
 
 
-def _upper(place: Place) -> str:
-    """Return code for C. In many solvers, C = None means that α has no upper bound."""
-    C = place.scope.C
-    if not C:
-        return "np.inf"
-    word = re.escape(last_word(C))
-    may_be_None = re.search(
-        rf"\b{word}( ?= ?None| is | ?[!=]= ?None)|if (not )?[\w.]*\b{word}:", place.file.text
-    )
-    return f"({C} or np.inf)" if may_be_None else C
+def _sites(places: list[Place]) -> Iterator["_Site"]:
+    """`places` are those of one function. If it returns b, that `return` is a site too."""
+    for b in dict.fromkeys(name for place in places for name in _bs(place)):
+        if setting := [place for place in places if _setters(place, b)]:
+            yield _Site(setting[-1], b)
+    for place in places[-1:]:
+        name, statement = getattr(place.function, "name", ""), place.statement
+        users = [one for one in place.program.places.values() if name in map(called, one.nodes)]
+        gives_b = any(one.stores and one.stores <= set(_bs(one)) for one in users)
+        if (
+            gives_b
+            and isinstance(statement, ast.Return)
+            and not dotted(statement.value or statement)
+        ):
+            yield _Site(place, "")
 
 
-def _flat(place: Place, name: str) -> str:
-    """Return code that gives the variable as a flat NumPy array, even if it is a list or column."""
-    is_plain = place.scope.form(name) == "vector" and place.scope.variables[name].is_array
-    return name if is_plain else f"np.ravel({name})"
+def _bs(place: Place) -> list[str]:
+    """Return the names that may be b. If an error left b with no value, only its name shows it."""
+    unset = sorted(place.stores - place.scope.variables.keys())
+    return place.scope.named("b") + [one for one in unset if NAMES_OF_B.fullmatch(last_word(one))]
 
 
-def _free_rows(place: Place, alpha: str) -> str:
-    sizes = _flat(place, alpha)
-    if place.scope.variables[alpha].value.min() < -1e-3:  # A regressor's α − α* can be negative.
-        sizes = f"np.abs({sizes})"
-    return f"({sizes} > 1e-4) & ({sizes} < 0.999 * {_upper(place)})"
+def _setters(place: Place, b: str) -> list[Place]:
+    """Return the statements that set b when this one runs, also in the functions that it calls."""
+    if b in place.stores:
+        return [place]
+    attribute = f".{last_word(b)}"
+    reached = place.program.reached_from(place) if "." in b else []
+    return [one for one in reached if any(name.endswith(attribute) for name in one.stores)]
 
 
-def _is_about_alpha(place: Place, node: ast.AST) -> bool:
-    """Return True if the node is α, an entry of α, or the variable of a loop over α."""
-    if isinstance(node, ast.Call) and called(node) in ("abs", "ravel", "flatten", "array", "float"):
-        inner = node.args[0] if node.args else getattr(node.func, "value", node.func)
-        return _is_about_alpha(place, inner)
-    name = container(node).removesuffix(".A")
-    if place.scope.has_role(name, "alpha"):
-        return True
-    loops = [
-        one
-        for one in ast.walk(place.function or node)
-        if isinstance(one, ast.For | ast.comprehension)
-    ]
-    over = [loop.iter for loop in loops if name in names_stored(ast.walk(loop.target))]
-    return any(
-        place.scope.has_role(one, "alpha") for it in over for one in names_read(ast.walk(it))
-    )
+def _source(place: Place) -> Place:
+    """Follow `b = new_b` or `b = helper()` back to the statement that computes the value."""
+    value, raising = getattr(place.statement, "value", None), place.program.raising
+    earlier = place.neighbours[: place.neighbours.index(place)]
+    if feeding := [one for one in earlier if one in raising and one.stores & place.reads]:
+        return feeding[-1]
+    if value is None or isinstance(place.statement, ast.AugAssign):
+        return place
+    names = [dotted(one) for one in getattr(value, "elts", [value])]
+    names = [name for name in names if len(names) == 1 or place.scope.has_role(name, "b")]
+    if setting := [one for one in earlier if one.stores.intersection(names)]:
+        return _source(setting[-1])
+    for helper in place.program.functions_named(called(value))[:1]:
+        inside = place.program.inside(helper.statement)
+        if helper.statement is not place.function and not raising.isdisjoint(inside):
+            return next(one for one in inside if one in raising)
+        if helper.statement is not place.function and inside[-1].stores.isdisjoint(place.stores):
+            return _source(inside[-1])
+    return place
 
 
-class _BoundTest(NamedTuple):
-    """A comparison of α with its bounds, 0 and C."""
+class _Site:
+    """The point at which b gets its last value. `b` is "" if `place` returns that value."""
 
-    test: ast.Compare
-    alpha: ast.expr
-    lows: list[ast.expr]  # 0, or a small threshold
-    highs: list[ast.expr]  # C, or C minus a small threshold
+    def __init__(self, place: Place, b: str) -> None:
+        assert place.function is not None
+        self.place, self._b, self._body = place, b, place.function.body
+        around = (place.statement, *place.file.ancestors(place.statement))
+        self.last = next(one for one in self._body if one in around)
+        self.source = _source(_setters(place, b)[-1] if b else place)
+        self.is_replaced = self._only_sets(self.last, {b}) if b else self.last is place.statement
 
+    def _only_sets(self, statement: ast.stmt, names: set[str]) -> bool:
+        """Return True if the statement changes no variable that is needed, apart from `names`."""
+        nodes = list(ast.walk(statement))
+        later = self._body[self._body.index(self.last) + 1 :]
+        others = names_stored(nodes) - names
+        if any("." in name or self._is_needed(name, later) for name in others):
+            return False
+        calls_helpers = any(isinstance(one, ast.Expr | ast.Return | ast.While) for one in nodes)
+        return not calls_helpers and self.place.program.may_rewrite(statement)
 
-def _bound_tests(place: Place) -> Iterator[_BoundTest]:
-    for node in place.nodes:
-        if isinstance(node, ast.Compare) and not isinstance(node.ops[0], ast.Eq | ast.NotEq):
-            sides = [node.left, *node.comparators]
-            lows = [one for one in sides if number(one) == 0 or is_tolerance(place, one)]
-            highs = [one for one in sides if place.scope.C in names_read(ast.walk(one))]
-            for alpha in [one for one in sides if _is_about_alpha(place, one)][:1]:
-                yield _BoundTest(node, alpha, [one for one in lows if one is not alpha], highs)
-
-
-def _free_test(place: Place) -> Iterator[Edit]:
-    """Mend a test for free rows. `α > 0` accepts α = C, and `0 < α < C` accepts α = 1e-9."""
-    file, tests = place.file, list(_bound_tests(place))
-    raised = [file.replace(node, "1e-4") for one in tests for node in one.lows]
-    lowered = [
-        file.replace(node, f"0.999 * {place.scope.C}") for one in tests for node in one.highs
-    ]
-    for one in tests if place.scope.C and raised and not lowered else ():
-        value, upper = file.operand(one.alpha), f"0.999 * {_upper(place)}"
-        both = f"({value} > 1e-4) & ({value} < {upper})"
-        if isinstance(file.parents[one.test], ast.If | ast.BoolOp | ast.comprehension):
-            both = f"1e-4 < {value} < {upper}"
-        yield place.edit(_ONLY_FREE, file.replace(one.test, both))
-    if raised or lowered:
-        yield place.edit(_NEVER_EXACT, *raised, *lowered)
-
-
-def _bs_stored(place: Place) -> list[str]:
-    """If the statement raised an error, b has no value yet and only its name shows what it is."""
-    return [
-        name
-        for name in sorted(place.stores)
-        if place.scope.has_role(name, "b")
-        or (name not in place.scope.variables and NAMES_OF_B.fullmatch(last_word(name)))
-    ]
-
-
-def _may_give_b(place: Place) -> bool:
-    return bool(_bs_stored(place)) or isinstance(place.statement, ast.Return)
-
-
-def _mean_over_free(place: Place, alpha: str) -> Iterator[Edit]:
-    file = place.file
-    for node in place.nodes if _may_give_b(place) else ():
-        if isinstance(node, ast.Call) and called(node) in ("mean", "average", "median"):
-            values = node.args[0] if node.args else getattr(node.func, "value", node)
-            free = place.new_name("free")
-            yield place.edit(
-                _ONLY_FREE,
-                file.before(place.statement, f"{free} = {_free_rows(place, alpha)}"),
-                file.replace(node, f"np.mean(np.ravel({file.code(values)})[{free}])"),
+    def _is_needed(self, name: str, statements: list[ast.stmt]) -> bool:
+        """Return True if the statements read the variable before they give it a new value."""
+        for statement in statements:
+            is_renewed = isinstance(statement, ast.For | ast.Assign) and name in names_stored(
+                head_of(statement)
             )
+            if name in names_read(head_of(statement) if is_renewed else ast.walk(statement)):
+                return True
+            if is_renewed:
+                return False
+        return False
 
+    def edits(self, terms: Terms) -> Iterator[Edit]:
+        place, file = self.place, self.place.file
+        helper, role = _FORMULAS[place.program.problem.svm]
+        if role and not place.scope.named(role):
+            return
+        name, scores = place.new_name("best_intercept"), place.new_name("row_scores")
+        arguments = filter(None, [terms.y, scores, *place.scope.named(role)[:1]])
+        value = f"{name}({', '.join(arguments)})"
+        old = place.scope.variables.get(self._b)
+        if old is not None and np.ndim(old.value):
+            value = f"np.reshape({value}, {np.shape(old.value)})"
+        # Some solvers have f = w·x − b, or swap the two classes.
+        for sign in ("-", "") if place.scope.signs_of(self._b) == "-" else ("", "-"):
+            line = f"{self._b} = {sign}{value}" if self._b else f"return {sign}{value}"
+            line = f"{scores} = {terms.scores}\n{line}"
+            changes = [file.after(self.last, line)]
+            if self.is_replaced:
+                unused = map(file.remove, self._unused(line))
+                changes = [*unused, file.replace_lines(self.last, self.last, line)]
+            edit = place.edit(_WHY, place.above(helper.format(name=name)), *changes, topic="b")
+            yield edit.blaming(self.source)
 
-def _sum_over_free(place: Place, alpha: str) -> Iterator[Edit]:
-    """Mend a loop that averages b over all support vectors. This statement is its division."""
-    file, statement = place.file, place.statement
-    divisions = [one for one in place.nodes if isinstance(getattr(one, "op", None), ast.Div)]
-    block = file.block_of(statement)
-    loops = [one for one in block[: block.index(statement)] if isinstance(one, ast.For)]
-    if not (divisions and loops and _may_give_b(place) and loops[-1] in place.program.places):
-        return
-    loop, division = loops[-1], divisions[0]
-    divisor = division.value if isinstance(division, ast.AugAssign) else getattr(division, "right")  # noqa: B009
-    index = dotted(getattr(loop.target, "elts", [loop.target])[0])
-    free = place.new_name("free")
-    yield place.edit(
-        _ONLY_FREE,
-        file.before(loop, f"{free} = {_free_rows(place, alpha)}"),
-        file.before(loop.body[0], f"if not {free}[{index}]:\n    continue"),
-        file.replace(divisor, f"{free}.sum()"),
-    )
-
-
-def _one_free_row(place: Place, alpha: str) -> Iterator[Edit]:
-    """Take b from a free row, in place of the first support vector or that with the largest α."""
-    file, sizes = place.file, _flat(place, alpha)
-    freest = f"np.argmax(np.minimum({sizes}, {_upper(place)} - {sizes}))"
-    why = f"{_ONLY_FREE} The edit takes the row whose α is furthest from both bounds."
-    for node in place.nodes:
-        if called(node) == "argmax" and alpha in names_read(ast.walk(node)) and not place.loop:
-            yield place.edit(why, file.replace(node, freest))
-    yield from _in_place_of_first(place, freest, why)
-
-
-def _in_place_of_first(place: Place, freest: str, why: str) -> Iterator[Edit]:
-    """Replace the index 0, in the statements that compute b or in one whose result they use."""
-    file = place.file
-    for_b = [one for one in place.neighbours if _may_give_b(one) and _first_entries(one)]
-    if not _first_entries(place) or place in for_b[1:]:
-        return
-    if place not in for_b and not any(
-        place.stores & one.reads for one in place.neighbours if _may_give_b(one)
-    ):
-        return
-    row = place.new_name("free_row")
-    zeros = [zero for one in (for_b if place in for_b else [place]) for zero in _first_entries(one)]
-    start = file.before(place.loop or place.statement, f"{row} = {freest}")
-    yield place.edit(why, start, *(file.replace(zero, row) for zero in zeros))
-    if place not in for_b and isinstance(place.statement, ast.Assign):
-        yield place.edit(why, file.replace(place.statement.value, freest))
-
-
-def _first_entries(place: Place) -> list[ast.AST]:
-    """Return the 0 in each `a[0]` or `K[:, 0]`, and the -1 in each `a[-1]`."""
-    return [
-        index
-        for node in place.nodes
-        if isinstance(node, ast.Subscript) and last_word(container(node)) != "shape"
-        if not isinstance(node.value, ast.Call)
-        for index in getattr(node.slice, "elts", [node.slice])
-        if number(index) in (0, -1)
-    ]
-
-
-def _from_kkt(place: Place) -> Iterator[Edit]:
-    """Compute b again from α, after the last statement of this function that sets b."""
-    name = place.new_name("intercept_from_kkt")
-    why = f"{_ONLY_FREE} The edit works b out from those rows, once α is final."
-    helper = place.above(_FROM_KKT.format(name=name))
-    for b in _bs_stored(place):
-        if any(b in one.stores for one in place.neighbours[place.neighbours.index(place) + 1 :]):
-            continue
-        for end in _ends(place, b):
-            for arguments in list(_ways_to_score(end))[:_MOST_WAYS]:
-                for sign in ("", "-"):
-                    line = f"{b} = {sign}{name}({arguments}, {_upper(end)})"
-                    setting = _setting_b(end, b, line)
-                    yield place.edit(why, helper, setting, kind="last resort")
-
-
-def _ends(place: Place, b: str) -> Iterator[Place]:
-    """Yield statements after which α may be final. For `self.b`, they may be in another method."""
-    places, file = place.program.places, place.file
-    if place.function is None or place.function.name == "__init__":
-        return
-    outermost = next(
-        s for s in (place.statement, *file.ancestors(place.statement)) if s in place.function.body
-    )
-    if outermost in places:
-        yield places[outermost]
-    for other in places.values() if "." in b else ():
-        is_main = isinstance(other.statement, ast.While | ast.For) and other.loop is None
-        is_elsewhere = other.file is file and other.function is not place.function
-        if is_main and is_elsewhere and other.scope.has_role(b, "b") and _trains(other):
-            yield other
-
-
-def _trains(place: Place) -> bool:
-    """Return True for a `while` loop, and for any loop in a method with a name such as `fit`."""
-    name = getattr(place.function, "name", "")
-    return isinstance(place.statement, ast.While) or name in TRAINING_METHODS
-
-
-def _setting_b(end: Place, b: str, line: str) -> Replacement:
-    """Put `line` in place of the statements that only compute b. If there are none, add it."""
-    file, block = end.file, end.file.block_of(end.statement)
-
-    def only_sets_b(statement: ast.stmt) -> bool:
-        simple = [
-            one
-            for one in ast.walk(statement)
-            if isinstance(one, ast.Assign | ast.AugAssign | ast.Expr)
-        ]
-        is_b = [names_stored(head_of(one)) == {b} for one in simple]
-        return bool(is_b) and all(is_b) and end.program.may_rewrite(statement)
-
-    if not only_sets_b(end.statement):
-        return file.after(end.statement, line)
-    first = block.index(end.statement)
-    while first > 0 and only_sets_b(block[first - 1]):
-        first -= 1
-    return file.replace_lines(block[first], end.statement, line)
-
-
-def _ways_to_score(place: Place) -> Iterator[str]:
-    """Yield code for the arguments α, y and scores: for all rows, then for the support vectors."""
-    scope = place.scope
-    for by_row in (True, False):
-        for alpha in scope.named("alpha", by_row)[:2]:
-            for y in scope.named("y", by_row)[:1]:
-                weights = f"({_flat(place, alpha)} * {_flat(place, y)})"
-                scores = [f"{K} @ {weights}" for K in kernel_matrices(place, by_row)]
-                for P in scope.named("yyK", by_row)[:1]:
-                    scores.append(f"{_flat(place, y)} * (np.array({P}) @ {_flat(place, alpha)})")
-                yield from (f"{alpha}, {y}, {one}" for one in scores)
-
-
-def kernel_matrices(place: Place, by_row: bool) -> list[str]:
-    """Return code that may give the kernel matrix, from the solver's own matrix or kernel."""
-    scope, text = place.scope, place.file.text
-    if stored := scope.named("K", by_row):
-        return [f"np.asarray({stored[0]})"]
-    kernels = [n for n in scope.variables if scope.form(n) == "function" and "kern" in n.lower()]
-    kernels = [name for name in kernels if f"{name}(" in text][:2]
-    for X in scope.named("X", by_row)[:1]:
-        if kernels or _OTHER_KERNELS.search(text):
-            return [f"np.array([[{name}(x, z) for z in {X}] for x in {X}])" for name in kernels]
-        return [f"np.inner({X}, {X})"]
-    return []
+    def _unused(self, line: str) -> Iterator[ast.stmt]:
+        """Yield the earlier statements that served only the old b, which `line` replaces."""
+        position = self._body.index(self.last)
+        kept = [*parse(line).body, *self._body[position + 1 :]]
+        served = names_read(ast.walk(self.last)) | names_stored(ast.walk(self.last))
+        for statement in reversed(self._body[:position]):
+            stored = names_stored(ast.walk(statement))
+            names = {self._b} | {name for name in stored if "." not in name}
+            is_unused = bool(stored & served) and not any(self._is_needed(n, kept) for n in stored)
+            if is_unused and self._only_sets(statement, names):
+                served |= names_read(ast.walk(statement))
+                yield statement
+            else:
+                kept.insert(0, statement)

@@ -4,26 +4,37 @@ import ast
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from validation.diagnosis.finding import Finding
-from validation.watching.fixing.edits.intercept import intercept_remedies
+from validation.watching.fixing.edits.bounds import free_test, onto_bounds
+from validation.watching.fixing.edits.descent import descent_remedies
+from validation.watching.fixing.edits.intercept import intercept_plans
+from validation.watching.fixing.edits.partner import partner_plans
 from validation.watching.fixing.edits.settings import settings
 from validation.watching.fixing.edits.slips import slips
 from validation.watching.fixing.edits.stating import stating_remedies
-from validation.watching.fixing.edits.steps import step_remedies
+from validation.watching.fixing.edits.steps import refresh_plans, step_remedies
 from validation.watching.fixing.places import Edit, Place, Program
 from validation.watching.fixing.source import called, last_word
+from validation.watching.fixing.terms import Plan
 
 FAR = 3  # A statement's distance is 1 if a suspected line uses its result, and so on up to this.
 _MOST_TWINS = 6
+_REMEDIES = (onto_bounds, step_remedies, stating_remedies, free_test, descent_remedies, settings)
 
 
-def ranked_edits(program: Program, findings: Sequence[Finding]) -> list[Edit]:
-    distance = _distances(program, _suspects(program, findings))
+def plans_for(program: Program) -> list[Plan]:
+    plans = list(intercept_plans(program))
+    for place in program.places.values() if program.problem.svm == "c-svc" else ():
+        plans += [*refresh_plans(place), *partner_plans(place)]
+    return plans
+
+
+def ranked_edits(program: Program, planned: Sequence[Edit]) -> list[Edit]:
+    """`planned` are the edits that `plans_for(program)` gave. They come first, in their order."""
+    distance = _distances(program, _suspects(program))
     edits: list[Edit] = []
     for place in program.places.values():
         if place.function is not None and not isinstance(place.statement, ast.FunctionDef):
-            for propose in (intercept_remedies, step_remedies, stating_remedies, settings):
-                edits += propose(place)
+            edits += [edit for propose in _REMEDIES for edit in propose(place)]
         edits += slips(place)
     edits += _twins([edit for edit in edits if edit.kind == "slip"])
 
@@ -32,7 +43,7 @@ def ranked_edits(program: Program, findings: Sequence[Finding]) -> list[Edit]:
         return kind, distance.get(edit.place, FAR) + edit.rarity
 
     distinct: dict[object, Edit] = {}
-    for edit in sorted(edits, key=rank):
+    for edit in [*planned, *sorted(edits, key=rank)]:
         distinct.setdefault(edit.replacements, edit)
     return list(distinct.values())
 
@@ -56,10 +67,10 @@ def _twins(edits: list[Edit]) -> Iterator[Edit]:
                 yield Edit(first.place, replacements, why, "slip", first.rarity + 1.5)
 
 
-def _suspects(program: Program, findings: Sequence[Finding]) -> list[Place]:
+def _suspects(program: Program) -> list[Place]:
     """Return the lines that findings name, and those that compute the part that is wrong."""
-    places = program.places.values()
-    named = [place for place in places if any(is_at(place, finding) for finding in findings)]
+    places, findings = program.places.values(), program.findings
+    named = [place for place in places if any(map(place.is_at, findings))]
     codes = [finding.code for finding in findings[:1]]
     if "wrong-b" in codes:
         named += [p for p in places if any(p.scope.has_role(name, "b") for name in p.stores)]
@@ -72,11 +83,6 @@ def _suspects(program: Program, findings: Sequence[Finding]) -> list[Place]:
 
 def _is_in_kernel(place: Place) -> bool:
     return place.function is not None and "kern" in place.function.name.lower()
-
-
-def is_at(place: Place, finding: Finding) -> bool:
-    lines = {getattr(node, "lineno", None) for node in place.nodes} - {None}
-    return finding.line in lines and place.file.path.samefile(finding.file or "")
 
 
 def _distances(program: Program, suspects: list[Place]) -> dict[Place, int]:

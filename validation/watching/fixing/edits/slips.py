@@ -14,6 +14,7 @@ from validation.watching.fixing.source import (
     container,
     dotted,
     last_word,
+    names_read,
     number,
 )
 
@@ -59,7 +60,7 @@ def slips(place: Place) -> Iterator[Edit]:
     file, fixed = place.file, tolerance_terms(place)
     for node in place.nodes:
         yield from _operators(place, node, fixed)
-        for propose in (_signs, _constants, _names, _calls, _terms):
+        for propose in (_signs, _brackets, _constants, _names, _calls, _terms):
             for change in propose(place, node) if node not in fixed else ():
                 why = _in_words(file.code(change.node), change.new)
                 replacement = file.replace(change.node, change.new)
@@ -128,6 +129,18 @@ def _signs(place: Place, node: ast.AST) -> Iterator[_Change]:
             yield _Change(node, f"{file.code(left.left)} + {right} - {file.operand(left.right)}", 0)
 
 
+def _brackets(place: Place, node: ast.AST) -> Iterator[_Change]:
+    """Change `a * b - c` to `a * (b - c)`, and `a / b * c` to `a / (b * c)`."""
+    if not (isinstance(node, ast.BinOp) and isinstance(node.left, ast.BinOp)):
+        return
+    file, inner = place.file, node.left
+    signs = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/"}
+    first, second = signs.get(type(inner.op), ""), signs.get(type(node.op), "")
+    if first + second in ("*+", "*-", "/+", "/-", "/*"):
+        a, b, c = map(file.operand, (inner.left, inner.right, node.right))
+        yield _Change(node, f"{a} {first} ({b} {second} {c})", 1)
+
+
 def _constants(place: Place, node: ast.AST) -> Iterator[_Change]:
     parent, value = place.file.parents[node], number(node)
     if value is None or number(parent) is not None:
@@ -194,6 +207,12 @@ def _calls(place: Place, node: ast.AST) -> Iterator[_Change]:
         yield _Change(node, f"0 * {file.code(node)}", 1)
     if name == "range" and len(node.args) == 2:
         yield _Change(node, f"range({file.code(node.args[1])})", 1)
+    if name in ("range", "randint") and node.args:
+        last = node.args[-1]
+        for sign in "+-":
+            yield _Change(last, f"{file.code(last)} {sign} 1", 2)
+    if name == "dot" and len(node.args) == 2 and place.scope.form(dotted(node.args[0])) == "vector":
+        yield _Change(node.func, "np.outer", 2)
     if name == "clip" or place.program.functions_named(name):
         yield from _swapped_arguments(place, node)
 
@@ -249,6 +268,8 @@ def _values(place: Place, value: ast.expr) -> Iterator[_Change]:
             yield _Change(part, f"np.copy({file.code(part)})", 1.5)
         if not isinstance(part, ast.Constant | ast.Dict | ast.Compare | ast.BoolOp):
             yield _Change(part, f"-{file.operand(part)}", 2)
+        if isinstance(part, ast.Compare) and set(scope.named("y")) & names_read(ast.walk(part)):
+            yield _Change(part, f"np.where({file.code(part)}, 1.0, -1.0)", 1)  # labels are ±1
         if isinstance(part, ast.BinOp):
             yield _Change(part, f"{file.operand(part)} / 2", 3)
             for b in scope.named("b")[:1]:
