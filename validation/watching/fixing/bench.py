@@ -78,6 +78,11 @@ class Bench:
         if self.spent > self.budget or time.monotonic() > self._deadline:
             raise OutOfBudget
 
+    def load(self, edits: Edits) -> None:
+        """Put the edits into the copy, for calls that have a time limit of their own."""
+        self.copy.edit(edited_files(edits))
+        self.copy.limit = None
+
     def score(
         self, edits: Edits, case: Case, like: Edits | None = None, is_hurried: bool = False
     ) -> Score:

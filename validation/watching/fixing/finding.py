@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from itertools import islice, zip_longest
+from itertools import islice
 
 import numpy as np
 
@@ -15,26 +15,25 @@ from validation.output import progress
 from validation.running.fix import EditedLine, Fix
 from validation.running.results import CaseResult, Run
 from validation.running.trial import Trial
-from validation.running.uses import with_uses_checked
 from validation.solvers.in_worker import InWorker
 from validation.solvers.solver import Solver
 from validation.watching import rerun
 from validation.watching.fixing.bench import Bench, Edits, OutOfBudget, edited_files, parts_given
 from validation.watching.fixing.edits.ranking import plans_for, ranked_edits
 from validation.watching.fixing.edits.slips import fixed_branches, is_safeguard
-from validation.watching.fixing.edits.uses import use_remedies
 from validation.watching.fixing.fresh import fresh_cases
+from validation.watching.fixing.ordering import guiding, telling
 from validation.watching.fixing.patch import folder_for, patch_of, shown_change
 from validation.watching.fixing.places import Edit
 from validation.watching.fixing.sandbox import SolverCopy
 from validation.watching.fixing.score import is_right
 from validation.watching.fixing.search import Search
+from validation.watching.fixing.uses import edits_for_uses
 from validation.watching.fixing.visits import planned_edits, program_of
 
 FRESH_CASES = 8
 WATCH_SECONDS = 60.0  # This only stops a hang: watching the tiny cases is far quicker.
 FIRST_CASES = 4  # The search starts with this many failing cases.
-FEWEST_ROWS = 8  # On a case with fewer rows, too many wrong edits pass by chance.
 RESORT_WAIT = 0.2  # After a doubtful edit passes, this share is spent on finding a better one.
 PARTIAL_LEADS = 2  # If nothing passes, this many of the best leads are tried on all cases.
 
@@ -75,19 +74,19 @@ def find_fix(
 class _Fixer:
     def __init__(self, bench: Bench, run: Run, check: Callable[[Solver], Run]) -> None:
         self._bench, self._run, self._check = bench, run, check
-        self._wrong = _guiding([one for one in run.cases if one.failed and not is_right(one)])
-        right = _guiding(list(filter(is_right, run.cases)))
+        self._wrong = guiding([one for one in run.cases if one.failed and not is_right(one)])
+        right = guiding(list(filter(is_right, run.cases)))
         others = [result for result in run.cases if result.status != "skipped"]
         ordered = list(dict.fromkeys([*self._wrong, *right, *others]))
         self._selected = [result.case for result in ordered]
-        failing = _with_telling_case(self._wrong or run.failures)
-        self._program = program = program_of(bench, failing, run.findings)
-        answering = _with_telling_case([one for one in ordered if one.report is not None])
-        noted = list(dict.fromkeys([*answering[:3], *ordered[:2]]))
-        planned = planned_edits(bench, plans_for(program), noted)
-        first = [result.case for result in self._wrong[:FIRST_CASES]]
-        self._search = Search(bench, ranked_edits(program, planned), first)
-        self._unseen = fresh_cases(bench.trial, [result.case for result in self._wrong + right])
+        self._program = program_of(bench, telling(self._wrong or run.failures), run.findings)
+        answering = telling([result for result in ordered if result.report is not None])
+        noted = list(dict.fromkeys([*answering[:3], *ordered[:1]]))
+        edits = ranked_edits(self._program, planned_edits(bench, plans_for(self._program), noted))
+        self._search = Search(bench, edits, [result.case for result in self._wrong[:FIRST_CASES]])
+        # Half of the fresh cases or more resemble those that failed.
+        models = [*(self._wrong * FIRST_CASES)[:FIRST_CASES], *self._wrong[FIRST_CASES:], *right]
+        self._unseen = fresh_cases(bench.trial, [result.case for result in models])
         self._fresh: list[Case] = []
 
     def fix(self) -> Fix:
@@ -103,7 +102,7 @@ class _Fixer:
     def _fewest_that_pass(self, edits: Edits) -> Edits | None:
         """Return those of the edits that are needed to pass all cases; None if some case fails."""
         while self._passes(edits):
-            fewer = self._search.needed(edits)
+            fewer = self._search.needed(edits, self._search.cases)
             if self._passes(fewer):
                 return fewer
         return None
@@ -162,13 +161,9 @@ class _Fixer:
         """Return True if the tracer still sees a wrong step. Later steps may correct its result."""
         if not self._run.watched or not edits or any(edit.kind != "slip" for edit in edits):
             return False
-        self._use(edits)
+        self._bench.load(edits)
         watched, _ = rerun.watch(self._bench.trial, self._wrong, WATCH_SECONDS, briefly=True)
         return bool(watched)
-
-    def _use(self, edits: Edits) -> None:
-        self._bench.copy.edit(edited_files(edits))
-        self._bench.copy.limit = None
 
     def _confirmed(self, edits: Edits) -> Fix | None:
         """Repeat the whole check with the edits. Return None if an answer is then wrong."""
@@ -179,7 +174,7 @@ class _Fixer:
         if not self._has_right_answers(again):
             return None
         ordered = self._by_effect(edits)
-        if more := self._for_uses(edits, again):
+        if more := edits_for_uses(self._bench, self._program, edits, again):
             later = self._run_again(edits + more)
             if later.passed and self._has_right_answers(later) and self._passes(edits + more):
                 edits, ordered, again = edits + more, ordered + more, later
@@ -208,7 +203,7 @@ class _Fixer:
     def _run_again(self, edits: Edits) -> Run:
         """Run the check in a new process, which earlier edits cannot have changed."""
         self._bench.copy.close()
-        self._use(edits)
+        self._bench.load(edits)
         return self._check(self._bench.copy)
 
     def _has_right_answers(self, again: Run) -> bool:
@@ -220,43 +215,16 @@ class _Fixer:
             if before.status != "skipped"
         )
 
-    def _for_uses(self, edits: Edits, again: Run) -> Edits:
-        """Return further edits with which the failed use checks pass; none if there are none."""
-        failed = {use.check for use in again.uses if use.status == "failed"}
-        origins = [replace(one, status="passed", uses=()) for one in again.failures]
-        worked = {
-            use.check for one in again.failures for use in one.uses if use.status != "declined"
-        }
-
-        def passes(more: Edits) -> bool:
-            self._use(edits + more)
-            uses = [
-                use
-                for one in with_uses_checked(self._bench.trial, origins, True)
-                for use in one.uses
-            ]
-            broken = [use for use in uses if use.status == "declined" and use.check in worked]
-            return not broken and all(use.status != "failed" for use in uses)
-
-        remedies = use_remedies(self._program, failed)
-        more = tuple(one for one in remedies if not any(map(one.overlaps, edits)))
-        if not more or not passes(more):
-            return ()
-        for edit in reversed(more):
-            fewer = tuple(one for one in more if one is not edit)
-            if fewer and passes(fewer):
-                more = fewer
-        return more
-
     def _partial(self, ending: str) -> Fix | None:
         """Return edits that mend some failures, unless they mend so few that it may be chance."""
         score, failures = self._bench.score, [r for r in self._run.failures if not is_right(r)]
         # Right textbook solvers fail stressing cases too, and many edits mend a few of those.
         is_stress = all(result.case.stress for result in failures)
-        fewest = max(2, len(self._wrong) / (2 if is_stress else 3))
+        fewest = max(2, len(self._wrong) / (2 if is_stress else 4))
         leads = {lead: self._search.passes(lead) for lead in self._search.best_leads()[:10]}
         for lead in sorted(filter(leads.get, leads), key=lambda one: -leads[one])[:PARTIAL_LEADS]:
-            edits = self._search.needed(lead)
+            passed = [case for case in self._search.cases if score(lead, case).passed]
+            edits = self._search.needed(lead, passed)
             mended = [result for result in self._wrong if score(edits, result.case).passed]
             if len(mended) < fewest:
                 continue
@@ -310,39 +278,3 @@ def _shortfall(mended: list[CaseResult], failures: list[CaseResult], broken: int
     if not broken and all(result.case.stress for result in left):
         text += " Only stressing cases still fail: --suite basic leaves those out."
     return text
-
-
-def _guiding(results: list[CaseResult]) -> list[CaseResult]:
-    """Order cases for the search: small ones first, and each kernel in turn.
-
-    Stressing cases are left out, unless there are no others.
-    """
-    ordinary = [result for result in results if not result.case.stress]
-
-    def cost(result: CaseResult) -> tuple[bool, bool, int]:
-        rows = result.case.problem.n_rows
-        return result.status == "timeout", rows < FEWEST_ROWS, rows
-
-    by_kernel: dict[str, list[CaseResult]] = {}
-    for result in sorted(ordinary or results, key=cost):
-        by_kernel.setdefault(result.case.problem.kernel_name, []).append(result)
-    return list(_in_turn(by_kernel))
-
-
-def _with_telling_case(results: list[CaseResult]) -> list[CaseResult]:
-    """Move a case with few support vectors to the front.
-
-    On such a case, an array for all rows cannot be confused with one for the support vectors.
-    """
-
-    def has_few(result: CaseResult) -> bool:
-        alpha = None if result.report is None else getattr(result.report.truth, "alpha", None)
-        return alpha is not None and np.count_nonzero(alpha) < 0.9 * result.case.problem.n_rows
-
-    telling = [result for result in results if has_few(result) and not result.case.stress]
-    return list(dict.fromkeys([*telling[:1], *results]))
-
-
-def _in_turn(groups: dict[str, list[CaseResult]]) -> Iterator[CaseResult]:
-    for turn in zip_longest(*groups.values()):
-        yield from filter(None, turn)

@@ -74,11 +74,11 @@ class Scope:
 
     def __init__(self) -> None:
         self.variables: dict[str, Variable] = {}
-        self.runs_once = True  # whether the function is called just once in each fit
+        self.runs_once = True  # whether a fit calls the function once, or once for each class
 
     def add(self, seen: dict[str, Any], known: Known) -> None:
         """Add what `portable.visiting.Visitor` saw of the function on one more case."""
-        self.runs_once &= seen["calls"] == 1
+        self.runs_once &= seen["calls"] <= 2
         for name, value in seen["values"].items():
             form = _form(value)
             is_by_row = np.shape(value)[:1] == (known.problem.n_rows,)

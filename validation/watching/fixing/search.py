@@ -84,7 +84,7 @@ class Search:
     def passes(self, edits: Edits) -> int:
         return len(self.cases) - len(self._failing(edits))
 
-    def needed(self, edits: Edits) -> Edits:
+    def needed(self, edits: Edits, cases: list[Case]) -> Edits:
         """Drop each edit without which the solver does as well on each of `cases`."""
         score, whole = self._bench.score, edits
         order = sorted(edits, key=lambda edit: edit.is_slow)
@@ -92,7 +92,7 @@ class Search:
             fewer = tuple(one for one in edits if one is not edit)
             if fewer and all(
                 score(fewer, case, edits).error <= HARMS * score(whole, case).error
-                for case in reversed(self.cases)
+                for case in reversed(cases)
             ):
                 edits = fewer
         return edits
@@ -106,10 +106,9 @@ class Search:
             for lead in [one for one in self.best_leads() if one not in followed][:1]:
                 if self._leads[lead] < worst:
                     has_time = self._until((self._bench.spent / self._bench.budget + 1) / 2)
-                    followed.update([lead, base := self.needed(lead)])
+                    followed.update([lead, base := self.needed(lead, self.cases)])
                     helpful = [one[-1] for one in self.best_leads()[:10] if one[-1].kind == "slip"]
-                    if lead[-1].kind == "slip":
-                        yield from self._with_remedies(base, has_time)
+                    yield from self._with_remedies(base, has_time)
                     yield from self._with_slips(base, [*helpful, *self._slips], has_time)
 
     def _with_slips(self, base: Edits, slips: Iterable[Edit], has_time: Until) -> Iterator[Edits]:
@@ -144,10 +143,7 @@ class Search:
             failing = self._failing(edits)
             while waiting and has_time():
                 remedy = waiting.pop(0)
-                tried = tuple(
-                    one for one in edits if one is not remedy and not one.overlaps(remedy)
-                )
-                tried += () if remedy in edits else (remedy,)
+                tried = _switched(edits, remedy)
                 left = self._left(edits, tried, self._probes(edits, remedy, failing)[:2])
                 if left < HELPS and self._left(edits, tried, self.cases) < 1:
                     edits = tried
@@ -155,12 +151,7 @@ class Search:
                     failing = self._failing(edits)
                     # α may be right now, so try the edits of b again.
                     waiting = sorted({*waiting, *self._for_b(edits)}, key=self._remedies.index)
-                elif (
-                    left < NOISE
-                    and remedy.is_harmless
-                    and len(tried) > len(edits)
-                    and self._is_quick(edits, tried, failing)
-                ):
+                elif left < NOISE and self._adds_no_harm(edits, tried, failing[0]):
                     edits = tried
             if edits == start:
                 return
@@ -201,7 +192,16 @@ class Search:
             return math.inf
         return after / before if before else 1.0
 
-    def _is_quick(self, base: Edits, tried: Edits, failing: list[Case]) -> bool:
-        """Return True if the edits give an answer, and do not take much longer than `base`."""
-        old, new = (self._bench.score(one, failing[0], base) for one in (base, tried))
+    def _adds_no_harm(self, base: Edits, tried: Edits, case: Case) -> bool:
+        """Return True if `tried` only adds a harmless edit, and gives an answer nearly as fast."""
+        if len(tried) <= len(base) or not tried[-1].is_harmless:
+            return False
+        old, new = (self._bench.score(one, case, base) for one in (base, tried))
         return new.error < NO_ANSWER and new.seconds < SLOWER * old.seconds + 0.05
+
+
+def _switched(edits: Edits, remedy: Edit) -> Edits:
+    """Take the remedy out if it is among the edits. Else add it, in place of any that overlap."""
+    if remedy in edits:
+        return tuple(one for one in edits if one is not remedy)
+    return (*(one for one in edits if not one.overlaps(remedy)), remedy)

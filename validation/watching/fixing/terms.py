@@ -98,6 +98,7 @@ def _for_all_rows(place: Place, caller: Place, call: ast.Call) -> Iterator[str]:
         for Z in [X, *place.scope.named("X", by_row=False)[:2]] if len(points) == 2 else ():
             yield written(points, X, Z)
             yield f"[{written(points, 'row', Z)} for row in {X}]"
+            yield f"[{written(points, Z, 'row')} for row in {X}]"
             yield f"[[{written(points, 'row', 'other')} for other in {Z}] for row in {X}]"
 
 

@@ -64,19 +64,29 @@ def intercept_plans(program: Program) -> Iterator[Plan]:
 
 def _sites(places: list[Place]) -> Iterator["_Site"]:
     """`places` are those of one function. If it returns b, that `return` is a site too."""
-    for b in dict.fromkeys(name for place in places for name in _bs(place)):
-        if setting := [place for place in places if _setters(place, b)]:
-            yield _Site(setting[-1], b)
-    for place in places[-1:]:
-        name, statement = getattr(place.function, "name", ""), place.statement
-        users = [one for one in place.program.places.values() if name in map(called, one.nodes)]
-        gives_b = any(one.stores and one.stores <= set(_bs(one)) for one in users)
-        if (
-            gives_b
-            and isinstance(statement, ast.Return)
-            and not dotted(statement.value or statement)
-        ):
-            yield _Site(place, "")
+    last_ones: dict[str, Place] = {}
+    for place in places:
+        last_ones |= {b: place for b in _bs(place) if _setters(place, b)}
+        if _returns_b(place):
+            last_ones[""] = place
+    for b, place in last_ones.items():
+        assert place.function is not None
+        around = (place.statement, *place.file.ancestors(place.statement))
+        outermost = next(one for one in place.function.body if one in around)
+        if b:
+            yield _Site(place, b, outermost)
+        # This may be a branch such as `if no_free_rows: b = 0`.
+        if not place.loop and (not b or outermost is not place.statement):
+            yield _Site(place, b, place.statement)
+
+
+def _returns_b(place: Place) -> bool:
+    """Return True if the statement computes and returns a value that the caller takes as b."""
+    statement, name = place.statement, getattr(place.function, "name", "")
+    if not isinstance(statement, ast.Return) or dotted(statement.value or statement):
+        return False
+    users = [one for one in place.program.places.values() if name in map(called, one.nodes)]
+    return any(one.stores and one.stores <= set(_bs(one)) for one in users)
 
 
 def _bs(place: Place) -> list[str]:
@@ -102,35 +112,42 @@ def _source(place: Place) -> Place:
         return feeding[-1]
     if value is None or isinstance(place.statement, ast.AugAssign):
         return place
-    names = [dotted(one) for one in getattr(value, "elts", [value])]
-    names = [name for name in names if len(names) == 1 or place.scope.has_role(name, "b")]
-    if setting := [one for one in earlier if one.stores.intersection(names)]:
+    if setting := [one for one in earlier if one.stores & _passed_on(place, value)]:
         return _source(setting[-1])
     for helper in place.program.functions_named(called(value))[:1]:
         inside = place.program.inside(helper.statement)
-        if helper.statement is not place.function and not raising.isdisjoint(inside):
-            return next(one for one in inside if one in raising)
-        if helper.statement is not place.function and inside[-1].stores.isdisjoint(place.stores):
-            return _source(inside[-1])
+        if place not in place.program.reached_from(place):  # A recursive call would never end.
+            return next((one for one in inside if one in raising), None) or _source(inside[-1])
     return place
 
 
-class _Site:
-    """The point at which b gets its last value. `b` is "" if `place` returns that value."""
+def _passed_on(place: Place, value: ast.expr) -> set[str]:
+    """Return {"new_b"} for the value `new_b`, and also for `alpha, new_b`."""
+    if not isinstance(value, ast.Tuple):
+        return {dotted(value)}
+    return set(map(dotted, value.elts)).intersection(place.scope.named("b"))
 
-    def __init__(self, place: Place, b: str) -> None:
+
+class _Site:
+    """The statement `last`, in which b gets its last value at `place`.
+
+    `b` is "" if `place` returns that value.
+    """
+
+    def __init__(self, place: Place, b: str, last: ast.stmt) -> None:
         assert place.function is not None
-        self.place, self._b, self._body = place, b, place.function.body
-        around = (place.statement, *place.file.ancestors(place.statement))
-        self.last = next(one for one in self._body if one in around)
+        self.place, self._b, self.last = place, b, last
+        self._body = place.function.body if last in place.function.body else [last]
         self.source = _source(_setters(place, b)[-1] if b else place)
-        self.is_replaced = self._only_sets(self.last, {b}) if b else self.last is place.statement
+        self.is_replaced = not b or self._only_sets(last, {b})
 
     def _only_sets(self, statement: ast.stmt, names: set[str]) -> bool:
         """Return True if the statement changes no variable that is needed, apart from `names`."""
         nodes = list(ast.walk(statement))
         later = self._body[self._body.index(self.last) + 1 :]
         others = names_stored(nodes) - names
+        if others and self.last not in getattr(self.place.function, "body", ()):
+            return False
         if any("." in name or self._is_needed(name, later) for name in others):
             return False
         calls_helpers = any(isinstance(one, ast.Expr | ast.Return | ast.While) for one in nodes)
@@ -139,9 +156,8 @@ class _Site:
     def _is_needed(self, name: str, statements: list[ast.stmt]) -> bool:
         """Return True if the statements read the variable before they give it a new value."""
         for statement in statements:
-            is_renewed = isinstance(statement, ast.For | ast.Assign) and name in names_stored(
-                head_of(statement)
-            )
+            stored = names_stored(head_of(statement))
+            is_renewed = isinstance(statement, ast.For | ast.Assign) and name in stored
             if name in names_read(head_of(statement) if is_renewed else ast.walk(statement)):
                 return True
             if is_renewed:

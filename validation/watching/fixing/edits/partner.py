@@ -36,20 +36,25 @@ def partner_plans(place: Place) -> Iterator[Plan]:
     if not rows <= place.parameters:
         yield from _in_place_of_choice(steps[0], rows)
         return
-    for caller in place.program.places.values():
-        for call in caller.nodes:
-            if isinstance(call, ast.Call) and called(call) == place.function.name:
-                given = [one for one in call.args if caller.scope.form(dotted(one)) == "whole"]
-                if len(given) == 2 and caller.scope.C and not _tries_all(caller, given):
-                    yield _after_failure(caller, call, given)
-                    yield from _in_place_of_choice(caller, set(map(dotted, given)))
+    calls = [
+        (caller, call, [one for one in call.args if caller.scope.form(dotted(one)) == "whole"])
+        for caller in place.program.places.values()
+        for call in caller.nodes
+        if isinstance(call, ast.Call) and called(call) == place.function.name
+    ]
+    if any(_tries_all(caller, given) for caller, _, given in calls):
+        return
+    for caller, call, given in calls:
+        if len(given) == 2 and caller.scope.C:
+            yield _after_failure(caller, call, given)
+            yield from _in_place_of_choice(caller, set(map(dotted, given)))
 
 
 def _tries_all(caller: Place, rows: list[ast.expr]) -> bool:
-    """Return True if the call is in a loop over the partners, which needs no other partner."""
+    """Return True if the call is in a loop over the partners, so that no partner is left out."""
     loops = [one for one in caller.file.ancestors(caller.statement) if isinstance(one, ast.For)]
     looped, names = {dotted(loop.target) for loop in loops}, set(map(dotted, rows))
-    return bool(names & looped) and names <= looped | caller.parameters
+    return len(names) == 2 and bool(names & looped) and names <= looped | caller.parameters
 
 
 def _edit(place: Place, *changes: Replacement) -> Edit:

@@ -60,7 +60,7 @@ def slips(place: Place) -> Iterator[Edit]:
     file, fixed = place.file, tolerance_terms(place)
     for node in place.nodes:
         yield from _operators(place, node, fixed)
-        for propose in (_signs, _brackets, _constants, _names, _calls, _terms):
+        for propose in (_signs, _brackets, _constants, _names, _calls, _arguments, _terms):
             for change in propose(place, node) if node not in fixed else ():
                 why = _in_words(file.code(change.node), change.new)
                 replacement = file.replace(change.node, change.new)
@@ -109,7 +109,8 @@ def _is_range(node: ast.AST) -> bool:
 def _sign_of_tolerance(place: Place, test: ast.Compare) -> Iterator[Edit]:
     """Mend a sign in the test `E < -tol or E > tol`, with which SMO finds rows to improve."""
     limit, file = test.comparators[0], place.file
-    is_two_sided = sum(is_tolerance(place, node) for node in place.nodes) > 1
+    fixed = tolerance_terms(place)
+    is_two_sided = sum(isinstance(node, ast.Compare) for node in fixed) > 1
     is_negated = isinstance(limit, ast.UnaryOp)
     if is_two_sided and is_negated != isinstance(test.ops[0], ast.Lt | ast.LtE):
         new = file.code(limit).lstrip("-") if is_negated else f"-{file.operand(limit)}"
@@ -205,6 +206,12 @@ def _calls(place: Place, node: ast.AST) -> Iterator[_Change]:
         yield _Change(node, f"{file.code(node)}.astype(float)", 2)
     if name in ("rand", "random", "uniform", "randn", "normal") and place.loop is None:
         yield _Change(node, f"0 * {file.code(node)}", 1)
+
+
+def _arguments(place: Place, node: ast.AST) -> Iterator[_Change]:
+    if not isinstance(node, ast.Call):
+        return
+    file, name = place.file, called(node)
     if name == "range" and len(node.args) == 2:
         yield _Change(node, f"range({file.code(node.args[1])})", 1)
     if name in ("range", "randint") and node.args:

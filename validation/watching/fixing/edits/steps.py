@@ -155,26 +155,27 @@ def refresh_plans(place: Place) -> Iterator[Plan]:
     if place not in [one for one in steps if one.loop or not scope.runs_once][-1:]:
         return
     last = [one for one in file.block_of(place.statement) if not isinstance(one, _JUMPS)][-1]
-    b = max(scope.named("b"), key=lambda name: ("." in name, -len(name)), default="")
     reached = [one for own in place.neighbours for one in (own, *place.program.reached_from(own))]
     writers = {name: one for one in reached for name in one.stores}  # the last one for each name
     caches = [name for name in writers if _may_hold_errors(place, name)]
 
     def write(terms: Terms) -> Iterator[Edit]:
-        errors = _plus(terms.scores, "-", terms.y)
         for cache in caches:
-            # The solver may have f = w·x + b or f = w·x − b, or leave b out of its errors.
-            with_b = [_plus(errors, sign, b) for sign in scope.signs_of(b) if b]
-            for value in [*with_b, errors]:
-                if scope.form(cache) == "column":
-                    value = f"np.reshape({value}, np.shape({cache}))"
-                change = file.after(last, f"{cache}[:] = {value}")
-                yield place.edit(_STALE, change, topic="errors", is_harmless=True).blaming(
-                    writers[cache]
-                )
+            for errors in _errors(place, terms, cache):
+                change = file.after(last, f"{cache}[:] = {errors}")
+                edit = place.edit(_STALE, change, topic="errors", is_harmless=True)
+                yield edit.blaming(writers[cache])
 
     if caches:
         yield Plan(place, partial(file.after, last), write)
+
+
+def _errors(place: Place, terms: Terms, cache: str) -> Iterator[str]:
+    """Yield code for all errors. A solver may add b, subtract b, or leave b out of its errors."""
+    scope, without_b = place.scope, _plus(terms.scores, "-", terms.y)
+    b = max(scope.named("b"), key=lambda name: ("." in name, -len(name)), default="")
+    for code in [*(_plus(without_b, sign, b) for sign in scope.signs_of(b) if b), without_b]:
+        yield f"np.reshape({code}, np.shape({cache}))" if scope.form(cache) == "column" else code
 
 
 def _plus(code: str, sign: str, name: str) -> str:

@@ -2,7 +2,11 @@
 
 import ast
 from collections.abc import Iterator
+from dataclasses import replace
 
+from validation.running.results import Run
+from validation.running.uses import with_uses_checked
+from validation.watching.fixing.bench import Bench, Edits
 from validation.watching.fixing.places import Edit, Place, Program
 from validation.watching.fixing.source import called
 
@@ -10,7 +14,29 @@ _RESET = "A second fit would start from what the first one left. The edit starts
 _OWN_COPY = "The edit works on a copy of the array, which holds floats whatever the caller gave."
 
 
-def use_remedies(program: Program, checks: set[str]) -> Iterator[Edit]:
+def edits_for_uses(bench: Bench, program: Program, edits: Edits, run: Run) -> Edits:
+    """`run` checked the solver with `edits`. Return further edits that mend its use checks."""
+    failed = {use.check for use in run.uses if use.status == "failed"}
+    origins = [replace(result, status="passed", uses=()) for result in run.failures]
+
+    def passes(more: Edits) -> bool:
+        bench.load(edits + more)
+        results = with_uses_checked(bench.trial, origins, fail_fast=True)
+        uses = [use for result in results for use in result.uses]
+        passed = {use.check for use in uses if use.status == "passed"}
+        return failed <= passed and not any(result.failed for result in results)
+
+    more = tuple(one for one in _remedies(program, failed) if not any(map(one.overlaps, edits)))
+    if not more or not passes(more):
+        return ()
+    for edit in reversed(more):
+        fewer = tuple(one for one in more if one is not edit)
+        if fewer and passes(fewer):
+            more = fewer
+    return more
+
+
+def _remedies(program: Program, checks: set[str]) -> Iterator[Edit]:
     """Yield edits for the failed `checks`. Each adds a line at the start of a public function."""
     names = {called(node) for place in program.places.values() for node in place.nodes}
     for definition in program.definitions:
