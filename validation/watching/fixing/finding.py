@@ -220,7 +220,7 @@ class _Fixer:
         score, failures = self._bench.score, [r for r in self._run.failures if not is_right(r)]
         # Right textbook solvers fail stressing cases too, and many edits mend a few of those.
         is_stress = all(result.case.stress for result in failures)
-        fewest = max(2, len(self._wrong) / (2 if is_stress else 4))
+        fewest = len(self._wrong) / (2 if is_stress else 4)
         leads = {lead: self._search.passes(lead) for lead in self._search.best_leads()[:10]}
         for lead in sorted(filter(leads.get, leads), key=lambda one: -leads[one])[:PARTIAL_LEADS]:
             passed = [case for case in self._search.cases if score(lead, case).passed]
@@ -231,7 +231,7 @@ class _Fixer:
             mended = [result for result in failures if score(edits, result.case).passed]
             right = [result.case for result in self._run.cases if is_right(result)]
             broken = sum(not score(edits, case).passed for case in right)
-            if len(mended) - broken >= fewest:
+            if len(mended) - broken >= max(2, fewest):
                 summary = f"{_shortfall(mended, failures, broken)} {ending}"
                 return self._fix(summary, self._by_effect(edits), edits, mended)
         return None

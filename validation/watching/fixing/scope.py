@@ -14,7 +14,7 @@ import numpy as np
 from qp_svm import Problem, Truth
 from qp_svm.data.matrices import dense
 from qp_svm.kernels import gram
-from validation.answers import Answer
+from validation.answers import Answer, new_points
 from validation.verdict import Report
 from validation.verdict.truths import quick_truth
 from validation.watching.fixing.source import last_word
@@ -39,6 +39,11 @@ class Known:
     @cached_property
     def K(self) -> np.ndarray:
         return gram(self.problem) if self.problem.n_rows <= _MOST_ROWS else np.zeros((0, 0))
+
+    @cached_property
+    def new_points(self) -> Any:
+        """Return the points that the solver is asked to predict."""
+        return new_points(self.problem)
 
     @cached_property
     def scores(self) -> np.ndarray:
@@ -140,12 +145,14 @@ def _roles(name: str, value: Any, known: Known) -> Iterator[str]:
                 yield role
     elif np.squeeze(value).ndim == 1:
         yield from _vector_roles(name, np.ravel(value), known)
-    elif np.shape(value)[1:] == (known.problem.n_features,) and _is_point(value[0], known):
+    elif np.ndim(value) == 2 and _is_row(value[0], known.problem.X):
         yield "X"
+    elif np.ndim(value) == 2 and _is_row(value[0], known.new_points):
+        yield "point"
 
 
 def _vector_roles(name: str, vector: np.ndarray, known: Known) -> Iterator[str]:
-    if _is_point(vector, known):
+    if _is_row(vector, known.problem.X) or _is_row(vector, known.new_points):
         yield "point"
     if set(vector) == {-1, 1} or np.array_equal(vector, known.problem.y):
         yield "y"
@@ -159,9 +166,8 @@ def _vector_roles(name: str, vector: np.ndarray, known: Known) -> Iterator[str]:
             yield "alpha"
 
 
-def _is_point(vector: np.ndarray, known: Known) -> bool:
-    X = dense(known.problem.X[:_MOST_ROWS])
-    return len(vector) == X.shape[1] and _are_among(vector, X)
+def _is_row(vector: np.ndarray, points: Any) -> bool:
+    return len(vector) == points.shape[1] and _are_among(vector, dense(points[:_MOST_ROWS]))
 
 
 def _are_among(values: np.ndarray, others: np.ndarray, within: float = 1e-6) -> bool:

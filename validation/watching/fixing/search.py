@@ -10,7 +10,7 @@ from itertools import combinations, takewhile
 
 from validation.cases import Case
 from validation.watching.fixing.bench import Bench, Edits
-from validation.watching.fixing.places import Edit
+from validation.watching.fixing.places import Edit, Place
 from validation.watching.fixing.score import NO_ANSWER
 
 HELPS = 0.85  # An edit helps if it leaves less than this share of the error.
@@ -36,6 +36,7 @@ class Search:
         self._first_error = self.error(())
         self._leads: dict[Edits, float] = {}  # For each lead: the share of the error that is left.
         self._hung: list[Edit] = []
+        self._long_enough: set[Place] = set()  # loops for which more steps changed nothing
 
     def candidates(self, has_suspect: bool) -> Iterator[Edits]:
         """Yield edits that pass all of `cases`, the likeliest first. Raises OutOfBudget.
@@ -143,14 +144,19 @@ class Search:
             failing = self._failing(edits)
             while waiting and has_time():
                 remedy = waiting.pop(0)
+                if remedy.is_slow and remedy.place in self._long_enough:
+                    continue
                 tried = _switched(edits, remedy)
                 left = self._left(edits, tried, self._probes(edits, remedy, failing)[:2])
                 if left < HELPS and self._left(edits, tried, self.cases) < 1:
                     edits = tried
                     yield from self._noted(edits)
                     failing = self._failing(edits)
+                    self._long_enough.clear()
                     # α may be right now, so try the edits of b again.
                     waiting = sorted({*waiting, *self._for_b(edits)}, key=self._remedies.index)
+                elif remedy.is_slow and left == 1:
+                    self._long_enough.add(remedy.place)
                 elif left < NOISE and self._adds_no_harm(edits, tried, failing[0]):
                     edits = tried
             if edits == start:

@@ -68,10 +68,22 @@ def _tighter(place: Place) -> Iterator[Edit]:
         if isinstance(node, ast.Compare)
         for inner in _outermost_tolerances(place, node)
     ]
+    compared += _given_tolerances(place)
     for factor in (100, 10_000) if compared else ():
         uses = [file.replace(node, _divided(place, node, factor)) for node in compared]
         why = f"This threshold is too coarse. The edit makes it {factor:,} times smaller."
         yield place.edit(why, *uses, kind="last resort", is_harmless=factor == 100)
+
+
+def _given_tolerances(place: Place) -> Iterator[ast.AST]:
+    """Yield the number in `minimize(..., tol=0.01)` and in `{"ftol": 0.01}`."""
+    for node in place.nodes:
+        pairs = [(node.arg, node.value)] if isinstance(node, ast.keyword) else []
+        if isinstance(node, ast.Dict):
+            pairs = list(
+                zip((getattr(key, "value", "") for key in node.keys), node.values, strict=True)
+            )
+        yield from (value for key, value in pairs if "tol" in str(key) and number(value))
 
 
 def _outermost_tolerances(place: Place, node: ast.AST) -> Iterator[ast.AST]:
