@@ -8,6 +8,8 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+import numpy as np
+
 from qp_svm import Truth
 from validation.answers import Answer
 from validation.measuring import Gap, Measurement
@@ -50,9 +52,11 @@ def score_of(result: CaseResult, seconds: float) -> Score:
     if not first:
         return Score(_size(gaps), seconds)
     second = _SECOND_STAGE * _size(gaps)
-    if any(gap.failed for gap in first):
-        return Score(_size(first) + second, seconds, has_wrong_alpha=True)
-    return Score(second, seconds)
+    if not any(gap.failed for gap in first):
+        return Score(second, seconds)
+    # Many slips stop α from moving. That is no progress, although its gaps may be smaller.
+    is_zero = not any(np.any(part) for part in (result.report.answer.alpha, result.report.answer.w))
+    return Score((_MOST if is_zero else _size(first)) + second, seconds, has_wrong_alpha=True)
 
 
 def _gaps_without_b(report: Report) -> list[Gap]:

@@ -5,6 +5,7 @@ explains "remedy" and "slip". A *lead* is a set of edits that helped, but was no
 """
 
 import math
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import combinations, takewhile
 
@@ -19,6 +20,7 @@ NOISE = 1.5  # Even a harmless edit may make the error this many times as large,
 STRONG = 0.4  # A lead is strong if it leaves less than this share of the solver's error.
 SLOWER = 3  # A remedy that does not help must not make the solver this many times slower.
 ROUNDS = 3  # All remedies are tried this often, since one may help only after another.
+MOST_IN_VAIN = 2  # After more steps have not helped this often, still more are not tried.
 MOST_SLIPS = 3  # in one lead
 LIKELY_SLIPS = 30  # This many slips are tried before the remedies, and at the end in pairs.
 RARE = 2  # A slip with this rarity is not among the likely ones.
@@ -36,7 +38,7 @@ class Search:
         self._first_error = self.error(())
         self._leads: dict[Edits, float] = {}  # For each lead: the share of the error that is left.
         self._hung: list[Edit] = []
-        self._long_enough: set[Place] = set()  # loops for which more steps changed nothing
+        self._in_vain: Counter[Place] = Counter()  # how often more steps did not help there
 
     def candidates(self, has_suspect: bool) -> Iterator[Edits]:
         """Yield edits that pass all of `cases`, the likeliest first. Raises OutOfBudget.
@@ -116,6 +118,10 @@ class Search:
         """Try each slip. If one gives the best lead so far, add the remedies to it at once."""
         if sum(edit.kind == "slip" for edit in base) >= MOST_SLIPS:
             return
+        # A gradient method shows a slip only once it settles. Use its quickest schedule for that.
+        for schedule in [one for one in self._remedies if one.topic == "schedule"][:1]:
+            if schedule.is_harmless and schedule not in base:
+                base = _switched(base, schedule)
         slips = iter(slips)
         while has_time() and (slip := next(slips, None)):
             if not any(slip.overlaps(edit) or slip is edit for edit in base):
@@ -144,7 +150,7 @@ class Search:
             failing = self._failing(edits)
             while waiting and has_time():
                 remedy = waiting.pop(0)
-                if remedy.is_slow and remedy.place in self._long_enough:
+                if remedy.is_slow and self._in_vain[remedy.place] >= MOST_IN_VAIN:
                     continue
                 tried = _switched(edits, remedy)
                 left = self._left(edits, tried, self._probes(edits, remedy, failing)[:2])
@@ -152,12 +158,13 @@ class Search:
                     edits = tried
                     yield from self._noted(edits)
                     failing = self._failing(edits)
-                    self._long_enough.clear()
+                    self._in_vain.clear()
                     # α may be right now, so try the edits of b again.
                     waiting = sorted({*waiting, *self._for_b(edits)}, key=self._remedies.index)
-                elif remedy.is_slow and left == 1:
-                    self._long_enough.add(remedy.place)
-                elif left < NOISE and self._adds_no_harm(edits, tried, failing[0]):
+                    continue
+                if remedy.is_slow:
+                    self._in_vain[remedy.place] += MOST_IN_VAIN if left == 1 else 1
+                if left < NOISE and self._adds_no_harm(edits, tried, failing[0]):
                     edits = tried
             if edits == start:
                 return

@@ -105,6 +105,7 @@ def _shrinking(
             kind="last resort",
             rarity=0.8 * rank - (5 if is_changed else 9.5),
             topic="schedule",
+            is_harmless=not is_changed,
             is_slow=True,
         ).blaming(list(sizes.values())[-1])
 
