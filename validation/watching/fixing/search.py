@@ -145,6 +145,8 @@ class Search:
 
         Afterwards `needed` drops those that were not needed.
         """
+        if edits and edits[-1].kind == "slip":
+            self._in_vain.clear()
         for _ in range(ROUNDS):
             start, waiting = edits, list(self._remedies)
             failing = self._failing(edits)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from validation.watching.fixing.edits.settings import step_limits
 from validation.watching.fixing.places import Edit, Place
-from validation.watching.fixing.source import called, dotted, last_word
+from validation.watching.fixing.source import Replacement, called, dotted, last_word
 
 _STEP_SIZE = re.compile(
     r"_?(lr\w*|l_rate|learn\w*|step\w*|rate|eta\w*|alpha|gamma\w*)", re.IGNORECASE
@@ -42,22 +42,33 @@ def descent_remedies(place: Place) -> Iterator[Edit]:
     loop, limits = place.statement, step_limits(place)
     if not (isinstance(loop, ast.For | ast.While) and limits) or place.loop:
         return
-    counter = dotted(
-        loop.target
-        if isinstance(loop, ast.For)
-        else getattr(place.file.parents[limits[0]], "left", loop)
-    )
-    own = place.program.inside(loop)
-    if not counter or any(one.alpha_cells for one in own):
+    own, counter = place.program.inside(loop), _counter(place, limits[0])
+    if not counter.name or any(one.alpha_cells for one in own):
         return
-    sizes = _step_sizes([*own, *(one for at in own for one in place.program.reached_from(at))])
-    if sizes:
+    if sizes := _step_sizes([*own, *(one for at in own for one in place.program.reached_from(at))]):
         yield from _shrinking(place, limits[0], counter, sizes)
     for rank, rounds in enumerate(_MORE_ROUNDS if not place.scope.named("alpha") else ()):
         more = place.file.replace(limits[0], f"max({place.file.code(limits[0])}, {rounds})")
         why = _TOO_FEW.format(rounds)
         yield place.edit(why, more, kind="last resort", rarity=rank - 9, is_slow=True)
     yield from _rows_in_turn([one for one in own if one.loop is loop], counter)
+
+
+class _Counter(NamedTuple):
+    """The variable that counts the rounds."""
+
+    name: str
+    renaming: tuple[Replacement, ...] = ()  # gives the `_` of `for _ in ...` a real name
+
+
+def _counter(place: Place, limit: ast.AST) -> _Counter:
+    loop = place.statement
+    if not isinstance(loop, ast.For):
+        return _Counter(dotted(getattr(place.file.parents[limit], "left", loop)))
+    if dotted(loop.target) != "_":
+        return _Counter(dotted(loop.target))
+    name = place.new_name("round_number")
+    return _Counter(name, (place.file.replace(loop.target, name),))
 
 
 def _step_sizes(places: list[Place]) -> dict[ast.AST, Place]:
@@ -75,7 +86,7 @@ def _step_sizes(places: list[Place]) -> dict[ast.AST, Place]:
 
 
 def _shrinking(
-    place: Place, limit: ast.AST, counter: str, sizes: dict[ast.AST, Place]
+    place: Place, limit: ast.AST, counter: _Counter, sizes: dict[ast.AST, Place]
 ) -> Iterator[Edit]:
     """Set the step size at the start of each round. If only helpers use it, it keeps its name."""
     file, loop = place.file, place.statement
@@ -86,7 +97,7 @@ def _shrinking(
     rounds = place.new_name("rounds")
     # A test for stopping early may be true by chance while the step is still large.
     later_stops = [
-        file.replace(stop.test, f"{counter} > 0.9 * {rounds} and {file.operand(stop.test)}")
+        file.replace(stop.test, f"{counter.name} > 0.9 * {rounds} and {file.operand(stop.test)}")
         for stop in (one.statement for one in inside if one.loop is loop)
         if isinstance(stop, ast.If) and isinstance(stop.body[-1], ast.Break | ast.Return)
         if not any(node in sizes for node in ast.walk(stop.test))
@@ -94,7 +105,7 @@ def _shrinking(
     # If the step changes already, more rounds may be all that it needs.
     is_changed = any(one.stores & set(map(dotted, sizes)) for one in inside)
     for rank, (least, first, last) in enumerate(_SCHEDULES):
-        step = f"{name} = {first:g} * {last / first:.1g} ** ({counter} / {rounds})"
+        step = f"{name} = {first:g} * {last / first:.1g} ** ({counter.name} / {rounds})"
         yield place.edit(
             _SHRINKS.format(first, last, least),
             file.before(loop, f"{rounds} = max({file.code(limit)}, {least})"),
@@ -102,6 +113,7 @@ def _shrinking(
             file.before(loop.body[0], step),
             *(file.replace(node, name) for node in own),
             *later_stops,
+            *counter.renaming,
             kind="last resort",
             rarity=0.8 * rank - (5 if is_changed else 9.5),
             topic="schedule",
@@ -110,11 +122,11 @@ def _shrinking(
         ).blaming(list(sizes.values())[-1])
 
 
-def _rows_in_turn(places: list[Place], counter: str) -> Iterator[Edit]:
+def _rows_in_turn(places: list[Place], counter: _Counter) -> Iterator[Edit]:
     for place in places:
         labels = place.scope.named("y", by_row=True)
         for node in place.nodes if labels else ():
             is_row = all(place.scope.form(name) == "whole" for name in place.stores)
             if is_row and called(node) in ("randint", "randrange", "integers", "choice"):
-                in_turn = place.file.replace(node, f"{counter} % len({labels[0]})")
-                yield place.edit(_IN_TURN, in_turn, is_harmless=True)
+                in_turn = place.file.replace(node, f"{counter.name} % len({labels[0]})")
+                yield place.edit(_IN_TURN, in_turn, *counter.renaming, is_harmless=True)
