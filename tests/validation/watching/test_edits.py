@@ -147,6 +147,20 @@ def test_an_edit_uses_the_solvers_own_kernel_and_an_alpha_that_it_later_clears(k
     assert any(refreshing in text for text in texts) == (kernel != "None")
 
 
+def test_a_step_in_a_loop_over_all_rows_gets_no_other_partner(tmp_path):
+    source = """
+import numpy as np
+def fit(X, y, C):
+    alpha, k = np.zeros(len(y)), 0
+    for i in range(len(y)):
+        alpha[i] = 0.1
+    alpha[k] = 0.2
+"""
+    edits = edits_of(source, tmp_path)
+    assert any(edit.kind == "slip" for edit in edits)
+    assert not any(edit.topic == "partner" for edit in edits)
+
+
 PEGASOS = """
 import random
 import numpy as np

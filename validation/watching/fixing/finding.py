@@ -167,6 +167,8 @@ class _Fixer:
 
     def _confirmed(self, edits: Edits) -> Fix | None:
         """Repeat the whole check with the edits. Return None if an answer is then wrong."""
+        if not self._passes(edits):  # Some fresh cases may have been replaced since the last test.
+            return None
         doubt = ""
         if self._leaves_wrong_step(edits):
             doubt = " But a watched step still goes wrong, so the edit may only hide the fault."
@@ -182,9 +184,7 @@ class _Fixer:
         if not again.passed:
             codes = ", ".join(finding.code for finding in again.findings)
             if not edits:
-                return Fix(
-                    f"No edit mends it. Its answers are right, but the check finds: {codes}."
-                )
+                return Fix(f"No edit mends it. Its answers are right, but it fails: {codes}.")
             summary = (
                 f"With this change every answer is right, but the check then finds: {codes}. "
                 "So no patch is offered: make the change yourself, and check again."

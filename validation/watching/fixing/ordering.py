@@ -6,19 +6,20 @@ import numpy as np
 
 from validation.running.results import CaseResult
 
+SLOW = 0.1  # seconds
 FEWEST_ROWS = 8  # On a case with fewer rows, too many wrong edits pass by chance.
 
 
 def guiding(results: list[CaseResult]) -> list[CaseResult]:
-    """Order cases for the search: small ones first, and each kernel in turn.
+    """Order cases for the search: quick and small ones first, and each kernel in turn.
 
     Stressing cases are left out, unless there are no others.
     """
     ordinary = [result for result in results if not result.case.stress]
 
-    def cost(result: CaseResult) -> tuple[bool, bool, int]:
+    def cost(result: CaseResult) -> tuple[bool, bool, bool, int]:
         rows = result.case.problem.n_rows
-        return result.status == "timeout", rows < FEWEST_ROWS, rows
+        return result.status == "timeout", rows < FEWEST_ROWS, result.seconds > SLOW, rows
 
     return _each_kernel_in_turn(sorted(ordinary or results, key=cost))
 

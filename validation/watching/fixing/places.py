@@ -124,7 +124,8 @@ class Place:
         """Return this statement, or the outermost one around it that does not hold `other` too."""
         shared = set(self.file.ancestors(other.statement))
         around = (self.statement, *self.file.ancestors(self.statement))
-        return [one for one in around if isinstance(one, ast.stmt) and one not in shared][-1]
+        own = [one for one in around if isinstance(one, ast.stmt) and one not in shared]
+        return own[-1] if own else self.statement
 
     def is_at(self, finding: Finding) -> bool:
         lines = {getattr(node, "lineno", None) for node in self.nodes} - {None}

@@ -11,6 +11,7 @@ from validation.diagnosis.finding import Finding
 from validation.running.results import CaseResult
 from validation.solvers.solver import Outcome
 from validation.watching.fixing.bench import Bench
+from validation.watching.fixing.edits.ranking import guessed
 from validation.watching.fixing.places import Edit, Program, Visit
 from validation.watching.fixing.scope import Known
 from validation.watching.fixing.source import Replacement, parse
@@ -61,7 +62,7 @@ def planned_edits(bench: Bench, plans: list[Plan], results: list[CaseResult]) ->
             for visit in visits
             if number in visit.record["notes"]
         ]
-        edits += plan.edits(notes)
+        edits += guessed(plan.edits(notes))
     return edits
 
 

@@ -3,6 +3,8 @@
 import ast
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import TypeVar
 
 from validation.watching.fixing.edits.bounds import free_test, onto_bounds
 from validation.watching.fixing.edits.descent import descent_remedies
@@ -18,24 +20,38 @@ from validation.watching.fixing.terms import Plan
 
 FAR = 3  # A statement's distance is 1 if a suspected line uses its result, and so on up to this.
 _MOST_TWINS = 6
-_REMEDIES = (onto_bounds, step_remedies, stating_remedies, free_test, descent_remedies, settings)
+_Guess = TypeVar("_Guess", Plan, Edit)
+_REMEDIES = (step_remedies, stating_remedies, free_test, descent_remedies, settings)
 
 
 def plans_for(program: Program) -> list[Plan]:
-    plans = list(intercept_plans(program))
+    plans = guessed(intercept_plans(program))
     for place in program.places.values() if program.problem.svm == "c-svc" else ():
-        plans += [*refresh_plans(place), *partner_plans(place)]
+        plans += guessed(refresh_plans(place)) + guessed(partner_plans(place))
     return plans
 
 
+def guessed(guesses: Iterator[_Guess]) -> list[_Guess]:
+    """Collect plans or edits. They rest on guesses about the code, and a guess may not fit at all.
+
+    The search then goes on without the rest of them.
+    """
+    found: list[_Guess] = []
+    with suppress(LookupError, ValueError):
+        found.extend(guesses)
+    return found
+
+
 def ranked_edits(program: Program, planned: Sequence[Edit]) -> list[Edit]:
-    """`planned` are the edits that `plans_for(program)` gave. They come first, in their order."""
+    """`planned` are the edits that `plans_for(program)` gave. Their order is kept."""
     distance = _distances(program, _suspects(program))
+    # Rounding α is the smallest remedy for a stalled SMO, so it comes first.
+    first = [edit for place in program.places.values() for edit in guessed(onto_bounds(place))]
     edits: list[Edit] = []
     for place in program.places.values():
         if place.function is not None and not isinstance(place.statement, ast.FunctionDef):
-            edits += [edit for propose in _REMEDIES for edit in propose(place)]
-        edits += slips(place)
+            edits += [edit for propose in _REMEDIES for edit in guessed(propose(place))]
+        edits += guessed(slips(place))
     edits += _twins([edit for edit in edits if edit.kind == "slip"])
 
     def rank(edit: Edit) -> tuple[int, float]:
@@ -43,7 +59,7 @@ def ranked_edits(program: Program, planned: Sequence[Edit]) -> list[Edit]:
         return kind, distance.get(edit.place, FAR) + edit.rarity
 
     distinct: dict[object, Edit] = {}
-    for edit in [*planned, *sorted(edits, key=rank)]:
+    for edit in [*first, *planned, *sorted(edits, key=rank)]:
         distinct.setdefault(edit.replacements, edit)
     return list(distinct.values())
 

@@ -156,7 +156,9 @@ def refresh_plans(place: Place) -> Iterator[Plan]:
         return
     last = [one for one in file.block_of(place.statement) if not isinstance(one, _JUMPS)][-1]
     reached = [one for own in place.neighbours for one in (own, *place.program.reached_from(own))]
-    writers = {name: one for one in reached for name in one.stores}  # the last one for each name
+    # Blame the last statement that sets the cache, or better one that sets an error to 0.
+    reached.sort(key=lambda one: number(getattr(one.statement, "value", one.statement)) == 0)
+    writers = {name: one for one in reached for name in one.stores}
     caches = [name for name in writers if _may_hold_errors(place, name)]
 
     def write(terms: Terms) -> Iterator[Edit]:
@@ -180,8 +182,9 @@ def _errors(place: Place, terms: Terms, cache: str) -> Iterator[str]:
 
 def _plus(code: str, sign: str, name: str) -> str:
     """Add a term to a sum. Adding b to "f - b" gives just "f"."""
-    opposite = f" {'-' if sign == '+' else '+'} {name}"
-    return code.removesuffix(opposite) if code.endswith(opposite) else f"{code} {sign} {name}"
+    opposite = re.escape(f" {'-' if sign == '+' else '+'} {name}")
+    shorter = re.sub(rf"{opposite}(?=( [-+] \S+)?$)", "", code)
+    return shorter if shorter != code else f"{code} {sign} {name}"
 
 
 def _may_hold_errors(place: Place, name: str) -> bool:
