@@ -132,7 +132,7 @@ def fit(X, y, C, gamma=0.5):
     self = Solver()
     self.X, self.y, self.alpha, self.errors = X, y, np.zeros(len(y)), 0.5 - y
     self.kernel = KERNEL
-    for i in range(2):
+    for i in range(3):
         self.step(i)
     alpha, self.alpha = self.alpha, None
     return alpha, self.kernel and self.kernel(X[0], X[1])
