@@ -40,9 +40,9 @@ def causes_of(result: "CaseResult") -> Iterator[tuple[tuple[str, ...], Finding]]
 def list_causes(failures: list["CaseResult"]) -> list[Finding]:
     """Return the causes, the most useful first. Each has the message of its first case.
 
-    Causes seen on ordinary cases come before those seen only on stressing cases. Within each
-    group, a cause with a rule (such as "C is halved") comes first, and a vague one last. Among
-    equals, the cause with more cases comes first.
+    Causes seen on ordinary cases come first, then those seen only on stressing cases, and then the
+    use checks. Within each group, a cause with a rule (such as "C is halved") comes first, and a
+    vague one last. Among equals, the cause with more cases comes first.
     """
     groups: dict[tuple[str, ...], list[tuple[CaseResult, Finding]]] = {}
     for result in failures:
@@ -53,7 +53,8 @@ def list_causes(failures: list["CaseResult"]) -> list[Finding]:
         counts = Counter(finding.rules for _, finding in group)
         group.sort(key=lambda o: (not o[1].rules, -counts[o[1].rules], bool(o[0].case.stress)))
         first, is_stress = group[0][1], all(result.case.stress for result, _ in group)
-        rank = is_stress, not first.rules, first.code in VAGUE, first.code == "timeout", -len(group)
+        kind = all(result.fails_in_use for result, _ in group), is_stress
+        rank = *kind, not first.rules, first.code in VAGUE, first.code == "timeout", -len(group)
         ranked.append((rank, replace(first, cases=tuple(result.name for result, _ in group))))
     return [finding for _, finding in sorted(ranked, key=lambda pair: pair[0])]
 
