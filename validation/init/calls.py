@@ -3,6 +3,7 @@
 One choice is made at a time, such as the form of X or the meaning of C. `Trial.beats` compares.
 """
 
+import copy
 import itertools
 import math
 from collections.abc import Callable, Iterator
@@ -84,6 +85,8 @@ class CallSearch:
         if needs_C and not self.trial.is_read and (own := self.entry.settable(*_FOR_C)):
             self.penalty = own[0]  # it may not run until that attribute or global is set
             self._try_first_calls(kernels)
+        if self.trial.fits and self.penalty:
+            self._choose_C()  # an array with an unknown name may be read only if it is optimal
         return self.trial.is_read
 
     def _try_first_calls(self, kernels: list[str]) -> None:
@@ -91,7 +94,8 @@ class CallSearch:
             trial = self.trials.run(args, self.samples_for(kernel))
             self.plainest = self.plainest if self.plainest.args else trial
             has_hung = self.has_hung and not trial.fits
-            if trial.is_read or has_hung or not self.trial.args:
+            is_first_to_run = trial.fits and not self.trial.fits
+            if trial.is_read or has_hung or is_first_to_run or not self.trial.args:
                 self.kernel, self.kernel_args, self.trial = kernel, way, trial
             if has_hung:
                 self.trial = self._with_fewer_steps(trial)
@@ -103,11 +107,10 @@ class CallSearch:
         self._choose_C()
         self._choose_tuning()
         if not self.trial.is_optimal:
-            self._choose_0_and_1()
             self._choose_form()
             self._choose_kernel()
-            self._choose_0_and_1()
             self._choose_C()
+            self._choose_0_and_1()
             self._choose_ones()
         self._choose_labels()
         if not self.trial.is_optimal:
@@ -127,7 +130,13 @@ class CallSearch:
     def guessed(self) -> list[str]:
         """Return the parameters whose values we only guessed. They must not cause a failure."""
         guessed = self.unknown + self.guessed_rates
-        guessed += [name for name in self.entry.named("X") if self.trial.args.get(name) == "{K}"]
+        for name in self.entry.named("X"):  # we may have given it K, or X and y in one array
+            value = self.trial.args[name]
+            is_joined = (
+                forms.mentions({name: value}, "{y}", "{y01}") and not self.trial.is_very_alike
+            )
+            if name not in self.trials.given and (value == "{K}" or is_joined):
+                guessed.append(name)
         has_no_name = self.penalty in self.entry.named("") and not _is_bounded_by_C(self.trial)
         if has_no_name and self.penalty not in self.trials.given:
             guessed.insert(0, self.penalty)
@@ -142,7 +151,7 @@ class CallSearch:
             plain[self.penalty] = self.penalties()[0][0][self.penalty]
         has_chooser = bool(self.entry.named("kernel", "K"))
         has_width = bool(self.entry.named("gamma", "sigma", "kernel setting"))
-        has_width = has_width or forms.mentions(self.trials.given, "{gamma}", "{sigma}")
+        has_width = has_width or self.entry.is_given_width
         if not has_chooser:  # no kernel parameter: guess the kernel from `gamma` or `degree`
             first = "poly" if self.entry.named("degree") else "rbf" if has_width else "linear"
             kernels = sorted(kernels, key=lambda kernel: kernel != first)
@@ -224,12 +233,16 @@ class CallSearch:
 
     def _choose_0_and_1(self) -> None:
         """A solver for the labels ±1 cannot come near with 0 and 1: it ignores a row labelled 0."""
-        other = self.with_0_and_1()
-        if other is None:
+        trial = self.with_0_and_1()
+        if trial is None or not trial.fits or trial.has_same_answer(self.trial):
             return
-        is_only_one_alike = other.is_very_alike and not self.trial.resembles_optimum
-        if is_only_one_alike or other.is_much_nearer_than(self.trial):
-            self.trial = other
+        other = copy.copy(self)  # the wrong labels may have misled the choice of the kernel too
+        other.trial = trial
+        other._choose_kernel()
+        other._choose_C()
+        is_only_one_alike = other.trial.is_very_alike and not self.trial.resembles_optimum
+        if is_only_one_alike or other.trial.is_much_nearer_than(self.trial):
+            vars(self).update(vars(other))
 
     def penalties(self) -> tuple[list[Args], list[Args]]:
         """Return the values for C's parameter: those that we may choose, and those that we only

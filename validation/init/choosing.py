@@ -25,6 +25,7 @@ from validation.init.candidates import (
     slopes_of,
 )
 from validation.init.names import part_of
+from validation.init.samples import Sample
 from validation.portable.names import bare_name
 
 # An error in f below this counts as optimal. It is twice the tolerance of `qp-svm check`.
@@ -57,6 +58,10 @@ class Output:
     def gives_0_and_1(self) -> bool:
         return set(np.concatenate(self.values)) == {0, 1}
 
+    @property
+    def gives_minus_1(self) -> bool:
+        return -1 in np.concatenate(self.values)
+
     def follows(self, f: Sequence[np.ndarray]) -> bool:
         pairs = list(zip(self.values, f, strict=True))
         if not any(np.ptp(own) > 0 and np.ptp(f) > SAME for own, f in pairs):
@@ -72,7 +77,8 @@ class Reading:
     evidence: dict[str, str] = field(default_factory=dict)  # why each part was chosen
     members: dict[str, str] = field(default_factory=dict)  # the member behind each part
     f: list[np.ndarray] = field(default_factory=list)  # f at each sample's points
-    g: list[np.ndarray] = field(default_factory=list)  # f − b
+    # If g is a multiple of the optimal g, the factor on each sample. It is near 1 for the optimum.
+    scales: dict[Sample, float] = field(default_factory=dict)
     distance: float = math.inf  # the largest error in g
     b_distance: float = 0.0
     is_named: bool = False  # True if the name of g's source says that it is w or α
@@ -91,7 +97,8 @@ def read(fits: Sequence[Fit], outputs: Sequence[Output], hints: Hints) -> Readin
     chosen = [(g, _evidence(follows, g, distance(g.values, fits)))]
     if b.parts:
         chosen.append((b, _evidence(follows, b, _b_distance(b, fits))))
-    rivals = {"b": _rivals_of_b(b, follows, offsets, hints), g.part: _rivals_of_g(g, slopes)}
+    is_b_settled = follows or bool(b.parts) or fits[0].sample.problem.intercept == "none"
+    rivals = {"b": _rivals_of_b(b, is_b_settled, offsets, hints), g.part: _rivals_of_g(g, slopes)}
     linear = slopes_of([fit for fit in fits if fit.sample.problem.kernel == "linear"], hints)
     for other, evidence in _other_form(g, linear, fits, hints):
         chosen.append((other, evidence))
@@ -101,7 +108,7 @@ def read(fits: Sequence[Fit], outputs: Sequence[Output], hints: Hints) -> Readin
         evidence={c.part: evidence for c, evidence in chosen},
         members={c.part: c.member for c, _ in chosen},
         f=_sum(g, b),
-        g=g.values,
+        scales=_scales(g, fits),
         distance=distance(g.values, fits),
         b_distance=_b_distance(b, fits) if b.parts or follows else 0.0,
         is_named=g.is_named,
@@ -137,7 +144,7 @@ def _agreement(g: Candidate, b: Candidate, outputs: Sequence[Output]) -> int:
 def distance(g: Sequence[np.ndarray], fits: Sequence[Fit]) -> float:
     """Return the largest difference between this g and the optimal g, in units of the margin."""
     gaps = []
-    for own, fit in of_first_kernel(g, fits):
+    for own, fit in _of_first_kernel(g, fits):
         best = fit.sample.g
         if fit.sample.problem.kind.divides_by_width and own.any():  # a ν-SVC may not divide by ρ
             own = own * np.linalg.norm(best) / np.linalg.norm(own)
@@ -145,13 +152,23 @@ def distance(g: Sequence[np.ndarray], fits: Sequence[Fit]) -> float:
     return float(np.nan_to_num(np.max(gaps), nan=math.inf, posinf=math.inf))
 
 
-def of_first_kernel(
+def _of_first_kernel(
     values: Sequence[np.ndarray], fits: Sequence[Fit]
 ) -> list[tuple[np.ndarray, Fit]]:
     """Keep only the fits with the first kernel, so that a bug in another does not count."""
     kernel = fits[0].sample.problem.kernel
     pairs = zip(values, fits, strict=True)
     return [(own, fit) for own, fit in pairs if fit.sample.problem.kernel == kernel]
+
+
+def _scales(g: Candidate, fits: Sequence[Fit]) -> dict[Sample, float]:
+    scales = {}
+    for own, fit in _of_first_kernel(g.values, fits):
+        best = fit.sample.g
+        scales[fit.sample] = scale = float(own @ best / (best @ best))
+        if not np.abs(own - scale * best).max() < NEAR * scale * fit.sample.truth.unit:
+            return {}
+    return scales if len(scales) > 1 else {}  # one tiny sample may fit by chance
 
 
 def _output_distance(output: Output, fits: Sequence[Fit]) -> float:
@@ -165,7 +182,7 @@ def _output_distance(output: Output, fits: Sequence[Fit]) -> float:
 
 def _b_distance(b: Candidate, fits: Sequence[Fit]) -> float:
     gaps = []
-    for own, fit in of_first_kernel(b.values, fits):
+    for own, fit in _of_first_kernel(b.values, fits):
         low, high = fit.sample.truth.b_interval
         gaps.append(max(low - own, own - high, 0) / fit.sample.truth.unit)
     return float(np.nan_to_num(np.max(gaps), nan=math.inf, posinf=math.inf))
@@ -200,7 +217,8 @@ def _rank(
 
 def _is_likely(g: Candidate, fits: Sequence[Fit]) -> bool:
     is_negated = g.expression.startswith("-")
-    return not is_negated and (g.is_named or distance(g.values, fits) < _ROUGHLY)
+    is_like_optimum = distance(g.values, fits) < _ROUGHLY or bool(_scales(g, fits))
+    return not is_negated and (g.is_named or is_like_optimum)
 
 
 def _may_be_b(b: Candidate, fits: Sequence[Fit], hints: Hints) -> bool:
@@ -272,8 +290,13 @@ def _rivals_of_g(g: Candidate, slopes: list[Candidate]) -> list[str]:
     return sorted({c.member for c in public} - alike)
 
 
-def _rivals_of_b(b: Candidate, follows: bool, offsets: list[Candidate], hints: Hints) -> list[str]:
-    """Return the other public numbers that could be b, and that differ from the chosen b."""
+def _rivals_of_b(
+    b: Candidate, is_settled: bool, offsets: list[Candidate], hints: Hints
+) -> list[str]:
+    """Return the other public numbers that could be b, and that differ from the chosen b.
+
+    If `is_settled`, a number counts only if it is named like b.
+    """
 
     def is_rival(other: Candidate) -> bool:
         name = hints.name_of(other.member)
@@ -281,7 +304,7 @@ def _rivals_of_b(b: Candidate, follows: bool, offsets: list[Candidate], hints: H
             return False
         if b.parts and np.allclose(np.abs(other.values), np.abs(b.values), atol=NEAR):
             return False
-        return part_of(name) == "b" or not (b.parts or follows)
+        return part_of(name) == "b" or not is_settled
 
     own = (b.member, b.member.removesuffix("[1]"))  # b may be one of a pair, for the two classes
     members = (other.member for other in offsets if other.member not in own and is_rival(other))

@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+import numpy as np
+
 from qp_svm import Problem
 from validation.init.names import kernel_of, part_of, role_of
 from validation.init.probing import Parameter, Routine, Survey
@@ -23,6 +25,7 @@ _TASKS = {"regression": "svr|regress", "one-class": "oneclass|ocsvm|svdd"}
 _OTHER_LEARNER = re.compile("ridge|logist|perceptron|rr$|knn|neighbo|tree|bayes|kmeans|pca")
 _MANY_CLASSES = re.compile("onevs|ov[aor]$|^ov[aor]|multi(?!pl)")
 _KEYWORD_ROLES = ("C", "lambda", "kernel", "gamma", "sigma", "degree", "coef0")
+_FOR_A_NUMBER = ("auto", "scale")  # words that a numeric parameter may take too
 KERNEL_SETTINGS = ("gamma", "sigma", "degree", "coef0")
 
 
@@ -81,9 +84,16 @@ class Entry:
         return sorted({name for step in self.steps for name in step.global_arrays})
 
     @property
+    def is_given_width(self) -> bool:
+        """Return True if the user said which parameter takes the RBF kernel's width."""
+        return any("{gamma}" in value or "{sigma}" in value for value in self.given.values())
+
+    @property
     def possible_widths(self) -> list[str]:
         """If no parameter is named like gamma or sigma, return the settings that could be one."""
-        if self.named("gamma", "sigma", "kernel setting", "kernel dictionary"):
+        if self.is_given_width or self.named(
+            "gamma", "sigma", "kernel setting", "kernel dictionary"
+        ):
             return []
         settings = [name for name in self.named("") if self.parameters[name].may_be_number]
         return self.settable("gamma", "sigma") + settings
@@ -92,8 +102,14 @@ class Entry:
         """Return its attributes and globals with these roles, written as ".C"."""
         names = {*self.first.global_numbers, *self.first.unset_globals}
         if self.method:  # an attribute can be set only between the constructor and the training
-            names = self.names
+            names = self.names - vars(np).keys()  # not X.var or np.c_
         return [f".{name}" for role in roles for name in sorted(names) if role_of(name) == role]
+
+    @property
+    def takes_new_points(self) -> bool:
+        """Return True if it predicts as it trains, as `svm(X, y, X_test)` does."""
+        required = [self.roles[name] for name, one in self.parameters.items() if one.required]
+        return "test X" in required and "test y" not in required
 
     def role(self, name: str) -> str:
         """Return the role of a parameter, or of an attribute or global such as ".C"."""
@@ -146,6 +162,8 @@ class Entry:
             roles["alpha"] = "penalty" if has_rate and not has_C else ""
         if "k" in roles and "lambda" in roles.values():  # in Pegasos, k is the batch size
             roles["k"] = "batch"
+        if "C" in roles.values():  # then `l` or `reg` is no penalty
+            roles.update({name: "" for name, role in roles.items() if role == "penalty"})
         if "C" in roles and "c" in roles:
             roles["c"] = "coef0"
         if not {"kernel", "degree"} & set(roles.values()):  # then `const` is no polynomial's
@@ -183,7 +201,7 @@ def _role(parameter: Parameter) -> str:
     if role in ("X", "y", "K", "test X", "test y") and default is not None:
         return ""
     if role in ("C", "lambda", "penalty", "gamma", "sigma", "degree", "coef0"):
-        return role if parameter.may_be_number or default in ("auto", "scale") else ""
+        return role if parameter.may_be_number or default in _FOR_A_NUMBER else ""
     if role in ("first errors", "positive label") and not parameter.required:
         return "unused"
     if not role and parameter.required and part_of(parameter.name) in ("w", "b"):
@@ -238,9 +256,14 @@ def _trains_when_built(entry: Entry, trainers: list[Entry]) -> bool:
 
 
 def _best_suited(entries: list[Entry], problem: Problem) -> list[Entry]:
-    """Prefer the entries whose names fit the problem: a regressor, or one with a parameter nu."""
+    """Prefer the entries whose names fit the problem: a regressor, or one with or without ν."""
     entries = [e for e in entries if (e.task or "classification") == problem.kind.task] or entries
-    return [entry for entry in entries if problem.uses("nu") and entry.named("nu")] or entries
+    return [e for e in entries if problem.uses("nu") == _takes_nu(e, problem)] or entries
+
+
+def _takes_nu(entry: Entry, problem: Problem) -> bool:
+    """A class with both C and ν solves either problem."""
+    return bool(entry.named("nu")) and (problem.uses("nu") or not entry.named("C"))
 
 
 def is_for_many_classes(entry: Entry) -> bool:
@@ -251,7 +274,7 @@ def is_for_many_classes(entry: Entry) -> bool:
 def variants_of(entry: Entry) -> list[Entry]:
     """Return one entry for each value of a required parameter such as `method`: "smo", "qp", ..."""
     for name in entry.named(""):
-        words = entry.parameters[name].use.words
+        words = [word for word in entry.parameters[name].use.words if word not in _FOR_A_NUMBER]
         if words and entry.parameters[name].required and name not in entry.given:
             return [replace(entry, words={name: word}) for word in words]
     return [entry]

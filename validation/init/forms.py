@@ -115,7 +115,8 @@ def plain_args(entry: Entry, problem: Problem, given: Args) -> Args:
 def _needs_a_value(parameter: Parameter, role: str, problem: Problem) -> bool:
     if role in _SWITCHES and isinstance(parameter.default, bool):
         return repr(parameter.default) != _REQUIRED[role]
-    return parameter.required or role in ("K", "seed") or (role == "nu" and problem.uses("nu"))
+    is_always_given = role in ("K", "seed", "n_classes")
+    return parameter.required or is_always_given or (role == "nu" and problem.uses("nu"))
 
 
 def _formulation_args(entry: Entry, problem: Problem, given: Args) -> Args:
@@ -145,12 +146,16 @@ def data_forms(entry: Entry, problem: Problem) -> list[Args]:
     if problem.has_y and not for_y:
         return [dict.fromkeys(for_X, form) for form in _JOINED + _by_key(entry)]
     required = {name for name, parameter in entry.parameters.items() if parameter.required}
-    for_X += [name for name in entry.named("test X") if name in required]
+    for_points = [name for name in entry.named("test X") if name in required]
+    points = "{points}" if entry.takes_new_points else "{X}"
     for_y += [name for name in entry.named("test y") if name in required]
     forms = [
-        dict.fromkeys(for_X, X) | dict.fromkeys(for_y, y)
+        dict.fromkeys(for_X, X)
+        | dict.fromkeys(for_y, y)
+        | dict.fromkeys(for_points, X.replace("{X}", points))
         for X, y in _DATA
         if problem.is_classifier or not ("y01" in y or "int" in y)
+        if X != "{K}" or not entry.named("K")
     ]
     if for_X and (for_K := entry.named("K")):
         forms = [form | {for_K[0]: value} for value in _FOR_K for form in forms]

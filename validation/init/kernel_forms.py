@@ -46,6 +46,8 @@ def _with_its_setting(ways: list[Args], entry: Entry, survey: Survey, kernel: st
 
     Add guesses at which setting is the width.
     """
+    if kernel == "rbf" and entry.is_given_width:
+        return ways
     needed = _WIDTH if kernel == "rbf" else "{degree}"
     lacking = [way for way in ways if not mentions(way, needed, "{kernel_function}")]
     ways = [way for way in ways if way not in lacking]
@@ -132,7 +134,9 @@ def _ours(parameter: Parameter, entry: Entry, survey: Survey, kernel: str) -> li
     if isinstance(default, str):  # we do not read a library's code; and an `else` may mean linear
         return [repr(kernel)] if kernel == "linear" or not entry.texts else []
     if has_kernel(entry, survey, kernel):
-        return []
+        has_function = any(kernel_of(thing.name) == kernel for thing in survey.things)
+        needs_function = parameter.required and "call" in parameter.use.operations
+        return ["{kernel_function}"] if needs_function and not has_function else []
     if kernel == "linear":
         ways = ["{kernel_function}", "None"] if default is None else ["{kernel_function}"]
         return ways if parameter.required else ways[::-1]

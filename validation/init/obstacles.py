@@ -107,8 +107,8 @@ def why_nothing_ran(entry: Entry, failures: Sequence[Failure], survey: Survey) -
         return Obstacle(f"{entry.name} raised {failure}")
     if not failures:
         return Obstacle(
-            f"{entry.name} ran, but nothing that it returns or keeps is α, w or a way to predict. "
-            + WRAP
+            f"{entry.name} ran, but we found no α, no w and no way to predict in what it returns "
+            f"or keeps. {WRAP}"
         )
     lines = [
         f"No call of {entry.name} gave an answer. The simplest call ended in {failures[0]}",

@@ -6,6 +6,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
+from validation.init.candidates import Fit
 from validation.init.entries import Entry
 from validation.init.forms import Args
 from validation.init.names import part_of, role_of
@@ -40,6 +43,7 @@ class Predictor:
     expressions: list[str]  # calls to try, in order; none if an argument is unknown
     is_judged: bool  # True if it is judged even when it disagrees with the answer
     may_be_foreign: bool = False  # True if it may belong to another solver in the file
+    is_recorded: bool = False  # True if it is no call, but values that training returned
 
     @property
     def promises_labels(self) -> bool:
@@ -62,6 +66,16 @@ def predictors_of(
         expressions = [f"{function}({points})" for points in _point_forms("", known)]
         predictors.append(Predictor(function, expressions, is_judged=True))
     return predictors
+
+
+def recorded_in(fits: Sequence[Fit]) -> list[Predictor]:
+    """Return the values that training returned for the points that it was given to predict."""
+    return [
+        Predictor(member, [member], is_judged=False, is_recorded=True)
+        for member in fits[0].members
+        if member.startswith("returned")
+        if all(np.size(fit.members.get(member, ())) == len(fit.sample.points) for fit in fits)
+    ]
 
 
 def _of_model(entry: Entry, holder: Holder, args: Args, known: dict[str, str]) -> list[Predictor]:

@@ -102,7 +102,7 @@ class Probe:
     def train(self, key: str, solver: str, args: Mapping[str, str], on: Sample) -> dict[str, Any]:
         """Train the solver. Returns the reply of `Trainer.train`, or a `status` and a `message`."""
         problem = on.problem
-        known = {"X": problem.X, "y": problem.y}
+        known = {"X": problem.X, "y": problem.y, "points": on.points}
         for name in set(placeholders.ALL) - known.keys():
             if name != "lambda" or math.isfinite(problem.C):
                 known[name] = placeholders.value_of(name, problem, 0)

@@ -2,8 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-import numpy as np
-
+from qp_svm import Problem
 from validation.init import UNANSWERED
 from validation.init.choosing import (
     AGREES,
@@ -14,8 +13,8 @@ from validation.init.choosing import (
     OPTIMAL,
     SHAPE,
     Output,
-    of_first_kernel,
 )
+from validation.init.forms import mentions
 from validation.init.predictors import DECIDES, Predictor
 from validation.init.samples import law_of
 from validation.init.trials import Trial
@@ -28,6 +27,7 @@ _EVIDENCE = {
     NAMED: "likely: going by its name",
     SHAPE: "a guess: going by its shape",
 }
+_RECORDED = {"decision_function": "decision_values", "predict": "predictions"}
 
 
 @dataclass(frozen=True)
@@ -84,6 +84,8 @@ def returns_of(trial: Trial, is_regressor: bool) -> tuple[list[Line], list[Doubt
         doubts.append(Doubt(question, Line("b", UNANSWERED), "b"))
     own_lines, own_doubts = _ways_to_predict(trial, is_regressor)
     lines += own_lines
+    if "dual_coef" not in differing and _are_primal_coefficients(trial):
+        lines = _as_function(lines, trial.fits[0].sample.problem)
     if factor := _textbook_factor(trial):
         lines = [_scaled(line, factor) for line in lines]
     return lines, doubts + own_doubts + _about_guesses(trial, lines)
@@ -101,9 +103,7 @@ def _about_guesses(trial: Trial, lines: list[Line]) -> list[Doubt]:
             f'"{main.value}".'
         )
         return [Doubt(question, Line(main.key, UNANSWERED), main.key, could_cause_failure=True)]
-    # With a w of that name, or predictions that follow from the answer, the call worked as meant.
-    is_understood = trial.follows or trial.reading.evidence.get("w") == NAMED
-    if not trial.resembles_optimum and not (is_understood and not main.value.startswith("-")):
+    if not trial.resembles_optimum and not _is_understood(trial, main):
         fact = (
             "Its answer does not even resemble the optimum. Either it has a bug, or our call under "
             "[arg] is wrong."
@@ -116,21 +116,60 @@ def _about_guesses(trial: Trial, lines: list[Line]) -> list[Doubt]:
     return [Doubt(question, Line(main.key, UNANSWERED), main.key, could_cause_failure=True)]
 
 
+def _is_understood(trial: Trial, main: Line) -> bool:
+    """Return True if no other kernel or order of the rows could explain an answer that is far off.
+
+    That is so if its predictions follow from the answer, if it is a w, or if its α never moved.
+    """
+    if main.value.startswith("-"):
+        return False
+    is_linear_or_idle = main.key == "w" or not any(trial.largest_alphas)
+    return trial.follows or (trial.reading.is_named and is_linear_or_idle)
+
+
 def _multiple_of_optimum(trial: Trial) -> str:
     """Return the factor, such as "2" or "1 / {C}", if its w or α is a multiple of the optimum's.
 
     Any scale gives the same labels. But scores, and an array named w or α, promise the usual one.
     """
     gives_scores = any(not output.gives_classes for output in trial.outputs.values())
-    if not trial.reading.g or trial.reading.is_named or gives_scores:
-        return ""
-    factors = {}
-    for g, fit in of_first_kernel(trial.reading.g, trial.fits):
-        best = fit.sample.g
-        factors[fit.sample] = factor = float(g @ best / (best @ best))
-        if not np.abs(g - factor * best).max() < NEAR * factor * fit.sample.truth.unit:
-            return ""
-    return law_of(factors)
+    return "" if trial.reading.is_named or gives_scores else law_of(trial.reading.scales)
+
+
+def _are_primal_coefficients(trial: Trial) -> bool:
+    """Return True if its coefficients v give f = K·v + b, but are not the dual's α·y.
+
+    A solver of the primal problem finds such a v. If K is singular, v need not lie in α's bounds.
+    """
+    member = trial.reading.members.get("dual_coef", "")
+    has_support = trial.reading.parts.keys() & {"support", "support_vectors"}
+    if not member or has_support or "dual" in member.lower():
+        return False
+    for fit in trial.fits:
+        v, problem = fit.members[member].ravel(), fit.sample.problem
+        room = NEAR * fit.sample.truth.alpha.max()
+        has_wrong_sign = problem.is_classifier and (v * problem.y).min() < -room
+        has_bound = problem.uses("C") and problem.loss != "squared-hinge"
+        if has_wrong_sign or (trial.is_near and has_bound and abs(v).max() > problem.C + room):
+            return True
+    return False
+
+
+def _as_function(lines: list[Line], problem: Problem) -> list[Line]:
+    """Replace the line for `dual_coef` by one for the function that those coefficients give."""
+    values = {line.key: line.value for line in lines}
+    rest = [line for line in lines if line.key != "dual_coef"]
+    if "decision_function" in values:
+        return rest
+    K = "{K_points}"
+    if problem.intercept == "penalised" and "b" not in values:  # b comes from a constant feature
+        K = f"({K} + {problem.intercept_scaling**2:g})"
+    f = f"{K} @ np.ravel({values['dual_coef']})"
+    f += f" + np.ravel({values['b']})" if "b" in values else ""
+    return [
+        Line("decision_function", f, "its coefficients are not α·y, so only f is judged"),
+        *rest,
+    ]
 
 
 def _textbook_factor(trial: Trial) -> str:
@@ -175,6 +214,9 @@ def _ways_to_predict(trial: Trial, is_regressor: bool) -> tuple[list[Line], list
         part: Line(part, output.expression, _EVIDENCE[AGREES if _follows(output, trial) else NAMED])
         for part, (_, output) in chosen.items()
     }
+    for part, (predictor, _) in chosen.items():
+        if predictor.is_recorded:
+            lines[part] = replace(lines[part], key=_RECORDED[part], comment="one for each point")
     doubts = _about_unread(trial) + _about_foreign(trial)
     if "predict" in chosen and not is_regressor:
         doubts += _about_0_and_1(trial, *chosen["predict"], lines)
@@ -217,14 +259,16 @@ def _about_scores(predictor: Predictor, output: Output, lines: dict[str, Line]) 
 def _about_0_and_1(
     trial: Trial, predictor: Predictor, output: Output, lines: dict[str, Line]
 ) -> list[Doubt]:
-    if not output.gives_0_and_1 or any("{y01}" in value for value in trial.args.values()):
+    """Ask if it predicts 0 and 1 for the labels −1 and +1, or the other way round."""
+    labels = f"np.asarray({output.expression})"
+    if not mentions(trial.args, "{y01}") and output.gives_0_and_1:
+        fact, decoded = "gives 0 and 1 for the labels −1 and +1", f"2 * {labels} - 1"
+    elif mentions(trial.args, "{y01}") and output.gives_labels and output.gives_minus_1:
+        fact, decoded = "gives −1 and +1 for the labels 0 and 1", f"({labels} + 1) / 2"
+    else:
         return []
-    decoded = f"2 * np.asarray({output.expression}) - 1"
-    lines["predict"] = Line("predict", decoded, "it gives 0 and 1 for the labels −1 and +1")
-    question = (
-        f"{predictor.name} gives 0 and 1 for the labels −1 and +1. If you mean that, write "
-        f'"{decoded}".'
-    )
+    lines["predict"] = Line("predict", decoded, f"it {fact}")
+    question = f'{predictor.name} {fact}. If you mean that, write "{decoded}".'
     return [Doubt(question, Line("predict", output.expression), "predict")]
 
 

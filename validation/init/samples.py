@@ -82,6 +82,7 @@ def law_of(factors: Mapping[Sample, float]) -> str:
         return ""
     n, C = (np.array([getattr(one.problem, name) for one in factors]) for name in ("n_rows", "C"))
     laws = {"": 1, " / {n_rows}": 1 / n, " * {n_rows}": n, " / {C}": 1 / C, " * {C}": C}
+    laws[" / {C} / {n_rows}"] = 1 / (C * n)
     for text, varying in laws.items():
         constants = np.array([*factors.values()]) / varying
         if 0 < constants[0] < np.inf and np.allclose(constants, constants[0], rtol=0.01, atol=0):

@@ -91,7 +91,7 @@ def _choose_entry(request: Request, probe: Probe) -> CallSearch:
         if solvers := _solvers_among(working):
             if len(solvers) == 1:
                 _require_same_task(solvers[0].entry, problem, request)
-                solvers[0].notes += _about_others(solvers[0], calls)
+                solvers[0].notes += _about_others(solvers[0].entry, calls)
                 return solvers[0]
             raise Obstacle(
                 f"You must choose. {request.source} has {len(solvers)} possible solvers.",
@@ -104,11 +104,15 @@ def _choose_entry(request: Request, probe: Probe) -> CallSearch:
     raise _why_no_entry(request, probe, tried, problem)
 
 
-def _about_others(chosen: CallSearch, calls: list[CallSearch]) -> list[str]:
-    """Name the entries that look like solvers too, and that we could not run."""
-    failed = [call.entry for call in calls if call.trials.failures and not call.trial.fits]
-    names = [e.name for e in failed if e.named("C", "lambda") and not chosen.entry.calls(e)]
-    return [f"Not checked, since no call of ours ran: {', '.join(names)}."] if names else []
+def _about_others(chosen: Entry, calls: list[CallSearch]) -> list[str]:
+    """Name the other functions and classes that take data and C, and so may be solvers too."""
+    names = dict.fromkeys(
+        call.entry.first.owner
+        for call in calls
+        if call.entry.named("C", "lambda") and call.entry.first.owner != chosen.first.owner
+        if not chosen.calls(call.entry) and not call.entry.calls(chosen)
+    )
+    return [f"Also in the file, and not checked: {', '.join(names)}."] if names else []
 
 
 def _option_for(entry: Entry) -> Option:
@@ -123,7 +127,7 @@ def _may_be_solver(call: CallSearch, is_named: bool) -> bool:
     trial = call.trial
     if not (call.entry.speaks_of_training or trial.has_trained):
         return False
-    if is_named or trial.reading.parts or trial.is_near:
+    if is_named or trial.reading.parts or trial.is_near or call.entry.takes_new_points:
         return True
     outputs = trial.outputs.values()
     return any(one.gives_labels or not one.name.startswith("returned") for one in outputs)

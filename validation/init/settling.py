@@ -144,7 +144,7 @@ def _arg_lines(request: Request, call: CallSearch, trial: Trial) -> list[Line]:
     for name in dict.fromkeys([*entry.parameters, *trial.args]):
         role, parameter = entry.roles.get(name, ""), entry.parameters.get(name)
         if name in trial.args:
-            value = trial.args[name]
+            value = trial.args[name].replace("{points}", "{X}")  # `check` has it predict the rows
             is_own_word = name in call.trials.given and name not in entry.words
             comment = "as you gave it" if is_own_word else _comment(call, name, value)
             is_unrelated = role in _PARTS_OF_A_PROBLEM or name in ("epsilon", "K")

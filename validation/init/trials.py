@@ -10,7 +10,7 @@ from validation.init.candidates import Fit, Hints, with_columns
 from validation.init.choosing import FOLLOWS, NEAR, Output, Reading, read
 from validation.init.entries import Entry
 from validation.init.forms import Args
-from validation.init.predictors import Holder, Predictor, predictors_of
+from validation.init.predictors import Holder, Predictor, predictors_of, recorded_in
 from validation.init.probing import Probe
 from validation.init.samples import Sample
 
@@ -117,7 +117,7 @@ class Trial:
     @property
     def is_confirmed(self) -> bool:
         """Whether anything shows that it has the kernel that we asked for."""
-        return self.is_near or self.follows or self.keeps_gram
+        return self.is_near or self.follows or self.keeps_gram or bool(self.reading.scales)
 
     @property
     def seconds(self) -> float:
@@ -135,12 +135,16 @@ class Trial:
             return (self.is_read, len(self.fits)) > (other.is_read, len(other.fits))
         if self.is_near != other.is_near:
             return self.is_near
+        if bool(self.reading.scales) != bool(other.reading.scales):
+            return bool(self.reading.scales)
         if not self.is_near and self.keeps_gram != other.keeps_gram:
             return self.keeps_gram
         if self.follows != other.follows:
             return self.follows
         if self.is_near:
             return self.is_optimal and not other.is_optimal
+        if self.is_very_alike and not other.resembles_optimum:
+            return True
         return self.distance < min(0.25, 0.7 * other.distance)
 
 
@@ -221,6 +225,8 @@ class Trials:
         # A function such as predict(X, w, b) needs a first reading before it can be tried.
         members = read(trial.fits, [], self._hints).members
         predictors = predictors_of(self.entry, self.probe.survey, trial.args, holder, members)
+        if self.entry.takes_new_points:
+            predictors += recorded_in(trial.fits)
         results = {p.name: self._output(p, trial.fits) for p in predictors}
         outputs = {name: r for name, r in results.items() if isinstance(r, Output)}
         unread = {name: r for name, r in results.items() if isinstance(r, Failure)}

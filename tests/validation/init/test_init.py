@@ -274,6 +274,36 @@ class OneVsRest:
         {".C": "{C}"},
         {"w": "returned.w"},
     ),
+    "only the scores of the points that it is given": (
+        """
+        def svm(X_train, y_train, X_test, C):
+            _, w, b = solve_linear(X_train, y_train, C)
+            return X_test @ w + b
+        """,
+        {"X_test": "{X}"},
+        {"decision_values": "returned"},
+    ),
+    "a width named like a penalty and the labels 0 and 1, beside a solver for ν": (
+        """
+        def fit(X, y, C, l):
+            K = np.exp(-((X[:, None] - X) ** 2).sum(2) / (2 * l**2))
+            return solve_dual(K, np.where(y == 0, -1, 1), C)
+        def fit_nu(X, y, nu):
+            return solve_dual(X @ X.T, y, nu)
+        """,
+        {"l": "{sigma}", "y": "{y01}"},
+        {"b": "returned[1]"},
+    ),
+    "coefficients from the primal problem, which need not be α·y": (
+        """
+        def fit(K, y, C):
+            alpha, b = solve_dual(K, y, C)
+            values, vectors = np.linalg.eigh(K)
+            return alpha * y + 30 * vectors[:, values < 1e-9].sum(axis=1), b
+        """,
+        {"K": "{K}"},
+        {"decision_function": "{K_points} @ np.ravel(returned[0]) + np.ravel(returned[1])"},
+    ),
     "C as an attribute, and the data in a method of its own": (
         LINEAR.replace("self, C=1.0", "self")
         .replace("= C", "= 2.0")
@@ -378,6 +408,7 @@ WRONG = {
                 self.K = np.exp(-((X[:, None] - X) ** 2).sum(2) / s**2)
                 self.alpha = solve_dual(self.K, y, C)[0] / 3
         """,
+    "α never moves": "def fit(X, y, C):\n    return {'alpha': np.zeros(len(y)), 'b': 0.0}",
     "a mask that selects no support vector": """
         class SVM:
             def fit(self, X, y, C):

@@ -29,6 +29,10 @@ OBSTACLES = {
         "def fit(X, y, C, lr):\n    return {'w': lr * (y @ X)}",
         ["lr", "--arg"],
     ),
+    "X and y in one array, in an order that we cannot tell": (
+        "def fit(data, C):\n    return {'w': np.ones(data.shape[1] - 1) * (-1) ** len(data)}",
+        ["data", "--arg"],
+    ),
     "a script": ("def train():\n    return 0", ["globals", "rap"]),
     "an old NumPy": (LINEAR.replace("(X, y, s", "(np.mat(X), y, s"), ["np.mat", "--python"]),
     "an old NumPy, which shows only with labels in a column": (

@@ -14,6 +14,10 @@ DOUBTFUL = {
         ),
         "0 and 1",
     ),
+    "signs for the labels 0 and 1": (
+        LINEAR.replace("(X, y, s", "(X, np.where(y == 0, -1, 1), s"),
+        "−1 and +1 for",
+    ),
     "two b": (LINEAR + "    def get_bias(self):\n        return 2 * self.b", "self.get_bias()"),
     "a vector that may be w": (
         LINEAR.replace("self.w", "self._w") + "    theta = property(lambda self: 2 * self._w)",
@@ -37,7 +41,7 @@ DOUBTFUL = {
         "length",
     ),
     "an answer that is unlike the optimum": (
-        "def fit(X, y, C):\n    return {'alpha': np.zeros(len(y)), 'b': 0.0}",
+        "def fit(X, y, C):\n    return {'alpha': np.full(len(y), -C), 'b': 0.0}",
         "[arg]",
     ),
     "b or −b": (
