@@ -185,6 +185,19 @@ def test_every_edit_is_valid_python_and_changes_something(name, tmp_path):
     assert all(ast.parse(text) and text != source for text in texts)
 
 
+@pytest.mark.parametrize(
+    ("wrong", "right"),
+    [
+        ("y[0] * X[0, 0] - C", "y[0] * (X[0, 0] - C)"),
+        ("np.dot(X[0], X[1] + C)", "(np.dot(X[0], X[1]) + C)"),
+        ("np.mean(y[y > 0])", "1 / len(y) * np.sum(y[y > 0])"),
+    ],
+)
+def test_a_bracket_may_be_moved_and_a_mean_taken_over_all_rows(wrong, right, tmp_path):
+    edits = edits_of(f"import numpy as np\ndef fit(X, y, C):\n    return {wrong}\n", tmp_path)
+    assert any(text.endswith(f"return {right}\n") for text in map(edited, edits))
+
+
 def test_a_range_test_keeps_its_direction(tmp_path):
     texts = map(edited, edits_of("def fit(X, y, C):\n    return 0 < y[0] < C\n", tmp_path))
     tests = {text.partition("return ")[2].strip() for text in texts}

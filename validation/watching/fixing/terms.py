@@ -74,7 +74,7 @@ def _calls_for_all_rows(place: Place) -> list[str]:
 
 def _for_all_rows(place: Place, caller: Place, call: ast.Call) -> Iterator[str]:
     def is_point(argument: ast.expr) -> bool:
-        if isinstance(argument, ast.Name) and not caller.scope.form(argument.id):
+        if dotted(argument) in caller.stores and not caller.scope.form(dotted(argument)):
             return True  # It is the variable of a comprehension.
         names = names_read(ast.walk(argument))
         return any(caller.scope.has_role(one, role) for one in names for role in ("X", "point"))

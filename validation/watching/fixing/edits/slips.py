@@ -200,6 +200,9 @@ def _calls(place: Place, node: ast.AST) -> Iterator[_Change]:
         yield _Change(node, file.operand(node.args[0]), 0.5)
     if name in ("astype", "round") and isinstance(node.func, ast.Attribute):
         yield _Change(node, file.operand(node.func.value), 1)
+    if name == "mean" and node.args:  # The mean may be over only some of the rows.
+        for y in place.scope.named("y", by_row=True)[:1]:
+            yield _Change(node.func, f"1 / len({y}) * np.sum", 1)
     if name == "norm":
         yield _Change(node, f"{file.code(node)} ** 2", 0)
     if name in ("zeros_like", "array", "full"):  # An integer array drops the decimals.
@@ -220,6 +223,11 @@ def _arguments(place: Place, node: ast.AST) -> Iterator[_Change]:
             yield _Change(last, f"{file.code(last)} {sign} 1", 2)
     if name == "dot" and len(node.args) == 2 and place.scope.form(dotted(node.args[0])) == "vector":
         yield _Change(node.func, "np.outer", 2)
+    for last in [one for one in node.args[-1:] if isinstance(one, ast.BinOp)]:
+        if isinstance(last.op, ast.Add | ast.Sub):  # dot(w, x + b) for dot(w, x) + b
+            start = file.text[file.start(node) : file.start(last)] + file.code(last.left)
+            sign = "+" if isinstance(last.op, ast.Add) else "-"
+            yield _Change(node, f"({start}) {sign} {file.operand(last.right)})", 1)
     if name == "clip" or place.program.functions_named(name):
         yield from _swapped_arguments(place, node)
 
