@@ -41,7 +41,7 @@ DOUBTFUL = {
         "length",
     ),
     "an answer that is unlike the optimum": (
-        "def fit(X, y, C):\n    return {'alpha': np.full(len(y), -C), 'b': 0.0}",
+        "def fit(X, y, C):\n    return {'dual_coef': np.roll(solve_dual(X @ X.T, y, C)[0], 1)}",
         "[arg]",
     ),
     "b or −b": (
