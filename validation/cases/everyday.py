@@ -23,9 +23,15 @@ def everyday_cases() -> Iterator[Case]:
         ("rbf-small-C", _SMALL_C, tight_and_wide, rbf(1, C=0.25)),
         (
             "poly-quadratic",
-            "The textbook kernel (x·z + 1)². This case is ordinary with every kind of intercept.",
+            "The textbook kernel (x·z + 1)², also for a solver with no b.",
             scaled(blobs(14, 6, 8, 1, 12), 0.25),
             {"kernel": "poly", "degree": 2, "gamma": 1, "coef0": 1, "C": 0.3},
+        ),
+        (
+            "poly-cubic",
+            "It catches a degree that is fixed at 2, in a solver with no γ and no coef0.",
+            scaled(blobs(8, 6, 8, 1, 12), 0.2),
+            {"kernel": "poly", "degree": 3, "gamma": 1, "coef0": 1, "C": 0.25},
         ),
     ]
     return cases_from(EVERYDAY, rows)

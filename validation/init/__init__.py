@@ -11,12 +11,15 @@ files, the model is f(x) = g(x) + b, so g is f without the intercept.
     kernel_forms  the same, for a kernel
     candidates    what each of a model's numbers could be, by its shape
     choosing      which of them are α, w and b
+    rivals        the other numbers that claim to be α, w or b
     predictors    the model's own ways to predict
     trials        one call: run on the samples, and read
     obstacles     why nothing ran, in words
     calls         the search for one entry's call: the data, C and the counts
     conventions   what only the author can say about the call
     kernels       the search for its other kernels
+    lines         a line of the file, and a question about one
+    predicting    which ways to predict are judged
     returns       the parts to list, and what only the author can say about them
     settling      the lines of the file, and a last try by `check` itself
     search        the whole search

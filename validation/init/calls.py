@@ -7,6 +7,7 @@ import copy
 import itertools
 import math
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 
 from qp_svm import Problem
 from validation.init import forms, kernel_forms
@@ -33,8 +34,11 @@ class CallSearch:
         takers = self.entry.named(*_FOR_C) if self.problem.uses("C") else []
         told = [n for n, value in trials.given.items() if "{C}" in value or "{lambda}" in value]
         self.penalty = next(iter(told + takers), "")  # the parameter that takes C
-        # its C if no parameter takes one; infinite for a hard margin
+        # Its C, if that is the same for every case. It is infinite for a hard margin.
         self.fixed_C: float | None = None
+        with suppress(KeyError, ValueError):
+            self.fixed_C = float(trials.given["C"])  # the user said so
+            self.penalty = "C"
         self.kernel, self.kernel_args = "linear", Args()
         self.trial = self.plainest = Trial({})
         self.notes: list[str] = []
@@ -121,15 +125,15 @@ class CallSearch:
             self._try_more_steps()
 
     @property
-    def guessed_rates(self) -> list[str]:
-        """Return the step sizes that we chose. They may not suit every case."""
+    def guessed_values(self) -> list[str]:
+        """Return the step sizes and the unknown parameters. Our values may not suit every case."""
         rates = [name for name in self.entry.named("rate") if self.entry.parameters[name].required]
-        return [name for name in rates if name not in self.trials.given]
+        return self.unknown + [name for name in rates if name not in self.trials.given]
 
     @property
     def guessed(self) -> list[str]:
         """Return the parameters whose values we only guessed. They must not cause a failure."""
-        guessed = self.unknown + self.guessed_rates
+        guessed = self.guessed_values
         for name in self.entry.named("X"):  # we may have given it K, or X and y in one array
             value = self.trial.args[name]
             is_joined = (
@@ -229,6 +233,9 @@ class CallSearch:
         if self.trial.is_near or not self.problem.is_classifier or not usual:
             return None
         args = self.trial.args | {name: v.replace("{y}", "{y01}") for name, v in usual.items()}
+        first = self.trials.run(args, self.samples)
+        if not first.fits:  # it may hang, so do not try again
+            return first
         return self.trials.best([args | way for way in self.penalties()[0]], self.samples)
 
     def _choose_0_and_1(self) -> None:
@@ -242,7 +249,8 @@ class CallSearch:
         other._choose_C()
         is_only_one_alike = other.trial.is_very_alike and not self.trial.resembles_optimum
         if is_only_one_alike or other.trial.is_much_nearer_than(self.trial):
-            vars(self).update(vars(other))
+            self.trial, self.penalty, self.fixed_C = other.trial, other.penalty, other.fixed_C
+            self.kernel, self.kernel_args = other.kernel, other.kernel_args
 
     def penalties(self) -> tuple[list[Args], list[Args]]:
         """Return the values for C's parameter: those that we may choose, and those that we only

@@ -13,6 +13,8 @@ import numpy as np
 from validation.init.names import part_of
 from validation.init.samples import Sample
 
+# An error in f below this counts as optimal. It is twice the tolerance of `qp-svm check`.
+NEAR = 0.02
 SAME = 2e-3  # Two values of f this close count as equal. A model may drop very small α.
 
 Parts = tuple[tuple[str, str], ...]  # pairs such as ("b", "-self.threshold")
@@ -45,6 +47,19 @@ class Candidate:
     @property
     def expression(self) -> str:
         return self.parts[0][1]
+
+    @property
+    def is_negated(self) -> bool:
+        return bool(self.parts) and self.expression.startswith("-")
+
+    @property
+    def is_public(self) -> bool:
+        return "._" not in self.member
+
+    @property
+    def is_returned(self) -> bool:
+        """Return True if it is the array or number that training returned, or in that tuple."""
+        return re.fullmatch(r"returned(\[\d\])?", self.member) is not None
 
 
 @dataclass(frozen=True)
@@ -110,7 +125,7 @@ def offsets_for(g: Candidate, offsets: list[Candidate], fits: Sequence[Fit]) -> 
             values = [fit.members[g.member].ravel()[place] for fit in fits]
             expression = f"np.ravel({g.member})[{place}]"
             return _with_either_sign("b", expression, g.member, values, True) + offsets
-    if any(b.is_named and np.ptp(b.values) > 0 and "._" not in b.member for b in offsets):
+    if any(b.is_named and np.ptp(b.values) > 0 and b.is_public for b in offsets):
         return offsets  # it has a b, even if its predict leaves that out
     if fits[0].sample.problem.intercept == "penalised" and g.part != "w":  # then α determines b
         scaling = fits[0].sample.problem.intercept_scaling
@@ -179,7 +194,8 @@ def _as_slope(member: str, fit: Fit) -> Iterator[tuple[Parts, _Slope]]:
         has_signs = v.min(initial=0) < -SAME and (v * signs).min() > -SAME  # so it is α·y
         if not problem.is_regressor and not has_signs:
             yield (("alpha", member), *support), _Slope(K, v * signs)
-        if problem.has_y:
+        is_unsigned = v.min(initial=0) > -SAME and (v * signs).min(initial=0) < -SAME  # so it is α
+        if problem.has_y and not (problem.is_classifier and is_unsigned):
             yield (("dual_coef", member), *support), _Slope(K, v)
     if problem.is_regressor:
         yield from _as_two_multipliers(member, v, fit)

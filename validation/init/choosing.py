@@ -16,6 +16,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from validation.init.candidates import (
+    NEAR,
     SAME,
     Candidate,
     Fit,
@@ -25,11 +26,10 @@ from validation.init.candidates import (
     slopes_of,
 )
 from validation.init.names import part_of
+from validation.init.rivals import rivals_of_b, rivals_of_g
 from validation.init.samples import Sample
 from validation.portable.names import bare_name
 
-# An error in f below this counts as optimal. It is twice the tolerance of `qp-svm check`.
-NEAR = 0.02
 # A member with an unknown name is taken for w or α only if its error in g is below this.
 _ROUGHLY = 0.3
 
@@ -81,6 +81,7 @@ class Reading:
     scales: dict[Sample, float] = field(default_factory=dict)
     distance: float = math.inf  # the largest error in g
     b_distance: float = 0.0
+    is_sign_unusual: bool = False  # True if b is read from a `rho` or `offset_`, and not negated
     is_named: bool = False  # True if the name of g's source says that it is w or α
     is_sign_guessed: bool = False  # True if b is negated only because that is nearer the optimum
     # For each part, other members that could be that part. Only the author can decide.
@@ -98,11 +99,14 @@ def read(fits: Sequence[Fit], outputs: Sequence[Output], hints: Hints) -> Readin
     if b.parts:
         chosen.append((b, _evidence(follows, b, _b_distance(b, fits))))
     is_b_settled = follows or bool(b.parts) or fits[0].sample.problem.intercept == "none"
-    rivals = {"b": _rivals_of_b(b, is_b_settled, offsets, hints), g.part: _rivals_of_g(g, slopes)}
+    rivals = {
+        "b": rivals_of_b(b, is_b_settled, offsets, hints),
+        g.part: rivals_of_g(g, slopes, hints),
+    }
     linear = slopes_of([fit for fit in fits if fit.sample.problem.kernel == "linear"], hints)
-    for other, evidence in _other_form(g, linear, fits, hints):
+    for other, evidence in _other_form(g, b, linear, fits, hints):
         chosen.append((other, evidence))
-        rivals[other.part] = _rivals_of_g(other, linear)
+        rivals[other.part] = rivals_of_g(other, linear, hints)
     return Reading(
         parts={part: expression for c, _ in chosen for part, expression in c.parts},
         evidence={c.part: evidence for c, evidence in chosen},
@@ -112,6 +116,7 @@ def read(fits: Sequence[Fit], outputs: Sequence[Output], hints: Hints) -> Readin
         distance=distance(g.values, fits),
         b_distance=_b_distance(b, fits) if b.parts or follows else 0.0,
         is_named=g.is_named,
+        is_sign_unusual=_has_unusual_sign(b, fits, hints),
         is_sign_guessed=not follows and _has_unexplained_sign(b, hints),
         rivals=rivals,
     )
@@ -130,6 +135,8 @@ def _best_pair(
     for g in slopes:
         is_likely = is_only or _is_likely(g, fits)
         for b in offsets_for(g, offsets, fits):
+            if g.is_negated and not b.is_negated:  # a model with its classes swapped negates both
+                continue
             if _agreement(g, b, outputs) or (is_likely and _may_be_b(b, fits, hints)):
                 pairs.append((g, b))
     return max(pairs, key=lambda pair: _rank(pair[0], pair[1], fits, outputs), default=None)
@@ -210,15 +217,15 @@ def _rank(
         -text.count("._"),
         _naming_support(g),
         -len(g.parts),
+        -[g.is_negated, b.is_negated].count(True),
         is_handed_out.count(True),
         -len(text),
     )
 
 
 def _is_likely(g: Candidate, fits: Sequence[Fit]) -> bool:
-    is_negated = g.expression.startswith("-")
     is_like_optimum = distance(g.values, fits) < _ROUGHLY or bool(_scales(g, fits))
-    return not is_negated and (g.is_named or is_like_optimum)
+    return not g.is_negated and (g.is_named or is_like_optimum)
 
 
 def _may_be_b(b: Candidate, fits: Sequence[Fit], hints: Hints) -> bool:
@@ -232,10 +239,18 @@ def _may_be_b(b: Candidate, fits: Sequence[Fit], hints: Hints) -> bool:
 
 def _has_unexplained_sign(b: Candidate, hints: Hints) -> bool:
     """Return True if b is negated, and neither its name nor the code says that f = w·x − b."""
-    if not b.parts or not b.expression.startswith("-"):
+    if not b.is_negated:
         return False
     name = hints.name_of(b.member)
     return part_of(name) != "minus b" and name not in hints.subtracted
+
+
+def _has_unusual_sign(b: Candidate, fits: Sequence[Fit], hints: Hints) -> bool:
+    """LIBSVM's `rho` is −b, and so is the `offset_` of scikit-learn's one-class SVM."""
+    if not b.parts or b.is_negated or not b.is_public:
+        return False
+    name = bare_name(hints.name_of(b.member))
+    return name == "rho" or (name == "offset" and not fits[0].sample.problem.has_y)
 
 
 def _evidence(follows: bool, candidate: Candidate, gap: float) -> str:
@@ -247,7 +262,7 @@ def _evidence(follows: bool, candidate: Candidate, gap: float) -> str:
 
 
 def _other_form(
-    g: Candidate, slopes: list[Candidate], fits: Sequence[Fit], hints: Hints
+    g: Candidate, b: Candidate, slopes: list[Candidate], fits: Sequence[Fit], hints: Hints
 ) -> list[tuple[Candidate, str]]:
     """If w was chosen, find an α too, and the other way round, so that both are judged.
 
@@ -264,10 +279,10 @@ def _other_form(
 
     def is_handed_out(other: Candidate) -> bool:
         is_filled = any(len(np.unique(fit.members[other.member])) > 1 for fit in linear)
-        is_plain = "._" not in other.member and not other.expression.startswith("-")
-        return other.is_named and is_plain and is_filled
+        return other.is_named and other.is_public and not other.is_negated and is_filled
 
     others = [other for other in slopes if (other.part == "w") != is_w]
+    others = [other for other in others if b.is_negated or not other.is_negated]
     others = [other for other in others if agrees(other) or is_handed_out(other)]
     if not others:
         return []
@@ -278,37 +293,6 @@ def _other_form(
     if is_unmistakable:
         return [(other, NAMED)]
     return [(replace(other, parts=other.parts[:1]), DIFFERS)]
-
-
-def _rivals_of_g(g: Candidate, slopes: list[Candidate]) -> list[str]:
-    """If a private w or α was chosen, return the public ones that differ from it."""
-    if "._" not in g.member:
-        return []
-    public = [c for c in slopes if c.is_named and c.part == g.part and "._" not in c.member]
-    public = [c for c in public if np.ptp(c.values[0]) > 0]
-    alike = {c.member for c in public if np.allclose(c.values[0], g.values[0], atol=NEAR)}
-    return sorted({c.member for c in public} - alike)
-
-
-def _rivals_of_b(
-    b: Candidate, is_settled: bool, offsets: list[Candidate], hints: Hints
-) -> list[str]:
-    """Return the other public numbers that could be b, and that differ from the chosen b.
-
-    If `is_settled`, a number counts only if it is named like b.
-    """
-
-    def is_rival(other: Candidate) -> bool:
-        name = hints.name_of(other.member)
-        if "._" in other.member or np.ptp(other.values) == 0 or part_of(name) == "by-product":
-            return False
-        if b.parts and np.allclose(np.abs(other.values), np.abs(b.values), atol=NEAR):
-            return False
-        return part_of(name) == "b" or not is_settled
-
-    own = (b.member, b.member.removesuffix("[1]"))  # b may be one of a pair, for the two classes
-    members = (other.member for other in offsets if other.member not in own and is_rival(other))
-    return list(dict.fromkeys(members))
 
 
 def _naming_support(g: Candidate) -> int:

@@ -26,7 +26,7 @@ def ask_about_conventions(search: CallSearch, stated: set[str]) -> None:
     _ask_about_neighbours(search, stated)
     if search.trial.is_near:
         return
-    _ask_why_not_plus_and_minus(search)
+    _ask_if_usual_labels_raise(search)
     _ask_about_other_forms(search)
     with_0_and_1 = search.with_0_and_1()
     for trial in filter(None, (search.trial, with_0_and_1)):
@@ -111,7 +111,7 @@ def _ask_about_labels(search: CallSearch, other: Trial) -> None:
         raise _which_labels(search, other.args, fact)
 
 
-def _ask_why_not_plus_and_minus(search: CallSearch) -> None:
+def _ask_if_usual_labels_raise(search: CallSearch) -> None:
     """A solver may run with the labels 0 and 1 only because it then does no work. If so, ask."""
     trial = search.trial
     is_ours = forms.mentions(trial.args, "{y01}") and not forms.mentions(
@@ -120,7 +120,8 @@ def _ask_why_not_plus_and_minus(search: CallSearch) -> None:
     if not is_ours or trial.is_very_alike:
         return
     usual = {name: value.replace("{y01}", "{y}") for name, value in trial.args.items()}
-    if failure := search.trials.run(usual, search.samples).failure:
+    other = search.trials.run(usual, search.samples)
+    if failure := other.failure or next(iter(other.unread.values()), None):
         require_its_numpy(failure, search.survey.numpy)
         fact = f"misses the optimum with the labels 0 and 1. With −1 and +1 it ends in {failure}"
         raise _which_labels(search, trial.args, fact)
@@ -174,7 +175,7 @@ def require_known_margin(search: CallSearch, margin: str | None) -> None:
     if search.fixed_C == math.inf and not search.trial.is_near and margin != "hard":
         raise Obstacle(
             f"You must choose. No parameter of {search.entry.name} was found that takes C, and it "
-            'misses the hard margin\'s optimum. If its code has a fixed C, give that: --arg "C=1".',
+            "misses the hard margin's optimum. If its code fixes C, give it, as in --arg C=0.5.",
             [Option("If it is for the hard margin", ("--margin", "hard"))],
         )
 

@@ -18,7 +18,7 @@ _TRAINS = re.compile("fit|train|solv|smo|sv[mcr]|optimi|learn|pegasos|descent|sg
 # Functions with these names may draw, write or download. We call one only if the user names it.
 _DOES_OTHER_WORK = re.compile(
     "plot|draw|show|visual|load|read|save|write|dump|download|print|test|demo|predict|classify|"
-    "score|accura|eval|split|valid|search|tune|generat|loss$|cost$|objective|gradient$|^(get|set)"
+    "score|accura|eval|split|valid|search|tune|generat|loss$|cost$|objective|gradient$|^set"
 )
 _TASKS = {"regression": "svr|regress", "one-class": "oneclass|ocsvm|svdd"}
 # A file often holds other learners too, and a class that joins two-class SVMs into one classifier.
@@ -162,6 +162,10 @@ class Entry:
             roles["alpha"] = "penalty" if has_rate and not has_C else ""
         if "k" in roles and "lambda" in roles.values():  # in Pegasos, k is the batch size
             roles["k"] = "batch"
+        if "kernel" not in roles.values():  # as in `if name == "rbf":`
+            for name, parameter in self.parameters.items():
+                if not roles[name] and "rbf" in map(kernel_of, parameter.use.words):
+                    roles[name] = "kernel"
         if "C" in roles.values():  # then `l` or `reg` is no penalty
             roles.update({name: "" for name, role in roles.items() if role == "penalty"})
         if "C" in roles and "c" in roles:
@@ -214,8 +218,10 @@ def _role(parameter: Parameter) -> str:
 def _role_by_use(parameter: Parameter, by_name: str) -> str:
     """Return the role that the solver's code shows for this parameter, or ""."""
     use, default = parameter.use, parameter.default
-    if any(map(kernel_of, use.words)) and not by_name:
+    if by_name == "K" and "call" in use.operations:
         return "kernel"
+    if "limit" in use.operations and parameter.required and not by_name:
+        return "count"
     names_a_kernel = isinstance(default, dict) and any(isinstance(v, str) for v in default.values())
     if any(role_of(key) in KERNEL_SETTINGS for key in use.keys) and not names_a_kernel:
         return "kernel dictionary" if by_name in ("", "kernel", "kernel setting") else ""
@@ -319,7 +325,8 @@ def _is_helper(entry: Entry) -> bool:
         return bool(entry.named("first w", "first b", "first alpha"))  # it only holds the state
     word = bare_name(last.method or last.owner)
     takes_a_row = any(p.name in ("i", "j", "i1", "i2") for p in last.parameters)
-    if _DOES_OTHER_WORK.search(word) or takes_a_row:
+    is_getter = word.startswith("get") and (entry.method or not entry.named("C", "lambda"))
+    if _DOES_OTHER_WORK.search(word) or takes_a_row or is_getter:
         return True
     needs_an_answer = entry.named("first w", "first b", "first alpha")
     is_aside = needs_an_answer or last.method.startswith("_") or "kernel" in word

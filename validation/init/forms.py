@@ -142,24 +142,26 @@ def tube_parameters(entry: Entry) -> list[str]:
 
 
 def data_forms(entry: Entry, problem: Problem) -> list[Args]:
-    for_X, for_y = entry.named("X"), entry.named("y")
-    if problem.has_y and not for_y:
+    for_X = entry.named("X")
+    if problem.has_y and not entry.named("y"):
         return [dict.fromkeys(for_X, form) for form in _JOINED + _by_key(entry)]
-    required = {name for name, parameter in entry.parameters.items() if parameter.required}
-    for_points = [name for name in entry.named("test X") if name in required]
-    points = "{points}" if entry.takes_new_points else "{X}"
-    for_y += [name for name in entry.named("test y") if name in required]
-    forms = [
-        dict.fromkeys(for_X, X)
-        | dict.fromkeys(for_y, y)
-        | dict.fromkeys(for_points, X.replace("{X}", points))
-        for X, y in _DATA
-        if problem.is_classifier or not ("y01" in y or "int" in y)
-        if X != "{K}" or not entry.named("K")
-    ]
-    if for_X and (for_K := entry.named("K")):
-        forms = [form | {for_K[0]: value} for value in _FOR_K for form in forms]
-    return without_repeats(forms)
+    pairs = [(X, y) for X, y in _DATA if problem.is_classifier or not ("y01" in y or "int" in y)]
+    if not (for_X and (for_K := entry.named("K"))):
+        return without_repeats([_data_form(entry, X, y) for X, y in pairs])
+    forms = [_data_form(entry, X, y) for X, y in pairs if X != "{K}"]
+    return without_repeats([form | {for_K[0]: value} for value in _FOR_K for form in forms])
+
+
+def _data_form(entry: Entry, X: str, y: str) -> Args:
+    """Return the arguments for the data. Test data is given only if it is required."""
+    points = X.replace("{X}", "{points}") if entry.takes_new_points else X
+    values = {"X": X, "y": y, "test X": points, "test y": y}
+    return {
+        name: values[role]
+        for role in values
+        for name in entry.named(role)
+        if role in ("X", "y") or entry.parameters[name].required
+    }
 
 
 def _by_key(entry: Entry) -> list[str]:

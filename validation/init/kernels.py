@@ -1,5 +1,6 @@
 """The search for a solver's other kernels, once its call is known for one."""
 
+import itertools
 import re
 from dataclasses import dataclass, field
 
@@ -98,9 +99,11 @@ def _add(search: CallSearch, kernel: str, ways: list[Args], found: Kernels) -> s
     if not trial.is_near and (offered := _ways(search, kernel)[1]):
         other_way, other = _best(search, offered, samples)
         if other.is_exact:
-            raise choice(search, {}, other_way, way)
+            usual = next((one for one in ways if one.keys() == other_way.keys()), way)
+            raise choice(search, {}, other_way, usual)
     if kernel_forms.guesses_width(search.entry, way) and not trial.is_confirmed:
-        return _NOT_SET_UP
+        names = " or ".join(search.entry.possible_widths)
+        return f'no answer shows that {names} is its width. If it is, give --arg "NAME={{sigma}}"'
     return _add_as_it_is(search, kernel, way, trial, samples, found)
 
 
@@ -130,19 +133,24 @@ def _add_poly(search: CallSearch, kernel: str, ways: list[Args], found: Kernels)
     """Add the polynomial kernel. Many solvers have no γ in it, and a fixed constant such as 1."""
     general = search.samples_for(kernel)[0].changed(**_POLY)
     way, trial = _best(search, ways, [general])
-    if trial.is_confirmed and forms.mentions(way, "{degree}", "{kernel_function}"):
-        return _add_as_it_is(search, kernel, way, trial, [general], found)
-    for coef0 in (_POLY["coef0"], 1, 0):
-        sample = general.changed(gamma=1, coef0=coef0)
+    takes = {name: forms.mentions(way, f"{{{name}}}", "{kernel_function}") for name in _POLY}
+    # It may take a `gamma` only for its RBF kernel. A `coef0` that it takes must be used.
+    for coef0, gamma in itertools.product((_POLY["coef0"], 1, 0), (_POLY["gamma"], 1)):
+        if takes["coef0"] and coef0 != _POLY["coef0"]:
+            break
+        sample = general.changed(gamma=gamma, coef0=coef0)
         own_way, own = _best(search, ways, [sample])
-        if own.is_near or (own.follows and not search.trial.is_near):
-            if any(forms.mentions(known, "{gamma}") for known in (own_way, *found.ways.values())):
-                return "its polynomial has no γ, and our cases need one"
-            found.fixed = {} if coef0 == _POLY["coef0"] else {"coef0": repr(coef0)}
-            if not forms.mentions(own_way, "{degree}", "{kernel_function}"):
-                found.fixed["degree"] = repr(_POLY["degree"])
-            return _add_as_it_is(search, kernel, own_way, own, [sample], found)
-    if all(forms.mentions(way, f"{{{name}}}") for name in _POLY):
+        if not (own.is_near or own.keeps_gram or (own.follows and not search.trial.is_near)):
+            continue
+        if gamma == 1 and any(
+            forms.mentions(one, "{gamma}") for one in (way, *found.ways.values())
+        ):
+            return "its polynomial has no γ, and our cases need one"
+        found.fixed = {} if coef0 == _POLY["coef0"] else {"coef0": repr(coef0)}
+        if not forms.mentions(own_way, "{degree}", "{kernel_function}"):
+            found.fixed["degree"] = repr(_POLY["degree"])
+        return _add_as_it_is(search, kernel, own_way, own, [sample], found)
+    if all(takes.values()):
         return _add_as_it_is(search, kernel, way, trial, [general], found)
     has_own = kernel_forms.has_kernel(search.entry, search.survey, kernel)
     return "the answers do not show which polynomial it is" if has_own else ""

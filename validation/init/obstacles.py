@@ -19,6 +19,7 @@ _GONE = re.compile(
     rf"was removed (in|from) (the )?(NumPy|the ndarray)"
     rf"|module 'numpy' has no attribute '({_REMOVED})'"
     rf"|name '(mat|Inf|NaN|asscalar)' (is not defined|from 'numpy')"
+    r"|Calling np.sum\(generator\)"
 )
 # NumPy 1 accepted an array with one element as a number. A real bug can give these errors too.
 _STRICTER = re.compile("only 0-dimensional arrays|setting an array element with a sequence")

@@ -136,7 +136,7 @@ def _calls(
     keywords = [f"{name}={args[name]}" for name in optional if role_of(name) not in ("X", "y")]
     takers = [name for name in names if role_of(name) in ("X", "K", "test X") or not values[name]]
     takers.sort(key=lambda name: (not _NEW_POINTS.fullmatch(bare_name(name)), name in args))
-    for taker, ending in itertools.product(takers, ("", "[0]", "[1]")):
+    for taker, ending in itertools.product(takers, ("", "[0]", "[1]", "[:, 1]")):
         for points in _point_forms(taker, known):
             given = [points if name == taker else values[name] for name in names]
             if all(given):

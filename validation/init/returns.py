@@ -1,59 +1,27 @@
 """Build the [returns] table of qp-svm.toml, and the questions for the author about it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from qp_svm import Problem
 from validation.init import UNANSWERED
+from validation.init.candidates import NEAR
 from validation.init.choosing import (
-    AGREES,
     DIFFERS,
-    FOLLOWS,
     NAMED,
-    NEAR,
-    OPTIMAL,
     SHAPE,
-    Output,
 )
-from validation.init.forms import mentions
-from validation.init.predictors import DECIDES, Predictor
+from validation.init.lines import EVIDENCE, Doubt, Line
+from validation.init.predicting import ways_to_predict
 from validation.init.samples import law_of
 from validation.init.trials import Trial
 from validation.portable.names import bare_name
-
-_EVIDENCE = {
-    FOLLOWS: "sure: its own predictions follow from it",
-    AGREES: "sure: it describes the same classifier",
-    OPTIMAL: "sure: it equals the optimum's",
-    NAMED: "likely: going by its name",
-    SHAPE: "a guess: going by its shape",
-}
-_RECORDED = {"decision_function": "decision_values", "predict": "predictions"}
-
-
-@dataclass(frozen=True)
-class Line:
-    """One entry of a table in the file."""
-
-    key: str
-    value: str
-    comment: str = ""
-
-
-@dataclass(frozen=True)
-class Doubt:
-    """A question for the author. Usually it is asked only if the solver would otherwise pass."""
-
-    question: str
-    line: Line  # written instead of the line whose key is `replaces`
-    replaces: str
-    could_cause_failure: bool = False  # if so, it is asked even when the solver fails
 
 
 def returns_of(trial: Trial, is_regressor: bool) -> tuple[list[Line], list[Doubt]]:
     reading = trial.reading
     differing = [part for part, evidence in reading.evidence.items() if evidence == DIFFERS]
     lines = [
-        Line(part, expression, _EVIDENCE.get(reading.evidence.get(part, ""), ""))
+        Line(part, expression, EVIDENCE.get(reading.evidence.get(part, ""), ""))
         for part, expression in reading.parts.items()
         if part not in differing
     ]
@@ -82,7 +50,11 @@ def returns_of(trial: Trial, is_regressor: bool) -> tuple[list[Line], list[Doubt
             f'"{minus_b}". If it is w·x + b, write "{minus_b[1:]}".'
         )
         doubts.append(Doubt(question, Line("b", UNANSWERED), "b"))
-    own_lines, own_doubts = _ways_to_predict(trial, is_regressor)
+    if reading.is_sign_unusual:
+        b = reading.parts["b"]
+        question = f'By its name {b} is −b, but it equals b. If you mean that, write "{b}".'
+        doubts.append(Doubt(question, Line("b", UNANSWERED), "b"))
+    own_lines, own_doubts = ways_to_predict(trial, is_regressor)
     lines += own_lines
     if "dual_coef" not in differing and _are_primal_coefficients(trial):
         lines = _as_function(lines, trial.fits[0].sample.problem)
@@ -194,7 +166,7 @@ def _by_documented_name(trial: Trial) -> list[Line]:
     """Return lines for the model's `support`, ρ or ε, so that they are judged too."""
     kind, parts = trial.fits[0].sample.problem.kind, trial.reading.parts
     wanted = {kind.width_name} - {""}
-    if "support_vectors" not in parts and parts.keys() & {"alpha", "dual_coef"}:
+    if parts.keys() & {"alpha", "dual_coef"}:
         wanted.add("support")
     found: dict[str, str] = {}
     for member, array in trial.fits[0].members.items():
@@ -205,103 +177,4 @@ def _by_documented_name(trial: Trial) -> list[Line]:
             found[bare_name(name)] = member
     if kind.divides_by_width and "dual_coef" in parts:  # dual_coef is already divided by ρ
         found.pop(kind.width_name, None)
-    return [Line(part, member, _EVIDENCE[NAMED]) for part, member in found.items()]
-
-
-def _ways_to_predict(trial: Trial, is_regressor: bool) -> tuple[list[Line], list[Doubt]]:
-    chosen = _choose_predictors(trial, is_regressor)
-    lines = {
-        part: Line(part, output.expression, _EVIDENCE[AGREES if _follows(output, trial) else NAMED])
-        for part, (_, output) in chosen.items()
-    }
-    for part, (predictor, _) in chosen.items():
-        if predictor.is_recorded:
-            lines[part] = replace(lines[part], key=_RECORDED[part], comment="one for each point")
-    doubts = _about_unread(trial) + _about_foreign(trial)
-    if "predict" in chosen and not is_regressor:
-        doubts += _about_0_and_1(trial, *chosen["predict"], lines)
-    elif "predict" not in chosen and chosen:
-        doubts += _about_scores(*chosen["decision_function"], lines)
-    return list(lines.values()), doubts
-
-
-def _follows(output: Output, trial: Trial) -> bool:
-    return bool(trial.reading.f) and output.follows(trial.reading.f)
-
-
-def _choose_predictors(trial: Trial, is_regressor: bool) -> dict[str, tuple[Predictor, Output]]:
-    """Choose the function to judge as `predict`, and the one to judge as `decision_function`."""
-    ran = [(p, trial.outputs[p.name]) for p in trial.predictors if p.name in trial.outputs]
-    # Put first a function that disagrees with the answer. If we chose a correct function, the
-    # faulty one would never be judged.
-    ran.sort(key=lambda pair: (not pair[0].is_judged, _follows(pair[1], trial)))
-    chosen: dict[str, tuple[Predictor, Output]] = {}
-    for predictor, output in ran:
-        is_all_there_is = not trial.reading.parts and not chosen
-        is_useful = is_all_there_is or _follows(output, trial)
-        if predictor.is_judged or (is_useful and not predictor.name.startswith("_")):
-            decides = DECIDES.fullmatch(bare_name(predictor.name)) and not output.gives_labels
-            gives_scores = decides or not (output.gives_classes or is_regressor)
-            part = "decision_function" if gives_scores else "predict"
-            chosen.setdefault(part, (predictor, output))
-    return chosen
-
-
-def _about_scores(predictor: Predictor, output: Output, lines: dict[str, Line]) -> list[Doubt]:
-    if not predictor.promises_labels:
-        return []
-    fact = f"{predictor.name} gives scores, and not labels"
-    lines["decision_function"] = Line("decision_function", output.expression, fact)
-    question = f"{fact}. If you mean that, write decision_function in place of predict."
-    return [Doubt(question, Line("predict", output.expression), "decision_function")]
-
-
-def _about_0_and_1(
-    trial: Trial, predictor: Predictor, output: Output, lines: dict[str, Line]
-) -> list[Doubt]:
-    """Ask if it predicts 0 and 1 for the labels −1 and +1, or the other way round."""
-    labels = f"np.asarray({output.expression})"
-    if not mentions(trial.args, "{y01}") and output.gives_0_and_1:
-        fact, decoded = "gives 0 and 1 for the labels −1 and +1", f"2 * {labels} - 1"
-    elif mentions(trial.args, "{y01}") and output.gives_labels and output.gives_minus_1:
-        fact, decoded = "gives −1 and +1 for the labels 0 and 1", f"({labels} + 1) / 2"
-    else:
-        return []
-    lines["predict"] = Line("predict", decoded, f"it {fact}")
-    question = f'{predictor.name} {fact}. If you mean that, write "{decoded}".'
-    return [Doubt(question, Line("predict", output.expression), "predict")]
-
-
-def _about_foreign(trial: Trial) -> list[Doubt]:
-    """Ask if something may be the solver's way to predict, and nothing agrees with its answer."""
-    ran = [(p, trial.outputs[p.name]) for p in trial.predictors if p.name in trial.outputs]
-    if not trial.reading.parts or any(_follows(output, trial) for _, output in ran):
-        return []
-    outputs = [
-        output
-        for p, output in ran
-        if p.may_be_foreign or (output.gives_labels and not p.is_judged and p.name[0] != "_")
-    ]
-    if not outputs:
-        return []
-    question = (
-        f"{outputs[0].expression} does not agree with the rest of the answer. If it is this "
-        "solver's way to predict, write it. If it is something else, remove the line."
-    )
-    return [Doubt(question, Line("predict", UNANSWERED), "predict")]
-
-
-def _about_unread(trial: Trial) -> list[Doubt]:
-    """Ask about each predict method that we could not call. The solver must not pass unasked."""
-    doubts = []
-    for predictor in trial.predictors:
-        if predictor.is_judged and predictor.name in trial.unread:
-            decides = DECIDES.fullmatch(bare_name(predictor.name))
-            part = "decision_function" if decides else "predict"
-            question = (
-                f"No call of {predictor.name} gave one value for each point "
-                f"({trial.unread[predictor.name]}). Write its call, with {{points}} for the rows; "
-                "or remove the line, and it is not judged."
-            )
-            doubts.append(Doubt(question, Line(part, UNANSWERED), part))
-    return doubts
+    return [Line(part, member, EVIDENCE[NAMED]) for part, member in found.items()]

@@ -125,7 +125,8 @@ def _option_for(entry: Entry) -> Option:
 def _may_be_solver(call: CallSearch, is_named: bool) -> bool:
     """Return False for a helper. One that only returns a function may be building an objective."""
     trial = call.trial
-    if not (call.entry.speaks_of_training or trial.has_trained):
+    has_a_sign = is_named or call.entry.is_constructor or bool(call.penalty) or trial.is_near
+    if not (call.entry.speaks_of_training or (trial.has_trained and has_a_sign)):
         return False
     if is_named or trial.reading.parts or trial.is_near or call.entry.takes_new_points:
         return True
@@ -134,28 +135,32 @@ def _may_be_solver(call: CallSearch, is_named: bool) -> bool:
 
 
 def _solvers_among(working: list[CallSearch]) -> list[CallSearch]:
-    """Drop the helpers. If A calls B, then A is the solver, unless only B has a parameter for C."""
-
-    def is_clear(call: CallSearch) -> bool:
-        trial = call.trial
-        predicts = any(p.is_judged and p.name in trial.outputs for p in trial.predictors)
-        return predicts or bool(call.entry.words or {*trial.reading.evidence.values()} - {SHAPE})
-
-    def gives_way(call: CallSearch, other: CallSearch) -> bool:
-        is_built_by_other = other.entry.is_constructor and other.entry.first is call.entry.first
-        if is_built_by_other and call.trial.has_same_answer(other.trial):
-            return True  # the constructor trained it, and this method changed nothing
-        if other.entry.calls(call.entry):
-            return takes_C(other) or not takes_C(call)
-        return call.entry.calls(other.entry) and takes_C(other) and not takes_C(call)
-
-    def takes_C(call: CallSearch) -> bool:
-        return bool(call.penalty and call.entry.role(call.penalty))
-
+    """Drop the helpers, and the classes that only join several two-class solvers."""
     working = [call for call in working if not is_for_many_classes(call.entry)] or working
-    clear = [call for call in working if is_clear(call)] or working
-    kept = [c for c in clear if not any(gives_way(c, other) for other in clear if other is not c)]
+    clear = [call for call in working if _is_clear(call)] or working
+    kept = [c for c in clear if not any(_gives_way(c, other) for other in clear if other is not c)]
     return kept or clear
+
+
+def _is_clear(call: CallSearch) -> bool:
+    """Return True if more than an array's length shows that this is a solver."""
+    trial = call.trial
+    predicts = any(p.is_judged and p.name in trial.outputs for p in trial.predictors)
+    return predicts or bool(call.entry.words or {*trial.reading.evidence.values()} - {SHAPE})
+
+
+def _gives_way(call: CallSearch, other: CallSearch) -> bool:
+    """If A calls B, then A is the solver, unless only B has a parameter for C."""
+
+    def takes_C(one: CallSearch) -> bool:
+        return bool(one.penalty and one.entry.role(one.penalty))
+
+    is_built_by_other = other.entry.is_constructor and other.entry.first is call.entry.first
+    if is_built_by_other and call.trial.has_same_answer(other.trial):
+        return True  # the constructor trained it, and this method changed nothing
+    if other.entry.calls(call.entry):
+        return takes_C(other) or not takes_C(call)
+    return call.entry.calls(other.entry) and takes_C(other) and not takes_C(call)
 
 
 def _require_same_task(entry: Entry, problem: Problem, request: Request) -> None:
@@ -190,6 +195,7 @@ def _why_no_entry(
             f"If the solver reads globals or a file: {WRAP}"
         )
     call = next((call for call in tried if call.trials.failures), tried[0])
+    obstacles.require_old_names(list(call.trial.unread.values()))
     failures = [] if call.trial.fits else call.trials.failures
     if not (request.name or any(one.entry.speaks_of_training for one in tried)):
         obstacles.require_old_names(failures)

@@ -16,10 +16,11 @@ from validation.init import conventions, forms, obstacles
 from validation.init.calls import CallSearch
 from validation.init.forms import Args
 from validation.init.kernels import KERNELS, find_kernels
+from validation.init.lines import Doubt, Line
 from validation.init.names import role_of
 from validation.init.obstacles import WRAP, Obstacle, Option
 from validation.init.probing import TRY_SECONDS
-from validation.init.returns import Doubt, Line, returns_of
+from validation.init.returns import returns_of
 from validation.init.samples import MAX_ROWS
 from validation.init.trials import Failure, Trial
 from validation.running.results import Run
@@ -107,7 +108,7 @@ def settle(request: Request, call: CallSearch) -> tuple[Found, list[Doubt], floa
         notes,
         is_hard=call.fixed_C == math.inf,
         timeout=timeout if timeout > TRY_SECONDS else None,
-        if_it_fails=_ask_for(call.guessed_rates, call, "the optimum of every small case"),
+        if_it_fails=_ask_for(call.guessed_values, call, "the optimum of every small case"),
     )
     return found, doubts, trial.seconds
 
@@ -116,7 +117,9 @@ def _require_no_guess(request: Request, call: CallSearch) -> None:
     """If the solver misses the optimum, ask about our guesses: they could be the cause."""
     if call.trial.is_near:
         return
-    if not (request.name or call.entry.speaks_of_training):
+    has_moved_alpha = any(call.trial.largest_alphas) and call.trial.reading.is_named
+    trains_when_built = call.entry.is_constructor and has_moved_alpha
+    if not (request.name or call.entry.speaks_of_training or trains_when_built):
         raise Obstacle(
             f"You must choose. {call.entry.name} does not find the optimum. It may be a solver "
             "with a bug, or no solver at all. To check something else, give FILE:NAME.",
@@ -153,7 +156,7 @@ def _arg_lines(request: Request, call: CallSearch, trial: Trial) -> list[Line]:
             lines.append(Line(name, _as_arg(value, is_unrelated), comment))
         elif parameter and role_of(name) in _PARTS_OF_A_PROBLEM and parameter.default is not ...:
             lines.append(Line(name, _as_arg(repr(parameter.default), True), "its own default"))
-    if call.fixed_C is not None and math.isfinite(call.fixed_C):
+    if call.fixed_C is not None and math.isfinite(call.fixed_C) and "C" not in trial.args:
         lines.append(Line("C", repr(call.fixed_C), "fixed in its code: only such cases are run"))
     if call.kernel != "linear" and not entry.named("kernel", "K"):
         lines.append(Line("kernel", repr(call.kernel), "it has no other"))
@@ -176,6 +179,8 @@ def _comment(call: CallSearch, name: str, value: str) -> str:
         return forms.WIDTHS[value] if value != "{gamma}" or role != "gamma" else ""
     if (role in ("count", "tolerance", "rate") and "{" not in value) or name in call.unknown:
         return "our choice"
+    if "{points}" in call.trial.args.get(name, ""):
+        return "the rows again: its predictions at new points are not tried"
     if role is None and not name.startswith("."):
         return "fixed in its code: only such cases are run"
     return ""
@@ -239,7 +244,7 @@ def _require_an_answer(solver: str, run: Run) -> None:
     obstacles.require_old_names([Failure(result.message, result.where) for result in run.failures])
     if {result.status for result in run.cases} <= {"error", "skipped"}:
         raise Obstacle(  # it ran on our samples, so we cannot blame the solver
-            f"{solver} ran on our samples, but on every small case qp-svm check ended in "
+            f"{solver} ran on our samples, but qp-svm check gets no answer on any small case: "
             f"{Failure(run.failures[0].message, run.failures[0].where)}\n"
             "If that is no bug, give the right call with --arg."
         )

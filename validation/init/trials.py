@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from validation.init.candidates import Fit, Hints, with_columns
-from validation.init.choosing import FOLLOWS, NEAR, Output, Reading, read
+from validation.init.candidates import NEAR, Fit, Hints, with_columns
+from validation.init.choosing import FOLLOWS, Output, Reading, read
 from validation.init.entries import Entry
 from validation.init.forms import Args
 from validation.init.predictors import Holder, Predictor, predictors_of, recorded_in
@@ -90,8 +90,9 @@ class Trial:
     @property
     def largest_alphas(self) -> list[float]:
         """Return the largest |α| on each sample. The list is empty if no α was read."""
-        member = self.reading.members.get("alpha") or self.reading.members.get("dual_coef")
-        return [float(np.abs(fit.members[member]).max(initial=0)) for fit in self.fits if member]
+        member = self.reading.members.get("alpha") or self.reading.members.get("dual_coef", "")
+        alphas = [fit.members[member] for fit in self.fits if member in fit.members]
+        return [float(np.abs(alpha).max(initial=0)) for alpha in alphas]
 
     def has_same_answer(self, other: "Trial") -> bool:
         own, others = (

@@ -9,8 +9,8 @@ import textwrap
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from validation.init.lines import Line
 from validation.init.obstacles import Obstacle
-from validation.init.returns import Line
 from validation.init.settling import Found, arg_value
 from validation.output import plain
 

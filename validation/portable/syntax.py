@@ -44,10 +44,19 @@ def _uses_in(node: ast.AST) -> Iterator[tuple[str, str, str]]:
         yield _variable(node.func), "operations", "call"
         if isinstance(node.func, ast.Attribute):
             yield _variable(node.func.value), "methods", node.func.attr
+    elif isinstance(node, ast.While):
+        for test in ast.walk(node.test):
+            if isinstance(test, ast.Compare) and isinstance(test.ops[0], (ast.Lt, ast.LtE)):
+                yield _variable(test.comparators[0]), "operations", "limit"
     elif isinstance(node, ast.Compare):
         for word in filter(str.isidentifier, map(_text, ast.walk(node.comparators[0]))):
             yield _variable(node.left) or _main_variable(node.left), "words", word
-    elif isinstance(node, ast.AugAssign) and isinstance(node.op, ast.Sub):
+    else:
+        yield from _arithmetic_in(node)
+
+
+def _arithmetic_in(node: ast.AST) -> Iterator[tuple[str, str, str]]:
+    if isinstance(node, ast.AugAssign) and isinstance(node.op, ast.Sub):
         yield _variable(node.value), "operations", "subtract"
     elif isinstance(node, ast.BinOp):
         # An SMO subtracts the old b from the new one, whichever sign b has in its f.
@@ -100,11 +109,12 @@ def _tree(code: Any) -> ast.AST:
 
 
 def _main_variable(node: Any) -> str:
-    """Return an expression's main variable: b for `b / n`, `float(b)`, `b[0]` and `b.item()`."""
+    """Return an expression's main variable: b for `b / n`, `round(b, 4)`, `b[0]` and `b.item()`."""
     if isinstance(node, ast.Call):
         if isinstance(node.func, ast.Attribute) and _variable(node.func.value) != "np":
             return _main_variable(node.func.value)
-        return _main_variable(node.args[0]) if len(node.args) == 1 else ""
+        variable = [one for one in node.args if not isinstance(one, ast.Constant)]
+        return _main_variable(variable[0]) if len(variable) == 1 else ""
     if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Div):
         return _main_variable(node.left)
     if isinstance(node, ast.Subscript):

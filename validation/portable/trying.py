@@ -115,7 +115,10 @@ def _functions_in(returned: Any) -> list[str]:
 
 
 def members_of(value: Any, expression: str, depth: int = 0) -> Iterator[tuple[str, np.ndarray]]:
-    """Yield (expression, array) for each attribute, property, getter and item inside a value."""
+    """Yield (expression, array) for each attribute, property, getter and item inside a value.
+
+    A function that was returned holds the variables of its closure.
+    """
     if value is None or isinstance(value, (str, bytes, bool, np.bool_)):
         return
     is_tuple = isinstance(value, tuple) and depth == 0
@@ -123,6 +126,10 @@ def members_of(value: Any, expression: str, depth: int = 0) -> Iterator[tuple[st
     if array is not None:
         if array.size <= _MAX_CELLS:
             yield expression, array
+    elif inspect.isfunction(value) and expression.startswith("returned") and depth < 2:
+        kept = f"__import__('inspect').getclosurevars({expression}).nonlocals"
+        with suppress(ValueError):  # a variable of the closure may have no value
+            yield from members_of(inspect.getclosurevars(value).nonlocals, kept, _MAX_DEPTH - 1)
     elif depth < _MAX_DEPTH and not inspect.isroutine(value) and not inspect.isclass(value):
         for step, inner in _held(value):
             yield from members_of(inner, expression + step, depth + 1)

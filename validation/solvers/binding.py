@@ -37,7 +37,9 @@ def bind_data(steps: Sequence[Step], args: Mapping[str, Any]) -> list[dict[str, 
     placed.update(*(bound.values() for bound in data))
 
     home = _home(steps, data)
-    _bind_by_place(steps[home], data[home], args, placed)
+    is_only_args = [p.name for p in steps[home][:1]] == ["*1"]  # as when a decorator hides `fit`
+    if not (is_only_args and "K" in placed):
+        _bind_by_place(steps[home], data[home], args, placed)
     _bind_optional(steps[home], data[home], args, placed)
     return data
 
@@ -52,8 +54,6 @@ def _bind_by_place(
     def is_free(p: Parameter) -> bool:
         return p.name not in {*args, *bound} and not _is_known(p, step)
 
-    if has_K and first and first.name == "*1":  # it has its data, and *args is only a decorator's
-        return
     if first and "X" not in placed:
         if is_free(first):
             bound[first.name] = "X"

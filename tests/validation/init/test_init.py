@@ -304,6 +304,27 @@ class OneVsRest:
         {"K": "{K}"},
         {"decision_function": "{K_points} @ np.ravel(returned[0]) + np.ravel(returned[1])"},
     ),
+    "a loss that is named like a kernel, and a count with an unknown name": (
+        """
+        def fit(X, y, C, mp, loss="hinge", kernel="linear"):
+            assert loss != "quadratic" and kernel == "linear"
+            done = 1
+            while done < mp and done < 50:
+                done += 1
+            return solve_dual(X @ X.T, y, C * done / 50)
+        """,
+        {"kernel": "{'linear': 'linear'}[{kernel}]"},
+        {"b": "returned[1]"},
+    ),
+    "w and b only in the function that it returns": (
+        """
+        def learn(X, y, C):
+            _, w, b = solve_linear(X, y, C)
+            return lambda x: np.sign(x @ w + b)
+        """,
+        {},
+        {"w": "__import__('inspect').getclosurevars(returned).nonlocals['w']"},
+    ),
     "C as an attribute, and the data in a method of its own": (
         LINEAR.replace("self, C=1.0", "self")
         .replace("= C", "= 2.0")
@@ -327,6 +348,15 @@ def test_an_exponent_is_the_degree_whatever_its_name(author):
     source = "def fit(X, y, C, k):\n    return solve_dual((X @ X.T + 1) ** k, y, C)"
     assert author.init(source, "--max-rows", "14") == READY, author.said
     assert (author.file["arg"]["k"], author.check()) == ("{degree}", PASSED)
+
+
+@pytest.mark.parametrize("formula", ["(gamma * X @ X.T + 1) ** degree", "(X @ X.T + coef0) ** 2"])
+def test_a_polynomial_that_ignores_a_parameter_fails(author, formula):
+    source = f"""
+    def fit(X, y, C, kernel="linear", degree=3, coef0=1{", gamma=1" if "gamma" in formula else ""}):
+        return solve_dual({formula} if kernel == "poly" else X @ X.T, y, C)
+    """
+    assert (author.init(source, "--case", "poly-cubic"), author.check()) == (READY, FAILED)
 
 
 def test_a_solver_that_needs_a_free_support_vector_passes_only_the_basic_suite(author):
@@ -409,6 +439,16 @@ WRONG = {
                 self.alpha = solve_dual(self.K, y, C)[0] / 3
         """,
     "α never moves": "def fit(X, y, C):\n    return {'alpha': np.zeros(len(y)), 'b': 0.0}",
+    "w has the wrong sign, beside a right α and predict": LINEAR.replace(
+        "self.C)\n", "self.C)\n        self._v, self.w = self.w, -self.w\n"
+    ).replace("X @ self.w", "X @ self._v"),
+    "a wrong support beside right support vectors": """
+        class SVM:
+            def fit(self, X, y, C):
+                alpha, _, self.intercept_ = solve_linear(X, y, C)
+                self.dual_coef_, self.support_vectors_ = (alpha * y)[alpha > 0], X[alpha > 0]
+                self.support_ = np.arange(len(self.dual_coef_))
+        """,
     "a mask that selects no support vector": """
         class SVM:
             def fit(self, X, y, C):

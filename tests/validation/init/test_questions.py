@@ -18,6 +18,35 @@ DOUBTFUL = {
         LINEAR.replace("(X, y, s", "(X, np.where(y == 0, -1, 1), s"),
         "−1 and +1 for",
     ),
+    "a wrong b returned beside a right one kept": (
+        LINEAR.replace("self.C)\n", "self.C)\n        return -self.b\n"),
+        "returned",
+    ),
+    "a wrong w returned beside a right one kept": (
+        LINEAR.replace("self.C)\n", "self.C)\n        return self.alpha @ X\n"),
+        "returned",
+    ),
+    "a rho that is b": (LINEAR.replace("self.b", "self.rho"), "−b"),
+    "a decision function that gives labels": (
+        LINEAR + "    decision_function = predict",
+        "decision_function gives labels",
+    ),
+    "returned scores that leave out b": (
+        """
+        def svm(X, y, X_test, C):
+            _, w, b = solve_linear(X, y, C)
+            return w, b, X_test @ w
+        """,
+        "decision_values",
+    ),
+    "returned predictions of 0 and 1": (
+        """
+        def svm(X, y, X_test, C):
+            _, w, b = solve_linear(X, np.where(y == y.max(), 1, -1), C)
+            return w, b, 1 * (X_test @ w + b > 0)
+        """,
+        "0 and 1",
+    ),
     "two b": (LINEAR + "    def get_bias(self):\n        return 2 * self.b", "self.get_bias()"),
     "a vector that may be w": (
         LINEAR.replace("self.w", "self._w") + "    theta = property(lambda self: 2 * self._w)",
@@ -201,6 +230,23 @@ def test_the_hard_margin_is_only_a_guess_if_it_is_missed(author):
     source = "def fit(X, y):\n    return {'w': solve_linear(X, y, 0.37)[1]}"
     assert author.init(source, "--max-rows", "4") == ASKED
     assert (author.paste(0), author.check()) == (READY, FAILED)
+
+
+def test_a_fixed_C_can_be_given_as_advised(author):
+    source = "def fit(X, y):\n    _, w, b = solve_linear(X, y, 0.5)\n    return w, b"
+    assert author.init(source) == ASKED
+    assert "--arg C=0.5" in author.said
+    assert (author.init(source, *FEW, "--arg", "C=0.5"), author.check()) == (READY, PASSED)
+
+
+def test_an_unusual_width_is_asked_about_among_other_settings(author):
+    source = """
+    def fit(X, y, C, kernel="rbf", cache_size=200, h=1.0):
+        K = np.exp(-((X[:, None] - X) ** 2).sum(2) / h) if kernel == "rbf" else X @ X.T
+        return solve_dual(K, y, C)
+    """
+    assert author.init(source) == ASKED
+    assert (author.paste(0), author.check()) == (READY, PASSED)
 
 
 def test_labels_0_and_1_are_not_chosen_only_because_the_others_raise(author):
