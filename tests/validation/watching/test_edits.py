@@ -124,6 +124,7 @@ def test_no_edit_loosens_a_tolerance_or_touches_a_line_that_did_not_run(tmp_path
 CLEARING = """
 import numpy as np
 class Solver:
+    gamma = 0.5
     def step(self, i):
         self.alpha[i] += 0.1
         self.errors[i] = 0.0 if self.kernel else 1.0
@@ -159,6 +160,20 @@ def fit(X, y, C):
     edits = edits_of(source, tmp_path)
     assert any(edit.kind == "slip" for edit in edits)
     assert not any(edit.topic == "partner" for edit in edits)
+
+
+@pytest.mark.parametrize(("parameter", "is_linear"), [("", True), (", kernel=None", False)])
+def test_a_comment_about_kernels_does_not_rule_out_the_linear_one(parameter, is_linear, tmp_path):
+    source = f"""
+import numpy as np
+def fit(X, y, C{parameter}):
+    "It has no rbf kernel."
+    alpha, errors = np.zeros(len(y)), -y
+    for i in range(3):
+        alpha[i], errors[i] = 0.1, 0
+"""
+    texts = map(edited, edits_of(source, tmp_path))
+    assert any("X @ X.T @ (alpha * y)" in text for text in texts) == is_linear
 
 
 PEGASOS = """

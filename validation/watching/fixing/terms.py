@@ -23,7 +23,7 @@ from validation.watching.fixing.source import Replacement, dotted, names_read
 _MOST_LABELS = 3  # The labels of the support vectors look like y, if every row is one.
 WITHIN = 0.01  # Two arrays are taken as equal if they differ by this share of their size.
 # If code has these words, an edit must not assume the linear kernel, even if every case has it.
-_OTHER_KERNELS = re.compile(r"kern|rbf|gauss|radial|poly|sigma|gamma", re.IGNORECASE)
+_OTHER_KERNELS = re.compile(r"rbf|gauss|radial|poly|sigma|gamma", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -179,8 +179,7 @@ class _Values:
                     yield f"{y} * ({product})", labels * value
         if is_moved:
             yield from self._from_functions(y)
-        if _is_only_linear(self._plan.place):
-            yield from self._linear(y, is_moved)
+        yield from self._linear(y, is_moved)
         for code in sorted(set(matrices) - set(stored), key=lambda code: (code.count("["), code)):
             yield from self._products(code, self._matrices[code], y)
 
@@ -228,21 +227,31 @@ class _Values:
                     yield f"{code}{text} + {y}", self._vectors[code] + shift + self._vectors[y]
 
     def _linear(self, y: str, is_moved: bool) -> Iterator[tuple[str, np.ndarray]]:
-        shape = self._n, self._known.problem.n_features
+        """Yield X·w and X·Xᵀ·(α·y). With other kernels, only a w that the old b used is allowed."""
+        place, shape = self._plan.place, (self._n, self._known.problem.n_features)
+        is_only_linear = _is_only_linear(place)
         for name, X in self._matrices.items():
-            if X.shape == shape and _are_near(X @ X.T, self._known.K):
-                for code, w in self._vectors.items() if is_moved else ():
-                    if len(w) == X.shape[1] and self._plan.is_after_training:
-                        yield f"{name} @ {code}", X @ w
+            if X.shape != shape or not _are_near(X @ X.T, self._known.K):
+                continue
+            for code, w in (
+                self._vectors.items() if is_moved and self._plan.is_after_training else ()
+            ):
+                if len(w) == X.shape[1] and (is_only_linear or code in place.reads):
+                    yield f"{name} @ {code}", X @ w
+            if is_only_linear:
                 yield from self._products(f"{name} @ {name}.T", X @ X.T, y)
 
 
 def _is_only_linear(place: Place) -> bool:
-    """Return True if the class or function around the place, and its helpers, name no kernel."""
+    """Return True if the place's class or function, and its helpers, name no other kernel."""
     *_, outermost, _ = place.statement, *place.file.ancestors(place.statement)
     helpers = [one for own in place.neighbours for one in place.program.reached_from(own)]
-    texts = [place.file.code(outermost), *(one.file.code(one.statement) for one in helpers)]
-    return not any(map(_OTHER_KERNELS.search, texts))
+    nodes = [*ast.walk(outermost), *(node for one in helpers for node in one.nodes)]
+    if any(isinstance(node, ast.arg) and "kern" in node.arg.lower() for node in nodes):
+        return False
+    texts = [node.value for node in nodes if isinstance(node, ast.Constant)]
+    words = [*map(dotted, nodes), *(text for text in map(str, texts) if " " not in text)]
+    return not any(map(_OTHER_KERNELS.search, words))
 
 
 def _are_near(values: np.ndarray, wanted: np.ndarray) -> bool:
