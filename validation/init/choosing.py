@@ -277,13 +277,9 @@ def _other_form(
         is_zero = not any(own.any() for own in other.values)
         return not is_zero and all(np.allclose(own, g.values[k], atol=NEAR) for own, k in pairs)
 
-    def is_handed_out(other: Candidate) -> bool:
-        is_filled = any(len(np.unique(fit.members[other.member])) > 1 for fit in linear)
-        return other.is_named and other.is_public and not other.is_negated and is_filled
-
     others = [other for other in slopes if (other.part == "w") != is_w]
     others = [other for other in others if b.is_negated or not other.is_negated]
-    others = [other for other in others if agrees(other) or is_handed_out(other)]
+    others = [other for other in others if agrees(other) or _is_handed_out(other, linear)]
     if not others:
         return []
     other = max(others, key=lambda c: (agrees(c), c.is_named, -len(c.parts), -len(c.member)))
@@ -293,6 +289,12 @@ def _other_form(
     if is_unmistakable:
         return [(other, NAMED)]
     return [(replace(other, parts=other.parts[:1]), DIFFERS)]
+
+
+def _is_handed_out(g: Candidate, fits: Sequence[Fit]) -> bool:
+    """Return True for a public member that is named like w or α, and that training has filled."""
+    is_filled = any(len(np.unique(fit.members[g.member])) > 1 for fit in fits)
+    return g.is_named and g.is_public and not g.is_negated and is_filled
 
 
 def _naming_support(g: Candidate) -> int:

@@ -12,6 +12,7 @@ from qp_svm.errors import BadInput
 from validation.init import forms, kernel_forms
 from validation.init.calls import CallSearch
 from validation.init.forms import Args
+from validation.init.names import role_of
 from validation.init.obstacles import WRAP, Obstacle, Option, as_options, require_its_numpy
 from validation.init.samples import law_of
 from validation.init.trials import Trial
@@ -180,24 +181,32 @@ def require_known_margin(search: CallSearch, margin: str | None) -> None:
         )
 
 
-def require_known_kernel(search: CallSearch) -> None:
-    """Stop if the solver seems to have a kernel whose settings we cannot give."""
+def require_known_kernel(search: CallSearch, stated: str | None) -> None:
+    """Stop if its kernel may not be the one that we think. `stated` is the user's --kernel."""
     entry, trial = search.entry, search.trial
     is_told = forms.mentions(search.trials.given, "{gamma}", "{sigma}", "{degree}")
-    if is_told or trial.is_confirmed or "w" in trial.reading.parts:
+    if is_told or stated == search.kernel or trial.is_confirmed or "w" in trial.reading.parts:
         return
-    is_untold = search.kernel == "linear" and not entry.named("kernel", "K")
-    is_untold = is_untold and not forms.mentions(trial.args, "{K}")
     if search.kernel == "poly":
         raise Obstacle(
-            f"{entry.name} runs only with a polynomial kernel, and its answers do not show that "
-            'this is (x·z + 1)^degree. If it is, give --arg "NAME={degree}". If it is not: ' + WRAP
+            f"You must choose. {entry.name} ran only with a polynomial kernel, and its answers do "
+            f"not show which one. If it has no γ and its constant is not 1: {WRAP}",
+            [Option("If it is (x·z + 1)^degree", ("--kernel", "poly"))],
         )
-    if (is_untold and "exp" in entry.names) or kernel_forms.guesses_width(
-        entry, search.kernel_args
-    ):
+    if _may_not_be_linear(search) or kernel_forms.guesses_width(entry, search.kernel_args):
         raise Obstacle(
-            f"{entry.name} seems to have an RBF kernel, and no parameter was found that "
-            "sets its width. If one does, give it with --arg NAME={gamma} or "
-            f"--arg NAME={{sigma}}. If none does: {WRAP}"
+            f"You must choose. {entry.name} seems to have a kernel that is not linear, and we "
+            'found no parameter that sets it. If one does, give it, as in --arg "NAME={sigma}". '
+            f"If none does: {WRAP}",
+            [Option("If its kernel is linear", ("--kernel", "linear"))],
         )
+
+
+def _may_not_be_linear(search: CallSearch) -> bool:
+    """Return True if we assumed a linear kernel, and its code has exp or a kernel with `**`."""
+    entry, uses = search.entry, search.survey.uses
+    chooses_kernel = entry.named("kernel", "K") or forms.mentions(search.trial.args, "{K}")
+    if search.kernel != "linear" or chooses_kernel:
+        return False
+    kernels = [name for name in entry.names & uses.keys() if role_of(name) in ("kernel", "K")]
+    return "exp" in entry.names or any("has a power" in uses[name].operations for name in kernels)

@@ -141,19 +141,29 @@ class Entry:
         for part in ("X", "y"):  # an optional second X or y is validation data
             named = [name for name, role in roles.items() if role == part]
             roles.update({name: "" for name in named[1:] if not self.parameters[name].required})
-        lacking = [part for part in ("X", "y") if part not in roles.values()]
-        if "X" in lacking and len(self._free_for_data(roles)) < len(lacking):
-            # No parameter is left for X, so it may take the kernel matrix in place of the rows.
-            lacking.remove("X")
-            if "K" not in roles.values():
-                kernels = [n for n, role in roles.items() if role == "kernel"]
-                matrices = [name for name in kernels if _may_be_matrix(self.parameters[name])]
-                roles.update(dict.fromkeys(matrices[:1], "K"))
-        roles.update(zip(self._free_for_data(roles), lacking, strict=False))
+        roles |= self._data_by_place(roles)
         if {"X", "kernel"} <= set(roles.values()):  # it can compute an optional K by itself
             optional = [n for n, p in self.parameters.items() if not p.required]
             roles.update({n: "unused" for n in optional if roles[n] == "K" and n not in self.given})
         return roles
+
+    def _data_by_place(self, roles: dict[str, str]) -> dict[str, str]:
+        """Return the parameters that take X and y, where no name says so."""
+        lacking = [part for part in ("X", "y") if part not in roles.values()]
+        free = self._free_for_data(roles)
+        if "X" not in lacking or len(free) >= len(lacking):
+            return dict(zip(free, lacking, strict=False))
+        # No parameter is left for X, so it may take the kernel matrix in place of the rows.
+        matrices = [
+            name
+            for name, role in roles.items()
+            if role == "kernel" and _may_be_matrix(self.parameters[name])
+        ]
+        if "K" in roles.values():
+            matrices = []
+        elif not matrices:  # the only free parameter takes X, perhaps with y in the same array
+            return dict(zip(free, lacking, strict=False))
+        return dict.fromkeys(matrices[:1], "K") | dict(zip(free, lacking[1:], strict=False))
 
     def _roles_by_name(self) -> dict[str, str]:
         roles = {name: _role(parameter) for name, parameter in self.parameters.items()}

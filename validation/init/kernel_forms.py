@@ -51,7 +51,7 @@ def _with_its_setting(ways: list[Args], entry: Entry, survey: Survey, kernel: st
     needed = _WIDTH if kernel == "rbf" else "{degree}"
     lacking = [way for way in ways if not mentions(way, needed, "{kernel_function}")]
     ways = [way for way in ways if way not in lacking]
-    if kernel == "poly" and has_kernel(entry, survey, kernel):
+    if kernel == "poly" and (has_kernel(entry, survey, kernel) or not entry.named("kernel")):
         ways += [way | {name: needed} for way in lacking for name in entry.settable("degree")]
         ways += lacking  # its degree may be fixed at 2
     if kernel == "rbf" and ("exp" in entry.names or has_kernel(entry, survey, kernel)):

@@ -133,10 +133,10 @@ def _add_poly(search: CallSearch, kernel: str, ways: list[Args], found: Kernels)
     """Add the polynomial kernel. Many solvers have no γ in it, and a fixed constant such as 1."""
     general = search.samples_for(kernel)[0].changed(**_POLY)
     way, trial = _best(search, ways, [general])
-    takes = {name: forms.mentions(way, f"{{{name}}}", "{kernel_function}") for name in _POLY}
+    takes_coef0 = forms.mentions(way, "{coef0}", "{kernel_function}")
     # It may take a `gamma` only for its RBF kernel. A `coef0` that it takes must be used.
     for coef0, gamma in itertools.product((_POLY["coef0"], 1, 0), (_POLY["gamma"], 1)):
-        if takes["coef0"] and coef0 != _POLY["coef0"]:
+        if takes_coef0 and coef0 != _POLY["coef0"]:
             break
         sample = general.changed(gamma=gamma, coef0=coef0)
         own_way, own = _best(search, ways, [sample])
@@ -150,7 +150,7 @@ def _add_poly(search: CallSearch, kernel: str, ways: list[Args], found: Kernels)
         if not forms.mentions(own_way, "{degree}", "{kernel_function}"):
             found.fixed["degree"] = repr(_POLY["degree"])
         return _add_as_it_is(search, kernel, own_way, own, [sample], found)
-    if all(takes.values()):
+    if all(forms.mentions(way, f"{{{name}}}") for name in _POLY):
         return _add_as_it_is(search, kernel, way, trial, [general], found)
     has_own = kernel_forms.has_kernel(search.entry, search.survey, kernel)
     return "the answers do not show which polynomial it is" if has_own else ""

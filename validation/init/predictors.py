@@ -53,7 +53,7 @@ class Predictor:
 def predictors_of(
     entry: Entry, survey: Survey, args: Args, holder: Holder, members: Mapping[str, str]
 ) -> list[Predictor]:
-    """Return the model's methods that may predict. If it has none, use the functions in the file.
+    """Return the model's ways to predict. If it has none, use the functions in the file.
 
     `members` maps each part of the answer, such as "w", to its expression.
     """
@@ -61,11 +61,11 @@ def predictors_of(
     defaults = {n: p.default for n, p in entry.parameters.items() if p.default not in (None, ...)}
     known |= {f"default {name}": repr(value) for name, value in defaults.items()}
     known |= {"alpha": members.get("dual_coef", ""), **members, "model": holder.expression}
-    predictors = _of_model(entry, holder, args, known) or _of_file(entry, survey, args, known)
+    predictors = _of_model(entry, holder, args, known)
     for function in holder.functions:
         expressions = [f"{function}({points})" for points in _point_forms("", known)]
         predictors.append(Predictor(function, expressions, is_judged=True))
-    return predictors
+    return predictors or _of_file(entry, survey, args, known)
 
 
 def recorded_in(fits: Sequence[Fit]) -> list[Predictor]:
@@ -131,9 +131,7 @@ def _calls(
     roles = [role_of(name) for name in names]
     if roles == ["X", "y"]:  # y belongs to the points, so it computes an accuracy
         return
-    # It must predict with the kernel that it was trained with.
-    optional = [p.name for p in parameters if p.name in args and p.name not in names]
-    keywords = [f"{name}={args[name]}" for name in optional if role_of(name) not in ("X", "y")]
+    keywords = _keywords(function, [p.name for p in parameters if p.name not in names], args, known)
     takers = [name for name in names if role_of(name) in ("X", "K", "test X") or not values[name]]
     takers.sort(key=lambda name: (not _NEW_POINTS.fullmatch(bare_name(name)), name in args))
     for taker, ending in itertools.product(takers, ("", "[0]", "[1]", "[:, 1]")):
@@ -141,6 +139,17 @@ def _calls(
             given = [points if name == taker else values[name] for name in names]
             if all(given):
                 yield f"{function}({', '.join(given + keywords)}){ending}"
+
+
+def _keywords(function: str, optional: list[str], args: Args, known: dict[str, str]) -> list[str]:
+    """Return the optional arguments to give. It must predict with the kernel of its training."""
+    keywords = []
+    for name in optional:
+        if name in args and role_of(name) not in ("X", "y"):
+            keywords.append(f"{name}={args[name]}")
+        elif part_of(name) == "b" and known.get("b") and "." not in function:
+            keywords.append(f"{name}={known['b']}")  # as in predict(X, w, b=0); a model knows its b
+    return keywords
 
 
 def _value(name: str, args: Args, known: dict[str, str]) -> str:

@@ -76,7 +76,7 @@ def settle(request: Request, call: CallSearch) -> tuple[Found, list[Doubt], floa
     if not call.trial.is_near and (arrays := call.entry.global_arrays):
         raise obstacles.reads_globals(call.entry, arrays)
     _require_no_guess(request, call)
-    conventions.require_known_kernel(call)
+    conventions.require_known_kernel(call, request.kernel)
     conventions.require_known_margin(call, request.margin)
 
     kernels = find_kernels(call, [k for k in KERNELS if request.kernel in (None, k)])

@@ -44,6 +44,9 @@ def _uses_in(node: ast.AST) -> Iterator[tuple[str, str, str]]:
         yield _variable(node.func), "operations", "call"
         if isinstance(node.func, ast.Attribute):
             yield _variable(node.func.value), "methods", node.func.attr
+    elif isinstance(node, ast.FunctionDef):
+        if any(isinstance(inner, ast.Pow) for inner in ast.walk(node)):
+            yield node.name, "operations", "has a power"
     elif isinstance(node, ast.While):
         for test in ast.walk(node.test):
             if isinstance(test, ast.Compare) and isinstance(test.ops[0], (ast.Lt, ast.LtE)):

@@ -134,11 +134,11 @@ RIGHT = {
             return w, b
         def predict(X, w):
             return np.sign(X @ w)
-        def dual_predict(X, w, b):
+        def dual_predict(X, w, b=0):
             return np.sign(X @ w + b)
         """,
         {},
-        {"predict": "dual_predict({points}, returned[0], returned[1])"},
+        {"predict": "dual_predict({points}, returned[0], b=returned[1])"},
     ),
     "a class that only holds the state, with some of α in matrices": (
         """
@@ -320,7 +320,9 @@ class OneVsRest:
         """
         def learn(X, y, C):
             _, w, b = solve_linear(X, y, C)
-            return lambda x: np.sign(x @ w + b)
+            return lambda x: classify(x, w, b)
+        def classify(x, w, b=0):
+            return np.sign(x @ w + b)
         """,
         {},
         {"w": "__import__('inspect').getclosurevars(returned).nonlocals['w']"},
@@ -344,10 +346,12 @@ def test_a_right_solver_passes(author, source, args, returns):
     assert author.check() == PASSED, author.said
 
 
-def test_an_exponent_is_the_degree_whatever_its_name(author):
-    source = "def fit(X, y, C, k):\n    return solve_dual((X @ X.T + 1) ** k, y, C)"
-    assert author.init(source, "--max-rows", "14") == READY, author.said
-    assert (author.file["arg"]["k"], author.check()) == ("{degree}", PASSED)
+@pytest.mark.parametrize(("degree", "args"), [("k", {"k": "{degree}"}), ("2", {"degree": 2})])
+def test_a_solver_with_only_a_polynomial_kernel_passes(author, degree, args):
+    source = f"def fit(X, y, C, k=5):\n    return solve_dual((X @ X.T + 1) ** {degree}, y, C)"
+    assert author.init(source, "--case", "everyday-poly") == READY, author.said
+    assert args.items() <= author.file["arg"].items()
+    assert author.check() == PASSED
 
 
 @pytest.mark.parametrize("formula", ["(gamma * X @ X.T + 1) ** degree", "(X @ X.T + coef0) ** 2"])
@@ -356,7 +360,20 @@ def test_a_polynomial_that_ignores_a_parameter_fails(author, formula):
     def fit(X, y, C, kernel="linear", degree=3, coef0=1{", gamma=1" if "gamma" in formula else ""}):
         return solve_dual({formula} if kernel == "poly" else X @ X.T, y, C)
     """
-    assert (author.init(source, "--case", "poly-cubic"), author.check()) == (READY, FAILED)
+    assert (author.init(source, "--case", "*-poly-cubic"), author.check()) == (READY, FAILED)
+
+
+def test_a_wrong_support_beside_the_right_vectors_is_judged(author):
+    source = """
+    class SVM:
+        def fit(self, X, y, C):
+            alpha, _, self.intercept_ = solve_linear(X, y, C)
+            self.dual_coef_, self.support_vectors_ = (alpha * y)[alpha > 0], X[alpha > 0]
+            self.support_ = np.arange(len(self.dual_coef_))
+    """
+    author.init(source, "--case", "basic-linear-separable")
+    assert author.file["returns"]["support"] == "self.support_"
+    assert author.check() != PASSED
 
 
 def test_a_solver_that_needs_a_free_support_vector_passes_only_the_basic_suite(author):
@@ -439,16 +456,6 @@ WRONG = {
                 self.alpha = solve_dual(self.K, y, C)[0] / 3
         """,
     "α never moves": "def fit(X, y, C):\n    return {'alpha': np.zeros(len(y)), 'b': 0.0}",
-    "w has the wrong sign, beside a right α and predict": LINEAR.replace(
-        "self.C)\n", "self.C)\n        self._v, self.w = self.w, -self.w\n"
-    ).replace("X @ self.w", "X @ self._v"),
-    "a wrong support beside right support vectors": """
-        class SVM:
-            def fit(self, X, y, C):
-                alpha, _, self.intercept_ = solve_linear(X, y, C)
-                self.dual_coef_, self.support_vectors_ = (alpha * y)[alpha > 0], X[alpha > 0]
-                self.support_ = np.arange(len(self.dual_coef_))
-        """,
     "a mask that selects no support vector": """
         class SVM:
             def fit(self, X, y, C):

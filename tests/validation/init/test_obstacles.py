@@ -22,7 +22,7 @@ OBSTACLES = {
     ),
     "an answer that check can never read": (
         "def fit(X, y, C):\n    return np.arange(len(y) - (len(y) == 14)) + 1.0",
-        ["every small case", "(13,)"],
+        ["any small case", "(13,)"],
     ),
     "only a helper": ("def logistic(u):\n    return 1 / (1 + np.exp(-u))", ["FILE:NAME"]),
     "a step size with no default": (

@@ -26,6 +26,10 @@ DOUBTFUL = {
         LINEAR.replace("self.C)\n", "self.C)\n        return self.alpha @ X\n"),
         "returned",
     ),
+    "a w of the wrong sign, beside a right α and predict": (
+        LINEAR.replace("self.w", "self._v") + "    w = property(lambda self: -self._v)",
+        "self.w",
+    ),
     "a rho that is b": (LINEAR.replace("self.b", "self.rho"), "−b"),
     "a decision function that gives labels": (
         LINEAR + "    decision_function = predict",
@@ -230,6 +234,17 @@ def test_the_hard_margin_is_only_a_guess_if_it_is_missed(author):
     source = "def fit(X, y):\n    return {'w': solve_linear(X, y, 0.37)[1]}"
     assert author.init(source, "--max-rows", "4") == ASKED
     assert (author.paste(0), author.check()) == (READY, FAILED)
+
+
+def test_a_kernel_that_we_cannot_set_is_not_taken_for_the_linear_one(author):
+    source = """
+    def kernel(A, B):
+        return (A @ B.T + 2) ** 3
+    def fit(X, y, C):
+        return solve_dual(kernel(X, X), y, C)
+    """
+    assert author.init(source) == ASKED
+    assert "not linear" in author.said
 
 
 def test_a_fixed_C_can_be_given_as_advised(author):
