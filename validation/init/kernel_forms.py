@@ -66,7 +66,7 @@ def guesses_width(entry: Entry, way: Args) -> bool:
 
 def style_of(value: str) -> str:
     """Return how a kernel is written: word, tuple, dictionary or other. A solver uses one style."""
-    return value[0] if value[0] in "'({" else "other"
+    return value[0] if value[0] in "'({" and value != "{kernel_function}" else "other"
 
 
 def has_kernel(entry: Entry, survey: Survey, kernel: str) -> bool:

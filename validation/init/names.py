@@ -40,7 +40,8 @@ _ROLES = {
     "first errors": "errors|e(rror)?cache",
     "seed": "seed|randomstate|randomseed",
     "batch": ".*batch.*",
-    "n_features": "(n|num|no|number)(of)?(feature|dim)s?|(input|feature)?(dim|size|dimension)s?|d",
+    "n_features": "(n|num|no|number)(of)?(feature|dim)s?|(in|input|feature)?(dim|size|dimension)s?"
+    "|d",
     "n_rows": "(n|num|no|number)(of)?(sample|row|point|example)s?|m|n",
     "sample_weight": "sampleweights?",
 }

@@ -68,13 +68,14 @@ def as_given(X: Any, sparse: bool) -> Any:
 def kernel_function(name: str, gamma: float, degree: int, coef0: float) -> Callable[..., Any]:
     """Return a function k(x, z) for two rows, or two matrices of rows.
 
-    k(X) means k(X, X). It ignores other arguments.
+    k(X) means k(X, X). The rows may have any keywords. It ignores settings, such as gamma=0.5.
     """
 
-    def kernel(x: Any = None, z: Any = None, *_: Any, **__: Any) -> Any:
-        if z is None and np.ndim(x) < 2:  # called as a factory: k = kernel(gamma=gamma)
+    def kernel(*given: Any, **named: Any) -> Any:
+        rows = [one for one in (*given[:2], *named.values()) if np.ndim(one) > 0]
+        if not rows:  # called as a factory: k = kernel(gamma=gamma)
             return kernel
-        x, z = np.asarray(x), np.asarray(x if z is None else z)
+        x, z = np.asarray(rows[0]), np.asarray(rows[:2][-1])
         if name == "rbf":
             squares = [((z - row) ** 2).sum(axis=-1) for row in np.atleast_2d(x)]
             return np.exp(-gamma * np.reshape(squares, x.shape[:-1] + z.shape[:-1]))

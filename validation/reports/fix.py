@@ -27,7 +27,8 @@ def fix_blocks(fix: Fix | None) -> Iterator[Block]:
         body.append(Paragraph(plain(_how_to_apply(fix.patch_file, fix.folder)), wrap=False))
     title = Strong("Tested fix", "good")
     if not fix.patch:
-        title = Strong("Partial fix" if fix.lines else "No fix", "warning")
+        if_none_mended = "No fix, but a lead" if fix.lines else "No fix"
+        title = Strong("Partial fix" if fix.mended else if_none_mended, "warning")
     yield Section([title, Faint(f"  edits tried: {fix.tries:,}, in {fix.seconds:.0f} s")], body)
 
 

@@ -77,7 +77,7 @@ def with_fix(causes: list[Finding], watched: tuple[Finding, ...], fix: Fix | Non
     If the edit mends every failure, then watched findings on other lines were no causes, and are
     dropped.
     """
-    if fix is None or not fix.lines:
+    if fix is None or not fix.mended:
         return with_lines(causes, watched)
     edited = fix.lines[0]
     mended = max(causes, key=lambda cause: bool(set(cause.cases) & set(fix.mended)))

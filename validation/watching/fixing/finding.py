@@ -97,7 +97,7 @@ class _Fixer:
                 if found is not None and (fix := self._confirmed(self._improved(found))):
                     return fix
             ending = "All edits were tried."
-        return self._partial(ending) or Fix(f"No edit mends it. {ending}")
+        return self._partial(ending) or self._lead(ending) or Fix(f"No edit mends it. {ending}")
 
     def _fewest_that_pass(self, edits: Edits) -> Edits | None:
         """Return those of the edits that are needed to pass all cases; None if some case fails."""
@@ -234,6 +234,19 @@ class _Fixer:
             if len(mended) - broken >= max(2, fewest):
                 summary = f"{_shortfall(mended, failures, broken)} {ending}"
                 return self._fix(summary, self._by_effect(edits), edits, mended)
+        return None
+
+    def _lead(self, ending: str) -> Fix | None:
+        """Return edits that mend too little, but bring the answers much nearer to the optimum."""
+        for lead in self._search.best_leads()[:1]:
+            edits = self._search.needed(lead, self._search.cases)
+            if self._search.is_strong(edits):
+                summary = (
+                    "This change does not mend it, but its answers come much nearer on the "
+                    f"{len(self._search.cases)} failing cases that were tried. The line may hold "
+                    f"one of several faults; the change itself may be wrong. {ending}"
+                )
+                return self._fix(summary, self._by_effect(edits), edits, ())
         return None
 
     def _by_effect(self, edits: Edits) -> Edits:

@@ -84,6 +84,9 @@ class Search:
         scores = [self._bench.score(edits, case, like) for case in self.cases]
         return sum(score.error for score in scores) / max(len(scores), 1)
 
+    def is_strong(self, edits: Edits) -> bool:
+        return self.error(edits) < STRONG * self.error(())
+
     def passes(self, edits: Edits) -> int:
         return len(self.cases) - len(self._failing(edits))
 
