@@ -18,8 +18,10 @@ _SMALL_C = "C is so small that no row is free, as is common when C is tuned. b =
 def everyday_cases() -> Iterator[Case]:
     X, y = blobs(31, 6, 6, 0)
     tight_and_wide = (X * np.where(y > 0, 0.1, 5)[:, None]).round(3), y
+    X, y = scaled(blobs(30, 4, 4, 2), 0.25, shift=8)
+    order = [3, 0, 1, 2, 4, 5, 6, 7]  # A b that puts the first or last row on the margin is wrong.
     rows: list[Row] = [
-        ("linear-small-C", _SMALL_C, scaled(blobs(30, 4, 4, 2), 0.25, shift=8), {"C": 0.125}),
+        ("linear-small-C", _SMALL_C, (X[order], y[order]), {"C": 0.125}),
         ("rbf-small-C", _SMALL_C, tight_and_wide, rbf(1, C=0.25)),
         (
             "poly-quadratic",

@@ -259,6 +259,9 @@ class CallSearch:
         if not self.penalty or self.penalty in self.trials.given:
             return [{self.penalty: self.trials.given[self.penalty]} if self.penalty else {}], []
         given, offered = forms.penalty_forms(self.entry.role(self.penalty))
+        use = self.survey.uses.get(self.penalty.removeprefix("."))
+        if use and "double" in use.operations:  # 2·λ·w is the gradient of λ‖w‖²
+            given.sort(key=lambda value: not forms.PENALTIES[value].startswith("λ‖w‖²"))
         return [{self.penalty: v} for v in given], [{self.penalty: v} for v in offered]
 
     def _choose_C(self) -> None:

@@ -28,6 +28,7 @@ class Fit:
     key: str  # the key under which the solver's process keeps this model
     members: dict[str, np.ndarray]
     seconds: float
+    seen: np.ndarray  # the absolute values of some numbers that it computed on its way
 
 
 @dataclass(frozen=True, eq=False)

@@ -233,7 +233,8 @@ def _may_be_b(b: Candidate, fits: Sequence[Fit], hints: Hints) -> bool:
     if not b.parts:
         return True
     if b.is_named and _has_unexplained_sign(b, hints):
-        return _b_distance(b, fits) < _ROUGHLY
+        as_stored = replace(b, values=[-value for value in b.values])
+        return _b_distance(b, fits) < max(_ROUGHLY, _b_distance(as_stored, fits) / 2)
     return b.is_named or _b_distance(b, fits) < NEAR
 
 

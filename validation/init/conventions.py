@@ -28,6 +28,7 @@ def ask_about_conventions(search: CallSearch, stated: set[str]) -> None:
     if search.trial.is_near:
         return
     _ask_if_usual_labels_raise(search)
+    _ask_about_width(search)
     _ask_about_other_forms(search)
     with_0_and_1 = search.with_0_and_1()
     for trial in filter(None, (search.trial, with_0_and_1)):
@@ -63,6 +64,13 @@ def _neighbours(search: CallSearch, stated: set[str]) -> Iterator[dict[str, str]
 
 def _other_widths(search: CallSearch) -> list[Args]:
     return search.kernel_ways("rbf")[1] if search.kernel == "rbf" else []
+
+
+def _ask_about_width(search: CallSearch) -> None:
+    """Ask if it computes our RBF kernel only with an unusual meaning of the width."""
+    for way in () if search.trial.is_confirmed else _other_widths(search):
+        if search.trials.run(search.trial.args | way, search.samples).computes_kernel:
+            raise choice(search, {}, way, verb="seeks")
 
 
 def _ask_about_other_forms(search: CallSearch) -> None:
@@ -110,6 +118,10 @@ def _ask_about_labels(search: CallSearch, other: Trial) -> None:
     if is_better and len(other.fits) >= len(trial.fits):
         fact = "misses the optimum, and does better with the labels 0 and 1 than with −1 and +1."
         raise _which_labels(search, other.args, fact)
+    predicts_0_and_1 = any(output.gives_0_and_1 for output in trial.outputs.values())
+    if predicts_0_and_1 and other.has_trained and not other.has_same_answer(trial):
+        fact = "misses the optimum. It predicts 0 and 1, and trains differently on those labels."
+        raise _which_labels(search, other.args, fact)
 
 
 def _ask_if_usual_labels_raise(search: CallSearch) -> None:
@@ -122,7 +134,8 @@ def _ask_if_usual_labels_raise(search: CallSearch) -> None:
         return
     usual = {name: value.replace("{y01}", "{y}") for name, value in trial.args.items()}
     other = search.trials.run(usual, search.samples)
-    if failure := other.failure or next(iter(other.unread.values()), None):
+    called = [other.unread.get(one.name) for one in other.predictors if one.expressions]
+    if failure := next(filter(None, [other.failure, *called]), None):
         require_its_numpy(failure, search.survey.numpy)
         fact = f"misses the optimum with the labels 0 and 1. With −1 and +1 it ends in {failure}"
         raise _which_labels(search, trial.args, fact)

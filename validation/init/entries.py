@@ -210,6 +210,8 @@ def _role(parameter: Parameter) -> str:
     role, default = role_of(parameter.name), parameter.default
     if by_use := _role_by_use(parameter, role):
         return by_use
+    if default == "precomputed":
+        return "unused"
     if parameter.name == "k" and (parameter.required or default is ...):
         return "kernel"
     if role in ("X", "y", "K", "test X", "test y") and default is not None:

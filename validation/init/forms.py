@@ -19,6 +19,7 @@ _DATA = [
     ("{X}", "{y}[:, None]"),
     ("np.asmatrix({X})", "np.asmatrix({y}).T"),
     ("np.asmatrix({X})", "np.asmatrix({y})"),
+    ("np.asmatrix({X})", "{y}"),
     ("{X}", "{y01}"),
     ("{X}", "{y01}.astype(int)"),
     ("{X}", "{y}.astype(int)"),

@@ -132,9 +132,11 @@ def _ours(parameter: Parameter, entry: Entry, survey: Survey, kernel: str) -> li
     """Return the values to try for a kernel that the solver's code does not mention."""
     default = parameter.default
     if isinstance(default, str):  # we do not read a library's code; and an `else` may mean linear
-        return [repr(kernel)] if kernel == "linear" or not entry.texts else []
+        is_possible = kernel == "linear" or not entry.texts or has_kernel(entry, survey, kernel)
+        return [repr(kernel)] if is_possible else []
     if has_kernel(entry, survey, kernel):
-        has_function = any(kernel_of(thing.name) == kernel for thing in survey.things)
+        functions = [thing for thing in survey.things if thing.parameters is not None]
+        has_function = any(kernel_of(thing.name) == kernel for thing in functions)
         needs_function = parameter.required and "call" in parameter.use.operations
         return ["{kernel_function}"] if needs_function and not has_function else []
     if kernel == "linear":

@@ -13,7 +13,7 @@ from validation.init.samples import TEXTBOOK_POLY, Sample
 from validation.init.trials import Trial
 
 KERNELS = ("linear", "rbf", "poly")
-_NOT_SET_UP = "no parameter was found that sets it up"
+_NOT_SET_UP = "we found no call that selects it"
 _POLY = {"gamma": 0.7, "coef0": 0.6, "degree": 2}  # unusual values, so no default matches by chance
 
 
@@ -98,9 +98,9 @@ def _add(search: CallSearch, kernel: str, ways: list[Args], found: Kernels) -> s
         return ""  # it has no such kernel
     if not trial.is_near and (offered := _ways(search, kernel)[1]):
         other_way, other = _best(search, offered, samples)
-        if other.is_exact:
+        if other.is_exact or (other.computes_kernel and not trial.is_confirmed):
             usual = next((one for one in ways if one.keys() == other_way.keys()), way)
-            raise choice(search, {}, other_way, usual)
+            raise choice(search, {}, other_way, usual, "finds" if other.is_exact else "seeks")
     if kernel_forms.guesses_width(search.entry, way) and not trial.is_confirmed:
         names = " or ".join(search.entry.possible_widths)
         return f'no answer shows that {names} is its width. If it is, give --arg "NAME={{sigma}}"'
@@ -114,11 +114,16 @@ def _add_as_it_is(
 
     Returns "", or the reason why it cannot be checked.
     """
+    word = way[search.entry.named("kernel")[0]]
+    is_our_word = word == repr(kernel) and search.entry.texts and kernel not in search.entry.texts
+    if is_our_word and not trial.is_confirmed:
+        return _NOT_SET_UP
     if trial.failure and not trial.fits:
         require_its_numpy(trial.failure, search.survey.numpy)
         # We are sure of our call only if the kernel is a word. A `raise` may mean "not supported".
-        is_by_word = way[search.entry.named("kernel")[0]].startswith("'")
-        if not is_by_word or re.search("raise |assert |NoneType|KeyError", str(trial.failure)):
+        if not word.startswith("'") or re.search(
+            "raise |assert |NoneType|KeyError", str(trial.failure)
+        ):
             return f"it ended in {trial.failure}"
     elif not trial.is_confirmed and not search.trial.is_near:
         return "the answers do not show how its parameters are meant"
@@ -140,7 +145,7 @@ def _add_poly(search: CallSearch, kernel: str, ways: list[Args], found: Kernels)
             break
         sample = general.changed(gamma=gamma, coef0=coef0)
         own_way, own = _best(search, ways, [sample])
-        if not (own.is_near or own.keeps_gram or (own.follows and not search.trial.is_near)):
+        if not (own.is_near or own.computes_kernel or (own.follows and not search.trial.is_near)):
             continue
         if gamma == 1 and any(
             forms.mentions(one, "{gamma}") for one in (way, *found.ways.values())

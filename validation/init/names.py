@@ -46,7 +46,7 @@ _ROLES = {
     "sample_weight": "sampleweights?",
 }
 # The parts of an answer, with the prefixes and suffixes that authors add: w_best, final_b.
-_MARK = "(get|best|final|opt|optimal|star|hat|init|current|sv|svm|support|model|vector|term)?"
+_MARK = "(get|best|final|opt|optimal|star|hat|init|current|sv|svm|support|model|vector|term|val)?"
 _PARTS = {
     "w": f"{_MARK}(w|ws|weights?|coef|coefs|coefficients|theta|beta){_MARK}",
     "b": f"{_MARK}(b|bias|intercept|b0|w0|theta0|beta0){_MARK}",

@@ -25,8 +25,8 @@ class Use:
     words: Sequence[str] = ()  # it is compared with these, as in `kernel == "rbf"`
     keys: Sequence[str] = ()  # these are looked up in it, as in `settings["sigma"]`
     methods: Sequence[str] = ()  # these are called on it, as in `kernel.gram(X)`
-    # "call", "subtract" (as b in w·x − b), "exponent", or "limit" (as n in `while passes < n`).
-    # A function "has a power" if its code uses `**`.
+    # "call", "subtract" (as b in w·x − b), "double" (as λ in 2·λ·w), "exponent", or "limit" (as n
+    # in `while passes < n`). A function "has a power" if its code uses `**`.
     operations: Sequence[str] = ()
 
 

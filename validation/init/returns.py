@@ -43,7 +43,7 @@ def returns_of(trial: Trial, is_regressor: bool) -> tuple[list[Line], list[Doubt
         doubts.append(Doubt(question, Line(part, UNANSWERED), part))
     if reading.is_sign_guessed:
         minus_b = reading.parts["b"]
-        guess = Line("b", minus_b, "a guess: with this sign it is near the optimum's")
+        guess = Line("b", minus_b, "a guess: with this sign it is nearer the optimum's")
         lines = [guess if line.key == "b" else line for line in lines]
         question = (
             f"{minus_b[1:]} has the opposite sign to the optimal b. If your f is w·x − b, write "

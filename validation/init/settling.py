@@ -19,7 +19,7 @@ from validation.init.kernels import KERNELS, find_kernels
 from validation.init.lines import Doubt, Line
 from validation.init.names import role_of
 from validation.init.obstacles import WRAP, Obstacle, Option
-from validation.init.probing import TRY_SECONDS
+from validation.init.probing import TRY_SECONDS, Parameter
 from validation.init.returns import returns_of
 from validation.init.samples import MAX_ROWS
 from validation.init.trials import Failure, Trial
@@ -154,7 +154,7 @@ def _arg_lines(request: Request, call: CallSearch, trial: Trial) -> list[Line]:
             if is_own_word:
                 is_unrelated = name in request.unrelated or name == "K"
             lines.append(Line(name, _as_arg(value, is_unrelated), comment))
-        elif parameter and role_of(name) in _PARTS_OF_A_PROBLEM and parameter.default is not ...:
+        elif parameter and _would_be_filled(parameter):
             lines.append(Line(name, _as_arg(repr(parameter.default), True), "its own default"))
     if call.fixed_C is not None and math.isfinite(call.fixed_C) and "C" not in trial.args:
         lines.append(Line("C", repr(call.fixed_C), "fixed in its code: only such cases are run"))
@@ -163,6 +163,12 @@ def _arg_lines(request: Request, call: CallSearch, trial: Trial) -> list[Line]:
     elif entry.named("K") and not entry.named("kernel") and _has_only_w(trial):
         lines.append(Line("kernel", "'linear'", "its answer is w, which no other kernel has"))
     return lines
+
+
+def _would_be_filled(parameter: Parameter) -> bool:
+    """Return True if `check` would give it a part of the case, in place of its default."""
+    is_part = role_of(parameter.name) in _PARTS_OF_A_PROBLEM and parameter.default is not ...
+    return is_part or parameter.default == "precomputed"
 
 
 def _has_only_w(trial: Trial) -> bool:

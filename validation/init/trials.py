@@ -16,6 +16,7 @@ from validation.init.samples import Sample
 
 # Correlations with the optimal f. The first suggests a correct call; the second is seldom chance.
 _RESEMBLES, _VERY_ALIKE = 0.5, 0.9
+_ENOUGH_VALUES = 3  # This many right values of a kernel are no chance.
 
 
 @dataclass(frozen=True)
@@ -108,17 +109,14 @@ class Trial:
         return FOLLOWS in self.reading.evidence.values()
 
     @property
-    def keeps_gram(self) -> bool:
-        """Return True if the model stores the right kernel matrix.
-
-        Even a wrong solver may do that.
-        """
-        return bool(self.fits) and all(map(_keeps_gram, self.fits))
+    def computes_kernel(self) -> bool:
+        """Return True if it was seen to compute the right kernel. Even a wrong solver may do so."""
+        return any(map(_computes_kernel, self.fits[:1]))  # The second sample is too tiny to tell.
 
     @property
     def is_confirmed(self) -> bool:
         """Whether anything shows that it has the kernel that we asked for."""
-        return self.is_near or self.follows or self.keeps_gram or bool(self.reading.scales)
+        return self.is_near or self.follows or self.computes_kernel or bool(self.reading.scales)
 
     @property
     def seconds(self) -> float:
@@ -138,8 +136,8 @@ class Trial:
             return self.is_near
         if bool(self.reading.scales) != bool(other.reading.scales):
             return bool(self.reading.scales)
-        if not self.is_near and self.keeps_gram != other.keeps_gram:
-            return self.keeps_gram
+        if not self.is_near and self.computes_kernel != other.computes_kernel:
+            return self.computes_kernel
         if self.follows != other.follows:
             return self.follows
         if self.is_near:
@@ -199,7 +197,7 @@ class Trials:
             reply = self.probe.train(own_key, self.entry.name, self._taken(args), sample)
             if "members" in reply:
                 members = with_columns(reply["members"], self._hints)
-                fits.append(Fit(sample, own_key, members, reply["seconds"]))
+                fits.append(Fit(sample, own_key, members, reply["seconds"], reply["seen"]))
                 holder = Holder(**reply["holder"])
                 continue
             self.failures.append(_failure(reply))
@@ -264,10 +262,17 @@ class Trials:
         return Output(expression, name, values)
 
 
-def _keeps_gram(fit: Fit) -> bool:
-    gram = fit.sample.K[: fit.sample.problem.n_rows]
+def _computes_kernel(fit: Fit) -> bool:
+    problem, gram = fit.sample.problem, fit.sample.K[: fit.sample.problem.n_rows]
     square = [array for array in fit.members.values() if array.size == gram.size]
-    return any(np.allclose(array.ravel(), gram.ravel()) for array in square)
+    if any(np.allclose(array.ravel(), gram.ravel()) for array in square):
+        return True
+    if problem.kernel == "linear":  # Other kernels compute x·z on their way.
+        return False
+    values = np.unique(np.abs(gram))
+    telling = values[(values > 1e-9) & (values.round(3) != values.round(9))]  # not 0, 1 or 0.25
+    matches = sum(np.isclose(fit.seen, value, rtol=1e-9, atol=0).any() for value in telling)
+    return matches >= _ENOUGH_VALUES
 
 
 def _failure(reply: dict[str, str]) -> Failure:

@@ -66,8 +66,21 @@ def _arithmetic_in(node: ast.AST) -> Iterator[tuple[str, str, str]]:
         is_new_b = _variable(node.left) in ("b1", "b2", "b_new", "new_b", "bnew")
         if isinstance(node.op, ast.Sub) and not is_new_b:
             yield _variable(node.right), "operations", "subtract"
+        if isinstance(node.op, ast.Mult) and 2 in map(_constant, _factors(node)):
+            yield from ((_variable(one), "operations", "double") for one in _factors(node))
         if isinstance(node.op, ast.Pow) and isinstance(node.left, (ast.BinOp, ast.Call)):
             yield _variable(node.right), "operations", "exponent"
+
+
+def _factors(node: ast.AST) -> list[ast.AST]:
+    """Return 2, a and b for `2 * a * b`."""
+    if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Mult):
+        return _factors(node.left) + _factors(node.right)
+    return [node]
+
+
+def _constant(node: ast.AST) -> Any:
+    return node.value if isinstance(node, ast.Constant) else None
 
 
 def attributes_of_first_parameter(function: Any) -> set[str]:
@@ -147,4 +160,4 @@ def _items(node: Any) -> list[Any]:
 
 
 def _text(node: ast.AST) -> str:
-    return node.value if isinstance(node, ast.Constant) and isinstance(node.value, str) else ""
+    return _constant(node) if isinstance(_constant(node), str) else ""

@@ -21,6 +21,7 @@ import numpy as np
 from .arguments import evaluate
 from .arrays import to_array
 from .errors import describe_error
+from .glimpse import Glimpse
 from .subject import Subject
 from .survey import methods_of
 
@@ -56,7 +57,8 @@ class Trainer:
         values = {name: eval(source, scope) for name, source in args.items()}
         subject = Subject(*self._look_up(self._module, solver))
         start = time.process_time()
-        model, returned = subject.solve(values, [{}, {}])
+        with Glimpse() as glimpse:
+            model, returned = subject.solve(values, [{}, {}])
         seconds = time.process_time() - start
 
         given = {"self": model, "returned": returned}
@@ -74,7 +76,8 @@ class Trainer:
             "methods": methods,
             "functions": _functions_in(returned),
         }
-        return {"members": members, "seconds": seconds, "holder": holder}
+        seen = glimpse.numbers()
+        return {"members": members, "seconds": seconds, "holder": holder, "seen": seen}
 
     def predict(self, key: str, source: str, points: np.ndarray, K: np.ndarray) -> dict[str, Any]:
         """Evaluate a call that predicts.

@@ -268,7 +268,9 @@ def _unusable(problem: Problem, answer: Answer) -> Finding | None:
 
 
 def _not_finite(problem: Problem, answer: Answer) -> Finding:
-    name, part = next(item for item in answer.parts.items() if not np.isfinite(item[1]).all())
+    parts = [item for item in answer.parts.items() if not np.isfinite(item[1]).all()]
+    # b comes from α or w, so it is named only if they are finite.
+    name, part = min(parts, key=lambda item: item[0] not in ("alpha", "dual_coef", "w"))
     bad = np.flatnonzero(~np.isfinite(part))
     fact = f"The answer's {name} is {np.ravel(part)[bad[0]]}"
     if name == "b":

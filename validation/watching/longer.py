@@ -1,49 +1,86 @@
-"""Tell a slow solver from a wrong one: give it more epochs, and see whether it comes nearer."""
+"""Tell a slow solver from a wrong one: let it work longer, and see whether it comes nearer."""
 
 import re
 import time
 from collections.abc import Iterator
 from dataclasses import replace
 
+from qp_svm import Problem
 from validation.running.results import CaseResult, Run
 from validation.running.trial import Trial
 
 STEP_COUNT = re.compile(r"epoch|iter|itr|pass|sweep|steps|rounds|loops|^_?T$", re.IGNORECASE)
+_TOLERANCE = re.compile(r"tol|^eps|_eps|thr$|thresh", re.IGNORECASE)
+LARGEST_TOLERANCE = 0.1
 FACTORS = (10, 100)
 MOST_ROWS = 40
 NEARER = 0.5  # a gap has shrunk if less than this share of it is left
 
+Setting = dict[str, float]
+
 
 def with_more_epochs(trial: Trial, run: Run, seconds: float) -> Iterator[str]:
     """Yield a hint, if an answer is not optimal and the solver has a parameter such as `epochs`."""
-    signature, deadline = trial.solver.signature, time.perf_counter() + seconds
-    counts = {
-        name: value
-        for name, value in {**signature.defaults, **signature.constants}.items()
-        if STEP_COUNT.search(name) and type(value) is int and value > 0
-    }
-    vague = [
+    results, options, deadline = _unfinished(run)[:1], "", time.perf_counter() + seconds
+    for factor in FACTORS if results else ():
+        first, left = results[0], deadline - time.perf_counter()
+        setting = _longer(trial, first.case.problem, factor)
+        if not setting or results[-1].passed or factor * first.seconds > left:
+            break
+        result = _again(replace(trial, timeout=left), first, setting)
+        if result.worst_gap is None:
+            break
+        results.append(result)
+        options = _as_options(setting)
+    if options:
+        yield _conclusion(results[-2], results[-1], options)
+
+
+def options_that_pass(trial: Trial, run: Run, seconds: float) -> str:
+    """Return the options with which the solver works long enough to pass every case, or ""."""
+    deadline, unfinished = time.perf_counter() + seconds, _unfinished(run)
+    answered = [result for result in run.cases if result.status != "skipped"]
+
+    def passes(result: CaseResult, setting: Setting) -> bool:
+        left = min(deadline - time.perf_counter(), trial.timeout or seconds)
+        return left > 0 and _again(replace(trial, timeout=left), result, setting).passed
+
+    for factor in FACTORS if unfinished else ():
+        setting = _longer(trial, unfinished[0].case.problem, factor)
+        if setting and all(passes(one, setting) for one in dict.fromkeys(unfinished + answered)):
+            return _as_options(setting)
+    return ""
+
+
+def _unfinished(run: Run) -> list[CaseResult]:
+    return [
         result
         for result in run.failures
         if result.code in ("not-optimal", "stopped-early") and result.worst_gap is not None
         if result.case.problem.n_rows <= MOST_ROWS and not result.case.stress
     ]
-    if not counts or not vague:
-        return
-    results, options = vague[:1], ""
-    for factor in FACTORS:
-        first, left = results[0], deadline - time.perf_counter()
-        if results[-1].passed or factor * first.seconds > left:
-            break
-        setting = {name: factor * count for name, count in counts.items()}
-        case = replace(first.case, setting={**first.case.setting, **setting})
-        result = replace(trial, timeout=left, diagnose=False).once(case, first.seed)
-        if result.worst_gap is None:
-            break
-        results.append(result)
-        options = " ".join(f"--arg {name}={value}" for name, value in setting.items())
-    if options:
-        yield _conclusion(results[-2], results[-1], options)
+
+
+def _longer(trial: Trial, problem: Problem, factor: int) -> Setting:
+    """Multiply each limit on the steps by `factor`, and divide each tolerance by it."""
+    signature, setting = trial.solver.signature, Setting()
+    for name, value in {**signature.left_alone, **signature.constants}.items():
+        is_number = type(value) in (int, float) and value > 0
+        is_tube = problem.uses("epsilon") and "eps" in name.lower()
+        if is_number and STEP_COUNT.search(name) and value >= 1:
+            setting[name] = factor * value
+        elif is_number and _TOLERANCE.search(name) and value <= LARGEST_TOLERANCE and not is_tube:
+            setting[name] = float(f"{value / factor:g}")
+    return setting
+
+
+def _again(trial: Trial, result: CaseResult, setting: Setting) -> CaseResult:
+    case = replace(result.case, setting={**result.case.setting, **setting})
+    return replace(trial, diagnose=False).once(case, result.seed)
+
+
+def _as_options(setting: Setting) -> str:
+    return " ".join(f"--arg {name}={value}" for name, value in setting.items())
 
 
 def _conclusion(before: CaseResult, after: CaseResult, options: str) -> str:
@@ -54,9 +91,9 @@ def _conclusion(before: CaseResult, after: CaseResult, options: str) -> str:
     name, old = before.worst_gap.name, before.worst_gap.value
     new = after.report.gaps.get(name, before.worst_gap).value
     numbers = (
-        f"with {options}, the gap '{name}' on {before.name} is {new:.2g}, and with a tenth of that "
-        f"it is {old:.2g}"
+        f"with {options}, the gap '{name}' on {before.name} is {new:.2g}. With a tenth of "
+        f"that effort it is {old:.2g}"
     )
     if new < NEARER * old:
         return f"More steps bring it nearer, so it may only be slow: {numbers}."
-    return f"More steps do not bring it nearer, so it is not only slow: {numbers}."
+    return f"More steps did not bring it nearer: {numbers}."

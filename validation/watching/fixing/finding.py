@@ -17,9 +17,9 @@ from validation.running.results import CaseResult, Run
 from validation.running.trial import Trial
 from validation.solvers.in_worker import InWorker
 from validation.solvers.solver import Solver
-from validation.watching import rerun
+from validation.watching import longer, rerun
 from validation.watching.fixing.bench import Bench, Edits, OutOfBudget, edited_files, parts_given
-from validation.watching.fixing.edits.ranking import plans_for, ranked_edits
+from validation.watching.fixing.edits.ranking import ranked_edits
 from validation.watching.fixing.edits.slips import fixed_branches, is_safeguard
 from validation.watching.fixing.fresh import fresh_cases
 from validation.watching.fixing.ordering import guiding, telling
@@ -33,6 +33,7 @@ from validation.watching.fixing.visits import planned_edits, program_of
 
 FRESH_CASES = 8
 WATCH_SECONDS = 60.0  # This only stops a hang: watching the tiny cases is far quicker.
+LONGER_SHARE = 0.5  # Trying its own settings may take this share of the budget, in addition.
 FIRST_CASES = 4  # The search starts with this many failing cases.
 RESORT_WAIT = 0.2  # After a doubtful edit passes, this share is spent on finding a better one.
 PARTIAL_LEADS = 2  # If nothing passes, this many of the best leads are tried on all cases.
@@ -53,6 +54,8 @@ def find_fix(
     """`check(solver)` repeats the whole run. `budget` is in seconds of processor time."""
     if reason := why_no_search(solver, run):
         return Fix(f"No edit was tried: {reason}")
+    if options := longer.options_that_pass(trial, run, LONGER_SHARE * budget):
+        return Fix(f"No edit is needed. It only stops too soon: with {options} it passes.")
     assert isinstance(solver, InWorker)
     with SolverCopy(solver) as copy, progress("Looking for a fix", round(budget)) as advance:
         shown = 0
@@ -82,7 +85,7 @@ class _Fixer:
         self._program = program_of(bench, telling(self._wrong or run.failures), run.findings)
         answering = telling([result for result in ordered if result.report is not None])
         noted = list(dict.fromkeys([*answering[:3], *ordered[:1]]))
-        edits = ranked_edits(self._program, planned_edits(bench, plans_for(self._program), noted))
+        edits = ranked_edits(self._program, planned_edits(bench, self._program, noted))
         self._search = Search(bench, edits, [result.case for result in self._wrong[:FIRST_CASES]])
         # Half of the fresh cases or more resemble those that failed.
         models = [*(self._wrong * FIRST_CASES)[:FIRST_CASES], *self._wrong[FIRST_CASES:], *right]
@@ -237,12 +240,15 @@ class _Fixer:
         return None
 
     def _lead(self, ending: str) -> Fix | None:
-        """Return edits that mend too little, but bring the answers much nearer to the optimum."""
-        for lead in self._search.best_leads()[:1]:
+        """Return edits that mend too little, but bring the answers nearer to the optimum.
+
+        A step that was seen to go wrong is better evidence, so then no lead is shown.
+        """
+        for lead in self._search.best_leads()[:1] if not self._run.watched else ():
             edits = self._search.needed(lead, self._search.cases)
-            if self._search.is_strong(edits):
+            if self._search.is_telling(edits):
                 summary = (
-                    "This change does not mend it, but its answers come much nearer on the "
+                    "This change does not mend it, but its answers come nearer on the "
                     f"{len(self._search.cases)} failing cases that were tried. The line may hold "
                     f"one of several faults; the change itself may be wrong. {ending}"
                 )
@@ -250,11 +256,16 @@ class _Fixer:
         return None
 
     def _by_effect(self, edits: Edits) -> Edits:
-        """Put first the edit without which the error is largest. But a mere setting comes last."""
+        """Put first the edit without which the error is largest.
 
-        def rank(edit: Edit) -> tuple[bool, float]:
+        But a line that was seen to go wrong comes before all others, and a mere setting comes last.
+        """
+
+        def rank(edit: Edit) -> tuple[bool, bool, float]:
+            is_setting = edit.kind == "last resort" and not edit.topic
+            was_seen = any(map(edit.place.is_at, self._run.watched))
             others = tuple(one for one in edits if one is not edit)
-            return edit.kind == "last resort" and not edit.topic, -self._search.error(others, edits)
+            return is_setting, not was_seen, -self._search.error(others, edits)
 
         return tuple(sorted(edits, key=rank)) if len(edits) > 1 else edits
 

@@ -154,6 +154,8 @@ def _roles(name: str, value: Any, known: Known) -> Iterator[str]:
 def _vector_roles(name: str, vector: np.ndarray, known: Known) -> Iterator[str]:
     if _is_row(vector, known.problem.X) or _is_row(vector, known.new_points):
         yield "point"
+    if re.search("err|cache|^_?E$", last_word(name)):  # The errors start at −y.
+        return
     if set(vector) == {-1, 1} or np.array_equal(vector, known.problem.y):
         yield "y"
     elif vector.dtype.kind == "f":

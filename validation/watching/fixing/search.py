@@ -84,8 +84,10 @@ class Search:
         scores = [self._bench.score(edits, case, like) for case in self.cases]
         return sum(score.error for score in scores) / max(len(scores), 1)
 
-    def is_strong(self, edits: Edits) -> bool:
-        return self.error(edits) < STRONG * self.error(())
+    def is_telling(self, edits: Edits) -> bool:
+        """Return True if the edits help more than chance would. Many slips help a little."""
+        has_slip = any(edit.kind == "slip" for edit in edits)
+        return self.error(edits) < (STRONG if has_slip else HELPS) * self.error(())
 
     def passes(self, edits: Edits) -> int:
         return len(self.cases) - len(self._failing(edits))

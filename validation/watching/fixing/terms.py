@@ -14,7 +14,9 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
+from qp_svm.data.matrices import dense
 from validation.portable.visiting import NOTE
 from validation.watching.fixing.places import Edit, Place
 from validation.watching.fixing.scope import Known
@@ -117,6 +119,23 @@ class _Values:
             if value is not None:
                 self._add(code, np.asarray(value), is_array=code in note["arrays"])
         self._alphas.sort(key=self._unfitness)
+        order = self._order_of_rows()
+        self._K = known.K[np.ix_(order, order)] if known.K.size else known.K
+        self._y = known.problem.y[order]
+        self._order = order
+
+    def _order_of_rows(self) -> np.ndarray:
+        """Return the order in which the solver holds the rows. It may sort or shuffle them."""
+        X, orders = dense(self._known.problem.X), []
+        for matrix in self._matrices.values() if self._known.K.size else ():
+            if matrix.shape == X.shape:
+                orders.append(cdist(matrix, X).argmin(axis=1))
+                if not np.array_equal(matrix, X[orders[-1]]) or len(set(orders[-1])) < self._n:
+                    orders.pop()
+        usual = np.arange(self._n)
+        return (
+            usual if not orders or any(np.array_equal(one, usual) for one in orders) else orders[0]
+        )
 
     def _unfitness(self, alpha: str) -> tuple[bool, ...]:
         """Return a key that sorts the current α of all rows first."""
@@ -147,15 +166,15 @@ class _Values:
             (code, sign)
             for sign in signs
             for code, value in self._vectors.items()
-            if "(" not in code.removeprefix("np.ravel(") and np.array_equal(value, sign * problem.y)
+            if "(" not in code.removeprefix("np.ravel(") and np.array_equal(value, sign * self._y)
         ]
         for y, sign in labels[:_MOST_LABELS] if problem.has_y else [("", 1)]:
             if self._plan.is_after_training:
-                yield from self._matching(Terms(y), sign * self._known.scores)
+                yield from self._matching(Terms(y), sign * self._known.scores[self._order])
                 continue
             for alpha in [code for code in self._alphas if len(self._vectors[code]) == self._n][:1]:
-                if self._known.K.size:
-                    wanted = self._known.K @ (self._vectors[alpha] * self._vectors[y])
+                if self._K.size:
+                    wanted = self._K @ (self._vectors[alpha] * self._vectors[y])
                     yield from self._matching(Terms(y, alpha), wanted)
 
     def _matching(self, terms: Terms, wanted: np.ndarray) -> Iterator[Terms]:
@@ -167,7 +186,7 @@ class _Values:
 
     def _ways(self, y: str, is_moved: bool) -> Iterator[tuple[str, np.ndarray]]:
         """Yield code that may give the scores, with its value. If α is 0, values prove little."""
-        K, labels = self._known.K, self._vectors.get(y, np.ones(self._n))
+        K, labels = self._K, self._vectors.get(y, np.ones(self._n))
         matrices = [code for code, value in self._matrices.items() if len(value) == self._n]
         if not is_moved:
             matrices = [code for code in matrices if _are_near(self._matrices[code], K)]
@@ -231,7 +250,7 @@ class _Values:
         place, shape = self._plan.place, (self._n, self._known.problem.n_features)
         is_only_linear = _is_only_linear(place)
         for name, X in self._matrices.items():
-            if X.shape != shape or not _are_near(X @ X.T, self._known.K):
+            if X.shape != shape or not _are_near(X @ X.T, self._K):
                 continue
             for code, w in (
                 self._vectors.items() if is_moved and self._plan.is_after_training else ()

@@ -11,11 +11,11 @@ from validation.diagnosis.finding import Finding
 from validation.running.results import CaseResult
 from validation.solvers.solver import Outcome
 from validation.watching.fixing.bench import Bench
-from validation.watching.fixing.edits.ranking import guessed
+from validation.watching.fixing.edits.ranking import guessed, plans_for
+from validation.watching.fixing.edits.steps import first_aid
 from validation.watching.fixing.places import Edit, Program, Visit
 from validation.watching.fixing.scope import Known
 from validation.watching.fixing.source import Replacement, parse
-from validation.watching.fixing.terms import Plan
 
 MOST_VISITS = 4  # A visit is a run on one case.
 VISIT_SECONDS, HANG_SECONDS = 3.0, 0.3  # A visit gets less time if the solver hangs on that case.
@@ -47,14 +47,28 @@ def program_of(bench: Bench, failing: list[CaseResult], findings: list[Finding])
         raised = [result for result in failing if result.status == "error"]
         visits += _visits(bench, _visit(bench, raised[:1], zeros))
         program = Program(bench.copy.originals, visits, findings)
+    if aid := _first_aid(program):
+        visits += _visits(bench, _visit(bench, failing, aid))
+        program = Program(bench.copy.originals, visits, findings)
     return program
 
 
-def planned_edits(bench: Bench, plans: list[Plan], results: list[CaseResult]) -> list[Edit]:
+def _first_aid(program: Program) -> list[Replacement]:
+    """Return changes that let the solver take whole steps. They keep each line's number."""
+    changes: list[Replacement] = []
+    for place in program.places.values():
+        for edit in guessed(first_aid(place)):
+            if not any("\n" in one.text for one in edit.replacements):
+                changes += edit.replacements
+    return changes
+
+
+def planned_edits(bench: Bench, program: Program, results: list[CaseResult]) -> list[Edit]:
     """Note the values at the point of each plan, and return the edits that the plans then give."""
+    plans = plans_for(program)
     questions = [plan.question(number) for number, plan in enumerate(plans)]
     valid = list(filter(_is_valid, questions))
-    visits = _visits(bench, _visit(bench, results, valid)) if valid else []
+    visits = _visits(bench, _visit(bench, results, valid + _first_aid(program))) if valid else []
     edits: list[Edit] = []
     for number, plan in enumerate(plans):
         notes: list[tuple[Known, dict[str, Any]]] = [

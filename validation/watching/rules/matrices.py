@@ -53,10 +53,10 @@ def wrong_matrices(watch: Watch) -> list[Finding]:
     found = []
     for fault in faults:
         values = {} if np.isnan(fault.right) else {"had": fault.had, "right": fault.right}
-        found.append(at(call, "wrong-qp", f"In the QP given to cvxopt, {fault.what}.", **values))
-        maker = _maker(watch, parts.get(fault.part), call)
-        if maker is not None and maker.statement is not call.statement:
-            found.append(at(maker, "wrong-qp", f"This line makes that {fault.part}.", **values))
+        maker = _maker(watch, parts.get(fault.part), call) or call
+        if fault.part == "P":
+            maker = _source_of_P(watch, maker)
+        found.append(at(maker, "wrong-qp", f"In the QP given to cvxopt, {fault.what}.", **values))
     return found
 
 
@@ -197,6 +197,17 @@ def _listed(values: np.ndarray) -> str:
 def _inequality(row: np.ndarray) -> str:
     terms = [f"{show(value)}·x[{k}]" for k, value in enumerate(row[:-1]) if value]
     return f"{' + '.join(terms) or '0'} ≤ {show(row[-1])}"
+
+
+def _source_of_P(watch: Watch, maker: Event) -> Event:
+    """Follow P back through each matrix that is wrong already, such as a wrong K."""
+    K, labels = watch.dual.K, np.outer(watch.dual.y, watch.dual.y)
+    rights = K, labels, labels * K, np.eye(len(K)), np.diag(watch.dual.y)
+    for use in maker.reads:
+        is_wrong = use.shape == K.shape and not any(all_same(use.value, one) for one in rights)
+        if is_wrong and np.ptp(use.value) and (earlier := _maker(watch, use, maker)):
+            return _source_of_P(watch, earlier)
+    return maker
 
 
 def _maker(watch: Watch, use: Use | None, call: Event) -> Event | None:

@@ -16,7 +16,7 @@ _SHRINKS = (
     "A subgradient method circles the optimum, unless its step shrinks slowly towards 0. "
     "The edit makes the step shrink from {:g} to {:g}, over at least {:,} rounds."
 )
-_TOO_FEW = "A subgradient method comes nearer only slowly. The edit allows at least {:,} rounds."
+_TOO_FEW = "It stops too soon. The edit allows at least {:,} rounds."
 _IN_TURN = "Rows drawn at random add noise, which fades very slowly. The edit takes them in turn."
 
 

@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 
+from validation.cases.stress import stress_of
 from validation.watching.fixing.places import Edit, Place, Program
 from validation.watching.fixing.scope import NAMES_OF_B
 from validation.watching.fixing.source import (
@@ -104,6 +105,23 @@ def _setters(place: Place, b: str) -> list[Place]:
     return [one for one in reached if any(name.endswith(attribute) for name in one.stores)]
 
 
+def _deciding_setter(place: Place, b: str) -> Place:
+    """Return the last statement that sets b, or in an SMO step the first of its three cases.
+
+    The last case, b = (b1 + b2) / 2, does not decide b if some row is free.
+    """
+    last = _setters(place, b)[-1]
+    choice = last.file.parents[last.statement]
+    if not isinstance(choice, ast.If) or stress_of(place.program.problem):
+        return last
+    outer = last.file.parents[choice]
+    first = (
+        outer.body[-1] if isinstance(outer, ast.If) and outer.orelse == [choice] else last.statement
+    )
+    found = place.program.places.get(first, last)
+    return found if found.stores == last.stores else last
+
+
 def _source(place: Place) -> Place:
     """Follow `b = new_b` or `b = helper()` back to the statement that computes the value."""
     value, raising = getattr(place.statement, "value", None), place.program.raising
@@ -138,7 +156,7 @@ class _Site:
         assert place.function is not None
         self.place, self._b, self.last = place, b, last
         self._body = place.function.body if last in place.function.body else [last]
-        self.source = _source(_setters(place, b)[-1] if b else place)
+        self.source = _source(_deciding_setter(place, b) if b else place)
         self.is_replaced = not b or self._only_sets(last, {b})
 
     def _only_sets(self, statement: ast.stmt, names: set[str]) -> bool:
@@ -158,7 +176,9 @@ class _Site:
         for statement in statements:
             stored = names_stored(head_of(statement))
             is_renewed = isinstance(statement, ast.For | ast.Assign) and name in stored
-            if name in names_read(head_of(statement) if is_renewed else ast.walk(statement)):
+            nodes = head_of(statement) if is_renewed else list(ast.walk(statement))
+            added_to = (dotted(one.target) for one in nodes if isinstance(one, ast.AugAssign))
+            if name in {*names_read(nodes), *added_to}:
                 return True
             if is_renewed:
                 return False

@@ -6,10 +6,9 @@ from collections.abc import Iterator
 
 from validation.watching.fixing.places import Edit, Place
 from validation.watching.fixing.source import called, dotted, last_word, number
-from validation.watching.longer import STEP_COUNT
+from validation.watching.longer import LARGEST_TOLERANCE, STEP_COUNT
 
 _TOLERANCE = re.compile(r"tol|eps|thresh|precis|accura|^_?e$|min_|conv", re.IGNORECASE)
-LARGEST_TOLERANCE = 0.1
 IDLE_SWEEPS = 50
 
 
@@ -68,22 +67,22 @@ def _tighter(place: Place) -> Iterator[Edit]:
         if isinstance(node, ast.Compare)
         for inner in _outermost_tolerances(place, node)
     ]
-    compared += _given_tolerances(place)
+    compared += _given_numbers(place, "tol")
     for factor in (100, 10_000) if compared else ():
         uses = [file.replace(node, _divided(place, node, factor)) for node in compared]
         why = f"This threshold is too coarse. The edit makes it {factor:,} times smaller."
         yield place.edit(why, *uses, kind="last resort", is_harmless=factor == 100)
 
 
-def _given_tolerances(place: Place) -> Iterator[ast.AST]:
-    """Yield the number in `minimize(..., tol=0.01)` and in `{"ftol": 0.01}`."""
+def _given_numbers(place: Place, word: str) -> Iterator[ast.AST]:
+    """For the word "tol", yield the number in `minimize(..., tol=0.01)` and in `{"ftol": 0.01}`."""
     for node in place.nodes:
         pairs = [(node.arg, node.value)] if isinstance(node, ast.keyword) else []
         if isinstance(node, ast.Dict):
             pairs = list(
                 zip((getattr(key, "value", "") for key in node.keys), node.values, strict=True)
             )
-        yield from (value for key, value in pairs if "tol" in str(key) and number(value))
+        yield from (value for key, value in pairs if word in str(key) and number(value))
 
 
 def _outermost_tolerances(place: Place, node: ast.AST) -> Iterator[ast.AST]:
@@ -121,7 +120,7 @@ def step_limits(place: Place) -> list[ast.AST]:
 
 
 def _more_steps(place: Place) -> Iterator[Edit]:
-    for limit in step_limits(place):
+    for limit in (*step_limits(place), *_given_numbers(place, "iter")):
         for factor in (10, 100):
             why = f"It stops too soon. The edit allows {factor} times as many steps."
             more = place.file.replace(limit, f"{factor} * {place.file.operand(limit)}")

@@ -7,6 +7,7 @@ import ast
 import re
 from collections.abc import Iterator
 from functools import partial
+from itertools import chain, islice, takewhile
 
 from validation.watching.fixing.places import Edit, Place
 from validation.watching.fixing.source import (
@@ -25,8 +26,13 @@ _STALE = "A step changes the error of every row, so the edit refreshes them all 
 
 
 def step_remedies(place: Place) -> Iterator[Edit]:
-    for propose in (_copies, _undo_half_step, _start, _errors_without_sign):
+    for propose in (_copies, _undo_half_step, _bounds_from_old, _start, _errors_without_sign):
         yield from propose(place)
+
+
+def first_aid(place: Place) -> Iterator[Edit]:
+    """Yield an edit without which no step may ever be finished, so that later lines never run."""
+    return islice(chain(_copies(place), _start(place)), 1)
 
 
 def _copies(place: Place) -> Iterator[Edit]:
@@ -70,6 +76,31 @@ def _undo_half_step(place: Place) -> Iterator[Edit]:
                 yield place.edit(
                     why, file.replace(statement.test, unmoved), kind="last resort", is_harmless=True
                 )
+
+
+def _bounds_from_old(place: Place) -> Iterator[Edit]:
+    """Mend an L and H that are computed after `place` has moved α_j."""
+    file, position = place.file, place.neighbours.index(place)
+    for cell in map(file.code, place.alpha_cells):
+        saving = re.compile(rf"(\w+) *= *(\w[\w.]*\()?{re.escape(cell)}(\.copy\(\)|\))?")
+        found = (saving.fullmatch(file.code(one.statement)) for one in place.neighbours[:position])
+        old = next((match[1] for match in found if match), "")
+        later = list(takewhile(lambda one: not one.alpha_cells, place.neighbours[position + 1 :]))
+        bounds = [one for one in later if {"min", "max"} & set(map(called, one.nodes))]
+        stale = [
+            file.replace(node, old)
+            for one in bounds
+            for node in one.nodes
+            if isinstance(node, ast.Subscript) and file.code(node) == cell
+        ]
+        # A step that is given up before α_j is clipped must put it back.
+        jumps = [one.statement for one in later if isinstance(one.statement, _JUMPS)]
+        undoing = [
+            file.replace_lines(one, one, f"{cell} = {old}\n{file.code(one)}") for one in jumps
+        ]
+        if old and stale:
+            why = "L and H follow from the old α. Here α_j has moved already."
+            yield place.edit(why, *stale, *undoing).blaming(bounds[0])
 
 
 def _start(place: Place) -> Iterator[Edit]:
