@@ -223,6 +223,51 @@ RIGHT = {
         {"embedding": "{K}", ".lam": "{lambda} / 2"},
         {"b": "self.b"},
     ),
+    "only a precomputed kernel": (
+        """
+        def fit(K, y, C, kernel="precomputed"):
+            assert kernel == "precomputed"
+            return solve_dual(K, y, C)
+        """,
+        {"kernel": "{='precomputed'}"},
+        {"alpha": "returned[0]"},
+    ),
+    "a kernel that gets its rows by keyword": (
+        """
+        class Machine:
+            def fit(self, X, y, C, kernel):
+                self.X, self.y, self.kernel = X, y, kernel
+                self.alpha, self.b = solve_dual(kernel(X), y, C)
+            def decision_function(self, Z):
+                return self.kernel(Z, Y=self.X) @ (self.alpha * self.y) + self.b
+        """,
+        {"kernel": "{kernel_function}"},
+        {"decision_function": "self.decision_function({points})"},
+    ),
+    "its own RBF kernel, and no linear one": (
+        """
+        def gaussian(x, z, sigma):
+            return np.exp(-((x - z) ** 2).sum() / (2 * sigma**2))
+        def fit(X, y, C, kernel, sigma=0.1):
+            return solve_dual(np.array([[kernel(x, z, sigma) for z in X] for x in X]), y, C)
+        """,
+        {"kernel": "{'linear': {kernel_function}, 'rbf': gaussian}[{kernel}]"},
+        {"alpha": "returned[0]"},
+    ),
+    "kernels that are looked up by name": (
+        """
+        class Machine:
+            def _kernel_linear(self, X):
+                return X @ X.T
+            def _kernel_rbf(self, X):
+                return np.exp(-self.gamma * ((X[:, None] - X) ** 2).sum(2))
+            def fit(self, X, y, C, kernel="linear", gamma=1.0):
+                self.gamma = gamma
+                self.alpha, self.b = solve_dual(getattr(self, f"_kernel_{kernel}")(X), y, C)
+        """,
+        {"kernel": "{'linear': 'linear', 'rbf': 'rbf'}[{kernel}]"},
+        {"alpha": "self.alpha"},
+    ),
     "K under the name kernel": (
         "def fit(kernel, labels, C):\n    return solve_dual(kernel, labels, C)",
         {"kernel": "{K}"},

@@ -278,3 +278,46 @@ def test_a_step_size_of_ours_decides_no_failure(author):
     """
     assert author.init(source) == ASKED
     assert (author.paste(0), author.check()) == (READY, FAILED)
+
+
+def test_a_wrong_solver_is_asked_about_the_width_that_it_was_seen_to_use(author):
+    source = """
+    def fit(X, y, C, gamma):
+        K = np.exp(-((X[:, None] - X) ** 2).sum(2) / gamma)
+        return {"alpha": 0 * solve_dual(K, y, C)[0]}
+    """
+    assert author.init(source) == ASKED
+    author.paste(0)
+    assert author.file["arg"]["gamma"] == "1 / {gamma}"
+
+
+def test_a_wrong_solver_gets_the_form_of_lambda_that_its_code_shows(author):
+    source = """
+    def fit(X, y, lam):
+        w = np.zeros(X.shape[1])
+        for _ in range(3):
+            w -= 0.01 * (2 * lam * w - y @ X / len(y))
+        return {"w": w}
+    """
+    author.init(source)
+    assert author.file["arg"]["lam"] == "{lambda} / 2"
+
+
+def test_a_wrong_solver_is_read_with_the_sign_of_b_that_is_nearer(author):
+    source = """
+    def fit(X, y, C):
+        alpha, _, b = solve_linear(X, y, C)
+        return {"alpha": 0.9 * alpha, "b": -0.7 * b}
+    """
+    author.init(source)
+    assert author.file["returns"]["b"] == "-returned['b']"
+
+
+def test_a_wrong_solver_that_predicts_0_and_1_is_asked_for_its_labels(author):
+    source = LINEAR.replace("np.sign(X @ self.w + self.b)", "1 * (X @ self.w + self.b > 0)")
+    source = source.replace(
+        "self.alpha, self.w, self.b = solve_linear(X, y, self.C)",
+        "self.w, self.b = X[0] - X[1], -(X @ (X[0] - X[1])).mean() + 0.01 * y.min()",
+    )
+    assert author.init(source) == ASKED
+    assert "{y01}" in author.said

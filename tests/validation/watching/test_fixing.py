@@ -58,6 +58,7 @@ def only_edits(monkeypatch, is_wanted):
         *("mean_b", "first_b", "exact_bounds", "midway_b", "one_partner", "errors_from_signs"),
         *("half_step", "zero_errors", "stale_errors", "label_as_marker", "box_of_one"),
         *("near_bounds", "svr_mean_b", "one_class_lowest_b"),
+        *("bounds_from_new", "sorted_rows", "summed_b"),
     ],
 )
 def test_a_usual_fault_is_mended_at_its_line(name):
@@ -107,6 +108,29 @@ def test_a_slip_that_stops_alpha_from_moving_is_found_by_its_fix():
     )
     fix = fix_of(mutant.source, mutant.solver.partition(":")[2], CASES[:1])
     assert fix.patch and [edited.line for edited in fix.lines] == [mutant.line]
+
+
+def test_a_line_that_runs_only_after_the_first_edit_can_be_edited_too():
+    fix = fix_of(FAULTY.read_text(encoding="utf-8"), "behind_a_view", CASES[:1])
+    assert fix.patch
+    assert [edited.text.endswith("# fault") for edited in fix.lines] == [True, True]
+
+
+def test_a_solver_that_only_needs_its_own_settings_gets_no_line():
+    fix = fix_of(FAULTY.read_text(encoding="utf-8"), "hurried")
+    assert (fix.patch, fix.lines, fix.tries) == (b"", (), 0)
+    assert "--arg max_iter=" in fix.summary
+
+
+def test_an_edit_that_only_brings_it_nearer_is_shown_as_a_lead(monkeypatch):
+    only_edits(monkeypatch, lambda edit: edit.kind == "remedy" and not edit.topic)
+    source = FAULTY.read_text(encoding="utf-8")
+    source = source.replace(
+        'y)\n    return {"alpha": alpha}', 'y)\n    return {"alpha": 0.9 * alpha}'
+    )
+    fix = fix_of(source, "zero_errors")
+    assert (fix.patch, fix.mended) == (b"", ())
+    assert [edited.text.endswith("# fault") for edited in fix.lines] == [True]
 
 
 def test_a_gradient_method_gets_a_step_that_shrinks(monkeypatch):

@@ -240,20 +240,21 @@ class _Fixer:
         return None
 
     def _lead(self, ending: str) -> Fix | None:
-        """Return edits that mend too little, but bring the answers nearer to the optimum.
+        """Return edits that mend too little, but have a clear effect.
 
         A step that was seen to go wrong is better evidence, so then no lead is shown.
         """
-        for lead in self._search.best_leads()[:1] if not self._run.watched else ():
-            edits = self._search.needed(lead, self._search.cases)
-            if self._search.is_telling(edits):
-                summary = (
-                    "This change does not mend it, but its answers come nearer on the "
-                    f"{len(self._search.cases)} failing cases that were tried. The line may hold "
-                    f"one of several faults; the change itself may be wrong. {ending}"
-                )
-                return self._fix(summary, self._by_effect(edits), edits, ())
-        return None
+        if self._run.watched:
+            return None
+        edits, effect = self._program.first_aid, "it then runs statements that it never reached"
+        for lead in self._search.best_leads()[:1]:
+            if self._search.is_telling(needed := self._search.needed(lead, self._search.cases)):
+                edits, effect = needed, "its answers then come nearer to the optimum"
+        summary = (
+            f"This change does not mend it, but {effect}. The line may hold one of several "
+            f"faults, and the change itself may be wrong. {ending}"
+        )
+        return self._fix(summary, self._by_effect(edits), edits, ()) if edits else None
 
     def _by_effect(self, edits: Edits) -> Edits:
         """Put first the edit without which the error is largest.

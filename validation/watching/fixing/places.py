@@ -51,6 +51,9 @@ class Edit:
     def blaming(self, place: "Place") -> "Edit":
         return replace(self, place=place)
 
+    def is_part_of(self, other: "Edit") -> bool:
+        return set(self.replacements) <= set(other.replacements)
+
     def overlaps(self, other: "Edit") -> bool:
         if self.topic and self.topic == other.topic:
             return True
@@ -184,6 +187,7 @@ class Program:
     ) -> None:
         """`originals` maps the path of each copy to the path of the user's file."""
         self.problem, self.findings = visits[0].known.problem, findings
+        self.first_aid: tuple[Edit, ...] = ()  # Some of the places run only with these edits.
         files: dict[str, SourceFile] = {}
         # A large library on PYTHONPATH looks like the user's own code, and is slow to read.
         ran = {os.path.abspath(name) for visit in visits for name in visit.record["lines"]}

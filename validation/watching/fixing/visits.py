@@ -10,7 +10,7 @@ from validation.answers.reading import Reading
 from validation.diagnosis.finding import Finding
 from validation.running.results import CaseResult
 from validation.solvers.solver import Outcome
-from validation.watching.fixing.bench import Bench
+from validation.watching.fixing.bench import Bench, Edits
 from validation.watching.fixing.edits.ranking import guessed, plans_for
 from validation.watching.fixing.edits.steps import first_aid
 from validation.watching.fixing.places import Edit, Program, Visit
@@ -47,20 +47,28 @@ def program_of(bench: Bench, failing: list[CaseResult], findings: list[Finding])
         raised = [result for result in failing if result.status == "error"]
         visits += _visits(bench, _visit(bench, raised[:1], zeros))
         program = Program(bench.copy.originals, visits, findings)
-    if aid := _first_aid(program):
-        visits += _visits(bench, _visit(bench, failing, aid))
-        program = Program(bench.copy.originals, visits, findings)
+    if aid := _changes(_first_aid(program)):
+        more = _visits(bench, _visit(bench, failing, aid))
+        wider = Program(bench.copy.originals, visits + more, findings)
+        if len(wider.places) > len(program.places):
+            wider.first_aid = _first_aid(wider)
+            return wider
     return program
 
 
-def _first_aid(program: Program) -> list[Replacement]:
-    """Return changes that let the solver take whole steps. They keep each line's number."""
-    changes: list[Replacement] = []
+def _first_aid(program: Program) -> Edits:
+    """Return the edits that may let the solver take whole steps. They keep each line's number."""
+    edits: list[Edit] = []
     for place in program.places.values():
         for edit in guessed(first_aid(place)):
-            if not any("\n" in one.text for one in edit.replacements):
-                changes += edit.replacements
-    return changes
+            adds_lines = any("\n" in one.text for one in edit.replacements)
+            if not adds_lines and not any(map(edit.is_part_of, edits)):
+                edits.append(edit)
+    return tuple(edits)
+
+
+def _changes(edits: Edits) -> list[Replacement]:
+    return [one for edit in edits for one in edit.replacements]
 
 
 def planned_edits(bench: Bench, program: Program, results: list[CaseResult]) -> list[Edit]:
@@ -68,7 +76,9 @@ def planned_edits(bench: Bench, program: Program, results: list[CaseResult]) -> 
     plans = plans_for(program)
     questions = [plan.question(number) for number, plan in enumerate(plans)]
     valid = list(filter(_is_valid, questions))
-    visits = _visits(bench, _visit(bench, results, valid + _first_aid(program))) if valid else []
+    visits = (
+        _visits(bench, _visit(bench, results, valid + _changes(program.first_aid))) if valid else []
+    )
     edits: list[Edit] = []
     for number, plan in enumerate(plans):
         notes: list[tuple[Known, dict[str, Any]]] = [

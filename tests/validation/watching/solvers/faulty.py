@@ -195,6 +195,68 @@ def half_step(X, y, C):
     return {"alpha": alpha}
 
 
+def bounds_from_new(X, y, C):
+    K, alpha = X @ X.T, np.zeros(len(y))
+    for _ in range(60):
+        for i in range(len(y)):
+            j = (i + random.randrange(1, len(y))) % len(y)
+            old, s = alpha[j], y[i] * y[j]
+            gap = _error(alpha, y, K, i) - _error(alpha, y, K, j)
+            alpha[j] += y[j] * gap / (K[i, i] + K[j, j] - 2 * K[i, j])
+            L = max(0, alpha[j] + s * alpha[i] - C * (s > 0))  # fault
+            H = min(C, alpha[j] + s * alpha[i] + C * (s < 0))
+            if L == H:
+                continue
+            alpha[j] = min(H, max(L, alpha[j]))
+            alpha[i] += s * (old - alpha[j])
+    return {"alpha": alpha}
+
+
+def sorted_rows(X, y, C):
+    rows, labels = X[np.argsort(y)], np.sort(y)
+    alpha = _pairs(rows @ rows.T, labels, C)
+    w = rows.T @ (alpha * labels)
+    b = np.mean(labels - rows @ w)  # fault
+    return {"w": w, "b": b}
+
+
+def summed_b(X, y, C):
+    K = X @ X.T
+    alpha = _pairs(K, y, C)
+    b = 0
+    for k in range(len(y)):
+        b += y[k] - K[k] @ (alpha * y)
+    b /= len(y)  # fault
+    w = 0
+    if len(X):
+        for k in range(len(y)):
+            w = w + alpha[k] * y[k] * X[k]
+    return {"w": w, "b": b}
+
+
+def behind_a_view(X, y, C):
+    """The last two lines of its step never run, until the first fault is mended."""
+    K, alpha = X @ X.T, np.zeros((len(y), 1))
+    for _ in range(60):
+        for i in range(len(y)):
+            j = (i + random.randrange(1, len(y))) % len(y)
+            old, moved = alpha[j], alpha.flatten()  # fault
+            _step(moved, y, K, C, i, j, _error(moved, y, K, i) - _error(moved, y, K, j))
+            alpha[j] = moved[j]
+            if alpha[j] == old:
+                continue
+            alpha[i] -= y[i] * y[j] * (old - alpha[j])  # fault
+    return {"alpha": alpha}
+
+
+def hurried(X, y, C, max_iter=1):
+    K, alpha = X @ X.T, np.zeros(len(y))
+    for _ in range(max_iter):
+        for i, j in zip(*np.triu_indices(len(y), 1), strict=True):
+            _step(alpha, y, K, C, i, j, _error(alpha, y, K, i) - _error(alpha, y, K, j))
+    return {"alpha": alpha}
+
+
 def zero_errors(X, y, C):
     K, alpha = X @ X.T, np.zeros(len(y))
     errors = np.zeros(len(y))  # fault

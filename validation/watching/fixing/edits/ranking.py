@@ -59,7 +59,7 @@ def ranked_edits(program: Program, planned: Sequence[Edit]) -> list[Edit]:
         return kind, distance.get(edit.place, FAR) + edit.rarity
 
     distinct: dict[object, Edit] = {}
-    for edit in [*first, *planned, *sorted(edits, key=rank)]:
+    for edit in [*program.first_aid, *first, *planned, *sorted(edits, key=rank)]:
         distinct.setdefault(edit.replacements, edit)
     return list(distinct.values())
 

@@ -82,9 +82,8 @@ def _bounds_from_old(place: Place) -> Iterator[Edit]:
     """Mend an L and H that are computed after `place` has moved α_j."""
     file, position = place.file, place.neighbours.index(place)
     for cell in map(file.code, place.alpha_cells):
-        saving = re.compile(rf"(\w+) *= *(\w[\w.]*\()?{re.escape(cell)}(\.copy\(\)|\))?")
-        found = (saving.fullmatch(file.code(one.statement)) for one in place.neighbours[:position])
-        old = next((match[1] for match in found if match), "")
+        saved = (_saved_as(one, cell) for one in place.neighbours[:position])
+        old = next(filter(None, saved), "")
         later = list(takewhile(lambda one: not one.alpha_cells, place.neighbours[position + 1 :]))
         bounds = [one for one in later if {"min", "max"} & set(map(called, one.nodes))]
         stale = [
@@ -94,13 +93,24 @@ def _bounds_from_old(place: Place) -> Iterator[Edit]:
             if isinstance(node, ast.Subscript) and file.code(node) == cell
         ]
         # A step that is given up before α_j is clipped must put it back.
-        jumps = [one.statement for one in later if isinstance(one.statement, _JUMPS)]
+        ends = [one.statement.body[-1] for one in later if isinstance(one.statement, ast.If)]
+        jumps = [one for one in ends if isinstance(one, _JUMPS)]
         undoing = [
             file.replace_lines(one, one, f"{cell} = {old}\n{file.code(one)}") for one in jumps
         ]
         if old and stale:
             why = "L and H follow from the old α. Here α_j has moved already."
             yield place.edit(why, *stale, *undoing).blaming(bounds[0])
+
+
+def _saved_as(place: Place, cell: str) -> str:
+    """Return "old" for `old = alpha[j]`, also with a copy or among several values."""
+    if not isinstance(place.statement, ast.Assign):
+        return ""
+    sides = (place.statement.targets[0], place.statement.value)
+    pairs = zip(*(getattr(side, "elts", [side]) for side in sides), strict=False)
+    copied = re.compile(rf"([\w.]+\()?{re.escape(cell)}(\.copy\(\)|\))?")
+    return next((dotted(name) for name, one in pairs if copied.fullmatch(place.file.code(one))), "")
 
 
 def _start(place: Place) -> Iterator[Edit]:
