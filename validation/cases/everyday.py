@@ -13,6 +13,7 @@ from validation.cases.case import EVERYDAY, Case, Row, cases_from
 from validation.cases.shapes import blobs, rbf, scaled
 
 _SMALL_C = "C is so small that no row is free, as is common when C is tuned. b = 0 is not optimal."
+_RARE = "Every row of the rare class is at C, so b cannot be computed from that class."
 
 
 def everyday_cases() -> Iterator[Case]:
@@ -20,9 +21,12 @@ def everyday_cases() -> Iterator[Case]:
     tight_and_wide = (X * np.where(y > 0, 0.1, 5)[:, None]).round(3), y
     X, y = scaled(blobs(30, 4, 4, 2), 0.25, shift=8)
     order = [3, 0, 1, 2, 4, 5, 6, 7]  # A b that puts the first or last row on the margin is wrong.
+    rows_of_14, rare = scaled(blobs(65, 3, 11, 1.5, 18), 0.35)
     rows: list[Row] = [
         ("linear-small-C", _SMALL_C, (X[order], y[order]), {"C": 0.125}),
         ("rbf-small-C", _SMALL_C, tight_and_wide, rbf(1, C=0.25)),
+        ("linear-rare-positives", _RARE, (rows_of_14, rare), {"C": 0.3}),
+        ("linear-rare-negatives", _RARE, (rows_of_14, -rare), {"C": 0.3}),
         (
             "poly-quadratic",
             "The textbook kernel (x·z + 1)², also for a solver with no b.",

@@ -83,7 +83,8 @@ def _ask_about_other_forms(search: CallSearch) -> None:
         return
     trials = [search.trials.run(search.trial.args | way, search.samples) for way in ways]
     way, best = min(zip(ways, trials, strict=True), key=lambda pair: pair[1].distance)
-    if best.is_much_nearer_than(search.trial):
+    is_on_its_way = best.is_very_alike and best.distance < 0.5 * search.trial.distance
+    if best.is_much_nearer_than(search.trial) or (is_on_its_way and best.is_whole):
         raise choice(search, {}, way, verb="comes much nearer to")
 
 

@@ -83,8 +83,8 @@ def settle(request: Request, call: CallSearch) -> tuple[Found, list[Doubt], floa
     chooser = next(iter(call.entry.named("kernel")), "")
     trial = call.trials.run(call.trial.args | kernels.args(chooser), kernels.samples)
     if _reads_less(trial, call.trial):
-        others = " and ".join(kernels.ways.keys() - {call.kernel})
-        kernels.notes.append(f"Its {others} kernel is not checked: its answer is kept elsewhere.")
+        for other in sorted(kernels.ways.keys() - {call.kernel}):
+            kernels.notes.append(f"Its {other} kernel is not checked: we found no α for it.")
         kernels.ways, kernels.fixed = {call.kernel: call.kernel_args}, {}
         trial = call.trials.run(call.trial.args | kernels.args(chooser), call.samples)
     judged = [trial.unread.get(p.name) for p in trial.predictors if p.is_judged]

@@ -2,6 +2,7 @@
 
 import math
 
+from validation.cases.case import EVERYDAY
 from validation.running.results import Run
 
 # A correct solver may get these findings if we pass it the problem in the wrong form.
@@ -30,7 +31,8 @@ def _about_the_failures(run: Run) -> list[str]:
         )
     if run.count("passed") and run.failures and all(r.status == "timeout" for r in run.failures):
         hints.append("No answer was wrong. --max-rows and --exclude leave out slow cases.")
-    if run.fails_only_under_stress:
+    is_everyday = any(result.name.startswith(EVERYDAY) for result in run.failures)
+    if run.fails_only_under_stress and not is_everyday:  # A textbook solver passes those.
         hints.append(
             "It passed every ordinary case that it was given. Textbook solvers fail stressing "
             "cases too: --suite basic leaves them out."

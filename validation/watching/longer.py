@@ -4,6 +4,7 @@ import re
 import time
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
 from qp_svm import Problem
 from validation.running.results import CaseResult, Run
@@ -11,6 +12,7 @@ from validation.running.trial import Trial
 
 STEP_COUNT = re.compile(r"epoch|iter|itr|pass|sweep|steps|rounds|loops|^_?T$", re.IGNORECASE)
 _TOLERANCE = re.compile(r"tol|^eps|_eps|thr$|thresh", re.IGNORECASE)
+_RATE = re.compile(r"lr|eta|.*rate|step_?size", re.IGNORECASE)
 LARGEST_TOLERANCE = 0.1
 FACTORS = (10, 100)
 MOST_ROWS = 40
@@ -34,6 +36,12 @@ def with_more_epochs(trial: Trial, run: Run, seconds: float) -> Iterator[str]:
         options = _as_options(setting)
     if options:
         yield _conclusion(results[-2], results[-1], options)
+    rates = [name for name in _settings(trial) if _RATE.fullmatch(name)]
+    if options and rates and not results[-1].passed:
+        yield (
+            f"If {rates[0]} is a step size that stays constant, then even a right solver circles "
+            "the optimum. --fix tries a step that shrinks, and tells slow from wrong."
+        )
 
 
 def options_that_pass(trial: Trial, run: Run, seconds: float) -> str:
@@ -61,10 +69,14 @@ def _unfinished(run: Run) -> list[CaseResult]:
     ]
 
 
+def _settings(trial: Trial) -> dict[str, Any]:
+    return {**trial.solver.signature.left_alone, **trial.solver.signature.constants}
+
+
 def _longer(trial: Trial, problem: Problem, factor: int) -> Setting:
     """Multiply each limit on the steps by `factor`, and divide each tolerance by it."""
-    signature, setting = trial.solver.signature, Setting()
-    for name, value in {**signature.left_alone, **signature.constants}.items():
+    setting = Setting()
+    for name, value in _settings(trial).items():
         is_number = type(value) in (int, float) and value > 0
         is_tube = problem.uses("epsilon") and "eps" in name.lower()
         if is_number and STEP_COUNT.search(name) and value >= 1:

@@ -25,7 +25,7 @@ def truths(*patterns):
 
 
 def test_nothing_said_is_the_textbooks_problem():
-    assert len(suite()) == 119 and all(case.problem.is_plain for case in suite())
+    assert len(suite()) == 121 and all(case.problem.is_plain for case in suite())
 
 
 def test_every_kind_is_named_and_explained():

@@ -133,13 +133,12 @@ def test_an_edit_that_only_brings_it_nearer_is_shown_as_a_lead(monkeypatch):
     assert [edited.text.endswith("# fault") for edited in fix.lines] == [True]
 
 
-def test_a_gradient_method_gets_a_step_that_shrinks(monkeypatch):
+def test_a_slow_gradient_method_is_shown_a_step_that_shrinks_and_is_not_blamed(monkeypatch):
     monkeypatch.setattr(finding, "FRESH_CASES", 1)
     only_edits(monkeypatch, lambda edit: edit.kind == "last resort")
     fix = fix_of(FAULTY.read_text(encoding="utf-8"), "fixed_step", CASES[:1])
-    assert fix.patch
+    assert (fix.patch, fix.lines) == (b"", ())
     assert "w - shrinking_step * " in fix.change
-    assert fix.lines[0].text.endswith("# fault")
 
 
 def test_two_slips_are_mended_together_and_not_by_a_last_resort(monkeypatch):

@@ -195,6 +195,12 @@ class _Fixer:
             return self._fix(summary, ordered, edits, mended)
         if not edits:
             return Fix("No edit was needed: a copy of it passes. Its answers may depend on chance.")
+        if all(edit.is_tuning for edit in edits):
+            summary = (
+                "No fault was found: it only settles slowly. With this change it passes every "
+                f"selected case, and {len(self._fresh)} fresh ones."
+            )
+            return Fix(" ".join([summary, *(edit.why for edit in edits)]), change=_shown(edits))
         files = edited_files(edits)
         summary = (
             f"With this change it passes every selected case ({len(self._selected)}), and "
@@ -229,7 +235,7 @@ class _Fixer:
             passed = [case for case in self._search.cases if score(lead, case).passed]
             edits = self._search.needed(lead, passed)
             mended = [result for result in self._wrong if score(edits, result.case).passed]
-            if len(mended) < fewest:
+            if len(mended) < fewest or all(edit.is_tuning for edit in edits):
                 continue
             mended = [result for result in failures if score(edits, result.case).passed]
             right = [result.case for result in self._run.cases if is_right(result)]
@@ -263,7 +269,7 @@ class _Fixer:
         """
 
         def rank(edit: Edit) -> tuple[bool, bool, float]:
-            is_setting = edit.kind == "last resort" and not edit.topic
+            is_setting = edit.is_tuning or (edit.kind == "last resort" and not edit.topic)
             was_seen = any(map(edit.place.is_at, self._run.watched))
             others = tuple(one for one in edits if one is not edit)
             return is_setting, not was_seen, -self._search.error(others, edits)
@@ -271,9 +277,8 @@ class _Fixer:
         return tuple(sorted(edits, key=rank)) if len(edits) > 1 else edits
 
     def _fix(self, summary: str, ordered: Edits, edits: Edits, mended: Iterable[CaseResult]) -> Fix:
-        changes = (shown_change(file, content) for file, content in edited_files(edits).items())
         names = tuple(result.name for result in mended)
-        return Fix(summary, tuple(map(self._line, ordered)), "\n".join(changes), names)
+        return Fix(summary, tuple(map(self._line, ordered)), _shown(edits), names)
 
     def _line(self, edit: Edit) -> EditedLine:
         place, why = edit.place, edit.why
@@ -281,6 +286,10 @@ class _Fixer:
             why = f"{why} Before the edit: {seen.message}"
         line = place.statement.lineno
         return EditedLine(os.fspath(place.file.path), line, place.file.line(line).strip(), why)
+
+
+def _shown(edits: Edits) -> str:
+    return "\n".join(shown_change(file, content) for file, content in edited_files(edits).items())
 
 
 def _is_better(old: Edit, new: Edit) -> bool:

@@ -46,6 +46,7 @@ class Edit:
     rarity: float = 0.0  # rarer edits of one kind are tried later
     topic: Topic = ""
     is_harmless: bool = False  # True if a solver that does not need the edit stays right with it
+    is_tuning: bool = False  # True if it only helps a right gradient method to settle sooner
     is_slow: bool = False  # True if the solver will take many times as long
 
     def blaming(self, place: "Place") -> "Edit":

@@ -88,6 +88,8 @@ class Search:
 
     def is_telling(self, edits: Edits) -> bool:
         """Return True if the edits help more than chance would. Many slips help a little."""
+        if all(edit.is_tuning or edit.kind == "last resort" for edit in edits):
+            return False  # A right solver comes nearer with these too.
         has_slip = any(edit.kind == "slip" for edit in edits)
         return self.error(edits) < (STRONG if has_slip else HELPS) * self.error(())
 

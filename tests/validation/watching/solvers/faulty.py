@@ -311,7 +311,7 @@ def fixed_step(X, y, C, rate=0.01, epochs=1000):
     w, b, alpha = np.zeros(X.shape[1]), 0.0, 1 / C  # alpha is no step size here
     for _ in range(epochs):
         pull = y * (y * (X @ w + b) < 1)
-        w, b = w - rate * (alpha * w - pull @ X), b + rate * pull.sum()  # fault
+        w, b = w - rate * (alpha * w - pull @ X), b + rate * pull.sum()
         if not pull.any():
             break
     return {"w": w, "b": b}

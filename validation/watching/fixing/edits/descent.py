@@ -50,7 +50,9 @@ def descent_remedies(place: Place) -> Iterator[Edit]:
     for rank, rounds in enumerate(_MORE_ROUNDS if not place.scope.named("alpha") else ()):
         more = place.file.replace(limits[0], f"max({place.file.code(limits[0])}, {rounds})")
         why = _TOO_FEW.format(rounds)
-        yield place.edit(why, more, kind="last resort", rarity=rank - 9, is_slow=True)
+        yield place.edit(
+            why, more, kind="last resort", rarity=rank - 9, is_slow=True, is_tuning=True
+        )
     yield from _rows_in_turn([one for one in own if one.loop is loop], counter)
 
 
@@ -118,6 +120,7 @@ def _shrinking(
             rarity=0.8 * rank - (5 if is_changed else 9.5),
             topic="schedule",
             is_harmless=not is_changed,
+            is_tuning=not is_changed,
             is_slow=True,
         ).blaming(list(sizes.values())[-1])
 
@@ -129,4 +132,6 @@ def _rows_in_turn(places: list[Place], counter: _Counter) -> Iterator[Edit]:
             is_row = all(place.scope.form(name) == "whole" for name in place.stores)
             if is_row and called(node) in ("randint", "randrange", "integers", "choice"):
                 in_turn = place.file.replace(node, f"{counter.name} % len({labels[0]})")
-                yield place.edit(_IN_TURN, in_turn, *counter.renaming, is_harmless=True)
+                yield place.edit(
+                    _IN_TURN, in_turn, *counter.renaming, is_harmless=True, is_tuning=True
+                )
