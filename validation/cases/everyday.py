@@ -1,8 +1,9 @@
 """The cases that the everyday suite has beside the basic ones.
 
 In the small-C cases every α is C, so a mean over the free rows is 0/0. A textbook SMO still passes
-them. Each of its steps ends exactly at C, which is a power of 2. It then takes b from the last pair
-of rows, and the data is chosen so that every pair gives an optimal b.
+them. Each of its steps ends exactly at C, which has few binary digits. It then takes b from the
+last pair of rows, and the data is chosen so that every pair gives an optimal b. There are only four
+rows, so that the last two soon meet even if partners are drawn at random.
 """
 
 from collections.abc import Iterator
@@ -17,14 +18,14 @@ _RARE = "Every row of the rare class is at C, so b cannot be computed from that 
 
 
 def everyday_cases() -> Iterator[Case]:
-    X, y = blobs(31, 6, 6, 0)
-    tight_and_wide = (X * np.where(y > 0, 0.1, 5)[:, None]).round(3), y
-    X, y = scaled(blobs(30, 4, 4, 2), 0.25, shift=8)
-    order = [3, 0, 1, 2, 4, 5, 6, 7]  # A b that puts the first or last row on the margin is wrong.
+    y = np.array([1.0, 1.0, -1.0, -1.0])
+    # A b that puts the first or the last row on the margin is wrong by 0.2.
+    close = np.array([[8.1, 8.2], [8.6, 8.3], [7.4, 7.7], [7.9, 7.8]])
+    tight_and_wide = np.array([[0, 0], [0.2, 0.1], [4, 1], [-2, 5]])
     rows_of_14, rare = scaled(blobs(65, 3, 11, 1.5, 18), 0.35)
     rows: list[Row] = [
-        ("linear-small-C", _SMALL_C, (X[order], y[order]), {"C": 0.125}),
-        ("rbf-small-C", _SMALL_C, tight_and_wide, rbf(1, C=0.25)),
+        ("linear-small-C", _SMALL_C, (close, y), {"C": 0.25}),
+        ("rbf-small-C", _SMALL_C, (tight_and_wide, y), rbf(1, C=0.625)),
         ("linear-rare-positives", _RARE, (rows_of_14, rare), {"C": 0.3}),
         ("linear-rare-negatives", _RARE, (rows_of_14, -rare), {"C": 0.3}),
         (

@@ -40,6 +40,35 @@ def test_a_textbook_solver_passes_the_basic_suite(name, seeds):
     assert "ordinary cases only" in run.covers
 
 
+@pytest.mark.parametrize(("name", "seeds"), [("simplified", 10), ("platt", 2)])
+def test_a_textbook_smo_passes_the_everyday_cases(name, seeds):
+    run = check_solver(TEXTBOOK[name], suite("everyday", name="everyday"), seeds=seeds, shrink=0)
+    assert run.count("passed") == len(run.cases) == 6, str(run)
+
+
+@pytest.mark.parametrize(
+    "fallback",
+    [
+        lambda wanted, y: wanted[0],
+        lambda wanted, y: wanted[-1],
+        lambda wanted, y: 0.0,
+        lambda wanted, y: wanted[y > 0].min(),
+        lambda wanted, y: wanted[y < 0].max(),
+    ],
+    ids=["first", "last", "zero", "least positive", "greatest negative"],
+)
+def test_the_everyday_cases_catch_a_b_from_a_row_at_C(fallback):
+    def fit(X, y, C):
+        truth = truth_of(Problem(X, y, C=C))
+        rows = truth.alpha > 0
+        return {"w": truth.w, "b": fallback((y - X @ truth.w)[rows], y[rows])}
+
+    cases = suite("everyday", name="everyday", kernel="linear")
+    run = check_solver(fit, cases, shrink=0, watch=0)
+    assert [finding.code for finding in run.findings] == ["wrong-b"]
+    assert "--suite basic" not in str(run)
+
+
 @SOLVERS
 def test_it_passes_other_problems_that_the_conditions_call_ordinary(name, seeds):
     drawn = [

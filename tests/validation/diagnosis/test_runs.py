@@ -102,7 +102,7 @@ def descent(X, y, C):
     ids=["one step", "simplified", "descent"],
 )
 def test_an_unfinished_solver_is_told_no_other_cause(fit, true_codes):
-    some = [case for case in SMALL if case.name != "linear-small-C"][::4]
+    some = [case for case in SMALL if not case.name.startswith("everyday")][::4]
     run = run_of(fit, some if fit is descent else SMALL)  # w alone is dear to diagnose
     assert run.findings and codes_anywhere(run) <= true_codes
     assert not any(one.rules for case in run.failures for one in case.report.diagnosis)

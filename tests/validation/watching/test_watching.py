@@ -55,6 +55,23 @@ def test_a_planted_fault_is_given_its_line(text, code, tmp_path, short_records):
     assert (code, mutant.line) in [(finding.code, finding.line) for finding in run.findings[:2]]
 
 
+def test_a_wrong_P_is_followed_back_to_the_line_that_makes_a_wrong_K(tmp_path):
+    source = (HERE / "solvers" / "dual_qp.py").read_text(encoding="utf-8")
+    path = tmp_path / "squared.py"
+    path.write_text(source.replace("X @ X.T", "(X @ X.T) ** 2"), encoding="utf-8")
+    run = check_solver(run_path(str(path))["fit"], CASE, **AMPLE)
+    assert [finding.text for finding in run.watched] == ["K = (X @ X.T) ** 2"]
+
+
+def test_no_step_is_blamed_because_alpha_came_from_the_caller(tmp_path):
+    source = EXAMPLE.read_text(encoding="utf-8")
+    source = source.replace("C + alpha[i] - alpha[j]", "C + alpha[j] - alpha[i]")
+    source = source.replace("alpha, b = np.zeros(n), 0.0", "b = 0.0")
+    source = source.replace("C: float,", "C: float, alpha,")
+    (path := tmp_path / "given.py").write_text(source, encoding="utf-8")
+    assert not lines_given(run_path(str(path))["fit"], args={"alpha": "np.zeros({n_rows})"})
+
+
 def test_a_qp_for_twice_alpha_is_not_accused(tmp_path):
     source = (HERE / "solvers" / "dual_qp.py").read_text(encoding="utf-8")
     source = source.replace("* K)", "* K / 2)").partition("    w = ")[0]

@@ -1,7 +1,6 @@
 """Look for a `Fix` for a failed run: copy the solver, search for edits, and test the best ones."""
 
-import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -12,8 +11,8 @@ import numpy as np
 from qp_svm.errors import BadInput
 from validation.cases import Case
 from validation.output import progress
-from validation.running.fix import EditedLine, Fix
-from validation.running.results import CaseResult, Run
+from validation.running.fix import Fix
+from validation.running.results import Run
 from validation.running.trial import Trial
 from validation.solvers.in_worker import InWorker
 from validation.solvers.solver import Solver
@@ -23,20 +22,20 @@ from validation.watching.fixing.edits.ranking import ranked_edits
 from validation.watching.fixing.edits.slips import fixed_branches, is_safeguard
 from validation.watching.fixing.fresh import fresh_cases
 from validation.watching.fixing.ordering import guiding, telling
-from validation.watching.fixing.patch import folder_for, patch_of, shown_change
+from validation.watching.fixing.patch import folder_for, patch_of
 from validation.watching.fixing.places import Edit
 from validation.watching.fixing.sandbox import SolverCopy
 from validation.watching.fixing.score import is_right
 from validation.watching.fixing.search import Search
 from validation.watching.fixing.uses import edits_for_uses
 from validation.watching.fixing.visits import planned_edits, program_of
+from validation.watching.fixing.wording import Wording, shown
 
 FRESH_CASES = 8
 WATCH_SECONDS = 60.0  # This only stops a hang: watching the tiny cases is far quicker.
 LONGER_SHARE = 0.5  # Trying its own settings may take this share of the budget, in addition.
 FIRST_CASES = 4  # The search starts with this many failing cases.
 RESORT_WAIT = 0.2  # After a doubtful edit passes, this share is spent on finding a better one.
-PARTIAL_LEADS = 2  # If nothing passes, this many of the best leads are tried on all cases.
 
 
 def why_no_search(solver: Solver, run: Run) -> str:
@@ -58,12 +57,12 @@ def find_fix(
         return Fix(f"No edit is needed. It only stops too soon: with {options} it passes.")
     assert isinstance(solver, InWorker)
     with SolverCopy(solver) as copy, progress("Looking for a fix", round(budget)) as advance:
-        shown = 0
+        done = 0
 
         def show(spent: float, tries: int) -> None:
-            nonlocal shown
-            advance(f"looking for a fix: {tries} edits tried", steps=int(spent) - shown)
-            shown = int(spent)
+            nonlocal done
+            advance(f"looking for a fix: {tries} edits tried", steps=int(spent) - done)
+            done = int(spent)
 
         bench = Bench(copy, replace(trial, solver=copy, diagnose=False), run.cases, budget, show)
         try:
@@ -87,6 +86,7 @@ class _Fixer:
         noted = list(dict.fromkeys([*answering[:3], *ordered[:1]]))
         edits = ranked_edits(self._program, planned_edits(bench, self._program, noted))
         self._search = Search(bench, edits, [result.case for result in self._wrong[:FIRST_CASES]])
+        self._words = Wording(bench, self._search, run)
         # Half of the fresh cases or more resemble those that failed.
         models = [*(self._wrong * FIRST_CASES)[:FIRST_CASES], *self._wrong[FIRST_CASES:], *right]
         self._unseen = fresh_cases(bench.trial, [result.case for result in models])
@@ -100,7 +100,8 @@ class _Fixer:
                 if found is not None and (fix := self._confirmed(self._improved(found))):
                     return fix
             ending = "All edits were tried."
-        return self._partial(ending) or self._lead(ending) or Fix(f"No edit mends it. {ending}")
+        nearest = self._words.partial(self._wrong, ending) or self._words.lead(ending)
+        return nearest or Fix(f"No edit mends it. {ending}")
 
     def _fewest_that_pass(self, edits: Edits) -> Edits | None:
         """Return those of the edits that are needed to pass all cases; None if some case fails."""
@@ -178,7 +179,7 @@ class _Fixer:
         again = self._run_again(edits)
         if not self._has_right_answers(again):
             return None
-        ordered = self._by_effect(edits)
+        ordered = self._words.by_effect(edits)
         if more := edits_for_uses(self._bench, self._program, edits, again):
             later = self._run_again(edits + more)
             if later.passed and self._has_right_answers(later) and self._passes(edits + more):
@@ -192,7 +193,7 @@ class _Fixer:
                 f"With this change every answer is right, but the check then finds: {codes}. "
                 "So no patch is offered: make the change yourself, and check again."
             )
-            return self._fix(summary, ordered, edits, mended)
+            return self._words.fix(summary, ordered, edits, mended)
         if not edits:
             return Fix("No edit was needed: a copy of it passes. Its answers may depend on chance.")
         if all(edit.is_tuning for edit in edits):
@@ -200,13 +201,13 @@ class _Fixer:
                 "No fault was found: it only settles slowly. With this change it passes every "
                 f"selected case, and {len(self._fresh)} fresh ones."
             )
-            return Fix(" ".join([summary, *(edit.why for edit in edits)]), change=_shown(edits))
+            return Fix(" ".join([summary, *(edit.why for edit in edits)]), change=shown(edits))
         files = edited_files(edits)
         summary = (
             f"With this change it passes every selected case ({len(self._selected)}), and "
             f"{len(self._fresh)} fresh ones that the search had not seen.{doubt}"
         )
-        fix, folder = self._fix(summary, ordered, edits, mended), folder_for(files)
+        fix, folder = self._words.fix(summary, ordered, edits, mended), folder_for(files)
         return replace(fix, patch=patch_of(files, folder), folder=folder)
 
     def _run_again(self, edits: Edits) -> Run:
@@ -224,73 +225,6 @@ class _Fixer:
             if before.status != "skipped"
         )
 
-    def _partial(self, ending: str) -> Fix | None:
-        """Return edits that mend some failures, unless they mend so few that it may be chance."""
-        score, failures = self._bench.score, [r for r in self._run.failures if not is_right(r)]
-        # Right textbook solvers fail stressing cases too, and many edits mend a few of those.
-        is_stress = all(result.case.stress for result in failures)
-        fewest = len(self._wrong) / (2 if is_stress else 4)
-        leads = {lead: self._search.passes(lead) for lead in self._search.best_leads()[:10]}
-        for lead in sorted(filter(leads.get, leads), key=lambda one: -leads[one])[:PARTIAL_LEADS]:
-            passed = [case for case in self._search.cases if score(lead, case).passed]
-            edits = self._search.needed(lead, passed)
-            mended = [result for result in self._wrong if score(edits, result.case).passed]
-            if len(mended) < fewest or all(edit.is_tuning for edit in edits):
-                continue
-            mended = [result for result in failures if score(edits, result.case).passed]
-            right = [result.case for result in self._run.cases if is_right(result)]
-            broken = sum(not score(edits, case).passed for case in right)
-            if len(mended) - broken >= max(2, fewest):
-                summary = f"{_shortfall(mended, failures, broken)} {ending}"
-                return self._fix(summary, self._by_effect(edits), edits, mended)
-        return None
-
-    def _lead(self, ending: str) -> Fix | None:
-        """Return edits that mend too little, but have a clear effect.
-
-        A step that was seen to go wrong is better evidence, so then no lead is shown.
-        """
-        if self._run.watched:
-            return None
-        edits, effect = self._program.first_aid, "it then runs statements that it never reached"
-        for lead in self._search.best_leads()[:1]:
-            if self._search.is_telling(needed := self._search.needed(lead, self._search.cases)):
-                edits, effect = needed, "its answers then come nearer to the optimum"
-        summary = (
-            f"This change does not mend it, but {effect}. The line may hold one of several "
-            f"faults, and the change itself may be wrong. {ending}"
-        )
-        return self._fix(summary, self._by_effect(edits), edits, ()) if edits else None
-
-    def _by_effect(self, edits: Edits) -> Edits:
-        """Put first the edit without which the error is largest.
-
-        But a line that was seen to go wrong comes before all others, and a mere setting comes last.
-        """
-
-        def rank(edit: Edit) -> tuple[bool, bool, float]:
-            is_setting = edit.is_tuning or (edit.kind == "last resort" and not edit.topic)
-            was_seen = any(map(edit.place.is_at, self._run.watched))
-            others = tuple(one for one in edits if one is not edit)
-            return is_setting, not was_seen, -self._search.error(others, edits)
-
-        return tuple(sorted(edits, key=rank)) if len(edits) > 1 else edits
-
-    def _fix(self, summary: str, ordered: Edits, edits: Edits, mended: Iterable[CaseResult]) -> Fix:
-        names = tuple(result.name for result in mended)
-        return Fix(summary, tuple(map(self._line, ordered)), _shown(edits), names)
-
-    def _line(self, edit: Edit) -> EditedLine:
-        place, why = edit.place, edit.why
-        for seen in list(filter(place.is_at, self._run.watched))[:1]:
-            why = f"{why} Before the edit: {seen.message}"
-        line = place.statement.lineno
-        return EditedLine(os.fspath(place.file.path), line, place.file.line(line).strip(), why)
-
-
-def _shown(edits: Edits) -> str:
-    return "\n".join(shown_change(file, content) for file, content in edited_files(edits).items())
-
 
 def _is_better(old: Edit, new: Edit) -> bool:
     """Return True if `new` would be a better fix than `old`, because it is nearer to the fault."""
@@ -299,16 +233,3 @@ def _is_better(old: Edit, new: Edit) -> bool:
     variables = old.place.reads | old.place.stores
     is_near = new.place in old.place.neighbours and bool(new.place.stores & variables)
     return new.kind == "slip" and (is_near or new.place is old.place)
-
-
-def _shortfall(mended: list[CaseResult], failures: list[CaseResult], broken: int) -> str:
-    left = [result for result in failures if result not in mended]
-    if not left and not broken:
-        return "This change mends every failure, but fresh cases do not confirm it. No patch."
-    text = (
-        f"This change mends {len(mended)} of the {len(failures)} failures, and breaks "
-        f"{broken or 'none'} of the cases that passed. So no patch is offered."
-    )
-    if not broken and all(result.case.stress for result in left):
-        text += " Only stressing cases still fail: --suite basic leaves those out."
-    return text

@@ -34,7 +34,7 @@ class Search:
         self._bench, self.cases = bench, cases
         self._remedies = [edit for edit in edits if edit.kind != "slip"]
         self._slips = [edit for edit in edits if edit.kind == "slip"]
-        self._first_aid = edits[0].place.program.first_aid if edits else ()
+        self.first_aid = edits[0].place.program.first_aid if edits else ()
         self._visited = {name for edit in edits for name in edit.place.cases}
         self._first_error = self.error(())
         self._leads: dict[Edits, float] = {}  # For each lead: the share of the error that is left.
@@ -52,11 +52,11 @@ class Search:
         likely = [slip for slip in self._slips[:LIKELY_SLIPS] if slip.rarity < RARE]
         for slip in takewhile(lambda _: self._until(0.1)(), likely if has_suspect else []):
             yield from self._try((), (slip,))
-        yield from self._noted(self._first_aid) if self._first_aid else ()
-        yield from self._with_remedies(self._first_aid, self._until(0.6))
+        yield from self._noted(self.first_aid) if self.first_aid else ()
+        yield from self._with_remedies(self.first_aid, self._until(0.6))
         for share, worst in ((0.8, STRONG), (1, 1)):
             yield from self._follow_leads(followed, worst, count=1)
-            yield from self._with_slips(self._first_aid, untried, self._until(share))
+            yield from self._with_slips(self.first_aid, untried, self._until(share))
             yield from self._follow_leads(followed, HELPS, count=3)
         yield from self._follow_leads(followed, 1, count=len(self._leads))
         for slip in self._hung:
@@ -158,7 +158,7 @@ class Search:
             self._in_vain.clear()
         for _ in range(ROUNDS):
             start = edits
-            waiting = [one for one in self._remedies if one not in {*self._first_aid} & {*edits}]
+            waiting = [one for one in self._remedies if one not in {*self.first_aid} & {*edits}]
             failing = self._failing(edits)
             while waiting and has_time():
                 remedy = waiting.pop(0)
