@@ -13,6 +13,7 @@ from qp_svm import Problem
 from qp_svm.errors import BadInput
 from qp_svm.kernels import gram
 from validation.cases import Case, suite
+from validation.cases.case import EVERYDAY
 
 NEW_POINTS = 100  # enough that a slightly wrong b changes some prediction
 MAX_ROWS = 20
@@ -96,7 +97,9 @@ def samples_of(kind: Mapping[str, Any], kernel: str) -> list[Sample]:
     `kind` has keywords for `suite`. The sizes differ, so an array's length shows whether it is α or
     w. A value that is the same on both samples is a setting.
     """
-    cases = [case for case in suite(**kind, max_rows=MAX_ROWS) if _is_usable(case.problem)]
+    # The everyday cases are made to upset b, so they would hide where a solver keeps it.
+    small = suite(**kind, max_rows=MAX_ROWS, exclude=f"{EVERYDAY}-*")
+    cases = [case for case in small if _is_usable(case.problem)]
     own = [case for case in cases if case.problem.kernel == kernel]
     telling = (case for case in _easiest_first(own or cases) if _is_telling(case.problem, kernel))
     larger = next(telling, _easiest_first(cases)[0])

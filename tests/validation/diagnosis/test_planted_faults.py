@@ -126,7 +126,12 @@ FAULTS = {
         "not sq",
     ),
     "½ left out": (solver(lambda *given: 2 * gram(*given)), BOTH, "wrong-kernel", "lacks its ½"),
-    "½ twice": (solver(lambda *given: gram(*given) / 2), BOTH, "wrong-kernel", "halved twice"),
+    "½ twice": (
+        solver(lambda *given: gram(*given) / 2),
+        BOTH,
+        "wrong-kernel wrong-b?",  # if one class is wholly at C, halving K changes b alone
+        "halved twice",
+    ),
     "no intercept": (
         without_intercept,
         BOTH,
