@@ -89,14 +89,15 @@ def _contradicts_itself(report: Report) -> bool:
 
 
 def _if_b_is_the_objective(report: Report) -> Question | None:
-    """Ask if the tuple item that we read as b equals the objective, which solvers also return."""
+    """Ask if the tuple item that we read as b is near ± the objective, which some return too."""
     answer, source = report.answer, report.answer.read.get("b", "")
     if not source.startswith("member") or answer.is_listed or report.truth is None:
         return None
     if not math.isclose(abs(answer.b or 0), report.truth.objective, rel_tol=SAME_OBJECTIVE):
         return None
     return Question(
-        f"Its {source} was read as b, and it equals the objective.",
+        f"Its {source} was read as b, but it may be the objective: it is {answer.b or 0:.4g}, "
+        f"and the optimal objective is {report.truth.objective:.4g}.",
         f"If it is b, give {answer.option}. If not, give {answer.option_without_b}.",
     )
 

@@ -185,6 +185,14 @@ def test_a_right_solver_is_asked_and_an_answer_that_is_offered_passes(solver):
     assert any(run(solver, LINEAR + RBF, **option).passed for option in options), str(result)
 
 
+def test_a_b_that_is_only_near_minus_the_objective_is_not_said_to_equal_it():
+    t = qp_svm.solve(LINEAR[0])
+    b = -0.995 * t.objective
+    reason = check(LINEAR[0], (t.w, b)).reason
+    assert f"may be the objective: it is {b:.4g}" in reason
+    assert f"the optimal objective is {t.objective:.4g}" in reason
+
+
 @pytest.mark.parametrize("name", ["scores from predict", "0 and 1 from predict"])
 def test_the_answer_to_a_question_about_labels_judges_predict(name):
     (option,) = offered(run(ASKED[name]).cases[0].message)
