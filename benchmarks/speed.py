@@ -28,7 +28,7 @@ from threadpoolctl import threadpool_info
 
 import smo
 from smo.kernel import Kernel, dense
-from smo.kernels.gram import open_gram
+from smo.kernels.opening import open_gram
 from smo.threads import Threads
 
 TOL, TIGHT_TOL = 1e-3, 1e-9

@@ -11,7 +11,8 @@ from smo import tuning
 from smo.aliases import Array, Matrix
 from smo.inputs import Inputs
 from smo.kernel import Kernel, absolute, dense, squared_norms
-from smo.kernels.gram import FeatureGram, Vectors
+from smo.kernels.features import FeatureGram
+from smo.kernels.opening import Vectors
 from smo.threads import Threads
 
 

@@ -19,7 +19,8 @@ from smo.core.newton_steps import NewtonRoom, newton_room, small_newton_steps
 from smo.core.pair_steps import Limits, take_pair_steps
 from smo.kernels import panels
 from smo.kernels.cache import add_rows
-from smo.kernels.gram import FeatureGram, Gram
+from smo.kernels.features import FeatureGram
+from smo.kernels.gram import Gram
 from smo.kernels.lanes import MOST_LANES, aligned
 from smo.kernels.panels import Packed, PanelRoom
 from smo.kernels.rowwise import Unpacked, table_sums, unpacked_on

@@ -16,7 +16,8 @@ from smo.formulations.given_start import estimated_objective, rescaled
 from smo.formulations.primal_start import primal_start, suits_primal
 from smo.formulations.sweep_start import sweep_start
 from smo.inputs import Svm
-from smo.kernels.gram import Gram, LinearGram
+from smo.kernels.gram import Gram
+from smo.kernels.linear import LinearGram
 
 
 @dataclass(frozen=True)

@@ -17,8 +17,8 @@ from smo.aliases import Array
 from smo.compiled import compiled
 from smo.inputs import Svm
 from smo.kernel import tiles
-from smo.kernels.gram import LinearGram
 from smo.kernels.layout import Rows
+from smo.kernels.linear import LinearGram
 
 
 def suits_primal(K: LinearGram, rows: Array, upper: Array) -> bool:

@@ -16,9 +16,9 @@ from smo import tuning
 from smo.aliases import Array
 from smo.compiled import compiled
 from smo.core.form import Form
-from smo.kernels.gram import LinearGram
 from smo.kernels.lanes import prefetch
 from smo.kernels.layout import Rows, add_row, row_times
+from smo.kernels.linear import LinearGram
 
 
 class _Variables(NamedTuple):

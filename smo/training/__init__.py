@@ -5,7 +5,7 @@ import numpy as np
 from smo.aliases import Array
 from smo.formulations.adapter import Task
 from smo.inputs import Inputs
-from smo.kernels.gram import open_gram
+from smo.kernels.opening import open_gram
 from smo.threads import Threads
 from smo.training.function import Fit, fit_function
 from smo.training.options import Options, read_options

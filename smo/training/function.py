@@ -18,7 +18,8 @@ from smo.formulations import ADAPTERS
 from smo.formulations.adapter import Formulation, Task
 from smo.formulations.copies import Copies
 from smo.inputs import PARAMETERS
-from smo.kernels.gram import FeatureGram, LinearGram
+from smo.kernels.features import FeatureGram
+from smo.kernels.linear import LinearGram
 from smo.training.options import (
     Options,
     effort_on,

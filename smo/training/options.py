@@ -10,7 +10,9 @@ from smo import tuning
 from smo.aliases import Array
 from smo.core.small import Effort
 from smo.inputs import read_count, read_positive
-from smo.kernels.gram import FeatureGram, Gram, LinearGram
+from smo.kernels.features import FeatureGram
+from smo.kernels.gram import Gram
+from smo.kernels.linear import LinearGram
 
 
 class Options(NamedTuple):

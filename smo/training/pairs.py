@@ -15,7 +15,9 @@ from smo.errors import BadNu, Status
 from smo.formulations.adapter import Task
 from smo.formulations.pairs import Classes, PairForms, are_feasible
 from smo.inputs import Inputs
-from smo.kernels.gram import FeatureGram, Gram, LinearGram
+from smo.kernels.features import FeatureGram
+from smo.kernels.gram import Gram
+from smo.kernels.linear import LinearGram
 from smo.training.function import Begun, Fit, fit_by_main_loop
 from smo.training.options import (
     Options,

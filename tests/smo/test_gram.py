@@ -9,7 +9,7 @@ from sklearn.metrics.pairwise import pairwise_kernels
 
 from smo.kernel import Kernel
 from smo.kernels.cache import RowCache
-from smo.kernels.gram import open_gram
+from smo.kernels.opening import open_gram
 from smo.threads import Threads
 
 KERNELS = [

@@ -10,7 +10,7 @@ import pytest
 from scipy import sparse
 
 import smo
-from smo.kernels.gram import FeatureGram
+from smo.kernels.features import FeatureGram
 from smo.textbook import State, pair_step
 
 

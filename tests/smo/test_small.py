@@ -11,7 +11,7 @@ from sklearn.metrics.pairwise import pairwise_kernels
 
 import smo
 from smo import tuning
-from smo.kernels.gram import FeatureGram
+from smo.kernels.features import FeatureGram
 from smo.training import function
 
 TOL = 1e-3
