@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from qp_svm import Problem
+from validation.cases.stress import HARD_MARGIN
 from validation.running.results import CaseResult, Run
 from validation.running.trial import Trial
 
@@ -65,7 +66,7 @@ def _unfinished(run: Run) -> list[CaseResult]:
         result
         for result in run.failures
         if result.code in ("not-optimal", "stopped-early") and result.worst_gap is not None
-        if result.case.problem.n_rows <= MOST_ROWS and not result.case.stress
+        if result.case.problem.n_rows <= MOST_ROWS and result.case.stress in ("", HARD_MARGIN)
     ]
 
 

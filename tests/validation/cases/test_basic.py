@@ -117,7 +117,8 @@ def test_each_condition(name, stress):
 
 def test_the_cases_made_to_be_ordinary_are():
     made = {case.name for case in suite(name="basic-*")}
-    assert made - {case.name for case in suite("basic")} == {"basic-linear-hard"}
+    hard = {case.name for case in suite("basic", margin="hard")}
+    assert made - {case.name for case in suite("basic")} == made & hard
     assert {case.stress for case in suite("basic", margin="hard")} == {"hard margin"}
     for case in suite(name="basic-*-ends"):
         assert (truth_of(case.problem).alpha[[0, -1]] == case.problem.C).all()
