@@ -140,7 +140,8 @@ class _Values:
     def _unfitness(self, alpha: str) -> tuple[bool, ...]:
         """Return a key that sorts the current α of all rows first."""
         is_old = bool(re.search("old|prev", alpha))
-        return is_old, len(self._vectors[alpha]) != self._n, "self." not in alpha
+        is_foreign = "._" in alpha and not re.search(r"self\._\w+\)?$", alpha)  # as `x._value` is
+        return is_old, is_foreign, len(self._vectors[alpha]) != self._n, "self." not in alpha
 
     def _add(self, code: str, value: np.ndarray, is_array: bool) -> None:
         squeezed = np.squeeze(value)
