@@ -126,9 +126,22 @@ class CallSearch:
 
     @property
     def guessed_values(self) -> list[str]:
-        """Return the step sizes and the unknown parameters. Our values may not suit every case."""
-        rates = [name for name in self.entry.named("rate") if self.entry.parameters[name].required]
-        return self.unknown + [name for name in rates if name not in self.trials.given]
+        """Return the parameters for which our values may not suit every case."""
+        return self.unknown + self._left_to_us("rate") + self._counts_that_stop_it()
+
+    def _left_to_us(self, role: str) -> list[str]:
+        names = [name for name in self.entry.named(role) if name not in self.trials.given]
+        return [name for name in names if self.entry.parameters[name].required]
+
+    def _counts_that_stop_it(self) -> list[str]:
+        """Return the iteration limits that we chose, if a tenth of them is clearly too few."""
+        counts = self._left_to_us("count")
+        if not (counts and self.trial.is_read):
+            return []
+        tenth = {name: f"{self.trial.args[name]} // 10" for name in counts}
+        shorter = self.trials.run(self.trial.args | tenth, self.samples)
+        is_on_its_way = shorter.is_read and self.trial.distance < 0.7 * shorter.distance
+        return counts if is_on_its_way and not (shorter.is_near or self.trial.is_exact) else []
 
     @property
     def guessed(self) -> list[str]:
@@ -159,6 +172,8 @@ class CallSearch:
         if not has_chooser:  # no kernel parameter: guess the kernel from `gamma` or `degree`
             first = "poly" if self.entry.named("degree") else "rbf" if has_width else "linear"
             kernels = sorted(kernels, key=lambda kernel: kernel != first)
+        elif has_width and kernel_forms.may_lack_linear(self.entry, self.survey):
+            kernels = sorted(kernels, key=lambda kernel: kernel != "rbf")
         data_forms = forms.data_forms(self.entry, self.problem)
         # Every form of the data is tried before the next kernel. An RBF kernel may run on a form
         # on which the linear one raises an error, as `x * z.T` does unless x is an np.matrix.
@@ -319,7 +334,7 @@ class CallSearch:
         """
         required = [n for n, p in self.entry.parameters.items() if p.required]
         required = [name for name in required if name not in self.trials.given]
-        counts = [name for name in required if self.entry.roles[name] == "count"]
+        counts = self._left_to_us("count")
         for count in forms.COUNTS[1:] if counts else ():
             if self.trial.seconds > QUICK_SECONDS:
                 break

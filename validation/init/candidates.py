@@ -39,7 +39,7 @@ class Candidate:
     member: str  # the expression that it is made from
     values: list[np.ndarray]  # for each fit: g at the points, or b
     is_named: bool = False
-    sums: Sequence[float] = ()  # for multipliers: Σ α·y in each fit
+    weights: Sequence[np.ndarray] = ()  # for each fit: w, or α·y
 
     @property
     def part(self) -> str:
@@ -52,6 +52,12 @@ class Candidate:
     @property
     def is_negated(self) -> bool:
         return bool(self.parts) and self.expression.startswith("-")
+
+    @property
+    def is_balanced(self) -> bool:
+        """Return True for multipliers with Σ α·y = 0 in each fit."""
+        is_zero = (abs(own.sum()) <= NEAR * np.abs(own).max(initial=0) for own in self.weights)
+        return self.part in ("alpha", "dual_coef") and all(is_zero)
 
     @property
     def is_public(self) -> bool:
@@ -130,7 +136,7 @@ def offsets_for(g: Candidate, offsets: list[Candidate], fits: Sequence[Fit]) -> 
         return offsets  # it has a b, even if its predict leaves that out
     if fits[0].sample.problem.intercept == "penalised" and g.part != "w":  # then α determines b
         scaling = fits[0].sample.problem.intercept_scaling
-        return [*offsets, Candidate((), "", [np.array(scaling**2 * total) for total in g.sums])]
+        return [*offsets, Candidate((), "", [scaling**2 * own.sum() for own in g.weights])]
     return [*offsets, Candidate((), "", [np.zeros(()) for _ in fits])]
 
 
@@ -158,10 +164,9 @@ def slopes_of(fits: Sequence[Fit], hints: Hints) -> list[Candidate]:
         for parts in each[0]:
             if all(parts in ways for ways in each):
                 is_named = named == ("w" if parts[0][0] == "w" else "alpha")
-                weights = [ways[parts] for ways in each]
-                g = [one.matrix @ one.weights for one in weights]
-                sums = [one.weights.sum() for one in weights]
-                found.append(Candidate(parts, member, g, is_named, sums))
+                slopes = [ways[parts] for ways in each]
+                g = [one.matrix @ one.weights for one in slopes]
+                found.append(Candidate(parts, member, g, is_named, [one.weights for one in slopes]))
     return found
 
 

@@ -81,6 +81,8 @@ class Reading:
     scales: dict[Sample, float] = field(default_factory=dict)
     distance: float = math.inf  # the largest error in g
     b_distance: float = 0.0
+    has_b: bool = False  # True if b was read, and is not always 0
+    is_balanced: bool = False  # True if α was read and Σ α·y = 0, as a free b demands
     is_sign_unusual: bool = False  # True if b is read from a `rho` or `offset_`, and not negated
     is_named: bool = False  # True if the name of g's source says that it is w or α
     is_sign_guessed: bool = False  # True if b is negated only because that is nearer the optimum
@@ -115,6 +117,8 @@ def read(fits: Sequence[Fit], outputs: Sequence[Output], hints: Hints) -> Readin
         scales=_scales(g, fits),
         distance=distance(g.values, fits),
         b_distance=_b_distance(b, fits) if b.parts or follows else 0.0,
+        has_b=bool(b.parts) and any(b.values),
+        is_balanced=any(c.is_balanced for c, _ in chosen),
         is_named=g.is_named,
         is_sign_unusual=_has_unusual_sign(b, fits, hints),
         is_sign_guessed=not follows and _has_unexplained_sign(b, hints),
@@ -139,7 +143,7 @@ def _best_pair(
                 continue
             if _agreement(g, b, outputs) or (is_likely and _may_be_b(b, fits, hints)):
                 pairs.append((g, b))
-    return max(pairs, key=lambda pair: _rank(pair[0], pair[1], fits, outputs), default=None)
+    return max(pairs, key=lambda pair: _rank(*pair, fits, outputs, hints), default=None)
 
 
 def _agreement(g: Candidate, b: Candidate, outputs: Sequence[Output]) -> int:
@@ -200,7 +204,7 @@ def _sum(g: Candidate, b: Candidate) -> list[np.ndarray]:
 
 
 def _rank(
-    g: Candidate, b: Candidate, fits: Sequence[Fit], outputs: Sequence[Output]
+    g: Candidate, b: Candidate, fits: Sequence[Fit], outputs: Sequence[Output], hints: Hints
 ) -> tuple[float, ...]:
     """Return a key for sorting the pairs (g, b). The best pair has the largest key."""
     follows = _agreement(g, b, outputs)
@@ -215,7 +219,7 @@ def _rank(
         bool(b.parts) and not follows,
         *nearness,
         -text.count("._"),
-        _naming_support(g),
+        _naming_support(g, hints),
         -len(g.parts),
         -[g.is_negated, b.is_negated].count(True),
         is_handed_out.count(True),
@@ -298,9 +302,10 @@ def _is_handed_out(g: Candidate, fits: Sequence[Fit]) -> bool:
     return g.is_named and g.is_public and not g.is_negated and is_filled
 
 
-def _naming_support(g: Candidate) -> int:
+def _naming_support(g: Candidate, hints: Hints) -> int:
     """Count the sources with a name like "sv" or "support".
 
     If every row is a support vector, only such names show that α is for the support vectors alone.
     """
-    return sum(re.search("sv|supp", source.lower()) is not None for _, source in g.parts[1:])
+    names = [source + hints.name_of(source) for _, source in g.parts[1:]]
+    return sum(re.search("sv|supp", name.lower()) is not None for name in names)

@@ -7,6 +7,7 @@ Each function raises `Obstacle`, with a command for each answer.
 import itertools
 import math
 from collections.abc import Iterator
+from contextlib import suppress
 
 from qp_svm.errors import BadInput
 from validation.init import forms, kernel_forms
@@ -29,6 +30,8 @@ def ask_about_conventions(search: CallSearch, stated: set[str]) -> None:
         return
     _ask_if_usual_labels_raise(search)
     _ask_about_width(search)
+    if search.trial.is_very_alike:  # With another b, it may come nearer to another C by chance.
+        require_known_b(search, stated)
     _ask_about_other_forms(search)
     with_0_and_1 = search.with_0_and_1()
     for trial in filter(None, (search.trial, with_0_and_1)):
@@ -119,6 +122,9 @@ def _ask_about_labels(search: CallSearch, other: Trial) -> None:
     if is_better and len(other.fits) >= len(trial.fits):
         fact = "misses the optimum, and does better with the labels 0 and 1 than with −1 and +1."
         raise _which_labels(search, other.args, fact)
+    if other.has_trained and not trial.has_trained:
+        fact = "learns nothing with the labels −1 and +1. With 0 and 1 it misses the optimum."
+        raise _which_labels(search, other.args, fact)
     predicts_0_and_1 = any(output.gives_0_and_1 for output in trial.outputs.values())
     if predicts_0_and_1 and other.has_trained and not other.has_same_answer(trial):
         fact = "misses the optimum. It predicts 0 and 1, and trains differently on those labels."
@@ -193,6 +199,41 @@ def require_known_margin(search: CallSearch, margin: str | None) -> None:
             "misses the hard margin's optimum. If its code fixes C, give it, as in --arg C=0.5.",
             [Option("If it is for the hard margin", ("--margin", "hard"))],
         )
+
+
+def require_known_b(search: CallSearch, stated: set[str]) -> None:
+    """Ask what b is, if a solver that misses every optimum shows a sign of an unusual one.
+
+    It is wrong or unfinished in any case, but we would name a fault that it does not have.
+    """
+    if search.trial.is_near or "intercept" in stated or not search.problem.uses("intercept"):
+        return
+    if fact := _sign_of_unusual_b(search):
+        raise Obstacle(
+            f"You must choose. {search.entry.name} misses the optimum of the usual SVM, whose b is "
+            f"free, and {fact}.",
+            [
+                Option("If it has no b", ("--intercept", "none")),
+                Option("If b is penalised like w", ("--intercept", "penalised")),
+                Option("If b is free", ("--intercept", "free")),
+            ],
+        )
+
+
+def _sign_of_unusual_b(search: CallSearch) -> str:
+    trial, reading = search.trial, search.trial.reading
+    if not trial.has_trained:
+        return ""
+    if reading.parts and not (reading.has_b or reading.is_balanced):
+        return "we found no b that it learns"
+    if reading.members.get("b", "") == reading.members.get("w"):
+        return "it keeps b as an entry of w"
+    for intercept, words in (("none", "no b"), ("penalised", "a penalised b")):
+        changed = {sample: sample.changed(intercept=intercept) for sample in search.samples}
+        with suppress(BadInput):  # that problem has no optimum
+            if search.trials.against(trial, changed).is_much_nearer_than(trial):
+                return f"it comes much nearer to the optimum with {words}"
+    return ""
 
 
 def require_known_kernel(search: CallSearch, stated: str | None) -> None:

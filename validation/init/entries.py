@@ -222,7 +222,8 @@ def _role(parameter: Parameter) -> str:
         return "unused"
     if not role and parameter.required and part_of(parameter.name) in ("w", "b"):
         return f"first {part_of(parameter.name)}"
-    if not role and parameter.required and bare_name(parameter.name) in ("alphas", "alpha0"):
+    is_array = "index" in parameter.use.operations or parameter.name in ("alphas", "alpha0")
+    if not role and parameter.required and "alph" in parameter.name and is_array:
         return "first alpha"
     return role
 
@@ -333,16 +334,17 @@ def _is_other_learner(entry: Entry) -> bool:
 
 def _is_helper(entry: Entry) -> bool:
     last = entry.steps[-1]
+    starts = entry.named("first w", "first b", "first alpha")
+    needs_an_answer = any(parameter.name in starts for parameter in last.parameters)
     if entry.is_constructor:
-        return bool(entry.named("first w", "first b", "first alpha"))  # it only holds the state
+        return needs_an_answer  # it only holds the state
     word = bare_name(last.method or last.owner)
     takes_a_row = any(p.name in ("i", "j", "i1", "i2") for p in last.parameters)
     is_getter = word.startswith("get") and (entry.method or not entry.named("C", "lambda"))
     if _DOES_OTHER_WORK.search(word) or takes_a_row or is_getter:
         return True
-    needs_an_answer = entry.named("first w", "first b", "first alpha")
     is_aside = needs_an_answer or last.method.startswith("_") or "kernel" in word
-    return bool(is_aside) and not _TRAINS.search(word)
+    return is_aside and not _TRAINS.search(word)
 
 
 def _is_first_rank(entry: Entry, has_usual_method: bool) -> bool:

@@ -74,6 +74,21 @@ def has_kernel(entry: Entry, survey: Survey, kernel: str) -> bool:
     return kernel in map(kernel_of, [*entry.texts, *(thing.name for thing in survey.things)])
 
 
+def may_lack_linear(entry: Entry, survey: Survey) -> bool:
+    """Return True if it chooses its kernel by a word, and has a word for RBF but none for linear.
+
+    Its `else` may then give any kernel for our word "linear".
+    """
+    defaults = [entry.parameters[name].default for name in entry.named("kernel")]
+    words = {*entry.texts, *(word for default in defaults for word in _words_in(default))}
+    has_rbf = bool(entry.texts and defaults) and "rbf" in map(kernel_of, words)
+    return (
+        has_rbf
+        and "linear" not in map(kernel_of, words)
+        and not has_kernel(entry, survey, "linear")
+    )
+
+
 def _with_widths(ways: list[Args], widths: list[str]) -> list[Args]:
     return without_repeats(
         [

@@ -13,7 +13,7 @@ from validation.init.samples import TEXTBOOK_POLY, Sample
 from validation.init.trials import Trial
 
 KERNELS = ("linear", "rbf", "poly")
-_NOT_SET_UP = "we found no call that selects it"
+_NOT_SET_UP = "we found no call that selects it and sets its parameters"
 _POLY = {"gamma": 0.7, "coef0": 0.6, "degree": 2}  # unusual values, so no default matches by chance
 
 
@@ -134,26 +134,30 @@ def _add_as_it_is(
     return ""
 
 
+def _with_sigma(way: Args) -> Args:
+    """Write γ in terms of σ. `check` then gives the solver only polynomials whose γ is 1."""
+    return {name: value.replace("{gamma}", forms.GAMMA_OF_RBF) for name, value in way.items()}
+
+
 def _add_poly(search: CallSearch, kernel: str, ways: list[Args], found: Kernels) -> str:
     """Add the polynomial kernel. Many solvers have no γ in it, and a fixed constant such as 1."""
     general = search.samples_for(kernel)[0].changed(**_POLY)
     way, trial = _best(search, ways, [general])
     takes_coef0 = forms.mentions(way, "{coef0}", "{kernel_function}")
     # It may take a `gamma` only for its RBF kernel. A `coef0` that it takes must be used.
-    for coef0, gamma in itertools.product((_POLY["coef0"], 1, 0), (_POLY["gamma"], 1)):
-        if takes_coef0 and coef0 != _POLY["coef0"]:
-            break
-        sample = general.changed(gamma=gamma, coef0=coef0)
+    coef0s = [_POLY["coef0"]] if takes_coef0 else [_POLY["coef0"], 1, 0]
+    degrees = [2] if forms.mentions(way, "{degree}", "{kernel_function}") else [2, 3]
+    for degree, coef0, gamma in itertools.product(degrees, coef0s, (_POLY["gamma"], 1)):
+        sample = general.changed(gamma=gamma, coef0=coef0, degree=degree)
         own_way, own = _best(search, ways, [sample])
         if not (own.is_near or own.computes_kernel or (own.follows and not search.trial.is_near)):
             continue
-        if gamma == 1 and any(
-            forms.mentions(one, "{gamma}") for one in (way, *found.ways.values())
-        ):
-            return "its polynomial has no γ, and our cases need one"
+        if gamma == 1:
+            own_way = _with_sigma(own_way)
+            found.ways = {name: _with_sigma(other) for name, other in found.ways.items()}
         found.fixed = {} if coef0 == _POLY["coef0"] else {"coef0": repr(coef0)}
         if not forms.mentions(own_way, "{degree}", "{kernel_function}"):
-            found.fixed["degree"] = repr(_POLY["degree"])
+            found.fixed["degree"] = repr(degree)
         return _add_as_it_is(search, kernel, own_way, own, [sample], found)
     if all(forms.mentions(way, f"{{{name}}}") for name in _POLY):
         return _add_as_it_is(search, kernel, way, trial, [general], found)

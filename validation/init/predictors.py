@@ -134,7 +134,7 @@ def _calls(
     keywords = _keywords(function, [p.name for p in parameters if p.name not in names], args, known)
     takers = [name for name in names if role_of(name) in ("X", "K", "test X") or not values[name]]
     takers.sort(key=lambda name: (not _NEW_POINTS.fullmatch(bare_name(name)), name in args))
-    for taker, ending in itertools.product(takers, ("", "[0]", "[1]", "[:, 1]")):
+    for taker, ending in itertools.product(takers, ("", "[:, 1]", "[0]", "[1]")):
         for points in _point_forms(taker, known):
             given = [points if name == taker else values[name] for name in names]
             if all(given):

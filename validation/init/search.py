@@ -197,7 +197,7 @@ def _why_no_entry(
     call = next((call for call in tried if call.trials.failures), tried[0])
     obstacles.require_old_names(list(call.trial.unread.values()))
     failures = call.trials.failures
-    if call.trial.fits and not obstacles.missing_name(failures):
+    if call.plainest.fits and not obstacles.missing_name(failures):
         failures = []  # They came from forms of the data that it does not want.
     if not (request.name or any(one.entry.speaks_of_training for one in tried)):
         obstacles.require_old_names(failures)

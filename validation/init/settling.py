@@ -78,6 +78,7 @@ def settle(request: Request, call: CallSearch) -> tuple[Found, list[Doubt], floa
     _require_no_guess(request, call)
     conventions.require_known_kernel(call, request.kernel)
     conventions.require_known_margin(call, request.margin)
+    conventions.require_known_b(call, set(request.kind))
 
     kernels = find_kernels(call, [k for k in KERNELS if request.kernel in (None, k)])
     chooser = next(iter(call.entry.named("kernel")), "")
@@ -181,6 +182,8 @@ def _comment(call: CallSearch, name: str, value: str) -> str:
     if name == call.penalty and call.problem.is_plain:
         unconfirmed = "going by its name" if role == "C" else "a guess"
         return f"{'sure' if call.trial.is_near else unconfirmed}: {forms.meaning_of(value)}"
+    if forms.GAMMA_OF_RBF in value:
+        return "this is γ, written with σ since its polynomial kernel has no γ"
     if value in forms.WIDTHS:
         return forms.WIDTHS[value] if value != "{gamma}" or role != "gamma" else ""
     if (role in ("count", "tolerance", "rate") and "{" not in value) or name in call.unknown:

@@ -40,6 +40,8 @@ def _uses_in(node: ast.AST) -> Iterator[tuple[str, str, str]]:
     holder, key = _looked_up(node)
     if key:
         yield _variable(holder), "keys", key
+    elif isinstance(node, ast.Subscript):
+        yield _variable(node.value), "operations", "index"
     elif isinstance(node, ast.Call):
         yield _variable(node.func), "operations", "call"
         if isinstance(node.func, ast.Attribute):

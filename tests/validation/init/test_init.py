@@ -306,6 +306,29 @@ class OneVsRest:
         {"n_classes": 2},
         {"alpha": "np.asarray(self.alpha)[:, 1]", "b": "self.b[1]"},
     ),
+    "a column of scores for each class": (
+        """
+        class Machine:
+            def fit(self, X, y, C):
+                _, w, b = solve_linear(X, y, C)
+                self.w, self.b = np.array([-w, w]), np.array([-b, b])
+            def decision_function(self, Z):
+                return Z @ self.w.T + self.b
+        """,
+        {},
+        {"w": "self.w[1]", "decision_function": "self.decision_function({points})[:, 1]"},
+    ),
+    "a first α as an argument": (
+        """
+        class Machine:
+            def __init__(self, X, y, alpha, C):
+                self.data, self.alpha = (X @ X.T, y, C), alpha
+            def model(self):
+                self.alpha[:], self.b = solve_dual(*self.data)
+        """,
+        {"alpha": "np.zeros({n_rows})"},
+        {"alpha": "self.alpha"},
+    ),
     "a constructor that trains, with a global C": (
         """
         C = 3.0
@@ -406,6 +429,18 @@ def test_a_polynomial_that_ignores_a_parameter_fails(author, formula):
         return solve_dual({formula} if kernel == "poly" else X @ X.T, y, C)
     """
     assert (author.init(source, "--case", "*-poly-cubic"), author.check()) == (READY, FAILED)
+
+
+@pytest.mark.parametrize(("degree", "cases"), [("degree", 3), ("3", 1)])
+def test_a_polynomial_with_no_gamma_is_checked_beside_an_rbf_kernel(author, degree, cases):
+    source = f"""
+    def fit(X, y, C, kernel="rbf", gamma=1{", degree=3" if degree == "degree" else ""}):
+        K = np.exp(-gamma * ((X[:, None] - X) ** 2).sum(2))
+        return solve_dual((X @ X.T + 1) ** {degree} if kernel == "poly" else K, y, C)
+    """
+    assert author.init(source, "--case", "*-poly-*", "--suite", "everyday") == READY, author.said
+    assert author.check() == PASSED
+    assert f"{cases} passed" in author.said
 
 
 def test_a_wrong_support_beside_the_right_vectors_is_judged(author):

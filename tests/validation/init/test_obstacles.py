@@ -21,7 +21,7 @@ OBSTACLES = {
         ["primal"],
     ),
     "an answer that check can never read": (
-        "def fit(X, y, C):\n    return np.arange(len(y) - (len(y) == 14)) + 1.0",
+        "def fit(X, y, C):\n    return solve_dual(X @ X.T, y, C)[0][len(y) == 14 :]",
         ["any small case", "(13,)"],
     ),
     "only a helper": ("def logistic(u):\n    return 1 / (1 + np.exp(-u))", ["FILE:NAME"]),
@@ -72,3 +72,9 @@ def test_a_solver_that_never_ends_is_given_up(author, monkeypatch):
 def test_bad_input_is_refused(author, source, target, fact):
     assert author.init(source, target=target) == BAD_INPUT
     assert fact in author.said
+
+
+def test_the_error_of_the_simplest_call_is_shown_even_if_an_odd_call_ran(author):
+    source = "def fit(X, y, C):\n    return None if y.min() == 0 else C & 1"
+    assert author.init(source) == ASKED
+    assert "The simplest call ended in TypeError" in author.said

@@ -94,7 +94,7 @@ DOUBTFUL = {
 
 @pytest.mark.parametrize(("source", "fact"), DOUBTFUL.values(), ids=DOUBTFUL)
 def test_what_would_decide_the_verdict_is_asked(author, source, fact):
-    assert author.init(source) == ASKED
+    assert author.init(source, *FEW, "--intercept", "free") == ASKED
     assert fact in author.said
     assert author.check() != PASSED
 
@@ -125,6 +125,41 @@ def test_another_problem_is_the_authors_choice(author):
     assert not Path("qp-svm.toml").exists()
     assert author.paste(0) == READY
     assert (author.file["intercept"], author.check()) == ("none", PASSED)
+
+
+@pytest.mark.parametrize(
+    ("answer", "fact"),
+    [
+        ("{'w': 0.9 * core.solve_without_b(X, y, C)}", "no b that it learns"),
+        ("{'w': 0.9 * core.solve_without_b(X, y, C), 'b': 0.0}", "no b that it learns"),
+        ("{'w': 0.9 * core.solve_without_b(np.c_[X, y * y], y, C)}", "an entry of w"),
+    ],
+)
+def test_a_wrong_solver_that_may_have_an_unusual_b_is_asked_about_it(author, answer, fact):
+    assert author.init(f"def fit(X, y, C):\n    return {answer}") == ASKED
+    assert fact in author.said
+    assert author.paste(0 if "no b" in fact else 1) == READY, author.said
+    assert author.check() == FAILED
+
+
+def test_a_solver_that_learns_only_from_0_and_1_is_asked_about_its_labels(author):
+    source = """
+    def fit(X, y, C):
+        return {"alpha": np.where(y.min() == 0, np.linspace(0, C, len(y)), 0)}
+    """
+    assert author.init(source) == ASKED
+    assert "learns nothing with the labels −1 and +1" in author.said
+
+
+def test_a_count_that_we_chose_never_causes_a_failure(author):
+    source = """
+    def fit(X, y, C, epochs):
+        return {"alpha": solve_dual(X @ X.T, y, C)[0] * (1 - 50 / (50 + epochs**0.5))}
+    """
+    assert author.init(source) == ASKED
+    assert "expects for epochs" in author.said
+    assert author.init(source, *FEW, "--arg", "epochs=10000000000") == READY
+    assert author.check() == PASSED
 
 
 def test_C_is_never_rescaled_unasked(author):
@@ -173,7 +208,7 @@ def test_a_regressor_is_asked_about_and_then_passes(author):
 
 def test_of_two_names_for_epsilon_only_the_optimum_or_the_author_chooses(author):
     source = "def solve(X, y, C, eps=0.1, epsilon_svr=0.1):\n    return {'w': 9 * X[0], 'b': 0.5}"
-    options = ["--svm", "epsilon-svr", "--max-rows", "3"]
+    options = ["--svm", "epsilon-svr", "--max-rows", "3", "--intercept", "free"]
     assert author.init(source, *options) == ASKED
     assert author.init(source, *options, "--arg", "eps={epsilon}") != BAD_INPUT, author.said
     assert author.file["arg"].keys() == {"X", "y", "C", "eps"}
@@ -181,7 +216,7 @@ def test_of_two_names_for_epsilon_only_the_optimum_or_the_author_chooses(author)
 
 def test_a_function_that_may_be_no_solver_fails_only_if_it_is_named(author):
     source = "def step(X, y, C):\n    return {'w': 1.3 * solve_linear(X, np.sign(y - 0.5), C)[1]}"
-    assert author.init(source) == ASKED
+    assert author.init(source, *FEW, "--intercept", "free") == ASKED
     assert (author.paste(0), author.check()) == (READY, FAILED)
 
 
@@ -232,7 +267,7 @@ def test_unnamed_coefficients_in_their_own_scale_pass_as_advised(author):
 
 def test_the_hard_margin_is_only_a_guess_if_it_is_missed(author):
     source = "def fit(X, y):\n    return {'w': solve_linear(X, y, 0.37)[1]}"
-    assert author.init(source, "--max-rows", "4") == ASKED
+    assert author.init(source, "--max-rows", "4", "--intercept", "free") == ASKED
     assert (author.paste(0), author.check()) == (READY, FAILED)
 
 
@@ -299,7 +334,7 @@ def test_a_wrong_solver_gets_the_form_of_lambda_that_its_code_shows(author):
             w -= 0.01 * (2 * lam * w - y @ X / len(y))
         return {"w": w}
     """
-    author.init(source)
+    author.init(source, *FEW, "--intercept", "none")
     assert author.file["arg"]["lam"] == "{lambda} / 2"
 
 
