@@ -133,6 +133,24 @@ def test_an_edit_that_only_brings_it_nearer_is_shown_as_a_lead(monkeypatch):
     assert [edited.text.endswith("# fault") for edited in fix.lines] == [True]
 
 
+def test_a_wrong_predict_is_found_even_if_nothing_mends_the_training(monkeypatch):
+    source = """
+import numpy as np
+class Model:
+    def fit(self, X, y, C):
+        self.w, self.b = y @ (X - X.mean(axis=0)), 0.0
+        self.b -= np.median(X @ self.w)
+    def predict(self, X):
+        f = X @ self.w - self.b
+        labels = np.where(f < 0, 1, -1)
+        return labels
+"""
+    only_edits(monkeypatch, lambda edit: edit.place.is_in_predict)
+    fix = fix_of(source, "Model")
+    assert not fix.patch
+    assert sorted(edited.line for edited in fix.lines) == [8, 9]
+
+
 def test_a_slow_gradient_method_is_shown_a_step_that_shrinks_and_is_not_blamed(monkeypatch):
     monkeypatch.setattr(finding, "FRESH_CASES", 1)
     only_edits(monkeypatch, lambda edit: edit.kind == "last resort")

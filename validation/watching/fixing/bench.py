@@ -121,8 +121,9 @@ class Bench:
         self.copy.limit = limit
         start = self.copy.processor_seconds
         result = self.trial.once(case, seed)
-        if before is not None and not parts_given(before) <= parts_given(result):
-            # An edit must not pass by leaving out a part of the answer.
-            result = replace(result, status="error", report=None) if result.report else result
+        # An edit must not seem to help by leaving out a part of the answer.
+        has_less = before is not None and not parts_given(before) <= parts_given(result)
+        if has_less and result.report is not None:
+            result = replace(result, status="error", report=None)
         self._show(self.spent, self.tries)
         return score_of(result, self.copy.processor_seconds - start)

@@ -96,6 +96,10 @@ class Place:
         return next((one for one in around if isinstance(one, ast.For | ast.While)), None)
 
     @property
+    def is_in_predict(self) -> bool:
+        return bool(re.search("predict|classif|decision", getattr(self.function, "name", "")))
+
+    @property
     def parameters(self) -> set[str]:
         nodes = ast.walk(self.function.args) if self.function else ()
         return {node.arg for node in nodes if isinstance(node, ast.arg)}

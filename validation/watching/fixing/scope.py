@@ -60,7 +60,7 @@ class Known:
     @cached_property
     def multipliers(self) -> list[np.ndarray]:
         """Return the absolute values of the solver's α and of the optimal α."""
-        best = getattr(self.report.truth, "alpha", None) if self.report else None
+        best = None if self.report is None else getattr(self.report.truth, "alpha", None)
         return [np.abs(np.ravel(alpha)) for alpha in (self.answer.alpha, best) if alpha is not None]
 
 

@@ -52,11 +52,12 @@ class Search:
         likely = [slip for slip in self._slips[:LIKELY_SLIPS] if slip.rarity < RARE]
         for slip in takewhile(lambda _: self._until(0.1)(), likely if has_suspect else []):
             yield from self._try((), (slip,))
-        yield from self._noted(self.first_aid) if self.first_aid else ()
-        yield from self._with_remedies(self.first_aid, self._until(0.6))
+        start = self._without_contradiction(self.first_aid, self._until(0.5))
+        yield from self._noted(start) if start else ()
+        yield from self._with_remedies(start, self._until(0.6))
         for share, worst in ((0.8, STRONG), (1, 1)):
             yield from self._follow_leads(followed, worst, count=1)
-            yield from self._with_slips(self.first_aid, untried, self._until(share))
+            yield from self._with_slips(start, untried, self._until(share))
             yield from self._follow_leads(followed, HELPS, count=3)
         yield from self._follow_leads(followed, 1, count=len(self._leads))
         for slip in self._hung:
@@ -90,6 +91,8 @@ class Search:
         """Return True if the edits help more than chance would. Many slips help a little."""
         if all(edit.is_tuning or edit.kind == "last resort" for edit in edits):
             return False  # A right solver comes nearer with these too.
+        if self._contradicting(()) and not self._contradicting(edits):
+            return True
         has_slip = any(edit.kind == "slip" for edit in edits)
         return self.error(edits) < (STRONG if has_slip else HELPS) * self.error(())
 
@@ -111,6 +114,28 @@ class Search:
 
     def _until(self, share: float) -> Until:
         return lambda: self._bench.spent < share * self._bench.budget
+
+    def _contradicting(self, edits: Edits) -> list[Case]:
+        """Return the cases in which the parts of its answer disagree, or it gives no answer."""
+        scores = {case: self._bench.score(edits, case) for case in self.cases}
+        if not edits:
+            return [case for case, score in scores.items() if score.contradicts_itself]
+        return [c for c, one in scores.items() if one.contradicts_itself or one.error == NO_ANSWER]
+
+    def _without_contradiction(self, base: Edits, has_time: Until) -> Edits:
+        """Add up to two slips with which its `predict` follows from its w, however wrong w is."""
+        edits = base
+        for _ in range(2 if self._contradicting(()) else 0):
+            for case in self._contradicting(edits)[:1]:
+                slips = [one for one in self._slips if one.place.is_in_predict]
+                slips = [one for one in slips if not any(map(one.overlaps, edits))]
+                errors = {
+                    (*edits, slip): self._bench.score((*edits, slip), case, edits, True).error
+                    for slip in takewhile(lambda _: has_time(), slips)
+                }
+                best = [one for one in errors if errors[one] == min(errors.values())]
+                edits = min(best[:LIKELY_SLIPS], key=self.error, default=edits)
+        return base if self._contradicting(edits) else edits
 
     def _follow_leads(self, followed: set[Edits], worst: float, count: int) -> Iterator[Edits]:
         """Add edits to the best leads. Each lead gets half of the time that is left."""
