@@ -143,7 +143,7 @@ def _best_pair(
                 continue
             if _agreement(g, b, outputs) or (is_likely and _may_be_b(b, fits, hints)):
                 pairs.append((g, b))
-    return max(pairs, key=lambda pair: _rank(*pair, fits, outputs, hints), default=None)
+    return max(pairs, key=lambda pair: _rank(pair[0], pair[1], fits, outputs, hints), default=None)
 
 
 def _agreement(g: Candidate, b: Candidate, outputs: Sequence[Output]) -> int:

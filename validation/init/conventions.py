@@ -29,15 +29,16 @@ def ask_about_conventions(search: CallSearch, stated: set[str]) -> None:
     if search.trial.is_near:
         return
     _ask_if_usual_labels_raise(search)
+    _ask_about_units(search)
     _ask_about_width(search)
-    if search.trial.is_very_alike:  # With another b, it may come nearer to another C by chance.
-        require_known_b(search, stated)
-    _ask_about_other_forms(search)
     with_0_and_1 = search.with_0_and_1()
     for trial in filter(None, (search.trial, with_0_and_1)):
         _ask_about_scale_of_C(search, trial)
     if with_0_and_1:
         _ask_about_labels(search, with_0_and_1)
+    if search.trial.is_very_alike:  # With another b, it may come nearer to another C by chance.
+        require_known_b(search, stated)
+    _ask_about_other_forms(search)
 
 
 def _ask_about_neighbours(search: CallSearch, stated: set[str]) -> None:
@@ -69,6 +70,31 @@ def _other_widths(search: CallSearch) -> list[Args]:
     return search.kernel_ways("rbf")[1] if search.kernel == "rbf" else []
 
 
+def _ask_about_units(search: CallSearch) -> None:
+    """Ask if it seems to standardise X. It then solves another problem than the one we gave."""
+    trial = search.trial
+    ours = {
+        name: trial.args[name]
+        for name in search.entry.named("X")
+        if "{X}" in trial.args[name] and name not in search.trials.given
+    }
+    # A hard margin predicts the same in any unit.
+    if not (ours and trial.has_trained and (trial.reading.parts or search.penalty)):
+        return
+    ways = [
+        {name: value.replace("{X}", scaled) for name, value in ours.items()}
+        for scaled in ("({X} * 8)", "({X} / 8)")
+    ]
+    others = (search.trials.run(trial.args | way, search.samples) for way in ways)
+    if all(map(trial.has_same_answer, others)):
+        raise Obstacle(
+            f"You must choose. {search.entry.name} gives the same answer for X, 8X and X/8, so "
+            "it seems to rescale the features itself. It then solves another problem than the one "
+            "that it is given. Turn that off, in its code or with --arg, and run init again.",
+            [Option("If it does not rescale them", as_options(ours))],
+        )
+
+
 def _ask_about_width(search: CallSearch) -> None:
     """Ask if it computes our RBF kernel only with an unusual meaning of the width."""
     for way in () if search.trial.is_confirmed else _other_widths(search):
@@ -85,6 +111,9 @@ def _ask_about_other_forms(search: CallSearch) -> None:
     if not ways or search.trials.probe.is_out_of_time:
         return
     trials = [search.trials.run(search.trial.args | way, search.samples) for way in ways]
+    for way, trial in zip(ways, trials, strict=True):  # With ‖w‖² for ½‖w‖², α is doubled too.
+        if trial.own_scale and not search.trial.reading.scales:
+            raise choice(search, {}, way, verb="finds a multiple of")
     way, best = min(zip(ways, trials, strict=True), key=lambda pair: pair[1].distance)
     is_on_its_way = best.is_very_alike and best.distance < 0.5 * search.trial.distance
     if best.is_much_nearer_than(search.trial) or (is_on_its_way and best.is_whole):

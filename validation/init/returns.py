@@ -12,7 +12,6 @@ from validation.init.choosing import (
 )
 from validation.init.lines import EVIDENCE, Doubt, Line
 from validation.init.predicting import ways_to_predict
-from validation.init.samples import law_of
 from validation.init.trials import Trial
 from validation.portable.names import bare_name
 
@@ -68,7 +67,7 @@ def _about_guesses(trial: Trial, lines: list[Line]) -> list[Doubt]:
     if trial.is_near or not lines:
         return []
     main = lines[0]
-    if law := _multiple_of_optimum(trial):
+    if law := trial.own_scale:
         question = (
             f"{main.value} is {law} times the optimum's {main.key}. If you mean that scale, divide "
             f'each part that has it, as in "np.divide({main.value}, {law})". If it is a bug, write '
@@ -97,15 +96,6 @@ def _is_understood(trial: Trial, main: Line) -> bool:
         return False
     is_linear_or_idle = main.key == "w" or not any(trial.largest_alphas)
     return trial.follows or (trial.reading.is_named and is_linear_or_idle)
-
-
-def _multiple_of_optimum(trial: Trial) -> str:
-    """Return the factor, such as "2" or "1 / {C}", if its w or α is a multiple of the optimum's.
-
-    Any scale gives the same labels. But scores, and an array named w or α, promise the usual one.
-    """
-    gives_scores = any(not output.gives_classes for output in trial.outputs.values())
-    return "" if trial.reading.is_named or gives_scores else law_of(trial.reading.scales)
 
 
 def _are_primal_coefficients(trial: Trial) -> bool:

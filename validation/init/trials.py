@@ -12,10 +12,11 @@ from validation.init.entries import Entry
 from validation.init.forms import Args
 from validation.init.predictors import Holder, Predictor, predictors_of, recorded_in
 from validation.init.probing import Probe
-from validation.init.samples import Sample
+from validation.init.samples import Sample, law_of
 
 # Correlations with the optimal f. The first suggests a correct call; the second is seldom chance.
 _RESEMBLES, _VERY_ALIKE = 0.5, 0.9
+_SAME_ANSWER = 1e-4  # a relative tolerance
 _ENOUGH_VALUES = 3  # This many right values of a kernel are no chance.
 
 
@@ -100,8 +101,23 @@ class Trial:
             [*trial.reading.f, *(v for output in trial.outputs.values() for v in output.values)]
             for trial in (self, other)
         )
-        pairs = zip(own, others, strict=False)
-        return len(own) == len(others) and all(np.array_equal(a, b, True) for a, b in pairs)
+        return len(own) == len(others) and all(
+            np.allclose(a, b, rtol=_SAME_ANSWER, atol=0, equal_nan=True)
+            for a, b in zip(own, others, strict=True)
+        )
+
+    @property
+    def own_scale(self) -> str:
+        """Return the factor, such as "2" or "1 / {C}", if its answer is a multiple of the optimum.
+
+        Any scale gives the same labels. But scores, and an array named w, promise the usual scale.
+        So does one named α, apart from the factors of some books: 2, ½, and those with C or n.
+        """
+        law = law_of(self.reading.scales)
+        if any(not output.gives_classes for output in self.outputs.values()):
+            return ""
+        is_from_a_book = "w" not in self.reading.parts and (law in ("2", "0.5") or "{" in law)
+        return law if is_from_a_book or not self.reading.is_named else ""
 
     @property
     def follows(self) -> bool:

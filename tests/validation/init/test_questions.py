@@ -223,7 +223,7 @@ def test_a_function_that_may_be_no_solver_fails_only_if_it_is_named(author):
 def test_a_guess_at_which_parameter_is_C_decides_no_failure(author):
     source = """
     def fit(X, y, err, const):
-        return {"alpha": solve_dual(X @ X.T, y, const)[0] / 2}
+        return {"alpha": solve_dual(X @ X.T, y, const)[0] / 3}
     """
     assert author.init(source) == ASKED
     assert "err, const" in author.said
@@ -263,6 +263,27 @@ def test_unnamed_coefficients_in_their_own_scale_pass_as_advised(author):
     file = Path("qp-svm.toml")
     file.write_text(file.read_text("utf-8").replace('"?"', f'"{advice}"'), "utf-8")
     assert author.check() == PASSED, author.said
+
+
+def test_an_alpha_for_an_objective_with_no_half_passes_as_advised(author):
+    source = "def fit(X, y, C):\n    return {'alpha': solve_dual(X @ X.T / 2, y, C)[0]}"
+    assert author.init(source) == ASKED
+    assert "‖w‖² + C" in author.said
+    assert author.paste(0) == ASKED
+    advice = "np.divide(returned['alpha'], 2)"
+    assert advice in author.said
+    file = Path("qp-svm.toml")
+    file.write_text(file.read_text("utf-8").replace('"?"', f'"{advice}"'), "utf-8")
+    assert author.check() == PASSED, author.said
+
+
+@pytest.mark.parametrize("unit", ["X.std(axis=0) + 1e-12", "np.ptp(X, axis=0)"])
+def test_a_solver_that_rescales_its_features_is_not_blamed(author, unit):
+    source = f"def fit(X, y, C):\n    return dict(zip('awb', solve_linear(X / ({unit}), y, C)))"
+    assert author.init(source) == ASKED
+    assert "rescale the features" in author.said
+    author.paste(0)
+    assert "rescale the features" not in author.said
 
 
 def test_the_hard_margin_is_only_a_guess_if_it_is_missed(author):
