@@ -58,7 +58,7 @@ def only_edits(monkeypatch, is_wanted):
         *("mean_b", "first_b", "exact_bounds", "midway_b", "one_partner", "errors_from_signs"),
         *("half_step", "zero_errors", "stale_errors", "label_as_marker", "box_of_one"),
         *("near_bounds", "svr_mean_b", "one_class_lowest_b"),
-        *("bounds_from_new", "sorted_rows", "summed_b"),
+        *("bounds_from_new", "sorted_rows", "summed_b", "integer_errors"),
     ],
 )
 def test_a_usual_fault_is_mended_at_its_line(name):

@@ -19,7 +19,7 @@ from validation.verdict import Report
 from validation.verdict.truths import quick_truth
 from validation.watching.fixing.source import last_word
 
-_NAMES_OF_ALPHA = re.compile(r"alph|lagr|multipl|lambdas|^_?a$|^lm$", re.IGNORECASE)
+NAMES_OF_ALPHA = re.compile(r"alph|lagr|multipl|lambdas|^_?a$|^lm$", re.IGNORECASE)
 NAMES_OF_B = re.compile(r"_?(b|b0|w0|bias|intercept|offset|rho)_?", re.IGNORECASE)
 _LEAST_LIMIT = 100  # A whole number of this size is likely to be a limit on the steps.
 _MOST_ROWS = 500  # The kernel matrix of a larger case is not computed.
@@ -164,7 +164,7 @@ def _vector_roles(name: str, vector: np.ndarray, known: Known) -> Iterator[str]:
             abs(sizes.sum() - own.sum()) < 0.01 * own.sum() and _are_among(sizes, own, 1e-3)
             for own in known.multipliers
         )
-        if is_alpha or _NAMES_OF_ALPHA.search(last_word(name)):
+        if is_alpha or NAMES_OF_ALPHA.search(last_word(name)):
             yield "alpha"
 
 

@@ -268,6 +268,17 @@ def zero_errors(X, y, C):
     return {"alpha": alpha}
 
 
+def integer_errors(X, y, C):
+    K, alpha, y = X @ X.T, np.zeros(len(y)), np.where(y > 0, 1, -1)
+    errors = -y  # fault
+    for _ in range(60):
+        for i in range(len(y)):
+            j = (i + random.randrange(1, len(y))) % len(y)
+            _step(alpha, y, K, C, i, j, errors[i] - errors[j])
+            errors[:] = K @ (alpha * y) - y
+    return {"alpha": alpha}
+
+
 def stale_errors(X, y, C):
     K, alpha, errors = X @ X.T, np.zeros(len(y)), -1.0 * y
     for _ in range(60):

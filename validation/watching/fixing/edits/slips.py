@@ -166,6 +166,8 @@ def _names(place: Place, node: ast.AST) -> Iterator[_Change]:
     if form in ("", "function"):
         return
     used = {one for other in place.neighbours for one in other.reads | other.stores}
+    if node is getattr(place.statement, "value", None):
+        used -= place.stores  # `b = b` would only be a strange way to remove the statement.
     others = [
         other
         for other in sorted(used - {name})

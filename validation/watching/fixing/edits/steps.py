@@ -9,7 +9,10 @@ from collections.abc import Iterator
 from functools import partial
 from itertools import chain, islice, takewhile
 
+import numpy as np
+
 from validation.watching.fixing.places import Edit, Place
+from validation.watching.fixing.scope import NAMES_OF_ALPHA
 from validation.watching.fixing.source import (
     Replacement,
     called,
@@ -26,13 +29,13 @@ _STALE = "A step changes the error of every row, so the edit refreshes them all 
 
 
 def step_remedies(place: Place) -> Iterator[Edit]:
-    for propose in (_copies, _undo_half_step, _bounds_from_old, _start, _errors_without_sign):
-        yield from propose(place)
+    yield from chain(_copies(place), _floats(place), _undo_half_step(place))
+    yield from chain(_bounds_from_old(place), _start(place), _errors_without_sign(place))
 
 
 def first_aid(place: Place) -> Iterator[Edit]:
     """Yield an edit without which no step may ever be finished, so that later lines never run."""
-    return islice(chain(_copies(place), _start(place)), 1)
+    return islice(chain(_copies(place), _start(place), _floats(place)), 1)
 
 
 def _copies(place: Place) -> Iterator[Edit]:
@@ -55,6 +58,21 @@ def _copies(place: Place) -> Iterator[Edit]:
         parts = [part for one in later for part in views(one)]
         copies = (file.replace(part, f"np.copy({file.code(part)})") for part in parts)
         yield place.edit(why, *copies, is_harmless=True)
+
+
+def _floats(place: Place) -> Iterator[Edit]:
+    """Mend `errors = -y` or `alpha = np.zeros_like(y)`, where y holds integers."""
+    statement = place.statement
+    if not isinstance(statement, ast.Assign) or place.loop:
+        return
+    name = dotted(statement.targets[0])
+    variable = place.scope.variables.get(name)
+    if variable is None or not variable.is_array or np.asarray(variable.value).dtype.kind != "i":
+        return
+    if _may_hold_errors(place, name) or NAMES_OF_ALPHA.search(last_word(name)):
+        why = "This array holds integers, so each number that is stored in it loses its decimals."
+        floats = f"{place.file.operand(statement.value)}.astype(float)"
+        yield place.edit(why, place.file.replace(statement.value, floats), is_harmless=True)
 
 
 def _undo_half_step(place: Place) -> Iterator[Edit]:
