@@ -127,7 +127,9 @@ class CallSearch:
     @property
     def guessed_values(self) -> list[str]:
         """Return the parameters for which our values may not suit every case."""
-        return self.unknown + self._left_to_us("rate") + self._counts_that_stop_it()
+        rates = self._left_to_us("rate")  # A step size is good only with enough steps.
+        counts = self._left_to_us("count") if rates else self._counts_that_stop_it()
+        return self.unknown + rates + counts
 
     def _left_to_us(self, role: str) -> list[str]:
         names = [name for name in self.entry.named(role) if name not in self.trials.given]

@@ -258,7 +258,7 @@ def _sign_of_unusual_b(search: CallSearch) -> str:
     if reading.members.get("b", "") == reading.members.get("w"):
         return "it keeps b as an entry of w"
     for intercept, words in (("none", "no b"), ("penalised", "a penalised b")):
-        changed = {sample: sample.changed(intercept=intercept) for sample in search.samples}
+        changed = {fit.sample: fit.sample.changed(intercept=intercept) for fit in trial.fits}
         with suppress(BadInput):  # that problem has no optimum
             if search.trials.against(trial, changed).is_much_nearer_than(trial):
                 return f"it comes much nearer to the optimum with {words}"

@@ -223,7 +223,7 @@ def _role(parameter: Parameter) -> str:
     if not role and parameter.required and part_of(parameter.name) in ("w", "b"):
         return f"first {part_of(parameter.name)}"
     is_array = "index" in parameter.use.operations or parameter.name in ("alphas", "alpha0")
-    if not role and parameter.required and "alph" in parameter.name and is_array:
+    if not role and parameter.required and "alph" in parameter.name.lower() and is_array:
         return "first alpha"
     return role
 
@@ -250,7 +250,7 @@ def _role_if_given(role: str, value: str) -> str:
     """The user's value, and not the name, says whether a parameter takes X, y or K."""
     for part, placeholder in (("K", "{K}"), ("X", "{X}"), ("y", "{y}"), ("y", "{y01}")):
         if placeholder in value:
-            return role if role.startswith("test") else part
+            return role if role.startswith(("test", "first")) else part
     return "" if role in ("X", "y", "K") else role
 
 

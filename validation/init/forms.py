@@ -146,7 +146,8 @@ def tube_parameters(entry: Entry) -> list[str]:
 def data_forms(entry: Entry, problem: Problem) -> list[Args]:
     for_X = entry.named("X")
     if problem.has_y and not entry.named("y"):
-        return [dict.fromkeys(for_X, form) for form in _JOINED + _by_key(entry)]
+        tests = [name for name in entry.named("test X") if entry.parameters[name].required]
+        return [dict.fromkeys(for_X + tests, form) for form in _JOINED + _by_key(entry)]
     pairs = [(X, y) for X, y in _DATA if problem.is_classifier or not ("y01" in y or "int" in y)]
     if not (for_X and (for_K := entry.named("K"))):
         return without_repeats([_data_form(entry, X, y) for X, y in pairs])

@@ -14,7 +14,7 @@ _ROLES = {
     "X": f"{_TRAIN}(x|tx|xtr|datax|feature|feat|input|point|sample|example|attribute){_SET}{_TRAIN}"
     f"|{_TRAIN}(data|df){_SET}{_TRAIN}|train(ing)?(set)?",
     "y": f"{_TRAIN}(y|ytr|datay|(data|y)?label|target|classe|output|tag){_SET}{_TRAIN}|ytrue",
-    "test X": "(test|val|valid|validation)(x|data|features?)|(x|data)(test|val|valid)",
+    "test X": "(test|val|valid|validation)(x|data|set|features?)|(x|data)(test|val|valid)",
     "test y": "(test|val|valid|validation)(y|labels?)|(y|labels?)(test|val|valid)",
     "C": "c|cost|c(param|parameter|value|val|penalty|reg|const|svm)|(penalty|param|const|svm|reg)c",
     "lambda": "(reg|l2)?(lam|lamb|lambd|lambda+|lamda|lmb|lmbd|lmbda|lmd|lmda|lbd|lbda|λ)"

@@ -85,7 +85,9 @@ def needs_values(entry: Entry, best: Mapping[str, str], problem: Problem, wanted
         f"We cannot tell what {entry.name} expects for {', '.join(best)}, and no value that was "
         f'tried gave {wanted}. Give each with --arg "NAME=VALUE". VALUE is a number, or a part of '
         f"the problem: {parts}.",
-        [Option("If our best try suits it", as_options(best))] if all(best.values()) else [],
+        [Option("To check it with our best values", as_options(best))]
+        if all(best.values())
+        else [],
     )
 
 
@@ -95,7 +97,10 @@ def reads_globals(entry: Entry, names: Sequence[str]) -> Obstacle:
     )
 
 
-def why_nothing_ran(entry: Entry, failures: Sequence[Failure], survey: Survey) -> Obstacle:
+def why_nothing_ran(
+    entry: Entry, failures: Sequence[Failure], survey: Survey, has_run: bool
+) -> Obstacle:
+    """`has_run` is True if some call ended without an error, but gave nothing to read."""
     if missing := missing_name(failures):
         name, failure = missing
         if error := survey.failed_imports.get(name) or survey.failed_imports.get("*"):
@@ -106,15 +111,15 @@ def why_nothing_ran(entry: Entry, failures: Sequence[Failure], survey: Survey) -
         if name in survey.assigned:
             return reads_globals(entry, [name])
         return Obstacle(f"{entry.name} raised {failure}")
+    unread = f"we found no α, no w and no way to predict in what it returns or keeps. {WRAP}"
     if not failures:
-        return Obstacle(
-            f"{entry.name} ran, but we found no α, no w and no way to predict in what it returns "
-            f"or keeps. {WRAP}"
-        )
+        return Obstacle(f"{entry.name} ran, but {unread}")
     lines = [
         f"No call of {entry.name} gave an answer. The simplest call ended in {failures[0]}",
         "If that is no bug, it needs a call that we did not try: give it with --arg.",
     ]
+    if has_run:
+        lines.append(f"Another call ran, but {unread}")
     stricter = [failure for failure in failures if _STRICTER.search(failure.message)]
     if stricter and not survey.numpy.startswith("1."):
         lines.append(f"Or it needs an older NumPy: another call ended in {stricter[0]}")

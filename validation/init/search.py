@@ -221,4 +221,4 @@ def _why_no_entry(
         )
     if arrays := call.entry.global_arrays:
         return obstacles.reads_globals(call.entry, arrays)
-    return obstacles.why_nothing_ran(call.entry, failures, probe.survey)
+    return obstacles.why_nothing_ran(call.entry, failures, probe.survey, bool(call.trial.fits))

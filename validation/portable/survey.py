@@ -22,8 +22,10 @@ from .syntax import assigned_names, attributes_of_first_parameter, returned_name
 
 def survey(module: ModuleType, name: str) -> dict[str, Any]:
     """Return the fields of a `Survey`. `name` is the solver that the user asked for, or ""."""
+    _see_through_decorators(module)
     own = {key: value for key, value in vars(module).items() if _is_defined_in(value, module)}
     for kind in filter(inspect.isclass, own.values()):
+        _see_through_decorators(kind)
         _adopt_functions(kind, own)
     if name:
         outer = name.partition(".")[0]
@@ -37,6 +39,15 @@ def survey(module: ModuleType, name: str) -> dict[str, Any]:
         "failed_imports": vars(module).get(FAILED_IMPORTS, {}),
         "numpy": np.__version__,
     }
+
+
+def _see_through_decorators(holder: Any) -> None:
+    """Do what `functools.wraps` does, for the decorators that leave it out."""
+    for name, outer in vars(holder).items():
+        if inspect.isfunction(outer) and outer.__name__ != name:
+            for inner in inspect.getclosurevars(outer).nonlocals.values():
+                if inspect.isfunction(inner) and inner.__name__ == name:
+                    functools.update_wrapper(outer, inner)
 
 
 def _adopt_functions(kind: type, own: dict[str, Any]) -> None:

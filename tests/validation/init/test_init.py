@@ -318,6 +318,20 @@ class OneVsRest:
         {},
         {"w": "self.w[1]", "decision_function": "self.decision_function({points})[:, 1]"},
     ),
+    "a decorator that hides the parameters": (
+        """
+        def timed(function):
+            def run(*args, **kwargs):
+                return function(*args, **kwargs)
+            return run
+        class Machine:
+            @timed
+            def fit(self, rows, labels, C):
+                self.alpha, self.b = solve_dual(rows @ rows.T, labels, C)
+        """,
+        {"rows": "{X}", "labels": "{y}", "C": "{C}"},
+        {"alpha": "self.alpha"},
+    ),
     "a first α as an argument": (
         """
         class Machine:
@@ -535,6 +549,11 @@ WRONG = {
                 self.K = np.exp(-((X[:, None] - X) ** 2).sum(2) / s**2)
                 self.alpha = solve_dual(self.K, y, C)[0] / 3
         """,
+    "its C is fixed, and its α is too small": """
+        def fit(X, y):
+            C = 1.0
+            return {"alpha": 0.8 * solve_dual(X @ X.T, y, C)[0]}
+        """,
     "α never moves": "def fit(X, y, C):\n    return {'alpha': np.zeros(len(y)), 'b': 0.0}",
     "a mask that selects no support vector": """
         class SVM:
@@ -554,7 +573,7 @@ WRONG = {
 
 @pytest.mark.parametrize("source", WRONG.values(), ids=WRONG)
 def test_a_wrong_solver_fails(author, source):
-    assert author.init(source) == READY, author.said
+    assert author.init(source, *FEW, "--case", "basic-linear-overlap") == READY, author.said
     assert author.check() == FAILED
 
 
