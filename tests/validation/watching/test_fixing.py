@@ -151,6 +151,20 @@ class Model:
     assert sorted(edited.line for edited in fix.lines) == [8, 9]
 
 
+def test_a_solver_that_ignores_our_seed_gets_no_patch_by_luck(monkeypatch):
+    sometimes_wrong = """
+def fit(X, y, C):
+    answer = mean_b(X, y, C)
+    random.calls = getattr(random, "calls", 0) + 1  # This outlives a reload of the file.
+    answer["alpha"] *= 1 + 1e-5 * random.calls if random.calls % 25 else 2
+    return answer
+"""
+    only_edits(monkeypatch, lambda edit: edit.topic == "b")
+    source = FAULTY.read_text(encoding="utf-8") + sometimes_wrong
+    assert fix_of(source.replace("% 25", "> 0"), "fit", CASES[:1]).patch
+    assert not fix_of(source, "fit", CASES[:1]).patch
+
+
 def test_a_slow_gradient_method_is_shown_a_step_that_shrinks_and_is_not_blamed(monkeypatch):
     monkeypatch.setattr(finding, "FRESH_CASES", 1)
     only_edits(monkeypatch, lambda edit: edit.kind == "last resort")

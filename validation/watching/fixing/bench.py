@@ -4,7 +4,10 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import takewhile
 from typing import NamedTuple
+
+import numpy as np
 
 from validation.cases import Case
 from validation.running.results import CaseResult
@@ -18,6 +21,7 @@ Edits = tuple[Edit, ...]
 
 _MOST_SHARE = 0.1  # One run may take this share of the budget, unless the solver was slow already.
 _CLOCK_FACTOR = 10  # A sleeping solver uses no processor time, so the real time is limited too.
+_REPEATS = 30  # If our seed does not fix a solver's answer, each case is repeated this often.
 
 
 class _Patience(NamedTuple):
@@ -100,6 +104,23 @@ class Bench:
             self._scores[edits][case] = score
         return self._scores[edits][case]
 
+    def passed_by_luck(self, edits: Edits, again: Sequence[CaseResult]) -> Case | None:
+        """Return a case that the edits fail when it is repeated, or None.
+
+        `again` has a second result for each case. If all are as before, nothing is repeated.
+        """
+        scores = self._scores[edits]
+        known = [result for result in again if result.case in scores]
+        if all(_is_same(score_of(one, 0), scores[one.case]) for one in known):
+            return None
+        end = self.spent + self._whole_budget
+        for case in takewhile(lambda _: self.spent < end, [one.case for one in known] * _REPEATS):
+            limit = _USUAL.grace + _USUAL.factor * scores[case].seconds
+            if not (score := self._run(edits, case, limit)).passed:
+                scores[case] = score
+                return case
+        return None
+
     def _usual_seconds(self, edits: Edits, case: Case) -> float:
         """Return the time that the edits took on this case, or else their longest on any case."""
         answered = {one: score for one, score in self._scores[edits].items() if not score.ran_out}
@@ -127,3 +148,7 @@ class Bench:
             result = replace(result, status="error", report=None)
         self._show(self.spent, self.tries)
         return score_of(result, self.copy.processor_seconds - start)
+
+
+def _is_same(one: Score, other: Score) -> bool:
+    return len(one.gaps) == len(other.gaps) and np.allclose(one.gaps, other.gaps, atol=1e-9)

@@ -115,8 +115,7 @@ class _Fixer:
         """Test the edits on all cases. A case that fails is added to those of the search."""
         for case in self._all_cases():
             if not self._bench.score(edits, case).passed:
-                if case not in self._search.cases:
-                    self._search.cases.append(case)
+                self._search.add_case(case)
                 if case in self._fresh:
                     self._fresh.remove(case)
                 return False
@@ -178,6 +177,9 @@ class _Fixer:
             doubt = " But a watched step still goes wrong, so the edit may only hide the fault."
         again = self._run_again(edits)
         if not self._has_right_answers(again):
+            return None
+        if unlucky := self._bench.passed_by_luck(edits, again.cases):
+            self._search.add_case(unlucky)
             return None
         ordered = self._words.by_effect(edits)
         if more := edits_for_uses(self._bench, self._program, edits, again):

@@ -65,6 +65,10 @@ class Search:
         for pair in combinations(self._slips[:LIKELY_SLIPS], 2):
             yield from () if pair[0].overlaps(pair[1]) else self._try((), pair)
 
+    def add_case(self, case: Case) -> None:
+        if case not in self.cases:
+            self.cases.append(case)
+
     def in_place_of(
         self, old: Edit, edits: Edits, is_wanted: Callable[[Edit], bool]
     ) -> Iterator[Edits]:
@@ -91,10 +95,10 @@ class Search:
         """Return True if the edits help more than chance would. Many slips help a little."""
         if all(edit.is_tuning or edit.kind == "last resort" for edit in edits):
             return False  # A right solver comes nearer with these too.
-        if self._contradicting(()) and not self._contradicting(edits):
-            return True
-        has_slip = any(edit.kind == "slip" for edit in edits)
-        return self.error(edits) < (STRONG if has_slip else HELPS) * self.error(())
+        slips = [edit for edit in edits if edit.kind == "slip"]
+        if slips and all(slip.place.is_in_predict for slip in slips) and self._contradicting(()):
+            return not self._contradicting(edits)
+        return self.error(edits) < (STRONG if slips else HELPS) * self.error(())
 
     def passes(self, edits: Edits) -> int:
         return len(self.cases) - len(self._failing(edits))

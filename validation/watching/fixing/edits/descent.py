@@ -105,7 +105,8 @@ def _shrinking(
         if not any(node in sizes for node in ast.walk(stop.test))
     ]
     # If the step changes already, more rounds may be all that it needs.
-    is_changed = any(one.stores & set(map(dotted, sizes)) for one in inside)
+    changing = [one for one in inside if one.stores & set(map(dotted, sizes))]
+    is_changed = bool(changing)
     for rank, (least, first, last) in enumerate(_SCHEDULES):
         step = f"{name} = {first:g} * {last / first:.1g} ** ({counter.name} / {rounds})"
         yield place.edit(
@@ -122,7 +123,7 @@ def _shrinking(
             is_harmless=not is_changed,
             is_tuning=not is_changed,
             is_slow=True,
-        ).blaming(list(sizes.values())[-1])
+        ).blaming([*sizes.values(), *changing][-1])
 
 
 def _rows_in_turn(places: list[Place], counter: _Counter) -> Iterator[Edit]:

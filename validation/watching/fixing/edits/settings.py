@@ -36,6 +36,16 @@ def sets_tolerance(place: Place) -> bool:
     return any(map(_TOLERANCE.search, words)) or any(is_tolerance(place, one) for one in stored)
 
 
+def scales_tolerance(place: Place, node: ast.AST) -> bool:
+    """Return True for the `a + b` in the test `step < tol * (a + b)`."""
+    return any(
+        isinstance(outer, ast.BinOp)
+        and isinstance(outer.op, ast.Mult)
+        and any(is_tolerance(place, factor) for factor in (outer.left, outer.right))
+        for outer in place.file.ancestors(node)
+    )
+
+
 def tolerance_terms(place: Place) -> set[ast.AST]:
     """Return the nodes that slips must not change, because that could loosen a tolerance.
 

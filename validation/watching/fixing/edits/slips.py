@@ -6,7 +6,12 @@ from collections.abc import Iterator
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
-from validation.watching.fixing.edits.settings import is_tolerance, sets_tolerance, tolerance_terms
+from validation.watching.fixing.edits.settings import (
+    is_tolerance,
+    scales_tolerance,
+    sets_tolerance,
+    tolerance_terms,
+)
 from validation.watching.fixing.places import Edit, Place
 from validation.watching.fixing.source import (
     Replacement,
@@ -77,6 +82,8 @@ def _in_words(old: str, new: str) -> str:
 
 def _operators(place: Place, node: ast.AST, fixed: set[ast.AST]) -> Iterator[Edit]:
     file, sides = place.file, []
+    if node in fixed and scales_tolerance(place, node):
+        return
     if isinstance(node, ast.BinOp):
         sides = [node.left, node.right]
     elif isinstance(node, ast.Compare):
