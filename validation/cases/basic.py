@@ -22,7 +22,6 @@ _OWN_C = "Each row has its own C."
 def basic_cases() -> Iterator[Case]:
     yield from cases_from("basic-linear", _linear())
     yield from cases_from("basic", _with_kernels())
-    yield from cases_from("basic-hard", _hard_margins(), C=inf)
 
 
 def _linear() -> list[Row]:
@@ -100,15 +99,16 @@ def _with_kernels() -> list[Row]:
     ]
 
 
-def _hard_margins() -> list[Row]:
+def hard_margin_cases() -> Iterator[Case]:
     """A solver that takes no C gets only hard margins, so it needs several of them."""
     square = {"kernel": "poly", "degree": 2, "gamma": 1, "coef0": 1}
-    return [
+    rows: list[Row] = [
         ("imbalance", "Σy is far from 0.", scaled(blobs(65, 3, 11, 1.5, 18), 0.35), {}),
         ("thirty-rows", _MANY_STEPS, scaled(blobs(103, 13, 17, 2, 40), 0.12), {}),
         ("rbf", "Distinct rows are always separable.", blobs(81, 6, 12, 2, 3), rbf(0.7)),
         ("poly", "The textbook kernel (x·z + 1)².", scaled(blobs(84, 5, 7, 3, 10), 0.25), square),
     ]
+    return cases_from("basic-hard", rows, C=inf)
 
 
 def _in_order(data: Data, keys: np.ndarray) -> Data:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from qp_svm import BadInput, Problem
 from qp_svm.formulations import ADAPTERS
 from qp_svm.problem import Number
-from validation.cases.basic import basic_cases
+from validation.cases.basic import basic_cases, hard_margin_cases
 from validation.cases.case import FORMULATION, TEXTBOOK_SUITES, Case, Suite, select
 from validation.cases.everyday import everyday_cases
 from validation.cases.generating import generated_case
@@ -68,6 +68,7 @@ def suite(
     intercept: str = "free",
     loss: str = "hinge",
     intercept_scaling: Number = 1,
+    C: Number | None = None,
     nu: Number | None = None,
     epsilon: Number | None = None,
     class_weight: Mapping[Any, Number] | str | None = None,
@@ -83,7 +84,7 @@ def suite(
             adds cases with no free support vector. "thorough" adds generated and large cases to
             "full", and leaves out the few that LIBSVM cannot pass.
         svm: Each kind of SVM has cases of its own, and "all" is every kind.
-        intercept, loss, intercept_scaling, nu, epsilon, class_weight: Each case keeps its data,
+        intercept, loss, intercept_scaling, C, nu, epsilon, class_weight: Each case keeps its data,
             and gets these values. The cases that then have no optimum are left out.
         multiclass: True gives a classifier's cases with more than two classes. With None, the
             thorough suite includes them, and they run if the solver shows that it takes them.
@@ -92,7 +93,7 @@ def suite(
         selection: Choose with `kernel`, `name` and `exclude` (names or globs), `min_rows`,
             `max_rows`, `margin` ("hard" or "soft") and `weighted` (True or False).
     """
-    changes = _changes(intercept, loss, intercept_scaling, nu, epsilon, class_weight)
+    changes = _changes(intercept, loss, intercept_scaling, C, nu, epsilon, class_weight)
     kinds = _kinds(svm, bool(multiclass), changes)
     if generate and which in TEXTBOOK_SUITES:
         raise BadInput(f"generated cases are not ordinary, so the {which} suite takes none")
@@ -156,6 +157,7 @@ def _changes(
     intercept: str,
     loss: str,
     intercept_scaling: Number,
+    C: Number | None = None,
     nu: Number | None = None,
     epsilon: Number | None = None,
     class_weight: Mapping[Any, Number] | str | None = None,
@@ -163,7 +165,7 @@ def _changes(
     """Return the keywords of `Problem` that the user changed. They replace each case's own."""
     given = {"intercept": intercept, "loss": loss, "intercept_scaling": intercept_scaling}
     changes: dict[str, Any] = {name: v for name, v in given.items() if v != FORMULATION[name]}
-    optional = {"nu": nu, "epsilon": epsilon, "class_weight": class_weight}
+    optional = {"C": C, "nu": nu, "epsilon": epsilon, "class_weight": class_weight}
     return changes | {name: value for name, value in optional.items() if value is not None}
 
 
@@ -175,7 +177,7 @@ def _kinds(svm: str, multiclass: bool, changes: Mapping[str, Any]) -> list[Kind]
         return list(_KINDS)
     if svm not in ADAPTERS:
         raise BadInput(f"svm is one of {', '.join(ADAPTERS)} and all, not {svm!r}")
-    for name in ("epsilon", "nu"):
+    for name in ("C", "epsilon", "nu"):
         if name in changes and name not in ADAPTERS[svm].parameters:
             raise BadInput(f"{svm} does not use {name}")
     if multiclass and ADAPTERS[svm].task != "classification":
@@ -224,7 +226,7 @@ def _own_cases(kind: Kind) -> list[Case]:
 def _parameter_cases(kind: Kind) -> list[Case]:
     """These are kept out of `_own_cases`, since a case's place in that list decides its variant."""
     cases = list(parameter_cases(kind.svm, kind.multiclass))
-    return [*cases, *everyday_cases()] if kind == Kind("c-svc") else cases
+    return [*cases, *everyday_cases(), *hard_margin_cases()] if kind == Kind("c-svc") else cases
 
 
 @cache

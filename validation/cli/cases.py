@@ -10,7 +10,7 @@ from validation.cases import Case, load_cases
 from validation.cases.case import FORMULATION, formulation
 from validation.cli.options import DataOptions, Loaded
 
-_OF_THE_SUITE = (*FORMULATION, "nu", "epsilon", "class_weight")
+_OF_THE_SUITE = (*FORMULATION, "C", "nu", "epsilon", "class_weight")
 
 
 def gather(
@@ -41,7 +41,7 @@ def gather(
         return None, built_in(**_kind(data, said, implied), multiclass=multiclass or None)
 
     if said - FORMULATION.keys():
-        raise BadInput("saved cases keep their own ν, ε and class weights")
+        raise BadInput("saved cases keep their own C, ν, ε and class weights")
     cases = load_cases(stored)
     if is_unsaid:
         return None, cases if every_kind else _of_one_kind(cases)
@@ -54,7 +54,7 @@ def _refuse_options_for_data(data: DataOptions) -> None:
     for field in fields(rest):
         if getattr(rest, field.name) != field.default:
             raise BadInput(
-                f"--{field.name.replace('_', '-')} needs DATA: each case has its own rows, C and "
+                f"--{field.name.replace('_', '-')} needs DATA: each case has its own rows and "
                 "kernel, and --kernel selects"
             )
 

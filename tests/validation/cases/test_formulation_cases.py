@@ -25,7 +25,13 @@ def truths(*patterns):
 
 
 def test_nothing_said_is_the_textbooks_problem():
-    assert len(suite()) == 121 and all(case.problem.is_plain for case in suite())
+    assert len(suite()) == 125 and all(case.problem.is_plain for case in suite())
+
+
+def test_a_C_is_given_to_every_case_that_has_one():
+    assert {case.problem.C for case in suite("everyday", C=0.7)} == {0.7}
+    with pytest.raises(BadInput, match="one-class does not use C"):
+        suite(svm="one-class", C=0.7)
 
 
 def test_every_kind_is_named_and_explained():

@@ -138,7 +138,7 @@ def test_a_case_name_stays_text(check):
 @pytest.mark.parametrize(
     "arguments",
     [
-        ["-C", "3"],
+        ["--gamma", "3"],
         ["--solver", "nonesuch.py:fit"],
         ["--solver", "fit"],
         [*RIGHT, "--command", "x {problem} {answer}"],
