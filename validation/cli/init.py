@@ -1,5 +1,6 @@
 """`qp-svm init`: find out how a solver is called and read, and write that to qp-svm.toml."""
 
+import math
 import os
 import re
 from dataclasses import replace
@@ -82,11 +83,12 @@ def init(
     if not options.keys() & _CHOOSE_CASES:
         options["suite"], choice = "everyday", replace(choice, which="everyday")
 
-    def cases(is_hard: bool) -> list[Any]:
-        margin = choice.margin or ("hard" if is_hard else None)
-        return replace(choice, margin=margin).load(data, {}, [])[1]
+    def cases(fixed_C: float | None) -> list[Any]:
+        if fixed_C == math.inf:
+            return replace(choice, margin=choice.margin or "hard").load(data, {}, [])[1]
+        return choice.load(replace(data, C=str(fixed_C)) if fixed_C else data, {}, [])[1]
 
-    cases(is_hard=False)  # refuses a bad selection now, and not after the search
+    cases(None)  # refuses a bad selection now, and not after the search
     kind = {key: value for key, value in data.said().items() if key in _OF_THE_PROBLEM}
     arguments = read_arguments(arg or [])
     given = {key: _as_expression(value) for key, value in arguments.items()}

@@ -280,7 +280,8 @@ def _other_form(
     def agrees(other: Candidate) -> bool:
         pairs = zip(other.values, places, strict=True)
         is_zero = not any(own.any() for own in other.values)
-        return not is_zero and all(np.allclose(own, g.values[k], atol=NEAR) for own, k in pairs)
+        room = NEAR * min(1, max(np.abs(own).max() for own in g.values))  # g may be nearly 0
+        return not is_zero and all(np.allclose(own, g.values[k], atol=room) for own, k in pairs)
 
     others = [other for other in slopes if (other.part == "w") != is_w]
     others = [other for other in others if b.is_negated or not other.is_negated]

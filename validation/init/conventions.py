@@ -287,8 +287,10 @@ def require_known_kernel(search: CallSearch, stated: str | None) -> None:
 
 
 def _may_not_be_linear(search: CallSearch) -> bool:
-    """Return True if we assumed a linear kernel, and its code has exp or a kernel with `**`."""
+    """Return True if we assumed a linear kernel, and its code may well have another."""
     entry, uses = search.entry, search.survey.uses
+    if kernel_forms.unnamed_kernel(entry, search.survey) in search.kernel_args.values():
+        return True
     chooses_kernel = entry.named("kernel", "K") or forms.mentions(search.trial.args, "{K}")
     if search.kernel != "linear" or chooses_kernel:
         return False

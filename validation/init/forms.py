@@ -69,7 +69,7 @@ FIRST_W = [
 COUNTS = ("100", "1000", "10000", "100000")
 RATES = ("0.001", "0.01", "0.1", "0.0001")
 # Values for a required parameter with an unknown name. One is kept only if it gives the optimum.
-BLIND_VALUES = ("1e-05", "1000", "None", "1")
+BLIND_VALUES = ("1e-05", "1000", "None", "1", "{}")
 # Forms for a solver that expects X to have a column of ones, for b.
 _WITH_ONES = ("np.c_[np.ones(len({X})), {X}]", "np.c_[{X}, np.ones(len({X}))]")
 _SWITCHES = ("display", "soft", "other problem")

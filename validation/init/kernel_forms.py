@@ -140,7 +140,16 @@ def _kernels(parameter: Parameter, entry: Entry, survey: Survey, kernel: str) ->
         given = ", ".join(f"{method}={{kernel_function}}" for method in methods)
         as_object = f"__import__('types').SimpleNamespace({given})"
         ours = [as_object, *ours] if "{kernel_function}" in ours else ours
+    if kernel == "linear" and (default_kernel := unnamed_kernel(entry, survey)):
+        ours.append(default_kernel)
     return list(dict.fromkeys(own + ours))
+
+
+def unnamed_kernel(entry: Entry, survey: Survey) -> str:
+    """Return the solver's default kernel function, if its name does not say which kernel it is."""
+    defaults = {entry.parameters[name].default_function for name in entry.named("kernel")}
+    own = (thing for thing in survey.things if thing.expression in defaults)
+    return next((thing.expression for thing in own if not kernel_of(thing.name)), "")
 
 
 def _ours(parameter: Parameter, entry: Entry, survey: Survey, kernel: str) -> list[str]:

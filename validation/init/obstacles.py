@@ -120,6 +120,8 @@ def why_nothing_ran(
     ]
     if has_run:
         lines.append(f"Another call ran, but {unread}")
+    else:
+        lines.append(f"If one call is not enough to train it: {WRAP}")
     stricter = [failure for failure in failures if _STRICTER.search(failure.message)]
     if stricter and not survey.numpy.startswith("1."):
         lines.append(f"Or it needs an older NumPy: another call ended in {stricter[0]}")

@@ -25,8 +25,8 @@ class Use:
     words: Sequence[str] = ()  # it is compared with these, as in `kernel == "rbf"`
     keys: Sequence[str] = ()  # these are looked up in it, as in `settings["sigma"]`
     methods: Sequence[str] = ()  # these are called on it, as in `kernel.gram(X)`
-    # "call", "subtract" (as b in w·x − b), "double" (as λ in 2·λ·w), "exponent", or "limit" (as n
-    # in `while passes < n`). A function "has a power" if its code uses `**`.
+    # "call", "subtract" (as b in w·x − b), "double" (as λ in 2·λ·w), "exponent", "index", or
+    # "limit" (as n in `while passes < n`). A function "has a power" if its code uses `**`.
     operations: Sequence[str] = ()
 
 
@@ -35,6 +35,7 @@ class Parameter:
     name: str
     required: bool
     default: Any  # a simple value; Ellipsis for any other object; None if there is no default
+    default_function: str = ""  # the name of its default, if that is a function
     use: Use = field(default_factory=Use)
 
     @property
@@ -146,8 +147,8 @@ def _source(expression: str) -> str:
 def _as_survey(reply: dict[str, Any]) -> Survey:
     uses = {name: Use(**fields) for name, fields in reply.pop("uses").items()}
 
-    def parameter(name: str, required: bool = False, default: Any = None) -> Parameter:
-        return Parameter(name, required, default, uses.get(name, Use()))
+    def parameter(name: str, required: bool = False, default: Any = None, **more: Any) -> Parameter:
+        return Parameter(name, required, default, **more, use=uses.get(name, Use()))
 
     def with_parameters(fields: dict[str, Any]) -> dict[str, Any]:
         listed = fields["parameters"]

@@ -45,7 +45,7 @@ class Request:
     kernel: str | None
     margin: str | None
     is_multiclass: bool
-    cases: Callable[[bool], list[Case]]  # `check`'s cases; the argument is "hard margin only"
+    cases: Callable[[float | None], list[Case]]  # `check`'s cases, for the solver's fixed C
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ class Found:
     args: list[Line]
     returns: list[Line]
     notes: list[str]
-    is_hard: bool = False  # whether it takes no C
+    fixed_C: float | None = None  # its C, if it takes none. It is infinite for a hard margin.
     timeout: int | None = None  # the seconds for a case, if it needs more than usual
     if_it_fails: Obstacle | None = None  # a question about a guess that a failure may be due to
     questions: list[str] = field(default_factory=list)
@@ -107,7 +107,7 @@ def settle(request: Request, call: CallSearch) -> tuple[Found, list[Doubt], floa
         _arg_lines(request, call, trial),
         returns,
         notes,
-        is_hard=call.fixed_C == math.inf,
+        fixed_C=call.fixed_C,
         timeout=timeout if timeout > TRY_SECONDS else None,
         if_it_fails=_ask_for(call.guessed_values, call, "the optimum of every small case"),
     )
@@ -158,7 +158,7 @@ def _arg_lines(request: Request, call: CallSearch, trial: Trial) -> list[Line]:
         elif parameter and _would_be_filled(parameter):
             lines.append(Line(name, _as_arg(repr(parameter.default), True), "its own default"))
     if call.fixed_C is not None and math.isfinite(call.fixed_C) and "C" not in trial.args:
-        lines.append(Line("C", repr(call.fixed_C), "fixed in its code: only such cases are run"))
+        lines.append(Line("C", repr(call.fixed_C), "fixed in its code"))
     if call.kernel != "linear" and not entry.named("kernel", "K"):
         lines.append(Line("kernel", repr(call.kernel), "it has no other"))
     elif entry.named("K") and not entry.named("kernel") and _has_only_w(trial):
@@ -221,7 +221,7 @@ def with_last_try(found: Found, doubts: list[Doubt], request: Request, seconds: 
     try:
         run = check_solver(
             found.solver,
-            _small_problems(request.cases(found.is_hard), seconds),
+            _small_problems(request.cases(found.fixed_C), seconds),
             python=request.python,
             skip_demo=bool(found.skipped),
             args={line.key: arg_value(line.value) for line in found.args},

@@ -16,7 +16,7 @@ from validation.init.samples import Sample, law_of
 
 # Correlations with the optimal f. The first suggests a correct call; the second is seldom chance.
 _RESEMBLES, _VERY_ALIKE = 0.5, 0.9
-_SAME_ANSWER = 1e-4  # a relative tolerance
+_SAME_ANSWER = 1e-4  # relative to the range of f
 _ENOUGH_VALUES = 3  # This many right values of a kernel are no chance.
 
 
@@ -102,7 +102,7 @@ class Trial:
             for trial in (self, other)
         )
         return len(own) == len(others) and all(
-            np.allclose(a, b, rtol=_SAME_ANSWER, atol=0, equal_nan=True)
+            np.array_equal(a, b, equal_nan=True) or np.abs(a - b).max() < _SAME_ANSWER * np.ptp(a)
             for a, b in zip(own, others, strict=True)
         )
 

@@ -1,6 +1,7 @@
 """Write what `qp-svm init` found: as qp-svm.toml, and as a short report."""
 
 import json
+import math
 import os
 import re
 import shlex
@@ -32,6 +33,8 @@ def config_text(found: Found, options: Mapping[str, Any]) -> str:
         lines.append("skip-demo = true")
     if found.timeout:
         lines.append(f"timeout = {found.timeout}  # seconds for each case: the solver is slow")
+    if found.fixed_C not in (None, math.inf):
+        lines.append(f"C = {found.fixed_C!r}  # every case gets the solver's own C")
     for key, value in options.items():
         lines += _comment(_ABOUT_SUITE) if (key, value) == ("suite", "everyday") else []
         lines.append(f"{key} = {_value(value)}")

@@ -232,7 +232,12 @@ def parameters_of(function: Any) -> list[dict[str, Any]]:
     except (TypeError, ValueError):  # compiled code need not state them
         return []
     return [
-        {"name": p.name, "required": p.default is p.empty, "default": _plain(p.default)}
+        {
+            "name": p.name,
+            "required": p.default is p.empty,
+            "default": _plain(p.default),
+            "default_function": p.default.__name__ if inspect.isfunction(p.default) else "",
+        }
         for p in parameters
         if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)
     ]

@@ -332,6 +332,28 @@ class OneVsRest:
         {"rows": "{X}", "labels": "{y}", "C": "{C}"},
         {"alpha": "self.alpha"},
     ),
+    "its own default kernel, which takes columns": (
+        """
+        def similarity(A, B):
+            return A.T @ B
+        def fit(X, y, C, kernel=similarity):
+            return solve_dual(kernel(X.T, X.T).reshape(len(y), len(y)), y, C)
+        """,
+        {"kernel": "{'linear': similarity}[{kernel}]"},
+        {"alpha": "returned[0]"},
+    ),
+    "rows as lists": (
+        """
+        class Machine:
+            def fit(self, X, y, C):
+                _, w, b = solve_linear(np.array([row + [1] for row in X])[:, :-1], np.array(y), C)
+                self.w = [*w, b]
+            def predict(self, x):
+                return 1 if sum(a * b for a, b in zip(self.w, x + [1])) > 0 else -1
+        """,
+        {"X": "{X}.tolist()"},
+        {"predict": "self.predict({point}.tolist())"},
+    ),
     "a first α as an argument": (
         """
         class Machine:
@@ -480,17 +502,29 @@ def test_a_solver_that_needs_a_free_support_vector_passes_only_the_basic_suite(a
     assert author.run("check", "--suite", "basic") == PASSED
 
 
+def test_a_setting_is_never_read_as_alpha(author):
+    source = """
+    class SVM:
+        def fit(self, X, y, C):
+            self.w, self.b = 1e-9 * (y @ X), y.mean()
+            self.values, self.trials = np.array([1e-4]), np.array([1])
+    """
+    author.init(source, *FEW, "--intercept", "free")
+    assert author.file["returns"].keys() == {"w", "b"}
+
+
 def test_a_slow_solver_gets_more_time(author, monkeypatch):
     monkeypatch.setattr(settling, "SLOWER_CASES", 1e9)
     assert author.init(LINEAR) == READY
     assert author.file["timeout"] > 10 and author.check() == PASSED
 
 
-def test_a_C_that_is_fixed_in_the_code_selects_the_cases(author):
+@pytest.mark.parametrize("C", [1.0, 0.07])
+def test_a_C_that_is_fixed_in_the_code_is_given_to_every_case(author, C):
     source = LINEAR.replace("self, C=1.0", "self").replace("self.C = C", "pass")
-    source = source.replace("        self.alpha,", "        self.C = 1.0\n        self.alpha,")
+    source = source.replace("        self.alpha,", f"        self.C = {C}\n        self.alpha,")
     assert author.init(source, "--max-rows", "12") == READY, author.said
-    assert author.file["arg"]["C"] == 1
+    assert author.file["arg"]["C"] == author.file["C"] == C
     assert author.check() == PASSED
 
 
