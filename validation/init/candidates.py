@@ -157,7 +157,8 @@ def slopes_of(fits: Sequence[Fit], hints: Hints) -> list[Candidate]:
     found = []
     for member in _shared(fits) if fits else ():
         first = fits[0].members[member]
-        is_setting = len(fits) > 1 and all(np.array_equal(first, f.members[member]) for f in fits)
+        is_constant = all(np.array_equal(first, fit.members[member]) for fit in fits)
+        is_setting = is_constant and len(fits) > 1 and first.size > 0  # α is empty if C is 0
         if first.dtype.kind == "b" or is_setting or _is_data(first, fits[0]):
             continue
         each = [dict(_as_slope(member, fit)) for fit in fits]

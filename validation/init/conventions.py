@@ -78,6 +78,8 @@ def _ask_about_units(search: CallSearch) -> None:
         for name in search.entry.named("X")
         if "{X}" in trial.args[name] and name not in search.trials.given
     }
+    if forms.mentions(trial.args, "{K}"):  # It may use only K.
+        return
     # A hard margin predicts the same in any unit.
     if not (ours and trial.has_trained and (trial.reading.parts or search.penalty)):
         return

@@ -342,6 +342,16 @@ class OneVsRest:
         {"kernel": "{'linear': similarity}[{kernel}]"},
         {"alpha": "returned[0]"},
     ),
+    "a C with an unknown name, whose default is 0": (
+        """
+        class Machine:
+            def __init__(self, X, y, price=0):
+                alpha, _, self.b = solve_linear(X, y, price) if price else (0 * y, 0, 0.0)
+                self.alpha, self.vectors = alpha[alpha > 0], X[alpha > 0]
+        """,
+        {"price": "{C}"},
+        {"alpha": "returned.alpha"},
+    ),
     "rows as lists": (
         """
         class Machine:
@@ -587,6 +597,10 @@ WRONG = {
         def fit(X, y):
             C = 1.0
             return {"alpha": 0.8 * solve_dual(X @ X.T, y, C)[0]}
+        """,
+    "it takes X beside K, and uses only K": """
+        def fit(X, y, C, K):
+            return {"alpha": 0.7 * solve_dual(K, y, C)[0]}
         """,
     "α never moves": "def fit(X, y, C):\n    return {'alpha': np.zeros(len(y)), 'b': 0.0}",
     "a mask that selects no support vector": """
