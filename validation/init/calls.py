@@ -156,7 +156,7 @@ class CallSearch:
             )
             if name not in self.trials.given and (value == "{K}" or is_joined):
                 guessed.append(name)
-        has_no_name = self.penalty in self.entry.named("") and not _is_bounded_by_C(self.trial)
+        has_no_name = self.penalty in self.entry.named("") and not self.trial.is_bounded_by_C
         if has_no_name and self.penalty not in self.trials.given:
             guessed.insert(0, self.penalty)
         tubes = forms.tube_parameters(self.entry) if self.problem.uses("epsilon") else []
@@ -303,7 +303,7 @@ class CallSearch:
             if name in attributes:
                 is_C = trial.is_read and self._has_effect(name, trial)
             else:
-                is_C = _is_bounded_by_C(trial) or trial.distance < 0.25
+                is_C = trial.is_bounded_by_C or trial.distance < 0.25
             if is_C:
                 self.penalty, self.trial = name, trial
                 return True
@@ -403,7 +403,3 @@ class CallSearch:
 def _largest_alpha(trial: Trial) -> list[float]:
     """Return [the largest α on the first sample], to three digits; or [] if there is none."""
     return [float(f"{one:.3g}") for one in trial.largest_alphas[:1] if 0 < one < math.inf]
-
-
-def _is_bounded_by_C(trial: Trial) -> bool:
-    return bool(trial.fits) and _largest_alpha(trial) == [trial.fits[0].sample.problem.C]

@@ -90,9 +90,9 @@ def _ask_about_units(search: CallSearch) -> None:
     others = (search.trials.run(trial.args | way, search.samples) for way in ways)
     if all(map(trial.has_same_answer, others)):
         raise Obstacle(
-            f"You must choose. {search.entry.name} gives the same answer for X, 8X and X/8, so "
-            "it seems to rescale the features itself. It then solves another problem than the one "
-            "that it is given. Turn that off, in its code or with --arg, and run init again.",
+            f"You must choose. {search.entry.name} gives the same answer for X, 8X and X/8, "
+            "which no SVM does. Either it has a bug, or it rescales the features itself. If it "
+            "does that, turn it off, in its code or with --arg, and run init again.",
             [Option("If it does not rescale them", as_options(ours))],
         )
 
@@ -265,6 +265,22 @@ def _sign_of_unusual_b(search: CallSearch) -> str:
             if search.trials.against(trial, changed).is_much_nearer_than(trial):
                 return f"it comes much nearer to the optimum with {words}"
     return ""
+
+
+def require_known_penalty(search: CallSearch) -> None:
+    """Stop if we only guessed how a parameter such as λ relates to C. Books differ on that."""
+    name, trial = search.penalty, search.trial
+    is_known = not name or name in search.trials.given or search.entry.role(name) == "C"
+    if is_known or trial.is_near or trial.is_bounded_by_C:
+        return
+    raise Obstacle(
+        f"You must choose. {search.entry.name} misses the optimum, so its answers do not show "
+        f"what {name.removeprefix('.')} means. If another parameter is its C or λ, give that one.",
+        [
+            Option(f"If it minimises {forms.meaning_of(way[name])}", as_options(way))
+            for way in search.penalties()[0]
+        ],
+    )
 
 
 def require_known_kernel(search: CallSearch, stated: str | None) -> None:

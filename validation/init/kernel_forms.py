@@ -148,8 +148,8 @@ def _kernels(parameter: Parameter, entry: Entry, survey: Survey, kernel: str) ->
 def unnamed_kernel(entry: Entry, survey: Survey) -> str:
     """Return the solver's default kernel function, if its name does not say which kernel it is."""
     defaults = {entry.parameters[name].default_function for name in entry.named("kernel")}
-    own = (thing for thing in survey.things if thing.expression in defaults)
-    return next((thing.expression for thing in own if not kernel_of(thing.name)), "")
+    unnamed = {thing.expression for thing in survey.things if not kernel_of(thing.name)}
+    return next((name for name in sorted(defaults) if name in unnamed or name[:3] == "np."), "")
 
 
 def _ours(parameter: Parameter, entry: Entry, survey: Survey, kernel: str) -> list[str]:

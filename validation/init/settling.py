@@ -79,6 +79,7 @@ def settle(request: Request, call: CallSearch) -> tuple[Found, list[Doubt], floa
     conventions.require_known_kernel(call, request.kernel)
     conventions.require_known_margin(call, request.margin)
     conventions.require_known_b(call, set(request.kind))
+    conventions.require_known_penalty(call)
 
     kernels = find_kernels(call, [k for k in KERNELS if request.kernel in (None, k)])
     chooser = next(iter(call.entry.named("kernel")), "")

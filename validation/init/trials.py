@@ -16,6 +16,7 @@ from validation.init.samples import Sample, law_of
 
 # Correlations with the optimal f. The first suggests a correct call; the second is seldom chance.
 _RESEMBLES, _VERY_ALIKE = 0.5, 0.9
+_CLOSE = 0.25  # An error in f below this is seldom chance, although it fails.
 _SAME_ANSWER = 1e-4  # relative to the range of f
 _ENOUGH_VALUES = 3  # This many right values of a kernel are no chance.
 
@@ -96,6 +97,14 @@ class Trial:
         alphas = [fit.members[member] for fit in self.fits if member in fit.members]
         return [float(np.abs(alpha).max(initial=0)) for alpha in alphas]
 
+    @property
+    def is_bounded_by_C(self) -> bool:
+        """Return True if its largest α on the first sample is that sample's C."""
+        return any(
+            math.isclose(largest, self.fits[0].sample.problem.C, rel_tol=1e-3)
+            for largest in self.largest_alphas[:1]
+        )
+
     def has_same_answer(self, other: "Trial") -> bool:
         own, others = (
             [*trial.reading.f, *(v for output in trial.outputs.values() for v in output.values)]
@@ -139,7 +148,9 @@ class Trial:
         return max((fit.seconds for fit in self.fits), default=0.0)
 
     def is_much_nearer_than(self, other: "Trial") -> bool:
-        return len(self.fits) >= len(other.fits) and self.distance < min(0.25, 0.5 * other.distance)
+        return len(self.fits) >= len(other.fits) and self.distance < min(
+            _CLOSE, 0.5 * other.distance
+        )
 
     def beats(self, other: "Trial") -> bool:
         """Return True if this call is clearly better.
@@ -150,7 +161,8 @@ class Trial:
             return (self.is_read, len(self.fits)) > (other.is_read, len(other.fits))
         if self.is_near != other.is_near:
             return self.is_near
-        if bool(self.reading.scales) != bool(other.reading.scales):
+        is_either_close = min(self.distance, other.distance) < _CLOSE
+        if bool(self.reading.scales) != bool(other.reading.scales) and not is_either_close:
             return bool(self.reading.scales)
         if not self.is_near and self.computes_kernel != other.computes_kernel:
             return self.computes_kernel
@@ -160,7 +172,7 @@ class Trial:
             return self.is_optimal and not other.is_optimal
         if self.is_very_alike and not other.resembles_optimum:
             return True
-        return self.distance < min(0.25, 0.7 * other.distance)
+        return self.distance < min(_CLOSE, 0.7 * other.distance)
 
 
 class Trials:

@@ -236,11 +236,17 @@ def parameters_of(function: Any) -> list[dict[str, Any]]:
             "name": p.name,
             "required": p.default is p.empty,
             "default": _plain(p.default),
-            "default_function": p.default.__name__ if inspect.isfunction(p.default) else "",
+            "default_function": _name_of_function(p.default),
         }
         for p in parameters
         if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)
     ]
+
+
+def _name_of_function(value: Any) -> str:
+    """Return a name such as "similarity" or "np.dot", or "" if the value is no function."""
+    name = getattr(value, "__name__", "") if callable(value) else ""
+    return f"np.{name}" if name and vars(np).get(name) is value else name
 
 
 def _kwargs_of(function: Any) -> str:

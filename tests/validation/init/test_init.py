@@ -348,9 +348,19 @@ class OneVsRest:
             def __init__(self, X, y, price=0):
                 alpha, _, self.b = solve_linear(X, y, price) if price else (0 * y, 0, 0.0)
                 self.alpha, self.vectors = alpha[alpha > 0], X[alpha > 0]
+        def train(X, y, price=0):
+            return Machine(X, y, price)
         """,
         {"price": "{C}"},
         {"alpha": "returned.alpha"},
+    ),
+    "NumPy's dot as its default kernel": (
+        """
+        def fit(X, y, C, kernel=np.dot):
+            return solve_dual(kernel(X, X.T).reshape(len(y), len(y)), y, C)
+        """,
+        {"kernel": "{'linear': np.dot}[{kernel}]"},
+        {"alpha": "returned[0]"},
     ),
     "rows as lists": (
         """

@@ -281,9 +281,9 @@ def test_an_alpha_for_an_objective_with_no_half_passes_as_advised(author):
 def test_a_solver_that_rescales_its_features_is_not_blamed(author, unit):
     source = f"def fit(X, y, C):\n    return dict(zip('awb', solve_linear(X / ({unit}), y, C)))"
     assert author.init(source) == ASKED
-    assert "rescale the features" in author.said
+    assert "rescales the features" in author.said
     author.paste(0)
-    assert "rescale the features" not in author.said
+    assert "rescales the features" not in author.said
 
 
 def test_the_hard_margin_is_only_a_guess_if_it_is_missed(author):
@@ -347,7 +347,7 @@ def test_a_wrong_solver_is_asked_about_the_width_that_it_was_seen_to_use(author)
     assert author.file["arg"]["gamma"] == "1 / {gamma}"
 
 
-def test_a_wrong_solver_gets_the_form_of_lambda_that_its_code_shows(author):
+def test_a_wrong_solver_is_asked_what_its_lambda_means_with_the_likeliest_first(author):
     source = """
     def fit(X, y, lam):
         w = np.zeros(X.shape[1])
@@ -355,7 +355,9 @@ def test_a_wrong_solver_gets_the_form_of_lambda_that_its_code_shows(author):
             w -= 0.01 * (2 * lam * w - y @ X / len(y))
         return {"w": w}
     """
-    author.init(source, *FEW, "--intercept", "none")
+    assert author.init(source, *FEW, "--intercept", "none") == ASKED
+    assert "what lam means" in author.said
+    author.paste(0)
     assert author.file["arg"]["lam"] == "{lambda} / 2"
 
 
