@@ -16,7 +16,8 @@ files, the model is f(x) = g(x) + b, so g is f without the intercept.
     trials        one call: run on the samples, and read
     obstacles     why nothing ran, in words
     calls         the search for one entry's call: the data, C and the counts
-    conventions   what only the author can say about the call
+    assumptions   what we assumed about the problem, and no answer confirms
+    conventions   the other problems that it may be meant to solve
     kernels       the search for its other kernels
     lines         a line of the file, and a question about one
     predicting    which ways to predict are judged

@@ -12,7 +12,7 @@ from typing import Any
 from qp_svm import Problem
 from qp_svm.errors import BadInput
 from validation.cases import Case
-from validation.init import conventions, forms, obstacles
+from validation.init import assumptions, conventions, forms, obstacles
 from validation.init.calls import CallSearch
 from validation.init.forms import Args
 from validation.init.kernels import KERNELS, find_kernels
@@ -76,10 +76,10 @@ def settle(request: Request, call: CallSearch) -> tuple[Found, list[Doubt], floa
     if not call.trial.is_near and (arrays := call.entry.global_arrays):
         raise obstacles.reads_globals(call.entry, arrays)
     _require_no_guess(request, call)
-    conventions.require_known_kernel(call, request.kernel)
-    conventions.require_known_margin(call, request.margin)
-    conventions.require_known_b(call, set(request.kind))
-    conventions.require_known_penalty(call)
+    assumptions.require_known_kernel(call, request.kernel)
+    assumptions.require_known_margin(call, request.margin)
+    assumptions.require_known_b(call, set(request.kind))
+    assumptions.require_known_penalty(call)
 
     kernels = find_kernels(call, [k for k in KERNELS if request.kernel in (None, k)])
     chooser = next(iter(call.entry.named("kernel")), "")

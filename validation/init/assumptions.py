@@ -1,0 +1,108 @@
+"""Ask the author about what we only assumed: the margin, the kernel, b, and the meaning of λ.
+
+An optimal answer confirms these. A wrong one does not, so our assumption might be its cause.
+Each function raises `Obstacle`, with a command for each answer.
+"""
+
+import math
+from contextlib import suppress
+
+from qp_svm.errors import BadInput
+from validation.init import forms, kernel_forms
+from validation.init.calls import CallSearch
+from validation.init.names import role_of
+from validation.init.obstacles import WRAP, Obstacle, Option, as_options
+
+
+def require_known_margin(search: CallSearch, margin: str | None) -> None:
+    """Stop if we only guessed that it solves the hard margin. `margin` is what the user said."""
+    if search.fixed_C == math.inf and not search.trial.is_near and margin != "hard":
+        raise Obstacle(
+            f"You must choose. No parameter of {search.entry.name} was found that takes C, and it "
+            "misses the hard margin's optimum. If its code fixes C, give it, as in --arg C=0.5.",
+            [Option("If it is for the hard margin", ("--margin", "hard"))],
+        )
+
+
+def require_known_b(search: CallSearch, stated: set[str]) -> None:
+    """Ask what b is, if a solver that misses every optimum shows a sign of an unusual one.
+
+    It is wrong or unfinished in any case, but we would name a fault that it does not have.
+    """
+    if search.trial.is_near or "intercept" in stated or not search.problem.uses("intercept"):
+        return
+    if fact := _sign_of_unusual_b(search):
+        raise Obstacle(
+            f"You must choose. {search.entry.name} misses the optimum of the usual SVM, whose b is "
+            f"free, and {fact}.",
+            [
+                Option("If it has no b", ("--intercept", "none")),
+                Option("If b is penalised like w", ("--intercept", "penalised")),
+                Option("If b is free", ("--intercept", "free")),
+            ],
+        )
+
+
+def _sign_of_unusual_b(search: CallSearch) -> str:
+    trial, reading = search.trial, search.trial.reading
+    if not trial.has_trained:
+        return ""
+    if reading.parts and not (reading.has_b or reading.is_balanced):
+        return "we found no b that it learns"
+    if reading.members.get("b", "") == reading.members.get("w"):
+        return "it keeps b as an entry of w"
+    for intercept, words in (("none", "no b"), ("penalised", "a penalised b")):
+        changed = {fit.sample: fit.sample.changed(intercept=intercept) for fit in trial.fits}
+        with suppress(BadInput):  # that problem has no optimum
+            if search.trials.against(trial, changed).is_much_nearer_than(trial):
+                return f"it comes much nearer to the optimum with {words}"
+    return ""
+
+
+def require_known_penalty(search: CallSearch) -> None:
+    """Stop if we only guessed how a parameter such as λ relates to C. Books differ on that."""
+    name, trial = search.penalty, search.trial
+    is_known = not name or name in search.trials.given or search.entry.role(name) == "C"
+    if is_known or trial.is_near or trial.is_bounded_by_C:
+        return
+    raise Obstacle(
+        f"You must choose. {search.entry.name} misses the optimum, so its answers do not show "
+        f"what {name.removeprefix('.')} means. If another parameter is its C or λ, give that one.",
+        [
+            Option(f"If it minimises {forms.meaning_of(way[name])}", as_options(way))
+            for way in search.penalties()[0]
+        ],
+    )
+
+
+def require_known_kernel(search: CallSearch, stated: str | None) -> None:
+    """Stop if its kernel may not be the one that we think. `stated` is the user's --kernel."""
+    entry, trial = search.entry, search.trial
+    is_told = forms.mentions(search.trials.given, "{gamma}", "{sigma}", "{degree}")
+    if is_told or stated == search.kernel or trial.is_confirmed or "w" in trial.reading.parts:
+        return
+    if search.kernel == "poly":
+        raise Obstacle(
+            f"You must choose. {entry.name} ran only with a polynomial kernel, and its answers do "
+            f"not show which one. If it has no γ and its constant is not 1: {WRAP}",
+            [Option("If it is (x·z + 1)^degree", ("--kernel", "poly"))],
+        )
+    if _may_not_be_linear(search) or kernel_forms.guesses_width(entry, search.kernel_args):
+        raise Obstacle(
+            f"You must choose. {entry.name} seems to have a kernel that is not linear, and we "
+            'found no parameter that sets it. If one does, give it, as in --arg "NAME={sigma}". '
+            f"If none does: {WRAP}",
+            [Option("If its kernel is linear", ("--kernel", "linear"))],
+        )
+
+
+def _may_not_be_linear(search: CallSearch) -> bool:
+    """Return True if we assumed a linear kernel, and its code may well have another."""
+    entry, uses = search.entry, search.survey.uses
+    if kernel_forms.unnamed_kernel(entry, search.survey) in search.kernel_args.values():
+        return True
+    chooses_kernel = entry.named("kernel", "K") or forms.mentions(search.trial.args, "{K}")
+    if search.kernel != "linear" or chooses_kernel:
+        return False
+    kernels = [name for name in entry.names & uses.keys() if role_of(name) in ("kernel", "K")]
+    return "exp" in entry.names or any("has a power" in uses[name].operations for name in kernels)
