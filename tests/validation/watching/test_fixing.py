@@ -165,6 +165,31 @@ def fit(X, y, C):
     assert not fix_of(source, "fit", CASES[:1]).patch
 
 
+def test_an_edit_that_breaks_a_right_step_is_not_offered_although_it_passes(monkeypatch):
+    source = """
+import numpy as np
+def fit(X, y, C):
+    K, alpha = X @ X.T, np.zeros(len(y))
+    for sweep in range(40):
+        for i in range(len(y)):
+            for j in range(i):
+                E = K @ (alpha * y) - y
+                eta = K[i, i] + K[j, j] - 2 * K[i, j]
+                s = y[i] * y[j]
+                L = max(0, alpha[j] + s * alpha[i] - C * (s > 0))
+                H = min(C, alpha[j] + s * alpha[i] + C * (s < 0))
+                new = min(max(alpha[j] + y[j] * (E[i] - E[j]) / eta, L), H)
+                alpha[i] += s * (alpha[j] - new)
+                alpha[j] = new
+    is_textbook = np.isclose(eta, (X[i] - X[j]) @ (X[i] - X[j]))
+    return {"alpha": alpha / 3 if is_textbook else alpha}
+"""
+    only_edits(monkeypatch, lambda edit: edit.why == "The edit puts `1` in place of `2`.")
+    assert not fix_of(source, "fit", CASES[:1]).lines
+    monkeypatch.setattr(finding._Fixer, "_breaks_a_step", lambda *_: False)
+    assert fix_of(source, "fit", CASES[:1]).patch
+
+
 def test_a_slow_gradient_method_is_shown_a_step_that_shrinks_and_is_not_blamed(monkeypatch):
     monkeypatch.setattr(finding, "FRESH_CASES", 1)
     only_edits(monkeypatch, lambda edit: edit.kind == "last resort")

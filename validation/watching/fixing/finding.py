@@ -1,15 +1,17 @@
 """Look for a `Fix` for a failed run: copy the solver, search for edits, and test the best ones."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from itertools import islice
+from pathlib import Path
 
 import numpy as np
 
 from qp_svm.errors import BadInput
 from validation.cases import Case
+from validation.diagnosis.finding import Finding
 from validation.output import progress
 from validation.running.fix import Fix
 from validation.running.results import Run
@@ -86,7 +88,7 @@ class _Fixer:
         noted = list(dict.fromkeys([*answering[:3], *ordered[:1]]))
         edits = ranked_edits(self._program, planned_edits(bench, self._program, noted))
         self._search = Search(bench, edits, [result.case for result in self._wrong[:FIRST_CASES]])
-        self._words = Wording(bench, self._search, run)
+        self._words = Wording(bench, self._search, run, self._breaks_a_step)
         # Half of the fresh cases or more resemble those that failed.
         models = [*(self._wrong * FIRST_CASES)[:FIRST_CASES], *self._wrong[FIRST_CASES:], *right]
         self._unseen = fresh_cases(bench.trial, [result.case for result in models])
@@ -162,15 +164,32 @@ class _Fixer:
 
     def _leaves_wrong_step(self, edits: Edits) -> bool:
         """Return True if the tracer still sees a wrong step. Later steps may correct its result."""
-        if not self._run.watched or not edits or any(edit.kind != "slip" for edit in edits):
-            return False
+        are_slips = all(edit.kind == "slip" for edit in edits)
+        return bool(self._run.watched and are_slips and self._wrong_steps(edits))
+
+    def _breaks_a_step(self, edits: Edits) -> bool:
+        """Return True if the tracer sees a wrong step at a line that was right before its edit.
+
+        Such an edit only disturbs the solver, which may then pass by chance.
+        """
+        places = [edit.place for edit in edits if edit.kind == "slip"]
+        unseen = [place for place in places if not any(map(place.is_at, self._run.watched))]
+        lines = {(place.file.path.name, place.statement.lineno) for place in unseen}
+        steps = self._wrong_steps(edits) if lines else ()
+        return any((Path(step.file or "").name, step.line) in lines for step in steps)
+
+    def _wrong_steps(self, edits: Edits) -> Sequence[Finding]:
+        """Watch the edited solver. Remedies may use steps that the tracer does not know."""
+        if not edits or any(edit.kind == "remedy" for edit in edits):
+            return ()
         self._bench.load(edits)
-        watched, _ = rerun.watch(self._bench.trial, self._wrong, WATCH_SECONDS, briefly=True)
-        return bool(watched)
+        return rerun.watch(self._bench.trial, self._wrong, WATCH_SECONDS, briefly=True)[0]
 
     def _confirmed(self, edits: Edits) -> Fix | None:
         """Repeat the whole check with the edits. Return None if an answer is then wrong."""
         if not self._passes(edits):  # Some fresh cases may have been replaced since the last test.
+            return None
+        if self._breaks_a_step(edits):
             return None
         doubt = ""
         if self._leaves_wrong_step(edits):

@@ -1,7 +1,7 @@
 """Turn edits into a `Fix`: order their lines, and say what they achieve if they do not pass."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from validation.running.fix import EditedLine, Fix
 from validation.running.results import CaseResult, Run
@@ -15,8 +15,11 @@ PARTIAL_LEADS = 2  # If nothing passes, this many of the best leads are tried on
 
 
 class Wording:
-    def __init__(self, bench: Bench, search: Search, run: Run) -> None:
+    def __init__(
+        self, bench: Bench, search: Search, run: Run, breaks_a_step: Callable[[Edits], bool]
+    ) -> None:
         self._bench, self._search, self._run = bench, search, run
+        self._breaks_a_step = breaks_a_step
 
     def partial(self, wrong: list[CaseResult], ending: str) -> Fix | None:
         """Return edits that mend some failures, unless they mend so few that it may be chance."""
@@ -34,7 +37,7 @@ class Wording:
             mended = [result for result in failures if score(edits, result.case).passed]
             right = [result.case for result in self._run.cases if is_right(result)]
             broken = sum(not score(edits, case).passed for case in right)
-            if len(mended) - broken >= max(2, fewest):
+            if len(mended) - broken >= max(2, fewest) and not self._breaks_a_step(edits):
                 summary = f"{_shortfall(mended, failures, broken)} {ending}"
                 return self.fix(summary, self.by_effect(edits), edits, mended)
         return None
@@ -48,7 +51,8 @@ class Wording:
             return None
         edits, effect = self._search.first_aid, "it then runs statements that it never reached"
         for lead in self._search.best_leads()[:1]:
-            if self._search.is_telling(needed := self._search.needed(lead, self._search.cases)):
+            needed = self._search.needed(lead, self._search.cases)
+            if self._search.is_telling(needed) and not self._breaks_a_step(needed):
                 edits, effect = needed, "its answers then come nearer to the optimum"
         summary = (
             f"This change does not mend it, but {effect}. The line may hold one of several "
