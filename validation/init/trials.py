@@ -277,8 +277,27 @@ class Trials:
                     expression.removesuffix("[0]") + "[1]", predictor.name, fits
                 )
                 return second if isinstance(second, Output) and second.gives_classes else result
-            return result
+            return self._for_square_K(result, fits)
         return failures[0] if failures else Failure("it has parameters that we cannot fill")
+
+    def _for_square_K(self, output: Output, fits: list[Fit]) -> Output:
+        """Some solvers turn K if its shape is wrong. Only a square K shows which way they want."""
+        call = output.expression
+        if "{K_points}" not in call or "{K_points}.T" in call:
+            return output
+
+        def is_same_in_two_batches(expression: str) -> bool:
+            batches = (f"{{K_points}}[{rows}]" for rows in (":-{n_rows}", "-{n_rows}:"))
+            calls = (f"np.ravel({expression.replace('{K_points}', K)})" for K in batches)
+            joined = self._evaluate(f"np.r_[{', '.join(calls)}]", output.name, fits)
+            return isinstance(joined, Output) and all(
+                map(np.allclose, joined.values, output.values)
+            )
+
+        turned = call.replace("{K_points}", "{K_points}.T")
+        if is_same_in_two_batches(call) or not is_same_in_two_batches(turned):
+            return output
+        return replace(output, expression=turned)
 
     def _evaluate(self, expression: str, name: str, fits: list[Fit]) -> Output | Failure:
         values = []

@@ -362,6 +362,19 @@ class OneVsRest:
         {"kernel": "{'linear': np.dot}[{kernel}]"},
         {"alpha": "returned[0]"},
     ),
+    "a predict that turns K if its shape is wrong": (
+        """
+        class Machine:
+            def fit(self, K, y, C):
+                alpha, self.b = solve_dual(K, y, C)
+                self.dual_coef = alpha * y
+            def predict(self, K):
+                K = K.T if len(K) == len(self.dual_coef) else K
+                return np.sign(K @ self.dual_coef + self.b)
+        """,
+        {"K": "{K}"},
+        {"predict": "self.predict({K_points}.T)"},
+    ),
     "rows as lists": (
         """
         class Machine:
