@@ -105,7 +105,8 @@ def suite(
         if svm == "all":
             cases += _own_variants(kind)
         if kind == Kind("c-svc"):
-            cases += variant_cases(changes)
+            others = {name: value for name, value in changes.items() if name != "C"}
+            cases += _stated_as(variant_cases(others), {} if C is None else {"C": C})
         if is_thorough:
             cases += _stated_as(_thorough_cases(kind), changes)
         if is_thorough and svm == "all":

@@ -40,9 +40,11 @@ def gather(
             return None, built_in(svm="all")
         return None, built_in(**_kind(data, said, implied), multiclass=multiclass or None)
 
+    cases = load_cases(stored)
+    if "C" in said and {case.problem.C for case in cases} == {float(data.said()["C"])}:
+        said.remove("C")  # They were saved with this C, which qp-svm.toml may still give.
     if said - FORMULATION.keys():
         raise BadInput("saved cases keep their own C, ν, ε and class weights")
-    cases = load_cases(stored)
     if is_unsaid:
         return None, cases if every_kind else _of_one_kind(cases)
     kind = _kind(data, said, implied)

@@ -122,6 +122,8 @@ class CaseOptions:
         takes_no_C = solvers and not any("C" in solver.signature.names for solver in solvers)
         if self._is_for_textbook_solver and takes_no_C and cases[0].problem.kind.can_be_hard:
             margin = margin or "hard"
+        if not data.given and data.said().get("C") == math.inf:
+            margin = margin or "hard"
         return loaded, select(
             cases,
             self.which,

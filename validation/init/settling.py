@@ -108,7 +108,7 @@ def settle(request: Request, call: CallSearch) -> tuple[Found, list[Doubt], floa
         _arg_lines(request, call, trial),
         returns,
         notes,
-        fixed_C=call.fixed_C,
+        fixed_C=call.fixed_C if call.problem.uses("C") else None,
         timeout=timeout if timeout > TRY_SECONDS else None,
         if_it_fails=_ask_for(call.guessed_values, call, "the optimum of every small case"),
     )

@@ -9,6 +9,7 @@ import functools
 import inspect
 import numbers
 from collections.abc import Iterator
+from contextlib import suppress
 from types import CodeType, ModuleType
 from typing import Any
 
@@ -45,9 +46,11 @@ def _see_through_decorators(holder: Any) -> None:
     """Do what `functools.wraps` does, for the decorators that leave it out."""
     for name, outer in vars(holder).items():
         if inspect.isfunction(outer) and outer.__name__ != name:
-            for inner in inspect.getclosurevars(outer).nonlocals.values():
-                if inspect.isfunction(inner) and inner.__name__ == name:
-                    functools.update_wrapper(outer, inner)
+            for cell in outer.__closure__ or ():
+                with suppress(ValueError):  # the variable was never set
+                    inner = cell.cell_contents
+                    if inspect.isfunction(inner) and inner.__name__ == name:
+                        functools.update_wrapper(outer, inner)
 
 
 def _adopt_functions(kind: type, own: dict[str, Any]) -> None:

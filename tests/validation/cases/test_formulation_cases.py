@@ -30,6 +30,8 @@ def test_nothing_said_is_the_textbooks_problem():
 
 def test_a_C_is_given_to_every_case_that_has_one():
     assert {case.problem.C for case in suite("everyday", C=0.7)} == {0.7}
+    assert {case.problem.C for case in suite(intercept="none", C=0.7, max_rows=5)} == {0.7}
+    assert "linear-mirrored" not in map(str, suite(intercept="none", C=float("inf"), max_rows=4))
     with pytest.raises(BadInput, match="one-class does not use C"):
         suite(svm="one-class", C=0.7)
 

@@ -320,9 +320,11 @@ class OneVsRest:
     ),
     "a decorator that hides the parameters": (
         """
-        def timed(function):
+        def timed(function, is_logged=False):
+            if is_logged:
+                log = []
             def run(*args, **kwargs):
-                return function(*args, **kwargs)
+                return log if is_logged else function(*args, **kwargs)
             return run
         class Machine:
             @timed
@@ -559,6 +561,12 @@ def test_a_C_that_is_fixed_in_the_code_is_given_to_every_case(author, C):
     assert author.init(source, "--max-rows", "12") == READY, author.said
     assert author.file["arg"]["C"] == author.file["C"] == C
     assert author.check() == PASSED
+
+
+def test_the_saved_cases_of_a_solver_with_a_fixed_C_run_again(author):
+    assert author.init(WRONG["its C is fixed, and its α is too small"]) == READY
+    assert author.run("check", "--shrink", "0", "--save", "failed") == FAILED
+    assert author.run("check", "--shrink", "0", "--cases", "failed") == FAILED, author.said
 
 
 def test_the_authors_arguments_overrule_the_names(author):
