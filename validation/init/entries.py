@@ -222,8 +222,9 @@ def _role(parameter: Parameter) -> str:
         return "unused"
     if not role and parameter.required and part_of(parameter.name) in ("w", "b"):
         return f"first {part_of(parameter.name)}"
-    is_array = "index" in parameter.use.operations or parameter.name in ("alphas", "alpha0")
-    if not role and parameter.required and "alph" in parameter.name.lower() and is_array:
+    word = bare_name(parameter.name)
+    is_array = "index" in parameter.use.operations or word in ("alphas", "alpha0")
+    if not role and parameter.required and "alph" in word and is_array:
         return "first alpha"
     return role
 
