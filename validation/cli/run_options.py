@@ -120,9 +120,9 @@ class CaseOptions:
         loaded, cases = gather(data, self.stored, self.multiclass, implied, every_kind, built_in)
         margin = self.margin
         takes_no_C = solvers and not any("C" in solver.signature.names for solver in solvers)
-        if self._is_for_textbook_solver and takes_no_C and cases[0].problem.kind.can_be_hard:
-            margin = margin or "hard"
-        if not data.given and data.said().get("C") == math.inf:
+        needs_hard = takes_no_C and cases[0].problem.kind.can_be_hard
+        is_told_hard = not data.given and data.said().get("C") == math.inf
+        if is_told_hard or (self._is_for_textbook_solver and needs_hard):
             margin = margin or "hard"
         return loaded, select(
             cases,

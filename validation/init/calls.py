@@ -15,7 +15,7 @@ from validation.init.forms import Args
 from validation.init.names import role_of
 from validation.init.obstacles import Obstacle, require_its_numpy, require_old_names
 from validation.init.samples import Sample
-from validation.init.trials import Trial, Trials
+from validation.init.trials import CLOSE, Trial, Trials
 
 MAX_TIMEOUTS = 2
 # An iteration limit is multiplied by 10 while a fit takes less than this. It is small, since the
@@ -303,7 +303,7 @@ class CallSearch:
             if name in attributes:
                 is_C = trial.is_read and self._has_effect(name, trial)
             else:
-                is_C = trial.is_bounded_by_C or trial.distance < 0.25
+                is_C = trial.is_bounded_by_C or trial.distance < CLOSE
             if is_C:
                 self.penalty, self.trial = name, trial
                 return True

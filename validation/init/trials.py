@@ -16,7 +16,7 @@ from validation.init.samples import Sample, law_of
 
 # Correlations with the optimal f. The first suggests a correct call; the second is seldom chance.
 _RESEMBLES, _VERY_ALIKE = 0.5, 0.9
-_CLOSE = 0.25  # An error in f below this is seldom chance, although it fails.
+CLOSE = 0.25  # An error in f below this is seldom chance, although it fails.
 _SAME_ANSWER = 1e-4  # relative to the range of f
 _ENOUGH_VALUES = 3  # This many right values of a kernel are no chance.
 
@@ -149,7 +149,7 @@ class Trial:
 
     def is_much_nearer_than(self, other: "Trial") -> bool:
         return len(self.fits) >= len(other.fits) and self.distance < min(
-            _CLOSE, 0.5 * other.distance
+            CLOSE, 0.5 * other.distance
         )
 
     def beats(self, other: "Trial") -> bool:
@@ -161,7 +161,7 @@ class Trial:
             return (self.is_read, len(self.fits)) > (other.is_read, len(other.fits))
         if self.is_near != other.is_near:
             return self.is_near
-        is_either_close = min(self.distance, other.distance) < _CLOSE
+        is_either_close = min(self.distance, other.distance) < CLOSE
         if bool(self.reading.scales) != bool(other.reading.scales) and not is_either_close:
             return bool(self.reading.scales)
         if not self.is_near and self.computes_kernel != other.computes_kernel:
@@ -172,7 +172,7 @@ class Trial:
             return self.is_optimal and not other.is_optimal
         if self.is_very_alike and not other.resembles_optimum:
             return True
-        return self.distance < min(_CLOSE, 0.7 * other.distance)
+        return self.distance < min(CLOSE, 0.7 * other.distance)
 
 
 class Trials:

@@ -93,6 +93,7 @@ class _Fixer:
         models = [*(self._wrong * FIRST_CASES)[:FIRST_CASES], *self._wrong[FIRST_CASES:], *right]
         self._unseen = fresh_cases(bench.trial, [result.case for result in models])
         self._fresh: list[Case] = []
+        self._watched: dict[Edits, Sequence[Finding]] = {}
 
     def fix(self) -> Fix:
         ending = "The time ran out: see --fix-seconds."
@@ -182,8 +183,11 @@ class _Fixer:
         """Watch the edited solver. Remedies may use steps that the tracer does not know."""
         if not edits or any(edit.kind == "remedy" for edit in edits):
             return ()
-        self._bench.load(edits)
-        return rerun.watch(self._bench.trial, self._wrong, WATCH_SECONDS, briefly=True)[0]
+        if edits not in self._watched:
+            self._bench.load(edits)
+            steps, _ = rerun.watch(self._bench.trial, self._wrong, WATCH_SECONDS, briefly=True)
+            self._watched[edits] = steps
+        return self._watched[edits]
 
     def _confirmed(self, edits: Edits) -> Fix | None:
         """Repeat the whole check with the edits. Return None if an answer is then wrong."""

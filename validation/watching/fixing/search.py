@@ -137,7 +137,8 @@ class Search:
                     (*edits, slip): self._bench.score((*edits, slip), case, edits, True).error
                     for slip in takewhile(lambda _: has_time(), slips)
                 }
-                best = [one for one in errors if errors[one] == min(errors.values())]
+                least = min(errors.values(), default=0.0)
+                best = [one for one in errors if errors[one] == least]
                 edits = min(best[:LIKELY_SLIPS], key=self.error, default=edits)
         return base if self._contradicting(edits) else edits
 
