@@ -23,7 +23,7 @@ def advice_for(problem: Problem, returned: Returned, sources: Sources, question:
     if not path or predicted.dtype.kind == "U" or problem.is_multiclass:
         return without
     if np.isin(predicted, (0, 1)).all():
-        signs = f"2*np.array({returned.members[path].call})-1"
+        signs = f"2.0*np.array({returned.members[path].call})-1"
         return f"If 0 stands for −1, give {option_for(returned, rest | {'predict': signs})}."
     if np.isin(predicted, (-1, 0, 1)).all():
         return without

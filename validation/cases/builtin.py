@@ -12,7 +12,7 @@ from qp_svm import BadInput, Problem
 from qp_svm.formulations import ADAPTERS
 from qp_svm.problem import Number
 from validation.cases.basic import basic_cases, hard_margin_cases
-from validation.cases.case import FORMULATION, TEXTBOOK_SUITES, Case, Suite, select
+from validation.cases.case import EVERYDAY, FORMULATION, TEXTBOOK_SUITES, Case, Suite, select
 from validation.cases.everyday import everyday_cases
 from validation.cases.generating import generated_case
 from validation.cases.large import large_cases
@@ -21,9 +21,10 @@ from validation.cases.parameters import parameter_cases
 from validation.cases.real import real_cases
 from validation.cases.regression import epsilon_svr_cases, nu_svr_cases
 from validation.cases.several import multiclass_cases
+from validation.cases.stress import DEGENERATE
 from validation.cases.synthetic import cases_with_every_alpha_at_C, synthetic_cases
 from validation.cases.unusual import unusual_cases
-from validation.cases.variants import dealt_variants, restated, variant_cases
+from validation.cases.variants import dealt_variants, restated, variant_cases, with_rbf_gamma
 
 MAX_GENERATED = 10_000
 _MANY_ROWS = 300
@@ -72,6 +73,7 @@ def suite(
     nu: Number | None = None,
     epsilon: Number | None = None,
     class_weight: Mapping[Any, Number] | str | None = None,
+    gamma: Number | None = None,
     multiclass: bool | None = None,
     generate: int = 0,
     seed: int = 0,
@@ -86,6 +88,7 @@ def suite(
         svm: Each kind of SVM has cases of its own, and "all" is every kind.
         intercept, loss, intercept_scaling, C, nu, epsilon, class_weight: Each case keeps its data,
             and gets these values. The cases that then have no optimum are left out.
+        gamma: Each RBF case gets this γ. Its rows are rescaled, so that K stays the same.
         multiclass: True gives a classifier's cases with more than two classes. With None, the
             thorough suite includes them, and they run if the solver shows that it takes them.
         generate: The number of generated cases to add.
@@ -115,7 +118,10 @@ def suite(
         cases += _stated_as(_optional_classes(svm), changes)
     if is_thorough:  # "wine-raw.squared" is a variant of "wine-raw", and is left out with it
         cases = [case for case in cases if case.name.partition(".")[0] not in BEYOND_LIBSVM]
-    return select(_by_size(cases + _stated_as(more, changes)), which, **selection)
+    cases += _stated_as(more, changes)
+    if gamma is not None:
+        cases = [replace(case, problem=with_rbf_gamma(case.problem, gamma)) for case in cases]
+    return select(_by_size(cases), which, **selection)
 
 
 def generated(
@@ -187,8 +193,13 @@ def _kinds(svm: str, multiclass: bool, changes: Mapping[str, Any]) -> list[Kind]
 
 
 def _stated_as(cases: Iterable[Case], changes: dict[str, Any]) -> list[Case]:
-    stated = (restated(case, **changes) for case in cases)
-    return [case for case in stated if case is not None]
+    stated = [restated(case, **changes) for case in cases]
+    return [case for case in stated if case is not None and not (changes and _is_unfair(case))]
+
+
+def _is_unfair(case: Case) -> bool:
+    """A changed everyday case may become too hard for the textbook solvers that it is meant for."""
+    return case.name.startswith(EVERYDAY) and case.stress not in ("", *DEGENERATE)
 
 
 def _generated(kinds: list[Kind], n: int, seed: int, after_thorough: bool) -> list[Case]:

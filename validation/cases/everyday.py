@@ -4,6 +4,9 @@ In the small-C cases every α is C, so a mean over the free rows is 0/0. A textb
 them. Each of its steps ends exactly at C, which has few binary digits. It then takes b from the
 last pair of rows, and the data is chosen so that every pair gives an optimal b. There are only four
 rows, so that the last two soon meet even if partners are drawn at random.
+
+The few-free case was chosen by experiment. With partners drawn at random, a solver that stops after
+one idle sweep failed it for 55 of 60 seeds, and one that stops after five for none of 500.
 """
 
 from collections.abc import Iterator
@@ -28,6 +31,18 @@ def everyday_cases() -> Iterator[Case]:
         ("rbf-small-C", _SMALL_C, (tight_and_wide, y), rbf(1, C=0.625)),
         ("linear-rare-positives", _RARE, (rows_of_14, rare), {"C": 0.3}),
         ("linear-rare-negatives", _RARE, (rows_of_14, -rare), {"C": 0.3}),
+        (
+            "linear-few-free",
+            "Most partners cannot move, so one sweep with no change does not mean the optimum.",
+            scaled(blobs(390, 11, 13, 2, 10), 0.4),
+            {"C": 1},
+        ),
+        (
+            "poly-square",
+            "The kernel (x·z)², for a solver with no γ and no coef0.",
+            scaled(blobs(36, 6, 8, 1, 12), 0.2),
+            {"kernel": "poly", "degree": 2, "gamma": 1, "coef0": 0, "C": 1},
+        ),
         (
             "poly-quadratic",
             "The textbook kernel (x·z + 1)², also for a solver with no b.",

@@ -1,12 +1,14 @@
 """Variants of cases: the same data with another intercept, loss, ν or class weights."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from qp_svm import BadNu, NotSeparable, truth_of
+from qp_svm import BadNu, NotSeparable, Problem, truth_of
+from qp_svm.problem import Number
 from validation.cases.case import FORMULATION, Case, Row, cases_from
 from validation.cases.shapes import scaled
 from validation.cases.synthetic import OVERLAP
@@ -62,6 +64,14 @@ def restated(case: Case, **changes: Any) -> Case | None:
     slow = case.slow or (problem.intercept != "free" and case.name in _SLOW_WITHOUT_FREE_B)
     reason = f"Restated from a case with this purpose: {case.reason}"
     return replace(case, reason=reason, problem=problem, slow=slow)
+
+
+def with_rbf_gamma(problem: Problem, gamma: Number) -> Problem:
+    """Give an RBF problem this γ, and rescale X so that K, and so the optimum, stays the same."""
+    if problem.kernel != "rbf":
+        return problem
+    changed = problem.replace(gamma=gamma)
+    return changed.replace(X=problem.X * math.sqrt(problem.gamma / changed.gamma))
 
 
 def variant_cases(changes: Mapping[str, Any]) -> list[Case]:

@@ -63,7 +63,7 @@ def _refuse_options_for_data(data: DataOptions) -> None:
 
 def _kind(data: DataOptions, said: set[str], implied: Mapping[str, Any]) -> dict[str, Any]:
     """The keywords of `suite` that state the problem. With --svm all, only those that were said."""
-    kind = {k: v for k, v in data.parameters(implied).items() if k in _OF_THE_SUITE}
+    kind = {k: v for k, v in data.parameters(implied).items() if k in (*_OF_THE_SUITE, "gamma")}
     return {name: kind[name] for name in said} if kind.get("svm") == "all" else kind
 
 

@@ -71,6 +71,7 @@ def init(
     from validation.init.search import search
     from validation.init.settling import Request
     from validation.init.writing import config_text, obstacle_text, report
+    from validation.solvers.placeholders import gamma_of
 
     if os.path.lexists(CONFIG):
         raise BadInput(f"{CONFIG} exists already, and is not replaced: edit it, or delete it first")
@@ -83,12 +84,13 @@ def init(
     if not options.keys() & _CHOOSE_CASES:
         options["suite"], choice = "everyday", replace(choice, which="everyday")
 
-    def cases(fixed_C: float | None) -> list[Any]:
+    def cases(fixed_C: float | None, fixed_sigma: float | None) -> list[Any]:
+        own = {} if fixed_sigma is None else {"gamma": gamma_of(fixed_sigma)}
         if fixed_C == math.inf:
-            return replace(choice, margin=choice.margin or "hard").load(data, {}, [])[1]
-        return choice.load(replace(data, C=str(fixed_C)) if fixed_C else data, {}, [])[1]
+            return replace(choice, margin=choice.margin or "hard").load(data, own, [])[1]
+        return choice.load(replace(data, C=str(fixed_C)) if fixed_C else data, own, [])[1]
 
-    cases(None)  # refuses a bad selection now, and not after the search
+    cases(None, None)  # refuses a bad selection now, and not after the search
     kind = {key: value for key, value in data.said().items() if key in _OF_THE_PROBLEM}
     arguments = read_arguments(arg or [])
     given = {key: _as_expression(value) for key, value in arguments.items()}

@@ -43,6 +43,9 @@ def examine_b_with_alpha(
     alpha = measured.answer.alpha
     assert b is not None and alpha is not None
     low, high = guess.b_range
+    room = th.FINISHED * unit
+    if low - high > room and high - room <= b <= low + room:
+        return  # Its rows disagree about b, so α is unfinished. Its b is as good as theirs.
     right = (low, high) if low <= high else (low / 2 + high / 2,) * 2
     if is_alpha_right and truth is not None:
         # If the data is far from the origin, a small error in w moves the matching b a lot.

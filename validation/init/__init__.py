@@ -14,6 +14,7 @@ files, the model is f(x) = g(x) + b, so g is f without the intercept.
     rivals        the other numbers that claim to be α, w or b
     predictors    the model's own ways to predict
     trials        one call: run on the samples, and read
+    width         the width of an RBF kernel that no parameter sets
     obstacles     why nothing ran, in words
     calls         the search for one entry's call: the data, C and the counts
     assumptions   what we assumed about the problem, and no answer confirms

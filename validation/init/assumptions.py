@@ -79,6 +79,7 @@ def require_known_kernel(search: CallSearch, stated: str | None) -> None:
     """Stop if its kernel may not be the one that we think. `stated` is the user's --kernel."""
     entry, trial = search.entry, search.trial
     is_told = forms.mentions(search.trials.given, "{gamma}", "{sigma}", "{degree}")
+    is_told = is_told or (search.kernel == "rbf" and search.fixed_sigma is not None)
     if is_told or stated == search.kernel or trial.is_confirmed or "w" in trial.reading.parts:
         return
     if search.kernel == "poly":
@@ -91,7 +92,8 @@ def require_known_kernel(search: CallSearch, stated: str | None) -> None:
         raise Obstacle(
             f"You must choose. {entry.name} seems to have a kernel that is not linear, and we "
             'found no parameter that sets it. If one does, give it, as in --arg "NAME={sigma}". '
-            f"If none does: {WRAP}",
+            "If it is exp(−‖x − z‖²/(2σ²)) with a fixed σ, give that, as in --arg sigma=0.5. "
+            f"Otherwise: {WRAP}",
             [Option("If its kernel is linear", ("--kernel", "linear"))],
         )
 

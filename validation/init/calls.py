@@ -16,6 +16,8 @@ from validation.init.names import role_of
 from validation.init.obstacles import Obstacle, require_its_numpy, require_old_names
 from validation.init.samples import Sample
 from validation.init.trials import CLOSE, Trial, Trials
+from validation.init.width import fixed_sigma
+from validation.solvers.placeholders import gamma_of
 
 MAX_TIMEOUTS = 2
 # An iteration limit is multiplied by 10 while a fit takes less than this. It is small, since the
@@ -39,6 +41,10 @@ class CallSearch:
         with suppress(KeyError, ValueError):
             self.fixed_C = float(trials.given["C"])  # the user said so
             self.penalty = "C"
+        self.fixed_sigma: float | None = None  # the width of its RBF kernel, if it takes none
+        if "sigma" not in self.entry.parameters and not self.entry.is_open:
+            with suppress(KeyError, ValueError):
+                self.fixed_sigma = float(trials.given["sigma"])
         self.kernel, self.kernel_args = "linear", Args()
         self.trial = self.plainest = Trial({})
         self.notes: list[str] = []
@@ -50,6 +56,8 @@ class CallSearch:
 
     def samples_for(self, kernel: str) -> list[Sample]:
         samples = self._samples_for(kernel)
+        if kernel == "rbf" and self.fixed_sigma is not None:
+            samples = [sample.with_gamma(gamma_of(self.fixed_sigma)) for sample in samples]
         if self.fixed_C is None:
             return samples
         solvable = [s.with_C(self.fixed_C) for s in samples if s.with_C(self.fixed_C).has_optimum]
@@ -62,11 +70,21 @@ class CallSearch:
 
     def kernel_ways(self, kernel: str) -> tuple[list[Args], list[Args]]:
         """Return `kernel_forms.ways_for`, without the ways that use the parameter that takes C."""
+        if kernel == "rbf" and self.fixed_sigma is not None:
+            return kernel_forms.ways_without_width(self.entry, self.survey), []
         given, offered = kernel_forms.ways_for(self.entry, self.survey, kernel)
         return (
             [way for way in given if self.penalty not in way],
             [way for way in offered if self.penalty not in way],
         )
+
+    def find_fixed_sigma(self) -> bool:
+        """Measure the width of its RBF kernel, if it takes none. Returns True if that is known."""
+        for way in kernel_forms.ways_without_width(self.entry, self.survey):
+            if self.fixed_sigma is None:
+                sample = self.samples_for("rbf")[0]
+                self.fixed_sigma = fixed_sigma(self.trials, self.trial.args | way, sample)
+        return self.fixed_sigma is not None
 
     @property
     def unknown(self) -> list[str]:
@@ -113,6 +131,7 @@ class CallSearch:
         if not self.trial.is_optimal:
             self._choose_form()
             self._choose_kernel()
+            self._choose_fixed_width()
             self._choose_C()
             self._choose_0_and_1()
             self._choose_ones()
@@ -377,6 +396,13 @@ class CallSearch:
                 has_only_w = "w" in trial.reading.parts and not self.trial.reading.parts
                 if trial.beats(self.trial) or has_only_w:
                     self.kernel, self.kernel_args, self.trial = kernel, way, trial
+
+    def _choose_fixed_width(self) -> None:
+        """With no parameter for the kernel or its width, it may have one fixed RBF kernel."""
+        is_told = self.entry.named("kernel", "K") or forms.mentions(self.trial.args, "{K}")
+        if not (is_told or self.trial.is_confirmed) and self.find_fixed_sigma():
+            self.kernel = "rbf"
+            self.trial = self.trials.run(self.trial.args, self.samples)
 
     def _choose_labels(self) -> None:
         """If the model predicts 0 and 1, give it the labels 0 and 1, where it trains the same on

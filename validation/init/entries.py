@@ -60,6 +60,11 @@ class Entry:
         return _TRAINS.search(bare_name(last.method or last.owner)) is not None
 
     @property
+    def is_open(self) -> bool:
+        """Return True if it takes **kwargs."""
+        return any(step.is_open for step in self.steps)
+
+    @property
     def is_constructor(self) -> bool:
         """Return True for a class that may train as it is built."""
         return self.method is None and self.first.method == "__init__"
@@ -122,7 +127,7 @@ class Entry:
         for parameter in (p for step in self.steps[:2] for p in step.parameters):
             if parameter.required or parameter.name not in named:
                 named[parameter.name] = parameter
-        if any(step.is_open for step in self.steps):
+        if self.is_open:
             named = {p.name: p for step in self.steps for p in step.keywords} | named
             for text in sorted(self.texts - named.keys()):
                 if text.isidentifier() and role_of(text) in _KEYWORD_ROLES and len(text) < 8:

@@ -22,15 +22,9 @@ def _width_forms(role: str) -> tuple[list[str], list[str]]:
 
 def ways_for(entry: Entry, survey: Survey, kernel: str) -> tuple[list[Args], list[Args]]:
     """Return the arguments that select this kernel: some to choose from, some only to suggest."""
-    settings = _settings(entry.roles, kernel)
-    for name in entry.named("kernel dictionary") if kernel != "linear" else ():
-        settings[name] = _as_settings(entry.parameters[name], kernel)
-    ways = [settings]
     if entry.named("K") and not entry.named("kernel"):
         return [{}], []
-    if choosers := entry.named("kernel"):
-        parameter = entry.parameters[choosers[0]]
-        ways = [settings | {parameter.name: v} for v in _kernels(parameter, entry, survey, kernel)]
+    ways = _selecting(entry, survey, kernel)
     if kernel == "linear":
         return ways, []
     ways = _with_its_setting(ways, entry, survey, kernel)
@@ -39,6 +33,24 @@ def ways_for(entry: Entry, survey: Survey, kernel: str) -> tuple[list[Args], lis
     roles = [role for role in map(role_of, names) if role in ("gamma", "sigma")]
     given, offered = _width_forms(roles[0] if roles else "sigma")
     return _with_widths(ways, given), _with_widths(ways, offered)
+
+
+def ways_without_width(entry: Entry, survey: Survey) -> list[Args]:
+    """Return the arguments that select its RBF kernel, and leave the width to the solver."""
+    if entry.is_given_width or entry.is_open:
+        return []
+    ways = _selecting(entry, survey, "rbf")
+    return [way for way in ways if not mentions(way, _WIDTH, "{kernel_function}")]
+
+
+def _selecting(entry: Entry, survey: Survey, kernel: str) -> list[Args]:
+    settings = _settings(entry.roles, kernel)
+    for name in entry.named("kernel dictionary") if kernel != "linear" else ():
+        settings[name] = _as_settings(entry.parameters[name], kernel)
+    if choosers := entry.named("kernel"):
+        parameter = entry.parameters[choosers[0]]
+        return [settings | {parameter.name: v} for v in _kernels(parameter, entry, survey, kernel)]
+    return [settings]
 
 
 def _with_its_setting(ways: list[Args], entry: Entry, survey: Survey, kernel: str) -> list[Args]:

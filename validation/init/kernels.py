@@ -14,6 +14,10 @@ from validation.init.trials import Trial
 
 KERNELS = ("linear", "rbf", "poly")
 _NOT_SET_UP = "we found no call that selects it and sets its parameters"
+_NO_WIDTH = (
+    "we found no parameter for its width, and did not see it compute exp(−‖x − z‖²/(2σ²)) with a "
+    "fixed σ. If its code fixes σ, give that, as in --arg sigma=0.5"
+)
 _POLY = {"gamma": 0.7, "coef0": 0.6, "degree": 2}  # unusual values, so no default matches by chance
 
 
@@ -53,15 +57,23 @@ def find_kernels(search: CallSearch, wanted: list[str]) -> Kernels:
     for kernel in (kernel for kernel in wanted if kernel != search.kernel):
         if search.trials.probe.is_out_of_time:
             why_not = "the time for the search ran out"
-        elif ways := _ways(search, kernel)[0]:
-            why_not = (_add_poly if kernel == "poly" else _add)(search, kernel, ways, found)
-        elif kernel_forms.has_kernel(search.entry, search.survey, kernel):
-            why_not = _NOT_SET_UP
         else:
-            continue
+            why_not = _try_to_add(search, kernel, found)
+            if why_not and kernel == "rbf" and search.find_fixed_sigma():
+                why_not = _try_to_add(search, kernel, found)
         if why_not:
             found.notes.append(f"Its {kernel} kernel is not checked: {why_not}.")
     return found
+
+
+def _try_to_add(search: CallSearch, kernel: str, found: Kernels) -> str:
+    """Return "" if the kernel was added or it has none, and else why it cannot be checked."""
+    if ways := _ways(search, kernel)[0]:
+        return (_add_poly if kernel == "poly" else _add)(search, kernel, ways, found)
+    if not kernel_forms.has_kernel(search.entry, search.survey, kernel):
+        return ""
+    is_selected = kernel == "rbf" and kernel_forms.ways_without_width(search.entry, search.survey)
+    return _NO_WIDTH if is_selected else _NOT_SET_UP
 
 
 def _ways(search: CallSearch, kernel: str) -> tuple[list[Args], list[Args]]:
@@ -115,6 +127,7 @@ def _add_as_it_is(
     Returns "", or the reason why it cannot be checked.
     """
     word = way[search.entry.named("kernel")[0]]
+    is_width_known = kernel == "rbf" and search.fixed_sigma is not None
     is_our_word = word == repr(kernel) and search.entry.texts and kernel not in search.entry.texts
     if is_our_word and not trial.is_confirmed:
         return _NOT_SET_UP
@@ -125,7 +138,7 @@ def _add_as_it_is(
             "raise |assert |NoneType|KeyError", str(trial.failure)
         ):
             return f"it ended in {trial.failure}"
-    elif not trial.is_confirmed and not search.trial.is_near:
+    elif not (trial.is_confirmed or search.trial.is_near or is_width_known):
         return "the answers do not show how its parameters are meant"
     elif not trial.is_confirmed and forms.mentions(way, "{kernel_function}"):
         return "it does not work with a function k(x, z) of ours"

@@ -81,7 +81,7 @@ def _about_0_and_1(
     """Ask if it predicts 0 and 1 for the labels −1 and +1, or the other way round."""
     labels = f"np.asarray({output.expression})"
     if not mentions(trial.args, "{y01}") and output.gives_0_and_1:
-        fact, decoded = "gives 0 and 1 for the labels −1 and +1", f"2 * {labels} - 1"
+        fact, decoded = "gives 0 and 1 for the labels −1 and +1", f"2.0 * {labels} - 1"
     elif mentions(trial.args, "{y01}") and output.gives_labels and output.gives_minus_1:
         fact, decoded = "gives −1 and +1 for the labels 0 and 1", f"({labels} + 1) / 2"
     else:

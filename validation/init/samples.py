@@ -14,6 +14,7 @@ from qp_svm.errors import BadInput
 from qp_svm.kernels import gram
 from validation.cases import Case, suite
 from validation.cases.case import EVERYDAY
+from validation.cases.variants import with_rbf_gamma
 
 NEW_POINTS = 100  # enough that a slightly wrong b changes some prediction
 MAX_ROWS = 20
@@ -24,6 +25,7 @@ TEXTBOOK_POLY = {"gamma": 1, "coef0": 1, "degree": 2}  # (x·z + 1)²
 class Sample:
     problem: Problem
     _with_other_C: dict[float, "Sample"] = field(default_factory=dict)
+    _with_other_gamma: dict[float, "Sample"] = field(default_factory=dict)
 
     @cached_property
     def points(self) -> np.ndarray:
@@ -63,6 +65,11 @@ class Sample:
 
     def changed(self, **changes: Any) -> "Sample":
         return Sample(self.problem.replace(**changes))
+
+    def with_gamma(self, gamma: float) -> "Sample":
+        """Return this RBF sample with another γ and the same K. It is cached, as in `with_C`."""
+        other = Sample(with_rbf_gamma(self.problem, gamma))
+        return self._with_other_gamma.setdefault(gamma, other)
 
     def with_C(self, C: float) -> "Sample":
         """Return this sample with another C. It is cached, so that its results can be reused."""

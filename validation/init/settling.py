@@ -45,7 +45,7 @@ class Request:
     kernel: str | None
     margin: str | None
     is_multiclass: bool
-    cases: Callable[[float | None], list[Case]]  # `check`'s cases, for the solver's fixed C
+    cases: Callable[[float | None, float | None], list[Case]]  # `check`'s, for a fixed C and σ
 
 
 @dataclass(frozen=True)
@@ -56,6 +56,7 @@ class Found:
     returns: list[Line]
     notes: list[str]
     fixed_C: float | None = None  # its C, if it takes none. It is infinite for a hard margin.
+    fixed_sigma: float | None = None  # the width of its RBF kernel, if it takes none
     timeout: int | None = None  # the seconds for a case, if it needs more than usual
     if_it_fails: Obstacle | None = None  # a question about a guess that a failure may be due to
     questions: list[str] = field(default_factory=list)
@@ -109,6 +110,7 @@ def settle(request: Request, call: CallSearch) -> tuple[Found, list[Doubt], floa
         returns,
         notes,
         fixed_C=call.fixed_C if call.problem.uses("C") else None,
+        fixed_sigma=call.fixed_sigma,
         timeout=timeout if timeout > TRY_SECONDS else None,
         if_it_fails=_ask_for(call.guessed_values, call, "the optimum of every small case"),
     )
@@ -160,6 +162,8 @@ def _arg_lines(request: Request, call: CallSearch, trial: Trial) -> list[Line]:
             lines.append(Line(name, _as_arg(repr(parameter.default), True), "its own default"))
     if call.fixed_C is not None and math.isfinite(call.fixed_C) and "C" not in trial.args:
         lines.append(Line("C", repr(call.fixed_C), "fixed in its code"))
+    if call.fixed_sigma is not None and "sigma" not in trial.args:
+        lines.append(Line("sigma", repr(call.fixed_sigma), f"measured: {forms.WIDTHS['{sigma}']}"))
     if call.kernel != "linear" and not entry.named("kernel", "K"):
         lines.append(Line("kernel", repr(call.kernel), "it has no other"))
     elif entry.named("K") and not entry.named("kernel") and _has_only_w(trial):
@@ -222,7 +226,7 @@ def with_last_try(found: Found, doubts: list[Doubt], request: Request, seconds: 
     try:
         run = check_solver(
             found.solver,
-            _small_problems(request.cases(found.fixed_C), seconds),
+            _small_problems(request.cases(found.fixed_C, found.fixed_sigma), seconds),
             python=request.python,
             skip_demo=bool(found.skipped),
             args={line.key: arg_value(line.value) for line in found.args},

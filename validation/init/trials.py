@@ -244,7 +244,7 @@ class Trials:
 
         The others only describe constants in its code.
         """
-        if any(step.is_open for step in self.entry.steps):
+        if self.entry.is_open:
             return args
         return {n: v for n, v in args.items() if n in self.entry.parameters or n.startswith(".")}
 

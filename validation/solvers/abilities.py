@@ -53,6 +53,8 @@ class Abilities(Parameters):
             if "class_weight" in said:
                 raise BadInput("give --class-weight or the solver's own class_weight, not both")
             implied["class_weight"] = self._class_weight
+        if "sigma" in self.fixed_inside:
+            implied["gamma"] = placeholders.gamma_of(self.constants["sigma"])
         uses = SVM_PARAMETERS.get({**FORMULATION, **implied, **said}["svm"], ())
         numbers = (
             {**self.defaults, **self.constants}
@@ -177,13 +179,14 @@ class Abilities(Parameters):
         value.
         """
         parts = {*own_numbers(problem), "kernel", *problem.kernel_parameters}
+        applies = {"lambda": "C" in parts, "sigma": problem.kernel == "rbf"}
         for name, given in self.constants.items():
             placeholder = self.spelling.get(name, name)
             if placeholder in ("kernel", "kernel_function"):
                 fits = KERNEL_NAMES.get(str(given), given) == problem.kernel
-            elif name in self.spelling and placeholder in placeholders.CONVENTIONS:
+            elif name in {*self.spelling, *self.fixed_inside} and placeholder in applies:
                 value = placeholders.value_of(placeholder, problem, 0)
-                fits = not parts.issuperset(placeholders.parts_told(placeholder)) or (
+                fits = not applies[placeholder] or (
                     isinstance(given, int | float) and math.isclose(given, value, rel_tol=1e-9)
                 )
             else:
@@ -231,7 +234,7 @@ class Abilities(Parameters):
     def _has_only_sigma(self) -> bool:
         """Return True if it takes σ but not γ. σ describes only the RBF kernel."""
         others = {"gamma", "kernel_function"} & (self.used | self._keywords)
-        return "sigma" in self.used and not others
+        return "sigma" in self.used | self.fixed_inside and not others
 
     @cached_property
     def _own(self) -> dict[str, Any]:

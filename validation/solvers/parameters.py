@@ -89,8 +89,10 @@ class Parameters:
     @cached_property
     def fixed_inside(self) -> set[str]:
         """Return the names, such as C, with an --arg but no parameter: constants in its code."""
-        parts = {"C", *placeholders.KERNEL}.intersection(self.constants)
-        return parts.difference(self.parameters)
+        parts = {"C", *placeholders.KERNEL}
+        if not self.open:  # with **kwargs, `sigma` may be any setting
+            parts.add("sigma")
+        return parts.intersection(self.constants).difference(self.parameters)
 
     @cached_property
     def expressions(self) -> dict[str, str]:

@@ -41,6 +41,13 @@ def value_of(placeholder: str, problem: Problem, seed: int) -> Any:
     return seed if placeholder == "seed" else getattr(problem, placeholder)
 
 
+def gamma_of(sigma: Any) -> float:
+    """Return the γ of an RBF kernel whose σ the user gave. Rounding turns 0.9999999999… into 1."""
+    if type(sigma) not in (int, float) or not 1e-100 < sigma < 1e100:
+        raise BadInput(f"sigma is the width of its RBF kernel: a number above 0, not {sigma!r}")
+    return float(f"{0.5 / sigma**2:.10g}")
+
+
 def parts_told(placeholder: str) -> tuple[str, ...]:
     """The parts of the problem that a solver learns from it."""
     return _STAND_INS.get(placeholder, (placeholder,))

@@ -10,6 +10,7 @@ import pytest
 from sklearn import svm
 
 from qp_svm import BadInput, Problem, truth_of
+from qp_svm.kernels import gram
 from validation import Case, check, check_solver, load_cases, suite
 from validation.cases import save_cases
 from validation.cases.shapes import blobs, scaled
@@ -43,7 +44,27 @@ def test_a_textbook_solver_passes_the_basic_suite(name, seeds):
 @pytest.mark.parametrize(("name", "seeds"), [("simplified", 10), ("platt", 2)])
 def test_a_textbook_smo_passes_the_everyday_cases(name, seeds):
     run = check_solver(TEXTBOOK[name], suite("everyday", name="everyday"), seeds=seeds, shrink=0)
-    assert run.count("passed") == len(run.cases) == 6, str(run)
+    assert run.count("passed") == len(run.cases) == 8, str(run)
+
+
+@pytest.mark.parametrize("seed", [0, 1, 2])  # With 0, only its b seems to be off.
+def test_the_everyday_cases_catch_a_stop_after_one_idle_sweep(seed):
+    cases, args = suite("everyday", name="few-free"), {"max_passes": 1}
+    run = check_solver(TEXTBOOK["simplified"], cases, args=args, seeds=[seed], shrink=0, watch=0)
+    assert [finding.code for finding in run.findings] == ["stopped-early"]
+
+
+@pytest.mark.parametrize("C", [1, 10])
+def test_a_textbook_smo_with_a_fixed_C_passes_the_everyday_suite(C):
+    cases = suite("everyday", name="everyday", C=C)
+    assert {case.stress for case in cases} <= {"", "no free vector"}
+    assert check_solver(TEXTBOOK["simplified"], cases, seeds=3, shrink=0).passed
+
+
+def test_another_gamma_keeps_each_kernel_matrix():
+    for usual, case in zip(suite("basic"), suite("basic", gamma=0.5), strict=True):
+        assert case.problem.gamma == 0.5 or case.problem.kernel != "rbf"
+        assert gram(case.problem) == pytest.approx(gram(usual.problem))
 
 
 @pytest.mark.parametrize(

@@ -25,7 +25,7 @@ def truths(*patterns):
 
 
 def test_nothing_said_is_the_textbooks_problem():
-    assert len(suite()) == 125 and all(case.problem.is_plain for case in suite())
+    assert len(suite()) == 127 and all(case.problem.is_plain for case in suite())
 
 
 def test_a_C_is_given_to_every_case_that_has_one():

@@ -1,0 +1,43 @@
+"""Measure the width of an RBF kernel that no parameter sets.
+
+If a solver computes v = exp(−γ‖x − z‖²) for two rows, then γ = −log(v) / ‖x − z‖². We try each
+number v that it was seen to compute with each pair of rows, and look for a γ that many pairs give.
+"""
+
+import math
+
+import numpy as np
+from scipy.spatial.distance import pdist
+
+from validation.init.candidates import Fit
+from validation.init.forms import Args
+from validation.init.samples import Sample
+from validation.init.trials import Trials
+
+_SAME = 1e-9  # two values of γ are equal if they differ by less than this share
+_ENOUGH_PAIRS = 6
+
+
+def fixed_sigma(trials: Trials, args: Args, sample: Sample) -> float | None:
+    """Return the σ of exp(−‖x − z‖²/(2σ²)) that this call uses for any data, or None."""
+    X, y = sample.problem.X, sample.problem.y
+    # A width may be computed from the number of rows or features, or from the size of X.
+    other = sample.changed(X=0.8 * np.c_[X, X[:, 0]][1:], y=y[1:] if sample.problem.has_y else None)
+    gammas = [_gamma_of(fit) for fit in trials.run(args, [sample, other]).fits]
+    if len(gammas) < 2 or not math.isclose(*gammas, rel_tol=_SAME):
+        return None
+    return float(f"{math.sqrt(0.5 / gammas[0]):.12g}")
+
+
+def _gamma_of(fit: Fit) -> float:
+    """Return the γ of the kernel values that this fit computed, or NaN if it computed none."""
+    kept = [array.ravel() for array in fit.members.values()]
+    v = np.unique(np.concatenate([fit.seen, *kept]))
+    v = v[(v > 0) & (v < 1)]
+    distances = pdist(fit.sample.problem.X, "sqeuclidean")
+    distances = np.unique(distances[distances > 0].round(12))
+    gammas = np.sort(np.outer(-np.log(v), 1 / distances), axis=None)
+    votes = np.searchsorted(gammas, gammas * (1 + _SAME)) - np.arange(len(gammas))
+    if votes.max(initial=0) < _ENOUGH_PAIRS:
+        return math.nan
+    return float(gammas[votes.argmax() + votes.max() // 2])
