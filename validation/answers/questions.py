@@ -25,7 +25,7 @@ def advice_for(problem: Problem, returned: Returned, sources: Sources, question:
     if np.isin(predicted, (0, 1)).all():
         signs = f"2.0*np.array({returned.members[path].call})-1"
         return f"If 0 stands for −1, give {option_for(returned, rest | {'predict': signs})}."
-    if np.isin(predicted, (-1, 0, 1)).all():
+    if np.isin(predicted, (-1, 0, 1, 2)).all():  # these are classes, and not values of f
         return without
     as_f = option_for(returned, rest | {"decision_function": path})
     return f"If those are the values of f, give {as_f}."

@@ -22,6 +22,7 @@ files, the model is f(x) = g(x) + b, so g is f without the intercept.
     kernels       the search for its other kernels
     lines         a line of the file, and a question about one
     predicting    which ways to predict are judged
+    disputes      the parts that may only follow another convention than its predictions
     returns       the parts to list, and what only the author can say about them
     settling      the lines of the file, and a last try by `check` itself
     search        the whole search

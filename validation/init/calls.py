@@ -391,7 +391,7 @@ class CallSearch:
                     return
                 trial = self.trials.run(rest | way, self.samples_for(kernel))
                 is_guess = kernel == "poly" or kernel_forms.guesses_width(self.entry, way)
-                if is_guess and not trial.is_confirmed:
+                if is_guess and (self.trial.follows or not trial.is_confirmed):
                     continue
                 has_only_w = "w" in trial.reading.parts and not self.trial.reading.parts
                 if trial.beats(self.trial) or has_only_w:

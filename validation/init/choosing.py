@@ -89,12 +89,17 @@ class Reading:
     # For each part, other members that could be that part. Only the author can decide.
     rivals: dict[str, list[str]] = field(default_factory=dict)
 
+    @property
+    def alpha_member(self) -> str:
+        """Return the member that holds α or α·y, or "" if none was read."""
+        return self.members.get("alpha") or self.members.get("dual_coef", "")
+
 
 def read(fits: Sequence[Fit], outputs: Sequence[Output], hints: Hints) -> Reading:
     slopes, offsets = slopes_of(fits, hints), offsets_of(fits, hints)
     best = _best_pair(slopes, offsets, fits, outputs, hints)
     if best is None:
-        return Reading(distance=min((_output_distance(o, fits) for o in outputs), default=math.inf))
+        return Reading(distance=min((output_distance(o, fits) for o in outputs), default=math.inf))
     g, b = best
     follows = _agreement(g, b, outputs) > 0
     chosen = [(g, _evidence(follows, g, distance(g.values, fits)))]
@@ -182,7 +187,7 @@ def _scales(g: Candidate, fits: Sequence[Fit]) -> dict[Sample, float]:
     return scales if len(scales) > 1 else {}  # one tiny sample may fit by chance
 
 
-def _output_distance(output: Output, fits: Sequence[Fit]) -> float:
+def output_distance(output: Output, fits: Sequence[Fit]) -> float:
     """Return the distance from the optimum, for a model that gives only predictions."""
     pairs = list(zip(output.values, fits, strict=True))
     if output.gives_labels:
@@ -292,9 +297,17 @@ def _other_form(
     if agrees(other):
         return [(other, AGREES)]
     is_unmistakable = bare_name(hints.name_of(other.member)) in ("w", "coef", "alpha", "alphas")
-    if is_unmistakable:
+    # Another scale, or an α in another order of the rows, may be meant. So we ask about those.
+    may_be_reordered = is_w and not other.is_balanced
+    if is_unmistakable and not may_be_reordered and not _is_multiple(other, g, places):
         return [(other, NAMED)]
     return [(replace(other, parts=other.parts[:1]), DIFFERS)]
+
+
+def _is_multiple(other: Candidate, g: Candidate, places: list[int]) -> bool:
+    """Return True if `other` is a positive multiple of g on each of these fits."""
+    pairs = zip(other.values, places, strict=True)
+    return all(np.corrcoef(own, g.values[k])[0, 1] > 1 - 1e-6 for own, k in pairs)
 
 
 def _is_handed_out(g: Candidate, fits: Sequence[Fit]) -> bool:

@@ -115,7 +115,7 @@ def _ask_about_other_forms(search: CallSearch) -> None:
         if trial.own_scale and not search.trial.reading.scales:
             raise choice(search, {}, way, verb="finds a multiple of")
     way, best = min(zip(ways, trials, strict=True), key=lambda pair: pair[1].distance)
-    is_on_its_way = best.is_very_alike and best.distance < 0.5 * search.trial.distance
+    is_on_its_way = best.is_very_alike and best.distance < min(1, 0.5 * search.trial.distance)
     if best.is_much_nearer_than(search.trial) or (is_on_its_way and best.is_whole):
         raise choice(search, {}, way, verb="comes much nearer to")
 

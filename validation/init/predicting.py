@@ -141,7 +141,7 @@ def _about_unread(trial: Trial) -> list[Doubt]:
             decides = DECIDES.fullmatch(bare_name(predictor.name))
             part = "decision_function" if decides else "predict"
             question = (
-                f"No call of {predictor.name} gave one value for each point "
+                f"No call of {predictor.name} gave one number for each point "
                 f"({trial.unread[predictor.name]}). Write its call, with {{points}} for the rows; "
                 "or remove the line, and it is not judged."
             )

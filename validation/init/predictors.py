@@ -24,6 +24,8 @@ _MAY_PREDICT = re.compile(
     "[fgh]x?|call|evaluate|eval|score|scores|sign|margin|indicator"
 )
 _NEVER = re.compile("plot|draw|show|save|write|visual|proba|train|fit|boundary")
+# A call may give more than one value for each point: a column for each class, or a pair of arrays.
+ENDINGS = ("", "[:, 1:]", "[0]", "[1]")
 _NEW_POINTS = re.compile(".*(test|new|pred|query|unseen).*")
 _POINTS = ("{points}", "{point}", "np.asmatrix({point})", "{point}[None, :]", "{point}[:, None]")
 
@@ -106,9 +108,10 @@ def _of_file(entry: Entry, survey: Survey, args: Args, known: dict[str, str]) ->
     for routine in functions:
         name = routine.owner
         is_judged = _has_usual_name(name) and (routine not in for_labels or len(for_labels) == 1)
-        # A function that needs what the solver does not give belongs to another solver.
-        if calls := list(_calls(name, routine.parameters, args, known)):
-            predictors.append(Predictor(name, calls, is_judged, may_be_foreign=not is_judged))
+        calls = list(_calls(name, routine.parameters, args, known))
+        # A function that needs what the solver does not give may belong to another solver.
+        is_judged = is_judged and bool(calls)
+        predictors.append(Predictor(name, calls, is_judged, may_be_foreign=not is_judged))
     return predictors
 
 
@@ -133,8 +136,9 @@ def _calls(
         return
     keywords = _keywords(function, [p.name for p in parameters if p.name not in names], args, known)
     takers = [name for name in names if role_of(name) in ("X", "K", "test X") or not values[name]]
+    takers = [name for name in takers if part_of(name) not in ("w", "b")]
     takers.sort(key=lambda name: (not _NEW_POINTS.fullmatch(bare_name(name)), name in args))
-    for taker, ending in itertools.product(takers, ("", "[:, 1]", "[0]", "[1]")):
+    for taker, ending in itertools.product(takers, ENDINGS):
         for points in _point_forms(taker, known):
             given = [points if name == taker else values[name] for name in names]
             if all(given):

@@ -10,6 +10,7 @@ from validation.init.choosing import (
     NAMED,
     SHAPE,
 )
+from validation.init.disputes import without_disputed
 from validation.init.lines import EVIDENCE, Doubt, Line
 from validation.init.predicting import ways_to_predict
 from validation.init.trials import Trial
@@ -29,7 +30,8 @@ def returns_of(trial: Trial, is_regressor: bool) -> tuple[list[Line], list[Doubt
     for part in differing:
         question = (
             f"{reading.parts[part]} describes another classifier than the rest of the answer. If "
-            f"it is meant to be {part}, write it. If it is something else, remove the line."
+            f"it is meant to be {part}, write it. If it is something else, or has another scale or "
+            "order, remove the line."
         )
         doubts.append(Doubt(question, Line(part, UNANSWERED), part))
     for part, rivals in reading.rivals.items():
@@ -59,7 +61,8 @@ def returns_of(trial: Trial, is_regressor: bool) -> tuple[list[Line], list[Doubt
         lines = _as_function(lines, trial.fits[0].sample.problem)
     if factor := _textbook_factor(trial):
         lines = [_scaled(line, factor) for line in lines]
-    return lines, doubts + own_doubts + _about_guesses(trial, lines)
+    doubts += own_doubts + _about_guesses(trial, lines)
+    return without_disputed(trial, lines, doubts)
 
 
 def _about_guesses(trial: Trial, lines: list[Line]) -> list[Doubt]:
@@ -156,7 +159,10 @@ def _by_documented_name(trial: Trial) -> list[Line]:
     """Return lines for the model's `support`, ρ or ε, so that they are judged too."""
     kind, parts = trial.fits[0].sample.problem.kind, trial.reading.parts
     wanted = {kind.width_name} - {""}
-    if parts.keys() & {"alpha", "dual_coef"}:
+    # If all of α goes with its own copy of X, then `support` counts in that order of the rows.
+    alpha, first = trial.reading.alpha_member, trial.fits[0]
+    has_all_rows = alpha and first.members[alpha].size == first.sample.problem.n_rows
+    if alpha and not (has_all_rows and "support_vectors" in parts):
         wanted.add("support")
     found: dict[str, str] = {}
     for member, array in trial.fits[0].members.items():

@@ -113,7 +113,11 @@ def samples_of(kind: Mapping[str, Any], kernel: str) -> list[Sample]:
     flat = [case for case in own or cases if case.problem.n_features == 2 and case is not larger]
     chosen = [larger, _easiest_first(flat)[0]] if flat else [larger]
     settings = TEXTBOOK_POLY if kernel == "poly" else {}
-    return [Sample(case.problem.replace(kernel=kernel, **settings)) for case in chosen]
+    first, *rest = (case.problem.replace(kernel=kernel, **settings) for case in chosen)
+    # Some solvers take the first row's class as +1. That shows only if the first labels differ.
+    if first.is_classifier:
+        rest = [one.replace(y=-one.y) if one.y[0] == first.y[0] else one for one in rest]
+    return [Sample(problem) for problem in (first, *rest)]
 
 
 def _is_usable(problem: Problem) -> bool:

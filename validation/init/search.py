@@ -5,6 +5,8 @@ from contextlib import closing, suppress
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from qp_svm import Problem
 from qp_svm.errors import BadInput
 from qp_svm.formulations import ADAPTERS
@@ -22,6 +24,7 @@ from validation.init.trials import Failure, Trials
 from validation.portable.definitions import first_demo_line
 
 
+@np.errstate(all="ignore")  # a wrong solver may give NaN or infinity
 def search(request: Request) -> Found:
     """Find the solver's call and answer.
 
@@ -105,12 +108,12 @@ def _choose_entry(request: Request, probe: Probe) -> CallSearch:
 
 
 def _about_others(chosen: Entry, calls: list[CallSearch]) -> list[str]:
-    """Name the other functions and classes that take data and C, and so may be solvers too."""
+    """Name the others that may be solvers too: they take data and C, or they call this one."""
     names = dict.fromkeys(
-        call.entry.first.owner
-        for call in calls
-        if call.entry.named("C", "lambda") and call.entry.first.owner != chosen.first.owner
-        if not chosen.calls(call.entry) and not call.entry.calls(chosen)
+        other.first.owner
+        for other in (call.entry for call in calls)
+        if other.first.owner != chosen.first.owner and not chosen.calls(other)
+        if other.named("C", "lambda") or other.calls(chosen)
     )
     return [f"Also in the file, and not checked: {', '.join(names)}."] if names else []
 

@@ -95,6 +95,8 @@ def settle(request: Request, call: CallSearch) -> tuple[Found, list[Doubt], floa
         obstacles.require_its_numpy(failure, call.survey.numpy)
     returns, doubts = returns_of(trial, call.problem.is_regressor)
     notes = call.notes + kernels.notes
+    if uncalled := [p.name for p in trial.predictors if p.may_be_foreign and not p.expressions]:
+        notes.append(f"Not checked, since we cannot fill its parameters: {', '.join(uncalled)}.")
     if request.is_multiclass:
         returns, doubts = [], []
         notes.append("With several classes, its answer is read by the documented names.")

@@ -78,8 +78,7 @@ class Trial:
     def likeness(self) -> float:
         """Return the correlation of its f with the optimal f on the first sample, or else 0."""
         own = self.reading.f[:1] or [output.values[0] for output in self.outputs.values()]
-        with np.errstate(all="ignore"):  # a constant f has no correlation
-            found = [np.corrcoef(f, self.fits[0].sample.g)[0, 1] for f in own]
+        found = [np.corrcoef(f, self.fits[0].sample.g)[0, 1] for f in own]  # NaN for a constant f
         return float(np.nan_to_num(found).max(initial=0))
 
     @property
@@ -93,7 +92,7 @@ class Trial:
     @property
     def largest_alphas(self) -> list[float]:
         """Return the largest |α| on each sample. The list is empty if no α was read."""
-        member = self.reading.members.get("alpha") or self.reading.members.get("dual_coef", "")
+        member = self.reading.alpha_member
         alphas = [fit.members[member] for fit in self.fits if member in fit.members]
         return [float(np.abs(alpha).max(initial=0)) for alpha in alphas]
 
@@ -192,8 +191,7 @@ class Trials:
         args = args | self.given
         call = (*sorted(args.items()), *samples)
         if call not in self._done:
-            with np.errstate(all="ignore"):  # a wrong solver may give NaN
-                self._done[call] = self._run(f"{self.entry.name} {len(self._done)}", args, samples)
+            self._done[call] = self._run(f"{self.entry.name} {len(self._done)}", args, samples)
         return self._done[call]
 
     def best(self, ways: Sequence[Args], samples: Sequence[Sample]) -> Trial:
@@ -212,8 +210,7 @@ class Trials:
     def against(self, trial: Trial, changed: Mapping[Sample, Sample]) -> Trial:
         """Return the same answers, compared with the optima of other problems on the same data."""
         fits = [replace(fit, sample=changed[fit.sample]) for fit in trial.fits]
-        with np.errstate(all="ignore"):
-            reading = read(fits, list(trial.outputs.values()), self._hints)
+        reading = read(fits, list(trial.outputs.values()), self._hints)
         return replace(trial, fits=fits, reading=reading)
 
     def _run(self, key: str, args: Args, samples: Sequence[Sample]) -> Trial:

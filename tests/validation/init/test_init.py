@@ -316,7 +316,7 @@ class OneVsRest:
                 return Z @ self.w.T + self.b
         """,
         {},
-        {"w": "self.w[1]", "decision_function": "self.decision_function({points})[:, 1]"},
+        {"w": "self.w[1]", "decision_function": "self.decision_function({points})[:, 1:]"},
     ),
     "a decorator that hides the parameters": (
         """
