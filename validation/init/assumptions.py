@@ -75,9 +75,9 @@ def require_known_penalty(search: CallSearch) -> None:
     )
 
 
-def require_known_kernel(search: CallSearch, stated: str | None) -> None:
-    """Stop if its kernel may not be the one that we think. `stated` is the user's --kernel."""
-    entry, trial = search.entry, search.trial
+def require_known_kernel(search: CallSearch) -> None:
+    """Stop if its kernel may not be the one that we think."""
+    entry, trial, stated = search.entry, search.trial, search.stated_kernel
     is_told = forms.mentions(search.trials.given, "{gamma}", "{sigma}", "{degree}")
     is_told = is_told or (search.kernel == "rbf" and search.fixed_sigma is not None)
     if is_told or stated == search.kernel or trial.is_confirmed or "w" in trial.reading.parts:
@@ -87,6 +87,15 @@ def require_known_kernel(search: CallSearch, stated: str | None) -> None:
             f"You must choose. {entry.name} ran only with a polynomial kernel, and its answers do "
             f"not show which one. If it has no γ and its constant is not 1: {WRAP}",
             [Option("If it is (x·z + 1)^degree", ("--kernel", "poly"))],
+        )
+    if entry.named("gamma", "sigma") and not (stated or entry.named("kernel", "K")):
+        raise Obstacle(
+            f"You must choose. {entry.name} takes {entry.named('gamma', 'sigma')[0]}, and its "
+            f"answers do not show which kernel it has. If it is neither of these: {WRAP}",
+            [
+                Option(f"If it is meant to be {name}", ("--kernel", name))
+                for name in ("rbf", "linear")
+            ],
         )
     if _may_not_be_linear(search) or kernel_forms.guesses_width(entry, search.kernel_args):
         raise Obstacle(

@@ -23,13 +23,17 @@ MAX_TIMEOUTS = 2
 # An iteration limit is multiplied by 10 while a fit takes less than this. It is small, since the
 # cases of `check` are larger than our samples.
 QUICK_SECONDS = 0.05
+LEAST_C = 0.005  # With a smaller C the optimal f − b is nearly 0, so that any small α seems right.
 _FOR_C = ("C", "lambda", "penalty")  # the roles of a setting that may take C, in some form
 
 
 class CallSearch:
     """The state of the search. `trial` is the best call so far, on `samples`, with `kernel`."""
 
-    def __init__(self, trials: Trials, samples_for: Callable[[str], list[Sample]]) -> None:
+    def __init__(
+        self, trials: Trials, samples_for: Callable[[str], list[Sample]], stated_kernel: str | None
+    ) -> None:
+        self.stated_kernel = stated_kernel  # the user's --kernel
         self.trials, self.entry, self.survey = trials, trials.entry, trials.probe.survey
         self._samples_for = samples_for
         self.problem: Problem = samples_for("linear")[0].problem
@@ -98,23 +102,25 @@ class CallSearch:
     def has_hung(self) -> bool:
         return sum(failure.is_timeout for failure in self.trials.failures) >= MAX_TIMEOUTS
 
-    def start(self, kernels: list[str]) -> bool:
+    def start(self) -> bool:
         """Look for any call that gives an answer. Returns True if one was found."""
         if not self.penalty and self.problem.uses("C") and self.unknown:
             self.penalty = self.unknown[0]
-        self._try_first_calls(kernels)
+        self._try_first_calls()
         needs_C = not self.penalty and self.problem.uses("C") and not self.has_hung
         if needs_C and not self.trial.is_read and (own := self.entry.settable(*_FOR_C)):
             self.penalty = own[0]  # it may not run until that attribute or global is set
-            self._try_first_calls(kernels)
+            self._try_first_calls()
         if self.trial.fits and self.penalty:
             self._choose_C()  # an array with an unknown name may be read only if it is optimal
         return self.trial.is_read
 
-    def _try_first_calls(self, kernels: list[str]) -> None:
-        for kernel, way, args in self._first_calls(kernels):
+    def _try_first_calls(self) -> None:
+        for kernel, way, args in self._first_calls():
             trial = self.trials.run(args, self.samples_for(kernel))
             self.plainest = self.plainest if self.plainest.args else trial
+            if trial.failure and self.plainest.is_whole and not self.has_hung:
+                continue  # It runs without an error on the plain data, so this form is not its own.
             has_hung = self.has_hung and not trial.fits
             is_first_to_run = trial.fits and not self.trial.fits
             if trial.is_read or has_hung or is_first_to_run or not self.trial.args:
@@ -168,12 +174,11 @@ class CallSearch:
     def guessed(self) -> list[str]:
         """Return the parameters whose values we only guessed. They must not cause a failure."""
         guessed = self.guessed_values
-        for name in self.entry.named("X"):  # we may have given it K, or X and y in one array
+        is_form_known = self.trial.is_very_alike or (self.trial.follows and not self.trial.failure)
+        for name in self.entry.named("X"):  # a solver may run on the wrong form by chance
             value = self.trial.args[name]
-            is_joined = (
-                forms.mentions({name: value}, "{y}", "{y01}") and not self.trial.is_very_alike
-            )
-            if name not in self.trials.given and (value == "{K}" or is_joined):
+            is_guess = value == "{K}" or (value != "{X}" and not is_form_known)
+            if is_guess and name not in self.trials.given:
                 guessed.append(name)
         has_no_name = self.penalty in self.entry.named("") and not self.trial.is_bounded_by_C
         if has_no_name and self.penalty not in self.trials.given:
@@ -183,23 +188,22 @@ class CallSearch:
             guessed += tubes
         return guessed
 
-    def _first_calls(self, kernels: list[str]) -> Iterator[tuple[str, Args, Args]]:
+    def _first_calls(self) -> Iterator[tuple[str, Args, Args]]:
         plain = dict(self._plain_args)
         if self.penalty:
             plain[self.penalty] = self.penalties()[0][0][self.penalty]
-        has_chooser = bool(self.entry.named("kernel", "K"))
-        has_width = bool(self.entry.named("gamma", "sigma", "kernel setting"))
-        has_width = has_width or self.entry.is_given_width
-        if not has_chooser:  # no kernel parameter: guess the kernel from `gamma` or `degree`
-            first = "poly" if self.entry.named("degree") else "rbf" if has_width else "linear"
-            kernels = sorted(kernels, key=lambda kernel: kernel != first)
-        elif has_width and kernel_forms.may_lack_linear(self.entry, self.survey):
-            kernels = sorted(kernels, key=lambda kernel: kernel != "rbf")
+        first = self.stated_kernel or kernel_forms.likeliest_kernel(self.entry, self.survey)
+        kernels = sorted(kernel_forms.KERNELS, key=lambda kernel: kernel != first)
         data_forms = forms.data_forms(self.entry, self.problem)
         # Every form of the data is tried before the next kernel. An RBF kernel may run on a form
         # on which the linear one raises an error, as `x * z.T` does unless x is an np.matrix.
-        choices = itertools.product(kernels, data_forms, forms.FIRST_W, forms.BLIND_VALUES)
-        for kernel, data, start, value in choices:
+        pairs = list(itertools.product(kernels, data_forms))
+        if not (
+            self.stated_kernel or self.entry.named("kernel", "K")
+        ):  # its `gamma` may be a step size
+            pairs.insert(1, ("linear", data_forms[0]))
+        choices = itertools.product(pairs, forms.FIRST_W, forms.BLIND_VALUES)
+        for (kernel, data), start, value in choices:
             blind = dict.fromkeys(self.unknown, value)
             blind |= dict.fromkeys(self.entry.named("first w"), start)
             for way in self.kernel_ways(kernel)[0]:
@@ -330,8 +334,14 @@ class CallSearch:
 
     def _has_effect(self, name: str, trial: Trial) -> bool:
         """Return True if the solver uses the value that we set, and does not overwrite it."""
-        other = self.trials.run(trial.args | {name: f"{trial.args[name]} / 7"}, self.samples)
+        changed = trial.args | {name: f"{trial.args[name]} / 7"}
+        other = self.trials.run(changed, [fit.sample for fit in trial.fits])
         return not other.has_same_answer(trial)
+
+    def confirms_guess(self, way: Args, trial: Trial) -> bool:
+        """Return True if the answers show this kernel, and that a guessed width is its width."""
+        guessed = way.keys() & set(self.entry.possible_widths)
+        return trial.is_confirmed and all(self._has_effect(name, trial) for name in guessed)
 
     def _find_fixed_C(self) -> None:
         """If no parameter takes C, find the C in its code, or assume the hard margin."""
@@ -382,7 +392,7 @@ class CallSearch:
         rest = {n: v for n, v in self.trial.args.items() if n not in self.kernel_args}
         rest = self._plain_args | rest
         kernels = [self.kernel]
-        if not self.entry.named("kernel", "K"):
+        if not (self.kernel == self.stated_kernel or self.entry.named("kernel", "K")):
             kernels += ["linear", "rbf"] if self.entry.possible_widths else ["linear"]
             kernels.append("poly")
         for kernel in dict.fromkeys(kernels):
@@ -391,7 +401,7 @@ class CallSearch:
                     return
                 trial = self.trials.run(rest | way, self.samples_for(kernel))
                 is_guess = kernel == "poly" or kernel_forms.guesses_width(self.entry, way)
-                if is_guess and (self.trial.follows or not trial.is_confirmed):
+                if is_guess and (self.trial.follows or not self.confirms_guess(way, trial)):
                     continue
                 has_only_w = "w" in trial.reading.parts and not self.trial.reading.parts
                 if trial.beats(self.trial) or has_only_w:
@@ -428,4 +438,4 @@ class CallSearch:
 
 def _largest_alpha(trial: Trial) -> list[float]:
     """Return [the largest α on the first sample], to three digits; or [] if there is none."""
-    return [float(f"{one:.3g}") for one in trial.largest_alphas[:1] if 0 < one < math.inf]
+    return [float(f"{one:.3g}") for one in trial.largest_alphas[:1] if LEAST_C < one < math.inf]

@@ -163,8 +163,12 @@ def slopes_of(fits: Sequence[Fit], hints: Hints) -> list[Candidate]:
             continue
         each = [dict(_as_slope(member, fit)) for fit in fits]
         named = part_of(hints.name_of(member))
+        is_unsigned = all(fit.members[member].min(initial=0) >= -SAME for fit in fits)
+        is_alpha = is_unsigned and fits[0].sample.problem.is_classifier  # and so not α·y
         for parts in each[0]:
-            if all(parts in ways for ways in each):
+            if all(parts in ways for ways in each) and not (
+                is_alpha and parts[0][0] == "dual_coef"
+            ):
                 is_named = named == ("w" if parts[0][0] == "w" else "alpha")
                 slopes = [ways[parts] for ways in each]
                 g = [one.matrix @ one.weights for one in slopes]
@@ -202,8 +206,7 @@ def _as_slope(member: str, fit: Fit) -> Iterator[tuple[Parts, _Slope]]:
         has_signs = v.min(initial=0) < -SAME and (v * signs).min() > -SAME  # so it is α·y
         if not problem.is_regressor and not has_signs:
             yield (("alpha", member), *support), _Slope(K, v * signs)
-        is_unsigned = v.min(initial=0) > -SAME and (v * signs).min(initial=0) < -SAME  # so it is α
-        if problem.has_y and not (problem.is_classifier and is_unsigned):
+        if problem.has_y:
             yield (("dual_coef", member), *support), _Slope(K, v)
     if problem.is_regressor:
         yield from _as_two_multipliers(member, v, fit)

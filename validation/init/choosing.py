@@ -99,7 +99,8 @@ def read(fits: Sequence[Fit], outputs: Sequence[Output], hints: Hints) -> Readin
     slopes, offsets = slopes_of(fits, hints), offsets_of(fits, hints)
     best = _best_pair(slopes, offsets, fits, outputs, hints)
     if best is None:
-        return Reading(distance=min((output_distance(o, fits) for o in outputs), default=math.inf))
+        telling = [output for output in outputs if not output.gives_classes] or outputs
+        return Reading(distance=min((output_distance(o, fits) for o in telling), default=math.inf))
     g, b = best
     follows = _agreement(g, b, outputs) > 0
     chosen = [(g, _evidence(follows, g, distance(g.values, fits)))]
@@ -188,12 +189,16 @@ def _scales(g: Candidate, fits: Sequence[Fit]) -> dict[Sample, float]:
 
 
 def output_distance(output: Output, fits: Sequence[Fit]) -> float:
-    """Return the distance from the optimum, for a model that gives only predictions."""
-    pairs = list(zip(output.values, fits, strict=True))
-    if output.gives_labels:
-        wrong = [(own > 0) != (fit.sample.g + fit.sample.truth.b > 0) for own, fit in pairs]
-        return float(np.concatenate(wrong).mean())
-    return distance([own - fit.sample.truth.b for own, fit in pairs], fits)
+    """Return the largest error in f that these predictions show.
+
+    A label shows an error only if it is not the optimum's. Then f is off by |f*| or more.
+    """
+    g = []
+    for own, fit in zip(output.values, fits, strict=True):
+        best = fit.sample.g + fit.sample.truth.b
+        f = np.where((own > 0) == (best > 0), best, 0) if output.gives_labels else own
+        g.append(f - fit.sample.truth.b)
+    return distance(g, fits)
 
 
 def _b_distance(b: Candidate, fits: Sequence[Fit]) -> float:

@@ -17,6 +17,8 @@ from validation.init.samples import law_of
 from validation.init.trials import Trial
 
 _NEIGHBOURS = {"intercept": ("free", "none", "penalised"), "loss": ("hinge", "squared-hinge")}
+# These values turn off a term or a factor, or make a second C equal to the first.
+_NEUTRAL_VALUES = ("0", "1", "{C}")
 
 
 def ask_about_conventions(search: CallSearch, stated: set[str]) -> None:
@@ -26,6 +28,7 @@ def ask_about_conventions(search: CallSearch, stated: set[str]) -> None:
     _ask_about_neighbours(search, stated)
     if search.trial.is_near:
         return
+    _ask_about_settings(search)
     _ask_if_usual_labels_raise(search)
     _ask_about_units(search)
     _ask_about_width(search)
@@ -68,6 +71,31 @@ def _other_widths(search: CallSearch) -> list[Args]:
     return search.kernel_ways("rbf")[1] if search.kernel == "rbf" else []
 
 
+def _ask_about_settings(search: CallSearch) -> None:
+    """Ask if it is optimal with another value of a setting that we do not know.
+
+    Such a setting may change the problem, as a share of the rows kept for validation does.
+    """
+    for name in search.entry.named("", "penalty", "lambda", "coef0"):
+        parameter = search.entry.parameters[name]
+        if name in search.trial.args or not isinstance(parameter.default, int | float):
+            continue
+        is_switch = isinstance(parameter.default, bool)
+        for value in [repr(not parameter.default)] if is_switch else _NEUTRAL_VALUES:
+            if search.trials.probe.is_out_of_time:
+                return
+            trial = search.trials.run(search.trial.args | {name: value}, search.samples)
+            if trial.is_whole and trial.is_near:
+                raise Obstacle(
+                    f"You must choose. {search.entry.name} finds the optimum with {name} = "
+                    f"{value}, and not with its default {parameter.default}.",
+                    [
+                        Option("If that setting changes the problem", as_options({name: value})),
+                        Option("If it should not", as_options({name: f"{{={parameter.default}}}"})),
+                    ],
+                )
+
+
 def _ask_about_units(search: CallSearch) -> None:
     """Ask if it seems to standardise X. It then solves another problem than the one we gave."""
     trial = search.trial
@@ -89,9 +117,10 @@ def _ask_about_units(search: CallSearch) -> None:
     if all(map(trial.has_same_answer, others)):
         raise Obstacle(
             f"You must choose. {search.entry.name} gives the same answer for X, 8X and X/8, "
-            "which no SVM does. Either it has a bug, or it rescales the features itself. If it "
-            "does that, turn it off, in its code or with --arg, and run init again.",
-            [Option("If it does not rescale them", as_options(ours))],
+            "unlike an SVM with a fixed kernel. It may rescale the features, or compute its "
+            "kernel's width from them. If so, turn that off, in its code or with --arg, and run "
+            "init again.",
+            [Option("If it does neither", as_options(ours))],
         )
 
 

@@ -72,7 +72,7 @@ def _about_parts(trial: Trial, outputs: dict[str, Output]) -> Iterator[tuple[str
     For example, a solver that centres X keeps the b of the centred rows.
     """
     reading = trial.reading
-    optimal = [key for key, output in outputs.items() if _is_optimal(output, trial)]
+    optimal = [key for key, one in outputs.items() if output_distance(one, trial.fits) < NEAR]
     if not optimal or any(outputs[key].follows(reading.f) for key in optimal):
         return
     main = next(iter(reading.parts))
@@ -81,8 +81,3 @@ def _about_parts(trial: Trial, outputs: dict[str, Output]) -> Iterator[tuple[str
     wrong += [key for key, output in outputs.items() if wrong and output.follows(reading.f)]
     for key in wrong:
         yield key, f"{outputs[optimal[0]].name} agrees with the optimum, but its {key} does not."
-
-
-def _is_optimal(output: Output, trial: Trial) -> bool:
-    error = output_distance(output, trial.fits)  # for labels, the share that differs
-    return error == 0 if output.gives_labels else error < NEAR

@@ -29,6 +29,7 @@ _DATA = [
     ("{X}.T", "{y01}"),
     ("{X}.tolist()", "{y}.tolist()"),
     ("{X}", "{y01}[:, None]"),
+    ("{X}", "__import__('pandas').Series({y})"),
     ("__import__('pandas').DataFrame({X})", "__import__('pandas').Series({y})"),
     ("{K}", "{y}"),
     ("{K}", "{y}[:, None]"),
@@ -109,6 +110,8 @@ def plain_args(entry: Entry, problem: Problem, given: Args) -> Args:
         parameter = entry.parameters[name]
         if role in _REQUIRED and _needs_a_value(parameter, role, problem):
             args[name] = _REQUIRED[role]
+        elif name == "class_weight" and parameter.default is not None:
+            args[name] = "None"  # `check` gives it weights on the cases that have some
         elif parameter.default == "hard" and entry.named("C"):
             args[name] = "'soft'"
     return args | _formulation_args(entry, problem, given)
@@ -170,7 +173,8 @@ def _data_form(entry: Entry, X: str, y: str) -> Args:
 def _by_key(entry: Entry) -> list[str]:
     """Return a form with X and y in a dictionary, using the keys found in the solver's code."""
     parts = {"X": "{X}", "test X": "{X}", "y": "{y}", "test y": "{y}"}
-    keys = [key for key in sorted(entry.texts) if role_of(key) in parts]
+    looked_up = {key for name in entry.named("X") for key in entry.parameters[name].use.keys}
+    keys = [key for key in sorted(entry.texts | looked_up) if role_of(key) in parts]
     items = ", ".join(f"{key!r}: {parts[role_of(key)]}" for key in keys)
     return ["{" + items + "}"] if "{X}" in items and "{y}" in items else []
 

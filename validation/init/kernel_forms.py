@@ -8,6 +8,7 @@ from validation.init.forms import WIDTHS, Args, mentions, without_repeats
 from validation.init.names import kernel_of, part_of, role_of
 from validation.init.probing import Parameter, Survey, Thing
 
+KERNELS = ("linear", "rbf", "poly")
 _WIDTH = "<width>"  # stands for any of the `WIDTHS`
 
 
@@ -82,23 +83,34 @@ def style_of(value: str) -> str:
 
 
 def has_kernel(entry: Entry, survey: Survey, kernel: str) -> bool:
-    """Whether its code names this kernel."""
-    return kernel in map(kernel_of, [*entry.texts, *(thing.name for thing in survey.things)])
+    """Whether its code names this kernel. An `else` may also give an RBF kernel with no name."""
+    if kernel == "rbf" and "exp" in entry.names and entry.named("gamma", "sigma"):
+        return True
+    return kernel in map(kernel_of, [*words_of(entry), *(thing.name for thing in survey.things)])
 
 
-def may_lack_linear(entry: Entry, survey: Survey) -> bool:
+def words_of(entry: Entry) -> set[str]:
+    """Return the texts in its code, and those in the default of its kernel parameter."""
+    defaults = [entry.parameters[name].default for name in entry.named("kernel")]
+    return entry.texts.union(*map(_words_in, defaults))
+
+
+def likeliest_kernel(entry: Entry, survey: Survey) -> str:
+    """Return the kernel to try first. With no kernel parameter, `gamma` or `degree` suggests it."""
+    has_width = entry.is_given_width or entry.named("gamma", "sigma", "kernel setting")
+    if entry.named("kernel", "K"):
+        return "rbf" if has_width and _may_lack_linear(entry, survey) else "linear"
+    return "poly" if entry.named("degree") else "rbf" if has_width else "linear"
+
+
+def _may_lack_linear(entry: Entry, survey: Survey) -> bool:
     """Return True if it chooses its kernel by a word, and has a word for RBF but none for linear.
 
     Its `else` may then give any kernel for our word "linear".
     """
-    defaults = [entry.parameters[name].default for name in entry.named("kernel")]
-    words = {*entry.texts, *(word for default in defaults for word in _words_in(default))}
-    has_rbf = bool(entry.texts and defaults) and "rbf" in map(kernel_of, words)
-    return (
-        has_rbf
-        and "linear" not in map(kernel_of, words)
-        and not has_kernel(entry, survey, "linear")
-    )
+    has_words = bool(entry.texts and entry.named("kernel"))
+    has_rbf = has_words and "rbf" in map(kernel_of, words_of(entry))
+    return has_rbf and not has_kernel(entry, survey, "linear")
 
 
 def _with_widths(ways: list[Args], widths: list[str]) -> list[Args]:
@@ -130,8 +142,9 @@ def _kernels(parameter: Parameter, entry: Entry, survey: Survey, kernel: str) ->
     The solver's own kernels come first, so that a bug in them is found.
     """
     default = parameter.default
-    texts = entry.texts | _words_in(default)
-    words = sorted((t for t in texts if kernel_of(t) == kernel), key=lambda t: (len(t), t))
+    words = sorted(
+        (t for t in words_of(entry) if kernel_of(t) == kernel), key=lambda t: (len(t), t)
+    )
     setting = {"linear": "0", "rbf": _WIDTH, "poly": "{degree}"}[kernel]
     by_tuple = [f"({word!r}, {setting})" for word in words]
     if isinstance(default, tuple):
@@ -178,7 +191,7 @@ def _ours(parameter: Parameter, entry: Entry, survey: Survey, kernel: str) -> li
     if kernel == "linear":
         ways = ["{kernel_function}", "None"] if default is None else ["{kernel_function}"]
         return ways if parameter.required else ways[::-1]
-    has_own = any(has_kernel(entry, survey, other) for other in ("linear", "rbf", "poly"))
+    has_own = any(has_kernel(entry, survey, other) for other in KERNELS)
     return [] if has_own else ["{kernel_function}"]
 
 

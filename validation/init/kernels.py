@@ -8,11 +8,11 @@ from validation.init import forms, kernel_forms
 from validation.init.calls import CallSearch
 from validation.init.conventions import choice
 from validation.init.forms import Args
+from validation.init.kernel_forms import KERNELS
 from validation.init.obstacles import require_its_numpy
 from validation.init.samples import TEXTBOOK_POLY, Sample
 from validation.init.trials import Trial
 
-KERNELS = ("linear", "rbf", "poly")
 _NOT_SET_UP = "we found no call that selects it and sets its parameters"
 _NO_WIDTH = (
     "we found no parameter for its width, and did not see it compute exp(−‖x − z‖²/(2σ²)) with a "
@@ -113,7 +113,7 @@ def _add(search: CallSearch, kernel: str, ways: list[Args], found: Kernels) -> s
         if other.is_exact or (other.computes_kernel and not trial.is_confirmed):
             usual = next((one for one in ways if one.keys() == other_way.keys()), way)
             raise choice(search, {}, other_way, usual, "finds" if other.is_exact else "seeks")
-    if kernel_forms.guesses_width(search.entry, way) and not trial.is_confirmed:
+    if kernel_forms.guesses_width(search.entry, way) and not search.confirms_guess(way, trial):
         names = " or ".join(search.entry.possible_widths)
         return f'no answer shows that {names} is its width. If it is, give --arg "NAME={{sigma}}"'
     return _add_as_it_is(search, kernel, way, trial, samples, found)
@@ -128,7 +128,8 @@ def _add_as_it_is(
     """
     word = way[search.entry.named("kernel")[0]]
     is_width_known = kernel == "rbf" and search.fixed_sigma is not None
-    is_our_word = word == repr(kernel) and search.entry.texts and kernel not in search.entry.texts
+    is_its_word = not search.entry.texts or kernel in kernel_forms.words_of(search.entry)
+    is_our_word = word == repr(kernel) and not is_its_word
     if is_our_word and not trial.is_confirmed:
         return _NOT_SET_UP
     if trial.failure and not trial.fits:

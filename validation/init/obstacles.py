@@ -117,6 +117,7 @@ def why_nothing_ran(
     lines = [
         f"No call of {entry.name} gave an answer. The simplest call ended in {failures[0]}",
         "If that is no bug, it needs a call that we did not try: give it with --arg.",
+        "If the solver is something else in the file, name it as in FILE:NAME.",
     ]
     if has_run:
         lines.append(f"Another call ran, but {unread}")

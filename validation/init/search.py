@@ -14,7 +14,6 @@ from validation.init import obstacles
 from validation.init.calls import CallSearch
 from validation.init.choosing import SHAPE
 from validation.init.entries import Entry, entries_of, is_for_many_classes, variants_of
-from validation.init.kernels import KERNELS
 from validation.init.names import role_of
 from validation.init.obstacles import WRAP, Obstacle, Option
 from validation.init.probing import NotLoaded, Probe
@@ -83,13 +82,12 @@ def _search(request: Request, skipped: str) -> Found:
 def _choose_entry(request: Request, probe: Probe) -> CallSearch:
     samples_for = functools.cache(functools.partial(samples_of, request.kind))
     problem = samples_for("linear")[0].problem
-    kernels = sorted(KERNELS, key=lambda kernel: kernel != request.kernel)
     tried: list[CallSearch] = []
     for rank in entries_of(probe.survey, request.name, request.args, problem):
         entries = [one for entry in rank for one in variants_of(entry)]
-        calls = [CallSearch(Trials(probe, entry), samples_for) for entry in entries]
+        calls = [CallSearch(Trials(probe, entry), samples_for, request.kernel) for entry in entries]
         tried += calls
-        working = [call for call in calls if call.start(kernels)]
+        working = [call for call in calls if call.start()]
         working = [call for call in working if _may_be_solver(call, bool(request.name))]
         if solvers := _solvers_among(working):
             if len(solvers) == 1:

@@ -15,7 +15,8 @@ from validation.cases import Case
 from validation.init import assumptions, conventions, forms, obstacles
 from validation.init.calls import CallSearch
 from validation.init.forms import Args
-from validation.init.kernels import KERNELS, find_kernels
+from validation.init.kernel_forms import KERNELS
+from validation.init.kernels import find_kernels
 from validation.init.lines import Doubt, Line
 from validation.init.names import role_of
 from validation.init.obstacles import WRAP, Obstacle, Option
@@ -77,7 +78,7 @@ def settle(request: Request, call: CallSearch) -> tuple[Found, list[Doubt], floa
     if not call.trial.is_near and (arrays := call.entry.global_arrays):
         raise obstacles.reads_globals(call.entry, arrays)
     _require_no_guess(request, call)
-    assumptions.require_known_kernel(call, request.kernel)
+    assumptions.require_known_kernel(call)
     assumptions.require_known_margin(call, request.margin)
     assumptions.require_known_b(call, set(request.kind))
     assumptions.require_known_penalty(call)
@@ -163,7 +164,7 @@ def _arg_lines(request: Request, call: CallSearch, trial: Trial) -> list[Line]:
         elif parameter and _would_be_filled(parameter):
             lines.append(Line(name, _as_arg(repr(parameter.default), True), "its own default"))
     if call.fixed_C is not None and math.isfinite(call.fixed_C) and "C" not in trial.args:
-        lines.append(Line("C", repr(call.fixed_C), "fixed in its code"))
+        lines.append(Line("C", repr(call.fixed_C), "its own: we found no parameter for it"))
     if call.fixed_sigma is not None and "sigma" not in trial.args:
         lines.append(Line("sigma", repr(call.fixed_sigma), f"measured: {forms.WIDTHS['{sigma}']}"))
     if call.kernel != "linear" and not entry.named("kernel", "K"):
@@ -198,7 +199,7 @@ def _comment(call: CallSearch, name: str, value: str) -> str:
     if "{points}" in call.trial.args.get(name, ""):
         return "the rows again: its predictions at new points are not tried"
     if role is None and not name.startswith("."):
-        return "fixed in its code: only such cases are run"
+        return "its own: only such cases are run"
     return ""
 
 

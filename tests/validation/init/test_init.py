@@ -685,3 +685,11 @@ def test_a_member_of_a_package_that_imports_it_is_loaded_without_its_demo(author
     Path("pack/steps.py").write_text("from core import *")
     Path("pack/model.py").write_text(f"from .steps import *\nprint(1)\n{LINEAR}")
     assert author.init("", target="pack/model.py") == READY, author.said
+
+
+def test_a_first_alpha_may_have_any_spelling(author):
+    source = (
+        "def fit(X, y, C, alpha_0):\n    return solve_dual(X @ X.T + 0 * alpha_0[:, None], y, C)"
+    )
+    assert author.init(source) == READY, author.said
+    assert author.file["arg"]["alpha_0"] == "np.zeros({n_rows})"

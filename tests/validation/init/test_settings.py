@@ -1,0 +1,95 @@
+"""Settings and kernels that make a right solver solve another problem than the one it is given."""
+
+import pytest
+
+from tests.validation.init.author import ASKED, FAILED, FEW, LINEAR, PASSED, READY
+
+SETTINGS = {
+    "rows kept for validation": ("held=0.4", "X[int(held * len(y)):], y[int(held * len(y)):], C"),
+    "a switch": ("halved=True", "X, y, C / 2 if halved else C"),
+    "a second C": ("C_neg=0.2", "X, y, min(C, C_neg)"),
+}
+
+
+@pytest.mark.parametrize(("answer", "verdict"), [(0, PASSED), (1, FAILED)])
+@pytest.mark.parametrize(("setting", "data"), SETTINGS.values(), ids=SETTINGS)
+def test_a_setting_that_hides_the_optimum_is_asked_about(author, setting, data, answer, verdict):
+    source = f"def fit(X, y, C, {setting}):\n    return solve_linear({data})[1:]"
+    source = source.replace("return ", "w, b = ") + "\n    return w, b"
+    status = author.init(source)
+    assert status == ASKED, author.said
+    while status == ASKED:
+        status = author.paste(answer)
+    assert author.check() == verdict
+
+
+def test_balanced_class_weights_by_default_are_turned_off(author):
+    source = LINEAR.replace("C=1.0", "C=1.0, class_weight='balanced'")
+    assert author.init(source) == READY, author.said
+    assert author.file["arg"]["class_weight"] == "None"
+
+
+ONE_KERNEL = """
+def fit(X, y, C, gamma=0.01):
+    alpha, b = solve_dual({}, y, C)
+    return alpha, b
+"""
+
+
+def test_an_unknown_kernel_is_asked_about_and_the_answer_is_kept(author):
+    laplacian = "np.exp(-gamma * np.linalg.norm(X[:, None] - X, axis=2))"
+    assert author.init(ONE_KERNEL.format(laplacian)) == ASKED
+    assert "do not show which kernel" in author.said
+    assert author.paste(0) == READY, author.said
+    assert author.check() == FAILED and "wrong-kernel" in author.said
+
+
+def test_a_gamma_that_is_no_kernels_is_left_alone(author):
+    source = "def fit(X, y, C, gamma=1.0):\n    return core.solve_without_b(X, y, C)"
+    assert author.init(source, *FEW, "--intercept", "none") == READY, author.said
+    assert author.check() == PASSED
+
+
+def test_a_width_that_training_overwrites_is_not_set(author):
+    source = """
+    class SVM:
+        def fit(self, X, y, C):
+            self.width = np.median(((X[:, None] - X) ** 2).sum(2))
+            self.X, self.y = X, y
+            self.alpha, self.b = solve_dual(self.k(X), y, C)
+        def k(self, Z):
+            return np.exp(-((Z[:, None] - self.X) ** 2).sum(2) / self.width)
+        def predict(self, Z):
+            return np.sign(self.k(Z) @ (self.alpha * self.y) + self.b)
+    """
+    assert author.init(source) == ASKED and "its kernel's width" in author.said
+    assert author.paste(0) == ASKED and "not linear" in author.said
+
+
+def test_an_rbf_kernel_behind_an_else_is_never_dropped_silently(author):
+    source = """
+    def fit(X, y, C, kernel="linear", gamma=1.0):
+        if kernel == "linear":
+            return solve_dual(X @ X.T, y, C)
+        return solve_dual(np.exp(-gamma * np.linalg.norm(X[:, None] - X, axis=2)), y, C)
+    """
+    assert author.init(source) == READY
+    assert "rbf kernel is not checked" in author.said
+
+
+def test_labels_in_a_series_do_not_bring_a_data_frame(author):
+    pytest.importorskip("pandas")
+    source = "def fit(X, y, C):\n    return solve_dual(np.inner(X, X), y.to_numpy(), C)"
+    assert author.init(source) == READY, author.said
+    assert author.file["arg"]["X"] == "{X}"
+
+
+def test_a_wrong_solver_keeps_the_labels_on_which_it_can_be_read(author):
+    """With 0 and 1 only its labels can be read. That must not count as nearer to the optimum."""
+    source = LINEAR.replace("y, self.C)", "2.0 * (y > 0) - 1, self.C / 9)").replace(
+        "    def predict",
+        "        self.w = self.w if y.min() < 0 else [*self.w, 0, 0]\n    def predict",
+    )
+    source = source.replace("self.w + self.b)", "self.w[: X.shape[1]] + self.b)")
+    author.init(source.replace("self.alpha, ", "_, "), *FEW, "--arg", "C={C}")
+    assert author.file["arg"]["y"] == "{y}"
