@@ -41,7 +41,7 @@ class Author:
 
     def paste(self, place):
         """Run one of the commands that were offered."""
-        commands = [line.partition("qp-svm ")[2] for line in self.said.splitlines()]
+        commands = [line.partition(":  qp-svm ")[2] for line in self.said.splitlines()]
         assert any(commands), self.said
         return self.run(*shlex.split(list(filter(None, commands))[place]))
 

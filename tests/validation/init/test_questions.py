@@ -281,9 +281,9 @@ def test_an_alpha_for_an_objective_with_no_half_passes_as_advised(author):
 def test_a_solver_that_rescales_its_features_is_not_blamed(author, unit):
     source = f"def fit(X, y, C):\n    return dict(zip('awb', solve_linear(X / ({unit}), y, C)))"
     assert author.init(source) == ASKED
-    assert "rescales the features" in author.said
+    assert "rescale the features" in author.said
     author.paste(0)
-    assert "rescales the features" not in author.said
+    assert "rescale the features" not in author.said
 
 
 def test_the_hard_margin_is_only_a_guess_if_it_is_missed(author):

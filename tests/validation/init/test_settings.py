@@ -1,8 +1,12 @@
 """Settings and kernels that make a right solver solve another problem than the one it is given."""
 
+import numpy as np
 import pytest
 
 from tests.validation.init.author import ASKED, FAILED, FEW, LINEAR, PASSED, READY
+from validation.init.candidates import Fit
+from validation.init.choosing import Output, output_distance
+from validation.init.samples import samples_of
 
 SETTINGS = {
     "rows kept for validation": ("held=0.4", "X[int(held * len(y)):], y[int(held * len(y)):], C"),
@@ -84,12 +88,10 @@ def test_labels_in_a_series_do_not_bring_a_data_frame(author):
     assert author.file["arg"]["X"] == "{X}"
 
 
-def test_a_wrong_solver_keeps_the_labels_on_which_it_can_be_read(author):
-    """With 0 and 1 only its labels can be read. That must not count as nearer to the optimum."""
-    source = LINEAR.replace("y, self.C)", "2.0 * (y > 0) - 1, self.C / 9)").replace(
-        "    def predict",
-        "        self.w = self.w if y.min() < 0 else [*self.w, 0, 0]\n    def predict",
-    )
-    source = source.replace("self.w + self.b)", "self.w[: X.shape[1]] + self.b)")
-    author.init(source.replace("self.alpha, ", "_, "), *FEW, "--arg", "C={C}")
-    assert author.file["arg"]["y"] == "{y}"
+def test_one_wrong_label_is_an_error_in_f_and_not_a_small_share():
+    sample = samples_of({}, "linear")[0]
+    f = sample.g + sample.truth.b
+    labels = np.sign(f)
+    labels[f.argmax()] = -1
+    fit = Fit(sample, "", {}, 0.0, np.zeros(1))
+    assert output_distance(Output("", "predict", [labels]), [fit]) == pytest.approx(f.max())
