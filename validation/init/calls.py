@@ -174,7 +174,8 @@ class CallSearch:
     def guessed(self) -> list[str]:
         """Return the parameters whose values we only guessed. They must not cause a failure."""
         guessed = self.guessed_values
-        is_form_known = self.trial.is_very_alike or (self.trial.follows and not self.trial.failure)
+        suits_it = not self.trial.failure and (self.trial.follows or not self.plainest.fits)
+        is_form_known = suits_it or self.trial.is_very_alike
         for name in self.entry.named("X"):  # a solver may run on the wrong form by chance
             value = self.trial.args[name]
             is_guess = value == "{K}" or (value != "{X}" and not is_form_known)
