@@ -14,9 +14,13 @@ files, the model is f(x) = g(x) + b, so g is f without the intercept.
     rivals        the other numbers that claim to be α, w or b
     predictors    the model's own ways to predict
     trials        one call: run on the samples, and read
-    width         the width of an RBF kernel that no parameter sets
     obstacles     why nothing ran, in words
-    calls         the search for one entry's call: the data, C and the counts
+    calls         the state of the search for one entry's call
+    penalty       how it takes C
+    tuning        its iteration limits and step sizes
+    width         the width of an RBF kernel that no parameter sets
+    starting      a first call that gives an answer
+    improving     the best call: the form of the data, the kernel and the labels
     assumptions   what we assumed about the problem, and no answer confirms
     conventions   the other problems that it may be meant to solve
     kernels       the search for its other kernels

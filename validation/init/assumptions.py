@@ -12,6 +12,26 @@ from validation.init import forms, kernel_forms
 from validation.init.calls import CallSearch
 from validation.init.names import role_of
 from validation.init.obstacles import WRAP, Obstacle, Option, as_options
+from validation.init.tuning import guessed_values
+
+
+def guessed_parameters(search: CallSearch) -> list[str]:
+    """Return the parameters whose values we only guessed. They must not cause a failure."""
+    guessed = guessed_values(search)
+    suits_it = not search.trial.failure and (search.trial.follows or not search.plainest.fits)
+    is_form_known = suits_it or search.trial.is_very_alike
+    for name in search.entry.named("X"):  # a solver may run on the wrong form by chance
+        value = search.trial.args[name]
+        is_guess = value == "{K}" or (value != "{X}" and not is_form_known)
+        if is_guess and name not in search.trials.given:
+            guessed.append(name)
+    has_no_name = search.penalty in search.entry.named("") and not search.trial.is_bounded_by_C
+    if has_no_name and search.penalty not in search.trials.given:
+        guessed.insert(0, search.penalty)
+    tubes = forms.tube_parameters(search.entry) if search.problem.uses("epsilon") else []
+    if len(tubes) > 1 and not forms.mentions(search.trials.given, "{epsilon}"):
+        guessed += tubes
+    return guessed
 
 
 def require_known_margin(search: CallSearch, margin: str | None) -> None:

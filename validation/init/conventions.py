@@ -12,6 +12,7 @@ from validation.init import forms
 from validation.init.assumptions import require_known_b
 from validation.init.calls import CallSearch
 from validation.init.forms import Args
+from validation.init.improving import with_0_and_1
 from validation.init.obstacles import Obstacle, Option, as_options, require_its_numpy
 from validation.init.samples import law_of
 from validation.init.trials import Trial
@@ -32,11 +33,11 @@ def ask_about_conventions(search: CallSearch, stated: set[str]) -> None:
     _ask_if_usual_labels_raise(search)
     _ask_about_units(search)
     _ask_about_width(search)
-    with_0_and_1 = search.with_0_and_1()
-    for trial in filter(None, (search.trial, with_0_and_1)):
+    relabelled = with_0_and_1(search)
+    for trial in filter(None, (search.trial, relabelled)):
         _ask_about_scale_of_C(search, trial)
-    if with_0_and_1:
-        _ask_about_labels(search, with_0_and_1)
+    if relabelled:
+        _ask_about_labels(search, relabelled)
     if search.trial.is_very_alike:  # With another b, it may come nearer to another C by chance.
         require_known_b(search, stated)
     _ask_about_other_forms(search)

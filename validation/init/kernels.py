@@ -12,6 +12,7 @@ from validation.init.kernel_forms import KERNELS
 from validation.init.obstacles import require_its_numpy
 from validation.init.samples import TEXTBOOK_POLY, Sample
 from validation.init.trials import Trial
+from validation.init.width import find_fixed_sigma
 
 _NOT_SET_UP = "we found no call that selects it and sets its parameters"
 _NO_WIDTH = (
@@ -59,7 +60,7 @@ def find_kernels(search: CallSearch, wanted: list[str]) -> Kernels:
             why_not = "the time for the search ran out"
         else:
             why_not = _try_to_add(search, kernel, found)
-            if why_not and kernel == "rbf" and search.find_fixed_sigma():
+            if why_not and kernel == "rbf" and find_fixed_sigma(search):
                 why_not = _try_to_add(search, kernel, found)
         if why_not:
             found.notes.append(f"Its {kernel} kernel is not checked: {why_not}.")

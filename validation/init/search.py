@@ -19,6 +19,7 @@ from validation.init.obstacles import WRAP, Obstacle, Option
 from validation.init.probing import NotLoaded, Probe
 from validation.init.samples import samples_of
 from validation.init.settling import Found, Request, settle, with_last_try
+from validation.init.starting import start
 from validation.init.trials import Failure, Trials
 from validation.portable.definitions import first_demo_line
 
@@ -87,7 +88,7 @@ def _choose_entry(request: Request, probe: Probe) -> CallSearch:
         entries = [one for entry in rank for one in variants_of(entry)]
         calls = [CallSearch(Trials(probe, entry), samples_for, request.kernel) for entry in entries]
         tried += calls
-        working = [call for call in calls if call.start()]
+        working = [call for call in calls if start(call)]
         working = [call for call in working if _may_be_solver(call, bool(request.name))]
         if solvers := _solvers_among(working):
             if len(solvers) == 1:

@@ -15,6 +15,7 @@ from validation.cases import Case
 from validation.init import assumptions, conventions, forms, obstacles
 from validation.init.calls import CallSearch
 from validation.init.forms import Args
+from validation.init.improving import improve
 from validation.init.kernel_forms import KERNELS
 from validation.init.kernels import find_kernels
 from validation.init.lines import Doubt, Line
@@ -24,6 +25,7 @@ from validation.init.probing import TRY_SECONDS, Parameter
 from validation.init.returns import returns_of
 from validation.init.samples import MAX_ROWS
 from validation.init.trials import Failure, Trial
+from validation.init.tuning import guessed_values
 from validation.running.results import Run
 from validation.running.runner import check_solver
 
@@ -73,7 +75,7 @@ def settle(request: Request, call: CallSearch) -> tuple[Found, list[Doubt], floa
             raise Obstacle(f"{call.entry.name} did not end in time, and takes no C. {WRAP}")
         note = f"It did not end within {TRY_SECONDS:g} s on a few rows, so its answer was not seen."
         return Found(solver, "", _arg_lines(request, call, call.trial), [], [note]), [], math.inf
-    call.finish()
+    improve(call)
     conventions.ask_about_conventions(call, set(request.kind))
     if not call.trial.is_near and (arrays := call.entry.global_arrays):
         raise obstacles.reads_globals(call.entry, arrays)
@@ -115,7 +117,7 @@ def settle(request: Request, call: CallSearch) -> tuple[Found, list[Doubt], floa
         fixed_C=call.fixed_C if call.problem.uses("C") else None,
         fixed_sigma=call.fixed_sigma,
         timeout=timeout if timeout > TRY_SECONDS else None,
-        if_it_fails=_ask_for(call.guessed_values, call, "the optimum of every small case"),
+        if_it_fails=_ask_for(guessed_values(call), call, "the optimum of every small case"),
     )
     return found, doubts, trial.seconds
 
@@ -132,7 +134,7 @@ def _require_no_guess(request: Request, call: CallSearch) -> None:
             "with a bug, or no solver at all. To check something else, give FILE:NAME.",
             [Option("If it is the solver", name=call.entry.name)],
         )
-    if question := _ask_for(call.guessed, call, "the optimum"):
+    if question := _ask_for(assumptions.guessed_parameters(call), call, "the optimum"):
         raise question
 
 

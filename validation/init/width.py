@@ -9,6 +9,8 @@ import math
 import numpy as np
 from scipy.spatial.distance import pdist
 
+from validation.init import kernel_forms
+from validation.init.calls import CallSearch
 from validation.init.candidates import Fit
 from validation.init.forms import Args
 from validation.init.samples import Sample
@@ -18,7 +20,16 @@ _SAME = 1e-9  # two values of γ are equal if they differ by less than this shar
 _ENOUGH_PAIRS = 6
 
 
-def fixed_sigma(trials: Trials, args: Args, sample: Sample) -> float | None:
+def find_fixed_sigma(search: CallSearch) -> bool:
+    """Measure the width of its RBF kernel, if it takes none. Returns True if that is known."""
+    for way in kernel_forms.ways_without_width(search.entry, search.survey):
+        if search.fixed_sigma is None:
+            sample = search.samples_for("rbf")[0]
+            search.fixed_sigma = _fixed_sigma(search.trials, search.trial.args | way, sample)
+    return search.fixed_sigma is not None
+
+
+def _fixed_sigma(trials: Trials, args: Args, sample: Sample) -> float | None:
     """Return the σ of exp(−‖x − z‖²/(2σ²)) that this call uses for any data, or None."""
     X, y = sample.problem.X, sample.problem.y
     # A width may be computed from the number of rows or features, or from the size of X.
