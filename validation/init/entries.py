@@ -101,7 +101,8 @@ class Entry:
         ):
             return []
         settings = [name for name in self.named("") if self.parameters[name].may_be_number]
-        return self.settable("gamma", "sigma") + settings
+        shared = self.named("degree") if self.named("kernel") else []  # one number for any kernel
+        return self.settable("gamma", "sigma") + settings + shared
 
     def settable(self, *roles: str) -> list[str]:
         """Return its attributes and globals with these roles, written as ".C"."""

@@ -74,7 +74,7 @@ def _with_its_setting(ways: list[Args], entry: Entry, survey: Survey, kernel: st
 
 def guesses_width(entry: Entry, way: Args) -> bool:
     """Return True if this way passes the RBF width to a setting with an unrelated name."""
-    return bool(way.keys() & set(entry.possible_widths))
+    return any(way.get(name, "{degree}") != "{degree}" for name in entry.possible_widths)
 
 
 def style_of(value: str) -> str:

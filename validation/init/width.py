@@ -18,6 +18,7 @@ from validation.init.trials import Trials
 
 _SAME = 1e-9  # two values of γ are equal if they differ by less than this share
 _ENOUGH_PAIRS = 6
+_OTHER_NUMBERS = {"gamma": 0.37, "degree": 4, "coef0": 0.45}
 
 
 def find_fixed_sigma(search: CallSearch) -> bool:
@@ -32,8 +33,10 @@ def find_fixed_sigma(search: CallSearch) -> bool:
 def _fixed_sigma(trials: Trials, args: Args, sample: Sample) -> float | None:
     """Return the σ of exp(−‖x − z‖²/(2σ²)) that this call uses for any data, or None."""
     X, y = sample.problem.X, sample.problem.y
-    # A width may be computed from the number of rows or features, or from the size of X.
-    other = sample.changed(X=0.8 * np.c_[X, X[:, 0]][1:], y=y[1:] if sample.problem.has_y else None)
+    # A width may be computed from the shape or the size of X, or from any number that we give.
+    other = sample.changed(
+        X=0.8 * np.c_[X, X[:, 0]][1:], y=y[1:] if sample.problem.has_y else None, **_OTHER_NUMBERS
+    )
     gammas = [_gamma_of(fit) for fit in trials.run(args, [sample, other]).fits]
     if len(gammas) < 2 or not math.isclose(*gammas, rel_tol=_SAME):
         return None

@@ -63,3 +63,10 @@ def test_a_width_must_be_a_positive_number(author, sigma):
     assert author.init(CHOOSES) == READY
     assert author.run("check", "--arg", f"sigma={sigma}") == BAD_INPUT
     assert "a number above 0" in author.said
+
+
+def test_one_parameter_may_be_both_the_width_and_the_degree(author):
+    source = CHOOSES.replace("(2 * 0.3**2)", "(1 / degree)").replace("degree", "P")
+    assert author.init(source) == READY, author.said
+    assert "sigma" not in author.file["arg"] and "'poly': {degree}" in author.file["arg"]["P"]
+    assert author.check() == PASSED
