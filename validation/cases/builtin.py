@@ -12,8 +12,8 @@ from qp_svm import BadInput, Problem
 from qp_svm.formulations import ADAPTERS
 from qp_svm.problem import Number
 from validation.cases.basic import basic_cases, hard_margin_cases
-from validation.cases.case import EVERYDAY, FORMULATION, TEXTBOOK_SUITES, Case, Suite, select
-from validation.cases.everyday import everyday_cases
+from validation.cases.case import FORMULATION, TEXTBOOK_SUITES, Case, Suite, select
+from validation.cases.everyday import FEW_FREE, everyday_cases
 from validation.cases.generating import generated_case
 from validation.cases.large import large_cases
 from validation.cases.nu import nu_svc_cases, one_class_cases
@@ -21,7 +21,6 @@ from validation.cases.parameters import parameter_cases
 from validation.cases.real import real_cases
 from validation.cases.regression import epsilon_svr_cases, nu_svr_cases
 from validation.cases.several import multiclass_cases
-from validation.cases.stress import DEGENERATE
 from validation.cases.synthetic import cases_with_every_alpha_at_C, synthetic_cases
 from validation.cases.unusual import unusual_cases
 from validation.cases.variants import dealt_variants, restated, variant_cases, with_rbf_gamma
@@ -87,7 +86,8 @@ def suite(
             "full", and leaves out the few that LIBSVM cannot pass.
         svm: Each kind of SVM has cases of its own, and "all" is every kind.
         intercept, loss, intercept_scaling, C, nu, epsilon, class_weight: Each case keeps its data,
-            and gets these values. The cases that then have no optimum are left out.
+            and gets these values. The cases that then have no optimum are left out, and so is
+            everyday-linear-few-free.
         gamma: Each RBF case gets this γ. Its rows are rescaled, so that K stays the same.
         multiclass: True gives a classifier's cases with more than two classes. With None, the
             thorough suite includes them, and they run if the solver shows that it takes them.
@@ -193,13 +193,9 @@ def _kinds(svm: str, multiclass: bool, changes: Mapping[str, Any]) -> list[Kind]
 
 
 def _stated_as(cases: Iterable[Case], changes: dict[str, Any]) -> list[Case]:
-    stated = [restated(case, **changes) for case in cases]
-    return [case for case in stated if case is not None and not (changes and _is_unfair(case))]
-
-
-def _is_unfair(case: Case) -> bool:
-    """A changed everyday case may become too hard for the textbook solvers that it is meant for."""
-    return case.name.startswith(EVERYDAY) and case.stress not in ("", *DEGENERATE)
+    # The few-free case is fair to a textbook SMO only as it stands.
+    stated = (restated(case, **changes) for case in cases if not changes or case.name != FEW_FREE)
+    return [case for case in stated if case is not None]
 
 
 def _generated(kinds: list[Kind], n: int, seed: int, after_thorough: bool) -> list[Case]:

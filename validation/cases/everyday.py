@@ -16,6 +16,7 @@ import numpy as np
 from validation.cases.case import EVERYDAY, Case, Row, cases_from
 from validation.cases.shapes import blobs, rbf, scaled
 
+FEW_FREE = f"{EVERYDAY}-linear-few-free"
 _SMALL_C = "C is so small that no row is free, as is common when C is tuned. b = 0 is not optimal."
 _RARE = "Every row of the rare class is at C, so b cannot be computed from that class."
 

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import typer
 
 from validation.cli.check_options import FailureOptions, OutputOptions, SubjectOptions
+from validation.cli.config import require_nothing_postponed
 from validation.cli.options import DataOptions, Loaded
 from validation.cli.run_options import (
     EXIT_STATUS,
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
 
 
 def check(
+    context: typer.Context,
     data: DataOptions,
     *,
     subject: SubjectOptions,
@@ -71,6 +73,8 @@ def check(
             run = job.judge_answer(loaded, cases[0], baseline)
         else:
             run = job.run_solver(solver, cases, baseline)
+        if run.verdict == "passed":
+            require_nothing_postponed(context)
     job.report(run, loaded)
     job.save(cases, run)
     if subject.is_our_smo:

@@ -17,7 +17,7 @@ from typer.core import TyperCommand
 
 from qp_svm.errors import BadInput
 from validation.cli.options import option
-from validation.init import UNANSWERED
+from validation.init import POSTPONED, UNANSWERED
 from validation.output import plain
 
 CONFIG = Path("qp-svm.toml")
@@ -46,6 +46,9 @@ class ConfiguredCommand(TyperCommand):
         if not (settings.keys() | typed.keys()) & _SUBJECTS:
             # Otherwise our own SMO would be checked, and its pass be taken for the user's.
             raise BadInput(f"{path} names no solver, command or answer")
+        if isinstance(returns := settings.get("returns"), dict) and "returns" not in typed:
+            ctx.meta["postponed"] = [part for part in returns if returns[part] == POSTPONED]
+            settings["returns"] = {p: text for p, text in returns.items() if text != POSTPONED}
         overridden, words = _overridden(typed), []
         for key, value in settings.items():
             try:
@@ -60,6 +63,15 @@ class ConfiguredCommand(TyperCommand):
                 words += _without_names_in(typed, own) if key in ("arg", "sweep") else own
         print(f"Options are read from {plain(path)}.", file=sys.stderr)
         return super().parse_args(ctx, [*words, *args])
+
+
+def require_nothing_postponed(context: typer.Context) -> None:
+    """Refuse a pass while the file has a part that the author has not settled."""
+    if parts := context.meta.get("postponed"):
+        raise BadInput(
+            f'the rest passes, but under [returns] {parts[0]} is still "{POSTPONED}": the comment '
+            "above it says what to write"
+        )
 
 
 def options_by_key(command: Any) -> dict[str, Any]:

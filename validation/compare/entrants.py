@@ -156,6 +156,8 @@ def implied_by_all(
     for key in sorted(merged.keys() - said.keys(), key=lambda key: (key != "svm", key)):
         values = [own.get(key, unsaid.get(key, merged[key])) for own in implied]
         for one, value in zip(opened, values, strict=True):
+            if value != values[0] and key == "gamma":
+                raise BadInput(f"{opened[0].name} and {one.name} have different fixed RBF widths")
             if value != values[0]:
                 raise BadInput(
                     f"the runs are of different problems: {key} is {values[0]} for "

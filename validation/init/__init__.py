@@ -35,3 +35,5 @@ files, the model is f(x) = g(x) + b, so g is f without the intercept.
 
 # Written in qp-svm.toml where only the author knows the value. `check` refuses to run with it.
 UNANSWERED = "?"
+# The same, for a solver that fails anyway. `check` runs without that part, but gives no pass.
+POSTPONED = "? later"

@@ -118,11 +118,11 @@ def require_known_kernel(search: CallSearch) -> None:
             ],
         )
     if _may_not_be_linear(search) or kernel_forms.guesses_width(entry, search.kernel_args):
+        if_fixed = "If it is an RBF kernel with a fixed σ, give that, as in --arg sigma=0.5. "
         raise Obstacle(
             f"You must choose. {entry.name} seems to have a kernel that is not linear, and we "
             'found no parameter that sets it. If one does, give it, as in --arg "NAME={sigma}". '
-            "If it is exp(−‖x − z‖²/(2σ²)) with a fixed σ, give that, as in --arg sigma=0.5. "
-            f"Otherwise: {WRAP}",
+            f"{'' if entry.is_open else if_fixed}Otherwise: {WRAP}",
             [Option("If its kernel is linear", ("--kernel", "linear"))],
         )
 

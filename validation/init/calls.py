@@ -34,7 +34,7 @@ class CallSearch:
             self.fixed_C = float(trials.given["C"])  # the user said so
             self.penalty = "C"
         self.fixed_sigma: float | None = None  # the width of its RBF kernel, if it takes none
-        if "sigma" not in self.entry.parameters and not self.entry.is_open:
+        if not ({"sigma", "gamma"} & self.entry.parameters.keys() or self.entry.is_open):
             with suppress(KeyError, ValueError):
                 self.fixed_sigma = float(trials.given["sigma"])
         self.kernel, self.kernel_args = "linear", Args()

@@ -223,6 +223,7 @@ def _rank(
     text = "".join(expression for _, expression in g.parts + b.parts)
     is_handed_out = [c.member.startswith("returned") for c in (g, b)]
     return (
+        follows > 0 and min(nearness) >= -NEAR,  # its other outputs may have another sign
         follows,
         g.is_named,
         b.is_named,

@@ -87,11 +87,15 @@ def _ask_about_settings(search: CallSearch) -> None:
                 return
             trial = search.trials.run(search.trial.args | {name: value}, search.samples)
             if trial.is_whole and trial.is_near:
+                # Its own C is repeated, or a second parameter with {C} would take its place.
+                kept = {n: v for n, v in trial.args.items() if n == search.penalty and "{" in value}
                 raise Obstacle(
                     f"You must choose. {search.entry.name} finds the optimum with {name} = "
                     f"{value}, and not with its default {parameter.default}.",
                     [
-                        Option("If that setting changes the problem", as_options({name: value})),
+                        Option(
+                            "If that setting changes the problem", as_options(kept | {name: value})
+                        ),
                         Option("If it should not", as_options({name: f"{{={parameter.default}}}"})),
                     ],
                 )

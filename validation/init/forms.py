@@ -110,7 +110,7 @@ def plain_args(entry: Entry, problem: Problem, given: Args) -> Args:
         parameter = entry.parameters[name]
         if role in _REQUIRED and _needs_a_value(parameter, role, problem):
             args[name] = _REQUIRED[role]
-        elif name == "class_weight" and parameter.default is not None:
+        elif name == "class_weight" and parameter.default == "balanced":
             args[name] = "None"  # `check` gives it weights on the cases that have some
         elif parameter.default == "hard" and entry.named("C"):
             args[name] = "'soft'"

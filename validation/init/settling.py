@@ -12,7 +12,7 @@ from typing import Any
 from qp_svm import Problem
 from qp_svm.errors import BadInput
 from validation.cases import Case
-from validation.init import assumptions, conventions, forms, obstacles
+from validation.init import POSTPONED, UNANSWERED, assumptions, conventions, forms, obstacles
 from validation.init.calls import CallSearch
 from validation.init.forms import Args
 from validation.init.improving import improve
@@ -248,7 +248,14 @@ def with_last_try(found: Found, doubts: list[Doubt], request: Request, seconds: 
         raise found.if_it_fails
     if has_failed and not any(doubt.could_cause_failure for doubt in doubts):
         later = [f"To settle once it passes: {doubt.question}" for doubt in doubts]
-        return replace(found, notes=found.notes + later, run=run)
+        unread = {doubt.line.key for doubt in doubts} - {line.key for line in found.returns}
+        postponed = {
+            doubt.line.key: Line(doubt.line.key, POSTPONED, doubt.question)
+            for doubt in doubts
+            if doubt.line.key in unread and doubt.line.value == UNANSWERED
+        }
+        returns = [*found.returns, *postponed.values()]
+        return replace(found, returns=returns, notes=found.notes + later, run=run)
     return _with_doubts_asked(replace(found, run=run), doubts)
 
 

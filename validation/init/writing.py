@@ -10,6 +10,7 @@ import textwrap
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from validation.init import POSTPONED
 from validation.init.lines import Line
 from validation.init.obstacles import Obstacle
 from validation.init.settling import Found, arg_value
@@ -70,7 +71,7 @@ def _comment(text: str) -> list[str]:
 def report(found: Found, path: str) -> str:
     lines = [f"Solver     {found.solver}"]
     for title, entries in (("Called as", found.args), ("Read", found.returns)):
-        for place, line in enumerate(entries):
+        for place, line in enumerate(line for line in entries if line.value != POSTPONED):
             comment = f"   ({line.comment})" if line.comment not in ("", *found.questions) else ""
             lines.append(f"{'' if place else title:<11}{line.key} = {line.value}{comment}")
     notes = [found.skipped] if found.skipped else []

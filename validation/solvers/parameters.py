@@ -90,7 +90,8 @@ class Parameters:
     def fixed_inside(self) -> set[str]:
         """Return the names, such as C, with an --arg but no parameter: constants in its code."""
         parts = {"C", *placeholders.KERNEL}
-        if not self.open:  # with **kwargs, `sigma` may be any setting
+        # With **kwargs, `sigma` may be any setting. With `gamma`, the width is not fixed.
+        if not self.open and "gamma" not in self.parameters:
             parts.add("sigma")
         return parts.intersection(self.constants).difference(self.parameters)
 

@@ -54,11 +54,11 @@ def test_the_everyday_cases_catch_a_stop_after_one_idle_sweep(seed):
     assert [finding.code for finding in run.findings] == ["stopped-early"]
 
 
-@pytest.mark.parametrize("C", [1, 10])
-def test_a_textbook_smo_with_a_fixed_C_passes_the_everyday_suite(C):
-    cases = suite("everyday", name="everyday", C=C)
-    assert {case.stress for case in cases} <= {"", "no free vector"}
-    assert check_solver(TEXTBOOK["simplified"], cases, seeds=3, shrink=0).passed
+@pytest.mark.parametrize("C", [0.1, 1, 10])
+def test_with_a_fixed_C_the_everyday_suite_has_two_degrees_and_no_few_free_case(C):
+    cases = suite("everyday", C=C)
+    assert {case.problem.degree for case in cases if case.problem.kernel == "poly"} == {2, 3}
+    assert not any("few-free" in case.name for case in cases)
 
 
 def test_another_gamma_keeps_each_kernel_matrix():

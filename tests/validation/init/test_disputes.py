@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.validation.init.author import ASKED, FAILED, LINEAR, PASSED, READY
+from tests.validation.init.author import ASKED, BAD_INPUT, FAILED, LINEAR, PASSED, READY
 
 TRAINS = "self.alpha, self.w, self.b = solve_linear(X, y, self.C)"
 SCORES = "    def decision_function(self, X):\n        f = X @ self.w + self.b\n        return {}\n"
@@ -45,6 +45,7 @@ CONVENTIONS = {
 def test_a_convention_is_asked_about_and_the_rest_passes(author, source, keys):
     assert author.init(source, *SMALL) == ASKED, author.said
     assert {key for key, value in author.file["returns"].items() if value == "?"} == keys
+    assert author.file["arg"]["X"] == "{X}"
     file = Path("qp-svm.toml")
     file.write_text(re.sub(r'(?m)^\w+ = "\?".*', "", file.read_text("utf-8")), "utf-8")
     assert author.check() == PASSED, author.said
@@ -113,3 +114,13 @@ def test_the_advice_for_0_and_1_works_on_unsigned_labels(author):
     assert author.init(source) == ASKED
     advised = re.search(r'write "(.*)"', author.said)[1]
     assert author.run("check", "--returns", f"w,b,predict={advised}") == PASSED, author.said
+
+
+def test_a_question_that_is_postponed_still_blocks_a_pass(author):
+    source = LINEAR.replace(TRAINS, f"{TRAINS}; self.b += 0.5") + SCORES.format("f / 2")
+    assert author.init(source, *SMALL) == READY, author.said
+    assert author.check() == FAILED
+    file = Path("my.py")
+    file.write_text(file.read_text("utf-8").replace("+= 0.5", "+= 0"), "utf-8")
+    assert author.check() == BAD_INPUT
+    assert "the rest passes" in author.said and "PASSED" not in author.said

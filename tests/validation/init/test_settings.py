@@ -11,19 +11,18 @@ from validation.init.samples import samples_of
 SETTINGS = {
     "rows kept for validation": ("held=0.4", "X[int(held * len(y)):], y[int(held * len(y)):], C"),
     "a switch": ("halved=True", "X, y, C / 2 if halved else C"),
-    "a second C": ("C_neg=0.2", "X, y, min(C, C_neg)"),
+    "a second C": ("C_neg=0.2", "X, y, (C + C_neg) / 2"),
 }
 
 
 @pytest.mark.parametrize(("answer", "verdict"), [(0, PASSED), (1, FAILED)])
 @pytest.mark.parametrize(("setting", "data"), SETTINGS.values(), ids=SETTINGS)
 def test_a_setting_that_hides_the_optimum_is_asked_about(author, setting, data, answer, verdict):
-    source = f"def fit(X, y, C, {setting}):\n    return solve_linear({data})[1:]"
+    source = f"def fit(X, y, C=1.0, {setting}):\n    return solve_linear({data})[1:]"
     source = source.replace("return ", "w, b = ") + "\n    return w, b"
-    status = author.init(source)
-    assert status == ASKED, author.said
-    while status == ASKED:
-        status = author.paste(answer)
+    assert author.init(source) == ASKED, author.said
+    if author.paste(answer) == ASKED:  # with its default, it may then be asked about its C
+        assert verdict == FAILED and author.paste(1) == READY, author.said
     assert author.check() == verdict
 
 
