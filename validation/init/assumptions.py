@@ -25,6 +25,10 @@ def guessed_parameters(search: CallSearch) -> list[str]:
         is_guess = value == "{K}" or (value != "{X}" and not is_form_known)
         if is_guess and name not in search.trials.given:
             guessed.append(name)
+    predicts_0_and_1 = any(output.gives_0_and_1 for output in search.trial.outputs.values())
+    if search.plainest.is_whole and not (search.trial.is_very_alike or predicts_0_and_1):
+        ours = [name for name in search.entry.named("y") if name not in search.trials.given]
+        guessed += [name for name in ours if "{y01}" in search.trial.args[name]]
     has_no_name = search.penalty in search.entry.named("") and not search.trial.is_bounded_by_C
     if has_no_name and search.penalty not in search.trials.given:
         guessed.insert(0, search.penalty)
@@ -104,7 +108,7 @@ def require_known_kernel(search: CallSearch) -> None:
         return
     if search.kernel == "poly":
         raise Obstacle(
-            f"You must choose. {entry.name} ran only with a polynomial kernel, and its answers do "
+            f"You must choose. {entry.name} may have a polynomial kernel, but its answers do "
             f"not show which one. If it has no γ and its constant is not 1: {WRAP}",
             [Option("If it is (x·z + 1)^degree", ("--kernel", "poly"))],
         )

@@ -238,7 +238,7 @@ def choice(
     meant = [word for name, value in changes.items() for word in (f"--{name}", value)]
     stated = [word for name in changes for word in (f"--{name}", getattr(search.problem, name))]
     return _either(
-        f"{search.entry.name} {verb} the optimum of another problem than the usual one, with "
+        f"{search.entry.name} {verb} the optimum of another problem than we assumed, with "
         f"{', and '.join(facts)}.",
         (*meant, *as_options(way)),
         (*stated, *as_options({name: usual[name] for name in way})),

@@ -57,7 +57,7 @@ class Entry:
     @property
     def speaks_of_training(self) -> bool:
         last = self.steps[-1]
-        return _TRAINS.search(bare_name(last.method or last.owner)) is not None
+        return _TRAINS.search(_own_word(last)) is not None
 
     @property
     def is_open(self) -> bool:
@@ -339,13 +339,18 @@ def _is_other_learner(entry: Entry) -> bool:
     return bool(_OTHER_LEARNER.search(name)) and not re.search("sv[mcr]|smo", name)
 
 
+def _own_word(routine: Routine) -> str:
+    """Return its bare name. Python puts the class's name in front of a method such as __step."""
+    return bare_name(routine.method.removeprefix(f"_{routine.owner}__") or routine.owner)
+
+
 def _is_helper(entry: Entry) -> bool:
     last = entry.steps[-1]
     starts = entry.named("first w", "first b", "first alpha")
     needs_an_answer = any(parameter.name in starts for parameter in last.parameters)
     if entry.is_constructor:
         return needs_an_answer  # it only holds the state
-    word = bare_name(last.method or last.owner)
+    word = _own_word(last)
     takes_a_row = any(p.name in ("i", "j", "i1", "i2") for p in last.parameters)
     is_getter = word.startswith("get") and (entry.method or not entry.named("C", "lambda"))
     if _DOES_OTHER_WORK.search(word) or takes_a_row or is_getter:

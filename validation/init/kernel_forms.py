@@ -100,7 +100,9 @@ def likeliest_kernel(entry: Entry, survey: Survey) -> str:
     has_width = entry.is_given_width or entry.named("gamma", "sigma", "kernel setting")
     if entry.named("kernel", "K"):
         return "rbf" if has_width and _may_lack_linear(entry, survey) else "linear"
-    return "poly" if entry.named("degree") else "rbf" if has_width else "linear"
+    if entry.named("degree") and not (has_width and "exp" in entry.names):
+        return "poly"
+    return "rbf" if has_width else "linear"
 
 
 def _may_lack_linear(entry: Entry, survey: Survey) -> bool:
@@ -179,18 +181,18 @@ def unnamed_kernel(entry: Entry, survey: Survey) -> str:
 
 def _ours(parameter: Parameter, entry: Entry, survey: Survey, kernel: str) -> list[str]:
     """Return the values to try for a kernel that the solver's code does not mention."""
-    default = parameter.default
+    default, is_called = parameter.default, "call" in parameter.use.operations
     if isinstance(default, str):  # we do not read a library's code; and an `else` may mean linear
         is_possible = kernel == "linear" or not entry.texts or has_kernel(entry, survey, kernel)
         return [repr(kernel)] if is_possible else []
     if has_kernel(entry, survey, kernel):
         functions = [thing for thing in survey.things if thing.parameters is not None]
         has_function = any(kernel_of(thing.name) == kernel for thing in functions)
-        needs_function = parameter.required and "call" in parameter.use.operations
-        return ["{kernel_function}"] if needs_function and not has_function else []
+        return ["{kernel_function}"] if is_called and default is None and not has_function else []
     if kernel == "linear":
         ways = ["{kernel_function}", "None"] if default is None else ["{kernel_function}"]
-        return ways if parameter.required else ways[::-1]
+        may_default_to_rbf = is_called and "exp" in entry.names
+        return ways if parameter.required or may_default_to_rbf else ways[::-1]
     has_own = any(has_kernel(entry, survey, other) for other in KERNELS)
     return [] if has_own else ["{kernel_function}"]
 

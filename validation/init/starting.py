@@ -19,8 +19,9 @@ def start(search: CallSearch) -> bool:
     if needs_C and not search.trial.is_read and (own := search.entry.settable(*ROLES_FOR_C)):
         search.penalty = own[0]  # it may not run until that attribute or global is set
         _try_first_calls(search)
-    if search.trial.fits and search.penalty:
-        choose_C(search)  # an array with an unknown name may be read only if it is optimal
+    # An array with an unknown name may be read only if it is optimal, and so only with the right C.
+    if search.trial.fits and (search.penalty or not search.trial.is_read):
+        choose_C(search)
     return search.trial.is_read
 
 

@@ -94,3 +94,53 @@ def test_one_wrong_label_is_an_error_in_f_and_not_a_small_share():
     labels[f.argmax()] = -1
     fit = Fit(sample, "", {}, 0.0, np.zeros(1))
     assert output_distance(Output("", "predict", [labels]), [fit]) == pytest.approx(f.max())
+
+
+def test_a_q_beside_an_rbf_kernel_is_no_degree(author):
+    source = ONE_KERNEL.format("np.exp(-gamma * ((X[:, None] - X) ** 2).sum(2))")
+    source = source.replace("0.01", "0.01, q=4").replace("n alpha, b", "n {'alpha': 0 * alpha}")
+    assert author.init(source) == READY, author.said
+    assert author.file["arg"]["kernel"] == "rbf"
+
+
+def test_a_default_of_None_that_means_rbf_is_not_called_linear(author):
+    source = """
+    class SVM:
+        def __init__(self, kernel=None):
+            self.kernel = kernel or (lambda x, z: np.exp(-np.sum((x - z) ** 2)))
+        def fit(self, X, y, C):
+            K = np.array([[self.kernel(x, z) for x in X] for z in X])
+            self.alpha = 0.5 * solve_dual(K, y, C / 3)[0]
+    """
+    author.init(source, *FEW, "--arg", "C={C}")
+    assert "{kernel_function}" in author.file["arg"]["kernel"]
+
+
+def test_a_hard_margin_with_no_known_names_is_read(author):
+    source = """
+    def svm_primal(X, y):
+        alpha, w, b = solve_linear(X, y, 1e3)
+        return {"x": np.r_[b, w], "z": alpha}
+    """
+    assert author.init(source, "--max-rows", "14") == READY, author.said
+    assert author.check() == PASSED
+
+
+def test_the_labels_0_and_1_are_not_used_only_because_an_answer_can_be_read(author):
+    source = "def fit(X, y, C):\n    return {'w': X[0] if y.min() == 0 else None, 'b': y.mean()}"
+    assert author.init(source) == ASKED
+    assert "cannot tell what fit expects for y" in author.said
+
+
+def test_a_private_method_is_no_solver_because_of_its_class_name(author):
+    source = """
+    class SMO:
+        def __init__(self, X, y):
+            self.X, self.y = X, y
+        def __clip(self, a, H):
+            return min(a, H)
+        def apply(self, C):
+            self.alpha, self.b = solve_dual(self.X @ self.X.T, self.y, C)
+    """
+    assert author.init(source) == READY, author.said
+    assert author.file["solver"] == "my.py:SMO.apply"
