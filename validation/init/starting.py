@@ -1,6 +1,7 @@
 """Find a first call that gives an answer."""
 
 import itertools
+import math
 from collections.abc import Iterator
 
 from validation.init import forms, kernel_forms
@@ -19,9 +20,8 @@ def start(search: CallSearch) -> bool:
     if needs_C and not search.trial.is_read and (own := search.entry.settable(*ROLES_FOR_C)):
         search.penalty = own[0]  # it may not run until that attribute or global is set
         _try_first_calls(search)
-    # An array with an unknown name may be read only if it is optimal, and so only with the right C.
-    if search.trial.fits and (search.penalty or not search.trial.is_read):
-        choose_C(search)
+    if search.trial.fits and search.penalty:
+        choose_C(search)  # an array with an unknown name may be read only if it is optimal
     return search.trial.is_read
 
 
@@ -35,10 +35,23 @@ def _try_first_calls(search: CallSearch) -> None:
         is_first_to_run = trial.fits and not search.trial.fits
         if trial.is_read or has_hung or is_first_to_run or not search.trial.args:
             search.kernel, search.kernel_args, search.trial = kernel, way, trial
+        if is_first_to_run and not trial.is_read and _is_optimal_for_hard_margin(search):
+            break
         if has_hung:
             search.trial = with_fewer_steps(search, trial)
         if trial.is_read or has_hung or search.trials.probe.is_out_of_time:
             break
+
+
+def _is_optimal_for_hard_margin(search: CallSearch) -> bool:
+    """A solver that takes no C may be read only on the hard margin. If so, keep that trial."""
+    if search.penalty or not search.problem.kind.can_be_hard:
+        return False
+    hard = [sample.with_C(math.inf) for sample in search.samples]
+    trial = search.trials.run(search.trial.args, [sample for sample in hard if sample.has_optimum])
+    if trial.is_near:
+        search.fixed_C, search.trial = math.inf, trial
+    return trial.is_near
 
 
 def _first_calls(search: CallSearch) -> Iterator[tuple[str, Args, Args]]:

@@ -107,12 +107,13 @@ def test_a_default_of_None_that_means_rbf_is_not_called_linear(author):
     source = """
     class SVM:
         def __init__(self, kernel=None):
-            self.kernel = kernel or (lambda x, z: np.exp(-np.sum((x - z) ** 2)))
+            self.kernel = kernel or self.rbf
+        def rbf(self, x, z):
+            return np.exp(-np.sum((x - z) ** 2))
         def fit(self, X, y, C):
-            K = np.array([[self.kernel(x, z) for x in X] for z in X])
-            self.alpha = 0.5 * solve_dual(K, y, C / 3)[0]
+            self.alpha = np.array([abs(self.kernel(x, X[0])) for x in X])
     """
-    author.init(source, *FEW, "--arg", "C={C}")
+    author.init(source, *FEW, "--arg", "C={C}", "--intercept", "free")
     assert "{kernel_function}" in author.file["arg"]["kernel"]
 
 
@@ -137,8 +138,9 @@ def test_a_private_method_is_no_solver_because_of_its_class_name(author):
     class SMO:
         def __init__(self, X, y):
             self.X, self.y = X, y
-        def __clip(self, a, H):
-            return min(a, H)
+        @staticmethod
+        def __clip(a, H):
+            return H if a > H else a + H.unknown
         def apply(self, C):
             self.alpha, self.b = solve_dual(self.X @ self.X.T, self.y, C)
     """
