@@ -25,8 +25,8 @@ def guessed_parameters(search: CallSearch) -> list[str]:
         is_guess = value == "{K}" or (value != "{X}" and not is_form_known)
         if is_guess and name not in search.trials.given:
             guessed.append(name)
-    predicts_0_and_1 = any(output.gives_0_and_1 for output in search.trial.outputs.values())
-    if search.plainest.is_whole and not (search.trial.is_very_alike or predicts_0_and_1):
+    are_labels_known = search.trial.is_very_alike or search.trial.predicts_0_and_1
+    if search.plainest.is_whole and not are_labels_known:
         ours = [name for name in search.entry.named("y") if name not in search.trials.given]
         guessed += [name for name in ours if "{y01}" in search.trial.args[name]]
     has_no_name = search.penalty in search.entry.named("") and not search.trial.is_bounded_by_C

@@ -7,7 +7,7 @@ from qp_svm import Problem
 from validation.init import forms, kernel_forms
 from validation.init.forms import Args
 from validation.init.obstacles import Obstacle
-from validation.init.samples import Sample
+from validation.init.samples import Sample, solvable_with
 from validation.init.trials import Trial, Trials
 from validation.solvers.placeholders import gamma_of
 
@@ -52,7 +52,7 @@ class CallSearch:
             samples = [sample.with_gamma(gamma_of(self.fixed_sigma)) for sample in samples]
         if self.fixed_C is None:
             return samples
-        solvable = [s.with_C(self.fixed_C) for s in samples if s.with_C(self.fixed_C).has_optimum]
+        solvable = solvable_with(samples, self.fixed_C)
         if not solvable:
             raise Obstacle(
                 f"{self.entry.name} takes no C, and init has no separable sample of this problem. "

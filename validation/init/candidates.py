@@ -166,9 +166,9 @@ def slopes_of(fits: Sequence[Fit], hints: Hints) -> list[Candidate]:
         is_unsigned = all(fit.members[member].min(initial=0) >= -SAME for fit in fits)
         is_alpha = is_unsigned and fits[0].sample.problem.is_classifier  # and so not α·y
         for parts in each[0]:
-            if all(parts in ways for ways in each) and not (
-                is_alpha and parts[0][0] == "dual_coef"
-            ):
+            if is_alpha and parts[0][0] == "dual_coef":
+                continue
+            if all(parts in ways for ways in each):
                 is_named = named == ("w" if parts[0][0] == "w" else "alpha")
                 slopes = [ways[parts] for ways in each]
                 g = [one.matrix @ one.weights for one in slopes]

@@ -188,8 +188,7 @@ def _ask_about_labels(search: CallSearch, other: Trial) -> None:
     if other.has_trained and not trial.has_trained:
         fact = "learns nothing with the labels −1 and +1. With 0 and 1 it misses the optimum."
         raise _which_labels(search, other.args, fact)
-    predicts_0_and_1 = any(output.gives_0_and_1 for output in trial.outputs.values())
-    if predicts_0_and_1 and other.has_trained and not other.has_same_answer(trial):
+    if trial.predicts_0_and_1 and other.has_trained and not other.has_same_answer(trial):
         fact = "misses the optimum. It predicts 0 and 1, and trains differently on those labels."
         raise _which_labels(search, other.args, fact)
 

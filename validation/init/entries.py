@@ -56,8 +56,7 @@ class Entry:
 
     @property
     def speaks_of_training(self) -> bool:
-        last = self.steps[-1]
-        return _TRAINS.search(_own_word(last)) is not None
+        return _TRAINS.search(_own_word(self.steps[-1])) is not None
 
     @property
     def is_open(self) -> bool:

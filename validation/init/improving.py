@@ -121,8 +121,8 @@ def _choose_labels(search: CallSearch) -> None:
 
     If it also trains the same on 3 and 7, it accepts any labels, and `predict` must return them.
     """
-    takers, outputs = search.entry.named("y"), search.trial.outputs.values()
-    if not search.problem.is_classifier or not any(o.gives_0_and_1 for o in outputs):
+    takers = search.entry.named("y")
+    if not search.problem.is_classifier or not search.trial.predicts_0_and_1:
         return
 
     def trains_alike(labels: str) -> Trial | None:

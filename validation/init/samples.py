@@ -68,8 +68,9 @@ class Sample:
 
     def with_gamma(self, gamma: float) -> "Sample":
         """Return this RBF sample with another γ and the same K. It is cached, as in `with_C`."""
-        other = Sample(with_rbf_gamma(self.problem, gamma))
-        return self._with_other_gamma.setdefault(gamma, other)
+        if gamma not in self._with_other_gamma:
+            self._with_other_gamma[gamma] = Sample(with_rbf_gamma(self.problem, gamma))
+        return self._with_other_gamma[gamma]
 
     def with_C(self, C: float) -> "Sample":
         """Return this sample with another C. It is cached, so that its results can be reused."""
@@ -82,6 +83,11 @@ class Sample:
                     other = self.changed(X=X[rows], y=y[rows], C=C)
             self._with_other_C[C] = other
         return self._with_other_C[C]
+
+
+def solvable_with(samples: list[Sample], C: float) -> list[Sample]:
+    """Return the samples with this C, without those that then have no optimum."""
+    return [sample.with_C(C) for sample in samples if sample.with_C(C).has_optimum]
 
 
 def law_of(factors: Mapping[Sample, float]) -> str:

@@ -8,6 +8,7 @@ from validation.init import forms, kernel_forms
 from validation.init.calls import ROLES_FOR_C, CallSearch
 from validation.init.forms import Args
 from validation.init.penalty import choose_C
+from validation.init.samples import solvable_with
 from validation.init.tuning import with_fewer_steps
 
 
@@ -47,8 +48,7 @@ def _is_optimal_for_hard_margin(search: CallSearch) -> bool:
     """A solver that takes no C may be read only on the hard margin. If so, keep that trial."""
     if search.penalty or not search.problem.kind.can_be_hard:
         return False
-    hard = [sample.with_C(math.inf) for sample in search.samples]
-    trial = search.trials.run(search.trial.args, [sample for sample in hard if sample.has_optimum])
+    trial = search.trials.run(search.trial.args, solvable_with(search.samples, math.inf))
     if trial.is_near:
         search.fixed_C, search.trial = math.inf, trial
     return trial.is_near

@@ -75,6 +75,10 @@ class Trial:
         return any((values != values[0]).any() for values in self.reading.f + outputs)
 
     @property
+    def predicts_0_and_1(self) -> bool:
+        return any(output.gives_0_and_1 for output in self.outputs.values())
+
+    @property
     def likeness(self) -> float:
         """Return the correlation of its f with the optimal f on the first sample, or else 0."""
         own = self.reading.f[:1] or [output.values[0] for output in self.outputs.values()]

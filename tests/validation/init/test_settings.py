@@ -18,8 +18,11 @@ SETTINGS = {
 @pytest.mark.parametrize(("answer", "verdict"), [(0, PASSED), (1, FAILED)])
 @pytest.mark.parametrize(("setting", "data"), SETTINGS.values(), ids=SETTINGS)
 def test_a_setting_that_hides_the_optimum_is_asked_about(author, setting, data, answer, verdict):
-    source = f"def fit(X, y, C=1.0, {setting}):\n    return solve_linear({data})[1:]"
-    source = source.replace("return ", "w, b = ") + "\n    return w, b"
+    source = f"""
+    def fit(X, y, C=1.0, {setting}):
+        _, w, b = solve_linear({data})
+        return w, b
+    """
     assert author.init(source) == ASKED, author.said
     if author.paste(answer) == ASKED:  # with its default, it may then be asked about its C
         assert verdict == FAILED and author.paste(1) == READY, author.said
