@@ -86,6 +86,7 @@ class Recorder:
             "events": self._events + cut_short,
             "qps": self._qps,
             "complete": self._complete,
+            "cut_short": len(cut_short),
         }
 
     def _on_call(self, frame: FrameType, *_: Any) -> Any:

@@ -218,3 +218,29 @@ def test_a_run_that_the_rules_cannot_follow_keeps_its_verdict(monkeypatch):
     with pytest.warns(RuntimeWarning, match="the watched run"):
         run = check_solver(RIGHT["pegasos"], CASE, args={"steps": 2}, shrink=0)
     assert run.verdict == "failed" and not run.watched
+
+
+def test_a_step_is_not_judged_if_the_recording_stops_in_its_middle(tmp_path, monkeypatch):
+    source = WRONG_H.replace("C - a_j + a_i", "C + a_j - a_i").replace("range(100)", "range(30)")
+    (file := tmp_path / "solver.py").write_text(source, encoding="utf-8")
+    monkeypatch.setattr(rerun, "GLANCE", 1.0)
+    for statements in range(200, 224):  # more than one whole step
+        monkeypatch.setattr(rerun, "STATEMENTS", statements)
+        assert not lines_given(run_path(str(file))["fit"])
+
+
+def test_a_wrong_b_is_followed_back_through_a_constructor(tmp_path):
+    source = (
+        "import numpy as np, qp_svm\n"
+        "class Model:\n"
+        "    def __init__(self, alpha, b):\n"
+        "        self.alpha, self.b = alpha, b\n"
+        "def fit(X, y, C):\n"
+        "    alpha = qp_svm.solve(qp_svm.Problem(X, y, C)).alpha\n"
+        "    b = np.mean(y - X @ (X.T @ (alpha * y)))\n"
+        "    return Model(alpha, b)\n"
+    )
+    (file := tmp_path / "solver.py").write_text(source, encoding="utf-8")
+    run = check_solver(run_path(str(file))["fit"], CASE, **AMPLE)
+    assert [finding.line for finding in run.watched] == [7]
+    assert "may be on another" in " ".join(str(run).split())

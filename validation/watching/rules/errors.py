@@ -178,7 +178,9 @@ def _blame(
     # If another entry of the cache was updated, the line that did so left this row out.
     version = cached.use.version
     if version and version.event and version.event.time > previous.start:
-        message = f"This updates {source} after a step, but not for row {cached.cell[0] + 1}."
+        message = (
+            f"This has written to {source} since, but row {cached.cell[0] + 1} is out of date."
+        )
         found.append(at(version.event, "stale-error", message, cached.cell[:1]))
     return found
 

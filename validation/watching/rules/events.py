@@ -173,6 +173,7 @@ class History:
             for time, (number, statement, call, _, reads, writes) in enumerate(executed)
         }
         self.events = list(by_number.values())
+        self._last_finished = len(self.events) - 1 - record["cut_short"]
         # Events are numbered as they start, and listed as they end. A statement reads at its
         # start and writes at its end, and the functions that it calls run in between.
         callers = {number: by_number.get(caller) for number, _, _, caller, *_ in record["events"]}
@@ -191,6 +192,10 @@ class History:
             for number, parts in record["qps"]
             if number in by_number
         ]
+
+    def is_cut_off(self, lap: Lap | None) -> bool:
+        """Return True if the recording stopped during this iteration."""
+        return not self.complete and lap is not None and lap.end >= self._last_finished
 
     def is_index(self, use: Use, event: Event) -> bool:
         """Return True if the variable is a whole number that its function uses as an index."""

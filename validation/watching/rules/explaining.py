@@ -151,6 +151,7 @@ def wrong_formula(event: Event, pair: Pair, had: float) -> Finding:
     message = (
         f"This takes α_{j} from {show(pair.alpha[pair.j])} to {show(had)}. Before clipping it "
         f"should be α_{j} + y_{j}(E_{i} − E_{j})/η = {show(pair.target)}, with y_{j} = "
-        f"{pair.dual.y[pair.j]:+.0f}, E_{i} − E_{j} = {show(pair.gap)} and η = {show(pair.eta)}."
+        f"{pair.dual.y[pair.j]:+.0f}, the true E_{i} − E_{j} = {show(pair.gap)} and "
+        f"η = {show(pair.eta)}."
     )
     return at(event, "wrong-step", message, pair.rows, had=had, right=pair.target)

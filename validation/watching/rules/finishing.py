@@ -73,6 +73,8 @@ def _maker(watch: Watch, value: Any) -> Event | None:
     event = next((event for event in watch.history.events[::-1] if writes_it(event)), None)
     while event is not None:
         uses = [*event.received, *event.reads]
+        # An argument was made before the call, as b is in `return Model(w, b)`.
+        uses += [one for use in uses if use.is_argument and use.binder for one in use.binder.reads]
         sources = [use.version.event if use.shape and use.version else use.binder for use in uses]
         earlier = [one for one in sources if one and one.time < event.time and writes_it(one)]
         if not earlier:

@@ -228,6 +228,8 @@ def _track(watch: Watch, writes: list[Write], arrays: set[int], factor: np.ndarr
     for group in _laps(rest, held):
         if group[0][0].lap is None and steps:  # Writes after the main loop are not steps.
             break
+        if watch.history.is_cut_off(group[-1][0].lap):  # Half a step would look wrong.
+            break
         step = Step(watch, group, held, factor, min(since, group[0][0].time - 1))
         # If the caller gave α, its first writes are half of a step whose start we did not see.
         if group[0][0].lap is None or (not steps and group[0][0].lap is start[0].lap):
