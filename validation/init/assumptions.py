@@ -57,8 +57,8 @@ def require_known_b(search: CallSearch, stated: set[str]) -> None:
         return
     if fact := _sign_of_unusual_b(search):
         raise Obstacle(
-            f"You must choose. {search.entry.name} misses the optimum of the usual SVM, whose b is "
-            f"free, and {fact}.",
+            f"You must choose. With this call, {search.entry.name} misses the optimum of the usual "
+            f"SVM, whose b is free, and {fact}.",
             [
                 Option("If it has no b", ("--intercept", "none")),
                 Option("If b is penalised like w", ("--intercept", "penalised")),
@@ -72,9 +72,9 @@ def _sign_of_unusual_b(search: CallSearch) -> str:
     if not trial.has_trained:
         return ""
     if reading.parts and not (reading.has_b or reading.is_balanced):
-        return "we found no b that it learns"
+        return f"{reading.parts['b']} stayed 0" if "b" in reading.parts else "we found no b"
     if reading.members.get("b", "") == reading.members.get("w"):
-        return "it keeps b as an entry of w"
+        return "we read b as an entry of w"
     for intercept, words in (("none", "no b"), ("penalised", "a penalised b")):
         changed = {fit.sample: fit.sample.changed(intercept=intercept) for fit in trial.fits}
         with suppress(BadInput):  # that problem has no optimum
@@ -90,8 +90,9 @@ def require_known_penalty(search: CallSearch) -> None:
     if is_known or trial.is_near or trial.is_bounded_by_C:
         return
     raise Obstacle(
-        f"You must choose. {search.entry.name} misses the optimum, so its answers do not show "
-        f"what {name.removeprefix('.')} means. If another parameter is its C or λ, give that one.",
+        f"You must choose. With this call, {search.entry.name} misses the optimum, so we cannot "
+        f"tell what {name.removeprefix('.')} means. If another parameter is its C or λ, give that "
+        "one.",
         [
             Option(f"If it minimises {forms.meaning_of(way[name])}", as_options(way))
             for way in search.penalties()[0]
@@ -124,7 +125,7 @@ def require_known_kernel(search: CallSearch) -> None:
     if _may_not_be_linear(search) or kernel_forms.guesses_width(entry, search.kernel_args):
         if_fixed = "If it is an RBF kernel with a fixed σ, give that, as in --arg sigma=0.5. "
         raise Obstacle(
-            f"You must choose. {entry.name} seems to have a kernel that is not linear, and we "
+            f"You must choose. {entry.name} may have a kernel that is not linear, and we "
             'found no parameter that sets it. If one does, give it, as in --arg "NAME={sigma}". '
             f"{'' if entry.is_open else if_fixed}Otherwise: {WRAP}",
             [Option("If its kernel is linear", ("--kernel", "linear"))],

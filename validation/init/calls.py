@@ -55,7 +55,7 @@ class CallSearch:
         solvable = solvable_with(samples, self.fixed_C)
         if not solvable:
             raise Obstacle(
-                f"{self.entry.name} takes no C, and init has no separable sample of this problem. "
+                "We found no parameter for C, and init has no separable sample of this problem. "
                 "Give the solver to qp-svm check with --solver."
             )
         return solvable

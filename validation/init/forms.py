@@ -205,6 +205,10 @@ def meaning_of(value: str) -> str:
     )
 
 
+def as_text(args: Args) -> str:
+    return ", ".join(f"{name} = {value}" for name, value in args.items())
+
+
 def mentions(args: Args, *words: str) -> bool:
     return any(word in value for value in args.values() for word in words)
 

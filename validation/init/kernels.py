@@ -29,6 +29,9 @@ class Kernels:
     fixed: Args = field(default_factory=dict)  # settings that are constants in its code
     notes: list[str] = field(default_factory=list)
 
+    def leave_out(self, kernel: str, why: str) -> None:
+        self.notes.append(f"The {kernel} kernel is not checked: {why}.")
+
     def args(self, chooser: str) -> Args:
         """Merge all kernels into one set of arguments.
 
@@ -63,7 +66,7 @@ def find_kernels(search: CallSearch, wanted: list[str]) -> Kernels:
             if why_not and kernel == "rbf" and find_fixed_sigma(search):
                 why_not = _try_to_add(search, kernel, found)
         if why_not:
-            found.notes.append(f"Its {kernel} kernel is not checked: {why_not}.")
+            found.leave_out(kernel, why_not)
     return found
 
 
@@ -139,14 +142,19 @@ def _add_as_it_is(
         if not word.startswith("'") or re.search(
             "raise |assert |NoneType|KeyError", str(trial.failure)
         ):
-            return f"it ended in {trial.failure}"
-    elif not (trial.is_confirmed or search.trial.is_near or is_width_known):
-        return "the answers do not show how its parameters are meant"
-    elif not trial.is_confirmed and forms.mentions(way, "{kernel_function}"):
-        return "it does not work with a function k(x, z) of ours"
+            return _what_came_of(way, trial)
+    elif not trial.is_confirmed:
+        is_call_known = search.trial.is_near or is_width_known
+        if not is_call_known or forms.mentions(way, "{kernel_function}"):
+            return _what_came_of(way, trial)
     found.ways[kernel] = way
     found.samples += [fit.sample for fit in trial.fits]
     return ""
+
+
+def _what_came_of(way: Args, trial: Trial) -> str:
+    result = "did not show that kernel" if trial.fits else f"ended in {trial.failure}"
+    return f"our call, with {forms.as_text(way)}, {result}. That may be a bug, or a wrong call"
 
 
 def _with_sigma(way: Args) -> Args:
@@ -177,4 +185,4 @@ def _add_poly(search: CallSearch, kernel: str, ways: list[Args], found: Kernels)
     if all(forms.mentions(way, f"{{{name}}}") for name in _POLY):
         return _add_as_it_is(search, kernel, way, trial, [general], found)
     has_own = kernel_forms.has_kernel(search.entry, search.survey, kernel)
-    return "the answers do not show which polynomial it is" if has_own else ""
+    return _what_came_of(way, trial) if has_own else ""

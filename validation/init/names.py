@@ -30,7 +30,7 @@ _ROLES = {
     "rate": ".*(rate|stepsize).*|lr|eta0?|step|lr0|lrinit",
     "count": ".*(iter|pass|epoch|steps|loop|round|maxit|itr|cycle|maxstep|times).*|max[knt]",
     "tolerance": ".*(tol|eps|thresh|precision|accuracy|minlagr|minalpha).*|e|ε",
-    "penalty": ".*(reg|penal|box|slack|cost|tradeoff|decay).*|l2|l",
+    "penalty": ".*(reg|penal|box|slack|cost|tradeoff|weightdecay).*|l2|l",
     "model": "model|svm|smo|os|state|clf|classifier|svmmodel",
     "soft": ".*soft.*",
     "other problem": ".*(hard|normali[sz]|standardi[sz]).*",  # a switch that we turn off

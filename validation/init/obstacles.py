@@ -39,11 +39,15 @@ class Option:
 
 
 class Obstacle(Exception):
-    """The author has to choose or to change something. Nothing is written."""
+    """The author has to choose or to change something. Nothing is written.
+
+    Our call may be wrong. So a message says what we did and saw, and not what the solver is.
+    """
 
     def __init__(self, message: str, options: Sequence[Option] = ()) -> None:
         super().__init__(message)
         self.options = options
+        self.call = ""  # the call that the message is about, if there is one
 
 
 def as_options(args: Mapping[str, str]) -> tuple[str, ...]:
@@ -81,19 +85,22 @@ def needs_values(entry: Entry, best: Mapping[str, str], problem: Problem, wanted
     `wanted` is what no call gave, such as "an answer".
     """
     parts = ", ".join(f"{{{name}}}" for name in ("X", "y", *own_numbers(problem)))
+    options = [Option("If our guess is right", as_options(best))]
+    plain = {name: f"{{{role}}}" for role in "Xy" for name in entry.named(role) if name in best}
+    if plain.items() - best.items() and entry.named("y"):
+        options.append(Option("If it takes plain rows and ±1", as_options({**best, **plain})))
     return Obstacle(
-        f"We cannot tell what {entry.name} expects for {', '.join(best)}, and no value that was "
-        f'tried gave {wanted}. Give each with --arg "NAME=VALUE". VALUE is a number, or a part of '
-        f"the problem: {parts}.",
-        [Option("To check it with our best values", as_options(best))]
-        if all(best.values())
-        else [],
+        f"We had to guess what {entry.name} expects for {', '.join(best)}, and no value that was "
+        f"tried gave {wanted}. Either it has a bug, or our guess is wrong. Give each with --arg "
+        f'"NAME=VALUE". VALUE is a number, or a part of the problem: {parts}.',
+        options if all(best.values()) else [],
     )
 
 
 def reads_globals(entry: Entry, names: Sequence[str]) -> Obstacle:
     return Obstacle(
-        f"{entry.name} reads the global {' and '.join(names)}, so it cannot be given a case. {WRAP}"
+        f"{entry.name} uses the global {' and '.join(names)}. If that holds data, we cannot give "
+        f"it a case. {WRAP}"
     )
 
 
@@ -110,13 +117,15 @@ def why_nothing_ran(
             )
         if name in survey.assigned:
             return reads_globals(entry, [name])
-        return Obstacle(f"{entry.name} raised {failure}")
-    unread = f"we found no α, no w and no way to predict in what it returns or keeps. {WRAP}"
+        return Obstacle(f"With {failure.call}, {entry.name} raised {failure}")
+    unread = f"we could not read an answer from what it returns or keeps. {WRAP}"
     if not failures:
         return Obstacle(f"{entry.name} ran, but {unread}")
     lines = [
-        f"No call of {entry.name} gave an answer. The simplest call ended in {failures[0]}",
-        "If that is no bug, it needs a call that we did not try: give it with --arg.",
+        f"None of our calls of {entry.name} gave an answer. The simplest call ended in "
+        f"{failures[0]}",
+        f"That call had {failures[0].call}.",
+        "Either it has a bug, or it needs a call that we did not try: give that with --arg.",
         "If the solver is something else in the file, name it as in FILE:NAME.",
     ]
     if has_run:

@@ -94,7 +94,7 @@ def _about_0_and_1(
 def _about_foreign(trial: Trial) -> list[Doubt]:
     """Ask if something may be the solver's way to predict, and nothing agrees with its answer."""
     ran = [(predictor, output) for predictor, output in _ran(trial) if not predictor.is_recorded]
-    if not trial.reading.parts or any(_follows(output, trial) for _, output in ran):
+    if not trial.reading.parts or any(p.is_judged or _follows(one, trial) for p, one in ran):
         return []
     outputs = [
         output
@@ -140,10 +140,16 @@ def _about_unread(trial: Trial) -> list[Doubt]:
         if predictor.is_judged and predictor.name in trial.unread:
             decides = DECIDES.fullmatch(bare_name(predictor.name))
             part = "decision_function" if decides else "predict"
+            failure = trial.unread[predictor.name]
+            fact = f"We cannot fill the parameters of {predictor.name}."
+            if failure.call:
+                fact = (
+                    f"None of our calls of {predictor.name} worked on every sample. The first, "
+                    f"{failure.call}, ended in {failure}. That may be a bug, or a wrong call."
+                )
             question = (
-                f"No call of {predictor.name} gave one number for each point "
-                f"({trial.unread[predictor.name]}). Write its call, with {{points}} for the rows; "
-                "or remove the line, and it is not judged."
+                f"{fact} Write the right call, with {{points}} for the rows; or remove the line, "
+                "and it is not judged."
             )
             doubts.append(Doubt(question, Line(part, UNANSWERED), part))
     return doubts

@@ -79,8 +79,8 @@ def _about_guesses(trial: Trial, lines: list[Line]) -> list[Doubt]:
         return [Doubt(question, Line(main.key, UNANSWERED), main.key, could_cause_failure=True)]
     if not trial.resembles_optimum and not _is_understood(trial, main):
         fact = (
-            "Its answer does not even resemble the optimum. Either it has a bug, or our call under "
-            "[arg] is wrong."
+            "What we read does not even resemble the optimum. Either it has a bug, or our call "
+            "under [arg] is wrong, or this part has another scale."
         )
     elif trial.reading.evidence.get(main.key) == SHAPE:
         fact = f"Only its length suggests that `{main.value}` is {main.key}."

@@ -1,7 +1,8 @@
 """The whole search: load the file, choose the entry, find its call, and try the result."""
 
 import functools
-from contextlib import closing, suppress
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,14 +15,17 @@ from validation.init import obstacles
 from validation.init.calls import CallSearch
 from validation.init.choosing import SHAPE
 from validation.init.entries import Entry, entries_of, is_for_many_classes, variants_of
+from validation.init.forms import as_text
 from validation.init.names import role_of
 from validation.init.obstacles import WRAP, Obstacle, Option
-from validation.init.probing import NotLoaded, Probe
+from validation.init.probing import NotLoaded, Probe, Survey
 from validation.init.samples import samples_of
 from validation.init.settling import Found, Request, settle, with_last_try
 from validation.init.starting import start
 from validation.init.trials import Failure, Trials
 from validation.portable.definitions import first_demo_line
+
+_LIBRARY_SVMS = {"SVC", "NuSVC", "LinearSVC", "SGDClassifier", "svm_train"}
 
 
 @np.errstate(all="ignore")  # a wrong solver may give NaN or infinity
@@ -66,7 +70,8 @@ def _search(request: Request, skipped: str) -> Found:
     try:
         with closing(Probe(request.source, request.name, request.python, bool(skipped))) as probe:
             call = _choose_entry(request, probe)
-            found, doubts, seconds = settle(request, call)
+            with _naming_the_call(call):
+                found, doubts, seconds = settle(request, call)
     except NotLoaded as error:
         failure = Failure(*error.args)
         if skipped and failure.message.startswith(("NameError", "AttributeError")):
@@ -77,7 +82,18 @@ def _search(request: Request, skipped: str) -> Found:
             advice = "if it has an environment of its own, name that with --python"
             raise _LacksModule(f"{message}; {advice}") from ImportError(failure.message)
         raise BadInput(message) from None
-    return with_last_try(replace(found, skipped=skipped), doubts, request, seconds)
+    with _naming_the_call(call):
+        return with_last_try(replace(found, skipped=skipped), doubts, request, seconds)
+
+
+@contextmanager
+def _naming_the_call(call: CallSearch) -> Iterator[None]:
+    """Show with each question which call it is about, so that the author sees a wrong guess."""
+    try:
+        yield
+    except Obstacle as obstacle:
+        obstacle.call = f"{call.entry.name}, with {as_text(call.trial.args)}"
+        raise
 
 
 def _choose_entry(request: Request, probe: Probe) -> CallSearch:
@@ -94,6 +110,7 @@ def _choose_entry(request: Request, probe: Probe) -> CallSearch:
             if len(solvers) == 1:
                 _require_same_task(solvers[0].entry, problem, request)
                 solvers[0].notes += _about_others(solvers[0].entry, calls)
+                solvers[0].notes += _about_library(solvers[0].entry, probe.survey)
                 return solvers[0]
             raise Obstacle(
                 f"You must choose. {request.source} has {len(solvers)} possible solvers.",
@@ -115,6 +132,16 @@ def _about_others(chosen: Entry, calls: list[CallSearch]) -> list[str]:
         if other.named("C", "lambda") or other.calls(chosen)
     )
     return [f"Also in the file, and not checked: {', '.join(names)}."] if names else []
+
+
+def _about_library(chosen: Entry, survey: Survey) -> list[str]:
+    """A file may have a function that runs scikit-learn's SVM, for comparison."""
+    own = {routine.owner for routine in survey.routines}
+    return [
+        f"{chosen.name} uses {name}. If that library does the training, name your own solver as "
+        "in FILE:NAME."
+        for name in sorted(chosen.names & _LIBRARY_SVMS - own)
+    ]
 
 
 def _option_for(entry: Entry) -> Option:
@@ -175,7 +202,7 @@ def _require_same_task(entry: Entry, problem: Problem, request: Request) -> None
         if entry.task in ("", kind.task) and ("nu" in kind.parameters) == bool(entry.named("nu"))
     ]
     raise Obstacle(
-        f"You must choose. By its names, {entry.name} is not for {problem.svm}.",
+        f"You must choose. The names in {entry.name} suggest another SVM than {problem.svm}.",
         [Option(f"For {name}", ("--svm", name)) for name in [*kinds, problem.svm]],
     )
 
@@ -192,8 +219,8 @@ def _why_no_entry(
         )
     if not tried:
         return Obstacle(
-            f"No function or class in {request.source} looks like a solver that takes the data as "
-            "an argument. If one is, name it as in FILE:NAME.\n"
+            f"We found no function or class in {request.source} that looks like a solver and takes "
+            "the data as an argument. If there is one, name it as in FILE:NAME.\n"
             f"If the solver reads globals or a file: {WRAP}"
         )
     call = next((call for call in tried if call.trials.failures), tried[0])

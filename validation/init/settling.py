@@ -72,7 +72,7 @@ def settle(request: Request, call: CallSearch) -> tuple[Found, list[Doubt], floa
     if not call.trial.is_read:
         _require_no_guess(request, call)
         if call.problem.uses("C") and not call.penalty:  # the hard margin would be only a guess
-            raise Obstacle(f"{call.entry.name} did not end in time, and takes no C. {WRAP}")
+            raise Obstacle(f"{call.entry.name} did not end in time, and we found no C. {WRAP}")
         note = f"It did not end within {TRY_SECONDS:g} s on a few rows, so its answer was not seen."
         return Found(solver, "", _arg_lines(request, call, call.trial), [], [note]), [], math.inf
     improve(call)
@@ -90,7 +90,9 @@ def settle(request: Request, call: CallSearch) -> tuple[Found, list[Doubt], floa
     trial = call.trials.run(call.trial.args | kernels.args(chooser), kernels.samples)
     if _reads_less(trial, call.trial):
         for other in sorted(kernels.ways.keys() - {call.kernel}):
-            kernels.notes.append(f"Its {other} kernel is not checked: we found no α for it.")
+            kernels.leave_out(
+                other, f"we could not read its answer as we read the {call.kernel} one"
+            )
         kernels.ways, kernels.fixed = {call.kernel: call.kernel_args}, {}
         trial = call.trials.run(call.trial.args | kernels.args(chooser), call.samples)
     judged = [trial.unread.get(p.name) for p in trial.predictors if p.is_judged]
@@ -130,8 +132,8 @@ def _require_no_guess(request: Request, call: CallSearch) -> None:
     trains_when_built = call.entry.is_constructor and has_moved_alpha
     if not (request.name or call.entry.speaks_of_training or trains_when_built):
         raise Obstacle(
-            f"You must choose. {call.entry.name} does not find the optimum. It may be a solver "
-            "with a bug, or no solver at all. To check something else, give FILE:NAME.",
+            f"You must choose. With this call, {call.entry.name} misses the optimum, and we cannot "
+            "tell whether it is the solver. To check something else, give FILE:NAME.",
             [Option("If it is the solver", name=call.entry.name)],
         )
     if question := _ask_for(assumptions.guessed_parameters(call), call, "the optimum"):
@@ -166,14 +168,19 @@ def _arg_lines(request: Request, call: CallSearch, trial: Trial) -> list[Line]:
         elif parameter and _would_be_filled(parameter):
             lines.append(Line(name, _as_arg(repr(parameter.default), True), "its own default"))
     if call.fixed_C is not None and math.isfinite(call.fixed_C) and "C" not in trial.args:
-        lines.append(Line("C", repr(call.fixed_C), "its own: we found no parameter for it"))
+        lines.append(Line("C", repr(call.fixed_C), _about_fixed_C(call)))
     if call.fixed_sigma is not None and "sigma" not in trial.args:
         lines.append(Line("sigma", repr(call.fixed_sigma), f"measured: {forms.WIDTHS['{sigma}']}"))
     if call.kernel != "linear" and not entry.named("kernel", "K"):
-        lines.append(Line("kernel", repr(call.kernel), "it has no other"))
+        lines.append(Line("kernel", repr(call.kernel), "we found no way to select another"))
     elif entry.named("K") and not entry.named("kernel") and _has_only_w(trial):
-        lines.append(Line("kernel", "'linear'", "its answer is w, which no other kernel has"))
+        lines.append(Line("kernel", "'linear'", "we read w, which no other kernel has"))
     return lines
+
+
+def _about_fixed_C(call: CallSearch) -> str:
+    evidence = "it finds the optimum for this C" if call.trial.is_near else "going by its code"
+    return f"{evidence}; we found no parameter for it"
 
 
 def _would_be_filled(parameter: Parameter) -> bool:
@@ -193,15 +200,15 @@ def _comment(call: CallSearch, name: str, value: str) -> str:
         unconfirmed = "going by its name" if role == "C" else "a guess"
         return f"{'sure' if call.trial.is_near else unconfirmed}: {forms.meaning_of(value)}"
     if forms.GAMMA_OF_RBF in value:
-        return "this is γ, written with σ since its polynomial kernel has no γ"
+        return "the RBF kernel's γ, written with σ so that it gets only polynomials with γ = 1"
     if value in forms.WIDTHS:
-        return forms.WIDTHS[value] if value != "{gamma}" or role != "gamma" else ""
+        return f"for {forms.WIDTHS[value]}" if value != "{gamma}" or role != "gamma" else ""
     if (role in ("count", "tolerance", "rate") and "{" not in value) or name in call.unknown:
         return "our choice"
     if "{points}" in call.trial.args.get(name, ""):
         return "the rows again: its predictions at new points are not tried"
     if role is None and not name.startswith("."):
-        return "its own: only such cases are run"
+        return "only such cases are run"
     return ""
 
 
@@ -254,7 +261,12 @@ def with_last_try(found: Found, doubts: list[Doubt], request: Request, seconds: 
             for doubt in doubts
             if doubt.line.key in unread and doubt.line.value == UNANSWERED
         }
-        returns = [*found.returns, *postponed.values()]
+        doubted = {doubt.replaces for doubt in doubts}
+        kept = [
+            replace(one, comment="not settled") if one.key in doubted else one
+            for one in found.returns
+        ]
+        returns = [*kept, *postponed.values()]
         return replace(found, returns=returns, notes=found.notes + later, run=run)
     return _with_doubts_asked(replace(found, run=run), doubts)
 

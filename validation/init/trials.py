@@ -9,7 +9,7 @@ import numpy as np
 from validation.init.candidates import NEAR, Fit, Hints, with_columns
 from validation.init.choosing import FOLLOWS, Output, Reading, read
 from validation.init.entries import Entry
-from validation.init.forms import Args
+from validation.init.forms import Args, as_text
 from validation.init.predictors import Holder, Predictor, predictors_of, recorded_in
 from validation.init.probing import Probe
 from validation.init.samples import Sample, law_of
@@ -26,6 +26,7 @@ class Failure:
     message: str
     where: str = ""
     is_timeout: bool = False
+    call: str = ""  # the arguments that it was given, or the call that was to predict
 
     def __str__(self) -> str:
         return f"{self.message} ({self.where})" if self.where else self.message
@@ -229,7 +230,7 @@ class Trials:
                 fits.append(Fit(sample, own_key, members, reply["seconds"], reply["seen"]))
                 holder = Holder(**reply["holder"])
                 continue
-            self.failures.append(_failure(reply))
+            self.failures.append(_failure(reply, as_text(self._taken(args))))
             failure = failure or self.failures[-1]
             if self.failures[-1].is_timeout:
                 slow.append(sample)
@@ -305,7 +306,7 @@ class Trials:
         for fit in fits:
             reply = self.probe.predict(fit.key, expression, fit.sample)
             if "values" not in reply:
-                return _failure(reply)
+                return _failure(reply, expression)
             values.append(reply["values"])
         return Output(expression, name, values)
 
@@ -323,5 +324,5 @@ def _computes_kernel(fit: Fit) -> bool:
     return matches >= _ENOUGH_VALUES
 
 
-def _failure(reply: dict[str, str]) -> Failure:
-    return Failure(reply["message"], reply.get("where", ""), reply["status"] == "timeout")
+def _failure(reply: dict[str, str], call: str) -> Failure:
+    return Failure(reply["message"], reply.get("where", ""), reply["status"] == "timeout", call)

@@ -79,3 +79,22 @@ def test_the_error_of_the_simplest_call_is_shown_even_if_an_odd_call_ran(author)
     assert author.init(source) == ASKED
     assert "The simplest call ended in TypeError" in author.said
     assert "Another call ran" in author.said
+
+
+def test_a_question_shows_the_call_that_it_is_about(author):
+    assert author.init("def fit(X, y, lam):\n    return {'w': lam * (y @ X), 'b': lam}") == ASKED
+    assert author.said.startswith("Our call   fit, with lam = {lambda}, X = {X}, y = {y}\n")
+
+
+def test_an_error_is_shown_with_the_call_that_gave_it(author):
+    assert author.init("def fit(X, y, C):\n    return {}[C]") == ASKED
+    assert "That call had C = {C}, X = {X}, y = {y}." in author.said
+
+
+def test_a_function_that_runs_a_library_is_pointed_out(author):
+    source = """
+    from sklearn.svm import SVC
+    def train(X, y, C):
+        return SVC(C=C, kernel="linear", tol=1e-8).fit(X, y)
+    """
+    assert author.init(source) == READY and "train uses SVC" in author.said

@@ -130,15 +130,15 @@ def test_another_problem_is_the_authors_choice(author):
 @pytest.mark.parametrize(
     ("answer", "fact"),
     [
-        ("{'w': 0.9 * core.solve_without_b(X, y, C)}", "no b that it learns"),
-        ("{'w': 0.9 * core.solve_without_b(X, y, C), 'b': 0.0}", "no b that it learns"),
+        ("{'w': 0.9 * core.solve_without_b(X, y, C)}", "we found no b"),
+        ("{'w': 0.9 * core.solve_without_b(X, y, C), 'b': 0.0}", "['b'] stayed 0"),
         ("{'w': 0.9 * core.solve_without_b(np.c_[X, y * y], y, C)}", "an entry of w"),
     ],
 )
 def test_a_wrong_solver_that_may_have_an_unusual_b_is_asked_about_it(author, answer, fact):
     assert author.init(f"def fit(X, y, C):\n    return {answer}") == ASKED
     assert fact in author.said
-    assert author.paste(0 if "no b" in fact else 1) == READY, author.said
+    assert author.paste(1 if "entry" in fact else 0) == READY, author.said
     assert author.check() == FAILED
 
 

@@ -133,7 +133,7 @@ def test_a_hard_margin_with_no_known_names_is_read(author):
 def test_the_labels_0_and_1_are_not_used_only_because_an_answer_can_be_read(author):
     source = "def fit(X, y, C):\n    return {'w': X[0] if y.min() == 0 else None, 'b': y.mean()}"
     assert author.init(source) == ASKED
-    assert "cannot tell what fit expects for y" in author.said
+    assert "had to guess what fit expects for y" in author.said
 
 
 def test_a_private_method_is_no_solver_because_of_its_class_name(author):
