@@ -17,8 +17,10 @@ from validation.portable.arrays import to_labels
 
 A = TypeVar("A", bound=Answer)
 SIGNS = np.array([-1.0, 1.0])
-# np.sign(f) is 0 where f is 0. We accept a label of 0 where |f| is below this fraction of max |f|.
+# np.sign(f) is 0 where f is 0, and (np.sign(f) + 1) / 2 is ½. We accept that as a label where |f|
+# is below this fraction of max |f|.
 TIE = 1e-6
+_TIES = {(-1, 1): 0.0, (0, 1): 0.5}
 _MOST_SHOWN = 4
 
 
@@ -33,8 +35,9 @@ def with_labels_decoded(problem: Problem, returned: Returned, answer: A) -> A:
     is_stray = ~np.isin(predicted, labels)
     if predicted.dtype.kind == "f" and not problem.is_multiclass:
         is_stray &= np.isfinite(predicted)  # NaN and infinity raise no question: they fail later
-        if np.array_equal(labels, SIGNS) and not predicted[is_stray].any() and is_stray.any():
-            is_stray &= not _zeros_are_ties(problem, answer, predicted)
+        tie = _TIES.get(tuple(labels))
+        if tie is not None and set(predicted[is_stray]) == {tie}:
+            is_stray &= not _are_ties(problem, answer, predicted, tie)
 
     def decoded(values: np.ndarray | None) -> np.ndarray | None:
         if values is None or is_stray.any():
@@ -78,18 +81,18 @@ def signs_of_support(problem: Problem, labels: np.ndarray) -> np.ndarray:
     return np.where(labels == classes[1] if is_own else labels > 0, 1.0, -1.0)
 
 
-def _zeros_are_ties(problem: Problem, answer: Answer, predicted: np.ndarray) -> bool:
-    """Return True if the model's f is 0 at each point where it predicts 0."""
+def _are_ties(problem: Problem, answer: Answer, predicted: np.ndarray, tie: float) -> bool:
+    """Return True if the model's f is 0 at each point where it predicts `tie`."""
     trials = [("rows", answer.predictions, answer.decision_values)]
     trials += [(one.where, one.predictions, one.decision_values) for one in answer.retrials]
     for where, predictions, f in trials:
-        if predictions is None or predictions.all():
+        if predictions is None or tie not in predictions:
             continue
         if f is None:
             f = _f_at(problem, answer, where)
         if f is None:  # f is unknown: only two different values suggest labels such as 0 and 1
             return len(np.unique(predicted)) != 2
-        if np.abs(f[predictions == 0]).max() > TIE * max(1.0, np.abs(f).max()):
+        if np.abs(f[predictions == tie]).max() > TIE * max(1.0, np.abs(f).max()):
             return False
     return True
 

@@ -42,8 +42,8 @@ def beyond_stopping(ordinary: Sequence[Judged]) -> Rule | None:
             return _doubt(f"{text}: check how it computes that kernel.")
     if any(_dual_objective(one) < -th.DUST * one.truth.objective for one in early if one.truth):
         text = (
-            "In this run its dual objective even ends below 0, its value at α = 0. Correct steps "
-            "only raise it: check the step, or the objective that it is given."
+            "On some case of this run, its dual objective even ends below 0, its value at α = 0. "
+            "Correct steps only raise it: check the step, or the objective that it is given."
         )
         return _doubt(text)
     return None

@@ -209,7 +209,7 @@ class ByKKT:
     def _pinned(self, found: Diagnosis) -> list[DualGuess]:
         """Guess a wrong C if many α of both classes are at it, even though they are not optimal."""
         problem, cap = self.problem, float(self.per_weight.max())
-        if not problem.is_plain or catalogue.is_one(cap / problem.C):
+        if not problem.is_plain or math.isclose(cap, problem.C, rel_tol=th.ROUGHLY):
             return []
         at_cap, asked = np.isclose(self.per_weight, cap, th.CLIPPED, atol=0), problem.y - self.g
         positive, negative = (np.unique(asked[at_cap & (problem.y == sign)]) for sign in (1, -1))

@@ -47,11 +47,11 @@ def find_disagreements(
     if answer.predictions is not None:
         predictions = answer.predictions[in_own]
         if (wrong := measured.contradicted(f, predictions) > limit).any():
-            findings += _predict_disagrees(predictions, f, b, rows, wrong, answer)
+            findings += _predict_disagrees(predictions, f, b, rows, wrong, answer, found)
     return findings
 
 
-def differs_elsewhere(measured: Measurement) -> list[Finding]:
+def differs_elsewhere(measured: Measurement, found: Diagnosis) -> list[Finding]:
     """Report functions that are right on the training matrix, but wrong on other input."""
     answer = measured.answer
     if not measured.fails("new_points") or measured.fails("decision", "stationarity"):
@@ -70,7 +70,7 @@ def differs_elsewhere(measured: Measurement) -> list[Finding]:
         truth, on_rows = measured.truth, answer.predictions
         if truth and not answer.has_b and signs is not None and on_rows is not None:
             f = np.concatenate([best, truth.decision_values[answer.probed]])
-            if shifted := _another_b(np.concatenate([signs, on_rows]), f - truth.b, truth.b):
+            if shifted := _another_b(np.concatenate([signs, on_rows]), f - truth.b, truth.b, found):
                 return shifted
         gives = [] if values is None else [f"its decision function gives {values[k]:.6g}"]
         gives += [] if signs is None else [f"its predict gives {signs[k]:+.0f}"]
@@ -82,15 +82,24 @@ def differs_elsewhere(measured: Measurement) -> list[Finding]:
     return []
 
 
-def _another_b(predictions: np.ndarray, g: np.ndarray, b: float) -> list[Finding]:
+def _another_b(predictions: np.ndarray, g: np.ndarray, b: float, found: Diagnosis) -> list[Finding]:
     """For an answer with no b, report `wrong-b` if its predictions are sign(g + another b)."""
     low = (-g[predictions > 0]).max(initial=-np.inf)
     high = (-g[predictions < 0]).min(initial=np.inf)
     if low > high or low <= b <= high:
         return []
     used = f"at least {low:.6g}" if low > b else f"at most {high:.6g}"
-    message = f"Its predict uses a b of {used}, and b should be {b:.6g}."
-    return [Finding("wrong-b", message, {"b": b})]
+    message = f"Its labels fit a b of {used}, and b should be {b:.6g}."
+    rule = Rule("", _fits_no_b, value=1)  # with a value, only a few cases may contradict a rule
+    finding = Finding("wrong-b", message, {"b": b}, rules=(rule,))
+    if np.ptp(predictions) == 0:  # Many faults give one class everywhere, so other cases decide.
+        return [finding] if found.agreement and found.support([finding]) else []
+    return [finding] if found.allows(finding) else []
+
+
+def _fits_no_b(rule: Rule, case: Judged) -> bool:
+    predictions = case.answer.predictions
+    return predictions is not None and np.ptp(predictions) > 0 and is_inconsistent(rule, case)
 
 
 def _w_disagrees(
@@ -184,20 +193,23 @@ def _predict_disagrees(
     rows: np.ndarray,
     wrong: np.ndarray,
     answer: Answer,
+    found: Diagnosis,
 ) -> list[Finding]:
     """Explain the predictions that contradict the sign of f. `wrong` marks them among `rows`.
 
     If the answer has no b, then f uses the b that fits best. The solver's own b is unknown.
     """
     listed = rows[np.argsort(-np.abs(f) * wrong, kind="stable")[: wrong.sum()]].tolist()
-    if not answer.has_b and b is not None and (shifted := _another_b(predictions, f - b, b)):
+    if not answer.has_b and b is not None and (shifted := _another_b(predictions, f - b, b, found)):
         return shifted
     variants = {}
     if b and answer.has_b:
-        variants = {"It subtracts b.": f - 2 * b, "It leaves out b.": f - b}
-    variants = {"It has the classes swapped.": -f, **variants}
+        variants = {"subtracts b": f - 2 * b, "leaves out b": f - b}
+    variants = {"has the classes swapped": -f, **variants}
     rules = tuple(
-        Rule(text, is_inconsistent) for text, v in variants.items() if min(predictions * v) >= 0
+        Rule(f"That fits a predict that {text}.", is_inconsistent)
+        for text, other_f in variants.items()
+        if min(predictions * other_f) >= 0 and np.ptp(predictions) > 0
     )
     source = (
         f"its {'w' if answer.alpha is None else 'α'} and {'b' if answer.has_b else 'the best b'}"

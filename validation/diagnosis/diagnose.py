@@ -37,7 +37,7 @@ def find_causes(
 def _examine(measured: Measurement, failed: list[Gap], found: Diagnosis) -> None:
     has_alpha = measured.answer.alpha is not None
     (examine_with_alpha if has_alpha else examine_without_alpha)(measured, found)
-    found.add(differs_elsewhere(measured))
+    found.add(differs_elsewhere(measured, found))
     # A predict that disagrees with w does not explain why w is wrong.
     of_w = [gap for gap in failed if gap.name == "w" and not has_alpha]
     if not found.causes or (of_w and all(one.code == "inconsistent" for one in found.causes)):
@@ -51,7 +51,6 @@ def _not_optimal(measured: Measurement, failed: list[Gap]) -> Finding:
     excess = f", and its objective is off by {primal.value:.2%}" if primal else ""
     return Finding(
         "not-optimal",
-        f"The gap '{worst.name}' is {worst.value:.3g}{excess}. None of the usual faults accounts "
-        "for that; the solver may simply not have converged.",
+        f"The gap '{worst.name}' is {worst.value:.3g}{excess}. The answer alone does not show why.",
         rows=worst.rows,
     )

@@ -61,7 +61,8 @@ def examine_b_with_alpha(
         return
     sampled = np.isfinite(guess.g)
     rows = Rows(problem.y[sampled], guess.g[sampled], alpha[sampled]) if problem.is_plain else None
-    findings = _wrong_b(b, right, found, rows, has_alpha=True)
+    basis = "" if is_alpha_right else ", to suit its own α"
+    findings = _wrong_b(b, right, found, rows, has_alpha=True, basis=basis)
     # If α is wrong for an unknown reason and no formula gives this b, b may be only an effect.
     if is_alpha_right or guess.findings or found.allows(findings[0]):
         found.add(findings)
@@ -92,7 +93,7 @@ def examine_b_without_alpha(
         rows = Rows(problem.y, g, None if error else truth.alpha) if problem.is_plain else None
         found.add(_wrong_b(b, (low, high), found, rows, has_alpha=False))
         if error:
-            message = f"Apart from b, it is {error:.3g} from the optimum, for no usual cause."
+            message = f"Apart from b, it is {error:.3g} from the optimum."
             found.causes.append(Finding("not-optimal", message))
 
 
@@ -129,7 +130,12 @@ def undo_subtraction(measured: Measurement, found: Diagnosis) -> Measurement:
 
 
 def _wrong_b(
-    b: float, right: tuple[float, float], found: Diagnosis, rows: Rows | None, has_alpha: bool
+    b: float,
+    right: tuple[float, float],
+    found: Diagnosis,
+    rows: Rows | None,
+    has_alpha: bool,
+    basis: str = "",
 ) -> list[Finding]:
     """Report `wrong-b`, and name the known wrong formulas that give this b from `rows`."""
     low, high = right
@@ -137,7 +143,7 @@ def _wrong_b(
     one_value = high - low <= th.SAME_FORMULA * error
     should = f"{low:.6g}" if one_value else f"between {low:.6g} and {high:.6g}"
     values = {"used": b, "b": low / 2 + high / 2}
-    stated = f"b is {b:.6g} and should be {should}. {HOW}"
+    stated = f"b is {b:.6g} and should be {should}{basis}. {HOW}"
 
     negated = Finding("wrong-b", stated, values, rules=(_NEGATED,))
     is_negated = b != 0 and max(low + b, -b - high) <= th.LITTLE_LEFT * error
@@ -161,12 +167,12 @@ def _formulas_for_b(rows: Rows, b: float) -> Iterator[tuple[Rule, float]]:
     """Yield each common wrong formula for b, with the value that it gives here."""
     yield _formula(_DROPPED), 0.0
     for text, value in _summaries(rows):
-        yield _formula(f"It is {text}."), float(value)
+        yield _formula(f"It equals {text}."), float(value)
     for text, value in _summaries(rows):
-        yield _formula(f"It is {text}, with its sign reversed."), -float(value)
+        yield _formula(f"It equals {text}, with its sign reversed."), -float(value)
     # With many rows, some row is near any b by chance. So we require a very close match.
     is_one = np.abs(rows.y - rows.g - b).min() <= th.SAME_FORMULA * max(1, abs(b))
-    text = "It is y − w·x of a single row, and only rows that are free, not at 0 or at C, give b."
+    text = "It equals y − w·x of a single row, and only free rows, not at 0 or at C, give b."
     yield _formula(text), b if is_one else np.inf
 
 

@@ -155,5 +155,5 @@ def stopped_early(guess: DualGuess, tol: float) -> Finding:
         evidence = f"It misses the KKT conditions by {violation:.3g} in {name_rows(rows)}."
     message = f"α is feasible but not optimal. {evidence}"
     if guess.violation < tol:
-        message += " On this problem even that matters: tighten its tolerance."
+        message += " On this problem even that matters, so try to tighten its tolerance."
     return Finding("stopped-early", message, {"violation": float(violation)}, tuple(rows))

@@ -114,9 +114,9 @@ class Diagnosis:
     def add_guesses(self, guesses: Sequence[Guess]) -> None:
         """Add the first guess as a cause, and any other as an alternative."""
         for best in guesses[:1]:
-            first, *rest = best.findings
-            near = "" if self.is_exact(best) else f" This matches to within {best.misfit:.2g}."
-            self.causes += [replace(first, message=first.message + near), *rest]
+            doubt = f"A guess, which matches to within {best.misfit:.2g} only: "
+            doubt = "" if self.is_exact(best) else doubt
+            self.causes += [replace(one, message=doubt + one.message) for one in best.findings]
         self.others += [as_rival(rival.findings[0]) for rival in guesses[1:]]
 
     def ordered(self) -> list[Finding]:

@@ -5,6 +5,7 @@ A star marks the optimum, as in f* and w*. `truth` is the proved optimum.
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -83,6 +84,8 @@ class Measurement(Conditions):
         uncertainty = (truth.decision_error + self.noise * self.unit) / self.small_unit
         allowance = self.rounding * self.unit / self.small_unit
         gap = self.gap("decision", off_rows, allowance, uncertainty, by_row, F_FACTOR)
+        if f is None:
+            return replace(gap, meaning="labels against f*(x)")
         if gap.failed or self.f is None or self.yardstick.flat_unit == self.unit:
             return gap
         shape = self._shape(truth, errors, allowance)
@@ -104,7 +107,9 @@ class Measurement(Conditions):
         worst = np.max([self.retrial_errors(retrial)[0].max() for retrial in self.answer.retrials])
         uncertainty = self.truth.decision_error / self.small_unit if self.truth else self.noise
         allowance = self.rounding * self.unit / self.small_unit
-        return self.gap("new_points", worst, allowance, uncertainty, factor=F_FACTOR)
+        gap = self.gap("new_points", worst, allowance, uncertainty, factor=F_FACTOR)
+        has_f = any(retrial.decision_values is not None for retrial in self.answer.retrials)
+        return gap if has_f else replace(gap, meaning="labels at other points")
 
     def retrial_errors(self, retrial: Retrial) -> tuple[np.ndarray, np.ndarray]:
         """Return the error and f* at each point of one extra call of the answer's functions.

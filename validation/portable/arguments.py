@@ -49,7 +49,8 @@ def evaluate(expressions: dict[str, str], known: dict[str, Any], module: Any) ->
             values[name] = eval(source, scope)  # the user's own code, as the solver is
         except Exception as error:
             if isinstance(error, KeyError) and error.args == (known.get("kernel"),):
-                raise UnknownKernel(f"--arg {name} has no {known['kernel']} kernel") from None
+                message = f"the call gives {name} no value for the {known['kernel']} kernel"
+                raise UnknownKernel(message) from None
             raise BadExpression(f"--arg {name} raised {type(error).__name__}: {error}") from None
     return values
 

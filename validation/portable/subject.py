@@ -105,6 +105,7 @@ class Subject:
             "method": self.method or "",
             "then": self.then,
             "open": any(step.open for step in self.steps),
+            "open_step": 0 if self.steps[0].open else -1,
             "accepts_sparse": self._accepts_sparse(),
             "other_methods": self._other_methods(),
         }

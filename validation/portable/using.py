@@ -47,8 +47,7 @@ class User:
             np.random.seed(seed)
         answer = subject.solve(values, data, used_model)
         if self.after is not None:
-            if _has_only_one_model(subject, values, *answer):
-                raise OnlyOneModel("It keeps its model in one place, which each fit overwrites.")
+            _require_separate_models(subject, values, *answer)
             _fit_other(subject, self.after, values)
         return answer
 
@@ -90,15 +89,17 @@ def _fit_other(
     return model, settings
 
 
-def _has_only_one_model(
+def _require_separate_models(
     subject: Subject, values: dict[str, Any], model: Any, returned: Any
-) -> bool:
-    """Return True for a method of one object, and for a function that works on globals."""
+) -> None:
+    """Raise `OnlyOneModel` for a method of one object, and for a function that works on globals."""
     if subject.method is not None:
-        return False
-    if inspect.ismethod(subject.target) or returned is subject.target:
-        return True
-    return (model is None and returned is None) or any(name.startswith(".") for name in values)
+        return
+    is_one_object = inspect.ismethod(subject.target) or returned is subject.target
+    if is_one_object or (model is None and returned is None):
+        raise OnlyOneModel("It keeps its model in one place, which each fit overwrites.")
+    if any(name.startswith(".") for name in values):
+        raise OnlyOneModel("The call sets a global, which a second fit would change.")
 
 
 def _with_rows_reversed(X: Any) -> Any:

@@ -55,6 +55,12 @@ def place_of(finding: Finding) -> str:
     return place_at(finding.file or "", finding.line) if finding.line else ""
 
 
+def is_only_seen_there(run: Run, finding: Finding) -> bool:
+    """Whether its line comes from the tracer, which knows only where a wrong number first shows."""
+    is_edited = run.fix is not None and bool(run.fix.mended)
+    return not is_edited and place_of(finding) in map(place_of, run.watched)
+
+
 def place_at(file: str, line: int) -> str:
     return plain(f"{file.removeprefix(os.getcwd() + os.sep)}:{line}")
 
@@ -75,7 +81,8 @@ def _section(run: Run, finding: Finding, group: list[CaseResult], verbose: bool)
     first, *others = group
     body: list[Block] = [Paragraph([Strong(case_title(run, first)), ": ", plain(finding.message)])]
     if where := place_of(finding):
-        body.append(Paragraph(f"at {where}: {plain(finding.text)}".rstrip(": "), wrap=False))
+        at = "first seen at" if is_only_seen_there(run, finding) else "at"
+        body.append(Paragraph(f"{at} {where}: {plain(finding.text)}".rstrip(": "), wrap=False))
     if first.output:
         body.append(Code("\n".join(f"| {plain(line)}" for line in first.output.splitlines())))
     names = [case_title(run, result) for result in others]

@@ -8,7 +8,13 @@ from validation.measuring import MEANINGS
 from validation.output import plain
 from validation.reports.advice import advice
 from validation.reports.answer import VERDICTS, gap_cells, gap_mark, labelled, report_blocks
-from validation.reports.causes import case_title, cause_blocks, in_full, place_of
+from validation.reports.causes import (
+    case_title,
+    cause_blocks,
+    in_full,
+    is_only_seen_there,
+    place_of,
+)
 from validation.reports.example import example_blocks
 from validation.reports.fix import fix_blocks
 from validation.reports.regressions import regression_lines
@@ -66,6 +72,8 @@ def _headline(run: Run) -> Section:
     cause = "worse than the baseline"
     if finding := headline_of(run.findings, run.watched):
         cause = " at ".join(filter(None, (finding.code, place_of(finding))))
+        if is_only_seen_there(run, finding):
+            cause += " (first seen there)"
     if run.fails_only_with:
         cause += f", only with {plain(run.fails_only_with)}"
     if run.fails_only_under_stress:
@@ -110,8 +118,9 @@ def _gap_table(results: list[CaseResult]) -> list[Table]:
             gap, case = max(found, key=lambda pair: (pair[0].decides, excess(pair[0])))
             failing = sum(gap.decides and gap.failed for gap, _ in found)
             mark = Strong(f"{failing} FAIL", "bad") if failing else gap_mark(gap)
-            rows.append(gap_cells(gap, mark, plain(case) if gap.value else ""))
-    return [Table(["gap", "", "worst", "", "on case"], rows, "llrll")] if rows else []
+            limit = f"{gap.limit:.2g}" if gap.decides else ""
+            rows.append(gap_cells(gap, limit, mark, plain(case) if gap.value else ""))
+    return [Table(["gap", "", "worst", "limit", "", "on case"], rows, "llrrll")] if rows else []
 
 
 def _use_lines(run: Run, has_room: bool) -> list[tuple[str, str]]:

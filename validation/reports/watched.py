@@ -10,6 +10,8 @@ from validation.output import plain
 from validation.reports.causes import place_of
 from validation.running.results import Run
 
+_MAY_BE_ELSEWHERE = "That was seen on this line. The mistake itself may be on another one."
+
 
 def watched_blocks(run: Run, findings: Iterable[Finding]) -> Iterator[Block]:
     shown = {result.name for result in run.cases}
@@ -17,6 +19,8 @@ def watched_blocks(run: Run, findings: Iterable[Finding]) -> Iterator[Block]:
     for finding in findings:
         body: list[Block] = [Paragraph(f"{place_of(finding)}: {plain(finding.text)}", wrap=False)]
         body.append(Paragraph(plain(finding.message)))
+        if finding is run.watched[0]:
+            body.append(Paragraph(Faint(_MAY_BE_ELSEWHERE)))
         case = finding.cases[0]
         if case not in shown and (options := _options(problems[case])):
             body.append(Paragraph(Faint(f"{case} is {options}"), wrap=False))

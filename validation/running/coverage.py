@@ -60,7 +60,9 @@ def _not_judged(run: Run, reports: list[Report]) -> Iterator[str]:
     usable = [report for report in reports if report.gaps]
     for name, count in Counter(name for report in usable for name in report.unjudged).items():
         share = f" on {count} of them" if count < len(usable) else ""
-        yield f"{name} not judged{share}"
+        lacking = [report for report in usable if name in report.unjudged]
+        has_labels = name == "b" and all("predictions" in one.answer.parts for one in lacking)
+        yield f"{name} not judged{share}" + (", except by its labels" if has_labels else "")
     predicted = ("predict" in one.gaps or "predictions" in one.answer.parts for one in reports)
     if isinstance(run.signature, CommandSignature) and not any(predicted):
         yield "predictions not judged (no --predict)"

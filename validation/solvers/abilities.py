@@ -99,9 +99,9 @@ class Abilities(Parameters):
             return reason
         if problem.sample_weight is not None and "sample_weight" not in self.names:
             if problem.arguments["sample_weight"] is not None:
-                return "the solver takes no sample_weight"
+                return _no_parameter("sample_weight")
             if "class_weight" not in self.names:
-                return "the solver takes neither class_weight nor sample_weight"
+                return _no_parameter("class_weight or sample_weight")
         if reason := self._why_not_constants(problem) or self._why_not_data(problem):
             return reason
         if "K" in self.names:
@@ -162,7 +162,7 @@ class Abilities(Parameters):
             told.add("intercept")
         for name, value in formulation(problem).items():
             if name in self.varied - told and value != (FORMULATION | self._own)[name]:
-                return f"the cases differ in {name}, and the solver takes no such parameter"
+                return f"the cases differ in {name}, and {_no_parameter('that')}"
         if math.isinf(problem.C):
             if "lambda" in self.used:
                 return "the solver takes λ for C, and no λ states the hard margin"
@@ -171,7 +171,7 @@ class Abilities(Parameters):
         for name in own_numbers(problem):
             if name not in self.names:
                 so = ", so it gets only hard margins" if problem.kind.can_be_hard else ""
-                return f"the solver takes no {name}{so}"
+                return _no_parameter(name) + so
         return ""
 
     def _why_not_constants(self, problem: Problem) -> str:
@@ -192,7 +192,7 @@ class Abilities(Parameters):
             else:
                 fits = placeholder not in parts or given == getattr(problem, placeholder)
             if not fits:
-                return f"{name} is fixed at {given!r}"
+                return f"the call is only for {name} = {given!r}"
         return ""
 
     def _why_not_data(self, problem: Problem) -> str:
@@ -200,7 +200,7 @@ class Abilities(Parameters):
             return "{y01} is for two classes"
         is_named = problem.kernel_name not in ("precomputed", "callable")
         if "kernel_function" in self.used and not is_named:
-            return f"the solver calls its kernel, which therefore cannot be {problem.kernel_name}"
+            return f"the call passes a kernel function, which cannot be {problem.kernel_name}"
         is_too_large = problem.n_rows * problem.n_features > MAX_DENSE_CELLS
         if is_too_large and not self._gets_sparse(problem):
             return (
@@ -215,19 +215,16 @@ class Abilities(Parameters):
                 "poly" if "degree" in self.names else "rbf" if "gamma" in self.names else "linear"
             )
             if problem.kernel != only:
-                gets = f"so it gets only the {only} kernel"
-                return f"the solver takes no kernel or K, {gets}"
+                return f"{_no_parameter('the kernel or K')}, so it gets only the {only} kernel"
         if callable(problem.kernel):
-            return "the solver takes no K, which a callable kernel needs"
+            return f"{_no_parameter('K')}, which a callable kernel needs"
         if problem.kernel == "precomputed" and not precomputed:
             return "a precomputed kernel needs K, or --kernel precomputed"
         for name in problem.kernel_parameters:
             unseen = problem.kernel == "poly" and name == "gamma" and problem.gamma == 1
             only_sigma = name == "gamma" and problem.kernel != "rbf" and self._has_only_sigma
             if (name not in self.names or only_sigma) and not unseen:
-                if name in self.args:
-                    return f"{name} is given as {self.args[name]}, and not as the kernel's {name}"
-                return f"the solver takes no {name}, which the {problem.kernel} kernel needs"
+                return f"the call passes no {name} for the {problem.kernel} kernel"
         return ""
 
     @property
@@ -248,6 +245,11 @@ class Abilities(Parameters):
     @property
     def _class_weight(self) -> Any:
         return self.constants.get("class_weight", self.defaults.get("class_weight"))
+
+
+def _no_parameter(part: str) -> str:
+    """The solver may well take this part, under a name that we do not know."""
+    return f"we know of no parameter for {part}"
 
 
 def _is_weighed(problem: Problem, class_weight: Any) -> bool:

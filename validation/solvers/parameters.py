@@ -25,6 +25,7 @@ class Parameters:
     required: Sequence[str] = ()
     defaults: Mapping[str, Any] = field(default_factory=dict)  # includes an instance's settings
     open: bool = False  # whether it takes **kwargs
+    open_step: int = -1  # the step that gets the keywords which no step names
     lineage: Sequence[str] = ()  # an estimator's class names; see `answers.estimators`
     data: Sequence[Mapping[str, str]] = ({"X": "X", "y": "y"},)  # from `bind_data`
     accepts_sparse: bool = False  # True if sparse data may stay sparse

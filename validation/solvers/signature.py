@@ -105,7 +105,8 @@ class Signature(Abilities):
         attributes = [name for name in rest if name.startswith(".")]
         fixed = [name for name in rest if name in self.fixed_inside and not self.open]
         calls = [self._arguments(place) for place in range(len(self.steps))]
-        calls[-1] += [f"{name}={text[name]}" for name in rest if name not in attributes + fixed]
+        loose = [name for name in rest if name not in attributes + fixed]
+        calls[self.open_step] += [f"{name}={text[name]}" for name in loose]
         name = self.solver.rpartition(":")[2].partition("+")[0].removesuffix(f".{self.method}")
         called = name + f".{self.method}".join(f"({', '.join(words)})" for words in calls)
         called += "".join(f", then .{method}()" for method in self.then)

@@ -273,6 +273,8 @@ def _not_finite(problem: Problem, answer: Answer) -> Finding:
     name, part = min(parts, key=lambda item: item[0] not in ("alpha", "dual_coef", "w"))
     bad = np.flatnonzero(~np.isfinite(part))
     fact = f"The answer's {name} is {np.ravel(part)[bad[0]]}"
+    if name == "b" and np.isinf(part):
+        return Finding("not-finite", f"{fact}.")
     if name == "b":
         message = f"{fact}. None, null and a mean over no free support vectors give that."
         return Finding("not-finite", f"{message} {HOW_TO_FIND_B}" if problem.is_plain else message)

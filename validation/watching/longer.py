@@ -24,7 +24,8 @@ Setting = dict[str, float]
 
 def with_more_epochs(trial: Trial, run: Run, seconds: float) -> Iterator[str]:
     """Yield a hint, if an answer is not optimal and the solver has a parameter such as `epochs`."""
-    results, options, deadline = _unfinished(run)[:1], "", time.perf_counter() + seconds
+    unfinished, deadline = _unfinished(run), time.perf_counter() + seconds
+    results, used = unfinished[:1], Setting()
     for factor in FACTORS if results else ():
         first, left = results[0], deadline - time.perf_counter()
         setting = _longer(trial, first.case.problem, factor)
@@ -34,15 +35,14 @@ def with_more_epochs(trial: Trial, run: Run, seconds: float) -> Iterator[str]:
         if result.worst_gap is None:
             break
         results.append(result)
-        options = _as_options(setting)
-    if options:
-        yield _conclusion(results[-2], results[-1], options)
-    rates = [name for name in _settings(trial) if _RATE.fullmatch(name)]
-    if options and rates and not results[-1].passed:
-        yield (
-            f"If {rates[0]} is a step size that stays constant, then even a right solver circles "
-            "the optimum. --fix tries a step that shrinks, and tells slow from wrong."
-        )
+        used = setting
+    if len(results) < 2:
+        return
+    if results[-1].passed:
+        yield _about_others(trial, unfinished, used, deadline)
+        return
+    yield _conclusion(results[-2], results[-1], used)
+    yield from _with_smaller_step(trial, results[-1], used, deadline)
 
 
 def options_that_pass(trial: Trial, run: Run, seconds: float) -> str:
@@ -96,17 +96,58 @@ def _as_options(setting: Setting) -> str:
     return " ".join(f"--arg {name}={value}" for name, value in setting.items())
 
 
-def _conclusion(before: CaseResult, after: CaseResult, options: str) -> str:
+def _about_others(
+    trial: Trial, unfinished: list[CaseResult], setting: Setting, deadline: float
+) -> str:
+    """One case passes with this setting. That may be luck, so try the others."""
+    passes = f"With {_as_options(setting)} it passes {unfinished[0].name}"
+    for result in unfinished[1:]:
+        left = deadline - time.perf_counter()
+        again = _again(replace(trial, timeout=left), result, setting) if left > 0 else None
+        if again is None or again.status == "timeout":
+            break
+        if again.failed:
+            return f"{passes}, but it still fails {result.name}."
+    return f"{passes}, so it may only need more steps."
+
+
+def _conclusion(before: CaseResult, after: CaseResult, setting: Setting) -> str:
     """Compare only the last two runs, since even a wrong solver comes nearer at first."""
-    if after.passed:
-        return f"It needs more steps: with {options} it passes {before.name}."
-    assert before.worst_gap is not None and after.report is not None
-    name, old = before.worst_gap.name, before.worst_gap.value
-    new = after.report.gaps.get(name, before.worst_gap).value
+    name, old, new = _gap_before_and_after(before, after)
     numbers = (
-        f"with {options}, the gap '{name}' on {before.name} is {new:.2g}. With a tenth of "
-        f"that effort it is {old:.2g}"
+        f"With {_as_options(setting)}, the gap '{name}' on {before.name} is {new:.2g}. With a "
+        f"tenth of that effort it is {old:.2g}"
     )
     if new < NEARER * old:
-        return f"More steps bring it nearer, so it may only be slow: {numbers}."
-    return f"More steps did not bring it nearer: {numbers}."
+        return f"{numbers}, so it may only be slow."
+    return f"{numbers}, so these settings did not bring it much nearer."
+
+
+def _with_smaller_step(
+    trial: Trial, before: CaseResult, setting: Setting, deadline: float
+) -> Iterator[str]:
+    """Yield a hint if a smaller step size helps: a constant step circles the optimum."""
+    smaller = {
+        name: float(f"{value / 10:g}")
+        for name, value in _settings(trial).items()
+        if _RATE.fullmatch(name) and type(value) in (int, float)
+    }
+    left = deadline - time.perf_counter()
+    if not smaller or before.seconds > left:
+        return
+    after = _again(replace(trial, timeout=left), before, setting | smaller)
+    if after.worst_gap is None:
+        return
+    name, old, new = _gap_before_and_after(before, after)
+    if new < NEARER * old:
+        yield (
+            f"With {_as_options(smaller)} as well, the gap '{name}' is {new:.2g}. A step size that "
+            "stays constant circles the optimum, and --fix tries one that shrinks."
+        )
+
+
+def _gap_before_and_after(before: CaseResult, after: CaseResult) -> tuple[str, float, float]:
+    """Return the name of the worst gap of `before`, and its value in both results."""
+    gap = before.worst_gap
+    assert gap is not None and after.report is not None
+    return gap.name, gap.value, after.report.gaps.get(gap.name, gap).value

@@ -1,6 +1,7 @@
 """A cause is named only where the numbers show it."""
 
 import numpy as np
+import pytest
 
 from qp_svm import Problem, solve
 from validation import check, check_solver, suite
@@ -55,3 +56,68 @@ def test_a_range_of_gamma_ends_where_it_stops_fitting():
     finding = check(problem, {"alpha": solved.alpha, "b": solved.b}).diagnosis[0]
     assert finding.code == "wrong-kernel"
     assert problem.gamma < finding.values["low"] < 1250 < finding.values["high"]
+
+
+def test_one_lucky_case_is_not_taken_to_mean_that_more_steps_mend_it():
+    cases = suite("basic", kernel="linear", weighted=False, margin="soft", max_rows=14)
+
+    def fit(X, y, C, epochs=1):
+        is_lucky = epochs > 1 and len(y) == cases[0].problem.n_rows
+        return {"alpha": solve(Problem(X, y, C=C)).alpha * is_lucky}
+
+    [hint] = check_solver(fit, cases, shrink=0, watch=300).with_more_steps
+    assert "still fails" in hint and "more steps" not in hint
+
+
+@pytest.mark.parametrize("helps", [True, False])
+def test_a_smaller_step_is_advised_only_if_it_was_seen_to_help(helps):
+    def fit(X, y, C, epochs=1, lr=0.5):
+        truth = solve(Problem(X, y, C=C))
+        return {"w": truth.w + (lr if helps else 0.5) * np.cos(truth.w * 9), "b": truth.b}
+
+    run = check_solver(fit, suite(name="basic-linear-overlap"), shrink=0, watch=300)
+    assert ["lr=0.05" in hint for hint in run.with_more_steps] == [False, True][: 1 + helps]
+
+
+def test_a_cause_that_matches_only_roughly_is_called_a_guess():
+    problem = suite(name="basic-linear-overlap")[0].problem
+    other = solve(problem.replace(intercept="none"))
+    exact, rough = (check(problem, {"w": s * other.w, "b": 0.0}).diagnosis[0] for s in (1, 1.02))
+    assert exact.code == rough.code == "no-intercept"
+    assert "guess" in rough.message and "guess" not in exact.message
+
+
+def test_labels_alone_are_not_reported_as_values_of_f():
+    def fit(X, y, C):
+        truth = solve(Problem(X, y, C=C))
+        return {"w": truth.w, "predict": lambda Z: np.sign(truth.decision_function(Z))}
+
+    run = check_solver(fit, suite(name="basic-linear-overlap"))
+    assert run.cases[0].report.gaps["new_points"].meaning == "labels at other points"
+    assert "b not judged, except by its labels" in run.covers
+
+
+def test_half_is_a_tie_between_the_labels_0_and_1_only_where_f_is_0():
+    def fit(X, y, C, shift):
+        truth = solve(Problem(X, y, C=C))
+        w, b = truth.w.round(9), round(truth.b, 9)
+        return {"w": w, "b": b, "predict": lambda Z: (np.sign(Z @ w + b + shift) + 1) / 2}
+
+    problem = Problem([[-1], [0], [0], [1]], [-1, -1, 1, 1], C=10)
+    verdicts = [
+        check_solver(fit, problem, args={"y": "{y01}", "shift": shift}, shrink=0, watch=0).verdict
+        for shift in (0, 1)
+    ]
+    assert verdicts[0] == "passed" and verdicts[1] != "passed"
+
+
+def test_the_call_shows_other_keywords_where_they_go():
+    class SVM:
+        def __init__(self, C, **settings):
+            self.C, self.size = C, settings["size"]
+
+        def fit(self, X, y):
+            self.alpha = solve(Problem(X, y, C=self.C)).alpha
+
+    run = check_solver(SVM, suite(name="basic-linear-overlap"), args={"size": 3})
+    assert run.passed and "size=3).fit({X}, {y})" in str(run.contract.lines)

@@ -191,7 +191,7 @@ FAULTS = {
         "wrong-b",
         "should be",
     ),
-    "w: unfinished": (solver(steps=4, report=only_w), LINEAR[1:], "not-optimal", "None of"),
+    "w: unfinished": (solver(steps=4, report=only_w), LINEAR[1:], "not-optimal", "not show why"),
     "w: LinearSVC": (linear_svc(), LINEAR, "squared-hinge penalised-intercept?", "LinearSVC"),
     "w: no intercept": (linear_svc(loss="hinge", fit_intercept=False), LINEAR, "no-intercept", "0"),
     "γ and b": (

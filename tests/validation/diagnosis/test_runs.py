@@ -72,7 +72,7 @@ def test_a_formula_for_b_that_other_cases_contradict_is_dropped():
         return np.mean(asked) if len(asked) == 3 else b
 
     cases = suite(name=["small-C-misclassifies", "basic-linear-overlap"])
-    assert "It is the mean" in run_of(solver(b_of=b_of), cases[:1]).findings[0].message
+    assert "It equals the mean" in run_of(solver(b_of=b_of), cases[:1]).findings[0].message
     [finding] = run_of(solver(b_of=b_of), cases).findings
     assert finding.code == "wrong-b" and "It is the" not in finding.message
 
@@ -300,6 +300,17 @@ def test_and_so_is_one_that_shows_only_at_new_points():
     run = run_of(fit, FEW)
     assert codes_anywhere(run) == {"wrong-b"}
     assert any(not case.report.gaps["stationarity"].failed for case in run.failures)
+
+
+@pytest.mark.parametrize("f_of", [lambda Z, a, X: np.ones(len(Z)), lambda Z, a, X: Z @ X.T @ a])
+def test_a_predict_with_another_fault_is_not_said_to_have_a_wrong_b_or_swapped_classes(f_of):
+    def fit(X, y, C):
+        alpha = truth_of(Problem(X, y, C)).alpha
+        return {"alpha": alpha, "predict": lambda Z: np.where(f_of(Z, alpha, X) > 0, 1, -1)}
+
+    run = run_of(fit, suite("basic", kernel="linear", weighted=False, max_rows=16))
+    assert [finding.code for finding in run.findings] == ["inconsistent"]
+    assert "swapped" not in run.findings[0].message
 
 
 def test_an_unknown_fault_in_one_kernel_is_not_called_stopping_early():

@@ -119,7 +119,7 @@ def test_a_baseline_keeps_each_setting_apart(tmp_path):
         ({"sweep": {"h": [1, 1]}}, "twice"),
         ({"sweep": {"h": [0, 1]}, "args": {"h": 1}}, "not both"),
         ({"sweep": {"nonesuch": [0, 1]}}, "nonesuch"),
-        ({"sweep": {"C": [1, 10]}}, "C is fixed"),
+        ({"sweep": {"C": [1, 10]}}, "only for C"),
         ({"sweep": {"h": range(20), "m": range(20)}}, "400"),
     ],
 )

@@ -133,11 +133,11 @@ def test_libsvms_options_state_the_problem_or_it_is_skipped(words, kind, expecte
     [
         ("{C} {lambda} {n_rows} {seed} {other}", {"C": 2}, "2.0 0.125 4 0 {other}"),
         ("{C} {sigma}", {"kernel": "rbf", "gamma": 2}, "1.0 0.5"),
-        ("{C}", {"kernel": "rbf"}, "takes no kernel"),
-        ("{gamma}", {"kernel": "rbf"}, "takes no C"),
+        ("{C}", {"kernel": "rbf"}, "no parameter for the kernel"),
+        ("{gamma}", {"kernel": "rbf"}, "no parameter for C"),
         ("{C}", {"C": np.inf}, "the hard margin needs {problem}"),
-        ("{C}", {"class_weight": {1: 2}}, "neither class_weight nor sample_weight"),
-        ("{C}", {"svm": "epsilon-svr"}, "takes no epsilon"),
+        ("{C}", {"class_weight": {1: 2}}, "for class_weight or sample_weight"),
+        ("{C}", {"svm": "epsilon-svr"}, "no parameter for epsilon"),
     ],
 )
 def test_a_command_gets_the_cases_that_its_numbers_state(words, placeholders, kind, expected):
