@@ -54,7 +54,8 @@ def find_disagreements(
 def differs_elsewhere(measured: Measurement, found: Diagnosis) -> list[Finding]:
     """Report functions that are right on the training matrix, but wrong on other input."""
     answer = measured.answer
-    if not measured.fails("new_points") or measured.fails("decision", "stationarity"):
+    is_wrong_anyway = measured.fails("decision", "stationarity", "box", "equality", "kkt", "w")
+    if is_wrong_anyway or not measured.fails("new_points"):
         return []
     for retrial in answer.retrials[::-1]:
         errors, best = measured.retrial_errors(retrial)

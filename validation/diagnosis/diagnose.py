@@ -29,7 +29,8 @@ def find_causes(
     # Set these findings aside for now, so that the search for other causes still runs.
     conventions, found.causes = found.causes, []
     if failed:
-        _examine(measured, failed, found)
+        with found.supposing("With −b in place of its b: " if conventions else ""):
+            _examine(measured, failed, found)
     found.causes[:0] = conventions
     return found.ordered()
 

@@ -1,7 +1,8 @@
 """Decide which guesses at the cause are reported, and put one answer's findings in order."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
@@ -101,6 +102,17 @@ class Diagnosis:
         """Add the first finding as a cause, and the others as its effects."""
         self.causes += findings[:1]
         self.others += findings[1:]
+
+    @contextmanager
+    def supposing(self, premise: str) -> Iterator[None]:
+        """Start each finding of this block with `premise`, which says how we changed the answer."""
+        earlier = {*map(id, self.causes + self.others)}
+        yield
+        for findings in (self.causes, self.others):
+            findings[:] = [
+                one if id(one) in earlier else replace(one, message=premise + one.message)
+                for one in findings
+            ]
 
     def best_and_rival(self, chosen: list[AnyGuess]) -> list[AnyGuess]:
         """Return the first guess, and one of another kind if the run supports that one equally."""

@@ -24,10 +24,17 @@ EXPLAIN_B = {
     "penalised-intercept",
     "free-intercept",
 }
+_CORRECTED = "With the signs or lost digits of its α corrected: "
 
 
 def examine_with_alpha(measured: Measurement, found: Diagnosis) -> None:
-    measured = _undo_reporting_faults(measured, found)
+    corrected = _undo_reporting_faults(measured, found)
+    with found.supposing("" if corrected is measured else _CORRECTED):
+        _examine_corrected(corrected, measured.fails("stationarity"), found)
+
+
+def _examine_corrected(measured: Measurement, parts_disagree: bool, found: Diagnosis) -> None:
+    """`parts_disagree` is about the answer as it was given: our correction may cause that too."""
     answer, tester = measured.answer, ByKKT(measured)
     alone = measured.of(Answer(alpha=answer.alpha, scale=answer.scale))
     is_right, given = not alone.fails(*FITTING), tester.as_given
@@ -38,7 +45,7 @@ def examine_with_alpha(measured: Measurement, found: Diagnosis) -> None:
     found.add_guesses(guesses)
     (found.others if guesses else found.causes).extend(broken)
 
-    disagreements = _disagreements(measured, tester, guess, found)
+    disagreements = _disagreements(measured, tester, guess, found) if parts_disagree else []
     codes = {finding.code for finding in (*guess.findings, *disagreements)}
     if answer.has_b and not codes & EXPLAIN_B:
         examine_b_with_alpha(measured, guess, is_right, found)

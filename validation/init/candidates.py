@@ -171,6 +171,8 @@ def slopes_of(fits: Sequence[Fit], hints: Hints) -> list[Candidate]:
             if all(parts in ways for ways in each):
                 is_named = named == ("w" if parts[0][0] == "w" else "alpha")
                 slopes = [ways[parts] for ways in each]
+                if parts[0][0] == "alpha" and _has_signs_of_y(member, fits, slopes):
+                    is_named = False  # It is α·y, unless its own predictions show otherwise.
                 g = [one.matrix @ one.weights for one in slopes]
                 found.append(Candidate(parts, member, g, is_named, [one.weights for one in slopes]))
     return found
@@ -181,6 +183,13 @@ class _Slope(NamedTuple):
 
     matrix: np.ndarray
     weights: np.ndarray
+
+
+def _has_signs_of_y(member: str, fits: Sequence[Fit], as_alpha: list[_Slope]) -> bool:
+    return any(
+        fit.members[member].min(initial=0) < -SAME < slope.weights.min(initial=0)
+        for fit, slope in zip(fits, as_alpha, strict=True)
+    )
 
 
 def _is_data(array: np.ndarray, fit: Fit) -> bool:
@@ -203,8 +212,7 @@ def _as_slope(member: str, fit: Fit) -> Iterator[tuple[Parts, _Slope]]:
     for support, rows in _supports(fit, v.size):
         K = sample.K[:, rows]
         signs = problem.y[rows] if problem.has_y else 1
-        has_signs = v.min(initial=0) < -SAME and (v * signs).min() > -SAME  # so it is α·y
-        if not problem.is_regressor and not has_signs:
+        if not problem.is_regressor:
             yield (("alpha", member), *support), _Slope(K, v * signs)
         if problem.has_y:
             yield (("dual_coef", member), *support), _Slope(K, v)

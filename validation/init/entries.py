@@ -352,7 +352,7 @@ def _is_helper(entry: Entry) -> bool:
     word = _own_word(last)
     takes_a_row = any(p.name in ("i", "j", "i1", "i2") for p in last.parameters)
     is_getter = word.startswith("get") and (entry.method or not entry.named("C", "lambda"))
-    if _DOES_OTHER_WORK.search(word) or takes_a_row or is_getter:
+    if _DOES_OTHER_WORK.search(word) or takes_a_row or is_getter or "self" in entry.parameters:
         return True
     is_aside = needs_an_answer or last.method.startswith("_") or "kernel" in word
     return is_aside and not _TRAINS.search(word)

@@ -62,7 +62,6 @@ WIDTHS = {
     "0.5 / {gamma}": "exp(−‖x − z‖²/(2s))",
     "2 * {gamma}": "exp(−γ‖x − z‖²/2)",
 }
-GAMMA_OF_RBF = "(0.5 / {sigma} ** 2)"  # γ, for a solver whose polynomial kernel has none
 FIRST_W = [
     f"np.zeros({shape})"
     for shape in ("{n_features}", "({n_features}, 1)", "{n_features} + 1", "({n_features} + 1, 1)")

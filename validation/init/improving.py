@@ -112,7 +112,9 @@ def _choose_ones(search: CallSearch) -> None:
     for way in forms.forms_with_ones(search.entry, search.trial.args):
         if search.trial.is_near or search.kernel != "linear":
             return
-        if (trial := search.trials.run(search.trial.args | way, search.samples)).is_exact:
+        trial = search.trials.run(search.trial.args | way, search.samples)
+        members = trial.reading.members  # A b of its own shows that it needs no such column.
+        if trial.is_exact and members.get("b") in (None, members.get("w")):
             search.trial = trial
 
 

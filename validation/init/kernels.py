@@ -157,11 +157,6 @@ def _what_came_of(way: Args, trial: Trial) -> str:
     return f"our call, with {forms.as_text(way)}, {result}. That may be a bug, or a wrong call"
 
 
-def _with_sigma(way: Args) -> Args:
-    """Write γ in terms of σ. `check` then gives the solver only polynomials whose γ is 1."""
-    return {name: value.replace("{gamma}", forms.GAMMA_OF_RBF) for name, value in way.items()}
-
-
 def _add_poly(search: CallSearch, kernel: str, ways: list[Args], found: Kernels) -> str:
     """Add the polynomial kernel. Many solvers have no γ in it, and a fixed constant such as 1."""
     general = search.samples_for(kernel)[0].changed(**_POLY)
@@ -175,9 +170,9 @@ def _add_poly(search: CallSearch, kernel: str, ways: list[Args], found: Kernels)
         own_way, own = _best(search, ways, [sample])
         if not (own.is_near or own.computes_kernel or (own.follows and not search.trial.is_near)):
             continue
-        if gamma == 1:
-            own_way = _with_sigma(own_way)
-            found.ways = {name: _with_sigma(other) for name, other in found.ways.items()}
+        if gamma == 1:  # Without {gamma}, `check` gives it only polynomials whose γ is 1.
+            for_rbf = {n: v for n, v in found.ways.get("rbf", {}).items() if "{gamma}" in v}
+            own_way = {n: v.replace("{gamma}", "1") for n, v in (for_rbf | own_way).items()}
         found.fixed = {} if coef0 == _POLY["coef0"] else {"coef0": repr(coef0)}
         if not forms.mentions(own_way, "{degree}", "{kernel_function}"):
             found.fixed["degree"] = repr(degree)

@@ -71,7 +71,9 @@ def _about_scores(predictor: Predictor, output: Output, lines: dict[str, Line]) 
         return []
     fact = f"{predictor.name} gives scores, and not labels"
     lines["decision_function"] = Line("decision_function", output.expression, fact)
-    question = f"{fact}. If you mean that, write decision_function in place of predict."
+    question = (
+        f"{fact}. If you mean that, name its line decision_function. If not, name it predict."
+    )
     return [Doubt(question, Line("predict", output.expression), "decision_function")]
 
 
@@ -87,7 +89,10 @@ def _about_0_and_1(
     else:
         return []
     lines["predict"] = Line("predict", decoded, f"it {fact}")
-    question = f'{predictor.name} {fact}. If you mean that, write "{decoded}".'
+    question = (
+        f'{predictor.name} {fact}. If you mean that, its line must be "{decoded}". If not, it '
+        f'must be "{output.expression}".'
+    )
     return [Doubt(question, Line("predict", output.expression), "predict")]
 
 

@@ -199,8 +199,6 @@ def _comment(call: CallSearch, name: str, value: str) -> str:
     if name == call.penalty and call.problem.is_plain:
         unconfirmed = "going by its name" if role == "C" else "a guess"
         return f"{'sure' if call.trial.is_near else unconfirmed}: {forms.meaning_of(value)}"
-    if forms.GAMMA_OF_RBF in value:
-        return "the RBF kernel's γ, written with σ so that it gets only polynomials with γ = 1"
     if value in forms.WIDTHS:
         return f"for {forms.WIDTHS[value]}" if value != "{gamma}" or role != "gamma" else ""
     if (role in ("count", "tolerance", "rate") and "{" not in value) or name in call.unknown:

@@ -5,12 +5,15 @@ from __future__ import annotations
 import copy
 import inspect
 import random
+import re
 from typing import Any
 
 import numpy as np
 
 from .arguments import make_arguments
 from .subject import Subject
+
+_DATA = re.compile(r"\b_(X|y|y01|K)\b")  # a placeholder for the data, in an `--arg`
 
 
 class OnlyOneModel(Exception):
@@ -41,7 +44,9 @@ class User:
         if self.before is not None:
             model, settings = _fit_other(subject, self.before, values)
             # Use the model again only if its constructor took no data, and the same settings.
-            if not data[0] and _are_equal(settings, subject.settings_among(values)):
+            sources = [self.before["call"]["expressions"].get(name, "") for name in settings]
+            takes_data = data[0] or any(map(_DATA.search, sources))
+            if not takes_data and _are_equal(settings, subject.settings_among(values)):
                 used_model = model
             random.seed(seed)
             np.random.seed(seed)

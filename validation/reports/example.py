@@ -79,9 +79,10 @@ def _rows(result: CaseResult, truth: Any) -> Table:
 def _optimum(truth: Truth) -> str:
     best = truth.exact or truth
     width = "ε*" if truth.problem.is_regressor else "ρ*"
+    bs = [0 if abs(b) <= truth.b_error else b for b in best.b_interval]  # not 4e-78
     parts = [
         *([] if best.w is None else [f"w* = ({_numbers(best.w)})"]),
-        _among("b*", *best.b_interval),
+        _among("b*", *(best.b_interval if truth.exact else bs)),
         *([_among(width, *best.width_interval)] if best.width_interval else []),
         f"objective {format_number(best.objective)}",
         *(["other α are optimal too"] if truth.alpha_unique is False else []),

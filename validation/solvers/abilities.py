@@ -102,8 +102,9 @@ class Abilities(Parameters):
                 return _no_parameter("sample_weight")
             if "class_weight" not in self.names:
                 return _no_parameter("class_weight or sample_weight")
-        if reason := self._why_not_constants(problem) or self._why_not_data(problem):
-            return reason
+        for test in (self._why_not_in_tables, self._why_not_constants, self._why_not_data):
+            if reason := test(problem):
+                return reason
         if "K" in self.names:
             too_many = problem.n_rows > MAX_GRAM_ROWS
             return f"K is not formed for more than {MAX_GRAM_ROWS:,} rows" if too_many else ""
@@ -220,18 +221,28 @@ class Abilities(Parameters):
             return f"{_no_parameter('K')}, which a callable kernel needs"
         if problem.kernel == "precomputed" and not precomputed:
             return "a precomputed kernel needs K, or --kernel precomputed"
+        passed = self._parts_passed_for(problem.kernel)
         for name in problem.kernel_parameters:
             unseen = problem.kernel == "poly" and name == "gamma" and problem.gamma == 1
-            only_sigma = name == "gamma" and problem.kernel != "rbf" and self._has_only_sigma
-            if (name not in self.names or only_sigma) and not unseen:
+            if name not in passed and not unseen:
                 return f"the call passes no {name} for the {problem.kernel} kernel"
         return ""
 
-    @property
-    def _has_only_sigma(self) -> bool:
-        """Return True if it takes σ but not γ. σ describes only the RBF kernel."""
-        others = {"gamma", "kernel_function"} & (self.used | self._keywords)
-        return "sigma" in self.used | self.fixed_inside and not others
+    def _parts_passed_for(self, kernel: str) -> set[str]:
+        """Return `names`, without what the call passes only for other kernels."""
+        entries = [placeholders.used_for(kernel, source) for source in self.expressions.values()]
+        in_args = set().union(*map(placeholders.placeholders_in, self.args.values()))
+        used = (self.used - in_args).union(self.fixed_inside, *filter(None, entries))
+        if kernel != "rbf":  # σ describes only the RBF kernel
+            used.discard("sigma")
+        told = {part for name in used for part in placeholders.parts_told(name)}
+        return told | self._keywords | (self.names - self.told)
+
+    def _why_not_in_tables(self, problem: Problem) -> str:
+        for name, source in self.expressions.items():
+            if placeholders.used_for(problem.kernel_name, source) is None:
+                return f"the call gives {name} no value for the {problem.kernel_name} kernel"
+        return ""
 
     @cached_property
     def _own(self) -> dict[str, Any]:

@@ -81,9 +81,31 @@ def as_expression(name: str, value: Any) -> str | None:
     return source
 
 
+def used_for(kernel: str, source: str) -> set[str] | None:
+    """Return the placeholders that an expression from `as_expression` passes for this kernel.
+
+    Of a table such as {'linear': …, 'rbf': …}[{kernel}], only this kernel's entry counts. If there
+    is no such entry, return None.
+    """
+    part = ast.parse(source, mode="eval").body
+    match part:
+        case ast.Subscript(ast.Dict(keys, values), ast.Name("_kernel")):
+            words = [key.value for key in keys if isinstance(key, ast.Constant)]
+            if len(words) == len(keys):
+                if kernel not in words:
+                    return None
+                part = values[words.index(kernel)]
+    variables = _variables_in(part)
+    return {name for name in ALL if f"_{name}" in variables}
+
+
 def _is_expression_of(source: str, variables: set[str]) -> bool:
     try:
         tree = ast.parse(source, mode="eval")
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return False
-    return variables <= {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
+    return variables <= _variables_in(tree)
+
+
+def _variables_in(tree: ast.AST) -> set[str]:
+    return {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}

@@ -121,3 +121,25 @@ def test_the_call_shows_other_keywords_where_they_go():
 
     run = check_solver(SVM, suite(name="basic-linear-overlap"), args={"size": 3})
     assert run.passed and "size=3).fit({X}, {y})" in str(run.contract.lines)
+
+
+def test_a_number_from_an_answer_that_we_corrected_says_so():
+    problem = suite(name="basic-linear-overlap")[0].problem
+    truth = solve(problem)
+    alpha = truth.alpha * problem.y
+    f = problem.X @ (problem.X.T @ (alpha * problem.y)) + 9
+    sign, b = check(problem, {"alpha": alpha, "b": 9.0, "decision_values": f}).diagnosis
+    assert (sign.code, b.code) == ("sign-convention", "wrong-b")  # its own parts agree
+    assert "corrected" in b.message and "corrected" not in sign.message
+
+
+def test_a_model_whose_constructor_gets_the_data_in_an_object_is_not_fitted_twice():
+    class SVM:
+        def __init__(self, data, C):
+            self.problem = Problem(data.X, data.y, C=C)
+
+        def fit(self):
+            self.alpha = solve(self.problem).alpha
+
+    args = {"data": "__import__('types').SimpleNamespace(X={X}, y={y})"}
+    assert check_solver(SVM, suite(name="basic-linear-overlap"), args=args, returns="alpha").passed

@@ -112,7 +112,7 @@ def test_a_class_that_calls_the_chosen_solver_is_named(author):
 def test_the_advice_for_0_and_1_works_on_unsigned_labels(author):
     source = LINEAR.replace("np.sign(X @ self.w + self.b)", "np.uint8(X @ self.w + self.b > 0)")
     assert author.init(source) == ASKED
-    advised = re.search(r'write "(.*)"', author.said)[1]
+    advised = re.search(r'must be "(.*?)"', author.said)[1]
     assert author.run("check", "--returns", f"w,b,predict={advised}") == PASSED, author.said
 
 

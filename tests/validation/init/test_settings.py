@@ -149,3 +149,44 @@ def test_a_private_method_is_no_solver_because_of_its_class_name(author):
     """
     assert author.init(source) == READY, author.said
     assert author.file["solver"] == "my.py:SMO.apply"
+
+
+@pytest.mark.parametrize(
+    ("parameters", "rbf", "poly"),
+    [
+        ("kernel, gamma, degree", "np.exp(-gamma * squares)", "inner**degree"),
+        ("kernel, sigma, degree", "np.exp(-sigma * squares)", "inner**degree"),
+    ],
+    ids=["gamma", "a sigma that is γ"],
+)
+def test_a_polynomial_with_no_gamma_gets_no_case_with_one(author, parameters, rbf, poly):
+    source = f"""
+    def fit(X, y, C, {parameters}):
+        inner, squares = X @ X.T, ((X[:, None] - X) ** 2).sum(axis=2)
+        K = inner if kernel == "linear" else {rbf} if kernel == "rbf" else None
+        return solve_dual({poly} if kernel == "poly" else K, y, C)
+    """
+    assert author.init(source, *FEW, "--case", "*-poly-*", "--suite", "everyday") == READY
+    assert author.check() == PASSED, author.said
+    assert "linear, poly and rbf kernels" in author.said
+
+
+def test_our_kernel_function_for_one_kernel_tells_another_nothing(author):
+    source = """
+    def poly(degree):
+        return lambda x, z: (x @ z.T) ** degree
+    def fit(X, y, C, kernel):
+        return solve_dual(kernel(X, X), y, C)
+    """
+    assert author.init(source, *FEW, "--case", "*-poly-*", "--suite", "everyday") == READY
+    assert "{kernel_function}" in author.file["arg"]["kernel"]
+    assert author.check() == PASSED, author.said
+    assert "passes no gamma for the poly" in author.said and "poly kernels" in author.said
+
+
+def test_an_alpha_with_the_signs_of_y_is_read_as_its_own_predict_uses_it(author):
+    source = LINEAR.replace("self.C)\n", "self.C)\n        self.alpha = self.alpha * y\n").replace(
+        "* y\n", "* y\n        self.w = X.T @ (self.alpha * y)\n"
+    )
+    author.init(source)
+    assert "dual_coef" not in author.said and "alpha = self.alpha" in author.said

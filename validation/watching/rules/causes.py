@@ -18,6 +18,7 @@ _MOST_FINDINGS = 2
 # These findings are less sure. All inputs of the step looked right, so they name the line that
 # used those inputs.
 _USES = ("wrong-clip", "wrong-step", "left-box", "dual-fell")
+_REORDERED = "The rows are numbered in the order that the solver gave them."
 _MOST_STEPS = 200  # Later steps of a run are too small to show a fault.
 
 
@@ -64,6 +65,8 @@ def _merged(found: dict[Watch, list[Finding]]) -> list[Finding]:
     scores: dict[object, float] = {}
     for watch, findings in found.items():
         for rank, finding in enumerate(findings):
+            if finding.rows and np.any(watch.order != np.arange(watch.dual.n)):
+                finding = replace(finding, message=f"{finding.message} {_REORDERED}")
             key = finding.file, finding.line
             first = firsts.setdefault(key, finding)
             firsts[key] = replace(first, cases=tuple(dict.fromkeys([*first.cases, watch.name])))
