@@ -153,7 +153,7 @@ def stopped_early(guess: DualGuess, tol: float) -> Finding:
         b, violation = sum(guess.b_range) / 2, guess.violation
         rows = [int(form.rows[i if low[i] - b > b - high[j] else j])]
         evidence = f"It misses the KKT conditions by {violation:.3g} in {name_rows(rows)}."
-    message = f"α is feasible but not optimal. {evidence}"
+    message = f"α is feasible but not optimal, as after too few steps or wrong ones. {evidence}"
     if guess.violation < tol:
         message += " On this problem even that matters, so try to tighten its tolerance."
     return Finding("stopped-early", message, {"violation": float(violation)}, tuple(rows))

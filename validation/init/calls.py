@@ -37,6 +37,7 @@ class CallSearch:
         if not ({"sigma", "gamma"} & self.entry.parameters.keys() or self.entry.is_open):
             with suppress(KeyError, ValueError):
                 self.fixed_sigma = float(trials.given["sigma"])
+        self.needs_more_steps = False  # True if it is optimal with more than its default
         self.kernel, self.kernel_args = "linear", Args()
         self.trial = self.plainest = Trial({})
         self.notes: list[str] = []

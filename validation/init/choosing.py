@@ -103,9 +103,11 @@ def read(fits: Sequence[Fit], outputs: Sequence[Output], hints: Hints) -> Readin
         return Reading(distance=min((output_distance(o, fits) for o in telling), default=math.inf))
     g, b = best
     follows = _agreement(g, b, outputs) > 0
-    chosen = [(g, _evidence(follows, g, distance(g.values, fits)))]
+    # One tiny sample may fit by chance, and so may a b whose g is wrong.
+    gap = distance(g.values, fits) if len(fits) > 1 else math.inf
+    chosen = [(g, _evidence(follows, g, gap))]
     if b.parts:
-        chosen.append((b, _evidence(follows, b, _b_distance(b, fits))))
+        chosen.append((b, _evidence(follows, b, max(gap, _b_distance(b, fits)))))
     is_b_settled = follows or bool(b.parts) or fits[0].sample.problem.intercept == "none"
     rivals = {
         "b": rivals_of_b(b, is_b_settled, offsets, hints),

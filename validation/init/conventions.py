@@ -12,7 +12,7 @@ from validation.init import forms
 from validation.init.assumptions import require_known_b
 from validation.init.calls import CallSearch
 from validation.init.forms import Args
-from validation.init.improving import with_0_and_1
+from validation.init.improving import as_0_and_1, with_0_and_1
 from validation.init.obstacles import Obstacle, Option, as_options, require_its_numpy
 from validation.init.samples import law_of
 from validation.init.trials import Trial
@@ -49,7 +49,7 @@ def _ask_about_neighbours(search: CallSearch, stated: set[str]) -> None:
     for changes in _neighbours(search, stated):
         try:
             changed = {sample: sample.changed(**changes) for sample in search.samples}
-            for way in [{}, *given, *offered, *_other_widths(search)]:
+            for way in [{}, *given, *offered, *_other_widths(search), as_0_and_1(search)]:
                 if search.trials.probe.is_out_of_time:
                     return
                 trial = search.trials.run(search.trial.args | way, search.samples)
@@ -120,8 +120,9 @@ def _ask_about_units(search: CallSearch) -> None:
     ]
     others = (search.trials.run(trial.args | way, search.samples) for way in ways)
     if all(map(trial.has_same_answer, others)):
+        what = "answer" if trial.shows_f else "labels"
         raise Obstacle(
-            f"You must choose. {search.entry.name} gives the same answer for X, 8X and X/8, "
+            f"You must choose. {search.entry.name} gives the same {what} for X, 8X and X/8, "
             "unlike an SVM with a fixed kernel. It may rescale the features, or compute its "
             "kernel's width from them. If so, turn that off, in its code or with --arg, and run "
             "init again.",

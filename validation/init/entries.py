@@ -22,7 +22,7 @@ _DOES_OTHER_WORK = re.compile(
 )
 _TASKS = {"regression": "svr|regress", "one-class": "oneclass|ocsvm|svdd"}
 # A file often holds other learners too, and a class that joins two-class SVMs into one classifier.
-_OTHER_LEARNER = re.compile("ridge|logist|perceptron|rr$|knn|neighbo|tree|bayes|kmeans|pca")
+_OTHER_LEARNER = re.compile("ridge|logist|perceptron|rr$|^krr|knn|neighbo|tree|bayes|kmeans|pca")
 _MANY_CLASSES = re.compile("onevs|ov[aor]$|^ov[aor]|multi(?!pl)")
 _KEYWORD_ROLES = ("C", "lambda", "kernel", "gamma", "sigma", "degree", "coef0")
 _FOR_A_NUMBER = ("auto", "scale")  # words that a numeric parameter may take too
@@ -109,6 +109,12 @@ class Entry:
         if self.method:  # an attribute can be set only between the constructor and the training
             names = self.names - vars(np).keys()  # not X.var or np.c_
         return [f".{name}" for role in roles for name in sorted(names) if role_of(name) == role]
+
+    @property
+    def takes_data(self) -> bool:
+        """Return True if a parameter takes X or K, or the user gave an attribute that does."""
+        attributes = [value for name, value in self.given.items() if name.startswith(".")]
+        return bool(self.named("X", "K")) or any("{X}" in value for value in attributes)
 
     @property
     def takes_new_points(self) -> bool:
@@ -237,7 +243,7 @@ def _role(parameter: Parameter) -> str:
 def _role_by_use(parameter: Parameter, by_name: str) -> str:
     """Return the role that the solver's code shows for this parameter, or ""."""
     use, default = parameter.use, parameter.default
-    if by_name == "K" and "call" in use.operations:
+    if "call" in use.operations and (by_name == "K" or (not by_name and parameter.required)):
         return "kernel"
     if "limit" in use.operations and parameter.required and not by_name:
         return "count"
@@ -269,7 +275,7 @@ def entries_of(
         return [entries]
     entries = [entry for entry in entries if name or not _is_other_learner(entry)]
     entries += _fed_then_trained(entries)
-    entries = [entry for entry in entries if entry.named("X", "K") and not _is_helper(entry)]
+    entries = [entry for entry in entries if entry.takes_data and not _is_helper(entry)]
     usual = {e.first.owner for e in entries if e.methods[-1:] in USUAL}
     first = [entry for entry in entries if _is_first_rank(entry, entry.first.owner in usual)]
     first += [e for e in entries if e.first.owner not in usual and _trains_when_built(e, first)]

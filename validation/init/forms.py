@@ -198,7 +198,7 @@ def penalty_forms(role: str) -> tuple[list[str], list[str]]:
 
 def meaning_of(value: str) -> str:
     """Return the objective or the kernel formula that this argument's value implies."""
-    meanings = PENALTIES | WIDTHS
+    meanings = PENALTIES | WIDTHS | {"{y01}": "the labels 0 and 1"}
     return meanings.get(value) or next(
         (meanings[key] for key in sorted(meanings, key=len, reverse=True) if key in value), value
     )

@@ -8,6 +8,7 @@ import math
 
 from validation.init import forms, kernel_forms
 from validation.init.calls import CallSearch
+from validation.init.forms import Args
 from validation.init.obstacles import require_its_numpy, require_old_names
 from validation.init.penalty import choose_C
 from validation.init.trials import Trial
@@ -76,13 +77,20 @@ def _choose_fixed_width(search: CallSearch) -> None:
         search.trial = search.trials.run(search.trial.args, search.samples)
 
 
+def as_0_and_1(search: CallSearch) -> Args:
+    """Return the arguments that give it the labels 0 and 1, where we chose −1 and +1."""
+    if search.trial.is_near or not search.problem.is_classifier:
+        return {}
+    takers = [name for name in search.entry.named("y", "X") if name not in search.trials.given]
+    ours = {name: search.trial.args[name] for name in takers}
+    return {name: value.replace("{y}", "{y01}") for name, value in ours.items() if "{y}" in value}
+
+
 def with_0_and_1(search: CallSearch) -> Trial | None:
     """Return the best call with the labels 0 and 1 in place of −1 and +1, if we may try one."""
-    takers = [name for name in search.entry.named("y", "X") if name not in search.trials.given]
-    usual = {name: search.trial.args[name] for name in takers if "{y}" in search.trial.args[name]}
-    if search.trial.is_near or not search.problem.is_classifier or not usual:
+    if not (labels := as_0_and_1(search)):
         return None
-    args = search.trial.args | {name: v.replace("{y}", "{y01}") for name, v in usual.items()}
+    args = search.trial.args | labels
     first = search.trials.run(args, search.samples)
     if not first.fits:  # it may hang, so do not try again
         return first
@@ -114,7 +122,7 @@ def _choose_ones(search: CallSearch) -> None:
             return
         trial = search.trials.run(search.trial.args | way, search.samples)
         members = trial.reading.members  # A b of its own shows that it needs no such column.
-        if trial.is_exact and members.get("b") in (None, members.get("w")):
+        if trial.is_exact and trial.shows_f and members.get("b") in (None, members.get("w")):
             search.trial = trial
 
 

@@ -182,7 +182,8 @@ def unnamed_kernel(entry: Entry, survey: Survey) -> str:
 def _ours(parameter: Parameter, entry: Entry, survey: Survey, kernel: str) -> list[str]:
     """Return the values to try for a kernel that the solver's code does not mention."""
     default, is_called = parameter.default, "call" in parameter.use.operations
-    if isinstance(default, str):  # we do not read a library's code; and an `else` may mean linear
+    takes_word = isinstance(default, str) or (parameter.use.words and not is_called)
+    if takes_word:  # we do not read a library's code; and an `else` may mean linear
         is_possible = kernel == "linear" or not entry.texts or has_kernel(entry, survey, kernel)
         return [repr(kernel)] if is_possible else []
     if has_kernel(entry, survey, kernel):

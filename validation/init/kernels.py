@@ -65,6 +65,8 @@ def find_kernels(search: CallSearch, wanted: list[str]) -> Kernels:
             why_not = _try_to_add(search, kernel, found)
             if why_not and kernel == "rbf" and find_fixed_sigma(search):
                 why_not = _try_to_add(search, kernel, found)
+                if why_not and "sigma" not in search.trials.given:
+                    search.fixed_sigma = None
         if why_not:
             found.leave_out(kernel, why_not)
     return found
@@ -77,7 +79,7 @@ def _try_to_add(search: CallSearch, kernel: str, found: Kernels) -> str:
     if not kernel_forms.has_kernel(search.entry, search.survey, kernel):
         return ""
     is_selected = kernel == "rbf" and kernel_forms.ways_without_width(search.entry, search.survey)
-    return _NO_WIDTH if is_selected else _NOT_SET_UP
+    return _NO_WIDTH if is_selected and search.fixed_sigma is None else _NOT_SET_UP
 
 
 def _ways(search: CallSearch, kernel: str) -> tuple[list[Args], list[Args]]:
@@ -161,10 +163,14 @@ def _add_poly(search: CallSearch, kernel: str, ways: list[Args], found: Kernels)
     """Add the polynomial kernel. Many solvers have no γ in it, and a fixed constant such as 1."""
     general = search.samples_for(kernel)[0].changed(**_POLY)
     way, trial = _best(search, ways, [general])
-    takes_coef0 = forms.mentions(way, "{coef0}", "{kernel_function}")
+
+    def takes(args: Args, name: str) -> bool:
+        """The user's own arguments replace ours."""
+        return forms.mentions(args | search.trials.given, f"{{{name}}}", "{kernel_function}")
+
     # It may take a `gamma` only for its RBF kernel. A `coef0` that it takes must be used.
-    coef0s = [_POLY["coef0"]] if takes_coef0 else [_POLY["coef0"], 1, 0]
-    degrees = [2] if forms.mentions(way, "{degree}", "{kernel_function}") else [2, 3]
+    coef0s = [_POLY["coef0"]] if takes(way, "coef0") else [_POLY["coef0"], 1, 0]
+    degrees = [2] if takes(way, "degree") else [2, 3]
     for degree, coef0, gamma in itertools.product(degrees, coef0s, (_POLY["gamma"], 1)):
         sample = general.changed(gamma=gamma, coef0=coef0, degree=degree)
         own_way, own = _best(search, ways, [sample])
@@ -174,7 +180,7 @@ def _add_poly(search: CallSearch, kernel: str, ways: list[Args], found: Kernels)
             for_rbf = {n: v for n, v in found.ways.get("rbf", {}).items() if "{gamma}" in v}
             own_way = {n: v.replace("{gamma}", "1") for n, v in (for_rbf | own_way).items()}
         found.fixed = {} if coef0 == _POLY["coef0"] else {"coef0": repr(coef0)}
-        if not forms.mentions(own_way, "{degree}", "{kernel_function}"):
+        if not takes(own_way, "degree"):
             found.fixed["degree"] = repr(degree)
         return _add_as_it_is(search, kernel, own_way, own, [sample], found)
     if all(forms.mentions(way, f"{{{name}}}") for name in _POLY):

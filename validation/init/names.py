@@ -11,10 +11,10 @@ _TRAIN = "(train|training|tr|input|class|all)?"
 # "count" is a limit on iterations, and "rate" is a step size.
 _ROLES = {
     "K": "(train)?(gram|(gram|kernel|k)(mat|matrix)|ktrain)",
-    "X": f"{_TRAIN}(x|tx|xtr|datax|feature|feat|input|point|sample|example|attribute){_SET}{_TRAIN}"
-    f"|{_TRAIN}(data|df){_SET}{_TRAIN}|train(ing)?(set)?",
-    "y": f"{_TRAIN}(y|ytr|datay|(data|y)?label|target|classe|output|tag){_SET}{_TRAIN}|ytrue",
-    "test X": "(test|val|valid|validation)(x|data|set|features?)|(x|data)(test|val|valid)",
+    "X": f"{_TRAIN}(x|tx|[xd]tr|datax|feature|feat|input|point|sample|example|attribute){_SET}"
+    f"{_TRAIN}|{_TRAIN}(data|df){_SET}{_TRAIN}|train(ing)?(set)?",
+    "y": f"{_TRAIN}(y|ytr|ltr|datay|(data|y)?label|target|classe|output|tag){_SET}{_TRAIN}|ytrue",
+    "test X": "(test|val|valid|validation)(x|data|set|features?)|(x|data)(test|val|valid)|[dx]te",
     "test y": "(test|val|valid|validation)(y|labels?)|(y|labels?)(test|val|valid)",
     "C": "c|cost|c(param|parameter|value|val|penalty|reg|const|svm)|(penalty|param|const|svm|reg)c",
     "lambda": "(reg|l2)?(lam|lamb|lambd|lambda+|lamda|lmb|lmbd|lmbda|lmd|lmda|lbd|lbda|λ)"
@@ -59,7 +59,7 @@ _PARTS = {
 _KERNELS = {
     "rbf": "rbf|gauss|radial",
     "poly": "poly|quadratic",
-    "linear": "(?<!non)(?<!non-)(linear|^lin(e|kernel)?$|^(kernel)?(dot|inner))",
+    "linear": "(?<!non)(?<!non-)(linear|^lin(e|kernel)?$|^(kernel)?(dot|inner)(prod|kern|$))",
 }
 
 

@@ -47,7 +47,7 @@ class Obstacle(Exception):
     def __init__(self, message: str, options: Sequence[Option] = ()) -> None:
         super().__init__(message)
         self.options = options
-        self.call = ""  # the call that the message is about, if there is one
+        self.preface: list[str] = []  # the call that the message is about, and notes on it
 
 
 def as_options(args: Mapping[str, str]) -> tuple[str, ...]:

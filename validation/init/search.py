@@ -92,7 +92,8 @@ def _naming_the_call(call: CallSearch) -> Iterator[None]:
     try:
         yield
     except Obstacle as obstacle:
-        obstacle.call = f"{call.entry.name}, with {as_text(call.trial.args)}"
+        ours = f"Our call   {call.entry.name}, with {as_text(call.trial.args)}"
+        obstacle.preface = [ours, *call.notes]
         raise
 
 

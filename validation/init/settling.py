@@ -100,6 +100,7 @@ def settle(request: Request, call: CallSearch) -> tuple[Found, list[Doubt], floa
         obstacles.require_its_numpy(failure, call.survey.numpy)
     returns, doubts = returns_of(trial, call.problem.is_regressor)
     notes = call.notes + kernels.notes
+    notes += _about_confirmation(call)
     if uncalled := [p.name for p in trial.predictors if p.may_be_foreign and not p.expressions]:
         notes.append(f"Not checked, since we cannot fill its parameters: {', '.join(uncalled)}.")
     if request.is_multiclass:
@@ -122,6 +123,20 @@ def settle(request: Request, call: CallSearch) -> tuple[Found, list[Doubt], floa
         if_it_fails=_ask_for(guessed_values(call), call, "the optimum of every small case"),
     )
     return found, doubts, trial.seconds
+
+
+def _about_confirmation(call: CallSearch) -> list[str]:
+    """Only the optimum of both samples shows that we call it rightly, and for the right problem."""
+    if call.trial.failure:
+        fact = f"One of our two samples ended in {call.trial.failure}"
+    elif not (call.trial.is_near or call.needs_more_steps):
+        fact = "It misses the optimum of our samples"
+    else:
+        return []
+    return [
+        f"{fact}. So nothing confirms this call, or the problem that we assume. See that both are "
+        "right before you trust a failure."
+    ]
 
 
 def _require_no_guess(request: Request, call: CallSearch) -> None:
@@ -147,9 +162,8 @@ def _ask_for(names: list[str], call: CallSearch, wanted: str) -> Obstacle | None
 
 def _reads_less(all_kernels: Trial, one_kernel: Trial) -> bool:
     """Whether the other kernels leave too little to judge. Labels alone can never pass."""
-    if one_kernel.reading.parts and not all_kernels.reading.parts:
-        return all(output.gives_classes for output in all_kernels.outputs.values())
-    return not all_kernels.is_read
+    has_lost_f = bool(one_kernel.reading.parts) and not all_kernels.shows_f
+    return has_lost_f or not all_kernels.is_read
 
 
 def _arg_lines(request: Request, call: CallSearch, trial: Trial) -> list[Line]:
@@ -170,7 +184,9 @@ def _arg_lines(request: Request, call: CallSearch, trial: Trial) -> list[Line]:
     if call.fixed_C is not None and math.isfinite(call.fixed_C) and "C" not in trial.args:
         lines.append(Line("C", repr(call.fixed_C), _about_fixed_C(call)))
     if call.fixed_sigma is not None and "sigma" not in trial.args:
-        lines.append(Line("sigma", repr(call.fixed_sigma), f"measured: {forms.WIDTHS['{sigma}']}"))
+        lines.append(
+            Line("sigma", repr(call.fixed_sigma), f"measured, for {forms.WIDTHS['{sigma}']}")
+        )
     if call.kernel != "linear" and not entry.named("kernel", "K"):
         lines.append(Line("kernel", repr(call.kernel), "we found no way to select another"))
     elif entry.named("K") and not entry.named("kernel") and _has_only_w(trial):
@@ -194,11 +210,15 @@ def _has_only_w(trial: Trial) -> bool:
     return "w" in parts and not parts.keys() & {"alpha", "dual_coef"}
 
 
+def _is_sure(trial: Trial) -> bool:
+    return trial.is_near and trial.is_whole and trial.shows_f
+
+
 def _comment(call: CallSearch, name: str, value: str) -> str:
     role = call.entry.roles.get(name)
     if name == call.penalty and call.problem.is_plain:
         unconfirmed = "going by its name" if role == "C" else "a guess"
-        return f"{'sure' if call.trial.is_near else unconfirmed}: {forms.meaning_of(value)}"
+        return f"{'sure' if _is_sure(call.trial) else unconfirmed}: {forms.meaning_of(value)}"
     if value in forms.WIDTHS:
         return f"for {forms.WIDTHS[value]}" if value != "{gamma}" or role != "gamma" else ""
     if (role in ("count", "tolerance", "rate") and "{" not in value) or name in call.unknown:

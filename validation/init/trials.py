@@ -76,6 +76,12 @@ class Trial:
         return any((values != values[0]).any() for values in self.reading.f + outputs)
 
     @property
+    def shows_f(self) -> bool:
+        """Return False if only labels were read. Many different f give the same labels."""
+        has_scores = any(not output.gives_classes for output in self.outputs.values())
+        return has_scores or bool(self.reading.parts)
+
+    @property
     def predicts_0_and_1(self) -> bool:
         return any(output.gives_0_and_1 for output in self.outputs.values())
 

@@ -65,6 +65,7 @@ def try_more_steps(search: CallSearch) -> None:
         elif default > 1e-5:
             more[name] = "1e-05"
     if more and search.trials.run(search.trial.args | more, search.samples).is_exact:
+        search.needs_more_steps = True
         listed = " and ".join(f"{name} = {value}" for name, value in more.items())
         search.notes.append(
             f"With its defaults it missed the optimum of a small case, and with {listed} it "

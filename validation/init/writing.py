@@ -91,8 +91,7 @@ def obstacle_text(obstacle: Obstacle, source: str, name: str, words: Sequence[st
 
     Each repeats `words`, the user's options.
     """
-    lines = [f"Our call   {obstacle.call}"] if obstacle.call else []
-    lines += str(obstacle).splitlines()
+    lines = obstacle.preface + str(obstacle).splitlines()
     for option in obstacle.options:
         target = ":".join(filter(None, (source, option.name or name)))
         command = ["qp-svm", "init", target, *words, *option.words]

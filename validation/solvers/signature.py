@@ -111,7 +111,7 @@ class Signature(Abilities):
         called = name + f".{self.method}".join(f"({', '.join(words)})" for words in calls)
         called += "".join(f", then .{method}()" for method in self.then)
         called += "".join(f", with {name} = {text[name]}" for name in attributes)
-        return called + "".join(f", whose own {name} is {text[name]}" for name in fixed)
+        return called + "".join(f", only for {name} = {text[name]}" for name in fixed)
 
     def _arguments(self, place: int) -> list[str]:
         """Return one step's arguments as text. X and y have no keyword if they come first."""

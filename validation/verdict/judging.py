@@ -20,6 +20,7 @@ from validation.answers.model_text import read_model_labels
 from validation.answers.reading import Reading
 from validation.diagnosis.finding import Agreement, Finding
 from validation.diagnosis.intercept import HOW_TO_FIND_B
+from validation.diagnosis.thresholds import DIVERGED
 from validation.measuring import Gap, Measurement
 from validation.verdict.asking import with_questions
 from validation.verdict.pairs import judge_pairs
@@ -273,10 +274,11 @@ def _not_finite(problem: Problem, answer: Answer) -> Finding:
     name, part = min(parts, key=lambda item: item[0] not in ("alpha", "dual_coef", "w"))
     bad = np.flatnonzero(~np.isfinite(part))
     fact = f"The answer's {name} is {np.ravel(part)[bad[0]]}"
-    if name == "b" and np.isinf(part):
-        return Finding("not-finite", f"{fact}.")
+    largest = max(np.abs(np.nan_to_num(other)).max(initial=0) for other in answer.parts.values())
+    if name == "b" and largest > DIVERGED:
+        return Finding("not-finite", f"{fact}. It holds numbers beyond {DIVERGED:g}.")
     if name == "b":
-        message = f"{fact}. None, null and a mean over no free support vectors give that."
+        message = f"{fact}. That can come from None, or from a mean over no free support vectors."
         return Finding("not-finite", f"{message} {HOW_TO_FIND_B}" if problem.is_plain else message)
     message = f"{fact} in {len(bad)} of {len(part)} places, first at {bad[0] + 1}."
     return Finding("not-finite", message, rows=tuple(bad[:5].tolist()) if name == "alpha" else ())

@@ -190,3 +190,41 @@ def test_an_alpha_with_the_signs_of_y_is_read_as_its_own_predict_uses_it(author)
     )
     author.init(source)
     assert "dual_coef" not in author.said and "alpha = self.alpha" in author.said
+
+
+def test_a_solver_for_two_features_is_not_confirmed_on_one_tiny_sample(author):
+    source = """
+    def fit(X, y, C):
+        w = core.solve_without_b(np.c_[X, y * y] @ np.eye(3), y, C)
+        return {"w": w[:2], "b": w[2]}
+    """
+    author.init(source, *FEW, "--case", "basic-linear-three-rows", "--intercept", "penalised")
+    assert "nothing confirms this call" in author.said and "sure" not in author.said
+
+
+def test_other_labels_and_another_intercept_are_found_together(author):
+    source = "def fit(X, y, C):\n    return {'w': core.solve_without_b(X, 2 * y - 1, C)}"
+    assert author.init(source) == ASKED and "the labels 0 and 1" in author.said
+    assert author.paste(0) == READY and author.check() == PASSED, author.said
+
+
+def test_a_required_parameter_that_is_called_is_tried_as_the_kernel(author):
+    assert author.init("def fit(X, y, C, f):\n    return solve_dual(f(X, X), y, C)") == READY
+    assert author.file["arg"]["f"] == "{kernel_function}" and author.check() == PASSED
+
+
+def test_the_data_may_be_given_as_attributes(author):
+    source = LINEAR.replace("fit(self, X, y):", "fit(self):\n        X, y = self.rows, self.signs")
+    assert author.init(source, *FEW, "--arg", ".rows={X}", "--arg", ".signs={y}") == READY
+    assert author.check() == PASSED, author.said
+
+
+@pytest.mark.parametrize("error", [0, 0.2])
+def test_a_call_is_said_to_be_unconfirmed_only_if_it_misses_the_optimum(author, error):
+    source = f"""
+    def fit(X, y, C):
+        _, w, b = solve_linear(X, y, C)
+        return {{"w": w + {error} * np.cos(9 * w), "b": b}}
+    """
+    assert author.init(source) == READY, author.said
+    assert ("confirms this call" in author.said) == bool(error)

@@ -131,7 +131,7 @@ def _objective_faults(given: _Program, right: _Program) -> Iterator[_Fault]:
                 off = np.nan_to_num(np.abs(had / scale - want), nan=np.inf)
                 cell: Any = np.unravel_index(off.argmax(), off.shape)
                 what = (
-                    f"{name} is wrong: {name}[{', '.join(map(str, cell))}] is {show(had[cell])} "
+                    f"For this problem, {name}[{', '.join(map(str, cell))}] is {show(had[cell])} "
                     f"and should be {show(scale * want[cell])} ({name} is {meaning})"
                 )
                 yield _Fault(name, what, had[cell], scale * want[cell])
