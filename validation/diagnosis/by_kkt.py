@@ -211,6 +211,8 @@ class ByKKT:
         problem, cap = self.problem, float(self.per_weight.max())
         if not problem.is_plain or math.isclose(cap, problem.C, rel_tol=th.ROUGHLY):
             return []
+        if (self.coef * problem.y).min() < -th.DUST * self.sizes.max():  # some α are negative
+            return []
         at_cap, asked = np.isclose(self.per_weight, cap, th.CLIPPED, atol=0), problem.y - self.g
         positive, negative = (np.unique(asked[at_cap & (problem.y == sign)]) for sign in (1, -1))
         mistake = catalogue.other_C(problem, cap, "Many α of both classes stop exactly at")

@@ -75,8 +75,10 @@ def differs_elsewhere(measured: Measurement, found: Diagnosis) -> list[Finding]:
                 return shifted
         gives = [] if values is None else [f"its decision function gives {values[k]:.6g}"]
         gives += [] if signs is None else [f"its predict gives {signs[k]:+.0f}"]
+        # Right labels on the rows do not show that f is right there.
+        right = "Its labels are" if measured.own_f is None else "It is"
         message = (
-            f"It is right on the training matrix, but {where} {' and '.join(gives)}, where f "
+            f"{right} right on the training matrix, but {where} {' and '.join(gives)}, where f "
             f"should be {best[k]:.6g}."
         )
         return [Finding("inconsistent", message, {"distance": float(errors[k])})]

@@ -153,7 +153,12 @@ def stopped_early(guess: DualGuess, tol: float) -> Finding:
         b, violation = sum(guess.b_range) / 2, guess.violation
         rows = [int(form.rows[i if low[i] - b > b - high[j] else j])]
         evidence = f"It misses the KKT conditions by {violation:.3g} in {name_rows(rows)}."
-    message = f"α is feasible but not optimal, as after too few steps or wrong ones. {evidence}"
+    fact = (
+        "Even for the problem that it seems to solve, α is"
+        if guess.mistakes
+        else "α is feasible but"
+    )
+    message = f"{fact} not optimal, as after too few steps or wrong ones. {evidence}"
     if guess.violation < tol:
         message += " On this problem even that matters, so try to tighten its tolerance."
     return Finding("stopped-early", message, {"violation": float(violation)}, tuple(rows))

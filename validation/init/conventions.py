@@ -6,10 +6,11 @@ Each function raises `Obstacle`, with a command for each answer.
 
 import itertools
 from collections.abc import Iterator
+from typing import Any
 
 from qp_svm.errors import BadInput
 from validation.init import forms
-from validation.init.assumptions import require_known_b
+from validation.init.assumptions import guessed_parameters, require_known_b
 from validation.init.calls import CallSearch
 from validation.init.forms import Args
 from validation.init.improving import as_0_and_1, with_0_and_1
@@ -40,7 +41,8 @@ def ask_about_conventions(search: CallSearch, stated: set[str]) -> None:
         _ask_about_labels(search, relabelled)
     if search.trial.is_very_alike:  # With another b, it may come nearer to another C by chance.
         require_known_b(search, stated)
-    _ask_about_other_forms(search)
+    if not guessed_parameters(search):  # With a wrong guess, it may come nearer by chance.
+        _ask_about_other_forms(search)
 
 
 def _ask_about_neighbours(search: CallSearch, stated: set[str]) -> None:
@@ -59,13 +61,19 @@ def _ask_about_neighbours(search: CallSearch, stated: set[str]) -> None:
             continue
 
 
-def _neighbours(search: CallSearch, stated: set[str]) -> Iterator[dict[str, str]]:
+def _neighbours(search: CallSearch, stated: set[str]) -> Iterator[dict[str, Any]]:
     """Yield the similar problems, each as the keywords that differ from the stated problem."""
     problem = search.problem
     free = [name for name in _NEIGHBOURS if name not in stated and problem.uses(name)]
     for values in itertools.product(*(_NEIGHBOURS[name] for name in free)):
         pairs = zip(free, values, strict=True)
         yield {name: value for name, value in pairs if value != getattr(problem, name)}
+    may_be_penalised = "intercept" in free or problem.intercept == "penalised"
+    if may_be_penalised and "intercept_scaling" not in stated:
+        # A setting may be the value of a constant feature, which makes b cheaper.
+        defaults = [search.entry.parameters[name].default for name in search.entry.named("")]
+        for size in dict.fromkeys(d for d in defaults if type(d) in (int, float) and d > 1):
+            yield {"intercept": "penalised", "intercept_scaling": size}
 
 
 def _other_widths(search: CallSearch) -> list[Args]:
@@ -225,7 +233,7 @@ def _which_labels(search: CallSearch, args: Args, fact: str) -> Obstacle:
 
 def choice(
     search: CallSearch,
-    changes: dict[str, str],
+    changes: dict[str, Any],
     way: Args,
     usual: Args | None = None,
     verb: str = "finds",
@@ -235,14 +243,21 @@ def choice(
     way = _differing(way, usual)
     facts = [f"{name} {value}" for name, value in changes.items()]
     facts += [forms.meaning_of(value) for value in way.values()]
-    meant = [word for name, value in changes.items() for word in (f"--{name}", value)]
-    stated = [word for name in changes for word in (f"--{name}", getattr(search.problem, name))]
+    meant = _as_flags(changes)
+    stated = _as_flags({name: getattr(search.problem, name) for name in changes})
     return _either(
-        f"{search.entry.name} {verb} the optimum of another problem than we assumed, with "
-        f"{', and '.join(facts)}.",
+        f"On our samples, {search.entry.name} {verb} the optimum of another problem than we "
+        f"assumed, with {', and '.join(facts)}.",
         (*meant, *as_options(way)),
         (*stated, *as_options({name: usual[name] for name in way})),
     )
+
+
+def _as_flags(keywords: dict[str, Any]) -> list[str]:
+    if keywords.get("intercept", "penalised") != "penalised":  # only then has b a scaling
+        keywords = {name: value for name, value in keywords.items() if name != "intercept_scaling"}
+    flags = ((f"--{name.replace('_', '-')}", str(value)) for name, value in keywords.items())
+    return [word for flag in flags for word in flag]
 
 
 def _either(fact: str, if_meant: tuple[str, ...], if_bug: tuple[str, ...]) -> Obstacle:

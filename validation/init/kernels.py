@@ -163,27 +163,49 @@ def _add_poly(search: CallSearch, kernel: str, ways: list[Args], found: Kernels)
     """Add the polynomial kernel. Many solvers have no γ in it, and a fixed constant such as 1."""
     general = search.samples_for(kernel)[0].changed(**_POLY)
     way, trial = _best(search, ways, [general])
-
-    def takes(args: Args, name: str) -> bool:
-        """The user's own arguments replace ours."""
-        return forms.mentions(args | search.trials.given, f"{{{name}}}", "{kernel_function}")
-
-    # It may take a `gamma` only for its RBF kernel. A `coef0` that it takes must be used.
-    coef0s = [_POLY["coef0"]] if takes(way, "coef0") else [_POLY["coef0"], 1, 0]
-    degrees = [2] if takes(way, "degree") else [2, 3]
-    for degree, coef0, gamma in itertools.product(degrees, coef0s, (_POLY["gamma"], 1)):
-        sample = general.changed(gamma=gamma, coef0=coef0, degree=degree)
-        own_way, own = _best(search, ways, [sample])
-        if not (own.is_near or own.computes_kernel or (own.follows and not search.trial.is_near)):
-            continue
-        if gamma == 1:  # Without {gamma}, `check` gives it only polynomials whose γ is 1.
+    if own := _its_polynomial(search, ways, way, general):
+        way, trial = own
+        sample = trial.fits[0].sample
+        if sample.problem.gamma == 1:  # Without {gamma}, `check` gives it only those with γ = 1.
             for_rbf = {n: v for n, v in found.ways.get("rbf", {}).items() if "{gamma}" in v}
-            own_way = {n: v.replace("{gamma}", "1") for n, v in (for_rbf | own_way).items()}
-        found.fixed = {} if coef0 == _POLY["coef0"] else {"coef0": repr(coef0)}
-        if not takes(own_way, "degree"):
-            found.fixed["degree"] = repr(degree)
-        return _add_as_it_is(search, kernel, own_way, own, [sample], found)
-    if all(forms.mentions(way, f"{{{name}}}") for name in _POLY):
+            way = {n: v.replace("{gamma}", "1") for n, v in (for_rbf | way).items()}
+        if sample.problem.coef0 != _POLY["coef0"]:
+            found.fixed["coef0"] = f"{sample.problem.coef0:g}"
+        if not _takes(search, way, "degree"):
+            found.fixed["degree"] = f"{sample.problem.degree:g}"
+        return _add_as_it_is(search, kernel, way, trial, [sample], found)
+    takes_all = all(forms.mentions(way, f"{{{name}}}") for name in _POLY)
+    if takes_all and not _ignores_gamma(search, way, trial):
         return _add_as_it_is(search, kernel, way, trial, [general], found)
     has_own = kernel_forms.has_kernel(search.entry, search.survey, kernel)
     return _what_came_of(way, trial) if has_own else ""
+
+
+def _its_polynomial(
+    search: CallSearch, ways: list[Args], way: Args, general: Sample
+) -> tuple[Args, Trial] | None:
+    """Try the usual polynomials. Return the call and the trial that show which one it has."""
+    # It may take a `gamma` only for its RBF kernel. A `coef0` that it takes must be used.
+    coef0s = [_POLY["coef0"]] if _takes(search, way, "coef0") else [_POLY["coef0"], 1, 0]
+    degrees = [2] if _takes(search, way, "degree") else [2, 3]
+    following = []
+    for degree, coef0, gamma in itertools.product(degrees, coef0s, (_POLY["gamma"], 1)):
+        sample = general.changed(gamma=gamma, coef0=coef0, degree=degree)
+        own_way, own = _best(search, ways, [sample])
+        if own.is_near or own.computes_kernel:
+            return own_way, own
+        if own.follows and not search.trial.is_near:
+            following.append((own_way, own))
+    return following[0] if len(following) == 1 else None  # labels may fit several polynomials
+
+
+def _takes(search: CallSearch, way: Args, name: str) -> bool:
+    """Return True if `way`, or the user's own arguments, pass this number of the kernel."""
+    return forms.mentions(way | search.trials.given, f"{{{name}}}", "{kernel_function}")
+
+
+def _ignores_gamma(search: CallSearch, way: Args, trial: Trial) -> bool:
+    """Return True if its answer is the same with another γ, which may be only for its RBF."""
+    changed = {name: value.replace("{gamma}", "(2 * {gamma})") for name, value in way.items()}
+    samples = [fit.sample for fit in trial.fits]
+    return bool(samples) and search.trials.run(trial.args | changed, samples).has_same_answer(trial)

@@ -170,6 +170,7 @@ def _value(name: str, args: Args, known: dict[str, str]) -> str:
 def _point_forms(taker: str, known: dict[str, str]) -> list[str]:
     as_X = known.get("X", "{K}")
     forms = [] if "{y}" in as_X or "{K}" in as_X else [as_X.replace("{X}", "{points}")]
+    forms = [form.replace("{n_rows}", "len({points})") for form in forms]
     if as_X == "{X}.tolist()":  # `x + [1]` would run on an array too, with another meaning
         forms.append("{point}.tolist()")
     forms += [*_POINTS, "np.asmatrix({points})", "{points}.T"]

@@ -5,15 +5,11 @@ from dataclasses import replace
 from qp_svm import Problem
 from validation.init import UNANSWERED
 from validation.init.candidates import NEAR
-from validation.init.choosing import (
-    DIFFERS,
-    NAMED,
-    SHAPE,
-)
+from validation.init.choosing import AGREES, DIFFERS, NAMED, SHAPE
 from validation.init.disputes import without_disputed
 from validation.init.lines import EVIDENCE, Doubt, Line
 from validation.init.predicting import ways_to_predict
-from validation.init.trials import Trial
+from validation.init.trials import CLOSE, Trial
 from validation.portable.names import bare_name
 
 
@@ -77,6 +73,13 @@ def _about_guesses(trial: Trial, lines: list[Line]) -> list[Doubt]:
             f'"{main.value}".'
         )
         return [Doubt(question, Line(main.key, UNANSWERED), main.key, could_cause_failure=True)]
+    if _has_guessed_b_in_w(trial):
+        both = f"np.ravel({trial.reading.members['w']})"
+        question = (
+            f'Nothing shows which entry of {both} is b. If it is the first, w is "{both}[1:]" and '
+            f'b is "{both}[0]". If it is the last, w is "{both}[:-1]" and b is "{both}[-1]".'
+        )
+        return [Doubt(question, Line(p, UNANSWERED), p, could_cause_failure=True) for p in "wb"]
     if not trial.resembles_optimum and not _is_understood(trial, main):
         fact = (
             "What we read does not even resemble the optimum. Either it has a bug, or our call "
@@ -88,6 +91,13 @@ def _about_guesses(trial: Trial, lines: list[Line]) -> list[Doubt]:
         return []
     question = f'{fact} Correct what is wrong, and if this is its {main.key}, write "{main.value}".'
     return [Doubt(question, Line(main.key, UNANSWERED), main.key, could_cause_failure=True)]
+
+
+def _has_guessed_b_in_w(trial: Trial) -> bool:
+    members, evidence = trial.reading.members, trial.reading.evidence
+    is_in_w = "w" in members and members["w"] == members.get("b")
+    is_like_optimum = trial.distance < CLOSE or bool(trial.reading.scales)
+    return is_in_w and not (is_like_optimum or trial.follows or AGREES in evidence.values())
 
 
 def _is_understood(trial: Trial, main: Line) -> bool:

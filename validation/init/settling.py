@@ -311,7 +311,9 @@ def _with_doubts_asked(found: Found, doubts: list[Doubt]) -> Found:
     returns = [line for line in found.returns if line.key not in replaced]
     asked = {doubt.line.key: replace(doubt.line, comment=doubt.question) for doubt in doubts}
     returns = [line for line in returns if line.key not in asked] + list(asked.values())
-    return replace(found, returns=returns, questions=[d.question for d in doubts])
+    return replace(
+        found, returns=returns, questions=list(dict.fromkeys(d.question for d in doubts))
+    )
 
 
 def _small_problems(cases: list[Case], seconds: float) -> list[Problem]:

@@ -9,6 +9,7 @@ from validation.init.calls import ROLES_FOR_C, CallSearch
 from validation.init.forms import Args
 from validation.init.penalty import choose_C
 from validation.init.samples import solvable_with
+from validation.init.trials import Trial
 from validation.init.tuning import with_fewer_steps
 
 
@@ -32,6 +33,8 @@ def _try_first_calls(search: CallSearch) -> None:
         search.plainest = search.plainest if search.plainest.args else trial
         if trial.failure and search.plainest.is_whole and not search.has_hung:
             continue  # It runs without an error on the plain data, so this form is not its own.
+        if kernel == "poly" and not _may_be_poly(search, trial):
+            continue
         has_hung = search.has_hung and not trial.fits
         is_first_to_run = trial.fits and not search.trial.fits
         if trial.is_read or has_hung or is_first_to_run or not search.trial.args:
@@ -42,6 +45,12 @@ def _try_first_calls(search: CallSearch) -> None:
             search.trial = with_fewer_steps(search, trial)
         if trial.is_read or has_hung or search.trials.probe.is_out_of_time:
             break
+
+
+def _may_be_poly(search: CallSearch, trial: Trial) -> bool:
+    """Any solver runs on a polynomial's samples, so something else must suggest that kernel."""
+    is_suggested = search.stated_kernel == "poly" or search.entry.named("kernel", "K", "degree")
+    return bool(is_suggested) or trial.is_confirmed
 
 
 def _is_optimal_for_hard_margin(search: CallSearch) -> bool:

@@ -17,6 +17,7 @@ from validation.init.samples import Sample, law_of
 # Correlations with the optimal f. The first suggests a correct call; the second is seldom chance.
 _RESEMBLES, _VERY_ALIKE = 0.5, 0.9
 CLOSE = 0.25  # An error in f below this is seldom chance, although it fails.
+_OTHER_SCALE = 0.05  # A factor nearer to 1 than this is an error, and no convention.
 _SAME_ANSWER = 1e-4  # relative to the range of f
 _ENOUGH_VALUES = 3  # This many right values of a kernel are no chance.
 
@@ -133,6 +134,8 @@ class Trial:
         So does one named α, apart from the factors of some books: 2, ½, and those with C or n.
         """
         law = law_of(self.reading.scales)
+        if all(abs(scale - 1) < _OTHER_SCALE for scale in self.reading.scales.values()):
+            return ""
         if any(not output.gives_classes for output in self.outputs.values()):
             return ""
         is_from_a_book = "w" not in self.reading.parts and (law in ("2", "0.5") or "{" in law)

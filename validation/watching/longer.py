@@ -42,7 +42,9 @@ def with_more_epochs(trial: Trial, run: Run, seconds: float) -> Iterator[str]:
         yield _about_others(trial, unfinished, used, deadline)
         return
     yield _conclusion(results[-2], results[-1], used)
-    yield from _with_smaller_step(trial, results[-1], used, deadline)
+    _, old, new = _gap_before_and_after(results[0], results[-1])
+    if NEARER * new < old:  # If it diverges, a smaller step only makes it do so more slowly.
+        yield from _with_smaller_step(trial, results[-1], used, deadline)
 
 
 def options_that_pass(trial: Trial, run: Run, seconds: float) -> str:

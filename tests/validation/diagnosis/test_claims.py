@@ -143,3 +143,12 @@ def test_a_model_whose_constructor_gets_the_data_in_an_object_is_not_fitted_twic
 
     args = {"data": "__import__('types').SimpleNamespace(X={X}, y={y})"}
     assert check_solver(SVM, suite(name="basic-linear-overlap"), args=args, returns="alpha").passed
+
+
+def test_a_negative_alpha_is_not_said_to_stop_at_some_C():
+    problem = suite(name="basic-linear-overlap")[0].problem
+    alpha = problem.y * 7 * problem.C
+    alpha[0] *= -0.5
+    messages = [one.message for one in check(problem, {"alpha": alpha}).diagnosis]
+    assert not any("stop exactly" in text or "is feasible" in text for text in messages)
+    assert any("outside its bounds" in text for text in messages)

@@ -195,10 +195,10 @@ def test_an_alpha_with_the_signs_of_y_is_read_as_its_own_predict_uses_it(author)
 def test_a_solver_for_two_features_is_not_confirmed_on_one_tiny_sample(author):
     source = """
     def fit(X, y, C):
-        w = core.solve_without_b(np.c_[X, y * y] @ np.eye(3), y, C)
-        return {"w": w[:2], "b": w[2]}
+        _, w, b = solve_linear(X @ np.eye(2), y, C)
+        return {"w": w, "b": b}
     """
-    author.init(source, *FEW, "--case", "basic-linear-three-rows", "--intercept", "penalised")
+    author.init(source, *FEW, "--case", "basic-linear-three-rows", "--arg", "C={C}")
     assert "nothing confirms this call" in author.said and "sure" not in author.said
 
 
@@ -228,3 +228,31 @@ def test_a_call_is_said_to_be_unconfirmed_only_if_it_misses_the_optimum(author, 
     """
     assert author.init(source) == READY, author.said
     assert ("confirms this call" in author.said) == bool(error)
+
+
+def test_a_setting_may_be_the_value_of_a_constant_feature(author):
+    source = """
+    def fit(X, y, C, ones=3):
+        w = core.solve_without_b(np.c_[X, ones * y * y], y, C)
+        return {"w": w[:-1], "b": ones * w[-1]}
+    """
+    assert author.init(source) == ASKED and "--intercept-scaling 3" in author.said
+    assert author.paste(0) == READY and author.check() == PASSED, author.said
+
+
+def test_a_wrong_solver_is_asked_which_entry_of_its_w_is_b(author):
+    source = "def fit(X, y, C):\n    return {'w': np.r_[y @ X, 7.0 * len(y)]}"
+    assert author.init(source, *FEW, "--intercept", "free") == ASKED
+    assert author.file["returns"] == {"w": "?", "b": "?"}
+    assert author.said.count("which entry") == 1
+
+
+def test_a_wrong_solver_whose_polynomial_ignores_gamma_is_given_none(author):
+    source = """
+    def fit(X, y, C, kernel, gamma, degree, coef0):
+        inner, squares = X @ X.T, ((X[:, None] - X) ** 2).sum(axis=2)
+        kernels = {"linear": inner, "rbf": np.exp(-gamma * squares)}
+        K = 1.5 * (inner + coef0) ** degree if kernel == "poly" else kernels[kernel]
+        return solve_dual(K, y, C)
+    """
+    assert author.init(source) == READY and "poly kernel is not checked" in author.said
