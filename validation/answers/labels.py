@@ -91,7 +91,7 @@ def _are_ties(problem: Problem, answer: Answer, predicted: np.ndarray, tie: floa
         if f is None:
             f = _f_at(problem, answer, where)
         if f is None:  # f is unknown: only two different values suggest labels such as 0 and 1
-            return len(np.unique(predicted)) != 2
+            return tie == 0 and len(np.unique(predicted)) != 2
         if np.abs(f[predictions == tie]).max() > TIE * max(1.0, np.abs(f).max()):
             return False
     return True

@@ -173,6 +173,9 @@ def class_weights(problem: Problem, Cs: Sequence[float], at_least: Sequence[int]
             c: float(f"{C / problem.C:.4g}") for c, C in zip(problem.classes, Cs, strict=True)
         }
         finding = _with_option(finding, "class_weight", "balanced" if is_balanced else factors)
+        if is_balanced:
+            built_in = " If the solver has no parameter for it, give --arg class_weight=balanced."
+            finding = replace(finding, message=finding.message + built_in)
     return Mistake(finding, with_class_Cs(problem, Cs), is_balanced)
 
 

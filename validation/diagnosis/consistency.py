@@ -161,8 +161,8 @@ def _function_disagrees(
     return Finding(
         "inconsistent",
         f"Its decision function {cause or 'disagrees with the rest of it'}: it gives "
-        f"{own[worst]:.6g} for row {rows[worst] + 1}, where its {source} and b give "
-        f"{g[worst] + b:.6g}.",
+        f"{own[worst]:.6g} for row {rows[worst] + 1}, where we compute {g[worst] + b:.6g} "
+        f"from its {source} and b.",
         {"distance": float(errors.max())},
         (int(rows[worst]),),
     )
@@ -217,7 +217,11 @@ def _predict_disagrees(
     source = (
         f"its {'w' if answer.alpha is None else 'α'} and {'b' if answer.has_b else 'the best b'}"
     )
-    whose = "its own f(x)" if answer.decision_values is not None else f"the f(x) of {source},"
+    whose = (
+        "its own f(x)"
+        if answer.decision_values is not None
+        else f"the f(x) that we compute from {source},"
+    )
     message = f"Its predict contradicts the sign of {whose} in {name_rows(listed)}. {HOW}"
     findings = [Finding("inconsistent", message, rows=tuple(listed[: th.LISTED_ROWS]), rules=rules)]
     if (predictions * f <= 0).all():

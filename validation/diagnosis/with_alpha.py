@@ -24,7 +24,7 @@ EXPLAIN_B = {
     "penalised-intercept",
     "free-intercept",
 }
-_CORRECTED = "With the signs or lost digits of its α corrected: "
+_CORRECTED = "With its α corrected: "
 
 
 def examine_with_alpha(measured: Measurement, found: Diagnosis) -> None:

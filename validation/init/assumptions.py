@@ -32,6 +32,10 @@ def guessed_parameters(search: CallSearch) -> list[str]:
     has_no_name = search.penalty in search.entry.named("") and not search.trial.is_bounded_by_C
     if has_no_name and search.penalty not in search.trials.given:
         guessed.insert(0, search.penalty)
+    for name in search.entry.named("kernel"):  # any function that it calls may be its kernel
+        is_only_called = "call" in search.entry.parameters[name].use.operations
+        if is_only_called and not role_of(name.upper()) and name not in search.trials.given:
+            guessed.append(name)
     tubes = forms.tube_parameters(search.entry) if search.problem.uses("epsilon") else []
     if len(tubes) > 1 and not forms.mentions(search.trials.given, "{epsilon}"):
         guessed += tubes

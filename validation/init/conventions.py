@@ -70,10 +70,18 @@ def _neighbours(search: CallSearch, stated: set[str]) -> Iterator[dict[str, Any]
         yield {name: value for name, value in pairs if value != getattr(problem, name)}
     may_be_penalised = "intercept" in free or problem.intercept == "penalised"
     if may_be_penalised and "intercept_scaling" not in stated:
-        # A setting may be the value of a constant feature, which makes b cheaper.
-        defaults = [search.entry.parameters[name].default for name in search.entry.named("")]
-        for size in dict.fromkeys(d for d in defaults if type(d) in (int, float) and d > 1):
+        for size in _possible_constant_features(search):
             yield {"intercept": "penalised", "intercept_scaling": size}
+
+
+def _possible_constant_features(search: CallSearch) -> Iterator[float]:
+    """Yield each default above 1 that affects the answer. As a constant feature it cheapens b."""
+    for name in search.entry.named(""):
+        size = search.entry.parameters[name].default
+        if type(size) in (int, float) and size > 1 and name not in search.trial.args:
+            other = search.trials.run(search.trial.args | {name: "1"}, search.samples)
+            if not other.has_same_answer(search.trial):
+                yield size
 
 
 def _other_widths(search: CallSearch) -> list[Args]:
@@ -130,10 +138,9 @@ def _ask_about_units(search: CallSearch) -> None:
     if all(map(trial.has_same_answer, others)):
         what = "answer" if trial.shows_f else "labels"
         raise Obstacle(
-            f"You must choose. {search.entry.name} gives the same {what} for X, 8X and X/8, "
-            "unlike an SVM with a fixed kernel. It may rescale the features, or compute its "
-            "kernel's width from them. If so, turn that off, in its code or with --arg, and run "
-            "init again.",
+            f"You must choose. On our samples, {search.entry.name} gives the same {what} for X, 8X "
+            "and X/8. That may be a bug. Or it may rescale the features, or compute its kernel's "
+            "width from them. If so, turn that off, in its code or with --arg, and run init again.",
             [Option("If it does neither", as_options(ours))],
         )
 
@@ -195,7 +202,7 @@ def _ask_about_labels(search: CallSearch, other: Trial) -> None:
         fact = "misses the optimum, and does better with the labels 0 and 1 than with −1 and +1."
         raise _which_labels(search, other.args, fact)
     if other.has_trained and not trial.has_trained:
-        fact = "learns nothing with the labels −1 and +1. With 0 and 1 it misses the optimum."
+        fact = "gives a constant f with the labels −1 and +1. With 0 and 1 it misses the optimum."
         raise _which_labels(search, other.args, fact)
     if trial.predicts_0_and_1 and other.has_trained and not other.has_same_answer(trial):
         fact = "misses the optimum. It predicts 0 and 1, and trains differently on those labels."
@@ -223,7 +230,7 @@ def _which_labels(search: CallSearch, args: Args, fact: str) -> Obstacle:
     labels = {name: value for name, value in args.items() if "{y01}" in value}
     usual = {name: value.replace("{y01}", "{y}") for name, value in labels.items()}
     return Obstacle(
-        f"You must choose. {search.entry.name} {fact}",
+        f"You must choose. On our samples, {search.entry.name} {fact}",
         [
             Option("If it expects 0 and 1", as_options(labels)),
             Option("If it expects −1 and +1", as_options(usual)),

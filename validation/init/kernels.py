@@ -166,16 +166,17 @@ def _add_poly(search: CallSearch, kernel: str, ways: list[Args], found: Kernels)
     if own := _its_polynomial(search, ways, way, general):
         way, trial = own
         sample = trial.fits[0].sample
-        if sample.problem.gamma == 1:  # Without {gamma}, `check` gives it only those with γ = 1.
-            for_rbf = {n: v for n, v in found.ways.get("rbf", {}).items() if "{gamma}" in v}
-            way = {n: v.replace("{gamma}", "1") for n, v in (for_rbf | way).items()}
+        if sample.problem.gamma == 1:
+            way = _without_gamma(way, found)
         if sample.problem.coef0 != _POLY["coef0"]:
             found.fixed["coef0"] = f"{sample.problem.coef0:g}"
         if not _takes(search, way, "degree"):
             found.fixed["degree"] = f"{sample.problem.degree:g}"
         return _add_as_it_is(search, kernel, way, trial, [sample], found)
-    takes_all = all(forms.mentions(way, f"{{{name}}}") for name in _POLY)
-    if takes_all and not _ignores_gamma(search, way, trial):
+    if all(forms.mentions(way, f"{{{name}}}") for name in _POLY):
+        if _ignores_gamma(search, way, trial):
+            way, general = _without_gamma(way, found), general.changed(gamma=1)
+            trial = search.trials.run(search.trial.args | way, [general])
         return _add_as_it_is(search, kernel, way, trial, [general], found)
     has_own = kernel_forms.has_kernel(search.entry, search.survey, kernel)
     return _what_came_of(way, trial) if has_own else ""
@@ -197,6 +198,12 @@ def _its_polynomial(
         if own.follows and not search.trial.is_near:
             following.append((own_way, own))
     return following[0] if len(following) == 1 else None  # labels may fit several polynomials
+
+
+def _without_gamma(way: Args, found: Kernels) -> Args:
+    """Pass 1 in place of {gamma}. `check` then gives it only the polynomials whose γ is 1."""
+    for_rbf = {n: v for n, v in found.ways.get("rbf", {}).items() if "{gamma}" in v}
+    return {name: value.replace("{gamma}", "1") for name, value in (for_rbf | way).items()}
 
 
 def _takes(search: CallSearch, way: Args, name: str) -> bool:

@@ -25,9 +25,9 @@ def returns_of(trial: Trial, is_regressor: bool) -> tuple[list[Line], list[Doubt
     doubts = []
     for part in differing:
         question = (
-            f"{reading.parts[part]} describes another classifier than the rest of the answer. If "
-            f"it is meant to be {part}, write it. If it is something else, or has another scale or "
-            "order, remove the line."
+            f"Read as {part}, {reading.parts[part]} describes another classifier than the rest of "
+            f"the answer. If it is meant to be {part}, write it. If it is something else, or has "
+            "another scale or order, remove the line."
         )
         doubts.append(Doubt(question, Line(part, UNANSWERED), part))
     for part, rivals in reading.rivals.items():
@@ -43,7 +43,7 @@ def returns_of(trial: Trial, is_regressor: bool) -> tuple[list[Line], list[Doubt
         guess = Line("b", minus_b, "a guess: with this sign it is nearer the optimum's")
         lines = [guess if line.key == "b" else line for line in lines]
         question = (
-            f"{minus_b[1:]} has the opposite sign to the optimal b. If your f is w·x − b, write "
+            f"{minus_b[1:]} is nearer to the optimal −b than to b. If your f is w·x − b, write "
             f'"{minus_b}". If it is w·x + b, write "{minus_b[1:]}".'
         )
         doubts.append(Doubt(question, Line("b", UNANSWERED), "b"))

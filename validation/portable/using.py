@@ -44,8 +44,11 @@ class User:
         if self.before is not None:
             model, settings = _fit_other(subject, self.before, values)
             # Use the model again only if its constructor took no data, and the same settings.
-            sources = [self.before["call"]["expressions"].get(name, "") for name in settings]
-            takes_data = data[0] or any(map(_DATA.search, sources))
+            sources = self.before["call"]["expressions"]
+            takes_data = data[0] or any(
+                _DATA.search(sources.get(name, "")) and not _can_be_compared(value)
+                for name, value in settings.items()
+            )
             if not takes_data and _are_equal(settings, subject.settings_among(values)):
                 used_model = model
             random.seed(seed)
@@ -112,6 +115,13 @@ def _with_rows_reversed(X: Any) -> Any:
     rows = np.repeat(np.arange(X.shape[0]), np.diff(X.indptr))
     order = np.lexsort((-X.indices, rows))
     return type(X)((X.data[order], X.indices[order], X.indptr), X.shape)
+
+
+def _can_be_compared(value: Any) -> bool:
+    """Return False for an object, such as a DataFrame, that `_are_equal` cannot look into."""
+    if isinstance(value, (list, tuple, dict)):
+        return all(map(_can_be_compared, value.values() if isinstance(value, dict) else value))
+    return isinstance(value, (np.ndarray, int, float, str)) or hasattr(value, "toarray")
 
 
 def _are_equal(first: Any, second: Any) -> bool:

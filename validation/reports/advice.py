@@ -14,7 +14,7 @@ def advice(run: Run) -> list[str]:
         return []  # A hint to leave out cases would hide the regression.
     hints = _about_the_call(run) + list(run.with_more_steps)
     if run.can_be_fixed and run.fix is None:
-        hints.append("--fix fix.patch tries small edits on a copy, and offers one that passes.")
+        hints.append("--fix fix.patch tries small edits on a copy, and offers one if it passes.")
     if run.not_reached:
         return hints  # The other hints are about all failures, but some cases were not run.
     return hints + _about_the_failures(run)

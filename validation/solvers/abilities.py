@@ -230,13 +230,16 @@ class Abilities(Parameters):
 
     def _parts_passed_for(self, kernel: str) -> set[str]:
         """Return `names`, without what the call passes only for other kernels."""
-        entries = [placeholders.used_for(kernel, source) for source in self.expressions.values()]
-        in_args = set().union(*map(placeholders.placeholders_in, self.args.values()))
-        used = (self.used - in_args).union(self.fixed_inside, *filter(None, entries))
+        used = self.used | self.fixed_inside
+        for value in self.args.values():
+            used -= placeholders.placeholders_in(value)
+        for source in self.expressions.values():
+            used |= placeholders.used_for(kernel, source) or set()
         if kernel != "rbf":  # σ describes only the RBF kernel
             used.discard("sigma")
-        told = {part for name in used for part in placeholders.parts_told(name)}
-        return told | self._keywords | (self.names - self.told)
+        by_placeholder = {part for name in used for part in placeholders.parts_told(name)}
+        otherwise = self._keywords | (self.names - self.told)
+        return by_placeholder | otherwise
 
     def _why_not_in_tables(self, problem: Problem) -> str:
         for name, source in self.expressions.items():

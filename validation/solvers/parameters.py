@@ -90,7 +90,7 @@ class Parameters:
     @cached_property
     def fixed_inside(self) -> set[str]:
         """Return the names, such as C, with an --arg but no parameter: constants in its code."""
-        parts = {"C", *placeholders.KERNEL}
+        parts = {"C", "class_weight", *placeholders.KERNEL}
         # With **kwargs, `sigma` may be any setting. With `gamma`, the width is not fixed.
         if not self.open and "gamma" not in self.parameters:
             parts.add("sigma")

@@ -43,7 +43,8 @@ def with_more_epochs(trial: Trial, run: Run, seconds: float) -> Iterator[str]:
         return
     yield _conclusion(results[-2], results[-1], used)
     _, old, new = _gap_before_and_after(results[0], results[-1])
-    if NEARER * new < old:  # If it diverges, a smaller step only makes it do so more slowly.
+    diverges = new > 2 * old  # A smaller step would only make it diverge more slowly.
+    if not diverges:
         yield from _with_smaller_step(trial, results[-1], used, deadline)
 
 

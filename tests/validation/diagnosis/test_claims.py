@@ -111,6 +111,33 @@ def test_half_is_a_tie_between_the_labels_0_and_1_only_where_f_is_0():
     assert verdicts[0] == "passed" and verdicts[1] != "passed"
 
 
+def test_half_is_no_tie_if_nothing_shows_f():
+    def fit(X, y, C):
+        truth = solve(Problem(X, y, C=C))
+
+        def predict(Z):
+            f = truth.decision_function(Z)
+            return np.where(f == f.max(), 0.5, f > 0)
+
+        return {"alpha": truth.alpha, "predict": predict}
+
+    assert not check_solver(fit, suite(name="basic-linear-overlap"), args={"y": "{y01}"}).passed
+
+
+def test_a_model_is_fitted_twice_if_its_constructor_gets_only_the_shape_of_the_data():
+    class SVM:
+        def __init__(self, C, first):
+            self.C, self.alpha = C, None
+
+        def fit(self, X, y):
+            if self.alpha is None or len(self.alpha) != len(y):
+                self.alpha = solve(Problem(X, y, C=self.C)).alpha
+
+    args = {"first": "np.zeros({X}.shape[1])"}
+    run = check_solver(SVM, suite(name="basic-linear-overlap"), args=args, shrink=0, watch=0)
+    assert [finding.code for finding in run.findings] == ["refit"]
+
+
 def test_the_call_shows_other_keywords_where_they_go():
     class SVM:
         def __init__(self, C, **settings):
@@ -152,3 +179,14 @@ def test_a_negative_alpha_is_not_said_to_stop_at_some_C():
     messages = [one.message for one in check(problem, {"alpha": alpha}).diagnosis]
     assert not any("stop exactly" in text or "is feasible" in text for text in messages)
     assert any("outside its bounds" in text for text in messages)
+
+
+def test_the_advice_for_weights_that_are_built_in_works():
+    def fit(X, y, C):
+        return {"alpha": solve(Problem(X, y, C=C, class_weight="balanced")).alpha}
+
+    few = {"kernel": "linear", "max_rows": 14, "margin": "soft"}
+    run = check_solver(fit, suite("basic", weighted=False, **few), shrink=0, watch=0)
+    assert "--arg class_weight=balanced" in run.findings[0].message
+    cases = suite("basic", class_weight="balanced", **few)
+    assert check_solver(fit, cases, args={"class_weight": "balanced"}).passed

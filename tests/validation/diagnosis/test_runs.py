@@ -74,7 +74,7 @@ def test_a_formula_for_b_that_other_cases_contradict_is_dropped():
     cases = suite(name=["small-C-misclassifies", "basic-linear-overlap"])
     assert "It equals the mean" in run_of(solver(b_of=b_of), cases[:1]).findings[0].message
     [finding] = run_of(solver(b_of=b_of), cases).findings
-    assert finding.code == "wrong-b" and "It is the" not in finding.message
+    assert finding.code == "wrong-b" and "It equals the" not in finding.message
 
 
 def test_of_formulas_that_agree_on_a_small_case_each_case_names_the_runs():

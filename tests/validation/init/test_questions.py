@@ -148,7 +148,7 @@ def test_a_solver_that_learns_only_from_0_and_1_is_asked_about_its_labels(author
         return {"alpha": np.where(y.min() == 0, np.linspace(0, C, len(y)), 0)}
     """
     assert author.init(source) == ASKED
-    assert "learns nothing with the labels −1 and +1" in author.said
+    assert "gives a constant f with the labels −1 and +1" in author.said
 
 
 def test_a_count_that_we_chose_never_causes_a_failure(author):

@@ -233,8 +233,9 @@ def test_a_call_is_said_to_be_unconfirmed_only_if_it_misses_the_optimum(author, 
 def test_a_setting_may_be_the_value_of_a_constant_feature(author):
     source = """
     def fit(X, y, C, ones=3):
-        w = core.solve_without_b(np.c_[X, ones * y * y], y, C)
-        return {"w": w[:-1], "b": ones * w[-1]}
+        import qp_svm
+        truth = qp_svm.solve(qp_svm.Problem(X, y, C, intercept="penalised", intercept_scaling=ones))
+        return {"w": truth.w, "b": truth.b}
     """
     assert author.init(source) == ASKED and "--intercept-scaling 3" in author.said
     assert author.paste(0) == READY and author.check() == PASSED, author.said
@@ -255,4 +256,15 @@ def test_a_wrong_solver_whose_polynomial_ignores_gamma_is_given_none(author):
         K = 1.5 * (inner + coef0) ** degree if kernel == "poly" else kernels[kernel]
         return solve_dual(K, y, C)
     """
-    assert author.init(source) == READY and "poly kernel is not checked" in author.said
+    assert author.init(source, *FEW, "--case", "*-poly-*", "--suite", "everyday") == READY
+    assert author.check() == FAILED
+    assert "'poly': 1}" in author.file["arg"]["gamma"]
+
+
+def test_a_function_that_may_be_no_kernel_is_asked_about_if_the_optimum_is_missed(author):
+    source = """
+    def fit(X, y, C, done):
+        _, w, b = solve_linear(X, y, C)
+        return {"w": w if done(w, w) is True else w + np.cos(9 * w), "b": b}
+    """
+    assert author.init(source) == ASKED and "expects for done" in author.said
