@@ -195,7 +195,7 @@ def _weights_show(_: Rule, case: Judged) -> bool:
 _UNWEIGHTED = Mistake(
     Finding(
         "wrong-C",
-        "It ignores the sample weights: each row's bound should be C × its weight.",
+        "It solves the problem without its sample weights. A row's bound should be C × its weight.",
         rules=(Rule("the weights are ignored", _weights_show),),
     ),
     {"sample_weight": None, "class_weight": None},
@@ -223,8 +223,8 @@ def other_formulations(problem: Problem) -> Iterator[tuple[Mistake, ...]]:
 def _other_intercepts(problem: Problem) -> Iterator[Mistake]:
     messages = {
         "none": "It solves the problem with b fixed at 0.",
-        "penalised": "It penalises b like a weight, ½(‖w‖² + b²), as a column of ones and "
-        "LinearSVC do.",
+        "penalised": "It solves the problem with b penalised like a weight, ½(‖w‖² + b²), as a "
+        "column of ones and LinearSVC do.",
         "free": "It solves the problem with a free b, which costs nothing.",
     }
     for name in INTERCEPTS:
@@ -246,12 +246,12 @@ def needs_b(_: Rule, case: Judged) -> bool:
 
 
 def other_loss(problem: Problem) -> Mistake:
-    loss, message = "hinge", "It minimises the hinge loss, C Σ ξ; the loss should be squared."
+    loss, message = "hinge", "Its answer is optimal for the hinge loss; the loss should be squared."
     if problem.loss == "hinge":
         loss = "squared-hinge"
         message = (
-            "It minimises the squared hinge loss, C Σ ξ², as LinearSVC does by default; the loss "
-            "should be C Σ ξ."
+            "Its answer is optimal for the squared hinge loss, C Σ ξ², which is LinearSVC's "
+            "default; the loss should be C Σ ξ."
         )
     finding = Finding(loss, message, rules=(Rule(loss, _has_w),))
     return Mistake(_with_option(finding, "loss", loss), {"loss": loss})
@@ -260,8 +260,8 @@ def other_loss(problem: Problem) -> Mistake:
 def least_squares(problem: Problem) -> Mistake:
     """The mistake of regression on the labels, with the squared loss and ε = 0."""
     message = (
-        "It is ridge regression on the labels (a least-squares SVM), with the loss Σ (1 − y f)²: "
-        "rows beyond the margin are penalised too, and should not be."
+        "Its answer is that of ridge regression on the labels (a least-squares SVM), with the loss "
+        "Σ (1 − y f)². That penalises rows beyond the margin too, which an SVM does not."
     )
     changes = {"svm": "epsilon-svr", "epsilon": 0, "loss": "squared-hinge", "y": problem.y}
     changes |= {"sample_weight": problem.sample_weight, "class_weight": None}

@@ -17,9 +17,9 @@ from validation.diagnosis.weighing import Diagnosis
 from validation.measuring import Measurement
 
 HOW_TO_FIND_B = (
-    "Take the mean of y − w·x over the free rows, where δ < α < C − δ and δ = 0.001 max(α). If "
-    "there is none, go midway between the largest y − w·x of the rows with y = +1 at 0 or y = −1 "
-    "at C, and the smallest of the others."
+    "For f = w·x + b, take the mean of y − w·x over the free rows, where δ < α < C − δ and "
+    "δ = 0.001 max(α). If there is none, go midway between the largest y − w·x of the rows with "
+    "y = +1 at 0 or y = −1 at C, and the smallest of the others."
 )
 HOW_TO_NEGATE_B = "Here f = w·x + b, so return −b, or list it as rho in --returns."
 _DROPPED = "Perhaps it is dropped, or never updated."
@@ -199,7 +199,7 @@ def _gives_another_b(rule: Rule, case: Judged) -> bool:
 def _summaries(rows: Rows) -> Iterator[tuple[str, float]]:
     y, g, alpha, asked = rows.y, rows.g, rows.alpha, rows.y - rows.g
     supports = [] if alpha is None else [asked[alpha > cut] for cut in th.CUT_OFFS]
-    among = "of y − w·x over the support vectors, including those at C"
+    among = "of y − w·x over the rows that it may count as support vectors, including those at C"
     for name, summary in (("mean", np.mean), ("sum", np.sum), ("median", np.median)):
         yield from ((f"the {name} {among}", summary(own)) for own in supports if own.size)
     yield "the mean of y − w·x over all rows", asked.mean()

@@ -61,8 +61,8 @@ def require_known_b(search: CallSearch, stated: set[str]) -> None:
         return
     if fact := _sign_of_unusual_b(search):
         raise Obstacle(
-            f"You must choose. With this call, {search.entry.name} misses the optimum of the usual "
-            f"SVM, whose b is free, and {fact}.",
+            f"You must choose. As we call and read it, {search.entry.name} misses the optimum of "
+            f"the usual SVM, whose b is free, and {fact}.",
             [
                 Option("If it has no b", ("--intercept", "none")),
                 Option("If b is penalised like w", ("--intercept", "penalised")),
@@ -94,9 +94,9 @@ def require_known_penalty(search: CallSearch) -> None:
     if is_known or trial.is_near or trial.is_bounded_by_C:
         return
     raise Obstacle(
-        f"You must choose. With this call, {search.entry.name} misses the optimum, so we cannot "
-        f"tell what {name.removeprefix('.')} means. If another parameter is its C or λ, give that "
-        "one.",
+        f"You must choose. As we call and read it, {search.entry.name} misses the optimum, so we "
+        f"cannot tell what {name.removeprefix('.')} means. If another parameter is its C or λ, "
+        "give that one.",
         [
             Option(f"If it minimises {forms.meaning_of(way[name])}", as_options(way))
             for way in search.penalties()[0]

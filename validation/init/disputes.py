@@ -51,7 +51,7 @@ def _about_functions(trial: Trial, outputs: dict[str, Output]) -> Iterator[tuple
         if not output.gives_classes and _has_same_boundary(output, trial.reading.f):
             yield key, f"{output.name} has the same boundary as f = w·x + b, but other values."
         elif output.expression.endswith(ENDINGS[1:]):
-            yield key, f"We kept one part of what {output.name} gives, and it disagrees with f."
+            yield key, f"{output.expression} does not agree with the f that we compute."
 
 
 def _has_same_boundary(scores: Output, f: list[np.ndarray]) -> bool:

@@ -99,8 +99,8 @@ def needs_values(entry: Entry, best: Mapping[str, str], problem: Problem, wanted
 
 def reads_globals(entry: Entry, names: Sequence[str]) -> Obstacle:
     return Obstacle(
-        f"{entry.name} uses the global {' and '.join(names)}. If that holds data, we cannot give "
-        f"it a case. {WRAP}"
+        f"{entry.name}, or what it calls, uses the global {' and '.join(names)}. If that holds "
+        f"data, we cannot give it a case. {WRAP}"
     )
 
 

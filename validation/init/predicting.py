@@ -2,7 +2,10 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from validation.init import UNANSWERED
+from validation.init.candidates import SAME
 from validation.init.choosing import AGREES, NAMED, Output
 from validation.init.forms import mentions
 from validation.init.lines import EVIDENCE, Doubt, Line
@@ -69,7 +72,7 @@ def _choose_predictors(trial: Trial, is_regressor: bool) -> dict[str, tuple[Pred
 def _about_scores(predictor: Predictor, output: Output, lines: dict[str, Line]) -> list[Doubt]:
     if not predictor.promises_labels:
         return []
-    fact = f"{predictor.name} gives scores, and not labels"
+    fact = f"{output.expression} gives scores, and not labels"
     lines["decision_function"] = Line("decision_function", output.expression, fact)
     question = (
         f"{fact}. If you mean that, name its line decision_function. If not, name it predict."
@@ -99,7 +102,8 @@ def _about_0_and_1(
 def _about_foreign(trial: Trial) -> list[Doubt]:
     """Ask if something may be the solver's way to predict, and nothing agrees with its answer."""
     ran = [(predictor, output) for predictor, output in _ran(trial) if not predictor.is_recorded]
-    if not trial.reading.parts or any(p.is_judged or _follows(one, trial) for p, one in ran):
+    is_flat = all(np.ptp(f) < SAME for f in trial.reading.f)  # then any labels agree with it
+    if is_flat or any(p.is_judged or _follows(one, trial) for p, one in ran):
         return []
     outputs = [
         output
@@ -109,7 +113,7 @@ def _about_foreign(trial: Trial) -> list[Doubt]:
     if not outputs:
         return []
     question = (
-        f"{outputs[0].expression} does not agree with the rest of the answer. If it is this "
+        f"{outputs[0].expression} does not agree with the f that we compute. If it is this "
         "solver's way to predict, write it. If it is something else, remove the line."
     )
     return [Doubt(question, Line("predict", UNANSWERED), "predict")]
@@ -122,7 +126,7 @@ def _about_recorded(trial: Trial) -> list[Doubt]:
         if predictor.is_recorded and trial.reading.parts and not _follows(output, trial):
             key = "predictions" if output.gives_classes else "decision_values"
             question = (
-                f"{output.expression} does not agree with the rest of the answer. If it holds the "
+                f"{output.expression} does not agree with the f that we compute. If it holds the "
                 f"{key}, write it. If it is something else, remove the line."
             )
             doubts.append(Doubt(question, Line(key, UNANSWERED), key))

@@ -76,7 +76,8 @@ def _about_guesses(trial: Trial, lines: list[Line]) -> list[Doubt]:
     if _has_guessed_b_in_w(trial):
         both = f"np.ravel({trial.reading.members['w']})"
         question = (
-            f'Nothing shows which entry of {both} is b. If it is the first, w is "{both}[1:]" and '
+            f"We cannot tell which entry of {both} is b. "
+            f'If it is the first, w is "{both}[1:]" and '
             f'b is "{both}[0]". If it is the last, w is "{both}[:-1]" and b is "{both}[-1]".'
         )
         return [Doubt(question, Line(p, UNANSWERED), p, could_cause_failure=True) for p in "wb"]
@@ -142,7 +143,7 @@ def _as_function(lines: list[Line], problem: Problem) -> list[Line]:
     f = f"{K} @ np.ravel({values['dual_coef']})"
     f += f" + np.ravel({values['b']})" if "b" in values else ""
     return [
-        Line("decision_function", f, "its coefficients are not α·y, so only f is judged"),
+        Line("decision_function", f, "its coefficients are not α·y, so we judge them through f"),
         *rest,
     ]
 

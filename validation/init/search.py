@@ -40,7 +40,7 @@ def search(request: Request) -> Found:
     except SyntaxError as error:
         raise BadInput(f"cannot load {path}: line {error.lineno}: {error.msg}") from None
     if demo_line:
-        note = f"Only the file's definitions are loaded, and not the code on line {demo_line}."
+        note = f"Line {demo_line} may start a demo. We load only definitions, and what they need."
         try:
             return _search(request, note)
         except _NeedsItsDemo as need:

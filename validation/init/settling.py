@@ -33,6 +33,7 @@ LAST_TRY_SECONDS = 20.0
 SLOWER_CASES = 20  # a case of `check` may take this many times as long as our samples
 # `check` fills parameters with these names from the case. {=VALUE} tells it not to.
 _PARTS_OF_A_PROBLEM = ("C", "lambda", "gamma", "sigma", "degree", "coef0", "nu")
+_MEASURED_WIDTH = f"from numbers that it computed; its kernel should be {forms.WIDTHS['{sigma}']}"
 
 
 @dataclass(frozen=True)
@@ -130,7 +131,7 @@ def _about_confirmation(call: CallSearch) -> list[str]:
     if call.trial.failure:
         fact = f"One of our two samples ended in {call.trial.failure}"
     elif not (call.trial.is_near or call.needs_more_steps):
-        fact = "It misses the optimum of our samples"
+        fact = "What we read is not the optimum of our samples"
     else:
         return []
     return [
@@ -147,8 +148,8 @@ def _require_no_guess(request: Request, call: CallSearch) -> None:
     trains_when_built = call.entry.is_constructor and has_moved_alpha
     if not (request.name or call.entry.speaks_of_training or trains_when_built):
         raise Obstacle(
-            f"You must choose. With this call, {call.entry.name} misses the optimum, and we cannot "
-            "tell whether it is the solver. To check something else, give FILE:NAME.",
+            f"You must choose. As we call and read it, {call.entry.name} misses the optimum. We "
+            "cannot tell whether it is the solver. To check something else, give FILE:NAME.",
             [Option("If it is the solver", name=call.entry.name)],
         )
     if question := _ask_for(assumptions.guessed_parameters(call), call, "the optimum"):
@@ -184,9 +185,7 @@ def _arg_lines(request: Request, call: CallSearch, trial: Trial) -> list[Line]:
     if call.fixed_C is not None and math.isfinite(call.fixed_C) and "C" not in trial.args:
         lines.append(Line("C", repr(call.fixed_C), _about_fixed_C(call)))
     if call.fixed_sigma is not None and "sigma" not in trial.args:
-        lines.append(
-            Line("sigma", repr(call.fixed_sigma), f"measured, for {forms.WIDTHS['{sigma}']}")
-        )
+        lines.append(Line("sigma", repr(call.fixed_sigma), _MEASURED_WIDTH))
     if call.kernel != "linear" and not entry.named("kernel", "K"):
         lines.append(Line("kernel", repr(call.kernel), "we found no way to select another"))
     elif entry.named("K") and not entry.named("kernel") and _has_only_w(trial):

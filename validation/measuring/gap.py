@@ -33,6 +33,8 @@ _WITHOUT_FREE_B = {"none": "b = 0", "penalised": "b = Σ dual_coef"}
 
 def meaning_of(name: str, problem: Problem) -> str:
     """Return a few words that say what this gap measures in this problem."""
+    if name == "equality" and problem.intercept == "penalised" and problem.intercept_scaling != 1:
+        return f"b = {problem.intercept_scaling**2:g} Σ dual_coef"
     if name == "equality":
         return _WITHOUT_FREE_B.get(problem.intercept, problem.kind.equality)
     if name == "box" and problem.loss != "hinge":

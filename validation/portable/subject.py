@@ -104,11 +104,18 @@ class Subject:
             "lineage": lineage_of(self.kind) if self.method else [],
             "method": self.method or "",
             "then": self.then,
+            "functions": self._borrowed_functions(),
             "open": any(step.open for step in self.steps),
             "open_step": 0 if self.steps[0].open else -1,
             "accepts_sparse": self._accepts_sparse(),
             "other_methods": self._other_methods(),
         }
+
+    def _borrowed_functions(self) -> list[str]:
+        """Return the training "methods" that are functions of its file, and take the object."""
+        names = [self.method, *self.then] if self.method else []
+        methods = {name: getattr(self.target, name, None) for name in names}
+        return [name for name, one in methods.items() if getattr(one, "__qualname__", "") == name]
 
     def _accepts_sparse(self) -> bool:
         """Return True if its scikit-learn tags say that it accepts sparse input."""

@@ -19,8 +19,7 @@ def watched_blocks(run: Run, findings: Iterable[Finding]) -> Iterator[Block]:
     for finding in findings:
         body: list[Block] = [Paragraph(f"{place_of(finding)}: {plain(finding.text)}", wrap=False)]
         body.append(Paragraph(plain(finding.message)))
-        if finding is run.watched[0]:
-            body.append(Paragraph(Faint(_MAY_BE_ELSEWHERE)))
+        body.append(Paragraph(Faint(_MAY_BE_ELSEWHERE)))
         case = finding.cases[0]
         if case not in shown and (options := _options(problems[case])):
             body.append(Paragraph(Faint(f"{case} is {options}"), wrap=False))

@@ -17,7 +17,7 @@ def coverage(run: Run) -> str:
     reports = [result.report for result in judged if result.report is not None]
     if not reports:
         return ""
-    problems = [report.problem for report in reports]
+    problems = [result.case.problem for result in judged if result.passed or result.failed]
     parts = [*_formulations(problems), *_margins_and_kernels(problems)]
     if all(problem.sample_weight is None for problem in problems):
         parts.append("no weights")

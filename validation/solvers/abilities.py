@@ -223,9 +223,12 @@ class Abilities(Parameters):
             return "a precomputed kernel needs K, or --kernel precomputed"
         passed = self._parts_passed_for(problem.kernel)
         for name in problem.kernel_parameters:
-            unseen = problem.kernel == "poly" and name == "gamma" and problem.gamma == 1
-            if name not in passed and not unseen:
-                return f"the call passes no {name} for the {problem.kernel} kernel"
+            if name in passed:
+                continue
+            if (problem.kernel, name) != ("poly", "gamma"):
+                return f"the call does not pass on the {name} of the {problem.kernel} kernel"
+            if problem.gamma != 1:
+                return "the call is only for the polynomials whose gamma is 1"
         return ""
 
     def _parts_passed_for(self, kernel: str) -> set[str]:

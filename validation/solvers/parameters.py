@@ -32,6 +32,7 @@ class Parameters:
     wants_sparse: bool = False  # True if all data must be made sparse
     method: str = ""  # the name of an estimator's training method
     then: Sequence[str] = ()  # further methods, which are called with no arguments
+    functions: Sequence[str] = ()  # those of the methods that are functions which take the object
     steps: Sequence[Sequence[str]] = ((),)  # the parameters of the function, or constructor and fit
     init_command: str = ""  # the `qp-svm init` command to suggest in messages
     other_methods: Sequence[str] = ()  # a class's public methods, if it has no `fit`

@@ -110,6 +110,7 @@ class Signature(Abilities):
         name = self.solver.rpartition(":")[2].partition("+")[0].removesuffix(f".{self.method}")
         called = name + f".{self.method}".join(f"({', '.join(words)})" for words in calls)
         called += "".join(f", then .{method}()" for method in self.then)
+        called += "".join(f", where .{name}(…) is {name}(model, …)" for name in self.functions)
         called += "".join(f", with {name} = {text[name]}" for name in attributes)
         return called + "".join(f", only for {name} = {text[name]}" for name in fixed)
 

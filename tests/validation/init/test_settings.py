@@ -181,7 +181,7 @@ def test_our_kernel_function_for_one_kernel_tells_another_nothing(author):
     assert author.init(source, *FEW, "--case", "*-poly-*", "--suite", "everyday") == READY
     assert "{kernel_function}" in author.file["arg"]["kernel"]
     assert author.check() == PASSED, author.said
-    assert "passes no gamma for the poly" in author.said and "poly kernels" in author.said
+    assert "whose gamma is 1" in author.said and "poly kernels" in author.said
 
 
 def test_an_alpha_with_the_signs_of_y_is_read_as_its_own_predict_uses_it(author):
@@ -268,3 +268,15 @@ def test_a_function_that_may_be_no_kernel_is_asked_about_if_the_optimum_is_misse
         return {"w": w if done(w, w) is True else w + np.cos(9 * w), "b": b}
     """
     assert author.init(source) == ASKED and "expects for done" in author.said
+
+
+def test_a_function_that_takes_the_model_is_not_shown_as_its_method(author):
+    source = """
+    class Model:
+        def __init__(self, X, y, C):
+            self.X, self.y, self.C = X, y, C
+    def train(model):
+        model.alpha, model.b = solve_dual(model.X @ model.X.T, model.y, model.C)
+    """
+    assert author.init(source) == READY and author.check() == PASSED, author.said
+    assert "is train(model, …)" in " ".join(author.said.split())

@@ -159,7 +159,9 @@ class _Checker:
     def _without_control(self, one: Try, control: CaseResult) -> UseResult:
         about = f"a problem of {one.control.describe()}" if one.control else ""
         if control.status == "skipped":
-            return UseResult(one.check, "declined", f"On {about}, it raises {control.message}")
+            return UseResult(
+                one.check, "declined", f"On {about}, even the usual call raises {control.message}"
+            )
         return UseResult(one.check, "not-tried", f"It does not pass the usual call on {about}.")
 
     def _answers_the_other_problem(self, one: Try) -> bool:

@@ -85,6 +85,8 @@ def _wrong_one(
         for b, number, row, sign in product(bs, suspects, pair.rows, (1, -1))
         if same(number.value, sign * (pair.F[row] + b)) and number.cell[:1] in ((), (row,))
     ]
+    if not anchors and len(suspects) != 2:  # We cannot tell which two numbers are its errors.
+        return []
     if not anchors:
         had = suspects[0].value - suspects[-1].value
         what = f"E_i − E_j of {pair.name} is ±{show(abs(had))} and should be ±{show(abs(pair.gap))}"
