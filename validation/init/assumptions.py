@@ -9,7 +9,7 @@ from contextlib import suppress
 
 from qp_svm.errors import BadInput
 from validation.init import forms, kernel_forms
-from validation.init.calls import CallSearch
+from validation.init.calls import ROLES_FOR_C, CallSearch
 from validation.init.names import role_of
 from validation.init.obstacles import WRAP, Obstacle, Option, as_options
 from validation.init.tuning import guessed_values
@@ -47,7 +47,8 @@ def require_known_margin(search: CallSearch, margin: str | None) -> None:
     if search.fixed_C == math.inf and not search.trial.is_near and margin != "hard":
         raise Obstacle(
             f"You must choose. No parameter of {search.entry.name} was found that takes C, and it "
-            "misses the hard margin's optimum. If its code fixes C, give it, as in --arg C=0.5.",
+            "misses the hard margin's optimum. If its code fixes C, give that number, as in "
+            "--arg C=0.5.",
             [Option("If it is for the hard margin", ("--margin", "hard"))],
         )
 
@@ -87,19 +88,42 @@ def _sign_of_unusual_b(search: CallSearch) -> str:
     return ""
 
 
+def require_C_that_matters(search: CallSearch) -> None:
+    """Ask if the parameter that we take for C has no effect, and may be something else."""
+    name, entry, trial = search.penalty, search.entry, search.trial
+    if trial.is_near or name not in entry.named("C") or name in search.trials.given:
+        return
+    others = [other for other in entry.named(*ROLES_FOR_C) if other != name]
+    is_doubtful = bool(others) or name == "c"  # a polynomial's constant is often called c
+    tiny = search.trials.run(trial.args | {name: "{C} / 1000"}, search.samples)
+    if not (is_doubtful and trial.has_trained and tiny.has_same_answer(trial)):
+        return
+    default = entry.parameters[name].default
+    unrelated = {name: f"{{={default if type(default) in (int, float) else 1}}}"}
+    raise Obstacle(
+        f"You must choose. On our samples, {entry.name} gives the same answer if {name} is a "
+        "thousand times smaller.",
+        [
+            Option(f"If {name} is meant to be C", as_options({name: "{C}"})),
+            Option("If it is something else, or is not used", as_options(unrelated)),
+        ],
+    )
+
+
 def require_known_penalty(search: CallSearch) -> None:
     """Stop if we only guessed how a parameter such as λ relates to C. Books differ on that."""
     name, trial = search.penalty, search.trial
     is_known = not name or name in search.trials.given or search.entry.role(name) == "C"
     if is_known or trial.is_near or trial.is_bounded_by_C:
         return
+    given, offered = search.penalties()
     raise Obstacle(
         f"You must choose. As we call and read it, {search.entry.name} misses the optimum, so we "
         f"cannot tell what {name.removeprefix('.')} means. If another parameter is its C or λ, "
         "give that one.",
         [
             Option(f"If it minimises {forms.meaning_of(way[name])}", as_options(way))
-            for way in search.penalties()[0]
+            for way in given + (offered if search.entry.role(name) != "lambda" else [])
         ],
     )
 

@@ -1,6 +1,6 @@
 """The state of the search for the arguments with which to call one function or class."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import suppress
 
 from qp_svm import Problem
@@ -19,20 +19,27 @@ class CallSearch:
     """The state of the search. `trial` is the best call so far, on `samples`, with `kernel`."""
 
     def __init__(
-        self, trials: Trials, samples_for: Callable[[str], list[Sample]], stated_kernel: str | None
+        self,
+        trials: Trials,
+        samples_for: Callable[[str], list[Sample]],
+        stated_kernel: str | None,
+        unrelated: Collection[str],
     ) -> None:
+        """The user said that the `unrelated` parameters are no part of the problem."""
         self.stated_kernel = stated_kernel  # the user's --kernel
         self.trials, self.entry, self.survey = trials, trials.entry, trials.probe.survey
         self._samples_for = samples_for
         self.problem: Problem = samples_for("linear")[0].problem
         takers = self.entry.named(*ROLES_FOR_C) if self.problem.uses("C") else []
+        takers = [name for name in takers if name not in unrelated]
         told = [n for n, value in trials.given.items() if "{C}" in value or "{lambda}" in value]
         self.penalty = next(iter(told + takers), "")  # the parameter that takes C
         # Its C, if that is the same for every case. It is infinite for a hard margin.
         self.fixed_C: float | None = None
-        with suppress(KeyError, ValueError):
-            self.fixed_C = float(trials.given["C"])  # the user said so
-            self.penalty = "C"
+        if "C" not in unrelated:
+            with suppress(KeyError, ValueError):
+                self.fixed_C = float(trials.given["C"])  # the user said so
+                self.penalty = "C"
         self.fixed_sigma: float | None = None  # the width of its RBF kernel, if it takes none
         if not ({"sigma", "gamma"} & self.entry.parameters.keys() or self.entry.is_open):
             with suppress(KeyError, ValueError):

@@ -67,7 +67,8 @@ def find_kernels(search: CallSearch, wanted: list[str]) -> Kernels:
                 why_not = _try_to_add(search, kernel, found)
                 if why_not and "sigma" not in search.trials.given:
                     search.fixed_sigma = None
-        if why_not:
+        # The user's own table of kernels, and not our search, says which are checked.
+        if why_not and not forms.mentions(search.trials.given, f"'{kernel}'", f'"{kernel}"'):
             found.leave_out(kernel, why_not)
     return found
 
@@ -156,7 +157,8 @@ def _add_as_it_is(
 
 def _what_came_of(way: Args, trial: Trial) -> str:
     result = "did not show that kernel" if trial.fits else f"ended in {trial.failure}"
-    return f"our call, with {forms.as_text(way)}, {result}. That may be a bug, or a wrong call"
+    call = forms.as_text({name: trial.args[name] for name in way})
+    return f"our call, with {call}, {result}. That may be a bug, or a wrong call"
 
 
 def _add_poly(search: CallSearch, kernel: str, ways: list[Args], found: Kernels) -> str:

@@ -84,7 +84,9 @@ def needs_values(entry: Entry, best: Mapping[str, str], problem: Problem, wanted
 
     `wanted` is what no call gave, such as "an answer".
     """
-    parts = ", ".join(f"{{{name}}}" for name in ("X", "y", *own_numbers(problem)))
+    parts = ", ".join(
+        f"{{{name}}}" for name in ("X", "y", *own_numbers(problem), "n_rows", "n_features")
+    )
     options = [Option("If our guess is right", as_options(best))]
     plain = {name: f"{{{role}}}" for role in "Xy" for name in entry.named(role) if name in best}
     if plain.items() - best.items() and entry.named("y"):

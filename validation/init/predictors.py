@@ -37,6 +37,7 @@ class Holder:
     expression: str  # "self" or "returned"
     methods: dict[str, list[dict[str, Any]]]  # such as "self.predict", with its parameters
     functions: list[str]  # the functions that training returned
+    adopted: list[str]  # the methods that are really functions such as predict(model, X)
 
 
 @dataclass(frozen=True)
@@ -86,6 +87,9 @@ def _of_model(entry: Entry, holder: Holder, args: Args, known: dict[str, str]) -
         name, parameters = function.partition(".")[2], [Parameter(**own) for own in fields]
         if _may_predict(name, parameters) and name not in entry.methods:
             calls[name] = list(_calls(function, parameters, args, known))
+            if name in holder.adopted:
+                direct = f"{name}({function.partition('.')[0]}, "
+                calls[name] = [call.replace(f"{function}(", direct, 1) for call in calls[name]]
     alike = [name for name in calls if name[0] != "_" and PREDICTS.match(bare_name(name))]
     return [
         Predictor(name, own, is_judged=_has_usual_name(name) or alike == [name])

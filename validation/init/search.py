@@ -103,7 +103,10 @@ def _choose_entry(request: Request, probe: Probe) -> CallSearch:
     tried: list[CallSearch] = []
     for rank in entries_of(probe.survey, request.name, request.args, problem):
         entries = [one for entry in rank for one in variants_of(entry)]
-        calls = [CallSearch(Trials(probe, entry), samples_for, request.kernel) for entry in entries]
+        calls = [
+            CallSearch(Trials(probe, entry), samples_for, request.kernel, request.unrelated)
+            for entry in entries
+        ]
         tried += calls
         working = [call for call in calls if start(call)]
         working = [call for call in working if _may_be_solver(call, bool(request.name))]

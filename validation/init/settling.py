@@ -77,6 +77,7 @@ def settle(request: Request, call: CallSearch) -> tuple[Found, list[Doubt], floa
         note = f"It did not end within {TRY_SECONDS:g} s on a few rows, so its answer was not seen."
         return Found(solver, "", _arg_lines(request, call, call.trial), [], [note]), [], math.inf
     improve(call)
+    assumptions.require_C_that_matters(call)
     conventions.ask_about_conventions(call, set(request.kind))
     if not call.trial.is_near and (arrays := call.entry.global_arrays):
         raise obstacles.reads_globals(call.entry, arrays)

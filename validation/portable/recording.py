@@ -12,6 +12,8 @@ import time
 from types import FrameType, MemberDescriptorType
 from typing import Any
 
+import numpy as np
+
 from .errors import is_users_file
 from .snapshots import plain, snapshot
 from .statements import statements_of
@@ -170,6 +172,8 @@ class Recorder:
         members = [value]
         if isinstance(value, (tuple, dict)) and len(value) <= _MAX_MEMBERS:
             members = list(value.values() if isinstance(value, dict) else value)
+        # The False of `is_free(alpha)` is no number, and must not be taken for an L or H of 0.
+        members = [member for member in members if not isinstance(member, (bool, np.bool_))]
         return [use for member in members if (use := self._noted(("return",), -1, member))]
 
     def _note_qp(self, frame: FrameType) -> None:

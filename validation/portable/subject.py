@@ -104,18 +104,12 @@ class Subject:
             "lineage": lineage_of(self.kind) if self.method else [],
             "method": self.method or "",
             "then": self.then,
-            "functions": self._borrowed_functions(),
+            "functions": [n for n in (self.method or "", *self.then) if is_adopted(self.target, n)],
             "open": any(step.open for step in self.steps),
             "open_step": 0 if self.steps[0].open else -1,
             "accepts_sparse": self._accepts_sparse(),
             "other_methods": self._other_methods(),
         }
-
-    def _borrowed_functions(self) -> list[str]:
-        """Return the training "methods" that are functions of its file, and take the object."""
-        names = [self.method, *self.then] if self.method else []
-        methods = {name: getattr(self.target, name, None) for name in names}
-        return [name for name, one in methods.items() if getattr(one, "__qualname__", "") == name]
 
     def _accepts_sparse(self) -> bool:
         """Return True if its scikit-learn tags say that it accepts sparse input."""
@@ -200,6 +194,11 @@ class Subject:
         if settings:
             model.set_params(**settings)
         return model
+
+
+def is_adopted(owner: Any, name: str) -> bool:
+    """Return True for a "method" that is a function of the file, which we attached to the class."""
+    return getattr(getattr(owner, name, None), "__qualname__", None) == name
 
 
 def _plain(value: Any) -> Any:

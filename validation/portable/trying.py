@@ -22,7 +22,7 @@ from .arguments import evaluate
 from .arrays import to_array
 from .errors import describe_error
 from .glimpse import Glimpse
-from .subject import Subject
+from .subject import Subject, is_adopted
 from .survey import methods_of
 
 _MAX_DEPTH = 3
@@ -64,16 +64,18 @@ class Trainer:
         given = {"self": model, "returned": returned}
         objects = {place: value for place, value in given.items() if value is not None}
         members: dict[str, np.ndarray] = {}
-        methods = {}
+        methods, adopted = {}, []
         for place, value in objects.items():
             members.update(members_of(value, place))
             if _as_numbers(value) is None and not isinstance(value, (tuple, Mapping)):
                 kind: Any = type(value)
                 methods.update({f"{place}.{name}": own for name, own in methods_of(kind).items()})
+                adopted += [name for name in methods_of(kind) if is_adopted(kind, name)]
         self._scopes[key] = {**self._scope(known), **objects}
         holder = {
             "expression": "returned" if model is None else "self",
             "methods": methods,
+            "adopted": adopted,
             "functions": _functions_in(returned),
         }
         seen = glimpse.numbers()
@@ -170,7 +172,11 @@ def _attributes(holder: Any) -> Iterator[tuple[str, Any]]:
         if not key.startswith("__") and key.isidentifier():
             with suppress(Exception):  # a property such as coef_ may raise for some kernels
                 value = getattr(holder, key)
-                if inspect.ismethod(value) and _GETTER.fullmatch(key):
+                if (
+                    inspect.ismethod(value)
+                    and _GETTER.fullmatch(key)
+                    and not is_adopted(holder, key)
+                ):
                     getters.append((key, value))
                 yield f".{key}", value
     for key, getter in getters:  # last, since one might change the model

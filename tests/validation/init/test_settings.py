@@ -280,3 +280,45 @@ def test_a_function_that_takes_the_model_is_not_shown_as_its_method(author):
     """
     assert author.init(source) == READY and author.check() == PASSED, author.said
     assert "is train(model, …)" in " ".join(author.said.split())
+
+
+def test_a_function_that_predicts_with_the_returned_model_is_called_as_a_function(author):
+    source = """
+    class State:
+        def __init__(self, X, y, C):
+            self.alpha, self.w, self.b = solve_linear(X, y, C)
+    def smo(X, y, C):
+        return State(X, y, C)
+    def predict(meta, X):
+        return np.sign(X @ meta.w + meta.b)
+    """
+    assert author.init(source, target="my.py:smo") == READY, author.said
+    assert author.file["returns"]["predict"] == "predict(returned, {points})"
+    assert author.check() == PASSED
+
+
+@pytest.mark.parametrize(
+    ("parameters", "own_C"), [("c=1", "np.inf"), ("C=1, lam=0.1", "1 / (len(y) * lam)")]
+)
+def test_a_parameter_that_is_named_like_C_and_has_no_effect_is_asked_about(
+    author, parameters, own_C
+):
+    source = f"""
+    def fit(X, y, {parameters}):
+        alpha, b = solve_dual(X @ X.T, y, min({own_C}, 1e4))
+        return {{"alpha": alpha, "b": b}}
+    """
+    assert author.init(source, "--max-rows", "12") == ASKED, author.said
+    assert "a thousand times smaller" in author.said
+    assert author.paste(1) == READY and author.check() == PASSED, author.said
+
+
+def test_no_kernel_in_the_users_own_table_is_said_to_be_left_out(author):
+    source = """
+    def fit(X, y, C, kernel, gamma=1.0):
+        K = X @ X.T if kernel == "linear" else np.exp(-np.abs(X[:, None] - X).sum(axis=2))
+        return solve_dual(K, y, C) if kernel != "gaussian" else {}[kernel]
+    """
+    table = "kernel={'linear': 'linear', 'rbf': 'mine'}[{kernel}]"
+    assert author.init(source, *FEW, "--arg", table, "--arg", "gamma={gamma}") == READY
+    assert "rbf kernel is not checked" not in author.said and author.check() == FAILED

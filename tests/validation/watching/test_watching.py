@@ -244,3 +244,13 @@ def test_a_wrong_b_is_followed_back_through_a_constructor(tmp_path):
     run = check_solver(run_path(str(file))["fit"], CASE, **AMPLE)
     assert [finding.line for finding in run.watched] == [7]
     assert "may be on another" in " ".join(str(run).split())
+
+
+def test_a_returned_truth_value_is_not_recorded_as_a_number():
+    def is_free(alpha):
+        return alpha > 0
+
+    with Recorder(__name__, statements=100, patience=1, seconds=60) as recorder:
+        is_free(0.0)
+    written = [use[0] for event in recorder.record()["events"] for use in event[-1]]
+    assert ("alpha",) in written and ("return",) not in written
