@@ -84,15 +84,18 @@ def init(
     if not options.keys() & _CHOOSE_CASES:
         options["suite"], choice = "everyday", replace(choice, which="everyday")
 
+    arguments = read_arguments(arg or [])
+
     def cases(fixed_C: float | None, fixed_sigma: float | None) -> list[Any]:
-        own = {} if fixed_sigma is None else {"gamma": gamma_of(fixed_sigma)}
+        own: dict[str, Any] = {} if fixed_sigma is None else {"gamma": gamma_of(fixed_sigma)}
+        if arguments.get("class_weight") == "balanced":
+            own["class_weight"] = "balanced"
         if fixed_C == math.inf:
             return replace(choice, margin=choice.margin or "hard").load(data, own, [])[1]
         return choice.load(replace(data, C=str(fixed_C)) if fixed_C else data, own, [])[1]
 
     cases(None, None)  # refuses a bad selection now, and not after the search
     kind = {key: value for key, value in data.said().items() if key in _OF_THE_PROBLEM}
-    arguments = read_arguments(arg or [])
     given = {key: _as_expression(value) for key, value in arguments.items()}
     unrelated = {key for key, value in arguments.items() if str(value).startswith("{=")}
     kernel = data.said().get("kernel")

@@ -99,7 +99,8 @@ def require_C_that_matters(search: CallSearch) -> None:
     if not (is_doubtful and trial.has_trained and tiny.has_same_answer(trial)):
         return
     default = entry.parameters[name].default
-    unrelated = {name: f"{{={default if type(default) in (int, float) else 1}}}"}
+    is_plain = type(default) in (int, float) and math.isfinite(default)
+    unrelated = {name: f"{{={default if is_plain else 1}}}"}
     raise Obstacle(
         f"You must choose. On our samples, {entry.name} gives the same answer if {name} is a "
         "thousand times smaller.",

@@ -9,7 +9,7 @@ from validation.init.calls import CallSearch
 from validation.init.conventions import choice
 from validation.init.forms import Args
 from validation.init.kernel_forms import KERNELS
-from validation.init.obstacles import require_its_numpy
+from validation.init.obstacles import Obstacle, Option, as_options, require_its_numpy
 from validation.init.samples import TEXTBOOK_POLY, Sample
 from validation.init.trials import Trial
 from validation.init.width import find_fixed_sigma
@@ -68,7 +68,8 @@ def find_kernels(search: CallSearch, wanted: list[str]) -> Kernels:
                 if why_not and "sigma" not in search.trials.given:
                     search.fixed_sigma = None
         # The user's own table of kernels, and not our search, says which are checked.
-        if why_not and not forms.mentions(search.trials.given, f"'{kernel}'", f'"{kernel}"'):
+        table = search.trials.given.get(search.entry.named("kernel")[0], "")
+        if why_not and f"'{kernel}':" not in table.replace('"', "'"):
             found.leave_out(kernel, why_not)
     return found
 
@@ -178,6 +179,7 @@ def _add_poly(search: CallSearch, kernel: str, ways: list[Args], found: Kernels)
     if all(forms.mentions(way, f"{{{name}}}") for name in _POLY):
         if _ignores_gamma(search, way, trial):
             way, general = _without_gamma(way, found), general.changed(gamma=1)
+            _ask_about_polynomial(search, way, found)
             trial = search.trials.run(search.trial.args | way, [general])
         return _add_as_it_is(search, kernel, way, trial, [general], found)
     has_own = kernel_forms.has_kernel(search.entry, search.survey, kernel)
@@ -200,6 +202,21 @@ def _its_polynomial(
         if own.follows and not search.trial.is_near:
             following.append((own_way, own))
     return following[0] if len(following) == 1 else None  # labels may fit several polynomials
+
+
+def _ask_about_polynomial(search: CallSearch, way: Args, found: Kernels) -> None:
+    """No answer showed which polynomial it has. Its γ may be 1, or depend on the data."""
+    chooser = search.entry.named("kernel")[0]
+    if chooser not in search.trials.given:
+        with_poly = Kernels(found.ways | {"poly": way}, []).args(chooser)
+        raise Obstacle(
+            f"You must choose. With {chooser} = {way[chooser]}, {search.entry.name} did not react "
+            "to γ, and we did not see it compute (x·z + coef0)^degree.",
+            [
+                Option("If it is meant to be that", as_options(with_poly)),
+                Option("To leave that kernel out", as_options(found.args(chooser))),
+            ],
+        )
 
 
 def _without_gamma(way: Args, found: Kernels) -> Args:

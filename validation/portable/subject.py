@@ -60,7 +60,10 @@ class Step:
 class Subject:
     """A function, or an estimator (a class or an instance) that `method` or a usual one trains."""
 
-    def __init__(self, target: Any, method: str | None = None) -> None:
+    def __init__(self, target: Any, method: str | None = None, function: Any = None) -> None:
+        """If `function` is given, it becomes the class's `method`."""
+        if method and function:
+            adopt(target, method, function)
         self.target = target
         method, *later = (method or "").split("+")  # as in feed_data+train
         self.then = later
@@ -196,9 +199,14 @@ class Subject:
         return model
 
 
+def adopt(owner: Any, name: str, function: Callable[..., Any]) -> None:
+    """Attach a function of the file, such as `train(model)`, to the class as a method."""
+    setattr(owner, name, function)
+    owner.__adopted__ = (*getattr(owner, "__adopted__", ()), name)
+
+
 def is_adopted(owner: Any, name: str) -> bool:
-    """Return True for a "method" that is a function of the file, which we attached to the class."""
-    return getattr(getattr(owner, name, None), "__qualname__", None) == name
+    return name in getattr(owner if inspect.isclass(owner) else type(owner), "__adopted__", ())
 
 
 def _plain(value: Any) -> Any:

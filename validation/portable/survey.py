@@ -18,6 +18,7 @@ import numpy as np
 from .definitions import FAILED_IMPORTS
 from .errors import is_users_file
 from .names import TRAINING_METHODS
+from .subject import adopt
 from .syntax import assigned_names, attributes_of_first_parameter, returned_names, uses_of_variables
 
 
@@ -61,7 +62,7 @@ def _adopt_functions(kind: type, own: dict[str, Any]) -> None:
     for name, function in own.items():
         is_free = inspect.isfunction(function) and not hasattr(kind, name)
         if is_free and stored & attributes_of_first_parameter(function):
-            setattr(kind, name, function)
+            adopt(kind, name, function)
 
 
 def _is_defined_in(value: Any, module: ModuleType) -> bool:

@@ -74,7 +74,8 @@ def _definitions(path: Path, name: str) -> ModuleType:
 def look_up(module: ModuleType, name: str) -> tuple[Any, ...]:
     """Return (solver,); or for "Class.method", return (class, name of the training method).
 
-    The "method" may also be a function in the module whose first argument is the object.
+    The "method" may also be a function in the module whose first argument is the object. That
+    function is then the third item.
     """
     *outer, last = name.split(".")
     owner = functools.reduce(getattr, outer, module)
@@ -83,7 +84,7 @@ def look_up(module: ModuleType, name: str) -> tuple[Any, ...]:
             getattr(owner, method)
         return owner, last
     if inspect.isclass(owner) and not hasattr(owner, last) and hasattr(module, last):
-        setattr(owner, last, getattr(module, last))
+        return owner, last, getattr(module, last)
     target = getattr(owner, last)
     if inspect.isclass(owner) and inspect.isfunction(inspect.getattr_static(owner, last, None)):
         return owner, last

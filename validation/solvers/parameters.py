@@ -91,7 +91,9 @@ class Parameters:
     @cached_property
     def fixed_inside(self) -> set[str]:
         """Return the names, such as C, with an --arg but no parameter: constants in its code."""
-        parts = {"C", "class_weight", *placeholders.KERNEL}
+        parts = {"C", *placeholders.KERNEL}
+        if self.constants.get("class_weight") == "balanced":
+            parts.add("class_weight")
         # With **kwargs, `sigma` may be any setting. With `gamma`, the width is not fixed.
         if not self.open and "gamma" not in self.parameters:
             parts.add("sigma")

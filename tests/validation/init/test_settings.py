@@ -248,7 +248,8 @@ def test_a_wrong_solver_is_asked_which_entry_of_its_w_is_b(author):
     assert author.said.count("which entry") == 1
 
 
-def test_a_wrong_solver_whose_polynomial_ignores_gamma_is_given_none(author):
+@pytest.mark.parametrize(("answer", "verdict"), [(0, FAILED), (1, PASSED)])
+def test_an_unknown_polynomial_that_ignores_gamma_is_asked_about(author, answer, verdict):
     source = """
     def fit(X, y, C, kernel, gamma, degree, coef0):
         inner, squares = X @ X.T, ((X[:, None] - X) ** 2).sum(axis=2)
@@ -256,9 +257,23 @@ def test_a_wrong_solver_whose_polynomial_ignores_gamma_is_given_none(author):
         K = 1.5 * (inner + coef0) ** degree if kernel == "poly" else kernels[kernel]
         return solve_dual(K, y, C)
     """
-    assert author.init(source, *FEW, "--case", "*-poly-*", "--suite", "everyday") == READY
-    assert author.check() == FAILED
-    assert "'poly': 1}" in author.file["arg"]["gamma"]
+    assert author.init(source, *FEW, "--case", "*-poly-*", "--suite", "everyday") == ASKED
+    assert author.paste(answer) == READY and author.check() == verdict, author.said
+
+
+def test_a_method_that_the_author_attached_is_read_as_a_method(author):
+    source = LINEAR + "def get_b(self):\n    return self.b + 1\nSVM.get_b = get_b"
+    assert author.init(source) == ASKED and "self.get_b()" in author.said
+
+
+def test_balanced_weights_that_are_built_in_can_be_stated(author):
+    source = """
+    import qp_svm
+    def fit(X, y, C):
+        return {"alpha": qp_svm.solve(qp_svm.Problem(X, y, C, class_weight="balanced")).alpha}
+    """
+    options = ["--case", "basic-linear-overlap", "--arg", "class_weight=balanced"]
+    assert author.init(source, *options) == READY and author.check() == PASSED, author.said
 
 
 def test_a_function_that_may_be_no_kernel_is_asked_about_if_the_optimum_is_missed(author):
