@@ -219,8 +219,8 @@ class _Checker:
     def _note_changes(self, one: Try, outcome: Outcome) -> None:
         if outcome.changed and CHANGED_INPUT not in self.failed:
             message = (
-                f"{one.done}, it changes {' and '.join(outcome.changed)}, in its values or its "
-                "shape. The caller still needs the original: work on a copy."
+                f"{one.done}, it changes {' and '.join(outcome.changed)}. The caller still needs "
+                "the same values, in the same shape: work on a copy."
             )
             self._record(one.origin, UseResult(CHANGED_INPUT, "failed", message))
         elif outcome.answer is not None and not outcome.changed:
