@@ -95,8 +95,10 @@ def require_C_that_matters(search: CallSearch) -> None:
         return
     others = [other for other in entry.named(*ROLES_FOR_C) if other != name]
     is_doubtful = bool(others) or name == "c"  # a polynomial's constant is often called c
+    if not (is_doubtful and trial.has_trained):
+        return
     tiny = search.trials.run(trial.args | {name: "{C} / 1000"}, search.samples)
-    if not (is_doubtful and trial.has_trained and tiny.has_same_answer(trial)):
+    if not tiny.has_same_answer(trial):
         return
     default = entry.parameters[name].default
     is_plain = type(default) in (int, float) and math.isfinite(default)

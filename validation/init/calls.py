@@ -106,8 +106,11 @@ class CallSearch:
 
     def has_effect(self, name: str, trial: Trial) -> bool:
         """Return True if the solver uses the value that we set, and does not overwrite it."""
-        changed = trial.args | {name: f"{trial.args[name]} / 7"}
-        other = self.trials.run(changed, [fit.sample for fit in trial.fits])
+        return self.reacts_to({name: f"{trial.args[name]} / 7"}, trial)
+
+    def reacts_to(self, changes: Args, trial: Trial) -> bool:
+        """Return True if these other arguments change the answers that it gave in `trial`."""
+        other = self.trials.run(trial.args | changes, [fit.sample for fit in trial.fits])
         return not other.has_same_answer(trial)
 
     def confirms_guess(self, way: Args, trial: Trial) -> bool:

@@ -58,6 +58,8 @@ def find_kernels(search: CallSearch, wanted: list[str]) -> Kernels:
         found.fixed = {name: repr(TEXTBOOK_POLY[name]) for name in lacking}
     if not search.entry.named("kernel"):
         return found
+    # The user's own table of kernels, and not our search, says which are checked.
+    table = search.trials.given.get(search.entry.named("kernel")[0], "").replace('"', "'")
     for kernel in (kernel for kernel in wanted if kernel != search.kernel):
         if search.trials.probe.is_out_of_time:
             why_not = "the time for the search ran out"
@@ -67,9 +69,7 @@ def find_kernels(search: CallSearch, wanted: list[str]) -> Kernels:
                 why_not = _try_to_add(search, kernel, found)
                 if why_not and "sigma" not in search.trials.given:
                     search.fixed_sigma = None
-        # The user's own table of kernels, and not our search, says which are checked.
-        table = search.trials.given.get(search.entry.named("kernel")[0], "")
-        if why_not and f"'{kernel}':" not in table.replace('"', "'"):
+        if why_not and f"'{kernel}':" not in table:
             found.leave_out(kernel, why_not)
     return found
 
@@ -233,5 +233,4 @@ def _takes(search: CallSearch, way: Args, name: str) -> bool:
 def _ignores_gamma(search: CallSearch, way: Args, trial: Trial) -> bool:
     """Return True if its answer is the same with another γ, which may be only for its RBF."""
     changed = {name: value.replace("{gamma}", "(2 * {gamma})") for name, value in way.items()}
-    samples = [fit.sample for fit in trial.fits]
-    return bool(samples) and search.trials.run(trial.args | changed, samples).has_same_answer(trial)
+    return bool(trial.fits) and not search.reacts_to(changed, trial)

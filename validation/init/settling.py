@@ -272,20 +272,7 @@ def with_last_try(found: Found, doubts: list[Doubt], request: Request, seconds: 
     if has_failed and found.if_it_fails:
         raise found.if_it_fails
     if has_failed and not any(doubt.could_cause_failure for doubt in doubts):
-        later = [f"To settle once it passes: {doubt.question}" for doubt in doubts]
-        unread = {doubt.line.key for doubt in doubts} - {line.key for line in found.returns}
-        postponed = {
-            doubt.line.key: Line(doubt.line.key, POSTPONED, doubt.question)
-            for doubt in doubts
-            if doubt.line.key in unread and doubt.line.value == UNANSWERED
-        }
-        doubted = {doubt.replaces for doubt in doubts}
-        kept = [
-            replace(one, comment="not settled") if one.key in doubted else one
-            for one in found.returns
-        ]
-        returns = [*kept, *postponed.values()]
-        return replace(found, returns=returns, notes=found.notes + later, run=run)
+        return _with_doubts_postponed(replace(found, run=run), doubts)
     return _with_doubts_asked(replace(found, run=run), doubts)
 
 
@@ -304,6 +291,22 @@ def _require_an_answer(solver: str, run: Run) -> None:
             f"{Failure(run.failures[0].message, run.failures[0].where)}\n"
             "If that is no bug, give the right call with --arg."
         )
+
+
+def _with_doubts_postponed(found: Found, doubts: list[Doubt]) -> Found:
+    later = [f"To settle once it passes: {doubt.question}" for doubt in doubts]
+    unread = {doubt.line.key for doubt in doubts} - {line.key for line in found.returns}
+    postponed = {
+        doubt.line.key: Line(doubt.line.key, POSTPONED, doubt.question)
+        for doubt in doubts
+        if doubt.line.key in unread and doubt.line.value == UNANSWERED
+    }
+    doubted = {doubt.replaces for doubt in doubts}
+    kept = [
+        replace(one, comment="not settled") if one.key in doubted else one for one in found.returns
+    ]
+    returns = [*kept, *postponed.values()]
+    return replace(found, returns=returns, notes=found.notes + later)
 
 
 def _with_doubts_asked(found: Found, doubts: list[Doubt]) -> Found:

@@ -77,10 +77,13 @@ class Trial:
         return any((values != values[0]).any() for values in self.reading.f + outputs)
 
     @property
+    def gives_scores(self) -> bool:
+        return any(not output.gives_classes for output in self.outputs.values())
+
+    @property
     def shows_f(self) -> bool:
         """Return False if only labels were read. Many different f give the same labels."""
-        has_scores = any(not output.gives_classes for output in self.outputs.values())
-        return has_scores or bool(self.reading.parts)
+        return self.gives_scores or bool(self.reading.parts)
 
     @property
     def predicts_0_and_1(self) -> bool:
@@ -136,7 +139,7 @@ class Trial:
         law = law_of(self.reading.scales)
         if all(abs(scale - 1) < _OTHER_SCALE for scale in self.reading.scales.values()):
             return ""
-        if any(not output.gives_classes for output in self.outputs.values()):
+        if self.gives_scores:
             return ""
         is_from_a_book = "w" not in self.reading.parts and (law in ("2", "0.5") or "{" in law)
         return law if is_from_a_book or not self.reading.is_named else ""

@@ -69,8 +69,9 @@ class Trainer:
             members.update(members_of(value, place))
             if _as_numbers(value) is None and not isinstance(value, (tuple, Mapping)):
                 kind: Any = type(value)
-                methods.update({f"{place}.{name}": own for name, own in methods_of(kind).items()})
-                adopted += [name for name in methods_of(kind) if is_adopted(kind, name)]
+                found = methods_of(kind)
+                methods.update({f"{place}.{name}": own for name, own in found.items()})
+                adopted += [name for name in found if is_adopted(kind, name)]
         self._scopes[key] = {**self._scope(known), **objects}
         holder = {
             "expression": "returned" if model is None else "self",

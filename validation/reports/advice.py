@@ -29,13 +29,13 @@ def _about_the_failures(run: Run) -> list[str]:
             "Only the hard-margin cases failed. These have C = inf: if the solver is not meant "
             "for that, add --margin soft."
         )
-    passed_rows = [result.case.problem.n_rows for result in run.cases if result.passed]
+    most_rows = max((one.case.problem.n_rows for one in run.cases if one.passed), default=0)
     # A solver that hangs on a case no larger than one that it solves is not merely slow.
     is_too_large = [
-        result.status == "timeout" and result.case.problem.n_rows > max(passed_rows, default=0)
+        result.status == "timeout" and result.case.problem.n_rows > most_rows
         for result in run.failures
     ]
-    if passed_rows and run.failures and all(is_too_large):
+    if run.count("passed") and run.failures and all(is_too_large):
         hints.append("No answer was wrong. --max-rows and --exclude leave out slow cases.")
     is_everyday = any(result.name.startswith(EVERYDAY) for result in run.failures)
     if run.fails_only_under_stress and not is_everyday:  # A textbook solver passes those.

@@ -1,7 +1,6 @@
 """Write the "Covers:" line, which says what a run has tested and what it has not."""
 
 import math
-from collections import Counter
 from collections.abc import Iterator
 
 from qp_svm.problem import SVM_PARAMETERS, Problem
@@ -58,9 +57,9 @@ def _margins_and_kernels(problems: list[Problem]) -> Iterator[str]:
 
 def _not_judged(run: Run, reports: list[Report]) -> Iterator[str]:
     usable = [report for report in reports if report.gaps]
-    for name, count in Counter(name for report in usable for name in report.unjudged).items():
-        share = f" on {count} of them" if count < len(usable) else ""
+    for name in dict.fromkeys(name for report in usable for name in report.unjudged):
         lacking = [report for report in usable if name in report.unjudged]
+        share = f" on {len(lacking)} of them" if len(lacking) < len(usable) else ""
         has_labels = name == "b" and all("predictions" in one.answer.parts for one in lacking)
         yield f"{name} not judged{share}" + (", except by its labels" if has_labels else "")
     predicted = ("predict" in one.gaps or "predictions" in one.answer.parts for one in reports)

@@ -2,6 +2,7 @@
 
 import ast
 import difflib
+import functools
 import math
 import re
 from collections.abc import Callable
@@ -81,7 +82,8 @@ def as_expression(name: str, value: Any) -> str | None:
     return source
 
 
-def used_for(kernel: str, source: str) -> set[str] | None:
+@functools.cache  # it is asked for every case
+def used_for(kernel: str, source: str) -> frozenset[str] | None:
     """Return the placeholders that an expression from `as_expression` passes for this kernel.
 
     Of a table such as {'linear': …, 'rbf': …}[{kernel}], only this kernel's entry counts. If there
@@ -96,7 +98,7 @@ def used_for(kernel: str, source: str) -> set[str] | None:
                     return None
                 part = values[words.index(kernel)]
     variables = _variables_in(part)
-    return {name for name in ALL if f"_{name}" in variables}
+    return frozenset(name for name in ALL if f"_{name}" in variables)
 
 
 def _is_expression_of(source: str, variables: set[str]) -> bool:

@@ -274,11 +274,10 @@ def _not_finite(problem: Problem, answer: Answer) -> Finding:
     name, part = min(parts, key=lambda item: item[0] not in ("alpha", "dual_coef", "w"))
     bad = np.flatnonzero(~np.isfinite(part))
     fact = f"The answer's {name} is {np.ravel(part)[bad[0]]}"
-    numbers = np.concatenate([np.ravel(other) for other in answer.parts.values()])
-    largest = np.abs(numbers[np.isfinite(numbers)]).max(initial=0)
-    if name == "b" and largest > DIVERGED:
-        return Finding("not-finite", f"{fact}. It holds numbers beyond {DIVERGED:g}.")
     if name == "b":
+        numbers = np.concatenate([np.ravel(other) for other in answer.parts.values()])
+        if np.abs(numbers[np.isfinite(numbers)]).max(initial=0) > DIVERGED:
+            return Finding("not-finite", f"{fact}. It holds numbers beyond {DIVERGED:g}.")
         message = f"{fact}. That can come from None, or from a mean over no free rows."
         return Finding("not-finite", f"{message} {HOW_TO_FIND_B}" if problem.is_plain else message)
     message = f"{fact} in {len(bad)} of {len(part)} places, first at {bad[0] + 1}."
