@@ -10,7 +10,7 @@ from validation.output import plain
 from validation.reports.causes import place_of
 from validation.running.results import Run
 
-_MAY_BE_ELSEWHERE = "That was seen on this line. The mistake itself may be on another one."
+_MAY_BE_ELSEWHERE = "The mistake itself may be on another line."
 
 
 def watched_blocks(run: Run, findings: Iterable[Finding]) -> Iterator[Block]:
@@ -24,8 +24,7 @@ def watched_blocks(run: Run, findings: Iterable[Finding]) -> Iterator[Block]:
         if case not in shown and (options := _options(problems[case])):
             body.append(Paragraph(Faint(f"{case} is {options}"), wrap=False))
         shown.add(case)
-        which = "the first step" if finding is run.watched[0] else "another step"
-        about = Faint(f"  {which} seen to go wrong, on {plain(case)}")
+        about = Faint(f"  seen on {plain(case)}")
         yield Section([Strong(finding.code, "warning"), about], body)
 
 

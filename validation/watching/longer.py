@@ -23,29 +23,30 @@ Setting = dict[str, float]
 
 
 def with_more_epochs(trial: Trial, run: Run, seconds: float) -> Iterator[str]:
-    """Yield a hint, if an answer is not optimal and the solver has a parameter such as `epochs`."""
+    """Yield hints, if an answer is not optimal and the solver has a parameter such as `epochs`."""
     unfinished, deadline = _unfinished(run), time.perf_counter() + seconds
-    results, used = unfinished[:1], Setting()
-    for factor in FACTORS if results else ():
-        first, left = results[0], deadline - time.perf_counter()
-        setting = _longer(trial, first.case.problem, factor)
-        if not setting or results[-1].passed or factor * first.seconds > left:
+    if not unfinished:
+        return
+    first, tries = unfinished[0], list[tuple[Setting, CaseResult]]()
+    for factor in FACTORS:
+        setting, left = _longer(trial, first.case.problem, factor), deadline - time.perf_counter()
+        if not setting or factor * first.seconds > left:
             break
         result = _again(replace(trial, timeout=left), first, setting)
+        if result.passed:
+            yield _about_others(trial, unfinished, setting, deadline)
+            return
         if result.worst_gap is None:
             break
-        results.append(result)
-        used = setting
-    if len(results) < 2:
+        tries.append((setting, result))
+    if not tries:
         return
-    if results[-1].passed:
-        yield _about_others(trial, unfinished, used, deadline)
-        return
-    yield _conclusion(results[-2], results[-1], used)
-    _, old, new = _gap_before_and_after(results[0], results[-1])
+    yield _about_gaps(first, tries)
+    setting, last = tries[-1]
+    _, old, new = _gap_before_and_after(first, last)
     diverges = new > 2 * old  # A smaller step would only make it diverge more slowly.
     if not diverges:
-        yield from _with_smaller_step(trial, results[-1], used, deadline)
+        yield from _with_smaller_step(trial, last, setting, deadline)
 
 
 def options_that_pass(trial: Trial, run: Run, seconds: float) -> str:
@@ -111,19 +112,17 @@ def _about_others(
             break
         if again.failed:
             return f"{passes}, but it still fails {result.name}."
-    return f"{passes}, so it may only need more steps."
+    return f"{passes}. Give that, and check it again."
 
 
-def _conclusion(before: CaseResult, after: CaseResult, setting: Setting) -> str:
-    """Compare only the last two runs, since even a wrong solver comes nearer at first."""
-    name, old, new = _gap_before_and_after(before, after)
-    numbers = (
-        f"With {_as_options(setting)}, the gap '{name}' on {before.name} is {new:.2g}. With a "
-        f"tenth of that effort it is {old:.2g}"
+def _about_gaps(first: CaseResult, tries: list[tuple[Setting, CaseResult]]) -> str:
+    """Give the numbers, and no conclusion: even a wrong solver comes nearer at first."""
+    name, old, _ = _gap_before_and_after(first, first)
+    gaps = (
+        f"With {_as_options(setting)} it is {_gap_before_and_after(first, result)[2]:.2g}."
+        for setting, result in tries
     )
-    if new < NEARER * old:
-        return f"{numbers}, so it may only be slow."
-    return f"{numbers}, so these settings did not bring it much nearer."
+    return f"The gap '{name}' on {first.name} is {old:.2g}. {' '.join(gaps)} The case still fails."
 
 
 def _with_smaller_step(
@@ -143,10 +142,7 @@ def _with_smaller_step(
         return
     name, old, new = _gap_before_and_after(before, after)
     if new < NEARER * old:
-        yield (
-            f"With {_as_options(smaller)} as well, the gap '{name}' is {new:.2g}. A step size that "
-            "stays constant circles the optimum, and --fix tries one that shrinks."
-        )
+        yield f"With {_as_options(smaller)} as well, the gap '{name}' is {new:.2g}."
 
 
 def _gap_before_and_after(before: CaseResult, after: CaseResult) -> tuple[str, float, float]:

@@ -69,6 +69,8 @@ def _merged(found: dict[Watch, list[Finding]]) -> list[Finding]:
                 finding = replace(finding, message=f"{finding.message} {_REORDERED}")
             key = finding.file, finding.line
             first = firsts.setdefault(key, finding)
+            if first.code in _USES and finding.code not in _USES:  # this one says more
+                first = finding
             firsts[key] = replace(first, cases=tuple(dict.fromkeys([*first.cases, watch.name])))
             scores[key] = scores.get(key, 0) + 1 / (1 + rank)
     ranked = [firsts[key] for key in sorted(firsts, key=lambda key: -scores[key])]

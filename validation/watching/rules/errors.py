@@ -63,7 +63,7 @@ def wrong_errors(
         elif among(origin.value, (pair.F[row] + b for row in pair.rows for b in bs)):
             return []  # This error is right; the step only left out the other row's error.
         else:
-            return [_wrong_gap(origin.line, pair, origin.value)]
+            return _wrong_gap(origin, pair)
     return _wrong_one(flow, pair, suspects, bs, previous)
 
 
@@ -88,9 +88,11 @@ def _wrong_one(
     if not anchors and len(suspects) != 2:  # We cannot tell which two numbers are its errors.
         return []
     if not anchors:
-        had = suspects[0].value - suspects[-1].value
-        what = f"E_i − E_j of {pair.name} is ±{show(abs(had))} and should be ±{show(abs(pair.gap))}"
-        return _blame(flow, pair, suspects[0], what, bs, previous, had=had, right=pair.gap)
+        # Either may be wrong. The older one is the likelier, as α may have moved since.
+        older, newer = sorted(suspects, key=lambda one: flow.origin(one).line.time)
+        had = suspects[0].value - suspects[1].value
+        what = f"{_true_gap(pair)}, but the step uses {show(newer.value)} and {show(older.value)}"
+        return _blame(flow, pair, older, what, bs, previous, had=had, right=pair.gap)
     # Prefer E = f − y to y − f, and an error that was just computed to one from a cache.
     anchor = min(anchors, key=lambda one: (-one.sign, bool(flow.origin(one.number).cell)))
     other = pair.i + pair.j - anchor.row
@@ -142,9 +144,15 @@ def _combines(result: Number, terms: list[Number]) -> bool:
     return among(result.value, [terms[0].value - terms[1].value])
 
 
-def _wrong_gap(event: Event, pair: Pair, had: float) -> Finding:
-    message = f"E_i − E_j of {pair.name} is {show(had)} and should be ±{show(abs(pair.gap))}."
-    return at(event, "wrong-error", message, pair.rows, had=had, right=pair.gap)
+def _wrong_gap(gap: Number, pair: Pair) -> list[Finding]:
+    if gap.cell:  # An entry of a cache is one error, and no difference of two.
+        return []
+    message = f"The step uses {show(gap.value)} from this line. {_true_gap(pair)}."
+    return [at(gap.line, "wrong-error", message, pair.rows, had=gap.value, right=pair.gap)]
+
+
+def _true_gap(pair: Pair) -> str:
+    return f"The true E_i − E_j of {pair.name} is ±{show(abs(pair.gap))}"
 
 
 def _blame(
@@ -164,24 +172,27 @@ def _blame(
     writer, source = cached.line, f"`{cached.use.name}`"
     if previous is None or writer.time > previous.start:
         line = _computed_at(flow, pair.dual, pair.F, chain, bs)
-        message = (
-            f"{what}. It was cached in {source}, and used at line {cached.reader.statement.line}."
-        )
+        reader = cached.reader.statement.line
+        message = f"{what}. {show(error.value)} was cached in {source}, and used at line {reader}."
         found = [at(line, "wrong-error", message, pair.rows, **values)]
         if previous is None:  # The cache starts wrong, or is read before it is filled.
-            message = f"{what}. This reads it from {source}, as line {line.statement.line} set it."
+            message = (
+                f"{what}. This reads {show(error.value)} from {source}, as line "
+                f"{line.statement.line} set it."
+            )
             found.append(at(cached.reader, "wrong-error", message, pair.rows, **values))
         return found
     message = (
-        f"{what}. It is read from {source}, where line {writer.statement.line} put it: α has moved "
-        "since, and that entry was not brought up to date."
+        f"{what}. {show(error.value)} is read from {source}, where line {writer.statement.line} "
+        "put it: α has moved since, and that entry was not brought up to date."
     )
     found = [at(cached.reader, "stale-error", message, pair.rows, **values)]
-    # If another entry of the cache was updated, the line that did so left this row out.
+    # If another entry of the cache was updated, the code near that line may leave this row out.
     version = cached.use.version
     if version and version.event and version.event.time > previous.start:
         message = (
-            f"This has written to {source} since, but row {cached.cell[0] + 1} is out of date."
+            f"This was the last write to {source} before line {cached.reader.statement.line} read "
+            f"the entry of row {cached.cell[0] + 1}. That entry was not written after α last moved."
         )
         found.append(at(version.event, "stale-error", message, cached.cell[:1]))
     return found

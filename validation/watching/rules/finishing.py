@@ -33,8 +33,8 @@ def wrong_finish(watch: Watch) -> list[Finding]:
     if maker is None or (_is_in_search(watch, maker, alpha) and among(b, running, FAR / 10)):
         return []
     message = (
-        f"α is optimal, but this gives b = {show(b)}. It should be {show(truth.b)}, which is "
-        "y − Σ α y K on each row with 0 < α < C."
+        f"α is optimal, but this leads to b = {show(b)} in f = w·x + b. It should be "
+        f"{show(truth.b)}, which is y − Σ α y K on each row with 0 < α < C."
     )
     return [at(maker, "wrong-b", message, had=b, right=truth.b)]
 

@@ -129,6 +129,7 @@ def _objective_faults(given: _Program, right: _Program) -> Iterator[_Fault]:
         ):
             if not all_same(had / scale, want, WRONG):
                 off = np.nan_to_num(np.abs(had / scale - want), nan=np.inf)
+                off = np.tril(off) if name == "P" else off  # the half that the solver really gave
                 cell: Any = np.unravel_index(off.argmax(), off.shape)
                 what = (
                     f"For this problem, {name}[{', '.join(map(str, cell))}] is {show(had[cell])} "
@@ -150,7 +151,7 @@ def _constraint_faults(given: _Program, right: _Program, watch: Watch) -> Iterat
     wanted = _normalised(right.inequalities)
     if not _within(sides, had).all():
         if not len(given.equalities):
-            yield _Fault("A", f"A and b are missing: they should state {right.meanings[3]}")
+            yield _Fault("A", f"there are no A and b. A free intercept needs {right.meanings[3]}")
         else:
             row, want = given.equalities[0], right.equalities[0]
             if _within(_normalised(np.append(row[:-1], 0)[None]), sides).all():

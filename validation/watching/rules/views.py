@@ -15,8 +15,8 @@ def old_is_view(events: Iterable[Event], track: Track, consequence: str) -> list
             if use.binder is not None:
                 value = "" if use.shape else f" as {show(use.value)}"
                 message = (
-                    f"`{use.name}` is a view of α and not a copy: it has changed along with α when "
-                    f"line {event.statement.line} reads it{value}. {consequence}"
+                    f"`{use.name}` is a view and not a copy: it has changed when line "
+                    f"{event.statement.line} reads it{value}. {consequence}"
                 )
                 return [at(use.binder, "old-is-view", message)]
     return []
