@@ -60,6 +60,9 @@ def init(
     arg: Annotated[
         list[str] | None, option("--arg", "NAME=VALUE", "An argument that is not to be searched.")
     ] = None,
+    returns: Annotated[
+        str | None, option("--returns", "PARTS", "Where the answer is, if init cannot find it.")
+    ] = None,
     choice: CaseOptions,
 ) -> None:
     """Find out how a solver is called and where its answer is, and write qp-svm.toml.
@@ -67,6 +70,7 @@ def init(
     It runs the solver on a few small cases. After it, `qp-svm check` needs no options.
     Exit status: 0 the file is ready, 2 bad input, 3 you must choose or change something.
     """
+    from validation.answers import read_returns
     from validation.init.obstacles import Obstacle
     from validation.init.search import search
     from validation.init.settling import Request
@@ -105,6 +109,7 @@ def init(
         python,
         given,
         unrelated,
+        read_returns(returns),
         kind,
         kernel,
         choice.margin,

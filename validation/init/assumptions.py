@@ -134,7 +134,7 @@ def require_known_penalty(search: CallSearch) -> None:
 def require_known_kernel(search: CallSearch) -> None:
     """Stop if its kernel may not be the one that we think."""
     entry, trial, stated = search.entry, search.trial, search.stated_kernel
-    is_told = forms.mentions(search.trials.given, "{gamma}", "{sigma}", "{degree}")
+    is_told = forms.mentions(search.trials.given, "{kernel}", "{gamma}", "{sigma}", "{degree}")
     is_told = is_told or (search.kernel == "rbf" and search.fixed_sigma is not None)
     if is_told or stated == search.kernel or trial.is_confirmed or "w" in trial.reading.parts:
         return
@@ -144,7 +144,7 @@ def require_known_kernel(search: CallSearch) -> None:
             f"not show which one. If it has no γ and its constant is not 1: {WRAP}",
             [Option("If it is (x·z + 1)^degree", ("--kernel", "poly"))],
         )
-    if entry.named("gamma", "sigma") and not (stated or entry.named("kernel", "K")):
+    if entry.named("gamma", "sigma") and not (stated or search.selects_kernel):
         raise Obstacle(
             f"You must choose. {entry.name} takes {entry.named('gamma', 'sigma')[0]}, and its "
             f"answers do not show which kernel it has. If it is neither of these: {WRAP}",
@@ -168,7 +168,7 @@ def _may_not_be_linear(search: CallSearch) -> bool:
     entry, uses = search.entry, search.survey.uses
     if kernel_forms.unnamed_kernel(entry, search.survey) in search.kernel_args.values():
         return True
-    chooses_kernel = entry.named("kernel", "K") or forms.mentions(search.trial.args, "{K}")
+    chooses_kernel = search.selects_kernel or forms.mentions(search.trial.args, "{K}")
     if search.kernel != "linear" or chooses_kernel:
         return False
     kernels = [name for name in entry.names & uses.keys() if role_of(name) in ("kernel", "K")]

@@ -87,6 +87,12 @@ class CallSearch:
         return [n for n, p in self.entry.parameters.items() if p.required and n not in filled]
 
     @property
+    def selects_kernel(self) -> bool:
+        """Return True if a parameter, or an expression that the user gave, takes the kernel."""
+        is_told = forms.mentions(self.trials.given, "{kernel}", "{kernel_function}", "{K}")
+        return is_told or bool(self.entry.named("kernel", "K"))
+
+    @property
     def has_hung(self) -> bool:
         return sum(failure.is_timeout for failure in self.trials.failures) >= MAX_TIMEOUTS
 

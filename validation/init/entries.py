@@ -225,7 +225,7 @@ def _role(parameter: Parameter) -> str:
         return "unused"
     if parameter.name == "k" and (parameter.required or default is ...):
         return "kernel"
-    if role in ("X", "y", "K", "test X", "test y") and default is not None:
+    if role in ("X", "y", "K", "test X", "test y") and default not in (None, ...):
         return ""
     if role in ("C", "lambda", "penalty", "gamma", "sigma", "degree", "coef0"):
         return role if parameter.may_be_number or default in _FOR_A_NUMBER else ""

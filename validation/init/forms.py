@@ -74,6 +74,7 @@ BLIND_VALUES = ("1e-05", "1000", "None", "1", "{}")
 _WITH_ONES = ("np.c_[np.ones(len({X})), {X}]", "np.c_[{X}, np.ones(len({X}))]")
 _SWITCHES = ("display", "soft", "other problem")
 _REQUIRED = {
+    "C": "{C}",
     "K": "{K}",
     "tolerance": "1e-05",
     "count": COUNTS[0],

@@ -53,7 +53,7 @@ def _choose_kernel(search: CallSearch) -> None:
     rest = {n: v for n, v in search.trial.args.items() if n not in search.kernel_args}
     rest = search.plain_args | rest
     kernels = [search.kernel]
-    if not (search.kernel == search.stated_kernel or search.entry.named("kernel", "K")):
+    if not (search.kernel == search.stated_kernel or search.selects_kernel):
         kernels += ["linear", "rbf"] if search.entry.possible_widths else ["linear"]
         kernels.append("poly")
     for kernel in dict.fromkeys(kernels):
@@ -71,7 +71,7 @@ def _choose_kernel(search: CallSearch) -> None:
 
 def _choose_fixed_width(search: CallSearch) -> None:
     """With no parameter for the kernel or its width, it may have one fixed RBF kernel."""
-    is_told = search.entry.named("kernel", "K") or forms.mentions(search.trial.args, "{K}")
+    is_told = search.selects_kernel or forms.mentions(search.trial.args, "{K}")
     if not (is_told or search.trial.is_confirmed) and find_fixed_sigma(search):
         search.kernel = "rbf"
         search.trial = search.trials.run(search.trial.args, search.samples)

@@ -93,7 +93,7 @@ def needs_values(entry: Entry, best: Mapping[str, str], problem: Problem, wanted
         options.append(Option("If it takes plain rows and ±1", as_options({**best, **plain})))
     return Obstacle(
         f"We had to guess what {entry.name} expects for {', '.join(best)}, and no value that was "
-        f"tried gave {wanted}. Either it has a bug, or our guess is wrong. Give each with --arg "
+        f"tried gave {wanted}. That may be a bug, or a wrong guess. Give each with --arg "
         f'"NAME=VALUE". VALUE is a number, or a part of the problem: {parts}.',
         options if all(best.values()) else [],
     )
@@ -102,14 +102,14 @@ def needs_values(entry: Entry, best: Mapping[str, str], problem: Problem, wanted
 def reads_globals(entry: Entry, names: Sequence[str]) -> Obstacle:
     return Obstacle(
         f"{entry.name}, or what it calls, uses the global {' and '.join(names)}. If that holds "
-        f"data, we cannot give it a case. {WRAP}"
+        f'C, give --arg ".{names[0]}={{C}}". If it holds data, we cannot give it a case. {WRAP}'
     )
 
 
 def why_nothing_ran(
-    entry: Entry, failures: Sequence[Failure], survey: Survey, has_run: bool
+    entry: Entry, failures: Sequence[Failure], survey: Survey, ran_with: str
 ) -> Obstacle:
-    """`has_run` is True if some call ended without an error, but gave nothing to read."""
+    """`ran_with` has the arguments of a call that raised no error, but gave nothing to read."""
     if missing := missing_name(failures):
         name, failure = missing
         if error := survey.failed_imports.get(name) or survey.failed_imports.get("*"):
@@ -120,20 +120,21 @@ def why_nothing_ran(
         if name in survey.assigned:
             return reads_globals(entry, [name])
         return Obstacle(f"With {failure.call}, {entry.name} raised {failure}")
-    unread = f"we could not read an answer from what it returns or keeps. {WRAP}"
+    unread = (
+        f"With {ran_with}, {entry.name} ran, but we could not read an answer from what it returns "
+        'or keeps. Say where that is, as in --returns "w=returned[0],b=self.bias". If a value in '
+        "our call is wrong, give the right one with --arg."
+    )
     if not failures:
-        return Obstacle(f"{entry.name} ran, but {unread}")
+        return Obstacle(unread if ran_with else f"We found no way to call {entry.name}. {WRAP}")
     lines = [
         f"None of our calls of {entry.name} gave an answer. The simplest call ended in "
         f"{failures[0]}",
         f"That call had {failures[0].call}.",
-        "Either it has a bug, or it needs a call that we did not try: give that with --arg.",
+        "That may be a bug, or a wrong call. If the call is wrong, correct it with --arg.",
         "If the solver is something else in the file, name it as in FILE:NAME.",
     ]
-    if has_run:
-        lines.append(f"Another call ran, but {unread}")
-    else:
-        lines.append(f"If one call is not enough to train it: {WRAP}")
+    lines.append(unread if ran_with else f"If one call is not enough to train it: {WRAP}")
     stricter = [failure for failure in failures if _STRICTER.search(failure.message)]
     if stricter and not survey.numpy.startswith("1."):
         lines.append(f"Or it needs an older NumPy: another call ended in {stricter[0]}")

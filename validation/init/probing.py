@@ -87,9 +87,11 @@ class NotLoaded(Exception):
 class Probe:
     """The solver's process. It is started anew after a try that hangs or crashes."""
 
-    def __init__(self, source: str, name: str, python: str | None, skip_demo: bool) -> None:
+    def __init__(
+        self, source: str, name: str, python: str | None, skip_demo: bool, returns: Sequence[str]
+    ) -> None:
         """`source` is a file or a module, and `name` a solver in it, or ""."""
-        self.skip_demo = skip_demo
+        self.skip_demo, self._returns = skip_demo, list(returns)
         path = Path(source).absolute()
         location = [str(path.parent), str(path)] if path.is_file() else [str(Path.cwd()), source]
         self._arguments = [*location, name, "skip" if skip_demo else "run"]
@@ -110,7 +112,8 @@ class Probe:
             if name != "lambda" or math.isfinite(problem.C):
                 known[name] = placeholders.value_of(name, problem, 0)
         sources = {name: _source(value) for name, value in args.items()}
-        return self._ask(key, "train", {"solver": solver, "args": sources, "known": known})
+        request = {"solver": solver, "args": sources, "known": known, "returns": self._returns}
+        return self._ask(key, "train", request)
 
     def predict(self, key: str, expression: str, on: Sample) -> dict[str, Any]:
         request = {"source": _source(expression), "points": on.points, "K": on.K}

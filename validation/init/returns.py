@@ -40,13 +40,11 @@ def returns_of(trial: Trial, is_regressor: bool) -> tuple[list[Line], list[Doubt
         doubts.append(Doubt(question, Line(part, UNANSWERED), part))
     if reading.is_sign_guessed:
         minus_b = reading.parts["b"]
-        guess = Line("b", minus_b, "a guess: with this sign it is nearer the optimum's")
-        lines = [guess if line.key == "b" else line for line in lines]
         question = (
             f"{minus_b[1:]} is nearer to the optimal −b than to b. If your f is w·x − b, write "
             f'"{minus_b}". If it is w·x + b, write "{minus_b[1:]}".'
         )
-        doubts.append(Doubt(question, Line("b", UNANSWERED), "b"))
+        doubts.append(Doubt(question, Line("b", UNANSWERED), "b", could_cause_failure=True))
     if reading.is_sign_unusual:
         b = reading.parts["b"]
         question = f'By its name {b} is −b, but it equals b. If you mean that, write "{b}".'
@@ -83,8 +81,8 @@ def _about_guesses(trial: Trial, lines: list[Line]) -> list[Doubt]:
         return [Doubt(question, Line(p, UNANSWERED), p, could_cause_failure=True) for p in "wb"]
     if not trial.resembles_optimum and not _is_understood(trial, main):
         fact = (
-            "What we read does not even resemble the optimum. Either it has a bug, or our call "
-            "under [arg] is wrong, or this part has another scale."
+            "What we read does not even resemble the optimum. That may be a bug, or a wrong call "
+            "under [arg], or a part with another meaning."
         )
     elif trial.reading.evidence.get(main.key) == SHAPE:
         fact = f"Only its length suggests that `{main.value}` is {main.key}."

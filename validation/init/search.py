@@ -68,7 +68,8 @@ class _NeedsItsDemo(Exception):
 
 def _search(request: Request, skipped: str) -> Found:
     try:
-        with closing(Probe(request.source, request.name, request.python, bool(skipped))) as probe:
+        probe = Probe(request.source, request.name, request.python, bool(skipped), request.returns)
+        with closing(probe):
             call = _choose_entry(request, probe)
             with _naming_the_call(call):
                 found, doubts, seconds = settle(request, call)
@@ -227,7 +228,8 @@ def _why_no_entry(
             "the data as an argument. If there is one, name it as in FILE:NAME.\n"
             f"If the solver reads globals or a file: {WRAP}"
         )
-    call = next((call for call in tried if call.trials.failures), tried[0])
+    concrete = [call for call in tried if not _is_abstract(call)] or tried
+    call = next((call for call in concrete if call.trials.failures), concrete[0])
     obstacles.require_old_names(list(call.trial.unread.values()))
     failures = call.trials.failures
     if call.plainest.fits and not obstacles.missing_name(failures):
@@ -248,10 +250,16 @@ def _why_no_entry(
         return _NeedsItsDemo(
             f"{call.entry.name} reads the global {name}, which top-level code sets. {WRAP}"
         )
-    if call.unknown and not name:
+    if call.unknown and not (name or call.trial.fits):
         return obstacles.needs_values(
             call.entry, dict.fromkeys(call.unknown, ""), problem, "an answer"
         )
     if arrays := call.entry.global_arrays:
         return obstacles.reads_globals(call.entry, arrays)
-    return obstacles.why_nothing_ran(call.entry, failures, probe.survey, bool(call.trial.fits))
+    ran_with = as_text(call.trial.args) if call.trial.fits else ""
+    return obstacles.why_nothing_ran(call.entry, failures, probe.survey, ran_with)
+
+
+def _is_abstract(call: CallSearch) -> bool:
+    failure = call.plainest.failure
+    return failure is not None and failure.message.startswith("NotImplementedError")

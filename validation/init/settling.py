@@ -45,6 +45,7 @@ class Request:
     python: str | None
     args: Args  # the user's --arg values, as expressions
     unrelated: set[str]  # those of them that were written as {=VALUE}
+    returns: tuple[str, ...]  # the user's --returns
     kind: Mapping[str, Any]  # the keywords of the problem that they stated
     kernel: str | None
     margin: str | None
@@ -102,10 +103,14 @@ def settle(request: Request, call: CallSearch) -> tuple[Found, list[Doubt], floa
         obstacles.require_its_numpy(failure, call.survey.numpy)
     returns, doubts = returns_of(trial, call.problem.is_regressor)
     notes = call.notes + kernels.notes
-    notes += _about_confirmation(call)
-    if uncalled := [p.name for p in trial.predictors if p.may_be_foreign and not p.expressions]:
+    notes += _about_confirmation(call, trial)
+    uncalled = [p.name for p in trial.predictors if p.may_be_foreign and not p.expressions]
+    if uncalled and not request.returns:
         notes.append(f"Not checked, since we cannot fill its parameters: {', '.join(uncalled)}.")
-    if request.is_multiclass:
+    if request.returns:
+        returns, doubts = [], []
+        notes.append("Its answer is read as your --returns says.")
+    elif request.is_multiclass:
         returns, doubts = [], []
         notes.append("With several classes, its answer is read by the documented names.")
     if call.fixed_C == math.inf:
@@ -127,11 +132,11 @@ def settle(request: Request, call: CallSearch) -> tuple[Found, list[Doubt], floa
     return found, doubts, trial.seconds
 
 
-def _about_confirmation(call: CallSearch) -> list[str]:
+def _about_confirmation(call: CallSearch, trial: Trial) -> list[str]:
     """Only the optimum of both samples shows that we call it rightly, and for the right problem."""
     if call.trial.failure:
         fact = f"One of our two samples ended in {call.trial.failure}"
-    elif not (call.trial.is_near or call.needs_more_steps):
+    elif not (trial.is_near or call.trial.is_near or call.needs_more_steps):
         fact = "What we read is not the optimum of our samples"
     else:
         return []
@@ -187,7 +192,7 @@ def _arg_lines(request: Request, call: CallSearch, trial: Trial) -> list[Line]:
         lines.append(Line("C", repr(call.fixed_C), _about_fixed_C(call)))
     if call.fixed_sigma is not None and "sigma" not in trial.args:
         lines.append(Line("sigma", repr(call.fixed_sigma), _MEASURED_WIDTH))
-    if call.kernel != "linear" and not entry.named("kernel", "K"):
+    if call.kernel != "linear" and not call.selects_kernel:
         lines.append(Line("kernel", repr(call.kernel), "we found no way to select another"))
     elif entry.named("K") and not entry.named("kernel") and _has_only_w(trial):
         lines.append(Line("kernel", "'linear'", "we read w, which no other kernel has"))
@@ -202,7 +207,8 @@ def _about_fixed_C(call: CallSearch) -> str:
 def _would_be_filled(parameter: Parameter) -> bool:
     """Return True if `check` would give it a part of the case, in place of its default."""
     is_part = role_of(parameter.name) in _PARTS_OF_A_PROBLEM and parameter.default is not ...
-    return is_part or parameter.default == "precomputed"
+    is_K = role_of(parameter.name) == "K" and parameter.default is None
+    return is_part or is_K or parameter.default == "precomputed"
 
 
 def _has_only_w(trial: Trial) -> bool:
@@ -260,7 +266,7 @@ def with_last_try(found: Found, doubts: list[Doubt], request: Request, seconds: 
             python=request.python,
             skip_demo=bool(found.skipped),
             args={line.key: arg_value(line.value) for line in found.args},
-            returns=[f"{line.key}={line.value}" for line in found.returns],
+            returns=request.returns or [f"{line.key}={line.value}" for line in found.returns],
             timeout=found.timeout or TRY_SECONDS,
             shrink=0,
             watch=0,

@@ -223,12 +223,14 @@ def _plain(value: Any) -> Any:
 
 
 def _constructor(kind: type) -> Step:
-    """Return the constructor. If it takes only *args and **kwargs, use that of its base class."""
+    """Return the constructor. If it takes only **kwargs, use a base class's that names them."""
     for base in kind.__mro__:
         if "__init__" in vars(base) and inspect.isfunction(base.__init__):  # type: ignore[misc]
             step = Step(base)
-            if step.named or not step.open:
+            if step.named:
                 return step
+            if not step.open:
+                break
     return Step(kind)
 
 

@@ -13,7 +13,7 @@ import re
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
-from types import ModuleType
+from types import ModuleType, SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -22,6 +22,9 @@ from .arguments import evaluate
 from .arrays import to_array
 from .errors import describe_error
 from .glimpse import Glimpse
+from .listed import Scope, listed_members
+from .members import find_members
+from .names import PACKED
 from .subject import Subject, is_adopted
 from .survey import methods_of
 
@@ -47,9 +50,12 @@ class Trainer:
             return {"status": "error", **describe_error(error)}
 
     def train(
-        self, key: str, solver: str, args: dict[str, str], known: dict[str, Any]
+        self, key: str, solver: str, args: dict[str, str], known: dict[str, Any], returns: list[str]
     ) -> dict[str, Any]:
-        """Call the solver of this name, just as `qp-svm check` would with these arguments."""
+        """Call the solver of this name, just as `qp-svm check` would with these arguments.
+
+        If the user gave `returns`, only those parts are members. They are called `listed.w` etc.
+        """
         random.seed(0)
         np.random.seed(0)
         vars(self._module).update(self._first_numbers)
@@ -73,6 +79,10 @@ class Trainer:
                 methods.update({f"{place}.{name}": own for name, own in found.items()})
                 adopted += [name for name in found if is_adopted(kind, name)]
         self._scopes[key] = {**self._scope(known), **objects}
+        if returns:
+            listed = self._listed(returns, model, returned, known)
+            self._scopes[key]["listed"] = SimpleNamespace(**listed)
+            members = {f"listed.{part}": array for part, array in listed.items()}
         holder = {
             "expression": "returned" if model is None else "self",
             "methods": methods,
@@ -97,6 +107,16 @@ class Trainer:
         if len(values) != len(points):
             raise ValueError(f"it gave {len(values)} values for {len(points)} points")
         return {"values": values.astype(float)}
+
+    def _listed(
+        self, returns: list[str], model: Any, returned: Any, known: dict[str, Any]
+    ) -> dict[str, np.ndarray]:
+        scope, found = Scope(model, returned, known, self._module), find_members(model, returned)
+        return {
+            "w" if member["part"] in PACKED else member["part"]: to_array(member["value"])
+            for member in listed_members(returns, scope, found, has_w=known["kernel"] == "linear")
+            if member.get("value") is not None
+        }
 
     def _scope(self, known: dict[str, Any]) -> dict[str, Any]:
         placeholders = {f"_{name}": f"_{name}" for name in known}

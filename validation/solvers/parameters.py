@@ -83,10 +83,9 @@ class Parameters:
         unknown = self.args.keys() - {*self.parameters} - self.told.intersection(self.constants)
         unknown -= self.fixed_inside | {name for name in unknown if name.startswith(".")}
         if unknown and not self.open:
-            has = ", ".join(self.parameters) or "none"
-            raise BadInput(
-                f"{self.solver} has no parameter {min(unknown)} (besides X and y it has: {has})"
-            )
+            names = [name for step in self.steps for name in step if name.isidentifier()]
+            has = ", ".join(dict.fromkeys(names)) or "none"
+            raise BadInput(f"{self.solver} has no parameter {min(unknown)} (it has: {has})")
 
     @cached_property
     def fixed_inside(self) -> set[str]:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.validation.init.author import BAD_INPUT, FAILED, FEW, LINEAR, PASSED, READY
+from tests.validation.init.author import ASKED, BAD_INPUT, FAILED, FEW, LINEAR, PASSED, READY
 from validation.init import settling
 
 
@@ -586,8 +586,8 @@ def test_a_b_that_may_be_subtracted_is_not_blamed_for_another_fault(author):
         alpha, b = 1.03 * alpha, -b
         return alpha, b
     """
-    assert author.init(source) == READY, author.said
-    assert author.file["returns"]["b"] == "-returned[1]" and "w·x − b" in author.said
+    assert author.init(source) == ASKED, author.said
+    assert author.file["returns"]["b"] == "?" and 'w·x − b, write "-returned[1]"' in author.said
 
 
 def test_a_one_class_svm_in_the_textbooks_scale_passes(author):

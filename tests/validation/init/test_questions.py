@@ -361,14 +361,10 @@ def test_a_wrong_solver_is_asked_what_its_lambda_means_with_the_likeliest_first(
     assert author.file["arg"]["lam"] == "{lambda} / 2"
 
 
-def test_a_wrong_solver_is_read_with_the_sign_of_b_that_is_nearer(author):
-    source = """
-    def fit(X, y, C):
-        alpha, _, b = solve_linear(X, y, C)
-        return {"alpha": 0.9 * alpha, "b": -0.7 * b}
-    """
-    author.init(source)
-    assert author.file["returns"]["b"] == "-returned['b']"
+def test_a_guessed_sign_of_b_does_not_get_a_right_predict_blamed(author):
+    source = LINEAR.replace("y, self.C)", "y, self.C)\n        self.b = -self.b")
+    assert author.init(source) == ASKED
+    assert author.file["returns"]["b"] == "?"
 
 
 def test_a_wrong_solver_that_predicts_0_and_1_is_asked_for_its_labels(author):
