@@ -43,7 +43,7 @@ def beyond_stopping(ordinary: Sequence[Judged]) -> Rule | None:
     if any(_dual_objective(one) < -th.DUST * one.truth.objective for one in early if one.truth):
         text = (
             "On some case of this run, its dual objective even ends below 0, its value at α = 0. "
-            "Correct steps only raise it: check the step, or the objective that it is given."
+            "If it starts from α = 0, check the step, or the objective that it is given."
         )
         return _doubt(text)
     return None

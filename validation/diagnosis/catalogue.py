@@ -222,16 +222,17 @@ def other_formulations(problem: Problem) -> Iterator[tuple[Mistake, ...]]:
 
 def _other_intercepts(problem: Problem) -> Iterator[Mistake]:
     messages = {
-        "none": "It solves the problem with b fixed at 0.",
-        "penalised": "It solves the problem with b penalised like a weight, ½(‖w‖² + b²), as a "
-        "column of ones and LinearSVC do.",
-        "free": "It solves the problem with a free b, which costs nothing.",
+        "none": "b fixed at 0. That problem's dual has no Σ α y = 0.",
+        "penalised": "b penalised like a weight, ½(‖w‖² + b²), as with a column of ones or "
+        "LinearSVC.",
+        "free": "a free b, which costs nothing.",
     }
     for name in INTERCEPTS:
         if name != problem.intercept:
             code = "no-intercept" if name == "none" else f"{name}-intercept"
             rules = (Rule(code, _has_w if name == "free" else needs_b),)
-            finding = _with_option(Finding(code, messages[name], rules=rules), "intercept", name)
+            message = f"Its w is optimal for the problem with {messages[name]}"  # its b may not be
+            finding = _with_option(Finding(code, message, rules=rules), "intercept", name)
             yield Mistake(finding, {"intercept": name})
     if problem.intercept == "penalised" and problem.intercept_scaling != 1:
         message = "It penalises b by ½b², and so ignores the intercept's scaling."
@@ -325,8 +326,8 @@ FLOAT32 = Mistake(
 def other_sign(problem: Problem) -> Mistake:
     why = "the classes are swapped"
     if not problem.is_classifier:
-        why = "dual_coef should be " + ("α − α*" if problem.is_regressor else "α, and positive")
-    message = f"It is the optimum with its sign reversed: {why}."
+        why = "dual_coef is " + ("α* − α, and not α − α*" if problem.is_regressor else "−α")
+    message = f"Its w is the optimum's with the sign reversed, as when {why}."
     return Mistake(Finding("sign-convention", message, rules=(Rule(why, _has_w),)), scale=-1.0)
 
 
@@ -362,14 +363,12 @@ def _textbook_scales(problem: Problem, rho: float | None) -> dict[str, float]:
     }
 
 
-def wrong_scale(what: str, scale: float, norm: float = math.nan) -> Finding:
-    """Report a wrong scale. `what` is "w" if b is not scaled too, which moves the boundary."""
-    message = f"The right direction at the wrong scale: w is {scale:.4g} times the optimum's."
-    if what != "w":
-        message = (
-            f"The right boundary at the wrong scale: {what} is {scale:.4g} times the optimum's, so "
-            f"the support vectors have y·f(x) = {scale:.4g} where they should have 1."
-        )
+def wrong_scale(
+    what: str, scale: float, norm: float = math.nan, of: str = "the optimum's"
+) -> Finding:
+    """Report that `what`, such as "w", is `scale` times what it was compared with."""
+    kept = "direction" if what == "w" else "boundary"  # Scaling w without b moves the boundary.
+    message = f"The same {kept} at the wrong scale: {what} is {scale:.4g} times {of}."
     rules = [Rule("It has ‖w‖ = 1.", _has_w)] if is_one(norm) else []
     rules.append(fitted_rule("", _has_w, scale))
     return Finding("wrong-scale", f"{message} {HOW}", {"scale": scale}, rules=tuple(rules))

@@ -118,7 +118,7 @@ def _w_disagrees(
     if scale and np.linalg.norm(w - scale * implied) < th.FORMULA_LEFT * error:
         if math.isclose(scale, -1, rel_tol=th.ROUGHLY):
             return [Finding("sign-convention", f"w is −{formula}: its sign is reversed.")]
-        scaled = wrong_scale("w", scale, float(np.linalg.norm(w)))
+        scaled = wrong_scale("w", scale, float(np.linalg.norm(w)), of=formula)
         if scale > 0 and problem.is_classifier and found.allows(scaled):
             return [scaled]
     cause = ""
@@ -152,20 +152,23 @@ def _function_disagrees(
             return Finding("sign-convention", "Its decision function is −f: its sign is reversed.")
         scale = float(own @ (g + b) / ((g + b) @ (g + b)))
         is_scaled = scale > 0 and np.abs(own - scale * (g + b)).max() < close
-        scaled = wrong_scale("its decision function", scale)
+        scaled = wrong_scale("its decision function", scale, of="w·x + b")
         if is_scaled and measured.problem.is_classifier and found.allows(scaled):
             return scaled
         if other := _function_of_another_kernel(measured, own - b, rows, close, found):
             return other
-    source = "w" if answer.alpha is None else "α"
     return Finding(
         "inconsistent",
-        f"Its decision function {cause or 'disagrees with the rest of it'}: it gives "
-        f"{own[worst]:.6g} for row {rows[worst] + 1}, where we compute {g[worst] + b:.6g} "
-        f"from its {source} and b.",
+        f"Its decision function {cause or 'differs from our f'}: it gives {own[worst]:.6g} for row "
+        f"{rows[worst] + 1}, where we compute {g[worst] + b:.6g} from {_sources_of_f(answer)}.",
         {"distance": float(errors.max())},
         (int(rows[worst]),),
     )
+
+
+def _sources_of_f(answer: Answer) -> str:
+    main = "w" if answer.alpha is None else "α"
+    return f"its {main} and {'the b that fits best' if answer.b is None else 'b'}"
 
 
 def _function_of_another_kernel(
@@ -214,13 +217,10 @@ def _predict_disagrees(
         for text, other_f in variants.items()
         if min(predictions * other_f) >= 0 and np.ptp(predictions) > 0
     )
-    source = (
-        f"its {'w' if answer.alpha is None else 'α'} and {'b' if answer.has_b else 'the best b'}"
-    )
     whose = (
         "its own f(x)"
         if answer.decision_values is not None
-        else f"the f(x) that we compute from {source},"
+        else f"the f(x) that we compute from {_sources_of_f(answer)},"
     )
     message = f"Its predict contradicts the sign of {whose} in {name_rows(listed)}. {HOW}"
     findings = [Finding("inconsistent", message, rows=tuple(listed[: th.LISTED_ROWS]), rules=rules)]

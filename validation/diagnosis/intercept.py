@@ -61,7 +61,7 @@ def examine_b_with_alpha(
         return
     sampled = np.isfinite(guess.g)
     rows = Rows(problem.y[sampled], guess.g[sampled], alpha[sampled]) if problem.is_plain else None
-    basis = "" if is_alpha_right else ", to suit its own α"
+    basis = "" if is_alpha_right else ", to suit its own α best"
     findings = _wrong_b(b, right, found, rows, has_alpha=True, basis=basis)
     # If α is wrong for an unknown reason and no formula gives this b, b may be only an effect.
     if is_alpha_right or guess.findings or found.allows(findings[0]):
@@ -199,7 +199,10 @@ def _gives_another_b(rule: Rule, case: Judged) -> bool:
 def _summaries(rows: Rows) -> Iterator[tuple[str, float]]:
     y, g, alpha, asked = rows.y, rows.g, rows.alpha, rows.y - rows.g
     supports = [] if alpha is None else [asked[alpha > cut] for cut in th.CUT_OFFS]
-    among = "of y − w·x over the rows that it may count as support vectors, including those at C"
+    among = (
+        "of y − w·x over the rows that it may count as support vectors, including those at C if "
+        "there are any"
+    )
     for name, summary in (("mean", np.mean), ("sum", np.sum), ("median", np.median)):
         yield from ((f"the {name} {among}", summary(own)) for own in supports if own.size)
     yield "the mean of y − w·x over all rows", asked.mean()

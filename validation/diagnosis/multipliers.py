@@ -109,7 +109,7 @@ def _constant_starts(problem: Problem, alpha: np.ndarray) -> list[Rule]:
     total, labels = float(alpha @ problem.y), float(problem.y.sum())
     starts = {"1": 1.0, "C": problem.C, "C/2": problem.C / 2, "1/n": 1 / problem.n_rows}
     starts |= {f"{value:g}": value for value in (0.5, 0.1, 0.01, 0.001)}
-    text = "That is the sum for α = {} in every row, which pair steps keep: start at 0."
+    text = "That is the sum for α = {} in every row. If it starts there, start at 0."
     return [
         Rule(text.format(name), _has_another_sum)
         for name, value in starts.items()
@@ -153,12 +153,11 @@ def stopped_early(guess: DualGuess, tol: float) -> Finding:
         b, violation = sum(guess.b_range) / 2, guess.violation
         rows = [int(form.rows[i if low[i] - b > b - high[j] else j])]
         evidence = f"It misses the KKT conditions by {violation:.3g} in {name_rows(rows)}."
-    fact = (
-        "Even for the problem that it seems to solve, α is"
-        if guess.mistakes
-        else "α is feasible but"
-    )
+    fact = "Even for the problem that it seems to solve, α is" if guess.mistakes else "α is"
     message = f"{fact} not optimal, as after too few steps or wrong ones. {evidence}"
     if guess.violation < tol:
-        message += " On this problem even that matters, so try to tighten its tolerance."
+        message += (
+            " On this problem even that matters. If the solver is meant to accept that much, "
+            "tighten its tolerance."
+        )
     return Finding("stopped-early", message, {"violation": float(violation)}, tuple(rows))

@@ -47,7 +47,9 @@ def _examine_corrected(measured: Measurement, parts_disagree: bool, found: Diagn
 
     disagreements = _disagreements(measured, tester, guess, found) if parts_disagree else []
     codes = {finding.code for finding in (*guess.findings, *disagreements)}
-    if answer.has_b and not codes & EXPLAIN_B:
+    # A decision function shows its b only if it agrees with α.
+    shows_b = answer.b is not None or (answer.has_b and not disagreements)
+    if shows_b and not codes & EXPLAIN_B:
         examine_b_with_alpha(measured, guess, is_right, found)
 
     if guesses:

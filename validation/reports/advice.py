@@ -36,7 +36,10 @@ def _about_the_failures(run: Run) -> list[str]:
         for result in run.failures
     ]
     if run.count("passed") and run.failures and all(is_too_large):
-        hints.append("No answer was wrong. --max-rows and --exclude leave out slow cases.")
+        hints.append(
+            "Every failure is a timeout on more rows than any case that it passed. If it is only "
+            "slow, --max-rows and --exclude leave out such cases."
+        )
     is_everyday = any(result.name.startswith(EVERYDAY) for result in run.failures)
     if run.fails_only_under_stress and not is_everyday:  # A textbook solver passes those.
         hints.append(

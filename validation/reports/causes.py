@@ -32,7 +32,7 @@ def cause_blocks(run: Run, verbose: bool) -> Iterator[Block]:
             yield PageOnly(section)
         yield PageOnly(partial(in_full, group[0], pictures=place < _MOST_ILLUSTRATED))
     if rest:
-        yield Paragraph(Faint(f"Less specific, and shown by -v: {', '.join(rest)}"))
+        yield Paragraph(Faint(f"Also found, and shown by -v: {', '.join(rest)}"))
     for group in by_cause(run.undecided):
         yield from _section(run, Finding("cannot-judge", group[0].message), group, verbose)
         yield PageOnly(partial(in_full, group[0]))
@@ -89,10 +89,13 @@ def _section(run: Run, finding: Finding, group: list[CaseResult], verbose: bool)
     if len(names) > _MOST_NAMED + 1 and not verbose:
         names[_MOST_NAMED:] = [f"and {len(names) - _MOST_NAMED} more"]
     if names:
-        body.append(Paragraph(Faint(f"Also {', '.join(names)}")))
+        # Only the code is shared. The message above need not hold for these cases.
+        body.append(Paragraph(Faint(f"Also {finding.code}: {', '.join(names)}")))
     count = "  1 case" if len(group) == 1 else f"  {len(group)} cases"
     stresses = Counter(result.case.stress for result in group)
     if "" not in stresses and len(run.cases) > 1:
         count += f", stressing: {', '.join(stress for stress, _ in stresses.most_common(3))}"
+    if first.fails_in_use:  # A use check stops at its first failure, so a count would say nothing.
+        count = ""
     tone = Strong(finding.code, "bad" if first.failed else "warning")
     return [Section([tone, Faint(count)], body)]

@@ -16,6 +16,10 @@ from validation.running.results import CaseResult, Shrunk
 from validation.verdict import truth_of
 
 _MOST_ROWS, _MOST_CELLS = 8, 40  # Without -v, the terminal shows no larger example.
+_UNSTEADY = (
+    "When we ran this input again, it passed. So the test below may pass too. Look for random "
+    "numbers that --seed does not fix, or for values that are kept from one fit to the next."
+)
 
 
 def example_blocks(shrunk: Shrunk, verbose: bool) -> Iterator[Block]:
@@ -24,7 +28,7 @@ def example_blocks(shrunk: Shrunk, verbose: bool) -> Iterator[Block]:
         yield from _example(shrunk)
     else:
         size = f"  {problem.describe()}; -v shows it, with a test to paste"
-        yield Paragraph([Strong("Smallest failing input"), Faint(size)])
+        yield Paragraph([Strong("Smallest failing input found"), Faint(size)])
         yield PageOnly(lambda: _example(shrunk))
 
 
@@ -45,9 +49,11 @@ def _example(shrunk: Shrunk) -> Iterator[Block]:
         # The advice about b is shown above too.
         message = shrunk.finding.message.removesuffix(HOW_TO_FIND_B)
         body.append(Paragraph([Strong(shrunk.finding.code, "bad"), "  ", plain(message)]))
+    if shrunk.has_passed_since:
+        body.append(Paragraph(_UNSTEADY))
     unfinished = "" if shrunk.complete else " (time ran out: raise --shrink for a smaller one)"
     origin = Faint(f"  from {plain(shrunk.origin.name)}{unfinished}")
-    yield Section([Strong("Smallest failing input"), origin], body)
+    yield Section([Strong("Smallest failing input found"), origin], body)
     yield PageOnly(lambda: [] if report is None else report_blocks(report))
     yield Paragraph(Strong("A test to paste"))
     # A section would indent the code, so it stays outside.

@@ -74,6 +74,8 @@ def _headline(run: Run) -> Section:
         cause = " at ".join(filter(None, (finding.code, place_of(finding))))
         if is_only_seen_there(run, finding):
             cause += " (first seen there)"
+        elif cause == "stopped-early":  # We only saw that α is not optimal.
+            cause += " (too few steps, or wrong ones)"
     if run.fails_only_with:
         cause += f", only with {plain(run.fails_only_with)}"
     if run.fails_only_under_stress:
@@ -126,7 +128,7 @@ def _gap_table(results: list[CaseResult]) -> list[Table]:
 def _use_lines(run: Run, has_room: bool) -> list[tuple[str, str]]:
     """List the use checks (such as a second fit) that did not fail. Failures are causes."""
     passed = [use.check for use in run.uses if use.status == "passed"]
-    lines = [("uses passed", ", ".join(passed))] if passed and has_room else []
+    lines = [("no fault in", ", ".join(passed))] if passed and has_room else []
     for use in run.uses:
         if use.status in ("declined", "not-tried"):
             lines.append((use.status.replace("-", " "), f"{use.check}: {use.message}"))

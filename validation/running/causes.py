@@ -20,6 +20,7 @@ _EFFECTS = {
     "left-box": "box-violated",
     "wrong-clip": "box-violated",
 }
+_MANY = 5
 _PLACE = re.compile(r"(.+?):(\d+)(?:: (.*))?", re.DOTALL)
 
 
@@ -42,7 +43,8 @@ def list_causes(failures: list["CaseResult"]) -> list[Finding]:
 
     Causes seen on ordinary cases come first, then those seen only on stressing cases, and then the
     use checks. Within each group, a cause with a rule (such as "C is halved") comes first, and a
-    vague one last. Among equals, the cause with more cases comes first.
+    vague one last. But a cause that only one of many failures shows may be chance, and comes after
+    those. Among equals, the cause with more cases comes first.
     """
     groups: dict[tuple[str, ...], list[tuple[CaseResult, Finding]]] = {}
     for result in failures:
@@ -54,7 +56,9 @@ def list_causes(failures: list["CaseResult"]) -> list[Finding]:
         group.sort(key=lambda o: (not o[1].rules, -counts[o[1].rules], bool(o[0].case.stress)))
         first, is_stress = group[0][1], all(result.case.stress for result, _ in group)
         kind = all(result.fails_in_use for result, _ in group), is_stress
-        rank = *kind, not first.rules, first.code in VAGUE, first.code == "timeout", -len(group)
+        is_lone = len(group) == 1 and max(map(len, groups.values())) >= _MANY
+        vagueness = not first.rules, first.code in VAGUE, first.code == "timeout"
+        rank = *kind, is_lone, *vagueness, -len(group)
         ranked.append((rank, replace(first, cases=tuple(result.name for result, _ in group))))
     return [finding for _, finding in sorted(ranked, key=lambda pair: pair[0])]
 

@@ -149,6 +149,7 @@ class Shrunk:
     finding: Finding  # the run's first cause, with the numbers of this small problem
     test: str  # a pytest test that fails until the solver is mended
     complete: bool  # False if the time budget ran out first
+    has_passed_since: bool = False  # True if the solver passed when this problem was run again
 
 
 @dataclass(frozen=True)

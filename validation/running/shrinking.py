@@ -19,6 +19,7 @@ from validation.running.trial import Trial
 
 FEW_ROWS = 6
 MAX_TRIED_ROWS = 600  # judging a larger problem cannot be interrupted, and takes too long
+REPEATS, QUICK_SECONDS = 5, 0.2  # a quick example is run again this often, as it may be random
 MAX_SHOWN_CELLS = 2000  # a larger problem is too large to show as an example
 
 Shows = Callable[[CaseResult], Finding | None]  # returns the wanted cause, if a result has it
@@ -41,7 +42,17 @@ def shrink(trial: Trial, run: Run, seconds: float) -> Shrunk | None:
     reason = f"The smallest input found on which {trial.solver.name} fails as on {failure.name}."
     result = replace(best, case=Case(name, reason, problem, setting=best.case.setting))
     test = pasteable_test(trial, result, finding.code)
-    return Shrunk(failure, result, search.finding, test, not search.out_of_time)
+    is_complete = not search.out_of_time
+    return Shrunk(failure, result, search.finding, test, is_complete, _ever_passes(trial, best))
+
+
+def _ever_passes(trial: Trial, failure: CaseResult) -> bool:
+    """Run it as the pasted test will: in a new process, which knows nothing of earlier cases."""
+    trial.solver.restart()
+    repeats = range(REPEATS if failure.seconds < QUICK_SECONDS else 1)
+    return any(
+        replace(trial, diagnose=False).once(failure.case, failure.seed).passed for _ in repeats
+    )
 
 
 def _starts(run: Run) -> Iterator[tuple[CaseResult, Finding, Shows]]:

@@ -94,6 +94,9 @@ class InWorker(PythonSolver):
     def source(self) -> tuple[str, str]:
         return "", repr(self.name)
 
+    def restart(self) -> None:
+        self.close()
+
     def close(self) -> None:
         if self._worker is not None:
             self._worker.close()

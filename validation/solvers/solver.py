@@ -88,6 +88,9 @@ class Solver(ABC):
         self.signature = replace(self.signature, wants_sparse=True)
         self.options = {**self.options, "sparse": True}
 
+    def restart(self) -> None:  # noqa: B027 (most solvers have no process that lasts)
+        """Make the next call start a new process."""
+
     def close(self) -> None:  # noqa: B027 (most solvers hold nothing)
         """Release what the solver holds."""
 

@@ -1,5 +1,7 @@
 """A cause is named only where the numbers show it."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -46,8 +48,11 @@ def test_more_epochs_tell_a_slow_solver_from_a_wrong_one():
         check_solver(projected_gradient, case, args=args, shrink=0, watch=300).with_more_steps[0]
         for args in ({}, {"epochs": 100, "wrong": 0.7})
     )
-    assert "epochs=300" in slow and "not bring" not in slow
-    assert "epochs=10000" in wrong and "not bring" in wrong
+    slow_gaps, wrong_gaps = (
+        [float(gap) for gap in re.findall(r"is ([\d.]+)\.", hint)] for hint in (slow, wrong)
+    )
+    assert "epochs=300" in slow and slow_gaps[2] < slow_gaps[1] / 2
+    assert "epochs=10000" in wrong and wrong_gaps[2] == wrong_gaps[1]
 
 
 def test_a_range_of_gamma_ends_where_it_stops_fitting():
@@ -66,7 +71,7 @@ def test_one_lucky_case_is_not_taken_to_mean_that_more_steps_mend_it():
         return {"alpha": solve(Problem(X, y, C=C)).alpha * is_lucky}
 
     [hint] = check_solver(fit, cases, shrink=0, watch=300).with_more_steps
-    assert "still fails" in hint and "more steps" not in hint
+    assert "still fails" in hint and "Give that" not in hint
 
 
 @pytest.mark.parametrize("helps", [True, False])
@@ -190,3 +195,48 @@ def test_the_advice_for_weights_that_are_built_in_works():
     assert "--arg class_weight=balanced" in run.findings[0].message
     cases = suite("basic", class_weight="balanced", **few)
     assert check_solver(fit, cases, args={"class_weight": "balanced"}).passed
+
+
+def test_a_b_that_is_not_0_is_not_said_to_be_0():
+    problem = suite(name="basic-linear-overlap")[0].problem
+    alpha = solve(problem.replace(intercept="none")).alpha
+    finding = check(problem, {"alpha": alpha, "b": 0.7}).diagnosis[0]
+    assert finding.code == "no-intercept" and finding.message.startswith("Its w is optimal")
+
+
+def test_no_b_is_made_up_from_a_decision_function_that_disagrees_with_alpha():
+    problem = suite(name="basic-linear-overlap")[0].problem
+    alpha = solve(problem).alpha
+    without_labels = problem.X @ (problem.X.T @ alpha)
+    report = check(problem, {"alpha": alpha, "decision_values": without_labels})
+    assert [finding.code for finding in report.diagnosis] == ["inconsistent"]
+
+
+def test_a_cause_that_one_of_many_failures_shows_is_not_the_headline():
+    cases = suite("basic", kernel="linear", weighted=False, margin="soft", min_rows=8)
+
+    def fit(X, y, C):
+        truth = solve(Problem(X, y, C=C))
+        is_first = np.array_equal(X, cases[0].problem.X) and cases[0].problem.C == C
+        return {"w": truth.w + (0 if is_first else np.cos(truth.w * 9)), "b": truth.b + is_first}
+
+    run = check_solver(fit, [case.problem for case in cases], shrink=0, watch=0)
+    assert [(one.code, len(one.cases) > 1) for one in run.findings[:1]] == [("not-optimal", True)]
+    assert "wrong-b" in [one.code for one in run.findings]
+
+
+@pytest.mark.parametrize("is_steady", [True, False])
+def test_an_example_that_fails_only_after_other_fits_is_said_to_be_unsteady(tmp_path, is_steady):
+    (tmp_path / "my.py").write_text(
+        "from sklearn.svm import SVC\n"
+        "fits = []\n"
+        "def fit(X, y, C):\n"
+        "    fits.append(C)\n"
+        "    model = SVC(C=C, kernel='linear', tol=1e-9).fit(X, y)\n"
+        f"    b = model.intercept_ + (len(fits) > {0 if is_steady else 1})\n"
+        "    return {'w': model.coef_, 'b': b}\n"
+    )
+    problems = [case.problem for case in suite(name=["basic-linear-ends", "basic-linear-overlap"])]
+    run = check_solver(f"{tmp_path / 'my.py'}:fit", problems, shrink=2, watch=0)
+    assert run.shrunk.has_passed_since != is_steady
+    assert ("again, it passed" in " ".join(str(run).split())) != is_steady

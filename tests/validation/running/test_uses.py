@@ -243,3 +243,18 @@ def test_a_first_fit_that_breaks_by_itself_says_nothing_about_the_second():
             return super()._read(X)
 
     assert statuses(run_of(NeedsDistinctRows))["refit"] == "passed"
+
+
+@pytest.mark.parametrize("fails_otherwise", [True, False])
+def test_a_use_is_blamed_only_if_the_usual_call_is_reliable(fails_otherwise):
+    cases = suite("basic", kernel="linear", weighted=False, margin="soft", min_rows=8)
+
+    def fit(X, y, C):
+        model = svm.SVC(C=C, kernel="linear", tol=1e-9).fit(X, y)
+        is_unlucky = np.isfortran(X) or (fails_otherwise and len(y) == cases[-1].problem.n_rows)
+        return {"w": model.coef_ + is_unlucky * np.cos(9 * model.coef_), "b": model.intercept_}
+
+    run = check_solver(fit, cases, shrink=0, watch=0)
+    [message] = [use.message for use in run.uses if use.status == "failed"]
+    assert ("ascontiguousarray" in message) != fails_otherwise
+    assert ("the same fault" in message) == fails_otherwise

@@ -74,7 +74,7 @@ def _takes_labels_as_they_are(solver: Solver) -> bool:
 def refit(origin: CaseResult, problem: Problem, before: Problem, words: dict[str, str]) -> Try:
     given = "".join(f", with {name}={word!r}" for name, word in words.items())
     done = f"After a fit on {before.n_rows} other rows{given}"
-    advice = "Something from the first fit is used again: start each fit anew."
+    advice = "Something is kept from the first fit, such as α, a cache or a random generator."
     return Try("refit", origin, problem, Use(before=before, words=words), done, advice, problem)
 
 

@@ -18,6 +18,7 @@ from validation.solvers.stating import said_by
 from validation.solvers.use import Use
 
 _GAMMA_WORDS = {"scale": "1 / (features × X.var())", "auto": "1 / features"}
+_LOSSES = {"hinge": "C Σ ξ", "squared-hinge": "C Σ ξ²"}
 _CASES_FOR_A_VALUE = 2
 
 
@@ -60,7 +61,10 @@ def _balanced(passed: Sequence[CaseResult]) -> Iterator[Try]:
         problem = origin.case.problem.replace(class_weight="balanced")
         control = twins.with_weights_as_numbers(problem)
         done = "Given class_weight='balanced'"
-        advice = "That weighs each class by rows / (classes × its own rows)."
+        advice = (
+            "In scikit-learn that word weighs each class by rows / (classes × its own rows). If "
+            "this solver has no such word, give --arg class_weight={class_weight}."
+        )
         yield Try("balanced-weights", origin, problem, Use(words=words), done, advice, control)
         yield refit(origin, problem, twins.other_data(problem), words)
 
@@ -106,7 +110,8 @@ def _other_loss(passed: Sequence[CaseResult], signature: Signature) -> Iterator[
     if own.is_regressor:
         words.append(words[0].replace("hinge", "epsilon_insensitive"))
     for (origin, problem), word in itertools.product(_ordinary_twins(passed, loss=loss), words):
-        use, advice = Use(words={"loss": word}), _to_leave("loss", signature)
+        use = Use(words={"loss": word})
+        advice = f"In scikit-learn that word means {_LOSSES[loss]}. {_to_leave('loss', signature)}"
         yield Try("other-loss", origin, problem, use, f"Given loss={word!r}", advice, None, "loss")
 
 

@@ -25,6 +25,8 @@ FEWEST_ROWS = 8  # with fewer, a wrong answer is often right by luck
 # A failure must repeat with this many seeds, while the usual call passes with each. Otherwise a
 # solver that draws random numbers could fail by bad luck, and we would blame the use.
 SEEDS_TO_CONFIRM = 4
+# A solver with these findings passes a case partly by luck, which even rounding can change.
+_UNFINISHED = ("stopped-early", "not-optimal")
 MADE_UP_WORD = "no-such-word"
 
 
@@ -32,7 +34,8 @@ def with_uses_checked(
     trial: Trial, results: Sequence[CaseResult], fail_fast: bool = False
 ) -> list[CaseResult]:
     """Return the results with their `uses` filled in. A failed use check fails its case."""
-    checker = _Checker(replace(trial, diagnose=False))
+    is_erratic = any(result.code in _UNFINISHED and not result.case.stress for result in results)
+    checker = _Checker(replace(trial, diagnose=False), is_erratic)
     for one in _tries(trial, results):
         with trial.solver.set_to(one.origin.case.setting):
             checker.run(one)
@@ -102,8 +105,8 @@ def _with_uses(result: CaseResult, uses: dict[str, UseResult]) -> CaseResult:
 
 
 class _Checker:
-    def __init__(self, trial: Trial) -> None:
-        self.trial = trial
+    def __init__(self, trial: Trial, is_erratic: bool) -> None:
+        self.trial, self._is_erratic = trial, is_erratic
         self.found: dict[CaseResult, dict[str, UseResult]] = {}  # each check's worst result
         self.failed: set[str] = set()
         self._faulty_words: set[str] = set()
@@ -154,6 +157,9 @@ class _Checker:
             return UseResult(one.check, "not-tried", message)
         if not self._fails_again(one, result):
             return UseResult(one.check, "not-tried", "Its answers there depend on the seed.")
+        if self._is_erratic:
+            doubt = "But the usual call fails other cases, and this may be the same fault."
+            one = replace(one, advice=doubt)
         return UseResult(one.check, "failed", f"{one.done}, {_what_went_wrong(one, result)}")
 
     def _without_control(self, one: Try, control: CaseResult) -> UseResult:
@@ -248,8 +254,8 @@ def _raised_in_predicting(outcome: Outcome, result: CaseResult) -> str:
 def _what_went_wrong(one: Try, result: CaseResult) -> str:
     gap = result.worst_gap
     if result.status == "failed" and gap is not None and excess(gap) > 1:
-        seen = f"its answer is wrong: the gap {gap.name} is {gap.value:.2g}, over {gap.limit:.2g}."
+        seen = f"it fails: the gap {gap.name} is {gap.value:.2g}, over {gap.limit:.2g}."
     else:
         seen = f"it does not pass. {result.message[0].upper()}{result.message[1:].rstrip('.')}."
-    usual = "On the usual call it is right." if one.control is not None else ""
+    usual = "With the usual call, that problem passes." if one.control is not None else ""
     return " ".join(filter(None, (seen, usual, one.advice)))
