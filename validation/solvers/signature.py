@@ -143,7 +143,9 @@ class Signature(Abilities):
         values, expressions = self._values(problem, seed), dict(self.expressions)
         asked = self.asked.union(*map(placeholders.placeholders_in, returns))
         known = {n: placeholders.value_of(n, problem, seed) for n in asked - {"X", "y"}}
-        values |= {n: v for n, v in self.constants.items() if self.open or n in self.parameters}
+        for name, value in self.constants.items():  # The others describe constants in its code.
+            if self.open or name in self.parameters or name.startswith("."):
+                values[name] = value
         if "K" in self._keywords:
             values["K"] = placeholders.value_of("K", problem, seed)
         for name, placeholder in self.spelling.items():
