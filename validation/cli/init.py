@@ -75,7 +75,7 @@ def init(
     from validation.init.search import search
     from validation.init.settling import Request
     from validation.init.writing import config_text, obstacle_text, report
-    from validation.solvers.placeholders import gamma_of
+    from validation.solvers.placeholders import as_expression, gamma_of
 
     if os.path.lexists(CONFIG):
         raise BadInput(f"{CONFIG} exists already, and is not replaced: edit it, or delete it first")
@@ -100,8 +100,14 @@ def init(
 
     cases(None, None)  # refuses a bad selection now, and not after the search
     kind = {key: value for key, value in data.said().items() if key in _OF_THE_PROBLEM}
+    for key, value in arguments.items():
+        as_expression(key, value)  # refuses an unknown placeholder
     given = {key: _as_expression(value) for key, value in arguments.items()}
-    unrelated = {key for key, value in arguments.items() if str(value).startswith("{=")}
+    unrelated = {
+        key
+        for key, value in arguments.items()
+        if str(value).startswith("{=") or value in (None, math.inf)  # as C is for a hard margin
+    }
     kernel = data.said().get("kernel")
     request = Request(
         source,
@@ -147,6 +153,8 @@ def _as_expression(value: Any) -> str:
     """Return the value of an `--arg` as a Python expression. Placeholders are kept."""
     if isinstance(value, str) and (unrelated := re.fullmatch(r"\{=(.+)\}", value)):
         return unrelated[1]
+    if value == math.inf:
+        return "np.inf"
     return value if isinstance(value, str) and re.search(r"\{\w+\}", value) else repr(value)
 
 

@@ -13,6 +13,9 @@ from validation.init.calls import ROLES_FOR_C, CallSearch
 from validation.init.names import role_of
 from validation.init.obstacles import WRAP, Obstacle, Option, as_options
 from validation.init.tuning import guessed_values
+from validation.solvers.placeholders import KERNEL, placeholders_in
+
+_MAY_BE_FIXED = ("C", "sigma", "class_weight", *KERNEL)
 
 
 def guessed_parameters(search: CallSearch) -> list[str]:
@@ -42,6 +45,24 @@ def guessed_parameters(search: CallSearch) -> list[str]:
     return guessed
 
 
+def require_usable_args(search: CallSearch) -> None:
+    """Stop at an --arg that would not reach the solver, or that fixes λ and so fits few cases."""
+    entry = search.entry
+    for name, value in search.trials.given.items():
+        is_constant = not placeholders_in(value)
+        describes_code = is_constant and name in _MAY_BE_FIXED
+        if not (name in entry.parameters or name[0] == "." or entry.is_open or describes_code):
+            raise Obstacle(
+                f"{entry.name} has no parameter {name}. If that is an attribute or a global, give "
+                f'--arg ".{name}=VALUE". A value that is fixed in its code must be a plain number.'
+            )
+        if name == search.penalty and is_constant and search.fixed_C is None:
+            raise Obstacle(
+                f'Each case has its own C, so {name} must depend on it, as in --arg "{name}='
+                f'{{lambda}}". If it is no part of the problem, give --arg "{name}={{={value}}}".'
+            )
+
+
 def require_known_margin(search: CallSearch, margin: str | None) -> None:
     """Stop if we only guessed that it solves the hard margin. `margin` is what the user said."""
     if search.fixed_C == math.inf and not search.trial.is_near and margin != "hard":
@@ -49,7 +70,7 @@ def require_known_margin(search: CallSearch, margin: str | None) -> None:
             f"You must choose. No parameter of {search.entry.name} was found that takes C, and it "
             "misses the hard margin's optimum. If its code fixes C, give that number, as in "
             "--arg C=0.5.",
-            [Option("If it is for the hard margin", ("--margin", "hard"))],
+            [] if margin else [Option("If it is for the hard margin", ("--margin", "hard"))],
         )
 
 

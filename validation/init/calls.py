@@ -5,6 +5,7 @@ from contextlib import suppress
 
 from qp_svm import Problem
 from validation.init import forms, kernel_forms
+from validation.init.entries import KERNEL_SETTINGS
 from validation.init.forms import Args
 from validation.init.obstacles import Obstacle
 from validation.init.samples import Sample, solvable_with
@@ -26,8 +27,9 @@ class CallSearch:
         unrelated: Collection[str],
     ) -> None:
         """The user said that the `unrelated` parameters are no part of the problem."""
-        self.stated_kernel = stated_kernel  # the user's --kernel
         self.trials, self.entry, self.survey = trials, trials.entry, trials.probe.survey
+        # the user's --kernel, or the one kernel that their --arg selects
+        self.stated_kernel = stated_kernel or kernel_forms.given_kernel(self.entry)
         self._samples_for = samples_for
         self.problem: Problem = samples_for("linear")[0].problem
         takers = self.entry.named(*ROLES_FOR_C) if self.problem.uses("C") else []
@@ -36,10 +38,11 @@ class CallSearch:
         self.penalty = next(iter(told + takers), "")  # the parameter that takes C
         # Its C, if that is the same for every case. It is infinite for a hard margin.
         self.fixed_C: float | None = None
-        if "C" not in unrelated:
-            with suppress(KeyError, ValueError):
-                self.fixed_C = float(trials.given["C"])  # the user said so
-                self.penalty = "C"
+        for name, value in trials.given.items():
+            is_C = name == "C" or (not told and self.entry.role(name) == "C")
+            if is_C and name not in unrelated:
+                with suppress(ValueError):
+                    self.fixed_C, self.penalty = float(value), name
         self.fixed_sigma: float | None = None  # the width of its RBF kernel, if it takes none
         if not ({"sigma", "gamma"} & self.entry.parameters.keys() or self.entry.is_open):
             with suppress(KeyError, ValueError):
@@ -49,6 +52,9 @@ class CallSearch:
         self.trial = self.plainest = Trial({})
         self.notes: list[str] = []
         self.plain_args = forms.plain_args(self.entry, self.problem, trials.given)
+        if self.stated_kernel == "linear" and not self.selects_kernel:  # `gamma` is something else
+            for name in self.entry.named(*KERNEL_SETTINGS):
+                self.plain_args.pop(name, None)
 
     @property
     def samples(self) -> list[Sample]:

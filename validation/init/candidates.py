@@ -113,12 +113,19 @@ def offsets_of(fits: Sequence[Fit], hints: Hints) -> list[Candidate]:
             expression, values = f"np.mean({member})", [array.mean() for array in arrays]
         else:
             continue
-        is_setting = len(fits) > 1 and np.ptp(values) == 0
+        is_setting = len(fits) > 1 and (np.ptp(values) == 0 or _is_from_problem(values, fits))
         is_count = all(array.dtype.kind != "f" for array in arrays)
         if (is_setting or is_count) and not (part == "b" and not any(values)):
             continue
         found += _with_either_sign("b", expression, member, values, part in ("b", "minus b"))
     return found
+
+
+def _is_from_problem(values: list[np.ndarray], fits: Sequence[Fit]) -> bool:
+    """Return True if these are only copies of a number that we gave it, such as each fit's γ."""
+    problems = [fit.sample.problem for fit in fits]
+    names = ("C", "gamma", "coef0", "degree")
+    return any(values == [getattr(one, name) for one in problems] for name in names)
 
 
 def offsets_for(g: Candidate, offsets: list[Candidate], fits: Sequence[Fit]) -> list[Candidate]:

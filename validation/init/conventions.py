@@ -18,6 +18,7 @@ from validation.init.obstacles import Obstacle, Option, as_options, require_its_
 from validation.init.samples import law_of
 from validation.init.trials import Trial
 
+FINDS_OPTIMUM, COMPUTES_KERNEL = "finds the optimum", "computes the values of our kernel"
 _NEIGHBOURS = {"intercept": ("free", "none", "penalised"), "loss": ("hinge", "squared-hinge")}
 # These values turn off a term or a factor, or make a second C equal to the first.
 _NEUTRAL_VALUES = ("0", "1", "{C}")
@@ -149,7 +150,7 @@ def _ask_about_width(search: CallSearch) -> None:
     """Ask if it computes our RBF kernel only with an unusual meaning of the width."""
     for way in () if search.trial.is_confirmed else _other_widths(search):
         if search.trials.run(search.trial.args | way, search.samples).computes_kernel:
-            raise choice(search, {}, way, verb="seeks")
+            raise choice(search, {}, way, seen=COMPUTES_KERNEL)
 
 
 def _ask_about_other_forms(search: CallSearch) -> None:
@@ -163,11 +164,11 @@ def _ask_about_other_forms(search: CallSearch) -> None:
     trials = [search.trials.run(search.trial.args | way, search.samples) for way in ways]
     for way, trial in zip(ways, trials, strict=True):  # With ‖w‖² for ½‖w‖², α is doubled too.
         if trial.own_scale and not search.trial.reading.scales:
-            raise choice(search, {}, way, verb="finds a multiple of")
+            raise choice(search, {}, way, seen="finds a multiple of the optimum")
     way, best = min(zip(ways, trials, strict=True), key=lambda pair: pair[1].distance)
     is_on_its_way = best.is_very_alike and best.distance < min(1, 0.5 * search.trial.distance)
-    if best.is_much_nearer_than(search.trial) or (is_on_its_way and best.is_whole):
-        raise choice(search, {}, way, verb="comes much nearer to")
+    if best.is_whole and (best.is_much_nearer_than(search.trial) or is_on_its_way):
+        raise choice(search, {}, way, seen="comes much nearer to the optimum")
 
 
 def _ask_about_scale_of_C(search: CallSearch, trial: Trial) -> None:
@@ -219,7 +220,7 @@ def _ask_if_usual_labels_raise(search: CallSearch) -> None:
         return
     usual = {name: value.replace("{y01}", "{y}") for name, value in trial.args.items()}
     other = search.trials.run(usual, search.samples)
-    called = [other.unread.get(one.name) for one in other.predictors if one.expressions]
+    called = [other.unread.get(name) for name in trial.outputs]  # those that ran with 0 and 1
     if failure := next(filter(None, [other.failure, *called]), None):
         require_its_numpy(failure, search.survey.numpy)
         fact = f"misses the optimum with the labels 0 and 1. With −1 and +1 it ends in {failure}"
@@ -243,7 +244,7 @@ def choice(
     changes: dict[str, Any],
     way: Args,
     usual: Args | None = None,
-    verb: str = "finds",
+    seen: str = FINDS_OPTIMUM,
 ) -> Obstacle:
     """Build the question: is the stated problem meant, or the one that the solver solves?"""
     usual = usual or search.trial.args
@@ -252,9 +253,11 @@ def choice(
     facts += [forms.meaning_of(value) for value in way.values()]
     meant = _as_flags(changes)
     stated = _as_flags({name: getattr(search.problem, name) for name in changes})
+    condition = f" for {' '.join(meant)}" if changes else ""
+    condition += f" if we give it {forms.as_text(way)}" if way else ""
     return _either(
-        f"On our samples, {search.entry.name} {verb} the optimum of another problem than we "
-        f"assumed, with {', and '.join(facts)}.",
+        f"On our samples, {search.entry.name} {seen}{condition}. So it may be meant for another "
+        f"problem than we assumed, with {', and '.join(facts)}.",
         (*meant, *as_options(way)),
         (*stated, *as_options({name: usual[name] for name in way})),
     )

@@ -108,6 +108,7 @@ class Entry:
         names = {*self.first.global_numbers, *self.first.unset_globals}
         if self.method:  # an attribute can be set only between the constructor and the training
             names = self.names - vars(np).keys()  # not X.var or np.c_
+        names -= self.given.keys()  # That would replace the user's own value.
         return [f".{name}" for role in roles for name in sorted(names) if role_of(name) == role]
 
     @property
@@ -213,7 +214,8 @@ class Entry:
     def calls(self, other: "Entry") -> bool:
         if other.method and other.first.owner == self.first.owner:
             return other.method is not self.method and other.method.method in self.names
-        return other.first.owner in self.names
+        # It may name another class only to use one of its helper methods.
+        return other.first.owner in self.names and set(other.methods) <= self.names
 
 
 def _role(parameter: Parameter) -> str:

@@ -1,12 +1,14 @@
 """The forms in which a solver may want its kernel: a word, a tuple, a function or an object."""
 
 import itertools
+import re
 from collections.abc import Iterator
 
 from validation.init.entries import KERNEL_SETTINGS, Entry
 from validation.init.forms import WIDTHS, Args, mentions, without_repeats
 from validation.init.names import kernel_of, part_of, role_of
 from validation.init.probing import Parameter, Survey, Thing
+from validation.solvers.placeholders import as_expression, used_for
 
 KERNELS = ("linear", "rbf", "poly")
 _WIDTH = "<width>"  # stands for any of the `WIDTHS`
@@ -50,6 +52,8 @@ def _selecting(entry: Entry, survey: Survey, kernel: str) -> list[Args]:
         settings[name] = _as_settings(entry.parameters[name], kernel)
     if choosers := entry.named("kernel"):
         parameter = entry.parameters[choosers[0]]
+        if parameter.name in entry.given:
+            return [settings | {parameter.name: entry.given[parameter.name]}]
         return [settings | {parameter.name: v} for v in _kernels(parameter, entry, survey, kernel)]
     return [settings]
 
@@ -82,8 +86,31 @@ def style_of(value: str) -> str:
     return value[0] if value[0] in "'({" and value != "{kernel_function}" else "other"
 
 
+def _given_value(entry: Entry) -> str:
+    """Return the user's own value for its kernel parameter, or ""."""
+    return next((entry.given.get(name, "") for name in entry.named("kernel")), "")
+
+
+def given_kernel(entry: Entry) -> str | None:
+    """Return the kernel that the user's --arg names, if it is the same for every case."""
+    value = _given_value(entry)
+    if "{kernel" in value:
+        return None
+    return next(filter(None, map(kernel_of, re.findall(r"\w+", value))), None)
+
+
+def given_table(entry: Entry) -> list[str] | None:
+    """Return the kernels in the user's own table, such as {'linear': 0}[{kernel}], or None."""
+    source = as_expression("kernel", _given_value(entry))
+    if source is None or used_for("no such kernel", source) is not None:
+        return None
+    return [kernel for kernel in KERNELS if used_for(kernel, source) is not None]
+
+
 def has_kernel(entry: Entry, survey: Survey, kernel: str) -> bool:
     """Whether its code names this kernel. An `else` may also give an RBF kernel with no name."""
+    if kernel in (given_table(entry) or ()):
+        return True
     if kernel == "rbf" and "exp" in entry.names and entry.named("gamma", "sigma"):
         return True
     return kernel in map(kernel_of, [*words_of(entry), *(thing.name for thing in survey.things)])
@@ -97,6 +124,8 @@ def words_of(entry: Entry) -> set[str]:
 
 def likeliest_kernel(entry: Entry, survey: Survey) -> str:
     """Return the kernel to try first. With no kernel parameter, `gamma` or `degree` suggests it."""
+    if table := given_table(entry):
+        return table[0]
     has_width = entry.is_given_width or entry.named("gamma", "sigma", "kernel setting")
     if entry.named("kernel", "K"):
         return "rbf" if has_width and _may_lack_linear(entry, survey) else "linear"

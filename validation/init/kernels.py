@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from validation.init import forms, kernel_forms
 from validation.init.calls import CallSearch
-from validation.init.conventions import choice
+from validation.init.conventions import COMPUTES_KERNEL, FINDS_OPTIMUM, choice
 from validation.init.forms import Args
 from validation.init.kernel_forms import KERNELS
 from validation.init.obstacles import Obstacle, Option, as_options, require_its_numpy
@@ -51,17 +51,20 @@ class Kernels:
         return merged | self.fixed
 
 
-def find_kernels(search: CallSearch, wanted: list[str]) -> Kernels:
+def find_kernels(search: CallSearch) -> Kernels:
     found = Kernels({search.kernel: search.kernel_args}, list(search.samples))
     if search.kernel == "poly":  # it was tried with the textbook's constants, so keep to those
         lacking = [n for n in TEXTBOOK_POLY if not forms.mentions(search.trial.args, f"{{{n}}}")]
         found.fixed = {name: repr(TEXTBOOK_POLY[name]) for name in lacking}
     if not search.entry.named("kernel"):
         return found
-    # The user's own table of kernels, and not our search, says which are checked.
-    table = search.trials.given.get(search.entry.named("kernel")[0], "").replace('"', "'")
+    table = kernel_forms.given_table(search.entry)
+    wanted = [search.stated_kernel] if search.stated_kernel else KERNELS
     for kernel in (kernel for kernel in wanted if kernel != search.kernel):
-        if search.trials.probe.is_out_of_time:
+        if table is not None and kernel not in table:
+            has_it = kernel_forms.has_kernel(search.entry, search.survey, kernel)
+            why_not = "the table in your --arg has no entry for it" if has_it else ""
+        elif search.trials.probe.is_out_of_time:
             why_not = "the time for the search ran out"
         else:
             why_not = _try_to_add(search, kernel, found)
@@ -69,7 +72,7 @@ def find_kernels(search: CallSearch, wanted: list[str]) -> Kernels:
                 why_not = _try_to_add(search, kernel, found)
                 if why_not and "sigma" not in search.trials.given:
                     search.fixed_sigma = None
-        if why_not and f"'{kernel}':" not in table:
+        if why_not:
             found.leave_out(kernel, why_not)
     return found
 
@@ -120,11 +123,19 @@ def _add(search: CallSearch, kernel: str, ways: list[Args], found: Kernels) -> s
         other_way, other = _best(search, offered, samples)
         if other.is_exact or (other.computes_kernel and not trial.is_confirmed):
             usual = next((one for one in ways if one.keys() == other_way.keys()), way)
-            raise choice(search, {}, other_way, usual, "finds" if other.is_exact else "seeks")
+            seen = FINDS_OPTIMUM if other.is_exact else COMPUTES_KERNEL
+            meant, usual = (_in_table(search, kernel, one, found) for one in (other_way, usual))
+            raise choice(search, {}, meant, usual, seen)
     if kernel_forms.guesses_width(search.entry, way) and not search.confirms_guess(way, trial):
         names = " or ".join(search.entry.possible_widths)
         return f'no answer shows that {names} is its width. If it is, give --arg "NAME={{sigma}}"'
     return _add_as_it_is(search, kernel, way, trial, samples, found)
+
+
+def _in_table(search: CallSearch, kernel: str, way: Args, found: Kernels) -> Args:
+    """Return `way`, with a value for the kernel parameter that keeps the other kernels too."""
+    chooser = search.entry.named("kernel")[0]
+    return way | {chooser: Kernels(found.ways | {kernel: way}, []).args(chooser)[chooser]}
 
 
 def _add_as_it_is(
@@ -134,6 +145,15 @@ def _add_as_it_is(
 
     Returns "", or the reason why it cannot be checked.
     """
+    is_users_call = search.entry.named("kernel")[0] in search.trials.given
+    if not is_users_call and (doubt := _doubt_about_call(search, kernel, way, trial)):
+        return doubt
+    found.ways[kernel] = way
+    found.samples += [fit.sample for fit in trial.fits]
+    return ""
+
+
+def _doubt_about_call(search: CallSearch, kernel: str, way: Args, trial: Trial) -> str:
     word = way[search.entry.named("kernel")[0]]
     is_width_known = kernel == "rbf" and search.fixed_sigma is not None
     is_its_word = not search.entry.texts or kernel in kernel_forms.words_of(search.entry)
@@ -151,8 +171,6 @@ def _add_as_it_is(
         is_call_known = search.trial.is_near or is_width_known
         if not is_call_known or forms.mentions(way, "{kernel_function}"):
             return _what_came_of(way, trial)
-    found.ways[kernel] = way
-    found.samples += [fit.sample for fit in trial.fits]
     return ""
 
 

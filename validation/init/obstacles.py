@@ -54,6 +54,13 @@ def as_options(args: Mapping[str, str]) -> tuple[str, ...]:
     return tuple(word for name, value in args.items() for word in ("--arg", f"{name}={value}"))
 
 
+def require_sound_options(failure: Failure | None, given: Mapping[str, str]) -> None:
+    """Raise `Obstacle` if this error comes from the user's own --arg or --returns."""
+    options = ("--returns ", *(f"--arg {name} " for name in given))
+    if failure is not None and failure.message.startswith(options):
+        raise Obstacle(failure.message)
+
+
 def require_old_names(failures: Sequence[Failure]) -> None:
     for failure in failures:
         if _GONE.search(failure.message):
@@ -102,7 +109,8 @@ def needs_values(entry: Entry, best: Mapping[str, str], problem: Problem, wanted
 def reads_globals(entry: Entry, names: Sequence[str]) -> Obstacle:
     return Obstacle(
         f"{entry.name}, or what it calls, uses the global {' and '.join(names)}. If that holds "
-        f'C, give --arg ".{names[0]}={{C}}". If it holds data, we cannot give it a case. {WRAP}'
+        f"the data, our call does not set it. {WRAP} Or set each global that is part of the "
+        'problem, as in --arg ".NAME={X}" or --arg ".NAME={C}".'
     )
 
 
@@ -131,7 +139,8 @@ def why_nothing_ran(
         f"None of our calls of {entry.name} gave an answer. The simplest call ended in "
         f"{failures[0]}",
         f"That call had {failures[0].call}.",
-        "That may be a bug, or a wrong call. If the call is wrong, correct it with --arg.",
+        "That may be a bug, or a wrong call. To correct the call, give a number, a word or Python "
+        'code, as in --arg "NAME=Settings(C={C})". Code without a placeholder goes in {=...}.',
         "If the solver is something else in the file, name it as in FILE:NAME.",
     ]
     lines.append(unread if ran_with else f"If one call is not enough to train it: {WRAP}")

@@ -38,6 +38,8 @@ class Holder:
     methods: dict[str, list[dict[str, Any]]]  # such as "self.predict", with its parameters
     functions: list[str]  # the functions that training returned
     adopted: list[str]  # the methods that are really functions such as predict(model, X)
+    # With --returns: each function that it lists, and the placeholder that it takes, or "".
+    listed: dict[str, str] | None
 
 
 @dataclass(frozen=True)
@@ -64,11 +66,18 @@ def predictors_of(
     defaults = {n: p.default for n, p in entry.parameters.items() if p.default not in (None, ...)}
     known |= {f"default {name}": repr(value) for name, value in defaults.items()}
     known |= {"alpha": members.get("dual_coef", ""), **members, "model": holder.expression}
+    if holder.listed is not None:
+        return [_listed(part, takes, known) for part, takes in holder.listed.items()]
     predictors = _of_model(entry, holder, args, known)
     for function in holder.functions:
         expressions = [f"{function}({points})" for points in _point_forms("", known)]
         predictors.append(Predictor(function, expressions, is_judged=True))
     return predictors or _of_file(entry, survey, args, known)
+
+
+def _listed(part: str, takes: str, known: dict[str, str]) -> Predictor:
+    forms = [f"{{{takes}}}"] if takes else _point_forms("", known)
+    return Predictor(part, [f"listed.{part}({points})" for points in forms], is_judged=True)
 
 
 def recorded_in(fits: Sequence[Fit]) -> list[Predictor]:

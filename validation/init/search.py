@@ -143,8 +143,8 @@ def _about_library(chosen: Entry, survey: Survey) -> list[str]:
     """A file may have a function that runs scikit-learn's SVM, for comparison."""
     own = {routine.owner for routine in survey.routines}
     return [
-        f"{chosen.name} uses {name}. If that library does the training, name your own solver as "
-        "in FILE:NAME."
+        f"The code of {chosen.name} mentions {name}. If that library does the training, name your "
+        "own solver as in FILE:NAME."
         for name in sorted(chosen.names & _LIBRARY_SVMS - own)
     ]
 
@@ -230,6 +230,7 @@ def _why_no_entry(
         )
     concrete = [call for call in tried if not _is_abstract(call)] or tried
     call = next((call for call in concrete if call.trials.failures), concrete[0])
+    obstacles.require_sound_options(call.plainest.failure, request.args)
     obstacles.require_old_names(list(call.trial.unread.values()))
     failures = call.trials.failures
     if call.plainest.fits and not obstacles.missing_name(failures):

@@ -14,9 +14,9 @@ from qp_svm.errors import BadInput
 from validation.cases import Case
 from validation.init import POSTPONED, UNANSWERED, assumptions, conventions, forms, obstacles
 from validation.init.calls import CallSearch
+from validation.init.entries import KERNEL_SETTINGS
 from validation.init.forms import Args
 from validation.init.improving import improve
-from validation.init.kernel_forms import KERNELS
 from validation.init.kernels import find_kernels
 from validation.init.lines import Doubt, Line
 from validation.init.names import role_of
@@ -71,6 +71,7 @@ class Found:
 def settle(request: Request, call: CallSearch) -> tuple[Found, list[Doubt], float]:
     """Return what was found, the questions about it, and the longest time that a sample took."""
     solver = f"{Path(request.source).as_posix()}:{call.entry.name}"
+    assumptions.require_usable_args(call)
     if not call.trial.is_read:
         _require_no_guess(request, call)
         if call.problem.uses("C") and not call.penalty:  # the hard margin would be only a guess
@@ -88,7 +89,7 @@ def settle(request: Request, call: CallSearch) -> tuple[Found, list[Doubt], floa
     assumptions.require_known_b(call, set(request.kind))
     assumptions.require_known_penalty(call)
 
-    kernels = find_kernels(call, [k for k in KERNELS if request.kernel in (None, k)])
+    kernels = find_kernels(call)
     chooser = next(iter(call.entry.named("kernel")), "")
     trial = call.trials.run(call.trial.args | kernels.args(chooser), kernels.samples)
     if _reads_less(trial, call.trial):
@@ -114,7 +115,7 @@ def settle(request: Request, call: CallSearch) -> tuple[Found, list[Doubt], floa
         returns, doubts = [], []
         notes.append("With several classes, its answer is read by the documented names.")
     if call.fixed_C == math.inf:
-        notes.append("No parameter was found that takes C, so it gets only hard margins.")
+        notes.append("Our call does not pass each case's C, so it gets only hard margins.")
     if call.trials.probe.is_out_of_time:
         notes.append("The time for the search ran out, so some forms were not tried.")
     timeout = math.ceil(SLOWER_CASES * trial.seconds)
@@ -184,12 +185,17 @@ def _arg_lines(request: Request, call: CallSearch, trial: Trial) -> list[Line]:
             comment = "as you gave it" if is_own_word else _comment(call, name, value)
             is_unrelated = role in _PARTS_OF_A_PROBLEM or name in ("epsilon", "K")
             if is_own_word:
-                is_unrelated = name in request.unrelated or name == "K"
+                is_linear = call.kernel == "linear" and not call.selects_kernel
+                is_unrelated = name in {*request.unrelated, "K"} or (
+                    is_linear and role in KERNEL_SETTINGS
+                )
             lines.append(Line(name, _as_arg(value, is_unrelated), comment))
         elif parameter and _would_be_filled(parameter):
             lines.append(Line(name, _as_arg(repr(parameter.default), True), "its own default"))
-    if call.fixed_C is not None and math.isfinite(call.fixed_C) and "C" not in trial.args:
-        lines.append(Line("C", repr(call.fixed_C), _about_fixed_C(call)))
+    is_C_passed = call.penalty in {"C", *entry.parameters}
+    if call.fixed_C is not None and math.isfinite(call.fixed_C) and not is_C_passed:
+        comment = "as you gave it" if call.penalty else _about_fixed_C(call)
+        lines.append(Line("C", repr(call.fixed_C), comment))
     if call.fixed_sigma is not None and "sigma" not in trial.args:
         lines.append(Line("sigma", repr(call.fixed_sigma), _MEASURED_WIDTH))
     if call.kernel != "linear" and not call.selects_kernel:
@@ -295,7 +301,7 @@ def _require_an_answer(solver: str, run: Run) -> None:
         raise Obstacle(  # it ran on our samples, so we cannot blame the solver
             f"{solver} ran on our samples, but qp-svm check gets no answer on any small case: "
             f"{Failure(run.failures[0].message, run.failures[0].where)}\n"
-            "If that is no bug, give the right call with --arg."
+            "If that is no bug, correct the call with --arg, or the parts with --returns."
         )
 
 

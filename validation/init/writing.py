@@ -101,7 +101,12 @@ def obstacle_text(obstacle: Obstacle, source: str, name: str, words: Sequence[st
 
 def _as_command(words: Sequence[str]) -> str:
     if os.name != "nt":
-        return shlex.join(words)
+        return " ".join(map(_quoted, words))
     # PowerShell treats braces outside quotes as code.
     quoted = (subprocess.list2cmdline([word]) for word in words)
     return " ".join(f'"{word}"' if "{" in word and word[0] != '"' else word for word in quoted)
+
+
+def _quoted(word: str) -> str:
+    """Quote for a POSIX shell. Around a single quote, double ones are easier to read."""
+    return f'"{word}"' if "'" in word and not re.search(r'["$`!\\]', word) else shlex.quote(word)

@@ -18,11 +18,11 @@ from typing import Any
 
 import numpy as np
 
-from .arguments import evaluate
+from .arguments import BadExpression, evaluate
 from .arrays import to_array
 from .errors import describe_error
 from .glimpse import Glimpse
-from .listed import Scope, listed_members
+from .listed import Scope, listed_members, points_in
 from .members import find_members
 from .names import PACKED
 from .subject import Subject, is_adopted
@@ -46,6 +46,8 @@ class Trainer:
     def answer(self, key: str, action: str, request: dict[str, Any]) -> dict[str, Any]:
         try:
             return getattr(self, action)(key, **request)
+        except BadExpression as error:
+            return {"status": "error", "message": str(error)}
         except (Exception, SystemExit) as error:
             return {"status": "error", **describe_error(error)}
 
@@ -54,13 +56,12 @@ class Trainer:
     ) -> dict[str, Any]:
         """Call the solver of this name, just as `qp-svm check` would with these arguments.
 
-        If the user gave `returns`, only those parts are members. They are called `listed.w` etc.
+        If the user gave `returns`, only those parts are members, under the parts' own names.
         """
         random.seed(0)
         np.random.seed(0)
         vars(self._module).update(self._first_numbers)
-        scope = self._scope(known)
-        values = {name: eval(source, scope) for name, source in args.items()}
+        values = evaluate(args, copy.deepcopy(known), self._module)
         subject = Subject(*self._look_up(self._module, solver))
         start = time.process_time()
         with Glimpse() as glimpse:
@@ -79,14 +80,15 @@ class Trainer:
                 methods.update({f"{place}.{name}": own for name, own in found.items()})
                 adopted += [name for name in found if is_adopted(kind, name)]
         self._scopes[key] = {**self._scope(known), **objects}
+        calls: dict[str, str] = {}
         if returns:
-            listed = self._listed(returns, model, returned, known)
-            self._scopes[key]["listed"] = SimpleNamespace(**listed)
-            members = {f"listed.{part}": array for part, array in listed.items()}
+            members, functions, calls = self._listed(returns, model, returned, known)
+            self._scopes[key]["listed"] = SimpleNamespace(**functions)
         holder = {
             "expression": "returned" if model is None else "self",
             "methods": methods,
             "adopted": adopted,
+            "listed": calls if returns else None,
             "functions": _functions_in(returned),
         }
         seen = glimpse.numbers()
@@ -110,18 +112,33 @@ class Trainer:
 
     def _listed(
         self, returns: list[str], model: Any, returned: Any, known: dict[str, Any]
-    ) -> dict[str, np.ndarray]:
+    ) -> tuple[dict[str, np.ndarray], dict[str, Any], dict[str, str]]:
+        """Return the arrays that the user lists, the functions, and the input of each function."""
         scope, found = Scope(model, returned, known, self._module), find_members(model, returned)
-        return {
-            "w" if member["part"] in PACKED else member["part"]: to_array(member["value"])
-            for member in listed_members(returns, scope, found, has_w=known["kernel"] == "linear")
-            if member.get("value") is not None
-        }
+        try:
+            listed = listed_members(returns, scope, found, has_w=known["kernel"] == "linear")
+        except ValueError as error:
+            raise BadExpression(f"--returns cannot be read: {error}") from None
+        arrays, functions, inputs = {}, {}, {}
+        for member in listed:
+            part = "w" if member["part"] in PACKED else member["part"]
+            if "function" in member:
+                functions[part], inputs[part] = member["function"], ""
+            elif "expression" in member:
+                inputs[part] = points_in(member["expression"])
+                functions[part] = _of_one_input(scope.compiled(member["expression"]), inputs[part])
+            elif member["value"] is not None:
+                arrays[part] = to_array(member["value"])
+        return arrays, functions, inputs
 
     def _scope(self, known: dict[str, Any]) -> dict[str, Any]:
         placeholders = {f"_{name}": f"_{name}" for name in known}
         values = evaluate(placeholders, copy.deepcopy(known), self._module)
         return {"np": np, **vars(self._module), **values}
+
+
+def _of_one_input(function: Callable[..., Any], name: str) -> Callable[[Any], Any]:
+    return lambda value: function(**{name: value})
 
 
 def _given(value: Any) -> np.ndarray:

@@ -62,7 +62,8 @@ def _about_the_call(run: Run) -> list[str]:
         return list(run.tried_hints)
     # The user has already stated the whole call, in the form that `init` writes.
     if run.signature.asked & {"X", "K"}:
-        return []
+        is_confirmed = run.count("passed") or run.watched or not run.failures
+        return [] if is_confirmed else ["No case passed. See that the call above is what you mean."]
     misunderstood = sum(result.code in _MISUNDERSTOOD for result in run.failures)
     nothing_ran = run.count("skipped") == len(run.cases)
     is_untrained = run.signature.other_methods and not run.count("passed")

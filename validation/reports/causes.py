@@ -81,7 +81,10 @@ def _section(run: Run, finding: Finding, group: list[CaseResult], verbose: bool)
     first, *others = group
     body: list[Block] = [Paragraph([Strong(case_title(run, first)), ": ", plain(finding.message)])]
     if where := place_of(finding):
-        at = "first seen at" if is_only_seen_there(run, finding) else "at"
+        at = "at"
+        if is_only_seen_there(run, finding):  # The case above may not even run that line.
+            seen = next(one for one in run.watched if place_of(one) == where)
+            at = f"on {plain(seen.cases[0])}, first seen at"
         body.append(Paragraph(f"{at} {where}: {plain(finding.text)}".rstrip(": "), wrap=False))
     if first.output:
         body.append(Code("\n".join(f"| {plain(line)}" for line in first.output.splitlines())))

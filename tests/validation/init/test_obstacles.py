@@ -97,4 +97,4 @@ def test_a_function_that_runs_a_library_is_pointed_out(author):
     def train(X, y, C):
         return SVC(C=C, kernel="linear", tol=1e-8).fit(X, y)
     """
-    assert author.init(source) == READY and "train uses SVC" in author.said
+    assert author.init(source) == READY and "train mentions SVC" in author.said

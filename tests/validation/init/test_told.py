@@ -88,3 +88,83 @@ def test_a_parameter_C_gets_C_even_if_a_global_does_too(author):
     source = "def fit(X, y, C):\n    return {'alpha': solve_linear(X, y, min(C, box))[0]}"
     assert author.init(source, *FEW, "--arg", ".box={C}") == READY, author.said
     assert author.file["arg"]["C"] == "{C}"
+
+
+def test_a_constant_attribute_is_set_by_check_too(author):
+    source = """
+    class SVM:
+        def __init__(self, C):
+            self.C, self.steps = C, 1
+        def fit(self, X, y):
+            self.alpha = solve_linear(X, y, self.C)[0] * (1 - 0.5**self.steps)
+    """
+    assert author.init(source, *FEW, "--arg", ".steps=50") == READY, author.said
+    assert author.check() == PASSED
+
+
+KERNELS = """
+from sklearn.svm import SVC
+def fit(X, y, C, kernel, sigma=1.0):
+    if kernel == "l" or kernel == "linear":
+        K = X @ X.T
+    else:
+        K = np.exp(-np.linalg.norm(X[:, None] - X, axis=2) ** POWER / (2 * sigma**2))
+    model = SVC(C=C, kernel="precomputed", tol=1e-9).fit(K, y)
+    return {"dual_coef": model.dual_coef_, "support": model.support_, "b": model.intercept_}
+"""
+
+
+@pytest.mark.parametrize(("power", "verdict"), [("2", PASSED), ("1", FAILED)])
+def test_each_kernel_in_the_authors_table_is_checked(author, power, verdict):
+    told = "kernel={'linear': 'l', 'rbf': 'g'}[{kernel}]"
+    assert author.init(KERNELS.replace("POWER", power), *FEW, "--arg", told) == READY
+    assert "not checked" not in author.said
+    assert author.check() == verdict and "skipped" not in author.said
+
+
+def test_one_given_kernel_is_compared_with_its_own_optimum(author):
+    assert author.init(KERNELS.replace("POWER", "2"), *FEW, "--arg", "kernel=rbf") == READY
+    assert "not the optimum" not in author.said and "1 passed" in author.said
+
+
+@pytest.mark.parametrize(("parameter", "told"), [("cost=1", "cost=0.37"), ("", ".cost=0.37")])
+def test_a_constant_C_under_another_name(author, parameter, told):
+    source = f"def fit(X, y, {parameter}):\n    return {{'alpha': solve_linear(X, y, cost)[0]}}"
+    assert author.init(source, "--case", "basic-linear-ends", "--arg", told) == READY, author.said
+    assert author.file["C"] == 0.37 and "not the optimum" not in author.said
+    assert author.check() == PASSED
+
+
+@pytest.mark.parametrize(
+    ("told", "message"),
+    [
+        ("lam=Confg({C})", "--arg lam raised NameError"),
+        ("lam=0.01", "lam must depend on it"),
+        ("box={C}", 'If that is an attribute or a global, give --arg ".box=VALUE"'),
+    ],
+)
+def test_a_mistake_in_an_option_is_not_blamed_on_the_solver(author, told, message):
+    source = "def fit(X, y, lam):\n    return {'alpha': solve_linear(X, y, 1 / lam / len(y))[0]}"
+    assert author.init(source, *FEW, "--arg", told) == ASKED
+    assert message in author.said and "bug" not in author.said
+
+
+def test_only_the_listed_functions_are_called(author):
+    source = """
+    class SVM:
+        def fit(self, X, y, C):
+            _, w, b = solve_linear(X, y, C)
+            self.h = lambda Z: Z @ w + b
+        def predict(self, X):
+            return np.float(X)
+    """
+    told = ["--returns", "decision_function=self.h({points})"]
+    assert author.init(source, *FEW, *told) == READY, author.said
+    assert author.check() == PASSED
+
+
+def test_a_gamma_that_is_no_kernels_does_not_rule_out_the_linear_kernel(author):
+    source = "def fit(X, y, C, gamma):\n    return {'alpha': solve_linear(X, y, C)[0]}"
+    told = ["--kernel", "linear", "--arg", "gamma=0.01", "--case", "basic-linear-ends"]
+    assert author.init(source, *told) == READY, author.said
+    assert author.file["arg"]["gamma"] == "{=0.01}" and author.check() == PASSED

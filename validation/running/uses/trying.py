@@ -25,8 +25,6 @@ FEWEST_ROWS = 8  # with fewer, a wrong answer is often right by luck
 # A failure must repeat with this many seeds, while the usual call passes with each. Otherwise a
 # solver that draws random numbers could fail by bad luck, and we would blame the use.
 SEEDS_TO_CONFIRM = 4
-# A solver with these findings passes a case partly by luck, which even rounding can change.
-_UNFINISHED = ("stopped-early", "not-optimal")
 MADE_UP_WORD = "no-such-word"
 
 
@@ -34,7 +32,8 @@ def with_uses_checked(
     trial: Trial, results: Sequence[CaseResult], fail_fast: bool = False
 ) -> list[CaseResult]:
     """Return the results with their `uses` filled in. A failed use check fails its case."""
-    is_erratic = any(result.code in _UNFINISHED and not result.case.stress for result in results)
+    # A solver that fails ordinary cases may pass others by luck, which even rounding can change.
+    is_erratic = any(result.failed and not result.case.stress for result in results)
     checker = _Checker(replace(trial, diagnose=False), is_erratic)
     for one in _tries(trial, results):
         with trial.solver.set_to(one.origin.case.setting):
