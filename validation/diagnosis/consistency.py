@@ -76,12 +76,14 @@ def differs_elsewhere(measured: Measurement, found: Diagnosis) -> list[Finding]:
         gives = [] if values is None else [f"its decision function gives {values[k]:.6g}"]
         gives += [] if signs is None else [f"its predict gives {signs[k]:+.0f}"]
         # Right labels on the rows do not show that f is right there.
-        right = "Its labels are" if measured.own_f is None else "It is"
+        right, code = "It is", "inconsistent"
+        if measured.own_f is None:
+            right, code = "Its labels are", "not-optimal"
         message = (
             f"{right} right on the training matrix, but {where} {' and '.join(gives)}, where f "
             f"should be {best[k]:.6g}."
         )
-        return [Finding("inconsistent", message, {"distance": float(errors[k])})]
+        return [Finding(code, message, {"distance": float(errors[k])})]
     return []
 
 

@@ -126,7 +126,8 @@ def _ask_about_units(search: CallSearch) -> None:
         for name in search.entry.named("X")
         if "{X}" in trial.args[name] and name not in search.trials.given
     }
-    if forms.mentions(trial.args, "{K}"):  # It may use only K.
+    # It may use only K, or only the X that the user gave it.
+    if forms.mentions(trial.args, "{K}") or forms.mentions(search.trials.given, "{X}"):
         return
     # A hard margin predicts the same in any unit.
     if not (ours and trial.has_trained and (trial.reading.parts or search.penalty)):
@@ -158,7 +159,8 @@ def _ask_about_other_forms(search: CallSearch) -> None:
 
     It then has a fault in any case, but we would name the wrong one.
     """
-    ways = search.penalties()[1] + _other_widths(search)
+    penalties = [] if search.trial.is_bounded_by_C else search.penalties()[1]
+    ways = penalties + _other_widths(search)
     if not ways or search.trials.probe.is_out_of_time:
         return
     trials = [search.trials.run(search.trial.args | way, search.samples) for way in ways]

@@ -126,6 +126,9 @@ def _add(search: CallSearch, kernel: str, ways: list[Args], found: Kernels) -> s
             seen = FINDS_OPTIMUM if other.is_exact else COMPUTES_KERNEL
             meant, usual = (_in_table(search, kernel, one, found) for one in (other_way, usual))
             raise choice(search, {}, meant, usual, seen)
+    usual_way, usual_trial = _best(search, ways[:1], samples)
+    if usual_trial.is_whole and not trial.is_confirmed:  # The other way was nearer only by chance.
+        way, trial = usual_way, usual_trial
     if kernel_forms.guesses_width(search.entry, way) and not search.confirms_guess(way, trial):
         names = " or ".join(search.entry.possible_widths)
         return f'no answer shows that {names} is its width. If it is, give --arg "NAME={{sigma}}"'

@@ -129,8 +129,8 @@ def why_nothing_ran(
             return reads_globals(entry, [name])
         return Obstacle(f"With {failure.call}, {entry.name} raised {failure}")
     unread = (
-        f"With {ran_with}, {entry.name} ran, but we could not read an answer from what it returns "
-        'or keeps. Say where that is, as in --returns "w=returned[0],b=self.bias". If a value in '
+        f"With {ran_with}, {entry.name} ran, but we found no α, w or predictions in what we read. "
+        'Say where its answer is, as in --returns "w=returned[0],b=self.bias". If a value in '
         "our call is wrong, give the right one with --arg."
     )
     if not failures:

@@ -118,7 +118,7 @@ def _choose_entry(request: Request, probe: Probe) -> CallSearch:
                 solvers[0].notes += _about_library(solvers[0].entry, probe.survey)
                 return solvers[0]
             raise Obstacle(
-                f"You must choose. {request.source} has {len(solvers)} possible solvers.",
+                f"You must choose. We found {len(solvers)} possible solvers in {request.source}.",
                 [_option_for(call.entry) for call in solvers],
             )
         if any(call.has_hung for call in calls):

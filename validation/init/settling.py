@@ -108,6 +108,11 @@ def settle(request: Request, call: CallSearch) -> tuple[Found, list[Doubt], floa
     uncalled = [p.name for p in trial.predictors if p.may_be_foreign and not p.expressions]
     if uncalled and not request.returns:
         notes.append(f"Not checked, since we cannot fill its parameters: {', '.join(uncalled)}.")
+    if not trial.shows_f:
+        notes.append(
+            "We read only the labels that it predicts. Those can show a fault, but cannot pass. If "
+            "it keeps α or w, say where with --returns."
+        )
     if request.returns:
         returns, doubts = [], []
         notes.append("Its answer is read as your --returns says.")
@@ -185,14 +190,11 @@ def _arg_lines(request: Request, call: CallSearch, trial: Trial) -> list[Line]:
             comment = "as you gave it" if is_own_word else _comment(call, name, value)
             is_unrelated = role in _PARTS_OF_A_PROBLEM or name in ("epsilon", "K")
             if is_own_word:
-                is_linear = call.kernel == "linear" and not call.selects_kernel
-                is_unrelated = name in {*request.unrelated, "K"} or (
-                    is_linear and role in KERNEL_SETTINGS
-                )
+                is_unrelated = _is_no_part_of_problem(request, call, name)
             lines.append(Line(name, _as_arg(value, is_unrelated), comment))
         elif parameter and _would_be_filled(parameter):
             lines.append(Line(name, _as_arg(repr(parameter.default), True), "its own default"))
-    is_C_passed = call.penalty in {"C", *entry.parameters}
+    is_C_passed = "C" in trial.args or call.penalty in entry.parameters
     if call.fixed_C is not None and math.isfinite(call.fixed_C) and not is_C_passed:
         comment = "as you gave it" if call.penalty else _about_fixed_C(call)
         lines.append(Line("C", repr(call.fixed_C), comment))
@@ -203,6 +205,15 @@ def _arg_lines(request: Request, call: CallSearch, trial: Trial) -> list[Line]:
     elif entry.named("K") and not entry.named("kernel") and _has_only_w(trial):
         lines.append(Line("kernel", "'linear'", "we read w, which no other kernel has"))
     return lines
+
+
+def _is_no_part_of_problem(request: Request, call: CallSearch, name: str) -> bool:
+    """Return True if `check` must not choose its cases by the value that the user gave."""
+    role = call.entry.role(name)
+    if role == "C" and arg_value(call.trials.given[name]) == call.fixed_C:
+        return False  # The answers show that it is C after all.
+    is_linear = call.kernel == "linear" and not call.selects_kernel
+    return name in {*request.unrelated, "K"} or (is_linear and role in KERNEL_SETTINGS)
 
 
 def _about_fixed_C(call: CallSearch) -> str:
@@ -280,6 +291,8 @@ def with_last_try(found: Found, doubts: list[Doubt], request: Request, seconds: 
     except BadInput as error:
         raise Obstacle(f"qp-svm check refuses the call that was found: {error}") from None
     _require_an_answer(found.solver, run)
+    if request.returns and run.undecided and not run.failures:
+        raise Obstacle(f"With your --returns, a case cannot be judged. {run.undecided[0].message}")
     has_failed = any(result.status != "timeout" for result in run.failures)
     if has_failed and found.if_it_fails:
         raise found.if_it_fails

@@ -49,8 +49,10 @@ def attempt(
 
     fields = once(call)
     if call["if_inf_breaks"] and _broke(fields, call["C_defaults_to_None"]):
-        values = {**call["values"], **call["if_inf_breaks"]}
-        again = once({**call, "values": values})
+        replaced = call["if_inf_breaks"]
+        values = {**call["values"], **replaced}
+        expressions = {n: text for n, text in call["expressions"].items() if n not in replaced}
+        again = once({**call, "values": values, "expressions": expressions})
         if "answer" in again:
             again["answer"]["notes"] = (NONE_FOR_INF,)
             return again

@@ -6,6 +6,7 @@ Nothing here decides what a parameter means. `validation.solvers.signature` does
 from __future__ import annotations
 
 import copy
+import dis
 import inspect
 import sys
 from collections.abc import Callable, Sequence
@@ -223,15 +224,21 @@ def _plain(value: Any) -> Any:
 
 
 def _constructor(kind: type) -> Step:
-    """Return the constructor. If it takes only **kwargs, use a base class's that names them."""
+    """Return the constructor. If it takes only *args and **kwargs, use that of its base class."""
     for base in kind.__mro__:
         if "__init__" in vars(base) and inspect.isfunction(base.__init__):  # type: ignore[misc]
             step = Step(base)
-            if step.named:
+            if step.named or (not step.open and _passes_keywords_on(kind)):
                 return step
-            if not step.open:
+            if not step.open:  # The base class takes nothing, so the keywords are for `kind`.
                 break
     return Step(kind)
+
+
+def _passes_keywords_on(kind: Any) -> bool:
+    """Return True if its constructor has a call such as f(**kwargs)."""
+    code = dis.get_instructions(kind.__init__) if inspect.isfunction(kind.__init__) else ()
+    return any(one.opname == "CALL_FUNCTION_EX" for one in code)
 
 
 def _wrapped_estimator(model: Any) -> str:

@@ -129,6 +129,10 @@ class Trainer:
                 functions[part] = _of_one_input(scope.compiled(member["expression"]), inputs[part])
             elif member["value"] is not None:
                 arrays[part] = to_array(member["value"])
+        if "support" in arrays:  # It was read as floats, but it holds row numbers or a mask.
+            rows = arrays["support"].astype(int)
+            is_mask = rows.size == len(known["X"]) > 2 and np.isin(rows, (0, 1)).all()
+            arrays["support"] = rows.astype(bool) if is_mask else rows
         return arrays, functions, inputs
 
     def _scope(self, known: dict[str, Any]) -> dict[str, Any]:

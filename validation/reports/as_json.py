@@ -29,6 +29,7 @@ def run_json(run: Run) -> dict[str, Any]:
         "finding": _finding_json(run.shrunk.finding) | {"cases": [run.shrunk.result.name]},
         "origin": run.shrunk.origin.name,
         "complete": run.shrunk.complete,
+        "has_passed_since": run.shrunk.has_passed_since,
         "case": case_fields(run.shrunk.result.case),
         "test": run.shrunk.test,
     }

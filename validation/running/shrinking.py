@@ -47,7 +47,7 @@ def shrink(trial: Trial, run: Run, seconds: float) -> Shrunk | None:
 
 
 def _ever_passes(trial: Trial, failure: CaseResult) -> bool:
-    """Run it as the pasted test will: in a new process, which knows nothing of earlier cases."""
+    """Run it again, in a new process if we can: the pasted test comes after no other case."""
     trial.solver.restart()
     repeats = range(REPEATS if failure.seconds < QUICK_SECONDS else 1)
     return any(

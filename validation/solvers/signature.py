@@ -155,6 +155,7 @@ class Signature(Abilities):
             else:
                 values.setdefault(name, self._as_it_spells(name, value))
         for_C = [name for name in values if self.spelling.get(name, name) == "C"]
+        for_C += [name for name, source in expressions.items() if source == "_C"]
         sparse = self._gets_sparse(problem)
         return {
             "data": self.data,  # for each step, which parameters take X and y

@@ -238,5 +238,20 @@ def test_an_example_that_fails_only_after_other_fits_is_said_to_be_unsteady(tmp_
     )
     problems = [case.problem for case in suite(name=["basic-linear-ends", "basic-linear-overlap"])]
     run = check_solver(f"{tmp_path / 'my.py'}:fit", problems, shrink=2, watch=0)
-    assert run.shrunk.has_passed_since != is_steady
+    assert run.as_json()["shrunk"]["has_passed_since"] != is_steady
     assert ("again, it passed" in " ".join(str(run).split())) != is_steady
+
+
+def test_labels_alone_are_not_called_inconsistent():
+    problem = suite(name="basic-linear-separable")[0].problem
+    truth = solve(problem)
+
+    class Model:
+        def fit(self, X, y, C):
+            self.known = {tuple(x) for x in X}
+
+        def predict(self, X):
+            is_known = np.array([tuple(x) in self.known for x in X])
+            return np.sign(X @ truth.w + truth.b) * np.where(is_known, 1, -1)
+
+    assert check_solver(Model, [problem], shrink=0, watch=0).findings[0].code == "not-optimal"

@@ -78,7 +78,7 @@ def test_the_error_of_the_simplest_call_is_shown_even_if_an_odd_call_ran(author)
     source = "def fit(X, y, C):\n    return None if y.min() == 0 else C & 1"
     assert author.init(source) == ASKED
     assert "The simplest call ended in TypeError" in author.said
-    assert "y = {y01}, fit ran, but we could not read" in author.said
+    assert "y = {y01}, fit ran, but we found no α" in author.said
 
 
 def test_a_question_shows_the_call_that_it_is_about(author):

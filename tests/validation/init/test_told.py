@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.validation.init.author import ASKED, FAILED, FEW, PASSED, READY
+from tests.validation.init.author import ASKED, FAILED, FEW, LINEAR, PASSED, READY
 
 HISTORY = """
 def fit(X, y, lam):
@@ -168,3 +168,52 @@ def test_a_gamma_that_is_no_kernels_does_not_rule_out_the_linear_kernel(author):
     told = ["--kernel", "linear", "--arg", "gamma=0.01", "--case", "basic-linear-ends"]
     assert author.init(source, *told) == READY, author.said
     assert author.file["arg"]["gamma"] == "{=0.01}" and author.check() == PASSED
+
+
+def test_keywords_that_a_constructor_passes_on_to_nobody_go_to_an_open_fit(author):
+    source = """
+    class Base:
+        def __init__(self):
+            self.alpha = None
+    class SVM(Base):
+        def __init__(self, **settings):
+            super().__init__(**settings)
+        def fit(self, X, y, **options):
+            self.alpha = solve_linear(X, y, options["C"])[0]
+    """
+    assert author.init(source, "--case", "basic-linear-ends") == READY, author.said
+    assert author.check() == PASSED
+
+
+@pytest.mark.parametrize("support", ["np.flatnonzero(kept)", "kept"])
+def test_returns_may_list_the_support(author, support):
+    source = f"""
+    def fit(X, y, C):
+        alpha, _, b = solve_linear(X, y, C)
+        kept = alpha > 1e-6
+        return alpha[kept], {support}, b
+    """
+    assert author.init(source, *FEW, "--returns", "alpha,support,b") == READY, author.said
+    assert author.check() == PASSED
+
+
+def test_a_question_about_the_listed_parts_is_asked_at_once(author):
+    source = LINEAR.replace("np.sign(X @ self.w + self.b)", "X @ self.w + self.b")
+    assert author.init(source, *FEW, "--returns", "w,b,predict") == ASKED
+    assert "a case cannot be judged" in author.said
+
+
+def test_a_C_that_is_given_as_unrelated_is_written_once(author):
+    source = "def fit(X, y, C):\n    return {'alpha': solve_linear(X, y, C)[0]}"
+    assert author.init(source, "--case", "basic-linear-ends", "--arg", "C={=1}") == READY
+    assert author.file["arg"]["C"] == 1 and author.check() == PASSED
+
+
+def test_the_file_that_init_writes_still_gives_None_for_an_infinite_C(author):
+    source = """
+    def fit(X, y, C=None):
+        assert C != np.inf
+        return {"alpha": solve_linear(X, y, C or 1e6)[0]}
+    """
+    assert author.init(source, *FEW) == READY, author.said
+    assert author.run("check", "--case", "two-points*", "--margin", "hard") == PASSED, author.said

@@ -63,7 +63,7 @@ def _balanced(passed: Sequence[CaseResult]) -> Iterator[Try]:
         done = "Given class_weight='balanced'"
         advice = (
             "In scikit-learn that word weighs each class by rows / (classes × its own rows). If "
-            "this solver has no such word, give --arg class_weight={class_weight}."
+            "this solver has no such word, give --arg class_weight=None."
         )
         yield Try("balanced-weights", origin, problem, Use(words=words), done, advice, control)
         yield refit(origin, problem, twins.other_data(problem), words)
