@@ -158,8 +158,12 @@ class BySolving:
             values = [value for value in usual if abs(math.log(value / fitted)) < th.NEAR_LOG_C]
             values += [0.0, fitted] if name == "epsilon" else [fitted]
             for used in values:
-                if not math.isclose(used, getattr(problem, name), rel_tol=th.ROUGHLY):
-                    yield self.test(*others, catalogue.other_value(problem, name, used))
+                if math.isclose(used, getattr(problem, name), rel_tol=th.ROUGHLY):
+                    continue
+                guess = self.test(*others, catalogue.other_value(problem, name, used))
+                if guess and math.isclose(used, getattr(problem, name), rel_tol=th.NEARLY):
+                    guess = replace(guess, tested=False)
+                yield guess
 
     def _fit(self, name: str, changes: dict[str, Any], norm: float) -> float:
         """Find the value of `name` whose optimum has ‖w‖ = `norm`, or else the nearest tried."""

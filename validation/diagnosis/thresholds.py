@@ -11,6 +11,7 @@ CLIPPED = 1e-9  # for an α that a solver has set exactly to its bound
 SAME_FORMULA = 1e-6  # for numbers that come from the same formula
 SAME_VALUE = 1e-3  # for a C or a scale that is estimated from a converged answer
 ROUGHLY = 0.02  # for a value fitted by least squares, which is less accurate
+NEARLY = 0.1  # An answer that is only imprecise may fit a C this near to the right one.
 
 # The small errors that a correct solver leaves, and the limits of normal numbers.
 DUST = 1e-3  # An α is at a bound if it is within this fraction of the largest α (or of its C).

@@ -86,10 +86,12 @@ def missing_name(failures: Sequence[Failure]) -> tuple[str, Failure] | None:
     return None
 
 
-def needs_values(entry: Entry, best: Mapping[str, str], problem: Problem, wanted: str) -> Obstacle:
+def needs_values(
+    entry: Entry, best: Mapping[str, str], problem: Problem, wanted: str, failure: Failure | None
+) -> Obstacle:
     """Ask for some parameters. `best` has the value that did best for each, or "" if none ran.
 
-    `wanted` is what no call gave, such as "an answer".
+    `wanted` is what no call gave, such as "an answer". `failure` is an error worth showing.
     """
     parts = ", ".join(
         f"{{{name}}}" for name in ("X", "y", *own_numbers(problem), "n_rows", "n_features")
@@ -101,7 +103,8 @@ def needs_values(entry: Entry, best: Mapping[str, str], problem: Problem, wanted
     return Obstacle(
         f"We had to guess what {entry.name} expects for {', '.join(best)}, and no value that was "
         f"tried gave {wanted}. That may be a bug, or a wrong guess. Give each with --arg "
-        f'"NAME=VALUE". VALUE is a number, or a part of the problem: {parts}.',
+        f'"NAME=VALUE". VALUE is a number, or Python code with parts of the problem: {parts}.'
+        + (f"\nOne call, with {failure.call}, ended in {failure}" if failure else ""),
         options if all(best.values()) else [],
     )
 

@@ -253,7 +253,7 @@ def _why_no_entry(
         )
     if call.unknown and not (name or call.trial.fits):
         return obstacles.needs_values(
-            call.entry, dict.fromkeys(call.unknown, ""), problem, "an answer"
+            call.entry, dict.fromkeys(call.unknown, ""), problem, "an answer", call.plainest.failure
         )
     if arrays := call.entry.global_arrays:
         return obstacles.reads_globals(call.entry, arrays)

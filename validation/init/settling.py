@@ -169,8 +169,10 @@ def _require_no_guess(request: Request, call: CallSearch) -> None:
 
 
 def _ask_for(names: list[str], call: CallSearch, wanted: str) -> Obstacle | None:
+    if not names:
+        return None
     best = {name: call.trial.args.get(name, "") for name in names}
-    return obstacles.needs_values(call.entry, best, call.problem, wanted) if names else None
+    return obstacles.needs_values(call.entry, best, call.problem, wanted, call.trial.failure)
 
 
 def _reads_less(all_kernels: Trial, one_kernel: Trial) -> bool:
@@ -244,7 +246,8 @@ def _comment(call: CallSearch, name: str, value: str) -> str:
         return f"{'sure' if _is_sure(call.trial) else unconfirmed}: {forms.meaning_of(value)}"
     if value in forms.WIDTHS:
         return f"for {forms.WIDTHS[value]}" if value != "{gamma}" or role != "gamma" else ""
-    if (role in ("count", "tolerance", "rate") and "{" not in value) or name in call.unknown:
+    is_tuning = role == "batch" or (role in ("count", "tolerance", "rate") and "{" not in value)
+    if is_tuning or name in call.unknown:
         return "our choice"
     if "{points}" in call.trial.args.get(name, ""):
         return "the rows again: its predictions at new points are not tried"

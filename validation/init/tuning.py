@@ -77,7 +77,7 @@ def guessed_values(search: CallSearch) -> list[str]:
     """Return the parameters for which our values may not suit every case."""
     rates = _left_to_us(search, "rate")  # A step size is good only with enough steps.
     counts = _left_to_us(search, "count") if rates else _counts_that_stop_it(search)
-    return search.unknown + rates + counts
+    return search.unknown + rates + counts + _left_to_us(search, "batch")
 
 
 def _left_to_us(search: CallSearch, role: str) -> list[str]:

@@ -217,3 +217,13 @@ def test_the_file_that_init_writes_still_gives_None_for_an_infinite_C(author):
     """
     assert author.init(source, *FEW) == READY, author.said
     assert author.run("check", "--case", "two-points*", "--margin", "hard") == PASSED, author.said
+
+
+def test_our_batch_size_is_asked_about_if_the_solver_misses_the_optimum(author):
+    source = """
+    def fit(X, y, C, batch_size):
+        _, w, b = solve_linear(X, y, C)
+        return {"w": w * (batch_size < len(y)), "b": b}
+    """
+    assert author.init(source) == ASKED
+    assert "We had to guess what fit expects for batch_size" in author.said
