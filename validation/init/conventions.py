@@ -159,8 +159,7 @@ def _ask_about_other_forms(search: CallSearch) -> None:
 
     It then has a fault in any case, but we would name the wrong one.
     """
-    penalties = [] if search.trial.is_bounded_by_C else search.penalties()[1]
-    ways = penalties + _other_widths(search)
+    ways = search.penalties()[1] + _other_widths(search)
     if not ways or search.trials.probe.is_out_of_time:
         return
     trials = [search.trials.run(search.trial.args | way, search.samples) for way in ways]
@@ -168,6 +167,8 @@ def _ask_about_other_forms(search: CallSearch) -> None:
         if trial.own_scale and not search.trial.reading.scales:
             raise choice(search, {}, way, seen="finds a multiple of the optimum")
     way, best = min(zip(ways, trials, strict=True), key=lambda pair: pair[1].distance)
+    if search.penalty in way and search.trial.is_bounded_by_C:  # So its C is the usual one.
+        return
     is_on_its_way = best.is_very_alike and best.distance < min(1, 0.5 * search.trial.distance)
     if best.is_whole and (best.is_much_nearer_than(search.trial) or is_on_its_way):
         raise choice(search, {}, way, seen="comes much nearer to the optimum")

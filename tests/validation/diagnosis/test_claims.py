@@ -260,6 +260,6 @@ def test_labels_alone_are_not_called_inconsistent():
 @pytest.mark.parametrize(("share", "code"), [(0.93, "not-optimal"), (0.63, "wrong-C")])
 def test_one_answer_is_no_proof_of_a_C_that_is_nearly_the_right_one(share, code):
     X = np.random.RandomState(1).normal(size=(30, 4)).round(2)
-    problem = Problem(X, np.sign(X[:, 0] + X[:, 1] ** 3 + 0.001), C=0.013)
+    problem = Problem(X, np.sign(X[:, 0] + X[:, 1] ** 3 + 0.001), C=0.13)
     solved = solve(problem.replace(C=share * problem.C))
     assert check(problem, {"w": solved.w, "b": solved.b}).diagnosis[0].code == code
