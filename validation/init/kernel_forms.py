@@ -186,6 +186,8 @@ def _kernels(parameter: Parameter, entry: Entry, survey: Survey, kernel: str) ->
         return ["False", "True"] if isinstance(default, bool) else ["0", "1", "2"]
     by_word = [repr(word) for word in words]
     things = [thing for thing in survey.things if kernel_of(thing.name) == kernel]
+    if _takes_only_words(parameter):  # Its `else` would take any function for some kernel.
+        things = [thing for thing in things if thing.parameters is None]
     by_thing = [value for thing in things for value in _uses_of(thing, kernel)]
     if default is ...:
         own = by_thing + by_word
@@ -199,6 +201,12 @@ def _kernels(parameter: Parameter, entry: Entry, survey: Survey, kernel: str) ->
     if kernel == "linear" and (default_kernel := unnamed_kernel(entry, survey)):
         ours.append(default_kernel)
     return list(dict.fromkeys(own + ours))
+
+
+def _takes_only_words(parameter: Parameter) -> bool:
+    """Return True if its code compares this parameter with a kernel's name, and never calls it."""
+    use = parameter.use
+    return any(map(kernel_of, use.words)) and not (use.methods or "call" in use.operations)
 
 
 def unnamed_kernel(entry: Entry, survey: Survey) -> str:

@@ -17,7 +17,8 @@ from validation.init.width import find_fixed_sigma
 _NOT_SET_UP = "we found no call that selects it and sets its parameters"
 _NO_WIDTH = (
     "we found no parameter for its width, and did not see it compute exp(−‖x − z‖²/(2σ²)) with a "
-    "fixed σ. If its code fixes σ, give that, as in --arg sigma=0.5"
+    "fixed σ. If a parameter sets it, give that, as in --arg \"NAME={'sigma': {sigma}}\". If its "
+    "code fixes σ, give that, as in --arg sigma=0.5"
 )
 _POLY = {"gamma": 0.7, "coef0": 0.6, "degree": 2}  # unusual values, so no default matches by chance
 

@@ -233,7 +233,7 @@ def _why_no_entry(
     obstacles.require_sound_options(call.plainest.failure, request.args)
     obstacles.require_old_names(list(call.trial.unread.values()))
     failures = call.trials.failures
-    if call.plainest.fits and not obstacles.missing_name(failures):
+    if call.plainest.is_whole and not obstacles.missing_name(failures):
         failures = []  # They came from forms of the data that it does not want.
     if not (request.name or any(one.entry.speaks_of_training for one in tried)):
         obstacles.require_old_names(failures)

@@ -146,9 +146,13 @@ def _about_confirmation(call: CallSearch, trial: Trial) -> list[str]:
         fact = "What we read is not the optimum of our samples"
     else:
         return []
+    problem = call.problem
+    kind = [
+        f"{name} {getattr(problem, name)}" for name in ("loss", "intercept") if problem.uses(name)
+    ]
     return [
-        f"{fact}. So nothing confirms this call, or the problem that we assume. See that both are "
-        "right before you trust a failure."
+        f"{fact}. So nothing confirms this call, or the problem that we assume "
+        f"({', '.join([problem.svm, *kind])}). See that both are right before you trust a failure."
     ]
 
 
@@ -219,7 +223,7 @@ def _is_no_part_of_problem(request: Request, call: CallSearch, name: str) -> boo
 
 
 def _about_fixed_C(call: CallSearch) -> str:
-    evidence = "it finds the optimum for this C" if call.trial.is_near else "going by its code"
+    evidence = "its w is optimal for this C" if _is_sure(call.trial) else "a guess"
     return f"{evidence}; we found no parameter for it"
 
 
@@ -245,7 +249,7 @@ def _comment(call: CallSearch, name: str, value: str) -> str:
         unconfirmed = "going by its name" if role == "C" else "a guess"
         return f"{'sure' if _is_sure(call.trial) else unconfirmed}: {forms.meaning_of(value)}"
     if value in forms.WIDTHS:
-        return f"for {forms.WIDTHS[value]}" if value != "{gamma}" or role != "gamma" else ""
+        return f"we assume {forms.WIDTHS[value]}" if value != "{gamma}" or role != "gamma" else ""
     is_tuning = role == "batch" or (role in ("count", "tolerance", "rate") and "{" not in value)
     if is_tuning or name in call.unknown:
         return "our choice"

@@ -227,3 +227,28 @@ def test_our_batch_size_is_asked_about_if_the_solver_misses_the_optimum(author):
     """
     assert author.init(source) == ASKED
     assert "We had to guess what fit expects for batch_size" in author.said
+
+
+def test_a_kernel_that_is_chosen_by_a_word_is_not_given_a_function(author):
+    source = """
+    def linear_kernel(X):
+        return X @ X.T
+    def gaussian_kernel(X, gamma):
+        return np.exp(-gamma * ((X[:, None] - X) ** 2).sum(axis=2))
+    def fit(X, y, C, kernel=None, gamma=1.0):
+        K = gaussian_kernel(X, gamma) if kernel == "gaussian" else linear_kernel(X)
+        return {"alpha": solve_dual(K, y, C)[0]}
+    """
+    assert author.init(source) == READY, author.said
+    assert "'rbf': 'gaussian'" in author.file["arg"]["kernel"] and author.check() == PASSED
+
+
+def test_one_sample_does_not_confirm_a_fixed_C(author):
+    source = """
+    def fit(X, y):
+        assert len(y) < 5
+        _, w, b = solve_linear(X, y, 1.0)
+        return {"w": w, "b": b}
+    """
+    author.init(source, "--case", "basic-linear-three-rows")
+    assert "C = 1.0   (a guess" in author.said
