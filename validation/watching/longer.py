@@ -122,7 +122,8 @@ def _about_gaps(first: CaseResult, tries: list[tuple[Setting, CaseResult]]) -> s
         f"With {_as_options(setting)} it is {_gap_before_and_after(first, result)[2]:.2g}."
         for setting, result in tries
     )
-    return f"The gap '{name}' on {first.name} is {old:.2g}. {' '.join(gaps)} The case still fails."
+    ending = "still fails" if tries[-1][1].failed else "then cannot be judged"
+    return f"The gap '{name}' on {first.name} is {old:.2g}. {' '.join(gaps)} The case {ending}."
 
 
 def _with_smaller_step(

@@ -263,3 +263,16 @@ def test_one_answer_is_no_proof_of_a_C_that_is_nearly_the_right_one(share, code)
     problem = Problem(X, np.sign(X[:, 0] + X[:, 1] ** 3 + 0.001), C=0.13)
     solved = solve(problem.replace(C=share * problem.C))
     assert check(problem, {"w": solved.w, "b": solved.b}).diagnosis[0].code == code
+
+
+def test_a_case_that_more_steps_turn_into_a_question_is_not_said_to_fail():
+    class Model:
+        def fit(self, X, y, C, epochs=1):
+            truth = solve(Problem(X, y, C=C))
+            self.w, self.b = truth.w + (epochs == 1) * np.cos(truth.w * 9), truth.b
+
+        def predict(self, X):
+            return 1 * (X @ self.w + self.b > 0)
+
+    run = check_solver(Model, suite(name="basic-linear-overlap"), shrink=0, watch=300)
+    assert run.with_more_steps[0].endswith("The case then cannot be judged.")
