@@ -33,6 +33,10 @@ class Kernels:
     def leave_out(self, kernel: str, why: str) -> None:
         self.notes.append(f"The {kernel} kernel is not checked: {why}.")
 
+    def with_way(self, kernel: str, way: Args) -> "Kernels":
+        """Return only the ways, with this one added, to write them into a question."""
+        return Kernels(self.ways | {kernel: way}, [])
+
     def args(self, chooser: str) -> Args:
         """Merge all kernels into one set of arguments.
 
@@ -139,7 +143,7 @@ def _add(search: CallSearch, kernel: str, ways: list[Args], found: Kernels) -> s
 def _in_table(search: CallSearch, kernel: str, way: Args, found: Kernels) -> Args:
     """Return `way`, with a value for the kernel parameter that keeps the other kernels too."""
     chooser = search.entry.named("kernel")[0]
-    return way | {chooser: Kernels(found.ways | {kernel: way}, []).args(chooser)[chooser]}
+    return way | {chooser: found.with_way(kernel, way).args(chooser)[chooser]}
 
 
 def _add_as_it_is(
@@ -230,7 +234,7 @@ def _ask_about_polynomial(search: CallSearch, way: Args, found: Kernels) -> None
     """No answer showed which polynomial it has. Its γ may be 1, or depend on the data."""
     chooser = search.entry.named("kernel")[0]
     if chooser not in search.trials.given:
-        with_poly = Kernels(found.ways | {"poly": way}, []).args(chooser)
+        with_poly = found.with_way("poly", way).args(chooser)
         raise Obstacle(
             f"You must choose. With {chooser} = {way[chooser]}, {search.entry.name} did not react "
             "to γ, and we did not see it compute (x·z + coef0)^degree.",

@@ -44,7 +44,7 @@ class Request:
     name: str  # a solver in it, or ""
     python: str | None
     args: Args  # the user's --arg values, as expressions
-    unrelated: set[str]  # those of them that were written as {=VALUE}
+    unrelated: set[str]  # those of them that were written as {=VALUE}, None or inf
     returns: tuple[str, ...]  # the user's --returns
     kind: Mapping[str, Any]  # the keywords of the problem that they stated
     kernel: str | None

@@ -228,10 +228,10 @@ def _constructor(kind: type) -> Step:
     for base in kind.__mro__:
         if "__init__" in vars(base) and inspect.isfunction(base.__init__):  # type: ignore[misc]
             step = Step(base)
-            if step.named or (not step.open and _passes_keywords_on(kind)):
+            if step.named:
                 return step
-            if not step.open:  # The base class takes nothing, so the keywords are for `kind`.
-                break
+            if not step.open:  # It takes nothing, so any keywords can only be for `kind` itself.
+                return step if _passes_keywords_on(kind) else Step(kind)
     return Step(kind)
 
 

@@ -70,25 +70,25 @@ class Trainer:
 
         given = {"self": model, "returned": returned}
         objects = {place: value for place, value in given.items() if value is not None}
-        members: dict[str, np.ndarray] = {}
-        methods, adopted = {}, []
-        for place, value in objects.items():
-            members.update(members_of(value, place))
-            if _as_numbers(value) is None and not isinstance(value, (tuple, Mapping)):
-                kind: Any = type(value)
-                found = methods_of(kind)
-                methods.update({f"{place}.{name}": own for name, own in found.items()})
-                adopted += [name for name in found if is_adopted(kind, name)]
         self._scopes[key] = {**self._scope(known), **objects}
-        calls: dict[str, str] = {}
+        methods, adopted, inputs = {}, [], None
         if returns:
-            members, functions, calls = self._listed(returns, model, returned, known)
+            members, functions, inputs = self._listed(returns, model, returned, known)
             self._scopes[key]["listed"] = SimpleNamespace(**functions)
+        else:
+            members = {}
+            for place, value in objects.items():
+                members.update(members_of(value, place))
+                if _as_numbers(value) is None and not isinstance(value, (tuple, Mapping)):
+                    kind: Any = type(value)
+                    found = methods_of(kind)
+                    methods.update({f"{place}.{name}": own for name, own in found.items()})
+                    adopted += [name for name in found if is_adopted(kind, name)]
         holder = {
             "expression": "returned" if model is None else "self",
             "methods": methods,
             "adopted": adopted,
-            "listed": calls if returns else None,
+            "listed": inputs,
             "functions": _functions_in(returned),
         }
         seen = glimpse.numbers()

@@ -20,7 +20,7 @@ _EFFECTS = {
     "left-box": "box-violated",
     "wrong-clip": "box-violated",
 }
-_MANY = 5
+_MANY = 5  # Beside a cause with this many cases, a cause with one case may be chance.
 _PLACE = re.compile(r"(.+?):(\d+)(?:: (.*))?", re.DOTALL)
 
 
@@ -50,13 +50,13 @@ def list_causes(failures: list["CaseResult"]) -> list[Finding]:
     for result in failures:
         for key, finding in causes_of(result):
             groups.setdefault(key, []).append((result, finding))
-    ranked = []
+    ranked, largest = [], max(map(len, groups.values()), default=0)
     for group in groups.values():
         counts = Counter(finding.rules for _, finding in group)
         group.sort(key=lambda o: (not o[1].rules, -counts[o[1].rules], bool(o[0].case.stress)))
         first, is_stress = group[0][1], all(result.case.stress for result, _ in group)
         kind = all(result.fails_in_use for result, _ in group), is_stress
-        is_lone = len(group) == 1 and max(map(len, groups.values())) >= _MANY
+        is_lone = len(group) == 1 and largest >= _MANY
         vagueness = not first.rules, first.code in VAGUE, first.code == "timeout"
         rank = *kind, is_lone, *vagueness, -len(group)
         ranked.append((rank, replace(first, cases=tuple(result.name for result, _ in group))))

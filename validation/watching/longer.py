@@ -10,6 +10,7 @@ from qp_svm import Problem
 from validation.cases.stress import HARD_MARGIN
 from validation.running.results import CaseResult, Run
 from validation.running.trial import Trial
+from validation.verdict import Gap
 
 STEP_COUNT = re.compile(r"epoch|iter|itr|pass|sweep|steps|rounds|loops|^_?T$", re.IGNORECASE)
 _TOLERANCE = re.compile(r"tol|^eps|_eps|thr$|thresh", re.IGNORECASE)
@@ -43,8 +44,10 @@ def with_more_epochs(trial: Trial, run: Run, seconds: float) -> Iterator[str]:
         return
     yield _about_gaps(first, tries)
     setting, last = tries[-1]
-    _, old, new = _gap_before_and_after(first, last)
-    diverges = new > 2 * old  # A smaller step would only make it diverge more slowly.
+    gap = _worst_gap(first)
+    diverges = (
+        _value_in(last, gap) > 2 * gap.value
+    )  # A smaller step would only make it diverge more slowly.
     if not diverges:
         yield from _with_smaller_step(trial, last, setting, deadline)
 
@@ -117,13 +120,14 @@ def _about_others(
 
 def _about_gaps(first: CaseResult, tries: list[tuple[Setting, CaseResult]]) -> str:
     """Give the numbers, and no conclusion: even a wrong solver comes nearer at first."""
-    name, old, _ = _gap_before_and_after(first, first)
+    gap = _worst_gap(first)
     gaps = (
-        f"With {_as_options(setting)} it is {_gap_before_and_after(first, result)[2]:.2g}."
+        f"With {_as_options(setting)} it is {_value_in(result, gap):.2g}."
         for setting, result in tries
     )
     ending = "still fails" if tries[-1][1].failed else "then cannot be judged"
-    return f"The gap '{name}' on {first.name} is {old:.2g}. {' '.join(gaps)} The case {ending}."
+    start = f"The gap '{gap.name}' on {first.name} is {gap.value:.2g}."
+    return " ".join([start, *gaps, f"The case {ending}."])
 
 
 def _with_smaller_step(
@@ -141,13 +145,17 @@ def _with_smaller_step(
     after = _again(replace(trial, timeout=left), before, setting | smaller)
     if after.worst_gap is None:
         return
-    name, old, new = _gap_before_and_after(before, after)
-    if new < NEARER * old:
-        yield f"With {_as_options(smaller)} as well, the gap '{name}' is {new:.2g}."
+    gap = _worst_gap(before)
+    if (new := _value_in(after, gap)) < NEARER * gap.value:
+        yield f"With {_as_options(smaller)} as well, the gap '{gap.name}' is {new:.2g}."
 
 
-def _gap_before_and_after(before: CaseResult, after: CaseResult) -> tuple[str, float, float]:
-    """Return the name of the worst gap of `before`, and its value in both results."""
-    gap = before.worst_gap
-    assert gap is not None and after.report is not None
-    return gap.name, gap.value, after.report.gaps.get(gap.name, gap).value
+def _worst_gap(result: CaseResult) -> Gap:
+    assert result.worst_gap is not None
+    return result.worst_gap
+
+
+def _value_in(result: CaseResult, gap: Gap) -> float:
+    """Return the value that this gap of an earlier run has in `result`."""
+    assert result.report is not None
+    return result.report.gaps.get(gap.name, gap).value
